@@ -1,0 +1,1 @@
+//! The SQLite history of zellij-subagents.

@@ -1,0 +1,1 @@
+//! The Zellij sidebar of zellij-subagents.

@@ -1,0 +1,1 @@
+//! A mock model, sandboxes and terminals for testing zellij-subagents.
