@@ -1,1 +1,23 @@
-//! The terminal viewer of zellij-subagents.
+//! Shows one agent's work in a terminal. It knows nothing of Zellij or of the command line.
+//!
+//! A host opens a [`Screen`], pushes [`Update`]s to it from any thread, and is handed the
+//! person's [`Intent`]s. [`Viewer`] is the same without a terminal, for tests.
+
+mod chrome;
+mod document;
+mod guard;
+mod host;
+mod input;
+mod reader;
+mod render;
+mod screen;
+mod search;
+mod source;
+mod theme;
+mod viewer;
+mod window;
+
+pub use host::{Ended, Header, Intent, Offer, Options, Request, RunningTool, Subject, Update};
+pub use screen::{Screen, Updates};
+pub use source::{Record, Source};
+pub use viewer::Viewer;

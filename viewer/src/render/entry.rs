@@ -1,0 +1,130 @@
+//! One entry as rows.
+
+use std::time::Duration;
+
+use subagents_core::text::plural;
+use subagents_core::time;
+use subagents_core::transcript::{Body, Entry};
+
+use super::rows::{self, Piece, Row, piece};
+use super::{diff, markdown};
+use crate::theme::{ACCENT, ATTENTION, BAD, FAINT, GOOD, Marks, PLAIN, STRONG};
+
+const FOLDED_DIFF_ROWS: usize = 24;
+
+/// What decides an entry's rows, besides its own text.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Shape {
+    pub columns: usize,
+    pub open: bool,
+    pub progress: Progress,
+}
+
+/// How far a tool call has come.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Progress {
+    Unknown,
+    Running { seconds: u64 },
+    Answered,
+    NeverAnswered,
+}
+
+pub fn folds(body: &Body) -> bool {
+    matches!(body, Body::ToolCall { .. } | Body::ToolResult { .. } | Body::Thinking { .. })
+}
+
+pub fn render(
+    entry: &Entry,
+    result: Option<&Entry>,
+    shape: Shape,
+    marks: &'static Marks,
+) -> Vec<Row> {
+    let columns = shape.columns;
+    let fold = Fold { shape, marks };
+    match &entry.body {
+        Body::Prompt { text } => {
+            let bar = [piece(marks.bar, ACCENT)];
+            let title = Row::from([&bar[..], &[piece("Prompt", ACCENT.bold())]].concat());
+            [vec![title], rows::verbatim(text, PLAIN, &bar, columns)].concat()
+        }
+        Body::Reply { text } => markdown::render(text, columns, marks),
+        Body::Notice { text } => rows::verbatim(text, PLAIN, &[piece("! ", ATTENTION)], columns),
+        Body::Thinking { text } => {
+            let title = fold.title(&[piece("Thinking", FAINT.italic())], &[]);
+            [vec![title], fold.inside(text, FAINT.italic())].concat()
+        }
+        Body::ToolResult { text, failed, .. } => {
+            let title =
+                fold.title(&[piece("Result", STRONG)], &outcome(text, *failed, None, marks));
+            [vec![title], fold.inside(text, PLAIN)].concat()
+        }
+        Body::ToolCall { name, summary, input, edits, .. } => {
+            let mut diff = diff::render(edits, columns, marks);
+            let (mut note, mut output) = (progress_note(shape.progress), Vec::new());
+            if let Some(Entry { at, body: Body::ToolResult { text, failed, .. } }) = result {
+                let took = at.zip(entry.at).map(|(end, start)| end.since(start));
+                note = outcome(text, *failed, took, marks);
+                output = fold.inside(text, if *failed { BAD } else { PLAIN });
+                if !edits.is_empty() && !failed {
+                    let (added, removed) =
+                        (format!("+{}", diff.added), format!(" -{}", diff.removed));
+                    note = vec![piece(added, GOOD), piece(removed, BAD)];
+                }
+            }
+            if !shape.open && diff.rows.len() > FOLDED_DIFF_ROWS + 1 {
+                let more = plural(diff.rows.split_off(FOLDED_DIFF_ROWS).len(), "more line");
+                diff.rows.push(piece(format!("    {} {more}", marks.ellipsis), FAINT).into());
+            }
+            let title = fold.title(&call_name(name, summary), &note);
+            let input = if input.is_empty() { summary } else { input };
+            let input = if edits.is_empty() { fold.inside(input, FAINT) } else { Vec::new() };
+            [vec![title], input, diff.rows, output].concat()
+        }
+    }
+}
+
+pub fn call_name(name: &str, summary: &str) -> [Piece; 2] {
+    [piece(rows::one_line(name), STRONG), piece(format!(" {}", rows::one_line(summary)), PLAIN)]
+}
+
+pub fn progress_note(progress: Progress) -> Vec<Piece> {
+    match progress {
+        Progress::Running { seconds } => {
+            vec![piece(format!("running {}", time::precise(Duration::from_secs(seconds))), GOOD)]
+        }
+        Progress::NeverAnswered => vec![piece("no result", FAINT)],
+        Progress::Unknown | Progress::Answered => Vec::new(),
+    }
+}
+
+fn outcome(text: &str, failed: bool, took: Option<Duration>, marks: &Marks) -> Vec<Piece> {
+    let size = match text.lines().count() {
+        _ if failed => piece("failed", BAD.bold()),
+        0 => piece("done", FAINT),
+        lines => piece(plural(lines, "line"), FAINT),
+    };
+    let took = took.filter(|took| took.as_secs() > 0);
+    let took = took.map(|took| piece(format!("{}{}", marks.dot, time::precise(took)), FAINT));
+    [size].into_iter().chain(took).collect()
+}
+
+struct Fold {
+    shape: Shape,
+    marks: &'static Marks,
+}
+
+impl Fold {
+    fn title(&self, name: &[Piece], note: &[Piece]) -> Row {
+        let arrow =
+            piece(if self.shape.open { self.marks.open } else { self.marks.folded }, ACCENT);
+        rows::spread(&[&[arrow], name].concat(), note, self.shape.columns, self.marks.ellipsis)
+    }
+
+    fn inside(&self, text: &str, style: ratatui::style::Style) -> Vec<Row> {
+        if !self.shape.open {
+            return Vec::new();
+        }
+        let margin = [piece(format!("  {}", self.marks.bar), FAINT)];
+        rows::verbatim(text, style, &margin, self.shape.columns)
+    }
+}

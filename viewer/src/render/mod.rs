@@ -1,0 +1,8 @@
+//! Entries in, styled rows of a given width out. Agents' text is made safe here.
+
+mod diff;
+pub mod entry;
+mod markdown;
+pub mod rows;
+mod table;
+pub mod trailer;

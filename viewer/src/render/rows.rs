@@ -1,0 +1,96 @@
+//! Styled text, wrapped or cut to a width.
+
+use std::ops::Range;
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use subagents_core::text;
+
+pub type Row = Line<'static>;
+pub type Piece = Span<'static>;
+
+pub fn piece(text: impl Into<String>, style: Style) -> Piece {
+    Span::styled(text.into(), style)
+}
+
+pub fn safe(raw: &str) -> String {
+    text::printable(raw).replace('\t', "    ")
+}
+
+pub fn one_line(raw: &str) -> String {
+    text::printable(raw).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+pub fn width(pieces: &[Piece]) -> usize {
+    pieces.iter().map(|piece| text::width(&piece.content)).sum()
+}
+
+pub fn joined(pieces: &[Piece]) -> String {
+    pieces.iter().map(|piece| piece.content.as_ref()).collect()
+}
+
+/// Wraps one line. `first` leads its first row and `rest` the others.
+pub fn wrap(pieces: &[Piece], first: &[Piece], rest: &[Piece], columns: usize) -> Vec<Row> {
+    let whole = joined(pieces);
+    // Two columns hold any character, so nothing is dropped however deep the margin is.
+    let parts = text::wrap(&whole, columns.saturating_sub(width(first)).max(2));
+    if parts.is_empty() {
+        return vec![Line::from(first.to_vec())];
+    }
+    let row = |(index, part): (usize, &str)| {
+        let start = part.as_ptr().addr() - whole.as_ptr().addr();
+        let margin = if index == 0 { first } else { rest };
+        Line::from([margin, &slice(pieces, start..start + part.len())].concat())
+    };
+    parts.into_iter().enumerate().map(row).collect()
+}
+
+/// An agent's text with its own line breaks, behind a margin.
+pub fn verbatim(raw: &str, style: Style, margin: &[Piece], columns: usize) -> Vec<Row> {
+    let rows = |line| wrap(&[piece(line, style)], margin, margin, columns);
+    safe(raw).trim_end().lines().flat_map(rows).collect()
+}
+
+/// The pieces that cover a range of their joined text.
+fn slice(pieces: &[Piece], range: Range<usize>) -> Vec<Piece> {
+    let mut end = 0;
+    let part = |whole: &Piece| {
+        let start = end;
+        end += whole.content.len();
+        let (from, to) = (range.start.max(start), range.end.min(end));
+        (from < to).then(|| piece(&whole.content[from - start..to - start], whole.style))
+    };
+    pieces.iter().filter_map(part).collect()
+}
+
+/// The row with `style` laid over the ranges, which are in order.
+pub fn highlight(row: &Row, ranges: &[Range<usize>], style: Style) -> Row {
+    let (mut pieces, mut at) = (Vec::new(), 0);
+    for range in ranges {
+        pieces.extend(slice(&row.spans, at..range.start));
+        pieces.extend(slice(&row.spans, range.clone()).into_iter().map(|p| p.patch_style(style)));
+        at = range.end;
+    }
+    pieces.extend(slice(&row.spans, at..usize::MAX));
+    Line::from(pieces)
+}
+
+/// As much of the pieces as fits, ending in `ellipsis` if that is not all.
+pub fn fit(pieces: &[Piece], columns: usize, ellipsis: &str) -> Vec<Piece> {
+    if width(pieces) <= columns {
+        return pieces.to_vec();
+    }
+    let kept = text::prefix(&joined(pieces), columns.saturating_sub(text::width(ellipsis))).len();
+    let mut cut = slice(pieces, 0..kept);
+    if let Some(last) = cut.last_mut() {
+        last.content.to_mut().push_str(ellipsis);
+    }
+    cut
+}
+
+/// `left` at the start and `right` at the end of one row. `left` gives way.
+pub fn spread(left: &[Piece], right: &[Piece], columns: usize, ellipsis: &str) -> Row {
+    let left = fit(left, columns.saturating_sub(width(right) + 1), ellipsis);
+    let gap = Span::raw(" ".repeat(columns.saturating_sub(width(&left) + width(right))));
+    Line::from([&left[..], &[gap], right].concat())
+}

@@ -1,0 +1,136 @@
+//! The real terminal: the one file that touches it.
+
+use std::io::{self, Stdout};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, SystemTime};
+
+use ratatui::Terminal;
+use ratatui::backend::CrosstermBackend;
+use ratatui::crossterm::event::{self, Event};
+use ratatui::crossterm::style::Print;
+use ratatui::crossterm::{cursor, execute, terminal};
+use subagents_core::time::Time;
+
+use crate::host::{Intent, Options, Subject, Update};
+use crate::viewer::Viewer;
+
+/// Clicks and the wheel only. Crossterm's own mode also reports every movement of the mouse.
+const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
+const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+const TICK: Duration = Duration::from_secs(1);
+
+enum Message {
+    /// With the time at which it was read, which a busy viewer must not blur.
+    Input(io::Result<Event>, Time),
+    Update(Update),
+}
+
+/// Sends updates to a [`Screen`] from any thread.
+#[derive(Clone)]
+pub struct Updates(Sender<Message>);
+
+impl Updates {
+    /// False once the screen has closed.
+    pub fn send(&self, update: Update) -> bool {
+        self.0.send(Message::Update(update)).is_ok()
+    }
+}
+
+/// The terminal, in raw mode until this is dropped. A process opens one at most.
+pub struct Screen {
+    terminal: Terminal<CrosstermBackend<Stdout>>,
+    options: Options,
+    sender: Sender<Message>,
+    inbox: Receiver<Message>,
+}
+
+impl Screen {
+    pub fn open(options: Options) -> io::Result<Self> {
+        // This starts listening for resizes, so a pane that is 0×0 at first is not missed.
+        event::poll(Duration::ZERO)?;
+        let (sender, inbox) = mpsc::channel();
+        let terminal = Terminal::new(CrosstermBackend::new(io::stdout()))?;
+        let screen = Self { terminal, options, sender: sender.clone(), inbox };
+        let report_panic = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            restore();
+            report_panic(panic);
+        }));
+        terminal::enable_raw_mode()?;
+        execute!(
+            io::stdout(),
+            terminal::EnterAlternateScreen,
+            terminal::Clear(terminal::ClearType::All),
+            event::EnableBracketedPaste,
+            Print(MOUSE_ON)
+        )?;
+        std::thread::spawn(move || {
+            loop {
+                let input = event::read();
+                let failed = input.is_err();
+                if sender.send(Message::Input(input, now())).is_err() || failed {
+                    break;
+                }
+            }
+        });
+        Ok(screen)
+    }
+
+    pub fn updates(&self) -> Updates {
+        Updates(self.sender.clone())
+    }
+
+    /// Shows an agent until [`Update::Quit`] comes.
+    pub fn view(&mut self, subject: Subject, mut on_intent: impl FnMut(Intent)) -> io::Result<()> {
+        let mut viewer = Viewer::new(subject, self.options.clone());
+        loop {
+            let busy = viewer.work();
+            self.terminal.draw(|frame| viewer.draw(frame.buffer_mut(), now()))?;
+            let patience =
+                if busy { Some(Duration::ZERO) } else { viewer.is_live().then_some(TICK) };
+            let mut next = self.wait(patience);
+            while let Some(message) = next {
+                match message {
+                    Message::Input(input, at) => {
+                        viewer.input(input?, at).into_iter().for_each(&mut on_intent);
+                    }
+                    Message::Update(update) => {
+                        if !viewer.update(update) {
+                            return Ok(());
+                        }
+                    }
+                }
+                next = self.inbox.try_recv().ok();
+            }
+        }
+    }
+
+    fn wait(&self, patience: Option<Duration>) -> Option<Message> {
+        match patience {
+            Some(patience) => self.inbox.recv_timeout(patience).ok(),
+            None => self.inbox.recv().ok(),
+        }
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        restore();
+    }
+}
+
+/// Errors are ignored: the terminal may already be gone.
+fn restore() {
+    let _ = execute!(
+        io::stdout(),
+        Print(MOUSE_OFF),
+        event::DisableBracketedPaste,
+        terminal::LeaveAlternateScreen,
+        cursor::Show
+    );
+    let _ = terminal::disable_raw_mode();
+}
+
+fn now() -> Time {
+    Time::from_system(SystemTime::now())
+}

@@ -1,0 +1,97 @@
+//! Marks and styles. Only the terminal's own palette is used, so light and dark themes both work.
+
+use ratatui::buffer::Buffer;
+use ratatui::style::{Color, Style};
+use subagents_core::event::{Ending, Status};
+
+pub const PLAIN: Style = Style::new();
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dim();
+pub const ACCENT: Style = Style::new().fg(Color::Blue);
+pub const CODE: Style = Style::new().fg(Color::Cyan);
+pub const GOOD: Style = Style::new().fg(Color::Green);
+pub const BAD: Style = Style::new().fg(Color::Red);
+pub const ATTENTION: Style = Style::new().fg(Color::Yellow).bold();
+pub const BUTTON: Style = Style::new().reversed();
+pub const MATCH: Style = Style::new().fg(Color::Yellow).reversed();
+
+#[derive(Debug)]
+pub struct Marks {
+    pub branch: &'static str,
+    pub path: &'static str,
+    pub back: &'static str,
+    pub dot: &'static str,
+    pub rule: &'static str,
+    pub bar: &'static str,
+    pub bullet: &'static str,
+    pub folded: &'static str,
+    pub open: &'static str,
+    pub ellipsis: &'static str,
+    running: &'static str,
+    idle: &'static str,
+    done: &'static str,
+    failed: &'static str,
+}
+
+const UNICODE: Marks = Marks {
+    branch: "├▸",
+    path: " › ",
+    back: "←",
+    dot: " · ",
+    rule: "─",
+    bar: "│ ",
+    bullet: "• ",
+    folded: "▸ ",
+    open: "▾ ",
+    ellipsis: "…",
+    running: "●",
+    idle: "○",
+    done: "✓",
+    failed: "✗",
+};
+
+const ASCII: Marks = Marks {
+    branch: "|>",
+    path: " > ",
+    back: "<",
+    dot: " - ",
+    rule: "-",
+    bar: "| ",
+    bullet: "* ",
+    folded: "> ",
+    open: "v ",
+    ellipsis: "...",
+    running: "*",
+    idle: "o",
+    done: "+",
+    failed: "x",
+};
+
+impl Marks {
+    pub fn new(ascii: bool) -> &'static Self {
+        if ascii { &ASCII } else { &UNICODE }
+    }
+
+    pub fn status(&self, status: Status) -> (String, Style) {
+        match status {
+            Status::Running => (format!("{} running", self.running), GOOD),
+            Status::Waiting => ("? waiting".into(), ATTENTION),
+            Status::Idle => (format!("{} idle", self.idle), PLAIN),
+        }
+    }
+
+    pub fn ending(&self, ending: Ending) -> (String, Style) {
+        match ending {
+            Ending::Done => (format!("{} done", self.done), GOOD),
+            Ending::Failed => (format!("{} failed", self.failed), BAD),
+            Ending::Cancelled => (format!("{} cancelled", self.failed), ATTENTION),
+            Ending::Lost => ("! lost".into(), ATTENTION),
+        }
+    }
+}
+
+pub fn drop_colors(buffer: &mut Buffer) {
+    for cell in &mut buffer.content {
+        cell.fg = Color::Reset;
+    }
+}

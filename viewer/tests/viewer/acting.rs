@@ -1,0 +1,88 @@
+use ratatui::crossterm::event::{Event, KeyCode};
+use subagents_viewer::{Header, Intent, Offer, Request};
+
+use crate::rig::{Rig, header, reply};
+
+fn asking(key: &str) -> Header {
+    let text = "Allow Bash:\nsqlx migrate run".into();
+    let request = Some(Request { key: key.into(), text, answer: Offer::Available });
+    Header { request, steer: Offer::Available, cancel: Offer::Available, ..header() }
+}
+
+fn asked() -> Rig {
+    let mut rig = Rig::of([reply("Working")]);
+    rig.set(asking("k1"));
+    rig
+}
+
+#[test]
+fn back_works_by_click_and_by_key() {
+    let mut rig = asked();
+    rig.click("Back to main agent");
+    rig.press(KeyCode::Esc);
+    rig.burst("q");
+    assert_eq!(rig.intents, [Intent::Back, Intent::Back, Intent::Back]);
+}
+
+#[test]
+fn an_answer_carries_the_key_of_the_request_shown() {
+    let mut rig = asked();
+    assert_eq!(rig.body()[2..], ["│ Waiting for an answer", "│ Allow Bash:", "│ sqlx migrate run"]);
+    rig.press(KeyCode::Char('a'));
+    rig.press(KeyCode::Enter);
+    rig.set(asking("k2"));
+    rig.pause();
+    rig.click("d Deny");
+    let answer = |key: &str, allow| Intent::Answer { key: key.into(), allow };
+    assert_eq!(rig.intents, [answer("k1", true), answer("k2", false)]);
+}
+
+#[test]
+fn typed_ahead_and_pasted_text_does_nothing() {
+    let mut rig = asked();
+    for text in ["a\n", "add a test\n", "d\n", "x\n", "run the data\n", "see this\n"] {
+        rig.pause();
+        rig.burst(text);
+        rig.send(Event::Paste(text.into()));
+        rig.press(KeyCode::Enter);
+    }
+    assert_eq!(rig.intents, []);
+}
+
+#[test]
+fn a_request_that_has_just_changed_is_not_answered() {
+    let mut rig = asked();
+    rig.press(KeyCode::Char('a'));
+    rig.set(asking("k2"));
+    assert!(rig.shows("The request changed"));
+    rig.click("a Allow");
+    rig.press(KeyCode::Enter);
+    assert_eq!(rig.intents, []);
+}
+
+#[test]
+fn steering_keeps_its_draft_and_cancel_asks_first() {
+    let mut rig = asked();
+    rig.press(KeyCode::Char('s'));
+    rig.burst("only src");
+    rig.press(KeyCode::Esc);
+    rig.press(KeyCode::Char('s'));
+    rig.send(Event::Paste("/api\x1b[2J".into()));
+    rig.press(KeyCode::Enter);
+    for confirmation in [KeyCode::Esc, KeyCode::Enter] {
+        rig.press(KeyCode::Char('x'));
+        assert!(rig.shows("Cancel this agent?"));
+        rig.press(confirmation);
+    }
+    assert_eq!(rig.intents, [Intent::Steer("only src/api".into()), Intent::Cancel]);
+}
+
+#[test]
+fn an_unavailable_action_gives_the_hosts_reason() {
+    let mut rig = asked();
+    rig.set(Header { cancel: Offer::Unavailable("pi cannot cancel a child".into()), ..header() });
+    rig.press(KeyCode::Char('x'));
+    assert!(rig.shows("pi cannot cancel a child"));
+    rig.press(KeyCode::Enter);
+    assert_eq!(rig.intents, []);
+}
