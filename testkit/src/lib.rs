@@ -1,1 +1,11 @@
 //! A mock model, sandboxes and terminals for testing zellij-subagents.
+
+pub mod harness;
+pub mod model;
+pub mod pty;
+pub mod sandbox;
+pub mod wait;
+
+pub use model::{Model, Script, Step};
+pub use pty::Pty;
+pub use sandbox::Sandbox;

@@ -1,0 +1,64 @@
+//! Takes the recording machine, and the harness's own prompts, out of a capture.
+
+use serde_json::Value;
+use testkit::{Model, Sandbox};
+
+/// Nothing that a scenario says is this long, so a longer text is the harness's own.
+const LONGEST_TEXT: usize = 700;
+/// Fields that hold a harness's prompts, or its lists of tools and commands.
+const DROPPED: [&str; 3] = ["slash_commands", "skills", "tools"];
+
+pub struct Scrubber {
+    replacements: Vec<(String, &'static str)>,
+}
+
+impl Scrubber {
+    pub fn new(sandbox: &Sandbox, model: &Model) -> Self {
+        let root = sandbox.root().display().to_string();
+        let recorder = std::env::current_exe().unwrap_or_default().display().to_string();
+        let replacements = vec![
+            (recorder, "record"),
+            // Harnesses name a project's folder after its path.
+            (root[1..].replace('/', "-"), "sandbox"),
+            (root, "/sandbox"),
+            (model.url(), "http://127.0.0.1"),
+        ];
+        Self { replacements }
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        self.replacements.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to))
+    }
+
+    pub fn file(&self, text: &str) -> String {
+        let scrub = |line: &str| match serde_json::from_str(line) {
+            Ok(value) if is_harness_prompt(&value) => String::new(),
+            Ok(mut value) => {
+                shorten(&mut value);
+                format!("{value}\n")
+            }
+            Err(_) => format!("{line}\n"),
+        };
+        self.text(text).lines().map(scrub).collect()
+    }
+}
+
+fn is_harness_prompt(record: &Value) -> bool {
+    record["type"]
+        .as_str()
+        .is_some_and(|kind| kind.starts_with("api-request") || kind == "attachment")
+}
+
+fn shorten(value: &mut Value) {
+    match value {
+        Value::String(text) if text.len() > LONGEST_TEXT => {
+            *text = format!("{}…", &text[..text.floor_char_boundary(60)]);
+        }
+        Value::Array(items) => items.iter_mut().for_each(shorten),
+        Value::Object(fields) => {
+            fields.retain(|name, _| !DROPPED.contains(&name.as_str()));
+            fields.values_mut().for_each(shorten);
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,6 @@
+//! Points real harnesses at the mock model, inside a sandbox, with nothing left to ask at start.
+
+pub mod claude;
+
+/// Accepted by the mock model and by nothing else.
+const DUMMY_KEY: &str = "dummy-key-for-the-mock-model";

@@ -1,0 +1,59 @@
+//! Anthropic's Messages API.
+
+use serde_json::{Value, json};
+
+use super::wire::{Message, Reply, Wire, items, stream, text_of};
+
+pub const WIRE: Wire = Wire { serves: |path| path.ends_with("/v1/messages"), messages, render };
+
+fn messages(request: &Value) -> Vec<Message> {
+    let read = |message: &Value| match message["role"].as_str() {
+        Some("assistant") => Message::Reply,
+        Some("user") => Message::Prompt(text_of(&message["content"])),
+        _ => Message::ToolResult,
+    };
+    items(&request["messages"]).iter().map(read).collect()
+}
+
+fn render(reply: &Reply) -> String {
+    let text = reply.text.iter().map(|text| json!({"type": "text", "text": text}));
+    let calls = reply.calls.iter().map(
+        |call| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.input}),
+    );
+    let blocks: Vec<_> = text.chain(calls).collect();
+    let stop = if reply.calls.is_empty() { "end_turn" } else { "tool_use" };
+    let message = |content: &[Value], stop: Option<&str>, output: u64| {
+        json!({
+            "id": reply.id, "type": "message", "role": "assistant", "model": reply.model,
+            "content": content, "stop_reason": stop, "stop_sequence": null,
+            "usage": {
+                "input_tokens": reply.billed.input, "output_tokens": output,
+                "cache_read_input_tokens": reply.billed.cache_read, "cache_creation_input_tokens": 0,
+            },
+        })
+    };
+    if !reply.streamed {
+        return message(&blocks, Some(stop), reply.billed.output).to_string();
+    }
+    let start = json!({"type": "message_start", "message": message(&[], None, 1)});
+    let end = json!({
+        "type": "message_delta", "delta": {"stop_reason": stop, "stop_sequence": null},
+        "usage": {"output_tokens": reply.billed.output},
+    });
+    let body = blocks.into_iter().enumerate().flat_map(block_events);
+    stream([start].into_iter().chain(body).chain([end, json!({"type": "message_stop"})]))
+}
+
+fn block_events((index, mut block): (usize, Value)) -> [Value; 3] {
+    let delta = if block["type"] == "text" {
+        json!({"type": "text_delta", "text": std::mem::replace(&mut block["text"], json!(""))})
+    } else {
+        let input = std::mem::replace(&mut block["input"], json!({}));
+        json!({"type": "input_json_delta", "partial_json": input.to_string()})
+    };
+    [
+        json!({"type": "content_block_start", "index": index, "content_block": block}),
+        json!({"type": "content_block_delta", "index": index, "delta": delta}),
+        json!({"type": "content_block_stop", "index": index}),
+    ]
+}

@@ -1,0 +1,161 @@
+//! A scripted model server on loopback, which real harnesses talk to in tests.
+
+mod anthropic;
+mod script;
+mod wire;
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Condvar, Mutex};
+
+use serde::Serialize;
+use serde_json::Value;
+use tiny_http::{Header, Response, Server};
+
+pub use script::{Script, Step};
+use wire::{Reply, Wire};
+
+use crate::wait;
+
+const WIRES: [Wire; 1] = [anthropic::WIRE];
+
+/// One request, as the model received it.
+#[derive(Debug, Clone)]
+pub struct Request {
+    /// Empty for a harness's own side requests, such as for a title.
+    pub conversation: String,
+    pub turn: usize,
+    pub body: Value,
+    /// Zero until it has been answered, and for an error.
+    pub billed: Billed,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, serde::Deserialize)]
+pub struct Billed {
+    /// Without the cached ones.
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+}
+
+#[derive(Default)]
+struct State {
+    requests: Vec<Request>,
+    reached: BTreeSet<String>,
+    open: BTreeSet<String>,
+    closing: bool,
+}
+
+struct Shared {
+    script: Script,
+    state: Mutex<State>,
+    gate_opened: Condvar,
+}
+
+pub struct Model {
+    server: Arc<Server>,
+    shared: Arc<Shared>,
+}
+
+impl Model {
+    pub fn start(script: Script) -> Self {
+        let server = Arc::new(Server::http("127.0.0.1:0").expect("a loopback port"));
+        let shared =
+            Arc::new(Shared { script, state: Mutex::default(), gate_opened: Condvar::new() });
+        let model = Self { server: server.clone(), shared: shared.clone() };
+        std::thread::spawn(move || {
+            for request in server.incoming_requests() {
+                let shared = shared.clone();
+                std::thread::spawn(move || shared.serve(request));
+            }
+        });
+        model
+    }
+
+    /// `http://127.0.0.1:PORT`.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.server.server_addr())
+    }
+
+    /// Waits until a request is being held at this gate.
+    #[track_caller]
+    pub fn reach(&self, gate: &str) {
+        let what = format!("a request at the gate {gate:?}");
+        wait::that(&what, || self.shared.state.lock().unwrap().reached.contains(gate));
+    }
+
+    pub fn release(&self, gate: &str) {
+        self.shared.state.lock().unwrap().open.insert(gate.to_owned());
+        self.shared.gate_opened.notify_all();
+    }
+
+    pub fn all_requests(&self) -> Vec<Request> {
+        self.shared.state.lock().unwrap().requests.clone()
+    }
+
+    pub fn requests(&self, conversation: &str) -> Vec<Request> {
+        self.all_requests().into_iter().filter(|r| r.conversation == conversation).collect()
+    }
+
+    /// Whether any request of the conversation contained this text.
+    pub fn heard(&self, conversation: &str, text: &str) -> bool {
+        self.requests(conversation).iter().any(|request| request.body.to_string().contains(text))
+    }
+
+    pub fn billed(&self, conversation: &str) -> Billed {
+        self.requests(conversation).iter().fold(Billed::default(), |sum, request| Billed {
+            input: sum.input + request.billed.input,
+            output: sum.output + request.billed.output,
+            cache_read: sum.cache_read + request.billed.cache_read,
+        })
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        self.shared.state.lock().unwrap_or_else(|poison| poison.into_inner()).closing = true;
+        self.shared.gate_opened.notify_all();
+        self.server.unblock();
+    }
+}
+
+impl Shared {
+    fn serve(&self, mut request: tiny_http::Request) {
+        let body = serde_json::from_reader(request.as_reader()).unwrap_or(Value::Null);
+        let path = request.url().split('?').next().unwrap_or_default();
+        let (status, text) = match WIRES.iter().find(|wire| (wire.serves)(path)) {
+            Some(wire) => self.answer(wire, path, body),
+            None => (404, "{}".to_owned()),
+        };
+        let kind = if text.starts_with('{') { "application/json" } else { "text/event-stream" };
+        let header = Header::from_bytes("content-type", kind).expect("a valid header");
+        // A harness that was interrupted has hung up, which is no fault.
+        let _ = request
+            .respond(Response::from_string(text).with_status_code(status).with_header(header));
+    }
+
+    fn answer(&self, wire: &Wire, path: &str, body: Value) -> (u16, String) {
+        let (conversation, turn) = wire::place(wire, &body);
+        let step = self.script.step(&conversation, turn);
+        let mut state = self.state.lock().unwrap();
+        let serial = state.requests.len();
+        state.requests.push(Request {
+            conversation,
+            turn,
+            body: body.clone(),
+            billed: Billed::default(),
+        });
+        if let Some(gate) = &step.gate {
+            state.reached.insert(gate.clone());
+            let held = |state: &mut State| !state.closing && !state.open.contains(gate);
+            state = self.gate_opened.wait_while(state, held).unwrap();
+        }
+        if let Some(message) = &step.error {
+            return (400, wire::error(message));
+        }
+        // Different for every request, so that a miscount cannot add up by luck.
+        let n = serial as u64;
+        let billed = Billed { input: 100 + 7 * n, output: 20 + 3 * n, cache_read: 1000 + 11 * n };
+        state.requests[serial].billed = billed;
+        (200, (wire.render)(&Reply::new(serial, step, billed, path, &body)))
+    }
+}

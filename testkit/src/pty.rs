@@ -1,0 +1,136 @@
+//! A program on a pseudo-terminal, seen through a terminal emulator.
+
+use std::io::{Read, Write};
+use std::num::NonZero;
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
+
+use crate::wait;
+
+type Keyboard = Arc<Mutex<Box<dyn Write + Send>>>;
+
+/// Queries that programs wait on, with a plain terminal's answers.
+const REPLIES: [(&[u8], &[u8]); 2] = [(b"\x1b[6n", b"\x1b[1;1R"), (b"\x1b[c", b"\x1b[?62;22c")];
+
+pub struct Pty {
+    child: Box<dyn Child + Send + Sync>,
+    master: Box<dyn MasterPty + Send>,
+    keyboard: Keyboard,
+    emulator: Arc<Mutex<vt100::Parser>>,
+}
+
+impl Pty {
+    /// The program gets only the variables that were set on `command`.
+    pub fn spawn(command: &Command, cols: u16, rows: u16) -> Self {
+        let size = PtySize { rows, cols, ..PtySize::default() };
+        let pair = portable_pty::native_pty_system().openpty(size).expect("a pseudo-terminal");
+        let child = pair.slave.spawn_command(builder(command)).expect("the program to start");
+        let keyboard = Arc::new(Mutex::new(pair.master.take_writer().expect("its input")));
+        let emulator = Arc::new(Mutex::new(vt100::Parser::new(cells(rows), cells(cols), 0)));
+        let output = pair.master.try_clone_reader().expect("its output");
+        let shared = (keyboard.clone(), emulator.clone());
+        std::thread::spawn(move || emulate(output, &shared.0, &shared.1));
+        Self { child, master: pair.master, keyboard, emulator }
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.process_id().expect("a pid")
+    }
+
+    pub fn send(&self, keys: &str) {
+        self.keyboard.lock().unwrap().write_all(keys.as_bytes()).expect("the program to read keys");
+    }
+
+    /// Types a line, and presses Enter once it shows, so that the two are not taken for a paste.
+    pub fn submit(&self, line: &str) {
+        self.send(line);
+        self.wait_for(line);
+        self.send("\r");
+    }
+
+    /// Waits for a dialog and answers it. A new dialog may ignore keys, so they are repeated.
+    #[track_caller]
+    pub fn answer(&self, dialog: &str, keys: &str) {
+        self.wait_for(dialog);
+        let mut polls = 0;
+        wait::until(|| {
+            let text = self.text();
+            if !text.contains(dialog) {
+                return Ok(());
+            }
+            polls += 1;
+            if polls % 30 == 10 {
+                self.send(keys);
+            }
+            Err(format!("{dialog:?} is still on the screen:\n{text}"))
+        });
+    }
+
+    pub fn resize(&self, cols: u16, rows: u16) {
+        self.emulator.lock().unwrap().screen_mut().set_size(cells(rows), cells(cols));
+        self.master.resize(PtySize { rows, cols, ..PtySize::default() }).expect("a resize");
+    }
+
+    pub fn screen(&self) -> vt100::Screen {
+        self.emulator.lock().unwrap().screen().clone()
+    }
+
+    /// The screen, one line a row.
+    pub fn text(&self) -> String {
+        let screen = self.screen();
+        screen.rows(0, screen.size().1.get()).collect::<Vec<_>>().join("\n")
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, wanted: &str) {
+        wait::until(|| match self.text() {
+            text if text.contains(wanted) => Ok(()),
+            text => Err(format!("{wanted:?} is not on the screen:\n{text}")),
+        });
+    }
+
+    pub fn has_exited(&mut self) -> bool {
+        !matches!(self.child.try_wait(), Ok(None))
+    }
+}
+
+impl Drop for Pty {
+    fn drop(&mut self) {
+        if !self.has_exited() {
+            let _ = self.child.kill();
+            let _ = self.child.wait();
+        }
+    }
+}
+
+fn cells(count: u16) -> NonZero<u16> {
+    NonZero::new(count).expect("a terminal with room for a cell")
+}
+
+fn builder(command: &Command) -> CommandBuilder {
+    let mut builder = CommandBuilder::new(command.get_program());
+    builder.args(command.get_args());
+    builder.env_clear();
+    for (name, value) in command.get_envs().filter_map(|(name, value)| Some((name, value?))) {
+        builder.env(name, value);
+    }
+    if let Some(folder) = command.get_current_dir() {
+        builder.cwd(folder);
+    }
+    builder
+}
+
+fn emulate(mut output: impl Read, keyboard: &Keyboard, emulator: &Mutex<vt100::Parser>) {
+    let mut buffer = vec![0; 1 << 16];
+    while let Ok(count @ 1..) = output.read(&mut buffer) {
+        let bytes = &buffer[..count];
+        emulator.lock().unwrap().process(bytes);
+        for (query, reply) in REPLIES {
+            if bytes.windows(query.len()).any(|window| window == query) {
+                let _ = keyboard.lock().unwrap().write_all(reply);
+            }
+        }
+    }
+}

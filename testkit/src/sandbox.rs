@@ -1,0 +1,130 @@
+//! A throwaway home, and the whole environment that points at it.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+const FOLDERS: [(&str, &str); 9] = [
+    ("HOME", "home"),
+    ("XDG_CONFIG_HOME", "home/.config"),
+    ("XDG_CACHE_HOME", "home/.cache"),
+    ("XDG_DATA_HOME", "home/.local/share"),
+    ("XDG_STATE_HOME", "home/.local/state"),
+    ("XDG_RUNTIME_DIR", "run"),
+    ("TMPDIR", "tmp"),
+    ("ZELLIJ_SOCKET_DIR", "sockets"),
+    ("ZELLIJ_SUBAGENTS_STATE_DIR", "state"),
+];
+
+pub struct Sandbox {
+    root: PathBuf,
+    env: BTreeMap<OsString, OsString>,
+    _removed_on_drop: TempDir,
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        // A socket's path may have about 100 bytes, and macOS's own temp folder takes half.
+        let folder = tempfile::Builder::new().prefix("zs").tempdir_in("/tmp").expect("temp folder");
+        let root = folder.path().canonicalize().expect("the temp folder's real path");
+        let mut sandbox = Self { root, env: BTreeMap::new(), _removed_on_drop: folder };
+        for (name, folder) in FOLDERS {
+            let path = sandbox.path(folder);
+            fs::create_dir_all(&path).expect("a sandbox folder");
+            sandbox.set(name, path);
+        }
+        fs::create_dir(sandbox.project()).expect("the project folder");
+        sandbox.set("PATH", std::env::var_os("PATH").unwrap_or_default());
+        sandbox.set("TERM", "xterm-256color").set("LANG", "C.UTF-8").set("SHELL", "/bin/bash");
+        sandbox.set("USER", "tester").set("DO_NOT_TRACK", "1");
+        sandbox
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
+        self.root.join(relative)
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.path("home")
+    }
+
+    pub fn state(&self) -> PathBuf {
+        self.path("state")
+    }
+
+    /// Where commands run.
+    pub fn project(&self) -> PathBuf {
+        self.path("project")
+    }
+
+    /// The whole environment: nothing but `PATH` comes from the caller's.
+    pub fn env(&self) -> &BTreeMap<OsString, OsString> {
+        &self.env
+    }
+
+    pub fn set(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self {
+        self.env.insert(name.into(), value.as_ref().to_owned());
+        self
+    }
+
+    /// Puts a program's folder first on the `PATH`.
+    pub fn prefer(&mut self, program: impl AsRef<Path>) -> &mut Self {
+        let first = program.as_ref().parent().expect("a program in a folder").to_owned();
+        let rest = std::env::split_paths(&self.env[OsStr::new("PATH")]);
+        let path = std::env::join_paths([first].into_iter().chain(rest)).expect("a valid PATH");
+        self.set("PATH", path)
+    }
+
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.env).current_dir(self.project());
+        command
+    }
+
+    /// Writes a file below the root, making its folders, and gives its full path.
+    pub fn write(&self, relative: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(relative);
+        fs::create_dir_all(path.parent().expect("a file in a folder")).expect("a folder");
+        fs::write(&path, contents).expect("a sandbox file");
+        path
+    }
+
+    #[track_caller]
+    pub fn read(&self, relative: impl AsRef<Path>) -> String {
+        let path = self.path(relative);
+        fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+    }
+}
+
+/// Where a program is on the `PATH`. A test that needs a missing one fails.
+#[track_caller]
+pub fn require(program: &str) -> PathBuf {
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .map(|folder| folder.join(program))
+        .find(|path| path.is_file())
+        .unwrap_or_else(|| panic!("`{program}` is not on the PATH; scripts/test installs it"))
+}
+
+/// Every file below a folder, sorted. A missing folder has none.
+pub fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut files: Vec<_> = entries
+        .flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] })
+        .collect();
+    files.sort();
+    files
+}
