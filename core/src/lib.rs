@@ -4,7 +4,16 @@
 pub mod event;
 pub mod id;
 pub mod limits;
+pub mod names;
+pub mod registry;
 pub mod secrets;
 pub mod text;
 pub mod time;
 pub mod transcript;
+pub mod tree;
+pub mod wire;
+
+/// For `skip_serializing_if`: what is not written costs no reader anything.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

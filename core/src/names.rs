@@ -1,0 +1,10 @@
+//! What a child is called.
+
+/// A name that tells nothing, so that the child is shown by number instead.
+pub fn is_generic(name: &str) -> bool {
+    ["", "default", "subagent"].iter().any(|generic| name.trim().eq_ignore_ascii_case(generic))
+}
+
+pub fn numbered(number: u32) -> String {
+    format!("Subagent {number}")
+}

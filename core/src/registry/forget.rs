@@ -1,0 +1,86 @@
+//! Keeps the registry the size of the present.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::Registry;
+use super::facts::Facts;
+use crate::id::AgentId;
+use crate::time::Time;
+use crate::tree::{self, Agent};
+
+/// How late an event can come and still count exactly as it would have in order.
+const LATENESS: Duration = Duration::from_secs(10);
+/// An agent with no process or session to watch is dropped, not ended, after this much silence.
+const ABANDONED_AFTER: Duration = Duration::from_secs(7 * 86_400);
+
+impl Registry {
+    /// Drops what `tree::recent` no longer shows at `now`, and returns those agents as they
+    /// last stood. What it does show is unchanged.
+    pub fn forget(&mut self, now: Time) -> Vec<Agent> {
+        let horizon = now - tree::ENDINGS_KEPT;
+        let mut forgotten = Vec::new();
+        for id in self.groups().collect::<Vec<_>>() {
+            let agents = self.group(id);
+            let kept = tree::with_ancestors(&agents, |agent| match agent.ended_at {
+                Some(ended) => ended >= horizon,
+                None => !agent.stand_in && !is_abandoned(agent, now),
+            });
+            let Some(group) = self.groups.get_mut(&id) else { continue };
+            for agent in &agents {
+                fix_conclusions(group, agent, now - LATENESS);
+            }
+            let (stay, go): (Vec<_>, Vec<_>) =
+                agents.into_iter().partition(|a| kept.contains(&a.id));
+            let gone: BTreeSet<_> = go.iter().map(|agent| agent.id).collect();
+            let reporters: BTreeSet<_> = (stay.iter().map(|agent| agent.origin.id(None)))
+                .chain(unseen(group, &kept, &gone, horizon).map(|facts| facts.from.id(None)))
+                .collect();
+            group.retain(|id, facts| {
+                facts.work.forget_before(now - LATENESS);
+                facts.events.fold_before(now - LATENESS);
+                facts.rosters.retain(|(at, _)| *at >= horizon);
+                facts.interrupts.retain(|at| *at >= horizon);
+                let awaited = !gone.contains(id) && facts.last_mentioned >= horizon;
+                kept.contains(id) || reporters.contains(id) || awaited
+            });
+            forgotten.extend(go);
+        }
+        self.groups.retain(|_, group| !group.is_empty());
+        self.sessions.forget_before(horizon);
+        forgotten
+    }
+}
+
+/// Agents that were mentioned lately but have no row yet.
+fn unseen<'a>(
+    group: &'a BTreeMap<AgentId, Facts>,
+    kept: &BTreeSet<AgentId>,
+    gone: &BTreeSet<AgentId>,
+    horizon: Time,
+) -> impl Iterator<Item = &'a Facts> {
+    let rowless = group.iter().filter(move |(id, _)| !kept.contains(id) && !gone.contains(id));
+    rowless.map(|(_, facts)| facts).filter(move |facts| facts.last_mentioned >= horizon)
+}
+
+fn is_abandoned(agent: &Agent, now: Time) -> bool {
+    let watched = agent.process.is_some() && agent.origin.node.is_none() || agent.server.is_some();
+    !watched && now.since(agent.updated_at) > ABANDONED_AFTER
+}
+
+/// Writes down what was concluded from facts that are about to go.
+fn fix_conclusions(group: &mut BTreeMap<AgentId, Facts>, agent: &Agent, settled: Time) {
+    let Some(facts) = group.get_mut(&agent.id) else { return };
+    if let Some((at, ending)) = agent.ended_at.filter(|at| *at < settled).zip(agent.state.ending())
+    {
+        facts.ends = vec![(at, ending, agent.reason.clone())];
+    }
+    if let Some((parent, number)) = agent.parent.zip(agent.number)
+        && agent.started_at < settled
+    {
+        facts.number = Some((parent, number));
+        if let Some(parent) = group.get_mut(&parent) {
+            parent.numbers_given = parent.numbers_given.max(number);
+        }
+    }
+}

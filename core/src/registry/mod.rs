@@ -1,0 +1,95 @@
+//! The reducer. Applying the same events in any order, any number of times, gives the same
+//! registry; `tree` reads the agents out of it.
+
+pub(crate) mod facts;
+mod forget;
+pub(crate) mod merge;
+pub(crate) mod sessions;
+mod work;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use self::facts::Facts;
+pub use self::sessions::Session;
+use self::sessions::{Links, Sessions};
+use crate::event::{Event, Fact, Origin};
+use crate::id::{AgentId, fingerprint};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Registry {
+    pub(crate) groups: BTreeMap<GroupId, BTreeMap<AgentId, Facts>>,
+    pub(crate) sessions: Sessions,
+    pub(crate) links: Links,
+}
+
+/// The agents that report from one pane, or from outside any. No fact crosses groups.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct GroupId(u64);
+
+impl GroupId {
+    pub fn of(from: &Origin) -> Self {
+        let (node, session) = (from.node.as_deref(), from.session.as_deref());
+        let pane = from.pane.map_or(u64::MAX, u64::from).to_le_bytes();
+        let names = [node, session].map(|name| name.unwrap_or_default().as_bytes());
+        Self(fingerprint(&[names[0], names[1], &pane]))
+    }
+}
+
+/// What an event may have changed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Changed {
+    Group(GroupId),
+    Everything,
+}
+
+impl Registry {
+    pub fn apply(&mut self, event: &Event) -> Changed {
+        let Event { at, from, fact, .. } = event;
+        match fact {
+            Fact::Session { server } => {
+                if let Some(name) = &from.session {
+                    self.sessions.entry(&from.node, *server).rename(*at, name);
+                }
+            }
+            Fact::SessionEnd { server } => {
+                merge::keep_earliest(&mut self.sessions.entry(&from.node, *server).ended_at, *at);
+            }
+            Fact::PaneClosed { server } => {
+                if let Some(pane) = from.pane {
+                    self.sessions.entry(&from.node, *server).close_pane(*at, pane);
+                }
+            }
+            Fact::Link { online } => {
+                if let Some(node) = &from.node {
+                    self.links.entry(node.clone()).or_default().offer(*at, online);
+                }
+            }
+            _ => return Changed::Group(self.absorb(event)),
+        }
+        Changed::Everything
+    }
+
+    fn absorb(&mut self, event: &Event) -> GroupId {
+        let id = GroupId::of(&event.from);
+        let group = self.groups.entry(id).or_default();
+        let facts = group.entry(event.id());
+        let is_new = matches!(facts, std::collections::btree_map::Entry::Vacant(_));
+        let source_id = event.agent.as_deref();
+        facts.or_insert_with(|| Facts::new(&event.from, source_id)).absorb(event.at, &event.fact);
+        if is_new {
+            group.entry(event.from.id(None)).or_insert_with(|| Facts::new(&event.from, None));
+        }
+        id
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = GroupId> {
+        self.groups.keys().copied()
+    }
+
+    pub fn sessions(&self) -> impl Iterator<Item = &Session> {
+        self.sessions.iter()
+    }
+}

@@ -1,0 +1,92 @@
+//! Zellij sessions, known by their server because a name can change or be used again.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::merge::{Latest, insert_sorted};
+use crate::event::{Origin, Process};
+use crate::time::Time;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Sessions(Vec<Session>);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub node: Option<String>,
+    pub server: Process,
+    pub ended_at: Option<Time>,
+    name: Latest<String>,
+    names: BTreeSet<String>,
+    closed_panes: Vec<(Time, u32)>,
+}
+
+impl Session {
+    pub fn name(&self) -> Option<&str> {
+        self.name.get().map(String::as_str)
+    }
+
+    pub(crate) fn rename(&mut self, at: Time, name: &String) {
+        self.name.offer(at, name);
+        self.names.insert(name.clone());
+    }
+
+    pub(crate) fn close_pane(&mut self, at: Time, pane: u32) {
+        insert_sorted(&mut self.closed_panes, (at, pane));
+    }
+
+    /// When and how the place of an agent that was last at work at `since` went away.
+    pub(crate) fn closure(&self, pane: Option<u32>, since: Time) -> Option<(Time, &'static str)> {
+        let closed = self.closed_panes.iter().find(|(at, id)| Some(*id) == pane && *at >= since);
+        let ended = self.ended_at.filter(|at| *at >= since);
+        closed.map(|(at, _)| (*at, "its pane closed")).or(ended.map(|at| (at, "its session ended")))
+    }
+}
+
+impl Sessions {
+    pub fn entry(&mut self, node: &Option<String>, server: Process) -> &mut Session {
+        let found = self.0.binary_search_by(|s| (&s.node, s.server).cmp(&(node, server)));
+        let at = found.unwrap_or_else(|at| {
+            let session = Session {
+                node: node.clone(),
+                server,
+                ended_at: None,
+                name: Latest::default(),
+                names: BTreeSet::new(),
+                closed_panes: Vec::new(),
+            };
+            self.0.insert(at, session);
+            at
+        });
+        &mut self.0[at]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Session> {
+        self.0.iter()
+    }
+
+    /// The session in which a reporter was running at `when`.
+    pub fn find(&self, from: &Origin, server: Option<Process>, when: Time) -> Option<&Session> {
+        let name = from.session.as_ref()?;
+        let here = || self.iter().filter(|session| session.node == from.node);
+        // A server of which nothing is known yet is no reason to fall back on a namesake.
+        if let Some(server) = server {
+            return here().find(|session| session.server == server);
+        }
+        here()
+            .filter(|session| session.names.contains(name))
+            .filter(|session| session.ended_at.is_none_or(|ended| ended >= when))
+            .min_by_key(|s| (s.name() != Some(name), s.ended_at.unwrap_or(Time(i64::MAX))))
+    }
+
+    pub fn forget_before(&mut self, horizon: Time) {
+        self.0.retain(|session| session.ended_at.is_none_or(|ended| ended >= horizon));
+        for session in &mut self.0 {
+            session.closed_panes.retain(|(at, _)| *at >= horizon);
+        }
+    }
+}
+
+/// Whether each node's link is up.
+pub(crate) type Links = BTreeMap<String, Latest<bool>>;

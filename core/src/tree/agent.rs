@@ -1,0 +1,158 @@
+//! An agent as every reader shows it.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::event::{Ending, Origin, Process, Status, Usage, View};
+use crate::id::AgentId;
+use crate::time::Time;
+
+/// Its name, activity, tool, question and reason are labels: one line, safe to print.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Agent {
+    pub id: AgentId,
+    /// The harness's own id; none for the main agent of `origin`.
+    pub source_id: Option<String>,
+    pub origin: Origin,
+    pub parent: Option<AgentId>,
+    pub depth: usize,
+    /// The session's present name.
+    pub session: Option<String>,
+    pub server: Option<Process>,
+    /// None outside Zellij, and where the reported pane cannot be trusted.
+    pub pane: Option<u32>,
+    pub name: String,
+    pub number: Option<u32>,
+    /// A main agent of which nothing is known but that children were reported under it.
+    pub stand_in: bool,
+    pub state: State,
+    pub reason: Option<String>,
+    pub activity: Option<String>,
+    pub tool: Option<Tool>,
+    pub question: Option<Asked>,
+    pub waiting_since: Option<Time>,
+    pub started_at: Time,
+    pub first_output_at: Option<Time>,
+    pub updated_at: Time,
+    pub ended_at: Option<Time>,
+    pub spawned_by: Option<String>,
+    pub background: Option<bool>,
+    pub model: Option<String>,
+    pub cwd: Option<String>,
+    pub record: Option<String>,
+    pub view: View,
+    pub process: Option<Process>,
+    pub usage: Usage,
+    pub tools: u64,
+    pub events: u64,
+    pub files_changed: usize,
+    /// How many times in a row it has made its latest tool call.
+    pub repeats: usize,
+    pub steering: Option<Steering>,
+    pub cancelling: bool,
+    /// The link to its node is down, so all of this is as it last stood.
+    pub offline: bool,
+    /// How many of a main agent's children are not shown because they are past a limit.
+    pub refused: usize,
+}
+
+impl Agent {
+    pub fn is_live(&self) -> bool {
+        self.state.ending().is_none()
+    }
+
+    /// How long it has run, or ran.
+    pub fn duration(&self, now: Time) -> Duration {
+        self.ended_at.unwrap_or(now).since(self.started_at)
+    }
+
+    /// How long a running child has said nothing, once that passes `threshold`.
+    pub fn silence(&self, now: Time, threshold: Duration) -> Option<Duration> {
+        let watched = self.state == State::Running && self.parent.is_some() && !self.offline;
+        Some(now.since(self.updated_at)).filter(|quiet| watched && *quiet >= threshold)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    #[default]
+    Running,
+    Waiting,
+    Idle,
+    Done,
+    Failed,
+    Cancelled,
+    Lost,
+}
+
+impl State {
+    pub fn ending(self) -> Option<Ending> {
+        match self {
+            Self::Running | Self::Waiting | Self::Idle => None,
+            Self::Done => Some(Ending::Done),
+            Self::Failed => Some(Ending::Failed),
+            Self::Cancelled => Some(Ending::Cancelled),
+            Self::Lost => Some(Ending::Lost),
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Waiting => "waiting",
+            Self::Idle => "idle",
+            Self::Done => "done",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+            Self::Lost => "lost",
+        }
+    }
+}
+
+impl From<Status> for State {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Running => Self::Running,
+            Status::Waiting => Self::Waiting,
+            Status::Idle => Self::Idle,
+        }
+    }
+}
+
+impl From<Ending> for State {
+    fn from(ending: Ending) -> Self {
+        match ending {
+            Ending::Done => Self::Done,
+            Ending::Failed => Self::Failed,
+            Ending::Cancelled => Self::Cancelled,
+            Ending::Lost => Self::Lost,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Tool {
+    pub id: String,
+    pub name: String,
+    pub summary: String,
+    pub description: Option<String>,
+    pub started_at: Time,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Asked {
+    pub key: String,
+    pub text: String,
+    pub answerable: bool,
+    pub at: Time,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Steering {
+    Pending,
+    Delivered(Time),
+}

@@ -1,0 +1,152 @@
+//! Which agents exist, and when and how each ended. Silence never ends one.
+
+use std::collections::BTreeMap;
+
+use crate::event::{Ending, Parent};
+use crate::id::AgentId;
+use crate::limits;
+use crate::registry::Session;
+use crate::registry::facts::Facts;
+use crate::registry::merge::{keep_earliest, keep_latest};
+use crate::registry::sessions::Sessions;
+use crate::time::Time;
+
+pub(super) type Members<'a> = BTreeMap<AgentId, Member<'a>>;
+
+pub(super) struct Member<'a> {
+    pub facts: &'a Facts,
+    /// The main agent of the same reporter.
+    pub root: &'a Facts,
+    pub root_id: AgentId,
+    pub session: Option<&'a Session>,
+    pub parent: Option<AgentId>,
+    pub started: Time,
+    /// Its latest step; for a main agent, its children's count too.
+    pub last_step: Time,
+    pub end: Option<End<'a>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct End<'a> {
+    pub at: Time,
+    pub status: Ending,
+    pub reason: Option<&'a str>,
+}
+
+impl<'a> End<'a> {
+    pub fn lost(at: Time, reason: &'a str) -> Self {
+        Self { at, status: Ending::Lost, reason: Some(reason) }
+    }
+}
+
+impl Member<'_> {
+    pub fn is_root(&self) -> bool {
+        self.facts.source_id.is_none()
+    }
+
+    pub fn is_stand_in(&self) -> bool {
+        self.is_root() && self.facts.from.proxy && self.facts.first_step.is_none()
+    }
+
+    pub fn pane(&self) -> Option<u32> {
+        let shared = self.root.location.get().is_some_and(|location| location.shared);
+        self.facts.from.pane.filter(|_| !shared)
+    }
+}
+
+pub(super) fn members<'a>(
+    group: &'a BTreeMap<AgentId, Facts>,
+    sessions: &'a Sessions,
+) -> Members<'a> {
+    let mut spans: BTreeMap<AgentId, (Option<Time>, Option<Time>, AgentId)> = BTreeMap::new();
+    for (&id, facts) in group {
+        let Some((first, last)) = facts.first_step.zip(facts.last_step) else { continue };
+        let root_id = facts.from.id(None);
+        for id in [id, root_id] {
+            let span = spans.entry(id).or_insert((None, None, root_id));
+            keep_earliest(&mut span.0, first);
+            keep_latest(&mut span.1, last);
+        }
+    }
+    let member = |(id, (started, last_step, root_id))| {
+        let (facts, root, last_step) =
+            (group.get(&id)?, group.get(&root_id)?, Option::from(last_step)?);
+        let server = root.location.get().and_then(|location| location.server);
+        let session = sessions.find(&facts.from, server, last_step);
+        let started = Option::from(started)?;
+        let (parent, end) = (None, None);
+        Some((id, Member { facts, root, root_id, session, parent, started, last_step, end }))
+    };
+    let mut members: Members = spans.into_iter().filter_map(member).collect();
+    for id in members.keys().copied().collect::<Vec<_>>() {
+        let parent = reported_parent(&members, id);
+        members.entry(id).and_modify(|member| member.parent = parent);
+    }
+    let ends: Vec<_> = members.values().map(|member| end_of(member, &members)).collect();
+    members.values_mut().zip(ends).for_each(|(member, end)| member.end = end);
+    members
+}
+
+fn reported_parent(members: &Members, id: AgentId) -> Option<AgentId> {
+    let member = &members[&id];
+    let named = match member.facts.parent.get() {
+        Some(Parent::Child(child)) => Some(member.facts.from.id(Some(child))),
+        Some(Parent::Agent(agent)) => Some(*agent),
+        Some(Parent::Main) | None => None,
+    };
+    // The link that would close a cycle is refused, and its child stays under the main agent.
+    let closes_cycle = |parent: &AgentId| {
+        let up = std::iter::successors(Some(*parent), |id| members.get(id)?.parent);
+        up.take(members.len()).any(|ancestor| ancestor == id)
+    };
+    let named = named.filter(|parent| members.contains_key(parent) && !closes_cycle(parent));
+    named.or(Some(member.root_id).filter(|root| *root != id))
+}
+
+fn end_of<'a>(member: &Member<'a>, members: &Members<'a>) -> Option<End<'a>> {
+    let own = reported_end(member.facts, member.last_step);
+    if own.is_some_and(|end| end.status != Ending::Lost) {
+        return own;
+    }
+    let since = member.last_step;
+    let closed = member.session.filter(|_| member.pane().is_some());
+    let closed = closed.and_then(|session| session.closure(member.pane(), since));
+    let mut causes = vec![own, closed.map(|(at, why)| End::lost(at, why))];
+    if !member.is_root() {
+        // Judged by the child's own last step, so that resuming the parent revives no child.
+        let parent_ended = member.root.ends.iter().find(|(at, ..)| *at >= since);
+        causes.push(parent_ended.map(|(at, ..)| End::lost(*at, "its main agent ended")));
+        causes.push(turn_end(member, members));
+    }
+    causes.into_iter().flatten().min()
+}
+
+/// The first ending told since it last started. `lost` gives way to anything better known.
+fn reported_end(facts: &Facts, last_step: Time) -> Option<End<'_>> {
+    let ends = facts.ends.iter().filter(|(at, status, _)| match status {
+        Ending::Lost => *at >= last_step,
+        _ => Some(*at) >= facts.last_start,
+    });
+    let (at, status, reason) = ends.min_by_key(|(at, status, _)| (*status == Ending::Lost, *at))?;
+    Some(End { at: *at, status: *status, reason: reason.as_deref() })
+}
+
+/// The end of a child that did not outlive its main agent's turn.
+fn turn_end<'a>(member: &Member<'a>, members: &Members<'a>) -> Option<End<'a>> {
+    let line = || {
+        let up = std::iter::successors(Some(member), |member| members.get(&member.parent?));
+        up.take(limits::DEPTH + 1).take_while(|member| !member.is_root())
+    };
+    let unlisted = member.root.rosters.iter().find(|(at, alive)| {
+        let listed = |m: &Member| m.facts.source_id.as_ref().is_some_and(|id| alive.contains(id));
+        *at >= member.last_step && !line().any(listed)
+    });
+    let interrupted = member.root.interrupts.iter().find(|at| {
+        **at >= member.last_step && !line().any(|m| m.facts.background.get() == Some(&true))
+    });
+    let unlisted =
+        unlisted.map(|(at, _)| End::lost(*at, "it was gone when its parent's turn ended"));
+    let reason = Some("the turn was interrupted");
+    let interrupted = interrupted.map(|&at| End { at, status: Ending::Cancelled, reason });
+    unlisted.into_iter().chain(interrupted).min()
+}

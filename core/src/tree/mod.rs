@@ -1,0 +1,75 @@
+//! Conclusions from the registry: who stands under whom, who has ended, what each is called.
+
+mod agent;
+mod family;
+mod life;
+mod order;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+pub use self::agent::{Agent, Asked, State, Steering, Tool};
+use crate::id::AgentId;
+use crate::registry::{GroupId, Registry};
+use crate::time::Time;
+
+pub const ENDINGS_KEPT: Duration = Duration::from_secs(5 * 60);
+pub const SILENT_AFTER: Duration = Duration::from_secs(30);
+
+impl Registry {
+    /// Every remembered agent in display order: each is followed by its descendants.
+    pub fn tree(&self) -> Vec<Agent> {
+        let mut groups: Vec<_> = self.groups().map(|id| self.group(id)).collect();
+        groups.retain(|group| !group.is_empty());
+        groups.sort_by_cached_key(|group| {
+            let Agent { origin, session, .. } = &group[0];
+            (origin.node.clone(), session.is_none(), session.clone(), origin.pane)
+        });
+        groups.into_iter().flatten().collect()
+    }
+
+    /// The same for one group, at a cost that does not depend on the others.
+    pub fn group(&self, id: GroupId) -> Vec<Agent> {
+        let Some(group) = self.groups.get(&id) else { return Vec::new() };
+        let mut members = life::members(group, &self.sessions);
+        family::join(&mut members);
+        order::list(&members, &self.links)
+    }
+}
+
+/// The live agents and the endings of the last five minutes.
+pub fn recent(mut agents: Vec<Agent>, now: Time) -> Vec<Agent> {
+    let kept = with_ancestors(&agents, |agent| {
+        !agent.stand_in && agent.ended_at.is_none_or(|ended| now.since(ended) <= ENDINGS_KEPT)
+    });
+    agents.retain(|agent| kept.contains(&agent.id));
+    agents
+}
+
+/// The ids of the `wanted` agents and of all above them, given agents in display order.
+pub fn with_ancestors(agents: &[Agent], wanted: impl Fn(&Agent) -> bool) -> BTreeSet<AgentId> {
+    let mut kept = BTreeSet::new();
+    for agent in agents.iter().rev() {
+        if kept.contains(&agent.id) || wanted(agent) {
+            kept.insert(agent.id);
+            kept.extend(agent.parent);
+        }
+    }
+    kept
+}
+
+/// An agent followed by its descendants, given agents in display order.
+pub fn subtree(agents: &[Agent], id: AgentId) -> &[Agent] {
+    let Some(at) = agents.iter().position(|agent| agent.id == id) else { return &[] };
+    let below = agents[at + 1..].iter().take_while(|agent| agent.depth > agents[at].depth);
+    &agents[at..=at + below.count()]
+}
+
+/// The agents from the main agent down to `id`.
+pub fn path(agents: &[Agent], id: AgentId) -> Vec<&Agent> {
+    let by_id: BTreeMap<_, _> = agents.iter().map(|agent| (agent.id, agent)).collect();
+    let up = std::iter::successors(by_id.get(&id), |agent| by_id.get(&agent.parent?));
+    let mut path: Vec<_> = up.take(agents.len()).copied().collect();
+    path.reverse();
+    path
+}

@@ -1,0 +1,171 @@
+//! Lists a group's members as agents: named, numbered, within the limits, in display order.
+
+use std::collections::BTreeMap;
+
+use super::agent::{Agent, State, Steering};
+use super::life::{Member, Members};
+use crate::event::Status;
+use crate::id::AgentId;
+use crate::registry::facts::Facts;
+use crate::registry::sessions::Links;
+use crate::time::Time;
+use crate::{limits, names, text};
+
+pub(super) fn list(members: &Members, links: &Links) -> Vec<Agent> {
+    let mut broods: BTreeMap<Option<AgentId>, Vec<Agent>> = BTreeMap::new();
+    for (&id, member) in members {
+        broods.entry(member.parent).or_default().push(describe(id, member, links));
+    }
+    for (parent, brood) in &mut broods {
+        if let Some(parent) = parent {
+            number(brood, *parent, members);
+        }
+        brood.sort_by_key(|a| (parent.is_none() || a.state != State::Waiting, a.started_at, a.id));
+    }
+    let mut listed = Vec::with_capacity(members.len());
+    for main in broods.remove(&None).unwrap_or_default() {
+        let mut family = Vec::new();
+        descend(main, 0, &mut broods, &mut family);
+        enforce_limits(&mut family);
+        if family.len() > 1 || !family[0].stand_in {
+            sum_up(&mut family, members);
+            listed.append(&mut family);
+        }
+    }
+    listed
+}
+
+fn descend(
+    main: Agent,
+    depth: usize,
+    broods: &mut BTreeMap<Option<AgentId>, Vec<Agent>>,
+    family: &mut Vec<Agent>,
+) {
+    let mut pending = vec![(main, depth)];
+    while let Some((agent, depth)) = pending.pop() {
+        let children = broods.remove(&Some(agent.id)).unwrap_or_default();
+        pending.extend(children.into_iter().rev().map(|child| (child, depth + 1)));
+        family.push(Agent { depth, ..agent });
+    }
+}
+
+/// The latest comers are the ones refused, so existing rows stay.
+fn enforce_limits(family: &mut Vec<Agent>) {
+    let live = family[1..].iter().filter(|child| child.is_live() && child.depth <= limits::DEPTH);
+    let mut starts: Vec<_> = live.map(|child| (child.started_at, child.id)).collect();
+    let first_refused = (starts.len() > limits::CHILDREN_PER_PANE)
+        .then(|| *starts.select_nth_unstable(limits::CHILDREN_PER_PANE).1);
+    let (before, mut refusing_below) = (family.len(), usize::MAX);
+    family.retain(|agent| {
+        let late = first_refused.is_some_and(|first| (agent.started_at, agent.id) >= first);
+        let past_limit = agent.depth > limits::DEPTH || agent.depth > 0 && agent.is_live() && late;
+        if agent.depth <= refusing_below {
+            refusing_below = if past_limit { agent.depth } else { usize::MAX };
+        }
+        refusing_below == usize::MAX
+    });
+    family[0].refused = before - family.len();
+}
+
+/// A main agent whose children are at work has not finished, even if its own turn has.
+fn sum_up(family: &mut [Agent], members: &Members) {
+    let [main, children @ ..] = family else { return };
+    let busy = children.iter().any(|child| matches!(child.state, State::Running | State::Waiting));
+    let said_nothing = members[&main.id].facts.first_step.is_none();
+    if main.is_live() && (said_nothing || main.state == State::Idle) {
+        main.state = if busy { State::Running } else { State::Idle };
+    }
+}
+
+/// Numbers go up in the order in which children were first seen without a meaningful name.
+fn number(brood: &mut [Agent], parent: AgentId, members: &Members) {
+    let mut waiting_for_one = Vec::new();
+    for (index, agent) in brood.iter_mut().enumerate() {
+        let member = &members[&agent.id];
+        match member.facts.number {
+            Some((under, number)) if under == parent => agent.number = Some(number),
+            _ => waiting_for_one.extend(nameless_since(member).map(|at| (at, agent.id, index))),
+        }
+    }
+    waiting_for_one.sort_unstable();
+    let given = members[&parent].facts.numbers_given;
+    for ((.., index), nth) in waiting_for_one.into_iter().zip(1..) {
+        brood[index].number = Some(given.saturating_add(nth));
+    }
+    for agent in brood.iter_mut().filter(|agent| names::is_generic(&agent.name)) {
+        agent.name = agent.number.map(names::numbered).unwrap_or_default();
+    }
+}
+
+fn nameless_since(member: &Member) -> Option<Time> {
+    let Facts { first_named, first_unnamed, name, .. } = member.facts;
+    if member.is_root() {
+        None
+    } else if first_named.is_none_or(|named| named > member.started) {
+        Some(member.started)
+    } else {
+        let blank = name.get().is_some_and(|name| names::is_generic(&text::label(name)));
+        first_unnamed.or(name.at().filter(|_| blank)).map(|at| at.max(member.started))
+    }
+}
+
+fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
+    let Member { facts, end, session, .. } = member;
+    let live = end.is_none();
+    let label = |raw: Option<&String>| raw.map(|raw| text::label(raw)).filter(|l| !l.is_empty());
+    let question = facts.work.open_question().filter(|_| live);
+    let status = if question.is_some() { Status::Waiting } else { reported_status(facts) };
+    let name = label(facts.name.get()).filter(|name| !names::is_generic(name));
+    let link = facts.from.node.as_ref().and_then(|node| links.get(node));
+    let this_run = |at: Option<Time>| at.filter(|at| live && Some(*at) >= facts.last_start);
+    Agent {
+        id,
+        source_id: facts.source_id.clone(),
+        origin: facts.from.clone(),
+        parent: member.parent,
+        depth: 0,
+        session: session.and_then(|s| s.name()).or(facts.from.session.as_deref()).map(text::label),
+        server: session.map(|session| session.server),
+        pane: member.pane(),
+        name: name
+            .or_else(|| label(Some(&facts.from.harness).filter(|_| member.is_root())))
+            .unwrap_or_default(),
+        number: None,
+        stand_in: member.is_stand_in(),
+        state: end.map_or(status.into(), |end| end.status.into()),
+        reason: end.and_then(|end| end.reason).map(text::label),
+        activity: label(facts.activity.get()),
+        tool: facts.work.running_tool().filter(|_| live),
+        waiting_since: (question.as_ref().map(|question| question.at))
+            .or(facts.status.at().filter(|_| live && status == Status::Waiting)),
+        question,
+        started_at: member.started,
+        first_output_at: facts.first_output,
+        updated_at: facts.last_heard.unwrap_or_default().max(member.last_step),
+        ended_at: end.map(|end| end.at),
+        spawned_by: facts.spawned_by.get().cloned(),
+        background: facts.background.get().copied(),
+        model: label(facts.model.get()),
+        cwd: facts.cwd.get().or(member.root.cwd.get()).cloned(),
+        record: facts.record.get().cloned(),
+        view: facts.view.get().copied().unwrap_or_default(),
+        process: facts.process.get().copied(),
+        usage: facts.usage.get().cloned().unwrap_or_default(),
+        tools: facts.work.tools.count(),
+        events: facts.events.count(),
+        files_changed: facts.work.files.len(),
+        repeats: facts.work.repeats(),
+        steering: this_run(facts.steered).map(|sent| {
+            facts.delivered.filter(|at| *at >= sent).map_or(Steering::Pending, Steering::Delivered)
+        }),
+        cancelling: this_run(facts.cancelled).is_some(),
+        offline: live && link.is_some_and(|link| link.get() == Some(&false)),
+        refused: 0,
+    }
+}
+
+/// Starting, or calling a tool, shows that it runs, whatever it said before.
+fn reported_status(facts: &Facts) -> Status {
+    let still_holds = facts.status.at() >= facts.last_start.max(facts.work.last_call_at());
+    facts.status.get().copied().filter(|_| still_holds).unwrap_or(Status::Running)
+}

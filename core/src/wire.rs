@@ -1,0 +1,225 @@
+//! What passes between the bridge and the sidebar. Rows carry names, lifecycle facts and
+//! one-line labels, never prompts or transcripts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::event::View;
+use crate::id::AgentId;
+use crate::is_default;
+use crate::time::Time;
+use crate::tree::{Asked, State};
+
+/// The name of the relay's pipe.
+pub const PIPE: &str = "zellij-subagents";
+/// Goes up when an older sidebar would misread a newer relay.
+pub const VERSION: u32 = 1;
+
+/// One line down the pipe: what changed since the line before.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Update {
+    /// Anyone can write to a pipe, so a sidebar believes only the token from its `Welcome`.
+    pub token: String,
+    pub seq: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub rows: Vec<Row>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub gone: Vec<AgentId>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub shared: Option<Shared>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub bell: bool,
+}
+
+/// Field names are short because every plugin in the session pays for each byte of a pipe.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Row {
+    pub id: AgentId,
+    #[serde(rename = "up", skip_serializing_if = "is_default")]
+    pub parent: Option<AgentId>,
+    /// Only a main agent has one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub place: Option<Box<Place>>,
+    #[serde(rename = "n")]
+    pub name: String,
+    #[serde(rename = "s", skip_serializing_if = "is_default")]
+    pub state: State,
+    #[serde(rename = "t0")]
+    pub started_at: Time,
+    /// When it was last heard from, or ended.
+    #[serde(rename = "t1")]
+    pub updated_at: Time,
+    /// Its task, or the reason for its ending.
+    #[serde(rename = "a", skip_serializing_if = "is_default")]
+    pub activity: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub tool: Option<(String, Time)>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub question: Option<Box<Asked>>,
+    #[serde(rename = "c", skip_serializing_if = "is_default")]
+    pub tools: u64,
+    #[serde(rename = "k", skip_serializing_if = "is_default")]
+    pub tokens: Option<u64>,
+    #[serde(rename = "x", skip_serializing_if = "is_default")]
+    pub context: Option<(u64, Option<u64>)>,
+    #[serde(rename = "v", skip_serializing_if = "is_default")]
+    pub view: View,
+    #[serde(skip_serializing_if = "is_default")]
+    pub warning: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub note: Option<Note>,
+}
+
+/// Something that a row says in place of its age.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Note {
+    Offline,
+    Cancelling,
+    SteerPending,
+    SteerDelivered(Time),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Place {
+    pub site: Site,
+    #[serde(skip_serializing_if = "is_default")]
+    pub pane: Option<u32>,
+    pub harness: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub stand_in: bool,
+}
+
+/// In the order in which the Agents list shows them.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Site {
+    #[default]
+    Here,
+    Session(String),
+    Node(String),
+    /// In Zellij, but in a pane that cannot be told.
+    Unplaced,
+    Outside,
+}
+
+/// What every sidebar of a session agrees on.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Shared {
+    pub collapsed: BTreeSet<AgentId>,
+    pub list: List,
+    pub show_ended: bool,
+    /// The child on view in each pane.
+    pub views: BTreeMap<u32, AgentId>,
+    /// A pane whose viewer some sidebar should open, after claiming it.
+    pub unopened: Option<u32>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum List {
+    #[default]
+    Tabs,
+    Agents,
+}
+
+/// The part of the user's configuration that the sidebar needs.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub ascii: bool,
+    pub color: bool,
+    pub silent_after_secs: u64,
+    pub budget_secs: Option<u64>,
+    /// Notifications are on, so the relay needs to know which pane is being looked at.
+    pub track_focus: bool,
+    /// Each command of a keybind, and its key.
+    pub keys: BTreeMap<String, String>,
+    /// Why the configuration file was not used.
+    pub problem: Option<String>,
+}
+
+/// What a sidebar, a viewer or a keyed command asks of the relay. The relay checks who asks.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    Hello,
+    Collapse {
+        id: AgentId,
+        collapsed: bool,
+    },
+    Show {
+        list: List,
+        ended: bool,
+    },
+    /// The session's name and its terminal panes, as they stood at `at`.
+    Panes {
+        at: Time,
+        session: Option<String>,
+        panes: BTreeSet<u32>,
+    },
+    /// What one client sees. `mains` is none when its whole list fits on the screen.
+    Looking {
+        client: u16,
+        pane: Option<u32>,
+        mains: Option<BTreeSet<AgentId>>,
+    },
+    View(AgentId),
+    /// Go back in this pane, or in all.
+    Back(Option<u32>),
+    Claim(u32),
+    /// A viewer announces itself, and then keeps reading `Reply::Show`.
+    Viewing {
+        pane: u32,
+        agent: Option<AgentId>,
+    },
+    /// The whole of the request that this agent waits on.
+    Inspect(AgentId),
+    Act {
+        id: AgentId,
+        act: Act,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Act {
+    /// `key` names the one request that the person saw.
+    Answer {
+        key: String,
+        allow: bool,
+        text: Option<String>,
+    },
+    Steer {
+        text: String,
+    },
+    Cancel,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reply {
+    Done(Option<String>),
+    Refused(String),
+    Welcome {
+        version: u32,
+        state: Update,
+        settings: Settings,
+    },
+    /// The asker, and nobody else, is to open a viewer in this pane.
+    Open {
+        pane: u32,
+        cwd: Option<String>,
+    },
+    Show(AgentId),
+    Request {
+        id: AgentId,
+        key: String,
+        text: String,
+    },
+}
