@@ -87,7 +87,8 @@ pub enum Fact {
     ToolStart(ToolStart),
     ToolEnd(ToolEnd),
     Question(Question),
-    /// The question with this key needs nobody any more.
+    /// The question with this key needs nobody any more. An empty key settles every earlier
+    /// question and tool call.
     Settled {
         key: String,
     },
@@ -161,6 +162,9 @@ pub struct About {
     pub background: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// The size of that model's context, for a harness that tells it apart from its usage.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_limit: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
     /// The path of the harness's transcript of it.
@@ -252,6 +256,9 @@ pub struct Question {
     /// The name and summary of the call that it is about. That call's end settles it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<(String, String)>,
+    /// Other calls can start while it is open, so a later call does not settle it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub concurrent: bool,
     /// Something of ours is waiting to carry a person's answer back.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub answerable: bool,

@@ -13,6 +13,10 @@ use crate::tree::{Asked, State};
 
 /// The name of the relay's pipe.
 pub const PIPE: &str = "zellij-subagents";
+/// What the sidebar asks of Zellij: to list panes, to focus and swap them, to run the bridge,
+/// and to bind its keys.
+pub const PERMISSIONS: [&str; 4] =
+    ["ReadApplicationState", "ChangeApplicationState", "RunCommands", "Reconfigure"];
 /// Goes up when an older sidebar would misread a newer relay.
 pub const VERSION: u32 = 1;
 

@@ -46,6 +46,7 @@ sparse! {
         spawned_by: Latest<String>,
         background: Latest<bool>,
         model: Latest<String>,
+        context_limit: Latest<u64>,
         cwd: Latest<String>,
         record: Latest<String>,
         view: Latest<View>,
@@ -139,6 +140,7 @@ impl Facts {
         self.spawned_by.offer_some(at, about.spawned_by.as_ref());
         self.background.offer_some(at, about.background.as_ref());
         self.model.offer_some(at, about.model.as_ref());
+        self.context_limit.offer_some(at, about.context_limit.as_ref());
         self.cwd.offer_some(at, about.cwd.as_ref());
         self.record.offer_some(at, about.record.as_ref());
         self.view.offer_some(at, about.view.as_ref());

@@ -85,6 +85,12 @@ impl Registry {
         id
     }
 
+    /// Whether one question is still open. The tree shows only an agent's oldest.
+    pub fn is_asking(&self, from: &Origin, agent: AgentId, key: &str) -> bool {
+        let facts = self.groups.get(&GroupId::of(from)).and_then(|group| group.get(&agent));
+        facts.is_some_and(|facts| facts.work.is_asking(key))
+    }
+
     pub fn groups(&self) -> impl Iterator<Item = GroupId> {
         self.groups.keys().copied()
     }

@@ -86,6 +86,9 @@ impl Work {
     }
 
     pub fn settle(&mut self, at: Time, key: &str) {
+        if key.is_empty() {
+            return self.settle_all(at);
+        }
         keep_latest(&mut self.questions.entry(key.to_owned()).or_default().1, at);
     }
 
@@ -129,12 +132,16 @@ impl Work {
         })
     }
 
+    pub fn is_asking(&self, key: &str) -> bool {
+        self.questions.get(key).is_some_and(|span| self.question_is_open(span))
+    }
+
     fn call_is_open(&self, span: &Span<Call>) -> bool {
         let Some((at, call)) = span.opened() else { return false };
         // A denied call never reports its end. The agent's next call shows that it is over.
         let denied =
             self.questions.values().filter_map(Span::opened).any(|(asked_at, question)| {
-                asked_at >= at && call.matches(question) && self.last_call_at() > Some(asked_at)
+                asked_at >= at && call.matches(question) && self.moved_on(asked_at, question)
             });
         span.1 < Some(at) && Some(at) >= self.settled_before && !denied
     }
@@ -144,8 +151,12 @@ impl Work {
         let its_call_ended = self.calls.values().any(|call| {
             call.1 > Some(at) && call.opened().is_some_and(|(_, call)| call.matches(question))
         });
-        let moved_on = question.tool.is_some() && self.last_call_at() > Some(at);
+        let moved_on = self.moved_on(at, question);
         span.1 < Some(at) && Some(at) >= self.settled_before && !its_call_ended && !moved_on
+    }
+
+    fn moved_on(&self, asked_at: Time, question: &Question) -> bool {
+        question.tool.is_some() && !question.concurrent && self.last_call_at() > Some(asked_at)
     }
 
     /// Drops what was over before `horizon`, without changing what is open.

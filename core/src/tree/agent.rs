@@ -142,6 +142,15 @@ pub struct Tool {
     pub started_at: Time,
 }
 
+impl Tool {
+    /// `Grep refresh_token`, or with what the model said that the call is for.
+    pub fn line(&self) -> String {
+        format!("{} {}", self.name, self.description.as_ref().unwrap_or(&self.summary))
+            .trim_end()
+            .to_owned()
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Asked {
     pub key: String,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::agent::{Agent, State, Steering};
 use super::life::{Member, Members};
-use crate::event::Status;
+use crate::event::{Status, Usage};
 use crate::id::AgentId;
 use crate::registry::facts::Facts;
 use crate::registry::sessions::Links;
@@ -117,6 +117,7 @@ fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
     let status = if question.is_some() { Status::Waiting } else { reported_status(facts) };
     let name = label(facts.name.get()).filter(|name| !names::is_generic(name));
     let link = facts.from.node.as_ref().and_then(|node| links.get(node));
+    let usage = facts.usage.get().cloned().unwrap_or_default();
     let this_run = |at: Option<Time>| at.filter(|at| live && Some(*at) >= facts.last_start);
     Agent {
         id,
@@ -150,7 +151,10 @@ fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
         record: facts.record.get().cloned(),
         view: facts.view.get().copied().unwrap_or_default(),
         process: facts.process.get().copied(),
-        usage: facts.usage.get().cloned().unwrap_or_default(),
+        usage: Usage {
+            context_limit: usage.context_limit.or(facts.context_limit.get().copied()),
+            ..usage
+        },
         tools: facts.work.tools.count(),
         events: facts.events.count(),
         files_changed: facts.work.files.len(),

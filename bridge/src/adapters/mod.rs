@@ -1,0 +1,108 @@
+//! One adapter per harness: it turns that harness's shapes into facts, and states what the
+//! harness can do.
+
+pub mod claude;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use subagents_core::event::{Fact, Question};
+use subagents_core::time::Time;
+use subagents_core::transcript::LineParser;
+use subagents_core::tree::Agent;
+
+use crate::door::mailbox::Order;
+use crate::origin::Told;
+
+pub const ALL: &[&Adapter] = &[&claude::ADAPTER];
+
+pub fn find(name: &str) -> Option<&'static Adapter> {
+    ALL.iter().copied().find(|adapter| adapter.name.eq_ignore_ascii_case(name))
+}
+
+pub struct Adapter {
+    pub name: &'static str,
+    pub title: &'static str,
+    /// The version that the captures were recorded from.
+    pub tested: Option<&'static str>,
+    /// What its process, or the script that an interpreter runs, is called.
+    pub programs: &'static [&'static str],
+    /// Leading arguments that make that process a daemon shared by many panes.
+    pub daemon_words: &'static [&'static str],
+    pub abilities: Abilities,
+    /// Where to go for what we cannot do. It follows "Use".
+    pub own_controls: &'static str,
+    pub hook: Option<fn(&str) -> Result<Hooked>>,
+    /// Words a person's orders as the hook's reply to its harness.
+    pub reply: Option<fn(&[Order]) -> String>,
+    pub transcript: Option<LineParser>,
+    pub observer: Option<Observer>,
+}
+
+/// Reads what the harness writes to disk but does not report.
+#[derive(Clone, Copy)]
+pub struct Observer {
+    /// What is new about the first agent, given the agents of its pane.
+    pub read: fn(&Agent, &[Agent]) -> Vec<(Time, Fact)>,
+    /// The files whose change calls for another `read`.
+    pub files: fn(&Agent) -> Vec<PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Support {
+    Yes,
+    No,
+    /// Written from the harness's documentation, and never seen to work.
+    Unverified,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Abilities {
+    pub children: Support,
+    pub nesting: Support,
+    pub tools: Support,
+    pub questions: Support,
+    pub tokens: Support,
+    pub view: Support,
+    pub answer: Support,
+    pub steer: Support,
+    pub cancel: Support,
+}
+
+/// What one hook payload says.
+#[derive(Debug, Default)]
+pub struct Hooked {
+    /// The harness's id for the main agent's conversation.
+    pub root: String,
+    pub facts: Vec<Told>,
+    /// A rare event, on which it is worth finding the harness's process.
+    pub locate: bool,
+    /// A moment at which the hook's reply can carry an order, and to which child.
+    pub opening: Option<(Option<String>, Opening)>,
+    /// Events and fields that the adapter does not know.
+    pub unknown: Vec<String>,
+}
+
+#[derive(Debug)]
+pub enum Opening {
+    Steer,
+    Cancel,
+    /// The agent has ended, so orders still waiting for it are void.
+    Closed,
+    /// `question` is not among the facts: the hook records it once it knows whether it waits.
+    Request {
+        question: Question,
+        in_full: String,
+        hold: Hold,
+    },
+}
+
+/// How long a hook may wait for a person's answer.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Hold {
+    No,
+    For(Duration),
+    /// The harness shows its own dialog meanwhile, so waiting costs nobody anything.
+    UntilSettled,
+}

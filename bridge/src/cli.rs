@@ -1,0 +1,44 @@
+//! The command line, and how errors leave it.
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+
+/// See the subagents of your coding agents, in a Zellij sidebar.
+#[derive(Parser)]
+#[command(name = "zellij-subagents", version, max_term_width = 100)]
+#[command(after_help = "Examples:
+  zellij-subagents demo     Try it with scripted agents
+  zellij-subagents setup    Connect your own agents
+  zellij-subagents start    Start Zellij with the sidebar")]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+pub fn run() -> ExitCode {
+    match Cli::parse().command.run() {
+        Ok(code) => code,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            complain(&error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Errors quote files and agents, so they are made safe like any other text.
+pub fn complain(error: &anyhow::Error) {
+    use io::Write;
+    let message = subagents_core::text::printable(&format!("{error:#}"));
+    let _ = writeln!(io::stderr(), "zellij-subagents: {message}");
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let kind = (error.downcast_ref::<io::Error>().map(io::Error::kind))
+        .or_else(|| error.downcast_ref::<serde_json::Error>()?.io_error_kind());
+    kind == Some(io::ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,191 @@
+//! `ps`: the tree now.
+
+use std::io::{self, BufWriter, Write};
+
+use anyhow::Result;
+use serde::Serialize;
+use subagents_core::event::{Tokens, View};
+use subagents_core::id::AgentId;
+use subagents_core::text;
+use subagents_core::time::{self, Time};
+use subagents_core::tree::{self, Agent, State};
+
+use crate::config::Config;
+use crate::present::Present;
+use crate::{clock, lookup};
+
+const NAME_COLUMNS: usize = 44;
+
+/// List every agent and its children, with the endings of the last five minutes.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  zellij-subagents ps --json | jq '.agents[] | select(.status == \"waiting\")'"
+)]
+pub struct Ps {
+    /// Keep every ending of the sessions that are still live
+    #[arg(long)]
+    all: bool,
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+}
+
+/// One agent in `ps --json`. Fields may be added, but never renamed or removed.
+#[derive(Serialize)]
+pub struct Listed<'a> {
+    id: AgentId,
+    source_id: Option<&'a str>,
+    parent: Option<AgentId>,
+    depth: usize,
+    harness: &'a str,
+    session: Option<&'a str>,
+    pane: Option<u32>,
+    node: Option<&'a str>,
+    name: &'a str,
+    status: State,
+    activity: Option<&'a str>,
+    tool: Option<ListedTool<'a>>,
+    question: Option<&'a str>,
+    reason: Option<&'a str>,
+    started_at: String,
+    updated_at: String,
+    ended_at: Option<String>,
+    tokens: Option<Tokens>,
+    cost_usd: Option<f64>,
+    view: View,
+    model: Option<&'a str>,
+    /// Names the open request, for `answer --request`.
+    request: Option<&'a str>,
+    steering: Option<&'static str>,
+    cancelling: bool,
+    offline: bool,
+}
+
+#[derive(Serialize)]
+struct ListedTool<'a> {
+    name: &'a str,
+    summary: &'a str,
+    started_at: String,
+}
+
+#[derive(Serialize)]
+struct Listing<'a> {
+    agents: Vec<Listed<'a>>,
+}
+
+impl Ps {
+    pub fn run(self) -> Result<()> {
+        let mut agents = Present::agents_now()?;
+        let config = Config::load_or_complain();
+        agents.iter_mut().for_each(|agent| config.hide_descriptions(agent));
+        let mut out = BufWriter::new(io::stdout().lock());
+        if self.json {
+            serde_json::to_writer(
+                &mut out,
+                &Listing { agents: agents.iter().map(Listed::from).collect() },
+            )?;
+            writeln!(out)?;
+        } else {
+            print_table(&mut out, &agents, &config)?;
+        }
+        Ok(out.flush()?)
+    }
+}
+
+impl<'a> From<&'a Agent> for Listed<'a> {
+    fn from(agent: &'a Agent) -> Self {
+        Self {
+            id: agent.id,
+            source_id: lookup::source_id(agent),
+            parent: agent.parent,
+            depth: agent.depth,
+            harness: &agent.origin.harness,
+            session: agent.session.as_deref(),
+            pane: agent.pane,
+            node: agent.origin.node.as_deref(),
+            name: &agent.name,
+            status: agent.state,
+            activity: agent.activity.as_deref(),
+            tool: agent.tool.as_ref().map(|tool| ListedTool {
+                name: &tool.name,
+                summary: &tool.summary,
+                started_at: clock::rfc3339(tool.started_at),
+            }),
+            question: agent.question.as_ref().map(|question| question.text.as_str()),
+            reason: agent.reason.as_deref(),
+            started_at: clock::rfc3339(agent.started_at),
+            updated_at: clock::rfc3339(agent.updated_at),
+            ended_at: agent.ended_at.map(clock::rfc3339),
+            tokens: agent.usage.tokens,
+            cost_usd: agent.usage.cost_usd,
+            view: agent.view,
+            model: agent.model.as_deref(),
+            request: agent.question.as_ref().map(|question| question.key.as_str()),
+            steering: agent.steering.map(|steering| match steering {
+                tree::Steering::Pending => "pending",
+                tree::Steering::Delivered(_) => "delivered",
+            }),
+            cancelling: agent.cancelling,
+            offline: agent.offline,
+        }
+    }
+}
+
+fn print_table(out: &mut impl Write, agents: &[Agent], config: &Config) -> io::Result<()> {
+    if agents.is_empty() {
+        return writeln!(
+            out,
+            "No agents have reported. `zellij-subagents doctor` checks the set-up."
+        );
+    }
+    let now = clock::now();
+    let names: Vec<_> = (agents.iter())
+        .map(|agent| "  ".repeat(agent.depth) + &text::fit(&agent.name, NAME_COLUMNS, "…"))
+        .collect();
+    let widest = names.iter().map(|name| text::width(name)).max().unwrap_or(0);
+    let mut heading = String::new();
+    for (agent, name) in agents.iter().zip(&names) {
+        if agent.parent.is_none() && heading != whereabouts(agent) {
+            let gap = if heading.is_empty() { "" } else { "\n" };
+            heading = whereabouts(agent);
+            writeln!(out, "{gap}{heading}")?;
+        }
+        let padding = " ".repeat(widest - text::width(name));
+        let (id, age) = (agent.id.short(), time::brief(agent.duration(now)));
+        let (status, doing) = (status(agent, now, config), doing(agent));
+        writeln!(
+            out,
+            "{}",
+            format!("  {id}  {name}{padding}  {status:<10} {age:>4}  {doing}").trim_end()
+        )?;
+        if agent.refused > 0 {
+            writeln!(out, "          {} more are past the limits and not shown", agent.refused)?;
+        }
+    }
+    Ok(())
+}
+
+/// `work, pane 3`, `unplaced` or `outside Zellij`, after the node's name if it has one.
+pub fn whereabouts(agent: &Agent) -> String {
+    let place = match (&agent.session, agent.pane) {
+        (Some(session), Some(pane)) => format!("{session}, pane {pane}"),
+        (Some(_), None) => "unplaced".to_owned(),
+        (None, _) => "outside Zellij".to_owned(),
+    };
+    agent.origin.node.as_ref().map_or(place.clone(), |node| format!("node {node}, {place}"))
+}
+
+fn status(agent: &Agent, now: Time, config: &Config) -> String {
+    match agent.silence(now, config.silent_after()) {
+        _ if agent.offline => "offline".to_owned(),
+        _ if agent.cancelling => "cancelling".to_owned(),
+        Some(quiet) => format!("silent {}", time::brief(quiet)),
+        None => agent.state.word().to_owned(),
+    }
+}
+
+fn doing(agent: &Agent) -> String {
+    let question = agent.question.as_ref().map(|question| question.text.clone());
+    let tool = agent.tool.as_ref().map(tree::Tool::line);
+    agent.reason.clone().or(question).or(tool).or(agent.activity.clone()).unwrap_or_default()
+}

@@ -1,0 +1,202 @@
+//! The one configuration file. `docs/configuration.md` describes each key.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use subagents_core::tree::{self, Agent};
+use subagents_core::wire;
+
+use crate::{files, paths};
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub sidebar: Sidebar,
+    pub keys: Keys,
+    pub claude: Claude,
+    pub notify: Notify,
+    pub warn: Warn,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sidebar {
+    #[serde(deserialize_with = "side")]
+    pub side: Side,
+    #[serde(deserialize_with = "width")]
+    pub width: u16,
+    pub ascii: bool,
+    pub silent_after_seconds: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Side {
+    Left,
+    Right,
+}
+
+impl Default for Sidebar {
+    fn default() -> Self {
+        let silent_after_seconds = tree::SILENT_AFTER.as_secs();
+        Self { side: Side::Left, width: 34, ascii: false, silent_after_seconds }
+    }
+}
+
+/// Keys as Zellij writes them. An empty one is left unbound.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Keys {
+    #[serde(deserialize_with = "key")]
+    pub focus: String,
+    #[serde(deserialize_with = "key")]
+    pub toggle: String,
+    #[serde(deserialize_with = "key")]
+    pub next_waiting: String,
+    #[serde(deserialize_with = "key")]
+    pub back: String,
+}
+
+impl Default for Keys {
+    fn default() -> Self {
+        let [focus, toggle, next_waiting, back] =
+            ["Alt Shift a", "Alt Shift s", "Alt Shift w", "Alt Shift q"].map(str::to_owned);
+        Self { focus, toggle, next_waiting, back }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Claude {
+    pub show_descriptions: bool,
+    /// How long a request may wait for the sidebar where that holds back Claude's own dialog.
+    pub hold_seconds: u64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Notify {
+    pub bell: bool,
+    pub desktop: bool,
+    /// A program and its arguments; never a shell string.
+    pub command: Vec<String>,
+}
+
+impl Notify {
+    pub fn is_on(&self) -> bool {
+        self.bell || self.desktop || !self.command.is_empty()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Warn {
+    pub repeats: usize,
+    pub context_percent: u64,
+    pub cost_usd: Option<f64>,
+    pub minutes: Option<u64>,
+}
+
+impl Default for Warn {
+    fn default() -> Self {
+        Self { repeats: 5, context_percent: 85, cost_usd: None, minutes: None }
+    }
+}
+
+impl Config {
+    pub fn load() -> Result<Self> {
+        let path = paths::config();
+        let text = files::if_present(fs::read_to_string(&path))
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        Self::parse(&text.unwrap_or_default()).with_context(|| path.display().to_string())
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        let text = text.trim_start_matches('\u{feff}');
+        toml::from_str(text).map_err(|error: toml::de::Error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            let number = before.matches('\n').count();
+            let line = text.lines().nth(number).unwrap_or_default().trim();
+            anyhow!("line {}, `{line}`: {}", number + 1, error.message())
+        })
+    }
+
+    /// For commands that work without the file: a broken one is named, and the defaults used.
+    pub fn load_or_complain() -> Self {
+        Self::load().inspect_err(crate::cli::complain).unwrap_or_default()
+    }
+
+    pub fn silent_after(&self) -> Duration {
+        Duration::from_secs(self.sidebar.silent_after_seconds)
+    }
+
+    /// Claude Code's descriptions do not match the summaries in its own task picker.
+    pub fn hide_descriptions(&self, agent: &mut Agent) {
+        let is_claudes_own = agent.origin.harness == "claude" && !agent.origin.proxy;
+        if is_claudes_own && !self.claude.show_descriptions {
+            agent.activity = None;
+            agent.tool.iter_mut().for_each(|tool| tool.description = None);
+        }
+    }
+
+    pub fn for_sidebar(&self) -> wire::Settings {
+        let Keys { focus, toggle, next_waiting, back } = &self.keys;
+        let keys =
+            [("focus", focus), ("toggle", toggle), ("next-waiting", next_waiting), ("back", back)];
+        let bound = keys.into_iter().filter(|(_, key)| !key.is_empty());
+        wire::Settings {
+            ascii: self.sidebar.ascii,
+            color: color_is_wanted(),
+            silent_after_secs: self.sidebar.silent_after_seconds,
+            budget_secs: self.warn.minutes.map(|minutes| minutes.saturating_mul(60)),
+            track_focus: self.notify.is_on(),
+            keys: bound
+                .map(|(name, key)| (name.to_owned(), key.clone()))
+                .collect::<BTreeMap<_, _>>(),
+            problem: None,
+        }
+    }
+}
+
+pub fn color_is_wanted() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+fn side<'de, D: Deserializer<'de>>(value: D) -> Result<Side, D::Error> {
+    match String::deserialize(value)?.trim().to_lowercase().as_str() {
+        "left" => Ok(Side::Left),
+        "right" => Ok(Side::Right),
+        _ => Err(D::Error::custom(r#"the side is "left" or "right""#)),
+    }
+}
+
+fn width<'de, D: Deserializer<'de>>(value: D) -> Result<u16, D::Error> {
+    let width = u16::deserialize(value).ok().filter(|width| (20..=80).contains(width));
+    width.ok_or_else(|| D::Error::custom("the width is a whole number of columns from 20 to 80"))
+}
+
+/// Reads `alt+a` as well as Zellij's own `Alt a`.
+fn key<'de, D: Deserializer<'de>>(value: D) -> Result<String, D::Error> {
+    let text = String::deserialize(value)?;
+    let words: Vec<_> = text.split([' ', '+']).filter(|word| !word.is_empty()).collect();
+    let Some((last, modifiers)) = words.split_last() else { return Ok(String::new()) };
+    let modifier = |word: &&str| {
+        ["Ctrl", "Alt", "Shift", "Super"].into_iter().find(|name| name.eq_ignore_ascii_case(word))
+    };
+    let is_function_key =
+        last.strip_prefix(['F', 'f']).is_some_and(|n| matches!(n.parse(), Ok(1..=12)));
+    let is_character =
+        last.len() == 1 && last.bytes().all(|b| b.is_ascii_graphic() && !b"\"\\".contains(&b));
+    match modifiers.iter().map(modifier).collect::<Option<Vec<_>>>() {
+        Some(names) if is_function_key => {
+            Ok([names, vec![&last.to_uppercase()]].concat().join(" "))
+        }
+        Some(names) if is_character && !names.is_empty() => {
+            Ok([names, vec![&last.to_lowercase()]].concat().join(" "))
+        }
+        _ => Err(D::Error::custom(r#"a key is written like "Alt a", "Ctrl Shift x" or "F6""#)),
+    }
+}

@@ -1,0 +1,90 @@
+//! The journal: append-only NDJSON, and the single source of truth.
+//!
+//! Writers append to `current.ndjson` without a lock. Compaction renames it to a numbered
+//! segment; a writer that finds it renamed writes again, which the reducer does not mind.
+
+mod append;
+mod read;
+
+use std::fs;
+use std::io;
+use std::path::PathBuf;
+
+pub use self::read::{Cursor, Progress, parse_line};
+use crate::{files, paths};
+
+const SEGMENT_BYTES: u64 = 4 << 20;
+/// Sealed segments kept after every local reader is done with them, for a node's host.
+const SPARE_SEGMENTS: u64 = 4;
+
+#[derive(Debug, Clone)]
+pub struct Journal {
+    folder: PathBuf,
+}
+
+impl Default for Journal {
+    fn default() -> Self {
+        Self::at(paths::journal())
+    }
+}
+
+impl Journal {
+    pub fn at(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
+    pub fn folder(&self) -> &PathBuf {
+        &self.folder
+    }
+
+    fn current(&self) -> PathBuf {
+        self.folder.join("current.ndjson")
+    }
+
+    fn segment(&self, number: u64) -> PathBuf {
+        self.folder.join(format!("{number:08}.ndjson"))
+    }
+
+    /// The numbers of the sealed segments, in order.
+    fn segments(&self) -> io::Result<Vec<u64>> {
+        let entries = files::if_present(fs::read_dir(&self.folder))?.into_iter().flatten();
+        let names = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+        let mut numbers: Vec<u64> =
+            names.filter_map(|name| name.strip_suffix(".ndjson")?.parse().ok()).collect();
+        numbers.sort_unstable();
+        Ok(numbers)
+    }
+
+    /// Seals the current file if it has grown large.
+    pub fn rotate_if_due(&self) -> io::Result<()> {
+        self.rotate_past(SEGMENT_BYTES)
+    }
+
+    pub fn rotate_past(&self, bytes: u64) -> io::Result<()> {
+        let is_due = || fs::metadata(self.current()).is_ok_and(|file| file.len() > bytes);
+        if is_due()
+            && let Some(_lock) = files::try_lock(&self.folder.join("rotate.lock"))?
+            && is_due()
+        {
+            let next = self.segments()?.last().map_or(0, |last| last + 1);
+            fs::rename(self.current(), self.segment(next))?;
+        }
+        Ok(())
+    }
+
+    /// Deletes the segments that a reader at `done` no longer needs, less a few spare ones.
+    pub fn trim(&self, done: Cursor) -> io::Result<()> {
+        self.trim_sparing(done, SPARE_SEGMENTS)
+    }
+
+    /// The last segment always stays, since it gives the current file its number.
+    pub fn trim_sparing(&self, done: Cursor, spare: u64) -> io::Result<()> {
+        let segments = self.segments()?;
+        let Some((last, older)) = segments.split_last() else { return Ok(()) };
+        let first_kept = done.segment.min((last + 1).saturating_sub(spare));
+        for number in older.iter().filter(|number| **number < first_kept) {
+            files::if_present(fs::remove_file(self.segment(*number)))?;
+        }
+        Ok(())
+    }
+}

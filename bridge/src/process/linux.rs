@@ -1,0 +1,40 @@
+use std::fs;
+use std::io::Read;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::net::UnixStream;
+
+use nix::sys::socket::{getsockopt, sockopt};
+
+use super::Info;
+
+pub fn info(pid: u32) -> Option<Info> {
+    let mut buffer = [0; 1024];
+    let length = fs::File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut buffer).ok()?;
+    let stat = String::from_utf8_lossy(&buffer[..length]);
+    // The name may itself hold spaces and brackets.
+    let (head, tail) = stat.rsplit_once(") ")?;
+    let fields: Vec<&str> = tail.split(' ').take(20).collect();
+    let [state, parent, _, _, terminal, .., born] = fields[..] else { return None };
+    (state != "Z" && state != "X").then_some(Info {
+        pid,
+        parent: parent.parse().ok()?,
+        born: born.parse().ok()?,
+        name: head.split_once('(')?.1.to_owned(),
+        has_terminal: terminal != "0",
+    })
+}
+
+pub fn arguments(pid: u32) -> Vec<String> {
+    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&line).split_terminator('\0').map(str::to_owned).collect()
+}
+
+/// The host's name is part of it because a home folder can be shared between machines.
+pub fn pid_namespace() -> Vec<u8> {
+    let namespace = fs::read_link("/proc/self/ns/pid").unwrap_or_default().into_os_string();
+    [namespace.into_vec(), nix::unistd::gethostname().unwrap_or_default().into_vec()].concat()
+}
+
+pub fn peer_pid(stream: &UnixStream) -> Option<u32> {
+    getsockopt(stream, sockopt::PeerCredentials).ok()?.pid().try_into().ok()
+}

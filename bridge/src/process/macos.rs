@@ -1,0 +1,55 @@
+#![expect(unsafe_code, reason = "macOS describes processes only through libproc and sysctl")]
+
+use std::os::unix::net::UnixStream;
+use std::{mem, ptr};
+
+use nix::libc;
+use nix::sys::socket::{getsockopt, sockopt};
+
+use super::Info;
+
+pub fn info(pid: u32) -> Option<Info> {
+    let mut info = mem::MaybeUninit::<libc::proc_bsdinfo>::zeroed();
+    let size = mem::size_of::<libc::proc_bsdinfo>() as libc::c_int;
+    // SAFETY: the buffer has the size that is passed, and all zeroes is a valid value of it.
+    let info = unsafe {
+        let flavor = libc::PROC_PIDTBSDINFO;
+        let written =
+            libc::proc_pidinfo(pid.cast_signed(), flavor, 0, info.as_mut_ptr().cast(), size);
+        (written == size).then(|| info.assume_init())?
+    };
+    let name: Vec<u8> = info.pbi_comm.iter().map(|&c| c as u8).take_while(|&c| c != 0).collect();
+    (info.pbi_status != libc::SZOMB).then(|| Info {
+        pid,
+        parent: info.pbi_ppid,
+        born: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec,
+        name: String::from_utf8_lossy(&name).into_owned(),
+        has_terminal: info.e_tdev != u32::MAX,
+    })
+}
+
+pub fn arguments(pid: u32) -> Vec<String> {
+    let mut query = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid.cast_signed()];
+    let mut buffer = vec![0_u8; 1 << 20];
+    let mut length = buffer.len();
+    // SAFETY: both buffers have the lengths that are passed.
+    let status = unsafe {
+        let out = buffer.as_mut_ptr().cast();
+        libc::sysctl(query.as_mut_ptr(), 3, out, &raw mut length, ptr::null_mut(), 0)
+    };
+    // The reply is a count, the executable's path, padding, and then the arguments.
+    let reply = buffer.get(..length).filter(|_| status == 0).unwrap_or_default();
+    let Some((count, strings)) = reply.split_first_chunk() else { return Vec::new() };
+    let strings = strings.split(|&byte| byte == 0).skip(1).skip_while(|text| text.is_empty());
+    let arguments = strings.take(u32::from_ne_bytes(*count) as usize);
+    arguments.map(|text| String::from_utf8_lossy(text).into_owned()).collect()
+}
+
+/// macOS has one pid namespace, and its host name changes with the network.
+pub fn pid_namespace() -> Vec<u8> {
+    b"macos".to_vec()
+}
+
+pub fn peer_pid(stream: &UnixStream) -> Option<u32> {
+    getsockopt(stream, sockopt::LocalPeerPid).ok()?.try_into().ok()
+}

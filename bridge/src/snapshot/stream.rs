@@ -1,0 +1,113 @@
+//! Splits input into JSON documents: one per line, or pretty-printed over many.
+
+use std::io::{BufRead, Read};
+
+use anyhow::{Result, anyhow};
+use serde_json::Value;
+use subagents_core::limits;
+
+use crate::payload;
+
+/// Yields each document, or what is wrong with it, with the line on which it begins.
+pub struct Documents<R> {
+    input: R,
+    lines_read: usize,
+    /// The first line of the next document, met while looking for the end of a broken one.
+    ahead: Option<Vec<u8>>,
+}
+
+/// How far a document is from complete, without parsing it again for each line.
+#[derive(Default)]
+struct Balance {
+    depth: isize,
+    /// The last character outside strings that was not white space.
+    last: u8,
+}
+
+impl<R: BufRead> Documents<R> {
+    pub fn new(input: R) -> Self {
+        Self { input, lines_read: 0, ahead: None }
+    }
+
+    /// A line past the size limit comes back cut to one byte over it.
+    fn line(&mut self) -> Option<Vec<u8>> {
+        if let Some(line) = self.ahead.take() {
+            return Some(line);
+        }
+        let (mut line, most) = (Vec::new(), limits::PAYLOAD_BYTES);
+        self.input
+            .by_ref()
+            .take(most as u64 + 1)
+            .read_until(b'\n', &mut line)
+            .ok()
+            .filter(|n| *n > 0)?;
+        if line.len() > most && !line.ends_with(b"\n") {
+            self.input.skip_until(b'\n').ok()?;
+        }
+        self.lines_read += 1;
+        Some(line.strip_prefix(b"\xef\xbb\xbf").map(Vec::from).unwrap_or(line))
+    }
+}
+
+impl<R: BufRead> Iterator for Documents<R> {
+    type Item = (usize, Result<Value>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut text =
+            std::iter::from_fn(|| self.line()).find(|line| !line.trim_ascii().is_empty())?;
+        let first_line = self.lines_read;
+        let mut balance = Balance::default();
+        let mut open = balance.add(&text);
+        while open && let Some(line) = self.line() {
+            // A line that begins a snapshot of its own ends a broken one, and is not lost with it.
+            let begins_anew = line.starts_with(b"{") && !b"[,:".contains(&balance.last);
+            if begins_anew
+                || line
+                    .strip_prefix(b"{")
+                    .is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\"agents\""))
+            {
+                self.ahead = Some(line);
+                break;
+            }
+            open = balance.add(&line);
+            if text.len() <= limits::PAYLOAD_BYTES {
+                text.extend(line);
+            }
+        }
+        Some(parse(&text, first_line))
+    }
+}
+
+fn parse(bytes: &[u8], first_line: usize) -> (usize, Result<Value>) {
+    match payload::text(bytes).map(|text| payload::value(text.trim_end())) {
+        Ok(Ok(value)) => (first_line, Ok(value)),
+        Ok(Err(error)) => {
+            let message = error.to_string();
+            let cause = message.split(" at line ").next().unwrap_or_default();
+            let line = first_line + error.line().saturating_sub(1);
+            (line, Err(anyhow!("not valid JSON at column {}: {cause}", error.column())))
+        }
+        Err(error) => (first_line, Err(error)),
+    }
+}
+
+impl Balance {
+    /// Whether the document goes on after this line. No string does.
+    fn add(&mut self, line: &[u8]) -> bool {
+        let (mut in_string, mut escaped) = (false, false);
+        for &byte in line {
+            match byte {
+                _ if escaped => escaped = false,
+                b'\\' if in_string => escaped = true,
+                b'"' => in_string = !in_string,
+                b'{' | b'[' if !in_string => self.depth += 1,
+                b'}' | b']' if !in_string => self.depth -= 1,
+                _ => {}
+            }
+            if !in_string && !byte.is_ascii_whitespace() {
+                self.last = byte;
+            }
+        }
+        self.depth > 0 && !in_string
+    }
+}

@@ -1,0 +1,55 @@
+//! The Zellij program, and the files through which it loads the sidebar.
+
+pub mod grant;
+pub mod sidebar;
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::paths;
+
+pub const OLDEST: (u32, u32) = (0, 45);
+const HOW_TO_GET: &str = "Get it from https://zellij.dev, or with `cargo install --locked zellij`.";
+
+/// The version of the `zellij` on the PATH. An older one would load the sidebar and freeze.
+pub fn check_version() -> Result<String> {
+    let output = Command::new("zellij").arg("--version").stdin(Stdio::null()).output();
+    let output = output.with_context(|| format!("`zellij` is not on the PATH. {HOW_TO_GET}"))?;
+    let printed = String::from_utf8_lossy(&output.stdout);
+    let version = printed.split_whitespace().last().unwrap_or_default();
+    let mut numbers = version.split('.').map(str::parse::<u32>);
+    let found = numbers.next().and_then(Result::ok).zip(numbers.next().and_then(Result::ok));
+    let found =
+        found.with_context(|| format!("`zellij --version` printed `{}`", printed.trim()))?;
+    let (major, minor) = OLDEST;
+    ensure!(
+        found >= OLDEST,
+        "Zellij {version} is too old: the sidebar needs {major}.{minor} or newer. {HOW_TO_GET}"
+    );
+    Ok(version.to_owned())
+}
+
+fn own_folder(base: PathBuf) -> PathBuf {
+    base.join(if cfg!(target_os = "macos") { "org.Zellij-Contributors.Zellij" } else { "zellij" })
+}
+
+/// The folder in which Zellij looks for `config.kdl` and `layouts`.
+pub fn config_dir() -> PathBuf {
+    let in_home = paths::home().join(".config/zellij");
+    let by_platform = match cfg!(target_os = "macos") {
+        true => own_folder(paths::home().join("Library/Application Support")),
+        false => own_folder(paths::config_home()),
+    };
+    let existing = [&in_home, &by_platform].into_iter().find(|folder| folder.exists()).cloned();
+    let fresh = if cfg!(target_os = "macos") { in_home } else { by_platform };
+    paths::from_env("ZELLIJ_CONFIG_DIR").or(existing).unwrap_or(fresh)
+}
+
+pub fn cache_dir() -> PathBuf {
+    match cfg!(target_os = "macos") {
+        true => own_folder(paths::home().join("Library/Caches")),
+        false => own_folder(paths::cache_home()),
+    }
+}
