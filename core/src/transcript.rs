@@ -49,6 +49,23 @@ pub enum Body {
     },
 }
 
+impl Body {
+    /// Every text that a reader can come to see.
+    pub fn texts(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Prompt { text }
+            | Self::Reply { text }
+            | Self::Thinking { text }
+            | Self::ToolResult { text, .. }
+            | Self::Notice { text } => vec![text],
+            Self::ToolCall { name, summary, input, edits, .. } => {
+                let edited = edits.iter_mut().flat_map(|edit| [&mut edit.before, &mut edit.after]);
+                [name, summary, input].into_iter().chain(edited).collect()
+            }
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Edit {
     pub path: String,

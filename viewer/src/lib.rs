@@ -1,8 +1,10 @@
 //! Shows one agent's work in a terminal. It knows nothing of Zellij or of the command line.
 //!
 //! A host opens a [`Screen`], pushes [`Update`]s to it from any thread, and is handed the
-//! person's [`Intent`]s. [`Viewer`] is the same without a terminal, for tests.
+//! person's [`Intent`]s. [`Viewer`] is the same without a terminal, for tests. A screen can also
+//! show a [`Board`]: the tree from which to pick an agent.
 
+mod board;
 mod chrome;
 mod document;
 mod guard;
@@ -17,7 +19,8 @@ mod theme;
 mod viewer;
 mod window;
 
+pub use board::Board;
 pub use host::{Ended, Header, Intent, Offer, Options, Request, RunningTool, Subject, Update};
-pub use screen::{Screen, Updates};
+pub use screen::{Screen, Updates, terminal_columns};
 pub use source::{Record, Source};
 pub use viewer::Viewer;

@@ -1,6 +1,7 @@
 //! The real terminal: the one file that touches it.
 
 use std::io::{self, Stdout};
+use std::ops::ControlFlow;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, SystemTime};
 
@@ -9,8 +10,11 @@ use ratatui::backend::CrosstermBackend;
 use ratatui::crossterm::event::{self, Event};
 use ratatui::crossterm::style::Print;
 use ratatui::crossterm::{cursor, execute, terminal};
+use subagents_core::id::AgentId;
 use subagents_core::time::Time;
+use subagents_core::tree::Agent;
 
+use crate::board::Board;
 use crate::host::{Intent, Options, Subject, Update};
 use crate::viewer::Viewer;
 
@@ -23,6 +27,7 @@ enum Message {
     /// With the time at which it was read, which a busy viewer must not blur.
     Input(io::Result<Event>, Time),
     Update(Update),
+    Tree(Vec<Agent>),
 }
 
 /// Sends updates to a [`Screen`] from any thread.
@@ -34,6 +39,11 @@ impl Updates {
     pub fn send(&self, update: Update) -> bool {
         self.0.send(Message::Update(update)).is_ok()
     }
+
+    /// Gives the board its agents, in display order. False once the screen has closed.
+    pub fn send_tree(&self, agents: Vec<Agent>) -> bool {
+        self.0.send(Message::Tree(agents)).is_ok()
+    }
 }
 
 /// The terminal, in raw mode until this is dropped. A process opens one at most.
@@ -42,6 +52,8 @@ pub struct Screen {
     options: Options,
     sender: Sender<Message>,
     inbox: Receiver<Message>,
+    /// What the board has not been shown yet.
+    latest_tree: Option<Vec<Agent>>,
 }
 
 impl Screen {
@@ -50,7 +62,7 @@ impl Screen {
         event::poll(Duration::ZERO)?;
         let (sender, inbox) = mpsc::channel();
         let terminal = Terminal::new(CrosstermBackend::new(io::stdout()))?;
-        let screen = Self { terminal, options, sender: sender.clone(), inbox };
+        let screen = Self { terminal, options, sender: sender.clone(), inbox, latest_tree: None };
         let report_panic = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             restore();
@@ -94,6 +106,7 @@ impl Screen {
                     Message::Input(input, at) => {
                         viewer.input(input?, at).into_iter().for_each(&mut on_intent);
                     }
+                    Message::Tree(agents) => self.latest_tree = Some(agents),
                     Message::Update(update) => {
                         if !viewer.update(update) {
                             return Ok(());
@@ -101,6 +114,24 @@ impl Screen {
                     }
                 }
                 next = self.inbox.try_recv().ok();
+            }
+        }
+    }
+
+    /// Shows the board until the person picks an agent, or none to quit.
+    pub fn pick(&mut self, board: &mut Board) -> io::Result<Option<AgentId>> {
+        loop {
+            self.latest_tree.take().into_iter().for_each(|agents| board.show(agents));
+            self.terminal.draw(|frame| board.draw(frame.buffer_mut(), now()))?;
+            match self.wait(board.has_clocks().then_some(TICK)) {
+                Some(Message::Input(input, _)) => {
+                    if let ControlFlow::Break(picked) = board.input(&input?) {
+                        return Ok(picked);
+                    }
+                }
+                Some(Message::Tree(agents)) => self.latest_tree = Some(agents),
+                Some(Message::Update(Update::Quit)) => return Ok(None),
+                Some(Message::Update(_)) | None => {}
             }
         }
     }
@@ -133,4 +164,10 @@ fn restore() {
 
 fn now() -> Time {
     Time::from_system(SystemTime::now())
+}
+
+/// The width of the terminal that standard output goes to, if it goes to one.
+pub fn terminal_columns() -> Option<usize> {
+    let size = io::IsTerminal::is_terminal(&io::stdout()).then(terminal::window_size)?.ok()?;
+    Some(size.columns.into()).filter(|columns| *columns > 0)
 }

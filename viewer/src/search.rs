@@ -4,7 +4,7 @@ use std::io;
 use std::ops::Range;
 
 use crate::source::Source;
-use crate::window::{Key, texts};
+use crate::window::Key;
 
 const STEPS_AT_A_TIME: usize = 2000;
 const BYTES_AT_A_TIME: u64 = 4 << 20;
@@ -91,7 +91,7 @@ impl Scan {
             let mut found = step.entries.iter_mut().enumerate().filter_map(|(index, entry)| {
                 let key = (step.from, index);
                 let due = self.wrapped || (key >= self.origin) == self.forwards;
-                (due && texts(&mut entry.body).iter().any(|text| needle.find(text).is_some()))
+                (due && entry.body.texts().iter().any(|text| needle.find(text).is_some()))
                     .then_some(key)
             });
             if let Some(key) = if self.forwards { found.next() } else { found.next_back() } {

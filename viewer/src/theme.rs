@@ -3,6 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::style::{Color, Style};
 use subagents_core::event::{Ending, Status};
+use subagents_core::tree::State;
 
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();
@@ -27,6 +28,8 @@ pub struct Marks {
     pub folded: &'static str,
     pub open: &'static str,
     pub ellipsis: &'static str,
+    /// Before a child, before the last child, and past a sibling's descendants.
+    pub joints: [&'static str; 3],
     running: &'static str,
     idle: &'static str,
     done: &'static str,
@@ -44,6 +47,7 @@ const UNICODE: Marks = Marks {
     folded: "▸ ",
     open: "▾ ",
     ellipsis: "…",
+    joints: ["├ ", "└ ", "│ "],
     running: "●",
     idle: "○",
     done: "✓",
@@ -61,6 +65,7 @@ const ASCII: Marks = Marks {
     folded: "> ",
     open: "v ",
     ellipsis: "...",
+    joints: ["+ ", "` ", "| "],
     running: "*",
     idle: "o",
     done: "+",
@@ -77,6 +82,15 @@ impl Marks {
             Status::Running => (format!("{} running", self.running), GOOD),
             Status::Waiting => ("? waiting".into(), ATTENTION),
             Status::Idle => (format!("{} idle", self.idle), PLAIN),
+        }
+    }
+
+    pub fn state(&self, state: State) -> (String, Style) {
+        match state.ending() {
+            Some(ending) => self.ending(ending),
+            None if state == State::Waiting => self.status(Status::Waiting),
+            None if state == State::Idle => self.status(Status::Idle),
+            None => self.status(Status::Running),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io;
 
-use subagents_core::transcript::{Body, Entry};
+use subagents_core::transcript::Entry;
 
 use crate::search::Needle;
 use crate::source::{Source, Step};
@@ -132,7 +132,7 @@ impl Window {
 
     fn items_of(&self, step: Step) -> Vec<Item> {
         let item = |(index, mut entry): (usize, Entry)| {
-            texts(&mut entry.body).into_iter().for_each(|text| shorten(text, self.needle.as_ref()));
+            entry.body.texts().into_iter().for_each(|text| shorten(text, self.needle.as_ref()));
             Item { key: (step.from, index), entry }
         };
         step.entries.into_iter().enumerate().map(item).collect()
@@ -142,21 +142,6 @@ impl Window {
         result
             .map_err(|error| self.error = Some(format!("Cannot read the transcript: {error}")))
             .ok()
-    }
-}
-
-/// Every text of an entry that a reader can come to see.
-pub fn texts(body: &mut Body) -> Vec<&mut String> {
-    match body {
-        Body::Prompt { text }
-        | Body::Reply { text }
-        | Body::Thinking { text }
-        | Body::ToolResult { text, .. }
-        | Body::Notice { text } => vec![text],
-        Body::ToolCall { name, summary, input, edits, .. } => {
-            let edited = edits.iter_mut().flat_map(|edit| [&mut edit.before, &mut edit.after]);
-            [name, summary, input].into_iter().chain(edited).collect()
-        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Conclusions from the registry: who stands under whom, who has ended, what each is called.
 
 mod agent;
+mod connectors;
 mod family;
 mod life;
 mod order;
@@ -9,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 pub use self::agent::{Agent, Asked, State, Steering, Tool};
+pub use self::connectors::connectors;
 use crate::id::AgentId;
 use crate::registry::{GroupId, Registry};
 use crate::time::Time;

@@ -6,3 +6,4 @@ mod markdown;
 pub mod rows;
 mod table;
 pub mod trailer;
+pub mod tree;

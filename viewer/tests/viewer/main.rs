@@ -3,5 +3,6 @@
 mod acting;
 mod finding;
 mod paging;
+mod picking;
 mod reading;
 mod rig;

@@ -1,0 +1,106 @@
+//! Keeps a copy of an ended agent's transcript, because harnesses delete theirs.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::time::Duration;
+
+use rusqlite::{OptionalExtension, TransactionBehavior, params};
+use subagents_core::id::AgentId;
+use subagents_core::text;
+use subagents_core::time::Time;
+use subagents_core::transcript::{Body, Entry, LineParser};
+use subagents_core::tree::Agent;
+
+use crate::error::Result;
+use crate::search;
+use crate::store::{History, integer};
+
+const LONGEST_TEXT: usize = 32 << 10;
+/// Of a longer transcript this much is read from each end.
+const END_BYTES: u64 = 8 << 20;
+/// A harness may write its last lines this long after it says that the agent has ended.
+const LAST_WRITES: Duration = Duration::from_secs(10);
+
+impl History {
+    /// Copies the transcripts of agents that have ended. `parser` gives a harness's, by name.
+    pub fn archive(
+        &mut self,
+        now: Time,
+        parser: impl Fn(&str) -> Option<LineParser>,
+    ) -> Result<()> {
+        let due: Vec<(i64, String, Option<i64>)> = (self.db)
+            .prepare_cached(
+                "SELECT key, agent, size FROM agents JOIN details USING (key)
+                 LEFT JOIN transcripts USING (key) WHERE archive_due",
+            )?
+            .query_map([], |row| row.try_into())?
+            .collect::<rusqlite::Result<_>>()?;
+        for (key, agent, archived_size) in due {
+            let agent: Agent = serde_json::from_str(&agent)?;
+            let source = agent.record.as_ref().zip(parser(&agent.origin.harness));
+            // A transcript that is gone or unreadable leaves the agent's events as its record.
+            let copy = source.filter(|_| self.content).and_then(|(path, parser)| {
+                let found = std::fs::metadata(path).ok().filter(std::fs::Metadata::is_file)?;
+                let size =
+                    Some(found.len()).filter(|&size| Some(integer(size)) != archived_size)?;
+                Some((size, read(path, size, parser).ok().filter(|entries| !entries.is_empty())?))
+            });
+            let settled = agent.ended_at.is_some_and(|ended| now.since(ended) > LAST_WRITES);
+            if copy.is_none() && !settled {
+                continue;
+            }
+            let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let mut mark =
+                change.prepare_cached("UPDATE agents SET archive_due = ? WHERE key = ?")?;
+            let still_there = mark.execute(params![!settled, key])? > 0;
+            drop(mark);
+            if let Some((size, mut entries)) = copy.filter(|_| still_there) {
+                change.execute(
+                    "INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?)",
+                    params![key, integer(size), serde_json::to_string(&entries)?],
+                )?;
+                let texts = entries.iter_mut().flat_map(|entry| entry.body.texts());
+                let text: String = texts.flat_map(|text| [text.as_str(), "\n"]).collect();
+                search::file(&change, key, search::TRANSCRIPT, &text)?;
+            }
+            change.commit()?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn archived(&self, id: AgentId) -> Result<Option<Vec<Entry>>> {
+        let entries: Option<String> = (self.db)
+            .prepare_cached("SELECT entries FROM transcripts JOIN agents USING (key) WHERE id = ?")?
+            .query_row([id.to_string()], |row| row.get(0))
+            .optional()?;
+        Ok(entries.as_deref().map(serde_json::from_str).transpose()?)
+    }
+}
+
+fn read(path: &str, size: u64, parser: LineParser) -> io::Result<Vec<Entry>> {
+    let mut file = File::open(path)?;
+    let mut entries = Vec::new();
+    if size > 2 * END_BYTES {
+        parse((&file).take(END_BYTES), parser, &mut entries)?;
+        let text = format!(
+            "{} MB of the transcript were not kept",
+            (size - 2 * END_BYTES).div_ceil(1 << 20)
+        );
+        entries.push(Entry { at: None, body: Body::Notice { text } });
+        file.seek(SeekFrom::Start(size - END_BYTES))?;
+    }
+    parse(file.take(2 * END_BYTES), parser, &mut entries)?;
+    Ok(entries)
+}
+
+fn parse(bytes: impl Read, parser: LineParser, entries: &mut Vec<Entry>) -> io::Result<()> {
+    for line in BufReader::new(bytes).split(b'\n') {
+        for mut entry in parser(&line?) {
+            for text in entry.body.texts() {
+                *text = text::excerpt(text, LONGEST_TEXT);
+            }
+            entries.push(entry);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,161 @@
+//! Writes one agent's events and its row.
+
+use rusqlite::{Connection, OptionalExtension, params};
+use subagents_core::event::{Event, Fact, Origin, Usage};
+use subagents_core::id::{AgentId, fingerprint};
+use subagents_core::time::Time;
+use subagents_core::tree::Agent;
+
+use crate::error::Result;
+use crate::query::session_key;
+use crate::search;
+use crate::store::integer;
+
+/// What a row takes up besides its text.
+const ROW_BYTES: usize = 48;
+
+/// Text to index: an agent's key, a passage number, and the text.
+pub type Passage = (i64, i64, String);
+
+/// The events are all one agent's.
+pub fn add_events(
+    db: &Connection,
+    events: &mut [Event],
+    passages: &mut Vec<Passage>,
+) -> Result<()> {
+    let Some(first) = events.first() else { return Ok(()) };
+    let key = key_of(db, first.id(), first.agent.as_deref(), &first.from, first.at)?;
+    let mut insert = db.prepare_cached("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?)")?;
+    let (mut text, mut bytes, mut last_at) = (String::new(), 0, first.at);
+    for event in events {
+        let fact = serde_json::to_string(&event.fact)?;
+        let digest = (fingerprint(&[fact.as_bytes()]) >> 32) as i32;
+        if insert.execute(params![key, event.at.0, digest, fact])? > 0 {
+            (bytes, last_at) = (bytes + fact.len() + ROW_BYTES, last_at.max(event.at));
+            if let Fact::ToolStart(tool) = &event.fact {
+                text.extend([&tool.name, "\n"]);
+            }
+            text.extend(event.fact.content().iter().flat_map(|content| [content.as_str(), "\n"]));
+        }
+    }
+    db.prepare_cached(
+        "UPDATE agents SET bytes = bytes + ?, last_at = max(last_at, ?),
+             next_passage = next_passage + 1
+         WHERE key = ?",
+    )?
+    .execute([integer(bytes), last_at.0, key])?;
+    if !text.trim().is_empty() {
+        let mut taken = db.prepare_cached("SELECT next_passage - 1 FROM agents WHERE key = ?")?;
+        passages.push((key, taken.query_row([key], |row| row.get(0))?, text));
+    }
+    Ok(())
+}
+
+pub fn save_agent(db: &Connection, mut agent: Agent, passages: &mut Vec<Passage>) -> Result<()> {
+    let key = key_of(db, agent.id, agent.source_id.as_deref(), &agent.origin, agent.updated_at)?;
+    let stored: Option<String> = db
+        .prepare_cached("SELECT agent FROM details WHERE key = ?")?
+        .query_row([key], |row| row.get(0))?;
+    let stored: Option<Agent> = stored.as_deref().map(serde_json::from_str).transpose()?;
+    if let Some(stored) = stored.as_ref().filter(|stored| stored.started_at < agent.started_at) {
+        agent = resumed(db, key, stored.clone(), agent)?;
+    }
+    if stored.as_ref() == Some(&agent) {
+        return Ok(());
+    }
+    db.prepare_cached("UPDATE details SET agent = ? WHERE key = ?")?
+        .execute(params![serde_json::to_string(&agent)?, key])?;
+    let tokens = agent.usage.tokens.unwrap_or_default();
+    db.prepare_cached(
+        "UPDATE agents SET parent = ?, session = ?, project = ?, status = ?, started_at = ?,
+             ended_at = ?, last_at = max(last_at, ?), model = ?, input = ?, output = ?,
+             cache_read = ?, cache_write = ?, reported_cost = ?, stand_in = ?, archive_due = ?
+         WHERE key = ?",
+    )?
+    .execute(params![
+        agent.parent.map(|parent| parent.to_string()),
+        session_key(agent.server, agent.session.as_deref()),
+        agent.cwd,
+        agent.state.word(),
+        agent.started_at.0,
+        agent.ended_at.map(|at| at.0),
+        agent.ended_at.unwrap_or(agent.updated_at).0,
+        agent.model,
+        tokens.input.map(integer),
+        tokens.output.map(integer),
+        tokens.cache_read.map(integer),
+        tokens.cache_write.map(integer),
+        agent.usage.cost_usd,
+        agent.stand_in,
+        // A node's path means nothing on this machine.
+        !agent.is_live() && agent.record.is_some() && agent.origin.node.is_none(),
+        key
+    ])?;
+    if stored.as_ref().map(label_text) != Some(label_text(&agent)) {
+        passages.push((key, search::LABELS, label_text(&agent)));
+    }
+    Ok(())
+}
+
+/// In rowid order, which the index takes without writing a segment for each.
+pub fn index(db: &Connection, mut passages: Vec<Passage>) -> Result<()> {
+    passages.sort_by_key(|(key, passage, _)| (*key, *passage));
+    passages.iter().try_for_each(|(key, passage, text)| search::file(db, *key, *passage, text))
+}
+
+pub fn label_text(agent: &Agent) -> String {
+    let known = [&agent.activity, &agent.reason, &agent.model].into_iter().flatten();
+    [&agent.name].into_iter().chain(known).map(String::as_str).collect::<Vec<_>>().join("\n")
+}
+
+fn key_of(
+    db: &Connection,
+    id: AgentId,
+    source_id: Option<&str>,
+    origin: &Origin,
+    at: Time,
+) -> Result<i64> {
+    let id = id.to_string();
+    let mut find = db.prepare_cached("SELECT key FROM agents WHERE id = ?")?;
+    if let Some(key) = find.query_row([&id], |row| row.get(0)).optional()? {
+        return Ok(key);
+    }
+    let row_bytes = integer(16 * ROW_BYTES);
+    let key = db
+        .prepare_cached(
+            "INSERT INTO agents (id, source_id, harness, last_at, bytes) VALUES (?, ?, ?, ?, ?)",
+        )?
+        .insert(params![id, source_id.unwrap_or(&origin.root), origin.harness, at.0, row_bytes])?;
+    db.prepare_cached("INSERT INTO details (key, origin) VALUES (?, ?)")?
+        .execute(params![key, serde_json::to_string(origin)?])?;
+    Ok(key)
+}
+
+/// An agent that came back after the registry had forgotten it, joined with its earlier run.
+fn resumed(db: &Connection, key: i64, earlier: Agent, now: Agent) -> Result<Agent> {
+    let (tools, events): (i64, i64) = db
+        .prepare_cached(
+            r#"SELECT count(*) FILTER (WHERE fact LIKE '{"tool_start"%'), count(*)
+               FROM events WHERE key = ?"#,
+        )?
+        .query_row([key], |row| row.try_into())?;
+    let placed = if earlier.depth > now.depth { &earlier } else { &now };
+    Ok(Agent {
+        parent: placed.parent,
+        depth: placed.depth,
+        name: if now.number.is_some() { earlier.name } else { now.name },
+        started_at: earlier.started_at,
+        first_output_at: earlier.first_output_at.or(now.first_output_at),
+        activity: now.activity.or(earlier.activity),
+        spawned_by: earlier.spawned_by.or(now.spawned_by),
+        model: now.model.or(earlier.model),
+        cwd: now.cwd.or(earlier.cwd),
+        record: now.record.or(earlier.record),
+        view: now.view.max(earlier.view),
+        usage: if now.usage == Usage::default() { earlier.usage } else { now.usage },
+        tools: tools.unsigned_abs(),
+        events: events.unsigned_abs(),
+        files_changed: now.files_changed.max(earlier.files_changed),
+        ..now
+    })
+}

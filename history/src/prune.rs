@@ -1,0 +1,164 @@
+//! Keeps the record within its bounds. A live agent is never removed, nor any above a kept one.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use rusqlite::{Connection, TransactionBehavior, params};
+use subagents_core::event::Fact;
+use subagents_core::time::Time;
+use subagents_core::tree::{self, Agent};
+
+use crate::error::Result;
+use crate::ingest::{label_text, stored_registry};
+use crate::search;
+use crate::store::History;
+use subagents_core::limits;
+
+const PRUNE_EVERY: Duration = Duration::from_secs(3600);
+
+#[derive(Debug, Clone, Copy)]
+pub struct Retention {
+    pub age: Duration,
+    pub bytes: u64,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Pruned {
+    pub too_old: usize,
+    pub over_size: usize,
+    pub kept: usize,
+    /// An estimate of the room that this makes.
+    pub bytes: u64,
+}
+
+struct Candidate {
+    key: i64,
+    parent: Option<String>,
+    /// The latest that it or any descendant was at work.
+    last_at: Time,
+    /// How far it is above the descendant that gave it `last_at`.
+    height: usize,
+    bytes: i64,
+}
+
+impl History {
+    pub fn is_due_for_pruning(&self, now: Time) -> Result<bool> {
+        let at: Option<i64> =
+            self.db.query_row("SELECT pruned_at FROM progress", [], |row| row.get(0))?;
+        Ok(at.is_none_or(|at| now.since(Time(at)) >= PRUNE_EVERY || now < Time(at)))
+    }
+
+    /// Removes what is too old, then the oldest until the rest fits.
+    pub fn prune(&mut self, now: Time, retention: Retention, dry_run: bool) -> Result<Pruned> {
+        let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let candidates = oldest_first(&change, now)?;
+        let used: i64 = change.query_row(
+            "SELECT (page_count - freelist_count) * page_size
+             FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
+            [],
+            |row| row.get(0),
+        )?;
+        // Indexes and slack are shared out in proportion to each agent's own bytes.
+        let scale = used as f64 / candidates.iter().map(|c| c.bytes).sum::<i64>().max(1) as f64;
+        let mut pruned = Pruned { kept: candidates.len(), ..Pruned::default() };
+        for candidate in candidates.iter().take_while(|c| c.last_at < Time(i64::MAX)) {
+            if candidate.last_at < now - retention.age {
+                pruned.too_old += 1;
+            } else if used.unsigned_abs().saturating_sub(pruned.bytes) > retention.bytes {
+                pruned.over_size += 1;
+            } else {
+                break;
+            }
+            pruned.kept -= 1;
+            pruned.bytes += (candidate.bytes as f64 * scale) as u64;
+        }
+        if dry_run {
+            return Ok(pruned);
+        }
+        let mut keys: Vec<i64> = candidates.iter().map(|c| c.key).collect();
+        keys.truncate(candidates.len() - pruned.kept);
+        keys.sort_unstable();
+        // The index first and in key order, or it writes a segment for each.
+        keys.iter().try_for_each(|&key| search::remove(&change, key))?;
+        for key in &keys {
+            change.prepare_cached("DELETE FROM agents WHERE key = ?")?.execute([key])?;
+        }
+        change.execute("UPDATE progress SET pruned_at = ?", [now.0])?;
+        change.commit()?;
+        if !keys.is_empty() {
+            self.shrink()?;
+        }
+        Ok(pruned)
+    }
+
+    /// Erases the content that is already recorded, and keeps what happened and when.
+    pub fn erase_content(&mut self) -> Result<()> {
+        let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        change.execute_batch(
+            "DELETE FROM transcripts; INSERT INTO passages (passages) VALUES ('delete-all')",
+        )?;
+        rewrite(&change, "events", "fact", |_, fact: Fact| Ok(fact.without_content()))?;
+        rewrite(&change, "details", "agent", |key, agent: Agent| {
+            let agent = Agent { activity: None, tool: None, question: None, ..agent };
+            search::file(&change, key, search::LABELS, &label_text(&agent))?;
+            Ok(agent)
+        })?;
+        change.commit()?;
+        self.shrink()
+    }
+
+    fn shrink(&self) -> Result<()> {
+        self.db.execute("INSERT INTO passages (passages) VALUES ('optimize')", [])?;
+        // It frees one page for each row that is asked of it.
+        self.db.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
+        Ok(self.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+    }
+}
+
+fn oldest_first(db: &Connection, now: Time) -> Result<Vec<Candidate>> {
+    let mut statement = db.prepare(
+        "SELECT id, key, parent, last_at, bytes + coalesce(octet_length(entries), 0)
+         FROM agents LEFT JOIN transcripts USING (key)",
+    )?;
+    let rows = statement.query_map([], |row| {
+        let (id, key, parent, last_at, bytes) = row.try_into()?;
+        Ok((id, Candidate { key, parent, last_at: Time(last_at), height: 0, bytes }))
+    })?;
+    let mut by_id: HashMap<String, Candidate> = rows.collect::<rusqlite::Result<_>>()?;
+    for agent in tree::recent(stored_registry(db)?.tree(), now) {
+        by_id.entry(agent.id.to_string()).and_modify(|shown| shown.last_at = Time(i64::MAX));
+    }
+    let links: Vec<_> = by_id.values().map(|c| (c.parent.clone(), c.last_at)).collect();
+    for (mut above, last_at) in links {
+        for height in 1..=limits::DEPTH {
+            let Some(ancestor) = above.and_then(|id| by_id.get_mut(&id)) else { break };
+            (ancestor.last_at, ancestor.height) =
+                (ancestor.last_at, ancestor.height).max((last_at, height));
+            above = ancestor.parent.clone();
+        }
+    }
+    let mut candidates: Vec<Candidate> = by_id.into_values().collect();
+    candidates.sort_by_key(|c| (c.last_at, c.height, c.key));
+    Ok(candidates)
+}
+
+/// Passes every value of a JSON column through `change`, which is also given the rowid.
+fn rewrite<T: serde::Serialize + serde::de::DeserializeOwned>(
+    db: &Connection,
+    table: &str,
+    column: &str,
+    change: impl Fn(i64, T) -> Result<T>,
+) -> Result<()> {
+    let mut read =
+        db.prepare(&format!("SELECT rowid, {column} FROM {table} WHERE {column} NOT NULL"))?;
+    let mut write = db.prepare(&format!("UPDATE {table} SET {column} = ? WHERE rowid = ?"))?;
+    let mut rows = read.query([])?;
+    while let Some(row) = rows.next()? {
+        let (rowid, before): (i64, String) = row.try_into()?;
+        let after = serde_json::to_string(&change(rowid, serde_json::from_str(&before)?)?)?;
+        if after != before {
+            write.execute(params![after, rowid])?;
+        }
+    }
+    Ok(())
+}

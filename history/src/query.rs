@@ -1,0 +1,225 @@
+//! Reading the record. Whatever a person or an agent wrote is bound as a value, never as SQL.
+
+use std::collections::{HashMap, HashSet};
+
+use rusqlite::functions::FunctionFlags;
+use rusqlite::types::Value;
+use rusqlite::{Params, params_from_iter};
+use subagents_core::event::{Event, Origin, Process, Tokens};
+use subagents_core::id::AgentId;
+use subagents_core::time::Time;
+use subagents_core::transcript::Entry;
+use subagents_core::tree::{Agent, State};
+
+use crate::error::Result;
+use crate::prices::Prices;
+use crate::store::{History, integer};
+use crate::{search, story};
+
+const AGENTS: &str = "SELECT agent FROM agents JOIN details USING (key) WHERE agent NOT NULL";
+
+/// An agent must pass every test that is given.
+#[derive(Debug, Clone, Default)]
+pub struct Filter {
+    /// It was at work at or after this.
+    pub since: Option<Time>,
+    /// It started before this.
+    pub until: Option<Time>,
+    /// An absolute folder that holds its working folder, or the name of any folder on that path.
+    pub project: Option<String>,
+    pub harnesses: Vec<String>,
+    pub states: Vec<State>,
+    /// Each must occur somewhere in what it was told, said or did.
+    pub phrases: Vec<String>,
+}
+
+/// Greatest first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Order {
+    #[default]
+    Start,
+    Cost,
+    Duration,
+}
+
+/// All that is kept of one agent.
+pub struct Recorded {
+    pub events: Vec<Event>,
+    /// The copy of its transcript, or else what its events tell.
+    pub entries: Vec<Entry>,
+}
+
+impl History {
+    pub fn list(
+        &self,
+        filter: &Filter,
+        order: Order,
+        limit: usize,
+        prices: &Prices,
+    ) -> Result<Vec<AgentId>> {
+        let (tests, mut values) = conditions(filter);
+        let order = match order {
+            Order::Start => "started_at",
+            Order::Duration => "coalesce(ended_at, last_at) - started_at",
+            Order::Cost => {
+                self.teach_prices(prices.clone())?;
+                "coalesce(reported_cost, estimate(model, input, output, cache_read, cache_write))"
+            }
+        };
+        values.push(integer(limit).into());
+        let query =
+            format!("SELECT id FROM agents WHERE {tests} ORDER BY {order} DESC, key DESC LIMIT ?");
+        let mut statement = self.db.prepare(&query)?;
+        let ids = statement.query_map(params_from_iter(values), |row| row.get::<_, String>(0))?;
+        ids.map(|id| id?.parse().map_err(|_| crate::Error::Damaged("an id is not one".into())))
+            .collect()
+    }
+
+    fn teach_prices(&self, prices: Prices) -> rusqlite::Result<()> {
+        self.db.create_scalar_function("estimate", 5, FunctionFlags::SQLITE_UTF8, move |row| {
+            let count = |at| row.get::<Option<i64>>(at).ok().flatten().map(i64::unsigned_abs);
+            let tokens = Tokens {
+                input: count(1),
+                output: count(2),
+                cache_read: count(3),
+                cache_write: count(4),
+            };
+            Ok(row.get_raw(0).as_str().ok().and_then(|model| prices.estimate(model, tokens)))
+        })
+    }
+
+    pub fn agent(&self, id: AgentId) -> Result<Option<Agent>> {
+        Ok(self.agents(&format!("{AGENTS} AND id = ?"), [id.to_string()])?.pop())
+    }
+
+    /// Some of the agents that `name` could mean: by a prefix of our id or by the harness's id.
+    pub fn candidates(&self, name: &str) -> Result<Vec<Agent>> {
+        let query =
+            format!("{AGENTS} AND (id BETWEEN ?1 AND ?1 || '~' OR source_id = ?1) LIMIT 10");
+        self.agents(&query, [name])
+    }
+
+    /// An agent followed by its descendants, siblings in start order.
+    pub fn subtree(&self, id: AgentId) -> Result<Vec<Agent>> {
+        let query = format!(
+            "WITH RECURSIVE below (id) AS (
+                 VALUES (?) UNION SELECT agents.id FROM agents JOIN below ON parent = below.id
+             ) {AGENTS} AND id IN below"
+        );
+        Ok(in_tree_order(self.agents(&query, [id.to_string()])?, Some(id)))
+    }
+
+    /// The agents above this one, from its main agent down.
+    pub fn ancestors(&self, agent: &Agent) -> Result<Vec<Agent>> {
+        let mut line: Vec<Agent> = Vec::new();
+        while let Some(id) = line.last().unwrap_or(agent).parent
+            && line.len() <= subagents_core::limits::DEPTH
+            && let Some(parent) = self.agent(id)?
+        {
+            line.push(parent);
+        }
+        line.reverse();
+        Ok(line)
+    }
+
+    /// Every agent of a session, which is known by its server if that was ever seen.
+    pub fn in_session(&self, server: Option<Process>, name: Option<&str>) -> Result<Vec<Agent>> {
+        self.agents(&format!("{AGENTS} AND session = ?"), [session_key(server, name)])
+    }
+
+    /// An agent's events in time order.
+    pub fn events(&self, id: AgentId) -> Result<Vec<Event>> {
+        let mut statement = self.db.prepare_cached(
+            "SELECT origin, source_id, at, fact
+             FROM agents JOIN details USING (key) JOIN events USING (key)
+             WHERE id = ? ORDER BY at, events.rowid",
+        )?;
+        let mut rows = statement.query([id.to_string()])?;
+        let mut events: Vec<Event> = Vec::new();
+        while let Some(row) = rows.next()? {
+            let (from, source_id) = match events.first() {
+                Some(first) => (first.from.clone(), first.agent.clone()),
+                None => {
+                    let from: Origin = serde_json::from_str(&row.get::<_, String>(0)?)?;
+                    let source_id =
+                        row.get::<_, Option<String>>(1)?.filter(|_| from.id(None) != id);
+                    (from, source_id)
+                }
+            };
+            let fact = serde_json::from_str(&row.get::<_, String>(3)?)?;
+            events.push(Event::new(Time(row.get(2)?), from, source_id, fact));
+        }
+        Ok(events)
+    }
+
+    pub fn recorded(&self, id: AgentId) -> Result<Recorded> {
+        let events = self.events(id)?;
+        let entries = self.archived(id)?.unwrap_or_else(|| story::entries(&events));
+        Ok(Recorded { events, entries })
+    }
+
+    fn agents(&self, query: &str, values: impl Params) -> Result<Vec<Agent>> {
+        let mut statement = self.db.prepare_cached(query)?;
+        let rows = statement.query_map(values, |row| row.get::<_, String>(0))?;
+        rows.map(|agent| Ok(serde_json::from_str(&agent?)?)).collect()
+    }
+}
+
+pub(crate) fn session_key(server: Option<Process>, name: Option<&str>) -> Option<String> {
+    server.and_then(|server| serde_json::to_string(&server).ok()).or(name.map(str::to_owned))
+}
+
+fn conditions(filter: &Filter) -> (String, Vec<Value>) {
+    let (mut tests, mut values) = (String::from("status NOT NULL AND NOT stand_in"), Vec::new());
+    let mut require = |test: &str, value: Value| {
+        tests.extend([" AND ", test]);
+        values.push(value);
+    };
+    if let Some(since) = filter.since {
+        require("(last_at >= ? OR ended_at IS NULL)", since.0.into());
+    }
+    if let Some(until) = filter.until {
+        require("started_at < ?", until.0.into());
+    }
+    if let Some(project) = &filter.project {
+        let place = if project.starts_with('/') { "= 1" } else { "> 0" };
+        let folder = format!("/{}/", project.trim_matches('/')).replace("//", "/");
+        require(&format!("instr(project || '/', ?) {place}"), folder.into());
+    }
+    let states = filter.states.iter().map(|state| state.word().to_owned()).collect();
+    for (column, wanted) in [("harness", &filter.harnesses), ("status", &states)] {
+        if !wanted.is_empty() {
+            let list = serde_json::Value::from(wanted.as_slice()).to_string();
+            require(&format!("{column} IN (SELECT value FROM json_each(?))"), list.into());
+        }
+    }
+    for phrase in &filter.phrases {
+        let bits = search::PASSAGE_BITS;
+        let test = format!("key IN (SELECT rowid >> {bits} FROM passages WHERE passages MATCH ?)");
+        require(&test, search::phrase(phrase).into());
+    }
+    (tests, values)
+}
+
+/// Each agent followed by its descendants. `top`, and any whose parent is absent, lead.
+pub fn in_tree_order(mut agents: Vec<Agent>, top: Option<AgentId>) -> Vec<Agent> {
+    let present: HashSet<AgentId> = agents.iter().map(|agent| agent.id).collect();
+    agents.sort_by_cached_key(|agent| {
+        let Agent { origin, session, started_at, id, .. } = agent;
+        let place = (origin.node.clone(), session.is_none(), session.clone(), origin.pane);
+        std::cmp::Reverse((agent.parent.is_none().then_some(place), *started_at, *id))
+    });
+    let mut broods: HashMap<Option<AgentId>, Vec<Agent>> = HashMap::new();
+    for agent in agents {
+        let parent =
+            agent.parent.filter(|parent| present.contains(parent) && Some(agent.id) != top);
+        broods.entry(parent).or_default().push(agent);
+    }
+    let (mut ordered, mut pending) = (Vec::new(), broods.remove(&None).unwrap_or_default());
+    while let Some(agent) = pending.pop() {
+        let children = broods.remove(&Some(agent.id)).unwrap_or_default();
+        pending.extend(children.into_iter().map(|child| Agent { depth: agent.depth + 1, ..child }));
+        ordered.push(agent);
+    }
+    ordered
+}

@@ -1,0 +1,39 @@
+use std::time::Duration;
+
+use subagents_core::event::{Ending, Fact};
+use subagents_core::time::Time;
+use subagents_history::{Filter, Order, Retention};
+
+use crate::rig::{DAY, Rig, end, id, under};
+
+const MONTH: Duration = Duration::from_secs(30 * DAY as u64);
+
+#[test]
+fn old_agents_go_but_not_one_above_a_recent_agent() {
+    let mut rig = Rig::new(true);
+    rig.child("old", (1, 2), "walrus").child("lead", (3, 5), "Delegate");
+    rig.log(4, "late", Fact::Start(under("lead", "late")))
+        .log(39 * DAY, "late", end(Ending::Done))
+        .flush();
+    let (now, retention) = (Time::from_secs(40 * DAY), Retention { age: MONTH, bytes: u64::MAX });
+    let planned = rig.history.prune(now, retention, true).unwrap();
+    assert_eq!((planned.too_old, rig.search(&["walrus"]).len()), (1, 1));
+    assert_eq!(rig.history.prune(now, retention, false).unwrap(), planned);
+    assert_eq!(rig.names(&Filter::default(), Order::Start), ["late", "lead", "claude"]);
+    assert!(!rig.holds("walrus"));
+}
+
+#[test]
+fn the_oldest_go_until_the_file_fits() {
+    let mut rig = Rig::new(true);
+    for n in 0..100 {
+        rig.child(&n.to_string(), (n * 1000, n * 1000 + 1), &"long prompt ".repeat(2500));
+    }
+    rig.flush();
+    let retention = Retention { age: MONTH, bytes: 1 << 20 };
+    let pruned = rig.history.prune(Time::from_secs(2 * DAY), retention, false).unwrap();
+    let size = rig.path().metadata().unwrap().len();
+    assert!((700_000..1_200_000).contains(&size), "{size} bytes after {pruned:?}");
+    let kept = ["0", "99"].map(|name| rig.history.agent(id(name)).unwrap().is_some());
+    assert_eq!(kept, [false, true]);
+}

@@ -1,0 +1,165 @@
+// Draws the lanes that are in view. Calls that fall on one pixel are drawn once.
+
+/** @import { Agent, Recording } from "replay/types" */
+import { MARKS, clock } from "replay/format";
+
+export const AXIS_PIXELS = 26;
+export const LANE_PIXELS = 24;
+const TICK_PIXELS = 90;
+const TICK_SECONDS = [0.001, 0.005, 0.02, 0.1, 0.5, 1, 2, 5, 15, 30, 60, 300, 900, 3600, 21600];
+
+/**
+ * @typedef {object} View
+ * @property {number} width
+ * @property {number} height
+ * @property {number} scroll
+ * @property {number} from
+ * @property {number} span
+ * @property {number} time
+ * @property {Agent | undefined} selected
+ */
+
+/** @param {number} width */
+export const gutter = (width) => Math.min(240, Math.round(width / 3));
+/** @param {number} width */
+export const plotWidth = (width) => Math.max(1, width - gutter(width) - 16);
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {Recording} recording
+ * @param {View} view
+ */
+export function paint(canvas, recording, view) {
+  const context = canvas.getContext("2d");
+  if (!context) return;
+  const { width, height } = view;
+  canvas.width = width * devicePixelRatio;
+  canvas.height = height * devicePixelRatio;
+  canvas.style.height = `${height}px`;
+  context.scale(devicePixelRatio, devicePixelRatio);
+  const brush = new Brush(context, view);
+
+  const first = Math.floor(view.scroll / LANE_PIXELS);
+  recording.agents.slice(first, first + 1 + height / LANE_PIXELS).forEach((agent, index) => {
+    brush.lane(agent, AXIS_PIXELS + (first + index) * LANE_PIXELS - view.scroll);
+  });
+  brush.axis(recording.start);
+  brush.playhead();
+}
+
+class Brush {
+  #context;
+  #view;
+  #style;
+  #left;
+
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {View} view
+   */
+  constructor(context, view) {
+    this.#context = context;
+    this.#view = view;
+    this.#style = getComputedStyle(context.canvas);
+    this.#left = gutter(view.width);
+    context.font = `12px ${this.#style.fontFamily}`;
+    context.textBaseline = "middle";
+  }
+
+  /**
+   * @param {Agent} agent
+   * @param {number} top
+   */
+  lane(agent, top) {
+    const context = this.#context;
+    const middle = top + LANE_PIXELS / 2;
+    if (agent === this.#view.selected) {
+      this.#ink("selected").fillRect(0, top, this.#view.width, LANE_PIXELS);
+    }
+    const indent = 12 + Math.min(agent.depth, 8) * 14;
+    if (agent.status) this.#ink(agent.status).fillText(MARKS[agent.status], indent, middle);
+    this.#label(agent.name, "text", indent + 16, this.#left - 8, middle);
+
+    const [start, end] = [this.#x(agent.start), this.#x(agent.end)];
+    context.globalAlpha = 0.25;
+    this.#ink(agent.status ?? "idle").fillRect(start, top + 3, end - start, LANE_PIXELS - 6);
+    context.globalAlpha = 1;
+    let [drawnFrom, drawnFailed] = [-1, false];
+    const { from, span } = this.#view;
+    for (const step of agent.steps) {
+      if (step.kind !== "call" || step.at > from + span || (step.end ?? step.at) < from) continue;
+      const left = this.#x(step.at);
+      const width = Math.max(2, this.#x(step.end ?? step.at) - left - 1);
+      if (left === drawnFrom && width === 2 && (drawnFailed || !step.failed)) continue;
+      [drawnFrom, drawnFailed] = [left, step.failed];
+      this.#ink(step.failed ? "failed" : "call").fillRect(left, top + 5, width, LANE_PIXELS - 10);
+      if (width > 36) {
+        const label = `${step.failed ? "✗ " : ""}${step.name} ${step.summary}`;
+        this.#label(label, "page", left + 4, left + width - 2, middle);
+      }
+    }
+  }
+
+  /** @param {number} origin */
+  axis(origin) {
+    const { from, span, width, height } = this.#view;
+    const least = (span / plotWidth(width) / 1e6) * TICK_PIXELS;
+    const seconds = TICK_SECONDS.find((tick) => tick >= least) ?? 86400 * Math.ceil(least / 86400);
+    const [step, decimals] = [seconds * 1e6, Math.max(0, Math.ceil(-Math.log10(seconds)))];
+    this.#ink("panel").fillRect(0, 0, width, AXIS_PIXELS);
+    for (
+      let at = Math.ceil((from - origin) / step) * step;
+      at <= from - origin + span;
+      at += step
+    ) {
+      const x = this.#x(origin + at);
+      this.#ink("grid").fillRect(x, 0, 1, height);
+      this.#ink("faint").fillText(clock(at, decimals), x + 5, AXIS_PIXELS / 2);
+    }
+  }
+
+  /** What has not happened yet is veiled. */
+  playhead() {
+    const { time, from, span, width, height } = this.#view;
+    const x = this.#x(time);
+    this.#context.globalAlpha = 0.5;
+    this.#ink("page").fillRect(x, AXIS_PIXELS, width - x, height);
+    this.#context.globalAlpha = 1;
+    if (time >= from && time <= from + span) this.#ink("text").fillRect(x - 1, 0, 2, height);
+  }
+
+  /** @param {number} time */
+  #x(time) {
+    const { from, span, width } = this.#view;
+    const x = Math.round(this.#left + ((time - from) / span) * plotWidth(width));
+    return Math.min(width, Math.max(this.#left, x));
+  }
+
+  /** @type {Map<string, string>} */
+  #colors = new Map();
+
+  /** @param {string} name One of the colours in the style sheet. */
+  #ink(name) {
+    const color = this.#colors.get(name) ?? this.#style.getPropertyValue(`--${name}`);
+    this.#colors.set(name, color);
+    this.#context.fillStyle = color;
+    return this.#context;
+  }
+
+  /**
+   * @param {string} text
+   * @param {string} color
+   * @param {number} left
+   * @param {number} right
+   * @param {number} middle
+   */
+  #label(text, color, left, right, middle) {
+    const context = this.#ink(color);
+    context.save();
+    context.beginPath();
+    context.rect(left, middle - LANE_PIXELS / 2, right - left, LANE_PIXELS);
+    context.clip();
+    context.fillText(text, left, middle);
+    context.restore();
+  }
+}

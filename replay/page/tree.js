@@ -1,0 +1,102 @@
+// The tree as it stood. Only the rows in view exist.
+
+/** @import { Agent, Recording, Spot, Standing } from "replay/types" */
+import { byId, element, scrollToShow } from "replay/dom";
+import { MARKS, count } from "replay/format";
+
+const ROW_PIXELS = 28;
+
+/** @typedef {{ agent: Agent, standing: Standing }} Row */
+
+export class Tree {
+  #list = byId("tree", HTMLElement);
+  #sheet = byId("tree-rows", HTMLElement);
+  /** @type {Row[]} */
+  #rows = [];
+  /** @type {Agent | undefined} */
+  #selected;
+  #agents;
+
+  /**
+   * @param {Recording} recording
+   * @param {(agent: Agent) => void} select
+   * @param {(spot: Spot) => void} open
+   */
+  constructor(recording, select, open) {
+    this.#agents = recording.agents;
+    this.#list.addEventListener("scroll", () => this.#draw());
+    new ResizeObserver(() => this.#draw()).observe(this.#list);
+    // Rows are remade while playing, so a press and its release may not meet the same one.
+    this.#sheet.addEventListener("mousedown", (event) => {
+      const offset = event.clientY - this.#sheet.getBoundingClientRect().top;
+      const row = this.#rows[Math.floor(offset / ROW_PIXELS)];
+      if (row) open({ agent: row.agent });
+    });
+    this.#list.addEventListener("keydown", (event) => {
+      const at = this.#selectedRow();
+      /** @type {Record<string, number>} */
+      const moves = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: this.#rows.length - 1 };
+      const row = this.#rows[event.key === "Enter" ? at : (moves[event.key] ?? -1)];
+      if (!row) return;
+      event.preventDefault();
+      if (event.key === "Enter") open({ agent: row.agent });
+      else select(row.agent);
+    });
+  }
+
+  /** @param {Standing[]} standings */
+  show(standings) {
+    const present = new Map(standings.map((standing) => [standing.id, standing]));
+    this.#rows = this.#agents.flatMap((agent) => {
+      const standing = present.get(agent.id);
+      return standing ? [{ agent, standing }] : [];
+    });
+    const statuses = this.#rows.flatMap((row) => (row.agent.status ? [row.standing.status] : []));
+    byId("tally", HTMLElement).textContent = Object.keys(MARKS)
+      .map((status) => `${statuses.filter((other) => other === status).length} ${status}`)
+      .filter((tally) => !tally.startsWith("0"))
+      .join(" · ");
+    this.#sheet.style.height = `${this.#rows.length * ROW_PIXELS}px`;
+    this.#draw();
+  }
+
+  /** @param {Agent} agent */
+  select(agent) {
+    this.#selected = agent;
+    const top = this.#selectedRow() * ROW_PIXELS;
+    if (top >= 0) scrollToShow(this.#list, top, top + ROW_PIXELS);
+    this.#list.setAttribute("aria-activedescendant", `row-${agent.id}`);
+    this.#draw();
+  }
+
+  #selectedRow() {
+    return this.#rows.findIndex((row) => row.agent === this.#selected);
+  }
+
+  #draw() {
+    const first = Math.floor(this.#list.scrollTop / ROW_PIXELS);
+    const rows = this.#rows.slice(first, first + 2 + this.#list.clientHeight / ROW_PIXELS);
+    this.#sheet.style.paddingTop = `${first * ROW_PIXELS}px`;
+    this.#sheet.replaceChildren(...rows.map((row) => this.#element(row)));
+  }
+
+  /** @param {Row} row */
+  #element({ agent, standing }) {
+    const status = agent.status ? `${MARKS[standing.status]} ${standing.status}` : "";
+    const row = element(
+      "div",
+      "row",
+      element("span", "name", agent.name),
+      element("span", `status ${standing.status}`, status),
+      element("span", "doing", standing.doing ?? ""),
+      element("span", "figure", standing.tokens === null ? "" : `${count(standing.tokens)} tok`),
+      element("span", "figure cost", agent.cost ?? ""),
+    );
+    row.id = `row-${agent.id}`;
+    row.role = "treeitem";
+    row.ariaLevel = String(agent.depth + 1);
+    row.ariaSelected = String(agent === this.#selected);
+    row.style.cssText = `height: ${ROW_PIXELS}px; --depth: ${agent.depth}`;
+    return row;
+  }
+}

@@ -1,0 +1,67 @@
+// Written by bridge/src/record/page.rs. Times are microseconds since the Unix epoch.
+
+export type Status = "running" | "waiting" | "idle" | "done" | "failed" | "cancelled" | "lost";
+
+export interface Recording {
+  content: boolean;
+  start: number;
+  end: number;
+  /** Explains the marks on costs. */
+  cost_note: string | null;
+  /** Each is followed by its descendants. */
+  agents: Agent[];
+}
+
+export interface Agent {
+  id: string;
+  /** An index into `agents`. */
+  parent: number | null;
+  depth: number;
+  name: string;
+  /** Null for a main agent of which only the children are known. */
+  status: Status | null;
+  reason: string | null;
+  start: number;
+  end: number;
+  spawned_by: string | null;
+  cost: string | null;
+  subtree_cost: string | null;
+  /** Label and value of each fact that is known. */
+  facts: [string, string][];
+  steps: Step[];
+}
+
+export type Step = Message | Call;
+
+export interface Message {
+  kind: "prompt" | "reply" | "thinking" | "notice";
+  at: number;
+  text: string;
+}
+
+export interface Call {
+  kind: "call";
+  at: number;
+  id: string;
+  name: string;
+  summary: string;
+  input: string | null;
+  result: string | null;
+  end: number | null;
+  failed: boolean;
+}
+
+/** An agent at one moment, from the reducer. */
+export interface Standing {
+  id: string;
+  status: Status;
+  doing: string | null;
+  tools: number;
+  tokens: number | null;
+}
+
+/** An agent, and one of its steps or none. */
+export interface Spot {
+  agent: Agent;
+  step?: Step | undefined;
+}
