@@ -104,6 +104,11 @@ pub enum Fact {
     },
     /// A person interrupted the main agent's turn. Only background children outlive that.
     Interrupted,
+    /// From a main agent: the child that its own screen shows, if any. This reports a view and
+    /// cannot move one.
+    Showing {
+        child: Option<String>,
+    },
     /// Where the main agent really runs, as its process ancestry shows.
     Located(Location),
     /// The record of something that a person did. Reading it does nothing.

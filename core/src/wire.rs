@@ -33,8 +33,6 @@ pub struct Update {
     pub gone: Vec<AgentId>,
     #[serde(skip_serializing_if = "is_default")]
     pub shared: Option<Shared>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub bell: bool,
 }
 
 /// Field names are short because every plugin in the session pays for each byte of a pipe.
@@ -120,8 +118,8 @@ pub struct Shared {
     pub show_ended: bool,
     /// The child on view in each pane.
     pub views: BTreeMap<u32, AgentId>,
-    /// A pane whose viewer some sidebar should open, after claiming it.
-    pub unopened: Option<u32>,
+    /// Set while a `Chore` waits for some sidebar to claim it, and different for each.
+    pub chore: Option<u64>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -161,25 +159,24 @@ pub enum Request {
         list: List,
         ended: bool,
     },
-    /// The session's name and its terminal panes, as they stood at `at`.
-    Panes {
-        at: Time,
-        session: Option<String>,
-        panes: BTreeSet<u32>,
-    },
-    /// What one client sees. `mains` is none when its whole list fits on the screen.
+    /// The session has this name now.
+    Named(String),
+    Closed(Vec<u32>),
     Looking {
         client: u16,
-        pane: Option<u32>,
-        mains: Option<BTreeSet<AgentId>>,
+        plugin: u32,
+        sight: Sight,
     },
     View(AgentId),
     /// Go back in this pane, or in all.
     Back(Option<u32>),
-    Claim(u32),
+    Claim,
+    /// The claimed chore for this pane is over, whether or not it worked.
+    Finished(u32),
     /// A viewer announces itself, and then keeps reading `Reply::Show`.
     Viewing {
         pane: u32,
+        viewer: u32,
         agent: Option<AgentId>,
     },
     /// The whole of the request that this agent waits on.
@@ -188,6 +185,27 @@ pub enum Request {
         id: AgentId,
         act: Act,
     },
+    /// Whether this agent's row has gone down the pipe. Anyone may ask.
+    Probe(Option<AgentId>),
+}
+
+/// What one sidebar's client has before their eyes. The default is nothing at all.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sight {
+    /// The focused pane and its process, if notifications need them.
+    pub pane: Option<(u32, u32)>,
+    /// The main agents whose rows are on the screen, or none if the whole list fits.
+    pub mains: Option<BTreeSet<AgentId>>,
+    pub visible: bool,
+}
+
+/// Only a plugin can swap panes. The relay gives each swap to one sidebar.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Chore {
+    Open { pane: u32, cwd: Option<String> },
+    Restore { pane: u32, viewer: u32 },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -210,20 +228,11 @@ pub enum Act {
 pub enum Reply {
     Done(Option<String>),
     Refused(String),
-    Welcome {
-        version: u32,
-        state: Update,
-        settings: Settings,
-    },
-    /// The asker, and nobody else, is to open a viewer in this pane.
-    Open {
-        pane: u32,
-        cwd: Option<String>,
-    },
+    Welcome { version: u32, state: Update, settings: Settings },
+    Chore(Chore),
     Show(AgentId),
-    Request {
-        id: AgentId,
-        key: String,
-        text: String,
-    },
+    Request { id: AgentId, key: String, text: String },
 }
+
+/// The exit status of `tell` when no relay is listening.
+pub const NO_RELAY: u8 = 3;

@@ -52,6 +52,7 @@ sparse! {
         view: Latest<View>,
         process: Latest<Process>,
         location: Latest<Location>,
+        showing: Latest<Option<String>>,
         usage: Latest<Usage>,
         work: Work,
         events: Tally,
@@ -117,6 +118,7 @@ impl Facts {
                 self.set_status(at, Status::Idle);
                 self.heard(at);
             }
+            Fact::Showing { child } => self.showing.offer(at, child),
             Fact::Located(location) => self.location.offer(at, location),
             Fact::Action(action) => self.note(at, action),
             Fact::Session { .. }

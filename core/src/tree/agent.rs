@@ -43,6 +43,8 @@ pub struct Agent {
     pub cwd: Option<String>,
     pub record: Option<String>,
     pub view: View,
+    /// The child that a main agent's own screen shows.
+    pub showing: Option<AgentId>,
     pub process: Option<Process>,
     pub usage: Usage,
     pub tools: u64,

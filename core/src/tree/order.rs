@@ -150,6 +150,7 @@ fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
         cwd: facts.cwd.get().or(member.root.cwd.get()).cloned(),
         record: facts.record.get().cloned(),
         view: facts.view.get().copied().unwrap_or_default(),
+        showing: facts.showing.get().and_then(|child| Some(facts.from.id(Some(child.as_ref()?)))),
         process: facts.process.get().copied(),
         usage: Usage {
             context_limit: usage.context_limit.or(facts.context_limit.get().copied()),
