@@ -13,6 +13,34 @@ fn main() {
     );
     println!("cargo::rustc-env=SIDEBAR_WASM={}", plugin.display());
     println!("cargo::rustc-env=SIDEBAR_HASH={:08x}", hash.finish() >> 32);
+    page().unwrap_or_else(|error| fail(&format!("the replay page did not build: {error}")));
+}
+
+/// Gathers the replay page's files in `OUT_DIR/page`, with the reducer as `core`.
+fn page() -> Result<(), Box<dyn std::error::Error>> {
+    let out = PathBuf::from(variable("OUT_DIR")).join("page");
+    wasm_bindgen_cli_support::Bindgen::new()
+        .input_path(wasm("replay", "wasm32-unknown-unknown", "subagents_replay.wasm"))
+        .web(true)?
+        .omit_default_module_path(true)
+        .remove_name_section(true)
+        .out_name("core")
+        .generate(&out)?;
+    let source =
+        if Path::new("../replay/page").exists() { "../replay/page" } else { "assets/page" };
+    println!("cargo::rerun-if-changed={source}");
+    let mut modules = vec!["core".to_owned()];
+    for file in fs::read_dir(source)? {
+        let file = file?;
+        fs::copy(file.path(), out.join(file.file_name()))?;
+        modules.extend(file.file_name().to_string_lossy().strip_suffix(".js").map(str::to_owned));
+    }
+    modules.sort();
+    let entry = |name: &String| format!("({name:?}, include_str!(\"{name}.js\")),");
+    Ok(fs::write(
+        out.join("modules.rs"),
+        format!("[{}]", modules.iter().map(entry).collect::<String>()),
+    )?)
 }
 
 /// A packaged crate has no workspace around it, and carries the built file instead.

@@ -9,6 +9,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use subagents_core::tree::{self, Agent};
 use subagents_core::wire;
+use subagents_history::Retention;
 
 use crate::{files, paths};
 
@@ -20,6 +21,7 @@ pub struct Config {
     pub claude: Claude,
     pub notify: Notify,
     pub warn: Warn,
+    pub history: History,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -104,6 +106,40 @@ impl Default for Warn {
     fn default() -> Self {
         Self { repeats: 5, context_percent: 85, cost_usd: None, minutes: None }
     }
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct History {
+    /// Whether to keep prompts, replies, tool arguments and results.
+    pub content: bool,
+    pub max_age_days: u64,
+    pub max_size_mb: u64,
+}
+
+impl Default for History {
+    fn default() -> Self {
+        Self { content: true, max_age_days: 90, max_size_mb: 1000 }
+    }
+}
+
+impl History {
+    pub fn retention(&self) -> Retention {
+        Retention {
+            age: Duration::from_secs(self.max_age_days.saturating_mul(86_400)),
+            bytes: self.max_size_mb.saturating_mul(1_000_000),
+        }
+    }
+}
+
+/// For the hook's path, which parses the file only if it mentions the setting. A file that
+/// mentions it and has a mistake keeps none.
+pub fn keeps_content() -> bool {
+    let text = fs::read_to_string(paths::config()).unwrap_or_default();
+    let mentions = text
+        .lines()
+        .any(|line| line.split('#').next().is_some_and(|code| code.contains("content")));
+    !mentions || Config::parse(&text).is_ok_and(|config| config.history.content)
 }
 
 impl Config {

@@ -18,6 +18,7 @@ pub mod payload;
 pub mod present;
 pub mod problems;
 pub mod process;
+pub mod record;
 pub mod snapshot;
 pub mod wake;
 pub mod zellij;

@@ -1,6 +1,14 @@
 //! Content is what people and agents wrote, as opposed to what happened and when.
 
 use crate::event::Fact;
+use crate::tree::{Agent, Tool};
+
+impl Agent {
+    pub fn without_content(self) -> Self {
+        let tool = self.tool.map(|tool| Tool { summary: String::new(), description: None, ..tool });
+        Self { activity: None, tool, question: None, ..self }
+    }
+}
 
 impl Fact {
     /// Every text that a person or an agent wrote. Names and end reasons are not among them.

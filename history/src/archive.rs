@@ -68,7 +68,8 @@ impl History {
         Ok(())
     }
 
-    pub(crate) fn archived(&self, id: AgentId) -> Result<Option<Vec<Entry>>> {
+    /// The copy of an agent's transcript, if one was made.
+    pub fn archived(&self, id: AgentId) -> Result<Option<Vec<Entry>>> {
         let entries: Option<String> = (self.db)
             .prepare_cached("SELECT entries FROM transcripts JOIN agents USING (key) WHERE id = ?")?
             .query_row([id.to_string()], |row| row.get(0))

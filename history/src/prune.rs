@@ -99,7 +99,7 @@ impl History {
         )?;
         rewrite(&change, "events", "fact", |_, fact: Fact| Ok(fact.without_content()))?;
         rewrite(&change, "details", "agent", |key, agent: Agent| {
-            let agent = Agent { activity: None, tool: None, question: None, ..agent };
+            let agent = agent.without_content();
             search::file(&change, key, search::LABELS, &label_text(&agent))?;
             Ok(agent)
         })?;

@@ -8,7 +8,7 @@ use rusqlite::{Params, params_from_iter};
 use subagents_core::event::{Event, Origin, Process, Tokens};
 use subagents_core::id::AgentId;
 use subagents_core::time::Time;
-use subagents_core::transcript::Entry;
+use subagents_core::transcript::{Body, Entry};
 use subagents_core::tree::{Agent, State};
 
 use crate::error::Result;
@@ -31,6 +31,8 @@ pub struct Filter {
     pub states: Vec<State>,
     /// Each must occur somewhere in what it was told, said or did.
     pub phrases: Vec<String>,
+    /// Also list the main agents of which only the children are known.
+    pub stand_ins: bool,
 }
 
 /// Greatest first.
@@ -47,6 +49,26 @@ pub struct Recorded {
     pub events: Vec<Event>,
     /// The copy of its transcript, or else what its events tell.
     pub entries: Vec<Entry>,
+}
+
+impl Recorded {
+    /// Only what happened and when. Calls that only the transcript tells of are kept too.
+    pub fn without_content(self) -> Self {
+        let bare = |event: Event| Event { fact: event.fact.without_content(), ..event };
+        let call = |Entry { at, body }| {
+            let (summary, input, text, edits) = Default::default();
+            let body = match body {
+                Body::ToolCall { id, name, .. } => {
+                    Body::ToolCall { id, name, summary, input, edits }
+                }
+                Body::ToolResult { id, failed, .. } => Body::ToolResult { id, text, failed },
+                _ => return None,
+            };
+            Some(Entry { at, body })
+        };
+        let events = self.events.into_iter().map(bare).collect();
+        Self { events, entries: self.entries.into_iter().filter_map(call).collect() }
+    }
 }
 
 impl History {
@@ -170,11 +192,14 @@ pub(crate) fn session_key(server: Option<Process>, name: Option<&str>) -> Option
 }
 
 fn conditions(filter: &Filter) -> (String, Vec<Value>) {
-    let (mut tests, mut values) = (String::from("status NOT NULL AND NOT stand_in"), Vec::new());
+    let (mut tests, mut values) = (String::from("status NOT NULL"), Vec::new());
     let mut require = |test: &str, value: Value| {
         tests.extend([" AND ", test]);
         values.push(value);
     };
+    if !filter.stand_ins {
+        require("stand_in = ?", false.into());
+    }
     if let Some(since) = filter.since {
         require("(last_at >= ? OR ended_at IS NULL)", since.0.into());
     }

@@ -94,9 +94,11 @@ pub enum Update {
     Grown,
     /// The whole list so far, in place of the source. The reader's position is kept.
     Entries(Vec<Entry>),
+    /// A better source for the same agent. What is being typed is kept.
+    Source(Source),
     /// One line, such as the result of an intent. The next key clears it.
     Message(String),
-    /// Another agent, or another source for this one.
+    /// Another agent.
     Show(Box<Subject>),
     Quit,
 }

@@ -76,6 +76,11 @@ impl Viewer {
                 self.reader.document.window.source = Source::Entries(entries);
                 self.reader.refresh(true);
             }
+            Update::Source(source) => {
+                let document =
+                    Document::new(Window::at_tail(source), self.header().clone(), self.marks);
+                self.reader = Reader::new(document);
+            }
             Update::Message(text) => self.message = Some(text),
             Update::Show(subject) => *self = Self::new(*subject, self.options.clone()),
             Update::Quit => return false,

@@ -12,6 +12,7 @@ use subagents_core::tree::{self, Agent, State};
 
 use crate::config::Config;
 use crate::present::Present;
+use crate::record::sessions;
 use crate::{clock, lookup};
 
 const NAME_COLUMNS: usize = 44;
@@ -75,7 +76,8 @@ struct Listing<'a> {
 
 impl Ps {
     pub fn run(self) -> Result<()> {
-        let mut agents = Present::agents_now()?;
+        let mut agents =
+            if self.all { sessions::with_every_ending() } else { Present::agents_now() }?;
         let config = Config::load_or_complain();
         agents.iter_mut().for_each(|agent| config.hide_descriptions(agent));
         let mut out = BufWriter::new(io::stdout().lock());

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 
-use subagents_core::event::Event;
+use subagents_core::event::{Event, Fact};
 
 use super::Journal;
-use crate::files;
+use crate::{config, files};
 
 /// More than one retry needs a second rotation within microseconds.
 const TRIES: usize = 4;
@@ -20,8 +20,10 @@ impl Journal {
             return Ok(0..0);
         }
         let mut lines = Vec::with_capacity(512 * events.len());
+        let content = config::keeps_content();
         for event in events {
-            serde_json::to_writer(&mut lines, event)?;
+            let bare = (!content).then(|| without_content(event));
+            serde_json::to_writer(&mut lines, bare.as_ref().unwrap_or(event))?;
             lines.push(b'\n');
         }
         let path = self.current();
@@ -35,4 +37,13 @@ impl Journal {
         }
         Err(io::Error::other("the journal kept being replaced"))
     }
+}
+
+/// A question keeps its words, since a person has to answer it.
+fn without_content(event: &Event) -> Event {
+    let mut fact = event.fact.clone().without_content();
+    if let (Fact::Question(bare), Fact::Question(asked)) = (&mut fact, &event.fact) {
+        bare.text.clone_from(&asked.text);
+    }
+    Event { fact, ..event.clone() }
 }

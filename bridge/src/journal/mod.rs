@@ -72,6 +72,13 @@ impl Journal {
         Ok(())
     }
 
+    /// Seals everything so far and then a blank segment, so that all of it can be trimmed.
+    pub fn seal(&self) -> io::Result<()> {
+        self.rotate_past(0)?;
+        io::Write::write_all(&mut files::open_append(&self.current())?, b"\n")?;
+        self.rotate_past(0)
+    }
+
     /// Deletes the segments that a reader at `done` no longer needs, less a few spare ones.
     pub fn trim(&self, done: Cursor) -> io::Result<()> {
         self.trim_sparing(done, SPARE_SEGMENTS)

@@ -66,7 +66,9 @@ impl Work {
         let call = Call(tool.name.clone(), tool.summary.clone(), tool.description.clone());
         self.calls.entry(tool.id.clone()).or_default().0.offer(at, &call);
         self.tools.add(at);
-        let input = tool.input.as_ref().unwrap_or(&tool.summary);
+        // Calls whose arguments are unknown are not known to repeat each other.
+        let known = tool.input.as_ref().or(Some(&tool.summary).filter(|text| !text.is_empty()));
+        let input = known.unwrap_or(&tool.id);
         let shape = fingerprint(&[tool.name.as_bytes(), input.as_bytes()]) >> 32;
         insert_bounded(&mut self.last_calls, (at, shape as u32), REPEATS_COUNTED);
     }

@@ -1,13 +1,30 @@
 //! Commands that read the record.
 
+mod export;
+mod filter;
+mod history;
+mod logs;
+mod prune;
+mod replay;
+mod trace;
+mod watch;
+
 use std::process::ExitCode;
 
 use anyhow::Result;
 
 use crate::present::Present;
+use crate::record::Recorder;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Watch(watch::Watch),
+    Logs(logs::Logs),
+    History(history::History),
+    Trace(trace::Trace),
+    Replay(replay::Replay),
+    Export(export::Export),
+    Prune(prune::Prune),
     /// Compact the journal. Hooks and the relay start this by themselves.
     #[command(hide = true)]
     Compact,
@@ -16,7 +33,18 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
-            Self::Compact => Present::load()?.save()?,
+            Self::Watch(command) => command.run()?,
+            Self::Logs(command) => command.run()?,
+            Self::History(command) => command.run()?,
+            Self::Trace(command) => command.run()?,
+            Self::Replay(command) => command.run()?,
+            Self::Export(command) => command.run()?,
+            Self::Prune(command) => command.run()?,
+            Self::Compact => {
+                let mut present = Present::load()?;
+                present.save()?;
+                Recorder::up_to_date()?.keep_house(&present)?;
+            }
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -1,0 +1,119 @@
+//! `history`: the agents on record.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use subagents_core::text;
+use subagents_core::tree::Agent;
+use subagents_history::{Costs, Order};
+
+use super::filter::Choice;
+use crate::record::facts::{self, Report};
+use crate::record::{Recorder, recorder, table};
+use crate::{cli, clock};
+
+/// Search the agents on record, ended or not.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  zellij-subagents history --status failed --since 2d
+  zellij-subagents history refresh_token --project . --sort cost")]
+pub struct History {
+    /// Words that must all occur in its name, prompt, replies, tool calls or results
+    text: Vec<String>,
+    #[command(flatten)]
+    choice: Choice,
+    /// What comes first: the latest, the dearest or the longest
+    #[arg(long, value_enum, default_value_t)]
+    sort: Sort,
+    /// How many to list; 0 lists all
+    #[arg(long, short = 'n', default_value_t = 50)]
+    limit: usize,
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Sort {
+    #[default]
+    Time,
+    Cost,
+    Duration,
+}
+
+impl History {
+    pub fn run(self) -> Result<()> {
+        let (prices, history) = (recorder::prices()?, Recorder::up_to_date()?.history);
+        let order = match self.sort {
+            Sort::Time => Order::Start,
+            Sort::Cost => Order::Cost,
+            Sort::Duration => Order::Duration,
+        };
+        let limit = if self.limit == 0 { usize::MAX } else { self.limit };
+        let ids = history.list(
+            &self.choice.filter(self.text),
+            order,
+            limit.saturating_add(1),
+            &prices,
+        )?;
+        let mut found = Vec::new();
+        for &id in ids.iter().take(limit) {
+            // Only the JSON has the subtree's cost, which takes reading the subtree.
+            let family =
+                if self.json { history.subtree(id)? } else { Vec::from_iter(history.agent(id)?) };
+            let costs = prices.costs(&family);
+            found.extend(family.into_iter().zip(costs).next());
+        }
+        if self.json {
+            let reports: Vec<_> =
+                found.iter().map(|(agent, costs)| Report::new(agent, *costs)).collect();
+            facts::print_json(&reports)?;
+        } else {
+            let note = facts::cost_note(found.iter().map(|(_, costs)| costs.own), &prices);
+            table::print(
+                &(lines(&found).into_iter().chain(note).collect::<Vec<_>>().join("\n") + "\n"),
+            )?;
+        }
+        if ids.len() > limit {
+            cli::complain(&anyhow::anyhow!(
+                "more than {limit} agents match; `--limit 0` lists them all"
+            ));
+        }
+        if let skipped @ 1.. = history.skipped_lines()? {
+            let lines = text::plural(skipped as usize, "unreadable journal line");
+            cli::complain(&anyhow::anyhow!("skipped {lines}"));
+        }
+        Ok(())
+    }
+}
+
+fn lines(found: &[(Agent, Costs)]) -> Vec<String> {
+    if found.is_empty() {
+        return vec!["No agent on record matches.".into()];
+    }
+    let zone = TimeZone::system();
+    let row = |(agent, costs): &(Agent, Costs)| {
+        let started = Timestamp::from_microsecond(agent.started_at.0).unwrap_or_default();
+        let project =
+            agent.cwd.as_deref().and_then(|cwd| cwd.rsplit('/').find(|name| !name.is_empty()));
+        vec![
+            agent.id.to_string(),
+            zone.to_datetime(started).strftime("%Y-%m-%d %H:%M").to_string(),
+            facts::fine(agent.duration(clock::now())),
+            agent.usage.tokens.map_or("-".into(), |tokens| text::count(tokens.total())),
+            costs.own.to_string(),
+            agent.state.word().into(),
+            text::label(&agent.origin.harness),
+            text::fit(&text::label(project.unwrap_or("-")), 20, "..."),
+            agent
+                .reason
+                .as_ref()
+                .map_or(agent.name.clone(), |why| format!("{} ({why})", agent.name)),
+        ]
+    };
+    let heading =
+        ["ID", "STARTED", "TIME", "TOKENS", "COST", "STATUS", "HARNESS", "PROJECT", "NAME"];
+    let rows: Vec<_> =
+        [heading.map(String::from).to_vec()].into_iter().chain(found.iter().map(row)).collect();
+    table::lay_out(&rows, &[2, 3, 4])
+}

@@ -1,0 +1,108 @@
+//! `trace`: who started whom, as a waterfall.
+
+use anyhow::Result;
+use subagents_core::text;
+use subagents_core::time::Time;
+use subagents_core::tree::{self, Agent};
+use subagents_history::{Costs, Recorded, story};
+
+use crate::clock;
+use crate::config::Config;
+use crate::record::facts::{self, Report};
+use crate::record::{Recorder, recorder, table};
+
+const NAME_COLUMNS: usize = 36;
+
+/// Print an agent and its descendants as a waterfall, with time and cost.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  zellij-subagents trace k3f9a2
+  zellij-subagents trace k3f9a2 --json | jq -r '.agents[].reply'")]
+pub struct Trace {
+    /// Our id, a unique prefix of it, or the harness's own id
+    id: String,
+    /// Print one JSON document, with each agent's prompt, reply and tool calls
+    #[arg(long)]
+    json: bool,
+}
+
+impl Trace {
+    pub fn run(self) -> Result<()> {
+        let (prices, recorder) = (recorder::prices()?, Recorder::up_to_date()?);
+        let agents = recorder.family(&self.id)?;
+        let costs = prices.costs(&agents);
+        if self.json {
+            let recorded = agents.iter().map(|agent| recorder.history.recorded(agent.id));
+            let recorded: Vec<Recorded> = recorded.collect::<Result<_, _>>()?;
+            let reports = agents.iter().zip(costs).map(|(agent, costs)| Report::new(agent, costs));
+            let reports: Vec<_> =
+                reports.zip(&recorded).map(|(report, told)| report.with_story(told)).collect();
+            return facts::print_json(&reports);
+        }
+        let (Some(top), Some(top_costs)) = (agents.first(), costs.first()) else { return Ok(()) };
+        let mut lines = waterfall(&agents, &costs, Config::load()?.sidebar.ascii);
+        lines.push(String::new());
+        let entries = recorder.history.recorded(top.id)?.entries;
+        let said = [("prompt", story::prompt(&entries)), ("reply", story::reply(&entries))];
+        let said = said.into_iter().filter_map(|(label, text)| Some((label, text?.to_owned())));
+        let known = facts::in_words(top, *top_costs).into_iter().chain(said);
+        let known: Vec<_> =
+            known.map(|(label, value)| vec![label.to_owned(), text::label(&value)]).collect();
+        lines.extend(table::lay_out(&known, &[0]));
+        let note = facts::cost_note(costs.iter().map(|costs| costs.subtree), &prices);
+        lines.extend(note.map(|note| format!("\n{note}")));
+        table::print(&(lines.join("\n") + "\n"))
+    }
+}
+
+fn waterfall(agents: &[Agent], costs: &[Costs], ascii: bool) -> Vec<String> {
+    let (joints, bar, gap) = if ascii {
+        (["+ ", "` ", "| "], "#", ".")
+    } else {
+        (["├ ", "└ ", "│ "], "█", "·")
+    };
+    let now = clock::now();
+    let heading = ["ID", "AGENT", "STATUS", "TIME", "TOOLS", "TOKENS", "COST", "SUBTREE", ""];
+    let mut rows = vec![heading.map(String::from).to_vec()];
+    for ((agent, costs), (joint, _)) in
+        agents.iter().zip(costs).zip(tree::connectors(agents, joints))
+    {
+        rows.push(vec![
+            agent.id.short(),
+            joint + &text::fit(&agent.name, NAME_COLUMNS, "..."),
+            if agent.stand_in { "-" } else { agent.state.word() }.into(),
+            facts::fine(end_of(agent, agents, now).since(agent.started_at)),
+            agent.tools.to_string(),
+            agent.usage.tokens.map_or("-".into(), |tokens| text::count(tokens.total())),
+            costs.own.to_string(),
+            costs.subtree.to_string(),
+        ]);
+    }
+    let figures = table::lay_out(&rows, &[3, 4, 5, 6, 7]);
+    let cells = table::columns().saturating_sub(text::width(&figures[0]) + 2).clamp(12, 60);
+    let start = agents.iter().map(|agent| agent.started_at).min().unwrap_or(now);
+    let whole =
+        agents.iter().map(|agent| end_of(agent, agents, now)).max().unwrap_or(now).since(start);
+    let cell = |at: Time| at.since(start).div_duration_f64(whole) * cells as f64;
+
+    let mut lines =
+        vec![format!("{}  0{:>width$}", figures[0], facts::fine(whole), width = cells - 1)];
+    for (agent, figures) in agents.iter().zip(&figures[1..]) {
+        let from = (cell(agent.started_at) as usize).min(cells - 1);
+        let to = (cell(end_of(agent, agents, now)).round() as usize).clamp(from + 1, cells);
+        let span = [gap.repeat(from), bar.repeat(to - from), gap.repeat(cells - to)].concat();
+        lines.push(format!("{figures}  {span}"));
+    }
+    let explained = agents.iter().skip(1).filter_map(|agent| Some((agent, agent.reason.as_ref()?)));
+    let reasons: Vec<_> =
+        explained.map(|(a, why)| format!("{}  {}: {why}", a.id.short(), a.state.word())).collect();
+    lines.extend((!reasons.is_empty()).then(|| format!("\n{}", reasons.join("\n"))));
+    lines
+}
+
+/// A stand-in never ends, but nothing is known of it past its children.
+fn end_of(agent: &Agent, family: &[Agent], now: Time) -> Time {
+    let own = |agent: &Agent| agent.ended_at.unwrap_or(now);
+    let children = family.iter().filter(|other| !other.stand_in).map(own);
+    if agent.stand_in { children.max().unwrap_or(now) } else { own(agent) }
+}
