@@ -1,0 +1,149 @@
+//! A sandbox whose journal the test writes itself.
+
+use std::process::Command;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use subagents_core::event::{Event, Origin};
+use subagents_core::time::Time;
+use testkit::Sandbox;
+use zellij_subagents::clock;
+use zellij_subagents::journal::Journal;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_zellij-subagents");
+pub const HOSTILE: &str =
+    "</script><img src=x onerror=\"document.title='pwned'\">\x1b[2J<!-- data -->";
+
+pub struct Rig {
+    pub sandbox: Sandbox,
+    /// The moment that `log` counts from.
+    pub start: Time,
+}
+
+impl Rig {
+    pub fn starting(seconds_ago: u64) -> Self {
+        Self { sandbox: Sandbox::new(), start: clock::now() - Duration::from_secs(seconds_ago) }
+    }
+
+    /// A main agent of one minute ago, whose three descendants have ended in three ways.
+    pub fn with_run() -> Self {
+        let rig = Self::starting(60);
+        rig.log_run();
+        rig
+    }
+
+    pub fn log_run(&self) {
+        let call = |id, name, summary| json!({"tool_start": {"id": id, "name": name, "summary": summary, "input": summary}});
+        let tokens = json!({"input": 1000, "output": 2000, "cache_read": 50_000, "cache_write": 0});
+        self.log([
+            (0.0, "", json!({"start": {"cwd": "/src/api"}})),
+            (0.1, "", json!({"prompt": {"text": "Why does login fail?"}})),
+            (1.0, "", call("spawn", "Agent", "Explore auth")),
+            (2.0, "explore", json!({"start": {"name": "Explore", "spawned_by": "spawn", "model": "claude-opus-4-5"}})),
+            (2.1, "explore", json!({"prompt": {"text": "Find refresh_token, with PASSWORD=hunter2"}})),
+            (3.0, "explore", call("grep", "Grep", "refresh_token")),
+            (5.0, "explore", json!({"tool_end": {"id": "grep", "result": HOSTILE}})),
+            (6.0, "nested", json!({"start": {"parent": {"child": "explore"}}})),
+            (6.5, "nested", call("test", "Bash", "cargo test")),
+            (8.0, "nested", json!({"tool_end": {"id": "test", "failed": true, "result": "1 test failed"}})),
+            (8.5, "nested", json!({"usage": {"cost_usd": 0.25}})),
+            (9.0, "nested", json!({"end": {"status": "failed", "reason": "API error: overloaded"}})),
+            (10.0, "review", json!({"start": {"name": "Review"}})),
+            (11.0, "explore", json!({"reply": {"text": "It expires in the middleware."}})),
+            (11.5, "explore", json!({"usage": {"tokens": tokens, "context": 48_000}})),
+            (12.0, "explore", json!({"end": {"status": "done"}})),
+            (13.0, "", json!({"tool_end": {"id": "spawn"}})),
+            (19.0, "", json!({"roster": {"alive": []}})),
+            (20.0, "", json!({"end": {"status": "done"}})),
+        ]);
+    }
+
+    /// Appends facts, each with its second and its child, or `""` for the main agent.
+    pub fn log<Name: AsRef<str>>(&self, facts: impl IntoIterator<Item = (f64, Name, Value)>) {
+        let (session, harness, root) = (Some("work".into()), "pi".into(), "main".into());
+        let from = Origin { session, pane: Some(3), harness, root, ..Origin::default() };
+        let event = |(second, agent, fact): (f64, Name, Value)| {
+            let agent = Some(agent.as_ref().to_owned()).filter(|agent| !agent.is_empty());
+            let at = self.start + Duration::from_secs_f64(second);
+            Event::new(at, from.clone(), agent, serde_json::from_value(fact).unwrap())
+        };
+        let events: Vec<Event> = facts.into_iter().map(event).collect();
+        Journal::at(self.sandbox.state().join("journal")).append(&events).unwrap();
+    }
+
+    /// Children of the main agent that each make `calls` calls, eight at a time.
+    pub fn log_crowd(&self, children: u32, calls: u32) {
+        let life = |n: u32| {
+            let (name, start) = (format!("child-{n}"), f64::from(n * calls) / 8.0);
+            let call = move |c: u32| {
+                let (id, at) = (c.to_string(), start + 0.1 + f64::from(c));
+                let summary = format!("src/file_{n}_{c}.rs");
+                [
+                    (at, json!({"tool_start": {"id": id, "name": "Read", "summary": summary}})),
+                    (at + 0.6, json!({"tool_end": {"id": id, "failed": (n + c) % 41 == 0}})),
+                ]
+            };
+            let begin = (start, json!({"start": {"name": name}}));
+            let end = (start + f64::from(calls), json!({"end": {"status": "done"}}));
+            let facts = [begin].into_iter().chain((0..calls).flat_map(call)).chain([end]);
+            facts.map(move |(at, fact)| (at, name.clone(), fact))
+        };
+        self.log((0..children).flat_map(life));
+    }
+
+    /// The arguments are split at spaces.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = self.sandbox.command(BINARY);
+        command.args(arguments.split(' '));
+        command
+    }
+
+    #[track_caller]
+    pub fn run(&self, arguments: &str) -> String {
+        let output = self.command(arguments).output().unwrap();
+        assert!(
+            output.status.success(),
+            "{arguments}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// What a command that must fail says.
+    #[track_caller]
+    pub fn refusal(&self, arguments: &str) -> String {
+        let output = self.command(arguments).output().unwrap();
+        assert!(!output.status.success(), "{arguments} succeeded");
+        String::from_utf8(output.stderr).unwrap()
+    }
+
+    #[track_caller]
+    pub fn agents(&self, arguments: &str) -> Vec<Value> {
+        let listing: Value =
+            serde_json::from_str(&self.run(&format!("{arguments} --json"))).unwrap();
+        listing["agents"].as_array().unwrap().clone()
+    }
+
+    #[track_caller]
+    pub fn names(&self, arguments: &str) -> Vec<String> {
+        self.agents(arguments).iter().map(|agent| agent["name"].as_str().unwrap().into()).collect()
+    }
+
+    pub fn configure(&self, file: &str, text: &str) {
+        self.sandbox.write(format!("home/.config/zellij-subagents/{file}"), text);
+    }
+
+    /// Every file of the state folder, with its bytes.
+    pub fn state(&self) -> Vec<(std::path::PathBuf, Vec<u8>)> {
+        let files = testkit::sandbox::files_below(&self.sandbox.state());
+        files.into_iter().map(|path| (path.clone(), std::fs::read(path).unwrap())).collect()
+    }
+
+    pub fn holds(&self, text: &str) -> bool {
+        self.state().iter().any(|(_, bytes)| String::from_utf8_lossy(bytes).contains(text))
+    }
+}
+
+pub fn ndjson(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}

@@ -1,0 +1,107 @@
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use serde_json::json;
+use testkit::{Pty, wait};
+
+use crate::rig::{HOSTILE, Rig, ndjson};
+
+fn at_work() -> Rig {
+    let rig = Rig::starting(40);
+    rig.log([
+        (0.0, "", json!({"start": {}})),
+        (1.0, "a", json!({"start": {"name": "Explore"}})),
+        (2.0, "a", json!({"prompt": {"text": "Find the router"}})),
+        (3.0, "a", json!({"tool_start": {"id": "1", "name": "Grep", "summary": "Router::new"}})),
+    ]);
+    rig
+}
+
+#[test]
+fn it_redraws_opens_the_viewer_and_changes_nothing() {
+    let rig = at_work();
+    let mut terminal = Pty::spawn(&rig.command("watch"), 90, 24);
+    terminal.wait_for("Grep Router::new");
+    terminal.wait_for("silent");
+    terminal.send("j\r");
+    terminal.wait_for("pi › Explore");
+    terminal.wait_for("Find the router");
+    rig.log([
+        (38.0, "a", json!({"reply": {"text": "It is in **app.rs**"}})),
+        (39.0, "a", json!({"end": {"status": "failed", "reason": "overloaded"}})),
+    ]);
+    let before = rig.state();
+    terminal.wait_for("It is in app.rs");
+    terminal.wait_for("failed after 38s");
+    terminal.send("q");
+    terminal.wait_for("1 running · 1 ended");
+    terminal.resize(50, 12);
+    terminal.wait_for("overloaded");
+    terminal.send("q");
+    wait::that("watch has quit", || terminal.has_exited());
+    assert!(rig.state() == before);
+}
+
+#[test]
+fn one_frame_has_recent_endings_and_only_the_agents_named() {
+    let rig = Rig::with_run();
+    assert!(rig.run("watch --once").contains("! lost"));
+    let frame = rig.run("watch --once explore");
+    assert!(
+        frame.contains("└ Subagent 1") && frame.contains("53k") && !frame.contains("Review"),
+        "{frame}"
+    );
+    assert!(rig.refusal("watch --once nobody").contains("no agent has the id `nobody`"));
+
+    let earlier = Rig::starting(400);
+    earlier.log_run();
+    assert!(earlier.run("watch --once").contains("No agents are running"));
+}
+
+#[test]
+fn json_is_in_time_order_with_concluded_endings_and_no_repeats() {
+    let rig = Rig::with_run();
+    rig.log_run();
+    rig.log([(2.5, "explore", json!("alive"))]);
+    let lines = ndjson(&rig.run("watch --json --once"));
+    assert_eq!(lines.len(), 21);
+    assert!(lines.is_sorted_by_key(|line| line["at"].as_str()));
+    let ends =
+        lines.iter().filter(|line| line["type"] == "end").map(|line| &line["data"]["status"]);
+    assert_eq!(ends.collect::<Vec<_>>(), ["failed", "done", "lost", "done"]);
+}
+
+#[test]
+fn piped_it_prints_plain_lines_as_they_come_and_a_closed_pipe_is_quiet() {
+    let rig = at_work();
+    let mut watch =
+        rig.command("watch").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(watch.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert!(lines.nth(3).unwrap().ends_with("Explore: tool_start Grep Router::new"));
+    rig.log([(39.0, "a", json!({"reply": {"text": format!("two\nlines {HOSTILE}")}}))]);
+    let line = lines.next().unwrap();
+    assert!(line.contains("reply two lines </script>") && !line.contains('\x1b'), "{line}");
+    drop(lines);
+    rig.log([(40.0, "a", json!("alive"))]);
+    let output = watch.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+}
+
+#[test]
+fn logs_follows_one_agent_to_its_end_and_still_has_it_once_the_journal_is_gone() {
+    let rig = at_work();
+    let mut logs = rig.command("logs a --follow").stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(logs.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut followed: Vec<String> = lines.by_ref().take(3).collect();
+    rig.log([(30.0, "b", json!({"start": {}})), (39.0, "", json!("interrupted"))]);
+    followed.extend(lines);
+    assert!(logs.wait().unwrap().success());
+    assert!(
+        followed[3].ends_with("Explore: end cancelled - the turn was interrupted"),
+        "{followed:?}"
+    );
+
+    rig.run("prune");
+    assert_eq!(rig.run("logs a").lines().collect::<Vec<_>>(), followed);
+    assert_eq!(ndjson(&rig.run("logs a --raw"))[1]["fact"]["prompt"]["text"], "Find the router");
+}

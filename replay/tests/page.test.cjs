@@ -1,0 +1,145 @@
+// Run by bridge/tests/record/replay.rs, which writes the pages.
+
+const assert = require("node:assert/strict");
+const { after, before, test } = require("node:test");
+const { pathToFileURL } = require("node:url");
+const puppeteer = require("puppeteer-core");
+
+const { CHROMIUM, RUN_PAGE, CROWD_PAGE, REPLAY_SCREENSHOTS } = process.env;
+let browser;
+
+before(async () => {
+  // Chromium's sandbox does not start as root or in most containers.
+  browser = await puppeteer.launch({ executablePath: CHROMIUM, args: ["--no-sandbox"] });
+});
+after(() => browser.close());
+
+/** Opens a page offline, and fails the test on any error or request. */
+async function open(context, file) {
+  const page = await browser.newPage();
+  const trouble = [];
+  page.on("pageerror", (error) => trouble.push(error.message));
+  page.on("console", (message) => message.type() === "error" && trouble.push(message.text()));
+  page.on(
+    "request",
+    (request) => /^(file|data):/.test(request.url()) || trouble.push(request.url()),
+  );
+  context.after(async () => {
+    await page.close();
+    assert.deepEqual(trouble, []);
+  });
+  page.setDefaultTimeout(120_000);
+  await page.setViewport({ width: 1280, height: 800 });
+  await page.setOfflineMode(true);
+  await page.goto(pathToFileURL(file).href);
+  await page.waitForSelector("body[data-time]");
+  return page;
+}
+
+const drawn = (page) =>
+  page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
+
+async function texts(page, selector) {
+  await drawn(page);
+  const read = (nodes) => nodes.map((node) => node.innerText.replace(/\s+/g, " ").trim());
+  return page.$$eval(selector, read);
+}
+
+const scrub = (page, position) =>
+  page.$eval(
+    "#scrubber",
+    (scrubber, value) => Object.assign(scrubber, { value }).dispatchEvent(new Event("input")),
+    position,
+  );
+
+async function picture(page, name) {
+  await drawn(page);
+  if (REPLAY_SCREENSHOTS) await page.screenshot({ path: `${REPLAY_SCREENSHOTS}/${name}.png` });
+}
+
+test("the scrubber shows the tree as it stood, with each agent's cost", async (context) => {
+  const page = await open(context, RUN_PAGE);
+  assert.deepEqual(await texts(page, ".row .status"), ["✓ done", "✓ done", "✗ failed", "! lost"]);
+  await scrub(page, 350);
+  assert.deepEqual(await texts(page, ".row"), [
+    "pi ● running Agent Explore auth",
+    "Explore ● running ~$0.0800",
+    "Subagent 1 ● running Bash cargo test $0.25",
+  ]);
+});
+
+test("a delegation is under its step, and is built only when opened", async (context) => {
+  const page = await open(context, RUN_PAGE);
+  assert.match((await texts(page, ".call:has(+ .agent)"))[0], /^Agent Explore auth/);
+  assert.equal(await page.$(".agent .agent[open], .agent .agent .inside"), null);
+  await page.click(".call + .agent > summary");
+  assert.deepEqual(await texts(page, ".agent .agent .reply .text"), [
+    "It expires in the middleware.",
+  ]);
+});
+
+test("search opens closed panels, and agents' text stays text", async (context) => {
+  const page = await open(context, RUN_PAGE);
+  await page.keyboard.type("/</SCRIPT><img\n");
+  assert.deepEqual(await texts(page, "#hits"), ["1 of 2"]);
+  assert.match((await texts(page, ".current pre"))[1], /^<\/script><img src=x/);
+  assert.equal(await page.evaluate(() => CSS.highlights.get("match").size), 1);
+  await page.keyboard.press("Enter");
+  assert.equal(await page.$("img"), null);
+  assert.equal(await page.title(), "pi – replay");
+});
+
+test("the keyboard reaches the tree, the panels, time and zoom", async (context) => {
+  const page = await open(context, RUN_PAGE);
+  const focused = () => page.evaluate(() => document.activeElement.id);
+  for (let tabs = 0; tabs < 10 && (await focused()) !== "tree"; tabs++)
+    await page.keyboard.press("Tab");
+  for (const key of ["ArrowDown", "ArrowDown", "ArrowDown", "Enter"])
+    await page.keyboard.press(key);
+  assert.deepEqual(await texts(page, ".current > summary .name"), ["Subagent 1"]);
+  await page.keyboard.type(",,++");
+  assert.deepEqual(await texts(page, "#clock, #zoom"), ["0:12.0 / 0:20.0", "4×"]);
+  await page.keyboard.type("0p");
+  await page.waitForFunction(() => document.getElementById("scrubber").valueAsNumber > 610);
+});
+
+test("a click on the timeline opens that call, in light and in dark", async (context) => {
+  const page = await open(context, RUN_PAGE);
+  const box = await (await page.$("#canvas")).boundingBox();
+  await page.mouse.click(240 + (1024 * 7.5) / 20, box.y + 26 + 2.5 * 24);
+  assert.deepEqual(await texts(page, ".current pre"), ["cargo test", "1 test failed"]);
+  const backgrounds = [];
+  for (const value of ["light", "dark"]) {
+    await page.emulateMediaFeatures([{ name: "prefers-color-scheme", value }]);
+    await picture(page, value);
+    backgrounds.push(await page.evaluate(() => getComputedStyle(document.body).backgroundColor));
+  }
+  assert.deepEqual(backgrounds, ["rgb(255, 255, 255)", "rgb(18, 21, 26)"]);
+  await page.setViewport({ width: 420, height: 800 });
+  await picture(page, "narrow");
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 420);
+});
+
+test("500 agents and 50,000 events build only what is in view", async (context) => {
+  const page = await open(context, CROWD_PAGE);
+  assert.deepEqual(await texts(page, "#tally"), ["1 running · 500 done"]);
+  assert.ok((await page.$$eval("*", (all) => all.length)) < 2500);
+  const frames = await page.$eval("#scrubber", async (scrubber) => {
+    const lengths = [];
+    for (let value = 1000, last = performance.now(); value >= 500; value -= 5) {
+      Object.assign(scrubber, { value }).dispatchEvent(new Event("input"));
+      await new Promise(requestAnimationFrame);
+      lengths.push(-last + (last = performance.now()));
+    }
+    return lengths.toSorted((a, b) => a - b).map(Math.round);
+  });
+  context.diagnostic(
+    `scrubbing back: median frame ${frames[50]} ms, 95th percentile ${frames[95]} ms`,
+  );
+  assert.deepEqual(await texts(page, "#tally"), ["9 running · 246 done"]);
+  await page.keyboard.type("/file_437_20.\n");
+  assert.deepEqual(await texts(page, ".current code"), ["src/file_437_20.rs"]);
+  await page.keyboard.press("Escape");
+  await page.keyboard.type("++++");
+  await picture(page, "crowd");
+});
