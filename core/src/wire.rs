@@ -118,6 +118,8 @@ pub struct Shared {
     pub show_ended: bool,
     /// The child on view in each pane.
     pub views: BTreeMap<u32, AgentId>,
+    /// The waiting agent that a person last jumped to.
+    pub visited: Option<AgentId>,
     /// Set while a `Chore` waits for some sidebar to claim it, and different for each.
     pub chore: Option<u64>,
 }
@@ -167,7 +169,13 @@ pub enum Request {
         plugin: u32,
         sight: Sight,
     },
-    View(AgentId),
+    /// A person jumped to this waiting agent: uncover its row and its pane.
+    Visit(AgentId),
+    /// `over` is the pane to use for an agent that has none in this session.
+    View {
+        id: AgentId,
+        over: Option<u32>,
+    },
     /// Go back in this pane, or in all.
     Back(Option<u32>),
     Claim,

@@ -1,0 +1,107 @@
+//! What the sidebar needs of Zellij, in its own terms.
+
+use std::time::Duration;
+
+use subagents_core::time::Time;
+use subagents_core::wire::Request;
+
+/// Calls marked "waits" await Zellij's reply, and must not be made while handling a pipe.
+pub trait Host {
+    fn now(&self) -> Time;
+    /// Asks for an `Input::Timer`.
+    fn set_timer(&mut self, after: Duration);
+    /// Runs the bridge; the outcome comes back as `Input::Finished`.
+    fn run(&mut self, errand: Errand);
+    /// Whether the user's own configuration has a use for this key.
+    fn is_bound(&self, key: &str) -> bool;
+    /// Binds each key to a command, for this client.
+    fn bind(&mut self, keys: &[(&str, &str)]);
+
+    /// This client's tab, by id, and its focused pane. Waits.
+    fn focused(&mut self) -> Option<(usize, PaneId)>;
+    /// Waits.
+    fn pane(&mut self, id: u32) -> Option<Pane>;
+    /// None once the pane's process has ended. Waits.
+    fn pid(&mut self, pane: u32) -> Option<u32>;
+
+    fn focus(&mut self, pane: PaneId);
+    fn go_to_tab(&mut self, position: usize);
+    fn switch_session(&mut self, name: &str, pane: u32);
+    fn set_selectable(&mut self, selectable: bool);
+    fn hide_self(&mut self);
+    /// Puts the sidebar back in its place in the tab's layout.
+    fn show_self(&mut self);
+    fn close_self(&mut self);
+
+    /// Opens a viewer where `pane` is, and gives it `title`. Waits.
+    fn open_viewer(&mut self, pane: u32, title: &str, cwd: Option<&str>) -> Option<u32>;
+    /// Puts `with` where `pane` is, and closes `pane` unless `keep`.
+    fn replace(&mut self, pane: u32, with: u32, keep: bool);
+    /// Puts a hidden pane over the focused one, which comes back when it closes.
+    fn cover_focused(&mut self, with: u32);
+    fn reveal(&mut self, pane: u32, floating: bool);
+    fn close(&mut self, pane: u32);
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Errand {
+    /// Runs the relay, until it ends.
+    Relay,
+    Tell(Request),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PaneId {
+    Terminal(u32),
+    Plugin(u32),
+}
+
+/// Who this instance is. There is one for each sidebar pane and client.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Identity {
+    pub plugin: u32,
+    pub client: u16,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Pane {
+    pub id: PaneId,
+    /// The position of its tab.
+    pub tab: usize,
+    pub title: String,
+    pub focused: bool,
+    pub floating: bool,
+    /// Behind a viewer, or a closed member of a stack.
+    pub hidden: bool,
+    pub selectable: bool,
+    pub exited: bool,
+    /// It is a viewer, in the place of this pane.
+    pub views: Option<u32>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Tab {
+    pub id: usize,
+    pub position: usize,
+    pub name: String,
+    pub active: bool,
+    pub floats_shown: bool,
+    pub other_clients: Vec<u16>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Key {
+    Char(char),
+    Up,
+    Down,
+    Left,
+    Right,
+    PageUp,
+    PageDown,
+    Home,
+    End,
+    Enter,
+    Escape,
+    Tab,
+    Backspace,
+}

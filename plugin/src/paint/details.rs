@@ -1,0 +1,135 @@
+//! The text under the list: about the row that is pointed at, or else what the keys are.
+
+use std::time::Duration;
+
+use subagents_core::event::View;
+use subagents_core::text;
+use subagents_core::time;
+use subagents_core::wire::{Row, Site};
+
+use super::{Ink, Line, Painter};
+use crate::App;
+use crate::outline::Target;
+
+/// Whether a child's view can be opened, and if not, why and where to go instead.
+pub(crate) fn view_text(app: &App, row: &Row) -> String {
+    let Some(place) = app.roster.place_of(row.id) else { return String::new() };
+    let select = if app.dock.focused { "Enter" } else { "A click" };
+    let harness = if place.harness == "script" { "its reporter" } else { &place.harness };
+    match (&place.site, row.view) {
+        (Site::Session(name), _) => format!("{select} goes to session {name}"),
+        (_, View::None) => format!("No view: it leaves no record. Use {harness}'s own controls."),
+        _ if app.shared.views.values().any(|id| *id == row.id) => {
+            "On view. Select its main agent to go back.".to_owned()
+        }
+        _ => format!("{select} opens its view"),
+    }
+}
+
+impl Painter<'_> {
+    pub(super) fn subject(&self) -> Option<&Row> {
+        let target = self.pointed_item().or(self.app.cursor.map(|(_, target)| target));
+        self.app.roster.get(target.and_then(Target::agent)?)
+    }
+
+    pub(super) fn details(&self) -> Vec<Line> {
+        let app = self.app;
+        if let Some((notice, _)) = &app.notice {
+            return self.paragraph(Ink::Plain, notice);
+        }
+        if let Some(row) = self.subject() {
+            return self.about(row);
+        }
+        if let Some(trouble) = app.link.trouble.as_ref().or(app.settings.problem.as_ref()) {
+            return self.paragraph(Ink::Bad, trouble);
+        }
+        let hints = [
+            ("focus", "use the keyboard"),
+            ("next-waiting", "who needs me"),
+            ("toggle", "hide or show"),
+        ];
+        let hint = |(command, what)| Some(format!("{}  {what}", self.key_for(command)?));
+        let hints: Vec<_> = match app.dock.focused {
+            true => vec!["Enter selects, Esc leaves".to_owned()],
+            false => hints.into_iter().filter_map(hint).collect(),
+        };
+        self.paragraph(Ink::Faint, &hints.join("\n"))
+    }
+
+    /// A keybind as people write it, unless the user's own bindings have that key.
+    pub(super) fn key_for(&self, command: &str) -> Option<String> {
+        let key = self
+            .app
+            .settings
+            .keys
+            .get(command)
+            .filter(|key| !self.app.taken_keys.contains(*key))?;
+        Some(key.replace(' ', "+"))
+    }
+
+    fn about(&self, row: &Row) -> Vec<Line> {
+        let separator = self.glyphs.separator;
+        let live = row.state.ending().is_none();
+        if live {
+            self.repaint_at(self.now + Duration::from_micros(1));
+        }
+        let ran = time::precise(if live { self.now } else { row.updated_at }.since(row.started_at));
+        let status = match row.state {
+            subagents_core::tree::State::Running => format!("running for {ran}"),
+            state if live => format!("{}, {ran} in", state.word()),
+            state => format!("{} after {ran}", state.word()),
+        };
+        let tail = format!("{separator}{status}");
+        let mut lines = match self.indented() {
+            line if line.room() >= text::width(&tail) + 7 => {
+                vec![
+                    line.put_leaving(Ink::Strong, &self.name(row), text::width(&tail))
+                        .put(Ink::Plain, &tail),
+                ]
+            }
+            line => vec![
+                line.put(Ink::Strong, &self.name(row)),
+                self.indented().put(Ink::Plain, &status),
+            ],
+        };
+        let figures = [
+            (row.tools > 0)
+                .then(|| text::plural(usize::try_from(row.tools).unwrap_or(usize::MAX), "tool")),
+            row.tokens.map(|tokens| format!("{} tokens", text::count(tokens))),
+            row.context.map(|(used, limit)| match limit.filter(|limit| *limit > 0) {
+                Some(limit) => format!(
+                    "context {}% of {}",
+                    used.saturating_mul(100) / limit,
+                    text::count(limit)
+                ),
+                None => format!("context {}", text::count(used)),
+            }),
+        ];
+        lines.extend(self.pack(figures.into_iter().flatten()));
+        if row.parent.is_some() {
+            lines.extend(self.paragraph(Ink::Accent, &view_text(self.app, row)));
+        } else if let Some(pane) = self.app.pane_of(row.id) {
+            lines.push(self.indented().put(Ink::Faint, &self.title(pane)));
+        }
+        if live && self.app.dock.focused && row.parent.is_some() {
+            let keys =
+                [row.question.as_ref().map(|_| "a answer"), Some("s steer"), Some("x cancel")];
+            lines.extend(self.pack(keys.into_iter().flatten().map(str::to_owned)));
+        }
+        lines
+    }
+
+    /// As many parts on each line as fit whole.
+    fn pack(&self, parts: impl Iterator<Item = String>) -> Vec<Line> {
+        let mut lines: Vec<Line> = Vec::new();
+        for part in parts {
+            let joined = [self.glyphs.separator, &part].concat();
+            let line = match lines.pop_if(|line| line.room() >= text::width(&joined)) {
+                Some(line) => line.put(Ink::Faint, &joined),
+                None => self.indented().put(Ink::Faint, &part),
+            };
+            lines.push(line);
+        }
+        lines
+    }
+}

@@ -1,0 +1,74 @@
+//! A line that cannot outgrow its pane, and the click map that is built with it.
+
+use subagents_core::text;
+
+use crate::outline::Target;
+
+/// A role, which the theme turns into a colour. No role is the only sign of anything.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ink {
+    Plain,
+    Strong,
+    Faint,
+    Accent,
+    Busy,
+    Waiting,
+    Bad,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Line {
+    pub spans: Vec<(Ink, String)>,
+    pub highlighted: bool,
+    /// Each target with the column at which it starts. It reaches to the next.
+    targets: Vec<(usize, Option<Target>)>,
+    used: usize,
+    columns: usize,
+    ellipsis: &'static str,
+}
+
+impl Line {
+    pub(super) fn new(columns: usize, ellipsis: &'static str) -> Self {
+        Self { columns, ellipsis, ..Self::default() }
+    }
+
+    pub(super) fn room(&self) -> usize {
+        self.columns - self.used
+    }
+
+    pub(super) fn put(self, ink: Ink, text: &str) -> Self {
+        self.put_leaving(ink, text, 0)
+    }
+
+    /// Cuts `text` so that `kept` columns stay free after it.
+    pub(super) fn put_leaving(mut self, ink: Ink, text: &str, kept: usize) -> Self {
+        let fitted = text::fit(text, self.room().saturating_sub(kept), self.ellipsis);
+        self.used += text::width(&fitted).min(self.room());
+        self.spans.push((ink, fitted));
+        self
+    }
+
+    /// Pads so that `kept` columns are left.
+    pub(super) fn pad_leaving(self, kept: usize) -> Self {
+        let padding = " ".repeat(self.room().saturating_sub(kept));
+        self.put(Ink::Plain, &padding)
+    }
+
+    pub(super) fn put_right(self, ink: Ink, text: &str) -> Self {
+        self.pad_leaving(text::width(text)).put(ink, text)
+    }
+
+    /// What a click means from here on.
+    pub(super) fn aim(mut self, target: impl Into<Option<Target>>) -> Self {
+        self.targets.push((self.used, target.into()));
+        self
+    }
+
+    pub(super) fn target_at(&self, column: usize) -> Option<Target> {
+        self.targets.iter().rfind(|(start, _)| *start <= column)?.1
+    }
+
+    pub fn text(&self) -> String {
+        self.spans.iter().map(|(_, text)| text.as_str()).collect()
+    }
+}

@@ -1,0 +1,262 @@
+//! One item of the list, as one or two lines.
+
+use std::time::Duration;
+
+use subagents_core::text;
+use subagents_core::tree::State;
+use subagents_core::wire::{Note, Row};
+
+use super::{Ink, Line, Painter};
+use crate::App;
+use crate::outline::{Branch, Item, Target};
+use crate::roster::safe_title;
+
+const DELIVERED_SHOWN: Duration = Duration::from_secs(10);
+/// A name keeps at least this much, at the cost of connector lines and then of its age.
+const NAME_COLUMNS: usize = 8;
+
+pub(super) fn height(app: &App, item: &Item) -> usize {
+    let row = |id| app.roster.get(id);
+    1 + usize::from(match *item {
+        Item::Main(id) => {
+            row(id).is_some_and(|row| row.question.is_some() || row.warning.is_some())
+        }
+        Item::Child { id, .. } => row(id).is_some_and(|row| {
+            row.question.is_some()
+                || row.warning.is_some()
+                || row.tool.is_some()
+                || row.activity.is_some()
+        }),
+        _ => false,
+    })
+}
+
+impl Painter<'_> {
+    pub(super) fn item(&self, item: &Item) -> Vec<Line> {
+        let (app, target) = (self.app, item.target());
+        let row = target.and_then(Target::agent).and_then(|id| app.roster.get(id));
+        let mut lines = match (item, row) {
+            (Item::Tab(position), _) => vec![self.tab(*position)],
+            (Item::Heading(name), _) => vec![self.indented().put(Ink::Strong, name)],
+            (Item::Pane(pane), _) => {
+                let line = self.gutter(target, app.workspace.active == Some(*pane));
+                vec![
+                    line.put(Ink::Faint, self.glyphs.pane)
+                        .put(Ink::Plain, " ")
+                        .put(Ink::Plain, &self.title(*pane)),
+                ]
+            }
+            (Item::Main(_), Some(row)) => self.main(row),
+            (Item::Arrow(_), Some(row)) => vec![self.arrow(row)],
+            (Item::Child { branch, .. }, Some(row)) => self.child(row, *branch),
+            _ => vec![self.line()],
+        };
+        if target.is_some() && (self.cursor() == target || self.pointed_item() == target) {
+            lines = lines.into_iter().map(|line| line.pad_leaving(0)).collect();
+            lines.iter_mut().for_each(|line| line.highlighted = true);
+        }
+        lines
+    }
+
+    fn cursor(&self) -> Option<Target> {
+        self.app.cursor.map(|(_, target)| target)
+    }
+
+    /// The item under the pointer, whichever part of it that is.
+    pub(super) fn pointed_item(&self) -> Option<Target> {
+        let is_child = |id| self.app.roster.get(id).is_some_and(|row| row.parent.is_some());
+        match self.hovered? {
+            Target::Question(id) | Target::Menu(id) | Target::Fold(id) if is_child(id) => {
+                Some(Target::Child(id))
+            }
+            Target::Question(id) => Some(Target::Main(id)),
+            other => Some(other),
+        }
+    }
+
+    fn gutter(&self, target: Option<Target>, marked: bool) -> Line {
+        let mark = if self.cursor() == target {
+            self.glyphs.cursor
+        } else if marked {
+            self.glyphs.active
+        } else {
+            " "
+        };
+        self.line().aim(target).put(Ink::Accent, mark)
+    }
+
+    pub(super) fn title(&self, pane: u32) -> String {
+        self.app.workspace.terminal(pane).map(|pane| safe_title(&pane.title)).unwrap_or_default()
+    }
+
+    fn tab(&self, position: usize) -> Line {
+        let Some(tab) = self.app.workspace.tabs.iter().find(|tab| tab.position == position) else {
+            return self.line();
+        };
+        let ink = if tab.active { Ink::Accent } else { Ink::Strong };
+        self.indented().aim(Target::Tab(position)).put(ink, &safe_title(&tab.name))
+    }
+
+    /// A script has no name of its own, so its pane's title stands for it.
+    pub(super) fn name(&self, row: &Row) -> String {
+        let nameless =
+            row.place.as_ref().is_some_and(|place| place.stand_in && place.harness == "script");
+        let title = self.app.pane_of(row.id).filter(|_| nameless).map(|pane| self.title(pane));
+        title.filter(|title| !title.is_empty()).unwrap_or_else(|| row.name.clone())
+    }
+
+    fn main(&self, row: &Row) -> Vec<Line> {
+        let (target, pane) = (Some(Target::Main(row.id)), self.app.pane_of(row.id));
+        let line = self.gutter(target, pane.is_some() && pane == self.app.workspace.active);
+        let second = self.second_line(self.line().aim(target).put(Ink::Plain, "   "), row);
+        let second = second.filter(|_| row.question.is_some() || row.warning.is_some());
+        [self.first_line(line, row, None)].into_iter().chain(second).collect()
+    }
+
+    fn arrow(&self, main: &Row) -> Line {
+        let collapsed = self.app.shared.collapsed.contains(&main.id);
+        let below = self.app.roster.below(Some(main.id));
+        let line = self.gutter(Some(Target::Fold(main.id)), false);
+        let line =
+            line.put(Ink::Accent, if collapsed { self.glyphs.closed } else { self.glyphs.open });
+        let count = if below.live == 0 {
+            " ended".to_owned()
+        } else {
+            format!(" {}", text::plural(below.live, "subagent"))
+        };
+        let waiting = match below.waiting {
+            waiting if waiting == 0 || !collapsed => String::new(),
+            waiting if line.room() < count.len() + 13 => format!(" ? {waiting}"),
+            waiting => format!(" ? {waiting} waiting"),
+        };
+        line.put_leaving(Ink::Faint, &count, waiting.len()).put_right(Ink::Waiting, &waiting)
+    }
+
+    fn child(&self, row: &Row, branch: Branch) -> Vec<Line> {
+        let (glyphs, target) = (self.glyphs, Some(Target::Child(row.id)));
+        let goes_on = |level: usize| branch.continues >> level & 1 == 1;
+        let trunk = |level| if goes_on(level) { glyphs.trunk } else { "  " };
+        let first_level =
+            branch.depth.saturating_sub(self.columns.saturating_sub(NAME_COLUMNS + 9) / 2);
+        let mut above: String = (first_level..branch.depth).map(trunk).collect();
+        if first_level > 0 {
+            above = text::prefix(glyphs.ellipsis, 1).to_owned() + &above;
+        }
+        let collapsed = self.app.shared.collapsed.contains(&row.id);
+        let fork = if goes_on(branch.depth) { glyphs.fork } else { glyphs.last_fork };
+        let first =
+            self.gutter(target, self.is_on_view(row)).put(Ink::Faint, &[&above, fork].concat());
+        let own_trunk = if branch.has_children && !collapsed { glyphs.trunk } else { "  " };
+        let second = self
+            .indented()
+            .aim(target)
+            .put(Ink::Faint, &[&above, trunk(branch.depth), own_trunk].concat());
+        let first = self.first_line(first, row, branch.has_children.then_some(collapsed));
+        [first].into_iter().chain(self.second_line(second, row)).collect()
+    }
+
+    pub(super) fn is_on_view(&self, row: &Row) -> bool {
+        self.app.shared.views.values().any(|id| *id == row.id)
+    }
+
+    /// How long a running child has said nothing, once that is worth saying.
+    pub(super) fn silence(&self, row: &Row) -> Option<String> {
+        let watched =
+            row.state == State::Running && row.parent.is_some() && row.note != Some(Note::Offline);
+        let silent_from = row.updated_at + Duration::from_secs(self.app.settings.silent_after_secs);
+        if watched && self.now < silent_from {
+            self.repaint_at(silent_from);
+        }
+        (watched && self.now >= silent_from).then(|| format!("silent {}", self.age(row.updated_at)))
+    }
+
+    fn first_line(&self, line: Line, row: &Row, collapsed: Option<bool>) -> Line {
+        let silence = self.silence(row);
+        let (ink, mark) =
+            self.glyphs.mark(row.state, silence.is_some() || row.note == Some(Note::Offline));
+        let line = line.put(ink, mark).put(Ink::Plain, " ");
+        let below = self.app.roster.below(Some(row.id));
+        let (fold_ink, fold) = match collapsed {
+            None => (Ink::Faint, String::new()),
+            Some(false) => (Ink::Faint, format!(" {}", self.glyphs.open)),
+            Some(true) if below.waiting > 0 => {
+                (Ink::Waiting, format!(" {}{} ?", self.glyphs.closed, below.live))
+            }
+            Some(true) => (Ink::Faint, format!(" {}{}", self.glyphs.closed, below.live)),
+        };
+        let (status_ink, mut status) = self.status(row, silence);
+        let pointed = row.parent.is_some() && self.pointed_item() == Some(Target::Child(row.id));
+        let menu = if pointed { format!(" {}", self.glyphs.ellipsis) } else { String::new() };
+        let fixed = text::width(&fold) + text::width(&menu);
+        if line.room() < NAME_COLUMNS + fixed + status.len() {
+            status.truncate(
+                status.find(' ').filter(|_| status.starts_with("silent")).unwrap_or(status.len()),
+            );
+        }
+        if line.room() < NAME_COLUMNS / 2 + fixed + status.len() {
+            status.clear();
+        }
+        let name_ink = if row.state.ending().is_some() {
+            Ink::Faint
+        } else if row.parent.is_none() || self.is_on_view(row) {
+            Ink::Strong
+        } else {
+            Ink::Plain
+        };
+        let own = if row.parent.is_some() { Target::Child(row.id) } else { Target::Main(row.id) };
+        line.put_leaving(name_ink, &self.name(row), fixed + status.len() + 1)
+            .aim(Target::Fold(row.id))
+            .put(fold_ink, &fold)
+            .aim(own)
+            .pad_leaving(status.len() + text::width(&menu))
+            .put(status_ink, &status)
+            .aim(if pointed { Target::Menu(row.id) } else { own })
+            .put(Ink::Accent, &menu)
+    }
+
+    /// The right end of a row: the most pressing thing to say, else its age.
+    fn status(&self, row: &Row, silence: Option<String>) -> (Ink, String) {
+        let word = |ink, word: &str| (ink, word.to_owned());
+        match row.note {
+            Some(Note::Offline) => return word(Ink::Bad, "offline"),
+            Some(Note::Cancelling) => return word(Ink::Bad, "cancelling"),
+            Some(Note::SteerPending) => return word(Ink::Accent, "steer pending"),
+            Some(Note::SteerDelivered(at)) if self.now < at + DELIVERED_SHOWN => {
+                self.repaint_at(at + DELIVERED_SHOWN);
+                return word(Ink::Accent, "delivered");
+            }
+            _ => {}
+        }
+        let budget =
+            self.app.settings.budget_secs.map(Duration::from_secs).filter(|_| row.parent.is_some());
+        match (row.state, silence) {
+            (_, Some(silence)) => (Ink::Waiting, silence),
+            (State::Running, _)
+                if budget.is_some_and(|most| self.now.since(row.started_at) > most) =>
+            {
+                (Ink::Bad, format!("! over {}", self.age(row.started_at)))
+            }
+            _ if self.is_on_view(row) => word(Ink::Accent, "on view"),
+            (State::Running | State::Waiting, _) => (Ink::Faint, self.age(row.started_at)),
+            (state, _) => word(Ink::Faint, state.word()),
+        }
+    }
+
+    fn second_line(&self, line: Line, row: &Row) -> Option<Line> {
+        if let Some(question) = &row.question {
+            return Some(line.aim(Target::Question(row.id)).put(Ink::Waiting, &question.text));
+        }
+        if let Some(warning) = &row.warning {
+            return Some(line.put(Ink::Bad, &format!("! {warning}")));
+        }
+        if let Some((tool, since)) = row.tool.as_ref().filter(|_| row.parent.is_some()) {
+            let age = format!(" {}", self.age(*since));
+            return Some(
+                line.put(Ink::Faint, self.glyphs.tool)
+                    .put_leaving(Ink::Faint, tool, age.len())
+                    .put(Ink::Faint, &age),
+            );
+        }
+        Some(line.put(Ink::Faint, row.activity.as_ref()?))
+    }
+}

@@ -1,0 +1,111 @@
+//! Swaps a viewer into a pane's place and the pane back, without ever losing it.
+//!
+//! Zellij keeps the pane linked behind its viewer and restores it when the viewer closes. But
+//! it drops the pane if floating panes are then shown over a tiled viewer, or hidden with a
+//! floating one. So we go back by replacing, never by closing, and `guard` covers the rest.
+
+use std::collections::BTreeMap;
+
+use subagents_core::wire::{Chore, Request};
+
+use crate::host::{Errand, Host, Identity, Pane, PaneId};
+use crate::workspace::Workspace;
+
+#[derive(Default)]
+pub struct Stage {
+    /// Viewers whose parent is parked apart from them: that parent, and whether it floats.
+    apart: BTreeMap<u32, (u32, bool)>,
+}
+
+impl Stage {
+    pub fn perform(&mut self, chore: Chore, host: &mut impl Host) {
+        match chore {
+            Chore::Open { pane, cwd } => {
+                if open(pane, cwd.as_deref(), host).is_none() {
+                    host.run(Errand::Tell(Request::Finished(pane)));
+                }
+            }
+            Chore::Restore { pane, viewer } => {
+                self.restore(pane, viewer, host);
+                host.run(Errand::Tell(Request::Finished(pane)));
+            }
+        }
+    }
+
+    fn restore(&mut self, parent: u32, viewer: u32, host: &mut impl Host) {
+        let floating = self.apart.remove(&viewer).is_some_and(|(_, floating)| floating);
+        let (Some(behind), front) = (host.pane(parent), host.pane(viewer)) else {
+            return host.close(viewer);
+        };
+        match front {
+            Some(_) if !behind.hidden => host.close(viewer),
+            Some(front) => {
+                // Replacing a pane that is not on the screen would drop its replacement.
+                if front.hidden {
+                    host.reveal(viewer, false);
+                }
+                host.replace(viewer, parent, false);
+            }
+            None if behind.hidden => host.reveal(parent, floating),
+            None => {}
+        }
+        // Zellij does not close a pane whose shell ends while it is hidden.
+        if !behind.exited && host.pid(parent).is_none() {
+            host.close(parent);
+        }
+    }
+
+    /// Unlinks a parent from its viewer while closing that viewer would drop it, and links it
+    /// again after. Returns whether the sidebar must keep the tab open for a parked parent.
+    pub fn guard(&mut self, me: Identity, workspace: &Workspace, host: &mut impl Host) -> bool {
+        let Some(tab) = workspace.active_tab() else { return false };
+        let gone = self.apart.iter().filter(|(viewer, _)| workspace.terminal(**viewer).is_none());
+        for (viewer, parent) in
+            gone.map(|(viewer, (parent, _))| (*viewer, *parent)).collect::<Vec<_>>()
+        {
+            self.restore(parent, viewer, host);
+        }
+        let in_charge = tab.other_clients.iter().all(|client| *client > me.client);
+        let is_stacked = |pane: &Pane| {
+            pane.hidden && pane.terminal().is_some_and(|id| workspace.viewer_of(id).is_none())
+        };
+        let has_stack = workspace.in_tab(tab.position).any(is_stacked);
+        for front in workspace.in_tab(tab.position).filter(|pane| in_charge && !pane.hidden) {
+            let Some((viewer, parent)) = front.terminal().zip(front.views) else { continue };
+            let at_risk = front.floating != tab.floats_shown;
+            let is_apart = self.apart.contains_key(&viewer);
+            // The update may be old, and these swaps are safe only on panes as they are now.
+            let mut in_place = || {
+                host.pane(parent).is_some_and(|p| p.hidden)
+                    && host.pane(viewer).is_some_and(|p| !p.hidden)
+            };
+            if front.exited && in_place() {
+                self.restore(parent, viewer, host);
+            } else if at_risk && !is_apart && (front.floating || !has_stack) && in_place() {
+                host.replace(viewer, parent, true);
+                host.replace(parent, viewer, true);
+                self.apart.insert(viewer, (parent, front.floating));
+            } else if !at_risk && is_apart && in_place() && has_focus(viewer, host) {
+                host.replace(viewer, parent, true);
+                host.cover_focused(viewer);
+                self.apart.remove(&viewer);
+            }
+        }
+        let tiled = workspace.in_tab(tab.position).filter(|pane| !pane.floating && !pane.hidden);
+        let lone = tiled.filter_map(Pane::terminal).all(|id| self.apart.contains_key(&id));
+        lone && !self.apart.is_empty()
+    }
+}
+
+fn open(pane: u32, cwd: Option<&str>, host: &mut impl Host) -> Option<u32> {
+    let parent = host.pane(pane)?;
+    if parent.hidden {
+        host.reveal(pane, false);
+    }
+    // A tab with a default name shows its only pane's title, so the viewer takes that title.
+    host.open_viewer(pane, &parent.title, cwd)
+}
+
+fn has_focus(pane: u32, host: &mut impl Host) -> bool {
+    host.focused().is_some_and(|(_, focused)| focused == PaneId::Terminal(pane))
+}
