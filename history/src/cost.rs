@@ -68,7 +68,7 @@ fn known_sum<T: std::ops::Add<Output = T>>(a: Option<T>, b: Option<T>) -> Option
 impl fmt::Display for Cost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(usd) = self.usd else { return f.pad("-") };
-        let places = if usd > 0.0 && usd < 0.1 { 4 } else { 2 };
+        let places = if usd > 0.0 && usd < 0.01 { 4 } else { 2 };
         let (about, more) =
             (if self.estimated { "~" } else { "" }, if self.partial { "+" } else { "" });
         f.pad(&format!("{about}${usd:.places$}{more}"))

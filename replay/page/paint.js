@@ -72,7 +72,7 @@ class Brush {
    */
   lane(agent, top) {
     const context = this.#context;
-    const middle = top + LANE_PIXELS / 2;
+    const middle = top + LANE_PIXELS / 2 + 1;
     if (agent === this.#view.selected) {
       this.#ink("selected").fillRect(0, top, this.#view.width, LANE_PIXELS);
     }
@@ -114,7 +114,9 @@ class Brush {
     ) {
       const x = this.#x(origin + at);
       this.#ink("grid").fillRect(x, 0, 1, height);
-      this.#ink("faint").fillText(clock(at, decimals), x + 5, AXIS_PIXELS / 2);
+      const label = clock(at, decimals);
+      const fits = x + 5 + this.#context.measureText(label).width < width;
+      if (fits) this.#ink("faint").fillText(label, x + 5, AXIS_PIXELS / 2);
     }
   }
 

@@ -15,6 +15,8 @@ export class Tree {
   #rows = [];
   /** @type {Agent | undefined} */
   #selected;
+  /** A selection can come just before the moment at which its agent has a row. */
+  #selectionUnseen = false;
   #agents;
 
   /**
@@ -63,8 +65,7 @@ export class Tree {
   /** @param {Agent} agent */
   select(agent) {
     this.#selected = agent;
-    const top = this.#selectedRow() * ROW_PIXELS;
-    if (top >= 0) scrollToShow(this.#list, top, top + ROW_PIXELS);
+    this.#selectionUnseen = true;
     this.#list.setAttribute("aria-activedescendant", `row-${agent.id}`);
     this.#draw();
   }
@@ -74,6 +75,11 @@ export class Tree {
   }
 
   #draw() {
+    const top = this.#selectionUnseen ? this.#selectedRow() * ROW_PIXELS : -1;
+    if (top >= 0) {
+      scrollToShow(this.#list, top, top + ROW_PIXELS);
+      this.#selectionUnseen = false;
+    }
     const first = Math.floor(this.#list.scrollTop / ROW_PIXELS);
     const rows = this.#rows.slice(first, first + 2 + this.#list.clientHeight / ROW_PIXELS);
     this.#sheet.style.paddingTop = `${first * ROW_PIXELS}px`;

@@ -63,7 +63,7 @@ test("the scrubber shows the tree as it stood, with each agent's cost", async (c
   await scrub(page, 350);
   assert.deepEqual(await texts(page, ".row"), [
     "pi ● running Agent Explore auth",
-    "Explore ● running ~$0.0800",
+    "Explore ● running ~$0.08",
     "Subagent 1 ● running Bash cargo test $0.25",
   ]);
 });
@@ -139,6 +139,7 @@ test("500 agents and 50,000 events build only what is in view", async (context) 
   assert.deepEqual(await texts(page, "#tally"), ["9 running · 246 done"]);
   await page.keyboard.type("/file_437_20.\n");
   assert.deepEqual(await texts(page, ".current code"), ["src/file_437_20.rs"]);
+  assert.deepEqual(await texts(page, "[aria-selected=true] .name"), ["child-437"]);
   await page.keyboard.press("Escape");
   await page.keyboard.type("++++");
   await picture(page, "crowd");

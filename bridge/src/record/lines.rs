@@ -54,7 +54,7 @@ impl Printer {
             let repeated = matches!(event.fact, Fact::End { .. }) && !self.ended.insert(agent.id);
             let line = match self.style {
                 Style::Raw => serde_json::to_string(&event)?,
-                _ if repeated => continue,
+                _ if repeated || is_bookkeeping(&event.fact) => continue,
                 Style::Json => as_json(&event, agent).to_string(),
                 Style::Plain => plain(&event, agent),
             };
@@ -63,6 +63,10 @@ impl Printer {
         self.ended.retain(|id| by_id.get(id).is_some_and(|agent| !agent.is_live()));
         Ok(self.out.flush()?)
     }
+}
+
+fn is_bookkeeping(fact: &Fact) -> bool {
+    matches!(fact, Fact::Located(_)) || matches!(fact, Fact::Settled { key } if key.is_empty())
 }
 
 /// An agent's ending as an event, whether it was reported or concluded.
