@@ -56,7 +56,6 @@ export interface Standing {
   id: string;
   status: Status;
   doing: string | null;
-  tools: number;
   tokens: number | null;
 }
 

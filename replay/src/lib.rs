@@ -9,13 +9,14 @@ use subagents_core::tree::{Agent, State};
 use wasm_bindgen::prelude::wasm_bindgen;
 
 /// A registry is kept at this many points, so that going back does not start from nothing.
-const CHECKPOINTS: usize = 24;
+const CHECKPOINTS: usize = 64;
 
 #[wasm_bindgen]
 pub struct Player {
     events: Vec<Event>,
-    /// The registry after each multiple of `stride` events, as far as has been played.
-    checkpoints: Vec<Registry>,
+    /// The registry after each multiple of `stride` events, as far as has been played, and the
+    /// agents that it forgot there. Forgetting keeps it small, and so quick to copy.
+    checkpoints: Vec<(Registry, Vec<Standing>)>,
     stride: usize,
     registry: Registry,
     applied: usize,
@@ -27,7 +28,6 @@ struct Standing {
     id: AgentId,
     status: State,
     doing: Option<String>,
-    tools: u64,
     tokens: Option<u64>,
 }
 
@@ -38,7 +38,6 @@ impl From<Agent> for Standing {
             id: agent.id,
             status: agent.state,
             doing: agent.question.map(|question| question.text).or(tool).or(agent.reason),
-            tools: agent.tools,
             tokens: agent.usage.tokens.map(Tokens::total),
         }
     }
@@ -54,27 +53,30 @@ impl Player {
         events.sort_by_key(|event| event.at);
         let stride = events.len().div_ceil(CHECKPOINTS).max(1);
         let registry = Registry::default();
-        Ok(Self { events, checkpoints: vec![registry.clone()], stride, registry, applied: 0 })
+        Ok(Self { events, checkpoints: vec![Default::default()], stride, registry, applied: 0 })
     }
 
-    /// The agents at a time in microseconds, as JSON in display order.
+    /// The agents at a time in microseconds, as JSON. If one is there twice, the later holds.
     pub fn tree_at(&mut self, time: f64) -> String {
         self.seek(self.events.partition_point(|event| event.at <= Time(time as i64)));
-        let agents: Vec<Standing> = self.registry.tree().into_iter().map(Standing::from).collect();
+        let present: Vec<Standing> = self.registry.tree().into_iter().map(Standing::from).collect();
+        let passed = &self.checkpoints[..=self.applied / self.stride];
+        let agents: Vec<_> = passed.iter().flat_map(|(_, gone)| gone).chain(&present).collect();
         serde_json::to_string(&agents).unwrap_or_default()
     }
 
     fn seek(&mut self, wanted: usize) {
         let nearest = (wanted / self.stride).min(self.checkpoints.len() - 1);
         if !(nearest * self.stride..=wanted).contains(&self.applied) {
-            self.registry = self.checkpoints[nearest].clone();
+            self.registry = self.checkpoints[nearest].0.clone();
             self.applied = nearest * self.stride;
         }
         for event in &self.events[self.applied..wanted] {
             self.registry.apply(event);
             self.applied += 1;
             if self.applied == self.checkpoints.len() * self.stride {
-                self.checkpoints.push(self.registry.clone());
+                let forgotten = self.registry.forget(event.at).into_iter().map(Standing::from);
+                self.checkpoints.push((self.registry.clone(), forgotten.collect()));
             }
         }
     }
@@ -86,20 +88,24 @@ mod tests {
 
     use super::*;
 
+    const MINUTE: i64 = 60_000_000;
+
     #[test]
     fn the_tree_at_a_moment_does_not_depend_on_the_way_there() {
         let life = |n: i64| {
             let end = Fact::End { status: Ending::Done, reason: None };
             [(n, Fact::Start(About::default())), (n + 7, end)].map(|(at, fact)| {
-                let event = Event::new(Time(at), Origin::default(), Some(n.to_string()), fact);
+                let event =
+                    Event::new(Time(at * MINUTE), Origin::default(), Some(n.to_string()), fact);
                 serde_json::to_string(&event).unwrap() + "\n"
             })
         };
         let journal: String = (0..60).flat_map(life).collect();
         let mut player = Player::new(&journal).unwrap();
         for moment in [66, 3, 40, 41, 39, -1, 20] {
-            let tree = player.tree_at(moment.into());
-            assert_eq!(tree, Player::new(&journal).unwrap().tree_at(moment.into()));
+            let time = (moment * MINUTE) as f64;
+            let tree = player.tree_at(time);
+            assert_eq!(tree, Player::new(&journal).unwrap().tree_at(time));
             assert_eq!(tree.matches("done").count(), (moment - 6).max(0) as usize);
         }
     }

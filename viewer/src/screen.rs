@@ -10,6 +10,8 @@ use ratatui::backend::CrosstermBackend;
 use ratatui::crossterm::event::{self, Event};
 use ratatui::crossterm::style::Print;
 use ratatui::crossterm::{cursor, execute, terminal};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 use subagents_core::id::AgentId;
 use subagents_core::time::Time;
 use subagents_core::tree::Agent;
@@ -63,11 +65,7 @@ impl Screen {
         let (sender, inbox) = mpsc::channel();
         let terminal = Terminal::new(CrosstermBackend::new(io::stdout()))?;
         let screen = Self { terminal, options, sender: sender.clone(), inbox, latest_tree: None };
-        let report_panic = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| {
-            restore();
-            report_panic(panic);
-        }));
+        restore_on_sudden_end()?;
         terminal::enable_raw_mode()?;
         execute!(
             io::stdout(),
@@ -148,6 +146,22 @@ impl Drop for Screen {
     fn drop(&mut self) {
         restore();
     }
+}
+
+fn restore_on_sudden_end() -> io::Result<()> {
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        restore();
+        report_panic(panic);
+    }));
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    std::thread::spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            restore();
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    });
+    Ok(())
 }
 
 /// Errors are ignored: the terminal may already be gone.

@@ -11,7 +11,7 @@ use subagents_core::tree::Agent;
 use subagents_history::{Prices, story};
 use subagents_viewer::{Header, Source, Subject, Update, Updates};
 
-use super::follow::{Bell, Follower, in_time_order};
+use super::follow::{Bell, Follower, in_time_order, read_records};
 use super::{Recorder, recorder, subject};
 use crate::journal::Cursor;
 use crate::observe;
@@ -58,13 +58,12 @@ impl Feed {
         let shared = feed.clone();
         std::thread::spawn(move || {
             loop {
-                let mut state = shared.lock();
-                if let Err(error) = state.push() {
-                    state.updates.send(Update::Message(format!("{error:#}")));
+                let agents = shared.push(&[]);
+                let seen = read_records(&agents);
+                if !seen.is_empty() {
+                    shared.push(&seen);
                 }
-                let has_agents = !state.follower.agents.is_empty();
-                drop(state);
-                bell.wait(has_agents);
+                bell.wait(!agents.is_empty());
             }
         });
         feed
@@ -91,6 +90,16 @@ impl Feed {
     /// The agent on view, as it last stood.
     pub fn agent(&self) -> Option<Agent> {
         self.lock().viewed.as_ref().map(|viewed| viewed.agent.clone())
+    }
+
+    /// Sends the viewer what is new, and gives back the agents of `ps`.
+    fn push(&self, seen: &[Event]) -> Vec<Agent> {
+        let mut state = self.lock();
+        state.follower.take_in(seen);
+        if let Err(error) = state.push() {
+            state.updates.send(Update::Message(format!("{error:#}")));
+        }
+        state.follower.agents.clone()
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

@@ -59,14 +59,25 @@ impl Follower {
             registry.forget(now);
             self.forgot_at = now;
         }
-        let mut agents = registry.tree();
-        let seen = observe::everything(registry, &agents);
-        if !seen.is_empty() {
-            seen.iter().for_each(|event| _ = registry.apply(event));
-            agents = registry.tree();
-        }
-        self.agents = tree::recent(agents, now);
+        self.agents = tree::recent(registry.tree(), now);
+        let mut seen = observe::ended_sessions(registry);
+        seen.extend(self.agents.iter().filter_map(observe::death));
+        self.take_in(&seen);
         Ok(())
+    }
+
+    /// The same, with what only the harnesses' own files tell, such as token counts.
+    pub fn refresh_fully(&mut self) -> Result<()> {
+        self.refresh(None)?;
+        self.take_in(&read_records(&self.agents));
+        Ok(())
+    }
+
+    pub fn take_in(&mut self, seen: &[Event]) {
+        if !seen.is_empty() {
+            seen.iter().for_each(|event| _ = self.present.registry.apply(event));
+            self.agents = tree::recent(self.present.registry.tree(), clock::now());
+        }
     }
 
     /// The wanted events after `cursor`, in time order.
@@ -78,6 +89,11 @@ impl Follower {
         })?;
         Ok(in_time_order(events))
     }
+}
+
+/// This can mean reading a long transcript, so nothing that opens a view waits for it.
+pub fn read_records(agents: &[Agent]) -> Vec<Event> {
+    agents.iter().flat_map(|agent| observe::records(agent, agents)).collect()
 }
 
 /// Sorted, and each only once.

@@ -1,6 +1,8 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::json;
 use testkit::{Pty, wait};
 
@@ -40,6 +42,16 @@ fn it_redraws_opens_the_viewer_and_changes_nothing() {
     terminal.send("q");
     wait::that("watch has quit", || terminal.has_exited());
     assert!(rig.state() == before);
+}
+
+#[test]
+fn a_signal_leaves_the_terminal_as_it_was() {
+    let rig = at_work();
+    let terminal = Pty::spawn(&rig.command("watch"), 80, 24);
+    terminal.wait_for("q quit");
+    assert!(terminal.screen().alternate_screen());
+    kill(Pid::from_raw(terminal.pid().cast_signed()), Signal::SIGTERM).unwrap();
+    wait::that("the usual screen is back", || !terminal.screen().alternate_screen());
 }
 
 #[test]

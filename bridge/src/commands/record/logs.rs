@@ -54,7 +54,7 @@ impl Logs {
                 return Ok(());
             }
             bell.wait(true);
-            follower.refresh(None)?;
+            follower.refresh_fully()?;
             match follower.agents.iter().find(|shown| shown.id == agent.id) {
                 Some(shown) => agent = shown.clone(),
                 None => return Ok(()),

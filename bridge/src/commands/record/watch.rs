@@ -41,7 +41,7 @@ pub struct Watch {
 
 impl Watch {
     pub fn run(self) -> Result<()> {
-        let (follower, bell) = Follower::start()?;
+        let (mut follower, bell) = Follower::start()?;
         let named = self.ids.iter().map(|id| Ok(lookup::find(&follower.agents, id)?.id));
         let scope =
             Scope { ids: named.collect::<Result<_>>()?, config: Config::load_or_complain() };
@@ -54,6 +54,9 @@ impl Watch {
         let options =
             Options { ascii, back_label: "Back to the tree".into(), ..Options::default() };
         let mut board = Board::new(options.clone(), scope.config.silent_after());
+        if self.once {
+            follower.refresh_fully()?;
+        }
         board.show(scope.of(&follower.agents));
         if !self.once {
             return interact(follower, bell, scope, board, options);
@@ -66,7 +69,7 @@ impl Watch {
         let mut printer = Printer::new(if self.json { Style::Json } else { Style::Plain });
         let (mut cursor, mut held) = (Cursor::default(), Vec::new());
         loop {
-            follower.refresh(None)?;
+            follower.refresh_fully()?;
             let agents = scope.of(&follower.agents);
             let shown: HashSet<AgentId> = agents.iter().map(|agent| agent.id).collect();
             // What is said of a child before it has a row is held until it has one.
