@@ -1,10 +1,12 @@
 //! One short file per command.
 
+mod control;
 pub mod hook;
 mod integrate;
 pub mod ps;
 mod record;
 mod report;
+mod start;
 
 use std::process::ExitCode;
 
@@ -12,11 +14,20 @@ use anyhow::Result;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Try the sidebar with scripted agents. Needs no account and changes none of your files.
+    #[command(after_help = "Example:\n  zellij-subagents demo")]
+    Demo {
+        #[arg(long, hide = true)]
+        play: Option<String>,
+    },
+    Start(start::Start),
     #[command(flatten)]
     Integrate(integrate::Command),
     Ps(ps::Ps),
     #[command(flatten)]
     Record(record::Command),
+    #[command(flatten)]
+    Control(control::Command),
     Report(report::Report),
     /// Take one hook payload on stdin. Always exits 0.
     #[command(after_help = "Example:\n  zellij-subagents hook claude < payload.json")]
@@ -32,6 +43,10 @@ impl Command {
             Self::Integrate(command) => return command.run(),
             Self::Record(command) => return command.run(),
             Self::Report(command) => return command.run(),
+            Self::Control(command) => return command.run(),
+            Self::Demo { play: None } => crate::demo::run()?,
+            Self::Demo { play: Some(tab) } => crate::demo::play(&tab)?,
+            Self::Start(command) => command.run()?,
             Self::Ps(command) => command.run()?,
             Self::Hook { harness } => hook::run(&harness),
         }

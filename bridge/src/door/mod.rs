@@ -1,4 +1,7 @@
 //! The one-way door. People's orders pass through here; nothing that an agent reports does.
 
+pub mod access;
+pub mod act;
+pub mod keys;
 pub mod mailbox;
 pub mod request;

@@ -38,3 +38,10 @@ pub fn pid_namespace() -> Vec<u8> {
 pub fn peer_pid(stream: &UnixStream) -> Option<u32> {
     getsockopt(stream, sockopt::PeerCredentials).ok()?.pid().try_into().ok()
 }
+
+/// It stays runnable even after an upgrade has replaced its file.
+pub fn program(pid: u32) -> Option<String> {
+    let link = format!("/proc/{pid}/exe");
+    let path = fs::read_link(&link).ok()?;
+    Some(if path.exists() { path.to_string_lossy().into_owned() } else { link })
+}

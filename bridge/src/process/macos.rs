@@ -53,3 +53,7 @@ pub fn pid_namespace() -> Vec<u8> {
 pub fn peer_pid(stream: &UnixStream) -> Option<u32> {
     getsockopt(stream, sockopt::LocalPeerPid).ok()?.try_into().ok()
 }
+
+pub fn program(pid: u32) -> Option<String> {
+    arguments(pid).into_iter().next()
+}

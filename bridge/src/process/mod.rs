@@ -13,7 +13,7 @@ use std::time::Duration;
 use subagents_core::event::Process;
 use subagents_core::id::fingerprint;
 
-pub use self::platform::{arguments, peer_pid};
+pub use self::platform::{arguments, peer_pid, program};
 
 /// No real chain of parents is this long; it guards against a loop from reused pids.
 const MOST_ANCESTORS: usize = 64;

@@ -7,7 +7,11 @@ use subagents_core::wire::PERMISSIONS;
 use super::sidebar::quote;
 
 pub fn path() -> PathBuf {
-    super::cache_dir().join("permissions.kdl")
+    path_in(super::cache_home())
+}
+
+pub fn path_in(cache_home: PathBuf) -> PathBuf {
+    super::own_folder(cache_home).join("permissions.kdl")
 }
 
 /// The file's text with the sidebar granted, and every other entry as it was.

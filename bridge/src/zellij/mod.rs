@@ -47,9 +47,11 @@ pub fn config_dir() -> PathBuf {
     paths::from_env("ZELLIJ_CONFIG_DIR").or(existing).unwrap_or(fresh)
 }
 
-pub fn cache_dir() -> PathBuf {
-    match cfg!(target_os = "macos") {
-        true => own_folder(paths::home().join("Library/Caches")),
-        false => own_folder(paths::cache_home()),
+/// On macOS, Zellij pays no heed to the XDG variables.
+fn cache_home() -> PathBuf {
+    if cfg!(target_os = "macos") {
+        paths::home().join("Library/Caches")
+    } else {
+        paths::cache_home()
     }
 }

@@ -37,7 +37,7 @@ pub fn layout(plugin: &Path, bridge: &Path, config: &Config) -> String {
         .replace(LAYOUT_PLUGIN, &quote(&format!("file:{}", plugin.display())));
     let mut lines: Vec<_> = layout.lines().collect();
     for at in (1..lines.len()).rev() {
-        if config.sidebar.side == Side::Right && lines[at - 1].trim() == "sidebar" {
+        if config.sidebar.side == Side::Right && lines[at - 1].trim().starts_with("sidebar ") {
             lines.swap(at - 1, at);
         }
     }

@@ -91,6 +91,11 @@ impl Registry {
         facts.is_some_and(|facts| facts.work.is_asking(key))
     }
 
+    /// How many agents of a group are remembered, with a row or without.
+    pub fn size_of(&self, group: GroupId) -> usize {
+        self.groups.get(&group).map_or(0, BTreeMap::len)
+    }
+
     pub fn groups(&self) -> impl Iterator<Item = GroupId> {
         self.groups.keys().copied()
     }

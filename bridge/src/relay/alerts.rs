@@ -1,0 +1,102 @@
+//! Tells a person of a question, a failure and the end of a turn: once each.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use subagents_core::id::AgentId;
+use subagents_core::tree::{Agent, State};
+
+/// A background child's end wakes its idle parent again, which is not a second turn.
+const TURN_OVER_AFTER: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Alert {
+    pub event: &'static str,
+    pub id: AgentId,
+    pub name: String,
+    pub text: String,
+    pub session: Option<String>,
+    pub pane: Option<u32>,
+}
+
+#[derive(Default)]
+pub struct Alerts {
+    /// By agent and event.
+    due: BTreeMap<(AgentId, &'static str), (Instant, Alert)>,
+}
+
+impl Alerts {
+    pub fn compare(&mut self, before: Option<&Agent>, agent: &Agent, now: Instant) {
+        let was = before.map(|before| before.state);
+        let key = |agent: &Agent| agent.question.as_ref().map(|question| question.key.clone());
+        if agent.state != State::Idle {
+            self.due.remove(&(agent.id, "done"));
+        }
+        let (event, text, at) = match agent.state {
+            State::Waiting if was != Some(State::Waiting) || before.and_then(key) != key(agent) => {
+                let asked = agent.question.as_ref().map(|question| question.text.clone());
+                (
+                    "question",
+                    asked.or(agent.activity.clone()).unwrap_or("is waiting for you".into()),
+                    now,
+                )
+            }
+            State::Failed if was != Some(State::Failed) => {
+                ("failure", agent.reason.clone().unwrap_or("failed".into()), now)
+            }
+            State::Idle
+                if agent.parent.is_none()
+                    && matches!(was, Some(State::Running | State::Waiting)) =>
+            {
+                ("done", "has finished its turn".into(), now + TURN_OVER_AFTER)
+            }
+            _ => return,
+        };
+        let Agent { id, name, session, pane, .. } = agent.clone();
+        self.due.insert((id, event), (at, Alert { event, id, name, text, session, pane }));
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.due.values().map(|(at, _)| *at).min()
+    }
+
+    pub fn take_due(&mut self, now: Instant) -> Vec<Alert> {
+        self.due.extract_if(.., |_, (at, _)| *at <= now).map(|(_, (_, alert))| alert).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn events(states: &[State]) -> Vec<&'static str> {
+        let (mut alerts, now) = (Alerts::default(), Instant::now());
+        let agents: Vec<_> =
+            states.iter().map(|&state| Agent { state, ..Agent::default() }).collect();
+        let mut told = Vec::new();
+        for pair in agents.windows(2) {
+            alerts.compare(Some(&pair[0]), &pair[1], now);
+            told.extend(alerts.take_due(now));
+        }
+        told.into_iter()
+            .chain(alerts.take_due(now + TURN_OVER_AFTER))
+            .map(|alert| alert.event)
+            .collect()
+    }
+
+    #[test]
+    fn a_turn_that_background_children_keep_waking_ends_once() {
+        use State::{Idle, Running};
+        assert_eq!(events(&[Running, Idle, Running, Idle, Running, Idle, Idle]), ["done"]);
+    }
+
+    #[test]
+    fn a_question_and_a_failure_are_told_once_each() {
+        use State::{Failed, Running, Waiting};
+        assert_eq!(
+            events(&[Running, Waiting, Waiting, Running, Failed, Failed]),
+            ["question", "failure"]
+        );
+    }
+}

@@ -1,0 +1,95 @@
+//! Delivers alerts. Agents' text is only ever an argument, a variable or JSON, never a command.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, SyncSender};
+use std::time::Duration;
+
+use nix::libc;
+
+use super::address::write_line;
+use super::alerts::Alert;
+use crate::config::Notify;
+use crate::problems;
+
+/// A storm of alerts past this is dropped rather than queued.
+const QUEUED: usize = 32;
+const COMMAND_WITHIN: Duration = Duration::from_secs(10);
+
+/// Takes each alert with the processes of the panes that people have in focus.
+pub fn start(settings: Notify) -> SyncSender<(Alert, Vec<u32>)> {
+    let (queue, alerts) = mpsc::sync_channel::<(Alert, Vec<u32>)>(QUEUED);
+    std::thread::spawn(move || {
+        for (alert, focused) in alerts {
+            if let Some(pid) = focused.first().filter(|_| settings.bell) {
+                ring(*pid);
+            }
+            if settings.desktop {
+                run(&mut desktop(&alert), &alert);
+            }
+            if let [program, arguments @ ..] = &settings.command[..] {
+                run(Command::new(program).args(arguments), &alert);
+            }
+        }
+    });
+    queue
+}
+
+/// A plugin cannot ring, but Zellij passes on the bell of the terminal that is in focus.
+fn ring(pid: u32) {
+    let Ok(found) = Command::new("ps").args(["-o", "tty=", "-p", &pid.to_string()]).output() else {
+        return;
+    };
+    let path = format!("/dev/{}", String::from_utf8_lossy(&found.stdout).trim());
+    let terminal =
+        OpenOptions::new().write(true).custom_flags(libc::O_NOCTTY | libc::O_NONBLOCK).open(path);
+    let _ = terminal.and_then(|mut terminal| terminal.write_all(b"\x07"));
+}
+
+fn desktop(alert: &Alert) -> Command {
+    if cfg!(target_os = "macos") {
+        let script = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run";
+        let mut command = Command::new("osascript");
+        command.args(["-e", script, "--", &alert.name, &alert.text]);
+        command
+    } else {
+        // The body is read as markup, and backslashes as escapes.
+        let body = alert
+            .text
+            .replace('\\', "\\\\")
+            .replace('&', "&amp;")
+            .replace('<', "&lt;")
+            .replace('>', "&gt;");
+        let mut command = Command::new("notify-send");
+        command.args(["--app-name", "zellij-subagents", "--", &alert.name, &body]);
+        command
+    }
+}
+
+fn run(command: &mut Command, alert: &Alert) {
+    let fields = [
+        ("EVENT", alert.event),
+        ("ID", &alert.id.to_string()),
+        ("NAME", &alert.name),
+        ("TEXT", &alert.text),
+    ];
+    command.envs(fields.map(|(name, value)| (format!("SUBAGENT_{name}"), value.to_owned())));
+    let mut child =
+        match command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn() {
+            Ok(child) => child,
+            Err(error) => {
+                return problems::count(
+                    "notify",
+                    &format!("cannot run {:?}: {error}", command.get_program()),
+                );
+            }
+        };
+    let _ = child.stdin.take().map(|input| write_line(input, alert));
+    if let Ok(mut handle) = waitpid_any::WaitHandle::open(child.id().cast_signed()) {
+        let _ = handle.wait_timeout(COMMAND_WITHIN);
+        let _ = child.kill();
+    }
+    let _ = child.wait();
+}
