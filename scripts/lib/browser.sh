@@ -15,7 +15,8 @@ install_browser_tools() {
     if ! is_installed "$schema" "${OTLP_TOOLS[*]}"; then
         step "Installing the official OTLP schema"
         python3 -m pip --version >/dev/null 2>&1 || install_system_package python3-pip python || return
-        python3 -m pip install --quiet --upgrade --target "$schema" "${OTLP_TOOLS[@]}" || return
+        PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --upgrade \
+            --target "$schema" "${OTLP_TOOLS[@]}" || return
         echo "${OTLP_TOOLS[*]}" >"$schema/installed"
     fi
     export PATH="$tools/node_modules/.bin:$tools/bin:$PATH"

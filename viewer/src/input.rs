@@ -221,7 +221,7 @@ fn edit(text: &mut String, code: KeyCode, control: bool) {
     match (code, control) {
         (KeyCode::Char('u'), true) => text.clear(),
         (KeyCode::Char('w'), true) => {
-            text.truncate(text.trim_end().rfind(' ').map_or(0, |at| at + 1))
+            text.truncate(text.trim_end().rfind(' ').map_or(0, |at| at + 1));
         }
         (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => {
             text.truncate(text.grapheme_indices(true).next_back().map_or(0, |(at, _)| at));

@@ -59,12 +59,15 @@ impl Recorder {
         path().exists().then(Self::open)?.ok()
     }
 
-    /// Opens it with everything that has happened so far in it.
+    /// Opens it with everything that has happened so far in it, and deletes the part of the
+    /// journal that both it and the checkpoint have passed.
     pub fn up_to_date() -> Result<Self> {
         let mut recorder = Self::open()?;
         // This appends what nobody reports, such as token counts and dead processes.
         Present::agents_now()?;
         recorder.flush()?;
+        let present = Present::load()?;
+        present.journal.trim(recorder.cursor()?.min(present.saved_cursor()))?;
         Ok(recorder)
     }
 
@@ -83,15 +86,13 @@ impl Recorder {
         self.history.archive(now, parser).with_context(unusable)
     }
 
-    /// Flushes, applies the retention settings now and then, and deletes the part of the journal
-    /// that both the history and `present`'s checkpoint have passed.
-    pub fn keep_house(&mut self, present: &Present) -> Result<()> {
-        self.flush()?;
+    /// Applies the retention settings, unless that was done lately.
+    pub fn prune_if_due(&mut self) -> Result<()> {
         let now = clock::now();
         if self.history.is_due_for_pruning(now)? {
             self.history.prune(now, self.settings.retention(), false).with_context(unusable)?;
         }
-        Ok(present.journal.trim(self.cursor()?.min(present.saved_cursor()))?)
+        Ok(())
     }
 
     /// How far the journal has been taken in.

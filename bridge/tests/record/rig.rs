@@ -80,7 +80,10 @@ impl Rig {
                 let summary = format!("src/file_{n}_{c}.rs");
                 [
                     (at, json!({"tool_start": {"id": id, "name": "Read", "summary": summary}})),
-                    (at + 0.6, json!({"tool_end": {"id": id, "failed": (n + c) % 41 == 0}})),
+                    (
+                        at + 0.6,
+                        json!({"tool_end": {"id": id, "failed": (n + c).is_multiple_of(41)}}),
+                    ),
                 ]
             };
             let begin = (start, json!({"start": {"name": name}}));

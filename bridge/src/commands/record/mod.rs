@@ -41,9 +41,8 @@ impl Command {
             Self::Export(command) => command.run()?,
             Self::Prune(command) => command.run()?,
             Self::Compact => {
-                let mut present = Present::load()?;
-                present.save()?;
-                Recorder::up_to_date()?.keep_house(&present)?;
+                Present::load()?.save()?;
+                Recorder::up_to_date()?.prune_if_due()?;
             }
         }
         Ok(ExitCode::SUCCESS)
