@@ -33,10 +33,13 @@ export function paint(canvas, recording, view) {
   const context = canvas.getContext("2d");
   if (!context) return;
   const { width, height } = view;
-  canvas.width = width * devicePixelRatio;
-  canvas.height = height * devicePixelRatio;
+  const pixels = (/** @type {number} */ length) => Math.round(length * devicePixelRatio);
+  if (canvas.width !== pixels(width) || canvas.height !== pixels(height)) {
+    Object.assign(canvas, { width: pixels(width), height: pixels(height) });
+  }
   canvas.style.height = `${height}px`;
-  context.scale(devicePixelRatio, devicePixelRatio);
+  context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  context.clearRect(0, 0, width, height);
   const brush = new Brush(context, view);
 
   const first = Math.floor(view.scroll / LANE_PIXELS);

@@ -124,17 +124,19 @@ test("500 agents and 50,000 events build only what is in view", async (context) 
   const page = await open(context, CROWD_PAGE);
   assert.deepEqual(await texts(page, "#tally"), ["1 running · 500 done"]);
   assert.ok((await page.$$eval("*", (all) => all.length)) < 2500);
-  const frames = await page.$eval("#scrubber", async (scrubber) => {
-    const lengths = [];
-    for (let value = 1000, last = performance.now(); value >= 500; value -= 5) {
+  // The processor's time, which a busy machine does not stretch.
+  const devtools = await page.createCDPSession();
+  await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
+  await page.$eval("#scrubber", async (scrubber) => {
+    for (let value = 995; value >= 500; value -= 5) {
       Object.assign(scrubber, { value }).dispatchEvent(new Event("input"));
       await new Promise(requestAnimationFrame);
-      lengths.push(-last + (last = performance.now()));
     }
-    return lengths.toSorted((a, b) => a - b).map(Math.round);
   });
+  const { metrics } = await devtools.send("Performance.getMetrics");
+  const perFrame = (name) => (metrics.find((metric) => metric.name === name).value * 10).toFixed(1);
   context.diagnostic(
-    `scrubbing back: median frame ${frames[50]} ms, 95th percentile ${frames[95]} ms`,
+    `scrubbing back: ${perFrame("TaskDuration")} ms a frame, ${perFrame("ScriptDuration")} in scripts`,
   );
   assert.deepEqual(await texts(page, "#tally"), ["9 running · 246 done"]);
   await page.keyboard.type("/file_437_20.\n");
