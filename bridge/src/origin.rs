@@ -66,6 +66,16 @@ pub fn locate(adapter: Option<&Adapter>) -> Vec<Told> {
     described.into_iter().chain(located).map(|fact| (None, fact)).collect()
 }
 
+/// Where this process runs, when it is itself the agent.
+pub fn own_location() -> Location {
+    let mut ancestors = Vec::new();
+    let server = process::ancestors().find(|info| {
+        ancestors.push(info.pid);
+        info.zellij_socket().is_some()
+    });
+    Location { server: server.map(|server| server.identity()), ancestors, shared: false }
+}
+
 pub fn is_harness(info: &Info, adapter: &Adapter) -> bool {
     adapter.programs.iter().any(|program| info.runs(program))
 }

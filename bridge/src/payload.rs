@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
@@ -19,6 +19,22 @@ pub fn read_all(mut input: impl Read) -> Result<Vec<u8>> {
         io::copy(&mut input, &mut io::sink())?;
     }
     Ok(bytes)
+}
+
+/// The next line that is not blank, or none at the end. One past the limit is read and refused.
+pub fn read_line(input: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>>>> {
+    let (mut line, most) = (Vec::new(), limits::PAYLOAD_BYTES);
+    while line.trim_ascii().is_empty() {
+        line.clear();
+        if input.by_ref().take(most as u64 + 1).read_until(b'\n', &mut line)? == 0 {
+            return Ok(None);
+        }
+    }
+    if line.len() > most && !line.ends_with(b"\n") {
+        input.skip_until(b'\n')?;
+        return Ok(Some(Err(anyhow::anyhow!("the line is larger than {} MiB", most >> 20))));
+    }
+    Ok(Some(Ok(line)))
 }
 
 /// The text of a document, without its BOM, if it is not nested too deep.

@@ -43,10 +43,11 @@ impl Pty {
         self.keyboard.lock().unwrap().write_all(keys.as_bytes()).expect("the program to read keys");
     }
 
-    /// Types a line, and presses Enter once it shows, so that the two are not taken for a paste.
+    /// Types a line, and pauses before Enter as a person does, so that the two are not taken for a paste.
     pub fn submit(&self, line: &str) {
         self.send(line);
         self.wait_for(line);
+        std::thread::sleep(std::time::Duration::from_millis(500));
         self.send("\r");
     }
 

@@ -1,7 +1,17 @@
 //! One adapter per harness: it turns that harness's shapes into facts, and states what the
 //! harness can do.
 
+mod antigravity;
 pub mod claude;
+mod codex;
+mod copilot;
+pub mod facts;
+mod gemini;
+mod hermes;
+mod opencode;
+mod pi;
+pub mod records;
+mod snapshots;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -12,10 +22,21 @@ use subagents_core::time::Time;
 use subagents_core::transcript::LineParser;
 use subagents_core::tree::Agent;
 
+use self::facts::Translator;
 use crate::door::mailbox::Order;
 use crate::origin::Told;
+use crate::setup::Integration;
 
-pub const ALL: &[&Adapter] = &[&claude::ADAPTER];
+pub const ALL: &[&Adapter] = &[
+    &claude::ADAPTER,
+    &codex::ADAPTER,
+    &opencode::ADAPTER,
+    &pi::ADAPTER,
+    &hermes::ADAPTER,
+    &gemini::ADAPTER,
+    &copilot::ADAPTER,
+    &antigravity::ADAPTER,
+];
 
 pub fn find(name: &str) -> Option<&'static Adapter> {
     ALL.iter().copied().find(|adapter| adapter.name.eq_ignore_ascii_case(name))
@@ -38,6 +59,31 @@ pub struct Adapter {
     pub reply: Option<fn(&[Order]) -> String>,
     pub transcript: Option<LineParser>,
     pub observer: Option<Observer>,
+    /// Reads what our extension inside the harness sends to `listen`.
+    pub listener: Option<fn() -> Box<dyn Translator>>,
+    /// Reads its headless JSON output, for `run`.
+    pub stream: Option<fn() -> Box<dyn Translator>>,
+    pub integration: Option<Integration>,
+}
+
+impl Adapter {
+    /// What an adapter leaves unsaid.
+    const PLAIN: Self = Self {
+        name: "",
+        title: "",
+        tested: None,
+        programs: &[],
+        daemon_words: &[],
+        abilities: Abilities::NONE,
+        own_controls: "",
+        hook: None,
+        reply: None,
+        transcript: None,
+        observer: None,
+        listener: None,
+        stream: None,
+        integration: None,
+    };
 }
 
 /// Reads what the harness writes to disk but does not report.
@@ -68,6 +114,40 @@ pub struct Abilities {
     pub answer: Support,
     pub steer: Support,
     pub cancel: Support,
+}
+
+impl Abilities {
+    const NONE: Self = Self::all(Support::No);
+
+    const fn all(each: Support) -> Self {
+        Self {
+            children: each,
+            nesting: each,
+            tools: each,
+            questions: each,
+            tokens: each,
+            view: each,
+            answer: each,
+            steer: each,
+            cancel: each,
+        }
+    }
+
+    pub fn by_name(self) -> [(&'static str, Support); 9] {
+        let Self { children, nesting, tools, questions, tokens, view, answer, steer, cancel } =
+            self;
+        [
+            ("children", children),
+            ("nesting", nesting),
+            ("tools", tools),
+            ("questions", questions),
+            ("tokens", tokens),
+            ("view", view),
+            ("answer", answer),
+            ("steer", steer),
+            ("cancel", cancel),
+        ]
+    }
 }
 
 /// What one hook payload says.

@@ -11,10 +11,9 @@ use crate::door::mailbox::{self, Order};
 use crate::door::request::{self, Request};
 use crate::journal::Journal;
 use crate::origin::{self, Told};
-use crate::{clock, payload, problems, process};
-
-/// Where no relay or reader compacts the journal, one hook in this many bytes starts that.
-const COMPACT_EVERY_BYTES: u64 = 8 << 20;
+use crate::run::STREAM_VARIABLE;
+use crate::setup::doctor::echo;
+use crate::{clock, payload, problems};
 
 pub fn run(harness: &str) {
     let at = clock::now();
@@ -30,6 +29,10 @@ pub fn run(harness: &str) {
 fn handle(harness: &str, at: Time) -> Result<()> {
     let bytes = payload::read_all(io::stdin().lock())?;
     let adapter = adapters::find(harness).context("no harness has that name")?;
+    let is_streamed = std::env::var_os(STREAM_VARIABLE).is_some_and(|name| name == adapter.name);
+    if echo::answer(adapter.name, &bytes)? || is_streamed {
+        return Ok(());
+    }
     let translate = adapter.hook.context("this harness does not report through hooks")?;
     let mut hooked = translate(&payload::text(&bytes)?)?;
     for unknown in &hooked.unknown {
@@ -53,12 +56,9 @@ fn handle(harness: &str, at: Time) -> Result<()> {
 }
 
 fn record(at: Time, from: &Origin, facts: Vec<Told>) -> Result<()> {
-    let written = Journal::default().append(&origin::stamp(at, from, facts));
-    let written = written.context("cannot write the journal")?;
-    if written.start / COMPACT_EVERY_BYTES != written.end / COMPACT_EVERY_BYTES {
-        let _ = process::spawn_detached(&["compact"]);
-    }
-    Ok(())
+    Journal::default()
+        .append_and_tend(&origin::stamp(at, from, facts))
+        .context("cannot write the journal")
 }
 
 /// The orders, from a person, that this hook's reply is to carry.

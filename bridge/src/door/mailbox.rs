@@ -11,6 +11,7 @@ use subagents_core::event::Origin;
 use subagents_core::id::AgentId;
 use subagents_core::time::Time;
 
+use crate::wake::Wake;
 use crate::{clock, files, paths};
 
 const VERSION: u32 = 1;
@@ -58,7 +59,7 @@ pub fn folder() -> PathBuf {
 /// The letter has been taken once the returned file is gone.
 pub fn post(to: &Origin, agent: Option<&str>, order: Order) -> io::Result<PathBuf> {
     let at = clock::now();
-    remove_older(folder(), VOID_AFTER);
+    files::remove_older(&folder(), VOID_AFTER);
     let path = folder().join(format!("{}.{}.{}", to.id(None), at.0, to.id(agent)));
     let letter = Letter { v: VERSION, at, to: to.clone(), agent: agent.map(str::to_owned), order };
     files::replace(&path, &serde_json::to_vec(&letter)?)?;
@@ -81,11 +82,21 @@ pub fn take(root: Option<AgentId>, wanted: impl Fn(&Letter) -> bool) -> Vec<Lett
     letters
 }
 
-pub(super) fn remove_older(folder: PathBuf, age: Duration) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let written = entry.metadata().and_then(|file| file.modified());
-        if written.is_ok_and(|written| written.elapsed().is_ok_and(|elapsed| elapsed > age)) {
-            let _ = fs::remove_file(entry.path());
+/// Hands each wanted letter for `root` to `deliver`, on a thread that lasts as long as we do.
+pub fn on_each(
+    root: AgentId,
+    wanted: fn(&Letter) -> bool,
+    deliver: impl Fn(Letter) + Send + 'static,
+) {
+    std::thread::spawn(move || {
+        let (ring, rung) = std::sync::mpsc::sync_channel(1);
+        let mut wake = Wake::new(move |_| _ = ring.try_send(()));
+        loop {
+            wake.watch([folder()]);
+            take(Some(root), wanted).into_iter().for_each(&deliver);
+            if rung.recv().is_err() {
+                return;
+            }
         }
-    }
+    });
 }

@@ -31,7 +31,7 @@ fn path(agent: AgentId, key: &str) -> PathBuf {
 /// Keeps the whole of a request beside the journal, whose labels are cut and masked. A person
 /// must see what they allow.
 pub fn keep_in_full(agent: AgentId, key: &str, text: &str) {
-    mailbox::remove_older(paths::door().join("requests"), KEPT_FOR);
+    files::remove_older(&paths::door().join("requests"), KEPT_FOR);
     let _ = files::replace(&path(agent, key), text.as_bytes());
 }
 

@@ -8,12 +8,24 @@ use std::os::unix::fs::MetadataExt;
 use subagents_core::event::{Event, Fact};
 
 use super::Journal;
-use crate::{config, files};
+use crate::{config, files, process};
 
 /// More than one retry needs a second rotation within microseconds.
 const TRIES: usize = 4;
 
+/// Where no relay or reader compacts the journal, one write in this many bytes starts that.
+const COMPACT_EVERY_BYTES: u64 = 8 << 20;
+
 impl Journal {
+    /// For a writer that never reads the journal.
+    pub fn append_and_tend(&self, events: &[Event]) -> io::Result<()> {
+        let written = self.append(events)?;
+        if written.start / COMPACT_EVERY_BYTES != written.end / COMPACT_EVERY_BYTES {
+            let _ = process::spawn_detached(&["compact"]);
+        }
+        Ok(())
+    }
+
     /// Returns roughly where in the current file the events went.
     pub fn append(&self, events: &[Event]) -> io::Result<Range<u64>> {
         if events.is_empty() {

@@ -25,7 +25,10 @@ pub struct Reporter {
 
 impl Reporter {
     pub fn new(harness: &str, source: &str) -> Result<Self> {
-        let from = origin::from_env(harness, source, true);
+        Self::of(origin::from_env(harness, source, true))
+    }
+
+    pub fn of(from: Origin) -> Result<Self> {
         Ok(Self { from, present: Present::load()?, located: false })
     }
 

@@ -2,18 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::wire::{Message, Reply, Wire, items, stream, text_of};
+use super::wire::{Reply, Wire, by_role, stream};
 
-pub const WIRE: Wire = Wire { serves: |path| path.ends_with("/v1/messages"), messages, render };
-
-fn messages(request: &Value) -> Vec<Message> {
-    let read = |message: &Value| match message["role"].as_str() {
-        Some("assistant") => Message::Reply,
-        Some("user") => Message::Prompt(text_of(&message["content"])),
-        _ => Message::ToolResult,
-    };
-    items(&request["messages"]).iter().map(read).collect()
-}
+pub const WIRE: Wire = Wire {
+    serves: |path| path.ends_with("/v1/messages"),
+    messages: |request| by_role(&request["messages"]),
+    render,
+};
 
 fn render(reply: &Reply) -> String {
     let text = reply.text.iter().map(|text| json!({"type": "text", "text": text}));

@@ -1,6 +1,9 @@
 //! A scripted model server on loopback, which real harnesses talk to in tests.
 
 mod anthropic;
+mod chat;
+mod gemini;
+mod responses;
 mod script;
 mod wire;
 
@@ -16,7 +19,7 @@ use wire::{Reply, Wire};
 
 use crate::wait;
 
-const WIRES: [Wire; 1] = [anthropic::WIRE];
+const WIRES: [Wire; 4] = [anthropic::WIRE, chat::WIRE, gemini::WIRE, responses::WIRE];
 
 /// One request, as the model received it.
 #[derive(Debug, Clone)]
@@ -35,6 +38,17 @@ pub struct Billed {
     pub input: u64,
     pub output: u64,
     pub cache_read: u64,
+}
+
+impl Billed {
+    /// With the cached ones, as most providers count.
+    fn prompt(self) -> u64 {
+        self.input + self.cache_read
+    }
+
+    pub fn total(self) -> u64 {
+        self.prompt() + self.output
+    }
 }
 
 #[derive(Default)]

@@ -27,7 +27,7 @@ impl Script {
 #[serde(default, deny_unknown_fields)]
 pub struct Step {
     pub(super) text: Option<String>,
-    /// Each tool's name and input.
+    /// Each tool's name and input. A string `$found:PATTERN` is taken from the request.
     pub(super) calls: Vec<(String, Value)>,
     pub(super) error: Option<String>,
     pub(super) gate: Option<String>,

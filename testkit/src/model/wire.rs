@@ -36,7 +36,11 @@ pub struct Call {
 impl Reply {
     pub fn new(serial: usize, step: Step, billed: Billed, path: &str, request: &Value) -> Self {
         let calls = step.calls.into_iter().enumerate();
-        let call = |(n, (name, input))| Call { id: format!("toolu_{serial}_{n}"), name, input };
+        let call = |(n, (name, input))| Call {
+            id: format!("toolu_{serial}_{n}"),
+            name,
+            input: fill(input, &request.to_string()),
+        };
         Self {
             id: format!("msg_{serial}"),
             model: request["model"].as_str().unwrap_or("mock").to_owned(),
@@ -65,6 +69,35 @@ pub fn place(wire: &Wire, request: &Value) -> (String, usize) {
         Message::Reply => (name, turn + 1),
         Message::ToolResult => (name, turn),
     })
+}
+
+/// The messages of a format in which each has a `role` and a `content`.
+pub fn by_role(messages: &Value) -> Vec<Message> {
+    let read = |message: &Value| match message["role"].as_str() {
+        Some("assistant") => Message::Reply,
+        Some("user") => Message::Prompt(text_of(&message["content"])),
+        _ => Message::ToolResult,
+    };
+    items(messages).iter().map(read).collect()
+}
+
+/// Replaces each string `$found:PATTERN` with the pattern's group where it last matches.
+fn fill(mut input: Value, request: &str) -> Value {
+    match &mut input {
+        Value::Array(items) => items.iter_mut().for_each(|v| *v = fill(v.take(), request)),
+        Value::Object(fields) => fields.values_mut().for_each(|v| *v = fill(v.take(), request)),
+        Value::String(text) => {
+            if let Some(pattern) = text.strip_prefix("$found:") {
+                let pattern = Regex::new(pattern).expect("a valid pattern in the script");
+                *text = pattern
+                    .captures_iter(request)
+                    .last()
+                    .map_or_else(String::new, |m| m[1].to_owned());
+            }
+        }
+        _ => {}
+    }
+    input
 }
 
 pub fn items(list: &Value) -> &[Value] {

@@ -3,6 +3,8 @@
 mod hook;
 mod observe;
 mod records;
+mod setup;
+mod stream;
 mod tools;
 pub mod transcript;
 
@@ -34,6 +36,9 @@ pub const ADAPTER: Adapter = Adapter {
     reply: Some(reply),
     transcript: Some(transcript::entries),
     observer: Some(Observer { read: observe::read, files: observe::files }),
+    listener: None,
+    stream: Some(super::facts::boxed::<stream::Stream>),
+    integration: Some(setup::INTEGRATION),
 };
 
 /// The hook events that `setup` subscribes to.

@@ -70,6 +70,10 @@ impl Scenario {
                 kept.insert(relative, fs::read_to_string(&path)?);
             }
         }
+        if let Some(file) = std::env::var_os("RECORD_REQUESTS") {
+            let bodies = model.all_requests().into_iter().map(|r| format!("{}\n", r.body));
+            fs::write(file, bodies.collect::<String>())?;
+        }
         let billed: BTreeMap<_, _> = (model.all_requests().into_iter())
             .map(|request| (request.conversation.clone(), model.billed(&request.conversation)))
             .collect();

@@ -32,7 +32,9 @@ impl Scrubber {
 
     pub fn file(&self, text: &str) -> String {
         let scrub = |line: &str| match serde_json::from_str(line) {
-            Ok(value) if is_harness_prompt(&value) => String::new(),
+            Ok(value) if is_harness_prompt(&value) => {
+                format!("{}\n", serde_json::json!({"type": value["type"]}))
+            }
             Ok(mut value) => {
                 shorten(&mut value);
                 format!("{value}\n")
@@ -44,9 +46,8 @@ impl Scrubber {
 }
 
 fn is_harness_prompt(record: &Value) -> bool {
-    record["type"]
-        .as_str()
-        .is_some_and(|kind| kind.starts_with("api-request") || kind == "attachment")
+    let kind = record["type"].as_str().unwrap_or_default();
+    ["api-request", "attachment", "hook.", "world_state"].iter().any(|own| kind.starts_with(own))
 }
 
 fn shorten(value: &mut Value) {
@@ -56,7 +57,10 @@ fn shorten(value: &mut Value) {
         }
         Value::Array(items) => items.iter_mut().for_each(shorten),
         Value::Object(fields) => {
-            fields.retain(|name, _| !DROPPED.contains(&name.as_str()));
+            // A row in one of our own snapshots has a status, and its tools are what it did.
+            if !fields.contains_key("status") {
+                fields.retain(|name, _| !DROPPED.contains(&name.as_str()));
+            }
             fields.values_mut().for_each(shorten);
         }
         _ => {}

@@ -1,0 +1,104 @@
+//! Codex: hooks say what happens, and each agent's rollout says what it cost and how it ended.
+
+mod hook;
+mod rollout;
+mod stream;
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::Value;
+use subagents_core::event::Tokens;
+
+use super::Support::Yes;
+use super::facts::{self, items};
+use super::{Abilities, Adapter, Observer, records};
+use crate::paths;
+use crate::setup::edits::{self, json};
+use crate::setup::{Integration, Obstacle, Part};
+
+pub const ADAPTER: Adapter = Adapter {
+    name: "codex",
+    title: "Codex",
+    tested: Some("0.177.3"),
+    programs: &["codex"],
+    daemon_words: &["app-server"],
+    abilities: Abilities {
+        children: Yes,
+        nesting: Yes,
+        tools: Yes,
+        questions: Yes,
+        tokens: Yes,
+        view: Yes,
+        ..Abilities::NONE
+    },
+    own_controls: "Codex's own dialog, or its list of agents (← in its pane)",
+    hook: Some(hook::translate),
+    stream: Some(facts::boxed::<stream::Stream>),
+    transcript: Some(|line| records::entries(line, rollout::bodies)),
+    observer: Some(Observer { read: rollout::observe, files: records::own_record }),
+    integration: Some(Integration {
+        home: || paths::from_env("CODEX_HOME").unwrap_or_else(|| paths::home().join(".codex")),
+        parts,
+        obstacle,
+    }),
+    ..Adapter::PLAIN
+};
+
+const EVENTS: &[&str] = &[
+    "SessionStart",
+    "SessionEnd",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PermissionRequest",
+    "SubagentStart",
+    "SubagentStop",
+    "Stop",
+    "Interrupt",
+];
+
+fn tokens(used: &Value) -> Tokens {
+    let (read, written) = (&used["cached_input_tokens"], &used["cache_write_input_tokens"]);
+    facts::inclusive(&used["input_tokens"], &used["output_tokens"], read, written)
+}
+
+fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
+    vec![Part::entry(home.join("hooks.json"), json::Hooks::new(bridge, "codex", EVENTS, |_| 3))]
+}
+
+/// Trust is the user's to give: we only read whether they have.
+fn obstacle(home: &Path) -> Result<Option<Obstacle>> {
+    let (config_file, hooks_file) = (home.join("config.toml"), home.join("hooks.json"));
+    let config: Value = edits::inspect(&config_file, |text| Ok(toml::from_str(text)?))?;
+    if config["features"]["hooks"] == false {
+        return Ok(Some(Obstacle::hooks_off("features.hooks", &config_file)));
+    }
+    let hooks = edits::inspect(&hooks_file, json::value)?;
+    let states = config["hooks"]["state"].as_object();
+    let is_trusted = |place: &String| {
+        // Its keys are `PATH/hooks.json:pre_tool_use:GROUP:HOOK`.
+        let mut matching =
+            states.into_iter().flatten().filter(|(key, _)| key.replace('_', "").ends_with(place));
+        matching.any(|(_, state)| state["trusted_hash"].is_string() && state["enabled"] != false)
+    };
+    let mut places = Vec::new();
+    for event in EVENTS {
+        for (group, entries) in items(&hooks["hooks"][event]).iter().enumerate() {
+            let ours = items(&entries["hooks"])
+                .iter()
+                .position(|hook| json::Hooks::is_ours(hook, "codex"));
+            places.extend(
+                ours.map(|hook| format!("hooks.json:{}:{group}:{hook}", event.to_lowercase())),
+            );
+        }
+    }
+    // Trust is in a hook's exact text, so a later change by `setup` has undone it.
+    let written = crate::setup::Receipts::load().get(&hooks_file).map(|receipt| receipt.at);
+    let trusted = config_file.metadata().and_then(|file| file.modified()).ok();
+    let is_current = trusted.map(subagents_core::time::Time::from_system) >= written;
+    Ok((!(is_current && places.iter().all(is_trusted))).then(|| Obstacle {
+        what: "its hooks are not trusted yet, so they do not run".into(),
+        fix: "Start Codex, open /hooks, and trust the zellij-subagents hooks.".into(),
+    }))
+}

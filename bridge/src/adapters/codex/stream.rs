@@ -1,0 +1,85 @@
+//! `codex exec --json`, for `run`. It tells of the agent's own children, not of what they do.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+use subagents_core::event::{About, Ending, Fact, Tokens, View};
+
+use crate::adapters::facts::{self, Facts, Translator, items, label, word};
+
+#[derive(Default)]
+pub struct Stream {
+    started: BTreeSet<String>,
+    tokens: Tokens,
+}
+
+impl Translator for Stream {
+    fn line(&mut self, line: &Value, facts: &mut Facts) {
+        match word(&line["type"]) {
+            "thread.started" | "turn.started" | "item.updated" | "error" => {
+                facts.tell(None, Fact::Alive)
+            }
+            "item.started" => self.item(&line["item"], false, facts),
+            "item.completed" => self.item(&line["item"], true, facts),
+            "turn.completed" => {
+                self.tokens = self.tokens + super::tokens(&line["usage"]);
+                facts.tokens(None, self.tokens, None);
+            }
+            "turn.failed" => facts.failure = label(&line["error"]["message"]),
+            other => facts.ignore(other, ""),
+        }
+    }
+}
+
+impl Stream {
+    fn item(&mut self, item: &Value, ended: bool, facts: &mut Facts) {
+        let (id, kind) = (word(&item["id"]), word(&item["type"]));
+        let (name, input) = match kind {
+            "agent_message" if ended => return facts.reply(None, &item["text"]),
+            "command_execution" => ("Bash", json!({"command": item["command"]})),
+            "file_change" => ("apply_patch", json!({"path": item["changes"][0]["path"]})),
+            "web_search" => (kind, json!({"query": item["query"]})),
+            "mcp_tool_call" | "collab_tool_call" => {
+                (word(&item["tool"]), item["arguments"].clone())
+            }
+            other => return facts.ignore(other, "agent_message reasoning todo_list error"),
+        };
+        if self.started.insert(id.to_owned()) {
+            facts.tool_start(None, id, name, &input);
+        }
+        if ended {
+            self.started.remove(id);
+            facts.tool_end(None, id, item["status"] == "failed", &item["aggregated_output"]);
+            facts.changed(&["apply_patch"], name, &input);
+            children(item, facts);
+        }
+    }
+}
+
+fn children(call: &Value, facts: &mut Facts) {
+    for id in items(&call["receiver_thread_ids"]).iter().filter_map(Value::as_str) {
+        let (child, state) = (Some(id), &call["agents_states"][id]);
+        if call["tool"] == "spawn_agent" {
+            let (activity, spawned_by) = (facts::headline(&call["prompt"]), label(&call["id"]));
+            facts.tell(
+                child,
+                Fact::Start(About {
+                    activity,
+                    spawned_by,
+                    view: Some(View::Viewer),
+                    ..About::default()
+                }),
+            );
+            facts.prompt(child, &call["prompt"]);
+        }
+        match word(&state["status"]) {
+            "completed" => {
+                facts.reply(child, &state["message"]);
+                facts.end(child, Ending::Done, &Value::Null);
+            }
+            "errored" => facts.end(child, Ending::Failed, &state["message"]),
+            "interrupted" | "shutdown" => facts.end(child, Ending::Cancelled, &Value::Null),
+            _ => {}
+        }
+    }
+}

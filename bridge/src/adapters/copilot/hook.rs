@@ -1,0 +1,151 @@
+//! Copilot's hook payloads, as facts. They name neither their event nor, always, their session.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use subagents_core::event::{About, Ending, Fact, Parent, Question, Status, View};
+use subagents_core::registry::GroupId;
+
+use crate::adapters::facts::{self, Facts, label, word};
+use crate::adapters::{Hooked, records};
+use crate::present::Present;
+use crate::{files, origin, paths};
+
+const FIELDS: &str = "sessionId timestamp cwd source reason initialPrompt prompt agentId agentName agentType \
+    agentDisplayName agentDescription parentAgentId transcriptPath toolName toolArgs toolResult error response \
+    stopReason stop_hook_active hook_event_name notification_type message title";
+const TIES_KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
+
+pub fn translate(json: &str) -> Result<Hooked> {
+    let hook: Value = serde_json::from_str(json)?;
+    let agent = hook["agentId"].as_str().filter(|id| !id.is_empty());
+    let root = root(&hook, agent).context("`sessionId` is missing")?;
+    let has = |field: &str| !hook[field].is_null();
+    let log = super::home().join("session-state").join(&root).join("events.jsonl");
+    let main = About {
+        cwd: label(&hook["cwd"]),
+        record: Some(log.to_string_lossy().into_owned()),
+        ..About::default()
+    };
+    let mut facts = Facts::default();
+    if has("toolName") {
+        tool(&hook, &root, agent, &mut facts);
+    } else if has("notification_type") {
+        notification(&hook, &root, &mut facts);
+    } else if has("stopReason") {
+        facts.reply(agent, &hook["response"]);
+        match agent {
+            None => facts.tell(None, Fact::Status(Status::Idle)),
+            Some(_) if has("agentName") => facts.end(agent, Ending::Done, &Value::Null),
+            Some(_) => {}
+        }
+    } else if let (true, Some(child)) = (has("agentName"), agent) {
+        let _ = files::replace(&tie(&[child]), root.as_bytes());
+        facts.tell(
+            agent,
+            Fact::Start(About { record: main.record.clone(), ..about_child(&hook, &root) }),
+        );
+        facts.describe(None, main);
+    } else if has("source") {
+        files::remove_older(&ties(), TIES_KEPT_FOR);
+        facts.tell(None, Fact::Start(main));
+    } else if has("prompt") {
+        facts.tell(
+            agent,
+            Fact::Start(agent.map_or(main, |child| prompted(&root, child, &hook["prompt"]))),
+        );
+        facts.tell(agent, Fact::Status(Status::Running));
+        facts.prompt(agent, &hook["prompt"]);
+    } else if has("reason") {
+        facts.end(
+            agent,
+            if hook["reason"] == "error" { Ending::Failed } else { Ending::Done },
+            &Value::Null,
+        );
+    } else {
+        facts.ignore("of no known shape", "");
+    }
+    Ok(facts.hooked(&root, agent.is_none() && (has("source") || has("prompt")), &hook, FIELDS))
+}
+
+fn ties() -> PathBuf {
+    paths::journal().join("copilot")
+}
+
+/// A file in which one hook leaves a fact for a later one. The log has them too, but is written late.
+fn tie(key: &[&str]) -> PathBuf {
+    ties().join(facts::id_of(key))
+}
+
+/// A child's first prompt is all that joins it to the `task` call that has its label.
+fn prompted(root: &str, child: &str, prompt: &Value) -> About {
+    let _ = files::replace(&tie(&[root, word(prompt), "child"]), child.as_bytes());
+    let call = records::parse(&fs::read(tie(&[root, word(prompt), "call"])).unwrap_or_default());
+    super::events::naming(&call[0], &call[1])
+}
+
+/// A child's own hooks give its id as the session; only its start shows the real one.
+fn root(hook: &Value, agent: Option<&str>) -> Option<String> {
+    let Some(child) = agent else { return hook["sessionId"].as_str().map(str::to_owned) };
+    let log = Path::new(word(&hook["transcriptPath"]));
+    let by_log = log
+        .parent()
+        .filter(|_| log.ends_with("events.jsonl"))
+        .and_then(|folder| folder.file_name()?.to_str());
+    let named = || hook["parentAgentId"].as_str().or(hook["sessionId"].as_str()).map(str::to_owned);
+    by_log.map(str::to_owned).or_else(|| fs::read_to_string(tie(&[child])).ok()).or_else(named)
+}
+
+fn about_child(hook: &Value, root: &str) -> About {
+    let parent = hook["parentAgentId"].as_str().filter(|parent| *parent != root);
+    About {
+        name: label(&hook["agentName"]).filter(|kind| kind != "general-purpose"),
+        parent: Some(parent.map_or(Parent::Main, |id| Parent::Child(id.to_owned()))),
+        view: Some(View::Viewer),
+        ..About::default()
+    }
+}
+
+fn tool(hook: &Value, root: &str, agent: Option<&str>, facts: &mut Facts) {
+    let (name, input, result) =
+        (word(&hook["toolName"]), facts::unpacked(&hook["toolArgs"]), &hook["toolResult"]);
+    let id = facts::id_of(&[name, &input.to_string()]);
+    if result.is_object() {
+        facts.tool_end(agent, &id, result["resultType"] != "success", &result["textResultForLlm"]);
+        facts.changed(super::WRITERS, name, &input);
+    } else if !hook["error"].is_null() {
+        facts.tool_end(agent, &id, true, &hook["error"]);
+        // A child that fails has no stop hook.
+        if let Ok(child) = fs::read_to_string(tie(&[root, word(&input["prompt"]), "child"])) {
+            facts.end(Some(&child), Ending::Failed, &hook["error"]);
+        }
+    } else if !input.is_null() {
+        facts.tool_start(agent, &id, name, &input);
+        if name == "task" {
+            let labels = json!([input["agent_type"], input["description"]]).to_string();
+            let _ =
+                files::replace(&tie(&[root, word(&input["prompt"]), "call"]), labels.as_bytes());
+        }
+    }
+}
+
+/// It does not say who asks, but ends with the subject of the call. If not exactly one open call
+/// fits, the question stands on the main agent, whose pane has the dialog.
+fn notification(hook: &Value, root: &str, facts: &mut Facts) {
+    if !["permission_prompt", "elicitation_dialog"].contains(&word(&hook["notification_type"])) {
+        return;
+    }
+    let (text, from) = (label(&hook["message"]).unwrap_or_default(), origin::from_env("copilot", root, false));
+    let pane = Present::load().map(|present| present.registry.group(GroupId::of(&from))).unwrap_or_default();
+    let calls = pane.into_iter().filter(|agent| agent.origin == from).filter_map(|agent| Some((agent.source_id, agent.tool?)));
+    let fitting = calls.filter(|(_, call)| !call.summary.is_empty() && text.ends_with(&call.summary));
+    let (asker, tool) = match <[_; 1]>::try_from(fitting.collect::<Vec<_>>()) {
+        Ok([(asker, call)]) => (asker, (call.name, call.summary)),
+        Err(_) => Default::default(),
+    };
+    let question = Question { key: super::DIALOG.into(), text, tool: Some(tool), ..Question::default() };
+    facts.tell(asker.as_deref(), Fact::Question(question));
+}

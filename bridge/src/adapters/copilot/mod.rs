@@ -1,0 +1,72 @@
+//! Copilot CLI: hooks say what happens. Its event log, which it writes late, has the tokens.
+
+mod events;
+mod hook;
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Map, json};
+
+use super::Support::Yes;
+use super::{Abilities, Adapter, Observer, facts, records};
+use crate::paths;
+use crate::setup::edits::{self, json};
+use crate::setup::{self, Integration, Obstacle, Part};
+
+pub const ADAPTER: Adapter = Adapter {
+    name: "copilot",
+    title: "Copilot CLI",
+    tested: Some("1.0.102"),
+    programs: &["copilot"],
+    abilities: Abilities {
+        children: Yes,
+        nesting: Yes,
+        tools: Yes,
+        questions: Yes,
+        tokens: Yes,
+        view: Yes,
+        ..Abilities::NONE
+    },
+    own_controls: "Copilot's own dialog, or /tasks in its pane",
+    hook: Some(hook::translate),
+    stream: Some(facts::boxed::<events::Stream>),
+    observer: Some(Observer { read: events::observe, files: records::own_record }),
+    integration: Some(Integration { home, parts, obstacle }),
+    ..Adapter::PLAIN
+};
+
+const EVENTS: [&str; 10] = [
+    "sessionStart",
+    "sessionEnd",
+    "userPromptSubmitted",
+    "preToolUse",
+    "postToolUse",
+    "postToolUseFailure",
+    "notification",
+    "subagentStart",
+    "subagentStop",
+    "agentStop",
+];
+/// The key of the one dialog that can be open.
+const DIALOG: &str = "dialog";
+const WRITERS: &[&str] = &["create", "edit"];
+
+fn home() -> std::path::PathBuf {
+    paths::from_env("COPILOT_HOME").unwrap_or_else(|| paths::home().join(".copilot"))
+}
+
+fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
+    let hook = json!([{"type": "command", "bash": setup::hook_command(bridge, "copilot"), "timeoutSec": 5}]);
+    let hooks: Map<_, _> = EVENTS.iter().map(|event| (event.to_string(), hook.clone())).collect();
+    vec![Part::whole(
+        home.join("hooks/zellij-subagents.json"),
+        format!("{:#}\n", json!({"version": 1, "hooks": hooks})),
+    )]
+}
+
+fn obstacle(home: &Path) -> Result<Option<Obstacle>> {
+    let file = home.join("settings.json");
+    let off = edits::inspect(&file, json::value)?["disableAllHooks"] == true;
+    Ok(off.then(|| Obstacle::hooks_off("disableAllHooks", &file)))
+}

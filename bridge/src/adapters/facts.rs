@@ -1,0 +1,254 @@
+//! What adapters share: gathering facts from JSON whose shape may change with any release.
+
+use serde_json::Value;
+use subagents_core::event::{
+    About, Ending, Fact, Origin, Question, Tokens, ToolEnd, ToolStart, Usage,
+};
+use subagents_core::id::fingerprint;
+use subagents_core::limits::{MESSAGE_BYTES, TOOL_TEXT_BYTES};
+use subagents_core::text;
+use subagents_core::transcript::{Body, Edit};
+
+use super::Hooked;
+use crate::door::request;
+use crate::journal::Journal;
+use crate::origin::{self, Told};
+use crate::{clock, problems};
+
+/// The names that harnesses give a tool's main argument, the most telling first.
+const MAIN_ARGUMENTS: [&str; 10] = [
+    "command",
+    "cmd",
+    "pattern",
+    "file_path",
+    "filePath",
+    "path",
+    "dir_path",
+    "url",
+    "query",
+    "skill",
+];
+
+/// Turns a stream of JSON lines into facts. An agent of `None` is the one that the stream is of.
+pub trait Translator: Send {
+    fn line(&mut self, line: &Value, facts: &mut Facts);
+}
+
+pub fn boxed<T: Translator + Default + 'static>() -> Box<dyn Translator> {
+    Box::<T>::default()
+}
+
+#[derive(Default)]
+pub struct Facts {
+    pub told: Vec<Told>,
+    /// Events and fields that the adapter does not know.
+    pub unknown: Vec<String>,
+    /// Why the stream's own agent failed, if it said so.
+    pub failure: Option<String>,
+    /// Requests that a person can answer: the agent, the key, and the whole of it.
+    pub requests: Vec<(Option<String>, String, String)>,
+}
+
+impl Facts {
+    pub fn tell(&mut self, agent: Option<&str>, fact: Fact) {
+        self.told.push((agent.map(str::to_owned), fact));
+    }
+
+    pub fn describe(&mut self, agent: Option<&str>, about: About) {
+        self.tell(agent, Fact::Describe(about));
+    }
+
+    pub fn prompt(&mut self, agent: Option<&str>, prompt: &Value) {
+        self.told
+            .extend(message(prompt).map(|text| (agent.map(str::to_owned), Fact::Prompt { text })));
+    }
+
+    pub fn reply(&mut self, agent: Option<&str>, reply: &Value) {
+        self.told
+            .extend(message(reply).map(|text| (agent.map(str::to_owned), Fact::Reply { text })));
+    }
+
+    pub fn tool_start(&mut self, agent: Option<&str>, id: &str, name: &str, input: &Value) {
+        let call = ToolStart {
+            id: text::label(id),
+            name: text::label(name),
+            summary: summary(input),
+            description: label(&input["description"]),
+            input: (!input.is_null()).then(|| text::excerpt(&input.to_string(), TOOL_TEXT_BYTES)),
+        };
+        self.tell(agent, Fact::ToolStart(call));
+    }
+
+    pub fn tool_end(&mut self, agent: Option<&str>, id: &str, failed: bool, result: &Value) {
+        let result = (!result.is_null()).then(|| text::excerpt(&plain(result), TOOL_TEXT_BYTES));
+        self.tell(
+            agent,
+            Fact::ToolEnd(ToolEnd { id: text::label(id), failed, changed: None, result }),
+        );
+    }
+
+    /// Notes on the call that has just ended well which file it changed, if its tool is one of
+    /// `writers`.
+    pub fn changed(&mut self, writers: &[&str], tool: &str, input: &Value) {
+        if let Some((_, Fact::ToolEnd(end))) = self.told.last_mut()
+            && writers.contains(&tool)
+            && !end.failed
+        {
+            end.changed = Some(summary(input));
+        }
+    }
+
+    /// A request for permission that only the harness's own dialog can answer.
+    pub fn permission(&mut self, agent: Option<&str>, key: &str, tool: &str, input: &Value) {
+        let (tool, summary) = (text::label(tool), summary(input));
+        let text = text::label(format!("Allow {tool}: {summary}").trim_end_matches(": "));
+        let question = Question {
+            key: text::label(key),
+            text,
+            tool: Some((tool, summary)),
+            ..Question::default()
+        };
+        self.tell(agent, Fact::Question(question));
+    }
+
+    pub fn end(&mut self, agent: Option<&str>, status: Ending, reason: &Value) {
+        self.tell(agent, Fact::End { status, reason: label(reason) });
+    }
+
+    pub fn tokens(&mut self, agent: Option<&str>, tokens: Tokens, cost_usd: Option<f64>) {
+        self.tell(agent, Fact::Usage(Usage { tokens: Some(tokens), cost_usd, ..Usage::default() }));
+    }
+
+    /// Counts an event, unless it is among the space-separated ones that tell us nothing.
+    pub fn ignore(&mut self, event: &str, known: &str) {
+        if !known.split_whitespace().any(|known| known == event) {
+            self.unknown.push(format!("event {event}"));
+        }
+    }
+
+    /// Moves what has been gathered into the journal. What cannot be is counted for `doctor`.
+    pub fn record(&mut self, from: &Origin) {
+        let count = |problem: String| problems::count(&from.harness, &problem);
+        self.unknown.drain(..).for_each(|unknown| count(format!("ignored the unknown {unknown}")));
+        for (agent, key, in_full) in self.requests.drain(..) {
+            request::keep_in_full(from.id(agent.as_deref()), &key, &in_full);
+        }
+        let valid = self.told.drain(..).filter(|(agent, _)| {
+            let checked = agent.as_deref().map_or(Ok(()), origin::check_id);
+            checked.map_err(|error| count(format!("refused a child: {error}"))).is_ok()
+        });
+        if let Err(error) =
+            Journal::default().append_and_tend(&origin::stamp(clock::now(), from, valid))
+        {
+            count(format!("cannot write the journal: {error}"));
+        }
+    }
+
+    /// The facts of one hook payload, whose fields are expected among the space-separated `known`.
+    pub fn hooked(mut self, root: &str, locate: bool, payload: &Value, known: &str) -> Hooked {
+        let fields = payload.as_object().into_iter().flat_map(|fields| fields.keys());
+        let new = fields.filter(|field| !known.split_whitespace().any(|known| known == *field));
+        self.unknown.extend(new.take(8).map(|field| format!("field {field}")));
+        Hooked {
+            root: root.to_owned(),
+            facts: self.told,
+            locate,
+            unknown: self.unknown,
+            ..Hooked::default()
+        }
+    }
+}
+
+/// A string's text; anything else reads as empty.
+pub fn word(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn label(value: &Value) -> Option<String> {
+    value.as_str().map(text::label).filter(|label| !label.is_empty())
+}
+
+/// Where a child has no label but its prompt, the start of that stands in, and no more.
+pub fn headline(prompt: &Value) -> Option<String> {
+    let line = word(prompt).lines().find(|line| !line.trim().is_empty())?;
+    Some(text::fit(&text::label(line), 80, "…"))
+}
+
+/// A string, the text of a list of parts, or else JSON.
+pub fn plain(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(parts) => {
+            parts.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n")
+        }
+        other => other.to_string(),
+    }
+}
+
+/// JSON that some harnesses put inside a string.
+pub fn unpacked(value: &Value) -> Value {
+    value.as_str().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_else(|| value.clone())
+}
+
+pub fn summary(input: &Value) -> String {
+    MAIN_ARGUMENTS.iter().find_map(|name| label(&input[name])).unwrap_or_default()
+}
+
+/// A tool's arguments, one a line.
+pub fn arguments(input: &Value) -> String {
+    let Some(fields) = input.as_object() else { return plain(input) };
+    let line = |(name, value): (_, &Value)| match value {
+        Value::String(text) => format!("{name}: {text}"),
+        other => format!("{name}: {other}"),
+    };
+    fields.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// An id for something that its harness gives none.
+pub fn id_of(parts: &[&str]) -> String {
+    format!("{:016x}", fingerprint(&parts.iter().map(|part| part.as_bytes()).collect::<Vec<_>>()))
+}
+
+/// From a count of input tokens that includes the cached ones.
+pub fn inclusive(input: &Value, output: &Value, cache_read: &Value, cache_write: &Value) -> Tokens {
+    let (cache_read, cache_write) = (cache_read.as_u64(), cache_write.as_u64());
+    let cached = cache_read.unwrap_or(0).saturating_add(cache_write.unwrap_or(0));
+    let input = input.as_u64().map(|all| all.saturating_sub(cached));
+    Tokens { input, output: output.as_u64(), cache_read, cache_write }
+}
+
+/// From a count of input tokens that leaves the cached ones out.
+pub fn exclusive(input: &Value, output: &Value, cache_read: &Value, cache_write: &Value) -> Tokens {
+    Tokens { input: input.as_u64(), ..inclusive(input, output, cache_read, cache_write) }
+}
+
+/// A tool call in a transcript. Each change is the text before and the text after.
+pub fn call(id: &Value, name: &Value, input: &Value, changes: &[(&Value, &Value)]) -> Body {
+    let summary = summary(input);
+    let edit = |(before, after): &(&Value, &Value)| {
+        Some(Edit {
+            path: summary.clone(),
+            before: word(before).to_owned(),
+            after: after.as_str()?.to_owned(),
+        })
+    };
+    let edits = changes.iter().filter_map(edit).collect();
+    Body::ToolCall {
+        id: word(id).to_owned(),
+        name: word(name).to_owned(),
+        summary,
+        input: arguments(input),
+        edits,
+    }
+}
+
+fn message(value: &Value) -> Option<String> {
+    Some(plain(value))
+        .filter(|text| !text.trim().is_empty())
+        .map(|text| text::excerpt(&text, MESSAGE_BYTES))
+}

@@ -1,0 +1,67 @@
+//! Gemini CLI. Its hooks never name a child, so the children's records say whose call is whose.
+
+mod chats;
+mod hook;
+mod stream;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Support::Yes;
+use super::{Abilities, Adapter, Observer, facts, records};
+use crate::paths;
+use crate::setup::edits::{self, json};
+use crate::setup::{Integration, Obstacle, Part};
+
+pub const ADAPTER: Adapter = Adapter {
+    name: "gemini",
+    title: "Gemini CLI",
+    tested: Some("0.72.0"),
+    programs: &["gemini"],
+    abilities: Abilities {
+        children: Yes,
+        tools: Yes,
+        questions: Yes,
+        tokens: Yes,
+        view: Yes,
+        ..Abilities::NONE
+    },
+    own_controls: "Gemini CLI's own dialog, or Esc in its pane",
+    hook: Some(hook::translate),
+    stream: Some(facts::boxed::<stream::Stream>),
+    transcript: Some(|line| records::entries(line, chats::bodies)),
+    observer: Some(Observer { read: chats::observe, files: records::own_record }),
+    integration: Some(Integration { home, parts, obstacle }),
+    ..Adapter::PLAIN
+};
+
+const EVENTS: &[&str] = &[
+    "SessionStart",
+    "SessionEnd",
+    "BeforeAgent",
+    "AfterAgent",
+    "BeforeTool",
+    "AfterTool",
+    "Notification",
+];
+const SPAWN_TOOL: &str = "invoke_agent";
+const WRITERS: &[&str] = &["replace", "write_file"];
+
+fn home() -> std::path::PathBuf {
+    paths::from_env("GEMINI_CLI_HOME").unwrap_or_else(paths::home).join(".gemini")
+}
+
+fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
+    let milliseconds = |_: &str| 5000;
+    vec![Part::entry(
+        home.join("settings.json"),
+        json::Hooks::new(bridge, "gemini", EVENTS, milliseconds),
+    )]
+}
+
+fn obstacle(home: &Path) -> Result<Option<Obstacle>> {
+    let file = home.join("settings.json");
+    let off = edits::inspect(&file, json::value)?["hooksConfig"]["enabled"] == false;
+    Ok(off.then(|| Obstacle::hooks_off("hooksConfig.enabled", &file)))
+}

@@ -1,0 +1,86 @@
+//! pi: our extension sends snapshots, and keeps each child's messages beside pi's session.
+
+use std::path::Path;
+
+use serde_json::Value;
+use subagents_core::event::View;
+use subagents_core::transcript::Body;
+
+use super::Support::Yes;
+use super::facts::{self, items, plain, word};
+use super::snapshots::Snapshots;
+use super::{Abilities, Adapter, records};
+use crate::paths;
+use crate::setup::{Integration, Part};
+
+pub const ADAPTER: Adapter = Adapter {
+    name: "pi",
+    title: "pi",
+    tested: Some("1.10.0"),
+    programs: &["pi"],
+    abilities: Abilities {
+        children: Yes,
+        nesting: Yes,
+        tools: Yes,
+        questions: Yes,
+        tokens: Yes,
+        view: Yes,
+        ..Abilities::NONE
+    },
+    own_controls: "Esc in pi's pane, which stops the whole turn",
+    listener: Some(|| Snapshots::boxed("pi", View::None)),
+    transcript: Some(|line| records::entries(line, bodies)),
+    integration: Some(Integration {
+        home: || {
+            paths::from_env("PI_CODING_AGENT_DIR")
+                .unwrap_or_else(|| paths::home().join(".pi/agent"))
+        },
+        parts,
+        obstacle: |_| Ok(None),
+    }),
+    ..Adapter::PLAIN
+};
+
+fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
+    let files = [
+        ("bridge.ts", include_str!("../../extensions/bridge.ts")),
+        ("index.ts", include_str!("../../extensions/pi/index.ts")),
+        ("published.ts", include_str!("../../extensions/pi/published.ts")),
+        ("subagent-tool.ts", include_str!("../../extensions/pi/subagent-tool.ts")),
+    ];
+    Part::extension(&home.join("extensions"), bridge, &files)
+}
+
+fn bodies(message: &Value) -> Vec<Body> {
+    let content = &message["content"];
+    match word(&message["role"]) {
+        "user" => vec![Body::Prompt { text: plain(content) }],
+        "toolResult" => {
+            let id = word(&message["toolCallId"]).to_owned();
+            vec![Body::ToolResult { id, text: plain(content), failed: message["isError"] == true }]
+        }
+        "assistant" => {
+            let error =
+                message["errorMessage"].as_str().map(|text| Body::Notice { text: text.to_owned() });
+            items(content).iter().filter_map(part).chain(error).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn part(part: &Value) -> Option<Body> {
+    let input = &part["arguments"];
+    let changes = match word(&part["name"]) {
+        "write" => vec![(&Value::Null, &input["content"])],
+        "edit" => {
+            items(&input["edits"]).iter().map(|edit| (&edit["oldText"], &edit["newText"])).collect()
+        }
+        _ => Vec::new(),
+    };
+    match word(&part["type"]) {
+        "text" => Some(Body::Reply { text: word(&part["text"]).to_owned() }),
+        "thinking" => Some(Body::Thinking { text: word(&part["thinking"]).to_owned() }),
+        "toolCall" => Some(facts::call(&part["id"], &part["name"], input, &changes)),
+        _ => None,
+    }
+}

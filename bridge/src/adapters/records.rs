@@ -1,0 +1,83 @@
+//! Reading a harness's own JSON-lines records, which grow while we read.
+
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use subagents_core::event::{Fact, Usage};
+use subagents_core::limits;
+use subagents_core::time::Time;
+use subagents_core::transcript::{Body, Entry};
+use subagents_core::tree::Agent;
+
+use super::facts::Facts;
+use crate::{clock, files};
+
+/// Lines that change nothing are read again rather than recorded, up to this much.
+const REREAD_BYTES: u64 = 64 << 10;
+
+/// Each whole line from `offset` on, with the offset of its end. One that is not JSON is null.
+pub fn lines(path: &Path, mut offset: u64) -> impl Iterator<Item = (u64, Value)> + use<> {
+    let open = files::open_regular(path)
+        .and_then(|mut file| file.seek(SeekFrom::Start(offset)).map(|_| file));
+    let mut reader = open.ok().map(BufReader::new);
+    std::iter::from_fn(move || {
+        let (mut line, most) = (Vec::new(), limits::PAYLOAD_BYTES as u64);
+        let read = reader.as_mut()?.take(most).read_until(b'\n', &mut line).ok()? as u64;
+        offset += read;
+        (line.ends_with(b"\n") || read == most).then(|| (offset, parse(&line)))
+    })
+}
+
+pub fn parse(line: &[u8]) -> Value {
+    serde_json::from_slice(line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line)).unwrap_or_default()
+}
+
+fn time(line: &Value) -> Option<Time> {
+    let stamp = &line["timestamp"];
+    stamp.as_i64().map(Time::from_millis).or_else(|| clock::parse_rfc3339(stamp.as_str()?))
+}
+
+/// The transcript entries of one line, without those that have no text.
+pub fn entries(line: &[u8], bodies: fn(&Value) -> Vec<Body>) -> Vec<Entry> {
+    let line = parse(line);
+    let is_blank = |body: &Body| matches!(body, Body::Prompt { text } | Body::Reply { text } | Body::Thinking { text } if text.trim().is_empty());
+    bodies(&line)
+        .into_iter()
+        .filter(|body| !is_blank(body))
+        .map(|body| Entry { at: time(&line), body })
+        .collect()
+}
+
+pub fn own_record(agent: &Agent) -> Vec<PathBuf> {
+    agent.record.iter().map(PathBuf::from).collect()
+}
+
+/// What has been counted of a record so far.
+pub struct Count {
+    pub usage: Usage,
+    /// Whatever the reader must remember from one line to the next.
+    pub note: String,
+}
+
+/// Reads on from an agent's bookmark. Each fact is dated by its line.
+pub fn follow(agent: &Agent, read: impl Fn(&Value, &mut Count, &mut Facts)) -> Vec<(Time, Fact)> {
+    let Some(path) = agent.record.as_deref().map(Path::new) else { return Vec::new() };
+    let bookmark = agent.usage.bookmark.as_deref().and_then(|bookmark| bookmark.split_once(' '));
+    let (start, note) =
+        bookmark.map_or((0, ""), |(offset, note)| (offset.parse().unwrap_or(0), note));
+    let mut count = Count { usage: agent.usage.clone(), note: note.to_owned() };
+    let (mut seen, mut offset) = (Vec::new(), start);
+    for (end, line) in lines(path, start) {
+        let mut facts = Facts::default();
+        read(&line, &mut count, &mut facts);
+        let at = time(&line).unwrap_or_else(clock::now);
+        seen.extend(facts.told.into_iter().map(|(_, fact)| (at, fact)));
+        offset = end;
+    }
+    if !seen.is_empty() || count.usage != agent.usage || offset - start > REREAD_BYTES {
+        let bookmark = Some(format!("{offset} {}", count.note));
+        seen.push((clock::now(), Fact::Usage(Usage { bookmark, ..count.usage })));
+    }
+    seen
+}

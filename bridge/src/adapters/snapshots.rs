@@ -1,0 +1,165 @@
+//! The snapshots that our pi and OpenCode extensions send (`extensions/bridge.ts`), as facts.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use subagents_core::event::{
+    About, Action, Ending, Fact, Parent, Question, Status, Usage, Verb, View,
+};
+
+use super::facts::{self, Facts, Translator, items, label, word};
+
+pub struct Snapshots {
+    harness: &'static str,
+    /// The view of a child that has no record.
+    view: View,
+    last: Value,
+}
+
+impl Snapshots {
+    pub fn boxed(harness: &'static str, view: View) -> Box<dyn Translator> {
+        Box::new(Self { harness, view, last: Value::Null })
+    }
+
+    fn about(&self, row: &Value, is_child: bool) -> About {
+        let record = row["record"].as_str().map(str::to_owned);
+        let parent = row["parent"].as_str().map_or(Parent::Main, |id| Parent::Child(id.to_owned()));
+        About {
+            name: label(&row["name"]),
+            activity: Some(label(&row["activity"]).unwrap_or_default()),
+            parent: is_child.then_some(parent),
+            model: label(&row["model"]),
+            view: is_child.then_some(if record.is_some() { View::Viewer } else { self.view }),
+            record,
+            ..About::default()
+        }
+    }
+
+    fn row(&self, agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
+        let Some(now) = state(new) else {
+            return facts.unknown.push(format!("status `{}`", word(&new["status"])));
+        };
+        let about = self.about(new, agent.is_some());
+        let (before, told) = (state(old), facts.told.len());
+        match (before, now) {
+            (None | Some(Err(_)), Ok(_)) => facts.tell(agent, Fact::Start(about)),
+            // Not `Start`: after a restart of ours, its ending may be on record already.
+            (None, Err(_)) => facts.describe(agent, about),
+            _ if about != self.about(old, agent.is_some()) => facts.describe(agent, about),
+            _ => {}
+        }
+        // A status settles what came before it, so it goes first and what is open is told again.
+        let restated = before != Some(now) && now.is_ok();
+        if let (true, Ok(status)) = (restated, now) {
+            facts.tell(agent, Fact::Status(status));
+        }
+        tools(agent, old, new, facts);
+        questions(agent, if restated { &Value::Null } else { old }, new, facts);
+        if facts.told.len() > told && (now.is_ok() || before.is_none()) {
+            facts.tell(agent, Fact::Alive);
+        }
+        if usage(old) != usage(new) {
+            facts.tell(agent, Fact::Usage(usage(new)));
+        }
+        if new["steered"].as_u64().unwrap_or(0) > old["steered"].as_u64().unwrap_or(0) {
+            facts.tell(
+                agent,
+                Fact::Action(Action { verb: Verb::Delivered, by: self.harness.into(), text: None }),
+            );
+        }
+        if let (Err(ending), None | Some(Ok(_))) = (now, before) {
+            facts.end(agent, ending, &new["reason"]);
+        }
+    }
+}
+
+impl Translator for Snapshots {
+    fn line(&mut self, snapshot: &Value, facts: &mut Facts) {
+        if !snapshot["agents"].is_array() {
+            return facts.ignore("without `agents`", "");
+        }
+        self.row(None, &self.last["main"], &snapshot["main"], facts);
+        let mut before: BTreeMap<_, _> =
+            items(&self.last["agents"]).iter().map(|row| (word(&row["id"]), row)).collect();
+        let mut alive = Vec::new();
+        for row in items(&snapshot["agents"]) {
+            let id = word(&row["id"]);
+            let old = before.remove(id).unwrap_or(&Value::Null);
+            if old != row {
+                self.row(Some(id), old, row, facts);
+            }
+            alive.push(id.to_owned());
+        }
+        for (id, _) in before.iter().filter(|(_, row)| matches!(state(row), Some(Ok(_)))) {
+            facts.end(Some(id), Ending::Done, &Value::Null);
+        }
+        if self.last.is_null() {
+            // Ends the children that went while no listener ran.
+            facts.tell(None, Fact::Roster { alive });
+        }
+        if self.last["viewing"] != snapshot["viewing"] {
+            facts.tell(
+                None,
+                Fact::Showing { child: snapshot["viewing"].as_str().map(str::to_owned) },
+            );
+        }
+        self.last = snapshot.clone();
+    }
+}
+
+fn state(row: &Value) -> Option<Result<Status, Ending>> {
+    let status = row["status"].clone();
+    let ending = || serde_json::from_value(status.clone()).ok().map(Err);
+    serde_json::from_value(status.clone()).ok().map(Ok).or_else(ending)
+}
+
+fn find<'a>(list: &'a Value, field: &str, wanted: &Value) -> &'a Value {
+    items(list).iter().find(|item| item[field] == *wanted).unwrap_or(&Value::Null)
+}
+
+fn tools(agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
+    for tool in items(&new["tools"]) {
+        let (id, name, was) =
+            (word(&tool["id"]), word(&tool["name"]), find(&old["tools"], "id", &tool["id"]));
+        if was.is_null() {
+            facts.tool_start(agent, id, name, &tool["input"]);
+        }
+        if tool["state"] != "running" && tool["state"] != was["state"] {
+            facts.tool_end(agent, id, tool["state"] == "failed", &Value::Null);
+            facts.changed(&["edit", "write"], name, &tool["input"]);
+        }
+    }
+}
+
+fn questions(agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
+    let only_in = |one: &Value, other: &Value| -> Vec<Value> {
+        let listed = items(&one["questions"]).iter();
+        listed
+            .filter(|question| find(&other["questions"], "key", &question["key"]).is_null())
+            .cloned()
+            .collect()
+    };
+    for settled in only_in(old, new) {
+        facts.tell(agent, Fact::Settled { key: word(&settled["key"]).to_owned() });
+    }
+    for asked in only_in(new, old) {
+        let (key, answerable) = (word(&asked["key"]).to_owned(), asked["answerable"] == true);
+        if answerable {
+            let in_full =
+                format!("{}\n{}", word(&asked["text"]), facts::arguments(&asked["input"]));
+            facts.requests.push((agent.map(str::to_owned), key.clone(), in_full));
+        }
+        let text = label(&asked["text"]).unwrap_or_default();
+        facts
+            .tell(agent, Fact::Question(Question { key, text, answerable, ..Question::default() }));
+    }
+}
+
+fn usage(row: &Value) -> Usage {
+    Usage {
+        tokens: serde_json::from_value(row["tokens"].clone()).unwrap_or_default(),
+        context: row["context"].as_u64(),
+        cost_usd: row["cost_usd"].as_f64(),
+        ..Usage::default()
+    }
+}

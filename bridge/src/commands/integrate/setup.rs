@@ -1,0 +1,233 @@
+//! `setup` and `uninstall`.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+
+use crate::adapters::{self, Adapter};
+use crate::config::Config;
+use crate::setup::{self, Part, Plan, Receipts, zellij};
+use crate::{cli, paths};
+
+/// Install the sidebar, the layout `subagents`, and each harness's hooks or extension.
+///
+/// Shows what it will change and asks first. It backs up every file that it edits, and keeps
+/// comments, order, links and modes. Run it again after an upgrade, or after moving this program.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  zellij-subagents setup                    Zellij and every harness found
+  zellij-subagents setup claude --dry-run   Only show what would change
+  zellij-subagents setup --layout default   Also add the sidebar to your layout `default`")]
+pub struct Setup {
+    /// The harnesses to connect [default: all that are found]
+    #[arg(value_name = "HARNESS")]
+    harnesses: Vec<String>,
+    /// Also add the sidebar to this layout of yours, by name or path
+    #[arg(long, value_name = "LAYOUT")]
+    layout: Vec<String>,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+/// Undo `setup`.
+///
+/// A file that you have not changed since gets its very bytes back; from any other, only our
+/// entries are taken. History and backups are kept.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  zellij-subagents uninstall --yes")]
+pub struct Uninstall {
+    #[command(flatten)]
+    consent: Consent,
+}
+
+#[derive(clap::Args)]
+struct Consent {
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+    /// Show the changes and make none
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// The plan for Zellij or one harness, or why it has none.
+type Section = (&'static str, Result<Plan>);
+
+#[derive(PartialEq)]
+enum Outcome {
+    Applied,
+    Shown,
+    Declined,
+}
+
+impl Setup {
+    pub fn run(self) -> Result<ExitCode> {
+        let chosen: Vec<_> =
+            self.harnesses.iter().map(|name| named(name)).collect::<Result<_>>()?;
+        let (bridge, config, mut receipts) = (setup::bridge()?, Config::load()?, Receipts::load());
+        for layout in &self.layout {
+            receipts.layouts.insert(zellij::own_layout(layout)?);
+        }
+        let connected: Vec<_> = setup::harnesses()
+            .filter(|(adapter, integration)| match chosen.is_empty() {
+                true => setup::is_found(adapter, integration),
+                false => chosen.iter().any(|wanted| wanted.name == adapter.name),
+            })
+            .collect();
+        let plan = |parts| Plan::install(parts, &receipts);
+        let mut sections = vec![("Zellij", plan(zellij::parts(&bridge, &config)))];
+        let layouts = zellij::own_layouts(&bridge, &config, &receipts);
+        sections.extend(layouts.into_iter().map(|part| ("Your layout", plan(vec![part]))));
+        sections.extend(
+            connected
+                .iter()
+                .map(|(adapter, it)| (adapter.title, plan((it.parts)(&it.home(), &bridge)))),
+        );
+
+        let (outcome, code) = self.consent.carry_out(sections, &mut receipts)?;
+        if outcome != Outcome::Applied {
+            return Ok(code);
+        }
+        let mut out = io::stdout().lock();
+        for adapter in chosen.iter().filter(|adapter| adapter.integration.is_none()) {
+            writeln!(
+                out,
+                "{} has nothing to install: start it through `zellij-subagents run`.",
+                adapter.title
+            )?;
+        }
+        for (adapter, integration) in &connected {
+            if let Ok(Some(obstacle)) = (integration.obstacle)(&integration.home()) {
+                writeln!(out, "{}: {}. {}", adapter.title, obstacle.what, obstacle.fix)?;
+            }
+        }
+        if let Err(error) = crate::zellij::check_version() {
+            writeln!(out, "{error}")?;
+        }
+        match connected.is_empty() {
+            true => {
+                writeln!(out, "No harness was connected. Once one is installed, run this again.")?
+            }
+            false => writeln!(out, "Restart any harness that is running.")?,
+        }
+        writeln!(
+            out,
+            "Start with `zellij --layout subagents`; check with `zellij-subagents doctor`."
+        )?;
+        Ok(code)
+    }
+}
+
+impl Uninstall {
+    pub fn run(self) -> Result<ExitCode> {
+        let (bridge, config, mut receipts) =
+            (setup::bridge()?, Config::default(), Receipts::load());
+        let plan = |parts| Plan::remove(parts, &receipts);
+        let mut own = zellij::parts(&bridge, &config);
+        own.extend(zellij::earlier_plugins().into_iter().map(|path| Part::whole(path, [])));
+        let mut sections = vec![("Zellij", plan(own))];
+        let layouts = zellij::own_layouts(&bridge, &config, &receipts);
+        sections.extend(layouts.into_iter().map(|part| ("Your layout", plan(vec![part]))));
+        sections.extend(
+            setup::harnesses()
+                .map(|(adapter, it)| (adapter.title, plan((it.parts)(&it.home(), &bridge)))),
+        );
+        sections.retain(|(_, plan)| !plan.as_ref().is_ok_and(|plan| plan.changes.is_empty()));
+
+        let (outcome, code) = self.consent.carry_out(sections, &mut receipts)?;
+        if outcome == Outcome::Applied {
+            receipts.tidy()?;
+            let kept = [paths::state(), paths::data()].into_iter().filter(|folder| folder.exists());
+            for folder in kept {
+                writeln!(
+                    io::stdout(),
+                    "Kept {}; delete it if you no longer want it.",
+                    folder.display()
+                )?;
+            }
+        }
+        Ok(code)
+    }
+}
+
+fn named(name: &str) -> Result<&'static Adapter> {
+    let known: Vec<_> = adapters::ALL.iter().map(|adapter| adapter.name).collect();
+    adapters::find(name.trim())
+        .with_context(|| format!("no harness is called `{name}`; there are {}", known.join(", ")))
+}
+
+impl Consent {
+    /// One section's fault does not hold up the others.
+    fn carry_out(
+        &self,
+        sections: Vec<Section>,
+        receipts: &mut Receipts,
+    ) -> Result<(Outcome, ExitCode)> {
+        let (mut out, mut code, mut plans) = (io::stdout().lock(), ExitCode::SUCCESS, Vec::new());
+        for (title, plan) in sections {
+            match plan {
+                Ok(plan) if plan.changes.is_empty() => writeln!(out, "{title}: up to date")?,
+                Ok(plan) => {
+                    self.show(title, &plan, &mut out)?;
+                    plans.push(plan);
+                }
+                Err(error) => {
+                    cli::complain(&error.context(format!("{title} was left untouched")));
+                    code = ExitCode::FAILURE;
+                }
+            }
+        }
+        if self.dry_run {
+            writeln!(out, "Dry run: nothing was changed.")?;
+            return Ok((Outcome::Shown, code));
+        }
+        if plans.is_empty() {
+            writeln!(out, "There is nothing to change.")?;
+        } else if !self.yes && !ask(&mut out)? {
+            writeln!(out, "Nothing was changed.")?;
+            return Ok((Outcome::Declined, ExitCode::FAILURE));
+        }
+        // Whoever reads our output may have gone, which must not stop the work half done.
+        for plan in plans {
+            let applied = plan.changes.iter().try_for_each(|change| {
+                if let Some(backup) = change.apply(receipts)? {
+                    let _ = writeln!(
+                        out,
+                        "Backed up {} as {}",
+                        change.path.display(),
+                        backup.display()
+                    );
+                }
+                Ok(())
+            });
+            if let Err(error) = applied {
+                cli::complain(&error);
+                code = ExitCode::FAILURE;
+            }
+        }
+        Ok((Outcome::Applied, code))
+    }
+
+    fn show(&self, title: &str, plan: &Plan, out: &mut impl Write) -> io::Result<()> {
+        writeln!(out, "{title}:")?;
+        for change in &plan.changes {
+            writeln!(out, "  {:7} {}", change.verb(), change.path.display())?;
+            if self.dry_run || !self.yes {
+                change.diff().lines().try_for_each(|line| writeln!(out, "      {line}"))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn ask(out: &mut impl Write) -> Result<bool> {
+    write!(out, "Make these changes? [y/N] ")?;
+    out.flush()?;
+    let mut answer = String::new();
+    if io::stdin().read_line(&mut answer)? == 0 {
+        writeln!(out)?;
+        bail!("nobody answered, so nothing was changed; pass --yes to go ahead without asking");
+    }
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}

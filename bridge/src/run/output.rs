@@ -1,0 +1,56 @@
+//! Copies the command's output to ours, byte for byte and at once, and shows it to the row.
+
+use std::io::{self, ErrorKind, PipeReader, Read};
+use std::os::fd::AsFd;
+use std::process::{ChildStdout, Command};
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+
+use super::row::Row;
+
+/// More than any pipe holds, so all that the command wrote before it ended.
+const LEFT_IN_PIPE: usize = 1 << 20;
+
+/// `ended` closes once the command has.
+pub fn copy(mut output: ChildStdout, ended: &PipeReader, row: &mut Row) {
+    let (mut buffer, mut since_end) = (vec![0; 64 << 10], 0);
+    loop {
+        let mut watched =
+            [output.as_fd(), ended.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+        let patience = row.due_in().and_then(|wait| PollTimeout::try_from(wait).ok());
+        let _ = poll(&mut watched, patience.unwrap_or(PollTimeout::NONE));
+        let [readable, has_ended] = watched.map(|fd| fd.any().unwrap_or(false));
+        if has_ended && (!readable || since_end > LEFT_IN_PIPE) {
+            // Something that it left running still has the pipe, and must not lose its output.
+            return drop(Command::new("cat").stdin(output).spawn());
+        }
+        if readable {
+            match output.read(&mut buffer) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Ok(count @ 1..) if write_all(&buffer[..count]).is_ok() => {
+                    since_end += if has_ended { count } else { 0 };
+                    row.read(&buffer[..count]);
+                }
+                // If our reader has gone, closing the pipe tells the command so in the usual way.
+                _ => return,
+            }
+        }
+        row.flush_if_due();
+    }
+}
+
+/// Without a buffer, and patient with a caller that made our output non-blocking.
+fn write_all(mut bytes: &[u8]) -> nix::Result<()> {
+    let out = io::stdout();
+    while !bytes.is_empty() {
+        match nix::unistd::write(&out, bytes) {
+            Ok(written) => bytes = &bytes[written..],
+            Err(Errno::EAGAIN | Errno::EINTR) => {
+                _ = poll(&mut [PollFd::new(out.as_fd(), PollFlags::POLLOUT)], PollTimeout::NONE)
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,137 @@
+//! The checks of `doctor`, in the order of the chain.
+
+pub mod echo;
+mod harness;
+mod zellij;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+use subagents_core::text::plural;
+use subagents_core::time::brief;
+use subagents_core::tree::Agent;
+
+use super::{Part, Plan, Receipts};
+use crate::config::Config;
+use crate::present::Present;
+use crate::{clock, files, paths, problems};
+
+const RUN_SETUP: &str = "Run `zellij-subagents setup`.";
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Ok,
+    /// Worth knowing; things work.
+    Note,
+    Fault,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: String,
+    pub status: Verdict,
+    pub detail: String,
+    pub fix: Option<String>,
+}
+
+impl Check {
+    fn ok(name: &str, detail: impl ToString) -> Self {
+        Self { name: name.to_owned(), status: Verdict::Ok, detail: detail.to_string(), fix: None }
+    }
+
+    fn note(name: &str, detail: impl ToString, fix: Option<&str>) -> Self {
+        Self { status: Verdict::Note, fix: fix.map(str::to_owned), ..Self::ok(name, detail) }
+    }
+
+    fn fault(name: &str, detail: impl ToString, fix: &str) -> Self {
+        Self { status: Verdict::Fault, ..Self::note(name, detail, Some(fix)) }
+    }
+
+    fn unreadable(name: &str, error: &anyhow::Error) -> Self {
+        Self::fault(
+            name,
+            format!("{error:#}"),
+            "Correct that file, then run `zellij-subagents setup`.",
+        )
+    }
+}
+
+pub fn examine() -> Result<Vec<Check>> {
+    let (bridge, receipts, mut checks) = (super::bridge()?, Receipts::load(), Vec::new());
+    let config = Config::load().unwrap_or_else(|error| {
+        checks.push(Check::unreadable("Settings", &error));
+        Config::default()
+    });
+    checks.extend(zellij::installation(&bridge, &config, &receipts));
+    let (journal, agents) = journal(&bridge);
+    checks.extend(journal);
+    checks.extend(zellij::sidebars());
+    checks.extend(harness::all(&bridge, &receipts, &agents));
+    checks.extend(problems::list().into_iter().map(|problem| {
+        let (times, ago) =
+            (plural(problem.count, "time"), brief(clock::now().since(problem.last_at)));
+        let is_unknown = problem.message.starts_with("ignored");
+        let fix = is_unknown
+            .then_some("The harness may be newer than this program; upgrade zellij-subagents.");
+        Check::note(&problem.harness, format!("{} ({times}, last {ago} ago)", problem.message), fix)
+    }));
+    Ok(checks)
+}
+
+fn journal(bridge: &Path) -> (Vec<Check>, Vec<Agent>) {
+    let folder = paths::journal();
+    let fix = "Make that folder writable and free some space, or set ZELLIJ_SUBAGENTS_STATE_DIR.";
+    let writable = files::replace(&folder.join("doctor"), b"\n")
+        .and_then(|()| fs::remove_file(folder.join("doctor")));
+    let writable =
+        writable.map_err(|error| anyhow::anyhow!("cannot write in {}: {error}", folder.display()));
+    let echoed = writable.and_then(|()| echo::through(&super::hook_command(bridge, "claude")));
+    match echoed.and_then(|()| Present::load()) {
+        Err(error) => (vec![Check::fault("Journal", format!("{error:#}"), fix)], Vec::new()),
+        Ok(present) => {
+            let agents = present.registry.tree();
+            let mut checks =
+                vec![Check::ok("Journal", format!("a test event reached {}", folder.display()))];
+            let refused: usize = agents.iter().map(|agent| agent.refused).sum();
+            let skipped = format!(
+                "skipped {} that could not be read",
+                plural(present.skipped as usize, "line")
+            );
+            checks.extend((present.skipped > 0).then(|| Check::note("Journal", skipped, None)));
+            checks.extend((refused > 0).then(|| {
+                Check::note("Journal", format!("refused {refused} children past the limits"), None)
+            }));
+            (checks, agents)
+        }
+    }
+}
+
+/// What `setup` would have to put right in these files, if anything.
+fn staleness(parts: Vec<Part>, receipts: &Receipts) -> Result<Option<String>> {
+    let plan = Plan::install(parts, receipts)?;
+    Ok(plan.changes.first().map(|change| {
+        let before = String::from_utf8_lossy(change.before.as_deref().unwrap_or_default());
+        let file = change.path.display();
+        match stale_path(&before) {
+            Some(gone) => format!("{file} has a stale path: {gone} does not exist"),
+            None if change.before.is_none() => format!("{file} is missing"),
+            None if before.contains(super::NAME) => {
+                format!("{file} is out of date, or has a stale path")
+            }
+            None => format!("{file} has no entry of ours"),
+        }
+    }))
+}
+
+/// A path to this program, or to its plugin, at which there is nothing any more.
+fn stale_path(text: &str) -> Option<&str> {
+    let quoted = text.split(['"', '\'', '\n']).map(|part| part.trim_start_matches("file:"));
+    let paths =
+        quoted.filter_map(|part| part.split(" hook ").next()).filter(|part| part.starts_with('/'));
+    paths
+        .filter(|path| path.rsplit('/').next().is_some_and(|name| name.starts_with(super::NAME)))
+        .find(|path| !Path::new(path).exists())
+}

@@ -1,0 +1,101 @@
+//! What set-up wrote and what was there before, so that `uninstall` can give the same bytes back.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use subagents_core::id::fingerprint;
+use subagents_core::time::Time;
+
+use crate::{clock, files, paths};
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Receipts {
+    files: BTreeMap<PathBuf, Receipt>,
+    /// Folders that did not exist.
+    folders: BTreeSet<PathBuf>,
+    /// The user's own layouts that were given the sidebar.
+    pub layouts: BTreeSet<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Receipt {
+    pub at: Time,
+    written: u64,
+    /// None if there was no file.
+    original: Option<String>,
+}
+
+impl Receipt {
+    /// Whether these are the bytes that set-up wrote.
+    pub fn describes(&self, bytes: &[u8]) -> bool {
+        fingerprint(&[bytes]) == self.written
+    }
+
+    pub fn original(&self) -> Option<Vec<u8>> {
+        self.original.clone().map(String::into_bytes)
+    }
+}
+
+fn path() -> PathBuf {
+    paths::data().join("setup.json")
+}
+
+impl Receipts {
+    /// Without them, `uninstall` still takes our entries out; only the spacing may differ.
+    pub fn load() -> Self {
+        fs::read(path())
+            .ok()
+            .and_then(|json| serde_json::from_slice(&json).ok())
+            .unwrap_or_default()
+    }
+
+    pub fn get(&self, file: &Path) -> Option<&Receipt> {
+        self.files.get(file)
+    }
+
+    pub(super) fn note_folders(&mut self, file: &Path) {
+        let missing = file.ancestors().skip(1).take_while(|folder| !folder.exists());
+        self.folders.extend(missing.map(Path::to_owned));
+    }
+
+    pub(super) fn note(
+        &mut self,
+        file: &Path,
+        original: Option<&[u8]>,
+        written: Option<&[u8]>,
+    ) -> Result<()> {
+        self.files.remove(file);
+        if let Some(written) = written.filter(|written| Some(*written) != original) {
+            let original = original.map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+            let receipt = Receipt { at: clock::now(), written: fingerprint(&[written]), original };
+            self.files.insert(file.to_owned(), receipt);
+        }
+        self.save()
+    }
+
+    pub fn save(&self) -> Result<()> {
+        files::replace(&path(), &serde_json::to_vec(self)?)
+            .with_context(|| format!("cannot write {}", path().display()))
+    }
+
+    /// After `uninstall`: removes the folders that set-up made and that are empty again.
+    pub fn tidy(mut self) -> Result<()> {
+        self.layouts.retain(|layout| self.files.contains_key(layout));
+        match self.files.is_empty() {
+            true => _ = fs::remove_file(path()),
+            false => self.save()?,
+        }
+        for folder in self.folders.iter().rev() {
+            // Python leaves this beside a plugin that it has loaded.
+            if folder.ends_with(super::NAME) {
+                let _ = fs::remove_dir_all(folder.join("__pycache__"));
+            }
+            let _ = fs::remove_dir(folder);
+        }
+        Ok(())
+    }
+}

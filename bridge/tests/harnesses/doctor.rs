@@ -1,0 +1,115 @@
+//! `doctor` names each fault and its fix.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::kit::{BRIDGE, User, text};
+
+fn healthy() -> User {
+    let mut user = User::new();
+    user.script("zellij", "echo zellij 0.45.1");
+    user.ok(&["setup", "--yes", "claude", "pi"]);
+    user
+}
+
+#[track_caller]
+fn only_fault(user: &User) -> String {
+    assert_eq!(user.output(&["doctor"]).status.code(), Some(1));
+    let faults: Vec<Value> =
+        user.doctor().into_iter().filter(|check| check["status"] == "fault").collect();
+    assert_eq!(faults.len(), 1, "{faults:#?}");
+    ["name", "detail", "fix"].map(|field| text(&faults[0][field])).join(" | ")
+}
+
+#[test]
+fn a_test_event_passes_through_each_harness_and_leaves_no_row() {
+    let user = healthy();
+    let report = user.ok(&["doctor"]);
+    assert_eq!(report.matches("a test event came through").count(), 2, "{report}");
+    assert!(report.contains("Antigravity: unverified"));
+    assert_eq!(user.tree(), [""; 0]);
+}
+
+#[test]
+fn an_old_zellij() {
+    let mut user = healthy();
+    user.script("zellij", "echo zellij 0.43.1");
+    let fault = only_fault(&user);
+    assert!(
+        fault.contains("0.43.1 is too old") && fault.ends_with("Install Zellij 0.45 or newer."),
+        "{fault}"
+    );
+}
+
+#[test]
+fn a_missing_grant() {
+    let user = healthy();
+    let grant = testkit::sandbox::files_below(&user.sandbox.home())
+        .into_iter()
+        .find(|file| file.ends_with("permissions.kdl"));
+    fs::write(grant.unwrap(), "").unwrap();
+    assert!(only_fault(&user).contains("grant is missing"));
+    user.ok(&["setup", "--yes"]);
+    user.ok(&["doctor"]);
+}
+
+#[test]
+fn a_stale_path() {
+    let (user, file) = (healthy(), "home/.claude/settings.json");
+    user.sandbox.write(file, user.sandbox.read(file).replace(BRIDGE, "/gone/zellij-subagents"));
+    let fault = only_fault(&user);
+    assert!(
+        fault.contains("/gone/zellij-subagents does not exist") && fault.contains("setup claude"),
+        "{fault}"
+    );
+}
+
+#[test]
+fn hooks_that_are_untrusted_or_turned_off() {
+    let user = healthy();
+    assert!(user.ok(&["setup", "--yes", "codex"]).contains("/hooks"));
+    assert!(only_fault(&user).contains("not trusted"));
+    assert!(!user.sandbox.path("home/.codex/config.toml").exists());
+    user.sandbox
+        .write("home/.codex/config.toml", "\u{feff}[features]\r\nhooks = false # for now\r\n");
+    assert!(only_fault(&user).contains("Remove `features.hooks`"));
+    user.sandbox.write("home/.codex/config.toml", "model = 'x'\n[features\n");
+    let fault = only_fault(&user);
+    assert!(fault.contains("config.toml") && fault.contains("line 2"), "{fault}");
+}
+
+#[test]
+fn a_state_folder_that_cannot_be_written() {
+    let mut user = healthy();
+    let blocked = user.sandbox.write("a-file", "");
+    user.sandbox.set("ZELLIJ_SUBAGENTS_STATE_DIR", blocked);
+    let report = String::from_utf8(user.output(&["doctor"]).stdout).unwrap();
+    assert!(
+        report.contains("fault  Journal: cannot write in") && report.contains("Not a directory"),
+        "{report}"
+    );
+}
+
+#[test]
+fn unknown_events_and_fields_are_ignored_and_counted() {
+    let user = healthy();
+    for _ in 0..2 {
+        user.feed(&["hook", "codex"], r#"{"hook_event_name": "Dream", "session_id": "s"}"#);
+    }
+    user.feed(
+        &["hook", "codex"],
+        r#"{"hook_event_name": "SessionStart", "session_id": "s", "mood": [1]}"#,
+    );
+    user.feed(&["listen", "hermes"], "{\"root\": \"r\", \"hook\": \"nap\"}\nnot JSON\n");
+    let report = user.ok(&["doctor"]);
+    for counted in [
+        "unknown event Dream (2 times",
+        "unknown field mood (1 time",
+        "unknown event nap",
+        "hermes: refused a payload",
+    ] {
+        assert!(report.contains(counted), "{report}");
+    }
+    assert_eq!(user.tree(), ["codex: idle"]);
+}

@@ -1,0 +1,140 @@
+//! A user in a Zellij pane, as far as the environment goes.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use serde_json::Value;
+use testkit::{Sandbox, wait};
+
+pub const BRIDGE: &str = env!("CARGO_BIN_EXE_zellij-subagents");
+
+pub struct User {
+    pub sandbox: Sandbox,
+}
+
+impl User {
+    /// With no harness and no Zellij on the PATH.
+    pub fn new() -> Self {
+        let mut user = Self::with_programs();
+        user.sandbox.set("PATH", "/usr/bin:/bin").prefer(BRIDGE);
+        user
+    }
+
+    pub fn with_programs() -> Self {
+        let mut sandbox = Sandbox::new();
+        sandbox.set("ZELLIJ_SESSION_NAME", "work").set("ZELLIJ_PANE_ID", "3").prefer(BRIDGE);
+        Self { sandbox }
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.sandbox.command(BRIDGE);
+        command.args(arguments).stdin(Stdio::null());
+        command
+    }
+
+    pub fn output(&self, arguments: &[&str]) -> Output {
+        self.command(arguments).output().unwrap()
+    }
+
+    #[track_caller]
+    pub fn ok(&self, arguments: &[&str]) -> String {
+        succeeded(&self.output(arguments))
+    }
+
+    /// What it said on stderr.
+    #[track_caller]
+    pub fn fails(&self, arguments: &[&str]) -> String {
+        let output = self.output(arguments);
+        assert!(!output.status.success(), "{output:?}");
+        String::from_utf8_lossy(&output.stderr).into_owned()
+    }
+
+    pub fn feed(&self, arguments: &[&str], input: &str) -> Output {
+        feed(self.command(arguments), input)
+    }
+
+    pub fn agents(&self) -> Vec<Value> {
+        let mut listing: Value = serde_json::from_str(&self.ok(&["ps", "--json"])).unwrap();
+        serde_json::from_value(listing["agents"].take()).unwrap()
+    }
+
+    /// Each agent as `name: status`, indented by its depth.
+    pub fn tree(&self) -> Vec<String> {
+        let line = |agent: &Value| {
+            let indent = "  ".repeat(agent["depth"].as_u64().unwrap() as usize);
+            format!("{indent}{}: {}", text(&agent["name"]), text(&agent["status"]))
+        };
+        self.agents().iter().map(line).collect()
+    }
+
+    /// Waits for an agent that has this name or activity, and this status.
+    #[track_caller]
+    pub fn wait_for(&self, name: &str, status: &str) -> Value {
+        wait::until(|| {
+            let agents = self.agents();
+            let found =
+                agents.iter().find(|agent| is_called(agent, name) && agent["status"] == status);
+            found.cloned().ok_or_else(|| format!("{name} to be {status} in {agents:#?}"))
+        })
+    }
+
+    #[track_caller]
+    pub fn agent(&self, name: &str) -> Value {
+        let agents = self.agents();
+        agents
+            .iter()
+            .find(|agent| is_called(agent, name))
+            .cloned()
+            .unwrap_or_else(|| panic!("no {name} in {agents:#?}"))
+    }
+
+    pub fn journal(&self) -> String {
+        self.sandbox.read("state/journal/current.ndjson")
+    }
+
+    pub fn doctor(&self) -> Vec<Value> {
+        let mut report: Value =
+            serde_json::from_slice(&self.output(&["doctor", "--json"]).stdout).unwrap();
+        serde_json::from_value(report["checks"].take()).unwrap()
+    }
+
+    /// A shell script on the PATH.
+    pub fn script(&mut self, name: &str, body: &str) -> PathBuf {
+        use std::os::unix::fs::PermissionsExt;
+        let path = self.sandbox.write(format!("bin/{name}"), format!("#!/bin/sh\n{body}\n"));
+        std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o755)).unwrap();
+        self.sandbox.prefer(&path);
+        path
+    }
+}
+
+fn is_called(agent: &Value, name: &str) -> bool {
+    agent["name"] == name || text(&agent["activity"]).ends_with(name)
+}
+
+pub fn feed(mut command: Command, input: &str) -> Output {
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    // A command that has no use for its input may be gone already.
+    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+    child.wait_with_output().unwrap()
+}
+
+#[track_caller]
+pub fn succeeded(output: &Output) -> String {
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn repository(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(relative)
+}

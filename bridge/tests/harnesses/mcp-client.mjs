@@ -1,0 +1,31 @@
+// Drives two servers with the official client: a parent's, and that of a child which it runs.
+// Usage: node mcp-client.mjs NODE_MODULES BRIDGE
+
+import { createRequire } from "node:module";
+
+const [packages, bridge] = process.argv.slice(2);
+const require = createRequire(`${packages}/`);
+const { Client } = require("@modelcontextprotocol/sdk/client/index.js");
+const { StdioClientTransport } = require("@modelcontextprotocol/sdk/client/stdio.js");
+
+async function connect(...args) {
+  const client = new Client({ name: "test", version: "1" });
+  // Like some harnesses, the client leaves Zellij's variables out of a server's environment.
+  const env = { ZELLIJ_SUBAGENTS_STATE_DIR: process.env.ZELLIJ_SUBAGENTS_STATE_DIR };
+  await client.connect(new StdioClientTransport({ command: bridge, args, env }));
+  return client;
+}
+
+async function call(client, name, input) {
+  return (await client.callTool({ name, arguments: input })).structuredContent;
+}
+
+const parent = await connect("mcp");
+const child = await connect("run", "--name", "child", "--", bridge, "mcp");
+await call(child, "update_task", { id: "lint", status: "running", summary: "Reading routes.rs" });
+const tools = (await parent.listTools()).tools.map(({ name }) => name);
+const listed = await call(parent, "list_tasks", {});
+const asked = await call(child, "ask", { question: "Go on?", id: "lint", timeout: 0.1 });
+await child.close();
+await parent.close();
+console.log(JSON.stringify({ tools, listed, asked }));

@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# The harnesses that the tests run, and the checkers of our extensions. Source this from the
+# repository's root, with CACHE naming a folder and `step TEXT` printing progress.
+
+# Installs what is missing into $CACHE, at the versions in scripts/pins, and puts it on the PATH.
+install_harnesses() {
+  install_node
+  local packages="$CACHE/harnesses" python="$CACHE/python"
+  if ! cmp -s scripts/pins/package.json "$packages/installed.json"; then
+    step "Installing the pinned harnesses from npm"
+    mkdir -p "$packages"
+    cp scripts/pins/package.json "$packages/"
+    npm install --prefix "$packages" --cache "$CACHE/npm" --legacy-peer-deps \
+      --no-audit --no-fund --loglevel error
+    cp scripts/pins/package.json "$packages/installed.json"
+  fi
+  if ! cmp -s scripts/pins/requirements.txt "$python/installed.txt"; then
+    step "Installing Hermes, mypy and ruff from PyPI"
+    python3 -m venv "$python"
+    "$python/bin/pip" install --quiet --no-cache-dir --disable-pip-version-check \
+      --requirement scripts/pins/requirements.txt
+    cp scripts/pins/requirements.txt "$python/installed.txt"
+  fi
+  PATH="$packages/node_modules/.bin:$python/bin:$PATH"
+}
+
+# pi needs Node 22.19 or newer.
+install_node() {
+  PATH="$CACHE/node/bin:$CACHE/node/node_modules/.bin:$PATH"
+  if node -e 'const [a, b] = process.versions.node.split("."); process.exit(+(a * 100 + +b < 2219))' \
+    2>/dev/null; then
+    return
+  fi
+  step "Installing Node 24"
+  if command -v micromamba >/dev/null; then
+    micromamba create --yes --quiet --root-prefix "$CACHE/conda" --prefix "$CACHE/node" \
+      --channel conda-forge nodejs=24
+  elif command -v npm >/dev/null; then
+    npm install --prefix "$CACHE/node" --cache "$CACHE/npm" --no-audit --no-fund node@24
+  else
+    echo "The harness tests need Node 22.19 or newer: https://nodejs.org" >&2
+    return 1
+  fi
+  hash -r
+}
+
+lint_extensions() {
+  # Beside the packages, and with the links to bridge.ts resolved, as `setup` installs them.
+  local copy="$CACHE/harnesses/checked"
+  rm -rf "$copy"
+  cp -RL bridge/extensions "$copy"
+  cp -R examples/pi "$copy/examples"
+  tsc --project "$copy" &&
+    biome check --error-on-warnings &&
+    mypy --strict --cache-dir "$CACHE/mypy" bridge/extensions/hermes &&
+    ruff check --no-cache bridge/extensions &&
+    ruff format --no-cache --check bridge/extensions
+}

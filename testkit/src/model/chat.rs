@@ -1,0 +1,40 @@
+//! OpenAI's Chat Completions API.
+
+use serde_json::json;
+
+use super::wire::{Reply, Wire, by_role, stream};
+
+pub const WIRE: Wire = Wire {
+    serves: |path| path.ends_with("/chat/completions"),
+    messages: |request| by_role(&request["messages"]),
+    render,
+};
+
+fn render(reply: &Reply) -> String {
+    let mut message = json!({"role": "assistant", "content": reply.text});
+    let mut finish = "stop";
+    if !reply.calls.is_empty() {
+        finish = "tool_calls";
+        message["tool_calls"] = (reply.calls.iter().enumerate())
+            .map(|(index, call)| {
+                let function = json!({"name": call.name, "arguments": call.input.to_string()});
+                json!({"index": index, "id": call.id, "type": "function", "function": function})
+            })
+            .collect();
+    }
+    let usage = json!({
+        "prompt_tokens": reply.billed.prompt(), "completion_tokens": reply.billed.output,
+        "total_tokens": reply.billed.total(),
+        "prompt_tokens_details": {"cached_tokens": reply.billed.cache_read},
+    });
+    let (object, field) = if reply.streamed {
+        ("chat.completion.chunk", "delta")
+    } else {
+        ("chat.completion", "message")
+    };
+    let whole = json!({
+        "id": reply.id, "object": object, "created": 1, "model": reply.model, "usage": usage,
+        "choices": [{"index": 0, field: message, "finish_reason": finish}],
+    });
+    if reply.streamed { stream([whole]) + "data: [DONE]\n\n" } else { whole.to_string() }
+}
