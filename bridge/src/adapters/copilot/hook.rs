@@ -138,14 +138,22 @@ fn notification(hook: &Value, root: &str, facts: &mut Facts) {
     if !["permission_prompt", "elicitation_dialog"].contains(&word(&hook["notification_type"])) {
         return;
     }
-    let (text, from) = (label(&hook["message"]).unwrap_or_default(), origin::from_env("copilot", root, false));
-    let pane = Present::load().map(|present| present.registry.group(GroupId::of(&from))).unwrap_or_default();
-    let calls = pane.into_iter().filter(|agent| agent.origin == from).filter_map(|agent| Some((agent.source_id, agent.tool?)));
-    let fitting = calls.filter(|(_, call)| !call.summary.is_empty() && text.ends_with(&call.summary));
+    let (text, from) =
+        (label(&hook["message"]).unwrap_or_default(), origin::from_env("copilot", root, false));
+    let pane = Present::load()
+        .map(|present| present.registry.group(GroupId::of(&from)))
+        .unwrap_or_default();
+    let calls = pane
+        .into_iter()
+        .filter(|agent| agent.origin == from)
+        .filter_map(|agent| Some((agent.source_id, agent.tool?)));
+    let fitting =
+        calls.filter(|(_, call)| !call.summary.is_empty() && text.ends_with(&call.summary));
     let (asker, tool) = match <[_; 1]>::try_from(fitting.collect::<Vec<_>>()) {
         Ok([(asker, call)]) => (asker, (call.name, call.summary)),
         Err(_) => Default::default(),
     };
-    let question = Question { key: super::DIALOG.into(), text, tool: Some(tool), ..Question::default() };
+    let question =
+        Question { key: super::DIALOG.into(), text, tool: Some(tool), ..Question::default() };
     facts.tell(asker.as_deref(), Fact::Question(question));
 }
