@@ -2,9 +2,11 @@
 
 pub mod harness;
 pub mod model;
+pub mod process;
 pub mod pty;
 pub mod sandbox;
 pub mod wait;
+pub mod zellij;
 
 pub use model::{Model, Script, Step};
 pub use pty::Pty;

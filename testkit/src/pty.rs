@@ -18,7 +18,15 @@ pub struct Pty {
     child: Box<dyn Child + Send + Sync>,
     master: Box<dyn MasterPty + Send>,
     keyboard: Keyboard,
-    emulator: Arc<Mutex<vt100::Parser>>,
+    emulator: Arc<Mutex<vt100::Parser<Bells>>>,
+}
+
+struct Bells(usize);
+
+impl vt100::Callbacks for Bells {
+    fn audible_bell(&mut self, _: &mut vt100::Screen) {
+        self.0 += 1;
+    }
 }
 
 impl Pty {
@@ -28,7 +36,12 @@ impl Pty {
         let pair = portable_pty::native_pty_system().openpty(size).expect("a pseudo-terminal");
         let child = pair.slave.spawn_command(builder(command)).expect("the program to start");
         let keyboard = Arc::new(Mutex::new(pair.master.take_writer().expect("its input")));
-        let emulator = Arc::new(Mutex::new(vt100::Parser::new(cells(rows), cells(cols), 0)));
+        let emulator = Arc::new(Mutex::new(vt100::Parser::new_with_callbacks(
+            cells(rows),
+            cells(cols),
+            0,
+            Bells(0),
+        )));
         let output = pair.master.try_clone_reader().expect("its output");
         let shared = (keyboard.clone(), emulator.clone());
         std::thread::spawn(move || emulate(output, &shared.0, &shared.1));
@@ -92,6 +105,10 @@ impl Pty {
         });
     }
 
+    pub fn bells(&self) -> usize {
+        self.emulator.lock().unwrap().callbacks().0
+    }
+
     pub fn has_exited(&mut self) -> bool {
         !matches!(self.child.try_wait(), Ok(None))
     }
@@ -123,7 +140,7 @@ fn builder(command: &Command) -> CommandBuilder {
     builder
 }
 
-fn emulate(mut output: impl Read, keyboard: &Keyboard, emulator: &Mutex<vt100::Parser>) {
+fn emulate(mut output: impl Read, keyboard: &Keyboard, emulator: &Mutex<vt100::Parser<Bells>>) {
     let mut buffer = vec![0; 1 << 16];
     while let Ok(count @ 1..) = output.read(&mut buffer) {
         let bytes = &buffer[..count];

@@ -1,0 +1,9 @@
+//! The whole chain in real Zellij, asserted on an emulated screen.
+
+mod acting;
+mod claude;
+mod door;
+mod faults;
+mod rig;
+mod sidebar;
+mod views;
