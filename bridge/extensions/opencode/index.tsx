@@ -32,7 +32,12 @@ function Header(props: { api: TuiPluginApi; sessions: Sessions }) {
           backgroundColor={theme().backgroundElement}
         >
           <text fg={theme().text} wrapMode="none">{` ⑂ ${nameOf(session())}`}</text>
-          <text fg={theme().primary} flexShrink={0} onMouseUp={() => props.sessions.show(undefined)}>
+          {/* biome-ignore lint/a11y/noStaticElementInteractions: a terminal has no roles */}
+          <text
+            fg={theme().primary}
+            flexShrink={0}
+            onMouseUp={() => props.sessions.show(undefined)}
+          >
             {" ← Back to main agent "}
           </text>
         </box>
@@ -44,10 +49,12 @@ function Header(props: { api: TuiPluginApi; sessions: Sessions }) {
 const plugin: TuiPluginModule = {
   id: "zellij-subagents",
   async tui(api) {
-    let timer: ReturnType<typeof setTimeout> | undefined;
+    let due = false;
     const sessions = new Sessions(api, () => {
-      timer ??= setTimeout(() => {
-        timer = undefined;
+      if (due) return;
+      due = true;
+      setTimeout(() => {
+        due = false;
         try {
           bridge.send(sessions.snapshot());
         } catch {

@@ -2,7 +2,14 @@
 
 import type { TuiPluginApi } from "@opencode-ai/plugin/tui";
 import type { AssistantMessage, Event, Part, Session, ToolPart } from "@opencode-ai/sdk/v2";
-import { type Question, type Row, type Snapshot, type Status, type Tool, withTool } from "./bridge.ts";
+import {
+  type Question,
+  type Row,
+  type Snapshot,
+  type Status,
+  type Tool,
+  withTool,
+} from "./bridge.ts";
 
 /** The bridge keeps no more of an argument than this. */
 const ARGUMENT_LENGTH = 4096;
@@ -53,7 +60,10 @@ export class Sessions {
   constructor(api: TuiPluginApi, changed: () => void) {
     this.#api = api;
     this.#changed = changed;
-    const on = <T extends Event["type"]>(type: T, take: (event: Extract<Event, { type: T }>) => void) =>
+    const on = <T extends Event["type"]>(
+      type: T,
+      take: (event: Extract<Event, { type: T }>) => void,
+    ) =>
       api.event.on(type, (event) => {
         try {
           take(event);
@@ -65,16 +75,29 @@ export class Sessions {
     });
     on("session.updated", ({ properties }) => this.#track(properties.info));
     on("session.deleted", ({ properties }) => this.#all.delete(properties.info.id));
-    on("session.status", ({ properties }) => this.#setBusy(properties.sessionID, properties.status.type !== "idle"));
-    on("session.error", ({ properties }) => this.#fail(properties.sessionID ?? "", properties.error));
-    on("message.updated", ({ properties: { info } }) => info.role === "assistant" && this.#replying(info));
+    on("session.status", ({ properties }) =>
+      this.#setBusy(properties.sessionID, properties.status.type !== "idle"),
+    );
+    on("session.error", ({ properties }) =>
+      this.#fail(properties.sessionID ?? "", properties.error),
+    );
+    on(
+      "message.updated",
+      ({ properties: { info } }) => info.role === "assistant" && this.#replying(info),
+    );
     on("message.part.updated", ({ properties: { part } }) => {
       const tracked = this.#all.get(part.sessionID);
       if (tracked && part.type === "tool" && part.state.status !== "pending") {
         tracked.tools = withTool(tracked.tools, toolOf(part));
       }
     });
-    for (const type of ["permission.asked", "permission.replied", "question.asked", "question.replied", "question.rejected"] as const) {
+    for (const type of [
+      "permission.asked",
+      "permission.replied",
+      "question.asked",
+      "question.replied",
+      "question.rejected",
+    ] as const) {
       on(type, () => {});
     }
   }
@@ -140,13 +163,19 @@ export class Sessions {
 
   #questions(id: string): Question[] {
     const { session } = this.#api.state;
-    const permissions = session.permission(id).map(({ id, permission, patterns, metadata, tool }) => ({
-      key: id,
-      text: `Allow ${permission}: ${patterns.join(", ")}`,
-      input: this.#api.state.part(tool?.messageID ?? "").find(isCall(tool?.callID))?.state.input ?? metadata,
-      answerable: true,
-    }));
-    const questions = session.question(id).map(({ id, questions }) => ({ key: id, text: questions[0]?.question ?? "" }));
+    const permissions = session
+      .permission(id)
+      .map(({ id, permission, patterns, metadata, tool }) => ({
+        key: id,
+        text: `Allow ${permission}: ${patterns.join(", ")}`,
+        input:
+          this.#api.state.part(tool?.messageID ?? "").find(isCall(tool?.callID))?.state.input ??
+          metadata,
+        answerable: true,
+      }));
+    const questions = session
+      .question(id)
+      .map(({ id, questions }) => ({ key: id, text: questions[0]?.question ?? "" }));
     return [...permissions, ...questions];
   }
 
@@ -162,7 +191,8 @@ export class Sessions {
   }
 
   async #adopt(id: string): Promise<void> {
-    const session = this.#all.get(id)?.session ?? (await this.#api.client.session.get({ sessionID: id })).data;
+    const session =
+      this.#all.get(id)?.session ?? (await this.#api.client.session.get({ sessionID: id })).data;
     if (!session) return;
     this.#track(session);
     if (session.parentID) return this.#adopt(session.parentID);

@@ -29,7 +29,9 @@ export default function (pi: ExtensionAPI): void {
   }
 
   const subscriptions = CHANNELS.map((channel) =>
-    pi.events.on(channel, (snapshot) => report(() => published.set(channel, readPublished(snapshot)))),
+    pi.events.on(channel, (snapshot) =>
+      report(() => published.set(channel, readPublished(snapshot))),
+    ),
   );
   pi.on("session_start", (_, context) =>
     report(() => {
@@ -69,7 +71,12 @@ export default function (pi: ExtensionAPI): void {
   );
   pi.on("tool_execution_start", ({ toolCallId: id, toolName: name, args }) =>
     report(() => {
-      main.tools = withTool(main.tools ?? [], { id, name, input: mainArguments(args), state: "running" });
+      main.tools = withTool(main.tools ?? [], {
+        id,
+        name,
+        input: mainArguments(args),
+        state: "running",
+      });
     }),
   );
   pi.on("tool_execution_update", ({ toolCallId, toolName, partialResult }) => {

@@ -6,7 +6,9 @@ import type { Row, Status } from "./bridge.ts";
 const LABEL_LENGTH = 400;
 
 export function label(value: unknown): string | undefined {
-  return typeof value === "string" ? value.trim().split("\n", 1)[0]?.slice(0, LABEL_LENGTH) : undefined;
+  return typeof value === "string"
+    ? value.trim().split("\n", 1)[0]?.slice(0, LABEL_LENGTH)
+    : undefined;
 }
 
 function id(value: unknown): string | undefined {

@@ -43,7 +43,11 @@ const STATUSES: Record<string, Status> = {
 
 /** What tells one call from another. The rest may be a prompt or a whole file. */
 export function mainArguments(input: Record<string, unknown> | undefined): unknown {
-  return { command: label(input?.command), pattern: label(input?.pattern), path: label(input?.path) };
+  return {
+    command: label(input?.command),
+    pattern: label(input?.pattern),
+    path: label(input?.path),
+  };
 }
 
 function isLive({ status }: Row): boolean {
@@ -55,7 +59,8 @@ function toolsAfter(tools: Tool[], message: Message): Tool[] {
     const state = message.isError ? "failed" : "done";
     return tools.map((tool) => (tool.id === message.toolCallId ? { ...tool, state } : tool));
   }
-  const calls = message.role === "assistant" ? message.content.filter((p) => p.type === "toolCall") : [];
+  const calls =
+    message.role === "assistant" ? message.content.filter((p) => p.type === "toolCall") : [];
   return calls.reduce(
     (all, { id, name, arguments: input }) =>
       withTool(all, { id, name, input: mainArguments(input), state: "running" }),
@@ -126,7 +131,9 @@ export class Progress {
     const file = join(this.#records, `${id.replace(/[^\w-]/g, "-")}.jsonl`);
     try {
       mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-      appendFileSync(file, messages.map((message) => `${JSON.stringify(message)}\n`).join(""), { mode: 0o600 });
+      appendFileSync(file, messages.map((message) => `${JSON.stringify(message)}\n`).join(""), {
+        mode: 0o600,
+      });
       return file;
     } catch {
       return undefined;

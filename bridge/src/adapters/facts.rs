@@ -147,8 +147,7 @@ impl Facts {
     /// The facts of one hook payload, whose fields are expected among the space-separated `known`.
     pub fn hooked(mut self, root: &str, locate: bool, payload: &Value, known: &str) -> Hooked {
         let fields = payload.as_object().into_iter().flat_map(|fields| fields.keys());
-        let new = fields.filter(|field| !known.split_whitespace().any(|known| known == *field));
-        self.unknown.extend(new.take(8).map(|field| format!("field {field}")));
+        self.unknown.extend(unknown_fields(fields, known));
         Hooked {
             root: root.to_owned(),
             facts: self.told,
@@ -157,6 +156,12 @@ impl Facts {
             ..Hooked::default()
         }
     }
+}
+
+/// A few of the fields that are not among the space-separated `known`.
+pub fn unknown_fields<'a>(fields: impl Iterator<Item = &'a String>, known: &str) -> Vec<String> {
+    let new = fields.filter(|field| !known.split_whitespace().any(|known| known == *field));
+    new.take(8).map(|field| format!("field {field}")).collect()
 }
 
 /// A string's text; anything else reads as empty.

@@ -99,6 +99,12 @@ impl User {
         serde_json::from_value(report["checks"].take()).unwrap()
     }
 
+    /// A person's own command: it comes with an edit key.
+    #[track_caller]
+    pub fn act(&self, arguments: &[&str]) -> String {
+        succeeded(&self.command(arguments).env_remove("ZELLIJ_PANE_ID").env("ZELLIJ_SUBAGENTS_KEY", self.edit_key()).output().unwrap())
+    }
+
     /// A shell script on the PATH.
     pub fn script(&mut self, name: &str, body: &str) -> PathBuf {
         use std::os::unix::fs::PermissionsExt;

@@ -2,9 +2,12 @@
 
 mod doctor;
 mod kit;
+mod live;
 mod mcp;
+mod opencode;
 mod replay;
 mod run;
 mod setup;
 mod table;
 mod tasks;
+mod zellij;

@@ -1,9 +1,11 @@
 //! Claude Code's hook payloads, as facts.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use subagents_core::event::{About, Ending, Fact, Parent, Question, Status, ToolEnd, ToolStart};
 use subagents_core::limits::{MESSAGE_BYTES, TOOL_TEXT_BYTES};
@@ -11,10 +13,14 @@ use subagents_core::text;
 
 use super::records;
 use super::tools::{self, Input};
-use crate::adapters::{Hold, Hooked, Opening};
+use crate::adapters::{Hold, Hooked, Opening, facts};
 use crate::config::Config;
 use crate::origin::{self, Told};
 use crate::{clock, payload, process};
+
+/// Those of the events that start a session, a turn or a child.
+const FIELDS: &str = "hook_event_name session_id transcript_path cwd source model permission_mode \
+    prompt prompt_id agent_id agent_type context_window effort";
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -105,6 +111,11 @@ pub fn translate(json: &str) -> Result<Hooked> {
         }
     };
     hooked.locate = matches!(event, "SessionStart" | "UserPromptSubmit" | "SubagentStart");
+    if hooked.locate {
+        // It takes a second reading of the payload, which a tool's hooks cannot afford.
+        let fields: BTreeMap<String, IgnoredAny> = serde_json::from_str(json)?;
+        hooked.unknown.extend(facts::unknown_fields(fields.keys(), FIELDS));
+    }
     if hooked.locate && agent.is_some() {
         hooked.facts.push((None, Fact::Describe(payload.about_main())));
     }
