@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
-use testkit::{Sandbox, wait};
+use testkit::{Pty, Sandbox, wait};
 
 pub const BRIDGE: &str = env!("CARGO_BIN_EXE_zellij-subagents");
 
@@ -99,10 +99,23 @@ impl User {
         serde_json::from_value(report["checks"].take()).unwrap()
     }
 
-    /// A person's own command: it comes with an edit key.
+    /// A person's own command, with an edit key that they made at a terminal.
     #[track_caller]
     pub fn act(&self, arguments: &[&str]) -> String {
-        succeeded(&self.command(arguments).env_remove("ZELLIJ_PANE_ID").env("ZELLIJ_SUBAGENTS_KEY", self.edit_key()).output().unwrap())
+        if !self.sandbox.path("project/key").exists() {
+            let mut shell = self.sandbox.command("sh");
+            shell.args(["-c", "ZELLIJ_PANE_ID= zellij-subagents key add --access edit > key"]);
+            let mut terminal = Pty::spawn(&shell, 100, 10);
+            wait::that("a key", || terminal.has_exited());
+        }
+        let key = self.sandbox.read("project/key");
+        succeeded(&self.command(arguments).env("ZELLIJ_SUBAGENTS_KEY", key.trim()).output().unwrap())
+    }
+
+    /// The id of an agent that has this name or activity, once it has this status.
+    #[track_caller]
+    pub fn id(&self, name: &str, status: &str) -> String {
+        text(&self.wait_for(name, status)["id"]).to_owned()
     }
 
     /// A shell script on the PATH.

@@ -1,5 +1,7 @@
 //! `task` and `ask`.
 
+use std::process::Stdio;
+
 use nix::sys::signal::Signal;
 
 use crate::kit::{User, repository, succeeded};
@@ -87,4 +89,15 @@ fn an_unanswered_question_is_never_a_yes_and_is_taken_down() {
     assert_eq!(user.agent("deploy")["status"], "running");
     assert!(user.fails(&["ask", "Go?", "--timeout", "soon"]).contains("number of seconds"));
     assert!(user.fails(&["ask", " "]).contains("empty"));
+}
+
+#[test]
+fn ask_exits_with_a_persons_answer() {
+    let user = User::new();
+    for (answer, code) in [("yes", 0), ("no", 1)] {
+        let asking = user.command(&["ask", "Deploy?", "--id", "deploy"]).stdout(Stdio::piped()).spawn().unwrap();
+        user.act(&["answer", &user.id("deploy", "waiting"), answer, "to staging"]);
+        let output = asking.wait_with_output().unwrap();
+        assert_eq!((output.status.code(), &output.stdout[..]), (Some(code), &b"to staging\n"[..]));
+    }
 }

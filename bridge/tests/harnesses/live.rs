@@ -1,0 +1,187 @@
+//! The real harnesses, connected by `setup`, against the mock model.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::{Value, json};
+use testkit::{Model, Pty, Sandbox, Script, Step, harness};
+
+use crate::kit::{BRIDGE, User, repository, succeeded, text};
+use crate::zellij::Screen;
+
+pub fn connect(name: &str, prepare: fn(&mut Sandbox, &Model), script: Script) -> (User, Model) {
+    let (mut user, model) = (User::with_programs(), Model::start(script));
+    prepare(&mut user.sandbox, &model);
+    user.ok(&["setup", "--yes", name]);
+    (user, model)
+}
+
+fn then_finish(step: Step) -> [Step; 2] {
+    [step, Step::text("All finished.")]
+}
+
+fn pi_script() -> Script {
+    let task = |name: &str| json!({"agent": "worker", "task": format!("[[{name}]] Review {name}\nA private prompt")});
+    let held = |reply| [Step::call("bash", json!({"command": "echo hello"})), Step::text(reply).after("children")];
+    Script::default()
+        .with("main", then_finish(Step::call("subagent", json!({"tasks": [task("one"), task("two")]}))))
+        .with("one", held("The first report"))
+        .with("two", held("The second report"))
+}
+
+#[test]
+#[ignore = "needs pi and Zellij"]
+fn pi_children_show_in_the_sidebar_and_open_in_the_viewer() {
+    let (user, model) = connect("pi", harness::pi::prepare, pi_script());
+    let screen = Screen::open(&user, "subagents");
+    screen.pty.submit("pi '[[main]] Go'");
+    screen.sidebar_shows("Review two");
+    model.reach("children");
+    screen.click("Review one");
+    screen.pty.wait_for("Back to main agent");
+    screen.pty.wait_for("A private prompt");
+    model.release("children");
+    screen.pty.wait_for("The first report");
+    screen.click("Back to main agent");
+    screen.pty.wait_for("All finished.");
+    screen.sidebar_loses("worker");
+    user.wait_for("pi", "idle");
+    assert_eq!(user.tree(), ["pi: idle", "  worker: done", "  worker: done"]);
+    assert!(!user.journal().contains("private prompt") && !user.journal().contains("first report"));
+}
+
+#[test]
+#[ignore = "needs pi"]
+fn pi_hears_snapshots_under_both_names_and_its_children_are_lost_with_it() {
+    let (user, _model) = connect("pi", harness::pi::prepare, Script::default());
+    let publisher = r#"export default (pi) => pi.on("agent_start", () => {
+      const both = { id: "both", name: "Both", status: "running", prompt: "A private prompt" };
+      pi.events.emit("subshell:subagents", { agents: [both, { id: 7, name: "Old", status: "Waiting", parent: "both" }] });
+      pi.events.emit("zellij:subagents", { agents: [both, { id: "new", name: "New", status: "idle" }] });
+      pi.events.emit("zellij:subagents", "not a snapshot");
+    });"#;
+    user.sandbox.write("home/.pi/agent/extensions/publisher.js", publisher);
+    let pi = Pty::spawn(user.sandbox.command("pi").arg("Go"), 100, 30);
+    user.wait_for("New", "idle");
+    assert_eq!(user.tree()[1..], ["  Both: running", "    Old: waiting", "  New: idle"]);
+    assert!(!user.journal().contains("private prompt"));
+    nix::sys::signal::kill(nix::unistd::Pid::from_raw(pi.pid().cast_signed()), nix::sys::signal::SIGKILL).unwrap();
+    user.wait_for("Both", "lost");
+}
+
+#[test]
+#[ignore = "needs pi"]
+fn pi_works_on_with_a_bridge_that_is_missing_crashes_or_never_reads() {
+    for bridge in [None, Some("kill -SEGV $$"), Some("while kill -0 $PPID; do sleep 1; done")] {
+        let (user, model) = connect("pi", harness::pi::prepare, pi_script());
+        let (broken, source) = (user.sandbox.path("broken"), "home/.pi/agent/extensions/zellij-subagents/bridge.ts");
+        user.sandbox.write(source, user.sandbox.read(source).replace(BRIDGE, broken.to_str().unwrap()));
+        if let Some(body) = bridge {
+            user.sandbox.write("broken", format!("#!/bin/sh\n{body}\n"));
+            std::fs::set_permissions(broken, PermissionsExt::from_mode(0o755)).unwrap();
+        }
+        model.release("children");
+        let output = user.sandbox.command("pi").args(["-p", "[[main]] Go"]).output().unwrap();
+        assert_eq!((succeeded(&output).trim(), &output.stderr[..]), ("All finished.", &b""[..]));
+    }
+}
+
+#[test]
+#[ignore = "needs Codex and Zellij"]
+fn codex_children_show_once_its_hooks_are_trusted() {
+    let wait = json!({"targets": [r#"$found:agent_id\\":\\"([0-9a-f-]{36})"#]});
+    let spawn = Step::call("multi_agent_v1.spawn_agent", json!({"message": "[[child]] Check it"}));
+    let script = Script::default()
+        .with("main", [spawn, Step::call("multi_agent_v1.wait_agent", wait), Step::text("All finished.")])
+        .with("child", [Step::call("exec_command", json!({"cmd": "echo $((6 * 7))th"})), Step::text("Checked.").after("child")]);
+    let (user, model) = connect("codex", harness::codex::prepare, script);
+    let verdict = || user.doctor().into_iter().find(|check| check["name"] == "Codex").unwrap()["status"].clone();
+    assert_eq!(verdict(), "fault");
+    let screen = Screen::open(&user, "subagents");
+    screen.pty.submit("codex");
+    screen.pty.answer("Hooks need review", "2\r");
+    screen.pty.wait_for("mock");
+    screen.pty.submit("[[main]] Go");
+    model.reach("child");
+    assert_eq!(verdict(), "ok");
+    screen.click("[[child]] Check it");
+    screen.pty.wait_for("Back to main agent");
+    screen.pty.wait_for("42th");
+    screen.click("Back to main agent");
+    model.release("child");
+    screen.pty.wait_for("All finished.");
+    screen.sidebar_loses("Check it");
+    assert_eq!(user.wait_for("Check it", "done")["tokens"]["output"], model.billed("child").output);
+}
+
+/// A child asks in the harness's own dialog, and is allowed there.
+fn a_child_asks(user: &User, harness: &Pty, child: &str, dialog: (&str, &str)) {
+    harness.submit("[[main]] Go");
+    assert!(text(&user.wait_for(child, "waiting")["question"]).ends_with("touch made.txt"));
+    harness.answer(dialog.0, dialog.1);
+    assert_eq!(user.wait_for(child, "done")["view"], "viewer");
+    assert!(user.sandbox.path("project/made.txt").exists());
+}
+
+#[test]
+#[ignore = "needs Gemini CLI"]
+fn gemini_tells_which_child_asks() {
+    let spawn = Step::call("invoke_agent", json!({"agent_name": "generalist", "prompt": "[[child]] Make it"}));
+    let steps = [Step::call("run_shell_command", json!({"command": "touch made.txt"})), Step::call("complete_task", json!({"result": {"response": "Made."}}))];
+    let (user, _model) = connect("gemini", harness::gemini::prepare, Script::default().with("main", then_finish(spawn)).with("child", steps));
+    let gemini = Pty::spawn(&user.sandbox.command("gemini"), 120, 50);
+    gemini.wait_for("Type your message");
+    a_child_asks(&user, &gemini, "generalist", ("Allow once", "\r"));
+}
+
+#[test]
+#[ignore = "needs Copilot CLI"]
+fn copilot_tells_which_child_asks() {
+    let task = json!({"agent_type": "general-purpose", "name": "c", "description": "Make it", "prompt": "[[child]] Go"});
+    let touch = Step::call("bash", json!({"command": "touch made.txt", "description": "Touch"}));
+    let script = Script::default().with("main", then_finish(Step::call("task", task))).with("child", [touch]);
+    let (user, _model) = connect("copilot", harness::copilot::prepare, script);
+    let copilot = Pty::spawn(&user.sandbox.command("copilot"), 120, 50);
+    copilot.wait_for("commands");
+    a_child_asks(&user, &copilot, "Make it", ("Do you want to", "1"));
+}
+
+#[test]
+#[ignore = "needs Hermes"]
+fn hermes_shows_a_childs_goal() {
+    let spawn = Step::call("delegate_task", json!({"goal": "[[child]] Check it"}));
+    let script = Script::default().with("main", then_finish(spawn)).with("child", [Step::text("Checked.").after("child")]);
+    let (user, model) = connect("hermes", harness::hermes::prepare, script);
+    let hermes = Pty::spawn(user.sandbox.command("hermes").arg("chat"), 120, 50);
+    hermes.wait_for("❯");
+    hermes.submit("[[main]] Go");
+    user.wait_for("Check it", "running");
+    model.release("child");
+    user.wait_for("Check it", "done");
+    drop(hermes);
+    testkit::wait::that("Hermes's row to end", || user.agent("hermes")["ended_at"] != Value::Null);
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_claude_childs_mcp_task_stands_under_it_and_its_parent_sees_it() {
+    let update = json!({"id": "lint", "status": "running", "summary": "Reading routes.rs"});
+    let spawn = Step::call("Agent", harness::claude::child("Lint it", "child", false));
+    let script = Script::default()
+        .with("main", [spawn, Step::call("mcp__zellij-subagents__list_tasks", json!({}))])
+        .with("child", [Step::call("mcp__zellij-subagents__update_task", update)]);
+    let (user, model) = connect("claude", harness::claude::prepare, script);
+    let mut claude = user.sandbox.command("claude");
+    claude.args(["-p", "[[main]] Go", "--permission-mode", "default", "--allowedTools", "mcp__zellij-subagents", "--mcp-config"]);
+    succeeded(&claude.arg(repository("examples/mcp.json")).output().unwrap());
+    assert_eq!(user.tree(), ["claude: done", "  Lint it: done", "    lint: lost"]);
+    assert!(model.heard("main", "Reading routes.rs"));
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn under_run_a_harness_with_hooks_shows_each_child_once() {
+    let spawn = Step::call("Agent", harness::claude::child("Lint it", "child", false));
+    let (user, _model) = connect("claude", harness::claude::prepare, Script::default().with("main", [spawn]));
+    user.ok(&["run", "--", "claude", "-p", "[[main]] Go", "--permission-mode", "default", "--output-format", "stream-json", "--verbose"]);
+    assert_eq!(user.tree(), ["claude: done", "  Lint it: done"]);
+}

@@ -1,0 +1,116 @@
+//! Real OpenCode in real Zellij: native navigation, and a person's orders.
+
+use serde_json::{Value, json};
+use testkit::harness::opencode::{self, READY};
+use testkit::{Script, Step, wait};
+
+use crate::kit::User;
+use crate::live::connect;
+use crate::zellij::Screen;
+
+const BACK: &str = "Back to main agent";
+
+fn task(name: &str) -> Value {
+    json!({"description": format!("Job {name}"), "prompt": format!("[[{name}]] Work"), "subagent_type": "general"})
+}
+
+fn bash(command: &str) -> Step {
+    Step::call("bash", json!({"command": command, "description": "Run it"}))
+}
+
+fn start(user: &User) -> Screen<'_> {
+    let screen = Screen::open(user, "subagents");
+    screen.pty.submit("opencode");
+    screen.pty.wait_for(READY);
+    screen.pty.submit("[[main]] Go");
+    screen
+}
+
+#[test]
+#[ignore = "needs OpenCode and Zellij"]
+fn selecting_a_child_moves_opencodes_own_screen() {
+    let script = Script::default()
+        .with("main", [Step::call("task", task("outer")), Step::text("All finished.")])
+        .with("outer", [Step::call("task", task("inner"))])
+        .with("inner", [Step::text("Checked.").after("inner")]);
+    let (user, model) = connect("opencode", opencode::prepare, script);
+    let screen = start(&user);
+    screen.sidebar_shows("Job inner");
+    assert_eq!(user.tree(), ["opencode: running", "  Job outer: running", "    Job inner: running"]);
+
+    screen.click("Job inner");
+    screen.pty.wait_for("⑂ Job inner");
+    screen.pty.wait_for("[[inner]] Work");
+    // By hand, one level up: the header follows.
+    screen.pty.send("\x1b[A");
+    screen.pty.wait_for("⑂ Job outer");
+    screen.click(BACK);
+    screen.loses(BACK);
+    screen.pty.wait_for("[[main]] Go");
+
+    // The door: neither a command without a key nor a journal line moves the screen.
+    let inner = user.id("Job inner", "running");
+    assert!(user.fails(&["view", &inner]).contains("refused"));
+    let shown = || user.journal().matches("\"showing\"").count();
+    wait::that("OpenCode to confirm each move", || shown() == 3);
+    let replayed = user.journal().lines().find(|line| line.contains("\"showing\"")).unwrap().to_owned();
+    user.sandbox.write("state/journal/current.ndjson", format!("{}{replayed}\n", user.journal()));
+    model.release("inner");
+    screen.pty.wait_for("All finished.");
+    screen.sidebar_loses("Job outer");
+    assert_eq!(shown(), 4);
+}
+
+#[test]
+#[ignore = "needs OpenCode and Zellij"]
+fn one_child_is_cancelled_and_one_is_steered_and_no_sibling_notices() {
+    let three = Step::call("task", task("one")).and_call("task", task("two")).and_call("task", task("three"));
+    let script = Script::default()
+        .with("main", [three, Step::text("All finished.")])
+        .with("one", [Step::call("task", task("below"))])
+        .with("below", [Step::text("Never said.").after("never")])
+        .with("two", [bash("echo two").after("two")])
+        .with("three", [bash("echo three").after("three")]);
+    let (user, model) = connect("opencode", opencode::prepare, script);
+    let screen = start(&user);
+    ["never", "two", "three"].into_iter().for_each(|gate| model.reach(gate));
+    user.wait_for("Job below", "running");
+
+    user.act(&["cancel", &user.id("Job one", "running")]);
+    user.wait_for("Job one", "cancelled");
+    user.wait_for("Job below", "cancelled");
+    user.act(&["steer", &user.id("Job two", "running"), "Skip the vendored code"]);
+    screen.click("Job two");
+    screen.pty.wait_for("Skip the vendored code");
+    screen.click(BACK);
+    assert!(!user.journal().contains("delivered"));
+    ["two", "three"].into_iter().for_each(|gate| model.release(gate));
+
+    screen.pty.wait_for("All finished.");
+    user.wait_for("Job two", "done");
+    user.wait_for("Job three", "done");
+    assert!(model.requests("two")[1].body.to_string().contains("Skip the vendored code"));
+    assert!(!model.heard("three", "vendored") && !model.heard("main", "vendored"));
+    assert!(user.journal().contains("delivered"));
+}
+
+#[test]
+#[ignore = "needs OpenCode and Zellij"]
+fn requests_are_allowed_denied_and_still_answerable_in_opencodes_dialog() {
+    let script = Script::default()
+        .with("main", [Step::call("task", task("child")), Step::text("All finished.")])
+        .with("child", [bash("touch allowed"), bash("touch denied"), bash("touch dialog")]);
+    let (user, model) = connect("opencode", opencode::prepare, script);
+    let screen = start(&user);
+    screen.sidebar_shows("Allow bash: touch allowed");
+    let child = user.id("Job child", "waiting");
+    user.act(&["answer", &child, "yes"]);
+    screen.sidebar_shows("Allow bash: touch denied");
+    user.act(&["answer", &child, "no", "Not that file"]);
+    screen.sidebar_shows("Allow bash: touch dialog");
+    screen.pty.answer("Permission required", "\r");
+    user.wait_for("Job child", "done");
+    let made = ["allowed", "denied", "dialog"].map(|file| user.sandbox.project().join(file).exists());
+    assert_eq!(made, [true, false, true]);
+    assert!(model.heard("child", "Not that file"));
+}
