@@ -62,10 +62,14 @@ const plugin: TuiPluginModule = {
         }
       }, SETTLE_MS);
     });
+    let orders = Promise.resolve();
     const bridge = new Bridge("opencode", (line) => {
-      obey(api, sessions, line).catch((error: unknown) =>
-        api.ui.toast({ variant: "error", title: "zellij-subagents", message: String(error) }),
-      );
+      // One at a time: a parent must have stopped before its child does.
+      orders = orders
+        .then(() => obey(api, sessions, line))
+        .catch((error: unknown) =>
+          api.ui.toast({ variant: "error", title: "zellij-subagents", message: String(error) }),
+        );
     });
     api.lifecycle.onDispose(() => bridge.close());
     api.slots.register({

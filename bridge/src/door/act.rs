@@ -50,7 +50,8 @@ pub fn perform(agents: &[Agent], id: AgentId, act: Act, by: &str) -> Result<Stri
         }
         Act::Cancel => {
             can_cancel(agent)?;
-            let live = family.iter().rev().filter(|member| member.is_live());
+            // From the top down: a parent would take another step once its child had gone.
+            let live = family.iter().filter(|member| member.is_live());
             let (reached, beyond): (Vec<_>, Vec<_>) =
                 live.partition(|member| can_cancel(member).is_ok());
             for member in reached {

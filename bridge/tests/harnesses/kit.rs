@@ -75,7 +75,7 @@ impl User {
             let agents = self.agents();
             let found =
                 agents.iter().find(|agent| is_called(agent, name) && agent["status"] == status);
-            found.cloned().ok_or_else(|| format!("{name} to be {status} in {agents:#?}"))
+            found.cloned().ok_or_else(|| format!("{name} to be {status} in {:#?}", self.tree()))
         })
     }
 
@@ -109,7 +109,9 @@ impl User {
             wait::that("a key", || terminal.has_exited());
         }
         let key = self.sandbox.read("project/key");
-        succeeded(&self.command(arguments).env("ZELLIJ_SUBAGENTS_KEY", key.trim()).output().unwrap())
+        succeeded(
+            &self.command(arguments).env("ZELLIJ_SUBAGENTS_KEY", key.trim()).output().unwrap(),
+        )
     }
 
     /// The id of an agent that has this name or activity, once it has this status.

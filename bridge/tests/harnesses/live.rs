@@ -21,9 +21,14 @@ fn then_finish(step: Step) -> [Step; 2] {
 
 fn pi_script() -> Script {
     let task = |name: &str| json!({"agent": "worker", "task": format!("[[{name}]] Review {name}\nA private prompt")});
-    let held = |reply| [Step::call("bash", json!({"command": "echo hello"})), Step::text(reply).after("children")];
+    let held = |reply| {
+        [Step::call("bash", json!({"command": "echo hello"})), Step::text(reply).after("children")]
+    };
     Script::default()
-        .with("main", then_finish(Step::call("subagent", json!({"tasks": [task("one"), task("two")]}))))
+        .with(
+            "main",
+            then_finish(Step::call("subagent", json!({"tasks": [task("one"), task("two")]}))),
+        )
         .with("one", held("The first report"))
         .with("two", held("The second report"))
 }
@@ -64,7 +69,11 @@ fn pi_hears_snapshots_under_both_names_and_its_children_are_lost_with_it() {
     user.wait_for("New", "idle");
     assert_eq!(user.tree()[1..], ["  Both: running", "    Old: waiting", "  New: idle"]);
     assert!(!user.journal().contains("private prompt"));
-    nix::sys::signal::kill(nix::unistd::Pid::from_raw(pi.pid().cast_signed()), nix::sys::signal::SIGKILL).unwrap();
+    nix::sys::signal::kill(
+        nix::unistd::Pid::from_raw(pi.pid().cast_signed()),
+        nix::sys::signal::SIGKILL,
+    )
+    .unwrap();
     user.wait_for("Both", "lost");
 }
 
@@ -73,8 +82,10 @@ fn pi_hears_snapshots_under_both_names_and_its_children_are_lost_with_it() {
 fn pi_works_on_with_a_bridge_that_is_missing_crashes_or_never_reads() {
     for bridge in [None, Some("kill -SEGV $$"), Some("while kill -0 $PPID; do sleep 1; done")] {
         let (user, model) = connect("pi", harness::pi::prepare, pi_script());
-        let (broken, source) = (user.sandbox.path("broken"), "home/.pi/agent/extensions/zellij-subagents/bridge.ts");
-        user.sandbox.write(source, user.sandbox.read(source).replace(BRIDGE, broken.to_str().unwrap()));
+        let (broken, source) =
+            (user.sandbox.path("broken"), "home/.pi/agent/extensions/zellij-subagents/bridge.ts");
+        user.sandbox
+            .write(source, user.sandbox.read(source).replace(BRIDGE, broken.to_str().unwrap()));
         if let Some(body) = bridge {
             user.sandbox.write("broken", format!("#!/bin/sh\n{body}\n"));
             std::fs::set_permissions(broken, PermissionsExt::from_mode(0o755)).unwrap();
@@ -91,10 +102,21 @@ fn codex_children_show_once_its_hooks_are_trusted() {
     let wait = json!({"targets": [r#"$found:agent_id\\":\\"([0-9a-f-]{36})"#]});
     let spawn = Step::call("multi_agent_v1.spawn_agent", json!({"message": "[[child]] Check it"}));
     let script = Script::default()
-        .with("main", [spawn, Step::call("multi_agent_v1.wait_agent", wait), Step::text("All finished.")])
-        .with("child", [Step::call("exec_command", json!({"cmd": "echo $((6 * 7))th"})), Step::text("Checked.").after("child")]);
+        .with(
+            "main",
+            [spawn, Step::call("multi_agent_v1.wait_agent", wait), Step::text("All finished.")],
+        )
+        .with(
+            "child",
+            [
+                Step::call("exec_command", json!({"cmd": "echo hello"})),
+                Step::text("Checked.").after("child"),
+            ],
+        );
     let (user, model) = connect("codex", harness::codex::prepare, script);
-    let verdict = || user.doctor().into_iter().find(|check| check["name"] == "Codex").unwrap()["status"].clone();
+    let verdict = || {
+        user.doctor().into_iter().find(|check| check["name"] == "Codex").unwrap()["status"].clone()
+    };
     assert_eq!(verdict(), "fault");
     let screen = Screen::open(&user, "subagents");
     screen.pty.submit("codex");
@@ -105,12 +127,46 @@ fn codex_children_show_once_its_hooks_are_trusted() {
     assert_eq!(verdict(), "ok");
     screen.click("[[child]] Check it");
     screen.pty.wait_for("Back to main agent");
-    screen.pty.wait_for("42th");
+    screen.pty.wait_for("exec_command echo hello");
     screen.click("Back to main agent");
     model.release("child");
     screen.pty.wait_for("All finished.");
     screen.sidebar_loses("Check it");
     assert_eq!(user.wait_for("Check it", "done")["tokens"]["output"], model.billed("child").output);
+}
+
+#[test]
+#[ignore = "needs Codex"]
+fn agents_in_codexs_shared_server_are_unplaced_rather_than_misplaced() {
+    struct Server<'a>(&'a User);
+    impl Drop for Server<'_> {
+        fn drop(&mut self) {
+            let _ = self.0.sandbox.command("codex").args(["app-server", "daemon", "stop"]).output();
+        }
+    }
+    let (user, _model) = connect("codex", harness::codex::prepare, Script::default());
+    let config = "home/.codex/config.toml";
+    user.sandbox.write(
+        config,
+        user.sandbox.read(config).replace("auto_start = false", "auto_start = true"),
+    );
+    let _stopped_at_the_end = Server(&user);
+    let panes = || user.agents().iter().map(|agent| agent["pane"].clone()).collect::<Vec<_>>();
+    for (arguments, expected) in
+        [(&[][..], vec![Value::Null]), (&["--no-daemon"][..], vec![json!(3), Value::Null])]
+    {
+        let codex = Pty::spawn(user.sandbox.command("codex").args(arguments), 120, 40);
+        if arguments.is_empty() {
+            codex.answer("Hooks need review", "2\r");
+        }
+        codex.wait_for("mock");
+        codex.submit("Say something");
+        codex.wait_for("Done.");
+        let mut found = panes();
+        found.sort_by_key(Value::is_null);
+        assert_eq!(found, expected);
+    }
+    assert!(user.doctor().iter().any(|check| text(&check["fix"]).contains("--no-daemon")));
 }
 
 /// A child asks in the harness's own dialog, and is allowed there.
@@ -125,9 +181,19 @@ fn a_child_asks(user: &User, harness: &Pty, child: &str, dialog: (&str, &str)) {
 #[test]
 #[ignore = "needs Gemini CLI"]
 fn gemini_tells_which_child_asks() {
-    let spawn = Step::call("invoke_agent", json!({"agent_name": "generalist", "prompt": "[[child]] Make it"}));
-    let steps = [Step::call("run_shell_command", json!({"command": "touch made.txt"})), Step::call("complete_task", json!({"result": {"response": "Made."}}))];
-    let (user, _model) = connect("gemini", harness::gemini::prepare, Script::default().with("main", then_finish(spawn)).with("child", steps));
+    let spawn = Step::call(
+        "invoke_agent",
+        json!({"agent_name": "generalist", "prompt": "[[child]] Make it"}),
+    );
+    let steps = [
+        Step::call("run_shell_command", json!({"command": "touch made.txt"})),
+        Step::call("complete_task", json!({"result": {"response": "Made."}})),
+    ];
+    let (user, _model) = connect(
+        "gemini",
+        harness::gemini::prepare,
+        Script::default().with("main", then_finish(spawn)).with("child", steps),
+    );
     let gemini = Pty::spawn(&user.sandbox.command("gemini"), 120, 50);
     gemini.wait_for("Type your message");
     a_child_asks(&user, &gemini, "generalist", ("Allow once", "\r"));
@@ -138,7 +204,9 @@ fn gemini_tells_which_child_asks() {
 fn copilot_tells_which_child_asks() {
     let task = json!({"agent_type": "general-purpose", "name": "c", "description": "Make it", "prompt": "[[child]] Go"});
     let touch = Step::call("bash", json!({"command": "touch made.txt", "description": "Touch"}));
-    let script = Script::default().with("main", then_finish(Step::call("task", task))).with("child", [touch]);
+    let script = Script::default()
+        .with("main", then_finish(Step::call("task", task)))
+        .with("child", [touch]);
     let (user, _model) = connect("copilot", harness::copilot::prepare, script);
     let copilot = Pty::spawn(&user.sandbox.command("copilot"), 120, 50);
     copilot.wait_for("commands");
@@ -149,7 +217,9 @@ fn copilot_tells_which_child_asks() {
 #[ignore = "needs Hermes"]
 fn hermes_shows_a_childs_goal() {
     let spawn = Step::call("delegate_task", json!({"goal": "[[child]] Check it"}));
-    let script = Script::default().with("main", then_finish(spawn)).with("child", [Step::text("Checked.").after("child")]);
+    let script = Script::default()
+        .with("main", then_finish(spawn))
+        .with("child", [Step::text("Checked.").after("child")]);
     let (user, model) = connect("hermes", harness::hermes::prepare, script);
     let hermes = Pty::spawn(user.sandbox.command("hermes").arg("chat"), 120, 50);
     hermes.wait_for("❯");
@@ -171,7 +241,15 @@ fn a_claude_childs_mcp_task_stands_under_it_and_its_parent_sees_it() {
         .with("child", [Step::call("mcp__zellij-subagents__update_task", update)]);
     let (user, model) = connect("claude", harness::claude::prepare, script);
     let mut claude = user.sandbox.command("claude");
-    claude.args(["-p", "[[main]] Go", "--permission-mode", "default", "--allowedTools", "mcp__zellij-subagents", "--mcp-config"]);
+    claude.args([
+        "-p",
+        "[[main]] Go",
+        "--permission-mode",
+        "default",
+        "--allowedTools",
+        "mcp__zellij-subagents",
+        "--mcp-config",
+    ]);
     succeeded(&claude.arg(repository("examples/mcp.json")).output().unwrap());
     assert_eq!(user.tree(), ["claude: done", "  Lint it: done", "    lint: lost"]);
     assert!(model.heard("main", "Reading routes.rs"));
@@ -181,7 +259,19 @@ fn a_claude_childs_mcp_task_stands_under_it_and_its_parent_sees_it() {
 #[ignore = "needs Claude Code"]
 fn under_run_a_harness_with_hooks_shows_each_child_once() {
     let spawn = Step::call("Agent", harness::claude::child("Lint it", "child", false));
-    let (user, _model) = connect("claude", harness::claude::prepare, Script::default().with("main", [spawn]));
-    user.ok(&["run", "--", "claude", "-p", "[[main]] Go", "--permission-mode", "default", "--output-format", "stream-json", "--verbose"]);
+    let (user, _model) =
+        connect("claude", harness::claude::prepare, Script::default().with("main", [spawn]));
+    user.ok(&[
+        "run",
+        "--",
+        "claude",
+        "-p",
+        "[[main]] Go",
+        "--permission-mode",
+        "default",
+        "--output-format",
+        "stream-json",
+        "--verbose",
+    ]);
     assert_eq!(user.tree(), ["claude: done", "  Lint it: done"]);
 }

@@ -36,7 +36,10 @@ fn selecting_a_child_moves_opencodes_own_screen() {
     let (user, model) = connect("opencode", opencode::prepare, script);
     let screen = start(&user);
     screen.sidebar_shows("Job inner");
-    assert_eq!(user.tree(), ["opencode: running", "  Job outer: running", "    Job inner: running"]);
+    assert_eq!(
+        user.tree(),
+        ["opencode: running", "  Job outer: running", "    Job inner: running"]
+    );
 
     screen.click("Job inner");
     screen.pty.wait_for("⑂ Job inner");
@@ -53,7 +56,8 @@ fn selecting_a_child_moves_opencodes_own_screen() {
     assert!(user.fails(&["view", &inner]).contains("refused"));
     let shown = || user.journal().matches("\"showing\"").count();
     wait::that("OpenCode to confirm each move", || shown() == 3);
-    let replayed = user.journal().lines().find(|line| line.contains("\"showing\"")).unwrap().to_owned();
+    let replayed =
+        user.journal().lines().find(|line| line.contains("\"showing\"")).unwrap().to_owned();
     user.sandbox.write("state/journal/current.ndjson", format!("{}{replayed}\n", user.journal()));
     model.release("inner");
     screen.pty.wait_for("All finished.");
@@ -64,7 +68,9 @@ fn selecting_a_child_moves_opencodes_own_screen() {
 #[test]
 #[ignore = "needs OpenCode and Zellij"]
 fn one_child_is_cancelled_and_one_is_steered_and_no_sibling_notices() {
-    let three = Step::call("task", task("one")).and_call("task", task("two")).and_call("task", task("three"));
+    let three = Step::call("task", task("one"))
+        .and_call("task", task("two"))
+        .and_call("task", task("three"));
     let script = Script::default()
         .with("main", [three, Step::text("All finished.")])
         .with("one", [Step::call("task", task("below"))])
@@ -110,7 +116,8 @@ fn requests_are_allowed_denied_and_still_answerable_in_opencodes_dialog() {
     screen.sidebar_shows("Allow bash: touch dialog");
     screen.pty.answer("Permission required", "\r");
     user.wait_for("Job child", "done");
-    let made = ["allowed", "denied", "dialog"].map(|file| user.sandbox.project().join(file).exists());
+    let made =
+        ["allowed", "denied", "dialog"].map(|file| user.sandbox.project().join(file).exists());
     assert_eq!(made, [true, false, true]);
     assert!(model.heard("child", "Not that file"));
 }

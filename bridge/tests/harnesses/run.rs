@@ -160,7 +160,8 @@ fn a_missing_command_is_named_and_a_broken_journal_is_not_felt() {
 #[test]
 fn cancel_ends_one_command_even_if_it_ignores_the_request() {
     let user = User::new();
-    let (mut stubborn, helper) = start(&user, "stubborn", "trap '' TERM; sleep 600 & echo $!; wait");
+    let (mut stubborn, helper) =
+        start(&user, "stubborn", "trap '' TERM; sleep 600 & echo $!; wait");
     let (mut sibling, _) = start(&user, "sibling", "echo ready; read _; true");
     user.act(&["cancel", &user.id("stubborn", "running")]);
     assert_eq!(stubborn.wait().unwrap().signal(), Some(Signal::SIGKILL as i32));

@@ -95,7 +95,11 @@ fn an_unanswered_question_is_never_a_yes_and_is_taken_down() {
 fn ask_exits_with_a_persons_answer() {
     let user = User::new();
     for (answer, code) in [("yes", 0), ("no", 1)] {
-        let asking = user.command(&["ask", "Deploy?", "--id", "deploy"]).stdout(Stdio::piped()).spawn().unwrap();
+        let asking = user
+            .command(&["ask", "Deploy?", "--id", "deploy"])
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         user.act(&["answer", &user.id("deploy", "waiting"), answer, "to staging"]);
         let output = asking.wait_with_output().unwrap();
         assert_eq!((output.status.code(), &output.stdout[..]), (Some(code), &b"to staging\n"[..]));

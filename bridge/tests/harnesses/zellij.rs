@@ -15,11 +15,15 @@ pub struct Screen<'a> {
 impl<'a> Screen<'a> {
     pub fn open(user: &'a User, layout: &str) -> Self {
         sandbox::require("zellij");
-        let quiet = "show_startup_tips false\nshow_release_notes false\nsession_serialization false\n";
+        let quiet =
+            "show_startup_tips false\nshow_release_notes false\nsession_serialization false\n";
         user.sandbox.write("home/.config/zellij/config.kdl", quiet);
         user.sandbox.write("home/.bashrc", "PS1='ready> '\n");
         let mut zellij = user.sandbox.command("zellij");
-        zellij.args(["--layout", layout]).env_remove("ZELLIJ_SESSION_NAME").env_remove("ZELLIJ_PANE_ID");
+        zellij
+            .args(["--layout", layout])
+            .env_remove("ZELLIJ_SESSION_NAME")
+            .env_remove("ZELLIJ_PANE_ID");
         let screen = Self { user, pty: Pty::spawn(&zellij, 170, 45) };
         screen.pty.wait_for("ready>");
         screen.sidebar_shows("Agents");
@@ -42,12 +46,16 @@ impl<'a> Screen<'a> {
     /// Waits until the text is nowhere on the screen.
     #[track_caller]
     pub fn loses(&self, gone: &str) {
-        wait::until(|| Some(self.pty.text()).filter(|text| text.contains(gone)).map_or(Ok(()), Err));
+        wait::until(|| {
+            Some(self.pty.text()).filter(|text| text.contains(gone)).map_or(Ok(()), Err)
+        });
     }
 
     #[track_caller]
     pub fn sidebar_loses(&self, gone: &str) {
-        wait::that(&format!("{gone:?} to leave the sidebar"), || !self.sidebar().concat().contains(gone));
+        wait::that(&format!("{gone:?} to leave the sidebar"), || {
+            !self.sidebar().concat().contains(gone)
+        });
     }
 
     /// Clicks the first place on the screen that has the text.
@@ -55,7 +63,8 @@ impl<'a> Screen<'a> {
     pub fn click(&self, wanted: &str) {
         self.pty.wait_for(wanted);
         let screen = self.pty.text();
-        let place = |(row, line): (usize, &str)| Some((line[..line.find(wanted)?].chars().count(), row));
+        let place =
+            |(row, line): (usize, &str)| Some((line[..line.find(wanted)?].chars().count(), row));
         let (column, row) = screen.lines().enumerate().filter_map(place).min().unwrap();
         self.pty.send(&format!("\x1b[<0;{0};{1}M\x1b[<0;{0};{1}m", column + 2, row + 1));
     }
@@ -94,7 +103,9 @@ fn the_users_own_layouts_keep_their_panes_and_have_the_sidebar_in_new_tabs() {
     let bar = r#"pane size=1 borderless=true { plugin location="tab-bar"; }"#;
     let layouts = [
         format!("layout {{\n  {bar}\n  pane\n}}\n"),
-        format!("layout {{\n  default_tab_template {{\n    {bar}\n    children // mine\n  }}\n  tab name=\"one\"\n}}\n"),
+        format!(
+            "layout {{\n  default_tab_template {{\n    {bar}\n    children // mine\n  }}\n  tab name=\"one\"\n}}\n"
+        ),
         "layout {\r\n  tab split_direction=\"vertical\" { pane; pane; }\r\n}".to_owned(),
     ];
     for layout in layouts {
