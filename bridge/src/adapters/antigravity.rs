@@ -4,7 +4,8 @@ use serde_json::Value;
 use subagents_core::event::{About, Fact};
 
 use super::Support::Unverified;
-use super::facts::{self, Facts, Translator, label, word};
+use super::facts::{self, Facts, Translator};
+use super::values::{label, word};
 use super::{Abilities, Adapter};
 
 pub const ADAPTER: Adapter = Adapter {
@@ -32,7 +33,7 @@ impl Translator for Stream {
         let fields = Some(&line[event]).filter(|inner| inner.is_object()).unwrap_or(line);
         match event {
             "init" => {
-                facts.describe(None, About { model: label(&fields["model"]), ..About::default() })
+                facts.describe(None, About { model: label(&fields["model"]), ..About::default() });
             }
             "step_update" => self.step(fields, facts),
             "result" => {

@@ -1,33 +1,18 @@
-//! What adapters share: gathering facts from JSON whose shape may change with any release.
+//! Gathering an adapter's facts, and recording them.
 
 use serde_json::Value;
 use subagents_core::event::{
     About, Ending, Fact, Origin, Question, Tokens, ToolEnd, ToolStart, Usage,
 };
-use subagents_core::id::fingerprint;
 use subagents_core::limits::{MESSAGE_BYTES, TOOL_TEXT_BYTES};
 use subagents_core::text;
-use subagents_core::transcript::{Body, Edit};
 
 use super::Hooked;
+use super::values::{label, plain, summary};
 use crate::door::request;
 use crate::journal::Journal;
 use crate::origin::{self, Told};
 use crate::{clock, problems};
-
-/// The names that harnesses give a tool's main argument, the most telling first.
-const MAIN_ARGUMENTS: [&str; 10] = [
-    "command",
-    "cmd",
-    "pattern",
-    "file_path",
-    "filePath",
-    "path",
-    "dir_path",
-    "url",
-    "query",
-    "skill",
-];
 
 /// Turns a stream of JSON lines into facts. An agent of `None` is the one that the stream is of.
 pub trait Translator: Send {
@@ -162,94 +147,6 @@ impl Facts {
 pub fn unknown_fields<'a>(fields: impl Iterator<Item = &'a String>, known: &str) -> Vec<String> {
     let new = fields.filter(|field| !known.split_whitespace().any(|known| known == *field));
     new.take(8).map(|field| format!("field {field}")).collect()
-}
-
-/// A string's text; anything else reads as empty.
-pub fn word(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub fn label(value: &Value) -> Option<String> {
-    value.as_str().map(text::label).filter(|label| !label.is_empty())
-}
-
-/// Where a child has no label but its prompt, the start of that stands in, and no more.
-pub fn headline(prompt: &Value) -> Option<String> {
-    let line = word(prompt).lines().find(|line| !line.trim().is_empty())?;
-    Some(text::fit(&text::label(line), 80, "…"))
-}
-
-/// A string, the text of a list of parts, or else JSON.
-pub fn plain(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        Value::Array(parts) => {
-            parts.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n")
-        }
-        other => other.to_string(),
-    }
-}
-
-/// JSON that some harnesses put inside a string.
-pub fn unpacked(value: &Value) -> Value {
-    value.as_str().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_else(|| value.clone())
-}
-
-pub fn summary(input: &Value) -> String {
-    MAIN_ARGUMENTS.iter().find_map(|name| label(&input[name])).unwrap_or_default()
-}
-
-/// A tool's arguments, one a line.
-pub fn arguments(input: &Value) -> String {
-    let Some(fields) = input.as_object() else { return plain(input) };
-    let line = |(name, value): (_, &Value)| match value {
-        Value::String(text) => format!("{name}: {text}"),
-        other => format!("{name}: {other}"),
-    };
-    fields.iter().map(line).collect::<Vec<_>>().join("\n")
-}
-
-/// An id for something that its harness gives none.
-pub fn id_of(parts: &[&str]) -> String {
-    format!("{:016x}", fingerprint(&parts.iter().map(|part| part.as_bytes()).collect::<Vec<_>>()))
-}
-
-/// From a count of input tokens that includes the cached ones.
-pub fn inclusive(input: &Value, output: &Value, cache_read: &Value, cache_write: &Value) -> Tokens {
-    let (cache_read, cache_write) = (cache_read.as_u64(), cache_write.as_u64());
-    let cached = cache_read.unwrap_or(0).saturating_add(cache_write.unwrap_or(0));
-    let input = input.as_u64().map(|all| all.saturating_sub(cached));
-    Tokens { input, output: output.as_u64(), cache_read, cache_write }
-}
-
-/// From a count of input tokens that leaves the cached ones out.
-pub fn exclusive(input: &Value, output: &Value, cache_read: &Value, cache_write: &Value) -> Tokens {
-    Tokens { input: input.as_u64(), ..inclusive(input, output, cache_read, cache_write) }
-}
-
-/// A tool call in a transcript. Each change is the text before and the text after.
-pub fn call(id: &Value, name: &Value, input: &Value, changes: &[(&Value, &Value)]) -> Body {
-    let summary = summary(input);
-    let edit = |(before, after): &(&Value, &Value)| {
-        Some(Edit {
-            path: summary.clone(),
-            before: word(before).to_owned(),
-            after: after.as_str()?.to_owned(),
-        })
-    };
-    let edits = changes.iter().filter_map(edit).collect();
-    Body::ToolCall {
-        id: word(id).to_owned(),
-        name: word(name).to_owned(),
-        summary,
-        input: arguments(input),
-        edits,
-    }
 }
 
 fn message(value: &Value) -> Option<String> {

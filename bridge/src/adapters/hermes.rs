@@ -7,8 +7,8 @@ use anyhow::Result;
 use serde_json::Value;
 use subagents_core::event::{About, Ending, Fact, Parent, Question, Status, Tokens, View};
 
-use super::Support::Yes;
-use super::facts::{self, Facts, Translator, label, word};
+use super::facts::{self, Facts, Translator};
+use super::values::{self, label, word};
 use super::{Abilities, Adapter};
 use crate::paths;
 use crate::setup::edits::{self, yaml};
@@ -20,15 +20,7 @@ pub const ADAPTER: Adapter = Adapter {
     tested: Some("0.19.0"),
     programs: &["hermes"],
     daemon_words: &["gateway"],
-    abilities: Abilities {
-        children: Yes,
-        nesting: Yes,
-        tools: Yes,
-        questions: Yes,
-        tokens: Yes,
-        view: Yes,
-        ..Abilities::NONE
-    },
+    abilities: Abilities::WATCH_ONLY,
     own_controls: "Hermes's own dialog, or /stop in its pane",
     listener: Some(facts::boxed::<Hooks>),
     integration: Some(Integration {
@@ -134,7 +126,7 @@ impl Translator for Hooks {
             // The end of a turn. A batch's `subagent_stop`s all wait for its slowest child.
             "on_session_end" if agent.is_none() => facts.tell(None, Fact::Status(Status::Idle)),
             "on_session_end" if hook["completed"] == true => {
-                facts.end(agent, Ending::Done, &Value::Null)
+                facts.end(agent, Ending::Done, &Value::Null);
             }
             "post_api_request" => {
                 let (session, used) = (self.session(agent), &hook["usage"]);
@@ -142,7 +134,7 @@ impl Translator for Hooks {
                     .map(|kind| &used[format!("{kind}_tokens")]);
                 *session = Session {
                     tokens: session.tokens
-                        + facts::exclusive(kinds[0], kinds[1], kinds[2], kinds[3]),
+                        + values::exclusive(kinds[0], kinds[1], kinds[2], kinds[3]),
                     error: Value::Null,
                 };
                 facts.tokens(agent, session.tokens, None);
@@ -175,7 +167,7 @@ impl Translator for Hooks {
                 );
             }
             "post_approval_response" => {
-                facts.tell(agent, Fact::Settled { key: format!("for {call}") })
+                facts.tell(agent, Fact::Settled { key: format!("for {call}") });
             }
             other => facts.ignore(other, "on_session_end pre_approval_request"),
         }

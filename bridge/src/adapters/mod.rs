@@ -12,6 +12,7 @@ mod opencode;
 mod pi;
 pub mod records;
 mod snapshots;
+mod values;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -86,11 +87,13 @@ impl Adapter {
     };
 }
 
+type Dated = Vec<(Time, Fact)>;
+
 /// Reads what the harness writes to disk but does not report.
 #[derive(Clone, Copy)]
 pub struct Observer {
     /// What is new about the first agent, given the agents of its pane.
-    pub read: fn(&Agent, &[Agent]) -> Vec<(Time, Fact)>,
+    pub read: fn(&Agent, &[Agent]) -> Dated,
     /// The files whose change calls for another `read`.
     pub files: fn(&Agent) -> Vec<PathBuf>,
 }
@@ -118,6 +121,13 @@ pub struct Abilities {
 
 impl Abilities {
     const NONE: Self = Self::all(Support::No);
+    /// It tells everything, and takes no orders.
+    const WATCH_ONLY: Self = Self {
+        answer: Support::No,
+        steer: Support::No,
+        cancel: Support::No,
+        ..Self::all(Support::Yes)
+    };
 
     const fn all(each: Support) -> Self {
         Self {

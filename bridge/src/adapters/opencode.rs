@@ -6,8 +6,9 @@ use serde_json::Value;
 use subagents_core::event::{About, Ending, Fact, Tokens, View};
 
 use super::Support::Yes;
-use super::facts::{self, Facts, Translator, label, word};
+use super::facts::{self, Facts, Translator};
 use super::snapshots::Snapshots;
+use super::values::{self, label, word};
 use super::{Abilities, Adapter};
 use crate::paths;
 use crate::setup::edits::json::Listed;
@@ -70,7 +71,7 @@ impl Translator for Stream {
                 let reasoning = Tokens { output: used["reasoning"].as_u64(), ..Tokens::default() };
                 self.tokens = self.tokens
                     + reasoning
-                    + facts::exclusive(
+                    + values::exclusive(
                         &used["input"],
                         &used["output"],
                         &cache["read"],
@@ -82,7 +83,7 @@ impl Translator for Stream {
             }
             "error" => {
                 facts.failure =
-                    label(&line["error"]["data"]["message"]).or(label(&line["error"]["name"]))
+                    label(&line["error"]["data"]["message"]).or(label(&line["error"]["name"]));
             }
             other => facts.ignore(other, ""),
         }

@@ -6,9 +6,8 @@ use serde_json::Value;
 use subagents_core::event::View;
 use subagents_core::transcript::Body;
 
-use super::Support::Yes;
-use super::facts::{self, items, plain, word};
 use super::snapshots::Snapshots;
+use super::values::{self, items, plain, word};
 use super::{Abilities, Adapter, records};
 use crate::paths;
 use crate::setup::{Integration, Part};
@@ -18,15 +17,7 @@ pub const ADAPTER: Adapter = Adapter {
     title: "pi",
     tested: Some("1.10.0"),
     programs: &["pi"],
-    abilities: Abilities {
-        children: Yes,
-        nesting: Yes,
-        tools: Yes,
-        questions: Yes,
-        tokens: Yes,
-        view: Yes,
-        ..Abilities::NONE
-    },
+    abilities: Abilities::WATCH_ONLY,
     own_controls: "Esc in pi's pane, which stops the whole turn",
     listener: Some(|| Snapshots::boxed("pi", View::None)),
     transcript: Some(|line| records::entries(line, bodies)),
@@ -80,7 +71,7 @@ fn part(part: &Value) -> Option<Body> {
     match word(&part["type"]) {
         "text" => Some(Body::Reply { text: word(&part["text"]).to_owned() }),
         "thinking" => Some(Body::Thinking { text: word(&part["thinking"]).to_owned() }),
-        "toolCall" => Some(facts::call(&part["id"], &part["name"], input, &changes)),
+        "toolCall" => Some(values::call(&part["id"], &part["name"], input, &changes)),
         _ => None,
     }
 }

@@ -7,7 +7,8 @@ use subagents_core::event::{
     About, Action, Ending, Fact, Parent, Question, Status, Usage, Verb, View,
 };
 
-use super::facts::{self, Facts, Translator, items, label, word};
+use super::facts::{Facts, Translator};
+use super::values::{self, items, label, word};
 
 pub struct Snapshots {
     harness: &'static str,
@@ -146,7 +147,7 @@ fn questions(agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
         let (key, answerable) = (word(&asked["key"]).to_owned(), asked["answerable"] == true);
         if answerable {
             let in_full =
-                format!("{}\n{}", word(&asked["text"]), facts::arguments(&asked["input"]));
+                format!("{}\n{}", word(&asked["text"]), values::arguments(&asked["input"]));
             facts.requests.push((agent.map(str::to_owned), key.clone(), in_full));
         }
         let text = label(&asked["text"]).unwrap_or_default();

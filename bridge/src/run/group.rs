@@ -45,7 +45,7 @@ impl Group {
         // Only now, so that the command inherits what our caller ignores, as under `nohup`.
         let mut signals = Signals::new(PASSED_ON.map(|signal| signal as i32))?;
         std::thread::spawn(move || {
-            signals.forever().for_each(|signal| _ = killpg(id, Signal::try_from(signal).ok()))
+            signals.forever().for_each(|signal| _ = killpg(id, Signal::try_from(signal).ok()));
         });
         let stdout =
             child.stdout.take().ok_or_else(|| io::Error::other("the output is not piped"))?;
@@ -73,7 +73,7 @@ impl Group {
                 Ok(WaitStatus::Stopped(_, SIGTTIN | SIGTTOU))
                     if pass_terminal(getpgrp(), self.id) =>
                 {
-                    _ = killpg(self.id, SIGCONT)
+                    _ = killpg(self.id, SIGCONT);
                 }
                 // Job control: a shell must see us stop too. Our SIGCONT is passed on.
                 Ok(WaitStatus::Stopped(_, SIGTSTP | SIGTTIN | SIGTTOU)) => {

@@ -47,7 +47,7 @@ fn write_all(mut bytes: &[u8]) -> nix::Result<()> {
         match nix::unistd::write(&out, bytes) {
             Ok(written) => bytes = &bytes[written..],
             Err(Errno::EAGAIN | Errno::EINTR) => {
-                _ = poll(&mut [PollFd::new(out.as_fd(), PollFlags::POLLOUT)], PollTimeout::NONE)
+                _ = poll(&mut [PollFd::new(out.as_fd(), PollFlags::POLLOUT)], PollTimeout::NONE);
             }
             Err(error) => return Err(error),
         }

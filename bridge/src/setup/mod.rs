@@ -109,7 +109,7 @@ fn on_path(program: &str) -> impl Iterator<Item = PathBuf> {
 /// The shell command of a hook. Some harnesses block a tool when its hook fails, so a bridge
 /// that is missing or has crashed must look like one with nothing to say.
 pub fn hook_command(bridge: &Path, harness: &str) -> String {
-    bridge_command(bridge, "hook", harness) + edits::json::HARMLESS
+    bridge_command(bridge, "hook", harness) + edits::hooks::HARMLESS
 }
 
 fn bridge_command(bridge: &Path, command: &str, harness: &str) -> String {

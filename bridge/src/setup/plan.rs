@@ -116,8 +116,10 @@ impl Change {
             "{} changed after it was read, and was left as it is; run this again",
             path.display()
         );
-        let untouched =
-            |bytes: &&[u8]| self.whole && receipts.get(path).is_some_and(|r| r.describes(bytes));
+        let untouched = |bytes: &&[u8]| {
+            (self.whole || self.after == self.original)
+                && receipts.get(path).is_some_and(|r| r.describes(bytes))
+        };
         let worth_keeping = self.before.as_deref().filter(|bytes| !untouched(bytes));
         let backup = worth_keeping.map(|bytes| write::back_up(path, bytes)).transpose()?;
         receipts.note_folders(path);

@@ -13,6 +13,9 @@ use crate::door::request::{self, Request};
 use crate::present::Present;
 use crate::{clock, lookup, process};
 
+/// Tells these questions from a harness's own, which its dialog or its extension settles.
+pub const KEY_PREFIX: &str = "ask-";
+
 pub enum Outcome {
     /// With whatever the person added.
     Answered {
@@ -48,7 +51,7 @@ impl Gate {
                 .filter(|row| id.len() >= 6 || lookup::source_id(row) == Some(id)),
             None => tasks.caller.as_ref(),
         };
-        let key = format!("ask-{}-{}", std::process::id(), clock::now().0);
+        let key = format!("{KEY_PREFIX}{}-{}", std::process::id(), clock::now().0);
         let (from, agent) = match row {
             Some(row) => (row.origin.clone(), row.source_id.clone()),
             None => {

@@ -39,16 +39,16 @@ fn pi_children_show_in_the_sidebar_and_open_in_the_viewer() {
     let (user, model) = connect("pi", harness::pi::prepare, pi_script());
     let screen = Screen::open(&user, "subagents");
     screen.pty.submit("pi '[[main]] Go'");
-    screen.sidebar_shows("Review two");
+    screen.pty.wait_rows(&["Review two"]);
     model.reach("children");
-    screen.click("Review one");
+    screen.pty.click("Review one");
     screen.pty.wait_for("Back to main agent");
     screen.pty.wait_for("A private prompt");
     model.release("children");
     screen.pty.wait_for("The first report");
-    screen.click("Back to main agent");
+    screen.pty.click("Back to main agent");
     screen.pty.wait_for("All finished.");
-    screen.sidebar_loses("worker");
+    screen.pty.wait_no_row("worker");
     user.wait_for("pi", "idle");
     assert_eq!(user.tree(), ["pi: idle", "  worker: done", "  worker: done"]);
     assert!(!user.journal().contains("private prompt") && !user.journal().contains("first report"));
@@ -125,13 +125,13 @@ fn codex_children_show_once_its_hooks_are_trusted() {
     screen.pty.submit("[[main]] Go");
     model.reach("child");
     assert_eq!(verdict(), "ok");
-    screen.click("[[child]] Check it");
+    screen.pty.click("[[child]] Check it");
     screen.pty.wait_for("Back to main agent");
     screen.pty.wait_for("exec_command echo hello");
-    screen.click("Back to main agent");
+    screen.pty.click("Back to main agent");
     model.release("child");
     screen.pty.wait_for("All finished.");
-    screen.sidebar_loses("Check it");
+    screen.pty.wait_no_row("Check it");
     assert_eq!(user.wait_for("Check it", "done")["tokens"]["output"], model.billed("child").output);
 }
 

@@ -1,5 +1,6 @@
 //! Harnesses, reporters and set-up, through the command line.
 
+mod captures;
 mod doctor;
 mod kit;
 mod live;

@@ -1,8 +1,14 @@
 //! Real OpenCode in real Zellij: native navigation, and a person's orders.
 
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+use std::time::Duration;
+
 use serde_json::{Value, json};
+use subagents_core::event::Origin;
 use testkit::harness::opencode::{self, READY};
 use testkit::{Script, Step, wait};
+use zellij_subagents::clock;
 
 use crate::kit::User;
 use crate::live::connect;
@@ -35,19 +41,22 @@ fn selecting_a_child_moves_opencodes_own_screen() {
         .with("inner", [Step::text("Checked.").after("inner")]);
     let (user, model) = connect("opencode", opencode::prepare, script);
     let screen = start(&user);
-    screen.sidebar_shows("Job inner");
+    screen.pty.wait_rows(&["Job inner"]);
     assert_eq!(
         user.tree(),
         ["opencode: running", "  Job outer: running", "    Job inner: running"]
     );
 
-    screen.click("Job inner");
+    // The first mention is the line of the call that started it.
+    screen.pty.wait_rows(&["task Job inner", "Job inner"]);
+    let (column, row) = screen.pty.find("task Job inner");
+    screen.pty.click_at((column + 2, row + 1));
     screen.pty.wait_for("⑂ Job inner");
     screen.pty.wait_for("[[inner]] Work");
     // By hand, one level up: the header follows.
     screen.pty.send("\x1b[A");
     screen.pty.wait_for("⑂ Job outer");
-    screen.click(BACK);
+    screen.pty.click(BACK);
     screen.loses(BACK);
     screen.pty.wait_for("[[main]] Go");
 
@@ -61,7 +70,7 @@ fn selecting_a_child_moves_opencodes_own_screen() {
     user.sandbox.write("state/journal/current.ndjson", format!("{}{replayed}\n", user.journal()));
     model.release("inner");
     screen.pty.wait_for("All finished.");
-    screen.sidebar_loses("Job outer");
+    screen.pty.wait_no_row("Job outer");
     assert_eq!(shown(), 4);
 }
 
@@ -86,9 +95,9 @@ fn one_child_is_cancelled_and_one_is_steered_and_no_sibling_notices() {
     user.wait_for("Job one", "cancelled");
     user.wait_for("Job below", "cancelled");
     user.act(&["steer", &user.id("Job two", "running"), "Skip the vendored code"]);
-    screen.click("Job two");
+    user.act(&["view", &user.id("Job two", "running")]);
     screen.pty.wait_for("Skip the vendored code");
-    screen.click(BACK);
+    screen.pty.click(BACK);
     assert!(!user.journal().contains("delivered"));
     ["two", "three"].into_iter().for_each(|gate| model.release(gate));
 
@@ -108,16 +117,48 @@ fn requests_are_allowed_denied_and_still_answerable_in_opencodes_dialog() {
         .with("child", [bash("touch allowed"), bash("touch denied"), bash("touch dialog")]);
     let (user, model) = connect("opencode", opencode::prepare, script);
     let screen = start(&user);
-    screen.sidebar_shows("Allow bash: touch allowed");
+    screen.pty.wait_rows(&["Allow bash: touch allowed"]);
     let child = user.id("Job child", "waiting");
     user.act(&["answer", &child, "yes"]);
-    screen.sidebar_shows("Allow bash: touch denied");
+    screen.pty.wait_rows(&["Allow bash: touch denied"]);
     user.act(&["answer", &child, "no", "Not that file"]);
-    screen.sidebar_shows("Allow bash: touch dialog");
+    screen.pty.wait_rows(&["Allow bash: touch dialog"]);
     screen.pty.answer("Permission required", "\r");
     user.wait_for("Job child", "done");
     let made =
         ["allowed", "denied", "dialog"].map(|file| user.sandbox.project().join(file).exists());
     assert_eq!(made, [true, false, true]);
     assert!(model.heard("child", "Not that file"));
+}
+
+#[test]
+fn a_request_to_navigate_expires() {
+    let user = User::new();
+    let mut listener = user
+        .command(&["listen", "opencode"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let to = Origin {
+        session: Some("work".into()),
+        pane: Some(3),
+        harness: "opencode".into(),
+        root: "r".into(),
+        ..Origin::default()
+    };
+    // The order that is not stale is dated ahead, so that a slow machine cannot age it.
+    for (agent, at) in [
+        ("stale", clock::now() - Duration::from_secs(6)),
+        ("fresh", clock::now() + Duration::from_secs(600)),
+    ] {
+        let letter = json!({"v": 1, "at": at, "to": to, "agent": agent, "order": "navigate"});
+        user.sandbox
+            .write(format!("state/door/orders/{}.{agent}", to.id(None)), letter.to_string());
+    }
+    let snapshot = json!({"root": "r", "main": {"status": "idle"}, "agents": []});
+    writeln!(listener.stdin.as_ref().unwrap(), "{snapshot}").unwrap();
+    let first = BufReader::new(listener.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    assert!(first.contains("fresh"), "{first}");
+    assert!(listener.wait().unwrap().success());
 }

@@ -27,4 +27,6 @@ trust_level = "trusted"
 "#
     );
     sandbox.write("home/.codex/config.toml", config);
+    let no_updater = r#"{"updater": {"autoUpdateEnabled": false}}"#;
+    sandbox.write("home/.codex/app-server-daemon/settings.json", no_updater);
 }

@@ -13,6 +13,7 @@ use subagents_core::{limits, text};
 
 use super::records;
 use super::transcript::Line;
+use crate::tasks::ask;
 use crate::{clock, files};
 
 /// One message's records lie close together, so only this many messages need to be told apart.
@@ -58,7 +59,8 @@ fn session_file(main: &Agent) -> Option<PathBuf> {
 }
 
 fn answered(agent: &Agent, around: &[Agent]) -> Option<(Time, Fact)> {
-    let question = agent.question.as_ref()?;
+    let question =
+        agent.question.as_ref().filter(|asked| !asked.key.starts_with(ask::KEY_PREFIX))?;
     let main_id = agent.origin.id(None);
     let main = around.iter().find(|main| main.id == main_id)?;
     let closed = records::no_dialog_since(&session_file(main)?)?;

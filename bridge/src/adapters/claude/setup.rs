@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::paths;
+use crate::setup::edits::hooks::Hooks;
 use crate::setup::edits::{self, json};
 use crate::setup::{Integration, Obstacle, Part};
 
@@ -19,7 +20,7 @@ fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
     let seconds = |event: &str| if event == "PermissionRequest" { 86_400 } else { 5 };
     vec![Part::entry(
         home.join("settings.json"),
-        json::Hooks::new(bridge, "claude", super::EVENTS, seconds),
+        Hooks::new(bridge, "claude", super::EVENTS, seconds),
     )]
 }
 

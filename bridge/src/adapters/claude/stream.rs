@@ -6,7 +6,8 @@ use serde_json::Value;
 use subagents_core::event::{About, Ending, Fact, Parent, View};
 
 use super::records;
-use crate::adapters::facts::{self, Facts, Translator, items, label, word};
+use crate::adapters::facts::{Facts, Translator};
+use crate::adapters::values::{self, items, label, word};
 
 const WRITERS: &[&str] = &["Edit", "MultiEdit", "Write"];
 
@@ -28,14 +29,14 @@ impl Translator for Stream {
                 let (read, written) =
                     (&used["cache_read_input_tokens"], &used["cache_creation_input_tokens"]);
                 let tokens =
-                    facts::exclusive(&used["input_tokens"], &used["output_tokens"], read, written);
+                    values::exclusive(&used["input_tokens"], &used["output_tokens"], read, written);
                 // The cost includes its children's, for whom the stream has no totals.
                 facts.tokens(None, tokens, line["total_cost_usd"].as_f64());
                 let reason = label(&line["result"]).or(label(&line["subtype"]));
                 facts.failure = reason.filter(|_| line["is_error"] == true);
             }
             other => {
-                facts.ignore(other, "stream_event rate_limit_event tool_progress tool_use_summary")
+                facts.ignore(other, "stream_event rate_limit_event tool_progress tool_use_summary");
             }
         }
     }
@@ -47,7 +48,7 @@ impl Stream {
         let child = task.filter(|task| self.children.values().any(|child| child == task));
         match word(&line["subtype"]) {
             "init" => {
-                facts.describe(None, About { model: label(&line["model"]), ..About::default() })
+                facts.describe(None, About { model: label(&line["model"]), ..About::default() });
             }
             // Background shell commands are tasks too.
             "task_started" if line["task_type"] == "local_agent" && task.is_some() => {

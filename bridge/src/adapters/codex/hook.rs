@@ -7,7 +7,8 @@ use serde_json::Value;
 use subagents_core::event::{About, Ending, Fact, Parent, Status, View};
 use subagents_core::names;
 
-use crate::adapters::facts::{self, Facts, label, word};
+use crate::adapters::facts::Facts;
+use crate::adapters::values::{self, label, word};
 use crate::adapters::{Hooked, records};
 use crate::clock;
 
@@ -32,7 +33,7 @@ pub fn translate(json: &str) -> Result<Hooked> {
         ("SubagentStart", Some(_)) => facts.tell(agent, Fact::Start(about_child(&hook, root))),
         // A child that has ended can be given more to do.
         ("UserPromptSubmit", _) => {
-            let activity = agent.and(facts::headline(&hook["prompt"]));
+            let activity = agent.and(values::headline(&hook["prompt"]));
             facts.tell(agent, Fact::Start(About { activity, ..about(&hook) }));
             facts.tell(agent, Fact::Status(Status::Running));
             facts.prompt(agent, &hook["prompt"]);
@@ -43,7 +44,7 @@ pub fn translate(json: &str) -> Result<Hooked> {
             spawned(&hook, agent, &mut facts);
         }
         ("PermissionRequest", _) => {
-            facts.permission(agent, &clock::now().0.to_string(), short(tool), input)
+            facts.permission(agent, &clock::now().0.to_string(), short(tool), input);
         }
         ("Stop", None) => {
             facts.reply(None, &hook["last_assistant_message"]);
@@ -98,7 +99,7 @@ fn spawned(hook: &Value, parent: Option<&str>, facts: &mut Facts) {
     if short(word(&hook["tool_name"])) != "spawn_agent" {
         return;
     }
-    let response = facts::unpacked(&hook["tool_response"]);
+    let response = values::unpacked(&hook["tool_response"]);
     let Some(child) = response["agent_id"].as_str() else { return };
     let role = label(&hook["tool_input"]["agent_type"]).filter(|kind| !names::is_generic(kind));
     let about = About {

@@ -10,10 +10,11 @@ use anyhow::Result;
 use serde_json::Value;
 use subagents_core::event::Tokens;
 
-use super::Support::Yes;
-use super::facts::{self, items};
+use super::facts;
+use super::values::{self, items};
 use super::{Abilities, Adapter, Observer, records};
 use crate::paths;
+use crate::setup::edits::hooks::Hooks;
 use crate::setup::edits::{self, json};
 use crate::setup::{Integration, Obstacle, Part};
 
@@ -23,15 +24,7 @@ pub const ADAPTER: Adapter = Adapter {
     tested: Some("0.177.3"),
     programs: &["codex"],
     daemon_words: &["app-server"],
-    abilities: Abilities {
-        children: Yes,
-        nesting: Yes,
-        tools: Yes,
-        questions: Yes,
-        tokens: Yes,
-        view: Yes,
-        ..Abilities::NONE
-    },
+    abilities: Abilities::WATCH_ONLY,
     own_controls: "Codex's own dialog, or its list of agents (← in its pane)",
     hook: Some(hook::translate),
     stream: Some(facts::boxed::<stream::Stream>),
@@ -60,11 +53,11 @@ const EVENTS: &[&str] = &[
 
 fn tokens(used: &Value) -> Tokens {
     let (read, written) = (&used["cached_input_tokens"], &used["cache_write_input_tokens"]);
-    facts::inclusive(&used["input_tokens"], &used["output_tokens"], read, written)
+    values::inclusive(&used["input_tokens"], &used["output_tokens"], read, written)
 }
 
 fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
-    vec![Part::entry(home.join("hooks.json"), json::Hooks::new(bridge, "codex", EVENTS, |_| 3))]
+    vec![Part::entry(home.join("hooks.json"), Hooks::new(bridge, "codex", EVENTS, |_| 3))]
 }
 
 /// Trust is the user's to give: we only read whether they have.
@@ -85,9 +78,8 @@ fn obstacle(home: &Path) -> Result<Option<Obstacle>> {
     let mut places = Vec::new();
     for event in EVENTS {
         for (group, entries) in items(&hooks["hooks"][event]).iter().enumerate() {
-            let ours = items(&entries["hooks"])
-                .iter()
-                .position(|hook| json::Hooks::is_ours(hook, "codex"));
+            let ours =
+                items(&entries["hooks"]).iter().position(|hook| Hooks::is_ours(hook, "codex"));
             places.extend(
                 ours.map(|hook| format!("hooks.json:{}:{group}:{hook}", event.to_lowercase())),
             );

@@ -6,8 +6,8 @@ use subagents_core::time::Time;
 use subagents_core::transcript::Body;
 use subagents_core::tree::Agent;
 
-use crate::adapters::facts::{self, items, plain, word};
 use crate::adapters::records;
+use crate::adapters::values::{self, items, plain, word};
 
 /// Tokens, and the two endings for which no hook fires: an API error and a denied request.
 pub fn observe(agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
@@ -35,7 +35,7 @@ pub fn observe(agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
 /// The provider's own words, if the message is its JSON.
 fn error(event: &Value) -> Value {
     let message = &event["error"]["message"];
-    facts::unpacked(message).pointer("/error/message").unwrap_or(message).clone()
+    values::unpacked(message).pointer("/error/message").unwrap_or(message).clone()
 }
 
 pub fn bodies(line: &Value) -> Vec<Body> {
@@ -49,14 +49,14 @@ pub fn bodies(line: &Value) -> Vec<Body> {
         ("reasoning", _) if !items(&event["summary"]).is_empty() => {
             Body::Thinking { text: plain(&event["summary"]) }
         }
-        ("function_call", _) => facts::call(
+        ("function_call", _) => values::call(
             &event["call_id"],
             &event["name"],
-            &facts::unpacked(&event["arguments"]),
+            &values::unpacked(&event["arguments"]),
             &[],
         ),
         ("custom_tool_call", _) => {
-            facts::call(&event["call_id"], &event["name"], &event["input"], &[])
+            values::call(&event["call_id"], &event["name"], &event["input"], &[])
         }
         ("function_call_output" | "custom_tool_call_output", _) => result(event),
         ("turn_aborted", _) => Body::Notice { text: "The turn was interrupted.".into() },

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use subagents_core::event::{About, Ending, Fact, Tokens, View};
 
-use crate::adapters::facts::{self, Facts, Translator, items, label, word};
+use crate::adapters::facts::{Facts, Translator};
+use crate::adapters::values::{self, items, label, word};
 
 #[derive(Default)]
 pub struct Stream {
@@ -17,7 +18,7 @@ impl Translator for Stream {
     fn line(&mut self, line: &Value, facts: &mut Facts) {
         match word(&line["type"]) {
             "thread.started" | "turn.started" | "item.updated" | "error" => {
-                facts.tell(None, Fact::Alive)
+                facts.tell(None, Fact::Alive);
             }
             "item.started" => self.item(&line["item"], false, facts),
             "item.completed" => self.item(&line["item"], true, facts),
@@ -60,7 +61,7 @@ fn children(call: &Value, facts: &mut Facts) {
     for id in items(&call["receiver_thread_ids"]).iter().filter_map(Value::as_str) {
         let (child, state) = (Some(id), &call["agents_states"][id]);
         if call["tool"] == "spawn_agent" {
-            let (activity, spawned_by) = (facts::headline(&call["prompt"]), label(&call["id"]));
+            let (activity, spawned_by) = (values::headline(&call["prompt"]), label(&call["id"]));
             facts.tell(
                 child,
                 Fact::Start(About {

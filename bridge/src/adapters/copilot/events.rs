@@ -6,8 +6,9 @@ use subagents_core::event::{About, Ending, Fact, Parent, Status, View};
 use subagents_core::time::Time;
 use subagents_core::tree::Agent;
 
-use crate::adapters::facts::{self, Facts, Translator, label, word};
+use crate::adapters::facts::{Facts, Translator};
 use crate::adapters::records;
+use crate::adapters::values::{self, label, word};
 
 /// The families of events that tell us nothing beyond the ones that are read.
 const QUIET: &str = "session assistant tool model subagent system hook permission user skill";
@@ -23,7 +24,7 @@ pub fn observe(agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
         match word(&event["type"]) {
             "subagent.started" => facts.describe(own, about(&event["data"])),
             "session.usage_record" => {
-                let reply = facts::inclusive(
+                let reply = values::inclusive(
                     &used["inputTokens"],
                     &used["outputTokens"],
                     &used["cacheReadTokens"],
@@ -33,7 +34,7 @@ pub fn observe(agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
                 count.usage.context = Some(reply.total());
             }
             "abort" | "session.error" if own.is_none() => {
-                facts.tell(None, Fact::Status(Status::Idle))
+                facts.tell(None, Fact::Status(Status::Idle));
             }
             _ => _ = unhooked(event, own, facts),
         }
@@ -89,7 +90,7 @@ impl Translator for Stream {
             "user.message" => facts.prompt(agent, &data["content"]),
             "assistant.message" => facts.reply(agent, &data["content"]),
             "tool.execution_start" => {
-                facts.tool_start(agent, call, word(&data["toolName"]), &data["arguments"])
+                facts.tool_start(agent, call, word(&data["toolName"]), &data["arguments"]);
             }
             "tool.execution_complete" => match data["success"] == false {
                 true => facts.tool_end(agent, call, true, &data["error"]["message"]),

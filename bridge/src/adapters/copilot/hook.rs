@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use subagents_core::event::{About, Ending, Fact, Parent, Question, Status, View};
 use subagents_core::registry::GroupId;
 
-use crate::adapters::facts::{self, Facts, label, word};
+use crate::adapters::facts::Facts;
+use crate::adapters::values::{self, label, word};
 use crate::adapters::{Hooked, records};
 use crate::present::Present;
 use crate::{files, origin, paths};
@@ -77,7 +78,7 @@ fn ties() -> PathBuf {
 
 /// A file in which one hook leaves a fact for a later one. The log has them too, but is written late.
 fn tie(key: &[&str]) -> PathBuf {
-    ties().join(facts::id_of(key))
+    ties().join(values::id_of(key))
 }
 
 /// A child's first prompt is all that joins it to the `task` call that has its label.
@@ -111,8 +112,8 @@ fn about_child(hook: &Value, root: &str) -> About {
 
 fn tool(hook: &Value, root: &str, agent: Option<&str>, facts: &mut Facts) {
     let (name, input, result) =
-        (word(&hook["toolName"]), facts::unpacked(&hook["toolArgs"]), &hook["toolResult"]);
-    let id = facts::id_of(&[name, &input.to_string()]);
+        (word(&hook["toolName"]), values::unpacked(&hook["toolArgs"]), &hook["toolResult"]);
+    let id = values::id_of(&[name, &input.to_string()]);
     if result.is_object() {
         facts.tool_end(agent, &id, result["resultType"] != "success", &result["textResultForLlm"]);
         facts.changed(super::WRITERS, name, &input);

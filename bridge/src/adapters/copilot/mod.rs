@@ -8,7 +8,6 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Map, json};
 
-use super::Support::Yes;
 use super::{Abilities, Adapter, Observer, facts, records};
 use crate::paths;
 use crate::setup::edits::{self, json};
@@ -19,15 +18,7 @@ pub const ADAPTER: Adapter = Adapter {
     title: "Copilot CLI",
     tested: Some("1.0.102"),
     programs: &["copilot"],
-    abilities: Abilities {
-        children: Yes,
-        nesting: Yes,
-        tools: Yes,
-        questions: Yes,
-        tokens: Yes,
-        view: Yes,
-        ..Abilities::NONE
-    },
+    abilities: Abilities::WATCH_ONLY,
     own_controls: "Copilot's own dialog, or /tasks in its pane",
     hook: Some(hook::translate),
     stream: Some(facts::boxed::<events::Stream>),

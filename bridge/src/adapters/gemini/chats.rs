@@ -9,8 +9,8 @@ use subagents_core::time::Time;
 use subagents_core::transcript::Body;
 use subagents_core::tree::Agent;
 
-use crate::adapters::facts::{self, items, plain, word};
 use crate::adapters::records;
+use crate::adapters::values::{self, items, plain, word};
 
 /// A hook reads the start and the end of this many records, the most recently written.
 const MOST_CHILDREN: usize = 16;
@@ -36,7 +36,7 @@ impl Child {
 
 /// The prompt is all that both a hook and a child's record have.
 pub fn child_id(prompt: &str) -> String {
-    facts::id_of(&[prompt.trim()])
+    values::id_of(&[prompt.trim()])
 }
 
 /// The children of the hook's session that have a record, the latest first.
@@ -78,7 +78,7 @@ pub fn observe(agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
             count.note = word(&line["id"]).to_owned();
             let thoughts = Tokens { output: used["thoughts"].as_u64(), ..Tokens::default() };
             let reply =
-                facts::inclusive(&used["input"], &used["output"], &used["cached"], &Value::Null)
+                values::inclusive(&used["input"], &used["output"], &used["cached"], &Value::Null)
                     + thoughts;
             count.usage.tokens = Some(count.usage.tokens.unwrap_or_default() + reply);
             count.usage.context = used["total"].as_u64();
@@ -111,7 +111,7 @@ fn call(call: &Value) -> Body {
         "write_file" => vec![(&Value::Null, &input["content"])],
         _ => Vec::new(),
     };
-    facts::call(&call["id"], &call["name"], input, &changes)
+    values::call(&call["id"], &call["name"], input, &changes)
 }
 
 fn result(result: &Value) -> Body {

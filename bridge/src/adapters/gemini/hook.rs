@@ -7,7 +7,8 @@ use subagents_core::event::{About, Ending, Fact, Question, Status, View};
 use super::chats::{self, Call};
 use super::{SPAWN_TOOL, WRITERS};
 use crate::adapters::Hooked;
-use crate::adapters::facts::{self, Facts, label, plain, word};
+use crate::adapters::facts::Facts;
+use crate::adapters::values::{self, label, plain, word};
 
 const FIELDS: &str = "hook_event_name session_id transcript_path cwd timestamp source reason prompt \
     prompt_response stop_hook_active tool_name tool_input tool_response mcp_context \
@@ -39,7 +40,7 @@ pub fn translate(json: &str) -> Result<Hooked> {
         }
         "BeforeTool" | "AfterTool" => tool(&hook, event == "AfterTool", &mut facts),
         "Notification" if hook["notification_type"] == "ToolPermission" => {
-            permission(&hook, &mut facts)
+            permission(&hook, &mut facts);
         }
         "SessionEnd" => facts.end(None, Ending::Done, &Value::Null),
         other => facts.ignore(other, "Notification"),
@@ -62,7 +63,7 @@ fn tool(hook: &Value, ended: bool, facts: &mut Facts) {
     if owners.is_empty() {
         owners.push(None);
     }
-    let id = facts::id_of(&[name, &input.to_string()]);
+    let id = values::id_of(&[name, &input.to_string()]);
     for owner in owners {
         if ended {
             facts.tool_end(owner, &id, !response["error"].is_null(), &response["llmContent"]);
@@ -78,7 +79,8 @@ fn tool(hook: &Value, ended: bool, facts: &mut Facts) {
             record.into_iter().for_each(|record| facts.describe(Some(&child), record.about()));
             child_end(&child, response, facts);
         } else {
-            let (name, activity) = (label(&input["agent_name"]), facts::headline(&input["prompt"]));
+            let (name, activity) =
+                (label(&input["agent_name"]), values::headline(&input["prompt"]));
             let about = About {
                 name,
                 activity,
@@ -97,7 +99,7 @@ fn child_end(child: &str, response: &Value, facts: &mut Facts) {
     match word(&response["returnDisplay"]["state"]) {
         "cancelled" => facts.end(Some(child), Ending::Cancelled, &Value::Null),
         state if state == "error" || !response["error"].is_null() => {
-            facts.end(Some(child), Ending::Failed, &said)
+            facts.end(Some(child), Ending::Failed, &said);
         }
         _ => facts.end(Some(child), Ending::Done, &Value::Null),
     }
@@ -107,16 +109,16 @@ fn child_end(child: &str, response: &Value, facts: &mut Facts) {
 /// stands on the main agent, whose pane has the dialog.
 fn permission(hook: &Value, facts: &mut Facts) {
     let (children, details) = (chats::children(hook), &hook["details"]);
-    let subject = facts::summary(details);
+    let subject = values::summary(details);
     let pending =
         children.iter().flat_map(|child| child.pending.iter().map(move |call| (child, call)));
-    let fits = |call: &Call| match facts::summary(&call.input) {
+    let fits = |call: &Call| match values::summary(&call.input) {
         summary if summary.is_empty() || subject.is_empty() => {
             details["toolName"].as_str().is_some_and(|tool| call.name.ends_with(tool))
         }
         summary => subject.ends_with(&summary),
     };
-    let key = facts::id_of(&[&details.to_string()]);
+    let key = values::id_of(&[&details.to_string()]);
     let own = chats::pending(word(&hook["transcript_path"]).as_ref());
     match (
         &pending.filter(|(_, call)| fits(call)).collect::<Vec<_>>()[..],

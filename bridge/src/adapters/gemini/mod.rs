@@ -8,9 +8,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::Support::Yes;
+use super::Support::No;
 use super::{Abilities, Adapter, Observer, facts, records};
 use crate::paths;
+use crate::setup::edits::hooks::Hooks;
 use crate::setup::edits::{self, json};
 use crate::setup::{Integration, Obstacle, Part};
 
@@ -19,14 +20,7 @@ pub const ADAPTER: Adapter = Adapter {
     title: "Gemini CLI",
     tested: Some("0.72.0"),
     programs: &["gemini"],
-    abilities: Abilities {
-        children: Yes,
-        tools: Yes,
-        questions: Yes,
-        tokens: Yes,
-        view: Yes,
-        ..Abilities::NONE
-    },
+    abilities: Abilities { nesting: No, ..Abilities::WATCH_ONLY },
     own_controls: "Gemini CLI's own dialog, or Esc in its pane",
     hook: Some(hook::translate),
     stream: Some(facts::boxed::<stream::Stream>),
@@ -56,7 +50,7 @@ fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
     let milliseconds = |_: &str| 5000;
     vec![Part::entry(
         home.join("settings.json"),
-        json::Hooks::new(bridge, "gemini", EVENTS, milliseconds),
+        Hooks::new(bridge, "gemini", EVENTS, milliseconds),
     )]
 }
 

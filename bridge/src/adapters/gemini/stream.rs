@@ -6,7 +6,8 @@ use serde_json::Value;
 use subagents_core::event::{About, Ending, Fact};
 
 use super::{SPAWN_TOOL, WRITERS};
-use crate::adapters::facts::{self, Facts, Translator, label, word};
+use crate::adapters::facts::{Facts, Translator};
+use crate::adapters::values::{self, label, word};
 
 #[derive(Default)]
 pub struct Stream {
@@ -25,7 +26,7 @@ impl Translator for Stream {
         let (id, failed) = (word(&line["tool_id"]), line["status"] == "error");
         match word(&line["type"]) {
             "init" => {
-                facts.describe(None, About { model: label(&line["model"]), ..About::default() })
+                facts.describe(None, About { model: label(&line["model"]), ..About::default() });
             }
             "message" => facts.prompt(None, &line["content"]),
             "tool_use" => {
@@ -33,7 +34,7 @@ impl Translator for Stream {
                 facts.tool_start(None, id, name, input);
                 if name == SPAWN_TOOL {
                     let (name, activity) =
-                        (label(&input["agent_name"]), facts::headline(&input["prompt"]));
+                        (label(&input["agent_name"]), values::headline(&input["prompt"]));
                     facts.tell(
                         Some(id),
                         Fact::Start(About {
@@ -63,7 +64,7 @@ impl Translator for Stream {
                 // These include its children's, for whom the stream has no totals.
                 facts.tokens(
                     None,
-                    facts::inclusive(
+                    values::inclusive(
                         &used["input_tokens"],
                         &used["output_tokens"],
                         &used["cached"],

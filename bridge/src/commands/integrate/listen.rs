@@ -10,6 +10,7 @@ use subagents_core::event::{Ending, Origin};
 use crate::adapters::facts::{Facts, Translator};
 use crate::adapters::{self, Adapter, Support};
 use crate::door::mailbox::{self, Order};
+use crate::tasks::ask;
 use crate::{clock, origin, payload, problems};
 
 /// A screen must not move long after the person who asked has looked away.
@@ -73,7 +74,7 @@ impl Listener {
 
 fn pass_on_orders(from: &Origin) {
     // An `ask` on one of these rows waits for its own answer.
-    let is_ours = |letter: &mailbox::Letter| !matches!(&letter.order, Order::Answer { key, .. } if key.starts_with("ask-"));
+    let is_ours = |letter: &mailbox::Letter| !matches!(&letter.order, Order::Answer { key, .. } if key.starts_with(ask::KEY_PREFIX));
     mailbox::on_each(from.id(None), is_ours, |letter| {
         let expired =
             letter.order == Order::Navigate && clock::now().since(letter.at) > NAVIGATION_EXPIRES;

@@ -1,6 +1,7 @@
 //! Commands that connect harnesses and scripts.
 
 mod ask;
+mod consent;
 mod doctor;
 mod listen;
 mod run;

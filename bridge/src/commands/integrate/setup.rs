@@ -3,12 +3,13 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
+use super::consent::{Consent, Outcome};
 use crate::adapters::{self, Adapter};
 use crate::config::Config;
+use crate::paths;
 use crate::setup::{self, Part, Plan, Receipts, zellij};
-use crate::{cli, paths};
 
 /// Install the sidebar, the layout `subagents`, and each harness's hooks or extension.
 ///
@@ -39,26 +40,6 @@ pub struct Setup {
 pub struct Uninstall {
     #[command(flatten)]
     consent: Consent,
-}
-
-#[derive(clap::Args)]
-struct Consent {
-    /// Do not ask
-    #[arg(long, short)]
-    yes: bool,
-    /// Show the changes and make none
-    #[arg(long)]
-    dry_run: bool,
-}
-
-/// The plan for Zellij or one harness, or why it has none.
-type Section = (&'static str, Result<Plan>);
-
-#[derive(PartialEq)]
-enum Outcome {
-    Applied,
-    Shown,
-    Declined,
 }
 
 impl Setup {
@@ -107,7 +88,7 @@ impl Setup {
         }
         match connected.is_empty() {
             true => {
-                writeln!(out, "No harness was connected. Once one is installed, run this again.")?
+                writeln!(out, "No harness was connected. Once one is installed, run this again.")?;
             }
             false => writeln!(out, "Restart any harness that is running.")?,
         }
@@ -155,79 +136,4 @@ fn named(name: &str) -> Result<&'static Adapter> {
     let known: Vec<_> = adapters::ALL.iter().map(|adapter| adapter.name).collect();
     adapters::find(name.trim())
         .with_context(|| format!("no harness is called `{name}`; there are {}", known.join(", ")))
-}
-
-impl Consent {
-    /// One section's fault does not hold up the others.
-    fn carry_out(
-        &self,
-        sections: Vec<Section>,
-        receipts: &mut Receipts,
-    ) -> Result<(Outcome, ExitCode)> {
-        let (mut out, mut code, mut plans) = (io::stdout().lock(), ExitCode::SUCCESS, Vec::new());
-        for (title, plan) in sections {
-            match plan {
-                Ok(plan) if plan.changes.is_empty() => writeln!(out, "{title}: up to date")?,
-                Ok(plan) => {
-                    self.show(title, &plan, &mut out)?;
-                    plans.push(plan);
-                }
-                Err(error) => {
-                    cli::complain(&error.context(format!("{title} was left untouched")));
-                    code = ExitCode::FAILURE;
-                }
-            }
-        }
-        if self.dry_run {
-            writeln!(out, "Dry run: nothing was changed.")?;
-            return Ok((Outcome::Shown, code));
-        }
-        if plans.is_empty() {
-            writeln!(out, "There is nothing to change.")?;
-        } else if !self.yes && !ask(&mut out)? {
-            writeln!(out, "Nothing was changed.")?;
-            return Ok((Outcome::Declined, ExitCode::FAILURE));
-        }
-        // Whoever reads our output may have gone, which must not stop the work half done.
-        for plan in plans {
-            let applied = plan.changes.iter().try_for_each(|change| {
-                if let Some(backup) = change.apply(receipts)? {
-                    let _ = writeln!(
-                        out,
-                        "Backed up {} as {}",
-                        change.path.display(),
-                        backup.display()
-                    );
-                }
-                Ok(())
-            });
-            if let Err(error) = applied {
-                cli::complain(&error);
-                code = ExitCode::FAILURE;
-            }
-        }
-        Ok((Outcome::Applied, code))
-    }
-
-    fn show(&self, title: &str, plan: &Plan, out: &mut impl Write) -> io::Result<()> {
-        writeln!(out, "{title}:")?;
-        for change in &plan.changes {
-            writeln!(out, "  {:7} {}", change.verb(), change.path.display())?;
-            if self.dry_run || !self.yes {
-                change.diff().lines().try_for_each(|line| writeln!(out, "      {line}"))?;
-            }
-        }
-        Ok(())
-    }
-}
-
-fn ask(out: &mut impl Write) -> Result<bool> {
-    write!(out, "Make these changes? [y/N] ")?;
-    out.flush()?;
-    let mut answer = String::new();
-    if io::stdin().read_line(&mut answer)? == 0 {
-        writeln!(out)?;
-        bail!("nobody answered, so nothing was changed; pass --yes to go ahead without asking");
-    }
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

@@ -1,6 +1,7 @@
 //! Our entries in other programs' settings. An edit leaves every other byte's meaning, and
 //! every comment, as it was; text that it cannot understand is an error that names the line.
 
+pub mod hooks;
 pub mod json;
 pub mod layout;
 pub mod yaml;

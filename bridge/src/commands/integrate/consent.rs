@@ -1,0 +1,104 @@
+//! Showing a plan, asking, and carrying it out.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+use crate::cli;
+use crate::setup::{Plan, Receipts};
+
+#[derive(clap::Args)]
+pub struct Consent {
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+    /// Show the changes and make none
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// The plan for Zellij or one harness, or why it has none.
+type Section = (&'static str, Result<Plan>);
+
+#[derive(PartialEq)]
+pub enum Outcome {
+    Applied,
+    Shown,
+    Declined,
+}
+
+impl Consent {
+    /// One section's fault does not hold up the others.
+    pub fn carry_out(
+        &self,
+        sections: Vec<Section>,
+        receipts: &mut Receipts,
+    ) -> Result<(Outcome, ExitCode)> {
+        let (mut out, mut code, mut plans) = (io::stdout().lock(), ExitCode::SUCCESS, Vec::new());
+        for (title, plan) in sections {
+            match plan {
+                Ok(plan) if plan.changes.is_empty() => writeln!(out, "{title}: up to date")?,
+                Ok(plan) => {
+                    self.show(title, &plan, &mut out)?;
+                    plans.push(plan);
+                }
+                Err(error) => {
+                    cli::complain(&error.context(format!("{title} was left untouched")));
+                    code = ExitCode::FAILURE;
+                }
+            }
+        }
+        if self.dry_run {
+            writeln!(out, "Dry run: nothing was changed.")?;
+            return Ok((Outcome::Shown, code));
+        }
+        if plans.is_empty() {
+            writeln!(out, "There is nothing to change.")?;
+        } else if !self.yes && !ask(&mut out)? {
+            writeln!(out, "Nothing was changed.")?;
+            return Ok((Outcome::Declined, ExitCode::FAILURE));
+        }
+        // Whoever reads our output may have gone, which must not stop the work half done.
+        for plan in plans {
+            let applied = plan.changes.iter().try_for_each(|change| {
+                if let Some(backup) = change.apply(receipts)? {
+                    let _ = writeln!(
+                        out,
+                        "Backed up {} as {}",
+                        change.path.display(),
+                        backup.display()
+                    );
+                }
+                Ok(())
+            });
+            if let Err(error) = applied {
+                cli::complain(&error);
+                code = ExitCode::FAILURE;
+            }
+        }
+        Ok((Outcome::Applied, code))
+    }
+
+    fn show(&self, title: &str, plan: &Plan, out: &mut impl Write) -> io::Result<()> {
+        writeln!(out, "{title}:")?;
+        for change in &plan.changes {
+            writeln!(out, "  {:7} {}", change.verb(), change.path.display())?;
+            if self.dry_run || !self.yes {
+                change.diff().lines().try_for_each(|line| writeln!(out, "      {line}"))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn ask(out: &mut impl Write) -> Result<bool> {
+    write!(out, "Make these changes? [y/N] ")?;
+    out.flush()?;
+    let mut answer = String::new();
+    if io::stdin().read_line(&mut answer)? == 0 {
+        writeln!(out)?;
+        bail!("nobody answered, so nothing was changed; pass --yes to go ahead without asking");
+    }
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
