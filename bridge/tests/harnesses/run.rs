@@ -56,7 +56,8 @@ fn a_flood_of_output_arrives_whole_and_does_not_flood_the_journal() {
 #[test]
 fn signals_reach_the_command_and_its_death_is_ours() {
     let user = User::new();
-    let (mut trapping, _) = start(&user, "traps", "trap 'exit 42' USR1; echo ready; read _");
+    let (mut trapping, _) =
+        start(&user, "traps", "trap 'exit 42' USR1; echo ready; while :; do sleep 1 & wait; done");
     signal(&trapping, Signal::SIGUSR1);
     assert_eq!(trapping.wait().unwrap().code(), Some(42));
     let (mut plain, _) = start(&user, "dies", "echo ready; exec sleep 600");
