@@ -124,6 +124,8 @@ pub enum Fact {
     PaneClosed {
         server: Process,
     },
+    /// This machine's clock is now behind what it was at an earlier event.
+    ClockSetBack,
     /// Whether the link to the origin's node is up.
     Link {
         online: bool,

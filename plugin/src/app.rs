@@ -232,7 +232,7 @@ impl App {
             Ok(Reply::Welcome { version, state, settings }) => {
                 self.welcome(version, state, settings, host)
             }
-            Ok(Reply::Chore(chore)) => self.stage.perform(chore, host),
+            Ok(Reply::Chore(chore)) => self.stage.perform(chore, &self.workspace, host),
             Ok(Reply::Request { id, key, text }) => {
                 self.open(Dialog::Request { id, key, text }, host)
             }
@@ -360,7 +360,7 @@ impl App {
         if self.census_due.take_if(is_due).is_some() {
             let missing =
                 self.roster.panes_in_use().filter(|pane| self.workspace.terminal(*pane).is_none());
-            let closed: Vec<_> = missing.filter(|pane| host.pane(*pane).is_none()).collect();
+            let closed: Vec<_> = missing.filter(|pane| host.has_ended(*pane)).collect();
             if !closed.is_empty() {
                 host.run(Errand::Tell(Request::Closed(closed)));
             }

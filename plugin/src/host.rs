@@ -19,9 +19,11 @@ pub trait Host {
 
     /// This client's tab, by id, and its focused pane. Waits.
     fn focused(&mut self) -> Option<(usize, PaneId)>;
-    /// Waits.
+    /// Zellij does not find a pane that is linked behind a viewer. Waits.
     fn pane(&mut self, id: u32) -> Option<Pane>;
-    /// None once the pane's process has ended. Waits.
+    /// Whether the pane's process is known to have ended. Waits.
+    fn has_ended(&mut self, pane: u32) -> bool;
+    /// Waits.
     fn pid(&mut self, pane: u32) -> Option<u32>;
 
     fn focus(&mut self, pane: PaneId);
@@ -69,6 +71,8 @@ pub struct Pane {
     /// The position of its tab.
     pub tab: usize,
     pub title: String,
+    /// A person or its program gave it the title.
+    pub titled: bool,
     pub focused: bool,
     pub floating: bool,
     /// Behind a viewer, or a closed member of a stack.

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use subagents_core::wire::{Chore, Request};
 
-use crate::host::{Errand, Host, Identity, Pane, PaneId};
+use crate::host::{Errand, Host, Identity, Pane, PaneId, Tab};
 use crate::workspace::Workspace;
 
 #[derive(Default)]
@@ -18,10 +18,10 @@ pub struct Stage {
 }
 
 impl Stage {
-    pub fn perform(&mut self, chore: Chore, host: &mut impl Host) {
+    pub fn perform(&mut self, chore: Chore, workspace: &Workspace, host: &mut impl Host) {
         match chore {
             Chore::Open { pane, cwd } => {
-                if open(pane, cwd.as_deref(), host).is_none() {
+                if open(pane, cwd.as_deref(), workspace, host).is_none() {
                     host.run(Errand::Tell(Request::Finished(pane)));
                 }
             }
@@ -34,11 +34,8 @@ impl Stage {
 
     fn restore(&mut self, parent: u32, viewer: u32, host: &mut impl Host) {
         let floating = self.apart.remove(&viewer).is_some_and(|(_, floating)| floating);
-        let (Some(behind), front) = (host.pane(parent), host.pane(viewer)) else {
-            return host.close(viewer);
-        };
-        match front {
-            Some(_) if !behind.hidden => host.close(viewer),
+        match host.pane(viewer) {
+            Some(_) if !is_hidden(parent, host) => host.close(viewer),
             Some(front) => {
                 // Replacing a pane that is not on the screen would drop its replacement.
                 if front.hidden {
@@ -46,11 +43,13 @@ impl Stage {
                 }
                 host.replace(viewer, parent, false);
             }
-            None if behind.hidden => host.reveal(parent, floating),
+            None if host.pane(parent).is_some_and(|pane| pane.hidden) => {
+                host.reveal(parent, floating)
+            }
             None => {}
         }
         // Zellij does not close a pane whose shell ends while it is hidden.
-        if !behind.exited && host.pid(parent).is_none() {
+        if host.has_ended(parent) && host.pane(parent).is_some_and(|pane| !pane.exited) {
             host.close(parent);
         }
     }
@@ -75,13 +74,12 @@ impl Stage {
             let at_risk = front.floating != tab.floats_shown;
             let is_apart = self.apart.contains_key(&viewer);
             // The update may be old, and these swaps are safe only on panes as they are now.
-            let mut in_place = || {
-                host.pane(parent).is_some_and(|p| p.hidden)
-                    && host.pane(viewer).is_some_and(|p| !p.hidden)
-            };
-            if front.exited && in_place() {
+            let mut in_place = || is_hidden(parent, host) && !is_hidden(viewer, host);
+            // A stack's members cannot be parked, so there the view ends instead.
+            let in_stack = has_stack && !front.floating;
+            if (front.exited || at_risk && in_stack && !is_apart) && in_place() {
                 self.restore(parent, viewer, host);
-            } else if at_risk && !is_apart && (front.floating || !has_stack) && in_place() {
+            } else if at_risk && !is_apart && in_place() {
                 host.replace(viewer, parent, true);
                 host.replace(parent, viewer, true);
                 self.apart.insert(viewer, (parent, front.floating));
@@ -92,18 +90,35 @@ impl Stage {
             }
         }
         let tiled = workspace.in_tab(tab.position).filter(|pane| !pane.floating && !pane.hidden);
-        let lone = tiled.filter_map(Pane::terminal).all(|id| self.apart.contains_key(&id));
+        // An update from the middle of a swap has the parent in the viewer's place.
+        let is_paired =
+            |id| self.apart.iter().any(|(viewer, (parent, _))| [*viewer, *parent].contains(&id));
+        let lone = tiled.filter_map(Pane::terminal).all(is_paired);
         lone && !self.apart.is_empty()
     }
 }
 
-fn open(pane: u32, cwd: Option<&str>, host: &mut impl Host) -> Option<u32> {
+fn open(pane: u32, cwd: Option<&str>, workspace: &Workspace, host: &mut impl Host) -> Option<u32> {
     let parent = host.pane(pane)?;
     if parent.hidden {
         host.reveal(pane, false);
     }
-    // A tab with a default name shows its only pane's title, so the viewer takes that title.
-    host.open_viewer(pane, &parent.title, cwd)
+    // A tab with a default name goes by its only pane's title, if that has one. A viewer
+    // always has one, so it takes whichever the tab shows now.
+    let tab = workspace
+        .terminal(pane)
+        .and_then(|pane| workspace.tabs.iter().find(|tab| tab.position == pane.tab));
+    let alone = |tab: &&Tab| {
+        workspace.in_tab(tab.position).filter(|p| p.terminal().is_some() && !p.floating).count()
+            == 1
+    };
+    let tab_name =
+        tab.filter(alone).filter(|_| !parent.titled && !parent.floating).map(|tab| &tab.name);
+    host.open_viewer(pane, tab_name.unwrap_or(&parent.title), cwd)
+}
+
+fn is_hidden(pane: u32, host: &mut impl Host) -> bool {
+    host.pane(pane).is_none_or(|pane| pane.hidden)
 }
 
 fn has_focus(pane: u32, host: &mut impl Host) -> bool {

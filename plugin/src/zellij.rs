@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use subagents_core::time::Time;
 use subagents_core::wire;
@@ -164,6 +164,16 @@ impl Plugin {
     }
 }
 
+/// A busy Zellij gives up on a query after 100 ms, and answers as if it had found nothing.
+fn patiently<T>(query: impl Fn() -> Option<T>) -> Option<T> {
+    let attempt = |_| {
+        let began = Instant::now();
+        let answer = query();
+        (answer.is_some() || began.elapsed() < Duration::from_millis(90)).then_some(answer)
+    };
+    (0..20).find_map(attempt).flatten()
+}
+
 fn theme_of(colors: &Styling) -> Theme {
     let color = |color| match color {
         PaletteColor::Rgb((r, g, b)) => Color::Rgb(r, g, b),
@@ -228,6 +238,8 @@ impl Zellij {
                 host::PaneId::Terminal(info.id)
             },
             tab,
+            titled: !info.title.starts_with("Pane #")
+                && info.terminal_command.as_ref() != Some(&info.title),
             title: info.title,
             focused: info.is_focused,
             floating: info.is_floating,
@@ -279,14 +291,18 @@ impl Host for Zellij {
     }
 
     fn focused(&mut self) -> Option<(usize, host::PaneId)> {
-        Some(match get_focused_pane_info().ok()? {
+        Some(match patiently(|| get_focused_pane_info().ok())? {
             (tab, PaneId::Terminal(id)) => (tab, host::PaneId::Terminal(id)),
             (tab, PaneId::Plugin(id)) => (tab, host::PaneId::Plugin(id)),
         })
     }
 
     fn pane(&mut self, id: u32) -> Option<Pane> {
-        get_pane_info(PaneId::Terminal(id)).map(|info| self.describe(0, info))
+        patiently(|| get_pane_info(PaneId::Terminal(id))).map(|info| self.describe(0, info))
+    }
+
+    fn has_ended(&mut self, pane: u32) -> bool {
+        get_pane_pid(PaneId::Terminal(pane)).is_err_and(|why| why.contains("not found"))
     }
 
     fn pid(&mut self, pane: u32) -> Option<u32> {

@@ -3,7 +3,8 @@
 use std::io::{Read, Write};
 use std::num::NonZero;
 use std::process::Command;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
@@ -19,6 +20,7 @@ pub struct Pty {
     master: Box<dyn MasterPty + Send>,
     keyboard: Keyboard,
     emulator: Arc<Mutex<vt100::Parser<Bells>>>,
+    drawn: Arc<Condvar>,
 }
 
 struct Bells(usize);
@@ -43,9 +45,10 @@ impl Pty {
             Bells(0),
         )));
         let output = pair.master.try_clone_reader().expect("its output");
-        let shared = (keyboard.clone(), emulator.clone());
-        std::thread::spawn(move || emulate(output, &shared.0, &shared.1));
-        Self { child, master: pair.master, keyboard, emulator }
+        let drawn = Arc::new(Condvar::new());
+        let shared = (keyboard.clone(), emulator.clone(), drawn.clone());
+        std::thread::spawn(move || emulate(output, &shared.0, &shared.1, &shared.2));
+        Self { child, master: pair.master, keyboard, emulator, drawn }
     }
 
     pub fn pid(&self) -> u32 {
@@ -105,6 +108,21 @@ impl Pty {
         });
     }
 
+    /// The moment at which a text is on the screen, without polling's delay. For benchmarks.
+    #[track_caller]
+    pub fn when(&self, wanted: &str) -> Instant {
+        let absent =
+            |emulator: &mut vt100::Parser<Bells>| !emulator.screen().contents().contains(wanted);
+        let waited = self.drawn.wait_timeout_while(
+            self.emulator.lock().unwrap(),
+            Duration::from_secs(30),
+            absent,
+        );
+        let (emulator, waited) = waited.unwrap();
+        assert!(!waited.timed_out(), "{wanted:?} never showed:\n{}", emulator.screen().contents());
+        Instant::now()
+    }
+
     pub fn bells(&self) -> usize {
         self.emulator.lock().unwrap().callbacks().0
     }
@@ -140,11 +158,17 @@ fn builder(command: &Command) -> CommandBuilder {
     builder
 }
 
-fn emulate(mut output: impl Read, keyboard: &Keyboard, emulator: &Mutex<vt100::Parser<Bells>>) {
+fn emulate(
+    mut output: impl Read,
+    keyboard: &Keyboard,
+    emulator: &Mutex<vt100::Parser<Bells>>,
+    drawn: &Condvar,
+) {
     let mut buffer = vec![0; 1 << 16];
     while let Ok(count @ 1..) = output.read(&mut buffer) {
         let bytes = &buffer[..count];
         emulator.lock().unwrap().process(bytes);
+        drawn.notify_all();
         for (query, reply) in REPLIES {
             if bytes.windows(query.len()).any(|window| window == query) {
                 let _ = keyboard.lock().unwrap().write_all(reply);

@@ -79,13 +79,15 @@ impl Session {
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
-    /// The terminal panes, as `list-panes` describes them.
+    /// As `list-panes` describes them. Now and then it prints nothing, and is asked again.
+    pub fn panes(&self) -> Vec<Value> {
+        wait::until(|| {
+            serde_json::from_str(&self.action("list-panes --json --all")).map_err(|e| e.to_string())
+        })
+    }
+
     pub fn terminals(&self) -> Vec<Value> {
-        let panes = wait::until(|| {
-            serde_json::from_str::<Vec<Value>>(&self.action("list-panes --json --all"))
-                .map_err(|e| e.to_string())
-        });
-        panes.into_iter().filter(|pane| pane["is_plugin"] == false).collect()
+        self.panes().into_iter().filter(|pane| pane["is_plugin"] == false).collect()
     }
 
     pub fn attach(&self) -> Client {

@@ -4,17 +4,22 @@ use std::fs;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
+use std::time::Duration;
 
-use subagents_core::event::{Event, Fact};
+use subagents_core::event::{Event, Fact, Origin};
+use subagents_core::time::Time;
 
 use super::Journal;
-use crate::{config, files, process};
+use crate::{clock, config, files, process};
 
 /// More than one retry needs a second rotation within microseconds.
 const TRIES: usize = 4;
 
 /// Where no relay or reader compacts the journal, one write in this many bytes starts that.
 const COMPACT_EVERY_BYTES: u64 = 8 << 20;
+
+/// A journal last written this far in the future shows that the clock was set back.
+const CLOCK_STEP: Duration = Duration::from_secs(2);
 
 impl Journal {
     /// For a writer that never reads the journal.
@@ -41,10 +46,14 @@ impl Journal {
         let path = self.current();
         for _ in 0..TRIES {
             let mut file = files::open_append(&path)?;
+            let before = file.metadata()?;
+            if Time::from_system(before.modified()?).since(clock::now()) > CLOCK_STEP {
+                let step = Event::new(clock::now(), Origin::default(), None, Fact::ClockSetBack);
+                lines = [serde_json::to_vec(&step)?, vec![b'\n'], lines].concat();
+            }
             file.write_all(&lines)?;
-            let written = file.metadata()?;
-            if fs::metadata(&path).is_ok_and(|current| current.ino() == written.ino()) {
-                return Ok(written.len().saturating_sub(lines.len() as u64)..written.len());
+            if fs::metadata(&path).is_ok_and(|current| current.ino() == before.ino()) {
+                return Ok(before.len()..before.len() + lines.len() as u64);
             }
         }
         Err(io::Error::other("the journal kept being replaced"))

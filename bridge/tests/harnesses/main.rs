@@ -1,12 +1,16 @@
 //! Harnesses, reporters and set-up, through the command line.
 
 mod captures;
+mod claude;
 mod doctor;
+mod journal;
+mod keys;
 mod kit;
 mod live;
 mod mcp;
 mod opencode;
 mod replay;
+mod report;
 mod run;
 mod setup;
 mod table;

@@ -99,9 +99,9 @@ fn no_process_outlives_its_session_however_that_ends() {
         let started = process::descendants(session.server);
         assert_eq!(started.len(), 4, "a shell, a viewer, the relay and its pipe");
         if killed {
-            process::signal(session.server, "KILL")
+            process::signal(session.server, "KILL");
         } else {
-            session.client.send("\x11")
+            session.client.send("\x11");
         }
         wait::that("every process to end", || !started.iter().any(|pid| process::is_alive(*pid)));
         assert_eq!(session.wait_status("Alpha", "lost")["reason"], "its session ended");

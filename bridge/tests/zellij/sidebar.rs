@@ -27,7 +27,7 @@ fn rows_follow_reports_and_the_mouse() {
         "├ ● Lint",
         "│ │ Reading routes.rs",
         "│ └ ● Subagent 1",
-        "└ ○ 漢字漢字漢字漢字漢字漢… idle",
+        "└ ○ 漢字漢字漢字漢字漢字…  idle",
     ]);
 
     client.hover("Lint");
@@ -156,7 +156,7 @@ fn the_tree_survives_a_reattach_a_reload_a_rename_and_a_killed_relay() {
     session.client.wait_rows(&["▌·"]);
     session
         .client
-        .submit("zellij-subagents report <<<'{\"agents\":[{\"id\":1,\"status\":\"idle\"}]}'");
+        .send("zellij-subagents report <<<'{\"agents\":[{\"id\":1,\"status\":\"idle\"}]}'\r");
     session.client.wait_rows(&["▸ 3 subagents", "▌○", "▾ 1 subagent", "○ Subagent 1"]);
 }
 

@@ -124,19 +124,10 @@ fn floating_panes_over_a_view_never_cost_the_parent() {
         let viewer = viewer_id();
         session.action("toggle-floating-panes");
         // The sidebar keeps the tab open while the parent is parked apart from its viewer.
-        let is_guarded = || {
-            session
-                .action("list-panes --json --all")
-                .parse::<Value>()
-                .unwrap()
-                .as_array()
-                .unwrap()
-                .iter()
-                .any(|pane| {
-                    pane["is_selectable"] == true
-                        && pane["plugin_url"].as_str().is_some_and(|url| url.starts_with("file:"))
-                })
-        };
+        let is_sidebar =
+            |pane: &Value| pane["plugin_url"].as_str().is_some_and(|url| url.starts_with("file:"));
+        let is_guarded =
+            || session.panes().iter().any(|pane| is_sidebar(pane) && pane["is_selectable"] == true);
         wait::that("the guard", is_guarded);
         match way {
             "back" => client.keybind('q'),
@@ -156,14 +147,10 @@ fn floating_panes_over_a_view_never_cost_the_parent() {
 
 #[test]
 #[ignore = "needs Zellij"]
-fn a_floating_stacked_or_fullscreen_parent_keeps_its_place() {
-    for arrangement in [
-        &["new-pane --floating --x 40 --width 85"][..],
-        &["new-pane --stacked"],
-        &["new-pane", "toggle-fullscreen"],
-    ] {
+fn a_floating_or_stacked_parent_keeps_its_place() {
+    for arrangement in ["new-pane --floating --x 40 --width 85", "new-pane --stacked"] {
         let session = rig::session();
-        arrangement.iter().for_each(|action| _ = session.action(action));
+        session.action(arrangement);
         session.client.wait_rows(&[" ·", "▌·"]);
         parent_in(&session, 1);
         let before = shape(&session);
@@ -192,6 +179,36 @@ fn a_floating_stacked_or_fullscreen_parent_keeps_its_place() {
         session.client.click("● claude");
         session.client.wait_pane(HALF_TYPED);
     }
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn a_fullscreen_parent_stays_fullscreen() {
+    let session = parent();
+    ["new-pane", "focus-pane-id 0", "toggle-fullscreen"]
+        .iter()
+        .for_each(|action| _ = session.action(action));
+    session.client.wait_for("FULLSCREEN");
+    let before = shape(&session);
+    // The sidebar is out of sight, so a key it is.
+    session.with_key(&session.key("view"), &["view", "Alpha"]).unwrap();
+    session.client.wait_for("claude › Alpha");
+    assert_eq!(viewer_pane(&session)["is_fullscreen"], true);
+    session.client.click(BACK);
+    session.client.wait_for(HALF_TYPED);
+    wait::that("the parent as it was", || shape(&session) == before);
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn floating_panes_end_a_view_in_a_stack() {
+    let session = rig::session();
+    session.action("new-pane --stacked");
+    session.client.wait_rows(&[" ·", "▌·"]);
+    parent_in(&session, 1);
+    view(&session.client, "Alpha");
+    session.action("new-pane --floating --x 100 --y 25 --width 25 --height 8");
+    session.client.wait_pane(HALF_TYPED);
 }
 
 #[test]

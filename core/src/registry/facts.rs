@@ -32,6 +32,8 @@ sparse! {
         /// A step is something that only a live agent does. Without one there is no row.
         first_step: Option<Time>,
         last_step: Option<Time>,
+        /// For a main agent, the first and last step of any of its children, forgotten ones too.
+        span: Option<(Time, Time)>,
         last_start: Option<Time>,
         last_heard: Option<Time>,
         last_mentioned: Time,
@@ -124,6 +126,7 @@ impl Facts {
             Fact::Session { .. }
             | Fact::SessionEnd { .. }
             | Fact::PaneClosed { .. }
+            | Fact::ClockSetBack
             | Fact::Link { .. } => {}
         }
     }

@@ -18,10 +18,11 @@ impl Registry {
     /// Drops what `tree::recent` no longer shows at `now`, and returns those agents as they
     /// last stood. What it does show is unchanged.
     pub fn forget(&mut self, now: Time) -> Vec<Agent> {
+        let now = self.clock.inner(now);
         let horizon = now - tree::ENDINGS_KEPT;
         let mut forgotten = Vec::new();
         for id in self.groups().collect::<Vec<_>>() {
-            let agents = self.group(id);
+            let agents = self.resolve(id);
             let kept = tree::with_ancestors(&agents, |agent| match agent.ended_at {
                 Some(ended) => ended >= horizon,
                 None => !agent.stand_in && !is_abandoned(agent, now),
@@ -42,12 +43,14 @@ impl Registry {
                 facts.rosters.retain(|(at, _)| *at >= horizon);
                 facts.interrupts.retain(|at| *at >= horizon);
                 let awaited = !gone.contains(id) && facts.last_mentioned >= horizon;
+                facts.span = facts.span.filter(|_| !gone.contains(id));
                 kept.contains(id) || reporters.contains(id) || awaited
             });
             forgotten.extend(go);
         }
         self.groups.retain(|_, group| !group.is_empty());
         self.sessions.forget_before(horizon);
+        forgotten.iter_mut().for_each(|agent| self.clock.show(agent));
         forgotten
     }
 }
@@ -70,6 +73,13 @@ fn is_abandoned(agent: &Agent, now: Time) -> bool {
 
 /// Writes down what was concluded from facts that are about to go.
 fn fix_conclusions(group: &mut BTreeMap<AgentId, Facts>, agent: &Agent, settled: Time) {
+    let steps = group.get(&agent.id).and_then(|facts| facts.first_step.zip(facts.last_step));
+    if let Some(((first, last), main)) = steps.zip(group.get_mut(&agent.origin.id(None)))
+        && (!main.from.proxy || main.first_step.is_some())
+    {
+        main.span =
+            Some(main.span.map_or((first, last), |span| (span.0.min(first), span.1.max(last))));
+    }
     let Some(facts) = group.get_mut(&agent.id) else { return };
     if let Some((at, ending)) = agent.ended_at.filter(|at| *at < settled).zip(agent.state.ending())
     {

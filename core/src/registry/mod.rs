@@ -1,6 +1,7 @@
 //! The reducer. Applying the same events in any order, any number of times, gives the same
-//! registry; `tree` reads the agents out of it.
+//! registry; `tree` reads the agents out of it. Only a clock set back makes order matter.
 
+pub(crate) mod clock;
 pub(crate) mod facts;
 mod forget;
 pub(crate) mod merge;
@@ -11,17 +12,21 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use self::clock::Clock;
 use self::facts::Facts;
 pub use self::sessions::Session;
 use self::sessions::{Links, Sessions};
 use crate::event::{Event, Fact, Origin};
 use crate::id::{AgentId, fingerprint};
+use crate::time::Time;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Registry {
     pub(crate) groups: BTreeMap<GroupId, BTreeMap<AgentId, Facts>>,
     pub(crate) sessions: Sessions,
     pub(crate) links: Links,
+    #[serde(default)]
+    pub(crate) clock: Clock,
 }
 
 /// The agents that report from one pane, or from outside any. No fact crosses groups.
@@ -47,8 +52,10 @@ pub enum Changed {
 
 impl Registry {
     pub fn apply(&mut self, event: &Event) -> Changed {
-        let Event { at, from, fact, .. } = event;
+        let Event { from, fact, .. } = event;
+        let at = &self.clock.read(event);
         match fact {
+            Fact::ClockSetBack => {}
             Fact::Session { server } => {
                 if let Some(name) = &from.session {
                     self.sessions.entry(&from.node, *server).rename(*at, name);
@@ -67,18 +74,18 @@ impl Registry {
                     self.links.entry(node.clone()).or_default().offer(*at, online);
                 }
             }
-            _ => return Changed::Group(self.absorb(event)),
+            _ => return Changed::Group(self.absorb(*at, event)),
         }
         Changed::Everything
     }
 
-    fn absorb(&mut self, event: &Event) -> GroupId {
+    fn absorb(&mut self, at: Time, event: &Event) -> GroupId {
         let id = GroupId::of(&event.from);
         let group = self.groups.entry(id).or_default();
         let facts = group.entry(event.id());
         let is_new = matches!(facts, std::collections::btree_map::Entry::Vacant(_));
         let source_id = event.agent.as_deref();
-        facts.or_insert_with(|| Facts::new(&event.from, source_id)).absorb(event.at, &event.fact);
+        facts.or_insert_with(|| Facts::new(&event.from, source_id)).absorb(at, &event.fact);
         if is_new {
             group.entry(event.from.id(None)).or_insert_with(|| Facts::new(&event.from, None));
         }

@@ -7,7 +7,6 @@ use crate::id::AgentId;
 use crate::limits;
 use crate::registry::Session;
 use crate::registry::facts::Facts;
-use crate::registry::merge::{keep_earliest, keep_latest};
 use crate::registry::sessions::Sessions;
 use crate::time::Time;
 
@@ -58,23 +57,21 @@ pub(super) fn members<'a>(
     group: &'a BTreeMap<AgentId, Facts>,
     sessions: &'a Sessions,
 ) -> Members<'a> {
-    let mut spans: BTreeMap<AgentId, (Option<Time>, Option<Time>, AgentId)> = BTreeMap::new();
+    let mut spans: BTreeMap<AgentId, (Time, Time, AgentId)> = BTreeMap::new();
     for (&id, facts) in group {
-        let Some((first, last)) = facts.first_step.zip(facts.last_step) else { continue };
         let root_id = facts.from.id(None);
-        for id in [id, root_id] {
-            let span = spans.entry(id).or_insert((None, None, root_id));
-            keep_earliest(&mut span.0, first);
-            keep_latest(&mut span.1, last);
+        for (first, last) in facts.first_step.zip(facts.last_step).into_iter().chain(facts.span) {
+            for id in [id, root_id] {
+                let span = spans.entry(id).or_insert((first, last, root_id));
+                (span.0, span.1) = (span.0.min(first), span.1.max(last));
+            }
         }
     }
     let member = |(id, (started, last_step, root_id))| {
-        let (facts, root, last_step) =
-            (group.get(&id)?, group.get(&root_id)?, Option::from(last_step)?);
+        let (facts, root) = (group.get(&id)?, group.get(&root_id)?);
         let server = root.location.get().and_then(|location| location.server);
         let session = sessions.find(&facts.from, server, last_step);
-        let started = Option::from(started)?;
-        let (parent, end) = (None, None);
+        let (parent, end) = (Some(root_id).filter(|root| *root != id), None);
         Some((id, Member { facts, root, root_id, session, parent, started, last_step, end }))
     };
     let mut members: Members = spans.into_iter().filter_map(member).collect();
@@ -100,7 +97,7 @@ fn reported_parent(members: &Members, id: AgentId) -> Option<AgentId> {
         up.take(members.len()).any(|ancestor| ancestor == id)
     };
     let named = named.filter(|parent| members.contains_key(parent) && !closes_cycle(parent));
-    named.or(Some(member.root_id).filter(|root| *root != id))
+    named.or(member.parent)
 }
 
 fn end_of<'a>(member: &Member<'a>, members: &Members<'a>) -> Option<End<'a>> {

@@ -32,6 +32,13 @@ impl Registry {
 
     /// The same for one group, at a cost that does not depend on the others.
     pub fn group(&self, id: GroupId) -> Vec<Agent> {
+        let mut agents = self.resolve(id);
+        agents.iter_mut().for_each(|agent| self.clock.show(agent));
+        agents
+    }
+
+    /// In the registry's own time.
+    pub(crate) fn resolve(&self, id: GroupId) -> Vec<Agent> {
         let Some(group) = self.groups.get(&id) else { return Vec::new() };
         let mut members = life::members(group, &self.sessions);
         family::join(&mut members);

@@ -204,7 +204,15 @@ impl Painter<'_> {
             Ink::Plain
         };
         let own = if row.parent.is_some() { Target::Child(row.id) } else { Target::Main(row.id) };
-        line.put_leaving(name_ink, &self.name(row), fixed + status.len() + 1)
+        // A number is all that tells one nameless child from the next, so it is never cut.
+        let name = self.name(row);
+        let (stem, number) = name.split_at(
+            name.strip_prefix("Subagent ")
+                .filter(|n| n.parse::<u32>().is_ok())
+                .map_or(name.len(), |n| name.len() - n.len() - 1),
+        );
+        line.put_leaving(name_ink, stem, number.len() + fixed + status.len() + 1)
+            .put(name_ink, number)
             .aim(Target::Fold(row.id))
             .put(fold_ink, &fold)
             .aim(own)

@@ -105,7 +105,7 @@ pub fn translate(json: &str) -> Result<Hooked> {
             vec![Fact::Status(Status::Idle)]
         }
         _ => {
-            let known = super::EVENTS.contains(&event);
+            let known = super::EVENTS.contains(&event) || event == "MessageDisplay";
             hooked.unknown.extend((!known).then(|| format!("event {event}")));
             Vec::new()
         }

@@ -72,7 +72,10 @@ fn answered(agent: &Agent, around: &[Agent]) -> Option<(Time, Fact)> {
 
 fn read_on(agent: &Agent, path: &Path) -> Option<Vec<(Time, Fact)>> {
     let mut file = files::open_regular(path).ok()?;
-    let length = file.metadata().ok()?.len();
+    let (length, written) = file
+        .metadata()
+        .map(|file| (file.len(), file.modified().ok().map(Time::from_system)))
+        .ok()?;
     let stored = agent.usage.bookmark.as_deref().and_then(|json| serde_json::from_str(json).ok());
     let before = stored.filter(|stored: &Bookmark| stored.offset <= length).unwrap_or_default();
     file.seek(SeekFrom::Start(before.offset)).ok()?;
@@ -85,7 +88,12 @@ fn read_on(agent: &Agent, path: &Path) -> Option<Vec<(Time, Fact)>> {
     {
         bookmark.offset += read as u64;
         if let Some(line) = Line::parse(&bytes) {
-            interrupt = line.at().filter(|_| line.is_interrupt()).or(interrupt);
+            // Its own stamp is exact. Failing a credible one, the file's will do for its last line.
+            let stamp = line
+                .at()
+                .filter(|at| *at >= agent.started_at)
+                .or(written.filter(|_| bookmark.offset == length));
+            interrupt = stamp.filter(|_| line.is_interrupt()).or(interrupt);
             bookmark.count(&line);
             model = line.message.model.filter(|_| !line.is_api_error_message).or(model);
         }

@@ -110,9 +110,9 @@ impl Seat {
             match next_child(&mut replies) {
                 Ok(id) if feed.agent().is_some_and(|agent| agent.id == id) => {}
                 Ok(id) => {
-                    _ = feed
-                        .switch(id)
-                        .map_err(|error| updates.send(Update::Message(format!("{error:#}"))))
+                    if let Err(error) = feed.switch(id) {
+                        updates.send(Update::Message(format!("{error:#}")));
+                    }
                 }
                 Err(_) => {
                     std::thread::sleep(REJOIN_EVERY);

@@ -1,0 +1,254 @@
+//! Captures of Claude Code, replayed, and the payloads and records that go wrong.
+
+use serde_json::{Value, json};
+use testkit::process;
+
+use crate::captures::Replay;
+use crate::kit::{User, succeeded};
+
+fn hook(user: &User, event: &str, mut fields: Value) {
+    let transcript = user.sandbox.path("home/.claude/projects/p/s.jsonl");
+    (fields["hook_event_name"], fields["session_id"]) = (event.into(), "s".into());
+    fields["transcript_path"] = json!(transcript);
+    let output = user.feed(&["hook", "claude"], &fields.to_string());
+    assert_eq!((succeeded(&output).as_str(), &output.stderr[..]), ("", &[][..]));
+}
+
+fn start(user: &User, child: &str) {
+    hook(user, "SubagentStart", json!({"agent_id": child, "agent_type": child}));
+}
+
+fn write_transcript(user: &User, file: &str, lines: &[Value]) {
+    let lines: String = lines.iter().map(|line| format!("{line}\n")).collect();
+    user.sandbox.write(format!("home/.claude/projects/p/{file}.jsonl"), lines);
+}
+
+#[test]
+fn nested_children_are_named_placed_and_billed_apart() {
+    let replay = Replay::of("claude", "nested").whole();
+    replay.assert_rows(&["claude: done", "  Plan the work: done", "    Check the tests: done"]);
+    replay.assert_billed("Plan the work", "outer");
+    replay.assert_billed("Check the tests", "inner");
+}
+
+#[test]
+fn background_children_outlast_the_turn_and_their_parent_is_not_finished() {
+    for scenario in ["background", "backgrounded-by-default", "nested-background"] {
+        let replay = Replay::of("claude", scenario).until(Some("\"hook_event_name\":\"Stop\""));
+        let agents = replay.user.agents();
+        assert!(
+            agents.len() > 1
+                && agents[0]["status"] == "running"
+                && agents.iter().all(|agent| agent["ended_at"].is_null()),
+            "{scenario}: {agents:#?}"
+        );
+    }
+}
+
+#[test]
+fn every_capture_ends_with_every_child_accounted_for() {
+    for scenario in
+        ["foreground", "background", "parallel", "nested-background", "allowed", "denied", "edit"]
+    {
+        let agents = Replay::of("claude", scenario).whole().user.agents();
+        let is_done = |agent: &Value| {
+            agent["status"] == "done" && !agent["name"].to_string().contains("Subagent")
+        };
+        assert!(agents.len() > 1 && agents.iter().all(is_done), "{scenario}: {agents:#?}");
+    }
+}
+
+#[test]
+fn a_request_waits_until_it_is_denied() {
+    let replay = Replay::of("claude", "denied").until(Some("PermissionRequest"));
+    replay.assert_asks("Allow Bash: touch made.txt");
+    let agents = Replay::of("claude", "denied").until(Some("PostToolBatch")).user.agents();
+    assert_eq!((&agents[1]["status"], &agents[1]["tool"]), (&json!("running"), &Value::Null));
+}
+
+#[test]
+fn an_api_error_fails_the_child_alone_and_esc_spares_a_background_one() {
+    let replay = Replay::of("claude", "api-error").until(Some("\"hook_event_name\":\"Stop\""));
+    // The replay has no meta file yet, and no hook ties a failed child to its label.
+    replay.assert_rows(&["claude: idle", "  Subagent 1: failed"]);
+    replay.assert_failed("Subagent 1");
+    let agents = Replay::of("claude", "interrupted").until(Some("\"Interrupt\"")).user.agents();
+    let mut statuses: Vec<_> =
+        agents[1..].iter().map(|agent| agent["status"].to_string()).collect();
+    statuses.sort();
+    assert_eq!(statuses, ["\"cancelled\"", "\"running\""]);
+}
+
+#[test]
+fn its_transcript_has_the_prompt_the_edits_and_the_reply() {
+    let shown = Replay::of("claude", "edit").transcript("Fix the greeting");
+    assert_eq!(
+        shown[..7],
+        [
+            "> [[child]] Fix the greeting",
+            "Read(greet.py)",
+            "ok",
+            "Edit(greet.py)+",
+            "ok",
+            "Write(NOTES.md)+",
+            "ok"
+        ]
+    );
+    assert!(shown[7].starts_with("## Fixed"));
+}
+
+#[test]
+fn records_stand_in_for_hooks_that_never_fire() {
+    let user = User::new();
+    hook(&user, "UserPromptSubmit", json!({"prompt": "go"}));
+    ["Broken", "Silent"].iter().for_each(|child| start(&user, child));
+    let message = |id, output| json!({"type": "assistant", "message": {"id": id, "usage": {"input_tokens": 10, "output_tokens": output}}});
+    let error = json!({"type": "assistant", "isApiErrorMessage": true, "message": {"content": "API Error: 529"}});
+    write_transcript(&user, "s/subagents/agent-Broken", &[message("m1", 1), message("m1", 5)]);
+    assert_eq!(
+        user.agent("Broken")["tokens"],
+        json!({"input": 10, "output": 5, "cache_read": null, "cache_write": null})
+    );
+    write_transcript(
+        &user,
+        "s/subagents/agent-Broken",
+        &[message("m1", 1), message("m1", 5), message("m1", 7), message("m2", 2), error],
+    );
+    assert_eq!(
+        (&user.agent("Broken")["tokens"]["output"], &user.agent("Silent")["tokens"]),
+        (&json!(9), &Value::Null)
+    );
+
+    hook(&user, "Stop", json!({"background_tasks": []}));
+    assert_eq!(user.tree(), ["claude: idle", "  Broken: failed", "  Silent: lost"]);
+    assert_eq!(user.agent("Broken")["reason"], "API Error: 529");
+
+    hook(&user, "UserPromptSubmit", json!({"prompt": "again"}));
+    start(&user, "Stopped");
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    write_transcript(
+        &user,
+        "s",
+        &[json!({"type": "user", "message": {"content": "[Request interrupted by user]"}})],
+    );
+    assert_eq!(
+        (&user.agent("claude")["status"], &user.agent("Stopped")["status"]),
+        (&json!("idle"), &json!("cancelled"))
+    );
+}
+
+#[test]
+fn idle_at_the_prompt_is_not_a_question_and_descriptions_show_only_if_asked_for() {
+    let user = User::new();
+    hook(
+        &user,
+        "Notification",
+        json!({"notification_type": "idle_prompt", "message": "Claude is waiting for your input"}),
+    );
+    assert_eq!(user.tree(), ["claude: idle"]);
+    user.sandbox.write(
+        "home/.claude/projects/p/s/subagents/agent-Explore.meta.json",
+        r#"{"description": "Map it", "toolUseId": "t"}"#,
+    );
+    start(&user, "Explore");
+    assert_eq!(user.agent("Explore")["activity"], Value::Null);
+    user.sandbox
+        .write("home/.config/zellij-subagents/config.toml", "[claude]\nshow_descriptions = true");
+    assert_eq!(user.agent("Explore")["activity"], "Map it");
+}
+
+/// Runs hooks from a process that is called `claude`, and that lives until its stdin closes.
+fn harness(user: &mut User, argument: &str) -> std::process::Child {
+    let payload = json!({"hook_event_name": "SubagentStart", "session_id": argument, "agent_id": "a", "agent_type": argument});
+    let script =
+        user.script("claude", &format!("echo '{payload}' | zellij-subagents hook claude; cat"));
+    let mut command = user.sandbox.command("sh");
+    let child =
+        command.arg(script).arg(argument).stdin(std::process::Stdio::piped()).spawn().unwrap();
+    user.wait_for(argument, "running");
+    child
+}
+
+#[test]
+fn a_dead_harness_loses_its_children_and_a_daemons_are_unplaced() {
+    let mut user = User::new();
+    let mut own = harness(&mut user, "own");
+    assert_eq!(user.agent("own")["pane"], 3);
+    drop(own.stdin.take());
+    own.wait().unwrap();
+    assert_eq!(user.tree(), ["claude: lost", "  own: lost"]);
+    let mut daemon = harness(&mut user, "daemon");
+    assert_eq!(
+        (&user.agent("daemon")["session"], &user.agent("daemon")["pane"]),
+        (&json!("work"), &Value::Null)
+    );
+    drop(daemon.stdin.take());
+    daemon.wait().unwrap();
+}
+
+#[test]
+fn a_harness_whose_pid_cannot_be_seen_is_not_taken_for_dead() {
+    let user = User::new();
+    let from = json!({"harness": "claude", "root": "s"});
+    let start = json!({"start": {"process": {"pid": 4_000_000, "born": 1, "realm": 1}}});
+    user.sandbox.write(
+        "state/journal/current.ndjson",
+        format!("{}\n", json!({"v": 1, "at": 1, "from": from, "fact": start})),
+    );
+    assert_eq!(user.tree(), ["claude: running"]);
+}
+
+#[test]
+fn with_no_zellij_variables_the_agent_is_outside_zellij() {
+    let user = User::new();
+    let mut command = user.command(&["hook", "claude"]);
+    command.env_remove("ZELLIJ_SESSION_NAME").env_remove("ZELLIJ_PANE_ID");
+    let output = process::feed(
+        &mut command,
+        "\u{feff}{\r\n\"hook_event_name\": \"SessionStart\",\r\n\"session_id\": \"s\"}\r\n",
+    );
+    assert_eq!(succeeded(&output), "");
+    assert!(user.ok(&["ps"]).starts_with("outside Zellij\n"));
+}
+
+#[test]
+fn a_hook_reads_anything_to_its_end_says_nothing_and_exits_0() {
+    let user = User::new();
+    let payload = |input: &str| {
+        format!(
+            r#"{{"hook_event_name":"PreToolUse","session_id":"s","tool_name":"Write","tool_input":{input}}}"#
+        )
+    };
+    let long_id =
+        json!({"hook_event_name": "SubagentStart", "session_id": "s", "agent_id": "x".repeat(257)});
+    let deep = payload(&format!("{}{}", "[".repeat(200), "]".repeat(200)));
+    let refused = [
+        String::new(),
+        "{".into(),
+        "[]".into(),
+        "\u{0}".into(),
+        long_id.to_string(),
+        deep,
+        " ".repeat(65 << 20),
+    ];
+    for input in refused {
+        let output = process::feed(&mut user.command(&["hook", "claude"]), input);
+        assert_eq!((succeeded(&output).len(), output.stderr.len()), (0, 0));
+    }
+    for arguments in [&["hook"][..], &["hook", "nobody", "--flag"]] {
+        assert_eq!(succeeded(&process::feed(&mut user.command(arguments), "{}")), "");
+    }
+    assert_eq!(user.tree(), [""; 0]);
+    let checks = json!(user.doctor()).to_string();
+    assert!(
+        ["larger than 64 MiB", "more than 128 deep", "longer than 256"]
+            .iter()
+            .all(|cause| checks.contains(cause)),
+        "{checks}"
+    );
+
+    let large = json!({"file_path": "big.txt", "content": format!("API_KEY=hunter2 {}", "x".repeat(8 << 20))});
+    succeeded(&process::feed(&mut user.command(&["hook", "claude"]), payload(&large.to_string())));
+    assert_eq!(user.agent("claude")["tool"]["summary"], "big.txt");
+    assert!(user.journal().len() < 8 << 10 && !user.journal().contains("hunter2"));
+}

@@ -1,0 +1,115 @@
+//! The journal under many writers, compaction, damage and a clock that jumps.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::Write;
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, SystemTime};
+
+use serde_json::json;
+use subagents_core::event::{Event, Fact, Origin};
+use subagents_core::time::Time;
+use zellij_subagents::journal::{Cursor, Journal};
+
+use crate::kit::{User, succeeded};
+
+const CURRENT: &str = "state/journal/current.ndjson";
+
+fn hook(user: &User, event: &str, child: &str) {
+    let payload = json!({"hook_event_name": event, "session_id": "s", "agent_id": child, "agent_type": child});
+    succeeded(&user.feed(&["hook", "claude"], &payload.to_string()));
+}
+
+#[test]
+fn a_reader_misses_nothing_while_writers_race_rotation() {
+    let folder = tempfile::tempdir().unwrap();
+    let (journal, writing) = (&Journal::at(folder.path().into()), &AtomicBool::new(true));
+    let (mut cursor, mut seen) = (Cursor::default(), BTreeSet::new());
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            std::thread::scope(|writers| {
+                for writer in 0..8_i64 {
+                    let event = move |n: i64| {
+                        Event::new(Time(writer * 500 + n), Origin::default(), None, Fact::Alive)
+                    };
+                    writers.spawn(move || {
+                        (0..500).for_each(|n| _ = journal.append(&[event(n)]).unwrap())
+                    });
+                }
+            });
+            writing.store(false, Ordering::SeqCst);
+        });
+        let mut last_round = false;
+        while !std::mem::replace(&mut last_round, !writing.load(Ordering::SeqCst)) {
+            journal.rotate_past(2000).unwrap();
+            let progress = journal
+                .read(&mut cursor, |event, _| ControlFlow::Continue(_ = seen.insert(event.at)));
+            assert!(progress.is_ok_and(|progress| !progress.gap));
+            journal.trim_sparing(cursor, 0).unwrap();
+        }
+    });
+    assert!(cursor.segment > 0, "it was rotated");
+    assert_eq!(seen.len(), 4000);
+}
+
+#[test]
+fn a_torn_line_costs_that_line_alone() {
+    let user = User::new();
+    hook(&user, "SubagentStart", "before");
+    let mut journal = File::options().append(true).open(user.sandbox.path(CURRENT)).unwrap();
+    journal
+        .write_all(b"\xff\xfe not ours\n{\"v\":2,\"at\":1}\n{\"v\":1,\"at\":12,\"from\":{\"harn")
+        .unwrap();
+    hook(&user, "SubagentStart", "after");
+    assert_eq!(user.tree(), ["claude: running", "  before: running", "  after: running"]);
+}
+
+#[test]
+fn a_damaged_checkpoint_is_rebuilt_and_a_newer_one_left_alone() {
+    let user = User::new();
+    hook(&user, "SubagentStart", "a");
+    for (checkpoint, replaced) in [("{\"v\": 1, \"regis", true), ("{\"v\": 2}", false)] {
+        let path = user.sandbox.write("state/journal/checkpoint.json", checkpoint);
+        user.ok(&["compact"]);
+        assert_eq!(user.tree(), ["claude: running", "  a: running"]);
+        assert_eq!(user.sandbox.read(path) != checkpoint, replaced);
+    }
+}
+
+#[test]
+fn version_1_of_the_checkpoint_opens() {
+    let user = User::new();
+    user.sandbox
+        .write("state/journal/checkpoint.json", include_str!("../samples/checkpoint-v1.json"));
+    assert_eq!(user.tree(), ["claude: running", "  Asker: waiting", "  Worker: running"]);
+    hook(&user, "SubagentStop", "Worker");
+    assert_eq!(user.tree(), ["claude: running", "  Asker: waiting", "  Worker: done"]);
+}
+
+#[test]
+fn a_child_still_ends_after_the_clock_is_set_back() {
+    let user = User::new();
+    let tomorrow = SystemTime::now() + Duration::from_secs(86_400);
+    let from = json!({"session": "work", "pane": 3, "harness": "claude", "root": "s"});
+    let start = json!({"v": 1, "at": Time::from_system(tomorrow), "from": from, "agent": "a", "fact": {"start": {}}});
+    let path = user.sandbox.write(CURRENT, format!("{start}\n"));
+    File::options().append(true).open(path).unwrap().set_modified(tomorrow).unwrap();
+    hook(&user, "SubagentStop", "a");
+    assert_eq!(user.tree(), ["claude: idle", "  a: done"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_fails_no_hook_and_reporting_resumes() {
+    let user = User::new();
+    hook(&user, "SubagentStart", "before");
+    let (current, kept) = (user.sandbox.path(CURRENT), user.sandbox.path("kept"));
+    fs::rename(&current, &kept).unwrap();
+    std::os::unix::fs::symlink("/dev/full", &current).unwrap();
+    hook(&user, "SubagentStart", "during");
+    fs::rename(&kept, &current).unwrap();
+    hook(&user, "SubagentStart", "after");
+    assert_eq!(user.tree(), ["claude: running", "  before: running", "  after: running"]);
+    assert!(json!(user.doctor()).to_string().contains("No space left"));
+}

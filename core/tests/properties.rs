@@ -1,0 +1,128 @@
+//! What holds for any events and any text.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use subagents_core::event::*;
+use subagents_core::registry::Registry;
+use subagents_core::time::Time;
+use subagents_core::{limits, text, tree};
+
+fn pick(words: &'static [&'static str]) -> impl Strategy<Value = String> {
+    proptest::sample::select(words).prop_map(str::to_owned)
+}
+
+fn child() -> impl Strategy<Value = String> {
+    pick(&["a", "b", "c", "d"])
+}
+
+fn about() -> impl Strategy<Value = About> {
+    use proptest::option::of;
+    (of(pick(&["", "default", "Lint", "Docs"])), of(child()), of(any::<bool>())).prop_map(
+        |(name, parent, background)| About {
+            name,
+            parent: parent.map(Parent::Child),
+            background,
+            ..About::default()
+        },
+    )
+}
+
+fn fact() -> impl Strategy<Value = Fact> {
+    let (id, server) = (|| pick(&["1", "2", "3"]), Process { pid: 1, born: 1, realm: 1 });
+    let ending = proptest::sample::select(&[Ending::Done, Ending::Failed, Ending::Lost][..]);
+    prop_oneof![
+        4 => about().prop_map(Fact::Start),
+        2 => about().prop_map(Fact::Describe),
+        2 => proptest::sample::select(&[Status::Running, Status::Waiting, Status::Idle][..]).prop_map(Fact::Status),
+        3 => (id(), id()).prop_map(|(id, summary)| Fact::ToolStart(ToolStart { id, summary, ..Default::default() })),
+        2 => id().prop_map(|id| Fact::ToolEnd(ToolEnd { id, ..Default::default() })),
+        2 => (id(), id()).prop_map(|(key, on)| Fact::Question(Question { key, tool: Some((String::new(), on)), ..Default::default() })),
+        1 => pick(&["", "1", "2"]).prop_map(|key| Fact::Settled { key }),
+        2 => ending.prop_map(|status| Fact::End { status, reason: None }),
+        1 => proptest::collection::vec(child(), 0..3).prop_map(|alive| Fact::Roster { alive }),
+        1 => (0..9_u64).prop_map(|n| Fact::Usage(Usage { context: Some(n), ..Usage::default() })),
+        1 => prop_oneof![Just(Fact::Interrupted), Just(Fact::Session { server }), Just(Fact::PaneClosed { server }), Just(Fact::SessionEnd { server })],
+    ]
+}
+
+/// Stamps are few, so that some are equal.
+fn events() -> impl Strategy<Value = Vec<Event>> {
+    let event = (0..200_i64, 0..2_u32, 0..3_u8, proptest::option::weighted(0.7, child()), fact());
+    let event = event.prop_map(|(at, pane, root, agent, fact)| {
+        let (session, harness) = (Some("s".into()), "h".into());
+        let from = Origin {
+            node: None,
+            session,
+            pane: Some(pane),
+            harness,
+            root: root.to_string(),
+            proxy: root == 0,
+        };
+        Event::new(Time::from_secs(at), from, agent, fact)
+    });
+    proptest::collection::vec(event, 0..120)
+}
+
+fn reduce<'a>(events: impl IntoIterator<Item = &'a Event>) -> Registry {
+    let mut registry = Registry::default();
+    events.into_iter().for_each(|event| _ = registry.apply(event));
+    registry
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, cases: 128, ..ProptestConfig::default() })]
+
+    #[test]
+    fn shuffled_and_duplicated_events_give_the_same_tree(
+        (events, jumbled) in events().prop_flat_map(|events| {
+            let repeated = [&events[..], &events[..events.len() / 2]].concat();
+            (Just(events), Just(repeated).prop_shuffle())
+        })
+    ) {
+        prop_assert_eq!(reduce(&events).tree(), reduce(&jumbled).tree());
+    }
+
+    #[test]
+    fn a_checkpoint_shows_what_the_whole_journal_does(events in events(), now in 200..500_i64) {
+        let (whole, now) = (reduce(&events), Time::from_secs(now));
+        let mut compacted = whole.clone();
+        compacted.forget(now);
+        let restored: Registry = serde_json::from_str(&serde_json::to_string(&compacted).unwrap()).unwrap();
+        let live = |registry: &Registry| {
+            let mut live: Vec<_> = tree::recent(registry.tree(), now).into_iter().filter(|a| a.is_live() && !a.stand_in).collect();
+            live.sort_by_key(|agent| agent.id);
+            live.into_iter().map(|a| (a.id, a.state, a.question, a.tool, a.tools, a.events)).collect::<Vec<_>>()
+        };
+        prop_assert_eq!(live(&restored), live(&whole));
+    }
+
+    #[test]
+    fn every_agent_follows_its_parent_in_the_same_pane(events in events()) {
+        let agents = reduce(&events).tree();
+        for (at, agent) in agents.iter().enumerate() {
+            let above = agents[..at].iter().rfind(|above| above.depth < agent.depth);
+            prop_assert_eq!(agent.parent, above.map(|above| above.id));
+            prop_assert!(above.is_none_or(|above| above.pane == agent.pane && above.depth + 1 == agent.depth));
+            prop_assert!(!agent.name.is_empty());
+        }
+    }
+
+    #[test]
+    fn a_label_is_one_short_safe_line(raw in "(\\PC|[\\x00-\\x1f\\x7f-\\x9f\u{202e}\u{2066}]|token=|://|\"|\u{1b}\\[31m){0,300}") {
+        let label = text::label(&raw);
+        prop_assert!(label.chars().count() <= limits::LABEL_CHARS);
+        prop_assert!(!label.chars().any(|c| c.is_control() || "\u{202e}\u{2066}".contains(c)), "{:?}", label);
+    }
+
+    #[test]
+    fn fitted_and_wrapped_text_is_never_too_wide(raw in "(\\PC|漢|👩‍👩‍👧| ){0,60}", columns in 0..40_usize) {
+        prop_assert!(text::width(&text::fit(&raw, columns, "…")) <= columns);
+        prop_assert!(text::wrap(&raw, columns).iter().all(|line| text::width(line) <= columns));
+    }
+}
+
+#[test]
+fn escape_sequences_go_whole_and_a_cut_keeps_graphemes_whole() {
+    assert_eq!(text::label("\x1b[1;31mred\x1b[0m \x1b]0;title\x07a\u{202e}b\r\n c"), "red ab c");
+    assert_eq!(text::label(&"e\u{301}".repeat(100)), "e\u{301}".repeat(79) + "…");
+}

@@ -1,0 +1,5 @@
+//! The sidebar against a fake Zellij.
+
+mod behaviour;
+mod rig;
+mod screens;

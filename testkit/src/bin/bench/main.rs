@@ -1,0 +1,26 @@
+//! Each cost beside its baseline, in one run. `scripts/bench` builds and runs it.
+
+mod hook;
+mod load;
+mod rig;
+mod screen;
+mod usage;
+
+fn main() {
+    let wanted: Vec<String> = std::env::args().skip(1).collect();
+    let rows: [(&str, fn()); 7] = [
+        ("hook", hook::cost),
+        ("latency", screen::latency),
+        ("view", screen::view),
+        ("idle", load::idle),
+        ("typing", load::typing),
+        ("scale", load::scale),
+        ("soak", load::soak),
+    ];
+    println!("| What | Ours | Baseline | Ratio |\n| --- | --- | --- | --- |");
+    for (name, measure) in rows {
+        if wanted.iter().any(|wanted| wanted == name) || wanted.is_empty() && name != "soak" {
+            measure();
+        }
+    }
+}

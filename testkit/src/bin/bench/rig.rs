@@ -1,0 +1,93 @@
+//! Sessions with and without the sidebar, and the table's lines.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use testkit::zellij::{Client, NAME, PROMPT, Session};
+use testkit::{Sandbox, process};
+
+/// A program that was built beside this one.
+pub fn built(name: &str) -> PathBuf {
+    std::env::current_exe().expect("our own path").with_file_name(name)
+}
+
+pub fn ours() -> Session {
+    Session::start(Sandbox::new(), built("zellij-subagents"))
+}
+
+/// Zellij's default layout, or that with another plugin in the sidebar's place.
+pub fn without_sidebar(plugin: Option<&str>, config: &str) -> Session {
+    let (mut sandbox, bridge) = (Sandbox::new(), built("zellij-subagents"));
+    Session::prepare(&mut sandbox, &bridge);
+    let config_file = "home/.config/zellij/config.kdl";
+    sandbox.write(config_file, sandbox.read(config_file) + config);
+    let mut zellij = sandbox.command("zellij");
+    zellij.args(["--session", NAME]);
+    if let Some(plugin) = plugin {
+        let bar = |name| format!("pane size=1 borderless=true {{ plugin location=\"{name}\"; }}");
+        let side = format!("pane size=34 borderless=true {{ plugin location=\"file:{plugin}\"; }}");
+        let (top, bottom) = (bar("tab-bar"), bar("status-bar"));
+        let layout = format!(
+            "layout {{\n{top}\npane split_direction=\"vertical\" {{\n{side}\npane focus=true\n}}\n{bottom}\n}}\n"
+        );
+        zellij.arg("--new-session-with-layout").arg(sandbox.write("layout.kdl", layout));
+    }
+    let session = Session::adopt(Client::spawn(&zellij), sandbox, bridge);
+    session.client.wait_for(PROMPT);
+    session
+}
+
+/// Grows a session to this many tabs of this many panes, and goes back to the first.
+pub fn grow(session: &Session, tabs: usize, panes: usize) {
+    for tab in 0..tabs {
+        if tab > 0 {
+            session.action("new-tab");
+        }
+        (1..panes).for_each(|_| _ = session.action("new-pane"));
+        testkit::wait::that("the panes", || session.terminals().len() == (tab + 1) * panes);
+    }
+    session.action("focus-pane-id 0");
+}
+
+pub fn tool_call(event: &str, child: &str, id: &str, command: &str) -> Value {
+    json!({
+        "hook_event_name": event, "session_id": "conversation", "agent_id": child, "agent_type": child,
+        "transcript_path": "/nowhere/conversation.jsonl", "cwd": "/nowhere",
+        "tool_name": "Bash", "tool_use_id": id, "tool_input": {"command": command},
+    })
+}
+
+pub fn hook(mut bridge: Command, payload: &Value) {
+    process::feed(bridge.args(["hook", "claude"]), payload.to_string());
+}
+
+pub fn percentile(samples: &[Duration], percent: usize) -> f64 {
+    let mut sorted = samples.to_vec();
+    sorted.sort_unstable();
+    sorted[(sorted.len() - 1) * percent / 100].as_secs_f64() * 1000.0
+}
+
+pub fn compare(what: &str, ours: f64, baseline: f64, unit: &str) {
+    println!("| {what} | {ours:.2} {unit} | {baseline:.2} {unit} | {:.2}× |", ours / baseline);
+}
+
+pub fn compare_samples(what: &str, ours: &[Duration], baseline: &[Duration], percents: &[usize]) {
+    for &percent in percents {
+        compare(
+            &format!("{what}, p{percent}"),
+            percentile(ours, percent),
+            percentile(baseline, percent),
+            "ms",
+        );
+    }
+}
+
+pub fn state(what: &str, value: impl std::fmt::Display) {
+    println!("| {what} | {value} | | |");
+}
+
+pub fn pause(millis: u64) {
+    std::thread::sleep(Duration::from_millis(millis));
+}

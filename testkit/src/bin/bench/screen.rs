@@ -1,0 +1,67 @@
+//! How long until a person sees it. Samples of ours and of the baseline alternate.
+
+use std::io::Write;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use testkit::zellij::{Client, PROMPT};
+
+use crate::rig::{self, compare_samples, pause};
+
+fn time(client: &Client, shown: &str, act: impl FnOnce()) -> Duration {
+    pause(60);
+    let began = Instant::now();
+    act();
+    client.when(shown) - began
+}
+
+pub fn latency() {
+    let plugin = std::env::var("MINIMAL_PLUGIN").expect("MINIMAL_PLUGIN, which scripts/bench sets");
+    let (session, minimal) = (rig::ours(), rig::without_sidebar(Some(&plugin), ""));
+    minimal.client.wait_for("minimal");
+    let mut pipe =
+        minimal.zellij(&["pipe", "--name", "line"]).stdin(Stdio::piped()).spawn().expect("a pipe");
+    let mut lines = pipe.stdin.take().expect("its input");
+    let (mut ours, mut baseline) = (Vec::new(), Vec::new());
+    for n in 0..305 {
+        let mark = format!("step-{n}.");
+        let payload = rig::tool_call("PreToolUse", "Explore", &mark, &mark);
+        ours.push(time(&session.client, &mark, || rig::hook(session.bridge_in(0), &payload)));
+        baseline
+            .push(time(&minimal.client, &mark, || writeln!(lines, "{mark}").expect("the pipe")));
+        rig::hook(session.bridge_in(0), &rig::tool_call("PostToolUse", "Explore", &mark, &mark));
+    }
+    compare_samples(
+        "Hook start to changed screen, against one line down a pipe",
+        &ours[5..],
+        &baseline[5..],
+        &[50, 99],
+    );
+    let _ = (pipe.kill(), pipe.wait());
+}
+
+pub fn view() {
+    let keys = r#"keybinds { normal {
+        bind "Alt 1" { Run "sh" "-c" "printf SH%sN OW; read line" { in_place true; }; }
+        bind "Alt 2" { CloseFocus; }
+    }; }"#;
+    let (session, plain) = (rig::ours(), rig::without_sidebar(None, keys));
+    rig::hook(session.bridge_in(0), &rig::tool_call("PreToolUse", "Explore", "1", "ls"));
+    let (client, mut samples) = (&session.client, [const { Vec::new() }; 4]);
+    let row = client.find("● Explore");
+    for _ in 0..100 {
+        samples[0].push(time(client, "▸ Bash ls", || client.click_at(row)));
+        samples[1].push(time(&plain.client, "SHOWN", || plain.client.send("\x1b1")));
+        let back = client.find("Back to main agent");
+        samples[2].push(time(client, PROMPT, || client.click_at(back)));
+        samples[3].push(time(&plain.client, PROMPT, || plain.client.send("\x1b2")));
+    }
+    compare_samples(
+        "Click to the child's view, against a trivial command in place",
+        &samples[0],
+        &samples[1],
+        &[50],
+    );
+    compare_samples("Back, against opening that command", &samples[2], &samples[1], &[50]);
+    compare_samples("Back, against closing that command", &samples[2], &samples[3], &[50]);
+}

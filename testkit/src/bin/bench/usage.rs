@@ -1,0 +1,30 @@
+//! What a process has used, from Linux's /proc.
+
+use std::fs;
+
+fn threads(pid: u32, file: &str) -> Vec<String> {
+    let tasks = fs::read_dir(format!("/proc/{pid}/task")).expect("a live process").flatten();
+    tasks.filter_map(|task| fs::read_to_string(task.path().join(file)).ok()).collect()
+}
+
+fn field(status: &str, name: &str) -> f64 {
+    let line = status.lines().find_map(|line| line.strip_prefix(name));
+    line.and_then(|rest| rest.split_whitespace().next()?.parse().ok()).expect(name)
+}
+
+pub fn cpu_ms(pid: u32) -> f64 {
+    threads(pid, "schedstat").iter().map(|line| field(line, "")).sum::<f64>() / 1e6
+}
+
+pub fn wake_ups(pid: u32) -> f64 {
+    threads(pid, "status").iter().map(|status| field(status, "voluntary_ctxt_switches:")).sum()
+}
+
+pub fn resident_mib(pid: u32) -> f64 {
+    field(&fs::read_to_string(format!("/proc/{pid}/status")).expect("a live process"), "VmRSS:")
+        / 1024.0
+}
+
+pub fn descriptors(pid: u32) -> usize {
+    fs::read_dir(format!("/proc/{pid}/fd")).expect("a live process").count()
+}
