@@ -12,6 +12,7 @@ pub mod door;
 pub mod files;
 pub mod journal;
 pub mod lookup;
+pub mod node;
 pub mod observe;
 pub mod origin;
 pub mod paths;

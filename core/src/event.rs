@@ -130,6 +130,23 @@ pub enum Fact {
     Link {
         online: bool,
     },
+    /// From the host: its `node shell` began or ended. The origin's session is the name that the
+    /// shell was given on the node.
+    Seat(Option<Seat>),
+}
+
+/// The pane, on the host, of a `node shell`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Seat {
+    pub session: String,
+    pub pane: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<Process>,
+}
+
+impl Seat {
+    /// How the name of a `node shell` begins. The rest is random.
+    pub const PREFIX: &str = "node-shell-";
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 mod control;
 pub mod hook;
 mod integrate;
+mod node;
 pub mod ps;
 mod record;
 mod report;
@@ -28,6 +29,8 @@ pub enum Command {
     Record(record::Command),
     #[command(flatten)]
     Control(control::Command),
+    #[command(subcommand)]
+    Node(node::Node),
     Report(report::Report),
     /// Take one hook payload on stdin. Always exits 0.
     #[command(after_help = "Example:\n  zellij-subagents hook claude < payload.json")]
@@ -42,6 +45,7 @@ impl Command {
         match self {
             Self::Integrate(command) => return command.run(),
             Self::Record(command) => return command.run(),
+            Self::Node(command) => return command.run(),
             Self::Report(command) => return command.run(),
             Self::Control(command) => return command.run(),
             Self::Demo { play: None } => crate::demo::run()?,

@@ -76,6 +76,7 @@ struct Listing<'a> {
 
 impl Ps {
     pub fn run(self) -> Result<()> {
+        crate::node::lease::catch_up();
         let mut agents =
             if self.all { sessions::with_every_ending() } else { Present::agents_now() }?;
         let config = Config::load_or_complain();
@@ -174,7 +175,11 @@ pub fn whereabouts(agent: &Agent) -> String {
         (Some(_), None) => "unplaced".to_owned(),
         (None, _) => "outside Zellij".to_owned(),
     };
-    agent.origin.node.as_ref().map_or(place.clone(), |node| format!("node {node}, {place}"))
+    match &agent.origin.node {
+        Some(node) if agent.session.is_none() => format!("node {node}"),
+        Some(node) => format!("node {node}, {place}"),
+        None => place,
+    }
 }
 
 fn status(agent: &Agent, now: Time, config: &Config) -> String {

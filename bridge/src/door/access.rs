@@ -11,11 +11,11 @@ use subagents_core::tree::Agent;
 
 use super::keys;
 use crate::process::{self, Info};
-use crate::{adapters, origin};
+use crate::{adapters, observe, origin};
 
 pub const KEY_VARIABLE: &str = "ZELLIJ_SUBAGENTS_KEY";
 /// Set by harnesses, or by `run`, for the commands that an agent starts.
-const AGENT_VARIABLES: &[&str] = &[
+pub const AGENT_VARIABLES: &[&str] = &[
     "AI_AGENT",
     "CLAUDECODE",
     "CODEX_THREAD_ID",
@@ -100,8 +100,9 @@ pub fn require_person(agents: &[Agent]) -> Result<()> {
         "refused: keys are managed by a person at a terminal, and stdin is not one"
     );
     let here = origin::from_env("", "", false);
-    let is_here =
-        |agent: &&Agent| (&agent.origin.session, agent.pane) == (&here.session, here.pane);
+    let is_here = |agent: &&Agent| {
+        observe::is_ours(agent) && (&agent.origin.session, agent.pane) == (&here.session, here.pane)
+    };
     match agents.iter().filter(|agent| agent.is_live() && agent.pane.is_some()).find(is_here) {
         Some(agent) => bail!(
             "refused: {} runs in this pane, and an agent cannot manage keys. Use another pane",

@@ -14,6 +14,7 @@ use subagents_viewer::{Header, Source, Subject, Update, Updates};
 use super::follow::{Bell, Follower, in_time_order, read_records};
 use super::{Recorder, recorder, subject};
 use crate::journal::Cursor;
+use crate::node::mirror::{self, Mirror};
 use crate::observe;
 
 /// What differs between the places where a viewer runs.
@@ -23,11 +24,6 @@ pub trait Host: Send + 'static {
 
     /// Told the agents of `ps` whenever they may have changed.
     fn agents_changed(&self, _agents: &[Agent]) {}
-
-    /// Asked again on every change, until it gives one.
-    fn transcript(&self, agent: &Agent) -> Option<Source> {
-        subject::transcript(agent)
-    }
 }
 
 #[derive(Clone)]
@@ -46,6 +42,8 @@ struct Viewed {
     /// Its ancestors as they last stood, or the whole tree while it is in it.
     around: Vec<Agent>,
     has_transcript: bool,
+    /// Where the transcript of a node's agent arrives.
+    mirror: Option<Mirror>,
     /// Read only once they are needed: in place of a transcript, or for steering messages.
     events: Option<(Vec<Event>, Cursor)>,
 }
@@ -120,9 +118,10 @@ impl State {
                 (agent, around)
             }
         };
-        let transcript = self.host.transcript(&agent);
-        let mut viewed =
-            Viewed { agent, around, has_transcript: transcript.is_some(), events: None };
+        let mirror = Mirror::ask_for(&agent);
+        let mut viewed = Viewed { agent, around, has_transcript: false, mirror, events: None };
+        let transcript = viewed.transcript();
+        viewed.has_transcript = transcript.is_some();
         viewed.read_on(&self.follower)?;
         let source = transcript.unwrap_or_else(|| Source::Entries(viewed.entries()));
         let header = self.header(&viewed);
@@ -143,7 +142,7 @@ impl State {
         let grown = viewed.read_on(&self.follower);
         let header = self.header(&viewed);
         if !viewed.has_transcript
-            && let Some(source) = self.host.transcript(&viewed.agent)
+            && let Some(source) = viewed.transcript()
         {
             viewed.has_transcript = true;
             self.updates.send(Update::Source(source));
@@ -167,7 +166,15 @@ impl State {
 }
 
 impl Viewed {
+    /// Asked again on every change, until it gives one.
+    fn transcript(&self) -> Option<Source> {
+        self.mirror.as_ref().map_or_else(|| subject::transcript(&self.agent), Mirror::source)
+    }
+
     fn folder(&self) -> Option<PathBuf> {
+        if self.mirror.is_some() {
+            return Some(mirror::folder());
+        }
         let record = self.agent.record.as_ref().filter(|_| observe::is_ours(&self.agent))?;
         Path::new(record).parent().map(Path::to_owned)
     }

@@ -27,7 +27,7 @@ use subagents_core::wire::{Reply, Request, Shared};
 pub use self::address::{Address, write_line};
 use self::alerts::{Alert, Alerts};
 use self::feed::Feed;
-use self::lookout::Lookout;
+pub(crate) use self::lookout::Lookout;
 use self::pipe::Pipe;
 pub use self::session::run;
 use self::stages::Stages;
@@ -43,7 +43,7 @@ const LONGEST_REST: Duration = Duration::from_millis(250);
 const REOPEN_PIPE_AFTER: Duration = Duration::from_millis(500);
 const COMPACT_AFTER: Duration = Duration::from_secs(10);
 
-enum Signal {
+pub(crate) enum Signal {
     Changed,
     Died(Process),
     Asked { request: Request, by_sidebar: bool, reply: Sender<Reply> },

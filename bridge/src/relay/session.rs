@@ -61,6 +61,7 @@ pub fn run() -> Result<()> {
         compact_at: None,
     };
     relay.begin();
+    crate::node::lease::keep_links_up();
     listen::serve(listener, address.server, signals);
     relay.serve(&received);
     relay.end();

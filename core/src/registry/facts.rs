@@ -127,7 +127,8 @@ impl Facts {
             | Fact::SessionEnd { .. }
             | Fact::PaneClosed { .. }
             | Fact::ClockSetBack
-            | Fact::Link { .. } => {}
+            | Fact::Link { .. }
+            | Fact::Seat(_) => {}
         }
     }
 

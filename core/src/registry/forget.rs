@@ -49,6 +49,7 @@ impl Registry {
             forgotten.extend(go);
         }
         self.groups.retain(|_, group| !group.is_empty());
+        self.seats.forget_before(horizon, &self.sessions);
         self.sessions.forget_before(horizon);
         forgotten.iter_mut().for_each(|agent| self.clock.show(agent));
         forgotten

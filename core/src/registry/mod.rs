@@ -5,6 +5,7 @@ pub(crate) mod clock;
 pub(crate) mod facts;
 mod forget;
 pub(crate) mod merge;
+mod seats;
 pub(crate) mod sessions;
 mod work;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use self::clock::Clock;
 use self::facts::Facts;
+use self::seats::Seats;
 pub use self::sessions::Session;
 use self::sessions::{Links, Sessions};
 use crate::event::{Event, Fact, Origin};
@@ -27,6 +29,8 @@ pub struct Registry {
     pub(crate) links: Links,
     #[serde(default)]
     pub(crate) clock: Clock,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub(crate) seats: Seats,
 }
 
 /// The agents that report from one pane, or from outside any. No fact crosses groups.
@@ -74,6 +78,7 @@ impl Registry {
                     self.links.entry(node.clone()).or_default().offer(*at, online);
                 }
             }
+            Fact::Seat(seat) => self.seats.note(*at, from, seat.as_ref()),
             _ => return Changed::Group(self.absorb(*at, event)),
         }
         Changed::Everything
@@ -101,6 +106,32 @@ impl Registry {
     /// How many agents of a group are remembered, with a row or without.
     pub fn size_of(&self, group: GroupId) -> usize {
         self.groups.get(&group).map_or(0, BTreeMap::len)
+    }
+
+    /// Whether applying `event` would add no agent and no session.
+    pub fn knows_subject_of(&self, event: &Event) -> bool {
+        match &event.fact {
+            Fact::Session { server }
+            | Fact::SessionEnd { server }
+            | Fact::PaneClosed { server } => self
+                .sessions()
+                .any(|known| (&known.node, known.server) == (&event.from.node, *server)),
+            _ => (self.groups.get(&GroupId::of(&event.from)))
+                .is_some_and(|group| group.contains_key(&event.id())),
+        }
+    }
+
+    /// What is remembered of one node's agents and sessions.
+    pub fn of_node(&self, node: &str) -> Self {
+        let is_its = |facts: &Facts| facts.from.node.as_deref() == Some(node);
+        let groups =
+            self.groups.iter().filter(|(_, group)| group.values().next().is_some_and(is_its));
+        Self {
+            groups: groups.map(|(id, group)| (*id, group.clone())).collect(),
+            sessions: self.sessions.of_node(node),
+            clock: self.clock,
+            ..Self::default()
+        }
     }
 
     pub fn groups(&self) -> impl Iterator<Item = GroupId> {

@@ -66,6 +66,10 @@ impl Sessions {
         self.0.iter()
     }
 
+    pub fn of_node(&self, node: &str) -> Self {
+        Self(self.iter().filter(|session| session.node.as_deref() == Some(node)).cloned().collect())
+    }
+
     /// The session in which a reporter was running at `when`.
     pub fn find(&self, from: &Origin, server: Option<Process>, when: Time) -> Option<&Session> {
         let name = from.session.as_ref()?;

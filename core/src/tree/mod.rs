@@ -42,7 +42,9 @@ impl Registry {
         let Some(group) = self.groups.get(&id) else { return Vec::new() };
         let mut members = life::members(group, &self.sessions);
         family::join(&mut members);
-        order::list(&members, &self.links)
+        let mut agents = order::list(&members, &self.links);
+        self.seats.place(&mut agents, &self.sessions);
+        agents
     }
 }
 

@@ -199,6 +199,10 @@ impl Painter<'_> {
     }
 
     fn empty_state(&self) -> Vec<Line> {
+        if self.app.roster.mains().any(|(main, _)| self.app.roster.is_active(main)) {
+            let words = "\nNo agents in this session.\n\nThe Agents list has those elsewhere.";
+            return self.paragraph(Ink::Faint, words);
+        }
         let words = "\nNo agents yet.\n\nStart one in any pane, and its subagents appear here.\n\n\
             First time? Run\nzellij-subagents setup\nto connect your agents.";
         self.paragraph(Ink::Faint, words)

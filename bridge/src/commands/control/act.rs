@@ -104,6 +104,7 @@ impl Cancel {
 }
 
 fn carry_out(wanted: &str, decide: impl FnOnce(&Agent) -> Result<Option<Act>>) -> Result<()> {
+    crate::node::lease::catch_up();
     let agents = Present::agents_now()?;
     let by = access::require(Access::Edit, &agents)?;
     let agent = lookup::find(&agents, wanted)?;

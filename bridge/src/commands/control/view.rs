@@ -31,13 +31,21 @@ impl View {
         let Some(wanted) = self.id else { return back_everywhere() };
         let agent = lookup::find(&agents, &wanted)?;
         let main = tree::path(&agents, agent.id)[0];
-        let address = main.server.and_then(Address::of_process).with_context(|| {
+        // A node's agent with no pane here is shown over the caller's.
+        let is_homeless = main.origin.node.is_some() && main.server.is_none();
+        let over = origin::from_env("", "", false).pane.filter(|_| is_homeless);
+        let address =
+            if is_homeless { Address::above() } else { main.server.and_then(Address::of_process) };
+        let address = address.with_context(|| {
             format!(
                 "{} is in no session with a sidebar; `zellij-subagents watch` can show it",
                 agent.name
             )
         })?;
-        ask(&address, Request::View { id: if self.back { main.id } else { agent.id }, over: None })
+        if self.back && is_homeless {
+            return ask(&address, Request::Back(None));
+        }
+        ask(&address, Request::View { id: if self.back { main.id } else { agent.id }, over })
     }
 }
 

@@ -13,6 +13,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use crate::node::lease;
 use crate::present::Present;
 use crate::record::Recorder;
 
@@ -32,6 +33,12 @@ pub enum Command {
 
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
+        if !matches!(self, Self::Prune(_) | Self::Compact) {
+            lease::catch_up();
+        }
+        if matches!(self, Self::Watch(_) | Self::Logs(_)) {
+            lease::keep_links_up();
+        }
         match self {
             Self::Watch(command) => command.run()?,
             Self::Logs(command) => command.run()?,

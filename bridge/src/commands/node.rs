@@ -1,0 +1,198 @@
+//! `node`: other machines and containers.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+use subagents_core::event::{Ending, Event, Fact};
+use subagents_core::tree::Agent;
+use subagents_core::{text, time};
+
+use crate::door::access;
+use crate::journal::Journal;
+use crate::node::standing::{Phase, Standing};
+use crate::node::{enrolled, far, hold, install, lease, shell, transport};
+use crate::present::Present;
+use crate::{cli, clock};
+
+/// Show the agents of other machines and containers here.
+#[derive(clap::Subcommand)]
+#[command(
+    after_help = "Example:\n  zellij-subagents node add build -- ssh build.example.com\n  zellij-subagents node shell build"
+)]
+pub enum Node {
+    /// Enrol a node, by a command prefix that runs a command there and carries its stdio.
+    ///
+    /// It checks the bridge there. If that is missing or does not match, it offers to copy this
+    /// one and run `setup`. The prefix must work without asking for a password.
+    #[command(after_help = "Examples:
+  zellij-subagents node add build -- ssh build.example.com
+  zellij-subagents node add dev -- docker exec -i devcontainer
+  zellij-subagents node add ci -- kubectl exec -i runner-0 --")]
+    Add {
+        /// What to call it in lists
+        name: String,
+        /// Install the bridge there if need be, without asking
+        #[arg(long, short)]
+        yes: bool,
+        #[arg(last = true, required = true, value_name = "PREFIX")]
+        command: Vec<String>,
+    },
+    /// List the nodes, each with its state and last error.
+    #[command(after_help = "Example:\n  zellij-subagents node list --json")]
+    List {
+        /// Print one JSON document
+        #[arg(long)]
+        json: bool,
+    },
+    /// Stop following a node. Its history here is kept, and nothing on it is changed.
+    #[command(after_help = "Example:\n  zellij-subagents node remove build")]
+    Remove {
+        /// Its name in `node list`
+        name: String,
+    },
+    /// Open a shell on a node. Agents started in it appear under this pane.
+    #[command(
+        after_help = "Examples:\n  zellij-subagents node shell build\n  zellij-subagents node shell build -- claude"
+    )]
+    Shell {
+        /// Its name in `node list`
+        name: String,
+        /// Run this instead of the login shell
+        #[arg(last = true)]
+        command: Vec<String>,
+    },
+    /// Answer a host's pulls on stdio.
+    #[command(hide = true)]
+    Serve,
+    /// Hold every link. Whatever needs them starts it.
+    #[command(hide = true)]
+    Hold,
+    /// The node's end of `node shell`.
+    #[command(hide = true)]
+    Enter { name: String, command: String },
+    /// Run a prefix with no terminal.
+    #[command(hide = true)]
+    Carry {
+        #[arg(last = true, required = true)]
+        command: Vec<String>,
+    },
+}
+
+impl Node {
+    pub fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Add { name, yes, command } => add(enrolled::Node { name, command }, yes)?,
+            Self::List { json } => list(json)?,
+            Self::Remove { name } => remove(&name)?,
+            Self::Shell { name, command } => return shell::open(&enrolled::find(&name)?, &command),
+            Self::Serve => far::serve()?,
+            Self::Hold => hold::run()?,
+            Self::Enter { name, command } => shell::enter(&name, &command)?,
+            Self::Carry { command } => transport::carry(&command)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn add(mut node: enrolled::Node, yes: bool) -> Result<()> {
+    access::refuse_agents(&Present::agents_now()?)?;
+    enrolled::check_name(&node.name)?;
+    enrolled::check_free(&node.name, &enrolled::list()?)?;
+    // The link is started later, from some other folder.
+    if let Some(program) = node.command.first_mut().filter(|program| program.contains('/')) {
+        *program = std::path::absolute(&*program)?.to_string_lossy().into_owned();
+    }
+    let name = node.name.clone();
+    let probe = || install::probe(&node.command).with_context(|| format!("cannot reach `{name}`"));
+    let found = probe()?;
+    let platform = found.platform.clone();
+    let hello = found.usable().or_else(|why| {
+        offer_to_install(&node, &platform, &why.to_string(), yes)?;
+        probe()?.usable()
+    });
+    let version = text::label(&hello.with_context(|| format!("`{name}` was not added"))?.version);
+    enrolled::add(node)?;
+    writeln!(io::stdout(), "Added `{name}`: zellij-subagents {version} on {platform}.")?;
+    Ok(writeln!(io::stdout(), "`zellij-subagents node shell {name}` opens a shell there.")?)
+}
+
+fn offer_to_install(node: &enrolled::Node, platform: &str, why: &str, yes: bool) -> Result<()> {
+    let version = env!("CARGO_PKG_VERSION");
+    ensure!(
+        install::fits(platform),
+        "{why}. This binary is not built for {platform}, so install version {version} there yourself"
+    );
+    let offer = format!("copy this one to {} there and run `setup`", install::PLACE);
+    if !yes {
+        ensure!(io::stdin().is_terminal(), "{why}. With --yes, this will {offer}");
+        eprint!("{}: {why}.\nShall I {offer}? [y/N] ", node.name);
+        let mut reply = String::new();
+        io::stdin().read_line(&mut reply)?;
+        ensure!(
+            matches!(reply.trim().to_lowercase().as_str(), "y" | "yes"),
+            "nothing was installed"
+        );
+    }
+    eprintln!("Copying zellij-subagents {version} to {}…", node.name);
+    install::copy_bridge(&node.command).context("cannot install the bridge there")?;
+    match install::set_up(&node.command) {
+        Ok(printed) => write!(io::stdout(), "{printed}")?,
+        Err(error) => {
+            cli::complain(&error.context("the bridge is installed, but run `setup` there yourself"));
+        }
+    }
+    Ok(())
+}
+
+fn list(as_json: bool) -> Result<()> {
+    let nodes = enrolled::list()?;
+    lease::catch_up();
+    let (mut out, mut listed) = (io::stdout(), Vec::new());
+    let widest = nodes.iter().map(|node| node.name.chars().count()).max().unwrap_or(0);
+    for enrolled::Node { name, command } in &nodes {
+        let standing = Standing::of(name);
+        let (state, error) =
+            (standing.phase().unwrap_or(Phase::Offline).word(), standing.last_error.as_ref());
+        listed.push(json!({
+            "name": name, "command": command, "state": state, "version": standing.version,
+            "last_error": error.map(|(_, text)| text), "last_error_at": error.map(|(at, _)| clock::rfc3339(*at)),
+            "clock_ahead_ms": standing.version.as_ref().map(|_| standing.clock_ahead_millis()),
+            "refused_events": standing.refused,
+        }));
+        if !as_json {
+            let prefix = shlex::try_join(command.iter().map(String::as_str))?;
+            writeln!(out, "{name:<widest$}  {state:<10}  {}", text::label(&prefix))?;
+            if let Some((at, error)) = error {
+                writeln!(
+                    out,
+                    "{:widest$}  last error, {} ago: {error}",
+                    "",
+                    time::brief(clock::now().since(*at))
+                )?;
+            }
+        }
+    }
+    if as_json {
+        writeln!(out, "{}", json!({"nodes": listed}))?;
+    } else if nodes.is_empty() {
+        eprintln!("There are no nodes. `zellij-subagents node add NAME -- ssh HOST` adds one.");
+    }
+    Ok(())
+}
+
+fn remove(name: &str) -> Result<()> {
+    access::refuse_agents(&Present::agents_now()?)?;
+    enrolled::remove(name)?;
+    lease::await_release(name);
+    // Nothing more will be heard of them, and they must not read offline for ever.
+    let end = |agent: Agent| {
+        let end = Fact::End { status: Ending::Lost, reason: Some("its node was removed".into()) };
+        Event::new(clock::now().max(agent.updated_at), agent.origin, agent.source_id, end)
+    };
+    let its = |agent: &Agent| agent.is_live() && agent.origin.node.as_deref() == Some(name);
+    let ends: Vec<_> = Present::agents_now()?.into_iter().rev().filter(its).map(end).collect();
+    Journal::default().append(&ends).context("cannot write the journal")?;
+    Ok(writeln!(io::stdout(), "Removed `{name}`.")?)
+}

@@ -1,0 +1,19 @@
+//! Nodes: other machines and containers whose agents show here.
+//!
+//! The host runs a node's command prefix and pulls that node's journal over its stdio. One
+//! process, `hold`, keeps every link up for as long as anything has a `lease`.
+
+mod admit;
+mod connection;
+pub mod enrolled;
+pub mod far;
+pub mod hold;
+pub mod install;
+pub mod lease;
+mod link;
+pub mod mirror;
+mod protocol;
+pub mod shell;
+mod skew;
+pub mod standing;
+pub mod transport;

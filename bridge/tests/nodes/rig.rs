@@ -1,0 +1,195 @@
+//! A host and a node, each in a sandbox, joined by a prefix that a test can cut.
+
+use std::process::{Child, Command, Stdio};
+
+use serde_json::{Value, json};
+use testkit::{Sandbox, process, wait};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_zellij-subagents");
+
+pub trait Machine {
+    fn bridge(&self, words: &str) -> Command;
+
+    /// As a person, whoever runs the tests.
+    fn run(&self, words: &str) -> Result<String, String> {
+        process::as_person(&self.bridge(words), "/dev/null")
+    }
+
+    fn with_edit_key(&self, words: &str) -> Result<String, String> {
+        let key = process::as_person(&self.bridge("key add --access edit"), "/dev/ptmx")?;
+        process::as_person(self.bridge(words).env("ZELLIJ_SUBAGENTS_KEY", key), "/dev/null")
+    }
+
+    fn json(&self, words: &str, field: &str) -> Vec<Value> {
+        let output = self.bridge(words).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        serde_json::from_value(
+            serde_json::from_slice::<Value>(&output.stdout).unwrap()[field].take(),
+        )
+        .unwrap()
+    }
+
+    fn ps(&self) -> Vec<Value> {
+        self.json("ps --json", "agents")
+    }
+
+    #[track_caller]
+    fn wait_agent(&self, name: &str, field: &str, value: impl Into<Value>) -> Value {
+        let value = value.into();
+        wait::until(|| {
+            let agents = self.ps();
+            let found = agents.iter().find(|agent| agent["name"] == name && agent[field] == value);
+            found.cloned().ok_or_else(|| {
+                format!("{name} has no {field} {value}: {agents:#?}\n{:?}", self.run("node list"))
+            })
+        })
+    }
+
+    #[track_caller]
+    fn wait_listed(&self, text: &str) {
+        wait::until(|| {
+            self.run("node list")
+                .and_then(|list| if list.contains(text) { Ok(()) } else { Err(list) })
+        });
+    }
+
+    /// The tree without what differs between a node and its host.
+    fn outline(&self) -> Vec<Value> {
+        let fields = [
+            "source_id",
+            "depth",
+            "name",
+            "status",
+            "reason",
+            "tool",
+            "tokens",
+            "started_at",
+            "ended_at",
+        ];
+        self.ps()
+            .iter()
+            .map(|agent| fields.iter().map(|field| agent[field].clone()).collect())
+            .collect()
+    }
+
+    /// One agent's facts on record, in order.
+    fn facts(&self, id: &str) -> Vec<Value> {
+        let lines = self.run(&format!("logs {id} --raw")).unwrap();
+        let facts =
+            lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["fact"].take());
+        facts.filter(|fact| fact.get("usage").is_none()).collect()
+    }
+
+    fn running(&self, names: &[&str]) {
+        let output = process::feed(&mut self.bridge("report"), snapshot(names));
+        assert!(output.status.success(), "{output:?}");
+    }
+
+    fn hook(&self, event: &str, mut fields: Value) -> String {
+        (fields["hook_event_name"], fields["session_id"]) = (event.into(), "conversation".into());
+        String::from_utf8(process::feed(&mut self.bridge("hook claude"), fields.to_string()).stdout)
+            .unwrap()
+    }
+
+    /// Keeps the links up, as a session would.
+    fn keep_watching(&self) -> Running {
+        Running(self.bridge("watch --json").stdout(Stdio::null()).spawn().unwrap())
+    }
+}
+
+impl Machine for Sandbox {
+    fn bridge(&self, words: &str) -> Command {
+        let mut command = self.command(BINARY);
+        command.args(shlex::split(words).unwrap());
+        command
+    }
+}
+
+pub struct Running(pub Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}
+
+pub fn snapshot(names: &[&str]) -> String {
+    let agents: Vec<_> =
+        names.iter().map(|name| json!({"id": name, "name": name, "status": "running"})).collect();
+    json!({"agents": agents}).to_string()
+}
+
+pub fn variables(sandbox: &Sandbox) -> Vec<String> {
+    sandbox
+        .env()
+        .iter()
+        .map(|(name, value)| format!("{}={}", name.display(), value.display()))
+        .collect()
+}
+
+pub struct Far(pub Sandbox);
+
+impl Far {
+    /// A node with the bridge on its `PATH`, enrolled as `far`.
+    pub fn enrolled_by(host: &Sandbox) -> Self {
+        let mut sandbox = Sandbox::new();
+        sandbox.prefer(BINARY);
+        let far = Self(sandbox);
+        host.run(&format!("node add far -- {}", far.prefix())).unwrap();
+        far
+    }
+
+    pub fn prefix(&self) -> String {
+        let (root, variables) = (self.0.root().display(), variables(&self.0));
+        let variables = shlex::try_join(variables.iter().map(String::as_str)).unwrap();
+        let script = format!(
+            "cd {root}/project; [ -e ../down ] && echo 'no route to far' >&2 && exit 255\n\
+             [ \"$1\" = sh ] && echo $$ >../link.pid; echo 'Welcome to far!'; exec env -i {variables} \"$@\""
+        );
+        format!("sh {}", self.0.write("prefix", script).display())
+    }
+
+    pub fn link_pid(&self) -> u32 {
+        self.0.read("link.pid").trim().parse().unwrap()
+    }
+
+    pub fn cut(&self) {
+        self.0.write("down", "");
+        process::signal(self.link_pid(), "KILL");
+    }
+
+    pub fn mend(&self) {
+        std::fs::remove_file(self.0.path("down")).unwrap();
+    }
+}
+
+impl std::ops::Deref for Far {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.0
+    }
+}
+
+/// The prefix of a node that greets with this protocol and then runs `script`.
+pub fn scripted(host: &Sandbox, name: &str, link: u32, script: &str) -> String {
+    let hello = json!({"link": link, "version": "9.9.9", "program": "-oops"});
+    let script = format!(
+        "read line; echo 'zellij-subagents platform: Plan9 mips'; echo '{hello}'; read line && {script}"
+    );
+    format!("sh {}", host.write(name, script).display())
+}
+
+/// Enrols a node that answers the first pull with these events, and then says nothing.
+pub fn enrol_teller(host: &Sandbox, name: &str, now: i64, events: &[Value]) {
+    let events: Vec<_> = events.iter().map(|event| json!({"event": event})).collect();
+    let batch =
+        json!({"now": now, "events": events, "cursor": {"segment": 0, "offset": 1, "mark": 0}});
+    let batch = host.write(format!("{name}.batch"), format!("{batch}\n"));
+    let script = format!("read line && cat {} && cat >/dev/null", batch.display());
+    host.run(&format!("node add {name} -- {}", scripted(host, name, 1, &script))).unwrap();
+}
+
+pub fn now() -> i64 {
+    zellij_subagents::clock::now().0
+}
