@@ -71,10 +71,14 @@ impl Session {
         command
     }
 
-    /// `zellij action …`, split at spaces.
+    /// `zellij action …`, split at spaces. Now and then Zellij's probe misses a live session.
     #[track_caller]
     pub fn action(&self, words: &str) -> String {
-        let output = self.zellij(&["action"]).args(words.split(' ')).output().expect("zellij");
+        let output = wait::until(|| {
+            let output = self.zellij(&["action"]).args(words.split(' ')).output().expect("zellij");
+            let complaint = String::from_utf8_lossy(&output.stderr).into_owned();
+            if complaint.contains("no active session") { Err(complaint) } else { Ok(output) }
+        });
         assert!(output.status.success(), "{words}: {output:?}");
         String::from_utf8_lossy(&output.stdout).into_owned()
     }

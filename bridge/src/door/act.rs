@@ -36,7 +36,11 @@ pub fn perform(agents: &[Agent], id: AgentId, act: Act, by: &str) -> Result<Stri
             let asked = asked.context("That request has been settled; nothing was done.")?;
             hand_over(agent, Order::Answer { key, allow, text })?;
             note(agent, if allow { Verb::Allow } else { Verb::Deny }, Some(&asked.text))?;
-            Ok(format!("{}: {}", if allow { "Allowed" } else { "Denied" }, asked.text))
+            Ok(format!(
+                "{}: {}",
+                if allow { "Allowed" } else { "Denied" },
+                asked.text.trim_start_matches("Allow ")
+            ))
         }
         Act::Steer { text } => {
             can_steer(agent)?;

@@ -64,7 +64,7 @@ fn requests_are_allowed_denied_or_left_to_claudes_own_dialog() {
     let (session, model) = claude::start(spawning(&["Asker"], false).with("Asker", steps), "");
     let (client, key) = (&session.client, session.key("edit"));
     let asked = |name: &str| -> Value {
-        client.wait_rows(&["? Asker", &format!("touch {name}")]);
+        client.wait_rows(&["? Asker", &format!("touch {name:.6}")]);
         session.wait_status("Asker", "waiting")
     };
 
@@ -91,7 +91,7 @@ fn requests_are_allowed_denied_or_left_to_claudes_own_dialog() {
 
     let settled = asked("in-dialog")["request"].as_str().unwrap().to_owned();
     client.click(rig::BACK);
-    client.answer("Allow Bash: touch in-dialog", "\r");
+    client.answer("Allow Bash: touch in-dia", "\r");
     asked("last");
     let late = session.with_key(&key, &["answer", &id, "yes", "--request", &settled]);
     assert!(late.unwrap_err().contains("has been settled"));

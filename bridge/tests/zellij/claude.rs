@@ -50,7 +50,7 @@ fn three_subagents_appear_collapse_ask_and_leave() {
     let client = &session.client;
     client.wait_rows(&["▌● claude", "▾ 4 subagents"]);
     client.wait_rows(&["● One", "› Bash sleep 600"]);
-    client.wait_rows(&["● Two", "└ ● Nested"]);
+    client.wait_rows(&["● Two", "› Agent", "└ ● Nested"]);
     assert!(!client.sidebar().concat().contains("hidden description"));
 
     client.click("▾ 4");

@@ -1,10 +1,16 @@
 //! Zellij stopped, the state folder deleted, the binary replaced, the session ended.
 
+use std::collections::BTreeMap;
 use std::fs;
+use std::time::Duration;
 
-use serde_json::json;
-use testkit::zellij::Session;
+use serde_json::{Value, json};
+use subagents_core::event::{About, Ending, Event, Fact, Origin, ToolEnd, ToolStart};
+use subagents_core::tree::State;
+use testkit::zellij::{Client, Session};
 use testkit::{Sandbox, process, wait};
+use zellij_subagents::clock;
+use zellij_subagents::journal::Journal;
 
 use crate::rig::{self, BINARY, Reports};
 
@@ -33,7 +39,7 @@ fn a_stopped_zellij_holds_up_nothing_and_catches_up() {
         let call = json!({"agent_id": "Alpha", "tool_name": "Bash", "tool_use_id": calls.to_string(), "tool_input": input});
         session.hook(0, "PreToolUse", call.clone());
         session.hook(0, "PostToolUse", call);
-        std::thread::sleep(std::time::Duration::from_millis(10));
+        std::thread::sleep(Duration::from_millis(10));
     }
     session.viewable(0, "Last");
     session.hook(0, "SubagentStop", json!({"agent_id": "Alpha"}));
@@ -122,4 +128,116 @@ fn killing_the_relay_with_its_pipe_or_the_pipe_alone_loses_nothing() {
         session.running(0, &[name]);
         session.client.wait_rows(&["▾ 1 subagent", name]);
     }
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn sixty_four_writers_and_a_relay_killed_at_random_lose_nothing() {
+    const WRITERS: u64 = 64;
+    const CHILDREN_EACH: u64 = 16;
+    const CALLS_EACH: u64 = 48;
+    let session = rig::session();
+    let journal = Journal::at(session.sandbox.path("state/journal"));
+    let from = Origin {
+        session: Some("test".into()),
+        pane: Some(0),
+        harness: "tool".into(),
+        root: "r".into(),
+        ..Origin::default()
+    };
+    // The model: every 100th child goes on, every 7th fails, and the rest are done.
+    let ending = |n: u64| {
+        (!n.is_multiple_of(100)).then_some(if n.is_multiple_of(7) {
+            Ending::Failed
+        } else {
+            Ending::Done
+        })
+    };
+    let live = |n: u64| {
+        let start = Fact::Start(About { name: Some(format!("Child {n}")), ..About::default() });
+        let call = |id: u64| {
+            let (start, end) = (
+                ToolStart { id: id.to_string(), ..Default::default() },
+                ToolEnd { id: id.to_string(), ..Default::default() },
+            );
+            [Fact::ToolStart(start), Fact::ToolEnd(end)]
+        };
+        let end = ending(n).map(|status| Fact::End { status, reason: None });
+        for fact in [start].into_iter().chain((0..CALLS_EACH).flat_map(call)).chain(end) {
+            journal
+                .append(&[Event::new(clock::now(), from.clone(), Some(n.to_string()), fact)])
+                .unwrap();
+            std::thread::sleep(Duration::from_millis(8));
+        }
+    };
+    let mut kills = 0;
+    std::thread::scope(|scope| {
+        let writer =
+            |w| scope.spawn(move || (w * CHILDREN_EACH..(w + 1) * CHILDREN_EACH).for_each(live));
+        let writers: Vec<_> = (0..WRITERS).map(writer).collect();
+        while !writers.iter().all(|writer| writer.is_finished()) {
+            std::thread::sleep(Duration::from_millis(300 + (kills * 7919) % 900));
+            for relay in session.processes("relay") {
+                process::signal(relay, "KILL");
+                kills += 1;
+            }
+            journal.rotate_past(256 << 10).unwrap();
+            assert!(session.sandbox.command(BINARY).arg("compact").status().unwrap().success());
+        }
+    });
+    assert!(
+        kills > 0 && !session.sandbox.path("state/journal/00000000.ndjson").exists(),
+        "the faults happened"
+    );
+
+    let model: BTreeMap<_, _> = (0..WRITERS * CHILDREN_EACH)
+        .map(|n| (format!("Child {n}"), json!(ending(n).map_or(State::Running, State::from))))
+        .collect();
+    let history = session
+        .sandbox
+        .command(BINARY)
+        .args(["history", "--json", "--limit", "2000"])
+        .output()
+        .unwrap();
+    let history = serde_json::from_slice::<Value>(&history.stdout).unwrap()["agents"]
+        .as_array()
+        .unwrap()
+        .clone();
+    for agents in [&session.ps(), &history] {
+        let children = agents.iter().filter(|agent| agent["depth"] == 1);
+        assert_eq!(
+            children
+                .map(|a| (a["name"].as_str().unwrap().to_owned(), a["status"].clone()))
+                .collect::<BTreeMap<_, _>>(),
+            model
+        );
+    }
+    assert!(history.iter().all(|agent| agent["depth"] == 0 || agent["tools"] == CALLS_EACH));
+    session.client.wait_rows(&["▾ 11 subagents"]);
+    (0..=10).for_each(|n| session.client.wait_rows(&[&format!("Child {}", n * 100)]));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs Zellij and user namespaces"]
+fn with_no_file_watches_left_the_relay_still_follows() {
+    let mut sandbox = Sandbox::new();
+    Session::prepare(&mut sandbox, BINARY);
+    // The limit is set in a namespace of the test's own, and touches nothing else.
+    let script = "echo 0 >/proc/sys/user/max_inotify_watches && exec zellij-subagents start --yes -- --session test";
+    let client =
+        Client::spawn(sandbox.command("unshare").args(["--map-root-user", "sh", "-c", script]));
+    let session = Session::adopt(client, sandbox, BINARY);
+    session.client.wait_ready();
+    for name in ["First", "Second"] {
+        session.running(0, &[name]);
+        session.client.wait_rows(&["▾ 1 subagent", name]);
+    }
+    let descriptors =
+        fs::read_dir(format!("/proc/{}/fdinfo", session.processes("relay")[0])).unwrap();
+    assert!(
+        descriptors.flatten().all(|entry| !fs::read_to_string(entry.path())
+            .unwrap_or_default()
+            .contains("inotify wd"))
+    );
 }

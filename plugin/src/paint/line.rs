@@ -64,6 +64,11 @@ impl Line {
         self
     }
 
+    pub(super) fn aim_last(mut self, columns: usize, target: Target) -> Self {
+        self.targets.push((self.columns.saturating_sub(columns), Some(target)));
+        self
+    }
+
     pub(super) fn target_at(&self, column: usize) -> Option<Target> {
         self.targets.iter().rfind(|(start, _)| *start <= column)?.1
     }

@@ -218,8 +218,9 @@ impl Painter<'_> {
             .aim(own)
             .pad_leaving(status.len() + text::width(&menu))
             .put(status_ink, &status)
-            .aim(if pointed { Target::Menu(row.id) } else { own })
             .put(Ink::Accent, &menu)
+            // Zellij ends the hover just before a click, so the spot must work without the symbol.
+            .aim_last(2, if row.parent.is_some() { Target::Menu(row.id) } else { own })
     }
 
     /// The right end of a row: the most pressing thing to say, else its age.

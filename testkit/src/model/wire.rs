@@ -58,7 +58,7 @@ pub fn place(wire: &Wire, request: &Value) -> (String, usize) {
     if items(&request["tools"]).is_empty() {
         return (String::new(), 0);
     }
-    let marker = Regex::new(r"\[\[([a-z0-9-]+)\]\]").expect("a valid pattern");
+    let marker = Regex::new(r"\[\[([A-Za-z0-9-]+)\]\]").expect("a valid pattern");
     let mut messages = (wire.messages)(request);
     messages.dedup_by(|a, b| *a == Message::Reply && *b == Message::Reply);
     messages.iter().fold((String::new(), 0), |(name, turn), message| match message {

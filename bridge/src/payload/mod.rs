@@ -1,5 +1,7 @@
 //! JSON from outside, read within the stated limits however it was saved.
 
+mod shrink;
+
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Read};
@@ -10,15 +12,12 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use subagents_core::{limits, text};
 
-/// Reads to the end even past the limit, so that the writer never sees a broken pipe.
-/// What is past the limit is dropped, and `text` refuses the rest.
-pub fn read_all(mut input: impl Read) -> Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(16 << 10);
-    input.by_ref().take(limits::PAYLOAD_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > limits::PAYLOAD_BYTES {
-        io::copy(&mut input, &mut io::sink())?;
-    }
-    Ok(bytes)
+pub use self::shrink::read_all;
+
+fn check_size(bytes: usize) -> Result<()> {
+    let most = limits::PAYLOAD_BYTES;
+    ensure!(bytes <= most, "the JSON is larger than {} MiB", most >> 20);
+    Ok(())
 }
 
 /// The next line that is not blank, or none at the end. One past the limit is read and refused.
@@ -39,8 +38,7 @@ pub fn read_line(input: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>>>
 
 /// The text of a document, without its BOM, if it is not nested too deep.
 pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
-    let most = limits::PAYLOAD_BYTES;
-    ensure!(bytes.len() <= most, "the JSON is larger than {} MiB", most >> 20);
+    check_size(bytes.len())?;
     let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
     let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
     let most = limits::PAYLOAD_NESTING;
