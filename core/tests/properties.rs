@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use subagents_core::event::*;
-use subagents_core::registry::Registry;
+use subagents_core::registry::{GroupId, Registry};
 use subagents_core::time::Time;
 use subagents_core::{limits, text, tree};
 
@@ -94,6 +94,21 @@ proptest! {
             live.into_iter().map(|a| (a.id, a.state, a.question, a.tool, a.tools, a.events)).collect::<Vec<_>>()
         };
         prop_assert_eq!(live(&restored), live(&whole));
+    }
+
+    #[test]
+    fn advancing_one_child_agrees_with_reading_its_whole_group(mut events in events()) {
+        events.truncate(60);
+        events.sort_by_key(|event| event.at);
+        let mut registry = Registry::default();
+        for event in &events {
+            let child = |registry: &Registry| registry.group(GroupId::of(&event.from)).into_iter().find(|agent| agent.id == event.id());
+            let was = event.is_progress().then(|| child(&registry)).flatten();
+            registry.apply(event);
+            if let Some(advanced) = was.and_then(|was| registry.advance(&was)) {
+                prop_assert_eq!(Some(advanced), child(&registry));
+            }
+        }
     }
 
     #[test]

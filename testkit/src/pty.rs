@@ -17,7 +17,7 @@ const REPLIES: [(&[u8], &[u8]); 2] = [(b"\x1b[6n", b"\x1b[1;1R"), (b"\x1b[c", b"
 
 pub struct Pty {
     child: Box<dyn Child + Send + Sync>,
-    master: Box<dyn MasterPty + Send>,
+    master: Mutex<Box<dyn MasterPty + Send>>,
     keyboard: Keyboard,
     emulator: Arc<Mutex<vt100::Parser<Bells>>>,
     drawn: Arc<Condvar>,
@@ -48,7 +48,7 @@ impl Pty {
         let drawn = Arc::new(Condvar::new());
         let shared = (keyboard.clone(), emulator.clone(), drawn.clone());
         std::thread::spawn(move || emulate(output, &shared.0, &shared.1, &shared.2));
-        Self { child, master: pair.master, keyboard, emulator, drawn }
+        Self { child, master: Mutex::new(pair.master), keyboard, emulator, drawn }
     }
 
     pub fn pid(&self) -> u32 {
@@ -87,7 +87,11 @@ impl Pty {
 
     pub fn resize(&self, cols: u16, rows: u16) {
         self.emulator.lock().unwrap().screen_mut().set_size(cells(rows), cells(cols));
-        self.master.resize(PtySize { rows, cols, ..PtySize::default() }).expect("a resize");
+        self.master
+            .lock()
+            .unwrap()
+            .resize(PtySize { rows, cols, ..PtySize::default() })
+            .expect("a resize");
     }
 
     pub fn screen(&self) -> vt100::Screen {

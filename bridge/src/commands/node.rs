@@ -140,7 +140,9 @@ fn offer_to_install(node: &enrolled::Node, platform: &str, why: &str, yes: bool)
     match install::set_up(&node.command) {
         Ok(printed) => write!(io::stdout(), "{printed}")?,
         Err(error) => {
-            cli::complain(&error.context("the bridge is installed, but run `setup` there yourself"));
+            cli::complain(
+                &error.context("the bridge is installed, but run `setup` there yourself"),
+            );
         }
     }
     Ok(())

@@ -41,21 +41,30 @@ impl Feed {
                 self.unsent.extend(self.sent.contains_key(&id).then_some((id, None)));
             }
         }
-        let (mut main, mut is_seen) = (AgentId::default(), true);
+        let mut main = AgentId::default();
         for row in rows {
-            if row.parent.is_none() {
-                (main, is_seen) = (row.id, self.is_seen(row.id));
-            }
-            self.unsent.remove(&row.id);
-            match self.sent.get(&row.id) {
-                Some(sent) if *sent == row => {}
-                Some(sent) if !is_seen && is_mere_progress(sent, &row) => {
-                    self.deferred.entry(main).or_default().insert(row.id, row);
-                }
-                _ => _ = self.unsent.insert(row.id, Some(row)),
-            }
+            main = if row.parent.is_none() { row.id } else { main };
+            self.offer(main, row);
         }
         self.members.extend((!ids.is_empty()).then_some((group, ids)));
+    }
+
+    /// Takes one row as it is now.
+    pub fn offer(&mut self, main: AgentId, row: Row) {
+        self.unsent.remove(&row.id);
+        self.deferred.entry(main).and_modify(|rows| _ = rows.remove(&row.id));
+        match self.sent.get(&row.id) {
+            Some(sent) if *sent == row => {}
+            Some(sent) if !self.is_seen(main) && is_mere_progress(sent, &row) => {
+                self.deferred.entry(main).or_default().insert(row.id, row);
+            }
+            _ => _ = self.unsent.insert(row.id, Some(row)),
+        }
+    }
+
+    /// The row under which a child stands.
+    pub fn parent_of(&self, id: AgentId) -> Option<AgentId> {
+        self.unsent.get(&id).and_then(Option::as_ref).or(self.sent.get(&id))?.parent
     }
 
     /// Only a sidebar whose list overflows says what it shows, and then the others' do too.

@@ -66,6 +66,8 @@ struct Relay {
     groups: BTreeMap<GroupId, Vec<Agent>>,
     /// None when every group is.
     stale: Option<BTreeSet<GroupId>>,
+    /// The groups in which a harness shows a child on its own screen.
+    navigating: Vec<GroupId>,
     lookout: Lookout,
     feed: Feed,
     pipe: Option<Pipe>,
@@ -162,11 +164,21 @@ impl Relay {
             self.restore_state_folder();
         }
         self.lookout.watch();
-        let (stale, mut any) = (&mut self.stale, false);
-        let read = self.present.catch_up(|_, changed| {
+        let (stale, mut any, mut progressed) = (&mut self.stale, false, BTreeSet::new());
+        let read = self.present.catch_up(|event, changed| {
             any = true;
-            mark(stale, changed);
+            match changed {
+                Changed::Group(group) if event.is_progress() => {
+                    _ = progressed.insert((group, event.id()))
+                }
+                _ => mark(stale, changed),
+            }
         });
+        for (group, id) in progressed {
+            if self.advance(group, id).is_none() {
+                mark(&mut self.stale, Changed::Group(group));
+            }
+        }
         if any {
             self.compact_at.get_or_insert(Instant::now() + COMPACT_AFTER);
         }
@@ -181,6 +193,24 @@ impl Relay {
         });
         self.record(&seen.flatten().collect::<Vec<_>>());
         self.lookout.watch();
+    }
+
+    /// Updates one child's row alone, where that is enough.
+    fn advance(&mut self, group: GroupId, id: AgentId) -> Option<()> {
+        let agents = self.groups.get_mut(&group)?;
+        let at = agents.iter().position(|agent| agent.id == id)?;
+        agents[at] = self.present.registry.advance(&agents[at])?;
+        let main = agents[..at].iter().rfind(|agent| agent.parent.is_none())?.id;
+        let row = rows::row(
+            &agents[at],
+            self.feed.parent_of(id),
+            &self.address,
+            &self.config,
+            self.prices.as_ref(),
+        );
+        row.parent?;
+        self.feed.offer(main, row);
+        Some(())
     }
 
     fn all_groups(&mut self) -> BTreeSet<GroupId> {
@@ -220,6 +250,8 @@ impl Relay {
         self.lookout.follow(group, ours());
         self.feed
             .set(group, rows::rows(&agents, &self.address, &self.config, self.prices.as_ref()));
+        self.navigating.retain(|other| *other != group);
+        self.navigating.extend(agents.iter().any(|agent| agent.showing.is_some()).then_some(group));
         self.groups.extend((!agents.is_empty()).then_some((group, agents)));
         changed
     }

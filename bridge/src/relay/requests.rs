@@ -136,9 +136,11 @@ impl Relay {
     /// The main agents whose own screen shows a child, by pane.
     pub(super) fn native_views(&self) -> impl Iterator<Item = (u32, &Agent)> {
         let mains = self
-            .groups
-            .values()
-            .flat_map(|group| group.iter().filter(|agent| agent.showing.is_some()));
+            .navigating
+            .iter()
+            .filter_map(|group| self.groups.get(group))
+            .flatten()
+            .filter(|agent| agent.showing.is_some());
         mains
             .filter(|main| main.is_live())
             .filter_map(|main| Some((rows::pane_here(main, &self.address)?, main)))

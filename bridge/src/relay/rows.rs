@@ -39,7 +39,7 @@ pub fn rows(
     rows
 }
 
-fn row(
+pub fn row(
     agent: &Agent,
     parent: Option<AgentId>,
     here: &Address,
@@ -55,6 +55,8 @@ fn row(
         Some(Steering::Delivered(at)) => Some(Note::SteerDelivered(at)),
         None => None,
     };
+    // A main agent is never shown as silent, so its row need not change with each event.
+    let heard = if parent.is_some() { agent.updated_at } else { agent.started_at };
     Row {
         id: agent.id,
         parent,
@@ -62,7 +64,7 @@ fn row(
         warning: warnings::of(&agent, config, prices).into_iter().next(),
         state: agent.state,
         started_at: agent.started_at,
-        updated_at: agent.ended_at.or(agent.waiting_since).unwrap_or(agent.updated_at),
+        updated_at: agent.ended_at.or(agent.waiting_since).unwrap_or(heard),
         tool: agent.tool.as_ref().map(|tool| (Tool::line(tool), tool.started_at)),
         tools: agent.tools,
         tokens: agent.usage.tokens.map(|tokens| tokens.total()),

@@ -47,6 +47,7 @@ pub fn run() -> Result<()> {
         present: Present::load()?,
         groups: BTreeMap::new(),
         stale: None,
+        navigating: Vec::new(),
         lookout: Lookout::new(signals.clone()),
         feed: Feed::new(keys::random_text()?),
         pipe: None,

@@ -35,6 +35,7 @@ fn a_test_event_passes_through_each_harness_and_leaves_no_row() {
 fn an_old_zellij() {
     let mut user = healthy();
     user.script("zellij", "echo zellij 0.43.1");
+    assert!(["start", "demo"].iter().all(|command| user.fails(&[command]).contains("too old")));
     let fault = only_fault(&user);
     assert!(
         fault.contains("0.43.1 is too old") && fault.ends_with("Install Zellij 0.45 or newer."),

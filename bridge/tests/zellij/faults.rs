@@ -170,7 +170,8 @@ fn sixty_four_writers_and_a_relay_killed_at_random_lose_nothing() {
             std::thread::sleep(Duration::from_millis(8));
         }
     };
-    let mut kills = 0;
+    let compact = || session.sandbox.command(BINARY).arg("compact").spawn().unwrap();
+    let (mut kills, mut compaction) = (0, compact());
     std::thread::scope(|scope| {
         let writer =
             |w| scope.spawn(move || (w * CHILDREN_EACH..(w + 1) * CHILDREN_EACH).for_each(live));
@@ -181,10 +182,13 @@ fn sixty_four_writers_and_a_relay_killed_at_random_lose_nothing() {
                 process::signal(relay, "KILL");
                 kills += 1;
             }
-            journal.rotate_past(256 << 10).unwrap();
-            assert!(session.sandbox.command(BINARY).arg("compact").status().unwrap().success());
+            journal.rotate_past(0).unwrap();
+            if compaction.try_wait().unwrap().is_some() {
+                compaction = compact();
+            }
         }
     });
+    assert!(compaction.wait().unwrap().success() && compact().wait().unwrap().success());
     assert!(
         kills > 0 && !session.sandbox.path("state/journal/00000000.ndjson").exists(),
         "the faults happened"

@@ -5,6 +5,7 @@ mod connectors;
 mod family;
 mod life;
 mod order;
+mod progress;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;

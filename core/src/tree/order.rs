@@ -109,7 +109,7 @@ fn nameless_since(member: &Member) -> Option<Time> {
     }
 }
 
-fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
+pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
     let Member { facts, end, session, .. } = member;
     let live = end.is_none();
     let label = |raw: Option<&String>| raw.map(|raw| text::label(raw)).filter(|l| !l.is_empty());

@@ -1,0 +1,14 @@
+//! Every transcript parser, and what is done to its text before it is drawn.
+#![no_main]
+
+use subagents_core::{limits, text};
+use zellij_subagents::adapters::ALL;
+
+libfuzzer_sys::fuzz_target!(|line: &[u8]| {
+    ALL.iter().filter_map(|adapter| adapter.transcript).for_each(|parse| drop(parse(line)));
+    let raw = String::from_utf8_lossy(line);
+    let label = text::label(&raw);
+    assert!(label.chars().count() <= limits::LABEL_CHARS && !label.contains(char::is_control));
+    assert!(text::width(&text::fit(&label, 20, "…")) <= 20);
+    text::excerpt(&raw, 500);
+});
