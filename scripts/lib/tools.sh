@@ -9,6 +9,10 @@ step() {
   printf '\n==> %s [%d:%02d]\n' "$1" $((SECONDS / 60)) $((SECONDS % 60)) >&2
 }
 
+sha256() {
+  if command -v sha256sum >/dev/null; then sha256sum "$@"; else shasum -a 256 "$@"; fi
+}
+
 install_wasm_targets() {
   command -v cargo >/dev/null || { echo "This needs Rust: https://rustup.rs" >&2; return 1; }
   local target

@@ -1,8 +1,10 @@
 //! One short file per command.
 
+mod completions;
 mod control;
 pub mod hook;
 mod integrate;
+mod man;
 mod node;
 pub mod ps;
 mod record;
@@ -38,6 +40,11 @@ pub enum Command {
         /// The harness that fired it, such as claude
         harness: String,
     },
+    Completions(completions::Completions),
+    /// Print the manual page.
+    #[command(after_help = "Example:
+  zellij-subagents man > ~/.local/share/man/man1/zellij-subagents.1")]
+    Man,
 }
 
 impl Command {
@@ -53,6 +60,8 @@ impl Command {
             Self::Start(command) => command.run()?,
             Self::Ps(command) => command.run()?,
             Self::Hook { harness } => hook::run(&harness),
+            Self::Completions(command) => command.run()?,
+            Self::Man => man::run()?,
         }
         Ok(ExitCode::SUCCESS)
     }
