@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 use testkit::{Model, Pty, Sandbox, Script, Step, harness};
 
-use crate::kit::{BRIDGE, User, repository, succeeded, text};
+use crate::kit::{BRIDGE, User, succeeded, text};
 use crate::zellij::Screen;
 
 pub fn connect(name: &str, prepare: fn(&mut Sandbox, &Model), script: Script) -> (User, Model) {
@@ -229,30 +229,6 @@ fn hermes_shows_a_childs_goal() {
     user.wait_for("Check it", "done");
     drop(hermes);
     testkit::wait::that("Hermes's row to end", || user.agent("hermes")["ended_at"] != Value::Null);
-}
-
-#[test]
-#[ignore = "needs Claude Code"]
-fn a_claude_childs_mcp_task_stands_under_it_and_its_parent_sees_it() {
-    let update = json!({"id": "lint", "status": "running", "summary": "Reading routes.rs"});
-    let spawn = Step::call("Agent", harness::claude::child("Lint it", "child", false));
-    let script = Script::default()
-        .with("main", [spawn, Step::call("mcp__zellij-subagents__list_tasks", json!({}))])
-        .with("child", [Step::call("mcp__zellij-subagents__update_task", update)]);
-    let (user, model) = connect("claude", harness::claude::prepare, script);
-    let mut claude = user.sandbox.command("claude");
-    claude.args([
-        "-p",
-        "[[main]] Go",
-        "--permission-mode",
-        "default",
-        "--allowedTools",
-        "mcp__zellij-subagents",
-        "--mcp-config",
-    ]);
-    succeeded(&claude.arg(repository("examples/mcp.json")).output().unwrap());
-    assert_eq!(user.tree(), ["claude: done", "  Lint it: done", "    lint: lost"]);
-    assert!(model.heard("main", "Reading routes.rs"));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod captures;
 mod claude;
 mod doctor;
+mod examples;
 mod journal;
 mod keys;
 mod kit;

@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use nix::sys::signal::Signal;
 
-use crate::kit::{User, repository, succeeded};
+use crate::kit::{User, succeeded};
 use crate::run::signal;
 
 #[test]
@@ -57,20 +57,6 @@ fn a_task_that_is_never_ended_ends_with_its_caller() {
     let user = User::new();
     user.ok(&["run", "--name", "caller", "--", "zellij-subagents", "task", "left", "running"]);
     assert_eq!(user.tree(), ["caller: done", "  left: lost"]);
-}
-
-#[test]
-fn the_example_script_reports_its_steps() {
-    let user = User::new();
-    succeeded(
-        &user
-            .sandbox
-            .command(repository("examples/tasks.sh"))
-            .args(["true", "false"])
-            .output()
-            .unwrap(),
-    );
-    assert_eq!(user.tree()[1..], ["  Checks: done", "    true: done", "    false: failed"]);
 }
 
 #[test]
