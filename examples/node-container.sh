@@ -10,6 +10,7 @@ zellij-subagents node add example-container -- docker exec -i "$container"
 trap 'zellij-subagents node remove example-container' EXIT
 
 # This child stands under this pane until its command ends.
+# shellcheck disable=SC2016 # The container expands these.
 zellij-subagents node shell example-container -- sh -c '
     PATH="$HOME/.local/bin:$PATH"
     zellij-subagents run --name "Count to ten" -- sh -c "for n in \$(seq 10); do echo \$n; sleep 1; done"'

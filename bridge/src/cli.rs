@@ -32,13 +32,22 @@ pub fn run() -> ExitCode {
 
 /// The command line without its internal commands, which completions would offer.
 pub fn public() -> clap::Command {
-    let all = Cli::command();
-    clap::Command::new("zellij-subagents")
-        .version(env!("CARGO_PKG_VERSION"))
-        .about(all.get_about().cloned().unwrap_or_default())
-        .after_help(all.get_after_help().cloned().unwrap_or_default())
+    without_hidden(&Cli::command()).version(env!("CARGO_PKG_VERSION"))
+}
+
+/// Clap cannot take a subcommand away, so a command that has any is built anew.
+fn without_hidden(command: &clap::Command) -> clap::Command {
+    if !command.has_subcommands() {
+        return command.clone();
+    }
+    let visible = command.get_subcommands().filter(|command| !command.is_hide_set());
+    clap::Command::new(&*command.get_name().to_owned().leak())
+        .about(command.get_about().cloned().unwrap_or_default())
+        .long_about(clap::builder::Resettable::from(command.get_long_about().cloned()))
+        .after_help(command.get_after_help().cloned().unwrap_or_default())
+        .args(command.get_arguments())
         .subcommand_required(true)
-        .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()).cloned())
+        .subcommands(visible.map(without_hidden))
 }
 
 /// Errors quote files and agents, so they are made safe like any other text.
