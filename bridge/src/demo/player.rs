@@ -15,12 +15,17 @@ use crate::{clock, origin, process};
 const SCRIPT: &str = include_str!("../../assets/demo.json");
 const QUESTION_WAITS: Duration = Duration::from_secs(90);
 const BETWEEN_ROUNDS: Duration = Duration::from_secs(3);
+/// Narrow enough for the pane beside the sidebar in 80 columns.
 const WELCOME: &str = "
-  These agents are scripted. No model runs and nothing is sent anywhere,
-  but they report through the real bridge.
+  These agents are scripted. No model runs
+  and nothing is sent anywhere, but they
+  report through the real bridge.
 
-  Click a subagent to see its view here, and \"Back to main agent\" to return.
-  Click a question to answer it, and an arrow to collapse.
+  Click a subagent to see its view here,
+  and \"Back to main agent\" to return.
+  Click a question to answer it,
+  and an arrow to collapse.
+
   \"? help\" lists the keys. Ctrl+q quits.
 ";
 

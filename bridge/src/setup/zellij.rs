@@ -29,6 +29,15 @@ pub fn own_layout(name_or_path: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
+/// The name and path of the layout that a plain `zellij` opens, if it is a file of the user's.
+pub fn default_layout() -> Option<(String, PathBuf)> {
+    let config = fs::read_to_string(zellij::config_dir().join("config.kdl")).unwrap_or_default();
+    let config = layout::parse(&config).ok()?;
+    let name = config.get_arg("default_layout").and_then(|name| name.as_string());
+    let name = name.unwrap_or("default");
+    Some((name.to_owned(), own_layout(name).ok()?))
+}
+
 pub fn parts(bridge: &Path, config: &Config) -> Vec<Part> {
     let plugin = sidebar::plugin_path();
     vec![

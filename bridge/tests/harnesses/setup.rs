@@ -276,3 +276,22 @@ fn a_layout_of_the_users_own_gets_the_sidebar_on_request_and_loses_it_again() {
     assert!(user.fails(&["setup", "--yes", "--layout", "mine"]).contains("mine.kdl: line 2"));
     assert!(user.fails(&["setup", "--yes", "--layout", "other"]).contains("other.kdl"));
 }
+
+#[test]
+fn the_question_follows_the_files_names_however_long_the_diffs() {
+    let user = User::new();
+    user.sandbox.write(CLAUDE, COMMENTED);
+    let said = String::from_utf8(user.feed(&["setup", "claude"], "n\n").stdout).unwrap();
+    let last = format!("  edit    {}\nMake these changes?", user.sandbox.path(CLAUDE).display());
+    assert!(said.contains(&last), "{said}");
+}
+
+#[test]
+fn a_default_layout_of_the_users_own_is_pointed_out() {
+    let user = User::new();
+    assert!(!user.ok(&["setup", "--yes"]).contains("default layout"));
+    user.sandbox.write("home/.config/zellij/config.kdl", "default_layout \"mine\"\n");
+    user.sandbox.write("home/.config/zellij/layouts/mine.kdl", "layout {\n    pane\n}\n");
+    assert!(user.ok(&["setup", "--yes"]).contains("zellij-subagents setup --layout mine\n"));
+    assert!(user.ok(&["setup", "--yes", "--layout", "mine"]).contains("Start with `zellij`:"));
+}

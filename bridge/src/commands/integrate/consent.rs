@@ -6,7 +6,9 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 
 use crate::cli;
-use crate::setup::{Plan, Receipts};
+use crate::setup::{Change, Plan, Receipts};
+
+const SHORT_DIFF: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Consent {
@@ -55,7 +57,7 @@ impl Consent {
         }
         if plans.is_empty() {
             writeln!(out, "There is nothing to change.")?;
-        } else if !self.yes && !ask(&mut out)? {
+        } else if !self.yes && !ask(&plans, &mut out)? {
             writeln!(out, "Nothing was changed.")?;
             return Ok((Outcome::Declined, ExitCode::FAILURE));
         }
@@ -83,7 +85,7 @@ impl Consent {
     fn show(&self, title: &str, plan: &Plan, out: &mut impl Write) -> io::Result<()> {
         writeln!(out, "{title}:")?;
         for change in &plan.changes {
-            writeln!(out, "  {:7} {}", change.verb(), change.path.display())?;
+            name(change, out)?;
             if self.dry_run || !self.yes {
                 change.diff().lines().try_for_each(|line| writeln!(out, "      {line}"))?;
             }
@@ -92,7 +94,17 @@ impl Consent {
     }
 }
 
-fn ask(out: &mut impl Write) -> Result<bool> {
+fn name(change: &Change, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "  {:7} {}", change.verb(), change.path.display())
+}
+
+fn ask(plans: &[Plan], out: &mut impl Write) -> Result<bool> {
+    let changes = || plans.iter().flat_map(|plan| &plan.changes);
+    // The diffs can push the files' names off the screen.
+    if changes().map(|change| change.diff().lines().count()).sum::<usize>() > SHORT_DIFF {
+        writeln!(out, "In all:")?;
+        changes().try_for_each(|change| name(change, out))?;
+    }
     write!(out, "Make these changes? [y/N] ")?;
     out.flush()?;
     let mut answer = String::new();

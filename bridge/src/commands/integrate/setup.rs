@@ -92,10 +92,8 @@ impl Setup {
             }
             false => writeln!(out, "Restart any harness that is running.")?,
         }
-        writeln!(
-            out,
-            "Start with `zellij --layout subagents`; check with `zellij-subagents doctor`."
-        )?;
+        writeln!(out, "{}", how_to_start(&receipts))?;
+        writeln!(out, "Check it with `zellij-subagents doctor`.")?;
         Ok(code)
     }
 }
@@ -129,6 +127,22 @@ impl Uninstall {
             }
         }
         Ok(code)
+    }
+}
+
+/// Someone with a default layout of their own expects a plain `zellij` to show the sidebar.
+fn how_to_start(receipts: &Receipts) -> String {
+    const START: &str = "Start with `zellij-subagents start`, or `zellij --layout subagents`.";
+    match zellij::default_layout() {
+        Some((_, path)) if receipts.layouts.contains(&path) => {
+            "Start with `zellij`: your default layout has the sidebar.".to_owned()
+        }
+        Some((name, _)) => format!(
+            "{START}\nTo have the sidebar in your own default layout, run:\n  \
+             zellij-subagents setup --layout {}",
+            shlex::try_quote(&name).unwrap_or_default()
+        ),
+        None => START.to_owned(),
     }
 }
 
