@@ -73,6 +73,10 @@ pub struct Row {
     pub warning: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub note: Option<Note>,
+    #[serde(rename = "st", skip_serializing_if = "is_default")]
+    pub steerable: bool,
+    #[serde(rename = "ca", skip_serializing_if = "is_default")]
+    pub cancellable: bool,
 }
 
 /// Something that a row says in place of its age.

@@ -42,7 +42,9 @@ impl App {
         self.dock.take_focus(self.me, &self.workspace, host);
         self.rebuild();
         let viewed = self.workspace.active.and_then(|pane| self.shared.views.get(&pane));
-        let viewed = viewed.and_then(|id| self.index_of(Target::Child(*id)));
+        let asking =
+            self.roster.waiting().into_iter().find(|id| self.pane_of(*id) == self.workspace.active);
+        let viewed = viewed.copied().or(asking).and_then(|id| self.index_of(Target::Child(id)));
         self.place_cursor(viewed.or(self.active_index()).unwrap_or(0), 1);
         self.reveal_cursor();
     }
@@ -164,6 +166,11 @@ impl App {
         };
         self.shared.visited = Some(id);
         host.run(Errand::Tell(Request::Visit(id)));
+        // Its pane may be the active one already, and then nothing else would change.
+        if let Some(row) = self.roster.get(id) {
+            let asked = row.question.as_ref().map_or("", |question| &question.text);
+            self.say(&format!("{} is waiting for you.\n{asked}", row.name), host.now());
+        }
         if !self.go_to(id, host) {
             self.show(List::Agents, self.shared.show_ended, host);
             self.enter(host);

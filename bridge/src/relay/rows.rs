@@ -10,6 +10,7 @@ use subagents_history::Prices;
 
 use super::Address;
 use crate::config::Config;
+use crate::door::act;
 use crate::warnings;
 
 /// How many of a pane's ended children can be reopened from the sidebar.
@@ -71,6 +72,8 @@ pub fn row(
         context: agent.usage.context.map(|used| (used, agent.usage.context_limit)),
         view: agent.view,
         note,
+        steerable: act::can_steer(&agent).is_ok(),
+        cancellable: act::can_cancel(&agent).is_ok(),
         name: agent.name,
         activity: agent.reason.or(agent.activity),
         question: agent.question.map(Box::new),

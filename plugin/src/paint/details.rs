@@ -15,7 +15,7 @@ use crate::outline::Target;
 pub(crate) fn view_text(app: &App, row: &Row) -> String {
     let Some(place) = app.roster.place_of(row.id) else { return String::new() };
     let select = if app.dock.focused { "Enter" } else { "A click" };
-    let harness = if place.harness == "script" { "its reporter" } else { &place.harness };
+    let harness = if place.stand_in { "its reporter" } else { &place.harness };
     match (&place.site, row.view) {
         (Site::Session(name), _) => format!("{select} goes to session {name}"),
         (_, View::None) => format!("No view: it leaves no record. Use {harness}'s own controls."),
@@ -112,8 +112,11 @@ impl Painter<'_> {
             lines.push(self.indented().put(Ink::Faint, &self.title(pane)));
         }
         if live && self.app.dock.focused && row.parent.is_some() {
-            let keys =
-                [row.question.as_ref().map(|_| "a answer"), Some("s steer"), Some("x cancel")];
+            let keys = [
+                row.question.as_ref().map(|_| "a answer"),
+                row.steerable.then_some("s steer"),
+                row.cancellable.then_some("x cancel"),
+            ];
             lines.extend(self.pack(keys.into_iter().flatten().map(str::to_owned)));
         }
         lines

@@ -115,7 +115,7 @@ impl Painter<'_> {
         let section = |title| [self.line(), self.indented().put(Ink::Strong, title)];
         let mut lines = vec![self.indented().put(Ink::Strong, "From any pane")];
         for (command, what) in KEYBINDS {
-            let key = self.key_for(command).unwrap_or_else(|| "not bound".to_owned());
+            let key = self.key_for(command).unwrap_or_else(|| "(not bound)".to_owned());
             lines.extend(entry(Ink::Accent, &key, 0, what));
         }
         lines.extend(section("In the sidebar"));

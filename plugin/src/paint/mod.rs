@@ -204,7 +204,7 @@ impl Painter<'_> {
             return self.paragraph(Ink::Faint, words);
         }
         let words = "\nNo agents yet.\n\nStart one in any pane, and its subagents appear here.\n\n\
-            First time? Run\nzellij-subagents setup\nto connect your agents.";
+            If they do not, run\nzellij-subagents setup\nand restart the agent.";
         self.paragraph(Ink::Faint, words)
     }
 
