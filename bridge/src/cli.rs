@@ -57,6 +57,15 @@ pub fn complain(error: &anyhow::Error) {
     let _ = writeln!(io::stderr(), "zellij-subagents: {message}");
 }
 
+/// Reads a person's reply to a yes-or-no question. None if the input has ended.
+pub fn read_yes(by_default: bool) -> io::Result<Option<bool>> {
+    let reply = io::stdin().lines().next().transpose()?;
+    Ok(reply.map(|reply| match reply.trim().to_lowercase().as_str() {
+        "" => by_default,
+        word => matches!(word, "y" | "yes"),
+    }))
+}
+
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let kind = (error.downcast_ref::<io::Error>().map(io::Error::kind))
         .or_else(|| error.downcast_ref::<serde_json::Error>()?.io_error_kind());

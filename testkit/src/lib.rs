@@ -2,6 +2,7 @@
 
 pub mod harness;
 pub mod model;
+pub mod output;
 pub mod process;
 pub mod pty;
 pub mod sandbox;

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 
 use crate::config::Config;
 use crate::zellij::{self, grant, sidebar};
-use crate::{files, paths};
+use crate::{cli, files, paths};
 
 /// Start Zellij with the sidebar, changing none of your own files.
 #[derive(clap::Args)]
@@ -62,7 +62,5 @@ fn ask(cache: &Path) -> Result<bool> {
          and bind its keys. Zellij remembers that in\n  {}\nAllow? [Y/n] ",
         cache.display()
     );
-    let mut reply = String::new();
-    let answered = io::stdin().read_line(&mut reply)? > 0;
-    Ok(answered && ["", "y", "yes"].contains(&reply.trim().to_lowercase().as_str()))
+    Ok(cli::read_yes(true)? == Some(true))
 }

@@ -34,7 +34,7 @@ fn a_reader_misses_nothing_while_writers_race_rotation() {
                         Event::new(Time(writer * 500 + n), Origin::default(), None, Fact::Alive)
                     };
                     writers.spawn(move || {
-                        (0..500).for_each(|n| _ = journal.append(&[event(n)]).unwrap())
+                        (0..500).for_each(|n| _ = journal.append(&[event(n)]).unwrap());
                     });
                 }
             });

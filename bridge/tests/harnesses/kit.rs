@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
+pub use testkit::output::succeeded;
+use testkit::output::{failed, listed};
 use testkit::{Pty, Sandbox, wait};
 
 pub const BRIDGE: &str = env!("CARGO_BIN_EXE_zellij-subagents");
@@ -45,9 +47,7 @@ impl User {
     /// What it said on stderr.
     #[track_caller]
     pub fn fails(&self, arguments: &[&str]) -> String {
-        let output = self.output(arguments);
-        assert!(!output.status.success(), "{output:?}");
-        String::from_utf8_lossy(&output.stderr).into_owned()
+        failed(&self.output(arguments))
     }
 
     pub fn feed(&self, arguments: &[&str], input: &str) -> Output {
@@ -55,8 +55,7 @@ impl User {
     }
 
     pub fn agents(&self) -> Vec<Value> {
-        let mut listing: Value = serde_json::from_str(&self.ok(&["ps", "--json"])).unwrap();
-        serde_json::from_value(listing["agents"].take()).unwrap()
+        listed(&self.output(&["ps", "--json"]), "agents")
     }
 
     /// Each agent as `name: status`, indented by its depth.
@@ -94,9 +93,7 @@ impl User {
     }
 
     pub fn doctor(&self) -> Vec<Value> {
-        let mut report: Value =
-            serde_json::from_slice(&self.output(&["doctor", "--json"]).stdout).unwrap();
-        serde_json::from_value(report["checks"].take()).unwrap()
+        listed(&self.output(&["doctor", "--json"]), "checks")
     }
 
     /// A person's own command, with an edit key that they made at a terminal.
@@ -144,12 +141,6 @@ pub fn feed(mut command: Command, input: &str) -> Output {
     // A command that has no use for its input may be gone already.
     let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
     child.wait_with_output().unwrap()
-}
-
-#[track_caller]
-pub fn succeeded(output: &Output) -> String {
-    assert!(output.status.success(), "{output:?}");
-    String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
 pub fn text(value: &Value) -> &str {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use subagents_core::event::{Event, Origin};
 use subagents_core::time::Time;
 use testkit::Sandbox;
+use testkit::output::{failed, listed, succeeded};
 use zellij_subagents::clock;
 use zellij_subagents::journal::Journal;
 
@@ -103,28 +104,18 @@ impl Rig {
 
     #[track_caller]
     pub fn run(&self, arguments: &str) -> String {
-        let output = self.command(arguments).output().unwrap();
-        assert!(
-            output.status.success(),
-            "{arguments}: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        String::from_utf8(output.stdout).unwrap()
+        succeeded(&self.command(arguments).output().unwrap())
     }
 
     /// What a command that must fail says.
     #[track_caller]
     pub fn refusal(&self, arguments: &str) -> String {
-        let output = self.command(arguments).output().unwrap();
-        assert!(!output.status.success(), "{arguments} succeeded");
-        String::from_utf8(output.stderr).unwrap()
+        failed(&self.command(arguments).output().unwrap())
     }
 
     #[track_caller]
     pub fn agents(&self, arguments: &str) -> Vec<Value> {
-        let listing: Value =
-            serde_json::from_str(&self.run(&format!("{arguments} --json"))).unwrap();
-        listing["agents"].as_array().unwrap().clone()
+        listed(&self.command(arguments).arg("--json").output().unwrap(), "agents")
     }
 
     #[track_caller]

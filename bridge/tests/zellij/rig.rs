@@ -1,6 +1,7 @@
 //! A session, and scripted reports into it.
 
 use serde_json::{Value, json};
+use testkit::output::listed;
 use testkit::zellij::Session;
 use testkit::{Sandbox, process, wait};
 
@@ -78,11 +79,7 @@ impl Reports for Session {
     }
 
     fn ps(&self) -> Vec<Value> {
-        let output = self.sandbox.command(BINARY).args(["ps", "--json"]).output().unwrap();
-        serde_json::from_value(
-            serde_json::from_slice::<Value>(&output.stdout).unwrap()["agents"].take(),
-        )
-        .unwrap()
+        listed(&self.sandbox.command(BINARY).args(["ps", "--json"]).output().unwrap(), "agents")
     }
 
     fn key(&self, access: &str) -> String {

@@ -107,10 +107,9 @@ fn ask(plans: &[Plan], out: &mut impl Write) -> Result<bool> {
     }
     write!(out, "Make these changes? [y/N] ")?;
     out.flush()?;
-    let mut answer = String::new();
-    if io::stdin().read_line(&mut answer)? == 0 {
+    let Some(yes) = cli::read_yes(false)? else {
         writeln!(out)?;
         bail!("nobody answered, so nothing was changed; pass --yes to go ahead without asking");
-    }
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    };
+    Ok(yes)
 }
