@@ -11,6 +11,7 @@ pub mod demo;
 pub mod door;
 pub mod files;
 pub mod journal;
+pub mod listing;
 pub mod lookup;
 pub mod node;
 pub mod observe;

@@ -128,12 +128,7 @@ fn offer_to_install(node: &enrolled::Node, platform: &str, why: &str, yes: bool)
     if !yes {
         ensure!(io::stdin().is_terminal(), "{why}. With --yes, this will {offer}");
         eprint!("{}: {why}.\nShall I {offer}? [y/N] ", node.name);
-        let mut reply = String::new();
-        io::stdin().read_line(&mut reply)?;
-        ensure!(
-            matches!(reply.trim().to_lowercase().as_str(), "y" | "yes"),
-            "nothing was installed"
-        );
+        ensure!(crate::cli::read_yes(false)? == Some(true), "nothing was installed");
     }
     eprintln!("Copying zellij-subagents {version} to {}…", node.name);
     install::copy_bridge(&node.command).context("cannot install the bridge there")?;

@@ -8,7 +8,7 @@ use subagents_core::{text, time};
 use subagents_history::{Cost, Costs, Prices, Recorded, story};
 
 use crate::clock;
-use crate::commands::ps::Listed;
+use crate::listing::Listed;
 
 /// An agent as `ps --json` gives it, and more. Fields may be added, but never renamed or removed.
 #[derive(Serialize)]

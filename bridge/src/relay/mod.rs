@@ -169,7 +169,7 @@ impl Relay {
             any = true;
             match changed {
                 Changed::Group(group) if event.is_progress() => {
-                    _ = progressed.insert((group, event.id()))
+                    progressed.insert((group, event.id()));
                 }
                 _ => mark(stale, changed),
             }

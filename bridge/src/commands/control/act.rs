@@ -91,12 +91,7 @@ impl Cancel {
             act::can_cancel(agent)?;
             if !self.yes && io::stdin().is_terminal() {
                 eprint!("Cancel {} and its descendants? [y/N] ", agent.name);
-                let mut reply = String::new();
-                io::stdin().read_line(&mut reply)?;
-                ensure!(
-                    ["y", "yes"].contains(&reply.trim().to_lowercase().as_str()),
-                    "nothing was cancelled"
-                );
+                ensure!(crate::cli::read_yes(false)? == Some(true), "nothing was cancelled");
             }
             Ok(Some(Act::Cancel))
         })
