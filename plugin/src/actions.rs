@@ -75,7 +75,7 @@ impl App {
                 host.run(Errand::Tell(Request::Back(Some(pane))));
             }
             Some(pane) if self.workspace.active == Some(pane) => {
-                self.select(Target::Fold(id), host)
+                self.select(Target::Fold(id), host);
             }
             _ if self.go_to(id, host) => {}
             _ => self.select(Target::Fold(id), host),

@@ -153,7 +153,7 @@ impl App {
                 return false;
             }
             Input::Finished { errand, status, stdout, stderr } => {
-                self.finished(&errand, status, &stdout, &stderr, host)
+                self.finished(&errand, status, &stdout, &stderr, host);
             }
             Input::Key(key) => self.key(key, host),
             Input::Paste(text) => self.paste(&text),
@@ -230,17 +230,17 @@ impl App {
         };
         match serde_json::from_slice(stdout) {
             Ok(Reply::Welcome { version, state, settings }) => {
-                self.welcome(version, state, settings, host)
+                self.welcome(version, state, settings, host);
             }
             Ok(Reply::Chore(chore)) => self.stage.perform(chore, &self.workspace, host),
             Ok(Reply::Request { id, key, text }) => {
-                self.open(Dialog::Request { id, key, text }, host)
+                self.open(Dialog::Request { id, key, text }, host);
             }
             Ok(Reply::Refused(why)) if *request == Request::Hello => {
-                self.link.greeting_failed(false, &why, host)
+                self.link.greeting_failed(false, &why, host);
             }
             Ok(Reply::Refused(message) | Reply::Done(Some(message))) => {
-                self.say(&message, host.now())
+                self.say(&message, host.now());
             }
             Ok(Reply::Done(None) | Reply::Show(_)) => {}
             Err(_) if *request == Request::Hello => {

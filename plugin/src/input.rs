@@ -31,7 +31,7 @@ impl App {
             Key::Home | Key::Char('g') => self.move_cursor(isize::MIN),
             Key::End | Key::Char('G') => self.move_cursor(isize::MAX),
             Key::Tab if self.shared.list == List::Tabs => {
-                self.select(Target::List(List::Agents), host)
+                self.select(Target::List(List::Agents), host);
             }
             Key::Tab => self.select(Target::List(List::Tabs), host),
             Key::Char('e') => self.show(self.shared.list, !self.shared.show_ended, host),
@@ -54,9 +54,9 @@ impl App {
             }
             (Dialog::Steer { id, mut text }, Key::Char(_) | Key::Backspace) => {
                 if let Key::Char(typed) = key {
-                    text.push(typed)
+                    text.push(typed);
                 } else {
-                    _ = text.pop()
+                    _ = text.pop();
                 }
                 self.dialog = Some(Dialog::Steer { id, text });
             }

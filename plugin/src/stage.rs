@@ -44,7 +44,7 @@ impl Stage {
                 host.replace(viewer, parent, false);
             }
             None if host.pane(parent).is_some_and(|pane| pane.hidden) => {
-                host.reveal(parent, floating)
+                host.reveal(parent, floating);
             }
             None => {}
         }

@@ -173,7 +173,7 @@ impl Sidebar {
 
     pub fn keys(&mut self, typed: &str) {
         typed.chars().for_each(|key| {
-            _ = self.give(Input::Key(if key == '\r' { Key::Enter } else { Key::Char(key) }))
+            _ = self.give(Input::Key(if key == '\r' { Key::Enter } else { Key::Char(key) }));
         });
     }
 
