@@ -98,7 +98,7 @@ impl Stage {
     }
 }
 
-fn open(pane: u32, cwd: Option<&str>, workspace: &Workspace, host: &mut impl Host) -> Option<u32> {
+fn open(pane: u32, cwd: Option<&str>, workspace: &Workspace, host: &mut impl Host) -> Option<()> {
     let parent = host.pane(pane)?;
     if parent.hidden {
         host.reveal(pane, false);
@@ -114,7 +114,9 @@ fn open(pane: u32, cwd: Option<&str>, workspace: &Workspace, host: &mut impl Hos
     };
     let tab_name =
         tab.filter(alone).filter(|_| !parent.titled && !parent.floating).map(|tab| &tab.name);
-    host.open_viewer(pane, tab_name.unwrap_or(&parent.title), cwd)
+    // A busy Zellij may not confirm this in time and open it all the same, so the relay waits on.
+    host.open_viewer(pane, tab_name.unwrap_or(&parent.title), cwd);
+    Some(())
 }
 
 fn is_hidden(pane: u32, host: &mut impl Host) -> bool {

@@ -60,6 +60,7 @@ impl Viewer {
         let first = next_child(&mut replies)?;
 
         let config = Config::load().unwrap_or_default();
+        await_place();
         let mut screen =
             Screen::open(Options { ascii: config.sidebar.ascii, ..Options::default() })?;
         let (follower, bell) = Follower::start()?;
@@ -85,6 +86,12 @@ fn become_shell() -> Result<()> {
     );
     let shell = std::env::var_os("SHELL").unwrap_or_else(|| "sh".into());
     Err(Command::new(shell).exec()).context("cannot start a shell")
+}
+
+/// Zellij drops what a pane prints before it has a place, and so a size.
+fn await_place() {
+    let unplaced = (0..2000).take_while(|_| subagents_viewer::terminal_columns().is_none());
+    unplaced.for_each(|_| std::thread::sleep(Duration::from_millis(1)));
 }
 
 fn next_child(replies: &mut BufReader<UnixStream>) -> Result<AgentId> {

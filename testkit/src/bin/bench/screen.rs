@@ -40,9 +40,10 @@ pub fn latency() {
     let _ = (pipe.kill(), pipe.wait());
 }
 
+/// Zellij drops what a command prints before its pane is placed, so the baseline keeps printing.
 pub fn view() {
     let keys = r#"keybinds { normal {
-        bind "Alt 1" { Run "sh" "-c" "printf SH%sN OW; read line" { in_place true; }; }
+        bind "Alt 1" { Run "sh" "-c" "while :; do printf SH%sN OW; sleep 0.002; done" { in_place true; }; }
         bind "Alt 2" { CloseFocus; }
     }; }"#;
     let (session, plain) = (rig::ours(), rig::without_sidebar(None, keys));
