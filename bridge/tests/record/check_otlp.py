@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 from google.protobuf.json_format import ParseDict
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTraceServiceRequest,
+)
 from opentelemetry.semconv._incubating.attributes import gen_ai_attributes
 
 ID_BYTES = {"traceId": 16, "spanId": 8, "parentSpanId": 8}
