@@ -104,8 +104,15 @@ impl Session {
     }
 
     fn join(&self, how: &str) -> Client {
-        let client = Client::spawn(self.sandbox.command("zellij").args([how, &self.name]));
-        client.wait_for("[Tabs]");
+        let spawn = || Client::spawn(self.sandbox.command("zellij").args([how, &self.name]));
+        let mut client = spawn();
+        wait::until(|| {
+            // Its probe missed the session, as in `action`.
+            if client.0.has_exited() {
+                client = spawn();
+            }
+            Some(client.text()).filter(|screen| !screen.contains("[Tabs]")).map_or(Ok(()), Err)
+        });
         client
     }
 

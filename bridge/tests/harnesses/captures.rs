@@ -77,6 +77,19 @@ impl Replay {
         self
     }
 
+    /// The small files that Claude Code writes just after each child starts.
+    pub fn with_meta_files(self) -> Self {
+        for file in files_below(&self.folder)
+            .iter()
+            .filter(|file| file.to_string_lossy().ends_with(".meta.json"))
+        {
+            self.user
+                .sandbox
+                .write(file.strip_prefix(&self.folder).unwrap(), fs::read(file).unwrap());
+        }
+        self
+    }
+
     pub fn whole(self) -> Self {
         let replay = self.until(None);
         for file in files_below(&replay.folder.join("home")) {

@@ -34,7 +34,9 @@ fn nested_children_are_named_placed_and_billed_apart() {
 #[test]
 fn background_children_outlast_the_turn_and_their_parent_is_not_finished() {
     for scenario in ["background", "backgrounded-by-default", "nested-background"] {
-        let replay = Replay::of("claude", scenario).until(Some("\"hook_event_name\":\"Stop\""));
+        let replay = Replay::of("claude", scenario)
+            .with_meta_files()
+            .until(Some("\"hook_event_name\":\"Stop\""));
         let agents = replay.user.agents();
         assert!(
             agents.len() > 1

@@ -47,7 +47,7 @@ fn bad_messages_are_answered_and_the_server_goes_on() {
 #[ignore = "needs Node and the MCP SDK"]
 fn the_official_client_reports_and_a_parent_sees_its_childs_tasks() {
     let user = User::with_programs();
-    let packages = testkit::sandbox::require("tsc").parent().unwrap().join("..");
+    let packages = testkit::sandbox::require("claude").parent().unwrap().join("..");
     let client = repository("bridge/tests/harnesses/mcp-client.mjs");
     let said = user.ok(&[
         "run",

@@ -114,7 +114,7 @@ fn a_background_childs_request_is_held_only_for_the_configured_time() {
     let key = session.key("edit");
     let id = session.wait_status("Asker", "waiting")["id"].as_str().unwrap().to_owned();
     session.with_key(&key, &["answer", &id, "yes"]).unwrap();
-    session.client.wait_rows(&["touch second.txt"]);
+    session.client.wait_rows(&["Allow Bash: touch second"]);
     session.client.wait_pane("Do you want to proceed?");
     assert!(
         session

@@ -65,9 +65,7 @@ fn nothing_that_a_pane_can_send_is_a_command() {
         ("zellij-subagents", view.to_string()),
         ("zellij-subagents:toggle", "1".into()),
     ] {
-        assert!(
-            session.zellij(&["pipe", "--name", name, "--", &payload]).status().unwrap().success()
-        );
+        session.action(&format!("pipe --name {name} -- {payload}"));
     }
     let origin = json!({"session": "test", "pane": 0, "harness": "claude", "root": "conversation"});
     let line = json!({"v": 1, "at": 1, "from": origin, "agent": "Alpha", "fact": {"action": {"verb": "steer", "by": "me", "text": "x"}}, "view": id});

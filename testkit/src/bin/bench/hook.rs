@@ -52,10 +52,20 @@ pub fn cost() {
     let small = in_turns(&payload(750), 200);
     compare("Hook, 1 KB, wall time, against an empty program", small[0].0, small[1].0, "ms");
     compare("Hook, 1 KB, CPU, against an empty program", small[0].1, small[1].1, "ms");
-    let peer =
-        hyperfine(&session, &payload(750), 40, &["zj-radar notify claude --status running".into()]);
-    compare("Hook, 1 KB, wall time, against zj-radar's", small[0].0, peer[0].0, "ms");
-    compare("Hook, 1 KB, CPU, against zj-radar's", small[0].1, peer[0].1, "ms");
+    // The peer skips a report that is the same as its last, unless its note of that is gone.
+    let peer = "zj-radar notify claude --status running".to_owned();
+    let forget =
+        "--prepare=sh -c 'rm -rf \"$TMPDIR\"/zj-radar* \"$XDG_RUNTIME_DIR\"/zj-radar*'".to_owned();
+    let sending = hyperfine(&session, &payload(750), 40, &[forget, peer.clone()]);
+    compare("Hook, 1 KB, wall time, against zj-radar's", small[0].0, sending[0].0, "ms");
+    compare("Hook, 1 KB, CPU, against zj-radar's", small[0].1, sending[0].1, "ms");
+    let skipping = hyperfine(&session, &payload(750), 200, &[peer]);
+    compare(
+        "Hook, 1 KB, wall time, against zj-radar's when it skips a repeat",
+        small[0].0,
+        skipping[0].0,
+        "ms",
+    );
     let large = in_turns(&payload(10 << 20), 10);
     compare("Hook, 10 MB, wall time, against an empty program", large[0].0, large[1].0, "ms");
 }
