@@ -116,7 +116,6 @@ pub fn typing() {
     let sessions = [rig::ours(), rig::without_sidebar(None, "")];
     sessions.iter().for_each(|session| rig::grow(session, 10, PANES / 10));
     pause(2000);
-    let empty = usage::resident_mib(sessions[0].server);
     sessions.iter().for_each(|session| start_children(session, 2000));
     sessions[0].client.wait_for("2050 busy");
     pause(5000);
@@ -132,8 +131,12 @@ pub fn typing() {
         &echoes[1],
         &[50, 99],
     );
-    let grown = (usage::resident_mib(sessions[0].server) - empty) / 10.0;
-    state("The server's growth under that load, per sidebar", format!("{grown:.1} MiB"));
+    let grown =
+        (usage::resident_mib(sessions[0].server) - usage::resident_mib(sessions[1].server)) / 10.0;
+    state(
+        "The server's memory beyond the baseline's under that load, per sidebar",
+        format!("{grown:.1} MiB"),
+    );
     state(
         "The relay's memory under that load",
         format!("{:.1} MiB", usage::resident_mib(relay(&sessions[0]))),
