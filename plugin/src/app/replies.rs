@@ -1,0 +1,83 @@
+//! What the relay's updates and replies do.
+
+use std::time::Duration;
+
+use subagents_core::wire::{self, Reply, Request, Settings, Sight, Update};
+
+use super::{App, MISSING_PANE_GRACE};
+use crate::dialog::Dialog;
+use crate::host::{Errand, Host};
+use crate::roster::Roster;
+
+/// A sidebar that nobody sees lets those on the screen claim a chore first.
+const UNSEEN_CLAIM_DELAY: Duration = Duration::from_millis(200);
+
+impl App {
+    /// Returns whether anything on the screen changed.
+    pub(super) fn apply(&mut self, update: Update, host: &mut impl Host) -> bool {
+        let on_screen = update.rows.iter().any(|row| self.frame.agents.contains(&row.id));
+        self.reshaped |= self.roster.apply(update.rows, &update.gone);
+        if let Some(shared) = update.shared {
+            if shared.chore.is_some() && shared.chore != self.shared.chore {
+                match self.visible {
+                    true => host.run(Errand::Tell(Request::Claim)),
+                    false => self.claim_due = Some(host.now() + UNSEEN_CLAIM_DELAY),
+                }
+            }
+            (self.shared, self.reshaped) = (shared, true);
+        }
+        self.close_outdated_dialog();
+        on_screen || self.reshaped
+    }
+
+    pub(super) fn finished(
+        &mut self,
+        errand: &Errand,
+        status: Option<i32>,
+        stdout: &[u8],
+        stderr: &str,
+        host: &mut impl Host,
+    ) {
+        let Errand::Tell(request) = errand else {
+            return self.link.relay_ended(status == Some(0), stderr, host);
+        };
+        match serde_json::from_slice(stdout) {
+            Ok(Reply::Welcome { version, state, settings }) => {
+                self.welcome(version, state, settings, host);
+            }
+            Ok(Reply::Chore(chore)) => self.stage.perform(chore, &self.workspace, host),
+            Ok(Reply::Request { id, key, text }) => {
+                self.open(Dialog::Request { id, key, text }, host);
+            }
+            Ok(Reply::Refused(why)) if *request == Request::Hello => {
+                self.link.greeting_failed(false, &why, host);
+            }
+            Ok(Reply::Refused(message) | Reply::Done(Some(message))) => {
+                self.say(&message, host.now());
+            }
+            Ok(Reply::Done(None) | Reply::Show(_)) => {}
+            Err(_) if *request == Request::Hello => {
+                self.link.greeting_failed(status == Some(wire::NO_RELAY.into()), stderr, host);
+            }
+            Err(_) => self.link.greet(host),
+        }
+    }
+
+    fn welcome(&mut self, version: u32, state: Update, settings: Settings, host: &mut impl Host) {
+        if version != wire::VERSION {
+            self.unusable =
+                Some("The bridge was upgraded. Start a new session to get its sidebar.".into());
+        }
+        (self.roster, self.settings, self.sight) = (Roster::default(), settings, Sight::default());
+        let held = self.link.welcome(&state, host);
+        for update in [state].into_iter().chain(held) {
+            self.apply(update, host);
+        }
+        if let Some(name) = self.session.clone().filter(|_| self.visible) {
+            host.run(Errand::Tell(Request::Named(name)));
+        }
+        self.bind_keys(host);
+        self.census_due = Some(host.now() + MISSING_PANE_GRACE).filter(|_| self.visible);
+        self.tell_focus(host);
+    }
+}

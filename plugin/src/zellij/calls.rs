@@ -1,0 +1,159 @@
+//! The sidebar's effects, as calls to Zellij.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+use std::time::{Duration, Instant, SystemTime};
+
+use subagents_core::time::Time;
+use subagents_plugin::host::{self, Errand, Host, Pane};
+use zellij_tile::prelude::*;
+
+use super::{COMMAND_PREFIX, ERRAND, Zellij};
+
+impl Host for Zellij {
+    fn now(&self) -> Time {
+        Time::from_system(SystemTime::now())
+    }
+
+    fn set_timer(&mut self, after: Duration) {
+        set_timeout(after.as_secs_f64());
+    }
+
+    fn run(&mut self, errand: Errand) {
+        let (arguments, context) = match errand {
+            Errand::Relay => (vec!["relay".to_owned()], BTreeMap::new()),
+            Errand::Tell(request) => {
+                let json = serde_json::to_string(&request).unwrap_or_default();
+                (vec![ERRAND.to_owned(), json.clone()], BTreeMap::from([(ERRAND.to_owned(), json)]))
+            }
+        };
+        let command: Vec<&str> =
+            [&self.bridge].into_iter().chain(&arguments).map(String::as_str).collect();
+        // The folder that the session began in may be gone by now.
+        run_command_with_env_variables_and_cwd(&command, BTreeMap::new(), "/".into(), context);
+    }
+
+    fn is_bound(&self, key: &str) -> bool {
+        KeyWithModifier::from_str(key).is_ok_and(|key| self.bound.contains(&key))
+    }
+
+    fn bind(&mut self, keys: &[(&str, &str)]) {
+        let client = self.me.client;
+        let bind = |(key, command): &(&str, &str)| {
+            format!(
+                "bind \"{key}\" {{ MessagePlugin {{ name \"{COMMAND_PREFIX}{command}\"; payload \"{client}\"; }}; }}\n"
+            )
+        };
+        let modes = if self.rests_locked { "shared" } else { "shared_except \"locked\"" };
+        let bindings: String = keys.iter().map(bind).collect();
+        reconfigure(format!("keybinds {{\n{modes} {{\n{bindings}}}\n}}\n"), false);
+    }
+
+    fn focused(&mut self) -> Option<(usize, host::PaneId)> {
+        Some(match patiently(|| get_focused_pane_info().ok())? {
+            (tab, PaneId::Terminal(id)) => (tab, host::PaneId::Terminal(id)),
+            (tab, PaneId::Plugin(id)) => (tab, host::PaneId::Plugin(id)),
+        })
+    }
+
+    fn pane(&mut self, id: u32) -> Option<Pane> {
+        patiently(|| get_pane_info(PaneId::Terminal(id))).map(|info| self.describe(0, info))
+    }
+
+    fn has_ended(&mut self, pane: u32) -> bool {
+        get_pane_pid(PaneId::Terminal(pane)).is_err_and(|why| why.contains("not found"))
+    }
+
+    fn pid(&mut self, pane: u32) -> Option<u32> {
+        get_pane_pid(PaneId::Terminal(pane)).ok()?.try_into().ok()
+    }
+
+    fn focus(&mut self, pane: host::PaneId) {
+        match pane {
+            host::PaneId::Terminal(id) => focus_terminal_pane(id, false, false),
+            host::PaneId::Plugin(id) => focus_plugin_pane(id, false, false),
+        }
+    }
+
+    fn go_to_tab(&mut self, position: usize) {
+        switch_tab_to(position as u32 + 1);
+    }
+
+    fn switch_session(&mut self, name: &str, pane: u32) {
+        switch_session_with_focus(name, None, Some((pane, false)));
+    }
+
+    fn set_selectable(&mut self, selectable: bool) {
+        set_selectable(selectable);
+    }
+
+    fn hide_self(&mut self) {
+        self.suspend_auto_layout();
+        hide_self();
+    }
+
+    fn show_self(&mut self) {
+        self.suspend_auto_layout();
+        show_pane_with_id(PaneId::Plugin(self.me.plugin), false, false);
+        next_swap_layout();
+    }
+
+    fn close_self(&mut self) {
+        close_self();
+    }
+
+    fn open_viewer(&mut self, pane: u32, title: &str, cwd: Option<&str>) -> Option<u32> {
+        let args =
+            format!("{}{pane}", self.viewer_arguments()).split(' ').map(str::to_owned).collect();
+        let command =
+            CommandToRun { path: self.bridge.clone().into(), args, cwd: cwd.map(Into::into) };
+        let opened = open_command_pane_in_place_of_pane_id(
+            PaneId::Terminal(pane),
+            command,
+            false,
+            BTreeMap::new(),
+        );
+        let PaneId::Terminal(viewer) = opened? else { return None };
+        rename_terminal_pane(viewer, title);
+        Some(viewer)
+    }
+
+    fn replace(&mut self, pane: u32, with: u32, keep: bool) {
+        replace_pane_with_existing_pane(PaneId::Terminal(pane), PaneId::Terminal(with), keep);
+    }
+
+    fn cover_focused(&mut self, with: u32) {
+        focus_terminal_pane(with, false, true);
+    }
+
+    fn reveal(&mut self, pane: u32, floating: bool) {
+        show_pane_with_id(PaneId::Terminal(pane), floating, false);
+    }
+
+    fn close(&mut self, pane: u32) {
+        close_terminal_pane(pane);
+    }
+}
+
+impl Zellij {
+    /// Any resize, even this one that a fixed width refuses, marks the tab as arranged by hand.
+    /// Otherwise Zellij would lay it out again at once, with a terminal in the sidebar's place.
+    fn suspend_auto_layout(&self) {
+        let outwards = ResizeStrategy {
+            resize: Resize::Increase,
+            direction: Some(Direction::Up),
+            invert_on_boundaries: false,
+        };
+        resize_pane_with_id(outwards, PaneId::Plugin(self.me.plugin));
+    }
+}
+
+/// A busy Zellij gives up on a query after 100 ms, and answers as if it had found nothing.
+fn patiently<T>(query: impl Fn() -> Option<T>) -> Option<T> {
+    let attempt = |_| {
+        let began = Instant::now();
+        let answer = query();
+        (answer.is_some() || began.elapsed() < Duration::from_millis(90)).then_some(answer)
+    };
+    (0..20).find_map(attempt).flatten()
+}

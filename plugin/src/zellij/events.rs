@@ -1,0 +1,151 @@
+//! Zellij's events, as the sidebar's inputs.
+
+use subagents_plugin::Input;
+use subagents_plugin::host::{self, Errand, Key, Pane, Tab};
+use subagents_plugin::paint::theme::{Color, Theme};
+use zellij_tile::prelude::actions::Action;
+use zellij_tile::prelude::*;
+
+use super::{ERRAND, Plugin, Zellij};
+
+impl Plugin {
+    pub(super) fn translate(&mut self, event: Event) -> Option<Input> {
+        Some(match event {
+            Event::PermissionRequestResult(PermissionStatus::Granted) => Input::Granted,
+            Event::PermissionRequestResult(PermissionStatus::Denied) => {
+                set_selectable(false);
+                Input::Unusable(
+                    "The sidebar was not allowed to run. `zellij-subagents setup` grants it."
+                        .into(),
+                )
+            }
+            Event::InitialKeybinds(modes) => {
+                let normal = modes.into_iter().filter(|(mode, _)| *mode == InputMode::Normal);
+                let is_ours = |actions: &[Action]| {
+                    actions.iter().all(|a| matches!(a, Action::KeybindPipe { .. }))
+                };
+                let bindings = normal.flat_map(|(_, bindings)| bindings);
+                self.zellij.bound =
+                    bindings.filter(|(_, actions)| !is_ours(actions)).map(|(key, _)| key).collect();
+                Input::KeybindsReloaded
+            }
+            Event::ModeUpdate(mode) => {
+                self.theme = Some(theme_of(&mode.style.colors));
+                self.zellij.rests_locked = mode.base_mode == Some(InputMode::Locked);
+                Input::SessionName(mode.session_name?)
+            }
+            Event::TabUpdate(tabs) => Input::Tabs(tabs.into_iter().map(tab).collect()),
+            Event::PaneUpdate(manifest) => {
+                let by_tab = manifest.panes.into_iter();
+                let placed =
+                    by_tab.flat_map(|(tab, panes)| panes.into_iter().map(move |pane| (tab, pane)));
+                let mut placed: Vec<_> = placed.collect();
+                placed.sort_unstable_by_key(|(_, pane)| pane.id);
+                Input::Panes(
+                    placed.into_iter().map(|(tab, pane)| self.zellij.describe(tab, pane)).collect(),
+                )
+            }
+            Event::PaneClosed(PaneId::Terminal(pane)) => Input::PaneClosed(pane),
+            Event::Visible(visible) => Input::Visible(visible),
+            Event::Timer(_) => Input::Timer,
+            Event::RunCommandResult(status, stdout, stderr, context) => {
+                let request = context.get(ERRAND).and_then(|json| serde_json::from_str(json).ok());
+                let stderr = String::from_utf8_lossy(&stderr).into_owned();
+                Input::Finished {
+                    errand: request.map_or(Errand::Relay, Errand::Tell),
+                    status,
+                    stdout,
+                    stderr,
+                }
+            }
+            Event::Key(pressed) => Input::Key(key(&pressed)?),
+            Event::PastedText(text) => Input::Paste(text),
+            Event::Mouse(Mouse::LeftClick(line, column)) => {
+                Input::Click { line: line.try_into().ok()?, column }
+            }
+            Event::Mouse(Mouse::Hover(line, column)) => {
+                Input::Hover { line: line.try_into().ok()?, column }
+            }
+            Event::Mouse(Mouse::ScrollUp(lines)) => Input::Scroll(-lines.cast_signed()),
+            Event::Mouse(Mouse::ScrollDown(lines)) => Input::Scroll(lines.cast_signed()),
+            _ => return None,
+        })
+    }
+}
+
+impl Zellij {
+    /// The server's pid tells this session's viewers from those of a resurrected layout.
+    pub(super) fn viewer_arguments(&self) -> String {
+        format!("viewer --server {} --pane ", self.server)
+    }
+
+    pub(super) fn describe(&self, tab: usize, info: PaneInfo) -> Pane {
+        let viewed =
+            |command: String| command.split_once(&self.viewer_arguments())?.1.trim().parse().ok();
+        Pane {
+            id: if info.is_plugin {
+                host::PaneId::Plugin(info.id)
+            } else {
+                host::PaneId::Terminal(info.id)
+            },
+            tab,
+            titled: !info.title.starts_with("Pane #")
+                && info.terminal_command.as_ref() != Some(&info.title),
+            title: info.title,
+            focused: info.is_focused,
+            floating: info.is_floating,
+            hidden: info.is_suppressed,
+            selectable: info.is_selectable,
+            exited: info.exited || info.is_held,
+            views: info.terminal_command.and_then(viewed),
+        }
+    }
+}
+
+fn theme_of(colors: &Styling) -> Theme {
+    let color = |color| match color {
+        PaletteColor::Rgb((r, g, b)) => Color::Rgb(r, g, b),
+        PaletteColor::EightBit(index) => Color::Indexed(index),
+    };
+    Theme {
+        accent: color(colors.text_unselected.emphasis_1),
+        busy: color(colors.exit_code_success.base),
+        waiting: color(colors.text_unselected.emphasis_0),
+        bad: color(colors.exit_code_error.base),
+        selected: (color(colors.text_selected.base), color(colors.text_selected.background)),
+    }
+}
+
+fn tab(info: TabInfo) -> Tab {
+    Tab {
+        id: info.tab_id,
+        position: info.position,
+        name: info.name,
+        active: info.active,
+        floats_shown: info.are_floating_panes_visible,
+        other_clients: info.other_focused_clients,
+    }
+}
+
+fn key(pressed: &KeyWithModifier) -> Option<Key> {
+    let shifted = pressed.key_modifiers.contains(&KeyModifier::Shift);
+    Some(match pressed.bare_key {
+        BareKey::Char('c') if pressed.key_modifiers.contains(&KeyModifier::Ctrl) => Key::Escape,
+        _ if pressed.key_modifiers.len() > usize::from(shifted) => return None,
+        BareKey::Char(letter) if shifted => Key::Char(letter.to_ascii_uppercase()),
+        BareKey::Char(letter) => Key::Char(letter),
+        BareKey::Up => Key::Up,
+        BareKey::Down => Key::Down,
+        BareKey::Left => Key::Left,
+        BareKey::Right => Key::Right,
+        BareKey::PageUp => Key::PageUp,
+        BareKey::PageDown => Key::PageDown,
+        BareKey::Home => Key::Home,
+        BareKey::End => Key::End,
+        BareKey::Enter => Key::Enter,
+        BareKey::Esc => Key::Escape,
+        BareKey::Tab => Key::Tab,
+        BareKey::Backspace => Key::Backspace,
+        _ => return None,
+    })
+}
