@@ -12,7 +12,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         if let Some(hook) = adapter.hook {
             text.lines().for_each(|line| drop(hook(line)));
         }
-        for mut translator in [adapter.listener, adapter.stream].into_iter().flatten().map(|new| new()) {
+        for mut translator in
+            [adapter.listener, adapter.stream].into_iter().flatten().map(|new| new())
+        {
             values.iter().for_each(|value| translator.line(value, &mut Facts::default()));
         }
     }

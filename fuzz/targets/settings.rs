@@ -12,7 +12,11 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let edits: [&dyn Edit; 3] = [
         &hooks::Hooks::new(bridge, "claude", &["Stop"], |_| 5),
         &yaml::Listed { section: "plugins", list: "enabled", item: "zellij-subagents" },
-        &layout::Sidebar::new(Path::new("/data/zellij-subagents-0.wasm"), bridge, &Config::default()),
+        &layout::Sidebar::new(
+            Path::new("/data/zellij-subagents-0.wasm"),
+            bridge,
+            &Config::default(),
+        ),
     ];
     for edit in edits {
         let _ = edit.remove(text);

@@ -3,7 +3,7 @@
 //! The host runs a node's command prefix and pulls that node's journal over its stdio. One
 //! process, `hold`, keeps every link up for as long as anything has a `lease`.
 
-mod admit;
+pub mod admit;
 mod connection;
 pub mod enrolled;
 pub mod far;
@@ -12,7 +12,7 @@ pub mod install;
 pub mod lease;
 mod link;
 pub mod mirror;
-mod protocol;
+pub mod protocol;
 pub mod shell;
 mod skew;
 pub mod standing;
