@@ -100,6 +100,21 @@ fn a_child_still_ends_after_the_clock_is_set_back() {
 }
 
 #[test]
+fn a_clock_that_jumps_forward_ends_nobody() {
+    let user = User::new();
+    let yesterday = Time::from_system(SystemTime::now() - Duration::from_secs(86_400));
+    let from = json!({"session": "work", "pane": 3, "harness": "claude", "root": "s"});
+    let start = |(name, nth): (&str, i64)| {
+        let (at, fact) = (yesterday.0 + nth, json!({"start": {"name": name}}));
+        json!({"v": 1, "at": at, "from": from, "agent": name, "fact": fact}).to_string() + "\n"
+    };
+    user.sandbox.write(CURRENT, [("a", 0), ("b", 1)].map(start).concat());
+    user.ok(&["compact"]);
+    hook(&user, "SubagentStop", "a");
+    assert_eq!(user.tree(), ["claude: running", "  a: done", "  b: running"]);
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_full_disk_fails_no_hook_and_reporting_resumes() {
     let user = User::new();

@@ -1,4 +1,4 @@
-//! Zellij stopped, the state folder deleted, the binary replaced, the session ended.
+//! Zellij stopped, the disk full, the state folder deleted, the binary replaced, the session ended.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -219,6 +219,44 @@ fn sixty_four_writers_and_a_relay_killed_at_random_lose_nothing() {
     assert!(history.iter().all(|agent| agent["depth"] == 0 || agent["tools"] == CALLS_EACH));
     session.client.wait_rows(&["▾ 11 subagents"]);
     (0..=10).for_each(|n| session.client.wait_rows(&[&format!("Child {}", n * 100)]));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs Zellij and user namespaces"]
+fn a_disk_that_fills_and_recovers_costs_only_what_was_reported_meanwhile() {
+    let mut sandbox = Sandbox::new();
+    Session::prepare(&mut sandbox, BINARY);
+    let script = r#"mount -t tmpfs -o size=2m disk "$ZELLIJ_SUBAGENTS_STATE_DIR" &&
+        exec zellij-subagents start --yes -- --session test"#;
+    let mut unshare = sandbox.command("unshare");
+    let client = Client::spawn(unshare.args(["--map-root-user", "--mount", "sh", "-c", script]));
+    let mut session = Session::adopt(client, sandbox, BINARY);
+    session.client.wait_ready();
+    let disk = format!("/proc/{}/root{}", session.server, session.sandbox.state().display());
+    session.sandbox.set("ZELLIJ_SUBAGENTS_STATE_DIR", &disk);
+    session.viewable(0, "Before");
+    session.client.wait_rows(&["Before"]);
+    let relay = session.processes("relay");
+
+    let ballast = format!("{disk}/ballast");
+    let full = fs::write(&ballast, vec![0; 4 << 20]).unwrap_err();
+    assert_eq!(full.kind(), std::io::ErrorKind::StorageFull);
+    // More than the journal's last page has room for, so one line is torn and the rest are lost.
+    for call in 0..30 {
+        let call = json!({"agent_id": "Before", "tool_name": "Bash", "tool_use_id": call.to_string(),
+            "hook_event_name": "PreToolUse", "session_id": "conversation"});
+        let output = process::feed(session.bridge_in(0).args(["hook", "claude"]), call.to_string());
+        assert!(output.status.success() && output.stdout.is_empty(), "{output:?}");
+    }
+    assert!(session.wait_status("Before", "running")["tools"].as_u64() < Some(30));
+    session.client.click("● Before");
+    session.client.wait_pane("claude › Before");
+
+    fs::remove_file(ballast).unwrap();
+    session.viewable(0, "After");
+    session.client.wait_rows(&["Before", "", "After"]);
+    assert_eq!(session.processes("relay"), relay, "the same relay saw it through");
 }
 
 #[test]
