@@ -44,11 +44,9 @@ fn child(n: usize) -> String {
 }
 
 fn start_children(session: &Session, count: usize) {
-    append(
-        session,
-        0,
-        (0..count).map(|n| (n % PANES, child(n), json!({"start": {"name": child(n)}}))),
-    );
+    for n in 0..count {
+        rig::hook(session.bridge_in((n % PANES) as u32), &rig::about("SubagentStart", &child(n)));
+    }
 }
 
 /// Real hooks, spread over the children, until `stop` is set. Returns how many ran.

@@ -51,12 +51,19 @@ pub fn grow(session: &Session, tabs: usize, panes: usize) {
     session.action("focus-pane-id 0");
 }
 
-pub fn tool_call(event: &str, child: &str, id: &str, command: &str) -> Value {
+/// The fields that every hook of a child has.
+pub fn about(event: &str, child: &str) -> Value {
     json!({
         "hook_event_name": event, "session_id": "conversation", "agent_id": child, "agent_type": child,
         "transcript_path": "/nowhere/conversation.jsonl", "cwd": "/nowhere",
-        "tool_name": "Bash", "tool_use_id": id, "tool_input": {"command": command},
     })
+}
+
+pub fn tool_call(event: &str, child: &str, id: &str, command: &str) -> Value {
+    let mut call = about(event, child);
+    (call["tool_name"], call["tool_use_id"]) = ("Bash".into(), id.into());
+    call["tool_input"] = json!({"command": command});
+    call
 }
 
 pub fn hook(mut bridge: Command, payload: &Value) {
