@@ -1,5 +1,6 @@
 //! A mock model, sandboxes and terminals for testing zellij-subagents.
 
+pub mod bridge;
 pub mod harness;
 pub mod model;
 pub mod output;

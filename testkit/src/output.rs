@@ -24,3 +24,8 @@ pub fn listed(output: &Output, field: &str) -> Vec<Value> {
     let document: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
     document[field].as_array().cloned().unwrap_or_else(|| panic!("no `{field}` in {output:?}"))
 }
+
+/// One JSON value a line.
+pub fn ndjson(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).expect(line)).collect()
+}

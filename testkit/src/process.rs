@@ -1,6 +1,6 @@
 //! Finding and signalling the processes that a test started, and running one as a person.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::process::{Command, Output, Stdio};
 
 /// Each live process's pid, parent and command line.
@@ -41,28 +41,30 @@ pub fn is_alive(pid: u32) -> bool {
     table().iter().any(|(live, ..)| *live == pid)
 }
 
+/// A process that has gone already is no fault.
 pub fn signal(pid: u32, name: &str) {
-    let _ = Command::new("kill")
-        .args([&format!("-{name}"), &pid.to_string()])
-        .stderr(Stdio::null())
-        .status();
+    let mut kill = Command::new("kill");
+    kill.args([&format!("-{name}"), &pid.to_string()]).stderr(Stdio::null());
+    kill.status().expect("kill");
 }
 
-/// Runs a command with `input` on its stdin.
+/// Runs a command with `input` on its stdin, all of which it must take.
 pub fn feed(command: &mut Command, input: impl AsRef<[u8]>) -> Output {
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .expect("it to start");
-    child
-        .stdin
-        .take()
-        .expect("its stdin")
-        .write_all(input.as_ref())
-        .expect("it to read all its input");
-    child.wait_with_output().expect("its output")
+    let (written, output) = run_with(command, input.as_ref());
+    written.expect("it to read all its input");
+    output
+}
+
+/// As `feed`, for a command that may end without reading.
+pub fn offer(command: &mut Command, input: impl AsRef<[u8]>) -> Output {
+    run_with(command, input.as_ref()).1
+}
+
+fn run_with(command: &mut Command, input: &[u8]) -> (io::Result<()>, Output) {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().expect("it to start");
+    let written = child.stdin.take().expect("its stdin").write_all(input);
+    (written, child.wait_with_output().expect("its output"))
 }
 
 /// Runs a command with no parent, since whoever runs the tests may be an agent. `stdin` is a

@@ -63,7 +63,7 @@ impl Pty {
     pub fn submit(&self, line: &str) {
         self.send(line);
         self.wait_for(line);
-        std::thread::sleep(std::time::Duration::from_millis(500));
+        std::thread::sleep(Duration::from_millis(500));
         self.send("\r");
     }
 
@@ -133,6 +133,15 @@ impl Pty {
 
     pub fn has_exited(&mut self) -> bool {
         !matches!(self.child.try_wait(), Ok(None))
+    }
+
+    #[track_caller]
+    pub fn wait_exit(&mut self) {
+        wait::until(|| {
+            self.has_exited()
+                .then_some(())
+                .ok_or_else(|| format!("it still runs:\n{}", self.text()))
+        });
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -101,6 +102,18 @@ impl Sandbox {
         fs::create_dir_all(path.parent().expect("a file in a folder")).expect("a folder");
         fs::write(&path, contents).expect("a sandbox file");
         path
+    }
+
+    /// Writes an executable shell script, and gives its full path.
+    pub fn script(&self, relative: impl AsRef<Path>, body: &str) -> PathBuf {
+        let path = self.write(relative, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).expect("an executable");
+        path
+    }
+
+    /// Writes a file in the bridge's configuration folder.
+    pub fn configure(&self, file: &str, text: &str) {
+        self.write(format!("home/.config/zellij-subagents/{file}"), text);
     }
 
     #[track_caller]

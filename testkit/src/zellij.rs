@@ -12,7 +12,8 @@ pub const PROMPT: &str = "ready>";
 pub const SIZE: (u16, u16) = (130, 40);
 /// The sidebar's columns, without the line beside it.
 const SIDEBAR: u16 = 33;
-const CONFIG: &str = "show_startup_tips false\nshow_release_notes false\n";
+/// Keeps Zellij's welcome screens away.
+pub const CONFIG: &str = "show_startup_tips false\nshow_release_notes false\n";
 
 pub struct Session {
     pub client: Client,
@@ -224,6 +225,12 @@ impl Client {
     pub fn hover(&self, text: &str) {
         let (column, row) = self.find(text);
         self.send(&format!("\x1b[<35;{column};{row}M"));
+    }
+
+    #[track_caller]
+    pub fn detach(&mut self) {
+        self.send("\x0fd");
+        self.0.wait_exit();
     }
 
     /// Presses Alt, Shift and a letter.

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 use subagents_core::transcript::Body;
+use testkit::output::ndjson;
 use testkit::sandbox::files_below;
 use zellij_subagents::adapters;
 
@@ -35,13 +36,9 @@ impl Replay {
         }
     }
 
-    fn steps(&self) -> Vec<Value> {
-        self.read("hooks.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-    }
-
     /// Up to and with the first payload that contains `last`, or all of them.
     pub fn until(self, last: Option<&str>) -> Self {
-        let mut steps = self.steps();
+        let mut steps = ndjson(&self.read("hooks.jsonl"));
         if let Some(last) = last {
             steps.truncate(
                 1 + steps

@@ -8,10 +8,8 @@ use crate::kit::{User, succeeded};
 
 fn hook(user: &User, event: &str, mut fields: Value) {
     let transcript = user.sandbox.path("home/.claude/projects/p/s.jsonl");
-    (fields["hook_event_name"], fields["session_id"]) = (event.into(), "s".into());
     fields["transcript_path"] = json!(transcript);
-    let output = user.feed(&["hook", "claude"], &fields.to_string());
-    assert_eq!((succeeded(&output).as_str(), &output.stderr[..]), ("", &[][..]));
+    assert_eq!(user.hook(event, fields), "");
 }
 
 fn start(user: &User, child: &str) {
@@ -154,8 +152,7 @@ fn idle_at_the_prompt_is_not_a_question_and_descriptions_show_only_if_asked_for(
     );
     start(&user, "Explore");
     assert_eq!(user.agent("Explore")["activity"], Value::Null);
-    user.sandbox
-        .write("home/.config/zellij-subagents/config.toml", "[claude]\nshow_descriptions = true");
+    user.sandbox.configure("config.toml", "[claude]\nshow_descriptions = true");
     assert_eq!(user.agent("Explore")["activity"], "Map it");
 }
 

@@ -12,13 +12,12 @@ use subagents_core::event::{Event, Fact, Origin};
 use subagents_core::time::Time;
 use zellij_subagents::journal::{Cursor, Journal};
 
-use crate::kit::{User, succeeded};
+use crate::kit::User;
 
 const CURRENT: &str = "state/journal/current.ndjson";
 
 fn hook(user: &User, event: &str, child: &str) {
-    let payload = json!({"hook_event_name": event, "session_id": "s", "agent_id": child, "agent_type": child});
-    succeeded(&user.feed(&["hook", "claude"], &payload.to_string()));
+    user.hook(event, json!({"agent_id": child, "agent_type": child}));
 }
 
 #[test]

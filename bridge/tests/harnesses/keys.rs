@@ -7,25 +7,17 @@ use testkit::process::as_person;
 
 use crate::kit::{User, succeeded};
 
-fn key(user: &User, access: &str) -> String {
-    as_person(&user.command(&["key", "add", "--access", access, "--name", access]), "/dev/ptmx")
-        .unwrap()
-}
-
-fn with_key(user: &User, key: &str, arguments: &[&str]) -> Result<String, String> {
-    as_person(user.command(arguments).env("ZELLIJ_SUBAGENTS_KEY", key), "/dev/null")
-}
-
 #[test]
 fn keys_are_stored_hashed_listed_and_revoked() {
     let user = User::new();
-    let secret = key(&user, "view");
+    let add = user.command(&["key", "add", "--access", "view", "--name", "view"]);
+    let secret = as_person(&add, "/dev/ptmx").unwrap();
     let stored = user.sandbox.path("state/door/keys.json");
     assert!(!user.sandbox.read(&stored).contains(&secret[4..]));
     assert_eq!(stored.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert!(user.ok(&["key", "list"]).starts_with("view "));
-    with_key(&user, "", &["key", "revoke", "view"]).unwrap();
-    assert!(with_key(&user, &secret, &["view", "--back"]).unwrap_err().contains("revoked"));
+    user.with_key("", &["key", "revoke", "view"]).unwrap();
+    assert!(user.with_key(&secret, &["view", "--back"]).unwrap_err().contains("revoked"));
 }
 
 #[test]
@@ -33,9 +25,7 @@ fn version_1_of_the_key_file_opens_and_a_newer_one_is_left_alone() {
     let user = User::new();
     user.sandbox.write("state/door/keys.json", include_str!("../samples/keys-v1.json"));
     assert!(
-        with_key(&user, "zsk_sample", &["cancel", "x"])
-            .unwrap_err()
-            .contains("no agent has the id")
+        user.with_key("zsk_sample", &["cancel", "x"]).unwrap_err().contains("no agent has the id")
     );
     user.sandbox.write("state/door/keys.json", r#"{"v": 2}"#);
     assert!(
@@ -49,7 +39,7 @@ fn version_1_of_the_key_file_opens_and_a_newer_one_is_left_alone() {
 #[test]
 fn an_agent_can_neither_make_a_key_nor_use_one_that_it_inherits() {
     let mut user = User::new();
-    let (secret, add) = (key(&user, "edit"), ["key", "add", "--access", "edit"]);
+    let (secret, add) = (user.key("edit"), ["key", "add", "--access", "edit"]);
     assert!(as_person(&user.command(&add), "/dev/null").unwrap_err().contains("at a terminal"));
     assert!(
         as_person(user.command(&add).env("CLAUDECODE", "1"), "/dev/ptmx")
@@ -69,17 +59,14 @@ fn an_agent_can_neither_make_a_key_nor_use_one_that_it_inherits() {
 #[test]
 fn what_a_reporter_cannot_do_is_refused_and_never_a_false_success() {
     let user = User::new();
-    let secret = key(&user, "edit");
+    let secret = user.key("edit");
     succeeded(&user.feed(
         &["report", "--harness", "pi"],
         &json!({"agents": [{"id": "a", "status": "waiting"}]}).to_string(),
     ));
     for arguments in [&["cancel", "a"][..], &["steer", "a", "stop"], &["answer", "a", "yes"]] {
         assert!(user.fails(arguments).contains("needs edit access"));
-        assert!(
-            with_key(&user, &secret, arguments).unwrap_err().contains(". Use "),
-            "{arguments:?}"
-        );
+        assert!(user.with_key(&secret, arguments).unwrap_err().contains(". Use "), "{arguments:?}");
     }
     assert_eq!(
         (&user.agent("Subagent 1")["cancelling"], &user.agent("Subagent 1")["steering"]),
@@ -90,17 +77,20 @@ fn what_a_reporter_cannot_do_is_refused_and_never_a_false_success() {
 #[test]
 fn cancelling_reaches_descendants_at_their_next_step_and_no_sibling() {
     let user = User::new();
-    let secret = key(&user, "edit");
+    let secret = user.key("edit");
     let step = |child: &str| {
-        let payload = json!({"hook_event_name": "PreToolUse", "session_id": "s", "transcript_path": user.sandbox.path("s.jsonl"), "agent_id": child, "agent_type": child});
-        succeeded(&user.feed(&["hook", "claude"], &payload.to_string()))
+        let transcript = user.sandbox.path("s.jsonl");
+        user.hook(
+            "PreToolUse",
+            json!({"transcript_path": transcript, "agent_id": child, "agent_type": child}),
+        )
     };
     user.sandbox.write(
         "s/subagents/agent-inner.meta.json",
         r#"{"parentAgentId": "outer", "toolUseId": "t"}"#,
     );
     assert_eq!(["outer", "inner", "sibling"].map(step), [""; 3]);
-    with_key(&user, &secret, &["cancel", "outer"]).unwrap();
+    user.with_key(&secret, &["cancel", "outer"]).unwrap();
     assert!(user.ok(&["ps"]).matches("cancelling").count() == 2);
     assert_eq!(
         ["inner", "sibling", "outer"].map(|child| step(child).contains(r#""continue":false"#)),

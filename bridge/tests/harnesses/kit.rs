@@ -1,13 +1,12 @@
 //! A user in a Zellij pane, as far as the environment goes.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
 pub use testkit::output::succeeded;
 use testkit::output::{failed, listed};
-use testkit::{Pty, Sandbox, wait};
+use testkit::{Sandbox, bridge, process, wait};
 
 pub const BRIDGE: &str = env!("CARGO_BIN_EXE_zellij-subagents");
 
@@ -51,11 +50,17 @@ impl User {
     }
 
     pub fn feed(&self, arguments: &[&str], input: &str) -> Output {
-        feed(self.command(arguments), input)
+        process::offer(&mut self.command(arguments), input)
+    }
+
+    /// Fires a hook of Claude Code's conversation `s`, and gives its reply.
+    #[track_caller]
+    pub fn hook(&self, event: &str, fields: Value) -> String {
+        bridge::hook(self.command(&[]), "s", event, fields)
     }
 
     pub fn agents(&self) -> Vec<Value> {
-        listed(&self.output(&["ps", "--json"]), "agents")
+        bridge::ps(self.command(&[]))
     }
 
     /// Each agent as `name: status`, indented by its depth.
@@ -96,19 +101,21 @@ impl User {
         listed(&self.output(&["doctor", "--json"]), "checks")
     }
 
-    /// A person's own command, with an edit key that they made at a terminal.
+    /// A key that a person made outside the pane, where an agent may be live.
+    pub fn key(&self, access: &str) -> String {
+        let mut command = self.command(&[]);
+        command.env("ZELLIJ_PANE_ID", "");
+        bridge::key(command, access)
+    }
+
+    pub fn with_key(&self, key: &str, arguments: &[&str]) -> Result<String, String> {
+        bridge::with_key(&mut self.command(arguments), key)
+    }
+
+    /// A person's own command, with an edit key.
     #[track_caller]
-    pub fn act(&self, arguments: &[&str]) -> String {
-        if !self.sandbox.path("project/key").exists() {
-            let mut shell = self.sandbox.command("sh");
-            shell.args(["-c", "ZELLIJ_PANE_ID= zellij-subagents key add --access edit > key"]);
-            let mut terminal = Pty::spawn(&shell, 100, 10);
-            wait::that("a key", || terminal.has_exited());
-        }
-        let key = self.sandbox.read("project/key");
-        succeeded(
-            &self.command(arguments).env("ZELLIJ_SUBAGENTS_KEY", key.trim()).output().unwrap(),
-        )
+    pub fn act(&self, arguments: &[&str]) {
+        self.with_key(&self.key("edit"), arguments).unwrap();
     }
 
     /// The id of an agent that has this name or activity, once it has this status.
@@ -119,9 +126,7 @@ impl User {
 
     /// A shell script on the PATH.
     pub fn script(&mut self, name: &str, body: &str) -> PathBuf {
-        use std::os::unix::fs::PermissionsExt;
-        let path = self.sandbox.write(format!("bin/{name}"), format!("#!/bin/sh\n{body}\n"));
-        std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o755)).unwrap();
+        let path = self.sandbox.script(format!("bin/{name}"), body);
         self.sandbox.prefer(&path);
         path
     }
@@ -129,18 +134,6 @@ impl User {
 
 fn is_called(agent: &Value, name: &str) -> bool {
     agent["name"] == name || text(&agent["activity"]).ends_with(name)
-}
-
-pub fn feed(mut command: Command, input: &str) -> Output {
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    // A command that has no use for its input may be gone already.
-    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
-    child.wait_with_output().unwrap()
 }
 
 pub fn text(value: &Value) -> &str {

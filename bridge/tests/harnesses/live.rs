@@ -1,9 +1,7 @@
 //! The real harnesses, connected by `setup`, against the mock model.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::{Value, json};
-use testkit::{Model, Pty, Sandbox, Script, Step, harness};
+use testkit::{Model, Pty, Sandbox, Script, Step, harness, process};
 
 use crate::kit::{BRIDGE, User, succeeded, text};
 use crate::zellij::Screen;
@@ -69,11 +67,7 @@ fn pi_hears_snapshots_under_both_names_and_its_children_are_lost_with_it() {
     user.wait_for("New", "idle");
     assert_eq!(user.tree()[1..], ["  Both: running", "    Old: waiting", "  New: idle"]);
     assert!(!user.journal().contains("private prompt"));
-    nix::sys::signal::kill(
-        nix::unistd::Pid::from_raw(pi.pid().cast_signed()),
-        nix::sys::signal::SIGKILL,
-    )
-    .unwrap();
+    process::signal(pi.pid(), "KILL");
     user.wait_for("Both", "lost");
 }
 
@@ -87,8 +81,7 @@ fn pi_works_on_with_a_bridge_that_is_missing_crashes_or_never_reads() {
         user.sandbox
             .write(source, user.sandbox.read(source).replace(BRIDGE, broken.to_str().unwrap()));
         if let Some(body) = bridge {
-            user.sandbox.write("broken", format!("#!/bin/sh\n{body}\n"));
-            std::fs::set_permissions(broken, PermissionsExt::from_mode(0o755)).unwrap();
+            user.sandbox.script("broken", body);
         }
         model.release("children");
         let output = user.sandbox.command("pi").args(["-p", "[[main]] Go"]).output().unwrap();

@@ -1,6 +1,7 @@
 //! The MCP server.
 
 use serde_json::{Value, json};
+use testkit::output::ndjson;
 
 use crate::kit::{BRIDGE, User, repository, succeeded, text};
 
@@ -24,8 +25,7 @@ fn bad_messages_are_answered_and_the_server_goes_on() {
     ];
     let user = User::new();
     let said = succeeded(&user.feed(&["mcp"], &lines.join("\r\n")));
-    let replies: Vec<Value> =
-        said.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let replies = ndjson(&said);
     assert_eq!(
         replies.iter().filter_map(|reply| reply["error"]["code"].as_i64()).collect::<Vec<_>>(),
         [-32700, -32601, -32602]

@@ -1,16 +1,9 @@
 //! Snapshots, however they are written, and the limits.
 
 use serde_json::{Value, json};
+use testkit::bridge::{running, snapshot};
 
 use crate::kit::{User, succeeded};
-
-fn snapshot(agents: impl IntoIterator<Item = Value>) -> String {
-    json!({"agents": Value::from_iter(agents)}).to_string()
-}
-
-fn running(id: impl ToString) -> Value {
-    json!({"id": id.to_string(), "name": id.to_string(), "status": "running"})
-}
 
 fn refusal(user: &User, input: &str) -> String {
     let output = user.feed(&["report"], input);

@@ -4,25 +4,20 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Stdio};
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 use serde_json::json;
-use testkit::{Pty, wait};
+use testkit::{Pty, process, wait};
 use zellij_subagents::process::Info;
 
 use crate::kit::{User, succeeded, text};
 
 /// Starts a shell script and reads the first line that it prints.
-pub fn start(user: &User, name: &str, script: &str) -> (Child, String) {
+fn start(user: &User, name: &str, script: &str) -> (Child, String) {
     let mut command = user.command(&["run", "--name", name, "--", "sh", "-c", script]);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut line = String::new();
     BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
     (child, line.trim().to_owned())
-}
-
-pub fn signal(child: &Child, signal: Signal) {
-    kill(Pid::from_raw(child.id().cast_signed()), signal).unwrap();
 }
 
 #[test]
@@ -58,10 +53,10 @@ fn signals_reach_the_command_and_its_death_is_ours() {
     let user = User::new();
     let (mut trapping, _) =
         start(&user, "traps", "trap 'exit 42' USR1; echo ready; while :; do sleep 1 & wait; done");
-    signal(&trapping, Signal::SIGUSR1);
+    process::signal(trapping.id(), "USR1");
     assert_eq!(trapping.wait().unwrap().code(), Some(42));
     let (mut plain, _) = start(&user, "dies", "echo ready; exec sleep 600");
-    signal(&plain, Signal::SIGTERM);
+    process::signal(plain.id(), "TERM");
     assert_eq!(plain.wait().unwrap().signal(), Some(Signal::SIGTERM as i32));
     assert_eq!(user.agent("dies")["status"], "cancelled");
 }
@@ -70,7 +65,7 @@ fn signals_reach_the_command_and_its_death_is_ours() {
 fn killing_run_kills_the_command_and_the_row_is_lost() {
     let user = User::new();
     let (mut child, pid) = start(&user, "doomed", "echo $$; exec sleep 600");
-    signal(&child, Signal::SIGKILL);
+    process::signal(child.id(), "KILL");
     child.wait().unwrap();
     wait::that("the command to die", || Info::of(pid.parse().unwrap()).is_none());
     user.wait_for("doomed", "lost");
@@ -134,10 +129,10 @@ fn it_stands_under_the_child_whose_tool_called_it() {
     let user = User::new();
     for (agent, command) in [("a", "ls"), ("b", "zellij-subagents run -- true")] {
         let call = json!({
-            "hook_event_name": "PreToolUse", "session_id": "s", "agent_id": agent, "agent_type": agent,
+            "agent_id": agent, "agent_type": agent,
             "tool_name": "Bash", "tool_use_id": agent, "tool_input": {"command": command},
         });
-        succeeded(&user.feed(&["hook", "claude"], &call.to_string()));
+        user.hook("PreToolUse", call);
     }
     user.ok(&["run", "--", "true"]);
     assert_eq!(user.agent("true")["parent"], user.agent("b")["id"]);

@@ -5,10 +5,11 @@ use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::PathBuf;
 
+use testkit::process;
 use testkit::sandbox::files_below;
 use zellij_subagents::setup::edits::{json, yaml};
 
-use crate::kit::{BRIDGE, User, feed, succeeded, text};
+use crate::kit::{BRIDGE, User, succeeded, text};
 
 const CLAUDE: &str = "home/.claude/settings.json";
 const HERMES: &str = "home/.hermes/config.yaml";
@@ -210,7 +211,7 @@ fn the_hook_works_from_an_awkward_path_and_is_harmless_once_that_is_gone() {
     let fire = || {
         let mut shell = user.sandbox.command("sh");
         shell.args(["-c", &hooks_of(&user, "SessionStart")[0]]);
-        feed(shell, r#"{"hook_event_name": "SessionStart", "session_id": "s"}"#)
+        process::offer(&mut shell, r#"{"hook_event_name": "SessionStart", "session_id": "s"}"#)
     };
     succeeded(&fire());
     assert_eq!(user.tree(), ["claude: idle"]);
@@ -265,7 +266,7 @@ fn a_layout_of_the_users_own_gets_the_sidebar_on_request_and_loses_it_again() {
     user.ok(&["setup", "--yes"]);
     assert_eq!(user.sandbox.read(file), layout);
     user.ok(&["setup", "--yes", "--layout", "mine"]);
-    user.sandbox.write("home/.config/zellij-subagents/config.toml", "[sidebar]\nwidth = 41\n");
+    user.sandbox.configure("config.toml", "[sidebar]\nwidth = 41\n");
     user.ok(&["setup", "--yes"]);
     let edited = user.sandbox.read(file);
     assert!(edited.matches(".wasm").count() == 1 && edited.contains("size=41"), "{edited}");

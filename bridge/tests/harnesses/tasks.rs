@@ -2,10 +2,9 @@
 
 use std::process::Stdio;
 
-use nix::sys::signal::Signal;
+use testkit::process;
 
 use crate::kit::{User, succeeded};
-use crate::run::signal;
 
 #[test]
 fn a_task_starts_changes_ends_and_can_start_again() {
@@ -70,7 +69,7 @@ fn an_unanswered_question_is_never_a_yes_and_is_taken_down() {
     assert_eq!(user.agent("deploy")["status"], "running");
     let mut asking = user.command(&["ask", "Really?", "--id", "deploy"]).spawn().unwrap();
     assert_eq!(user.wait_for("deploy", "waiting")["question"], "Really?");
-    signal(&asking, Signal::SIGTERM);
+    process::signal(asking.id(), "TERM");
     assert!(!asking.wait().unwrap().success());
     assert_eq!(user.agent("deploy")["status"], "running");
     assert!(user.fails(&["ask", "Go?", "--timeout", "soon"]).contains("number of seconds"));

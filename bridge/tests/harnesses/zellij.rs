@@ -14,10 +14,7 @@ pub struct Screen<'a> {
 impl<'a> Screen<'a> {
     pub fn open(user: &'a User, layout: &str) -> Self {
         sandbox::require("zellij");
-        let config = format!(
-            "show_startup_tips false\nshow_release_notes false\nsession_name \"{}\"\n",
-            zellij::NAME
-        );
+        let config = format!("{}session_name \"{}\"\n", zellij::CONFIG, zellij::NAME);
         user.sandbox.write("home/.config/zellij/config.kdl", config);
         user.sandbox.write("home/.bashrc", format!("PS1='{} '\n", zellij::PROMPT));
         let mut start = user.sandbox.command("zellij");

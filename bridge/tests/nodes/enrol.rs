@@ -16,7 +16,7 @@ fn a_node_is_listed_followed_and_removed() {
 
     host.run("node remove far").unwrap();
     assert_eq!(host.wait_agent("Lint", "status", "lost")["reason"], "its node was removed");
-    assert!(host.json("node list --json", "nodes").is_empty());
+    assert!(host.nodes().is_empty());
     assert!(host.run("node shell far").unwrap_err().contains("no node is called"));
     far.wait_agent("Lint", "status", "running");
 }
@@ -55,7 +55,7 @@ fn a_node_that_cannot_be_used_is_refused_with_the_cause() {
         let refusal = host.run(words).unwrap_err();
         assert!(refusal.contains(cause), "{refusal}");
     }
-    assert!(host.json("node list --json", "nodes").is_empty());
+    assert!(host.nodes().is_empty());
 }
 
 #[test]

@@ -4,9 +4,11 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
 use serde_json::{Value, json};
+use testkit::bridge::{running, snapshot};
+use testkit::output::ndjson;
 use testkit::{Sandbox, process};
 
-use crate::rig::{Far, Machine, Running, enrol_teller, now, scripted, snapshot};
+use crate::rig::{Far, Machine, Running, enrol_teller, now, scripted};
 
 #[test]
 fn a_node_speaks_only_of_its_own_rows_and_within_the_limits() {
@@ -14,18 +16,17 @@ fn a_node_speaks_only_of_its_own_rows_and_within_the_limits() {
     let mut report = host.bridge("report");
     process::feed(
         report.env("ZELLIJ_SESSION_NAME", "work").env("ZELLIJ_PANE_ID", "3"),
-        snapshot(&["Local"]),
+        snapshot([running("Local")]),
     );
-    let journal = host.read("state/journal/current.ndjson");
-    let mut local = journal.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    let local = local.find(|event| event["agent"] == "Local").unwrap()["from"].take();
+    let journal = ndjson(&host.read("state/journal/current.ndjson"));
+    let local = &journal.iter().find(|event| event["agent"] == "Local").unwrap()["from"];
     let said = json!({"type": "assistant", "message": {"id": "m", "usage": {"input_tokens": 7}}});
     let record = host.write("private.jsonl", format!("{said}\n"));
 
     let own = json!({"node": "other", "session": "node-shell-guessed", "pane": 0, "harness": "claude", "root": "r"});
     let event = |from: &Value, agent: &str, fact| json!({"v": 1, "at": now(), "from": from, "agent": agent, "fact": fact});
     let events = [
-        event(&local, "Local", json!({"end": {"status": "failed"}})),
+        event(local, "Local", json!({"end": {"status": "failed"}})),
         event(&own, "", json!({"seat": {"session": "work", "pane": 3}})),
         event(&own, "", json!({"link": {"online": false}})),
         event(&own, &"i".repeat(257), json!({"start": {"name": "Long id"}})),
@@ -45,7 +46,7 @@ fn a_node_speaks_only_of_its_own_rows_and_within_the_limits() {
     assert!(["session", "pane", "tokens"].iter().all(|field| reader[field].is_null()), "{reader}");
     host.wait_agent("Local", "status", "running");
     assert!(host.ps().iter().all(|agent| agent["name"] != "Long id"));
-    assert_eq!(host.json("node list --json", "nodes")[0]["refused_events"], 4);
+    assert_eq!(host.nodes()[0]["refused_events"], 4);
     let facts = host.facts("a");
     assert_eq!(facts[0]["start"]["activity"].as_str().unwrap().chars().count(), 160);
     assert_eq!(facts[1]["action"]["by"], "node far: the sidebar");

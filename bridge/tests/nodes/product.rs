@@ -4,16 +4,17 @@ use std::io::Write;
 use std::process::Stdio;
 
 use serde_json::json;
+use testkit::bridge::{running, snapshot};
 use testkit::sandbox::files_below;
 use testkit::{Pty, Sandbox, process, wait};
 
-use crate::rig::{Far, Machine, Running, snapshot};
+use crate::rig::{Far, Machine, Running};
 
 #[test]
 fn agents_stand_under_the_pane_of_their_shell_for_as_long_as_it_is_open() {
     let host = Sandbox::new();
     let far = Far::enrolled_by(&host);
-    far.write("project/it's here.json", snapshot(&["Seated"]));
+    far.write("project/it's here.json", snapshot([running("Seated")]));
     let mut shell = host.bridge(r#"node shell far -- sh -c "zellij-subagents report <\"it's here.json\"; read line; exit 7""#);
     shell
         .env("ZELLIJ_SESSION_NAME", "work")

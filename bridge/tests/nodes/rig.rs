@@ -3,11 +3,13 @@
 use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
-use testkit::{Sandbox, process, wait};
+use testkit::output::{listed, ndjson, succeeded};
+use testkit::{Sandbox, bridge, process, wait};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_zellij-subagents");
 
 pub trait Machine {
+    /// The words are split as a shell would.
     fn bridge(&self, words: &str) -> Command;
 
     /// As a person, whoever runs the tests.
@@ -16,21 +18,17 @@ pub trait Machine {
     }
 
     fn with_edit_key(&self, words: &str) -> Result<String, String> {
-        let key = process::as_person(&self.bridge("key add --access edit"), "/dev/ptmx")?;
-        process::as_person(self.bridge(words).env("ZELLIJ_SUBAGENTS_KEY", key), "/dev/null")
+        bridge::with_key(&mut self.bridge(words), &bridge::key(self.bridge(""), "edit"))
     }
 
-    fn json(&self, words: &str, field: &str) -> Vec<Value> {
-        let output = self.bridge(words).output().unwrap();
-        assert!(output.status.success(), "{output:?}");
-        serde_json::from_value(
-            serde_json::from_slice::<Value>(&output.stdout).unwrap()[field].take(),
-        )
-        .unwrap()
+    fn nodes(&self) -> Vec<Value> {
+        let output = self.bridge("node list --json").output().unwrap();
+        succeeded(&output);
+        listed(&output, "nodes")
     }
 
     fn ps(&self) -> Vec<Value> {
-        self.json("ps --json", "agents")
+        bridge::ps(self.bridge(""))
     }
 
     #[track_caller]
@@ -75,20 +73,17 @@ pub trait Machine {
     /// One agent's facts on record, in order.
     fn facts(&self, id: &str) -> Vec<Value> {
         let lines = self.run(&format!("logs {id} --raw")).unwrap();
-        let facts =
-            lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["fact"].take());
+        let facts = ndjson(&lines).into_iter().map(|mut line| line["fact"].take());
         facts.filter(|fact| fact.get("usage").is_none()).collect()
     }
 
     fn running(&self, names: &[&str]) {
-        let output = process::feed(&mut self.bridge("report"), snapshot(names));
-        assert!(output.status.success(), "{output:?}");
+        let snapshot = bridge::snapshot(names.iter().map(bridge::running));
+        succeeded(&process::feed(&mut self.bridge("report"), snapshot));
     }
 
-    fn hook(&self, event: &str, mut fields: Value) -> String {
-        (fields["hook_event_name"], fields["session_id"]) = (event.into(), "conversation".into());
-        String::from_utf8(process::feed(&mut self.bridge("hook claude"), fields.to_string()).stdout)
-            .unwrap()
+    fn hook(&self, event: &str, fields: Value) -> String {
+        bridge::hook(self.bridge(""), "conversation", event, fields)
     }
 
     /// Keeps the links up, as a session would.
@@ -111,12 +106,6 @@ impl Drop for Running {
     fn drop(&mut self) {
         let _ = (self.0.kill(), self.0.wait());
     }
-}
-
-pub fn snapshot(names: &[&str]) -> String {
-    let agents: Vec<_> =
-        names.iter().map(|name| json!({"id": name, "name": name, "status": "running"})).collect();
-    json!({"agents": agents}).to_string()
 }
 
 pub fn variables(sandbox: &Sandbox) -> Vec<String> {

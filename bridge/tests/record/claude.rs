@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 use testkit::harness::claude::{self, child};
+use testkit::output::succeeded;
 use testkit::{Model, Pty, Script, Step};
 
 use crate::rig::{BINARY, Rig};
@@ -53,8 +54,7 @@ fn the_record_matches_what_was_billed_and_outlives_the_transcripts() {
     rig.sandbox.write("home/.claude/settings.json", json!({"hooks": hooks}).to_string());
     let mut claude = rig.sandbox.command("claude");
     claude.args(["-p", "[[main]] Go", "--permission-mode", "acceptEdits"]).stdin(Stdio::null());
-    let output = claude.output().unwrap();
-    assert!(output.status.success(), "{output:?}");
+    succeeded(&claude.output().unwrap());
 
     let recorded = rig.agents("history");
     let named = |name: &str| recorded.iter().find(|agent| agent["name"] == name).expect(name);

@@ -3,9 +3,10 @@ use std::net::TcpListener;
 use std::thread::{self, JoinHandle};
 
 use serde_json::{Value, json};
+use testkit::output::ndjson;
 use testkit::sandbox::require;
 
-use crate::rig::{Rig, ndjson};
+use crate::rig::Rig;
 
 fn spans(request: &Value) -> &Vec<Value> {
     request["resourceSpans"][0]["scopeSpans"][0]["spans"].as_array().unwrap()

@@ -4,9 +4,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use serde_json::json;
-use testkit::wait;
+use testkit::output::ndjson;
+use testkit::{bridge, wait};
 
-use crate::rig::{Rig, ndjson};
+use crate::rig::{BINARY, Rig};
 
 const DAY: u64 = 86_400;
 
@@ -49,7 +50,7 @@ fn trace_is_a_waterfall_with_time_and_cost() {
 #[test]
 fn an_agents_facts_are_all_there_and_unknown_ones_are_null() {
     let rig = Rig::with_run();
-    rig.configure(
+    rig.sandbox.configure(
         "prices.toml",
         "models.claude-opus-4-5 = { input = 0, output = 500, cache_read = 0 }",
     );
@@ -69,7 +70,7 @@ fn an_agents_facts_are_all_there_and_unknown_ones_are_null() {
         ["tokens", "model", "prompt", "context_tokens"].iter().all(|field| nested[field].is_null())
     );
 
-    rig.configure("prices.toml", "models.x = { input = \"$3\", output = 1 }");
+    rig.sandbox.configure("prices.toml", "models.x = { input = \"$3\", output = 1 }");
     let refusal = rig.refusal("trace explore");
     assert!(refusal.contains("prices.toml") && refusal.contains("line 1"), "{refusal}");
 }
@@ -145,7 +146,7 @@ fn prune_keeps_to_the_configured_age_and_leaves_no_trace() {
     let rig = Rig::starting(10 * DAY);
     rig.log_run();
     assert!(rig.run("prune --dry-run").starts_with("Would remove 0 agents older than 90 days"));
-    rig.configure("config.toml", "[history]\nmax_age_days = 7");
+    rig.sandbox.configure("config.toml", "[history]\nmax_age_days = 7");
     assert!(rig.run("prune --dry-run").starts_with("Would remove 4 agents older than 7 days"));
     assert_eq!(rig.names("history").len(), 4);
     assert!(rig.run("prune").starts_with("Removed 4 agents"));
@@ -156,14 +157,11 @@ fn prune_keeps_to_the_configured_age_and_leaves_no_trace() {
 fn with_content_off_no_file_holds_a_prompt_or_an_argument() {
     let rig = Rig::with_run();
     rig.run("history");
-    rig.configure("config.toml", "[history]\ncontent = false");
+    rig.sandbox.configure("config.toml", "[history]\ncontent = false");
     rig.run("prune");
-    let payload = json!({
-        "hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Bash", "tool_use_id": "t",
-        "tool_input": {"command": "cat middleware.rs"},
-    });
-    let payload = fs::File::open(rig.sandbox.write("payload", payload.to_string())).unwrap();
-    assert!(rig.command("hook claude").stdin(payload).status().unwrap().success());
+    let input = json!({"command": "cat middleware.rs"});
+    let call = json!({"tool_name": "Bash", "tool_use_id": "t", "tool_input": input});
+    bridge::hook(rig.sandbox.command(BINARY), "s", "PreToolUse", call);
     assert_eq!(rig.agents("history --harness claude")[0]["tool"]["name"], "Bash");
     assert!(!rig.holds("middleware") && !rig.holds("refresh_token"));
     for (path, _) in rig.state() {

@@ -123,10 +123,6 @@ impl Rig {
         self.agents(arguments).iter().map(|agent| agent["name"].as_str().unwrap().into()).collect()
     }
 
-    pub fn configure(&self, file: &str, text: &str) {
-        self.sandbox.write(format!("home/.config/zellij-subagents/{file}"), text);
-    }
-
     /// Every file of the state folder, with its bytes.
     pub fn state(&self) -> Vec<(std::path::PathBuf, Vec<u8>)> {
         let files = testkit::sandbox::files_below(&self.sandbox.state());
@@ -136,8 +132,4 @@ impl Rig {
     pub fn holds(&self, text: &str) -> bool {
         self.state().iter().any(|(_, bytes)| String::from_utf8_lossy(bytes).contains(text))
     }
-}
-
-pub fn ndjson(text: &str) -> Vec<Value> {
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }

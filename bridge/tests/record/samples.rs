@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use crate::rig::{Rig, ndjson};
+use testkit::output::ndjson;
+
+use crate::rig::Rig;
 
 fn sample(name: &str) -> Vec<u8> {
     fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples").join(name)).unwrap()
@@ -11,7 +13,7 @@ fn sample(name: &str) -> Vec<u8> {
 
 /// Fields may have been added since, but each one of the sample must still have its value.
 fn assert_exports_the_sample(rig: &Rig) {
-    rig.configure("prices.toml", str::from_utf8(&sample("prices-v1.toml")).unwrap());
+    rig.sandbox.configure("prices.toml", str::from_utf8(&sample("prices-v1.toml")).unwrap());
     let expected = ndjson(str::from_utf8(&sample("export-v1.ndjson")).unwrap());
     let exported = ndjson(&rig.run("export"));
     assert_eq!(exported.len(), expected.len());

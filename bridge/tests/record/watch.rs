@@ -1,12 +1,11 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 use serde_json::json;
-use testkit::{Pty, wait};
+use testkit::output::ndjson;
+use testkit::{Pty, process, wait};
 
-use crate::rig::{HOSTILE, Rig, ndjson};
+use crate::rig::{HOSTILE, Rig};
 
 fn at_work() -> Rig {
     let rig = Rig::starting(40);
@@ -40,7 +39,7 @@ fn it_redraws_opens_the_viewer_and_changes_nothing() {
     terminal.resize(50, 12);
     terminal.wait_for("overloaded");
     terminal.send("q");
-    wait::that("watch has quit", || terminal.has_exited());
+    terminal.wait_exit();
     assert!(rig.state() == before);
 }
 
@@ -50,7 +49,7 @@ fn a_signal_leaves_the_terminal_as_it_was() {
     let terminal = Pty::spawn(&rig.command("watch"), 80, 24);
     terminal.wait_for("q quit");
     assert!(terminal.screen().alternate_screen());
-    kill(Pid::from_raw(terminal.pid().cast_signed()), Signal::SIGTERM).unwrap();
+    process::signal(terminal.pid(), "TERM");
     wait::that("the usual screen is back", || !terminal.screen().alternate_screen());
 }
 

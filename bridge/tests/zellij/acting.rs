@@ -3,6 +3,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
+use testkit::output::ndjson;
 use testkit::zellij::Client;
 use testkit::{Step, wait};
 
@@ -154,10 +155,8 @@ fn a_notifier_hears_of_each_thing_once_and_not_of_the_pane_in_sight() {
     session.action("new-pane");
     session.client.wait_rows(&[" ·", "▌·"]);
     let hostile = "$(touch $HOME/pwned)";
-    let told = || -> Vec<Value> {
-        let lines = fs::read_to_string(session.sandbox.path("home/told")).unwrap_or_default();
-        lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-    };
+    let told =
+        || ndjson(&fs::read_to_string(session.sandbox.path("home/told")).unwrap_or_default());
     let children = ["a", "b", "c", "d", "e"];
     session.hook(0, "UserPromptSubmit", json!({}));
     children.iter().for_each(|child| session.viewable(0, child));

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use testkit::harness::claude::{self, child};
+use testkit::output::succeeded;
 use testkit::zellij::Session;
 use testkit::{Model, Sandbox, Script, Step, process};
 
@@ -11,9 +12,8 @@ use crate::rig::{BACK, BINARY, Reports, focused};
 pub fn start(script: Script, config: &str) -> (Session, Model) {
     let (mut sandbox, model) = (Sandbox::new(), Model::start(script));
     claude::prepare(&mut sandbox, &model);
-    sandbox.write("home/.config/zellij-subagents/config.toml", config);
-    let setup = sandbox.command(BINARY).args(["setup", "claude", "--yes"]).output().unwrap();
-    assert!(setup.status.success(), "{setup:?}");
+    sandbox.configure("config.toml", config);
+    succeeded(&sandbox.command(BINARY).args(["setup", "claude", "--yes"]).output().unwrap());
     let session = Session::start(sandbox, BINARY);
     session.client.submit("claude --permission-mode default");
     session.client.wait_for(claude::READY);

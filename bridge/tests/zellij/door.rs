@@ -26,8 +26,7 @@ fn a_watcher_with_a_view_key_can_switch_and_nothing_more() {
     watcher.wait_pane(testkit::zellij::PROMPT);
 
     // With nobody else attached, too.
-    session.client.send("\x0fd");
-    testkit::wait::that("the client to detach", || session.client.0.has_exited());
+    session.client.detach();
     session.with_key(&key, &["view", "Beta"]).unwrap();
     testkit::wait::that("a viewer", || session.processes("viewer").len() == 1);
     session.with_key(&key, &["key", "revoke", &key]).unwrap();

@@ -1,9 +1,9 @@
 //! A session, and scripted reports into it.
 
 use serde_json::{Value, json};
-use testkit::output::listed;
+use testkit::output::succeeded;
 use testkit::zellij::Session;
-use testkit::{Sandbox, process, wait};
+use testkit::{Sandbox, bridge, process, wait};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_zellij-subagents");
 pub const BACK: &str = "Back to main agent";
@@ -14,7 +14,7 @@ pub fn session() -> Session {
 
 pub fn configured(config: &str) -> Session {
     let sandbox = Sandbox::new();
-    sandbox.write("home/.config/zellij-subagents/config.toml", config);
+    sandbox.configure("config.toml", config);
     Session::start(sandbox, BINARY)
 }
 
@@ -28,13 +28,7 @@ pub trait Reports {
 
     /// Reports these names as running.
     fn running(&self, pane: u32, names: &[&str]) {
-        self.report(
-            pane,
-            names
-                .iter()
-                .map(|name| json!({"id": name, "name": name, "status": "running"}))
-                .collect(),
-        );
+        self.report(pane, names.iter().map(bridge::running).collect());
     }
 
     /// Starts a child that has a view, and has it call a tool on `name.txt`.
@@ -64,41 +58,30 @@ pub trait Reports {
 
 impl Reports for Session {
     fn report(&self, pane: u32, agents: Value) {
-        let output = process::feed(
+        succeeded(&process::feed(
             self.bridge_in(pane).args(["report", "--harness", "tool"]),
             json!({"agents": agents}).to_string(),
-        );
-        assert!(output.status.success(), "{output:?}");
+        ));
     }
 
-    fn hook(&self, pane: u32, event: &str, mut fields: Value) -> String {
-        (fields["hook_event_name"], fields["session_id"]) = (event.into(), "conversation".into());
-        let output =
-            process::feed(self.bridge_in(pane).args(["hook", "claude"]), fields.to_string());
-        String::from_utf8(output.stdout).unwrap()
+    fn hook(&self, pane: u32, event: &str, fields: Value) -> String {
+        bridge::hook(self.bridge_in(pane), "conversation", event, fields)
     }
 
     fn ps(&self) -> Vec<Value> {
-        listed(&self.sandbox.command(BINARY).args(["ps", "--json"]).output().unwrap(), "agents")
+        bridge::ps(self.sandbox.command(BINARY))
     }
 
     fn key(&self, access: &str) -> String {
-        process::as_person(
-            self.sandbox.command(BINARY).args(["key", "add", "--access", access]),
-            "/dev/ptmx",
-        )
-        .unwrap()
+        bridge::key(self.sandbox.command(BINARY), access)
     }
 
     fn with_key(&self, key: &str, arguments: &[&str]) -> Result<String, String> {
-        process::as_person(
-            self.sandbox.command(BINARY).args(arguments).env("ZELLIJ_SUBAGENTS_KEY", key),
-            "/dev/null",
-        )
+        bridge::with_key(self.sandbox.command(BINARY).args(arguments), key)
     }
 }
 
-/// The id of the focused terminal of the first tab.
+/// The ids of the focused terminals of the first tab.
 pub fn focused(session: &Session) -> Vec<u64> {
     let focused = session
         .terminals()

@@ -129,8 +129,7 @@ fn the_tree_survives_a_reattach_a_reload_a_rename_and_a_killed_relay() {
     let mut session = rig::session();
     session.running(0, &["Stays", "Ends"]);
     session.client.wait_rows(&["Stays", "Ends"]);
-    session.client.send("\x0fd");
-    wait::that("the client to detach", || session.client.0.has_exited());
+    session.client.detach();
     session.running(0, &["Stays", "While away"]);
     session.client = session.attach();
     session.client.wait_rows(&["▾ 2 subagents", "Stays", "While away"]);
@@ -189,7 +188,7 @@ fn the_demo_plays_and_leaves_nothing_behind() {
     client.wait_pane("Check that the pending migration");
     let started = process::descendants(session.server);
     client.send("\x11");
-    wait::that("the demo to end", || session.client.0.has_exited());
+    session.client.0.wait_exit();
     wait::that("its processes to end", || !started.iter().any(|pid| process::is_alive(*pid)));
     assert_eq!(
         testkit::sandbox::files_below(&session.sandbox.home()),

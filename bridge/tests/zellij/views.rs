@@ -10,7 +10,7 @@ const HALF_TYPED: &str = "echo half-typed";
 
 /// A parent with something half typed, and two children that have views.
 fn parent_in(session: &Session, pane: u32) {
-    session.client.wait_until("a prompt", || session.client.panes().contains(PROMPT));
+    session.client.wait_pane(PROMPT);
     session.client.send(HALF_TYPED);
     session.client.wait_pane(HALF_TYPED);
     session.viewable(pane, "Alpha");
@@ -240,8 +240,7 @@ fn a_view_outlasts_a_reload_a_killed_relay_and_a_detach() {
     session.viewable(0, "Delta");
     session.client.wait_rows(&["Delta"]);
     wait_view(&session.client, "Alpha");
-    session.client.send("\x0fd");
-    wait::that("the client to detach", || session.client.0.has_exited());
+    session.client.detach();
     session.client = session.attach();
     view(&session.client, "Beta");
     session.client.click(BACK);
@@ -312,7 +311,7 @@ fn a_resurrected_session_has_a_shell_where_the_view_was() {
     view(&session.client, "Alpha");
     session.action("save-session");
     process::signal(session.server, "KILL");
-    wait::that("the client to end", || session.client.0.has_exited());
+    session.client.0.wait_exit();
     let mut attach = session.sandbox.command("zellij");
     session.client = Client::spawn(attach.args(["attach", "--force-run-commands", "test"]));
     session.find_server();

@@ -97,7 +97,7 @@ impl Scenario {
                 }),
             }
         }
-        wait::until(|| pty.has_exited().then_some(()).ok_or_else(|| pty.text()));
+        pty.wait_exit();
     }
 }
 

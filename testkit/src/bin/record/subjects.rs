@@ -1,7 +1,6 @@
 //! How each harness is made to report to the recorder, and which of its files are kept.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -86,8 +85,7 @@ fn gemini(sandbox: &mut Sandbox, model: &Model, tap: &str) {
 
 /// Installs one of our own extensions, with the tap standing in for the bridge.
 fn extension(sandbox: &mut Sandbox, harness: &str, parent: &str, tap: &str) {
-    let bridge = sandbox.write("bridge", format!("#!/bin/sh\nexec {tap}\n"));
-    fs::set_permissions(&bridge, Permissions::from_mode(0o755)).expect("an executable tap");
+    let bridge = sandbox.script("bridge", &format!("exec {tap}"));
     let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("../bridge/extensions");
     for file in files_below(&sources.join(harness)) {
         let source = fs::read_to_string(&file).expect("the extension's source");
