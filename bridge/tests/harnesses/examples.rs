@@ -6,8 +6,7 @@ use serde_json::json;
 use testkit::sandbox::files_below;
 use testkit::{Pty, Script, Step, harness, process, wait};
 
-use crate::kit::{BRIDGE, User, repository, succeeded};
-use crate::live::connect;
+use crate::kit::{BRIDGE, User, connect, repository, succeeded};
 
 #[test]
 fn each_is_listed_and_has_a_test_here() {

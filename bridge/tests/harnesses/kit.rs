@@ -6,7 +6,7 @@ use std::process::{Command, Output, Stdio};
 use serde_json::Value;
 pub use testkit::output::succeeded;
 use testkit::output::{failed, listed};
-use testkit::{Sandbox, bridge, process, wait};
+use testkit::{Model, Sandbox, Script, bridge, process, wait};
 
 pub const BRIDGE: &str = env!("CARGO_BIN_EXE_zellij-subagents");
 
@@ -130,6 +130,14 @@ impl User {
         self.sandbox.prefer(&path);
         path
     }
+}
+
+/// A user whose real harness talks to the mock model, and is connected by `setup`.
+pub fn connect(name: &str, prepare: fn(&mut Sandbox, &Model), script: Script) -> (User, Model) {
+    let (mut user, model) = (User::with_programs(), Model::start(script));
+    prepare(&mut user.sandbox, &model);
+    user.ok(&["setup", "--yes", name]);
+    (user, model)
 }
 
 fn is_called(agent: &Value, name: &str) -> bool {

@@ -1,17 +1,10 @@
 //! The real harnesses, connected by `setup`, against the mock model.
 
 use serde_json::{Value, json};
-use testkit::{Model, Pty, Sandbox, Script, Step, harness, process};
+use testkit::{Pty, Script, Step, harness, process};
 
-use crate::kit::{BRIDGE, User, succeeded, text};
-use crate::zellij::Screen;
-
-pub fn connect(name: &str, prepare: fn(&mut Sandbox, &Model), script: Script) -> (User, Model) {
-    let (mut user, model) = (User::with_programs(), Model::start(script));
-    prepare(&mut user.sandbox, &model);
-    user.ok(&["setup", "--yes", name]);
-    (user, model)
-}
+use crate::kit::{BRIDGE, User, connect, succeeded, text};
+use crate::screen::Screen;
 
 fn then_finish(step: Step) -> [Step; 2] {
     [step, Step::text("All finished.")]

@@ -10,9 +10,8 @@ use testkit::harness::opencode::{self, READY};
 use testkit::{Script, Step, wait};
 use zellij_subagents::clock;
 
-use crate::kit::User;
-use crate::live::connect;
-use crate::zellij::Screen;
+use crate::kit::{User, connect};
+use crate::screen::Screen;
 
 const BACK: &str = "Back to main agent";
 
