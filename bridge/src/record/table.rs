@@ -5,20 +5,48 @@ use std::io::{self, Write};
 use anyhow::Result;
 use subagents_core::text;
 
-/// The first row is the heading. The columns numbered in `to_the_right` are aligned that way.
+const GAP: &str = "  ";
+/// In a narrow terminal, other columns give way before the last gets less than this.
+const LAST_COLUMN_NEEDS: usize = 20;
+
+/// The columns numbered in `to_the_right` are aligned that way. An empty column takes no room.
 pub fn lay_out(rows: &[Vec<String>], to_the_right: &[usize]) -> Vec<String> {
-    let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| text::width(cell)).max()
-    };
-    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let widths = widths(rows);
     let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, width))| {
+        let cells = row.iter().zip(&widths).enumerate().filter(|(_, (_, width))| **width > 0);
+        let cells = cells.map(|(column, (cell, width))| {
             let padding = " ".repeat(width - text::width(cell));
             if to_the_right.contains(&column) { padding + cell } else { format!("{cell}{padding}") }
         });
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+        cells.collect::<Vec<_>>().join(GAP).trim_end().to_owned()
     };
     rows.iter().map(line).collect()
+}
+
+/// The same within `room`: the `expendable` columns go in turn, and then long lines are cut.
+pub(crate) fn lay_out_within(
+    room: usize,
+    mut rows: Vec<Vec<String>>,
+    to_the_right: &[usize],
+    expendable: &[usize],
+) -> Vec<String> {
+    for &column in expendable {
+        let mut widths = widths(&rows);
+        let last = widths.pop().unwrap_or(0).min(LAST_COLUMN_NEEDS);
+        let others = widths.into_iter().filter(|width| *width > 0).map(|width| width + GAP.len());
+        if others.sum::<usize>() + last <= room {
+            break;
+        }
+        rows.iter_mut().filter_map(|row| row.get_mut(column)).for_each(String::clear);
+    }
+    lay_out(&rows, to_the_right).iter().map(|line| text::fit(line, room, "...")).collect()
+}
+
+fn widths(rows: &[Vec<String>]) -> Vec<usize> {
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| text::width(cell)).max()
+    };
+    (0..).map_while(width).collect()
 }
 
 /// Unlike `print!`, this gives a closed pipe back as an error.
@@ -29,4 +57,20 @@ pub fn print(text: &str) -> Result<()> {
 /// The terminal's width, or a usual one for a pipe.
 pub fn columns() -> usize {
     subagents_viewer::terminal_columns().unwrap_or(100)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_narrow_table_gives_up_columns_in_turn_and_cuts_what_is_still_too_long() {
+        let rows =
+            [["ID", "TOKENS", "HARNESS", "NAME"], ["a", "5k", "pi", "Review the migration plan"]];
+        let rows = rows.map(|row| row.map(String::from).to_vec()).to_vec();
+        let last_line = |room| lay_out_within(room, rows.clone(), &[1], &[1, 2]).remove(1);
+        assert_eq!(last_line(46), "a       5k  pi       Review the migration plan");
+        assert_eq!(last_line(40), "a   pi       Review the migration plan");
+        assert_eq!(last_line(24), "a   Review the migrat...");
+    }
 }

@@ -12,6 +12,9 @@ use crate::record::facts::{self, Report};
 use crate::record::{Recorder, recorder, table};
 use crate::{cli, clock};
 
+const HEADING: [&str; 9] =
+    ["ID", "STARTED", "TIME", "TOKENS", "COST", "STATUS", "HARNESS", "PROJECT", "NAME"];
+
 /// Search the agents on record, ended or not.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -111,9 +114,16 @@ fn lines(found: &[(Agent, Costs)]) -> Vec<String> {
                 .map_or(agent.name.clone(), |why| format!("{} ({why})", agent.name)),
         ]
     };
-    let heading =
-        ["ID", "STARTED", "TIME", "TOKENS", "COST", "STATUS", "HARNESS", "PROJECT", "NAME"];
-    let rows: Vec<_> =
-        [heading.map(String::from).to_vec()].into_iter().chain(found.iter().map(row)).collect();
-    table::lay_out(&rows, &[2, 3, 4])
+    let rows = [HEADING.map(String::from).to_vec()].into_iter().chain(found.iter().map(row));
+    let room = subagents_viewer::terminal_columns().unwrap_or(usize::MAX);
+    let columns = |names: [&str; 3]| -> Vec<usize> {
+        names.iter().filter_map(|name| HEADING.iter().position(|title| title == name)).collect()
+    };
+    let figures = columns(["TIME", "TOKENS", "COST"]);
+    table::lay_out_within(
+        room,
+        rows.collect(),
+        &figures,
+        &columns(["TOKENS", "HARNESS", "PROJECT"]),
+    )
 }
