@@ -22,6 +22,7 @@ pub struct Retention {
     pub bytes: u64,
 }
 
+/// The counts are of the agents that `list` gives: no stand-in, and none that never had a row.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Pruned {
     pub too_old: usize,
@@ -39,6 +40,7 @@ struct Candidate {
     /// How far it is above the descendant that gave it `last_at`.
     height: usize,
     bytes: i64,
+    is_listed: bool,
 }
 
 impl History {
@@ -60,23 +62,24 @@ impl History {
         )?;
         // Indexes and slack are shared out in proportion to each agent's own bytes.
         let scale = used as f64 / candidates.iter().map(|c| c.bytes).sum::<i64>().max(1) as f64;
-        let mut pruned = Pruned { kept: candidates.len(), ..Pruned::default() };
+        let kept = candidates.iter().filter(|c| c.is_listed).count();
+        let (mut pruned, mut keys) = (Pruned { kept, ..Pruned::default() }, Vec::new());
         for candidate in candidates.iter().take_while(|c| c.last_at < Time(i64::MAX)) {
+            let counted = usize::from(candidate.is_listed);
             if candidate.last_at < now - retention.age {
-                pruned.too_old += 1;
+                pruned.too_old += counted;
             } else if used.unsigned_abs().saturating_sub(pruned.bytes) > retention.bytes {
-                pruned.over_size += 1;
+                pruned.over_size += counted;
             } else {
                 break;
             }
-            pruned.kept -= 1;
+            pruned.kept -= counted;
             pruned.bytes += (candidate.bytes as f64 * scale) as u64;
+            keys.push(candidate.key);
         }
         if dry_run {
             return Ok(pruned);
         }
-        let mut keys: Vec<i64> = candidates.iter().map(|c| c.key).collect();
-        keys.truncate(candidates.len() - pruned.kept);
         keys.sort_unstable();
         // The index first and in key order, or it writes a segment for each.
         keys.iter().try_for_each(|&key| search::remove(&change, key))?;
@@ -117,12 +120,13 @@ impl History {
 
 fn oldest_first(db: &Connection, now: Time) -> Result<Vec<Candidate>> {
     let mut statement = db.prepare(
-        "SELECT id, key, parent, last_at, bytes + coalesce(octet_length(entries), 0)
+        "SELECT id, key, parent, last_at, bytes + coalesce(octet_length(entries), 0),
+             status NOT NULL AND NOT stand_in
          FROM agents LEFT JOIN transcripts USING (key)",
     )?;
     let rows = statement.query_map([], |row| {
-        let (id, key, parent, last_at, bytes) = row.try_into()?;
-        Ok((id, Candidate { key, parent, last_at: Time(last_at), height: 0, bytes }))
+        let (id, key, parent, last_at, bytes, is_listed) = row.try_into()?;
+        Ok((id, Candidate { key, parent, last_at: Time(last_at), height: 0, bytes, is_listed }))
     })?;
     let mut by_id: HashMap<String, Candidate> = rows.collect::<rusqlite::Result<_>>()?;
     for agent in tree::recent(stored_registry(db)?.tree(), now) {
