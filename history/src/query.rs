@@ -114,10 +114,13 @@ impl History {
         Ok(self.agents(&format!("{AGENTS} AND id = ?"), [id.to_string()])?.pop())
     }
 
-    /// Some of the agents that `name` could mean: by a prefix of our id or by the harness's id.
+    /// The likeliest of the agents that `name` could mean: by the harness's id, the live ones
+    /// first, and then by a prefix of our id in any letter case.
     pub fn candidates(&self, name: &str) -> Result<Vec<Agent>> {
-        let query =
-            format!("{AGENTS} AND (id BETWEEN ?1 AND ?1 || '~' OR source_id = ?1) LIMIT 10");
+        let query = format!(
+            "{AGENTS} AND (id BETWEEN lower(?1) AND lower(?1) || '~' OR source_id = ?1)
+             ORDER BY source_id IS NOT ?1, ended_at NOT NULL LIMIT 10"
+        );
         self.agents(&query, [name])
     }
 
