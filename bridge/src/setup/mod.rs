@@ -88,7 +88,11 @@ pub fn harnesses() -> impl Iterator<Item = (&'static Adapter, &'static Integrati
 
 /// Its program is on the PATH, or it has been used here.
 pub fn is_found(adapter: &Adapter, integration: &Integration) -> bool {
-    integration.home().is_dir() || on_path(adapter.name).next().is_some()
+    integration.home().is_dir() || is_on_path(adapter)
+}
+
+fn is_on_path(adapter: &Adapter) -> bool {
+    adapter.programs.iter().any(|program| on_path(program).next().is_some())
 }
 
 /// This program, by its name on the PATH if it has one: a package manager keeps that name, and

@@ -39,7 +39,11 @@ pub fn all(bridge: &Path, receipts: &Receipts, agents: &[Agent]) -> Vec<Check> {
             )
         }));
     }
-    checks.extend(adapters::ALL.iter().filter_map(|adapter| unverified(adapter)));
+    let is_in_use = |adapter: &&Adapter| {
+        setup::is_on_path(adapter)
+            || agents.iter().any(|agent| agent.origin.harness == adapter.name)
+    };
+    checks.extend(adapters::ALL.iter().copied().filter(is_in_use).filter_map(unverified));
     checks
 }
 
