@@ -28,6 +28,9 @@ pub struct Start {
 impl Start {
     pub fn run(self) -> Result<()> {
         zellij::check_version()?;
+        if !self.arguments.iter().any(|word| word == "--create-background" || word == "-b") {
+            zellij::check_terminal()?;
+        }
         let (config, plugin) = (Config::load()?, sidebar::install_plugin()?);
         let layout = paths::data().join("subagents.kdl");
         files::replace(&layout, sidebar::layout(&plugin, &env::current_exe()?, &config).as_bytes())

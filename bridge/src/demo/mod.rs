@@ -18,6 +18,7 @@ const OPTIONS: &str = "show_startup_tips false\nshow_release_notes false\nsessio
 
 pub fn run() -> Result<()> {
     zellij::check_version()?;
+    zellij::check_terminal()?;
     let (config, bridge) = (Config::load()?, env::current_exe()?);
     let folder = tempfile::Builder::new().prefix("zellij-subagents-demo").tempdir()?;
     let (home, session) = (folder.path(), format!("demo-{}", std::process::id()));

@@ -3,6 +3,7 @@
 pub mod grant;
 pub mod sidebar;
 
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -29,6 +30,12 @@ pub fn check_version() -> Result<String> {
         "Zellij {version} is too old: the sidebar needs {major}.{minor} or newer. {HOW_TO_GET}"
     );
     Ok(version.to_owned())
+}
+
+/// Without one, Zellij neither starts nor gives up.
+pub(crate) fn check_terminal() -> Result<()> {
+    ensure!(io::stdin().is_terminal(), "Zellij needs a terminal, and stdin is not one");
+    Ok(())
 }
 
 fn own_folder(base: PathBuf) -> PathBuf {
