@@ -27,7 +27,7 @@ pub fn translate(json: &str) -> Result<Hooked> {
     let has = |field: &str| !hook[field].is_null();
     let log = super::home().join("session-state").join(&root).join("events.jsonl");
     let main = About {
-        cwd: label(&hook["cwd"]),
+        cwd: hook["cwd"].as_str().map(str::to_owned),
         record: Some(log.to_string_lossy().into_owned()),
         ..About::default()
     };
