@@ -1,0 +1,125 @@
+//! One line of the journal: a fact about one agent. A fact is never a command.
+
+mod about;
+mod place;
+mod usage;
+mod work;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::about::{About, Parent, View};
+pub use self::place::{Location, Origin, Process, Seat};
+pub use self::usage::{Tokens, Usage};
+pub use self::work::{Action, Question, ToolEnd, ToolStart, Verb};
+use crate::id::AgentId;
+use crate::time::Time;
+
+/// The version of the journal's format.
+pub const VERSION: u8 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub v: u8,
+    pub at: Time,
+    pub from: Origin,
+    /// The harness's id for the child that this is about, or none for the main agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    pub fact: Fact,
+}
+
+impl Event {
+    pub fn new(at: Time, from: Origin, agent: Option<String>, fact: Fact) -> Self {
+        Self { v: VERSION, at, from, agent, fact }
+    }
+
+    pub fn id(&self) -> AgentId {
+        self.from.id(self.agent.as_deref())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fact {
+    /// The agent began, or was resumed after an ending.
+    Start(About),
+    /// Something was learned about it. This alone makes no row and is no sign of life.
+    Describe(About),
+    /// It also settles every earlier tool call and question, unless the status is `waiting`.
+    Status(Status),
+    /// A sign of life and nothing more.
+    Alive,
+    Prompt {
+        text: String,
+    },
+    Reply {
+        text: String,
+    },
+    ToolStart(ToolStart),
+    ToolEnd(ToolEnd),
+    Question(Question),
+    /// The question with this key needs nobody any more. An empty key settles every earlier
+    /// question and tool call.
+    Settled {
+        key: String,
+    },
+    Usage(Usage),
+    End {
+        status: Ending,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
+    /// From a main agent: only these children, and their descendants, are still at work.
+    Roster {
+        alive: Vec<String>,
+    },
+    /// A person interrupted the main agent's turn. Only background children outlive that.
+    Interrupted,
+    /// From a main agent: the child that its own screen shows, if any. This reports a view and
+    /// cannot move one.
+    Showing {
+        child: Option<String>,
+    },
+    /// Where the main agent really runs, as its process ancestry shows.
+    Located(Location),
+    /// The record of something that a person did. Reading it does nothing.
+    Action(Action),
+    /// The origin's session is served by this process and now has the origin's name.
+    Session {
+        server: Process,
+    },
+    SessionEnd {
+        server: Process,
+    },
+    /// The origin's pane closed.
+    PaneClosed {
+        server: Process,
+    },
+    /// This machine's clock is now behind what it was at an earlier event.
+    ClockSetBack,
+    /// Whether the link to the origin's node is up.
+    Link {
+        online: bool,
+    },
+    /// From the host: its `node shell` began or ended. The origin's session is the name that the
+    /// shell was given on the node.
+    Seat(Option<Seat>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Running,
+    Waiting,
+    Idle,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Cancelled,
+    Failed,
+    Done,
+    /// It went away without saying how.
+    Lost,
+}

@@ -1,0 +1,67 @@
+//! An agent's tool calls and questions, and what a person did about them.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ToolStart {
+    pub id: String,
+    pub name: String,
+    /// Its main argument, in one line.
+    pub summary: String,
+    /// What the model said that the call is for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ToolEnd {
+    pub id: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub failed: bool,
+    /// The path of the file that it changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Question {
+    /// Names this one request, so that an answer cannot land on another.
+    pub key: String,
+    pub text: String,
+    /// The name and summary of the call that it is about. That call's end settles it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<(String, String)>,
+    /// Other calls can start while it is open, so a later call does not settle it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub concurrent: bool,
+    /// Something of ours is waiting to carry a person's answer back.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub answerable: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Action {
+    pub verb: Verb,
+    /// The sidebar, the viewer, a key's name, or the harness for a delivery.
+    pub by: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verb {
+    Allow,
+    Deny,
+    Steer,
+    /// The steering messages sent so far have reached the agent.
+    Delivered,
+    Cancel,
+}
