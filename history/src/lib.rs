@@ -2,8 +2,10 @@
 
 mod archive;
 mod cost;
+mod erase;
 mod error;
 mod ingest;
+mod list;
 pub mod otlp;
 mod prices;
 mod prune;
@@ -15,7 +17,8 @@ pub mod story;
 pub use cost::{Cost, Costs};
 pub use error::{Error, Result};
 pub use ingest::Batch;
+pub use list::{Filter, Order};
 pub use prices::{Prices, PricesError};
 pub use prune::{Pruned, Retention};
-pub use query::{Filter, Order, Recorded, in_tree_order};
+pub use query::{Recorded, in_tree_order};
 pub use store::History;

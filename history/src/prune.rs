@@ -3,16 +3,15 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use rusqlite::{Connection, TransactionBehavior, params};
-use subagents_core::event::Fact;
+use rusqlite::{Connection, TransactionBehavior};
+use subagents_core::limits;
 use subagents_core::time::Time;
-use subagents_core::tree::{self, Agent};
+use subagents_core::tree;
 
 use crate::error::Result;
-use crate::ingest::{label_text, stored_registry};
+use crate::ingest::stored_registry;
 use crate::search;
 use crate::store::History;
-use subagents_core::limits;
 
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 
@@ -94,23 +93,8 @@ impl History {
         Ok(pruned)
     }
 
-    /// Erases the content that is already recorded, and keeps what happened and when.
-    pub fn erase_content(&mut self) -> Result<()> {
-        let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        change.execute_batch(
-            "DELETE FROM transcripts; INSERT INTO passages (passages) VALUES ('delete-all')",
-        )?;
-        rewrite(&change, "events", "fact", |_, fact: Fact| Ok(fact.without_content()))?;
-        rewrite(&change, "details", "agent", |key, agent: Agent| {
-            let agent = agent.without_content();
-            search::file(&change, key, search::LABELS, &label_text(&agent))?;
-            Ok(agent)
-        })?;
-        change.commit()?;
-        self.shrink()
-    }
-
-    fn shrink(&self) -> Result<()> {
+    /// Gives the room of what was deleted back to the disk.
+    pub(crate) fn shrink(&self) -> Result<()> {
         self.db.execute("INSERT INTO passages (passages) VALUES ('optimize')", [])?;
         // It frees one page for each row that is asked of it.
         self.db.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
@@ -144,25 +128,4 @@ fn oldest_first(db: &Connection, now: Time) -> Result<Vec<Candidate>> {
     let mut candidates: Vec<Candidate> = by_id.into_values().collect();
     candidates.sort_by_key(|c| (c.last_at, c.height, c.key));
     Ok(candidates)
-}
-
-/// Passes every value of a JSON column through `change`, which is also given the rowid.
-fn rewrite<T: serde::Serialize + serde::de::DeserializeOwned>(
-    db: &Connection,
-    table: &str,
-    column: &str,
-    change: impl Fn(i64, T) -> Result<T>,
-) -> Result<()> {
-    let mut read =
-        db.prepare(&format!("SELECT rowid, {column} FROM {table} WHERE {column} NOT NULL"))?;
-    let mut write = db.prepare(&format!("UPDATE {table} SET {column} = ? WHERE rowid = ?"))?;
-    let mut rows = read.query([])?;
-    while let Some(row) = rows.next()? {
-        let (rowid, before): (i64, String) = row.try_into()?;
-        let after = serde_json::to_string(&change(rowid, serde_json::from_str(&before)?)?)?;
-        if after != before {
-            write.execute(params![after, rowid])?;
-        }
-    }
-    Ok(())
 }

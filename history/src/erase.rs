@@ -1,0 +1,49 @@
+//! Takes what people and agents wrote out of the record.
+
+use rusqlite::{Connection, TransactionBehavior, params};
+use subagents_core::event::Fact;
+use subagents_core::tree::Agent;
+
+use crate::error::Result;
+use crate::ingest::label_text;
+use crate::search;
+use crate::store::History;
+
+impl History {
+    /// Erases the content that is already recorded, and keeps what happened and when.
+    pub fn erase_content(&mut self) -> Result<()> {
+        let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        change.execute_batch(
+            "DELETE FROM transcripts; INSERT INTO passages (passages) VALUES ('delete-all')",
+        )?;
+        rewrite(&change, "events", "fact", |_, fact: Fact| Ok(fact.without_content()))?;
+        rewrite(&change, "details", "agent", |key, agent: Agent| {
+            let agent = agent.without_content();
+            search::file(&change, key, search::LABELS, &label_text(&agent))?;
+            Ok(agent)
+        })?;
+        change.commit()?;
+        self.shrink()
+    }
+}
+
+/// Passes every value of a JSON column through `change`, which is also given the rowid.
+fn rewrite<T: serde::Serialize + serde::de::DeserializeOwned>(
+    db: &Connection,
+    table: &str,
+    column: &str,
+    change: impl Fn(i64, T) -> Result<T>,
+) -> Result<()> {
+    let mut read =
+        db.prepare(&format!("SELECT rowid, {column} FROM {table} WHERE {column} NOT NULL"))?;
+    let mut write = db.prepare(&format!("UPDATE {table} SET {column} = ? WHERE rowid = ?"))?;
+    let mut rows = read.query([])?;
+    while let Some(row) = rows.next()? {
+        let (rowid, before): (i64, String) = row.try_into()?;
+        let after = serde_json::to_string(&change(rowid, serde_json::from_str(&before)?)?)?;
+        if after != before {
+            write.execute(params![after, rowid])?;
+        }
+    }
+    Ok(())
+}

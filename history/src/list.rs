@@ -1,0 +1,115 @@
+//! Filtering and sorting. Whatever a person or an agent wrote is bound as a value, never as SQL.
+
+use rusqlite::functions::FunctionFlags;
+use rusqlite::params_from_iter;
+use rusqlite::types::Value;
+use subagents_core::event::Tokens;
+use subagents_core::id::AgentId;
+use subagents_core::time::Time;
+use subagents_core::tree::State;
+
+use crate::error::Result;
+use crate::prices::Prices;
+use crate::search;
+use crate::store::{History, integer};
+
+/// An agent must pass every test that is given.
+#[derive(Debug, Clone, Default)]
+pub struct Filter {
+    /// It was at work at or after this.
+    pub since: Option<Time>,
+    /// It started before this.
+    pub until: Option<Time>,
+    /// An absolute folder that holds its working folder, or the name of any folder on that path.
+    pub project: Option<String>,
+    pub harnesses: Vec<String>,
+    pub states: Vec<State>,
+    /// Each must occur somewhere in what it was told, said or did.
+    pub phrases: Vec<String>,
+    /// Also list the main agents of which only the children are known.
+    pub stand_ins: bool,
+}
+
+/// Greatest first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Order {
+    #[default]
+    Start,
+    Cost,
+    Duration,
+}
+
+impl History {
+    pub fn list(
+        &self,
+        filter: &Filter,
+        order: Order,
+        limit: usize,
+        prices: &Prices,
+    ) -> Result<Vec<AgentId>> {
+        let (tests, mut values) = conditions(filter);
+        let order = match order {
+            Order::Start => "started_at",
+            Order::Duration => "coalesce(ended_at, last_at) - started_at",
+            Order::Cost => {
+                self.teach_prices(prices.clone())?;
+                "coalesce(reported_cost, estimate(model, input, output, cache_read, cache_write))"
+            }
+        };
+        values.push(integer(limit).into());
+        let query =
+            format!("SELECT id FROM agents WHERE {tests} ORDER BY {order} DESC, key DESC LIMIT ?");
+        let mut statement = self.db.prepare(&query)?;
+        let ids = statement.query_map(params_from_iter(values), |row| row.get::<_, String>(0))?;
+        ids.map(|id| id?.parse().map_err(|_| crate::Error::Damaged("an id is not one".into())))
+            .collect()
+    }
+
+    fn teach_prices(&self, prices: Prices) -> rusqlite::Result<()> {
+        self.db.create_scalar_function("estimate", 5, FunctionFlags::SQLITE_UTF8, move |row| {
+            let count = |at| row.get::<Option<i64>>(at).ok().flatten().map(i64::unsigned_abs);
+            let tokens = Tokens {
+                input: count(1),
+                output: count(2),
+                cache_read: count(3),
+                cache_write: count(4),
+            };
+            Ok(row.get_raw(0).as_str().ok().and_then(|model| prices.estimate(model, tokens)))
+        })
+    }
+}
+
+fn conditions(filter: &Filter) -> (String, Vec<Value>) {
+    let (mut tests, mut values) = (String::from("status NOT NULL"), Vec::new());
+    let mut require = |test: &str, value: Value| {
+        tests.extend([" AND ", test]);
+        values.push(value);
+    };
+    if !filter.stand_ins {
+        require("stand_in = ?", false.into());
+    }
+    if let Some(since) = filter.since {
+        require("(last_at >= ? OR ended_at IS NULL)", since.0.into());
+    }
+    if let Some(until) = filter.until {
+        require("started_at < ?", until.0.into());
+    }
+    if let Some(project) = &filter.project {
+        let place = if project.starts_with('/') { "= 1" } else { "> 0" };
+        let folder = format!("/{}/", project.trim_matches('/')).replace("//", "/");
+        require(&format!("instr(project || '/', ?) {place}"), folder.into());
+    }
+    let states = filter.states.iter().map(|state| state.word().to_owned()).collect();
+    for (column, wanted) in [("harness", &filter.harnesses), ("status", &states)] {
+        if !wanted.is_empty() {
+            let list = serde_json::Value::from(wanted.as_slice()).to_string();
+            require(&format!("{column} IN (SELECT value FROM json_each(?))"), list.into());
+        }
+    }
+    for phrase in &filter.phrases {
+        let bits = search::PASSAGE_BITS;
+        let test = format!("key IN (SELECT rowid >> {bits} FROM passages WHERE passages MATCH ?)");
+        require(&test, search::phrase(phrase).into());
+    }
+    (tests, values)
+}
