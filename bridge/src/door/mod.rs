@@ -5,3 +5,4 @@ pub mod act;
 pub mod keys;
 pub mod mailbox;
 pub mod request;
+pub(crate) mod stored;
