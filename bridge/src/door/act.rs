@@ -1,7 +1,7 @@
 //! Answer, steer and cancel. The caller has checked access; this checks what can be done.
 
-use std::fs;
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use subagents_core::event::{Action, Event, Fact, Verb};
@@ -166,18 +166,13 @@ fn own_controls(agent: &Agent) -> &'static str {
         .map_or("the program's own controls in its pane", |a| a.own_controls)
 }
 
-fn post(agent: &Agent, order: Order) -> Result<std::path::PathBuf> {
+fn post(agent: &Agent, order: Order) -> Result<PathBuf> {
     mailbox::post(&agent.origin, agent.source_id.as_deref(), order).context("cannot post the order")
 }
 
 fn hand_over(agent: &Agent, answer: Order) -> Result<()> {
-    let (letter, began) = (post(agent, answer)?, Instant::now());
-    while letter.exists() && began.elapsed() < TAKEN_WITHIN {
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    let withdrawn = fs::remove_file(letter).is_ok();
     ensure!(
-        !withdrawn,
+        mailbox::is_taken_within(&post(agent, answer)?, TAKEN_WITHIN),
         "Nothing was waiting for the answer any more. Use {}.",
         own_controls(agent)
     );

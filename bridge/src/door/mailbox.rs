@@ -3,8 +3,8 @@
 
 use std::fs;
 use std::io;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use subagents_core::event::Origin;
@@ -66,19 +66,40 @@ pub fn post(to: &Origin, agent: Option<&str>, order: Order) -> io::Result<PathBu
     Ok(path)
 }
 
+/// Waits for a posted letter to be taken, and withdraws it if it is not.
+pub(crate) fn is_taken_within(posted: &Path, patience: Duration) -> bool {
+    let began = Instant::now();
+    while posted.exists() && began.elapsed() < patience {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    fs::remove_file(posted).is_err()
+}
+
 /// Takes the wanted letters for the reporter whose main agent is `root`, or for any, oldest
 /// first. Each letter is taken by one caller only.
 pub fn take(root: Option<AgentId>, wanted: impl Fn(&Letter) -> bool) -> Vec<Letter> {
-    let claim = |entry: fs::DirEntry| {
+    let claim = |(path, letter): (PathBuf, Letter)| {
+        (wanted(&letter) && fs::remove_file(path).is_ok()).then_some(letter)
+    };
+    read(root).into_iter().filter_map(claim).collect()
+}
+
+/// Every letter, oldest first. None is taken.
+pub(crate) fn waiting() -> Vec<Letter> {
+    read(None).into_iter().map(|(_, letter)| letter).collect()
+}
+
+fn read(root: Option<AgentId>) -> Vec<(PathBuf, Letter)> {
+    let open = |entry: fs::DirEntry| {
         let addressee = entry.file_name().to_str()?.split('.').next()?.parse().ok()?;
         root.is_none_or(|root| root == addressee).then_some(())?;
         let letter: Letter = serde_json::from_slice(&fs::read(entry.path()).ok()?).ok()?;
         let valid = letter.v == VERSION && clock::now().since(letter.at) < VOID_AFTER;
-        (valid && wanted(&letter) && fs::remove_file(entry.path()).is_ok()).then_some(letter)
+        valid.then(|| (entry.path(), letter))
     };
     let entries = fs::read_dir(folder()).into_iter().flatten().flatten();
-    let mut letters: Vec<_> = entries.filter_map(claim).collect();
-    letters.sort_by_key(|letter| letter.at);
+    let mut letters: Vec<_> = entries.filter_map(open).collect();
+    letters.sort_by_key(|(_, letter)| letter.at);
     letters
 }
 

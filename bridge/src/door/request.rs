@@ -59,7 +59,8 @@ impl Request<'_> {
         let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
         let (ring, rung) = mpsc::sync_channel(1);
         let caller = process::ancestors().next().map(|info| info.identity());
-        if let (Some(caller), ring) = (caller, ring.clone()) {
+        if let Some(caller) = caller {
+            let ring = ring.clone();
             std::thread::spawn(move || (process::wait_for_end(caller), ring.send(())));
         }
         let mut wake = Wake::new(move |_| _ = ring.try_send(()));

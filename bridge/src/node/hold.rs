@@ -1,6 +1,5 @@
 //! The one process that holds every node's link, however many sessions and commands are open.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
@@ -12,7 +11,7 @@ use anyhow::Result;
 
 use super::link::{Errands, Handle};
 use super::{enrolled, lease, mirror, transport};
-use crate::door::mailbox::{self, Letter};
+use crate::door::mailbox;
 use crate::present::Present;
 use crate::wake::Wake;
 use crate::{files, paths};
@@ -81,13 +80,7 @@ fn follow_list(links: &mut BTreeMap<String, Handle>) -> Result<()> {
 
 fn hand_out_errands(links: &BTreeMap<String, Handle>) {
     // A letter stays in the mailbox until its node has it, which is how a sender can tell.
-    let letters = RefCell::new(Vec::new());
-    mailbox::take(None, |letter| {
-        letters.borrow_mut().push(letter.clone());
-        false
-    });
-    let (mut letters, views): (Vec<Letter>, _) = (letters.into_inner(), mirror::wanted());
-    letters.sort_by_key(|letter| letter.at);
+    let (letters, views) = (mailbox::waiting(), mirror::wanted());
     for (name, link) in links {
         link.assign(Errands {
             letters: letters

@@ -1,8 +1,7 @@
 //! Puts the host's orders in this machine's mailbox, each only once.
 
-use std::fs;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use subagents_core::event::Origin;
@@ -42,11 +41,7 @@ pub fn hand_on(letter: Letter, bell: &Bell) -> Result<()> {
         return Ok(());
     }
     thread::spawn(move || {
-        let began = Instant::now();
-        while posted.exists() && began.elapsed() < TAKEN_WITHIN {
-            thread::sleep(Duration::from_millis(5));
-        }
-        if fs::remove_file(posted).is_err() {
+        if mailbox::is_taken_within(&posted, TAKEN_WITHIN) {
             confirm();
         }
     });
