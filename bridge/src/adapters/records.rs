@@ -1,5 +1,6 @@
 //! Reading a harness's own JSON-lines records, which grow while we read.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
@@ -11,26 +12,30 @@ use subagents_core::transcript::{Body, Entry};
 use subagents_core::tree::Agent;
 
 use super::facts::Facts;
-use crate::{clock, files};
+use crate::{clock, files, payload};
 
 /// Lines that change nothing are read again rather than recorded, up to this much.
-const REREAD_BYTES: u64 = 64 << 10;
+pub(super) const REREAD_BYTES: u64 = 64 << 10;
 
-/// Each whole line from `offset` on, with the offset of its end. One that is not JSON is null.
-pub fn lines(path: &Path, mut offset: u64) -> impl Iterator<Item = (u64, Value)> + use<> {
-    let open = files::open_regular(path)
-        .and_then(|mut file| file.seek(SeekFrom::Start(offset)).map(|_| file));
-    let mut reader = open.ok().map(BufReader::new);
+/// Each whole line from `offset` on, with the offset of its end.
+pub(super) fn raw_lines(mut file: File, mut offset: u64) -> impl Iterator<Item = (u64, Vec<u8>)> {
+    let mut reader = file.seek(SeekFrom::Start(offset)).is_ok().then(|| BufReader::new(file));
     std::iter::from_fn(move || {
         let (mut line, most) = (Vec::new(), limits::PAYLOAD_BYTES as u64);
         let read = reader.as_mut()?.take(most).read_until(b'\n', &mut line).ok()? as u64;
         offset += read;
-        (line.ends_with(b"\n") || read == most).then(|| (offset, parse(&line)))
+        (line.ends_with(b"\n") || read == most).then_some((offset, line))
     })
 }
 
+/// The same, parsed. A line that is not JSON is null.
+pub fn lines(path: &Path, offset: u64) -> impl Iterator<Item = (u64, Value)> + use<> {
+    let lines = files::open_regular(path).ok().map(|file| raw_lines(file, offset));
+    lines.into_iter().flatten().map(|(end, line)| (end, parse(&line)))
+}
+
 pub fn parse(line: &[u8]) -> Value {
-    serde_json::from_slice(line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line)).unwrap_or_default()
+    serde_json::from_slice(payload::without_bom(line)).unwrap_or_default()
 }
 
 fn time(line: &Value) -> Option<Time> {
@@ -41,7 +46,12 @@ fn time(line: &Value) -> Option<Time> {
 /// The transcript entries of one line, without those that have no text.
 pub fn entries(line: &[u8], bodies: fn(&Value) -> Vec<Body>) -> Vec<Entry> {
     let line = parse(line);
-    let is_blank = |body: &Body| matches!(body, Body::Prompt { text } | Body::Reply { text } | Body::Thinking { text } if text.trim().is_empty());
+    let is_blank = |body: &Body| match body {
+        Body::Prompt { text } | Body::Reply { text } | Body::Thinking { text } => {
+            text.trim().is_empty()
+        }
+        _ => false,
+    };
     bodies(&line)
         .into_iter()
         .filter(|body| !is_blank(body))

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Read};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -20,26 +20,42 @@ fn check_size(bytes: usize) -> Result<()> {
     Ok(())
 }
 
+pub(crate) fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)
+}
+
+/// The next line, or none at the end. One past the limit comes back cut to a byte over it.
+pub(crate) fn bounded_line(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
+    let mut line = Vec::new();
+    input.by_ref().take(limits::PAYLOAD_BYTES as u64 + 1).read_until(b'\n', &mut line)?;
+    if is_cut(&line) {
+        input.skip_until(b'\n')?;
+    }
+    Ok((!line.is_empty()).then_some(line))
+}
+
+fn is_cut(line: &[u8]) -> bool {
+    line.len() > limits::PAYLOAD_BYTES && !line.ends_with(b"\n")
+}
+
 /// The next line that is not blank, or none at the end. One past the limit is read and refused.
 pub fn read_line(input: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>>>> {
-    let (mut line, most) = (Vec::new(), limits::PAYLOAD_BYTES);
-    while line.trim_ascii().is_empty() {
-        line.clear();
-        if input.by_ref().take(most as u64 + 1).read_until(b'\n', &mut line)? == 0 {
-            return Ok(None);
+    while let Some(line) = bounded_line(input)? {
+        if is_cut(&line) {
+            let most = limits::PAYLOAD_BYTES >> 20;
+            return Ok(Some(Err(anyhow!("the line is larger than {most} MiB"))));
+        }
+        if !line.trim_ascii().is_empty() {
+            return Ok(Some(Ok(line)));
         }
     }
-    if line.len() > most && !line.ends_with(b"\n") {
-        input.skip_until(b'\n')?;
-        return Ok(Some(Err(anyhow::anyhow!("the line is larger than {} MiB", most >> 20))));
-    }
-    Ok(Some(Ok(line)))
+    Ok(None)
 }
 
 /// The text of a document, without its BOM, if it is not nested too deep.
 pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
     check_size(bytes.len())?;
-    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+    let bytes = without_bom(bytes);
     let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
     let most = limits::PAYLOAD_NESTING;
     ensure!(deepest(&text) <= most, "the JSON is nested more than {most} deep");

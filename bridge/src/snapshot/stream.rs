@@ -1,6 +1,6 @@
 //! Splits input into JSON documents: one per line, or pretty-printed over many.
 
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 
 use anyhow::{Result, anyhow};
 use serde_json::Value;
@@ -29,23 +29,14 @@ impl<R: BufRead> Documents<R> {
         Self { input, lines_read: 0, ahead: None }
     }
 
-    /// A line past the size limit comes back cut to one byte over it.
     fn line(&mut self) -> Option<Vec<u8>> {
         if let Some(line) = self.ahead.take() {
             return Some(line);
         }
-        let (mut line, most) = (Vec::new(), limits::PAYLOAD_BYTES);
-        self.input
-            .by_ref()
-            .take(most as u64 + 1)
-            .read_until(b'\n', &mut line)
-            .ok()
-            .filter(|n| *n > 0)?;
-        if line.len() > most && !line.ends_with(b"\n") {
-            self.input.skip_until(b'\n').ok()?;
-        }
+        let mut line = payload::bounded_line(&mut self.input).ok()??;
         self.lines_read += 1;
-        Some(line.strip_prefix(b"\xef\xbb\xbf").map(Vec::from).unwrap_or(line))
+        line.drain(..line.len() - payload::without_bom(&line).len());
+        Some(line)
     }
 }
 

@@ -1,25 +1,23 @@
 //! What Claude Code's files show and its hooks do not: tokens, a late label, a dialog that was
 //! answered, and an interrupt where no hook fires for one.
 
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use subagents_core::event::{About, Ending, Fact, Tokens, Usage};
+use subagents_core::text;
 use subagents_core::time::Time;
 use subagents_core::tree::{Agent, State};
-use subagents_core::{limits, text};
 
 use super::records;
 use super::transcript::Line;
+use crate::adapters::records::{REREAD_BYTES, raw_lines};
 use crate::tasks::ask;
 use crate::{clock, files};
 
 /// One message's records lie close together, so only this many messages need to be told apart.
 const OPEN_MESSAGES: usize = 3;
-/// Lines that change nothing are read again rather than recorded, up to this much.
-const REREAD_BYTES: u64 = 64 << 10;
 /// A dialog takes a moment to open after its hook; until then its absence means nothing.
 const DIALOG_OPENS_WITHIN: Duration = Duration::from_millis(500);
 
@@ -71,33 +69,24 @@ fn answered(agent: &Agent, around: &[Agent]) -> Option<(Time, Fact)> {
 }
 
 fn read_on(agent: &Agent, path: &Path) -> Option<Vec<(Time, Fact)>> {
-    let mut file = files::open_regular(path).ok()?;
+    let file = files::open_regular(path).ok()?;
     let (length, written) = file
         .metadata()
         .map(|file| (file.len(), file.modified().ok().map(Time::from_system)))
         .ok()?;
     let stored = agent.usage.bookmark.as_deref().and_then(|json| serde_json::from_str(json).ok());
     let before = stored.filter(|stored: &Bookmark| stored.offset <= length).unwrap_or_default();
-    file.seek(SeekFrom::Start(before.offset)).ok()?;
 
     let (mut bookmark, mut model, mut interrupt) = (before.clone(), None, None);
-    let (mut reader, mut bytes) = (BufReader::new(file), Vec::new());
-    let most = limits::PAYLOAD_BYTES as u64;
-    while let Ok(read) = reader.by_ref().take(most).read_until(b'\n', &mut bytes)
-        && (bytes.ends_with(b"\n") || read as u64 == most)
-    {
-        bookmark.offset += read as u64;
-        if let Some(line) = Line::parse(&bytes) {
-            // Its own stamp is exact. Failing a credible one, the file's will do for its last line.
-            let stamp = line
-                .at()
-                .filter(|at| *at >= agent.started_at)
-                .or(written.filter(|_| bookmark.offset == length));
-            interrupt = stamp.filter(|_| line.is_interrupt()).or(interrupt);
-            bookmark.count(&line);
-            model = line.message.model.filter(|_| !line.is_api_error_message).or(model);
-        }
-        bytes.clear();
+    for (end, bytes) in raw_lines(file, before.offset) {
+        bookmark.offset = end;
+        let Some(line) = Line::parse(&bytes) else { continue };
+        // Its own stamp is exact. Failing a credible one, the file's will do for its last line.
+        let own = line.at().filter(|at| *at >= agent.started_at);
+        let stamp = own.or(written.filter(|_| end == length));
+        interrupt = stamp.filter(|_| line.is_interrupt()).or(interrupt);
+        bookmark.count(&line);
+        model = line.message.model.filter(|_| !line.is_api_error_message).or(model);
     }
 
     let now = clock::now();

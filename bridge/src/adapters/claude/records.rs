@@ -10,7 +10,7 @@ use subagents_core::event::{About, Parent, View};
 use subagents_core::text;
 use subagents_core::time::Time;
 
-use crate::files;
+use crate::{files, payload};
 
 const SMALL_FILE_BYTES: u64 = 64 << 10;
 
@@ -84,5 +84,5 @@ pub fn no_dialog_since(session_file: &Path) -> Option<Time> {
 fn read_small<T: DeserializeOwned>(path: &Path) -> Option<T> {
     let mut bytes = Vec::with_capacity(1024);
     files::open_regular(path).ok()?.take(SMALL_FILE_BYTES).read_to_end(&mut bytes).ok()?;
-    serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes)).ok()
+    serde_json::from_slice(payload::without_bom(&bytes)).ok()
 }
