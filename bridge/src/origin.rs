@@ -24,6 +24,11 @@ pub fn from_env(harness: &str, root: &str, proxy: bool) -> Origin {
     Origin { node: None, pane: pane.filter(|_| session.is_some()), session, harness, root, proxy }
 }
 
+/// The session and pane of this process, with no reporter.
+pub(crate) fn here() -> Origin {
+    from_env("", "", false)
+}
+
 /// Stamps facts a microsecond apart, so that their order survives any later shuffling.
 pub fn stamp(at: Time, from: &Origin, facts: impl IntoIterator<Item = Told>) -> Vec<Event> {
     let event = |((agent, fact), nth)| Event::new(Time(at.0 + nth), from.clone(), agent, fact);
@@ -56,8 +61,8 @@ pub fn locate(adapter: Option<&Adapter>) -> Vec<Told> {
         ancestors: harness
             .map_or(Vec::new(), |(at, _)| above[at + 1..].iter().map(|p| p.pid).collect()),
         shared: harness.is_some_and(|(at, adapter)| {
-            let own = above[at..].iter().take_while(|info| is_harness(info, adapter));
-            own.into_iter().any(|info| is_daemon(info, adapter))
+            let mut own = above[at..].iter().take_while(|info| is_harness(info, adapter));
+            own.any(|info| is_daemon(info, adapter))
         }),
     };
     let process = harness.map(|(at, _)| above[at].identity());

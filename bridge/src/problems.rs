@@ -13,12 +13,19 @@ use crate::{files, paths};
 /// Past these, more of the same tells nothing new.
 const MOST_KINDS: usize = 100;
 const MOST_BYTES: u64 = 64 << 10;
+const UNKNOWN: &str = "ignored the unknown";
 
 pub struct Problem {
     pub harness: String,
     pub message: String,
     pub count: usize,
     pub last_at: Time,
+}
+
+impl Problem {
+    pub(crate) fn is_unknown(&self) -> bool {
+        self.message.starts_with(UNKNOWN)
+    }
 }
 
 fn folder() -> PathBuf {
@@ -36,6 +43,11 @@ pub fn count(harness: &str, message: &str) {
         Err(_) => line + "\n",
     };
     let _ = files::open_append(&path).and_then(|mut file| file.write_all(entry.as_bytes()));
+}
+
+/// An event or a field that the harness's adapter does not know.
+pub(crate) fn count_unknown(harness: &str, what: &str) {
+    count(harness, &format!("{UNKNOWN} {what}"));
 }
 
 /// The latest first.

@@ -114,7 +114,7 @@ impl Facts {
     /// Moves what has been gathered into the journal. What cannot be is counted for `doctor`.
     pub fn record(&mut self, from: &Origin) {
         let count = |problem: String| problems::count(&from.harness, &problem);
-        self.unknown.drain(..).for_each(|unknown| count(format!("ignored the unknown {unknown}")));
+        self.unknown.drain(..).for_each(|unknown| problems::count_unknown(&from.harness, &unknown));
         for (agent, key, in_full) in self.requests.drain(..) {
             request::keep_in_full(from.id(agent.as_deref()), &key, &in_full);
         }

@@ -7,7 +7,7 @@ use subagents_core::event::{About, Ending, Fact, Tokens, View};
 
 use super::Support::Yes;
 use super::facts::{self, Facts, Translator};
-use super::snapshots::Snapshots;
+use super::snapshots::{self, Snapshots};
 use super::values::{self, label, word};
 use super::{Abilities, Adapter};
 use crate::paths;
@@ -37,7 +37,7 @@ pub const ADAPTER: Adapter = Adapter {
 
 fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
     let files = [
-        ("bridge.ts", include_str!("../../extensions/bridge.ts")),
+        snapshots::SENDER,
         ("index.tsx", include_str!("../../extensions/opencode/index.tsx")),
         ("orders.ts", include_str!("../../extensions/opencode/orders.ts")),
         ("sessions.ts", include_str!("../../extensions/opencode/sessions.ts")),

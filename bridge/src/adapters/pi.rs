@@ -6,7 +6,7 @@ use serde_json::Value;
 use subagents_core::event::View;
 use subagents_core::transcript::Body;
 
-use super::snapshots::Snapshots;
+use super::snapshots::{self, Snapshots};
 use super::values::{self, items, plain, word};
 use super::{Abilities, Adapter, records};
 use crate::paths;
@@ -34,7 +34,7 @@ pub const ADAPTER: Adapter = Adapter {
 
 fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
     let files = [
-        ("bridge.ts", include_str!("../../extensions/bridge.ts")),
+        snapshots::SENDER,
         ("index.ts", include_str!("../../extensions/pi/index.ts")),
         ("published.ts", include_str!("../../extensions/pi/published.ts")),
         ("subagent-tool.ts", include_str!("../../extensions/pi/subagent-tool.ts")),

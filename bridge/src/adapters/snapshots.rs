@@ -10,6 +10,9 @@ use subagents_core::event::{
 use super::facts::{Facts, Translator};
 use super::values::{self, items, label, word};
 
+/// The sending end, which both extensions have among their files.
+pub const SENDER: (&str, &str) = ("bridge.ts", include_str!("../../extensions/bridge.ts"));
+
 pub struct Snapshots {
     harness: &'static str,
     /// The view of a child that has no record.

@@ -36,7 +36,7 @@ fn handle(harness: &str, at: Time) -> Result<()> {
     let translate = adapter.hook.context("this harness does not report through hooks")?;
     let mut hooked = translate(&payload::text(&bytes)?)?;
     for unknown in &hooked.unknown {
-        problems::count(adapter.name, &format!("ignored the unknown {unknown}"));
+        problems::count_unknown(adapter.name, unknown);
     }
     let ids = hooked.facts.iter().filter_map(|(agent, _)| agent.as_ref());
     ids.chain([&hooked.root]).try_for_each(|id| origin::check_id(id))?;

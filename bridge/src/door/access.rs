@@ -99,7 +99,7 @@ pub fn require_person(agents: &[Agent]) -> Result<()> {
         io::stdin().is_terminal(),
         "refused: keys are managed by a person at a terminal, and stdin is not one"
     );
-    let here = origin::from_env("", "", false);
+    let here = origin::here();
     let is_here = |agent: &&Agent| {
         observe::is_ours(agent) && (&agent.origin.session, agent.pane) == (&here.session, here.pane)
     };

@@ -13,8 +13,8 @@ use subagents_core::{limits, text};
 use super::mailbox::{self, Order};
 use super::request;
 use crate::adapters::{self, Abilities, Support};
-use crate::clock;
 use crate::journal::Journal;
+use crate::{clock, run};
 
 /// Whoever waits for an answer takes it at once, unless it has died.
 const TAKEN_WITHIN: Duration = Duration::from_secs(5);
@@ -132,7 +132,7 @@ pub fn can_cancel(agent: &Agent) -> Result<()> {
 }
 
 fn is_run(agent: &Agent) -> bool {
-    agent.origin.root.starts_with("run:")
+    agent.origin.root.starts_with(run::ROOT_PREFIX)
 }
 
 fn is_reachable(agent: &Agent) -> Result<()> {
@@ -148,8 +148,7 @@ fn is_reachable(agent: &Agent) -> Result<()> {
 
 fn supports(agent: &Agent, verb: &str, ability: fn(&Abilities) -> Support) -> Result<()> {
     // A script that only names a harness has none of its hooks or extensions to carry an order.
-    let is_script = ["report", "task"].contains(&agent.origin.root.as_str());
-    let adapter = adapters::find(&agent.origin.harness).filter(|_| !is_script);
+    let adapter = adapters::find(&agent.origin.harness).filter(|_| !agent.origin.proxy);
     let title = adapter.map_or("Its reporter", |adapter| adapter.title);
     let able = adapter.is_some_and(|adapter| ability(&adapter.abilities) != Support::No);
     ensure!(

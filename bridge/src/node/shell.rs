@@ -4,7 +4,7 @@
 //! So a node can place agents only where a person has opened a shell on it.
 
 use std::io::{self, IsTerminal};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
@@ -22,7 +22,7 @@ use super::{install, lease, transport};
 use crate::door::access::KEY_VARIABLE;
 use crate::door::keys;
 use crate::journal::Journal;
-use crate::{clock, origin};
+use crate::{clock, origin, process};
 
 /// On the host. An empty `command` stands for the login shell.
 pub fn open(node: &Node, command: &[String]) -> Result<ExitCode> {
@@ -40,7 +40,7 @@ pub fn open(node: &Node, command: &[String]) -> Result<ExitCode> {
         let event = Event::new(clock::now(), from.clone(), None, Fact::Seat(seat));
         Journal::default().append(&[event]).context("cannot write the journal")
     };
-    let here = origin::from_env("", "", false);
+    let here = origin::here();
     let server = origin::own_location().server;
     note(here.session.zip(here.pane).map(|(session, pane)| Seat { session, pane, server }))?;
     lease::keep_links_up();
@@ -70,10 +70,7 @@ fn attend(mut command: Command) -> Result<ExitCode> {
             let _ = kill(pid, Signal::try_from(signal).ok());
         }
     });
-    let status = child.wait()?;
-    Ok(ExitCode::from(
-        status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
-    ))
+    Ok(process::exit_code(child.wait()?))
 }
 
 /// On the node: becomes the shell or the command.

@@ -4,9 +4,9 @@
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod platform;
 
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -90,6 +90,11 @@ pub fn spawn_detached(arguments: &[&str]) -> std::io::Result<()> {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(arguments).process_group(0);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
+}
+
+/// As a shell has it: a signal counts from 128.
+pub(crate) fn exit_code(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }
 
 fn realm() -> u32 {

@@ -17,12 +17,14 @@ use anyhow::{Context, Result, anyhow};
 use self::group::Group;
 use self::row::Row;
 use crate::adapters::{self, Adapter};
-use crate::cli;
 use crate::door::mailbox::{self, Order};
 use crate::tasks::caller::PARENT_VARIABLE;
+use crate::{cli, process};
 
 /// Names the harness whose stream is being read, so that its hooks do not tell it all again.
 pub const STREAM_VARIABLE: &str = "ZELLIJ_SUBAGENTS_STREAM";
+/// How the `root` of a command's origin begins.
+pub(crate) const ROOT_PREFIX: &str = "run:";
 
 pub fn run(harness: Option<&str>, name: Option<&str>, words: &[OsString]) -> Result<ExitCode> {
     let (program, arguments) = words.split_first().context("no command was given")?;
@@ -74,8 +76,7 @@ pub fn run(harness: Option<&str>, name: Option<&str>, words: &[OsString]) -> Res
     if let Some(signal) = status.signal() {
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
-    let code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1);
-    Ok(ExitCode::from(code as u8))
+    Ok(process::exit_code(status))
 }
 
 /// By the program's name, or by the next word, as after `npx` or `node`.

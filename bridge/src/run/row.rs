@@ -9,6 +9,7 @@ use subagents_core::event::{About, Ending, Fact, Origin, Parent, Status, View};
 use subagents_core::id::AgentId;
 use subagents_core::{limits, text};
 
+use super::ROOT_PREFIX;
 use crate::adapters::facts::{Facts, Translator};
 use crate::adapters::{Adapter, records};
 use crate::tasks::caller;
@@ -32,7 +33,7 @@ pub struct Row {
 impl Row {
     pub fn start(harness: &str, name: &str, adapter: Option<&Adapter>) -> Self {
         let caller = caller::find();
-        let root = format!("run:{}-{}", std::process::id(), clock::now().0);
+        let root = format!("{ROOT_PREFIX}{}-{}", std::process::id(), clock::now().0);
         let from = caller::origin_beside(caller.as_ref(), &text::label(harness), &root, false);
         let translator = adapter.and_then(|adapter| adapter.stream).map(|stream| stream());
         let mut row = Self {
@@ -53,7 +54,7 @@ impl Row {
         };
         row.facts.tell(None, Fact::Start(about));
         row.facts.tell(None, Fact::Status(Status::Running));
-        row.facts.told.push((None, Fact::Located(origin::own_location())));
+        row.facts.tell(None, Fact::Located(origin::own_location()));
         row.facts.record(&row.from);
         row
     }

@@ -36,7 +36,7 @@ pub fn find() -> Option<Agent> {
         live().find(|agent| agent.id == named).map(|agent| vec![agent])
     };
     let by_pane = || {
-        let here = origin::from_env("", "", false);
+        let here = origin::here();
         let is_here = |main: &&Agent| {
             here.pane.is_some()
                 && (&main.origin.session, main.origin.pane) == (&here.session, here.pane)

@@ -73,8 +73,8 @@ pub fn examine() -> Result<Vec<Check>> {
     checks.extend(problems::list().into_iter().map(|problem| {
         let (times, ago) =
             (plural(problem.count, "time"), brief(clock::now().since(problem.last_at)));
-        let is_unknown = problem.message.starts_with("ignored");
-        let fix = is_unknown
+        let fix = problem
+            .is_unknown()
             .then_some("The harness may be newer than this program; upgrade zellij-subagents.");
         Check::note(&problem.harness, format!("{} ({times}, last {ago} ago)", problem.message), fix)
     }));
