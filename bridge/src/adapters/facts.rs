@@ -1,8 +1,9 @@
 //! Gathering an adapter's facts, and recording them.
 
+use serde::Deserialize;
 use serde_json::Value;
 use subagents_core::event::{
-    About, Ending, Fact, Origin, Question, Tokens, ToolEnd, ToolStart, Usage,
+    About, Ending, Fact, Origin, Question, Status, Tokens, ToolEnd, ToolStart, Usage,
 };
 use subagents_core::limits::{MESSAGE_BYTES, TOOL_TEXT_BYTES};
 use subagents_core::text;
@@ -21,6 +22,20 @@ pub trait Translator: Send {
 
 pub fn boxed<T: Translator + Default + 'static>() -> Box<dyn Translator> {
     Box::<T>::default()
+}
+
+/// What a reporter says of a row in one word.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Life {
+    Live(Status),
+    Ended(Ending),
+}
+
+impl Life {
+    pub fn is_live(self) -> bool {
+        matches!(self, Self::Live(_))
+    }
 }
 
 #[derive(Default)]

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
 use serde_json::Value;
-use subagents_core::event::{
-    About, Action, Ending, Fact, Parent, Question, Status, Usage, Verb, View,
-};
+use subagents_core::event::{About, Action, Ending, Fact, Parent, Question, Usage, Verb, View};
 
-use super::facts::{Facts, Translator};
+use super::facts::Life::{Ended, Live};
+use super::facts::{Facts, Life, Translator};
 use super::values::{self, items, label, word};
 
 /// The sending end, which both extensions have among their files.
@@ -40,26 +40,26 @@ impl Snapshots {
     }
 
     fn row(&self, agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
-        let Some(now) = state(new) else {
+        let Some(now) = life(new) else {
             return facts.unknown.push(format!("status `{}`", word(&new["status"])));
         };
         let about = self.about(new, agent.is_some());
-        let (before, told) = (state(old), facts.told.len());
+        let (before, told) = (life(old), facts.told.len());
         match (before, now) {
-            (None | Some(Err(_)), Ok(_)) => facts.tell(agent, Fact::Start(about)),
+            (None | Some(Ended(_)), Live(_)) => facts.tell(agent, Fact::Start(about)),
             // Not `Start`: after a restart of ours, its ending may be on record already.
-            (None, Err(_)) => facts.describe(agent, about),
+            (None, Ended(_)) => facts.describe(agent, about),
             _ if about != self.about(old, agent.is_some()) => facts.describe(agent, about),
             _ => {}
         }
         // A status settles what came before it, so it goes first and what is open is told again.
-        let restated = before != Some(now) && now.is_ok();
-        if let (true, Ok(status)) = (restated, now) {
+        let restated = before != Some(now) && now.is_live();
+        if let (true, Live(status)) = (restated, now) {
             facts.tell(agent, Fact::Status(status));
         }
         tools(agent, old, new, facts);
         questions(agent, if restated { &Value::Null } else { old }, new, facts);
-        if facts.told.len() > told && (now.is_ok() || before.is_none()) {
+        if facts.told.len() > told && (now.is_live() || before.is_none()) {
             facts.tell(agent, Fact::Alive);
         }
         if usage(old) != usage(new) {
@@ -71,7 +71,7 @@ impl Snapshots {
                 Fact::Action(Action { verb: Verb::Delivered, by: self.harness.into(), text: None }),
             );
         }
-        if let (Err(ending), None | Some(Ok(_))) = (now, before) {
+        if let (Ended(ending), None | Some(Live(_))) = (now, before) {
             facts.end(agent, ending, &new["reason"]);
         }
     }
@@ -94,7 +94,7 @@ impl Translator for Snapshots {
             }
             alive.push(id.to_owned());
         }
-        for (id, _) in before.iter().filter(|(_, row)| matches!(state(row), Some(Ok(_)))) {
+        for (id, _) in before.iter().filter(|(_, row)| life(row).is_some_and(Life::is_live)) {
             facts.end(Some(id), Ending::Done, &Value::Null);
         }
         if self.last.is_null() {
@@ -111,10 +111,8 @@ impl Translator for Snapshots {
     }
 }
 
-fn state(row: &Value) -> Option<Result<Status, Ending>> {
-    let status = row["status"].clone();
-    let ending = || serde_json::from_value(status.clone()).ok().map(Err);
-    serde_json::from_value(status.clone()).ok().map(Ok).or_else(ending)
+fn life(row: &Value) -> Option<Life> {
+    Life::deserialize(&row["status"]).ok()
 }
 
 fn find<'a>(list: &'a Value, field: &str, wanted: &Value) -> &'a Value {

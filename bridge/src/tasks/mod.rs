@@ -13,6 +13,7 @@ use subagents_core::registry::GroupId;
 use subagents_core::tree::{self, Agent};
 use subagents_core::{limits, text};
 
+use crate::adapters::facts::Life;
 use crate::present::Present;
 use crate::snapshot::Reporter;
 use crate::{lookup, origin};
@@ -77,19 +78,14 @@ impl Tasks {
             .map_or_else(|| lookup::find(pane, id), Ok)
     }
 
-    fn changes(
-        &self,
-        update: &Update,
-        status: Result<Status, Ending>,
-        pane: &[Agent],
-    ) -> Result<Vec<Fact>> {
+    fn changes(&self, update: &Update, status: Life, pane: &[Agent]) -> Result<Vec<Fact>> {
         let id = self.from.id(Some(update.id));
         let known = pane.iter().find(|agent| agent.id == id);
         let named = update
             .parent
             .map(|parent| self.find(pane, parent).context("the parent is not in this pane"))
             .transpose()?;
-        let is_new = known.is_none_or(|known| !known.is_live() && status.is_ok());
+        let is_new = known.is_none_or(|known| !known.is_live() && status.is_live());
         let parent = named.or(self.caller.as_ref().filter(|_| known.is_none()));
         check_room(id, parent, is_new && self.from.pane.is_some(), pane)?;
         let about = About {
@@ -100,10 +96,10 @@ impl Tasks {
             ..About::default()
         };
         let reason = |ending| update.summary.filter(|_| ending != Ending::Done).map(text::label);
-        let state = status.map_or_else(
-            |ending| Fact::End { status: ending, reason: reason(ending) },
-            Fact::Status,
-        );
+        let state = match status {
+            Life::Live(status) => Fact::Status(status),
+            Life::Ended(status) => Fact::End { status, reason: reason(status) },
+        };
         Ok(vec![if is_new { Fact::Start(about) } else { Fact::Describe(about) }, state])
     }
 }
@@ -137,14 +133,14 @@ fn check_room(
 }
 
 /// A live status or an ending, in our words or in those that models and scripts reach for.
-fn status(word: &str) -> Result<Result<Status, Ending>> {
+fn status(word: &str) -> Result<Life> {
     let meanings = [
-        ("running working started active in_progress", Ok(Status::Running)),
-        ("waiting blocked", Ok(Status::Waiting)),
-        ("idle pending queued", Ok(Status::Idle)),
-        ("done completed complete finished success", Err(Ending::Done)),
-        ("failed error", Err(Ending::Failed)),
-        ("cancelled canceled", Err(Ending::Cancelled)),
+        ("running working started active in_progress", Life::Live(Status::Running)),
+        ("waiting blocked", Life::Live(Status::Waiting)),
+        ("idle pending queued", Life::Live(Status::Idle)),
+        ("done completed complete finished success", Life::Ended(Ending::Done)),
+        ("failed error", Life::Ended(Ending::Failed)),
+        ("cancelled canceled", Life::Ended(Ending::Cancelled)),
     ];
     let wanted = word.trim().to_lowercase().replace([' ', '-'], "_");
     let found = meanings.into_iter().find(|(words, _)| words.split(' ').any(|word| word == wanted));
