@@ -1,24 +1,22 @@
 //! Claude Code's hook payloads, as facts.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
-use subagents_core::event::{About, Ending, Fact, Parent, Question, Status, ToolEnd, ToolStart};
+use subagents_core::event::{About, Ending, Fact, Parent, Status, ToolEnd, ToolStart};
 use subagents_core::limits::{MESSAGE_BYTES, TOOL_TEXT_BYTES};
 use subagents_core::text;
 
-use super::records;
 use super::tools::{self, Input};
-use crate::adapters::{Hold, Hooked, Opening, facts};
-use crate::config::Config;
-use crate::origin::{self, Told};
-use crate::{clock, payload, process};
+use super::{background, permission, records};
+use crate::adapters::{Hooked, Opening, facts};
+use crate::origin::Told;
+use crate::payload;
 
-/// Those of the events that start a session, a turn or a child.
+/// The known fields of the events that start a session, a turn or a child.
 const FIELDS: &str = "hook_event_name session_id transcript_path cwd source model permission_mode \
     prompt prompt_id agent_id agent_type context_window effort";
 
@@ -59,12 +57,6 @@ struct Spawned {
     status: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Task {
-    id: String,
-    status: Option<String>,
-}
-
 pub fn translate(json: &str) -> Result<Hooked> {
     let payload: Payload = serde_json::from_str(json)?;
     let event = payload.hook_event_name.as_deref().context("`hook_event_name` is missing")?;
@@ -92,7 +84,9 @@ pub fn translate(json: &str) -> Result<Hooked> {
         ("PostToolBatch", _) => vec![Fact::Settled { key: String::new() }],
         ("PermissionRequest", _) => {
             let about = payload.about();
-            opening = Some(payload.request(agent.is_some() && about.background != Some(false)));
+            let maybe_background = agent.is_some() && about.background != Some(false);
+            let (tool, cwd) = (&payload.tool_name, payload.cwd.as_deref());
+            opening = Some(permission::request(tool, payload.tool_input, cwd, maybe_background));
             vec![Fact::Describe(about)]
         }
         ("SubagentStop" | "StopFailure", true) => {
@@ -156,7 +150,9 @@ impl Payload<'_> {
         let mut facts = vec![Fact::Describe(self.about()), Fact::Status(Status::Running)];
         let text = self.prompt.map(|prompt| payload::excerpt(prompt, MESSAGE_BYTES));
         match text {
-            Some(text) if text.starts_with("<task-notification>") => others.extend(task_end(&text)),
+            Some(text) if text.starts_with(background::NOTICE) => {
+                others.extend(background::bad_end(&text))
+            }
             Some(text) => facts.push(Fact::Prompt { text }),
             None => {}
         }
@@ -211,31 +207,6 @@ impl Payload<'_> {
         Some(facts.into_iter().map(|fact| (Some(agent_id.clone()), fact)).collect())
     }
 
-    fn request(&self, maybe_background: bool) -> Opening {
-        let (input, tool) = (Input::of(self.tool_input), text::label(&self.tool_name));
-        let summary = input.summary(self.cwd.as_deref());
-        let asking = match summary.as_str() {
-            "" => format!("Allow {tool}"),
-            summary => format!("Allow {tool}: {summary}"),
-        };
-        let arguments = self.tool_input.map(payload::fields).unwrap_or_default();
-        Opening::Request {
-            in_full: format!("Allow {tool}?\n{arguments}"),
-            hold: if tools::needs_its_own_dialog(&tool) {
-                Hold::No
-            } else {
-                hold(maybe_background)
-            },
-            question: Question {
-                key: format!("{}-{}", clock::now().0, std::process::id()),
-                text: text::label(&input.question().unwrap_or(asking)),
-                concurrent: tools::runs_concurrently(&tool),
-                tool: Some((tool, summary)),
-                answerable: false,
-            },
-        }
-    }
-
     fn child_stop(&self, failed: bool) -> Vec<Fact> {
         let ending = match failed {
             true => vec![end(Ending::Failed, self.last_assistant_message.or(self.error))],
@@ -245,13 +216,7 @@ impl Payload<'_> {
     }
 
     fn turn_end(&self) -> Vec<Fact> {
-        let tasks = self.background_tasks.and_then(|raw| serde_json::from_str(raw.get()).ok());
-        let roster = tasks.map(|tasks: Vec<Task>| {
-            let is_over = |task: &Task| task.status.as_deref().and_then(task_ending).is_some();
-            Fact::Roster {
-                alive: tasks.into_iter().filter(|t| !is_over(t)).map(|t| t.id).collect(),
-            }
-        });
+        let roster = self.background_tasks.and_then(background::roster);
         self.reply().into_iter().chain([Fact::Status(Status::Idle)]).chain(roster).collect()
     }
 
@@ -260,39 +225,6 @@ impl Payload<'_> {
     }
 }
 
-/// A waiting hook holds back a background child's dialog, and a headless run's denial.
-fn hold(maybe_background: bool) -> Hold {
-    let mut above = process::ancestors().take(2);
-    if !above.any(|info| origin::is_harness(&info, &super::ADAPTER)) {
-        return Hold::No;
-    }
-    if !maybe_background && std::env::var("CLAUDE_CODE_SESSION_ATTENDED").is_ok_and(|v| v == "1") {
-        return Hold::UntilSettled;
-    }
-    match Config::load().map_or(0, |config| config.claude.hold_seconds) {
-        0 => Hold::No,
-        seconds => Hold::For(Duration::from_secs(seconds)),
-    }
-}
-
 fn end(status: Ending, reason: Option<&RawValue>) -> Fact {
     Fact::End { status, reason: reason.map(payload::label) }
-}
-
-fn task_ending(status: &str) -> Option<Ending> {
-    match status {
-        "completed" => Some(Ending::Done),
-        "failed" => Some(Ending::Failed),
-        "killed" | "stopped" => Some(Ending::Cancelled),
-        _ => None,
-    }
-}
-
-/// The notice of a background child that ended badly. A good ending has its own hook, and by
-/// the time of its notice the child may have been resumed.
-fn task_end(notice: &str) -> Option<Told> {
-    let tag = |name| Some(notice.split_once(&format!("<{name}>"))?.1.split_once('<')?.0);
-    let status = task_ending(tag("status")?).filter(|status| *status != Ending::Done)?;
-    let reason = tag("summary").map(text::label);
-    Some((Some(tag("task-id")?.to_owned()), Fact::End { status, reason }))
 }

@@ -1,7 +1,9 @@
 //! Claude Code: hooks say what happens, and its files on disk say what it cost.
 
+mod background;
 mod hook;
 mod observe;
+mod permission;
 mod records;
 mod setup;
 mod stream;
