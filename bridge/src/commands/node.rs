@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 use subagents_core::event::{Ending, Event, Fact};
 use subagents_core::tree::Agent;
 use subagents_core::{text, time};
@@ -128,7 +128,7 @@ fn offer_to_install(node: &enrolled::Node, platform: &str, why: &str, yes: bool)
     if !yes {
         ensure!(io::stdin().is_terminal(), "{why}. With --yes, this will {offer}");
         eprint!("{}: {why}.\nShall I {offer}? [y/N] ", node.name);
-        ensure!(crate::cli::read_yes(false)? == Some(true), "nothing was installed");
+        ensure!(cli::read_yes(false)? == Some(true), "nothing was installed");
     }
     eprintln!("Copying zellij-subagents {version} to {}…", node.name);
     install::copy_bridge(&node.command).context("cannot install the bridge there")?;
@@ -146,37 +146,44 @@ fn offer_to_install(node: &enrolled::Node, platform: &str, why: &str, yes: bool)
 fn list(as_json: bool) -> Result<()> {
     let nodes = enrolled::list()?;
     lease::catch_up();
-    let (mut out, mut listed) = (io::stdout(), Vec::new());
+    let mut out = io::stdout();
+    if as_json {
+        let listed: Vec<_> = nodes.iter().map(describe).collect();
+        return Ok(writeln!(out, "{}", json!({"nodes": listed}))?);
+    }
+    if nodes.is_empty() {
+        eprintln!("There are no nodes. `zellij-subagents node add NAME -- ssh HOST` adds one.");
+    }
     let widest = nodes.iter().map(|node| node.name.chars().count()).max().unwrap_or(0);
     for enrolled::Node { name, command } in &nodes {
         let standing = Standing::of(name);
-        let (state, error) =
-            (standing.phase().unwrap_or(Phase::Offline).word(), standing.last_error.as_ref());
-        listed.push(json!({
-            "name": name, "command": command, "state": state, "version": standing.version,
-            "last_error": error.map(|(_, text)| text), "last_error_at": error.map(|(at, _)| clock::rfc3339(*at)),
-            "clock_ahead_ms": standing.version.as_ref().map(|_| standing.clock_ahead_millis()),
-            "refused_events": standing.refused,
-        }));
-        if !as_json {
-            let prefix = shlex::try_join(command.iter().map(String::as_str))?;
-            writeln!(out, "{name:<widest$}  {state:<10}  {}", text::label(&prefix))?;
-            if let Some((at, error)) = error {
-                writeln!(
-                    out,
-                    "{:widest$}  last error, {} ago: {error}",
-                    "",
-                    time::brief(clock::now().since(*at))
-                )?;
-            }
+        let prefix = shlex::try_join(command.iter().map(String::as_str))?;
+        writeln!(out, "{name:<widest$}  {:<10}  {}", state(&standing), text::label(&prefix))?;
+        if let Some((at, error)) = standing.last_error {
+            let ago = time::brief(clock::now().since(at));
+            writeln!(out, "{:widest$}  last error, {ago} ago: {error}", "")?;
         }
     }
-    if as_json {
-        writeln!(out, "{}", json!({"nodes": listed}))?;
-    } else if nodes.is_empty() {
-        eprintln!("There are no nodes. `zellij-subagents node add NAME -- ssh HOST` adds one.");
-    }
     Ok(())
+}
+
+fn describe(node: &enrolled::Node) -> Value {
+    let standing = Standing::of(&node.name);
+    let error = standing.last_error.as_ref();
+    json!({
+        "name": node.name,
+        "command": node.command,
+        "state": state(&standing),
+        "version": standing.version,
+        "last_error": error.map(|(_, text)| text),
+        "last_error_at": error.map(|(at, _)| clock::rfc3339(*at)),
+        "clock_ahead_ms": standing.version.as_ref().map(|_| standing.clock_ahead_millis()),
+        "refused_events": standing.refused,
+    })
+}
+
+fn state(standing: &Standing) -> &'static str {
+    standing.phase().unwrap_or(Phase::Offline).word()
 }
 
 fn remove(name: &str) -> Result<()> {

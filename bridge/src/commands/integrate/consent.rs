@@ -21,7 +21,7 @@ pub struct Consent {
 }
 
 /// The plan for Zellij or one harness, or why it has none.
-type Section = (&'static str, Result<Plan>);
+pub type Section = (&'static str, Result<Plan>);
 
 #[derive(PartialEq)]
 pub enum Outcome {

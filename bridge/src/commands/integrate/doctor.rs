@@ -29,12 +29,13 @@ impl Doctor {
         let mut out = io::stdout().lock();
         if self.json {
             writeln!(out, "{:#}", json!({"ok": healthy, "checks": checks}))?;
-        }
-        for check in checks.iter().filter(|_| !self.json) {
-            let verdict = format!("{:?}", check.status).to_lowercase();
-            writeln!(out, "{verdict:6} {}: {}", check.name, text::printable(&check.detail))?;
-            if let Some(fix) = &check.fix {
-                writeln!(out, "       Fix: {}", text::printable(fix))?;
+        } else {
+            for check in &checks {
+                let verdict = format!("{:?}", check.status).to_lowercase();
+                writeln!(out, "{verdict:6} {}: {}", check.name, text::printable(&check.detail))?;
+                if let Some(fix) = &check.fix {
+                    writeln!(out, "       Fix: {}", text::printable(fix))?;
+                }
             }
         }
         Ok(if healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })

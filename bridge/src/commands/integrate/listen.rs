@@ -74,7 +74,10 @@ impl Listener {
 
 fn pass_on_orders(from: &Origin) {
     // An `ask` on one of these rows waits for its own answer.
-    let is_ours = |letter: &mailbox::Letter| !matches!(&letter.order, Order::Answer { key, .. } if key.starts_with(ask::KEY_PREFIX));
+    let is_ours = |letter: &mailbox::Letter| match &letter.order {
+        Order::Answer { key, .. } => !key.starts_with(ask::KEY_PREFIX),
+        _ => true,
+    };
     mailbox::on_each(from.id(None), is_ours, |letter| {
         let expired =
             letter.order == Order::Navigate && clock::now().since(letter.at) > NAVIGATION_EXPIRES;

@@ -1,15 +1,16 @@
 //! `setup` and `uninstall`.
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
-use super::consent::{Consent, Outcome};
+use super::consent::{Consent, Outcome, Section};
 use crate::adapters::{self, Adapter};
 use crate::config::Config;
 use crate::paths;
-use crate::setup::{self, Part, Plan, Receipts, zellij};
+use crate::setup::{self, Integration, Part, Plan, Receipts, zellij};
 
 /// Install the sidebar, the layout `subagents`, and each harness's hooks or extension.
 ///
@@ -56,44 +57,15 @@ impl Setup {
                 false => chosen.iter().any(|wanted| wanted.name == adapter.name),
             })
             .collect();
-        let plan = |parts| Plan::install(parts, &receipts);
-        let mut sections = vec![("Zellij", plan(zellij::parts(&bridge, &config)))];
+        let own = zellij::parts(&bridge, &config);
         let layouts = zellij::own_layouts(&bridge, &config, &receipts);
-        sections.extend(layouts.into_iter().map(|part| ("Your layout", plan(vec![part]))));
-        sections.extend(
-            connected
-                .iter()
-                .map(|(adapter, it)| (adapter.title, plan((it.parts)(&it.home(), &bridge)))),
-        );
+        let plan = |parts| Plan::install(parts, &receipts);
+        let sections = sections(own, layouts, &connected, &bridge, plan);
 
         let (outcome, code) = self.consent.carry_out(sections, &mut receipts)?;
-        if outcome != Outcome::Applied {
-            return Ok(code);
+        if outcome == Outcome::Applied {
+            print_next_steps(&chosen, &connected, &receipts)?;
         }
-        let mut out = io::stdout().lock();
-        for adapter in chosen.iter().filter(|adapter| adapter.integration.is_none()) {
-            writeln!(
-                out,
-                "{} has nothing to install: start it through `zellij-subagents run`.",
-                adapter.title
-            )?;
-        }
-        for (adapter, integration) in &connected {
-            if let Ok(Some(obstacle)) = (integration.obstacle)(&integration.home()) {
-                writeln!(out, "{}: {}. {}", adapter.title, obstacle.what, obstacle.fix)?;
-            }
-        }
-        if let Err(error) = crate::zellij::check_version() {
-            writeln!(out, "{error}")?;
-        }
-        match connected.is_empty() {
-            true => {
-                writeln!(out, "No harness was connected. Once one is installed, run this again.")?;
-            }
-            false => writeln!(out, "Restart any harness that is running.")?,
-        }
-        writeln!(out, "{}", how_to_start(&receipts))?;
-        writeln!(out, "Check it with `zellij-subagents doctor`.")?;
         Ok(code)
     }
 }
@@ -102,16 +74,12 @@ impl Uninstall {
     pub fn run(self) -> Result<ExitCode> {
         let (bridge, config, mut receipts) =
             (setup::bridge()?, Config::default(), Receipts::load());
-        let plan = |parts| Plan::remove(parts, &receipts);
         let mut own = zellij::parts(&bridge, &config);
         own.extend(zellij::earlier_plugins().into_iter().map(|path| Part::whole(path, [])));
-        let mut sections = vec![("Zellij", plan(own))];
         let layouts = zellij::own_layouts(&bridge, &config, &receipts);
-        sections.extend(layouts.into_iter().map(|part| ("Your layout", plan(vec![part]))));
-        sections.extend(
-            setup::harnesses()
-                .map(|(adapter, it)| (adapter.title, plan((it.parts)(&it.home(), &bridge)))),
-        );
+        let harnesses: Vec<_> = setup::harnesses().collect();
+        let plan = |parts| Plan::remove(parts, &receipts);
+        let mut sections = sections(own, layouts, &harnesses, &bridge, plan);
         sections.retain(|(_, plan)| !plan.as_ref().is_ok_and(|plan| plan.changes.is_empty()));
 
         let (outcome, code) = self.consent.carry_out(sections, &mut receipts)?;
@@ -128,6 +96,52 @@ impl Uninstall {
         }
         Ok(code)
     }
+}
+
+fn sections(
+    own: Vec<Part>,
+    layouts: Vec<Part>,
+    harnesses: &[(&Adapter, &Integration)],
+    bridge: &Path,
+    plan: impl Fn(Vec<Part>) -> Result<Plan>,
+) -> Vec<Section> {
+    let mut sections = vec![("Zellij", plan(own))];
+    sections.extend(layouts.into_iter().map(|part| ("Your layout", plan(vec![part]))));
+    for (adapter, integration) in harnesses {
+        sections.push((adapter.title, plan((integration.parts)(&integration.home(), bridge))));
+    }
+    sections
+}
+
+fn print_next_steps(
+    chosen: &[&Adapter],
+    connected: &[(&Adapter, &Integration)],
+    receipts: &Receipts,
+) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    for adapter in chosen.iter().filter(|adapter| adapter.integration.is_none()) {
+        writeln!(
+            out,
+            "{} has nothing to install: start it through `zellij-subagents run`.",
+            adapter.title
+        )?;
+    }
+    for (adapter, integration) in connected {
+        if let Ok(Some(obstacle)) = (integration.obstacle)(&integration.home()) {
+            writeln!(out, "{}: {}. {}", adapter.title, obstacle.what, obstacle.fix)?;
+        }
+    }
+    if let Err(error) = crate::zellij::check_version() {
+        writeln!(out, "{error}")?;
+    }
+    match connected.is_empty() {
+        true => {
+            writeln!(out, "No harness was connected. Once one is installed, run this again.")?;
+        }
+        false => writeln!(out, "Restart any harness that is running.")?,
+    }
+    writeln!(out, "{}", how_to_start(receipts))?;
+    writeln!(out, "Check it with `zellij-subagents doctor`.")
 }
 
 /// Someone with a default layout of their own expects a plain `zellij` to show the sidebar.
