@@ -130,13 +130,11 @@ impl Translator for Hooks {
             }
             "post_api_request" => {
                 let (session, used) = (self.session(agent), &hook["usage"]);
-                let kinds = ["input", "output", "cache_read", "cache_write"]
-                    .map(|kind| &used[format!("{kind}_tokens")]);
-                *session = Session {
-                    tokens: session.tokens
-                        + values::exclusive(kinds[0], kinds[1], kinds[2], kinds[3]),
-                    error: Value::Null,
-                };
+                let [input, output, read, written] =
+                    ["input", "output", "cache_read", "cache_write"]
+                        .map(|kind| &used[format!("{kind}_tokens")]);
+                session.tokens = session.tokens + values::exclusive(input, output, read, written);
+                session.error = Value::Null;
                 facts.tokens(agent, session.tokens, None);
             }
             "api_request_error" => {

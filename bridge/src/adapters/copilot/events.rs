@@ -99,15 +99,8 @@ impl Translator for Stream {
             "session.error" if agent.is_none() => facts.failure = label(&data["message"]),
             "result" if event["exitCode"] == 0 => facts.failure = None,
             _ if unhooked(event, agent, facts) => {}
-            "result" | "abort" => {}
-            other => facts.ignore(
-                other
-                    .split('.')
-                    .next()
-                    .filter(|family| QUIET.split(' ').any(|quiet| quiet == *family))
-                    .unwrap_or(other),
-                QUIET,
-            ),
+            other if QUIET.split(' ').any(|family| other.split('.').next() == Some(family)) => {}
+            other => facts.ignore(other, "result abort"),
         }
     }
 }

@@ -52,10 +52,10 @@ fn tool(hook: &Value, ended: bool, facts: &mut Facts) {
     let (name, input, response) =
         (word(&hook["tool_name"]), &hook["tool_input"], &hook["tool_response"]);
     let children = chats::children(hook);
-    let is_this = |call: &&Call| call.name == name && call.input == *input;
+    let is_this = |call: &Call| call.name == name && call.input == *input;
     let mut owners = Vec::new();
     for child in &children {
-        if child.pending.iter().any(|call| is_this(&call)) {
+        if child.pending.iter().any(is_this) {
             facts.describe(Some(&child.id), child.about());
             owners.push(Some(child.id.as_str()));
         }
@@ -72,26 +72,23 @@ fn tool(hook: &Value, ended: bool, facts: &mut Facts) {
             facts.tool_start(owner, &id, name, input);
         }
     }
-    if name == SPAWN_TOOL {
-        let child = chats::child_id(word(&input["prompt"]));
-        if ended {
-            let record = children.iter().find(|record| record.id == child);
-            record.into_iter().for_each(|record| facts.describe(Some(&child), record.about()));
-            child_end(&child, response, facts);
-        } else {
-            let (name, activity) =
-                (label(&input["agent_name"]), values::headline(&input["prompt"]));
-            let about = About {
-                name,
-                activity,
-                spawned_by: Some(id),
-                view: Some(View::Viewer),
-                ..About::default()
-            };
-            facts.tell(Some(&child), Fact::Start(about));
-            facts.prompt(Some(&child), &input["prompt"]);
-        }
+    if name != SPAWN_TOOL {
+        return;
     }
+    let child = chats::child_id(word(&input["prompt"]));
+    if !ended {
+        return child_start(&child, id, input, facts);
+    }
+    if let Some(record) = children.iter().find(|record| record.id == child) {
+        facts.describe(Some(&child), record.about());
+    }
+    child_end(&child, response, facts);
+}
+
+fn child_start(child: &str, call: String, input: &Value, facts: &mut Facts) {
+    let about = About { view: Some(View::Viewer), ..super::about_child(call, input) };
+    facts.tell(Some(child), Fact::Start(about));
+    facts.prompt(Some(child), &input["prompt"]);
 }
 
 fn child_end(child: &str, response: &Value, facts: &mut Facts) {

@@ -7,9 +7,11 @@ mod stream;
 use std::path::Path;
 
 use anyhow::Result;
+use serde_json::Value;
+use subagents_core::event::About;
 
 use super::Support::No;
-use super::{Abilities, Adapter, Observer, facts, records};
+use super::{Abilities, Adapter, Observer, facts, records, values};
 use crate::paths;
 use crate::setup::edits::hooks::Hooks;
 use crate::setup::edits::{self, json};
@@ -41,6 +43,16 @@ const EVENTS: &[&str] = &[
 ];
 const SPAWN_TOOL: &str = "invoke_agent";
 const WRITERS: &[&str] = &["replace", "write_file"];
+
+/// From the call to `SPAWN_TOOL` that starts it.
+fn about_child(call: String, input: &Value) -> About {
+    About {
+        name: values::label(&input["agent_name"]),
+        activity: values::headline(&input["prompt"]),
+        spawned_by: Some(call),
+        ..About::default()
+    }
+}
 
 fn home() -> std::path::PathBuf {
     paths::from_env("GEMINI_CLI_HOME").unwrap_or_else(paths::home).join(".gemini")

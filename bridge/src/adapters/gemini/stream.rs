@@ -33,17 +33,7 @@ impl Translator for Stream {
                 let (name, input) = (word(&line["tool_name"]), &line["parameters"]);
                 facts.tool_start(None, id, name, input);
                 if name == SPAWN_TOOL {
-                    let (name, activity) =
-                        (label(&input["agent_name"]), values::headline(&input["prompt"]));
-                    facts.tell(
-                        Some(id),
-                        Fact::Start(About {
-                            name,
-                            activity,
-                            spawned_by: Some(id.to_owned()),
-                            ..About::default()
-                        }),
-                    );
+                    facts.tell(Some(id), Fact::Start(super::about_child(id.to_owned(), input)));
                 }
                 self.calls.insert(id.to_owned(), (name.to_owned(), input.clone()));
             }
