@@ -1,6 +1,5 @@
 //! The one configuration file. `docs/configuration.md` describes each key.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::time::Duration;
 
@@ -189,9 +188,7 @@ impl Config {
             silent_after_secs: self.sidebar.silent_after_seconds,
             budget_secs: self.warn.minutes.map(|minutes| minutes.saturating_mul(60)),
             track_focus: self.notify.is_on(),
-            keys: bound
-                .map(|(name, key)| (name.to_owned(), key.clone()))
-                .collect::<BTreeMap<_, _>>(),
+            keys: bound.map(|(name, key)| (name.to_owned(), key.clone())).collect(),
             problem: None,
         }
     }

@@ -55,6 +55,8 @@ class Brush {
   #view;
   #style;
   #left;
+  /** @type {Map<string, string>} */
+  #colors = new Map();
 
   /**
    * @param {CanvasRenderingContext2D} context
@@ -139,9 +141,6 @@ class Brush {
     const x = Math.round(this.#left + ((time - from) / span) * plotWidth(width));
     return Math.min(width, Math.max(this.#left, x));
   }
-
-  /** @type {Map<string, string>} */
-  #colors = new Map();
 
   /** @param {string} name One of the colours in the style sheet. */
   #ink(name) {

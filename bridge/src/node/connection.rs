@@ -42,7 +42,8 @@ impl Nudger {
 pub struct Connection {
     child: Child,
     input: Option<SyncSender<Vec<u8>>>,
-    heard: (SyncSender<Heard>, Receiver<Heard>),
+    heard: Receiver<Heard>,
+    nudges: SyncSender<Heard>,
     complaints: Option<JoinHandle<String>>,
     is_reaped: bool,
 }
@@ -80,8 +81,8 @@ impl Connection {
 
         let (input, unsent) = mpsc::sync_channel::<Vec<u8>>(UNSENT_LINES);
         thread::spawn(move || unsent.iter().try_for_each(|bytes| stdin.write_all(&bytes)));
-        let heard = mpsc::sync_channel(1);
-        let (tell, mut stdout) = (heard.0.clone(), BufReader::new(stdout));
+        let (nudges, heard) = mpsc::sync_channel(1);
+        let (tell, mut stdout) = (nudges.clone(), BufReader::new(stdout));
         thread::spawn(move || {
             loop {
                 match protocol::read_line(&mut stdout) {
@@ -91,7 +92,8 @@ impl Connection {
             }
         });
         let complaints = Some(thread::spawn(|| last_words(stderr)));
-        let connection = Self { child, input: Some(input), heard, complaints, is_reaped: false };
+        let connection =
+            Self { child, input: Some(input), heard, nudges, complaints, is_reaped: false };
         connection.write(format!("{script}\n").into_bytes())?;
         Ok(connection)
     }
@@ -123,7 +125,7 @@ impl Connection {
     }
 
     pub fn nudger(&self) -> Nudger {
-        Nudger(self.heard.0.clone())
+        Nudger(self.nudges.clone())
     }
 
     pub fn ask(&self, ask: &Ask) -> Result<()> {
@@ -144,11 +146,8 @@ impl Connection {
 
     /// The next line, or none after a nudge.
     pub fn next(&mut self, deadline: Instant) -> Result<Option<Vec<u8>>> {
-        let failure = match self
-            .heard
-            .1
-            .recv_timeout(deadline.saturating_duration_since(Instant::now()))
-        {
+        let left = deadline.saturating_duration_since(Instant::now());
+        let failure = match self.heard.recv_timeout(left) {
             Ok(Heard::Line(line)) => return Ok(Some(line)),
             Ok(Heard::Nudge) => return Ok(None),
             Ok(Heard::Closed(Some(error))) => return Err(error),

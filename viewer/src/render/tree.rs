@@ -25,7 +25,7 @@ pub struct Layout {
 pub type Placed = (Option<AgentId>, Row);
 
 impl Layout {
-    /// The tally, with the names of the columns.
+    /// How many agents are in each state.
     pub fn title(&self, agents: &[Agent]) -> Row {
         let count = |wanted: fn(State) -> bool| {
             agents.iter().filter(|agent| !agent.stand_in && wanted(agent.state)).count()

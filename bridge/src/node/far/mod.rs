@@ -5,7 +5,7 @@ mod observer;
 mod orders;
 mod transcripts;
 
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Instant;
@@ -30,11 +30,14 @@ enum News {
 
 /// Brings news to the main loop, which sleeps on the same signals as a relay does.
 #[derive(Clone)]
-struct Bell(Sender<News>, Sender<Signal>);
+struct Bell {
+    news: Sender<News>,
+    signals: Sender<Signal>,
+}
 
 impl Bell {
     fn ring(&self, news: News) {
-        let _ = (self.0.send(news), self.1.send(Signal::Changed));
+        let _ = (self.news.send(news), self.signals.send(Signal::Changed));
     }
 }
 
@@ -50,7 +53,7 @@ pub fn serve() -> Result<()> {
     let program = transport::own_program().to_string_lossy().into_owned();
     say(&Hello { link: protocol::VERSION, version: env!("CARGO_PKG_VERSION").into(), program })?;
     let ((news, inbox), (signals, woken)) = (mpsc::channel(), mpsc::channel());
-    let bell = Bell(news, signals);
+    let bell = Bell { news, signals };
     let listener = bell.clone();
     thread::spawn(move || listener.ring(News::HungUp(listen(&listener))));
     match inbox.recv_timeout(protocol::DEAD_AFTER) {
@@ -79,7 +82,7 @@ fn answer_pulls(
     woken: &Receiver<Signal>,
 ) -> Result<()> {
     let (mut observer, mut transcripts) =
-        (Observer::start(bell.1.clone())?, Transcripts::new(bell.1.clone()));
+        (Observer::start(bell.signals.clone())?, Transcripts::new(bell.signals.clone()));
     let (mut open, mut taken, mut refusal) = (None::<Pull>, Vec::new(), None);
     let (began, mut answered_at) = (Instant::now(), None::<Instant>);
     loop {
@@ -133,6 +136,5 @@ fn answer_pulls(
 }
 
 fn say(message: &impl serde::Serialize) -> io::Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    write_line(&mut out, message).and_then(|()| out.flush())
+    write_line(io::stdout().lock(), message)
 }
