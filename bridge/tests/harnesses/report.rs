@@ -35,7 +35,7 @@ fn a_snapshot_is_its_own_sources_whole_set() {
         "view",
     ];
     assert_eq!(
-        Value::from_iter(fields.map(|field| bee[field].clone())),
+        Value::from_iter(fields.map(|field| bee.get(field).expect(field).clone())),
         json!(["b", 1, "pi", "work", 3, null, "Asking", null, null, null, "none"])
     );
     succeeded(&user.feed(&["report", "--harness", "pi"], &snapshot([])));

@@ -73,7 +73,8 @@ fn killing_run_kills_the_command_and_the_row_is_lost() {
 
 #[test]
 fn a_reader_that_goes_away_is_felt_by_the_command() {
-    let (mut child, _) = start(&User::new(), "yes", "exec yes");
+    let user = User::new();
+    let (mut child, _) = start(&user, "yes", "exec yes");
     drop(child.stdout.take());
     assert_eq!(child.wait().unwrap().signal(), Some(Signal::SIGPIPE as i32));
 }

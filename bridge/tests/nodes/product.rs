@@ -107,6 +107,8 @@ fn the_viewer_follows_a_remote_transcript_and_keeps_no_copy() {
     let mut transcript = std::fs::OpenOptions::new().append(true).open(transcript).unwrap();
     transcript.write_all(reply("And then some more").as_bytes()).unwrap();
     terminal.wait_for("And then some more");
+    let copies = || files_below(&host.path("state/door/mirrors"));
+    assert!(!copies().is_empty());
     terminal.send("q");
-    wait::that("the copy to go", || files_below(&host.path("state/door/mirrors")).is_empty());
+    wait::that("the copy to go", || copies().is_empty());
 }

@@ -1,8 +1,9 @@
 //! Other sessions and unplaced nodes, in the Agents list of a real Zellij.
 
 use serde_json::json;
+use testkit::output::succeeded;
 use testkit::zellij::{Client, Session};
-use testkit::{Sandbox, process, wait};
+use testkit::{Sandbox, bridge, process, wait};
 
 use crate::rig::{BINARY, Far, Machine};
 
@@ -16,10 +17,8 @@ fn other_session(session: &Session) -> (Client, impl Fn(&str)) {
     let report = |status: &str| {
         let mut report = session.bridge_in(0);
         report.arg("report").env("ZELLIJ_SESSION_NAME", "other");
-        process::feed(
-            &mut report,
-            json!({"agents": [{"id": "o", "name": "Other", "status": status}]}).to_string(),
-        );
+        let other = json!({"id": "o", "name": "Other", "status": status});
+        succeeded(&process::feed(&mut report, bridge::snapshot([other])));
     };
     report("running");
     (other, report)

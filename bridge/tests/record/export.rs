@@ -41,6 +41,7 @@ fn ndjson_has_each_agent_and_then_its_events() {
     assert_eq!(kinds, ["agent", "start", "tool_start", "tool_end", "usage", "end"]);
     assert!(rig.run("export").contains("middleware") && !rig.run("export").contains("hunter2"));
     let bare = rig.run("export --no-content");
+    assert!(bare.contains("Explore") && bare.contains("Grep"), "{bare}");
     assert!(
         ["middleware", "refresh_token", "cargo test", "login"]
             .iter()

@@ -63,12 +63,12 @@ fn an_agents_facts_are_all_there_and_unknown_ones_are_null() {
         "subtree_cost": {"usd": 1.25, "estimated": true, "partial": false},
     });
     for (field, value) in expected.as_object().unwrap() {
-        assert_eq!(&explore[field], value, "{field}");
+        assert_eq!(explore.get(field), Some(value), "{field}");
     }
     assert_eq!(nested["calls"][0]["result"], "1 test failed");
-    assert!(
-        ["tokens", "model", "prompt", "context_tokens"].iter().all(|field| nested[field].is_null())
-    );
+    for field in ["tokens", "model", "prompt", "context_tokens"] {
+        assert_eq!(nested.get(field), Some(&json!(null)), "{field}");
+    }
 
     rig.sandbox.configure("prices.toml", "models.x = { input = \"$3\", output = 1 }");
     let refusal = rig.refusal("trace explore");

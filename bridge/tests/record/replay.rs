@@ -17,6 +17,7 @@ fn the_page_is_private_and_has_only_what_was_asked_for() {
     assert_eq!(mode & 0o777, 0o600);
 
     let bare = rig.run("replay main -o - --no-content");
+    assert!(bare.contains("Explore") && bare.contains("Grep"), "the page has no agents");
     for text in ["middleware", "refresh_token", "cargo test", "1 test failed", "/src/api", "login"]
     {
         assert!(!bare.contains(text), "{text}");

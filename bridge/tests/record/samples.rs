@@ -19,7 +19,7 @@ fn assert_exports_the_sample(rig: &Rig) {
     assert_eq!(exported.len(), expected.len());
     for (exported, expected) in exported.iter().zip(&expected) {
         for (field, value) in expected.as_object().unwrap() {
-            assert_eq!(&exported[field], value, "{field} of {exported}");
+            assert_eq!(exported.get(field), Some(value), "{field} of {exported}");
         }
     }
 }
