@@ -157,7 +157,7 @@ impl App {
                 return false;
             }
             Input::Finished { errand, status, stdout, stderr } => {
-                self.finished(&errand, status, &stdout, &stderr, host);
+                return self.finished(&errand, status, &stdout, &stderr, host);
             }
             Input::Key(key) => self.key(key, host),
             Input::Paste(text) => self.paste(&text),

@@ -30,6 +30,7 @@ impl App {
         on_screen || self.reshaped
     }
 
+    /// Returns whether anything on the screen may have changed.
     pub(super) fn finished(
         &mut self,
         errand: &Errand,
@@ -37,15 +38,19 @@ impl App {
         stdout: &[u8],
         stderr: &str,
         host: &mut impl Host,
-    ) {
+    ) -> bool {
         let Errand::Tell(request) = errand else {
-            return self.link.relay_ended(status == Some(0), stderr, host);
+            self.link.relay_ended(status == Some(0), stderr, host);
+            return true;
         };
         match serde_json::from_slice(stdout) {
             Ok(Reply::Welcome { version, state, settings }) => {
                 self.welcome(version, state, settings, host);
             }
-            Ok(Reply::Chore(chore)) => self.stage.perform(chore, &self.workspace, host),
+            Ok(Reply::Chore(chore)) => {
+                self.stage.perform(chore, &self.workspace, host);
+                return false;
+            }
             Ok(Reply::Request { id, key, text }) => {
                 self.open(Dialog::Request { id, key, text }, host);
             }
@@ -55,12 +60,13 @@ impl App {
             Ok(Reply::Refused(message) | Reply::Done(Some(message))) => {
                 self.say(&message, host.now());
             }
-            Ok(Reply::Done(None) | Reply::Show(_)) => {}
+            Ok(Reply::Done(None) | Reply::Show(_)) => return false,
             Err(_) if *request == Request::Hello => {
                 self.link.greeting_failed(status == Some(wire::NO_RELAY.into()), stderr, host);
             }
             Err(_) => self.link.greet(host),
         }
+        true
     }
 
     fn welcome(&mut self, version: u32, state: Update, settings: Settings, host: &mut impl Host) {
