@@ -27,8 +27,26 @@ fn a_test_event_passes_through_each_harness_and_leaves_no_row() {
     let user = healthy();
     let report = user.ok(&["doctor"]);
     assert_eq!(report.matches("a test event came through").count(), 2, "{report}");
-    assert!(report.contains("Antigravity: unverified"));
     assert_eq!(user.tree(), [""; 0]);
+    let pruned = user.ok(&["prune", "--dry-run"]);
+    assert!(pruned.contains("Kept 0."), "{pruned}");
+}
+
+#[test]
+fn unverified_abilities_are_noted_only_for_a_harness_that_is_there() {
+    let mut user = healthy();
+    assert!(!user.ok(&["doctor"]).contains("Antigravity"));
+    user.script("agy", "true");
+    assert!(user.ok(&["doctor"]).contains("Antigravity: unverified"));
+}
+
+#[test]
+fn zellij_is_started_without_a_terminal_only_in_the_background() {
+    let user = healthy();
+    for command in ["start", "demo"] {
+        assert!(user.fails(&[command]).contains("needs a terminal"), "{command}");
+    }
+    user.ok(&["start", "--", "attach", "--create-background", "work"]);
 }
 
 #[test]
