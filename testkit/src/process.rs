@@ -74,6 +74,9 @@ pub fn as_person(command: &Command, stdin: &str) -> Result<String, String> {
     let mut shell = Command::new("sh");
     shell.args(["-c", script, "sh", stdin]).arg(command.get_program()).args(command.get_args());
     shell.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    if let Some(folder) = command.get_current_dir() {
+        shell.current_dir(folder);
+    }
     let mut child = shell.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("sh");
     child.wait().expect("sh to leave");
     let output = child.wait_with_output().expect("its output");
