@@ -1,5 +1,6 @@
 //! `node add`, `node list` and `node remove`.
 
+use serde_json::json;
 use testkit::{Sandbox, process, wait};
 
 use crate::rig::{Far, Machine, scripted};
@@ -81,6 +82,14 @@ fn a_missing_bridge_is_installed_and_set_up_only_with_consent() {
     host.run(&format!("node add far --yes -- {}", far.prefix())).unwrap();
     assert!(far.read("home/.claude/settings.json").contains(".local/bin/zellij-subagents"));
     host.wait_listed("online");
+}
+
+#[test]
+fn version_1_of_the_list_of_nodes_opens() {
+    let host = Sandbox::new();
+    host.write("state/door/nodes.json", include_str!("../samples/nodes-v1.json"));
+    let node = &host.nodes()[0];
+    assert_eq!((&node["name"], &node["command"]), (&json!("far"), &json!(["env", "false"])));
 }
 
 #[test]

@@ -76,6 +76,15 @@ fn an_agents_facts_are_all_there_and_unknown_ones_are_null() {
 }
 
 #[test]
+fn an_id_is_found_by_its_prefix_in_any_letter_case() {
+    let rig = Rig::with_run();
+    for agent in rig.agents("history") {
+        let prefix = agent["id"].as_str().unwrap()[..8].to_uppercase();
+        assert_eq!(rig.agents(&format!("trace {prefix}"))[0]["id"], agent["id"]);
+    }
+}
+
+#[test]
 fn ps_all_keeps_the_old_endings_of_a_session_in_use() {
     let rig = Rig::starting(DAY);
     rig.log([
