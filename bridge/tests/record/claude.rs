@@ -3,25 +3,12 @@
 use std::fs;
 use std::process::Stdio;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use testkit::harness::claude::{self, child};
 use testkit::output::succeeded;
 use testkit::{Model, Pty, Script, Step};
 
-use crate::rig::{BINARY, Rig};
-
-const EVENTS: [&str; 10] = [
-    "SessionStart",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "SubagentStart",
-    "SubagentStop",
-    "StopFailure",
-    "Stop",
-    "SessionEnd",
-];
+use crate::rig::Rig;
 
 fn script(rig: &Rig) -> Script {
     let file = rig.sandbox.write("project/notes.txt", "first\nsecond\n");
@@ -48,10 +35,7 @@ fn the_record_matches_what_was_billed_and_outlives_the_transcripts() {
     let mut rig = Rig::starting(0);
     let model = Model::start(script(&rig));
     claude::prepare(&mut rig.sandbox, &model);
-    let hook =
-        json!([{"hooks": [{"type": "command", "command": format!("'{BINARY}' hook claude")}]}]);
-    let hooks: Value = EVENTS.into_iter().map(|event| (event, hook.clone())).collect();
-    rig.sandbox.write("home/.claude/settings.json", json!({"hooks": hooks}).to_string());
+    rig.run("setup --yes claude");
     let mut claude = rig.sandbox.command("claude");
     claude.args(["-p", "[[main]] Go", "--permission-mode", "acceptEdits"]).stdin(Stdio::null());
     succeeded(&claude.output().unwrap());
