@@ -26,13 +26,12 @@ const WIRES: [Wire; 4] = [anthropic::WIRE, chat::WIRE, gemini::WIRE, responses::
 pub struct Request {
     /// Empty for a harness's own side requests, such as for a title.
     pub conversation: String,
-    pub turn: usize,
     pub body: Value,
     /// Zero until it has been answered, and for an error.
     pub billed: Billed,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Billed {
     /// Without the cached ones.
     pub input: u64,
@@ -154,7 +153,6 @@ impl Shared {
         let serial = state.requests.len();
         state.requests.push(Request {
             conversation,
-            turn,
             body: body.clone(),
             billed: Billed::default(),
         });

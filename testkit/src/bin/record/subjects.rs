@@ -18,7 +18,7 @@ pub struct Subject {
     pub keeps: fn(&str) -> bool,
 }
 
-const SUBJECTS: [Subject; 7] = [
+const SUBJECTS: &[Subject] = &[
     Subject { name: "claude", prepare: claude, keeps: |path| path.contains("/.claude/projects/") },
     Subject { name: "codex", prepare: codex, keeps: |path| path.contains("/.codex/sessions/") },
     Subject { name: "copilot", prepare: copilot, keeps: |path| path.ends_with("/events.jsonl") },
@@ -29,7 +29,7 @@ const SUBJECTS: [Subject; 7] = [
 ];
 
 pub fn named(name: &str) -> Result<&'static Subject> {
-    let known = SUBJECTS.map(|subject| subject.name).join(", ");
+    let known = SUBJECTS.iter().map(|subject| subject.name).collect::<Vec<_>>().join(", ");
     (SUBJECTS.iter().find(|subject| subject.name == name))
         .with_context(|| format!("{name:?} cannot be recorded; these can: {known}"))
 }
