@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Tools for testing the replay page and the OTLP export. The caller sets CACHE, defines `step`,
+# Tools for testing the replay page and the OTLP export. The caller has sourced tools.sh,
 # runs from the repository's root, and has Node on the PATH.
 
 PAGE_TOOLS=(oxlint@1.99.0 prettier@3.10.3 puppeteer-core@24.43.1 typescript@7.1.2)
@@ -47,20 +47,5 @@ link_browser() {
         chmod +x "$1/chromium"
         return
     done
-    return 1
-}
-
-# Takes the Debian package's name, and Homebrew's if there is one.
-install_system_package() {
-    local as_root=()
-    ((EUID == 0)) || as_root=(sudo -n)
-    step "Installing $1"
-    if command -v apt-get >/dev/null; then
-        "${as_root[@]}" apt-get update -qq &&
-            "${as_root[@]}" apt-get install -qq -y --no-install-recommends "$1" >/dev/null && return
-    elif [[ -n ${2-} ]] && command -v brew >/dev/null; then
-        brew install "$2" && return
-    fi
-    echo "Could not install $1. Install it, and run this again." >&2
     return 1
 }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # The harnesses that the tests run, and the checkers of our extensions. Source this from the
-# repository's root, with CACHE naming a folder and `step TEXT` printing progress.
+# repository's root, after tools.sh.
 
 # Installs what is missing into $CACHE, at the versions in scripts/pins, and puts it on the PATH.
 install_harnesses() {

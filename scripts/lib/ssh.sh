@@ -1,12 +1,11 @@
 # shellcheck shell=bash
 # OpenSSH's server, which the tests of nodes start on loopback with keys of their own. The caller
-# defines `step` and `install_system_package`.
+# has sourced tools.sh.
 
 install_ssh_server() {
     # It is not on an ordinary user's PATH.
     export PATH="$PATH:/usr/sbin"
     if ! command -v sshd >/dev/null || ! command -v ssh >/dev/null; then
-        step "Installing OpenSSH"
         install_system_package openssh-server openssh || return
     fi
     # As root it needs this folder, which only starting the system's own service would make.

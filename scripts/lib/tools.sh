@@ -13,6 +13,21 @@ sha256() {
   if command -v sha256sum >/dev/null; then sha256sum "$@"; else shasum -a 256 "$@"; fi
 }
 
+# Takes the Debian package's name, and Homebrew's if there is one.
+install_system_package() {
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo -n)
+  step "Installing $1"
+  if command -v apt-get >/dev/null; then
+    "${as_root[@]}" apt-get update -qq &&
+      "${as_root[@]}" apt-get install -qq -y --no-install-recommends "$1" >/dev/null && return
+  elif [[ -n ${2-} ]] && command -v brew >/dev/null; then
+    brew install "$2" && return
+  fi
+  echo "Could not install $1. Install it, and run this again." >&2
+  return 1
+}
+
 install_wasm_targets() {
   command -v cargo >/dev/null || { echo "This needs Rust: https://rustup.rs" >&2; return 1; }
   local target
