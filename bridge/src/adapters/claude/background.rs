@@ -35,7 +35,7 @@ fn ending(status: &str) -> Option<Ending> {
 
 /// The notice of a background child that ended badly. A good ending has its own hook, and by
 /// the time of its notice the child may have been resumed.
-fn bad_end(notice: &str) -> Option<Told> {
+pub fn bad_end(notice: &str) -> Option<Told> {
     let tag = |name| Some(notice.split_once(&format!("<{name}>"))?.1.split_once('<')?.0);
     let status = ending(tag("status")?).filter(|status| *status != Ending::Done)?;
     let reason = tag("summary").map(text::label);
