@@ -151,7 +151,7 @@ impl Payload<'_> {
         let text = self.prompt.map(|prompt| payload::excerpt(prompt, MESSAGE_BYTES));
         match text {
             Some(text) if text.starts_with(background::NOTICE) => {
-                others.extend(background::bad_end(&text))
+                others.extend(background::bad_end(&text));
             }
             Some(text) => facts.push(Fact::Prompt { text }),
             None => {}
