@@ -48,7 +48,11 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     let (mut copied, mut at) = (0, 0);
     while let Some(start) = find(text, at, is_word) {
         at = find(text, start, |byte| !is_word(byte)).unwrap_or(text.len());
-        if let Some((from, to)) = secret_at(text, start, at).filter(|(from, to)| from < to) {
+        // In JSON, the letter of a `\n` runs into the word that begins the next line.
+        let is_escape = matches!(text.as_bytes()[..=start], [.., b'\\', b'n' | b'r' | b't']);
+        let secret = secret_at(text, start, at)
+            .or_else(|| is_escape.then(|| secret_at(text, start + 1, at))?);
+        if let Some((from, to)) = secret.filter(|(from, to)| from < to) {
             masked.push_str(&text[copied..from]);
             masked.push_str(MASK);
             (copied, at) = (to, to);
@@ -75,7 +79,7 @@ fn secret_at(text: &str, start: usize, end: usize) -> Option<(usize, usize)> {
     if word == "Bearer" || word == "bearer" || (word == "Basic" && text[..start].ends_with(": ")) {
         return rest.starts_with(' ').then(|| value_at(text, end + 1)).filter(|(a, b)| b - a >= 8);
     }
-    let separator = match rest.trim_start_matches(['"', '\'']).as_bytes() {
+    let separator = match rest.trim_start_matches(['"', '\'', '\\']).as_bytes() {
         [b':', b':', ..] | [b'=', b'=', ..] => return None,
         [b'=' | b':', ..] => find(text, end, |byte| b"=:".contains(&byte))?,
         [b' ', ..] if word.starts_with("--") => end,
@@ -122,6 +126,19 @@ mod tests {
             ("use sk-ant-api03-NotARealKey0000 here", "use *** here"),
         ] {
             assert_eq!(mask(text), masked);
+        }
+    }
+
+    #[test]
+    fn secrets_are_masked_inside_a_json_string() {
+        for (text, masked) in [
+            (r#""keys:\nghp_NotARealKey00000\n""#, r#""keys:\n***\n""#),
+            (r#""login \\\n\t--password hunter2""#, r#""login \\\n\t--password ***""#),
+            (r#""{\"password\": \"hunter2\"}""#, r#""{\"password\": \"***\"}""#),
+            (r"C:\npm_NotARealKey00000", r"C:\***"),
+        ] {
+            assert_eq!(mask(text), masked);
+            assert_eq!(mask(masked), masked);
         }
     }
 
