@@ -118,11 +118,17 @@ pub fn wrap(text: &str, columns: usize) -> Vec<&str> {
         } else {
             head.rfind(' ').filter(|&space| space > 0).unwrap_or(head.len())
         };
-        if end == 0 {
-            break;
-        }
-        lines.push(&rest[..end]);
-        rest = rest[end..].trim_start();
+        let taken = if end > 0 {
+            lines.push(&rest[..end]);
+            end
+        } else {
+            // A grapheme wider than the line must not hide what follows it.
+            let grapheme = rest.graphemes(true).next().unwrap_or(rest);
+            let characters = grapheme.split_inclusive(|_| true);
+            lines.extend(characters.filter(|part| (1..=columns).contains(&width(part))));
+            grapheme.len()
+        };
+        rest = rest[taken..].trim_start();
     }
     lines
 }
@@ -140,4 +146,16 @@ pub fn count(n: u64) -> String {
 /// `1 tool`, `31 tools`.
 pub fn plural(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::wrap;
+
+    #[test]
+    fn what_follows_a_grapheme_wider_than_the_line_is_kept() {
+        let family = "👩\u{200d}👩\u{200d}👧";
+        assert_eq!(wrap(&format!("echo {family} next"), 4), ["echo", "👩", "👩", "👧", "next"]);
+        assert!(wrap(family, 0).is_empty());
+    }
 }
