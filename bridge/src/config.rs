@@ -134,11 +134,17 @@ impl History {
 /// For the hook's path, which parses the file only if it mentions the setting. A file that
 /// mentions it and has a mistake keeps none.
 pub fn keeps_content() -> bool {
-    let text = fs::read_to_string(paths::config()).unwrap_or_default();
-    let mentions = text
+    allows_content(&fs::read(paths::config()).unwrap_or_default())
+}
+
+fn allows_content(file: &[u8]) -> bool {
+    // The setting must be found in Latin-1 and UTF-16 too, though neither parses.
+    let mentions = String::from_utf8_lossy(file)
+        .replace('\0', "")
         .lines()
         .any(|line| line.split('#').next().is_some_and(|code| code.contains("content")));
-    !mentions || Config::parse(&text).is_ok_and(|config| config.history.content)
+    let parsed = || Config::parse(str::from_utf8(file).ok()?).ok();
+    !mentions || parsed().is_some_and(|config| config.history.content)
 }
 
 impl Config {
@@ -194,7 +200,7 @@ impl Config {
     }
 }
 
-pub fn color_is_wanted() -> bool {
+fn color_is_wanted() -> bool {
     std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
@@ -231,5 +237,19 @@ fn key<'de, D: Deserializer<'de>>(value: D) -> Result<String, D::Error> {
             Ok([names, vec![&last.to_lowercase()]].concat().join(" "))
         }
         _ => Err(D::Error::custom(r#"a key is written like "Alt a", "Ctrl Shift x" or "F6""#)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::allows_content;
+
+    #[test]
+    fn content_stays_off_in_a_file_that_is_not_utf_8() {
+        let off = "[history]\ncontent = false\n";
+        assert!(!allows_content(&[b"# caf\xe9\n", off.as_bytes()].concat()));
+        assert!(!allows_content(&Vec::from_iter(off.encode_utf16().flat_map(u16::to_le_bytes))));
+        assert!(allows_content(b"# caf\xe9\n# content = false\n"));
+        assert!(allows_content(b"[history]\ncontent = true\n"));
     }
 }
