@@ -7,12 +7,13 @@ use subagents_core::text;
 use subagents_core::transcript::{Body, Edit};
 
 /// The names that harnesses give a tool's main argument, the most telling first.
-const MAIN_ARGUMENTS: [&str; 10] = [
+const MAIN_ARGUMENTS: [&str; 11] = [
     "command",
     "cmd",
     "pattern",
     "file_path",
     "filePath",
+    "notebook_path",
     "path",
     "dir_path",
     "url",

@@ -5,11 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use subagents_core::event::{About, Ending, Fact, Parent, View};
 
-use super::records;
+use super::{records, tools};
 use crate::adapters::facts::{Facts, Translator};
 use crate::adapters::values::{self, items, label, word};
-
-const WRITERS: &[&str] = &["Edit", "MultiEdit", "Write"];
 
 #[derive(Default)]
 pub struct Stream {
@@ -107,8 +105,8 @@ impl Stream {
                     let (id, failed) = (word(&block["tool_use_id"]), block["is_error"] == true);
                     let (name, input) = self.calls.remove(id).unwrap_or_default();
                     facts.tool_end(agent, id, failed, &block["content"]);
-                    facts.changed(WRITERS, &name, &input);
-                    if super::tools::spawns(&name) && !self.children.contains_key(id) {
+                    facts.changed(tools::WRITERS, &name, &input);
+                    if tools::spawns(&name) && !self.children.contains_key(id) {
                         facts.end(
                             Some(id),
                             if failed { Ending::Failed } else { Ending::Done },
@@ -119,5 +117,25 @@ impl Stream {
                 _ => {}
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_edited_notebook_is_a_changed_file() {
+        let input = json!({"notebook_path": "plots.ipynb"});
+        let call = json!({"type": "tool_use", "id": "1", "name": "NotebookEdit", "input": input});
+        let result = json!({"type": "tool_result", "tool_use_id": "1"});
+        let (mut stream, mut facts) = (Stream::default(), Facts::default());
+        for (role, block) in [("assistant", call), ("user", result)] {
+            stream.line(&json!({"type": role, "message": {"content": [block]}}), &mut facts);
+        }
+        let Some((_, Fact::ToolEnd(end))) = facts.told.last() else { panic!("no call ended") };
+        assert_eq!(end.changed.as_deref(), Some("plots.ipynb"));
     }
 }

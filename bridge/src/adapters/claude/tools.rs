@@ -5,6 +5,8 @@ use serde_json::value::RawValue;
 
 use crate::payload;
 
+pub const WRITERS: &[&str] = &["Edit", "MultiEdit", "Write", "NotebookEdit"];
+
 /// Values stay unparsed: an input can be megabytes, and an MCP tool's can have any type.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -59,7 +61,7 @@ pub fn spawns(tool: &str) -> bool {
 }
 
 pub fn changes_a_file(tool: &str) -> bool {
-    matches!(tool, "Edit" | "MultiEdit" | "Write" | "NotebookEdit")
+    WRITERS.contains(&tool)
 }
 
 /// Claude Code runs these side by side, so more can start while one waits for permission.
