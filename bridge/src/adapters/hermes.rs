@@ -111,7 +111,10 @@ impl Hooks {
 impl Translator for Hooks {
     fn line(&mut self, hook: &Value, facts: &mut Facts) {
         let call = word(&hook["tool_call_id"]);
-        let agent = self.child(&hook["session_id"]).or_else(|| self.callers.get(call)?.clone());
+        let agent = match word(&hook["session_id"]) {
+            "" => self.callers.get(call).cloned().flatten(),
+            _ => self.child(&hook["session_id"]),
+        };
         let agent = agent.as_deref();
         match word(&hook["hook"]) {
             "subagent_start" => self.start(hook, facts),
@@ -169,5 +172,25 @@ impl Translator for Hooks {
             }
             other => facts.ignore(other, "on_session_end pre_approval_request"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_childs_call_without_an_id_does_not_take_the_main_agents_hooks() {
+        let (mut hooks, mut facts) = (Hooks::default(), Facts::default());
+        for hook in [
+            json!({"hook": "subagent_start", "child_session_id": "child"}),
+            json!({"hook": "pre_tool_call", "session_id": "child", "tool_call_id": ""}),
+            json!({"hook": "on_session_end", "session_id": "main", "completed": true}),
+        ] {
+            hooks.line(&hook, &mut facts);
+        }
+        assert_eq!(facts.told.last(), Some(&(None, Fact::Status(Status::Idle))));
     }
 }
