@@ -15,7 +15,7 @@ use super::Observer;
 use crate::door::request;
 use crate::journal::{Cursor, Journal};
 use crate::node::protocol::{BATCH_EVENTS, Batch, Carried};
-use crate::record::Recorder;
+use crate::record::{Recorder, lines};
 use crate::{clock, observe};
 
 const BATCH_BYTES: usize = 256 << 10;
@@ -88,15 +88,8 @@ impl Backlog {
             };
             let mut events = recorder.history.events(id)?;
             // The history keeps an ending that was concluded, but not always what it came from.
-            if let Some((at, status)) = agent.ended_at.zip(agent.state.ending())
-                && !events.iter().any(|event| matches!(event.fact, Fact::End { .. }))
-            {
-                events.push(Event::new(
-                    at,
-                    agent.origin,
-                    agent.source_id,
-                    Fact::End { status, reason: agent.reason },
-                ));
+            if !events.iter().any(|event| matches!(event.fact, Fact::End { .. })) {
+                events.extend(lines::ending(&agent));
             }
             recalled.extend(events.into_iter().filter(|event| Some(event.at) >= from));
         }
