@@ -5,7 +5,7 @@ use rusqlite::{Connection, params};
 use crate::error::Result;
 
 pub const PASSAGE_BITS: i64 = 24;
-pub const LAST_PASSAGE: i64 = (1 << PASSAGE_BITS) - 1;
+const LAST_PASSAGE: i64 = (1 << PASSAGE_BITS) - 1;
 /// Its name, task, model and ending.
 pub const LABELS: i64 = 0;
 pub const TRANSCRIPT: i64 = 1;

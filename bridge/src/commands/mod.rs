@@ -6,7 +6,7 @@ pub mod hook;
 mod integrate;
 mod man;
 mod node;
-pub mod ps;
+mod ps;
 mod record;
 mod report;
 mod start;

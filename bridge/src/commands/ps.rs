@@ -91,7 +91,7 @@ fn print_table(out: &mut impl Write, agents: &[Agent], config: &Config) -> io::R
 }
 
 /// `work, pane 3`, `unplaced` or `outside Zellij`, after the node's name if it has one.
-pub fn whereabouts(agent: &Agent) -> String {
+fn whereabouts(agent: &Agent) -> String {
     let place = match (&agent.session, agent.pane) {
         (Some(session), Some(pane)) => format!("{session}, pane {pane}"),
         (Some(_), None) => "unplaced".to_owned(),

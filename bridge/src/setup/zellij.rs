@@ -12,7 +12,7 @@ use crate::config::Config;
 use crate::paths;
 use crate::zellij::{self, grant, sidebar};
 
-pub fn layout_path(name: &str) -> PathBuf {
+fn layout_path(name: &str) -> PathBuf {
     zellij::config_dir().join(format!("layouts/{name}.kdl"))
 }
 
