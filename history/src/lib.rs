@@ -1,6 +1,7 @@
 //! The record of every agent, in SQLite. It knows nothing of the journal's files or the CLI.
 
 mod archive;
+mod calls;
 mod cost;
 mod erase;
 mod error;

@@ -1,10 +1,9 @@
 //! An agent's events, read as what it said and did.
 
-use std::collections::HashMap;
-
 use subagents_core::event::{Action, Event, Fact, Verb};
-use subagents_core::time::Time;
 use subagents_core::transcript::{Body, Entry};
+
+pub use crate::calls::{Call, calls};
 
 /// A transcript for an agent that has only events.
 pub fn entries(events: &[Event]) -> Vec<Entry> {
@@ -74,56 +73,4 @@ pub fn reply(entries: &[Entry]) -> Option<&str> {
         Body::Reply { text } => Some(text.as_str()),
         _ => None,
     })
-}
-
-/// A tool call joined with its result.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Call {
-    pub id: String,
-    pub name: String,
-    pub summary: String,
-    pub input: Option<String>,
-    pub started_at: Time,
-    /// None if no end was reported.
-    pub ended_at: Option<Time>,
-    pub failed: bool,
-    pub result: Option<String>,
-}
-
-/// Calls in start order, timed by events. The transcript supplies texts that events lack.
-pub fn calls(events: &[Event], transcript: &[Entry]) -> Vec<Call> {
-    let from_events = entries(events);
-    let (mut calls, mut places) = (Vec::<Call>::new(), HashMap::new());
-    let known = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
-    for Entry { at, body } in from_events.iter().chain(transcript) {
-        match body {
-            Body::ToolCall { id, name, summary, input, .. } => {
-                if let Some(&place) = places.get(id) {
-                    let call: &mut Call = &mut calls[place];
-                    call.input = known(input).or(call.input.take());
-                } else if let Some(started_at) = *at {
-                    places.insert(id, calls.len());
-                    calls.push(Call {
-                        id: id.clone(),
-                        name: name.clone(),
-                        summary: summary.clone(),
-                        input: known(input),
-                        started_at,
-                        ended_at: None,
-                        failed: false,
-                        result: None,
-                    });
-                }
-            }
-            Body::ToolResult { id, text, failed } => {
-                let Some(call) = places.get(id).map(|&place| &mut calls[place]) else { continue };
-                call.ended_at = call.ended_at.or(at.map(|at| at.max(call.started_at)));
-                call.failed |= failed;
-                call.result = known(text).or(call.result.take());
-            }
-            _ => {}
-        }
-    }
-    calls.sort_by_key(|call| call.started_at);
-    calls
 }
