@@ -5,7 +5,7 @@ use subagents_core::event::Fact;
 use subagents_core::tree::Agent;
 
 use crate::error::Result;
-use crate::ingest::label_text;
+use crate::ingest::{label_text, stored_registry};
 use crate::search;
 use crate::store::History;
 
@@ -22,7 +22,11 @@ impl History {
             search::file(&change, key, search::LABELS, &label_text(&agent))?;
             Ok(agent)
         })?;
+        let mut registry = stored_registry(&change)?;
+        registry.erase_content();
+        change.execute("UPDATE progress SET registry = ?", [serde_json::to_string(&registry)?])?;
         change.commit()?;
+        self.reduced = None;
         self.shrink()
     }
 }

@@ -32,6 +32,10 @@ impl<T: PartialOrd + Clone> Latest<T> {
         self.0.as_ref().map(|(_, value)| value)
     }
 
+    pub fn get_mut(&mut self) -> Option<&mut T> {
+        self.0.as_mut().map(|(_, value)| value)
+    }
+
     pub fn at(&self) -> Option<Time> {
         self.0.as_ref().map(|(at, _)| *at)
     }

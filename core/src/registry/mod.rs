@@ -97,6 +97,14 @@ impl Registry {
         id
     }
 
+    /// Takes out what people and agents wrote, as `Fact::without_content` does.
+    pub fn erase_content(&mut self) {
+        for facts in self.groups.values_mut().flat_map(BTreeMap::values_mut) {
+            facts.activity.get_mut().into_iter().for_each(String::clear);
+            facts.work.erase_content();
+        }
+    }
+
     /// Whether one question is still open. The tree shows only an agent's oldest.
     pub fn is_asking(&self, from: &Origin, agent: AgentId, key: &str) -> bool {
         let facts = self.groups.get(&GroupId::of(from)).and_then(|group| group.get(&agent));

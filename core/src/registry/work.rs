@@ -161,6 +161,16 @@ impl Work {
         question.tool.is_some() && !question.concurrent && self.last_call_at() > Some(asked_at)
     }
 
+    pub fn erase_content(&mut self) {
+        for Call(_, summary, description) in self.calls.values_mut().filter_map(|c| c.0.get_mut()) {
+            (*summary, *description) = (String::new(), None);
+        }
+        for question in self.questions.values_mut().filter_map(|span| span.0.get_mut()) {
+            question.text.clear();
+            question.tool.iter_mut().for_each(|(_, summary)| summary.clear());
+        }
+    }
+
     /// Drops what was over before `horizon`, without changing what is open.
     pub fn forget_before(&mut self, horizon: Time) {
         let before = self.clone();

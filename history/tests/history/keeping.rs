@@ -83,7 +83,8 @@ fn without_content_only_what_happened_is_kept() {
         let mut rig = Rig::new(erased_later);
         let about = About { activity: Some("zebra task".into()), ..About::default() };
         rig.child("a", (1, 5), "zebra prompt").log(2, "a", tool("1", "cat zebra"));
-        rig.log(2, "a", Fact::Describe(about)).log(400, "main", Fact::Alive).flush();
+        rig.log(2, "a", Fact::Describe(about)).log(400, "main", Fact::Alive);
+        rig.log(400, "still live", tool("2", "grep zebra")).flush();
         assert_eq!(rig.holds("zebra"), erased_later);
         if erased_later {
             rig.history.erase_content().unwrap();
