@@ -2,10 +2,13 @@
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use subagents_core::text;
 
 use crate::payload;
 
 pub const WRITERS: &[&str] = &["Edit", "MultiEdit", "Write", "NotebookEdit"];
+/// Linux allows no longer path.
+const PATH_BYTES: usize = 4096;
 
 /// Values stay unparsed: an input can be megabytes, and an MCP tool's can have any type.
 #[derive(Default, Deserialize)]
@@ -37,9 +40,10 @@ impl<'a> Input<'a> {
 
     /// Its main argument. It is never the description, which is hidden by default.
     pub fn summary(&self, cwd: Option<&str>) -> String {
-        if let Some(path) = self.file() {
+        if let Some(path) = self.file_path.or(self.notebook_path) {
+            let path = payload::excerpt(path, PATH_BYTES);
             let inside = cwd.and_then(|cwd| path.strip_prefix(cwd)?.strip_prefix('/'));
-            return inside.unwrap_or(&path).to_owned();
+            return text::label(inside.unwrap_or(&path));
         }
         let main = [self.command, self.pattern, self.url, self.query, self.skill, self.path];
         main.into_iter().flatten().next().map(payload::label).unwrap_or_default()
@@ -72,4 +76,16 @@ pub fn runs_concurrently(tool: &str) -> bool {
 /// Their dialogs are more than yes or no.
 pub fn needs_its_own_dialog(tool: &str) -> bool {
     matches!(tool, "AskUserQuestion" | "ExitPlanMode")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_below_a_long_working_folder_keeps_its_name() {
+        let cwd = "/deep".repeat(40);
+        let raw = RawValue::from_string(format!(r#"{{"file_path":"{cwd}/src/main.rs"}}"#)).unwrap();
+        assert_eq!(Input::of(Some(&raw)).summary(Some(&cwd)), "src/main.rs");
+    }
 }
