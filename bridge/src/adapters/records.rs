@@ -64,6 +64,7 @@ pub fn own_record(agent: &Agent) -> Vec<PathBuf> {
 }
 
 /// What has been counted of a record so far.
+#[derive(Default)]
 pub struct Count {
     pub usage: Usage,
     /// Whatever the reader must remember from one line to the next.
@@ -74,9 +75,13 @@ pub struct Count {
 pub fn follow(agent: &Agent, read: impl Fn(&Value, &mut Count, &mut Facts)) -> Vec<(Time, Fact)> {
     let Some(path) = agent.record.as_deref().map(Path::new) else { return Vec::new() };
     let bookmark = agent.usage.bookmark.as_deref().and_then(|bookmark| bookmark.split_once(' '));
-    let (start, note) =
+    let (mut start, note) =
         bookmark.map_or((0, ""), |(offset, note)| (offset.parse().unwrap_or(0), note));
     let mut count = Count { usage: agent.usage.clone(), note: note.to_owned() };
+    // A record that was written anew is counted anew.
+    if path.metadata().is_ok_and(|file| file.len() < start) {
+        (start, count) = (0, Count::default());
+    }
     let (mut seen, mut offset) = (Vec::new(), start);
     for (end, line) in lines(path, start) {
         let mut facts = Facts::default();
@@ -90,4 +95,23 @@ pub fn follow(agent: &Agent, read: impl Fn(&Value, &mut Count, &mut Facts)) -> V
         seen.push((clock::now(), Fact::Usage(Usage { bookmark, ..count.usage })));
     }
     seen
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_that_shrank_is_read_from_its_start() {
+        let record = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&record, "7\n").unwrap();
+        let agent = Agent {
+            record: Some(record.path().to_string_lossy().into_owned()),
+            usage: Usage { bookmark: Some("900 ".into()), context: Some(1), ..Usage::default() },
+            ..Agent::default()
+        };
+        let seen = follow(&agent, |line, count, _| count.usage.context = line.as_u64());
+        let read = Usage { bookmark: Some("2 ".into()), context: Some(7), ..Usage::default() };
+        assert_eq!(seen.into_iter().map(|(_, fact)| fact).collect::<Vec<_>>(), [Fact::Usage(read)]);
+    }
 }
