@@ -49,11 +49,7 @@ pub struct Present {
 impl Present {
     /// Reads only; it writes nothing.
     pub fn load() -> Result<Self> {
-        Self::load_from(Journal::default())
-    }
-
-    pub fn load_from(journal: Journal) -> Result<Self> {
-        let mut present = Self { journal, ..Self::default() };
+        let mut present = Self::default();
         present.restore();
         present.catch_up(|_, _| {})?;
         Ok(present)

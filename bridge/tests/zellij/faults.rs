@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use subagents_core::event::{About, Ending, Event, Fact, Origin, ToolEnd, ToolStart};
 use subagents_core::tree::State;
 use testkit::zellij::{Client, Session};
-use testkit::{Sandbox, process, wait};
+use testkit::{Sandbox, bridge, output, process, wait};
 use zellij_subagents::clock;
 use zellij_subagents::journal::Journal;
 
@@ -203,10 +203,7 @@ fn sixty_four_writers_and_a_relay_killed_at_random_lose_nothing() {
         .args(["history", "--json", "--limit", "2000"])
         .output()
         .unwrap();
-    let history = serde_json::from_slice::<Value>(&history.stdout).unwrap()["agents"]
-        .as_array()
-        .unwrap()
-        .clone();
+    let history = output::listed(&history, "agents");
     for agents in [&session.ps(), &history] {
         let children = agents.iter().filter(|agent| agent["depth"] == 1);
         assert_eq!(
@@ -244,10 +241,9 @@ fn a_disk_that_fills_and_recovers_costs_only_what_was_reported_meanwhile() {
     assert_eq!(full.kind(), std::io::ErrorKind::StorageFull);
     // More than the journal's last page has room for, so one line is torn and the rest are lost.
     for call in 0..30 {
-        let call = json!({"agent_id": "Before", "tool_name": "Bash", "tool_use_id": call.to_string(),
-            "hook_event_name": "PreToolUse", "session_id": "conversation"});
-        let output = process::feed(session.bridge_in(0).args(["hook", "claude"]), call.to_string());
-        assert!(output.status.success() && output.stdout.is_empty(), "{output:?}");
+        let call =
+            json!({"agent_id": "Before", "tool_name": "Bash", "tool_use_id": call.to_string()});
+        assert_eq!(bridge::hook(session.bridge_in(0), "conversation", "PreToolUse", call), "");
     }
     assert!(session.wait_status("Before", "running")["tools"].as_u64() < Some(30));
     session.client.click("● Before");

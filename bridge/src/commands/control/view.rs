@@ -33,7 +33,7 @@ impl View {
         let main = tree::path(&agents, agent.id)[0];
         // A node's agent with no pane here is shown over the caller's.
         let is_homeless = main.origin.node.is_some() && main.server.is_none();
-        let over = origin::from_env("", "", false).pane.filter(|_| is_homeless);
+        let over = origin::here().pane.filter(|_| is_homeless);
         let address =
             if is_homeless { Address::above() } else { main.server.and_then(Address::of_process) };
         let address = address.with_context(|| {
@@ -51,7 +51,7 @@ impl View {
 
 fn back_everywhere() -> Result<()> {
     let mut sessions = Address::all(&Present::load()?.registry);
-    let here = origin::from_env("", "", false).session;
+    let here = origin::here().session;
     if sessions.iter().any(|(name, _)| Some(name) == here.as_ref()) {
         sessions.retain(|(name, _)| Some(name) == here.as_ref());
     }

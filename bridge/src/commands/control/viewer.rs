@@ -53,7 +53,7 @@ impl Viewer {
         if address.server.pid != self.server {
             return become_shell();
         }
-        let viewer = origin::from_env("", "", false).pane.context("ZELLIJ_PANE_ID is not set")?;
+        let viewer = origin::here().pane.context("ZELLIJ_PANE_ID is not set")?;
         let seat = Seat { address, pane: self.pane, viewer };
         // Nothing is shown, and no action offered, until the relay has vouched for us.
         let mut replies = seat.take(None)?;
