@@ -110,7 +110,11 @@ impl App {
     }
 
     fn focus_pane(&mut self, pane: u32, host: &mut impl Host) {
-        host.focus(self.workspace.front(pane));
+        let front = self.workspace.front(pane);
+        // Zellij would tell every plugin about every pane, even though nothing moved.
+        if self.dock.focused || self.workspace.sole_focus() != Some(front) {
+            host.focus(front);
+        }
         self.dock.focus_left(host);
         self.cursor = None;
     }

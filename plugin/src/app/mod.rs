@@ -121,12 +121,14 @@ impl App {
             }
             Input::Unusable(reason) => self.unusable = Some(reason),
             Input::Tabs(tabs) => {
-                self.workspace.tabs = tabs;
-                self.follow_workspace(host);
+                let differs =
+                    std::mem::replace(&mut self.workspace.tabs, tabs) != self.workspace.tabs;
+                return self.follow_workspace(differs, host);
             }
             Input::Panes(panes) => {
-                self.workspace.panes = panes;
-                self.follow_workspace(host);
+                let differs =
+                    std::mem::replace(&mut self.workspace.panes, panes) != self.workspace.panes;
+                return self.follow_workspace(differs, host);
             }
             Input::PaneClosed(pane) => {
                 if self.roster.panes_in_use().any(|used| used == pane) {

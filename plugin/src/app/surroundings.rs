@@ -5,6 +5,7 @@ use subagents_core::wire::{Request, Sight};
 use super::{App, MISSING_PANE_GRACE};
 use crate::dialog::Dialog;
 use crate::host::{Errand, Host, Identity};
+use crate::workspace::Workspace;
 
 impl App {
     pub(super) fn set_visible(&mut self, visible: bool, host: &mut impl Host) {
@@ -32,10 +33,22 @@ impl App {
         }
     }
 
-    pub(super) fn follow_workspace(&mut self, host: &mut impl Host) {
+    /// Zellij reports tabs and panes far more often than what we keep of them `differs`.
+    /// Returns whether anything on the screen may have changed.
+    pub(super) fn follow_workspace(&mut self, differs: bool, host: &mut impl Host) -> bool {
+        let standing = |app: &Self| {
+            let Workspace { active, own_tab, .. } = app.workspace;
+            (app.visible, app.dock.hidden, app.dock.focused, active, own_tab)
+        };
+        let before = standing(self);
+        self.reshaped |= differs;
         // Only the sidebar of a client's own tab is told about panes and tabs.
         self.set_visible(true, host);
-        self.reshaped = true;
+        self.follow_focus(host);
+        differs || before != standing(self)
+    }
+
+    fn follow_focus(&mut self, host: &mut impl Host) {
         let workspace = &mut self.workspace;
         let own_position = workspace.own_pane(self.me).map(|pane| pane.tab);
         let Some(tab) = workspace.active_tab().filter(|tab| Some(tab.position) == own_position)

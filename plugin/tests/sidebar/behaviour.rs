@@ -3,7 +3,7 @@
 use subagents_core::tree::State;
 use subagents_core::wire::{Act, Reply, Request, Row, Update};
 use subagents_plugin::Input;
-use subagents_plugin::host::Errand;
+use subagents_plugin::host::{Errand, Tab};
 
 use crate::rig::{Sidebar, asking, id, row};
 use crate::screens::family;
@@ -35,6 +35,17 @@ fn progress_off_the_screen_paints_nothing() {
     sidebar.lines();
     assert!(!sidebar.update(vec![Row { tools: 1, ..row(90, 0, "child") }]));
     assert!(sidebar.update(vec![Row { tools: 1, ..row(2, 0, "child") }]));
+}
+
+#[test]
+fn an_unchanged_list_of_tabs_paints_nothing() {
+    let mut sidebar = Sidebar::with(family(), false);
+    let named =
+        |name: &str| Input::Tabs(vec![Tab { name: name.into(), active: true, ..Tab::default() }]);
+    assert!(!sidebar.give(named("api")));
+    assert!(sidebar.give(named("web")) && sidebar.screen().contains("web"));
+    sidebar.give(Input::Visible(false));
+    assert!(sidebar.give(named("web")), "its tab is on the screen again");
 }
 
 #[test]
