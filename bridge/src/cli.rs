@@ -3,9 +3,9 @@
 use std::io;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::commands::Command;
+use crate::commands::{Command, OnClick};
 
 /// See the subagents of your coding agents, in a Zellij sidebar.
 #[derive(Parser)]
@@ -20,7 +20,13 @@ pub struct Cli {
 }
 
 pub fn run() -> ExitCode {
-    match Cli::parse().command.run() {
+    // Building the parser of every command takes a millisecond, which a click should not wait.
+    let name = std::env::args_os().nth(1).unwrap_or_default();
+    let outcome = match OnClick::has_subcommand(&name.to_string_lossy()) {
+        true => OnClick::parse().run(),
+        false => Cli::parse().command.run(),
+    };
+    match outcome {
         Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {

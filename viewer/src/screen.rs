@@ -1,6 +1,6 @@
 //! The real terminal: the one file that touches it.
 
-use std::io::{self, Stdout};
+use std::io::{self, BufWriter, Stdout};
 use std::ops::ControlFlow;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, SystemTime};
@@ -23,6 +23,8 @@ use crate::viewer::Viewer;
 /// Clicks and the wheel only. Crossterm's own mode also reports every movement of the mouse.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+/// Room to write a picture in one piece. Zellij wakes for each, and may show half a picture.
+const PICTURE_BYTES: usize = 64 << 10;
 const TICK: Duration = Duration::from_secs(1);
 
 enum Message {
@@ -50,7 +52,7 @@ impl Updates {
 
 /// The terminal, in raw mode until this is dropped. A process opens one at most.
 pub struct Screen {
-    terminal: Terminal<CrosstermBackend<Stdout>>,
+    terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
     options: Options,
     sender: Sender<Message>,
     inbox: Receiver<Message>,
@@ -63,7 +65,10 @@ impl Screen {
         // This starts listening for resizes, so a pane that is 0×0 at first is not missed.
         event::poll(Duration::ZERO)?;
         let (sender, inbox) = mpsc::channel();
-        let terminal = Terminal::new(CrosstermBackend::new(io::stdout()))?;
+        let terminal = Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(
+            PICTURE_BYTES,
+            io::stdout(),
+        )))?;
         let screen = Self { terminal, options, sender: sender.clone(), inbox, latest_tree: None };
         restore_on_sudden_end()?;
         terminal::enable_raw_mode()?;

@@ -15,6 +15,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+pub use self::control::OnClick;
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Try the sidebar with scripted agents. Needs no account and changes none of your files.

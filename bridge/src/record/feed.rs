@@ -20,7 +20,7 @@ use crate::observe;
 /// What differs between the places where a viewer runs.
 pub trait Host: Send + 'static {
     /// Adds offers and warnings to a header, which has none.
-    fn adorn(&self, _header: &mut Header, _agent: &Agent, _agents: &[Agent]) {}
+    fn adorn(&self, _header: &mut Header, _agent: &Agent, _prices: Option<&Prices>) {}
 
     /// Told the agents of `ps` whenever they may have changed.
     fn agents_changed(&self, _agents: &[Agent]) {}
@@ -49,11 +49,14 @@ struct Viewed {
 }
 
 impl Feed {
-    pub fn start(follower: Follower, bell: Bell, updates: Updates, host: impl Host) -> Self {
+    pub fn new(follower: Follower, updates: Updates, host: impl Host) -> Self {
         let (host, prices) = (Box::new(host), recorder::prices().ok());
-        let feed =
-            Self(Arc::new(Mutex::new(State { host, follower, prices, updates, viewed: None })));
-        let shared = feed.clone();
+        Self(Arc::new(Mutex::new(State { host, follower, prices, updates, viewed: None })))
+    }
+
+    /// Sends what is new, now and whenever the bell rings.
+    pub fn start(&self, bell: Bell) {
+        let shared = self.clone();
         std::thread::spawn(move || {
             loop {
                 let agents = shared.push(&[]);
@@ -64,7 +67,6 @@ impl Feed {
                 bell.wait(!agents.is_empty());
             }
         });
-        feed
     }
 
     /// Follows this agent from now on, even one that only the history remembers.
@@ -160,7 +162,7 @@ impl State {
     fn header(&self, viewed: &Viewed) -> Header {
         let Viewed { agent, around, .. } = viewed;
         let mut header = subject::header(agent, around, viewed.events(), self.prices.as_ref());
-        self.host.adorn(&mut header, agent, around);
+        self.host.adorn(&mut header, agent, self.prices.as_ref());
         header
     }
 }

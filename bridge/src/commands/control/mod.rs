@@ -21,6 +21,13 @@ pub enum Command {
     /// Serve this session's sidebars. The sidebar starts it.
     #[command(hide = true)]
     Relay,
+    #[command(flatten)]
+    OnClick(OnClick),
+}
+
+// What a click in the sidebar waits for.
+#[derive(clap::Parser)]
+pub enum OnClick {
     #[command(hide = true)]
     Tell(tell::Tell),
     #[command(hide = true)]
@@ -36,9 +43,17 @@ impl Command {
             Self::Cancel(command) => command.run()?,
             Self::Key(command) => command.run()?,
             Self::Relay => crate::relay::run()?,
-            Self::Tell(command) => return command.run(),
-            Self::Viewer(command) => command.run()?,
+            Self::OnClick(command) => return command.run(),
         }
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl OnClick {
+    pub fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Tell(command) => command.run(),
+            Self::Viewer(command) => command.run().map(|()| ExitCode::SUCCESS),
+        }
     }
 }

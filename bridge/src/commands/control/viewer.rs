@@ -18,7 +18,6 @@ use crate::door::act;
 use crate::present::Present;
 use crate::record::feed::{Feed, Host};
 use crate::record::follow::Follower;
-use crate::record::recorder;
 use crate::relay::Address;
 use crate::{origin, process, warnings};
 
@@ -43,7 +42,6 @@ struct Seat {
 
 struct Controls {
     config: Config,
-    prices: Option<Prices>,
 }
 
 impl Viewer {
@@ -57,17 +55,17 @@ impl Viewer {
         let seat = Seat { address, pane: self.pane, viewer };
         // Nothing is shown, and no action offered, until the relay has vouched for us.
         let mut replies = seat.take(None)?;
+        let config = Config::load().unwrap_or_default();
+        let (follower, bell) = Follower::start()?;
         let first = next_child(&mut replies)?;
 
-        let config = Config::load().unwrap_or_default();
         await_place();
         let mut screen =
             Screen::open(Options { ascii: config.sidebar.ascii, ..Options::default() })?;
-        let (follower, bell) = Follower::start()?;
-        let (updates, controls) =
-            (screen.updates(), Controls { config, prices: recorder::prices().ok() });
-        let feed = Feed::start(follower, bell, updates.clone(), controls);
+        let updates = screen.updates();
+        let feed = Feed::new(follower, updates.clone(), Controls { config });
         let subject = feed.open(first)?;
+        feed.start(bell);
         let shared = (seat.clone(), feed.clone(), updates.clone());
         std::thread::spawn(move || shared.0.follow(replies, &shared.1, &shared.2));
         screen.view(subject, |intent| {
@@ -154,7 +152,7 @@ impl Seat {
 }
 
 impl Host for Controls {
-    fn adorn(&self, header: &mut Header, agent: &Agent, _: &[Agent]) {
+    fn adorn(&self, header: &mut Header, agent: &Agent, prices: Option<&Prices>) {
         let offer = |can: Result<()>| {
             can.map_or_else(|why| Offer::Unavailable(why.to_string()), |()| Offer::Available)
         };
@@ -166,6 +164,6 @@ impl Host for Controls {
             .request
             .iter_mut()
             .for_each(|request| request.answer = offer(act::can_answer(agent)));
-        header.warnings.extend(warnings::of(agent, &self.config, self.prices.as_ref()));
+        header.warnings.extend(warnings::of(agent, &self.config, prices));
     }
 }

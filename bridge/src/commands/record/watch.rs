@@ -109,8 +109,8 @@ fn interact(
 ) -> Result<()> {
     let mut screen = Screen::open(options)?;
     let updates = screen.updates();
-    let feed =
-        Feed::start(follower, bell, updates.clone(), Watcher { scope, updates: updates.clone() });
+    let feed = Feed::new(follower, updates.clone(), Watcher { scope, updates: updates.clone() });
+    feed.start(bell);
     while let Some(id) = screen.pick(&mut board)? {
         screen.view(feed.open(id)?, |intent| {
             if intent == Intent::Back && feed.close() {
