@@ -75,6 +75,16 @@ pub fn width(text: &str) -> usize {
     if text.is_ascii() {
         return text.len();
     }
+    let narrow = text.chars().try_fold(0, |count, c| is_narrow(c).then_some(count + 1));
+    narrow.unwrap_or_else(|| width_by_tables(text))
+}
+
+/// What most of the sidebar is drawn with. Zellij's interpreter is slow at Unicode's tables.
+fn is_narrow(c: char) -> bool {
+    matches!(c, ' '..='~' | '·' | '›' | '…' | '─'..='◌' | '●')
+}
+
+fn width_by_tables(text: &str) -> usize {
     let apart = text.chars().filter_map(unicode_width::UnicodeWidthChar::width).sum();
     text.width().max(apart)
 }
@@ -150,12 +160,19 @@ pub fn plural(n: usize, noun: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::wrap;
+    use super::*;
 
     #[test]
     fn what_follows_a_grapheme_wider_than_the_line_is_kept() {
         let family = "👩\u{200d}👩\u{200d}👧";
         assert_eq!(wrap(&format!("echo {family} next"), 4), ["echo", "👩", "👩", "👧", "next"]);
         assert!(wrap(family, 0).is_empty());
+    }
+
+    #[test]
+    fn the_short_cut_for_narrow_characters_agrees_with_the_tables() {
+        let narrow: String = (char::MIN..=char::MAX).filter(|c| is_narrow(*c)).collect();
+        assert_eq!(width(&narrow), width_by_tables(&narrow));
+        assert!(narrow.chars().all(|c| width_by_tables(&c.to_string()) == 1));
     }
 }

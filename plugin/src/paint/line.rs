@@ -29,7 +29,7 @@ pub struct Line {
 
 impl Line {
     pub(super) fn new(columns: usize, ellipsis: &'static str) -> Self {
-        Self { columns, ellipsis, ..Self::default() }
+        Self { columns, ellipsis, spans: Vec::with_capacity(12), ..Self::default() }
     }
 
     pub(super) fn room(&self) -> usize {
@@ -42,16 +42,24 @@ impl Line {
 
     /// Cuts `text` so that `kept` columns stay free after it.
     pub(super) fn put_leaving(mut self, ink: Ink, text: &str, kept: usize) -> Self {
-        let fitted = text::fit(text, self.room().saturating_sub(kept), self.ellipsis);
-        self.used += text::width(&fitted).min(self.room());
-        self.spans.push((ink, fitted));
+        let (room, width) = (self.room().saturating_sub(kept), text::width(text));
+        if width > room {
+            let fitted = text::fit(text, room, self.ellipsis);
+            self.used += text::width(&fitted).min(self.room());
+            self.spans.push((ink, fitted));
+        } else if !text.is_empty() {
+            self.used += width;
+            self.spans.push((ink, text.to_owned()));
+        }
         self
     }
 
     /// Pads so that `kept` columns are left.
-    pub(super) fn pad_leaving(self, kept: usize) -> Self {
-        let padding = " ".repeat(self.room().saturating_sub(kept));
-        self.put(Ink::Plain, &padding)
+    pub(super) fn pad_leaving(mut self, kept: usize) -> Self {
+        let padding = self.room().saturating_sub(kept);
+        self.used += padding;
+        self.spans.push((Ink::Plain, " ".repeat(padding)));
+        self
     }
 
     pub(super) fn put_right(self, ink: Ink, text: &str) -> Self {

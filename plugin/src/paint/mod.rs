@@ -168,13 +168,10 @@ impl Painter<'_> {
         let more =
             |arrow, count| if count > 0 { format!(" {arrow} {count} more") } else { String::new() };
         let above = self.line().put_right(Ink::Faint, &more(self.glyphs.up, frame.top));
-        frame.lines = [
-            vec![self.heading(), above],
-            list,
-            vec![self.rule(&more(self.glyphs.down, below))],
-            details,
-        ]
-        .concat();
+        frame.lines = vec![self.heading(), above];
+        frame.lines.extend(list);
+        frame.lines.push(self.rule(&more(self.glyphs.down, below)));
+        frame.lines.extend(details);
         frame.lines.push(self.bar());
     }
 
