@@ -118,7 +118,7 @@ pub fn typing() {
     sessions[0].client.wait_for("2050 busy");
     pause(5000);
     let mut echoes = [Vec::new(), Vec::new()];
-    for _round in 0..4 {
+    for _round in 0..8 {
         for (session, echoes) in sessions.iter().zip(&mut echoes) {
             echoes.extend(under_load(session, 2000, || type_for_a_while(session)).0);
         }
@@ -180,16 +180,31 @@ pub fn scale() {
         let before = usage::cpu_ms(relay(&session));
         let ((), events) = under_load(&session, children, || pause(8000));
         let per_event = (usage::cpu_ms(relay(&session)) - before) * 1000.0 / f64::from(events);
+        let per_life = cost_of_lives(&session);
         pause(11_000);
         session.bridge_in(0).arg("compact").status().expect("compact");
         let ps = format!("{} ps --json", built("zellij-subagents").display());
-        (per_event, hook::hyperfine(&session, "", 20, &[ps])[0].0)
+        (per_event, hook::hyperfine(&session, "", 20, &[ps])[0].0, per_life)
     };
     let (base, wide, old) = (measure(200, 5000), measure(2000, 5000), measure(200, 50_000));
     compare("The relay's CPU per event, 2,000 children against 200", wide.0, base.0, "µs");
     compare("The relay's CPU per event, 50,000 past agents against 5,000", old.0, base.0, "µs");
+    compare("The relay's CPU per start or end, 2,000 children against 200", wide.2, base.2, "µs");
     compare("`ps`, 2,000 children against 200", wide.1, base.1, "ms");
     compare("`ps`, 50,000 past agents against 5,000", old.1, base.1, "ms");
+}
+
+/// The relay's CPU, in microseconds, for a child's start or its end.
+fn cost_of_lives(session: &Session) -> f64 {
+    let before = usage::cpu_ms(relay(session));
+    for (event, pane) in ["SubagentStart", "SubagentStop"]
+        .into_iter()
+        .flat_map(|event| (0..PANES).map(move |pane| (event, pane)))
+    {
+        rig::hook(session.bridge_in(pane as u32), &rig::about(event, &format!("Visitor {pane}")));
+        pause(30);
+    }
+    (usage::cpu_ms(relay(session)) - before) * 1000.0 / (2 * PANES) as f64
 }
 
 /// A million events, from 100 children that never end.
