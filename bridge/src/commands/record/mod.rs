@@ -48,6 +48,8 @@ impl Command {
             Self::Export(command) => command.run()?,
             Self::Prune(command) => command.run()?,
             Self::Compact => {
+                // Nobody waits for this, so it gives way to whoever is typing.
+                let _ = rustix::process::nice(10);
                 Present::load()?.save()?;
                 Recorder::up_to_date()?.prune_if_due()?;
             }
