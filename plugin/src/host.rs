@@ -30,6 +30,10 @@ pub trait Host {
     fn go_to_tab(&mut self, position: usize);
     fn switch_session(&mut self, name: &str, pane: u32);
     fn set_selectable(&mut self, selectable: bool);
+    /// Whether the sidebar is hidden, if that can be told. Waits.
+    fn is_hidden(&mut self) -> Option<bool> {
+        None
+    }
     fn hide_self(&mut self);
     /// Puts the sidebar back in its place in the tab's layout.
     fn show_self(&mut self);

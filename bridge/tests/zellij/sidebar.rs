@@ -1,7 +1,7 @@
 //! The sidebar's rules, with scripted reporters.
 
-use serde_json::json;
-use testkit::zellij::{Client, PROMPT, Session};
+use serde_json::{Value, json};
+use testkit::zellij::{Client, Session};
 use testkit::{Sandbox, process, wait};
 
 use crate::rig::{self, BINARY, Reports, focused};
@@ -72,15 +72,30 @@ fn the_keyboard_alone_does_everything() {
     client.wait_rows(&["▌● tool"]);
     client.submit("echo typed-$((6 * 7))");
     client.wait_pane("typed-42");
+}
 
-    session.action("new-pane");
-    let before = client.find("[Agents]");
-    client.keybind('s');
-    client.wait_until("the sidebar to hide", || client.find(PROMPT).0 < 4);
-    client.keybind('s');
-    client.wait_until("the sidebar to return", || {
-        client.find("[Agents]") == before && client.find(PROMPT).0 > 33
-    });
+#[test]
+#[ignore = "needs Zellij"]
+fn a_hidden_sidebar_gives_up_its_room_and_comes_back_to_the_same_layout() {
+    let session = rig::session();
+    let client = &session.client;
+    let spans = || -> Vec<_> {
+        let span = |pane: &Value| ["pane_x", "pane_columns"].map(|key| pane[key].as_u64().unwrap());
+        session.terminals().iter().filter(|pane| pane["is_floating"] == false).map(span).collect()
+    };
+    for opening in ["focus-next-pane", "new-pane", "new-pane", "new-pane --floating --name afloat"]
+    {
+        session.action(opening);
+        let before = spans();
+        client.keybind('s');
+        client.wait_until("every pane to widen", || {
+            spans().iter().zip(&before).all(|([_, now], [_, was])| now > was)
+        });
+        client.keybind('s');
+        client.wait_until("the panes to stand as they did", || spans() == before);
+        client.wait_rows(&["Agents"]);
+    }
+    client.wait_pane("afloat");
 }
 
 #[test]

@@ -16,6 +16,8 @@ impl App {
         if self.workspace.own_tab != Some(tab) {
             return;
         }
+        // A hidden sidebar is told nothing, so its last update may be from before it hid.
+        self.dock.hidden = host.is_hidden().unwrap_or(self.dock.hidden);
         match command {
             "toggle" => self.dock.toggle(&self.workspace, host),
             "focus" if self.dock.focused => self.leave(host),

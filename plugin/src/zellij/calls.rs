@@ -87,15 +87,24 @@ impl Host for Zellij {
         set_selectable(selectable);
     }
 
+    fn is_hidden(&mut self) -> Option<bool> {
+        self.own_pane().map(|pane| pane.is_suppressed)
+    }
+
     fn hide_self(&mut self) {
         self.suspend_auto_layout();
         hide_self();
     }
 
     fn show_self(&mut self) {
-        self.suspend_auto_layout();
         show_pane_with_id(PaneId::Plugin(self.me.plugin), false, false);
+        self.suspend_auto_layout();
+        // While floating panes are shown, it is they that Zellij would lay out.
+        let floats_were_shown = hide_floating_panes(None) == Ok(true);
         next_swap_layout();
+        if floats_were_shown {
+            let _ = show_floating_panes(None);
+        }
     }
 
     fn close_self(&mut self) {
@@ -136,15 +145,16 @@ impl Host for Zellij {
 }
 
 impl Zellij {
-    /// Any resize, even this one that a fixed width refuses, marks the tab as arranged by hand.
-    /// Otherwise Zellij would lay it out again at once, with a terminal in the sidebar's place.
+    fn own_pane(&self) -> Option<PaneInfo> {
+        patiently(|| get_pane_info(PaneId::Plugin(self.me.plugin)))
+    }
+
+    /// A stack of one moves nothing, but marks the tab as arranged by hand. Zellij then puts no
+    /// terminal in the sidebar's place, and takes the "next" layout to mean the current one.
     fn suspend_auto_layout(&self) {
-        let outwards = ResizeStrategy {
-            resize: Resize::Increase,
-            direction: Some(Direction::Up),
-            invert_on_boundaries: false,
-        };
-        resize_pane_with_id(outwards, PaneId::Plugin(self.me.plugin));
+        if self.own_pane().is_some_and(|pane| !pane.is_floating) {
+            stack_panes(vec![PaneId::Plugin(self.me.plugin)]);
+        }
     }
 }
 
