@@ -20,7 +20,10 @@ pub struct Dock {
 impl Dock {
     pub fn toggle(&mut self, workspace: &Workspace, host: &mut impl Host) {
         if self.hidden {
+            // Laying out a tab that has a stack can leave the keyboard in the sidebar.
+            let focused = host.focused();
             host.show_self();
+            focused.into_iter().for_each(|(_, pane)| host.focus(pane));
         } else {
             self.release(workspace, host);
             host.hide_self();

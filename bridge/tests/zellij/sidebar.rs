@@ -100,6 +100,22 @@ fn a_hidden_sidebar_gives_up_its_room_and_comes_back_to_the_same_layout() {
 
 #[test]
 #[ignore = "needs Zellij"]
+fn showing_the_sidebar_beside_a_stack_leaves_the_keyboard_where_it_was() {
+    let session = rig::session();
+    let client = &session.client;
+    client.send("\x10s");
+    client.wait_rows(&["Pane #1", "▌· Pane #2"]);
+    client.keybind('s');
+    client.wait_until("the sidebar to hide", || !client.sidebar().concat().contains("[Tabs]"));
+    client.keybind('s');
+    client.wait_rows(&["[Tabs]"]);
+    client.wait_until("the focus to return", || focused(&session) == [1]);
+    client.submit("echo typed-$((6 * 7))");
+    client.wait_pane("typed-42");
+}
+
+#[test]
+#[ignore = "needs Zellij"]
 fn tabs_share_one_tree_and_close_with_their_last_terminal() {
     let session = rig::session();
     let client = &session.client;
