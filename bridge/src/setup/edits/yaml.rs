@@ -102,8 +102,12 @@ impl Edit for Listed {
             return Ok(text.to_owned());
         }
         let is_entry = |line: &&str| line.trim_start().starts_with('-') && line.contains(self.item);
-        let mut candidates =
-            vec![text.split_inclusive('\n').filter(|line| !is_entry(line)).collect()];
+        let lines: Vec<_> = text.split_inclusive('\n').collect();
+        let mut candidates = vec![lines.iter().copied().filter(|line| !is_entry(line)).collect()];
+        // The name may stand in another list too, or within a longer one.
+        for at in (0..lines.len()).filter(|at| is_entry(&lines[*at])) {
+            candidates.push([&lines[..at], &lines[at + 1..]].concat().concat());
+        }
         for quote in ["", "\"", "'"] {
             let item = format!("{quote}{}{quote}", self.item);
             let forms = [format!("{item}, "), format!("{item},"), format!(", {item}"), item];
@@ -124,4 +128,18 @@ fn mapping(value: &mut Value) -> Option<&mut Mapping> {
 
 fn indent(line: &str) -> &str {
     &line[..line.len() - line.trim_start_matches(' ').len()]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_name_is_removed_from_its_own_list_alone() {
+        let listed = Listed { section: "plugins", list: "enabled", item: "ours" };
+        let before = "plugins:\n  enabled:\n    - ours-too\n  trusted:\n    - ours\n";
+        let added = listed.add(before).unwrap();
+        assert_ne!(added, before);
+        assert_eq!(listed.remove(&added).unwrap(), before);
+    }
 }
