@@ -12,6 +12,9 @@ use crate::record::facts::{self, Report};
 use crate::record::{Recorder, recorder, table};
 
 const NAME_COLUMNS: usize = 36;
+/// In a narrow terminal, names are cut to this before a column goes.
+const NARROW_NAME_COLUMNS: usize = 20;
+const FEWEST_CELLS: usize = 12;
 
 /// Print an agent and its descendants as a waterfall, with time and cost.
 #[derive(clap::Args)]
@@ -40,7 +43,7 @@ impl Trace {
             return facts::print_json(&reports);
         }
         let (Some(top), Some(top_costs)) = (agents.first(), costs.first()) else { return Ok(()) };
-        let mut lines = waterfall(&agents, &costs, Config::load()?.sidebar.ascii);
+        let mut lines = waterfall(&agents, &costs, Config::load()?.sidebar.ascii, table::columns());
         lines.push(String::new());
         let entries = recorder.history.recorded(top.id)?.entries;
         let said = [("prompt", story::prompt(&entries)), ("reply", story::reply(&entries))];
@@ -55,14 +58,14 @@ impl Trace {
     }
 }
 
-fn waterfall(agents: &[Agent], costs: &[Costs], ascii: bool) -> Vec<String> {
+fn waterfall(agents: &[Agent], costs: &[Costs], ascii: bool, columns: usize) -> Vec<String> {
     let (joints, bar, gap) = if ascii {
         (["+ ", "` ", "| "], "#", ".")
     } else {
         (["├ ", "└ ", "│ "], "█", "·")
     };
     let now = clock::now();
-    let heading = ["ID", "AGENT", "STATUS", "TIME", "TOOLS", "TOKENS", "COST", "SUBTREE", ""];
+    let heading = ["ID", "AGENT", "STATUS", "TIME", "TOOLS", "TOKENS", "COST", "SUBTREE"];
     let mut rows = vec![heading.map(String::from).to_vec()];
     for ((agent, costs), (joint, _)) in
         agents.iter().zip(costs).zip(tree::connectors(agents, joints))
@@ -78,8 +81,8 @@ fn waterfall(agents: &[Agent], costs: &[Costs], ascii: bool) -> Vec<String> {
             costs.subtree.to_string(),
         ]);
     }
-    let figures = table::lay_out(&rows, &[3, 4, 5, 6, 7]);
-    let cells = table::columns().saturating_sub(text::width(&figures[0]) + 2).clamp(12, 60);
+    let figures = figures_within(columns.saturating_sub(FEWEST_CELLS + 2), rows);
+    let cells = columns.saturating_sub(text::width(&figures[0]) + 2).clamp(FEWEST_CELLS, 60);
     let start = agents.iter().map(|agent| agent.started_at).min().unwrap_or(now);
     let whole =
         agents.iter().map(|agent| end_of(agent, agents, now)).max().unwrap_or(now).since(start);
@@ -100,9 +103,35 @@ fn waterfall(agents: &[Agent], costs: &[Costs], ascii: bool) -> Vec<String> {
     lines
 }
 
+/// Long names give way first, and then the counts of tools and tokens.
+fn figures_within(room: usize, mut rows: Vec<Vec<String>>) -> Vec<String> {
+    let (name, numbers, counts) = (1, [3, 4, 5, 6, 7], [4, 5]);
+    let excess = text::width(&table::lay_out(&rows, &numbers)[0]).saturating_sub(room);
+    let widest = rows.iter().map(|row| text::width(&row[name])).max().unwrap_or(0);
+    let kept = widest.saturating_sub(excess).max(NARROW_NAME_COLUMNS);
+    rows.iter_mut().for_each(|row| row[name] = text::fit(&row[name], kept, "..."));
+    table::lay_out_within(room, rows, &numbers, &counts)
+}
+
 /// A stand-in never ends, but nothing is known of it past its children.
 fn end_of(agent: &Agent, family: &[Agent], now: Time) -> Time {
     let own = |agent: &Agent| agent.ended_at.unwrap_or(now);
     let children = family.iter().filter(|other| !other.stand_in).map(own);
     if agent.stand_in { children.max().unwrap_or(now) } else { own(agent) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_waterfall_fits_the_terminal_and_keeps_its_costs() {
+        let agents = [Agent { name: "long ".repeat(12), ..Agent::default() }];
+        let costs = subagents_history::Prices::new("").unwrap().costs(&agents);
+        for columns in [80, 100, 120] {
+            let lines = waterfall(&agents, &costs, false, columns);
+            assert!(lines.iter().all(|line| text::width(line) == columns), "{lines:#?}");
+            assert!(lines[0].contains("COST  SUBTREE"), "{lines:#?}");
+        }
+    }
 }
