@@ -20,10 +20,26 @@ pub struct Sidebar {
 }
 
 pub fn parse(text: &str) -> Result<KdlDocument> {
-    text.parse().map_err(|error: kdl::KdlError| {
-        let line = line_at(text.as_bytes(), error.span.offset());
+    let checked = harmless_twin(text).parse::<KdlDocument>();
+    checked.and_then(|_| text.parse()).map_err(|error| {
+        let line = line_at(text.as_bytes(), error.span.offset().min(text.len()));
         anyhow!("line {line}: this is not valid KDL: {error}")
     })
+}
+
+/// kdl 4 can panic while it describes a fault, by slicing past the end or within a character.
+/// This has the same syntax at the same offsets, but is ASCII and has room after its end.
+fn harmless_twin(text: &str) -> String {
+    let in_ascii = |c: char| {
+        let like = match c {
+            _ if c.is_ascii() => c,
+            '\u{85}' | '\u{2028}' | '\u{2029}' => '\n',
+            _ if c.is_whitespace() || c == '\u{feff}' => ' ',
+            _ => 'x',
+        };
+        std::iter::repeat_n(like, c.len_utf8())
+    };
+    text.chars().flat_map(in_ascii).chain(std::iter::repeat_n(' ', text.len())).collect()
 }
 
 impl Sidebar {
@@ -151,4 +167,18 @@ fn children(node: &KdlNode) -> &[KdlNode] {
 
 fn property<'a>(node: &'a KdlNode, name: &str) -> Option<&'a str> {
     node.get(name)?.value().as_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse;
+
+    #[test]
+    fn a_fault_that_the_library_cannot_describe_is_still_an_error() {
+        for broken in ["(null \" ", "(null \"ééé", "é\n(null \"é "] {
+            let error = parse(broken).unwrap_err().to_string();
+            assert!(error.starts_with(&format!("line {}: ", broken.lines().count())), "{error}");
+        }
+        assert!(parse("tab\u{a0}name=\"é\" // é").is_ok());
+    }
 }
