@@ -24,6 +24,8 @@ pub struct Lookout {
     /// Changes gather here, so that a storm of them is one signal. None stands for any file.
     changed: Arc<Mutex<BTreeSet<Option<PathBuf>>>>,
     files: BTreeMap<GroupId, BTreeMap<PathBuf, AgentId>>,
+    /// Those files' folders, which change far less often.
+    folders: BTreeMap<GroupId, BTreeSet<PathBuf>>,
     processes: BTreeSet<Process>,
     rewatch: bool,
 }
@@ -44,6 +46,7 @@ impl Lookout {
             signals,
             changed,
             files: BTreeMap::new(),
+            folders: BTreeMap::new(),
             processes: BTreeSet::new(),
             rewatch: true,
         }
@@ -60,7 +63,11 @@ impl Lookout {
                 self.await_end(process);
             }
         }
-        self.rewatch |= self.files.remove(&group).unwrap_or_default() != files;
+        let folders: BTreeSet<_> =
+            files.keys().filter_map(|file| file.parent()).map(Path::to_owned).collect();
+        self.rewatch |= self.folders.remove(&group).unwrap_or_default() != folders;
+        self.folders.extend((!folders.is_empty()).then_some((group, folders)));
+        self.files.remove(&group);
         self.files.extend((!files.is_empty()).then_some((group, files)));
     }
 
@@ -101,9 +108,8 @@ impl Lookout {
 
     pub fn watch(&mut self) {
         if std::mem::take(&mut self.rewatch) {
-            let files = self.files.values().flat_map(BTreeMap::keys);
-            let folders: BTreeSet<_> = files.filter_map(|file| file.parent()).collect();
-            self.wake.watch(folders.into_iter().map(Path::to_owned).chain([paths::journal()]));
+            let folders: BTreeSet<_> = self.folders.values().flatten().collect();
+            self.wake.watch(folders.into_iter().cloned().chain([paths::journal()]));
         }
     }
 }
