@@ -18,9 +18,13 @@ fn main() {
         ("soak", load::soak),
     ];
     println!("| What | Ours | Baseline | Ratio |\n| --- | --- | --- | --- |");
+    let before = usage::stolen_and_all();
     for (name, measure) in rows {
         if wanted.iter().any(|wanted| wanted == name) || wanted.is_empty() && name != "soak" {
             measure();
         }
     }
+    let after = usage::stolen_and_all();
+    let stolen = 100.0 * (after.0 - before.0) / (after.1 - before.1);
+    rig::state("CPU time that the host took away during this run", format!("{stolen:.1}%"));
 }

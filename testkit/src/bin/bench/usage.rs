@@ -28,3 +28,11 @@ pub fn resident_mib(pid: u32) -> f64 {
 pub fn descriptors(pid: u32) -> usize {
     fs::read_dir(format!("/proc/{pid}/fd")).expect("a live process").count()
 }
+
+/// The ticks of all cores that a virtual machine's host gave to others, and all ticks.
+pub fn stolen_and_all() -> (f64, f64) {
+    let stat = fs::read_to_string("/proc/stat").expect("/proc/stat");
+    let ticks = stat.split_whitespace().skip(1).take(8).filter_map(|ticks| ticks.parse().ok());
+    let ticks: Vec<f64> = ticks.collect();
+    (ticks[7], ticks.iter().sum())
+}
