@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use subagents_core::text;
 
+pub(crate) const UNLIMITED: usize = usize::MAX;
 const GAP: &str = "  ";
 /// In a narrow terminal, other columns give way before the last gets less than this.
 const LAST_COLUMN_NEEDS: usize = 20;
@@ -52,6 +53,11 @@ fn widths(rows: &[Vec<String>]) -> Vec<usize> {
 /// Unlike `print!`, this gives a closed pipe back as an error.
 pub fn print(text: &str) -> Result<()> {
     Ok(io::stdout().lock().write_all(text.as_bytes())?)
+}
+
+/// How wide a table may be. Nothing is cut for a pipe.
+pub(crate) fn room() -> usize {
+    subagents_viewer::terminal_columns().unwrap_or(UNLIMITED)
 }
 
 /// The terminal's width, or a usual one for a pipe.

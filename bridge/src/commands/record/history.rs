@@ -115,13 +115,12 @@ fn lines(found: &[(Agent, Costs)]) -> Vec<String> {
         ]
     };
     let rows = [HEADING.map(String::from).to_vec()].into_iter().chain(found.iter().map(row));
-    let room = subagents_viewer::terminal_columns().unwrap_or(usize::MAX);
     let columns = |names: [&str; 3]| -> Vec<usize> {
         names.iter().filter_map(|name| HEADING.iter().position(|title| title == name)).collect()
     };
     let figures = columns(["TIME", "TOKENS", "COST"]);
     table::lay_out_within(
-        room,
+        table::room(),
         rows.collect(),
         &figures,
         &columns(["TOKENS", "HARNESS", "PROJECT"]),

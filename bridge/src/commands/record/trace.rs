@@ -43,7 +43,7 @@ impl Trace {
             return facts::print_json(&reports);
         }
         let (Some(top), Some(top_costs)) = (agents.first(), costs.first()) else { return Ok(()) };
-        let mut lines = waterfall(&agents, &costs, Config::load()?.sidebar.ascii, table::columns());
+        let mut lines = waterfall(&agents, &costs, Config::load()?.sidebar.ascii, table::room());
         lines.push(String::new());
         let entries = recorder.history.recorded(top.id)?.entries;
         let said = [("prompt", story::prompt(&entries)), ("reply", story::reply(&entries))];
@@ -58,7 +58,7 @@ impl Trace {
     }
 }
 
-fn waterfall(agents: &[Agent], costs: &[Costs], ascii: bool, columns: usize) -> Vec<String> {
+fn waterfall(agents: &[Agent], costs: &[Costs], ascii: bool, room: usize) -> Vec<String> {
     let (joints, bar, gap) = if ascii {
         (["+ ", "` ", "| "], "#", ".")
     } else {
@@ -81,7 +81,8 @@ fn waterfall(agents: &[Agent], costs: &[Costs], ascii: bool, columns: usize) -> 
             costs.subtree.to_string(),
         ]);
     }
-    let figures = figures_within(columns.saturating_sub(FEWEST_CELLS + 2), rows);
+    let figures = figures_within(room.saturating_sub(FEWEST_CELLS + 2), rows);
+    let columns = if room == table::UNLIMITED { table::columns() } else { room };
     let cells = columns.saturating_sub(text::width(&figures[0]) + 2).clamp(FEWEST_CELLS, 60);
     let start = agents.iter().map(|agent| agent.started_at).min().unwrap_or(now);
     let whole =
@@ -133,5 +134,7 @@ mod tests {
             assert!(lines.iter().all(|line| text::width(line) == columns), "{lines:#?}");
             assert!(lines[0].contains("COST  SUBTREE"), "{lines:#?}");
         }
+        let piped = waterfall(&agents, &costs, false, table::UNLIMITED);
+        assert!(piped[1].contains(&text::fit(&agents[0].name, NAME_COLUMNS, "...")), "{piped:#?}");
     }
 }
