@@ -10,6 +10,7 @@ pub mod config;
 pub mod demo;
 pub mod door;
 pub mod files;
+pub mod identity;
 pub mod journal;
 pub mod listing;
 pub mod lookup;

@@ -36,6 +36,8 @@ pub struct Listed<'a> {
     steering: Option<&'static str>,
     cancelling: bool,
     offline: bool,
+    group: bool,
+    turn_failed: bool,
 }
 
 #[derive(Serialize)]
@@ -80,6 +82,8 @@ impl<'a> From<&'a Agent> for Listed<'a> {
             }),
             cancelling: agent.cancelling,
             offline: agent.offline,
+            group: agent.group,
+            turn_failed: agent.turn_failed,
         }
     }
 }

@@ -21,7 +21,8 @@ pub fn from_env(harness: &str, root: &str, proxy: bool) -> Origin {
     let pane = env::var("ZELLIJ_PANE_ID").ok();
     let pane = pane.and_then(|id| id.trim().trim_start_matches("terminal_").parse().ok());
     let (harness, root) = (harness.to_owned(), root.to_owned());
-    Origin { node: None, pane: pane.filter(|_| session.is_some()), session, harness, root, proxy }
+    let pane = pane.filter(|_| session.is_some());
+    Origin { pane, session, harness, root, proxy, ..Origin::default() }
 }
 
 /// The session and pane of this process, with no reporter.
@@ -29,10 +30,17 @@ pub(crate) fn here() -> Origin {
     from_env("", "", false)
 }
 
-/// Stamps facts a microsecond apart, so that their order survives any later shuffling.
 pub fn stamp(at: Time, from: &Origin, facts: impl IntoIterator<Item = Told>) -> Vec<Event> {
-    let event = |((agent, fact), nth)| Event::new(Time(at.0 + nth), from.clone(), agent, fact);
-    facts.into_iter().zip(0_i64..).map(event).collect()
+    stamp_each(at, facts.into_iter().map(|(agent, fact)| (from.clone(), agent, fact)))
+}
+
+/// Stamps facts a microsecond apart, so that their order survives any later shuffling.
+pub fn stamp_each(
+    at: Time,
+    facts: impl Iterator<Item = (Origin, Option<String>, Fact)>,
+) -> Vec<Event> {
+    let event = |((from, agent, fact), nth)| Event::new(Time(at.0 + nth), from, agent, fact);
+    facts.zip(0_i64..).map(event).collect()
 }
 
 pub fn check_id(id: &str) -> Result<()> {

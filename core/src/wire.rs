@@ -49,6 +49,10 @@ pub struct Row {
     pub name: String,
     #[serde(rename = "s", skip_serializing_if = "is_default")]
     pub state: State,
+    #[serde(skip_serializing_if = "is_default")]
+    pub group: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub turn_failed: bool,
     #[serde(rename = "t0")]
     pub started_at: Time,
     /// When it was last heard from, or ended.

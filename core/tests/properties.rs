@@ -17,14 +17,19 @@ fn child() -> impl Strategy<Value = String> {
 
 fn about() -> impl Strategy<Value = About> {
     use proptest::option::of;
-    (of(pick(&["", "default", "Lint", "Docs"])), of(child()), of(any::<bool>())).prop_map(
-        |(name, parent, background)| About {
+    (
+        of(pick(&["", "default", "Lint", "Docs"])),
+        of(child()),
+        of(any::<bool>()),
+        of(proptest::bool::weighted(0.3)),
+    )
+        .prop_map(|(name, parent, background, group)| About {
+            group,
             name,
             parent: parent.map(Parent::Child),
             background,
             ..About::default()
-        },
-    )
+        })
 }
 
 fn fact() -> impl Strategy<Value = Fact> {
@@ -40,6 +45,7 @@ fn fact() -> impl Strategy<Value = Fact> {
         1 => pick(&["", "1", "2"]).prop_map(|key| Fact::Settled { key }),
         2 => ending.prop_map(|status| Fact::End { status, reason: None }),
         1 => proptest::collection::vec(child(), 0..3).prop_map(|alive| Fact::Roster { alive }),
+        1 => prop_oneof![Just(Fact::Moved), Just(Fact::Cleared), Just(Fact::TurnFailed { reason: None })],
         1 => (0..9_u64).prop_map(|n| Fact::Usage(Usage { context: Some(n), ..Usage::default() })),
         1 => prop_oneof![Just(Fact::Interrupted), Just(Fact::Session { server }), Just(Fact::PaneClosed { server }), Just(Fact::SessionEnd { server })],
     ]
@@ -57,7 +63,11 @@ fn events() -> impl Strategy<Value = Vec<Event>> {
             harness,
             root: root.to_string(),
             proxy: root == 0,
+            home: None,
         };
+        // One conversation is the same agent in both panes.
+        let home = Origin { pane: Some(0), ..from.clone() };
+        let from = if root == 2 { home.moved_to(from.session, from.pane) } else { from };
         Event::new(Time::from_secs(at), from, agent, fact)
     });
     proptest::collection::vec(event, 0..120)

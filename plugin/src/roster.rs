@@ -80,7 +80,7 @@ impl Roster {
         let mut sum = Counts::default();
         for row in self.children(parent) {
             let below = self.below(Some(row.id));
-            let counted = row.place.as_ref().is_none_or(|place| !place.stand_in);
+            let counted = !row.group && row.place.as_ref().is_none_or(|place| !place.stand_in);
             sum.live += below.live + usize::from(counted && row.state.ending().is_none());
             sum.waiting += below.waiting + usize::from(counted && row.state == State::Waiting);
             sum.busy += below.busy + usize::from(counted && row.state == State::Running);
@@ -143,7 +143,7 @@ impl Roster {
 }
 
 fn shape(row: &Row) -> impl PartialEq + '_ {
-    (row.parent, row.state, row.started_at, &row.place)
+    (row.parent, row.state, row.group, row.started_at, &row.place)
 }
 
 /// A pane's title comes from whatever runs in it.

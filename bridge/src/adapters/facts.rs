@@ -115,6 +115,10 @@ impl Facts {
         self.tell(agent, Fact::End { status, reason: label(reason) });
     }
 
+    pub fn turn_failed(&mut self, reason: &Value) {
+        self.tell(None, Fact::TurnFailed { reason: label(reason) });
+    }
+
     pub fn tokens(&mut self, agent: Option<&str>, tokens: Tokens, cost_usd: Option<f64>) {
         self.tell(agent, Fact::Usage(Usage { tokens: Some(tokens), cost_usd, ..Usage::default() }));
     }

@@ -17,7 +17,7 @@ use crate::setup::{Integration, NAME, Obstacle, Part};
 pub const ADAPTER: Adapter = Adapter {
     name: "hermes",
     title: "Hermes",
-    tested: Some("0.19.0"),
+    tested: &["0.19.0"],
     programs: &["hermes"],
     daemon_words: &["gateway"],
     abilities: Abilities::WATCH_ONLY,

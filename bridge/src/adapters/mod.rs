@@ -46,8 +46,8 @@ pub fn find(name: &str) -> Option<&'static Adapter> {
 pub struct Adapter {
     pub name: &'static str,
     pub title: &'static str,
-    /// The version that the captures were recorded from.
-    pub tested: Option<&'static str>,
+    /// The versions that the suite runs, oldest first.
+    pub tested: &'static [&'static str],
     /// What its process, or the script that an interpreter runs, is called.
     pub programs: &'static [&'static str],
     /// Leading arguments that make that process a daemon shared by many panes.
@@ -72,7 +72,7 @@ impl Adapter {
     const PLAIN: Self = Self {
         name: "",
         title: "",
-        tested: None,
+        tested: &[],
         programs: &[],
         daemon_words: &[],
         abilities: Abilities::NONE,
@@ -168,6 +168,8 @@ pub struct Hooked {
     pub facts: Vec<Told>,
     /// A rare event, on which it is worth finding the harness's process.
     pub locate: bool,
+    /// It begins the conversation that follows a `Fact::Cleared` in the same process.
+    pub follows_clear: bool,
     /// A moment at which the hook's reply can carry an order, and to which child.
     pub opening: Option<(Option<String>, Opening)>,
     /// Events and fields that the adapter does not know.

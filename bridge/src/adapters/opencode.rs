@@ -17,7 +17,7 @@ use crate::setup::{Integration, Part};
 pub const ADAPTER: Adapter = Adapter {
     name: "opencode",
     title: "OpenCode",
-    tested: Some("1.19.5"),
+    tested: &["1.19.5"],
     // The plugin runs in the screen's own process, even where the server is shared.
     programs: &["opencode"],
     abilities: Abilities::all(Yes),

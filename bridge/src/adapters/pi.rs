@@ -15,7 +15,7 @@ use crate::setup::{Integration, Part};
 pub const ADAPTER: Adapter = Adapter {
     name: "pi",
     title: "pi",
-    tested: Some("1.10.0"),
+    tested: &["1.10.0"],
     programs: &["pi"],
     abilities: Abilities::WATCH_ONLY,
     own_controls: "Esc in pi's pane, which stops the whole turn",

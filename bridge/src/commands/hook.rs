@@ -3,17 +3,17 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
-use subagents_core::event::{Action, Ending, Fact, Origin, Verb};
+use subagents_core::event::{Action, Ending, Event, Fact, Origin, Verb};
 use subagents_core::time::Time;
 
 use crate::adapters::{self, Hold, Opening};
 use crate::door::mailbox::{self, Order};
 use crate::door::request::{self, Request};
+use crate::identity::Identity;
 use crate::journal::Journal;
-use crate::origin::{self, Told};
 use crate::run::STREAM_VARIABLE;
 use crate::setup::doctor::echo;
-use crate::{clock, payload, problems};
+use crate::{clock, origin, payload, problems};
 
 pub fn run(harness: &str) {
     let at = clock::now();
@@ -38,27 +38,29 @@ fn handle(harness: &str, at: Time) -> Result<()> {
     for unknown in &hooked.unknown {
         problems::count_unknown(adapter.name, unknown);
     }
+    if hooked.facts.is_empty() && hooked.opening.is_none() {
+        return Ok(());
+    }
     let ids = hooked.facts.iter().filter_map(|(agent, _)| agent.as_ref());
     ids.chain([&hooked.root]).try_for_each(|id| origin::check_id(id))?;
 
-    let from = origin::from_env(adapter.name, &hooked.root, false);
+    let here = origin::from_env(adapter.name, &hooked.root, false);
+    let mut identity = Identity::of(here, hooked.follows_clear);
     if hooked.locate {
         hooked.facts.extend(origin::locate(Some(adapter)));
     }
-    record(at, &from, hooked.facts)?;
+    record(&identity.events(at, hooked.facts))?;
 
     let Some((agent, opening)) = hooked.opening else { return Ok(()) };
-    let orders = collect_orders(&from, agent, opening)?;
+    let orders = collect_orders(identity.origin_of(agent.as_deref()), agent, opening)?;
     if let Some(reply) = adapter.reply.filter(|_| !orders.is_empty()) {
         writeln!(io::stdout(), "{}", reply(&orders))?;
     }
     Ok(())
 }
 
-fn record(at: Time, from: &Origin, facts: Vec<Told>) -> Result<()> {
-    Journal::default()
-        .append_and_tend(&origin::stamp(at, from, facts))
-        .context("cannot write the journal")
+fn record(events: &[Event]) -> Result<()> {
+    Journal::default().append_and_tend(events).context("cannot write the journal")
 }
 
 /// The orders, from a person, that this hook's reply is to carry.
@@ -86,7 +88,7 @@ fn collect_orders(from: &Origin, agent: Option<String>, opening: Opening) -> Res
     };
     if !orders.is_empty() {
         // The orders are ours alone now, so they are delivered even if this cannot be recorded.
-        let _ = record(clock::now(), from, vec![(agent, outcome)]);
+        let _ = record(&origin::stamp(clock::now(), from, [(agent, outcome)]));
     }
     Ok(orders)
 }

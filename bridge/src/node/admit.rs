@@ -43,7 +43,8 @@ impl Gate {
         ensure!(event.v == event::VERSION, "its version is {}", event.v);
         event.from.node = Some(self.node.clone());
         let names = [&event.from.harness, &event.from.root].into_iter();
-        check_ids(names.chain(&event.from.session).chain(&event.agent))?;
+        let home = event.from.home.iter().flat_map(|home| &home.session);
+        check_ids(names.chain(home).chain(&event.from.session).chain(&event.agent))?;
         confine(&mut event.fact, &self.node)?;
         if !self.known.knows_subject_of(&event) {
             ensure!(self.room > 0, "the node has more than {REMEMBERED} agents");
@@ -78,7 +79,7 @@ fn confine(fact: &mut Fact, node: &str) -> Result<()> {
         Fact::Settled { key } => check_ids([&*key])?,
         Fact::Showing { child } => check_ids(&*child)?,
         Fact::Usage(usage) => usage.bookmark = None,
-        Fact::End { reason, .. } => label(reason),
+        Fact::End { reason, .. } | Fact::TurnFailed { reason } => label(reason),
         Fact::Roster { alive } => {
             ensure!(alive.len() <= limits::CHILDREN_PER_PANE, "a roster is too long");
             check_ids(&*alive)?;
@@ -98,7 +99,12 @@ fn confine(fact: &mut Fact, node: &str) -> Result<()> {
         Fact::Session { server } | Fact::SessionEnd { server } | Fact::PaneClosed { server } => {
             estrange(server);
         }
-        Fact::Status(_) | Fact::Alive | Fact::Interrupted => {}
+        Fact::Status(_)
+        | Fact::Alive
+        | Fact::Interrupted
+        | Fact::Cleared
+        | Fact::Succeeded { .. }
+        | Fact::Moved => {}
     }
     Ok(())
 }

@@ -42,11 +42,16 @@ impl Alerts {
                     now,
                 )
             }
+            _ if agent.turn_failed && before.is_none_or(|before| !before.turn_failed) => {
+                self.due.remove(&(agent.id, "done"));
+                ("failure", agent.reason.clone().unwrap_or("its turn failed".into()), now)
+            }
             State::Failed if was != Some(State::Failed) => {
                 ("failure", agent.reason.clone().unwrap_or("failed".into()), now)
             }
             State::Idle
                 if agent.parent.is_none()
+                    && !agent.turn_failed
                     && matches!(was, Some(State::Running | State::Waiting)) =>
             {
                 ("done", "has finished its turn".into(), now + TURN_OVER_AFTER)

@@ -64,6 +64,8 @@ pub fn row(
         place: parent.is_none().then(|| Box::new(place(&agent, here))),
         warning: warnings::of(&agent, config, prices).into_iter().next(),
         state: agent.state,
+        group: agent.group,
+        turn_failed: agent.turn_failed,
         started_at: agent.started_at,
         updated_at: agent.ended_at.or(agent.waiting_since).unwrap_or(heard),
         tool: agent.tool.as_ref().map(|tool| (Tool::line(tool), tool.started_at)),

@@ -22,6 +22,10 @@ pub struct About {
     /// It goes on after its parent's turn has ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub background: Option<bool>,
+    /// It only gathers other children, as a workflow or a phase does. If it never starts, it
+    /// lasts as long as they do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
     /// The size of that model's context, for a harness that tells it apart from its usage.

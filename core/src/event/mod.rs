@@ -8,7 +8,7 @@ mod work;
 use serde::{Deserialize, Serialize};
 
 pub use self::about::{About, Parent, View};
-pub use self::place::{Location, Origin, Process, Seat};
+pub use self::place::{Home, Location, Origin, Process, Seat};
 pub use self::usage::{Tokens, Usage};
 pub use self::work::{Action, Question, ToolEnd, ToolStart, Verb};
 use crate::id::AgentId;
@@ -75,6 +75,19 @@ pub enum Fact {
     },
     /// A person interrupted the main agent's turn. Only background children outlive that.
     Interrupted,
+    /// A main agent's turn ended in an error. It is idle, and shows that until it works again.
+    TurnFailed {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
+    /// A main agent's conversation ended to make way for a new one. Its background children go on.
+    Cleared,
+    /// From a main agent that was cleared: its remaining children now work for this one.
+    Succeeded {
+        by: AgentId,
+    },
+    /// The main agent and its children are in the origin's pane from now on.
+    Moved,
     /// From a main agent: the child that its own screen shows, if any. This reports a view and
     /// cannot move one.
     Showing {

@@ -22,6 +22,22 @@ pub struct Origin {
     /// The reporter speaks of children alone. They stand under whichever agent runs the pane.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub proxy: bool,
+    /// Stands for the session and the pane in its ids, so that they outlast a move.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub home: Option<Home>,
+}
+
+/// Where a conversation first reported from.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Home {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pane: Option<u32>,
+    /// It was opened here again while the agent that began here was live in another pane.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub copy: bool,
 }
 
 impl Origin {
@@ -30,15 +46,27 @@ impl Origin {
         fn part(text: Option<&str>) -> &[u8] {
             text.map_or(&[0xfe], str::as_bytes)
         }
+        let (session, pane, copy) = match &self.home {
+            Some(home) => (&home.session, home.pane, home.copy),
+            None => (&self.session, self.pane, false),
+        };
         AgentId::derive(&[
             part(self.node.as_deref()),
-            part(self.session.as_deref()),
-            &self.pane.map_or(u64::MAX, u64::from).to_le_bytes(),
+            part(session.as_deref()),
+            &pane.map_or(u64::MAX, u64::from).to_le_bytes(),
             self.harness.as_bytes(),
             self.root.as_bytes(),
-            &[u8::from(self.proxy)],
+            &[u8::from(self.proxy) | u8::from(copy) << 1],
             part(agent),
         ])
+    }
+
+    /// The same agents, reporting from another session or pane.
+    pub fn moved_to(&self, session: Option<String>, pane: Option<u32>) -> Self {
+        let first = Home { session: self.session.clone(), pane: self.pane, copy: false };
+        let home = self.home.clone().unwrap_or(first);
+        let is_back = home == Home { session: session.clone(), pane, copy: false };
+        Self { session, pane, home: (!is_back).then_some(home), ..self.clone() }
     }
 }
 

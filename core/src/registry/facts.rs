@@ -40,6 +40,10 @@ sparse! {
         first_output: Option<Time>,
         ends: Vec<(Time, Ending, Option<String>)>,
         status: Latest<Status>,
+        last_running: Option<Time>,
+        turn_failure: Latest<Option<String>>,
+        cleared: Option<Time>,
+        successor: Latest<AgentId>,
         name: Latest<String>,
         first_named: Option<Time>,
         first_unnamed: Option<Time>,
@@ -47,6 +51,7 @@ sparse! {
         parent: Latest<Parent>,
         spawned_by: Latest<String>,
         background: Latest<bool>,
+        group: Latest<bool>,
         model: Latest<String>,
         context_limit: Latest<u64>,
         cwd: Latest<String>,
@@ -109,11 +114,17 @@ impl Facts {
                 self.heard(at);
             }
             Fact::Usage(usage) => self.usage.offer(at, usage),
-            Fact::End { status, reason } => {
-                insert_bounded(&mut self.ends, (at, *status, reason.clone()), ENDS_KEPT);
-                self.work.settle_all(at);
-                self.events.add(at);
+            Fact::End { status, reason } => self.end(at, *status, reason.clone()),
+            Fact::TurnFailed { reason } => {
+                self.turn_failure.offer(at, reason);
+                self.set_status(at, Status::Idle);
+                self.step(at);
             }
+            Fact::Cleared => {
+                keep_latest(&mut self.cleared, at);
+                self.end(at, Ending::Done, Some("it was cleared".to_owned()));
+            }
+            Fact::Succeeded { by } => self.successor.offer(at, by),
             Fact::Roster { alive } => insert_sorted(&mut self.rosters, (at, alive.clone())),
             Fact::Interrupted => {
                 insert_sorted(&mut self.interrupts, at);
@@ -123,13 +134,25 @@ impl Facts {
             Fact::Showing { child } => self.showing.offer(at, child),
             Fact::Located(location) => self.location.offer(at, location),
             Fact::Action(action) => self.note(at, action),
-            Fact::Session { .. }
+            Fact::Moved
+            | Fact::Session { .. }
             | Fact::SessionEnd { .. }
             | Fact::PaneClosed { .. }
             | Fact::ClockSetBack
             | Fact::Link { .. }
             | Fact::Seat(_) => {}
         }
+    }
+
+    /// A group that has no life but its children's.
+    pub fn is_derived(&self) -> bool {
+        self.group.get() == Some(&true) && self.first_step.is_none()
+    }
+
+    fn end(&mut self, at: Time, status: Ending, reason: Option<String>) {
+        insert_bounded(&mut self.ends, (at, status, reason), ENDS_KEPT);
+        self.work.settle_all(at);
+        self.events.add(at);
     }
 
     fn describe(&mut self, at: Time, about: &About) {
@@ -145,6 +168,7 @@ impl Facts {
         self.parent.offer_some(at, about.parent.as_ref());
         self.spawned_by.offer_some(at, about.spawned_by.as_ref());
         self.background.offer_some(at, about.background.as_ref());
+        self.group.offer_some(at, about.group.as_ref());
         self.model.offer_some(at, about.model.as_ref());
         self.context_limit.offer_some(at, about.context_limit.as_ref());
         self.cwd.offer_some(at, about.cwd.as_ref());
@@ -155,6 +179,9 @@ impl Facts {
 
     fn set_status(&mut self, at: Time, status: Status) {
         self.status.offer(at, &status);
+        if status == Status::Running {
+            keep_latest(&mut self.last_running, at);
+        }
         if status != Status::Waiting {
             self.work.settle_all(at);
         }

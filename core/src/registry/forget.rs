@@ -49,6 +49,7 @@ impl Registry {
             forgotten.extend(go);
         }
         self.groups.retain(|_, group| !group.is_empty());
+        self.forget_moves();
         self.seats.forget_before(horizon, &self.sessions);
         self.sessions.forget_before(horizon);
         forgotten.iter_mut().for_each(|agent| self.clock.show(agent));
@@ -82,6 +83,9 @@ fn fix_conclusions(group: &mut BTreeMap<AgentId, Facts>, agent: &Agent, settled:
             Some(main.span.map_or((first, last), |span| (span.0.min(first), span.1.max(last))));
     }
     let Some(facts) = group.get_mut(&agent.id) else { return };
+    if facts.is_derived() {
+        facts.span = Some((agent.started_at, agent.updated_at));
+    }
     if let Some((at, ending)) = agent.ended_at.filter(|at| *at < settled).zip(agent.state.ending())
     {
         facts.ends = vec![(at, ending, agent.reason.clone())];

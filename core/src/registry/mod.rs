@@ -5,6 +5,7 @@ pub(crate) mod clock;
 pub(crate) mod facts;
 mod forget;
 pub(crate) mod merge;
+mod moves;
 mod seats;
 pub(crate) mod sessions;
 mod work;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use self::clock::Clock;
 use self::facts::Facts;
+use self::moves::Moves;
 use self::seats::Seats;
 pub use self::sessions::Session;
 use self::sessions::{Links, Sessions};
@@ -31,6 +33,8 @@ pub struct Registry {
     pub(crate) clock: Clock,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub(crate) seats: Seats,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    moves: Moves,
 }
 
 /// The agents that report from one pane, or from outside any. No fact crosses groups.
@@ -51,6 +55,11 @@ impl GroupId {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Changed {
     Group(GroupId),
+    /// The event's agents have left one group for another.
+    Moved {
+        from: GroupId,
+        to: GroupId,
+    },
     Everything,
 }
 
@@ -79,21 +88,27 @@ impl Registry {
                 }
             }
             Fact::Seat(seat) => self.seats.note(*at, from, seat.as_ref()),
-            _ => return Changed::Group(self.absorb(*at, event)),
+            _ => {
+                let left = self.follow_move(*at, event);
+                let to = self.absorb(*at, event);
+                return left.map_or(Changed::Group(to), |from| Changed::Moved { from, to });
+            }
         }
         Changed::Everything
     }
 
     fn absorb(&mut self, at: Time, event: &Event) -> GroupId {
-        let id = GroupId::of(&event.from);
-        let group = self.groups.entry(id).or_default();
-        let facts = group.entry(event.id());
-        let is_new = matches!(facts, std::collections::btree_map::Entry::Vacant(_));
-        let source_id = event.agent.as_deref();
-        facts.or_insert_with(|| Facts::new(&event.from, source_id)).absorb(at, &event.fact);
-        if is_new {
-            group.entry(event.from.id(None)).or_insert_with(|| Facts::new(&event.from, None));
+        let (id, agent) = (GroupId::of(self.present_origin(&event.from)), event.id());
+        if let Some(facts) = self.groups.get_mut(&id).and_then(|group| group.get_mut(&agent)) {
+            facts.absorb(at, &event.fact);
+            return id;
         }
+        let from = self.present_origin(&event.from).clone();
+        let mut facts = Facts::new(&from, event.agent.as_deref());
+        facts.absorb(at, &event.fact);
+        let group = self.groups.entry(id).or_default();
+        group.insert(agent, facts);
+        group.entry(from.id(None)).or_insert_with(|| Facts::new(&from, None));
         id
     }
 
@@ -107,7 +122,8 @@ impl Registry {
 
     /// Whether one question is still open. The tree shows only an agent's oldest.
     pub fn is_asking(&self, from: &Origin, agent: AgentId, key: &str) -> bool {
-        let facts = self.groups.get(&GroupId::of(from)).and_then(|group| group.get(&agent));
+        let group = self.groups.get(&GroupId::of(self.present_origin(from)));
+        let facts = group.and_then(|group| group.get(&agent));
         facts.is_some_and(|facts| facts.work.is_asking(key))
     }
 
@@ -124,7 +140,7 @@ impl Registry {
             | Fact::PaneClosed { server } => self
                 .sessions()
                 .any(|known| (&known.node, known.server) == (&event.from.node, *server)),
-            _ => (self.groups.get(&GroupId::of(&event.from)))
+            _ => (self.groups.get(&GroupId::of(self.present_origin(&event.from))))
                 .is_some_and(|group| group.contains_key(&event.id())),
         }
     }
@@ -138,6 +154,9 @@ impl Registry {
             groups: groups.map(|(id, group)| (*id, group.clone())).collect(),
             sessions: self.sessions.of_node(node),
             clock: self.clock,
+            moves: (self.moves.clone().into_iter())
+                .filter(|(_, place)| place.get().is_some_and(|at| at.node.as_deref() == Some(node)))
+                .collect(),
             ..Self::default()
         }
     }

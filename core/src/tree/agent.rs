@@ -27,7 +27,12 @@ pub struct Agent {
     pub number: Option<u32>,
     /// A main agent of which nothing is known but that children were reported under it.
     pub stand_in: bool,
+    /// It only gathers other children, as a workflow or a phase does.
+    pub group: bool,
     pub state: State,
+    /// A main agent's last turn ended in an error.
+    pub turn_failed: bool,
+    /// Why it ended, or why its turn failed.
     pub reason: Option<String>,
     pub activity: Option<String>,
     pub tool: Option<Tool>,
@@ -73,7 +78,8 @@ impl Agent {
     /// How long a running child has said nothing, once that passes `threshold`.
     pub fn silence(&self, now: Time, threshold: Duration) -> Option<Duration> {
         let watched = self.state == State::Running && self.parent.is_some() && !self.offline;
-        Some(now.since(self.updated_at)).filter(|quiet| watched && *quiet >= threshold)
+        Some(now.since(self.updated_at))
+            .filter(|quiet| watched && !self.group && *quiet >= threshold)
     }
 }
 

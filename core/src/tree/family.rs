@@ -49,7 +49,7 @@ fn end_replaced_conversations(members: &mut Members, id: AgentId, mains: &[Agent
             members[main].facts.process.get() == Some(process)
                 && members[main].facts.from.harness == facts.from.harness
         });
-        if busy || !same_process {
+        if busy || !same_process || members[main].facts.cleared.is_some_and(|when| when <= at) {
             continue;
         }
         for member in members.values_mut().filter(|member| member.root_id == *main) {

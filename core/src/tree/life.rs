@@ -61,7 +61,7 @@ pub(super) fn members<'a>(
     for (&id, facts) in group {
         let root_id = facts.from.id(None);
         for (first, last) in facts.first_step.zip(facts.last_step).into_iter().chain(facts.span) {
-            for id in [id, root_id] {
+            for id in [id, root_id].into_iter().chain(derived_above(group, facts)) {
                 let span = spans.entry(id).or_insert((first, last, root_id));
                 (span.0, span.1) = (span.0.min(first), span.1.max(last));
             }
@@ -81,7 +81,51 @@ pub(super) fn members<'a>(
     }
     let ends: Vec<_> = members.values().map(|member| end_of(member, &members)).collect();
     members.values_mut().zip(ends).for_each(|(member, end)| member.end = end);
+    let derived = members.iter().filter(|(_, member)| member.facts.is_derived());
+    for (id, end) in derived.map(|(id, _)| (*id, group_end(*id, &members))).collect::<Vec<_>>() {
+        members.entry(id).and_modify(|member| member.end = end);
+    }
+    let adopted = members.iter().filter_map(|(id, member)| {
+        let outlived = member.end.is_none_or(|end| Some(end.at) > member.root.cleared);
+        let is_direct = member.parent == Some(member.root_id);
+        Some((*id, successor(member, &members).filter(|_| outlived && is_direct)?.root_id))
+    });
+    for (id, main) in adopted.collect::<Vec<_>>() {
+        members.entry(id).and_modify(|member| member.parent = Some(main));
+    }
     members
+}
+
+/// The groups directly above an agent that have no life but their children's.
+fn derived_above<'a>(
+    group: &'a BTreeMap<AgentId, Facts>,
+    facts: &'a Facts,
+) -> impl Iterator<Item = AgentId> {
+    let above = |facts: &Facts| {
+        let Parent::Child(parent) = facts.parent.get()? else { return None };
+        group.get_key_value(&facts.from.id(Some(parent))).filter(|(_, it)| it.is_derived())
+    };
+    let up = std::iter::successors(above(facts), move |(_, facts)| above(facts));
+    up.take(limits::DEPTH).map(|(id, _)| *id)
+}
+
+/// A group is over when its last child is. A child's failure is not the group's.
+fn group_end<'a>(id: AgentId, members: &Members<'a>) -> Option<End<'a>> {
+    let children = members.iter().filter(|(_, member)| member.parent == Some(id));
+    let ends = children.map(|(id, child)| match child.facts.is_derived() {
+        true => group_end(*id, members),
+        false => child.end,
+    });
+    let done = |at| End { at, status: Ending::Done, reason: None };
+    let last = ends.collect::<Option<Vec<_>>>()?.into_iter().max();
+    let last = last.filter(|end| end.status != Ending::Failed).or(last.map(|end| done(end.at)));
+    last.or(Some(done(members[&id].last_step)))
+}
+
+/// The main agent that took over when this member's own was cleared.
+fn successor<'m, 'a>(member: &Member<'a>, members: &'m Members<'a>) -> Option<&'m Member<'a>> {
+    let next = member.root.successor.get().filter(|next| **next != member.root_id)?;
+    members.get(next).filter(|next| next.is_root())
 }
 
 fn reported_parent(members: &Members, id: AgentId) -> Option<AgentId> {
@@ -110,10 +154,10 @@ fn end_of<'a>(member: &Member<'a>, members: &Members<'a>) -> Option<End<'a>> {
     let closed = closed.and_then(|session| session.closure(member.pane(), since));
     let mut causes = vec![own, closed.map(|(at, why)| End::lost(at, why))];
     if !member.is_root() {
-        // Judged by the child's own last step, so that resuming the parent revives no child.
-        let parent_ended = member.root.ends.iter().find(|(at, ..)| *at >= since);
-        causes.push(parent_ended.map(|(at, ..)| End::lost(*at, "its main agent ended")));
-        causes.push(turn_end(member, members));
+        let next = successor(member, members).map(|next| next.facts);
+        for main in [member.root].into_iter().chain(next) {
+            causes.extend(ends_with(main, member, members));
+        }
     }
     causes.into_iter().flatten().min()
 }
@@ -128,22 +172,26 @@ fn reported_end(facts: &Facts, last_step: Time) -> Option<End<'_>> {
     Some(End { at: *at, status: *status, reason: reason.as_deref() })
 }
 
-/// The end of a child that did not outlive its main agent's turn.
-fn turn_end<'a>(member: &Member<'a>, members: &Members<'a>) -> Option<End<'a>> {
+/// The ways in which a child did not outlive its main agent, or that agent's turn. They go by
+/// the child's own last step, so that resuming the main agent revives no child.
+fn ends_with<'a>(main: &Facts, member: &Member<'a>, members: &Members<'a>) -> [Option<End<'a>>; 3] {
     let line = || {
         let up = std::iter::successors(Some(member), |member| members.get(&member.parent?));
         up.take(limits::DEPTH + 1).take_while(|member| !member.is_root())
     };
-    let unlisted = member.root.rosters.iter().find(|(at, alive)| {
+    let is_background = || line().any(|m| m.facts.background.get() == Some(&true));
+    let main_ended = main.ends.iter().find(|(at, ..)| {
+        *at >= member.last_step && !(Some(*at) == main.cleared && is_background())
+    });
+    let unlisted = main.rosters.iter().find(|(at, alive)| {
         let listed = |m: &Member| m.facts.source_id.as_ref().is_some_and(|id| alive.contains(id));
         *at >= member.last_step && !line().any(listed)
     });
-    let interrupted = member.root.interrupts.iter().find(|at| {
-        **at >= member.last_step && !line().any(|m| m.facts.background.get() == Some(&true))
-    });
+    let interrupted =
+        main.interrupts.iter().find(|at| **at >= member.last_step && !is_background());
     let unlisted =
         unlisted.map(|(at, _)| End::lost(*at, "it was gone when its parent's turn ended"));
     let reason = Some("the turn was interrupted");
     let interrupted = interrupted.map(|&at| End { at, status: Ending::Cancelled, reason });
-    unlisted.into_iter().chain(interrupted).min()
+    [main_ended.map(|(at, ..)| End::lost(*at, "its main agent ended")), unlisted, interrupted]
 }

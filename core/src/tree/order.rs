@@ -119,6 +119,8 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
     let link = facts.from.node.as_ref().and_then(|node| links.get(node));
     let usage = facts.usage.get().cloned().unwrap_or_default();
     let this_run = |at: Option<Time>| at.filter(|at| live && Some(*at) >= facts.last_start);
+    let worked = facts.last_running.max(facts.last_start).max(facts.work.last_call_at());
+    let failure = facts.turn_failure.get().filter(|_| live && facts.turn_failure.at() >= worked);
     Agent {
         id,
         source_id: facts.source_id.clone(),
@@ -133,8 +135,13 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
             .unwrap_or_default(),
         number: None,
         stand_in: member.is_stand_in(),
+        group: facts.group.get() == Some(&true),
+        turn_failed: failure.is_some(),
         state: end.map_or(status.into(), |end| end.status.into()),
-        reason: end.and_then(|end| end.reason).map(text::label),
+        reason: end
+            .and_then(|end| end.reason)
+            .or(failure.and_then(Option::as_deref))
+            .map(text::label),
         activity: label(facts.activity.get()),
         tool: facts.work.running_tool().filter(|_| live),
         waiting_since: (question.as_ref().map(|question| question.at))

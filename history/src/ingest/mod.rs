@@ -53,12 +53,14 @@ impl History {
         let reached = batch.events.iter().map(|event| event.at).max().map(|at| at.min(now));
         for event in batch.events.drain(..).map(|event| fit_to_keep(event, self.content)) {
             match registry.apply(&event) {
-                Changed::Everything => changed.extend(registry.groups()),
-                Changed::Group(group) => {
-                    changed.insert(group);
-                    by_agent.entry(event.id()).or_default().push(event);
+                Changed::Everything => {
+                    changed.extend(registry.groups());
+                    continue;
                 }
+                Changed::Group(group) => _ = changed.insert(group),
+                Changed::Moved { from, to } => changed.extend([from, to]),
             }
+            by_agent.entry(event.id()).or_default().push(event);
         }
         let mut passages = Vec::new();
         for events in by_agent.values_mut() {

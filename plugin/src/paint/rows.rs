@@ -18,9 +18,7 @@ const NAME_COLUMNS: usize = 8;
 pub(super) fn height(app: &App, item: &Item) -> usize {
     let row = |id| app.roster.get(id);
     1 + usize::from(match *item {
-        Item::Main(id) => {
-            row(id).is_some_and(|row| row.question.is_some() || row.warning.is_some())
-        }
+        Item::Main(id) => row(id).is_some_and(main_has_second_line),
         Item::Child { id, .. } => row(id).is_some_and(|row| {
             row.question.is_some()
                 || row.warning.is_some()
@@ -29,6 +27,10 @@ pub(super) fn height(app: &App, item: &Item) -> usize {
         }),
         _ => false,
     })
+}
+
+fn main_has_second_line(row: &Row) -> bool {
+    row.question.is_some() || row.warning.is_some() || row.turn_failed
 }
 
 impl Painter<'_> {
@@ -109,7 +111,7 @@ impl Painter<'_> {
         let (target, pane) = (Some(Target::Main(row.id)), self.app.pane_of(row.id));
         let line = self.gutter(target, pane.is_some() && pane == self.app.workspace.active);
         let second = self.second_line(self.line().aim(target).put(Ink::Plain, "   "), row);
-        let second = second.filter(|_| row.question.is_some() || row.warning.is_some());
+        let second = second.filter(|_| main_has_second_line(row));
         [self.first_line(line, row, None)].into_iter().chain(second).collect()
     }
 
@@ -161,8 +163,10 @@ impl Painter<'_> {
 
     /// How long a running child has said nothing, once that is worth saying.
     pub(super) fn silence(&self, row: &Row) -> Option<String> {
-        let watched =
-            row.state == State::Running && row.parent.is_some() && row.note != Some(Note::Offline);
+        let watched = row.state == State::Running
+            && row.parent.is_some()
+            && !row.group
+            && row.note != Some(Note::Offline);
         let silent_from = row.updated_at + Duration::from_secs(self.app.settings.silent_after_secs);
         if watched && self.now < silent_from {
             self.repaint_at(silent_from);
@@ -172,8 +176,9 @@ impl Painter<'_> {
 
     fn first_line(&self, line: Line, row: &Row, collapsed: Option<bool>) -> Line {
         let silence = self.silence(row);
+        let state = if row.turn_failed { State::Failed } else { row.state };
         let (ink, mark) =
-            self.glyphs.mark(row.state, silence.is_some() || row.note == Some(Note::Offline));
+            self.glyphs.mark(state, silence.is_some() || row.note == Some(Note::Offline));
         let line = line.put(ink, mark).put(Ink::Plain, " ");
         let below = self.app.roster.below(Some(row.id));
         let (fold_ink, fold) = match collapsed {
@@ -239,6 +244,7 @@ impl Painter<'_> {
         let budget =
             self.app.settings.budget_secs.map(Duration::from_secs).filter(|_| row.parent.is_some());
         match (row.state, silence) {
+            _ if row.turn_failed => word(Ink::Bad, "turn failed"),
             (_, Some(silence)) => (Ink::Waiting, silence),
             (State::Running, _)
                 if budget.is_some_and(|most| self.now.since(row.started_at) > most) =>
@@ -254,6 +260,9 @@ impl Painter<'_> {
     fn second_line(&self, line: Line, row: &Row) -> Option<Line> {
         if let Some(question) = &row.question {
             return Some(line.aim(Target::Question(row.id)).put(Ink::Waiting, &question.text));
+        }
+        if row.turn_failed {
+            return Some(line.put(Ink::Bad, row.activity.as_deref().unwrap_or("No reason given")));
         }
         if let Some(warning) = &row.warning {
             return Some(line.put(Ink::Bad, &format!("! {warning}")));

@@ -19,7 +19,7 @@ use crate::door::mailbox::Order;
 pub const ADAPTER: Adapter = Adapter {
     name: "claude",
     title: "Claude Code",
-    tested: Some("2.1.358"),
+    tested: &["2.1.358"],
     programs: &["claude"],
     daemon_words: &["daemon"],
     abilities: Abilities {

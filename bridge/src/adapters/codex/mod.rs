@@ -21,7 +21,7 @@ use crate::setup::{Integration, Obstacle, Part};
 pub const ADAPTER: Adapter = Adapter {
     name: "codex",
     title: "Codex",
-    tested: Some("0.177.3"),
+    tested: &["0.177.3"],
     programs: &["codex"],
     daemon_words: &["app-server"],
     abilities: Abilities::WATCH_ONLY,

@@ -16,7 +16,7 @@ use crate::setup::{self, Integration, Obstacle, Part};
 pub const ADAPTER: Adapter = Adapter {
     name: "copilot",
     title: "Copilot CLI",
-    tested: Some("1.0.102"),
+    tested: &["1.0.102"],
     programs: &["copilot"],
     abilities: Abilities::WATCH_ONLY,
     own_controls: "Copilot's own dialog, or /tasks in its pane",

@@ -20,7 +20,7 @@ use crate::setup::{Integration, Obstacle, Part};
 pub const ADAPTER: Adapter = Adapter {
     name: "gemini",
     title: "Gemini CLI",
-    tested: Some("0.72.0"),
+    tested: &["0.72.0"],
     programs: &["gemini"],
     abilities: Abilities { nesting: No, ..Abilities::WATCH_ONLY },
     own_controls: "Gemini CLI's own dialog, or Esc in its pane",

@@ -10,6 +10,8 @@ use subagents_core::event::{Ending, Origin};
 use crate::adapters::facts::{Facts, Translator};
 use crate::adapters::{self, Adapter, Support};
 use crate::door::mailbox::{self, Order};
+use crate::identity::Identity;
+use crate::journal::Journal;
 use crate::tasks::ask;
 use crate::{clock, origin, payload, problems};
 
@@ -60,7 +62,10 @@ impl Listener {
             false => self.translator.line(&line, &mut facts),
         }
         let from = self.from.get_or_insert_with(|| {
-            let from = origin::from_env(self.adapter.name, root, false);
+            let mut identity =
+                Identity::of(origin::from_env(self.adapter.name, root, false), false);
+            let _ = Journal::default().append(&identity.events(clock::now(), []));
+            let from = identity.main;
             facts.told.extend(origin::locate(Some(self.adapter)));
             if self.adapter.abilities.cancel == Support::Yes {
                 pass_on_orders(&from);

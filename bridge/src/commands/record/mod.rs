@@ -48,6 +48,7 @@ impl Command {
             Self::Export(command) => command.run()?,
             Self::Prune(command) => command.run()?,
             Self::Compact => {
+                crate::identity::remove_old_files();
                 // Nobody waits for this, so it gives way to whoever is typing.
                 let _ = rustix::process::nice(10);
                 Present::load()?.save()?;

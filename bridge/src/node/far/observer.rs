@@ -35,6 +35,7 @@ impl Observer {
         self.lookout.watch();
         self.present.catch_up(|_, changed| match changed {
             Changed::Group(group) => _ = stale.insert(group),
+            Changed::Moved { from, to } => stale.extend([from, to]),
             Changed::Everything => self.is_all_stale = true,
         })?;
         if std::mem::take(&mut self.is_all_stale) {

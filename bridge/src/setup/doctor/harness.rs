@@ -75,8 +75,7 @@ fn connection(
         Some(_) => setup::bridge_command(bridge, "listen", adapter.name),
         None => setup::hook_command(bridge, adapter.name),
     };
-    let tested =
-        adapter.tested.map_or(String::new(), |version| format!(" (tested with {version})"));
+    let tested = format!(" (tested with {})", adapter.tested.join(" and "));
     Ok(match echo::through(&command) {
         Ok(()) => Check::ok(title, format!("set up, and a test event came through{tested}")),
         Err(error) => Check::fault(title, format!("{error:#}"), "Put the journal right first."),

@@ -1,0 +1,167 @@
+//! Which agent a conversation is. It keeps its ids when it is resumed in another pane, and its
+//! background children keep theirs when it is cleared.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use subagents_core::event::{Ending, Event, Fact, Home, Origin, Parent};
+use subagents_core::id::fingerprint;
+use subagents_core::time::Time;
+use subagents_core::tree::Agent;
+
+use crate::origin::{self, Told};
+use crate::present::Present;
+use crate::record::Recorder;
+use crate::{files, observe, paths, process};
+
+const VERSION: u32 = 1;
+/// After this the registry or the history knows what the file did.
+const KEPT: Duration = Duration::from_secs(30 * 86_400);
+
+/// One file for each conversation, so that only its first report from a pane has to search.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Conversation {
+    v: u32,
+    /// The agent first. The others were opened in other panes while it was live.
+    origins: Vec<Origin>,
+    /// Children of the conversations that were cleared before it, by the harness's ids.
+    inherited: BTreeMap<String, Origin>,
+}
+
+pub struct Identity {
+    pub main: Origin,
+    inherited: BTreeMap<String, Origin>,
+    /// What the journal must be told before anything else.
+    pending: Vec<(Origin, Fact)>,
+}
+
+impl Identity {
+    /// Of a reporter in the pane `here`.
+    pub fn of(here: Origin, follows_clear: bool) -> Self {
+        let path = folder().join(format!(
+            "{:016x}",
+            fingerprint(&[here.harness.as_bytes(), here.root.as_bytes()])
+        ));
+        let stored = std::fs::read(&path).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        let mut known = stored.filter(|it: &Conversation| it.v == VERSION).unwrap_or_default();
+        if let Some(main) = known.origins.iter().find(|known| is_same_pane(known, &here)) {
+            return Self { main: main.clone(), inherited: known.inherited, pending: Vec::new() };
+        }
+        let agents = Present::load().map(|present| present.registry.tree()).unwrap_or_default();
+        let (main, mut pending) = known.join(here, &agents);
+        if follows_clear {
+            pending.extend(known.inherit(&main, &agents));
+        }
+        known.v = VERSION;
+        // Without the file, the next report searches again.
+        let _ = serde_json::to_vec(&known).map(|json| files::replace(&path, &json));
+        Self { main, inherited: known.inherited, pending }
+    }
+
+    /// The origin that this child, or the main agent, has its id from.
+    pub fn origin_of(&self, agent: Option<&str>) -> &Origin {
+        agent.and_then(|id| self.inherited.get(id)).unwrap_or(&self.main)
+    }
+
+    pub fn events(&mut self, at: Time, facts: impl IntoIterator<Item = Told>) -> Vec<Event> {
+        let pending = std::mem::take(&mut self.pending).into_iter();
+        let pending = pending.map(|(from, fact)| (from, None, fact));
+        let own = facts.into_iter().map(|(agent, mut fact)| {
+            let from = self.origin_of(agent.as_deref());
+            if let Fact::Start(about) | Fact::Describe(about) = &mut fact
+                && let Some(Parent::Child(parent)) = &about.parent
+                && self.origin_of(Some(parent)) != from
+            {
+                about.parent = Some(Parent::Agent(self.origin_of(Some(parent)).id(Some(parent))));
+            }
+            (from.clone(), agent, fact)
+        });
+        origin::stamp_each(at, pending.chain(own))
+    }
+}
+
+impl Conversation {
+    /// Finds the origin for a pane that has not reported it before.
+    fn join(&mut self, here: Origin, agents: &[Agent]) -> (Origin, Vec<(Origin, Fact)>) {
+        if self.origins.is_empty() {
+            self.origins = on_record(&here, agents);
+        }
+        if let Some(known) = self.origins.iter().find(|known| is_same_pane(known, &here)) {
+            return (known.clone(), Vec::new());
+        }
+        let Some(first) = self.origins.first_mut() else {
+            self.origins.push(here.clone());
+            return (here, Vec::new());
+        };
+        let main = agents.iter().find(|agent| agent.id == first.id(None));
+        let is_gone = main.is_some_and(|main| main.process.is_some_and(process::is_gone));
+        let is_live = |agent: &Agent| agent.is_live() && agent.origin.id(None) == first.id(None);
+        // A report must not change the live rows of another pane.
+        if !is_gone && agents.iter().any(is_live) {
+            let home = Home { session: here.session.clone(), pane: here.pane, copy: true };
+            let home = (here.id(None) == first.id(None)).then_some(home);
+            let copy = Origin { home, ..here };
+            self.origins.push(copy.clone());
+            return (copy, Vec::new());
+        }
+        // An ending that was concluded from the old pane's closing would not hold in the new one.
+        let is_lost = |main: &&Agent| main.state.ending().is_none_or(|end| end == Ending::Lost);
+        let reason = Some("it was resumed in another pane".to_owned());
+        let lost = main.filter(is_lost).map(|_| Fact::End { status: Ending::Lost, reason });
+        *first = first.moved_to(here.session, here.pane);
+        let facts = lost.into_iter().chain([Fact::Moved]);
+        (first.clone(), facts.map(|fact| (first.clone(), fact)).collect())
+    }
+
+    /// Takes over the children that are still at work for a cleared conversation in this pane.
+    fn inherit(&mut self, main: &Origin, agents: &[Agent]) -> Vec<(Origin, Fact)> {
+        let has_ended = |id| agents.iter().any(|agent| agent.id == id && !agent.is_live());
+        let orphans = agents.iter().filter(|child| {
+            let from = &child.origin;
+            let is_beside = is_same_pane(from, main) && from.harness == main.harness && !from.proxy;
+            is_beside && child.is_live() && has_ended(from.id(None))
+        });
+        self.inherited = orphans
+            .filter_map(|child| Some((child.source_id.clone()?, child.origin.clone())))
+            .collect();
+        let mut earlier: Vec<_> = self.inherited.values().cloned().collect();
+        earlier.sort();
+        earlier.dedup();
+        earlier.into_iter().map(|from| (from, Fact::Succeeded { by: main.id(None) })).collect()
+    }
+}
+
+/// The origins under which the conversation is already known, the latest first.
+fn on_record(here: &Origin, present: &[Agent]) -> Vec<Origin> {
+    let origins = |agents: &[Agent]| {
+        let is_it = |agent: &&Agent| {
+            let Origin { harness, root, proxy, .. } = &agent.origin;
+            (harness, root, *proxy) == (&here.harness, &here.root, false)
+                && agent.source_id.is_none()
+                && observe::is_ours(agent)
+        };
+        let mut mains: Vec<_> = agents.iter().filter(is_it).collect();
+        mains.sort_by_key(|main| std::cmp::Reverse(main.updated_at));
+        mains.into_iter().map(|main| main.origin.clone()).collect::<Vec<_>>()
+    };
+    let past = || Recorder::existing()?.history.candidates(&here.root).ok();
+    match origins(present) {
+        live if live.is_empty() => origins(&past().unwrap_or_default()),
+        live => live,
+    }
+}
+
+fn is_same_pane(one: &Origin, other: &Origin) -> bool {
+    (&one.node, &one.session, one.pane) == (&other.node, &other.session, other.pane)
+}
+
+fn folder() -> PathBuf {
+    paths::journal().join("conversations")
+}
+
+pub fn remove_old_files() {
+    files::remove_older(&folder(), KEPT);
+}
