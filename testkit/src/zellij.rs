@@ -217,6 +217,24 @@ impl Client {
         self.click_at(self.find(text));
     }
 
+    /// Clicks a text in the sidebar. The same text in a pane, which a harness may well show
+    /// before its row does, is passed over.
+    #[track_caller]
+    pub fn click_row(&self, text: &str) {
+        self.click_at(self.find_row(text));
+    }
+
+    #[track_caller]
+    pub fn find_row(&self, text: &str) -> (usize, usize) {
+        wait::until(|| {
+            let found =
+                self.sidebar().into_iter().zip(1..).find_map(|(line, row)| {
+                    Some((line[..line.find(text)?].chars().count() + 1, row))
+                });
+            found.ok_or_else(|| format!("{text:?} is not in the sidebar:\n{}", self.text()))
+        })
+    }
+
     pub fn click_at(&self, (column, row): (usize, usize)) {
         self.send(&format!("\x1b[<0;{column};{row}M\x1b[<0;{column};{row}m"));
     }

@@ -1,8 +1,10 @@
 //! Captures of Claude Code, replayed.
 
 use serde_json::{Value, json};
+use testkit::{Script, Step, harness};
 
 use crate::captures::Replay;
+use crate::kit::connect;
 
 #[test]
 fn nested_children_are_named_placed_and_billed_apart() {
@@ -78,4 +80,32 @@ fn its_transcript_has_the_prompt_the_edits_and_the_reply() {
         ]
     );
     assert!(shown[7].starts_with("## Fixed"));
+}
+
+#[test]
+fn run_translates_its_stream() {
+    let replay = Replay::of("claude", "stream").stream();
+    replay.assert_rows(&["claude: done", "  Plan the work: done", "    Check the tests: done"]);
+    replay.assert_billed("claude", "main");
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn under_run_a_harness_with_hooks_shows_each_child_once() {
+    let spawn = Step::call("Agent", harness::claude::child("Lint it", "child", false));
+    let (user, _model) =
+        connect("claude", harness::claude::prepare, Script::default().with("main", [spawn]));
+    user.ok(&[
+        "run",
+        "--",
+        "claude",
+        "-p",
+        "[[main]] Go",
+        "--permission-mode",
+        "default",
+        "--output-format",
+        "stream-json",
+        "--verbose",
+    ]);
+    assert_eq!(user.tree(), ["claude: done", "  Lint it: done"]);
 }

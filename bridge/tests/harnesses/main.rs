@@ -1,17 +1,21 @@
 //! Harnesses, reporters and set-up, through the command line.
 
+mod antigravity;
 mod captures;
 mod claude;
+mod codex;
+mod copilot;
 mod doctor;
 mod examples;
+mod gemini;
+mod hermes;
 mod hooks;
 mod journal;
 mod keys;
 mod kit;
-mod live;
 mod mcp;
 mod opencode;
-mod replay;
+mod pi;
 mod report;
 mod run;
 mod screen;

@@ -10,7 +10,8 @@ use testkit::harness::opencode::{self, READY};
 use testkit::{Script, Step, wait};
 use zellij_subagents::clock;
 
-use crate::kit::{User, connect};
+use crate::captures::Replay;
+use crate::kit::{User, connect, succeeded};
 use crate::screen::Screen;
 
 const BACK: &str = "Back to main agent";
@@ -160,4 +161,48 @@ fn a_request_to_navigate_expires() {
     let first = BufReader::new(listener.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     assert!(first.contains("fresh"), "{first}");
     assert!(listener.wait().unwrap().success());
+}
+
+#[test]
+fn opencode_children_nest_and_ask() {
+    let replay = Replay::of("opencode", "nested").whole();
+    replay.assert_rows(&[
+        "opencode: done",
+        "  Plan the work: done",
+        "    Check the tests: done",
+        "  Review the docs: failed",
+    ]);
+    replay.assert_failed("Review the docs");
+    replay.assert_billed("Check the tests", "inner");
+    assert_eq!(replay.user.agent("Check the tests")["view"], "native");
+    Replay::of("opencode", "allowed")
+        .until(Some("Allow bash"))
+        .assert_asks("Allow bash: touch made.txt");
+}
+
+#[test]
+fn run_translates_its_stream() {
+    let replay = Replay::of("opencode", "stream").stream();
+    replay.assert_rows(&["opencode: done", "  Plan the work: done", "  Review the docs: failed"]);
+    replay.assert_billed("opencode", "main");
+}
+
+#[test]
+fn a_listener_that_starts_again_revives_nobody_and_ends_who_has_gone() {
+    let user = User::new();
+    let send = |agents: Value| {
+        let snapshot = json!({"root": "r", "main": {"status": "running"}, "agents": agents});
+        succeeded(&user.feed(&["listen", "pi"], &snapshot.to_string()));
+    };
+    let row = |id: &str, status: &str| json!({"id": id, "name": id, "status": status});
+    send(json!([
+        row("over", "failed"),
+        row("goes", "running"),
+        row("stays", "running"),
+        row("odd", "dancing")
+    ]));
+    let ended = user.agent("over")["ended_at"].clone();
+    send(json!([row("over", "failed"), row("stays", "running")]));
+    assert_eq!(user.tree(), ["pi: running", "  over: failed", "  goes: lost", "  stays: running"]);
+    assert_eq!(user.agent("over")["ended_at"], ended);
 }

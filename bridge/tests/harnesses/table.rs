@@ -12,7 +12,7 @@ fn row(adapter: &Adapter) -> String {
     format!(
         "| {} | {} | {} |",
         adapter.title,
-        adapter.tested.unwrap_or("none"),
+        Some(adapter.tested.join(", ")).filter(|all| !all.is_empty()).unwrap_or("none".into()),
         abilities.join(" | ")
     )
 }
@@ -40,8 +40,8 @@ fn every_tested_version_is_pinned_and_has_captures() {
     let pins = ["package.json", "requirements.txt"]
         .map(|file| read_to_string(repository("scripts/pins").join(file)).unwrap())
         .concat();
-    for adapter in adapters::ALL {
-        let Some(version) = adapter.tested else { continue };
+    let tested = adapters::ALL.iter().flat_map(|it| it.tested.iter().map(move |one| (it, one)));
+    for (adapter, version) in tested {
         assert!(
             pins.lines().any(|line| line.contains(adapter.name) && line.contains(version)),
             "{}",

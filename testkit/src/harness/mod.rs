@@ -1,4 +1,4 @@
-//! Points real harnesses at the mock model, inside a sandbox, with nothing left to ask at start.
+//! Real harnesses, pointed at the mock model inside a sandbox and otherwise as they ship.
 
 pub mod claude;
 pub mod codex;
@@ -7,6 +7,86 @@ pub mod gemini;
 pub mod hermes;
 pub mod opencode;
 pub mod pi;
+pub mod settings;
+
+use self::settings::Setting;
+use crate::{Model, Pty, Sandbox, Step};
 
 /// Accepted by the mock model and by nothing else.
 const DUMMY_KEY: &str = "dummy-key-for-the-mock-model";
+
+/// What a child is asked to do. It then follows the script's `conversation`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Task {
+    pub conversation: &'static str,
+    pub title: &'static str,
+}
+
+impl Task {
+    pub fn prompt(self) -> String {
+        format!("[[{}]] {}", self.conversation, self.title)
+    }
+}
+
+/// Something that blocks an agent until a person answers in the harness's own dialog.
+pub struct Dialog {
+    pub step: Step,
+    /// False where only a main agent can ask.
+    pub from_child: bool,
+    /// Part of the question on its row.
+    pub question: &'static str,
+    /// Part of the dialog, which the sidebar does not show.
+    pub shown: &'static str,
+    /// What lets the agent go on.
+    pub keys: &'static str,
+}
+
+/// How the suite's scenarios are said in one harness's tools and keys.
+pub trait Harness {
+    /// What `setup` and `ps` call it.
+    fn name(&self) -> &'static str;
+    /// Writes its settings, all of which `settings` must list.
+    fn prepare(&self, sandbox: &mut Sandbox, model: &Model);
+    fn settings(&self) -> &'static [Setting];
+    /// Returns once it takes a prompt. `first` is its first start in this home.
+    fn wait_ready(&self, screen: &Pty, first: bool);
+    /// Ends whatever it leaves running, such as a shared server.
+    fn clean_up(&self, _sandbox: &Sandbox) {}
+
+    /// Replies that start these children together, in its usual way, and wait for them if its
+    /// model has to ask for that.
+    fn delegate(&self, tasks: &[Task]) -> Vec<Step>;
+    /// Replies that start a child and do not wait for it.
+    fn delegate_in_background(&self, _task: Task) -> Vec<Step> {
+        unimplemented!("{} has no background children", self.name())
+    }
+    /// Replies that give more work to the child that did `ended`.
+    fn follow_up(&self, _ended: Task, _more: Task) -> Vec<Step> {
+        unimplemented!("{} cannot give a child more work", self.name())
+    }
+    /// A reply that runs a harmless command, for which nobody is asked.
+    fn work(&self) -> Step;
+    /// A child's last reply.
+    fn finish(&self, text: &str) -> Step {
+        Step::text(text)
+    }
+    fn dialog(&self) -> Dialog;
+    /// Part of the name or the task on the row of the child that has this task.
+    fn label(&self, task: Task) -> String {
+        task.title.to_owned()
+    }
+
+    /// Interrupts the turn as a person does.
+    fn interrupt(&self, screen: &Pty) {
+        screen.send("\x1b");
+    }
+    /// Whether the children of `delegate` go on after that. The mock's requests must agree.
+    fn children_outlive_interrupt(&self) -> bool {
+        false
+    }
+    /// Begins a new conversation, and returns once it takes a prompt.
+    fn clear(&self, screen: &Pty);
+    fn quit(&self, screen: &Pty);
+    /// The shell command that resumes the conversation with this id, which was the latest.
+    fn resume(&self, id: &str) -> String;
+}

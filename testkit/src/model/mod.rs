@@ -7,7 +7,7 @@ mod responses;
 mod script;
 mod wire;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Condvar, Mutex};
 
 use serde::Serialize;
@@ -50,8 +50,19 @@ impl Billed {
     }
 }
 
+/// How far a conversation has come in its script.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Progress {
+    Working,
+    /// Its last step has been given.
+    Finished,
+    /// It has been given an error.
+    Failed,
+}
+
 #[derive(Default)]
 struct State {
+    progress: BTreeMap<String, Progress>,
     requests: Vec<Request>,
     reached: BTreeSet<String>,
     open: BTreeSet<String>,
@@ -99,6 +110,11 @@ impl Model {
     pub fn release(&self, gate: &str) {
         self.shared.state.lock().unwrap().open.insert(gate.to_owned());
         self.shared.gate_opened.notify_all();
+    }
+
+    /// None before its first request.
+    pub fn progress(&self, conversation: &str) -> Option<Progress> {
+        self.shared.state.lock().unwrap().progress.get(conversation).copied()
     }
 
     pub fn all_requests(&self) -> Vec<Request> {
@@ -151,8 +167,9 @@ impl Shared {
         let step = self.script.step(&conversation, turn);
         let mut state = self.state.lock().unwrap();
         let serial = state.requests.len();
+        state.progress.insert(conversation.clone(), Progress::Working);
         state.requests.push(Request {
-            conversation,
+            conversation: conversation.clone(),
             body: body.clone(),
             billed: Billed::default(),
         });
@@ -162,7 +179,11 @@ impl Shared {
             state = self.gate_opened.wait_while(state, held).unwrap();
         }
         if let Some(message) = &step.error {
+            state.progress.insert(conversation, Progress::Failed);
             return (400, wire::error(message));
+        }
+        if self.script.is_last(&conversation, turn) {
+            state.progress.insert(conversation, Progress::Finished);
         }
         // Different for every request, so that a miscount cannot add up by luck.
         let n = serial as u64;

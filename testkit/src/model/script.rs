@@ -16,6 +16,10 @@ impl Script {
         self
     }
 
+    pub(super) fn is_last(&self, conversation: &str, turn: usize) -> bool {
+        self.0.get(conversation).is_none_or(|steps| turn + 1 >= steps.len())
+    }
+
     pub(super) fn step(&self, conversation: &str, turn: usize) -> Step {
         let scripted = self.0.get(conversation).and_then(|steps| steps.get(turn));
         scripted.cloned().unwrap_or_else(|| Step::text("Done."))

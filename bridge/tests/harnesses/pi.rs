@@ -1,0 +1,115 @@
+//! pi: its captures replayed, and the real program.
+
+use serde_json::json;
+use testkit::{Pty, Script, Step, harness, process};
+
+use crate::captures::Replay;
+use crate::kit::{BRIDGE, connect, succeeded, then_finish};
+use crate::screen::Screen;
+
+#[test]
+fn pi_single_parallel_and_chain() {
+    let single = Replay::of("pi", "single").whole();
+    single.assert_rows(&["pi: done", "  worker: done"]);
+    single.assert_billed("Review the API", "one");
+    let shown = [
+        "> Task: [[one]] Review the API",
+        "Looking.",
+        "bash(echo hello)",
+        "ok",
+        "write(notes.md)+",
+        "ok",
+        "API **reviewed**.",
+    ];
+    assert_eq!(single.transcript("Review the API"), shown);
+    assert!(
+        !single.read("hooks.jsonl").contains("reviewed")
+            && !single.read("hooks.jsonl").contains("# Notes")
+    );
+    let parallel = Replay::of("pi", "parallel").whole();
+    parallel.assert_rows(&["pi: done", "  worker: done", "  worker: done", "  worker: failed"]);
+    parallel.assert_failed("Find the tests");
+    let chain = Replay::of("pi", "chain").until(Some("Review the docs"));
+    assert_eq!(chain.user.tree(), ["pi: running", "  worker: done", "  worker: running"]);
+}
+
+#[test]
+fn a_published_child_outlasts_the_tool_that_launched_it() {
+    assert_eq!(
+        Replay::of("pi", "published").until(Some(r#""status":"idle","tokens""#)).user.tree(),
+        ["pi: running", "  Countdown: running"]
+    );
+    Replay::of("pi", "published").whole().assert_rows(&["pi: done", "  Countdown: done"]);
+}
+
+fn pi_script() -> Script {
+    let task = |name: &str| json!({"agent": "worker", "task": format!("[[{name}]] Review {name}\nA private prompt")});
+    let held = |reply| {
+        [Step::call("bash", json!({"command": "echo hello"})), Step::text(reply).after("children")]
+    };
+    Script::default()
+        .with(
+            "main",
+            then_finish(Step::call("subagent", json!({"tasks": [task("one"), task("two")]}))),
+        )
+        .with("one", held("The first report"))
+        .with("two", held("The second report"))
+}
+
+#[test]
+#[ignore = "needs pi and Zellij"]
+fn pi_children_show_in_the_sidebar_and_open_in_the_viewer() {
+    let (user, model) = connect("pi", harness::pi::prepare, pi_script());
+    let screen = Screen::open(&user, "subagents");
+    screen.pty.submit("pi '[[main]] Go'");
+    screen.pty.wait_rows(&["Review two"]);
+    model.reach("children");
+    screen.pty.click("Review one");
+    screen.pty.wait_for("Back to main agent");
+    screen.pty.wait_for("A private prompt");
+    model.release("children");
+    screen.pty.wait_for("The first report");
+    screen.pty.click("Back to main agent");
+    screen.pty.wait_for("All finished.");
+    screen.pty.wait_no_row("worker");
+    user.wait_for("pi", "idle");
+    assert_eq!(user.tree(), ["pi: idle", "  worker: done", "  worker: done"]);
+    assert!(!user.journal().contains("private prompt") && !user.journal().contains("first report"));
+}
+
+#[test]
+#[ignore = "needs pi"]
+fn pi_hears_snapshots_under_both_names_and_its_children_are_lost_with_it() {
+    let (user, _model) = connect("pi", harness::pi::prepare, Script::default());
+    let publisher = r#"export default (pi) => pi.on("agent_start", () => {
+      const both = { id: "both", name: "Both", status: "running", prompt: "A private prompt" };
+      pi.events.emit("subshell:subagents", { agents: [both, { id: 7, name: "Old", status: "Waiting", parent: "both" }] });
+      pi.events.emit("zellij:subagents", { agents: [both, { id: "new", name: "New", status: "idle" }] });
+      pi.events.emit("zellij:subagents", "not a snapshot");
+    });"#;
+    user.sandbox.write("home/.pi/agent/extensions/publisher.js", publisher);
+    let pi = Pty::spawn(user.sandbox.command("pi").arg("Go"), 100, 30);
+    user.wait_for("New", "idle");
+    assert_eq!(user.tree()[1..], ["  Both: running", "    Old: waiting", "  New: idle"]);
+    assert!(!user.journal().contains("private prompt"));
+    process::signal(pi.pid(), "KILL");
+    user.wait_for("Both", "lost");
+}
+
+#[test]
+#[ignore = "needs pi"]
+fn pi_works_on_with_a_bridge_that_is_missing_crashes_or_never_reads() {
+    for bridge in [None, Some("kill -SEGV $$"), Some("while kill -0 $PPID; do sleep 1; done")] {
+        let (user, model) = connect("pi", harness::pi::prepare, pi_script());
+        let (broken, source) =
+            (user.sandbox.path("broken"), "home/.pi/agent/extensions/zellij-subagents/bridge.ts");
+        user.sandbox
+            .write(source, user.sandbox.read(source).replace(BRIDGE, broken.to_str().unwrap()));
+        if let Some(body) = bridge {
+            user.sandbox.script("broken", body);
+        }
+        model.release("children");
+        let output = user.sandbox.command("pi").args(["-p", "[[main]] Go"]).output().unwrap();
+        assert_eq!((succeeded(&output).trim(), &output.stderr[..]), ("All finished.", &b""[..]));
+    }
+}

@@ -1,0 +1,16 @@
+use serde_json::json;
+use testkit::{Model, Sandbox, harness};
+
+use super::{Subject, hooks};
+use crate::tap::RECORDS;
+
+pub const SUBJECTS: &[Subject] =
+    &[Subject { name: "codex", prepare, keeps: |path| path.contains("/.codex/sessions/") }];
+
+fn prepare(sandbox: &mut Sandbox, model: &Model, tap: &str) {
+    let events = "SessionStart SessionEnd UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure \
+        PermissionRequest SubagentStart SubagentStop Stop StopFailure Interrupt";
+    harness::codex::prepare(sandbox, model);
+    sandbox.set(RECORDS, ".codex/sessions");
+    sandbox.write("home/.codex/hooks.json", json!({"hooks": hooks(events, tap)}).to_string());
+}

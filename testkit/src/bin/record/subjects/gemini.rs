@@ -1,0 +1,18 @@
+use serde_json::Value;
+use testkit::{Model, Sandbox, harness};
+
+use super::{Subject, hooks};
+use crate::tap::RECORDS;
+
+pub const SUBJECTS: &[Subject] =
+    &[Subject { name: "gemini", prepare, keeps: |path| path.contains("/chats/") }];
+
+fn prepare(sandbox: &mut Sandbox, model: &Model, tap: &str) {
+    let events = "SessionStart SessionEnd BeforeAgent AfterAgent BeforeTool AfterTool Notification";
+    harness::gemini::prepare(sandbox, model);
+    sandbox.set(RECORDS, ".gemini/tmp");
+    let file = "home/.gemini/settings.json";
+    let mut settings: Value = serde_json::from_str(&sandbox.read(file)).expect("its settings");
+    settings["hooks"] = hooks(events, tap).into();
+    sandbox.write(file, settings.to_string());
+}

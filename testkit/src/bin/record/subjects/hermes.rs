@@ -1,0 +1,12 @@
+use testkit::{Model, Sandbox, harness};
+
+use super::{Subject, extension};
+
+pub const SUBJECTS: &[Subject] = &[Subject { name: "hermes", prepare, keeps: |_| false }];
+
+fn prepare(sandbox: &mut Sandbox, model: &Model, tap: &str) {
+    harness::hermes::prepare(sandbox, model);
+    extension(sandbox, "hermes", "home/.hermes/plugins", tap);
+    let file = "home/.hermes/config.yaml";
+    sandbox.write(file, sandbox.read(file) + "plugins:\n  enabled: [zellij-subagents]\n");
+}

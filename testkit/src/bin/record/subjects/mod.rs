@@ -1,0 +1,64 @@
+//! How each harness is made to report to the recorder, and which of its files are kept.
+
+mod claude;
+mod codex;
+mod copilot;
+mod gemini;
+mod hermes;
+mod opencode;
+mod pi;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde_json::{Map, Value, json};
+use testkit::sandbox::files_below;
+use testkit::{Model, Sandbox};
+
+pub struct Subject {
+    name: &'static str,
+    /// `tap` is a shell command that keeps the JSON on its stdin.
+    pub prepare: fn(&mut Sandbox, &Model, tap: &str),
+    /// Given a path below the sandbox's root.
+    pub keeps: fn(&str) -> bool,
+}
+
+const SUBJECTS: &[&[Subject]] = &[
+    claude::SUBJECTS,
+    codex::SUBJECTS,
+    copilot::SUBJECTS,
+    gemini::SUBJECTS,
+    hermes::SUBJECTS,
+    opencode::SUBJECTS,
+    pi::SUBJECTS,
+];
+
+pub fn named(name: &str) -> Result<&'static Subject> {
+    let known = SUBJECTS
+        .iter()
+        .copied()
+        .flatten()
+        .map(|subject| subject.name)
+        .collect::<Vec<_>>()
+        .join(", ");
+    (SUBJECTS.iter().copied().flatten().find(|subject| subject.name == name))
+        .with_context(|| format!("{name:?} cannot be recorded; these can: {known}"))
+}
+
+fn hooks(events: &str, tap: &str) -> Map<String, Value> {
+    let entry = json!([{"hooks": [{"type": "command", "command": tap}]}]);
+    events.split_whitespace().map(|event| (event.to_owned(), entry.clone())).collect()
+}
+
+/// Installs one of our own extensions, with the tap standing in for the bridge.
+fn extension(sandbox: &mut Sandbox, harness: &str, parent: &str, tap: &str) {
+    let bridge = sandbox.script("bridge", &format!("exec {tap}"));
+    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("../bridge/extensions");
+    for file in files_below(&sources.join(harness)) {
+        let source = fs::read_to_string(&file).expect("the extension's source");
+        let name = file.file_name().unwrap_or_default().display();
+        let installed = source.replace("@BRIDGE@", &bridge.display().to_string());
+        sandbox.write(format!("{parent}/zellij-subagents/{name}"), installed);
+    }
+}
