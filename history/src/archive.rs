@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::time::Duration;
 
 use rusqlite::{OptionalExtension, TransactionBehavior, params};
@@ -37,13 +38,14 @@ impl History {
             .collect::<rusqlite::Result<_>>()?;
         for (key, agent, archived_size) in due {
             let agent: Agent = serde_json::from_str(&agent)?;
-            let source = agent.record.as_ref().zip(parser(&agent.origin.harness));
             // A transcript that is gone or unreadable leaves the agent's events as its record.
-            let copy = source.filter(|_| self.content).and_then(|(path, parser)| {
-                let found = std::fs::metadata(path).ok().filter(std::fs::Metadata::is_file)?;
-                let size =
-                    Some(found.len()).filter(|&size| Some(integer(size)) != archived_size)?;
-                Some((size, read(path, size, parser).ok().filter(|entries| !entries.is_empty())?))
+            let copy = parser(&agent.origin.harness).filter(|_| self.content).and_then(|parser| {
+                let parts = existing_parts(&agent);
+                let size = Some(parts.iter().map(|(_, part)| part.end).sum::<u64>())
+                    .filter(|&size| Some(integer(size)) != archived_size)?;
+                let read = parts.into_iter().map(|(path, part)| read(&path, part, parser));
+                let entries = read.collect::<io::Result<Vec<_>>>().ok()?.concat();
+                (!entries.is_empty()).then_some((size, entries))
             });
             let settled = agent.ended_at.is_some_and(|ended| now.since(ended) > LAST_WRITES);
             if copy.is_none() && !settled {
@@ -78,8 +80,17 @@ impl History {
     }
 }
 
-fn read(path: &str, size: u64, parser: LineParser) -> io::Result<Vec<Entry>> {
-    let mut file = File::open(path)?;
+fn existing_parts(agent: &Agent) -> Vec<(String, Range<u64>)> {
+    let measured = |(path, start): (String, u64)| {
+        let found = std::fs::metadata(&path).ok().filter(std::fs::Metadata::is_file)?;
+        Some((path, start..found.len()))
+    };
+    agent.record_parts().into_iter().filter_map(measured).collect()
+}
+
+fn read(path: &str, part: Range<u64>, parser: LineParser) -> io::Result<Vec<Entry>> {
+    let (mut file, size) = (File::open(path)?, part.end.saturating_sub(part.start));
+    file.seek(SeekFrom::Start(part.start))?;
     let mut entries = Vec::new();
     if size > 2 * END_BYTES {
         parse((&file).take(END_BYTES), parser, &mut entries)?;
@@ -88,7 +99,7 @@ fn read(path: &str, size: u64, parser: LineParser) -> io::Result<Vec<Entry>> {
             (size - 2 * END_BYTES).div_ceil(1 << 20)
         );
         entries.push(Entry { at: None, body: Body::Notice { text } });
-        file.seek(SeekFrom::Start(size - END_BYTES))?;
+        file.seek(SeekFrom::Start(part.end - END_BYTES))?;
     }
     parse(file.take(2 * END_BYTES), parser, &mut entries)?;
     Ok(entries)

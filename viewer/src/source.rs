@@ -53,6 +53,37 @@ impl Record for LocalFile {
     }
 }
 
+/// Several files read as one, each from an offset. Only the last still grows.
+struct Joined(Vec<Part>);
+
+struct Part {
+    file: LocalFile,
+    start: u64,
+    length: u64,
+}
+
+impl Record for Joined {
+    fn size(&mut self) -> io::Result<u64> {
+        let measure = |part: &mut Part| {
+            part.length = part.file.size()?.saturating_sub(part.start);
+            Ok(part.length)
+        };
+        self.0.iter_mut().map(measure).sum()
+    }
+
+    fn read_at(&mut self, mut offset: u64, mut buffer: &mut [u8]) -> io::Result<()> {
+        for part in &mut self.0 {
+            let count = part.length.saturating_sub(offset).min(buffer.len() as u64);
+            let (here, rest) = buffer.split_at_mut(count as usize);
+            if count > 0 {
+                part.file.read_at(part.start + offset, here)?;
+            }
+            (offset, buffer) = (offset.saturating_sub(part.length), rest);
+        }
+        if buffer.is_empty() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+    }
+}
+
 pub enum Source {
     Transcript(Box<dyn Record>, LineParser),
     Entries(Vec<Entry>),
@@ -69,6 +100,16 @@ impl Source {
     /// The file need not exist yet.
     pub fn file(path: impl Into<PathBuf>, parser: LineParser) -> Self {
         Self::Transcript(Box::new(LocalFile { path: path.into(), file: None }), parser)
+    }
+
+    /// One transcript in several files, each with the offset at which it begins there.
+    pub fn parts(parts: Vec<(String, u64)>, parser: LineParser) -> Self {
+        let part = |(path, start): (String, u64)| Part {
+            file: LocalFile { path: path.into(), file: None },
+            start,
+            length: 0,
+        };
+        Self::Transcript(Box::new(Joined(parts.into_iter().map(part).collect())), parser)
     }
 
     pub(crate) fn size(&mut self) -> io::Result<u64> {

@@ -116,7 +116,7 @@ fn describe(about: &mut About) -> Result<()> {
     check_ids(&about.spawned_by)?;
     label([&mut about.name, &mut about.activity, &mut about.model].into_iter().flatten());
     about.cwd.take_if(|cwd| cwd.len() > PATH_BYTES);
-    about.record = None;
+    (about.record, about.earlier_records) = (None, None);
     about.process.iter_mut().for_each(estrange);
     Ok(())
 }

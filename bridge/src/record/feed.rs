@@ -139,6 +139,7 @@ impl State {
         let Some(mut viewed) = self.viewed.take() else { return Ok(()) };
         // An agent that has left the tree stays on view as it last stood.
         if let Some(agent) = agents.iter().find(|agent| agent.id == viewed.agent.id) {
+            viewed.has_transcript &= agent.record_parts() == viewed.agent.record_parts();
             (viewed.agent, viewed.around) = (agent.clone(), agents.clone());
         }
         let grown = viewed.read_on(&self.follower);

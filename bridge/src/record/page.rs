@@ -124,7 +124,9 @@ fn steps(agent: &Agent, recorded: &Recorded) -> Vec<Value> {
 fn for_reducer(mut event: Event) -> Event {
     match &mut event.fact {
         Fact::ToolStart(tool) => (tool.input, tool.description) = (None, None),
-        Fact::Start(about) | Fact::Describe(about) => (about.cwd, about.record) = (None, None),
+        Fact::Start(about) | Fact::Describe(about) => {
+            (about.cwd, about.record, about.earlier_records) = (None, None, None);
+        }
         Fact::Usage(usage) => usage.bookmark = None,
         Fact::Question(_) => {}
         other => *other = other.clone().without_content(),

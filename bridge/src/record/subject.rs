@@ -82,9 +82,7 @@ fn steering(events: &[Event]) -> (Vec<String>, Vec<String>) {
 
 /// The harness's own transcript, if it is on this machine, exists, and can be read by us.
 pub fn transcript(agent: &Agent) -> Option<Source> {
-    let path = agent
-        .record
-        .as_ref()
-        .filter(|path| observe::is_ours(agent) && Path::new(path).is_file())?;
-    Some(Source::file(path, recorder::parser(&agent.origin.harness)?))
+    let parts = agent.record_parts();
+    let exists = observe::is_ours(agent) && parts.iter().any(|(path, _)| Path::new(path).is_file());
+    Some(Source::parts(parts, recorder::parser(&agent.origin.harness).filter(|_| exists)?))
 }

@@ -36,6 +36,12 @@ pub struct About {
     /// The path of the harness's transcript of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub record: Option<String>,
+    /// The files in which that transcript began, oldest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier_records: Option<Vec<String>>,
+    /// How many bytes at the transcript's start are a copy of its parent's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub record_start: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub view: Option<View>,
     /// The process whose death is the end of it.

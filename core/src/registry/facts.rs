@@ -56,6 +56,8 @@ sparse! {
         context_limit: Latest<u64>,
         cwd: Latest<String>,
         record: Latest<String>,
+        earlier_records: Latest<Vec<String>>,
+        record_start: Latest<u64>,
         view: Latest<View>,
         process: Latest<Process>,
         location: Latest<Location>,
@@ -173,6 +175,8 @@ impl Facts {
         self.context_limit.offer_some(at, about.context_limit.as_ref());
         self.cwd.offer_some(at, about.cwd.as_ref());
         self.record.offer_some(at, about.record.as_ref());
+        self.earlier_records.offer_some(at, about.earlier_records.as_ref());
+        self.record_start.offer_some(at, about.record_start.as_ref());
         self.view.offer_some(at, about.view.as_ref());
         self.process.offer_some(at, about.process.as_ref());
     }

@@ -47,6 +47,10 @@ pub struct Agent {
     pub model: Option<String>,
     pub cwd: Option<String>,
     pub record: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier_records: Vec<String>,
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub record_start: u64,
     pub view: View,
     /// The child that a main agent's own screen shows.
     pub showing: Option<AgentId>,
@@ -68,6 +72,12 @@ pub struct Agent {
 impl Agent {
     pub fn is_live(&self) -> bool {
         self.state.ending().is_none()
+    }
+
+    /// The files of its transcript in order, each with the offset at which its own part begins.
+    pub fn record_parts(&self) -> Vec<(String, u64)> {
+        let starts = [self.record_start].into_iter().chain(std::iter::repeat(0));
+        self.earlier_records.iter().chain(&self.record).cloned().zip(starts).collect()
     }
 
     /// How long it has run, or ran.

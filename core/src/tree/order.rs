@@ -156,6 +156,8 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
         model: label(facts.model.get()),
         cwd: facts.cwd.get().or(member.root.cwd.get()).cloned(),
         record: facts.record.get().cloned(),
+        earlier_records: facts.earlier_records.get().cloned().unwrap_or_default(),
+        record_start: facts.record_start.get().copied().unwrap_or_default(),
         view: facts.view.get().copied().unwrap_or_default(),
         showing: facts.showing.get().and_then(|child| Some(facts.from.id(Some(child.as_ref()?)))),
         process: facts.process.get().copied(),

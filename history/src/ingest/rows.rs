@@ -151,6 +151,7 @@ fn resumed(db: &Connection, key: i64, earlier: Agent, now: Agent) -> Result<Agen
         model: now.model.or(earlier.model),
         cwd: now.cwd.or(earlier.cwd),
         record: now.record.or(earlier.record),
+        record_start: now.record_start.max(earlier.record_start),
         view: now.view.max(earlier.view),
         usage: if now.usage == Usage::default() { earlier.usage } else { now.usage },
         tools: tools.unsigned_abs(),
