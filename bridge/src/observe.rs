@@ -36,7 +36,12 @@ pub fn death(agent: &Agent) -> Option<Event> {
 pub fn records(agent: &Agent, around: &[Agent]) -> Vec<Event> {
     let seen = observer(agent).map(|observer| (observer.read)(agent, around)).unwrap_or_default();
     let event = |(at, fact)| Event::new(at, agent.origin.clone(), agent.source_id.clone(), fact);
-    seen.into_iter().map(event).collect()
+    let groups = adapters::find(&agent.origin.harness).and_then(|adapter| adapter.groups);
+    let groups = groups.filter(|_| is_ours(agent)).into_iter().flat_map(|groups| groups(agent));
+    let group = |(id, about)| {
+        Event::new(clock::now(), agent.origin.clone(), Some(id), Fact::Describe(about))
+    };
+    groups.map(group).chain(seen.into_iter().map(event)).collect()
 }
 
 /// A node's paths and pids mean nothing here, and must not make us read a file.

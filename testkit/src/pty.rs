@@ -85,6 +85,23 @@ impl Pty {
         });
     }
 
+    /// From now on, presses whatever keys the screen calls for, as a person who is watching does.
+    pub fn attend(&self, keys_for: fn(&str) -> Option<&'static str>) {
+        let (emulator, keyboard) = (Arc::downgrade(&self.emulator), Arc::downgrade(&self.keyboard));
+        std::thread::spawn(move || {
+            let (mut wanted, mut polls) = (None, 0);
+            while let Some((emulator, keyboard)) = emulator.upgrade().zip(keyboard.upgrade()) {
+                let now = keys_for(&emulator.lock().unwrap().screen().contents());
+                (wanted, polls) = (now, if now == wanted { polls + 1 } else { 0 });
+                // A new dialog ignores keys, and a slow one must not get them twice.
+                if let Some(keys) = wanted.filter(|_| polls % 25 == 7) {
+                    let _ = keyboard.lock().unwrap().write_all(keys.as_bytes());
+                }
+                std::thread::sleep(Duration::from_millis(100));
+            }
+        });
+    }
+
     pub fn resize(&self, cols: u16, rows: u16) {
         self.emulator.lock().unwrap().screen_mut().set_size(cells(rows), cells(cols));
         self.master

@@ -8,6 +8,7 @@ mod copilot;
 pub mod facts;
 mod gemini;
 mod hermes;
+mod known;
 mod opencode;
 mod pi;
 pub mod records;
@@ -18,7 +19,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use subagents_core::event::{Fact, Question};
+use subagents_core::event::{About, Fact, Question};
 use subagents_core::time::Time;
 use subagents_core::transcript::LineParser;
 use subagents_core::tree::Agent;
@@ -60,6 +61,8 @@ pub struct Adapter {
     pub reply: Option<fn(&[Order]) -> String>,
     pub transcript: Option<LineParser>,
     pub observer: Option<Observer>,
+    /// The groups above a child, by the harness's ids, where only its files tell of them.
+    pub groups: Option<fn(&Agent) -> Groups>,
     /// Reads what our extension inside the harness sends to `listen`.
     pub listener: Option<fn() -> Box<dyn Translator>>,
     /// Reads its headless JSON output, for `run`.
@@ -81,12 +84,14 @@ impl Adapter {
         reply: None,
         transcript: None,
         observer: None,
+        groups: None,
         listener: None,
         stream: None,
         integration: None,
     };
 }
 
+type Groups = Vec<(String, About)>;
 type Dated = Vec<(Time, Fact)>;
 
 /// Reads what the harness writes to disk but does not report.

@@ -28,7 +28,7 @@ fn script() -> Script {
 #[ignore = "needs sshd, Zellij and Claude Code"]
 fn remote_subagents_are_placed_viewed_and_acted_on_across_a_cut_link() {
     let (mut far, model) = (Sandbox::new(), Model::start(script()));
-    claude::prepare(&mut far, &model);
+    claude::prepare_with_foreground_children(&mut far, &model);
     // The bridge is not on this `PATH`, so `node add` has to install it.
     far.set("PATH", "/usr/bin:/bin").prefer(sandbox::require("claude"));
     far.write("home/.claude/settings.json", "{}");

@@ -11,7 +11,7 @@ use crate::rig::{BACK, BINARY, Reports, focused};
 /// Starts Claude Code in pane 0, connected by `setup`, and gives it the prompt `[[main]]`.
 pub fn start(script: Script, config: &str) -> (Session, Model) {
     let (mut sandbox, model) = (Sandbox::new(), Model::start(script));
-    claude::prepare(&mut sandbox, &model);
+    claude::prepare_with_foreground_children(&mut sandbox, &model);
     sandbox.configure("config.toml", config);
     succeeded(&sandbox.command(BINARY).args(["setup", "claude", "--yes"]).output().unwrap());
     let session = Session::start(sandbox, BINARY);

@@ -2,11 +2,104 @@
 
 use serde_json::{Value, json};
 
-use super::DUMMY_KEY;
-use crate::{Model, Sandbox, sandbox};
+use super::settings::{Purpose, Setting};
+use super::{DUMMY_KEY, Dialog, Harness, Task};
+use crate::{Model, Pty, Sandbox, Step, sandbox, wait};
 
 /// On the screen once it takes a prompt.
 pub const READY: &str = "mode on";
+
+pub struct Claude;
+
+impl Harness for Claude {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn prepare(&self, sandbox: &mut Sandbox, model: &Model) {
+        prepare(sandbox, model);
+    }
+
+    fn settings(&self) -> &'static [Setting] {
+        &[
+            ("ANTHROPIC_BASE_URL", Purpose::Endpoint),
+            ("ANTHROPIC_API_KEY", Purpose::Key),
+            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", Purpose::Telemetry),
+            ("DISABLE_AUTOUPDATER", Purpose::Updates),
+            ("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", Purpose::Updates),
+            (".claude.json:hasCompletedOnboarding", Purpose::FirstRun),
+            (".claude.json:theme", Purpose::FirstRun),
+            (".claude.json:customApiKeyResponses.*", Purpose::Key),
+            (".claude.json:projects.*.hasTrustDialogAccepted", Purpose::Trust),
+        ]
+    }
+
+    fn wait_ready(&self, screen: &Pty, first: bool) {
+        screen.wait_for(READY);
+        if first {
+            screen.attend(approve_delegation);
+        }
+    }
+
+    fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
+        let input = |task: &Task| json!({"description": task.title, "prompt": task.prompt()});
+        vec![tasks.iter().fold(Step::default(), |step, task| step.and_call("Agent", input(task)))]
+    }
+
+    fn delegate_in_background(&self, task: Task) -> Vec<Step> {
+        self.delegate(&[task])
+    }
+
+    fn follow_up(&self, _ended: Task, more: Task) -> Vec<Step> {
+        let to = "$found:agentId: (a[0-9a-f]+)";
+        vec![Step::call(
+            "SendMessage",
+            json!({"to": to, "summary": "More", "message": more.prompt()}),
+        )]
+    }
+
+    fn work(&self) -> Step {
+        Step::call("Bash", json!({"command": "echo hello"}))
+    }
+
+    fn finish(&self, text: &str) -> Step {
+        Step::call("SubagentHandback", json!({"message": text}))
+    }
+
+    fn dialog(&self) -> Dialog {
+        let step = Step::call("Bash", json!({"command": "touch ../made.txt"}));
+        let (question, shown) = ("Allow Bash: touch ../made.txt", "Do you want to proceed?");
+        Dialog { step, from_child: true, question, shown, keys: "\x1b[B\r" }
+    }
+
+    fn children_outlive_interrupt(&self) -> bool {
+        true
+    }
+
+    fn clear(&self, screen: &Pty) {
+        screen.submit("/clear");
+        wait::that("an empty conversation", || !screen.text().contains("[[main]]"));
+    }
+
+    fn quit(&self, screen: &Pty) {
+        screen.submit("/exit");
+    }
+
+    fn resume(&self, id: &str) -> String {
+        format!("claude --resume {id}")
+    }
+}
+
+/// The check of its default permission mode runs on its vendor's server. Without that server it
+/// asks the person instead, even to start a child or to send one a message.
+pub fn approve_delegation(screen: &str) -> Option<&'static str> {
+    if screen.contains("enter to stay in auto mode") {
+        return Some("\r");
+    }
+    let (above, choices) = screen.split_once("so this one needs your approval")?;
+    let is_delegation = above.contains(" Tool use");
+    is_delegation.then_some(if choices.contains("❯ Yes") { "\r" } else { "\x1b[B" })
+}
 
 /// After this, `claude` in the sandbox starts at its prompt. It writes no `settings.json`.
 pub fn prepare(sandbox: &mut Sandbox, model: &Model) {
@@ -14,9 +107,6 @@ pub fn prepare(sandbox: &mut Sandbox, model: &Model) {
     sandbox.set("ANTHROPIC_BASE_URL", model.url()).set("ANTHROPIC_API_KEY", DUMMY_KEY);
     sandbox.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1").set("DISABLE_AUTOUPDATER", "1");
     sandbox.set("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1");
-    sandbox.set("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false");
-    // Otherwise the interactive UI ignores `run_in_background` and backgrounds every child.
-    sandbox.set("CLAUDE_CODE_FORK_SUBAGENT", "0");
     let project = sandbox.project().display().to_string();
     let state = json!({
         "hasCompletedOnboarding": true,
@@ -25,6 +115,12 @@ pub fn prepare(sandbox: &mut Sandbox, model: &Model) {
         "projects": {project: {"hasTrustDialogAccepted": true}},
     });
     sandbox.write("home/.claude.json", state.to_string());
+}
+
+/// Not its defaults: in the terminal, a child otherwise always runs in the background.
+pub fn prepare_with_foreground_children(sandbox: &mut Sandbox, model: &Model) {
+    prepare(sandbox, model);
+    sandbox.set("CLAUDE_CODE_FORK_SUBAGENT", "0");
 }
 
 /// The input of an `Agent` call whose child follows the script's `conversation`.

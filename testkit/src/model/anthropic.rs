@@ -1,14 +1,22 @@
 //! Anthropic's Messages API.
 
+use regex_lite::Regex;
 use serde_json::{Value, json};
 
-use super::wire::{Reply, Wire, by_role, stream};
+use super::wire::{Message, Reply, Wire, by_role, stream};
 
-pub const WIRE: Wire = Wire {
-    serves: |path| path.ends_with("/v1/messages"),
-    messages: |request| by_role(&request["messages"]),
-    render,
-};
+pub const WIRE: Wire = Wire { serves: |path| path.ends_with("/v1/messages"), messages, render };
+
+/// Claude Code quotes one agent's prompts to another, which must not begin their conversations.
+fn messages(request: &Value) -> Vec<Message> {
+    let quote = r"(?s)<system-reminder id[^>]*>\s*What the user said.*?</system-reminder|<task-notification>.*?</task-notification>";
+    let quote = Regex::new(quote).expect("a valid pattern");
+    let unquoted = |message| match message {
+        Message::Prompt(text) => Message::Prompt(quote.replace_all(&text, "").into_owned()),
+        other => other,
+    };
+    by_role(&request["messages"]).into_iter().map(unquoted).collect()
+}
 
 fn render(reply: &Reply) -> String {
     let text = reply.text.iter().map(|text| json!({"type": "text", "text": text}));

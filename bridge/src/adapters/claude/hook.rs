@@ -9,16 +9,21 @@ use serde_json::value::RawValue;
 use subagents_core::event::{About, Ending, Fact, Parent, Status, ToolEnd, ToolStart};
 use subagents_core::limits::{MESSAGE_BYTES, TOOL_TEXT_BYTES};
 use subagents_core::text;
+use subagents_core::tree::Agent;
 
 use super::tools::{self, Input};
-use super::{background, permission, records};
-use crate::adapters::{Hooked, Opening, facts};
+use super::{background, dialogs, frames, permission, records, workflow};
+use crate::adapters::{Hooked, Opening, facts, known};
 use crate::origin::Told;
 use crate::payload;
 
 /// The known fields of the events that start a session, a turn or a child.
 const FIELDS: &str = "hook_event_name session_id transcript_path cwd source model permission_mode \
-    prompt prompt_id agent_id agent_type context_window effort";
+    prompt prompt_id agent_id agent_type context_window effort scratchpad_dir session_title \
+    seconds_since_last_response context_tokens prompt_cache_likely_expired estimated_cache_write_usd";
+/// Grok and Cursor run the hooks in Claude Code's settings, with these in their environment.
+const OTHER_HARNESSES: &[&str] = &["GROK_HOOK_EVENT", "CURSOR_VERSION"];
+const DONE: Fact = Fact::End { status: Ending::Done, reason: None };
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -42,7 +47,13 @@ struct Payload<'a> {
     last_assistant_message: Option<&'a RawValue>,
     background_tasks: Option<&'a RawValue>,
     notification_type: Option<String>,
+    message: Option<&'a RawValue>,
+    mcp_server_name: String,
     context_window: Option<&'a RawValue>,
+    /// Only Grok sends this, and only Cursor the next.
+    #[serde(rename = "hookEventName")]
+    grok_event: Option<IgnoredAny>,
+    cursor_version: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -54,49 +65,76 @@ struct ContextWindow {
 #[serde(rename_all = "camelCase")]
 struct Spawned {
     agent_id: String,
-    status: Option<String>,
+    #[serde(default)]
+    status: String,
+    name: Option<String>,
 }
 
 pub fn translate(json: &str) -> Result<Hooked> {
+    if OTHER_HARNESSES.iter().any(|name| std::env::var_os(name).is_some()) {
+        return Ok(Hooked::default());
+    }
     let payload: Payload = serde_json::from_str(json)?;
+    if payload.grok_event.or(payload.cursor_version).is_some() {
+        return Ok(Hooked::default());
+    }
     let event = payload.hook_event_name.as_deref().context("`hook_event_name` is missing")?;
     let root = payload.session_id.clone().context("`session_id` is missing")?;
-    let agent = payload.agent_id.clone().filter(|id| !id.is_empty());
+    let agent = payload.child().map(str::to_owned);
     let mut hooked = Hooked { root, ..Hooked::default() };
+    // Facts about anyone but the payload's own agent.
+    let others = &mut hooked.facts;
     let mut opening = None;
     let facts = match (event, agent.is_some()) {
-        ("SessionStart", _) => payload.session_start(),
-        ("SessionEnd", _) => vec![end(Ending::Done, payload.reason)],
-        ("UserPromptSubmit", _) => payload.prompt_submitted(&mut hooked.facts),
-        ("SubagentStart", true) => vec![Fact::Start(payload.about())],
+        ("SessionStart", _) => {
+            hooked.follows_clear = is(payload.source, "clear");
+            payload.session_start(others)
+        }
+        ("SessionEnd", _) if is(payload.reason, "clear") => vec![Fact::Cleared],
+        ("SessionEnd", _) => {
+            others.extend(background::end_idle_teammates(&payload.known()));
+            vec![DONE]
+        }
+        ("UserPromptSubmit", _) => payload.prompt_submitted(others),
+        ("SubagentStart", true) => {
+            let main = About { record: payload.transcript_path.clone(), ..About::default() };
+            others.push((None, Fact::Describe(main)));
+            vec![Fact::Start(About { cwd: payload.cwd.clone(), ..payload.about(others) })]
+        }
         ("PreToolUse", is_child) => {
             opening = is_child.then_some(Opening::Cancel);
-            let about = is_child.then(|| Fact::Describe(payload.about()));
-            about.into_iter().chain([payload.tool_start()]).collect()
+            let about = is_child.then(|| Fact::Describe(payload.about(others)));
+            about.into_iter().chain([payload.tool_start()]).chain(payload.own_dialog()).collect()
         }
         ("PostToolUse", _) => {
             opening = Some(Opening::Steer);
-            hooked.facts.extend(payload.spawned().unwrap_or_default());
+            others.extend(payload.effects().unwrap_or_default());
             vec![payload.tool_end(false, payload.tool_response)]
         }
         ("PostToolUseFailure", _) => vec![payload.tool_end(true, payload.error)],
         // It is the only hook that follows a denial.
         ("PostToolBatch", _) => vec![Fact::Settled { key: String::new() }],
         ("PermissionRequest", _) => {
-            let about = payload.about();
+            let about = payload.about(others);
             let maybe_background = agent.is_some() && about.background != Some(false);
             let (tool, cwd) = (&payload.tool_name, payload.cwd.as_deref());
             opening = Some(permission::request(tool, payload.tool_input, cwd, maybe_background));
             vec![Fact::Describe(about)]
         }
         ("SubagentStop" | "StopFailure", true) => {
-            opening = Some(Opening::Closed);
-            payload.child_stop(event == "StopFailure")
+            let facts = payload.child_stop(event == "StopFailure", others);
+            opening = matches!(facts.last(), Some(Fact::End { .. })).then_some(Opening::Closed);
+            facts
         }
-        ("Stop" | "StopFailure", false) => payload.turn_end(),
+        // Without its meta file, its stop was taken for its end.
+        ("TeammateIdle", true) => {
+            vec![Fact::Start(payload.about(others)), Fact::Status(Status::Idle)]
+        }
+        ("Stop" | "StopFailure", false) => payload.turn_end(event == "StopFailure", others),
         ("Interrupt", false) => vec![Fact::Interrupted],
-        ("Notification", false) if payload.notification_type.as_deref() == Some("idle_prompt") => {
-            vec![Fact::Status(Status::Idle)]
+        ("Notification" | "Elicitation" | "ElicitationResult", _) => {
+            others.extend(payload.dialog(event));
+            Vec::new()
         }
         _ => {
             let known = super::EVENTS.contains(&event) || event == "MessageDisplay";
@@ -110,53 +148,91 @@ pub fn translate(json: &str) -> Result<Hooked> {
         let fields: BTreeMap<String, IgnoredAny> = serde_json::from_str(json)?;
         hooked.unknown.extend(facts::unknown_fields(fields.keys(), FIELDS));
     }
-    if hooked.locate && agent.is_some() {
-        hooked.facts.push((None, Fact::Describe(payload.about_main())));
-    }
     hooked.facts.splice(0..0, facts.into_iter().map(|fact| (agent.clone(), fact)));
     hooked.opening = opening.map(|opening| (agent, opening));
     Ok(hooked)
 }
 
 impl Payload<'_> {
-    fn about(&self) -> About {
-        let window = self.context_window.and_then(|raw| serde_json::from_str(raw.get()).ok());
-        let context_limit = window.map(|window: ContextWindow| window.context_window_size);
-        let Some(agent) = self.agent_id.as_deref().filter(|id| !id.is_empty()) else {
-            return About {
-                model: self.model.map(payload::label),
-                context_limit,
-                ..self.about_main()
-            };
+    fn child(&self) -> Option<&str> {
+        self.agent_id.as_deref().filter(|id| !id.is_empty())
+    }
+
+    fn known(&self) -> Vec<Agent> {
+        known::agents(super::ADAPTER.name, self.session_id.as_deref().unwrap_or_default())
+    }
+
+    fn about(&self, others: &mut Vec<Told>) -> About {
+        self.read_agent(others).about
+    }
+
+    fn read_agent(&self, others: &mut Vec<Told>) -> records::Child {
+        let mut agent = match self.child() {
+            Some(id) => {
+                let derived = || records::child_transcript(self.transcript_path.as_deref()?, id);
+                let transcript = self.agent_transcript_path.clone().or_else(derived);
+                records::Child::read(self.agent_type.as_deref(), transcript)
+            }
+            None => records::Child { about: self.about_main(), ..records::Child::default() },
         };
-        let derived = || records::child_transcript(self.transcript_path.as_deref()?, agent);
-        let transcript = self.agent_transcript_path.clone().or_else(derived);
-        About { context_limit, ..records::about_child(self.agent_type.as_deref(), transcript) }
+        let window = self.context_window.and_then(|raw| serde_json::from_str(raw.get()).ok());
+        agent.about.context_limit = window.map(|it: ContextWindow| it.context_window_size);
+        agent.about.model = self.model.map(payload::label).or(agent.about.model);
+        others.extend(agent.groups.drain(..).map(|(id, about)| (Some(id), Fact::Describe(about))));
+        agent
     }
 
     fn about_main(&self) -> About {
         About { cwd: self.cwd.clone(), record: self.transcript_path.clone(), ..About::default() }
     }
 
-    fn session_start(&self) -> Vec<Fact> {
+    fn follow_transcripts(&self, known: &[Agent]) -> Vec<Told> {
+        records::follow_main(self.transcript_path.as_deref().unwrap_or_default(), known)
+    }
+
+    fn session_start(&self, others: &mut Vec<Told>) -> Vec<Fact> {
         // Compaction restarts the session in the middle of a turn.
-        if self.source.map(payload::label).as_deref() == Some("compact") {
-            return vec![Fact::Describe(self.about())];
+        if is(self.source, "compact") {
+            return vec![Fact::Describe(self.about(others))];
         }
-        vec![Fact::Start(self.about()), Fact::Status(Status::Idle)]
+        if is(self.source, "clear") {
+            others.extend(self.follow_transcripts(&self.known()));
+        }
+        vec![Fact::Start(self.about(others)), Fact::Status(Status::Idle)]
     }
 
     fn prompt_submitted(&self, others: &mut Vec<Told>) -> Vec<Fact> {
-        let mut facts = vec![Fact::Describe(self.about()), Fact::Status(Status::Running)];
-        let text = self.prompt.map(|prompt| payload::excerpt(prompt, MESSAGE_BYTES));
-        match text {
-            Some(text) if text.starts_with(background::NOTICE) => {
-                others.extend(background::bad_end(&text));
+        let mut facts = vec![Fact::Describe(self.about(others)), Fact::Status(Status::Running)];
+        match self.prompt.map(|prompt| payload::excerpt(prompt, MESSAGE_BYTES)) {
+            Some(text) if text.starts_with(frames::NOTICE) => {
+                others.extend(background::noticed_end(&text, &self.known()).unwrap_or_default());
             }
-            Some(text) => facts.push(Fact::Prompt { text }),
-            None => {}
+            Some(text) if !text.starts_with(frames::REPORT) => facts.push(Fact::Prompt { text }),
+            _ => {}
         }
         facts
+    }
+
+    fn own_dialog(&self) -> Option<Fact> {
+        let asked = || permission::question(&self.tool_name, self.tool_input, self.cwd.as_deref());
+        tools::needs_its_own_dialog(&self.tool_name).then(|| Fact::Question(asked()))
+    }
+
+    fn dialog(&self, event: &str) -> Vec<Told> {
+        let message = self.message.map(payload::label);
+        match (event, self.notification_type.as_deref().unwrap_or_default()) {
+            ("Elicitation", _) => {
+                vec![dialogs::elicited(&self.mcp_server_name, message, &self.known())]
+            }
+            ("ElicitationResult", _) => dialogs::elicitation_answered(&self.known()).collect(),
+            (_, "idle_prompt") if self.child().is_none() => {
+                vec![(None, Fact::Status(Status::Idle))]
+            }
+            (_, kind) if dialogs::BLOCKING.contains(&kind) => {
+                Vec::from_iter(dialogs::notified(kind, message, &self.known()))
+            }
+            _ => Vec::new(),
+        }
     }
 
     fn tool_start(&self) -> Fact {
@@ -180,44 +256,114 @@ impl Payload<'_> {
         })
     }
 
+    /// What a call that has ended did to other agents.
+    fn effects(&self) -> Option<Vec<Told>> {
+        let response = || self.tool_response.map_or("", RawValue::get);
+        match self.tool_name.as_str() {
+            tool if tools::spawns(tool) => {
+                Some(self.spawned(serde_json::from_str(response()).ok()?))
+            }
+            "Workflow" => {
+                let run: workflow::Launched = serde_json::from_str(response()).ok()?;
+                let about = About {
+                    parent: Some(self.as_parent()),
+                    spawned_by: Some(text::label(&self.tool_use_id)),
+                    ..workflow::about(run.workflow_name.as_deref(), run.summary.as_deref())
+                };
+                Some(vec![(Some(run.run_id), Fact::Start(about))])
+            }
+            "TaskStop" => {
+                let asked = Input::of(self.tool_input).task_id.map(payload::label);
+                Some(background::stopped(
+                    &serde_json::from_str(response()).ok()?,
+                    asked,
+                    &self.known(),
+                ))
+            }
+            "EnterWorktree" | "ExitWorktree" if self.child().is_none() => {
+                let main = (None, Fact::Describe(self.about_main()));
+                Some([vec![main], self.follow_transcripts(&self.known())].concat())
+            }
+            _ => None,
+        }
+    }
+
+    fn as_parent(&self) -> Parent {
+        self.child().map_or(Parent::Main, |id| Parent::Child(id.to_owned()))
+    }
+
     /// The spawn call's result ties the child to its label: at launch for a background child,
     /// after its end for any other.
-    fn spawned(&self) -> Option<Vec<Told>> {
-        let response = self.tool_response.filter(|_| tools::spawns(&self.tool_name))?;
-        let Spawned { agent_id, status } = serde_json::from_str(response.get()).ok()?;
-        let background = status.as_deref() == Some("async_launched");
+    fn spawned(&self, Spawned { agent_id, status, name }: Spawned) -> Vec<Told> {
+        let is_teammate = status == "teammate_spawned";
+        let background = is_teammate || status == "async_launched";
         let input = Input::of(self.tool_input);
         let [kind, label] = [input.subagent_type, input.description].map(|v| v.map(payload::label));
+        let kind = name.filter(|_| is_teammate).or(kind);
         let named = records::naming(kind.as_deref(), label.as_deref());
         let transcript =
             records::child_transcript(self.transcript_path.as_deref().unwrap_or(""), &agent_id);
         let mut facts = vec![Fact::Describe(About {
             name: named.name,
             activity: named.activity,
-            parent: Some(self.agent_id.clone().map_or(Parent::Main, Parent::Child)),
-            spawned_by: Some(text::label(&self.tool_use_id)),
+            parent: Some(self.as_parent()),
+            // A teammate belongs to its team, and not to a call.
+            spawned_by: (!is_teammate).then(|| text::label(&self.tool_use_id)),
             background: Some(background),
-            ..records::about_child(kind.as_deref(), transcript)
+            ..records::Child::read(kind.as_deref(), transcript).about
         })];
         let prompt = input.prompt.map(|prompt| payload::excerpt(prompt, MESSAGE_BYTES));
         facts.extend(prompt.map(|text| Fact::Prompt { text }));
         // Not `Start`: this races with the child's own hooks, and must not undo its stop.
         facts.extend(background.then_some(Fact::Alive));
-        facts.extend((status.as_deref() == Some("completed")).then(|| end(Ending::Done, None)));
-        Some(facts.into_iter().map(|fact| (Some(agent_id.clone()), fact)).collect())
+        facts.extend((status == "completed").then_some(DONE));
+        facts.into_iter().map(|fact| (Some(agent_id.clone()), fact)).collect()
     }
 
-    fn child_stop(&self, failed: bool) -> Vec<Fact> {
-        let ending = match failed {
-            true => vec![end(Ending::Failed, self.last_assistant_message.or(self.error))],
-            false => self.reply().into_iter().chain([end(Ending::Done, None)]).collect(),
+    fn child_stop(&self, failed: bool, others: &mut Vec<Told>) -> Vec<Fact> {
+        let child = self.read_agent(others);
+        let next = if failed {
+            Fact::End { status: Ending::Failed, reason: self.failure() }
+        } else if child.is_teammate && self.last_assistant_message.is_some() {
+            // One that is shut down stops without a last message.
+            Fact::Status(Status::Idle)
+        } else if self.waits_for_children() {
+            Fact::Status(Status::Running)
+        } else {
+            DONE
         };
-        [vec![Fact::Describe(self.about())], ending].concat()
+        let reply = self.reply().filter(|_| !failed);
+        [Fact::Describe(child.about)].into_iter().chain(reply).chain([next]).collect()
     }
 
-    fn turn_end(&self) -> Vec<Fact> {
-        let roster = self.background_tasks.and_then(background::roster);
-        self.reply().into_iter().chain([Fact::Status(Status::Idle)]).chain(roster).collect()
+    fn waits_for_children(&self) -> bool {
+        let tasks = self.background_tasks.and_then(background::at_work).unwrap_or_default();
+        let known = if tasks.is_empty() { Vec::new() } else { self.known() };
+        let own = known.iter().find(|agent| agent.source_id.as_deref() == self.child());
+        own.is_some_and(|own| background::has_listed_descendant(own, &tasks, &known))
+    }
+
+    fn turn_end(&self, failed: bool, others: &mut Vec<Told>) -> Vec<Fact> {
+        let known = self.known();
+        others.extend(self.follow_transcripts(&known));
+        if let Some(tasks) = self.background_tasks.and_then(background::at_work) {
+            others.extend(background::roster(&tasks, &known));
+        }
+        let ending = match failed {
+            true => vec![Fact::TurnFailed { reason: self.failure() }],
+            false => self.reply().into_iter().chain([Fact::Status(Status::Idle)]).collect(),
+        };
+        [vec![Fact::Describe(self.about_main())], ending].concat()
+    }
+
+    /// The kind of error, and the words that Claude Code showed for it.
+    fn failure(&self) -> Option<String> {
+        match [self.error, self.last_assistant_message].map(|it| it.map(payload::label)) {
+            [Some(kind), Some(said)] if kind != "unknown" => {
+                Some(text::label(&format!("{kind}: {said}")))
+            }
+            [kind, said] => said.or(kind),
+        }
     }
 
     fn reply(&self) -> Option<Fact> {
@@ -225,6 +371,6 @@ impl Payload<'_> {
     }
 }
 
-fn end(status: Ending, reason: Option<&RawValue>) -> Fact {
-    Fact::End { status, reason: reason.map(payload::label) }
+fn is(value: Option<&RawValue>, word: &str) -> bool {
+    value.is_some_and(|value| payload::label(value) == word)
 }

@@ -1,6 +1,8 @@
 //! Claude Code: hooks say what happens, and its files on disk say what it cost.
 
 mod background;
+mod dialogs;
+mod frames;
 mod hook;
 mod observe;
 mod permission;
@@ -9,6 +11,7 @@ mod setup;
 mod stream;
 mod tools;
 pub mod transcript;
+mod workflow;
 
 use serde_json::json;
 
@@ -38,6 +41,7 @@ pub const ADAPTER: Adapter = Adapter {
     reply: Some(reply),
     transcript: Some(transcript::entries),
     observer: Some(Observer { read: observe::read, files: observe::files }),
+    groups: Some(observe::groups),
     listener: None,
     stream: Some(super::facts::boxed::<stream::Stream>),
     integration: Some(setup::INTEGRATION),
@@ -59,6 +63,9 @@ pub const EVENTS: &[&str] = &[
     "Stop",
     "StopFailure",
     "Interrupt",
+    "TeammateIdle",
+    "Elicitation",
+    "ElicitationResult",
 ];
 
 fn reply(orders: &[Order]) -> String {

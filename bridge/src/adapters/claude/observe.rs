@@ -1,17 +1,17 @@
 //! What Claude Code's files show and its hooks do not: tokens, a late label, a dialog that was
-//! answered, and an interrupt where no hook fires for one.
+//! answered, and the changes of status for which no hook fires.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use subagents_core::event::{About, Ending, Fact, Tokens, Usage};
+use subagents_core::event::{About, Ending, Fact, Status, Tokens, Usage};
 use subagents_core::text;
 use subagents_core::time::Time;
 use subagents_core::tree::{Agent, State};
 
-use super::records;
 use super::transcript::Line;
+use super::{records, workflow};
 use crate::adapters::records::{REREAD_BYTES, raw_lines};
 use crate::tasks::ask;
 use crate::{clock, files};
@@ -24,6 +24,9 @@ const DIALOG_OPENS_WITHIN: Duration = Duration::from_millis(500);
 /// A transcript repeats a message's usage on each of its records, and the last one counts.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Bookmark {
+    /// How many of the agent's earlier records have been read to their end.
+    #[serde(default)]
+    file: usize,
     offset: u64,
     closed: Tokens,
     open: Vec<(String, Tokens)>,
@@ -34,22 +37,46 @@ struct Bookmark {
 
 pub fn files(agent: &Agent) -> Vec<PathBuf> {
     let Some(record) = agent.record.as_deref() else { return Vec::new() };
-    let beside = match agent.source_id {
-        Some(_) => Some(records::meta_path(record)),
-        None => session_file(agent),
-    };
-    beside.into_iter().chain([record.into()]).collect()
+    let mut files = vec![record.into()];
+    if agent.source_id.is_none() {
+        files.extend(session_file(agent));
+        return files;
+    }
+    files.push(records::meta_path(record));
+    if is_unplaced(agent) {
+        files.extend(records::places_in_workflows(record).iter().map(|it| records::meta_path(it)));
+    }
+    files
 }
 
 pub fn read(agent: &Agent, around: &[Agent]) -> Vec<(Time, Fact)> {
-    let Some(record) = agent.record.as_deref() else { return Vec::new() };
-    let mut seen = read_on(agent, Path::new(record)).unwrap_or_default();
-    if agent.source_id.is_some() && agent.spawned_by.is_none() {
-        let about = records::about_child(None, Some(record.to_owned()));
-        seen.extend(about.spawned_by.is_some().then(|| (clock::now(), Fact::Describe(about))));
-    }
+    let late = late_meta(agent).map(|child| child.about);
+    let Some(record) = late.as_ref().map_or(&agent.record, |about| &about.record).clone() else {
+        return Vec::new();
+    };
+    let mut seen = Vec::from_iter(late.map(|about| (clock::now(), Fact::Describe(about))));
+    seen.extend(read_on(agent, &record));
     seen.extend(answered(agent, around));
     seen
+}
+
+pub fn groups(agent: &Agent) -> Vec<(String, About)> {
+    late_meta(agent).map(|child| child.groups).unwrap_or_default()
+}
+
+/// A child's meta file is written after the hook of its start.
+fn late_meta(agent: &Agent) -> Option<records::Child> {
+    let child = is_unplaced(agent).then(|| records::Child::read(None, agent.record.clone()));
+    let is_news = |child: &records::Child| {
+        let About { record, background, spawned_by, .. } = &child.about;
+        (record, background, spawned_by) != (&agent.record, &agent.background, &agent.spawned_by)
+    };
+    child.filter(|child| child.has_meta && is_news(child))
+}
+
+fn is_unplaced(agent: &Agent) -> bool {
+    let is_in_workflow = agent.record.as_deref().and_then(workflow::run_of).is_some();
+    agent.source_id.is_some() && agent.spawned_by.is_none() && !is_in_workflow
 }
 
 fn session_file(main: &Agent) -> Option<PathBuf> {
@@ -68,41 +95,79 @@ fn answered(agent: &Agent, around: &[Agent]) -> Option<(Time, Fact)> {
     settled.then(|| (closed, Fact::Settled { key: question.key.clone() }))
 }
 
-fn read_on(agent: &Agent, path: &Path) -> Option<Vec<(Time, Fact)>> {
-    let file = files::open_regular(path).ok()?;
-    let (length, written) = file
-        .metadata()
-        .map(|file| (file.len(), file.modified().ok().map(Time::from_system)))
-        .ok()?;
+fn read_on(agent: &Agent, record: &str) -> Vec<(Time, Fact)> {
     let stored = agent.usage.bookmark.as_deref().and_then(|json| serde_json::from_str(json).ok());
-    let before = stored.filter(|stored: &Bookmark| stored.offset <= length).unwrap_or_default();
-
-    let (mut bookmark, mut model, mut interrupt) = (before.clone(), None, None);
-    for (end, bytes) in raw_lines(file, before.offset) {
-        bookmark.offset = end;
-        let Some(line) = Line::parse(&bytes) else { continue };
-        // Its own stamp is exact. Failing a credible one, the file's will do for its last line.
-        let own = line.at().filter(|at| *at >= agent.started_at);
-        let stamp = own.or(written.filter(|_| end == length));
-        interrupt = stamp.filter(|_| line.is_interrupt()).or(interrupt);
-        bookmark.count(&line);
-        model = line.message.model.filter(|_| !line.is_api_error_message).or(model);
+    let before: Bookmark = stored.unwrap_or_default();
+    let mut reading = Reading { agent, bookmark: before.clone(), model: None, seen: Vec::new() };
+    let paths = agent.earlier_records.iter().map(String::as_str).chain([record]);
+    for (index, path) in paths.enumerate().skip(before.file) {
+        reading.file(index, Path::new(path));
     }
 
-    let now = clock::now();
-    let mut seen = Vec::new();
-    seen.extend(interrupt.filter(|at| *at >= agent.started_at).map(|at| (at, interrupted(agent))));
+    let (now, Reading { bookmark, model, mut seen, .. }) = (clock::now(), reading);
+    let unread = bookmark.offset.saturating_sub(before.offset);
+    let changed = bookmark != Bookmark { offset: bookmark.offset, ..before };
+    if changed || !seen.is_empty() || unread > REREAD_BYTES {
+        seen.push((now, Fact::Usage(bookmark.usage())));
+    }
     if let (State::Lost, Some(at), Some(_)) = (agent.state, agent.ended_at, &bookmark.failure) {
-        seen.push((at, Fact::End { status: Ending::Failed, reason: bookmark.failure.clone() }));
+        seen.push((at, Fact::End { status: Ending::Failed, reason: bookmark.failure }));
     }
     if model.is_some() && model != agent.model {
         seen.push((now, Fact::Describe(About { model, ..About::default() })));
     }
-    let changed = bookmark != Bookmark { offset: bookmark.offset, ..before };
-    if changed || interrupt.is_some() || bookmark.offset - before.offset > REREAD_BYTES {
-        seen.push((now, Fact::Usage(bookmark.usage())));
+    seen
+}
+
+struct Reading<'a> {
+    agent: &'a Agent,
+    bookmark: Bookmark,
+    model: Option<String>,
+    seen: Vec<(Time, Fact)>,
+}
+
+impl Reading<'_> {
+    fn file(&mut self, index: usize, path: &Path) -> Option<()> {
+        let file = files::open_regular(path).ok()?;
+        let metadata = file.metadata().ok()?;
+        if index > self.bookmark.file {
+            (self.bookmark.file, self.bookmark.offset) = (index, 0);
+        } else if self.bookmark.offset > metadata.len() {
+            self.bookmark = Bookmark { file: index, ..Bookmark::default() };
+        }
+        for (end, bytes) in raw_lines(file, self.bookmark.offset) {
+            let start = std::mem::replace(&mut self.bookmark.offset, end);
+            let Some(line) = Line::parse(&bytes).filter(Line::is_message) else { continue };
+            if self.agent.source_id.is_some() && line.begins_fork() {
+                self.bookmark = Bookmark { file: index, offset: end, ..Bookmark::default() };
+                let about = About { record_start: Some(start), ..About::default() };
+                self.seen = vec![(clock::now(), Fact::Describe(about))];
+            }
+            // Its own stamp is exact. Failing a credible one, the file's will do for its last line.
+            let is_credible = |at: &Time| *at >= self.agent.started_at;
+            let written = metadata.modified().ok().filter(|_| end == metadata.len());
+            let at = line.at().filter(is_credible).or(written.map(Time::from_system));
+            self.seen.extend(at.filter(is_credible).and_then(|at| self.change(at, &line)));
+            self.bookmark.count(&line);
+            let model = line.message.model.filter(|_| !line.is_api_error_message);
+            self.model = model.or(self.model.take());
+        }
+        Some(())
     }
-    Some(seen)
+
+    /// The change of status that a line shows.
+    fn change(&self, at: Time, line: &Line) -> Option<(Time, Fact)> {
+        let is_child = self.agent.source_id.is_some();
+        if line.is_interrupt() {
+            Some((at, interrupted(self.agent)))
+        } else if is_child && line.refuses_stop() {
+            // Stamps are cut to the millisecond, and this must come after the stop's hook.
+            Some((at + Duration::from_millis(1), Fact::Start(About::default())))
+        } else {
+            (!is_child && line.begins_teammates_turn())
+                .then_some((at, Fact::Status(Status::Running)))
+        }
+    }
 }
 
 fn interrupted(agent: &Agent) -> Fact {

@@ -7,7 +7,7 @@ use subagents_core::event::Question;
 use subagents_core::text;
 
 use super::tools::{self, Input};
-use crate::adapters::{Hold, Opening};
+use crate::adapters::{Hold, Opening, values};
 use crate::config::Config;
 use crate::{clock, origin, payload, process};
 
@@ -17,23 +17,37 @@ pub fn request(
     cwd: Option<&str>,
     maybe_background: bool,
 ) -> Opening {
-    let (input, tool) = (Input::of(arguments), text::label(tool));
-    let summary = input.summary(cwd);
-    let asking = match summary.as_str() {
-        "" => format!("Allow {tool}"),
-        summary => format!("Allow {tool}: {summary}"),
-    };
-    let arguments = arguments.map(payload::fields).unwrap_or_default();
+    let question = question(tool, arguments, cwd);
+    let (tool, arguments) = (text::label(tool), arguments.map(payload::fields).unwrap_or_default());
     Opening::Request {
         in_full: format!("Allow {tool}?\n{arguments}"),
         hold: if tools::needs_its_own_dialog(&tool) { Hold::No } else { hold(maybe_background) },
-        question: Question {
-            key: format!("{}-{}", clock::now().0, std::process::id()),
-            text: text::label(&input.question().unwrap_or(asking)),
-            concurrent: tools::runs_concurrently(&tool),
-            tool: Some((tool, summary)),
-            answerable: false,
-        },
+        question,
+    }
+}
+
+pub fn question(tool: &str, arguments: Option<&RawValue>, cwd: Option<&str>) -> Question {
+    let (input, tool) = (Input::of(arguments), text::label(tool));
+    let summary = input.summary(cwd);
+    let key = match tools::needs_its_own_dialog(&tool) {
+        // Both the call's start and its request tell of it, and they are one question.
+        true => values::id_of(&[&tool, arguments.map_or("", RawValue::get)]),
+        false => format!("{}-{}", clock::now().0, std::process::id()),
+    };
+    Question {
+        key,
+        text: text::label(&input.question().unwrap_or_else(|| wording(&tool, &summary))),
+        concurrent: tools::runs_concurrently(&tool),
+        tool: Some((tool, summary)),
+        answerable: false,
+    }
+}
+
+pub fn wording(tool: &str, summary: &str) -> String {
+    match (tool, summary) {
+        ("ExitPlanMode", _) => "Approve the plan".to_owned(),
+        (_, "") => format!("Allow {tool}"),
+        _ => format!("Allow {tool}: {summary}"),
     }
 }
 

@@ -6,13 +6,19 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use subagents_core::event::{About, Parent, View};
+use subagents_core::event::{About, Fact, Parent, View};
 use subagents_core::text;
 use subagents_core::time::Time;
+use subagents_core::tree::Agent;
 
+use super::workflow;
+use crate::origin::Told;
 use crate::{files, payload};
 
 const SMALL_FILE_BYTES: u64 = 64 << 10;
+const WORKFLOW_AGENT: &str = "workflow-subagent";
+/// Types that say nothing of what a child is for.
+const PLAIN_TYPES: &[&str] = &["", "general-purpose", "fork", WORKFLOW_AGENT];
 
 /// `agent-ID.meta.json`: the only tie between a child and its label that comes in time.
 #[derive(Deserialize)]
@@ -24,6 +30,8 @@ struct Meta {
     parent_agent_id: Option<String>,
     request_shape: Option<String>,
     model: Option<String>,
+    workflow_phase: Option<String>,
+    task_kind: Option<String>,
 }
 
 /// `sessions/PID.json`: the only sign that a person allowed a request in Claude's own dialog.
@@ -43,10 +51,19 @@ pub fn meta_path(transcript: &str) -> PathBuf {
     Path::new(transcript).with_extension("meta.json")
 }
 
-/// A child's name and task. The type `general-purpose` says nothing, so its label names it.
+/// Where else the transcript may be: no hook tells a workflow's agent from any other child
+/// before its end, or says which run it is of.
+pub fn places_in_workflows(transcript: &str) -> Vec<String> {
+    let Some((session, file)) = transcript.rsplit_once("/subagents/") else { return Vec::new() };
+    let runs = std::fs::read_dir(format!("{session}/{}", workflow::FOLDER));
+    let places = runs.into_iter().flatten().flatten().map(|run| run.path().join(file));
+    places.filter_map(|path| path.into_os_string().into_string().ok()).collect()
+}
+
+/// A child's name and task. If its type says nothing, its task names it.
 pub fn naming(agent_type: Option<&str>, description: Option<&str>) -> About {
     let description = description.map(text::label);
-    match agent_type.filter(|kind| !kind.is_empty() && *kind != "general-purpose") {
+    match agent_type.filter(|kind| !PLAIN_TYPES.contains(kind)) {
         Some(kind) => {
             About { name: Some(text::label(kind)), activity: description, ..About::default() }
         }
@@ -55,19 +72,62 @@ pub fn naming(agent_type: Option<&str>, description: Option<&str>) -> About {
 }
 
 /// All that is known of a child by its type and its transcript's place.
-pub fn about_child(agent_type: Option<&str>, transcript: Option<String>) -> About {
-    let meta = transcript.as_deref().and_then(|path| read_small::<Meta>(&meta_path(path)));
-    let about = meta.map_or_else(
-        || naming(agent_type, None),
-        |meta| About {
-            parent: Some(meta.parent_agent_id.map_or(Parent::Main, Parent::Child)),
+#[derive(Default)]
+pub struct Child {
+    pub about: About,
+    /// The workflow's rows above it.
+    pub groups: Vec<(String, About)>,
+    pub is_teammate: bool,
+    pub has_meta: bool,
+}
+
+impl Child {
+    pub fn read(agent_type: Option<&str>, transcript: Option<String>) -> Self {
+        let with_meta = |path: String| Some((read_small::<Meta>(&meta_path(&path))?, path));
+        let elsewhere = |path| places_in_workflows(path).into_iter().find_map(with_meta);
+        let found =
+            transcript.as_deref().and_then(|it| with_meta(it.into()).or_else(|| elsewhere(it)));
+        let Some((meta, transcript)) = found else {
+            let background = (agent_type == Some(WORKFLOW_AGENT)).then_some(true);
+            let (record, view) = (transcript, Some(View::Viewer));
+            let about = About { record, view, background, ..naming(agent_type, None) };
+            return Self { about, ..Self::default() };
+        };
+        let groups = workflow::run_of(&transcript)
+            .map(|run| workflow::groups(run, meta.workflow_phase.as_deref()))
+            .unwrap_or_default();
+        let parent = meta.parent_agent_id.or(groups.first().map(|(id, _)| id.clone()));
+        let about = About {
+            parent: Some(parent.map_or(Parent::Main, Parent::Child)),
             spawned_by: meta.tool_use_id,
-            background: meta.request_shape.map(|shape| shape == "background"),
-            model: meta.model,
+            background: meta.request_shape.map(|it| it == "background" || !groups.is_empty()),
+            model: meta.model.filter(|model| model != "inherit"),
+            record: Some(transcript),
+            view: Some(View::Viewer),
             ..naming(agent_type.or(meta.agent_type.as_deref()), meta.description.as_deref())
-        },
-    );
-    About { record: transcript, view: Some(View::Viewer), ..about }
+        };
+        let is_teammate = meta.task_kind.is_some_and(|kind| kind.ends_with("teammate"));
+        Self { about, groups, is_teammate, has_meta: true }
+    }
+}
+
+/// The children whose transcripts are no longer beside the main agent's. A worktree moves the
+/// files; after `/clear` a child goes on in a second one.
+pub fn follow_main(main_transcript: &str, known: &[Agent]) -> Vec<Told> {
+    let Some(folder) = main_transcript.strip_suffix(".jsonl") else { return Vec::new() };
+    let follow = |child: &Agent| {
+        let record = child.record.as_ref().filter(|_| child.source_id.is_some())?;
+        let (old, file) = record.rsplit_once("/subagents/").filter(|(old, _)| *old != folder)?;
+        let was_moved = Path::new(old).file_name() == Path::new(folder).file_name();
+        let earlier = child.earlier_records.iter().chain([record]).cloned().collect();
+        let about = About {
+            record: Some(format!("{folder}/subagents/{file}")),
+            earlier_records: (!was_moved).then_some(earlier),
+            ..About::default()
+        };
+        Some((child.source_id.clone(), Fact::Describe(about)))
+    };
+    known.iter().filter_map(follow).collect()
 }
 
 pub fn session_path(main_transcript: &str, pid: u32) -> Option<PathBuf> {

@@ -26,6 +26,7 @@ pub struct Input<'a> {
     pub description: Option<&'a RawValue>,
     pub prompt: Option<&'a RawValue>,
     pub subagent_type: Option<&'a RawValue>,
+    pub task_id: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]

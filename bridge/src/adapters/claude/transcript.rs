@@ -1,15 +1,19 @@
 //! One line of a Claude Code transcript. Its JSON stream has lines of the same shape.
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use subagents_core::event::Tokens;
 use subagents_core::time::Time;
 use subagents_core::transcript::{Body, Edit, Entry};
 
+use super::frames;
 use super::tools::Input;
 use crate::{clock, payload};
 
 const INTERRUPTED: &str = "[Request interrupted by user";
+/// What a child is told when its stop is refused.
+const SENT_BACK: [&str; 2] = ["[handback-send-enforce]", "Stop hook feedback"];
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
@@ -21,6 +25,23 @@ pub(super) struct Line<'a> {
     is_meta: bool,
     pub is_api_error_message: bool,
     pub message: Message<'a>,
+    /// Who sent it. A hidden line that has none is the harness's own.
+    origin: Option<IgnoredAny>,
+    turn_position: Option<IgnoredAny>,
+    attachment: Attachment<'a>,
+    subtype: String,
+    content: Option<&'a RawValue>,
+}
+
+/// A message that arrives while the agent works is filed as one.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Attachment<'a> {
+    #[serde(rename = "type")]
+    kind: String,
+    prompt: Option<&'a RawValue>,
+    /// It is a copy of what the person told the main agent.
+    forwarded_intent: Option<IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
@@ -65,6 +86,11 @@ struct Change {
     edits: Vec<Change>,
 }
 
+#[derive(Deserialize)]
+struct Handback {
+    message: String,
+}
+
 impl Billed {
     pub fn tokens(&self) -> Tokens {
         Tokens {
@@ -78,9 +104,11 @@ impl Billed {
 
 impl<'a> Line<'a> {
     pub fn parse(line: &'a [u8]) -> Option<Self> {
-        let line: Self =
-            serde_json::from_str(str::from_utf8(line).ok()?.trim_start_matches('\u{feff}')).ok()?;
-        matches!(line.kind.as_str(), "user" | "assistant").then_some(line)
+        serde_json::from_str(str::from_utf8(line).ok()?.trim_start_matches('\u{feff}')).ok()
+    }
+
+    pub fn is_message(&self) -> bool {
+        matches!(self.kind.as_str(), "user" | "assistant")
     }
 
     pub fn at(&self) -> Option<Time> {
@@ -95,9 +123,47 @@ impl<'a> Line<'a> {
         self.kind == "user" && self.text().starts_with(INTERRUPTED)
     }
 
-    fn body(&self, block: Block) -> Option<Body> {
+    pub fn begins_fork(&self) -> bool {
+        self.kind == "user" && self.text().starts_with(frames::FORK)
+    }
+
+    pub fn refuses_stop(&self) -> bool {
+        self.is_meta && SENT_BACK.iter().any(|start| self.text().starts_with(start))
+    }
+
+    /// No hook fires for a turn that a teammate's message begins.
+    pub fn begins_teammates_turn(&self) -> bool {
+        self.turn_position.is_some() && frames::is_from_teammate(&self.text())
+    }
+
+    fn bodies(&self) -> Vec<Body> {
+        let Attachment { kind, prompt, forwarded_intent } = &self.attachment;
+        match self.kind.as_str() {
+            "attachment" if kind == "queued_command" && forwarded_intent.is_none() => {
+                frames::unwrap(&text_of(*prompt))
+            }
+            "system" if matches!(self.subtype.as_str(), "informational" | "compact_boundary") => {
+                vec![Body::Notice { text: text_of(self.content) }]
+            }
+            // Its other block answers a call of the parent's.
+            _ if self.begins_fork() => frames::unwrap(&self.text()),
+            _ if self.is_message() => {
+                blocks(self.message.content).into_iter().flat_map(|it| self.block(it)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn block(&self, block: Block) -> Vec<Body> {
         let Block { id, name, text, .. } = block;
-        Some(match block.kind.as_str() {
+        vec![match block.kind.as_str() {
+            "tool_use" if name == "SubagentHandback" => {
+                let report = block.input.and_then(|it| serde_json::from_str(it.get()).ok());
+                let (summary, input, edits) = Default::default();
+                let reply = report.map(|Handback { message }| Body::Reply { text: message });
+                let call = Body::ToolCall { id, name, summary, input, edits };
+                return reply.into_iter().chain([call]).collect();
+            }
             "tool_use" => Body::ToolCall {
                 summary: Input::of(block.input).summary(self.cwd.as_deref()),
                 input: block.input.map(payload::fields).unwrap_or_default(),
@@ -113,21 +179,22 @@ impl<'a> Line<'a> {
                 text: text_of(block.content),
                 failed: block.is_error == Some(true),
             },
-            _ if text.trim().is_empty() || self.is_meta => return None,
+            _ if text.trim().is_empty() || self.is_meta && self.origin.is_none() => {
+                return Vec::new();
+            }
             "thinking" => Body::Thinking { text },
             _ if self.is_api_error_message || text.starts_with(INTERRUPTED) => {
                 Body::Notice { text }
             }
-            _ if self.kind == "user" => Body::Prompt { text },
+            _ if self.kind == "user" => return frames::unwrap(&text),
             _ => Body::Reply { text },
-        })
+        }]
     }
 }
 
 pub fn entries(line: &[u8]) -> Vec<Entry> {
     let Some(line) = Line::parse(line) else { return Vec::new() };
-    let bodies = blocks(line.message.content).into_iter().filter_map(|block| line.body(block));
-    bodies.map(|body| Entry { at: line.at(), body }).collect()
+    line.bodies().into_iter().map(|body| Entry { at: line.at(), body }).collect()
 }
 
 /// Content is either a list of blocks or one text.

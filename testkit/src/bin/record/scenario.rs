@@ -7,6 +7,7 @@ use std::process::Stdio;
 
 use anyhow::Result;
 use serde::Deserialize;
+use testkit::harness::claude;
 use testkit::sandbox::files_below;
 use testkit::{Model, Pty, Sandbox, Script, wait};
 
@@ -38,6 +39,8 @@ enum Move {
     Press(String),
     /// A dialog's text, and the keys that answer it.
     Answer(String, String),
+    /// From here on, says yes whenever Claude Code asks to start or message a child.
+    ApproveDelegation,
     Reach(String),
     Release(String),
     /// Waits until this many payloads contain the text.
@@ -88,6 +91,7 @@ impl Scenario {
                 Move::Submit(line) => pty.submit(line),
                 Move::Press(keys) => pty.send(keys),
                 Move::Answer(dialog, keys) => pty.answer(dialog, keys),
+                Move::ApproveDelegation => pty.attend(claude::approve_delegation),
                 Move::Reach(gate) => model.reach(gate),
                 Move::Release(gate) => model.release(gate),
                 Move::Hooks(text, count) => wait::until(|| {

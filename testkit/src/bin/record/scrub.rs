@@ -47,13 +47,23 @@ impl Scrubber {
 
 fn is_harness_prompt(record: &Value) -> bool {
     let kind = record["type"].as_str().unwrap_or_default();
-    ["api-request", "attachment", "hook.", "world_state"].iter().any(|own| kind.starts_with(own))
+    let is_own =
+        ["api-request", "attachment", "hook.", "world_state"].map(|it| kind.starts_with(it));
+    is_own.contains(&true) && record["attachment"]["type"] != "queued_command"
 }
 
 fn shorten(value: &mut Value) {
     match value {
+        // The tags of a notice are data. Only its long lines are prose.
+        Value::String(text)
+            if text.len() > LONGEST_TEXT && text.contains("<task-notification>") =>
+        {
+            *text = text.lines().filter(|line| line.len() < 200).collect::<Vec<_>>().join("\n");
+        }
+        // What an agent said may follow the harness's words.
         Value::String(text) if text.len() > LONGEST_TEXT => {
-            *text = format!("{}…", &text[..text.floor_char_boundary(60)]);
+            let tail = text.ceil_char_boundary(text.len() - 80);
+            *text = format!("{}…{}", &text[..text.floor_char_boundary(60)], &text[tail..]);
         }
         Value::Array(items) => items.iter_mut().for_each(shorten),
         Value::Object(fields) => {
