@@ -27,8 +27,20 @@ struct Conversation {
     v: u32,
     /// The agent first. The others were opened in other panes while it was live.
     origins: Vec<Origin>,
+    /// The pane in the environment of a daemon that reports for the first of those.
+    daemon: Option<Origin>,
     /// Children of the conversations that were cleared before it, by the harness's ids.
     inherited: BTreeMap<String, Origin>,
+}
+
+/// What a report says of where its conversation is, besides the pane in its environment.
+#[derive(Default)]
+pub struct Hints {
+    /// The harness's process was looked at, so no `client` means that no daemon names one.
+    pub located: bool,
+    /// The pane that has it open, where a daemon runs it.
+    pub client: Option<Origin>,
+    pub follows_clear: bool,
 }
 
 pub struct Identity {
@@ -39,20 +51,31 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// Of a reporter in the pane `here`.
-    pub fn of(here: Origin, follows_clear: bool) -> Self {
+    /// Of a reporter whose environment names the pane `here`.
+    pub fn of(here: Origin, hints: Hints) -> Self {
         let path = folder().join(format!(
             "{:016x}",
             fingerprint(&[here.harness.as_bytes(), here.root.as_bytes()])
         ));
         let stored = std::fs::read(&path).ok().and_then(|json| serde_json::from_slice(&json).ok());
         let mut known = stored.filter(|it: &Conversation| it.v == VERSION).unwrap_or_default();
-        if let Some(main) = known.origins.iter().find(|known| is_same_pane(known, &here)) {
-            return Self { main: main.clone(), inherited: known.inherited, pending: Vec::new() };
+        let from_daemon = known.daemon.as_ref().is_some_and(|it| is_same_pane(it, &here));
+        let found = match &hints.client {
+            Some(client) => {
+                known.origins.first().filter(|it| from_daemon && is_same_pane(it, client))
+            }
+            None if from_daemon => known.origins.first().filter(|_| !hints.located),
+            None => known.origins.iter().find(|known| is_same_pane(known, &here)),
+        };
+        if let Some(main) = found.cloned() {
+            return Self { main, inherited: known.inherited, pending: Vec::new() };
         }
         let agents = Present::load().map(|present| present.registry.tree()).unwrap_or_default();
-        let (main, mut pending) = known.join(here, &agents);
-        if follows_clear {
+        // A daemon's reports of one conversation cannot be told apart, so it is never two agents.
+        let is_single = from_daemon || hints.client.is_some();
+        known.daemon = hints.client.is_some().then(|| here.clone());
+        let (main, mut pending) = known.join(hints.client.unwrap_or(here), is_single, &agents);
+        if hints.follows_clear {
             pending.extend(known.inherit(&main, &agents));
         }
         known.v = VERSION;
@@ -85,9 +108,17 @@ impl Identity {
 
 impl Conversation {
     /// Finds the origin for a pane that has not reported it before.
-    fn join(&mut self, here: Origin, agents: &[Agent]) -> (Origin, Vec<(Origin, Fact)>) {
+    fn join(
+        &mut self,
+        here: Origin,
+        is_single: bool,
+        agents: &[Agent],
+    ) -> (Origin, Vec<(Origin, Fact)>) {
         if self.origins.is_empty() {
             self.origins = on_record(&here, agents);
+        }
+        if is_single {
+            self.origins.truncate(1);
         }
         if let Some(known) = self.origins.iter().find(|known| is_same_pane(known, &here)) {
             return (known.clone(), Vec::new());
@@ -100,7 +131,7 @@ impl Conversation {
         let is_gone = main.is_some_and(|main| main.process.is_some_and(process::is_gone));
         let is_live = |agent: &Agent| agent.is_live() && agent.origin.id(None) == first.id(None);
         // A report must not change the live rows of another pane.
-        if !is_gone && agents.iter().any(is_live) {
+        if !is_single && !is_gone && agents.iter().any(is_live) {
             let home = Home { session: here.session.clone(), pane: here.pane, copy: true };
             let home = (here.id(None) == first.id(None)).then_some(home);
             let copy = Origin { home, ..here };
@@ -108,7 +139,8 @@ impl Conversation {
             return (copy, Vec::new());
         }
         // An ending that was concluded from the old pane's closing would not hold in the new one.
-        let is_lost = |main: &&Agent| main.state.ending().is_none_or(|end| end == Ending::Lost);
+        let is_lost =
+            |main: &&Agent| main.state.ending().map_or(is_gone, |end| end == Ending::Lost);
         let reason = Some("it was resumed in another pane".to_owned());
         let lost = main.filter(is_lost).map(|_| Fact::End { status: Ending::Lost, reason });
         *first = first.moved_to(here.session, here.pane);
@@ -116,21 +148,28 @@ impl Conversation {
         (first.clone(), facts.map(|fact| (first.clone(), fact)).collect())
     }
 
-    /// Takes over the children that are still at work for a cleared conversation in this pane.
+    /// Ends the conversation that this one replaces, and takes over the children still at work.
     fn inherit(&mut self, main: &Origin, agents: &[Agent]) -> Vec<(Origin, Fact)> {
-        let has_ended = |id| agents.iter().any(|agent| agent.id == id && !agent.is_live());
-        let orphans = agents.iter().filter(|child| {
-            let from = &child.origin;
-            let is_beside = is_same_pane(from, main) && from.harness == main.harness && !from.proxy;
-            is_beside && child.is_live() && has_ended(from.id(None))
+        let beside = agents.iter().filter(|agent| {
+            let from = &agent.origin;
+            let is_other = from.harness == main.harness && from.root != main.root && !from.proxy;
+            is_other && is_same_pane(from, main) && agent.is_live()
         });
+        // A daemon keeps a cleared conversation, and reports no end of it.
+        let replaced = beside.clone().filter(|agent| agent.client.is_some());
+        let replaced = replaced.max_by_key(|agent| agent.updated_at).map(|agent| &agent.origin);
+        let has_ended = |id| agents.iter().any(|agent| agent.id == id && !agent.is_live());
+        let orphans =
+            beside.filter(|it| Some(&it.origin) == replaced || has_ended(it.origin.id(None)));
         self.inherited = orphans
             .filter_map(|child| Some((child.source_id.clone()?, child.origin.clone())))
             .collect();
         let mut earlier: Vec<_> = self.inherited.values().cloned().collect();
         earlier.sort();
         earlier.dedup();
-        earlier.into_iter().map(|from| (from, Fact::Succeeded { by: main.id(None) })).collect()
+        let succeeded =
+            earlier.into_iter().map(|from| (from, Fact::Succeeded { by: main.id(None) }));
+        replaced.map(|from| (from.clone(), Fact::Cleared)).into_iter().chain(succeeded).collect()
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use subagents_core::event::{Ending, Event, Fact, Origin};
+use subagents_core::event::{Ending, Event, Fact, Location, Origin, Process};
 use subagents_core::registry::Registry;
-use subagents_core::tree::Agent;
+use subagents_core::tree::{Agent, State};
 
 use crate::adapters::{self, Observer};
 use crate::{clock, process};
@@ -25,11 +25,23 @@ pub fn ended_sessions(registry: &Registry) -> Vec<Event> {
     ended.map(|session| end(session.server)).collect()
 }
 
+/// What follows if its process, or the terminal program that had it open, has gone.
 pub fn death(agent: &Agent) -> Option<Event> {
-    let dead = is_ours(agent) && agent.is_live() && agent.process.is_some_and(process::is_gone);
-    let reason = Some("its process is gone".to_owned());
-    let end = Fact::End { status: Ending::Lost, reason };
-    dead.then(|| Event::new(clock::now(), agent.origin.clone(), agent.source_id.clone(), end))
+    let is_gone = |process: Option<Process>| {
+        is_ours(agent) && agent.is_live() && process.is_some_and(process::is_gone)
+    };
+    let end = |status, reason: &str| Fact::End { status, reason: Some(reason.to_owned()) };
+    let fact = match (is_gone(agent.process), is_gone(agent.client)) {
+        (true, _) => end(Ending::Lost, "its process is gone"),
+        (_, true) if agent.state == State::Idle => end(Ending::Done, "its terminal closed"),
+        // Its daemon goes on with the work.
+        (_, true) => {
+            Fact::Located(Location { shared: true, client: agent.client, ..Location::default() })
+        }
+        _ => return None,
+    };
+    let is_news = agent.pane.is_some() || !matches!(fact, Fact::Located(_));
+    is_news.then(|| Event::new(clock::now(), agent.origin.clone(), agent.source_id.clone(), fact))
 }
 
 /// What the harness's own files add about `agent`. `around` holds at least its pane's agents.

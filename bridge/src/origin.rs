@@ -3,11 +3,11 @@
 use std::env;
 
 use anyhow::{Result, ensure};
-use subagents_core::event::{About, Event, Fact, Location, Origin};
+use subagents_core::event::{About, Event, Fact, Location, Origin, Process};
 use subagents_core::limits;
 use subagents_core::time::Time;
 
-use crate::adapters::Adapter;
+use crate::adapters::{Adapter, Hooked};
 use crate::process::{self, Info};
 
 /// A fact, and the harness's id for the child that it is about; none for the main agent.
@@ -17,8 +17,17 @@ pub type Told = (Option<String>, Fact);
 const GO_BETWEENS: &[&str] = &["sh", "bash", "dash", "zsh", "fish", "ash", "timeout"];
 
 pub fn from_env(harness: &str, root: &str, proxy: bool) -> Origin {
-    let session = env::var("ZELLIJ_SESSION_NAME").ok().filter(|name| !name.is_empty());
-    let pane = env::var("ZELLIJ_PANE_ID").ok();
+    from_variables(|name| env::var(name).ok(), harness, root, proxy)
+}
+
+fn from_variables(
+    variable: impl Fn(&str) -> Option<String>,
+    harness: &str,
+    root: &str,
+    proxy: bool,
+) -> Origin {
+    let session = variable("ZELLIJ_SESSION_NAME").filter(|name| !name.is_empty());
+    let pane = variable("ZELLIJ_PANE_ID");
     let pane = pane.and_then(|id| id.trim().trim_start_matches("terminal_").parse().ok());
     let (harness, root) = (harness.to_owned(), root.to_owned());
     let pane = pane.filter(|_| session.is_some());
@@ -53,6 +62,37 @@ pub fn check_id(id: &str) -> Result<()> {
 /// Facts about the main agent's process and its Zellij server. It reads the process table,
 /// so hooks do this on rare events only.
 pub fn locate(adapter: Option<&Adapter>) -> Vec<Told> {
+    let (process, location) = find(adapter);
+    located(process, location)
+}
+
+/// The same for a hook. Where a daemon runs that, it also gives the pane that has it open.
+pub fn locate_hook(adapter: &Adapter, hooked: &Hooked) -> (Vec<Told>, Option<Origin>) {
+    let root = &hooked.root;
+    let (process, location) = find(Some(adapter));
+    let client = hooked.daemon_client.filter(|_| location.shared).and_then(|ask| ask(root).ok());
+    let Some(client) = client.and_then(Info::of).filter(|client| is_harness(client, adapter))
+    else {
+        return (located(process, location), None);
+    };
+    let server = process::lineage(client.pid).find(|info| info.zellij_socket().is_some());
+    let location = Location {
+        server: server.map(|server| server.identity()),
+        client: Some(client.identity()),
+        ..Location::default()
+    };
+    let variables = process::environment(client.pid);
+    let pane = from_variables(|name| variables.get(name).cloned(), adapter.name, root, false);
+    (located(process, location), Some(pane))
+}
+
+fn located(process: Option<Process>, location: Location) -> Vec<Told> {
+    let described = process.map(|_| Fact::Describe(About { process, ..About::default() }));
+    let located = (location != Location::default()).then_some(Fact::Located(location));
+    described.into_iter().chain(located).map(|fact| (None, fact)).collect()
+}
+
+fn find(adapter: Option<&Adapter>) -> (Option<Process>, Location) {
     let mut above = Vec::new();
     let server = process::ancestors().find(|info| {
         above.push(info.clone());
@@ -72,11 +112,9 @@ pub fn locate(adapter: Option<&Adapter>) -> Vec<Told> {
             let mut own = above[at..].iter().take_while(|info| is_harness(info, adapter));
             own.any(|info| is_daemon(info, adapter))
         }),
+        client: None,
     };
-    let process = harness.map(|(at, _)| above[at].identity());
-    let described = process.map(|_| Fact::Describe(About { process, ..About::default() }));
-    let located = (location != Location::default()).then_some(Fact::Located(location));
-    described.into_iter().chain(located).map(|fact| (None, fact)).collect()
+    (harness.map(|(at, _)| above[at].identity()), location)
 }
 
 /// Where this process runs, when it is itself the agent.
@@ -86,7 +124,7 @@ pub fn own_location() -> Location {
         ancestors.push(info.pid);
         info.zellij_socket().is_some()
     });
-    Location { server: server.map(|server| server.identity()), ancestors, shared: false }
+    Location { server: server.map(|server| server.identity()), ancestors, ..Location::default() }
 }
 
 pub fn is_harness(info: &Info, adapter: &Adapter) -> bool {

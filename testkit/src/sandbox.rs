@@ -24,6 +24,7 @@ const FOLDERS: [(&str, &str); 9] = [
 pub struct Sandbox {
     root: PathBuf,
     env: BTreeMap<OsString, OsString>,
+    clean_ups: Vec<fn(&Self)>,
     _removed_on_drop: TempDir,
 }
 
@@ -38,7 +39,8 @@ impl Sandbox {
         // A socket's path may have about 100 bytes, and macOS's own temp folder takes half.
         let folder = tempfile::Builder::new().prefix("zs").tempdir_in("/tmp").expect("temp folder");
         let root = folder.path().canonicalize().expect("the temp folder's real path");
-        let mut sandbox = Self { root, env: BTreeMap::new(), _removed_on_drop: folder };
+        let mut sandbox =
+            Self { root, env: BTreeMap::new(), clean_ups: Vec::new(), _removed_on_drop: folder };
         for (name, folder) in FOLDERS {
             let path = sandbox.path(folder);
             fs::create_dir_all(&path).expect("a sandbox folder");
@@ -90,6 +92,15 @@ impl Sandbox {
         self.set("PATH", path)
     }
 
+    /// For ending a server that outlives its clients. By then they are gone, and cannot restart it.
+    pub fn on_drop(&mut self, clean_up: fn(&Self)) {
+        self.clean_ups.push(clean_up);
+    }
+
+    pub fn stop_servers(&mut self) {
+        std::mem::take(&mut self.clean_ups).iter().for_each(|clean_up| clean_up(self));
+    }
+
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env_clear().envs(&self.env).current_dir(self.project());
@@ -120,6 +131,12 @@ impl Sandbox {
     pub fn read(&self, relative: impl AsRef<Path>) -> String {
         let path = self.path(relative);
         fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        self.stop_servers();
     }
 }
 

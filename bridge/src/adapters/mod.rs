@@ -165,6 +165,9 @@ impl Abilities {
     }
 }
 
+/// Asks a harness's daemon for the pid of the terminal program that has a conversation open.
+pub type ClientLookup = fn(&str) -> Result<u32>;
+
 /// What one hook payload says.
 #[derive(Debug, Default)]
 pub struct Hooked {
@@ -173,6 +176,7 @@ pub struct Hooked {
     pub facts: Vec<Told>,
     /// A rare event, on which it is worth finding the harness's process.
     pub locate: bool,
+    pub daemon_client: Option<ClientLookup>,
     /// It begins the conversation that follows a `Fact::Cleared` in the same process.
     pub follows_clear: bool,
     /// A moment at which the hook's reply can carry an order, and to which child.

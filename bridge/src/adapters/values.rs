@@ -7,7 +7,7 @@ use subagents_core::text;
 use subagents_core::transcript::{Body, Edit};
 
 /// The names that harnesses give a tool's main argument, the most telling first.
-const MAIN_ARGUMENTS: [&str; 11] = [
+const MAIN_ARGUMENTS: [&str; 13] = [
     "command",
     "cmd",
     "pattern",
@@ -19,6 +19,8 @@ const MAIN_ARGUMENTS: [&str; 11] = [
     "url",
     "query",
     "skill",
+    "task_name",
+    "target",
 ];
 
 /// A string's text; anything else reads as empty.

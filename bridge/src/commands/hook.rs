@@ -9,11 +9,10 @@ use subagents_core::time::Time;
 use crate::adapters::{self, Hold, Opening};
 use crate::door::mailbox::{self, Order};
 use crate::door::request::{self, Request};
-use crate::identity::Identity;
+use crate::identity::{Hints, Identity};
 use crate::journal::Journal;
-use crate::run::STREAM_VARIABLE;
 use crate::setup::doctor::echo;
-use crate::{clock, origin, payload, problems};
+use crate::{clock, origin, payload, problems, run};
 
 pub fn run(harness: &str) {
     let at = clock::now();
@@ -29,8 +28,7 @@ pub fn run(harness: &str) {
 fn handle(harness: &str, at: Time) -> Result<()> {
     let bytes = payload::read_all(io::stdin().lock())?;
     let adapter = adapters::find(harness).context("no harness has that name")?;
-    let is_streamed = std::env::var_os(STREAM_VARIABLE).is_some_and(|name| name == adapter.name);
-    if echo::answer(adapter.name, &bytes)? || is_streamed {
+    if echo::answer(adapter.name, &bytes)? || run::is_streamed(adapter) {
         return Ok(());
     }
     let translate = adapter.hook.context("this harness does not report through hooks")?;
@@ -45,10 +43,14 @@ fn handle(harness: &str, at: Time) -> Result<()> {
     ids.chain([&hooked.root]).try_for_each(|id| origin::check_id(id))?;
 
     let here = origin::from_env(adapter.name, &hooked.root, false);
-    let mut identity = Identity::of(here, hooked.follows_clear);
+    let mut hints = Hints { follows_clear: hooked.follows_clear, ..Hints::default() };
     if hooked.locate {
-        hooked.facts.extend(origin::locate(Some(adapter)));
+        let (facts, client) = origin::locate_hook(adapter, &hooked);
+        hooked.facts.extend(facts);
+        hooked.facts.extend(run::as_parent());
+        hints = Hints { located: true, client, ..hints };
     }
+    let mut identity = Identity::of(here, hints);
     record(&identity.events(at, hooked.facts))?;
 
     let Some((agent, opening)) = hooked.opening else { return Ok(()) };

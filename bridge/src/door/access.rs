@@ -4,7 +4,6 @@ use std::env;
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result, bail, ensure};
-use nix::unistd::{Pid, getsid};
 use serde::{Deserialize, Serialize};
 use subagents_core::event::Process;
 use subagents_core::tree::Agent;
@@ -47,7 +46,7 @@ impl Access {
 /// Only a plugin's commands are the server's own children within its own process session.
 /// Every pane starts a new session, and no process can go back to the server's.
 pub fn is_sidebar(pid: u32, server: Process) -> bool {
-    let session = |pid: u32| getsid(Some(Pid::from_raw(pid.cast_signed()))).ok();
+    let session = process::session_of;
     is_child(pid, server) && session(pid).is_some() && session(pid) == session(server.pid)
 }
 

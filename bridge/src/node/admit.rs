@@ -86,7 +86,7 @@ fn confine(fact: &mut Fact, node: &str) -> Result<()> {
         }
         Fact::Located(location) => {
             location.ancestors.truncate(ANCESTORS);
-            location.server.iter_mut().for_each(estrange);
+            location.server.iter_mut().chain(&mut location.client).for_each(estrange);
         }
         Fact::Action(action) => {
             // The record must not say that a person here did what only the node claims.

@@ -4,8 +4,8 @@
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod platform;
 
+use std::collections::BTreeMap;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -17,6 +17,7 @@ pub use self::platform::{arguments, peer_pid, program};
 
 /// No real chain of parents is this long; it guards against a loop from reused pids.
 const MOST_ANCESTORS: usize = 64;
+const INTERPRETERS: [&str; 7] = ["node", "nodejs", "bun", "python", "sh", "bash", "dash"];
 
 #[derive(Debug, Clone)]
 pub struct Info {
@@ -48,9 +49,30 @@ impl Info {
 
     /// Whether it is `program`, run directly or as an interpreter's script.
     pub fn runs(&self, program: &str) -> bool {
-        let is_program = |path: &String| Path::new(path).file_stem().is_some_and(|n| n == program);
-        self.name == program || arguments(self.pid).iter().take(2).any(is_program)
+        self.name == program || is_command_of(&arguments(self.pid), program)
     }
+}
+
+/// `su pi` and a script `claude.sh` only have a harness's name among their words.
+fn is_command_of(words: &[String], program: &str) -> bool {
+    let mut files = (words.iter().filter(|word| !word.starts_with("--")))
+        .map(|word| word.rsplit('/').next().unwrap_or(word));
+    let first = files.next().unwrap_or_default();
+    let language = first.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let script = files.next().filter(|_| INTERPRETERS.contains(&language.to_lowercase().as_str()));
+    let suffixes = [Some(first), script].into_iter().filter_map(|file| file?.strip_prefix(program));
+    suffixes.into_iter().any(|suffix| ["", ".exe", ".js", ".mjs", ".cjs"].contains(&suffix))
+}
+
+/// The variables that a process of the same user was started with.
+pub fn environment(pid: u32) -> BTreeMap<String, String> {
+    let Ok(mut system) = sysinfo::System::new() else { return BTreeMap::new() };
+    let pid = sysinfo::Pid::from_u32(pid);
+    let wanted = sysinfo::ProcessRefreshKind::nothing().with_environ(sysinfo::UpdateKind::Always);
+    system.refresh_processes_specifics(sysinfo::ProcessesToUpdate::Some(&[pid]), false, wanted);
+    let entries = system.process(pid).into_iter().flat_map(sysinfo::Process::environ);
+    let pairs = entries.filter_map(|entry| entry.to_str()?.split_once('='));
+    pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
 /// The processes above `pid`, from `pid` itself upwards.
@@ -60,6 +82,11 @@ pub fn lineage(pid: u32) -> impl Iterator<Item = Info> {
 
 pub fn ancestors() -> impl Iterator<Item = Info> {
     lineage(std::os::unix::process::parent_id())
+}
+
+/// The id of its process session.
+pub fn session_of(pid: u32) -> Option<nix::unistd::Pid> {
+    nix::unistd::getsid(Some(nix::unistd::Pid::from_raw(pid.cast_signed()))).ok()
 }
 
 pub fn myself() -> Option<Process> {
@@ -100,4 +127,21 @@ pub(crate) fn exit_code(status: ExitStatus) -> ExitCode {
 fn realm() -> u32 {
     static REALM: OnceLock<u32> = OnceLock::new();
     *REALM.get_or_init(|| (fingerprint(&[&platform::pid_namespace()]) >> 32) as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_harness_is_the_program_or_an_interpreters_script_and_no_other_word() {
+        let is_pi = |line: &str| {
+            is_command_of(&line.split(' ').map(str::to_owned).collect::<Vec<_>>(), "pi")
+        };
+        let harnesses = ["pi", "/opt/pi.exe -p", "node --trace /bin/pi", "python3.11 /venv/bin/pi"];
+        assert_eq!(harnesses.map(is_pi), [true; 4]);
+        let others =
+            ["su pi", "ssh pi", "bash pi.sh", "./pi.sh", "vim pi.js", "python pi.py", "pip"];
+        assert_eq!(others.map(is_pi), [false; 7]);
+    }
 }

@@ -57,10 +57,8 @@ impl Lookout {
         for agent in agents.filter(|a| a.ended_at.is_none_or(|at| now.since(at) < WATCH_AFTER_END))
         {
             files.extend(observe::files(agent).into_iter().map(|file| (file, agent.id)));
-            if let Some(process) =
-                agent.process.filter(|_| agent.is_live() && observe::is_ours(agent))
-            {
-                self.await_end(process);
+            if agent.is_live() && observe::is_ours(agent) {
+                agent.process.into_iter().chain(agent.client).for_each(|it| self.await_end(it));
             }
         }
         let folders: BTreeSet<_> =

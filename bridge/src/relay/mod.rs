@@ -116,8 +116,11 @@ impl Relay {
             Signal::Changed => self.unread = true,
             Signal::Died(process) => {
                 self.lookout.ended(process);
-                let agents =
-                    self.groups.values().flatten().filter(|agent| agent.process == Some(process));
+                let agents = self
+                    .groups
+                    .values()
+                    .flatten()
+                    .filter(|agent| [agent.process, agent.client].contains(&Some(process)));
                 let mut deaths: Vec<_> = agents.filter_map(observe::death).collect();
                 deaths.extend(observe::ended_sessions(&self.present.registry));
                 self.record(&deaths);

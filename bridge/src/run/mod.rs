@@ -13,16 +13,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, anyhow};
+use subagents_core::event::{About, Fact, Parent};
 
 use self::group::Group;
 use self::row::Row;
 use crate::adapters::{self, Adapter};
+use crate::cli;
 use crate::door::mailbox::{self, Order};
+use crate::origin::{self, Told};
+use crate::process::{self, Info};
 use crate::tasks::caller::PARENT_VARIABLE;
-use crate::{cli, process};
 
 /// Names the harness whose stream is being read, so that its hooks do not tell it all again.
-pub const STREAM_VARIABLE: &str = "ZELLIJ_SUBAGENTS_STREAM";
+const STREAM_VARIABLE: &str = "ZELLIJ_SUBAGENTS_STREAM";
 /// How the `root` of a command's origin begins.
 pub(crate) const ROOT_PREFIX: &str = "run:";
 
@@ -77,6 +80,29 @@ pub fn run(harness: Option<&str>, name: Option<&str>, words: &[OsString]) -> Res
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
     Ok(process::exit_code(status))
+}
+
+/// Whether the harness that runs this hook is the one whose stream `run` reads. A harness that it
+/// starts inherits the variable, but is parted from it by a tool's shell or its process session.
+pub fn is_streamed(adapter: &Adapter) -> bool {
+    if std::env::var_os(STREAM_VARIABLE).is_none_or(|name| name != adapter.name) {
+        return false;
+    }
+    let is_run = |info: &Info| {
+        process::arguments(info.pid).get(1).is_some_and(|word| word == "run")
+            && info.name.starts_with("zellij-subagent")
+    };
+    let below_run = process::ancestors().take_while(|info| !is_run(info));
+    let sessions: Vec<_> = below_run
+        .map(|info| origin::is_harness(&info, adapter).then(|| process::session_of(info.pid)))
+        .collect();
+    sessions.chunk_by(PartialEq::eq).filter(|same| same[0].is_some()).count() <= 1
+}
+
+/// Puts a main agent beneath the row of the `run` that it descends from.
+pub fn as_parent() -> Option<Told> {
+    let parent = Parent::Agent(std::env::var(PARENT_VARIABLE).ok()?.parse().ok()?);
+    Some((None, Fact::Describe(About { parent: Some(parent), ..About::default() })))
 }
 
 /// By the program's name, or by the next word, as after `npx` or `node`.

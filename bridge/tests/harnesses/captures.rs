@@ -88,12 +88,16 @@ impl Replay {
     }
 
     pub fn whole(self) -> Self {
-        let replay = self.until(None);
-        for file in files_below(&replay.folder.join("home")) {
-            let file = file.strip_prefix(&replay.folder).unwrap().to_str().unwrap();
-            replay.user.sandbox.write(file, replay.read(file));
+        self.until(None).with_records().understood_everything()
+    }
+
+    /// The harness's own files, as they were at the end.
+    pub fn with_records(self) -> Self {
+        for file in files_below(&self.folder.join("home")) {
+            let file = file.strip_prefix(&self.folder).unwrap().to_str().unwrap();
+            self.user.sandbox.write(file, self.read(file));
         }
-        replay.understood_everything()
+        self
     }
 
     pub fn stream(self) -> Self {

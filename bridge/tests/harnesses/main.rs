@@ -10,6 +10,7 @@ mod examples;
 mod gemini;
 mod hermes;
 mod hooks;
+mod identity;
 mod journal;
 mod keys;
 mod kit;

@@ -1,7 +1,6 @@
 //! The same scenarios against every real harness, on its defaults, in real Zellij.
 
 /// Makes a test of each scenario that a harness `runs`. For the others it gives the reason.
-#[allow(unused_macros)]
 macro_rules! suite {
     ($harness:expr; runs: $($scenario:ident)*; $(cannot $missing:ident: $why:literal;)*) => {
         #[allow(dead_code)]

@@ -230,6 +230,13 @@ impl<'a> Run<'a> {
         wait::until(|| {
             let billed: u64 = conversations.iter().map(|it| self.model.billed(it).output).sum();
             let agent = agent();
+            let titles = self.model.requests("").into_iter().filter(|request| {
+                let quotes = |it| request.body.to_string().contains(&format!("[[{it}]]"));
+                self.harness.counts_title()
+                    && agent["depth"] == 0
+                    && conversations.iter().any(quotes)
+            });
+            let billed = billed + titles.map(|request| request.billed.output).sum::<u64>();
             let is_right = agent["tokens"]["output"] == billed;
             is_right.then_some(()).ok_or_else(|| format!("{billed} output tokens for {agent:#}"))
         });

@@ -26,6 +26,9 @@ pub struct About {
     /// lasts as long as they do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<bool>,
+    /// A main agent whose process can hold several conversations at once, and says when each ends.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub concurrent: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
     /// The size of that model's context, for a harness that tells it apart from its usage.

@@ -92,6 +92,9 @@ pub struct Location {
     /// It runs in a daemon that serves many panes, so the pane in its environment is not its own.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub shared: bool,
+    /// It runs in such a daemon, and this terminal program in the origin's pane has it open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client: Option<Process>,
 }
 
 /// The pane, on the host, of a `node shell`.

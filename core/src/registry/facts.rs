@@ -52,6 +52,7 @@ sparse! {
         spawned_by: Latest<String>,
         background: Latest<bool>,
         group: Latest<bool>,
+        concurrent: Latest<bool>,
         model: Latest<String>,
         context_limit: Latest<u64>,
         cwd: Latest<String>,
@@ -171,6 +172,7 @@ impl Facts {
         self.spawned_by.offer_some(at, about.spawned_by.as_ref());
         self.background.offer_some(at, about.background.as_ref());
         self.group.offer_some(at, about.group.as_ref());
+        self.concurrent.offer_some(at, about.concurrent.as_ref());
         self.model.offer_some(at, about.model.as_ref());
         self.context_limit.offer_some(at, about.context_limit.as_ref());
         self.cwd.offer_some(at, about.cwd.as_ref());

@@ -55,6 +55,8 @@ pub struct Agent {
     /// The child that a main agent's own screen shows.
     pub showing: Option<AgentId>,
     pub process: Option<Process>,
+    /// The terminal program that has it open, where its process is a daemon.
+    pub client: Option<Process>,
     pub usage: Usage,
     pub tools: u64,
     pub events: u64,

@@ -34,9 +34,14 @@ fn is_guest(later: &Member, main: &Member) -> bool {
         (Some(outer), Some(inner)) if outer != inner => {
             later.facts.location.get().is_some_and(|at| at.ancestors.contains(&outer.pid))
         }
-        _ => true,
+        _ => !are_concurrent(later, main),
     };
-    overlap && descends
+    overlap && descends && later.facts.location.get().is_none_or(|at| at.client.is_none())
+}
+
+fn are_concurrent(one: &Member, other: &Member) -> bool {
+    one.facts.from.harness == other.facts.from.harness
+        && [one, other].iter().all(|it| it.facts.concurrent.get() == Some(&true))
 }
 
 /// One process shows one conversation at a time, whether or not it says that the last ended.
@@ -49,6 +54,7 @@ fn end_replaced_conversations(members: &mut Members, id: AgentId, mains: &[Agent
             members[main].facts.process.get() == Some(process)
                 && members[main].facts.from.harness == facts.from.harness
         });
+        let busy = busy || are_concurrent(&members[&id], &members[main]);
         if busy || !same_process || members[main].facts.cleared.is_some_and(|when| when <= at) {
             continue;
         }

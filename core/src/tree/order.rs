@@ -161,6 +161,7 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
         view: facts.view.get().copied().unwrap_or_default(),
         showing: facts.showing.get().and_then(|child| Some(facts.from.id(Some(child.as_ref()?)))),
         process: facts.process.get().copied(),
+        client: facts.location.get().and_then(|location| location.client),
         usage: Usage {
             context_limit: usage.context_limit.or(facts.context_limit.get().copied()),
             ..usage

@@ -1,21 +1,45 @@
 //! Codex.
 
-use super::DUMMY_KEY;
-use crate::{Model, Sandbox, sandbox};
+use serde_json::{Value, json};
 
-pub fn prepare(sandbox: &mut Sandbox, model: &Model) {
-    sandbox::require("codex");
-    sandbox.set("MOCK_KEY", DUMMY_KEY);
-    let (url, project) = (model.url(), sandbox.project().display().to_string());
-    let config = format!(
-        r#"model = "mock"
-model_provider = "mock"
-sandbox_mode = "danger-full-access"
+use super::settings::{Purpose, Setting};
+use super::{DUMMY_KEY, Dialog, Harness, Task};
+use crate::{Model, Pty, Sandbox, Step, sandbox};
+
+/// On the screen once it has a conversation open.
+const READY: &str = " default · ";
+
+pub struct Codex;
+
+/// A script that runs one command, which is how its default model calls tools.
+pub fn command(arguments: &Value) -> Step {
+    Step::call("exec", format!("text(await tools.exec_command({arguments}))").into())
+}
+
+fn wait() -> Step {
+    Step::call("collaboration.wait_agent", json!({"timeout_ms": 300_000}))
+}
+
+fn spawn(step: Step, task: &Task) -> Step {
+    let name = format!("task_{}", task.conversation);
+    step.and_call("collaboration.spawn_agent", json!({"task_name": name, "message": task.prompt()}))
+}
+
+impl Harness for Codex {
+    fn name(&self) -> &'static str {
+        "codex"
+    }
+
+    fn prepare(&self, sandbox: &mut Sandbox, model: &Model) {
+        sandbox::require("codex");
+        sandbox.set("MOCK_KEY", DUMMY_KEY);
+        let (url, project) = (model.url(), sandbox.project().display().to_string());
+        let config = format!(
+            r#"model_provider = "mock"
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
-agents.max_depth = 3
-features = {{ plugins = false, apps = false, daemon_auto_start = false, daemon_updates = false }}
+features.daemon_updates = false
 
 [model_providers.mock]
 name = "Mock"
@@ -25,8 +49,83 @@ env_key = "MOCK_KEY"
 [projects."{project}"]
 trust_level = "trusted"
 "#
-    );
-    sandbox.write("home/.codex/config.toml", config);
-    let no_updater = r#"{"updater": {"autoUpdateEnabled": false}}"#;
-    sandbox.write("home/.codex/app-server-daemon/settings.json", no_updater);
+        );
+        sandbox.write("home/.codex/config.toml", config);
+        sandbox.on_drop(|sandbox| {
+            let _ = sandbox.command("codex").args(["app-server", "daemon", "stop"]).output();
+        });
+        let no_updater = r#"{"updater": {"autoUpdateEnabled": false}}"#;
+        sandbox.write("home/.codex/app-server-daemon/settings.json", no_updater);
+    }
+
+    fn settings(&self) -> &'static [Setting] {
+        &[
+            ("MOCK_KEY", Purpose::Key),
+            (".codex/config.toml:model_provider", Purpose::Endpoint),
+            (".codex/config.toml:model_providers.mock.*", Purpose::Endpoint),
+            (".codex/config.toml:projects.*.trust_level", Purpose::Trust),
+            (".codex/config.toml:analytics.enabled", Purpose::Telemetry),
+            (".codex/config.toml:feedback.enabled", Purpose::Telemetry),
+            (".codex/config.toml:check_for_update_on_startup", Purpose::Updates),
+            (".codex/config.toml:features.daemon_updates", Purpose::Updates),
+            (".codex/app-server-daemon/settings.json:updater.autoUpdateEnabled", Purpose::Updates),
+        ]
+    }
+
+    fn wait_ready(&self, screen: &Pty, first: bool) {
+        if first {
+            screen.answer("Hooks need review", "2\r");
+        }
+        screen.wait_for(READY);
+    }
+
+    fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
+        let waits = tasks.iter().map(|_| wait());
+        [tasks.iter().fold(Step::default(), spawn)].into_iter().chain(waits).collect()
+    }
+
+    fn delegate_in_background(&self, task: Task) -> Vec<Step> {
+        vec![spawn(Step::default(), &task)]
+    }
+
+    fn follow_up(&self, ended: Task, more: Task) -> Vec<Step> {
+        let input =
+            json!({"target": format!("task_{}", ended.conversation), "message": more.prompt()});
+        vec![Step::call("collaboration.followup_task", input), wait()]
+    }
+
+    fn work(&self) -> Step {
+        command(&json!({"cmd": "echo hello"}))
+    }
+
+    fn dialog(&self) -> Dialog {
+        let escalated = json!({
+            "cmd": "touch made.txt", "sandbox_permissions": "require_escalated", "justification": "May I?",
+        });
+        Dialog {
+            step: command(&escalated),
+            from_child: true,
+            question: "Allow Bash: touch made.txt",
+            shown: "Would you like to run",
+            keys: "y",
+        }
+    }
+
+    fn children_outlive_interrupt(&self) -> bool {
+        true
+    }
+
+    fn clear(&self, screen: &Pty) {
+        screen.submit("/clear");
+        crate::wait::that("an empty conversation", || !screen.text().contains("› [[main]]"));
+        screen.wait_for(READY);
+    }
+
+    fn quit(&self, screen: &Pty) {
+        screen.submit("/quit");
+    }
+
+    fn resume(&self, id: &str) -> String {
+        format!("codex resume {id}")
+    }
 }

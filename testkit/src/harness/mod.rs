@@ -75,6 +75,10 @@ pub trait Harness {
     fn label(&self, task: Task) -> String {
         task.title.to_owned()
     }
+    /// Whether a main agent's tokens include the request that gave its conversation a title.
+    fn counts_title(&self) -> bool {
+        false
+    }
 
     /// Interrupts the turn as a person does.
     fn interrupt(&self, screen: &Pty) {

@@ -1,17 +1,21 @@
-//! OpenAI's Responses API. A tool in a namespace is scripted as `namespace.tool`.
+//! OpenAI's Responses API. A tool in a namespace is scripted as `namespace.tool`, and a
+//! custom tool has a string for its input.
 
 use serde_json::{Value, json};
 
-use super::wire::{Message, Reply, Wire, items, stream, text_of};
+use super::wire::{Message, Reply, Wire, items, stream};
 
 pub const WIRE: Wire = Wire { serves: |path| path.ends_with("/responses"), messages, render };
 
 fn messages(request: &Value) -> Vec<Message> {
     let read = |item: &Value| {
-        if item["role"] == "assistant" || item["type"] == "function_call" {
+        if item["role"] == "assistant"
+            || item["type"] == "function_call"
+            || item["type"] == "custom_tool_call"
+        {
             Message::Reply
         } else if item["role"] == "user" || item["type"] == "agent_message" {
-            Message::Prompt(text_of(&item["content"]))
+            Message::Prompt(item["content"].to_string())
         } else {
             Message::ToolResult
         }
@@ -25,6 +29,9 @@ fn render(reply: &Reply) -> String {
         json!({"type": "message", "id": reply.id, "role": "assistant", "content": content})
     });
     let calls = reply.calls.iter().map(|call| {
+        if call.input.is_string() {
+            return json!({"type": "custom_tool_call", "call_id": call.id, "name": call.name, "input": call.input});
+        }
         let (namespace, name) = call.name.split_once('.').unzip();
         json!({
             "type": "function_call", "call_id": call.id, "namespace": namespace,

@@ -54,8 +54,10 @@ impl Reply {
 
 /// The conversation that a request belongs to, and how many replies it has had.
 pub fn place(wire: &Wire, request: &Value) -> (String, usize) {
-    // A request without tools is the harness's own, though it may quote the prompt.
-    if items(&request["tools"]).is_empty() {
+    // A request without tools, or for a reply in a set format, is the harness's own, though it may quote the prompt.
+    let lists_tools = |item: &Value| !items(&item["tools"]).is_empty();
+    let has_tools = lists_tools(request) || items(&request["input"]).iter().any(lists_tools);
+    if !has_tools || request["text"]["format"].is_object() {
         return (String::new(), 0);
     }
     let marker = Regex::new(r"\[\[([A-Za-z0-9-]+)\]\]").expect("a valid pattern");

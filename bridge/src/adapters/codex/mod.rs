@@ -1,17 +1,20 @@
 //! Codex: hooks say what happens, and each agent's rollout says what it cost and how it ended.
 
 mod hook;
+mod patch;
 mod rollout;
+mod server;
 mod stream;
+mod transcript;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
 use subagents_core::event::Tokens;
 
 use super::facts;
-use super::values::{self, items};
+use super::values::{self, items, word};
 use super::{Abilities, Adapter, Observer, records};
 use crate::paths;
 use crate::setup::edits::hooks::Hooks;
@@ -28,13 +31,9 @@ pub const ADAPTER: Adapter = Adapter {
     own_controls: "Codex's own dialog, or its list of agents (← in its pane)",
     hook: Some(hook::translate),
     stream: Some(facts::boxed::<stream::Stream>),
-    transcript: Some(|line| records::entries(line, rollout::bodies)),
+    transcript: Some(|line| records::entries(line, transcript::bodies)),
     observer: Some(Observer { read: rollout::observe, files: records::own_record }),
-    integration: Some(Integration {
-        home: || paths::from_env("CODEX_HOME").unwrap_or_else(|| paths::home().join(".codex")),
-        parts,
-        obstacle,
-    }),
+    integration: Some(Integration { home, parts, obstacle }),
     ..Adapter::PLAIN
 };
 
@@ -50,6 +49,21 @@ const EVENTS: &[&str] = &[
     "Stop",
     "Interrupt",
 ];
+
+fn home() -> PathBuf {
+    paths::from_env("CODEX_HOME").unwrap_or_else(|| paths::home().join(".codex"))
+}
+
+/// A call's arguments as a person can read them, with the main one under a usual name.
+fn arguments(tool: &str, input: &Value) -> Value {
+    let Some(mut fields) = input.as_object().cloned() else { return input.clone() };
+    fields.retain(|name, text| name != "message" || !transcript::is_ciphertext(word(text)));
+    if let Some(patch) = input["command"].as_str().filter(|_| tool == "apply_patch") {
+        let files = patch::paths(patch).collect::<Vec<_>>().join(", ");
+        return serde_json::json!({"path": files, "patch": patch});
+    }
+    fields.into()
+}
 
 fn tokens(used: &Value) -> Tokens {
     let (read, written) = (&used["cached_input_tokens"], &used["cache_write_input_tokens"]);

@@ -1,82 +1,130 @@
-//! A rollout: Codex's record of one agent.
+//! A rollout, Codex's record of one agent: who it is, what it cost, and the starts and endings for
+//! which no hook fires.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde_json::Value;
-use subagents_core::event::{Ending, Fact, Status};
+use subagents_core::event::{About, Ending, Fact, Parent, Status, View};
 use subagents_core::time::Time;
-use subagents_core::transcript::Body;
 use subagents_core::tree::Agent;
+use subagents_core::{names, text};
 
-use crate::adapters::records;
-use crate::adapters::values::{self, items, plain, word};
+use super::transcript::{self, error};
+use crate::adapters::facts::Facts;
+use crate::adapters::records::{self, Count};
+use crate::adapters::values::{self, label, word};
+use crate::clock;
 
-/// Tokens, and the two endings for which no hook fires: an API error and a denied request.
-pub fn observe(agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
-    let child = agent.source_id.as_deref();
-    records::follow(agent, |line, count, facts| {
-        let event = &line["payload"];
-        let ending = match word(&event["type"]) {
-            "token_count" if event["info"].is_object() => {
-                let info = &event["info"];
-                count.usage.tokens = Some(super::tokens(&info["total_token_usage"]));
-                count.usage.context = info["last_token_usage"]["total_tokens"].as_u64();
-                return;
-            }
-            "turn_aborted" => (Ending::Cancelled, event["reason"].clone()),
-            "task_complete" if event["error"].is_object() => (Ending::Failed, error(event)),
-            _ => return,
-        };
-        match child {
-            Some(_) => facts.end(child, ending.0, &ending.1),
-            None => facts.tell(None, Fact::Status(Status::Idle)),
-        }
+/// A thread that is asked for by id began in one of this many latest days that have any.
+const DAYS_SEARCHED: usize = 2;
+
+/// All that the first line of a child's rollout says of it.
+pub fn about_child(path: &Path, id: &str, root: &str) -> About {
+    let first = records::lines(path, 0).next().map(|(_, mut line)| line["payload"].take());
+    let meta = first.filter(|meta| meta["id"] == id).unwrap_or_default();
+    let parent = |id: &str| if id == root { Parent::Main } else { Parent::Child(id.to_owned()) };
+    let role = label(&meta["agent_role"]).filter(|role| !names::is_generic(role));
+    let task = meta["agent_path"].as_str().and_then(|path| path.rsplit('/').next());
+    About {
+        name: task.map(text::label).or(role).or(label(&meta["agent_nickname"])),
+        parent: meta["parent_thread_id"].as_str().map(parent),
+        // Children run on after their parent's turn, even an interrupted one.
+        background: Some(true),
+        view: Some(View::Viewer),
+        record: path.to_str().filter(|path| !path.is_empty()).map(str::to_owned),
+        ..About::default()
+    }
+}
+
+/// Rollouts are filed by day, as `sessions/YYYY/MM/DD/rollout-TIME-ID.jsonl`.
+pub fn find(sessions: &Path, id: &str, days: Option<usize>) -> Option<PathBuf> {
+    let latest_first = |folder: PathBuf| {
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+        paths.sort_unstable();
+        paths.into_iter().rev()
+    };
+    let folders = latest_first(sessions.to_owned()).flat_map(latest_first).flat_map(latest_first);
+    let ending = format!("-{id}.jsonl");
+    let mut files = folders.take(days.unwrap_or(usize::MAX)).flat_map(latest_first);
+    files.find(|file| file.to_string_lossy().ends_with(&ending))
+}
+
+pub fn find_new(id: &str) -> Option<PathBuf> {
+    find(&super::home().join("sessions"), id, Some(DAYS_SEARCHED))
+}
+
+/// The ids of the agents that a rollout's own agent started or wrote to, with their task paths.
+pub fn contacts(path: &Path) -> impl Iterator<Item = (String, String)> + use<> {
+    records::lines(path, 0).filter_map(|(_, line)| {
+        let item = Some(&line["payload"]["item"]).filter(|it| it["type"] == "SubAgentActivity")?;
+        Some((item["agent_thread_id"].as_str()?.to_owned(), word(&item["agent_path"]).to_owned()))
     })
 }
 
-/// The provider's own words, if the message is its JSON.
-fn error(event: &Value) -> Value {
-    let message = &event["error"]["message"];
-    values::unpacked(message).pointer("/error/message").unwrap_or(message).clone()
+/// Whether a rollout ends with the end of a turn, which was only this long ago.
+pub fn ended_within(path: &Path, age: Duration) -> bool {
+    let last = records::lines(path, 0).last().map(|(_, line)| line).unwrap_or_default();
+    let at = clock::parse_rfc3339(word(&last["timestamp"]));
+    last["payload"]["type"] == "task_complete" && at.is_some_and(|at| clock::now().since(at) < age)
 }
 
-pub fn bodies(line: &Value) -> Vec<Body> {
-    let (event, item) = (&line["payload"], &line["payload"]["item"]);
-    let body = match (word(&event["type"]), word(&item["type"])) {
-        // Messages are also there as `response_item`s, mixed with Codex's own instructions.
-        ("item_completed", "UserMessage") => Body::Prompt { text: plain(&item["content"]) },
-        ("item_completed", "AgentMessage") => Body::Reply { text: plain(&item["content"]) },
-        ("user_message", _) => Body::Prompt { text: plain(&event["message"]) },
-        ("agent_message", _) => Body::Reply { text: plain(&event["message"]) },
-        ("reasoning", _) if !items(&event["summary"]).is_empty() => {
-            Body::Thinking { text: plain(&event["summary"]) }
+pub fn observe(agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
+    let mut seen = records::follow(agent, |line, count, facts| {
+        if is_own(line, count) {
+            read(agent, &line["payload"], count, facts);
         }
-        ("function_call", _) => values::call(
-            &event["call_id"],
-            &event["name"],
-            &values::unpacked(&event["arguments"]),
-            &[],
-        ),
-        ("custom_tool_call", _) => {
-            values::call(&event["call_id"], &event["name"], &event["input"], &[])
-        }
-        ("function_call_output" | "custom_tool_call_output", _) => result(event),
-        ("turn_aborted", _) => Body::Notice { text: "The turn was interrupted.".into() },
-        ("task_complete", _) if event["error"].is_object() => {
-            Body::Notice { text: plain(&error(event)) }
-        }
-        _ => return Vec::new(),
-    };
-    vec![body]
-}
-
-/// A command's output comes after a header that has its exit status.
-fn result(event: &Value) -> Body {
-    let whole = plain(&event["output"]);
-    let (header, text) = whole.split_once("\nOutput:\n").unwrap_or(("", &whole));
-    let status = header.lines().find_map(|line| line.strip_prefix("Process exited with code "));
-    let id = word(&event["call_id"]).to_owned();
-    Body::ToolResult {
-        id,
-        text: text.to_owned(),
-        failed: status.is_some_and(|status| status != "0"),
+    });
+    // One turn may end and the next begin in the same millisecond.
+    for (at, _) in seen.iter_mut().filter(|(_, fact)| matches!(fact, Fact::End { .. })) {
+        at.0 -= 1;
     }
+    seen
+}
+
+/// A child's rollout begins with a copy of its parent's. The note holds where the copy ends.
+fn is_own(line: &Value, count: &mut Count) -> bool {
+    if let Some(start) = line["payload"]["subagent_history_start_ordinal"].as_u64()
+        && count.note.is_empty()
+    {
+        count.note = start.to_string();
+    }
+    line["ordinal"].as_u64() >= count.note.parse().ok()
+}
+
+fn read(agent: &Agent, event: &Value, count: &mut Count, facts: &mut Facts) {
+    let child = agent.source_id.as_deref();
+    match (word(&event["type"]), child) {
+        ("token_count", _) if event["info"].is_object() => {
+            let info = &event["info"];
+            count.usage.tokens = Some(super::tokens(&info["total_token_usage"]));
+            count.usage.context = info["last_token_usage"]["total_tokens"].as_u64();
+            count.usage.context_limit = info["model_context_window"].as_u64();
+        }
+        ("task_started", Some(_)) => facts.tell(child, Fact::Start(About::default())),
+        ("item_completed", Some(_)) => facts.tell(child, Fact::Alive),
+        ("agent_message", Some(_)) => {
+            let task = transcript::task(event).and_then(|task| values::headline(&task.into()));
+            facts.told.extend(task.map(|task| {
+                (None, Fact::Describe(About { activity: Some(task), ..About::default() }))
+            }));
+        }
+        // A question that Codex refuses to ask has no hook after it.
+        ("function_call_output", _) if is_answer(agent, event) => {
+            facts.tell(child, Fact::Settled { key: word(&event["call_id"]).to_owned() });
+        }
+        ("task_complete", None) if event["error"].is_object() => facts.turn_failed(&error(event)),
+        ("task_complete", _) if event["error"].is_object() => {
+            facts.end(child, Ending::Failed, &error(event));
+        }
+        ("task_complete", Some(_)) => facts.end(child, Ending::Done, &Value::Null),
+        ("turn_aborted", Some(_)) => facts.end(child, Ending::Cancelled, &event["reason"]),
+        ("turn_aborted", None) => facts.tell(None, Fact::Status(Status::Idle)),
+        _ => {}
+    }
+}
+
+fn is_answer(agent: &Agent, output: &Value) -> bool {
+    agent.question.as_ref().is_some_and(|asked| output["call_id"] == *asked.key)
 }

@@ -1,10 +1,12 @@
-//! `codex exec --json`, for `run`. It tells of the agent's own children, not of what they do.
+//! `codex exec --json`, for `run`. It names the agent's own children; their rollouts tell the rest.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use subagents_core::event::{About, Ending, Fact, Tokens, View};
 
+use super::rollout;
 use crate::adapters::facts::{Facts, Translator};
 use crate::adapters::values::{self, items, label, word};
 
@@ -12,12 +14,16 @@ use crate::adapters::values::{self, items, label, word};
 pub struct Stream {
     started: BTreeSet<String>,
     tokens: Tokens,
+    thread: String,
+    /// Each descendant's rollout, once that has been found.
+    rollouts: BTreeMap<String, Option<PathBuf>>,
 }
 
 impl Translator for Stream {
     fn line(&mut self, line: &Value, facts: &mut Facts) {
         match word(&line["type"]) {
-            "thread.started" | "turn.started" | "item.updated" | "error" => {
+            "thread.started" => word(&line["thread_id"]).clone_into(&mut self.thread),
+            "turn.started" | "item.updated" | "error" => {
                 facts.tell(None, Fact::Alive);
             }
             "item.started" => self.item(&line["item"], false, facts),
@@ -29,10 +35,32 @@ impl Translator for Stream {
             "turn.failed" => facts.failure = label(&line["error"]["message"]),
             other => facts.ignore(other, ""),
         }
+        if line["type"] == "turn.completed" || line["item"]["type"] == "collab_tool_call" {
+            self.find_descendants(facts);
+        }
     }
 }
 
 impl Stream {
+    fn find_descendants(&mut self, facts: &mut Facts) {
+        let mut pending: Vec<_> = self.rollouts.keys().cloned().collect();
+        while let Some(id) = pending.pop() {
+            let known = self.rollouts.entry(id.clone()).or_default();
+            if known.is_none() {
+                *known = rollout::find_new(&id);
+                if let Some(path) = known {
+                    facts.describe(Some(&id), rollout::about_child(path, &id, &self.thread));
+                }
+            }
+            for (other, _) in known.clone().iter().flat_map(|path| rollout::contacts(path)) {
+                if other != self.thread && !self.rollouts.contains_key(&other) {
+                    self.rollouts.insert(other.clone(), None);
+                    pending.push(other);
+                }
+            }
+        }
+    }
+
     fn item(&mut self, item: &Value, ended: bool, facts: &mut Facts) {
         let (id, kind) = (word(&item["id"]), word(&item["type"]));
         let (name, input) = match kind {
@@ -53,6 +81,9 @@ impl Stream {
             facts.tool_end(None, id, item["status"] == "failed", &item["aggregated_output"]);
             facts.changed(&["apply_patch"], name, &input);
             children(item, facts);
+            for child in items(&item["receiver_thread_ids"]) {
+                self.rollouts.entry(word(child).to_owned()).or_default();
+            }
         }
     }
 }

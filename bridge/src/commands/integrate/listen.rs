@@ -10,7 +10,7 @@ use subagents_core::event::{Ending, Origin};
 use crate::adapters::facts::{Facts, Translator};
 use crate::adapters::{self, Adapter, Support};
 use crate::door::mailbox::{self, Order};
-use crate::identity::Identity;
+use crate::identity::{Hints, Identity};
 use crate::journal::Journal;
 use crate::tasks::ask;
 use crate::{clock, origin, payload, problems};
@@ -63,10 +63,11 @@ impl Listener {
         }
         let from = self.from.get_or_insert_with(|| {
             let mut identity =
-                Identity::of(origin::from_env(self.adapter.name, root, false), false);
+                Identity::of(origin::from_env(self.adapter.name, root, false), Hints::default());
             let _ = Journal::default().append(&identity.events(clock::now(), []));
             let from = identity.main;
             facts.told.extend(origin::locate(Some(self.adapter)));
+            facts.told.extend(crate::run::as_parent());
             if self.adapter.abilities.cancel == Support::Yes {
                 pass_on_orders(&from);
             }

@@ -66,6 +66,7 @@ impl Scenario {
         } else {
             self.perform(Pty::spawn(&command, 120, 50), &model, &sandbox);
         }
+        sandbox.stop_servers();
         kept.insert(HOOKS.into(), sandbox.read(HOOKS));
         for path in files_below(&sandbox.home()) {
             let relative = path.strip_prefix(sandbox.root())?.display().to_string();

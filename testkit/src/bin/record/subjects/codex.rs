@@ -1,4 +1,5 @@
 use serde_json::json;
+use testkit::harness::Harness;
 use testkit::{Model, Sandbox, harness};
 
 use super::{Subject, hooks};
@@ -10,7 +11,7 @@ pub const SUBJECTS: &[Subject] =
 fn prepare(sandbox: &mut Sandbox, model: &Model, tap: &str) {
     let events = "SessionStart SessionEnd UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure \
         PermissionRequest SubagentStart SubagentStop Stop StopFailure Interrupt";
-    harness::codex::prepare(sandbox, model);
+    harness::codex::Codex.prepare(sandbox, model);
     sandbox.set(RECORDS, ".codex/sessions");
     sandbox.write("home/.codex/hooks.json", json!({"hooks": hooks(events, tap)}).to_string());
 }
