@@ -2,6 +2,7 @@
 
 mod acting;
 mod claude;
+mod dialogs;
 mod door;
 mod faults;
 mod rig;

@@ -186,19 +186,21 @@ impl App {
         }
     }
 
+    /// A dialog shows keys, so it takes the keyboard. In the agent's pane its Esc would deny a request.
     pub(crate) fn open(&mut self, dialog: Dialog, host: &mut impl Host) {
-        if matches!(dialog, Dialog::Steer { .. }) {
-            self.dock.take_focus(self.me, &self.workspace, host);
-        }
+        self.dock.take_focus(self.me, &self.workspace, host);
         (self.dialog, self.dialog_top, self.dialog_since) = (Some(dialog), 0, host.now());
+    }
+
+    /// Without a cursor the keyboard came here only for the dialog.
+    pub(crate) fn leave_after_dialog(&mut self, host: &mut impl Host) {
+        if self.dialog.is_none() && self.cursor.is_none() {
+            self.leave(host);
+        }
     }
 
     pub(crate) fn act(&mut self, id: AgentId, act: Act, host: &mut impl Host) {
         host.run(Errand::Tell(Request::Act { id, act }));
-        // Without a cursor the keyboard came here only to type the message.
-        if self.cursor.is_none() {
-            self.leave(host);
-        }
     }
 
     pub(crate) fn close_outdated_dialog(&mut self) {

@@ -19,7 +19,8 @@ impl App {
         self.rebuild();
         (self.notice, self.hover) = (None, None);
         if let Some(dialog) = self.dialog.take() {
-            return self.dialog_key(dialog, key, host);
+            self.dialog_key(dialog, key, host);
+            return self.leave_after_dialog(host);
         }
         let page = self.frame.items_shown.max(2).cast_signed() - 1;
         let target = self.cursor.map(|(_, target)| target);
@@ -68,7 +69,12 @@ impl App {
             (Dialog::Cancel(id), Key::Char('y')) if seen => self.act(id, Act::Cancel, host),
             (Dialog::Cancel(_), Key::Char('n')) => {}
             (Dialog::Menu(id), Key::Enter) => self.select(Target::Child(id), host),
-            (Dialog::Menu(id), Key::Char('a' | 's' | 'x')) => self.agent_key(id, key, host),
+            (Dialog::Menu(id), Key::Char('a')) => {
+                // It keeps the keyboard until the request has arrived.
+                self.dialog = Some(Dialog::Menu(id));
+                self.agent_key(id, key, host);
+            }
+            (Dialog::Menu(id), Key::Char('s' | 'x')) => self.agent_key(id, key, host),
             (dialog, _) => {
                 self.dialog = Some(dialog);
                 self.scroll(match key {

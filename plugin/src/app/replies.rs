@@ -58,6 +58,9 @@ impl App {
                 self.link.greeting_failed(false, &why, host);
             }
             Ok(Reply::Refused(message) | Reply::Done(Some(message))) => {
+                if matches!(request, Request::Inspect(_)) && self.dialog.take().is_some() {
+                    self.leave_after_dialog(host);
+                }
                 self.say(&message, host.now());
             }
             Ok(Reply::Done(None) | Reply::Show(_)) => return false,

@@ -3,7 +3,6 @@
 use subagents_core::wire::{Request, Sight};
 
 use super::{App, MISSING_PANE_GRACE};
-use crate::dialog::Dialog;
 use crate::host::{Errand, Host, Identity};
 use crate::workspace::Workspace;
 
@@ -62,8 +61,7 @@ impl App {
 
         self.dock.follow(self.me, focus, &self.workspace, host);
         if !self.dock.focused {
-            self.cursor = None;
-            self.dialog.take_if(|dialog| matches!(dialog, Dialog::Steer { .. }));
+            (self.cursor, self.dialog) = (None, None);
         }
         let holding = self.stage.guard(self.me, &self.workspace, host);
         self.dock.hold_tab(holding, host);

@@ -3,7 +3,7 @@
 use subagents_core::tree::State;
 use subagents_core::wire::{Act, Reply, Request, Row, Update};
 use subagents_plugin::Input;
-use subagents_plugin::host::{Errand, Tab};
+use subagents_plugin::host::{Errand, Key, Tab};
 
 use crate::rig::{Sidebar, asking, id, row};
 use crate::screens::family;
@@ -123,4 +123,34 @@ fn the_cursor_stays_on_its_row_when_another_sorts_ahead() {
     sidebar.update(family()[4..].into());
     sidebar.keys("\r");
     assert_eq!(sidebar.told(), [Request::View { id: id(1), over: Some(0) }]);
+}
+
+#[test]
+fn a_dialog_opened_by_mouse_takes_the_keyboard_and_gives_it_back() {
+    let request = Reply::Request { id: id(4), key: "k".into(), text: "rm -r".into() };
+    let openers: [&dyn Fn(&mut Sidebar); 3] = [
+        &|sidebar| sidebar.reply(Request::Inspect(id(4)), &request),
+        &|sidebar| sidebar.click("? help"),
+        &|sidebar| {
+            let (line, _) = sidebar.find("Explore");
+            sidebar.give(Input::Click { line, column: 32 });
+        },
+    ];
+    for open in openers {
+        let mut sidebar = Sidebar::with(family(), false);
+        sidebar.host.calls.clear();
+        open(&mut sidebar);
+        assert!(sidebar.screen().contains("[Esc Close]"));
+        assert_eq!(sidebar.host.calls, ["set_selectable(true,)", "focus(Plugin(0),)"]);
+        sidebar.give(Input::Key(Key::Escape));
+        assert_eq!(sidebar.host.calls[2..], ["focus(Terminal(0),)", "set_selectable(false,)"]);
+    }
+}
+
+#[test]
+fn a_failed_turn_shows_its_reason() {
+    let (state, activity) = (State::Idle, Some("rate_limit".into()));
+    let main = Row { state, turn_failed: true, activity, ..row(0, 0, "claude") };
+    let screen = Sidebar::with(vec![main], false).screen();
+    assert!(screen.contains("▌✗ claude             turn failed\n   rate_limit\n"), "{screen}");
 }
