@@ -67,6 +67,7 @@ impl Present {
             seen.iter().for_each(|event| _ = present.registry.apply(event));
             agents = present.registry.tree();
         }
+        agents.retain(|agent| !crate::setup::doctor::is_test(&agent.origin));
         Ok(tree::recent(agents, clock::now()))
     }
 

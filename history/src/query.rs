@@ -57,6 +57,16 @@ impl History {
         self.agents(&query, [name])
     }
 
+    /// When a harness on this machine last reported by itself, and not through a stand-in or a
+    /// conversation whose id begins with `except`.
+    pub fn last_report(&self, harness: &str, except: &str) -> Result<Option<Time>> {
+        let query = "SELECT max(last_at) FROM agents JOIN details USING (key)
+             WHERE harness = ?1 AND origin ->> 'node' IS NULL AND origin ->> 'proxy' IS NULL
+                 AND instr(origin ->> 'root', ?2) != 1";
+        let at: Option<i64> = self.db.query_row(query, [harness, except], |row| row.get(0))?;
+        Ok(at.map(Time))
+    }
+
     /// An agent followed by its descendants, siblings in start order.
     pub fn subtree(&self, id: AgentId) -> Result<Vec<Agent>> {
         let query = format!(

@@ -15,7 +15,7 @@ use super::progress::Progress;
 use crate::config::{self, Config};
 use crate::journal::{Cursor, Journal};
 use crate::present::Present;
-use crate::{adapters, clock, files, lookup, paths};
+use crate::{adapters, clock, files, lookup, paths, setup};
 
 /// Small enough that another process never waits long for the database.
 const BATCH_EVENTS: usize = 10_000;
@@ -130,7 +130,7 @@ fn parse_cursor(stored: Option<&str>) -> Cursor {
 fn batch(journal: &Journal, cursor: Option<&str>) -> std::io::Result<Batch> {
     let (mut cursor, mut events) = (parse_cursor(cursor), Vec::new());
     let progress = journal.read(&mut cursor, |event, _| {
-        events.push(event);
+        events.extend((!setup::doctor::is_test(&event.from)).then_some(event));
         if events.len() < BATCH_EVENTS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     Ok(Batch { events, skipped: progress.skipped, cursor: serde_json::to_string(&cursor)? })

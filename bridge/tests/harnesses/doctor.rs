@@ -26,10 +26,33 @@ fn only_fault(user: &User) -> String {
 fn a_test_event_passes_through_each_harness_and_leaves_no_row() {
     let user = healthy();
     let report = user.ok(&["doctor"]);
-    assert_eq!(report.matches("a test event came through").count(), 2, "{report}");
+    assert_eq!(report.matches("it has never reported").count(), 2, "{report}");
     assert_eq!(user.tree(), [""; 0]);
     let pruned = user.ok(&["prune", "--dry-run"]);
     assert!(pruned.contains("Kept 0."), "{pruned}");
+}
+
+#[test]
+fn a_harness_is_ok_only_in_a_tested_version_and_its_last_report_is_named() {
+    let mut user = healthy();
+    let tested = zellij_subagents::adapters::find("claude").unwrap().tested[0];
+    let verdict = |user: &User| {
+        let check = user.doctor().into_iter().find(|it| it["name"] == "Claude Code").unwrap();
+        format!("{}: {}", text(&check["status"]), text(&check["detail"]))
+    };
+    assert!(verdict(&user).starts_with("note: set up; its version could not be read"));
+    for (version, expected) in [
+        ("2.0.1", "note: set up; version 2.0.1 is untested"),
+        ("9.0.0", "note: set up; 9.0.0 is an untested major version"),
+        (tested, &format!("ok: set up; version {tested} is tested; it has never reported")),
+    ] {
+        user.script("claude", &format!("echo '{version} (Claude Code)'"));
+        assert!(verdict(&user).starts_with(expected), "{}", verdict(&user));
+    }
+    user.ok(&["run", "claude"]);
+    assert!(verdict(&user).ends_with("it has never reported"));
+    user.hook("SessionStart", serde_json::json!({}));
+    assert!(verdict(&user).contains("it last reported"));
 }
 
 #[test]

@@ -9,12 +9,13 @@ use crate::screen::Screen;
 #[ignore = "needs Zellij"]
 fn doctor_reaches_the_sidebar_and_names_a_harness_that_needs_a_restart() {
     let mut user = User::with_programs();
-    user.script("gemini", "echo started; read _");
+    user.script("gemini", "[ $# = 0 ] || exit; echo started; read _");
     user.ok(&["setup", "--yes", "pi"]);
     let screen = Screen::open(&user, "subagents");
     screen.pty.submit("zellij-subagents doctor | grep Sidebar; gemini");
     screen.pty.wait_for("Sidebar: a test row reached it");
     screen.pty.wait_for("started");
+    assert!(!user.ok(&["history"]).contains("doctor") && !user.ok(&["ps"]).contains("doctor"));
     let must_restart = || user.doctor().iter().any(|check| check["fix"] == "Restart Gemini CLI.");
     assert!(!must_restart());
     // Ages come in whole seconds, so set-up is done again until it is clearly the later.

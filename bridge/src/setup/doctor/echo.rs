@@ -10,7 +10,7 @@ use crate::journal::Journal;
 use crate::present::Present;
 use crate::{clock, origin};
 
-const MARK: &str = "zellij-subagents-test:";
+pub(super) const MARK: &str = "zellij-subagents-test:";
 
 /// Records the payload if it is a test event. Says whether it was.
 pub fn answer(harness: &str, payload: &[u8]) -> Result<bool> {

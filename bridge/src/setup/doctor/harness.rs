@@ -5,22 +5,30 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
-use subagents_core::time::Time;
+use subagents_core::time::{Time, brief};
 use subagents_core::tree::Agent;
 
-use super::{Check, echo, staleness};
+use super::{Check, echo, staleness, version};
 use crate::adapters::{self, Adapter, Support};
 use crate::process::{self, Info};
+use crate::record::Recorder;
 use crate::setup::{self, Integration, Receipts};
-use crate::{clock, origin};
+use crate::{clock, origin, run};
 
 pub fn all(bridge: &Path, receipts: &Receipts, agents: &[Agent]) -> Vec<Check> {
     let mut checks = Vec::new();
-    for (adapter, integration) in
-        setup::harnesses().filter(|(adapter, it)| setup::is_found(adapter, it))
-    {
-        let check = connection(adapter, integration, bridge, receipts);
-        checks.push(check.unwrap_or_else(|error| Check::unreadable(adapter.title, &error)));
+    let found = setup::harnesses().filter(|(adapter, it)| setup::is_found(adapter, it));
+    // Some take seconds to say their version, so all are asked at once.
+    let ask = |adapter| std::thread::spawn(move || version::installed(adapter));
+    let found: Vec<_> = found.map(|(adapter, it)| (adapter, it, ask(adapter))).collect();
+    let recorder = Recorder::up_to_date();
+    for (adapter, integration, version) in found {
+        let version = version.join().unwrap_or_default();
+        checks.push(match fault(adapter, integration, bridge, receipts) {
+            Ok(None) => connected(adapter, version.as_deref(), recorder.as_ref().ok()),
+            Ok(Some(check)) => check,
+            Err(error) => Check::unreadable(adapter.title, &error),
+        });
         let parts = (integration.parts)(&integration.home(), bridge);
         let installed = parts.iter().filter_map(|part| Some(receipts.get(&part.path)?.at)).max();
         checks.extend(installed.and_then(|at| restart(adapter, at, agents)));
@@ -31,10 +39,10 @@ pub fn all(bridge: &Path, receipts: &Receipts, agents: &[Agent]) -> Vec<Check> {
                 && agent.pane.is_none()
         };
         checks.extend(agents.iter().any(is_unplaced).then(|| {
-            let fix = "Start it without its shared server; for Codex, with `codex --no-daemon`.";
+            let fix = "Open that conversation in a pane, and send it a prompt.";
             Check::note(
                 adapter.title,
-                "it runs in a server that many panes share, so its agents are listed as unplaced",
+                "its shared server names no pane for a conversation, which is listed as unplaced",
                 Some(fix),
             )
         }));
@@ -47,12 +55,13 @@ pub fn all(bridge: &Path, receipts: &Receipts, agents: &[Agent]) -> Vec<Check> {
     checks
 }
 
-fn connection(
+/// What is wrong with its files or its settings, if anything.
+fn fault(
     adapter: &Adapter,
     integration: &Integration,
     bridge: &Path,
     receipts: &Receipts,
-) -> Result<Check> {
+) -> Result<Option<Check>> {
     let (home, title) = (integration.home(), adapter.title);
     let run_setup = format!("Run `zellij-subagents setup {}`.", adapter.name);
     let parts = (integration.parts)(&home, bridge);
@@ -62,24 +71,42 @@ fn connection(
     let was_set_up =
         parts.iter().any(|part| receipts.get(&part.path).is_some() || mentions_us(part));
     match staleness(parts, receipts)? {
-        Some(stale) if was_set_up => return Ok(Check::fault(title, stale, &run_setup)),
+        Some(stale) if was_set_up => return Ok(Some(Check::fault(title, stale, &run_setup))),
         Some(_) => {
-            return Ok(Check::note(title, "it is installed, but not set up", Some(&run_setup)));
+            return Ok(Some(Check::note(
+                title,
+                "it is installed, but not set up",
+                Some(&run_setup),
+            )));
         }
         None => {}
     }
     if let Some(obstacle) = (integration.obstacle)(&home)? {
-        return Ok(Check::fault(title, obstacle.what, &obstacle.fix));
+        return Ok(Some(Check::fault(title, obstacle.what, &obstacle.fix)));
     }
     let command = match adapter.listener {
         Some(_) => setup::bridge_command(bridge, "listen", adapter.name),
         None => setup::hook_command(bridge, adapter.name),
     };
-    let tested = format!(" (tested with {})", adapter.tested.join(" and "));
-    Ok(match echo::through(&command) {
-        Ok(()) => Check::ok(title, format!("set up, and a test event came through{tested}")),
-        Err(error) => Check::fault(title, format!("{error:#}"), "Put the journal right first."),
-    })
+    let failed = echo::through(&command).err();
+    Ok(failed
+        .map(|error| Check::fault(title, format!("{error:#}"), "Put the journal right first.")))
+}
+
+/// Our test event does not pass through the harness, so only its version can vouch for that.
+fn connected(adapter: &Adapter, version: Option<&str>, recorder: Option<&Recorder>) -> Check {
+    let reported = match recorder.map(|it| it.history.last_report(adapter.name, run::ROOT_PREFIX)) {
+        Some(Ok(Some(at))) => format!("it last reported {} ago", brief(clock::now().since(at))),
+        Some(Ok(None)) => "it has never reported".to_owned(),
+        _ => "the history cannot say when it last reported".to_owned(),
+    };
+    match version::doubt(version, adapter.tested) {
+        None => {
+            let version = version.unwrap_or_default();
+            Check::ok(adapter.title, format!("set up; version {version} is tested; {reported}"))
+        }
+        Some(doubt) => Check::note(adapter.title, format!("set up; {doubt}; {reported}"), None),
+    }
 }
 
 /// A harness reads its hooks and extensions as it starts. One that has reported since has them.

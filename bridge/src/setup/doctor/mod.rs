@@ -2,6 +2,7 @@
 
 pub mod echo;
 mod harness;
+mod version;
 mod zellij;
 
 use std::fs;
@@ -17,6 +18,11 @@ use super::{Part, Plan, Receipts};
 use crate::config::Config;
 use crate::present::Present;
 use crate::{clock, files, paths, problems};
+
+/// Whether `doctor` made this report, which no list of agents should keep.
+pub fn is_test(from: &subagents_core::event::Origin) -> bool {
+    from.proxy && (from.harness == zellij::REPORTER || from.root.starts_with(echo::MARK))
+}
 
 const RUN_SETUP: &str = "Run `zellij-subagents setup`.";
 

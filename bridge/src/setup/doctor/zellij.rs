@@ -16,6 +16,7 @@ use crate::relay::Address;
 use crate::setup::{self, Receipts};
 use crate::{origin, process, zellij};
 
+pub(super) const REPORTER: &str = "doctor";
 const ARRIVES_WITHIN: Duration = Duration::from_secs(10);
 
 pub fn installation(bridge: &Path, config: &Config, receipts: &Receipts) -> Vec<Check> {
@@ -78,7 +79,7 @@ fn verdict(name: &str, result: Result<()>, success: &str) -> Check {
 
 fn send_test_row(address: &Address) -> Result<()> {
     probe(address, None)?;
-    let (from, row) = (origin::from_env("doctor", "report", true), Some("test"));
+    let (from, row) = (origin::from_env(REPORTER, "report", true), Some("test"));
     let about = About {
         name: Some("doctor's test".into()),
         process: process::myself(),
