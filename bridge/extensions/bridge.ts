@@ -1,7 +1,6 @@
 // Installed by `zellij-subagents setup`, which overwrites it. Sends snapshots to the bridge.
 
 import { type ChildProcessByStdio, spawn } from "node:child_process";
-import { randomUUID } from "node:crypto";
 import { Socket } from "node:net";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
@@ -10,8 +9,9 @@ const BRIDGE = "@BRIDGE@";
 const RESTART_AFTER_MS = 2000;
 /** Enough that a call's end is still listed when a slow bridge catches up. */
 const RECENT_TOOLS = 16;
+const UNSENT_MESSAGES = 256;
 
-export type Status = "running" | "waiting" | "idle" | "done" | "failed" | "cancelled";
+export type Status = "running" | "waiting" | "idle" | "done" | "failed" | "cancelled" | "lost";
 
 export interface Tool {
   id: string;
@@ -34,7 +34,9 @@ export interface Row {
   name?: string;
   parent?: string;
   activity?: string;
+  /** Why it ended. For an idle main agent, why its last turn failed. */
   reason?: string;
+  cwd?: string;
   model?: string;
   record?: string;
   tools?: Tool[];
@@ -46,11 +48,20 @@ export interface Row {
   steered?: number;
 }
 
+export interface Message {
+  /** Absent for the main agent. */
+  agent?: string;
+  prompt?: string;
+  reply?: string;
+}
+
 export interface Snapshot {
   main: Row;
   agents: Row[];
   /** The child on the harness's own screen. */
   viewing?: string;
+  /** What was said since the last snapshot, where the harness keeps no record that we can read. */
+  messages?: Message[];
 }
 
 /** The list with this call added or brought up to date. */
@@ -60,39 +71,63 @@ export function withTool(tools: Tool[], tool: Tool): Tool[] {
   return all.filter(({ state }, at) => state === "running" || at >= all.length - RECENT_TOOLS);
 }
 
-/** Never throws and never waits. While the bridge is slow or gone, the latest snapshot is kept. */
+/** A cut may have fallen inside a character, and JSON with half of one is not Unicode. */
+export function toLine(value: object): string {
+  const wellFormed = (_: string, it: unknown) => (typeof it === "string" ? it.toWellFormed() : it);
+  return `${JSON.stringify(value, wellFormed)}\n`;
+}
+
+/**
+ * Reports one conversation. Never throws and never waits: while the bridge is slow or gone, the
+ * latest snapshot is kept.
+ */
 export class Bridge {
   readonly #harness: string;
   readonly #onOrder: (line: string) => void;
-  readonly #root = randomUUID();
+  readonly #root: string;
   #process?: ChildProcessByStdio<Writable, Readable, null>;
   #latest = "";
   #sent = "";
+  #messages: Message[] = [];
   #restarts = 0;
   #closed = false;
 
-  constructor(harness: string, onOrder: (line: string) => void = () => {}) {
+  /** `root` is the harness's id for the conversation, which a resumed one keeps. */
+  constructor(harness: string, root: string, onOrder: (line: string) => void = () => {}) {
     this.#harness = harness;
+    this.#root = root;
     this.#onOrder = onOrder;
     this.#start();
   }
 
-  send(snapshot: Snapshot): void {
-    this.#latest = `${JSON.stringify({ root: this.#root, ...snapshot })}\n`;
+  send({ messages = [], ...snapshot }: Snapshot): void {
+    this.#messages = [...this.#messages, ...messages].slice(-UNSENT_MESSAGES);
+    this.#latest = this.#line(snapshot);
     this.#flush();
   }
 
-  close(): void {
+  /** The conversation ends with it, unless another bridge is about to take over. */
+  close(ends = true): void {
     if (this.#closed) return;
     this.#closed = true;
-    this.#process?.stdin.end(`${JSON.stringify({ root: this.#root, closing: true })}\n`);
+    this.#process?.stdin.end(this.#takeUnsent() + (ends ? this.#line({ closing: true }) : ""));
+  }
+
+  #line(fields: object): string {
+    return toLine({ root: this.#root, ...fields });
+  }
+
+  #takeUnsent(): string {
+    const snapshot = this.#latest === this.#sent ? "" : this.#latest;
+    this.#sent = this.#latest;
+    const messages = this.#messages.splice(0);
+    return snapshot + (messages.length ? this.#line({ messages }) : "");
   }
 
   #flush(): void {
     const stdin = this.#process?.stdin;
-    if (this.#closed || !stdin || stdin.writableNeedDrain || this.#latest === this.#sent) return;
-    this.#sent = this.#latest;
-    stdin.write(this.#latest);
+    const unsent = stdin && !this.#closed && !stdin.writableNeedDrain && this.#takeUnsent();
+    if (unsent) stdin.write(unsent);
   }
 
   #start(): void {

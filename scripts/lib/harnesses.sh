@@ -2,26 +2,33 @@
 # The harnesses that the tests run, and the checkers of our extensions. Source this from the
 # repository's root, after tools.sh.
 
-# Installs what is missing into $CACHE, at the versions in scripts/pins, and puts it on the PATH.
+# Installs what is missing into $CACHE, at the versions in $PINS, and puts it on the PATH.
 install_harnesses() {
   install_node
-  local packages="$CACHE/harnesses" python="$CACHE/python"
-  if ! cmp -s scripts/pins/package.json "$packages/installed.json"; then
-    step "Installing the pinned harnesses from npm"
-    mkdir -p "$packages"
-    cp scripts/pins/package.json "$packages/"
-    npm install --prefix "$packages" --cache "$CACHE/npm" --legacy-peer-deps \
-      --no-audit --no-fund --loglevel error
-    cp scripts/pins/package.json "$packages/installed.json"
-  fi
-  if ! cmp -s scripts/pins/requirements.txt "$python/installed.txt"; then
+  local pins=${PINS:-scripts/pins} packages="$CACHE/harnesses" python="$CACHE/python"
+  install_packages "the pinned harnesses" "$pins" "$packages"
+  install_packages "OpenCode 2" "$pins/opencode2" "$packages/opencode2"
+  if ! cmp -s "$pins/requirements.txt" "$python/installed.txt"; then
     step "Installing Hermes, mypy and ruff from PyPI"
     python3 -m venv "$python"
     "$python/bin/pip" install --quiet --no-cache-dir --disable-pip-version-check \
-      --requirement scripts/pins/requirements.txt
-    cp scripts/pins/requirements.txt "$python/installed.txt"
+      --requirement "$pins/requirements.txt"
+    cp "$pins/requirements.txt" "$python/installed.txt"
   fi
-  PATH="$packages/node_modules/.bin:$python/bin:$PATH"
+  # In this order `opencode` is version 1, and `opencode2` version 2.
+  PATH="$packages/node_modules/.bin:$packages/opencode2/node_modules/.bin:$python/bin:$PATH"
+}
+
+# Takes a name, the folder of a package.json, and the folder to install it in.
+install_packages() {
+  local name=$1 pinned=$2/package.json folder=$3
+  cmp -s "$pinned" "$folder/installed.json" && return
+  step "Installing $name from npm"
+  mkdir -p "$folder"
+  cp "$pinned" "$folder/"
+  npm install --prefix "$folder" --cache "$CACHE/npm" --legacy-peer-deps \
+    --no-audit --no-fund --loglevel error
+  cp "$pinned" "$folder/installed.json"
 }
 
 # pi needs Node 22.19 or newer.
@@ -45,8 +52,8 @@ install_node() {
 }
 
 lint_extensions() {
-  # Beside the packages, and with the links to bridge.ts resolved, as `setup` installs them.
-  local copy="$CACHE/harnesses/checked"
+  # Below both sets of packages, and with the links to bridge.ts resolved, as `setup` installs them.
+  local copy="$CACHE/harnesses/opencode2/checked"
   rm -rf "$copy"
   cp -RL bridge/extensions "$copy"
   cp -R examples/pi "$copy/examples"

@@ -1,82 +1,33 @@
-// Installed by `zellij-subagents setup`, which overwrites it. Reports OpenCode's children, and
-// heads a child's screen with its name and the way back.
+// Installed by `zellij-subagents setup`, which overwrites it. The plugin for OpenCode 1.
 /** @jsxImportSource @opentui/solid */
 
-import type { TuiPluginApi, TuiPluginModule } from "@opencode-ai/plugin/tui";
-import { createEffect, Show } from "solid-js";
-import { Bridge } from "./bridge.ts";
-import { obey } from "./orders.ts";
-import { nameOf, Sessions, shownSession } from "./sessions.ts";
-
-/** Lets OpenCode's own state take an event in first, and folds a burst into one snapshot. */
-const SETTLE_MS = 20;
-
-function Header(props: { api: TuiPluginApi; sessions: Sessions }) {
-  const theme = () => props.api.theme.current;
-  const child = () => {
-    const session = props.api.state.session.get(shownSession(props.api) ?? "");
-    return session?.parentID ? session : undefined;
-  };
-  return (
-    <Show when={child()}>
-      {(session) => (
-        <box
-          position="absolute"
-          top={0}
-          left={0}
-          width="100%"
-          height={1}
-          zIndex={100}
-          flexDirection="row"
-          justifyContent="space-between"
-          backgroundColor={theme().backgroundElement}
-        >
-          <text fg={theme().text} wrapMode="none">{` ⑂ ${nameOf(session())}`}</text>
-          {/* biome-ignore lint/a11y/noStaticElementInteractions: a terminal has no roles */}
-          <text
-            fg={theme().primary}
-            flexShrink={0}
-            onMouseUp={() => props.sessions.show(undefined)}
-          >
-            {" ← Back to main agent "}
-          </text>
-        </box>
-      )}
-    </Show>
-  );
-}
+import type { TuiPluginModule } from "@opencode-ai/plugin/tui";
+import { createEffect } from "solid-js";
+import { Header } from "./header.tsx";
+import { Reporter } from "./reporter.ts";
+import { listen, nameOf, serverOf } from "./v1.ts";
 
 const plugin: TuiPluginModule = {
   id: "zellij-subagents",
   async tui(api) {
-    let due = false;
-    const sessions = new Sessions(api, () => {
-      if (due) return;
-      due = true;
-      setTimeout(() => {
-        due = false;
-        try {
-          bridge.send(sessions.snapshot());
-        } catch {
-          // A shape that this version does not know must not reach OpenCode as an error.
-        }
-      }, SETTLE_MS);
-    });
-    let orders = Promise.resolve();
-    const bridge = new Bridge("opencode", (line) => {
-      // One at a time: a parent must have stopped before its child does.
-      orders = orders
-        .then(() => obey(api, sessions, line))
-        .catch((error: unknown) =>
-          api.ui.toast({ variant: "error", title: "zellij-subagents", message: String(error) }),
-        );
-    });
-    api.lifecycle.onDispose(() => bridge.close());
+    const server = serverOf(api);
+    const reporter = new Reporter(server);
+    listen(api, reporter);
+    api.lifecycle.onDispose(() => reporter.close());
+    const name = () => {
+      const session = api.state.session.get(server.shown() ?? "");
+      return session?.parentID ? nameOf(session) : undefined;
+    };
+    const colors = () => {
+      const { text, primary, backgroundElement } = api.theme.current;
+      return { text, link: primary, background: backgroundElement };
+    };
+    const back = () => server.show(reporter.sessions.rootOf(server.shown() ?? ""));
     api.slots.register({
       slots: {
         app() {
-          createEffect(() => sessions.noticeShown(shownSession(api)));
-          return <Header api={api} sessions={sessions} />;
+          createEffect(() => reporter.noticeShown(server.shown()));
+          return <Header name={name()} colors={colors()} onBack={back} />;
         },
       },
     });

@@ -1,48 +1,31 @@
 // Installed by `zellij-subagents setup`, which overwrites it. Carries out a person's orders.
 // They come from the bridge's output alone, which nothing that an agent writes can reach.
 
-import type { TuiPluginApi } from "@opencode-ai/plugin/tui";
+import type { Server } from "./server.ts";
 import type { Sessions } from "./sessions.ts";
 
 /** An `agent` of null is the main agent. */
-type Order = { agent: string | null } & (
+export type Order = { agent: string | null } & (
   | { order: "navigate" | "cancel" }
   | { order: "steer"; text: string }
   | { order: "answer"; key: string; allow: boolean; text: string | null }
 );
 
-const STRICT = { throwOnError: true } as const;
-
-export async function obey(api: TuiPluginApi, sessions: Sessions, line: string): Promise<void> {
-  const order: Order = JSON.parse(line);
-  if (order.order === "navigate" && !order.agent) return sessions.show(undefined);
-  if (order.order === "answer") {
+/** The order is for the main session `root`, or for one below it. */
+export async function obey(server: Server, sessions: Sessions, root: string, order: Order) {
+  const id = order.agent ?? root;
+  const tracked = sessions.get(id);
+  if (!tracked || sessions.rootOf(id) !== root) return;
+  if (order.order === "navigate") {
+    server.show(id);
+  } else if (order.order === "answer") {
+    if (!server.questions(id).some(({ key }) => key === order.key)) return;
     // Without a message a refusal ends the agent's whole turn.
     const message = order.allow ? undefined : order.text || "A person denied this request.";
-    const reply = order.allow ? "once" : "reject";
-    const asker = order.agent ?? sessions.snapshot().main.id;
-    if (!api.state.session.permission(asker).some(({ id }) => id === order.key)) return;
-    await api.client.permission.reply({ requestID: order.key, reply, message }, STRICT);
-    return;
-  }
-  const child = sessions.child(order.agent ?? "");
-  if (!child) return;
-  const { id: sessionID, agent, model } = child.session;
-  if (order.order === "navigate") return sessions.show(sessionID);
-  if (child.status !== "running") return;
-  if (order.order === "steer") {
-    const { data } = await api.client.session.prompt(
-      {
-        sessionID,
-        agent,
-        model: model && { providerID: model.providerID, modelID: model.id },
-        noReply: true,
-        parts: [{ type: "text", text: order.text }],
-      },
-      STRICT,
-    );
-    child.steering.push(data.info.id);
-  } else if (order.order === "cancel") {
-    await api.client.session.abort({ sessionID }, STRICT);
+    await server.answer(id, order.key, order.allow ? "once" : "reject", message);
+  } else if (order.order === "steer" && (id === root || tracked.status === "running")) {
+    sessions.noteSteered(id, await server.steer(id, order.text));
+  } else if (order.order === "cancel" && tracked.status === "running") {
+    await server.cancel(id);
   }
 }

@@ -1,144 +1,190 @@
 // Installed by `zellij-subagents setup`, which overwrites it. OpenCode's sessions as snapshots.
 
-import type { TuiPluginApi } from "@opencode-ai/plugin/tui";
-import type { AssistantMessage, Event, Part, Session, ToolPart } from "@opencode-ai/sdk/v2";
 import {
-  type Question,
+  type Message,
   type Row,
   type Snapshot,
   type Status,
   type Tool,
   withTool,
 } from "./bridge.ts";
+import type { Server, Session } from "./server.ts";
 
 /** The bridge keeps no more of an argument than this. */
 const ARGUMENT_LENGTH = 4096;
+const MESSAGE_LENGTH = 32 * 1024;
+/** Another pane's sessions are never reported, and must not fill our memory. */
+const UNSENT_MESSAGES = 8;
+/** A background child's end wakes its parent, which takes a moment. */
+const WAKING_MS = 1000;
 
-interface Tracked {
+export interface Tracked {
   session: Session;
   /** Absent for a session that has not worked since we began to listen. */
   status?: Status;
+  statusAt: number;
+  /** When it last changed its status or said something. */
+  activeAt: number;
   reason?: string;
   tools: Tool[];
+  messages: Message[];
   context?: number;
   /** Our steering messages that no request has carried yet, and how many have been. */
   steering: string[];
   steered: number;
+  lastDelivered?: string;
 }
 
-export function shownSession(api: TuiPluginApi): string | undefined {
-  const route = api.route.current;
-  const id = route.name === "session" && "params" in route ? route.params?.sessionID : undefined;
-  return typeof id === "string" ? id : undefined;
-}
-
-export function nameOf(session: Session): string {
-  return session.title.replace(/ \(@[^)]* subagent\)$/, "");
-}
-
-function toolOf({ callID, tool, state }: ToolPart): Tool {
-  const cut = ([name, value]: [string, unknown]) => [
-    name,
-    typeof value === "string" ? value.slice(0, ARGUMENT_LENGTH + 1) : value,
-  ];
-  const input = Object.fromEntries(Object.entries(state.input).map(cut));
-  const ended = state.status === "error" ? "failed" : "done";
-  return { id: callID, name: tool, input, state: state.status === "running" ? "running" : ended };
-}
-
-function isCall(id: string | undefined): (part: Part) => part is ToolPart {
-  return (part): part is ToolPart => part.type === "tool" && part.callID === id;
-}
-
+/** Hears of every session of the server, which other panes may share, and knows which are ours. */
 export class Sessions {
-  readonly #api: TuiPluginApi;
+  readonly #server: Server;
   readonly #changed: () => void;
   readonly #all = new Map<string, Tracked>();
-  /** The main sessions that this screen has shown, the latest last. A shared server has others. */
+  /** The main session that this screen showed last, and those that it left while they worked. */
   readonly #roots = new Set<string>();
+  #latest?: string;
 
-  constructor(api: TuiPluginApi, changed: () => void) {
-    this.#api = api;
+  constructor(server: Server, changed: () => void) {
+    this.#server = server;
     this.#changed = changed;
-    const on = <T extends Event["type"]>(
-      type: T,
-      take: (event: Extract<Event, { type: T }>) => void,
-    ) =>
-      api.event.on(type, (event) => {
-        try {
-          take(event);
-        } catch {}
-        changed();
-      });
-    on("session.created", ({ properties: { info } }) => {
-      this.#track(info).status ??= info.parentID ? "running" : "idle";
-    });
-    on("session.updated", ({ properties }) => this.#track(properties.info));
-    on("session.deleted", ({ properties }) => this.#all.delete(properties.info.id));
-    on("session.status", ({ properties }) =>
-      this.#setBusy(properties.sessionID, properties.status.type !== "idle"),
-    );
-    on("session.error", ({ properties }) =>
-      this.#fail(properties.sessionID ?? "", properties.error),
-    );
-    on(
-      "message.updated",
-      ({ properties: { info } }) => info.role === "assistant" && this.#replying(info),
-    );
-    on("message.part.updated", ({ properties: { part } }) => {
-      const tracked = this.#all.get(part.sessionID);
-      if (tracked && part.type === "tool" && part.state.status !== "pending") {
-        tracked.tools = withTool(tracked.tools, toolOf(part));
-      }
-    });
-    for (const type of [
-      "permission.asked",
-      "permission.replied",
-      "question.asked",
-      "question.replied",
-      "question.rejected",
-    ] as const) {
-      on(type, () => {});
-    }
   }
 
-  /** A child of a main session that this screen has shown. */
-  child(id: string): Tracked | undefined {
+  get(id: string): Tracked | undefined {
+    return this.#all.get(id);
+  }
+
+  track(session: Session): void {
+    const fresh = {
+      session,
+      statusAt: 0,
+      activeAt: 0,
+      tools: [],
+      messages: [],
+      steering: [],
+      steered: 0,
+    };
+    this.#all.set(session.id, Object.assign(this.#all.get(session.id) ?? fresh, { session }));
+  }
+
+  update(id: string, change: Partial<Session>): void {
+    Object.assign(this.#all.get(id)?.session ?? {}, change);
+  }
+
+  forget(id: string): void {
+    this.#all.delete(id);
+  }
+
+  start(id: string): void {
     const tracked = this.#all.get(id);
-    return tracked?.session.parentID && this.#roots.has(this.#rootOf(id)) ? tracked : undefined;
+    if (!tracked || tracked.status === "running") return;
+    setStatus(tracked, "running");
+    if (tracked.session.parent) return;
+    // A new turn: the bridge has long heard of the last one's endings.
+    this.#descendants(id).forEach(forgetPast);
   }
 
-  #descendants(id: string): string[] {
-    const children = [...this.#all.values()].filter(({ session }) => session.parentID === id);
-    return children.flatMap(({ session }) => [session.id, ...this.#descendants(session.id)]);
+  end(id: string, status: Status, reason?: string): void {
+    const tracked = this.#all.get(id);
+    if (tracked) setStatus(tracked, status, reason);
+    setTimeout(this.#changed, WAKING_MS + 1).unref();
   }
 
-  /** Moves OpenCode's screen to a child, or back to the main agent. */
-  show(id: string | undefined): void {
-    const shown = shownSession(this.#api);
-    const sessionID = id ?? (shown && this.#rootOf(shown));
-    if (sessionID) this.#api.route.navigate("session", { sessionID });
+  setTool(id: string, tool: Tool): void {
+    const tracked = this.#all.get(id);
+    const cut = ([name, value]: [string, unknown]) => [
+      name,
+      typeof value === "string" ? value.slice(0, ARGUMENT_LENGTH + 1) : value,
+    ];
+    const input = Object.fromEntries(Object.entries(tool.input ?? {}).map(cut));
+    if (tracked) tracked.tools = withTool(tracked.tools, { ...tool, input });
   }
 
-  noticeShown(id: string | undefined): void {
-    if (id) this.#adopt(id).catch(() => {});
+  addMessage(id: string, kind: "prompt" | "reply", text: string): void {
+    const tracked = this.#all.get(id);
+    const agent = tracked?.session.parent && id;
+    tracked?.messages.push({ agent, [kind]: text.slice(0, MESSAGE_LENGTH + 1) });
+    tracked?.messages.splice(0, tracked.messages.length - UNSENT_MESSAGES);
+    if (tracked) tracked.activeAt = Date.now();
+  }
+
+  noteSteered(id: string, message: string): void {
+    const tracked = this.#all.get(id);
+    tracked?.steering.push(message);
+    // The event of its delivery can overtake the reply that names it.
+    if (tracked?.lastDelivered === message) this.noteDelivered(id, message);
     this.#changed();
   }
 
-  snapshot(): Snapshot {
-    const roots = [...this.#roots].flatMap((id) => this.#all.get(id) ?? []);
-    const root = roots.findLast(({ status }) => status === "running") ?? roots.at(-1);
-    const main: Row = root ? this.#row(root) : { id: "main", status: "idle" };
-    const children = [...this.#all.keys()].flatMap((id) => this.child(id) ?? []);
+  /** A request that carries one message carries every earlier one. */
+  noteDelivered(id: string, message: string): void {
+    const tracked = this.#all.get(id);
+    if (!tracked) return;
+    tracked.lastDelivered = message;
+    tracked.steered += tracked.steering.splice(0, tracked.steering.indexOf(message) + 1).length;
+  }
+
+  rootOf(id: string): string {
+    const parent = this.#all.get(id)?.session.parent;
+    return parent ? this.rootOf(parent) : id;
+  }
+
+  /** Makes the main session of the one on the screen ours. */
+  async adopt(id: string): Promise<void> {
+    const session = this.#all.get(id)?.session ?? (await this.#server.get(id));
+    if (!session) return;
+    if (!this.#all.has(id)) this.track(session);
+    if (session.parent) return this.adopt(session.parent);
+    if (!this.#roots.has(id)) {
+      // The pane that showed it before has told of that.
+      [this.#all.get(id) ?? [], this.#descendants(id)].flat().forEach(forgetPast);
+      await this.#catchUp(id);
+    }
+    this.#roots.add(id);
+    if (this.rootOf(this.#server.shown() ?? id) === id) this.#latest = id;
+    this.#changed();
+  }
+
+  /** After a time in which events may have been missed. */
+  async refresh(): Promise<void> {
+    for (const id of this.#roots) await this.#catchUp(id);
+    this.#changed();
+  }
+
+  /** By main session. One that the screen has left is given a last time once it is at rest. */
+  takeSnapshots(): Map<string, Snapshot> {
+    const snapshots = new Map<string, Snapshot>();
+    for (const id of this.#roots) {
+      const [root, children] = [this.#all.get(id), this.#descendants(id)];
+      if (root) snapshots.set(id, this.#snapshot(root, children));
+      if (!root || (id !== this.#latest && ![root, ...children].some(isActive))) {
+        this.#roots.delete(id);
+      }
+    }
+    return snapshots;
+  }
+
+  isOurs(root: string): boolean {
+    return this.#roots.has(root);
+  }
+
+  #snapshot(root: Tracked, children: Tracked[]): Snapshot {
+    const shown = this.#server.shown();
+    const listed = children.filter(({ status }) => status);
     return {
-      main: { ...main, name: undefined, status: main.status === "running" ? "running" : "idle" },
-      agents: children.filter(({ status }) => status).map((child) => this.#row(child)),
-      viewing: this.child(shownSession(this.#api) ?? "")?.session.id,
+      main: {
+        ...this.#row(root),
+        name: undefined,
+        status: root.status === "running" ? "running" : "idle",
+        reason: root.status === "failed" ? root.reason : undefined,
+      },
+      agents: listed.map((child) => this.#row(child)),
+      messages: [root, ...listed].flatMap(({ messages }) => messages.splice(0)),
+      viewing: children.find(({ session }) => session.id === shown)?.session.id,
     };
   }
 
   #row({ session, status, reason, tools, context, steered }: Tracked): Row {
-    const { tokens: used, parentID } = session;
+    const { id, name, cwd, model, tokens: used, parent } = session;
     const tokens = used && {
       input: used.input,
       output: used.output + used.reasoning,
@@ -146,14 +192,15 @@ export class Sessions {
       cache_write: used.cache.write,
     };
     return {
-      id: session.id,
+      id,
       status: status ?? "idle",
-      name: nameOf(session),
-      parent: parentID && !this.#roots.has(parentID) ? parentID : undefined,
+      name,
+      parent: parent === this.rootOf(id) ? undefined : parent,
       reason,
-      model: session.model?.id,
+      cwd,
+      model,
       tools,
-      questions: this.#questions(session.id),
+      questions: this.#server.questions(id),
       tokens: tokens?.input || tokens?.output ? tokens : undefined,
       context,
       cost_usd: session.cost || undefined,
@@ -161,83 +208,42 @@ export class Sessions {
     };
   }
 
-  #questions(id: string): Question[] {
-    const { session } = this.#api.state;
-    const permissions = session
-      .permission(id)
-      .map(({ id, permission, patterns, metadata, tool }) => ({
-        key: id,
-        text: `Allow ${permission}: ${patterns.join(", ")}`,
-        input:
-          this.#api.state.part(tool?.messageID ?? "").find(isCall(tool?.callID))?.state.input ??
-          metadata,
-        answerable: true,
-      }));
-    const questions = session
-      .question(id)
-      .map(({ id, questions }) => ({ key: id, text: questions[0]?.question ?? "" }));
-    return [...permissions, ...questions];
+  #descendants(id: string): Tracked[] {
+    const children = [...this.#all.values()].filter(({ session }) => session.parent === id);
+    return children.flatMap((child) => [child, ...this.#descendants(child.session.id)]);
   }
 
-  #track(session: Session): Tracked {
-    const tracked = this.#all.get(session.id) ?? { session, tools: [], steering: [], steered: 0 };
-    this.#all.set(session.id, Object.assign(tracked, { session }));
-    return tracked;
-  }
-
-  #rootOf(id: string): string {
-    const parent = this.#all.get(id)?.session.parentID;
-    return parent ? this.#rootOf(parent) : id;
-  }
-
-  async #adopt(id: string): Promise<void> {
-    const session =
-      this.#all.get(id)?.session ?? (await this.#api.client.session.get({ sessionID: id })).data;
-    if (!session) return;
-    this.#track(session);
-    if (session.parentID) return this.#adopt(session.parentID);
-    const known = this.#roots.delete(id);
-    this.#roots.add(id);
-    if (!known) await this.#walk(id);
-    this.#changed();
-  }
-
-  /** Finds the children that began before we listened. */
-  async #walk(id: string): Promise<void> {
-    if ((this.#api.state.session.status(id)?.type ?? "idle") !== "idle") this.#setBusy(id, true);
-    for (const child of (await this.#api.client.session.children({ sessionID: id })).data ?? []) {
-      if (!this.#all.has(child.id)) this.#track(child);
-      await this.#walk(child.id);
+  async #findChildren(id: string): Promise<void> {
+    for (const child of await this.#server.children(id)) {
+      if (!this.#all.has(child.id)) this.track(child);
+      await this.#findChildren(child.id);
     }
   }
 
-  #setBusy(id: string, busy: boolean): void {
-    const tracked = this.#all.get(id);
-    if (!tracked) return;
-    if (!busy && tracked.status === "running") tracked.status = "done";
-    if (!busy || tracked.status === "running") return;
-    Object.assign(tracked, { status: "running", reason: undefined });
-    if (tracked.session.parentID) return;
-    // A new turn: the bridge has long heard of the last one's endings.
-    for (const child of this.#descendants(id).flatMap((id) => this.#all.get(id) ?? [])) {
-      if (child.status !== "running") Object.assign(child, { status: undefined, tools: [] });
+  /** Learns what a main session and its children did while we were not listening. */
+  async #catchUp(root: string): Promise<void> {
+    await this.#findChildren(root);
+    const asked = Date.now();
+    const family = [root, ...this.#descendants(root).map(({ session }) => session.id)];
+    const busy = await this.#server.busy(family);
+    for (const id of family) {
+      const tracked = this.#all.get(id);
+      // An event that came since we asked knows better.
+      if (!tracked || tracked.statusAt >= asked) continue;
+      if (busy.includes(id)) this.start(id);
+      else if (tracked.status === "running") this.end(id, "lost", "its end was not reported");
     }
   }
+}
 
-  #fail(id: string, error: AssistantMessage["error"]): void {
-    const tracked = this.#all.get(id);
-    // After an overflow OpenCode compacts the session and goes on.
-    if (!tracked?.status || !error || error.name === "ContextOverflowError") return;
-    const aborted = error.name === "MessageAbortedError";
-    tracked.status = aborted ? "cancelled" : "failed";
-    tracked.reason = aborted ? undefined : String(error.data.message ?? error.name);
-  }
+function setStatus(tracked: Tracked, status: Status, reason?: string): void {
+  Object.assign(tracked, { status, reason, statusAt: Date.now(), activeAt: Date.now() });
+}
 
-  #replying({ sessionID, parentID, tokens }: AssistantMessage): void {
-    const tracked = this.#all.get(sessionID);
-    if (!tracked) return;
-    tracked.context = tokens.total || tracked.context;
-    // A reply to one message has seen every earlier one.
-    tracked.steered += tracked.steering.splice(0, tracked.steering.indexOf(parentID) + 1).length;
-  }
+function forgetPast(tracked: Tracked): void {
+  if (!isActive(tracked)) Object.assign(tracked, { status: undefined, tools: [], messages: [] });
+}
+
+function isActive({ status, activeAt }: Tracked): boolean {
+  return status === "running" || Date.now() - activeAt < WAKING_MS;
 }

@@ -35,7 +35,7 @@ export default function (pi: ExtensionAPI): void {
   );
   pi.on("session_start", (_, context) =>
     report(() => {
-      bridge ??= new Bridge("pi");
+      bridge ??= new Bridge("pi", context.sessionManager.getSessionId());
       progress.keepRecordsBeside(context.sessionManager.getSessionFile());
     }),
   );

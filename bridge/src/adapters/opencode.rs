@@ -1,9 +1,11 @@
-//! OpenCode: our plugin sends snapshots, and carries out a person's orders through its API.
+//! OpenCode 1 and 2: our plugin sends snapshots, and carries out a person's orders through its API.
 
 use std::path::Path;
 
+use anyhow::Result;
 use serde_json::Value;
 use subagents_core::event::{About, Ending, Fact, Tokens, View};
+use subagents_core::text;
 
 use super::Support::Yes;
 use super::facts::{self, Facts, Translator};
@@ -11,15 +13,18 @@ use super::snapshots::{self, Snapshots};
 use super::values::{self, label, word};
 use super::{Abilities, Adapter};
 use crate::paths;
+use crate::setup::edits::Edit;
 use crate::setup::edits::json::Listed;
 use crate::setup::{Integration, Part};
+
+const V1_PLUGIN: &str = "./zellij-subagents/index.tsx";
 
 pub const ADAPTER: Adapter = Adapter {
     name: "opencode",
     title: "OpenCode",
-    tested: &["1.19.5"],
+    tested: &["1.19.5", "2.2.5"],
     // The plugin runs in the screen's own process, even where the server is shared.
-    programs: &["opencode"],
+    programs: &["opencode", "opencode2"],
     abilities: Abilities::all(Yes),
     own_controls: "OpenCode's own dialog, or Esc in its pane",
     listener: Some(|| Snapshots::boxed("opencode", View::Native)),
@@ -35,21 +40,44 @@ pub const ADAPTER: Adapter = Adapter {
     ..Adapter::PLAIN
 };
 
+/// Each version passes over the other's plugin, so both are installed and an upgrade needs nothing.
 fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
-    let files = [
+    let shared = [
         snapshots::SENDER,
-        ("index.tsx", include_str!("../../extensions/opencode/index.tsx")),
+        ("header.tsx", include_str!("../../extensions/opencode/header.tsx")),
         ("orders.ts", include_str!("../../extensions/opencode/orders.ts")),
+        ("reporter.ts", include_str!("../../extensions/opencode/reporter.ts")),
+        ("server.ts", include_str!("../../extensions/opencode/server.ts")),
         ("sessions.ts", include_str!("../../extensions/opencode/sessions.ts")),
     ];
-    let settings =
-        Some(home.join("tui.jsonc")).filter(|path| path.exists()).unwrap_or(home.join("tui.json"));
-    let mut parts = Part::extension(home, bridge, &files);
-    parts.push(Part::entry(
-        settings,
-        Listed { list: "plugin", item: "./zellij-subagents/index.tsx" },
-    ));
+    let v1 = [
+        ("index.tsx", include_str!("../../extensions/opencode/index.tsx")),
+        ("v1.ts", include_str!("../../extensions/opencode/v1.ts")),
+    ];
+    let v2 = [
+        ("tui.tsx", include_str!("../../extensions/opencode/tui.tsx")),
+        ("v2.ts", include_str!("../../extensions/opencode/v2.ts")),
+    ];
+    let mut parts = Part::extension(home, bridge, &[&shared[..], &v1].concat());
+    parts.extend(Part::extension(&home.join("plugins"), bridge, &[&shared[..], &v2].concat()));
+    let existing = |name| Some(home.join(name)).filter(|path| path.exists());
+    let settings = existing("tui.jsonc").unwrap_or(home.join("tui.json"));
+    parts.push(Part::entry(settings, Listed { list: "plugin", item: V1_PLUGIN }));
+    parts.extend(existing("cli.json").map(|path| Part::entry(path, Migrated)));
     parts
+}
+
+/// The copy of version 1's entry that version 2 makes at its first start. It loads nothing.
+struct Migrated;
+
+impl Edit for Migrated {
+    fn add(&self, text: &str) -> Result<String> {
+        Ok(text.to_owned())
+    }
+
+    fn remove(&self, text: &str) -> Result<String> {
+        Listed { list: "plugins", item: V1_PLUGIN }.remove(text)
+    }
 }
 
 /// `opencode run --format json`. It tells of a tool, and so of a child, only once that has ended.
@@ -82,8 +110,9 @@ impl Translator for Stream {
                 facts.tokens(None, self.tokens, Some(self.cost_usd).filter(|cost| *cost > 0.0));
             }
             "error" => {
-                facts.failure =
-                    label(&line["error"]["data"]["message"]).or(label(&line["error"]["name"]));
+                let error = &line["error"];
+                let told = [&error["message"], &error["data"]["message"], &error["name"]];
+                facts.failure = told.into_iter().find_map(label);
             }
             other => facts.ignore(other, ""),
         }
@@ -91,22 +120,45 @@ impl Translator for Stream {
 }
 
 fn tool(part: &Value, facts: &mut Facts) {
-    let (id, name, state) = (word(&part["callID"]), word(&part["tool"]), &part["state"]);
+    let id = part["callID"].as_str().unwrap_or(word(&part["id"]));
+    let (name, state) = (word(&part["tool"]), &part["state"]);
     let (input, failed) = (&state["input"], state["status"] == "error");
     facts.tool_start(None, id, name, input);
     facts.tool_end(None, id, failed, &state[if failed { "error" } else { "output" }]);
     facts.changed(&["edit", "write"], name, input);
-    if let ("task", child @ Some(_)) = (name, state["metadata"]["sessionId"].as_str()) {
-        let about = About {
-            name: label(&input["description"]),
-            spawned_by: label(&part["callID"]),
-            ..About::default()
-        };
-        facts.tell(child, Fact::Start(about));
-        facts.prompt(child, &input["prompt"]);
-        facts.reply(child, &state["output"]);
-        if state["metadata"]["background"] != true {
-            facts.end(child, if failed { Ending::Failed } else { Ending::Done }, &state["error"]);
+    let (child, background) = match name {
+        "task" => {
+            (state["metadata"]["sessionId"].as_str(), state["metadata"]["background"] == true)
         }
+        "subagent" => {
+            let result = &state["metadata"]["metadata"];
+            let child = result["sessionID"].as_str().or_else(|| session_in(word(&state["error"])));
+            (child, result["status"] == "running")
+        }
+        _ => (None, false),
+    };
+    if child.is_none() {
+        return;
     }
+    let about = About {
+        name: label(&input["description"]),
+        spawned_by: Some(text::label(id)),
+        ..About::default()
+    };
+    facts.tell(child, Fact::Start(about));
+    facts.prompt(child, &input["prompt"]);
+    if !background {
+        facts.reply(child, &state["output"]);
+        let ending = match word(&state["error"]) {
+            _ if !failed => Ending::Done,
+            error if error.starts_with("Subagent cancelled") => Ending::Cancelled,
+            _ => Ending::Failed,
+        };
+        facts.end(child, ending, &state["error"]);
+    }
+}
+
+/// Version 2 names a child that failed only in the text of the error.
+fn session_in(error: &str) -> Option<&str> {
+    Some(error.split_once("(sessionID: ")?.1.split_once(')')?.0)
 }

@@ -32,6 +32,8 @@ impl Snapshots {
             name: label(&row["name"]),
             activity: Some(label(&row["activity"]).unwrap_or_default()),
             parent: is_child.then_some(parent),
+            concurrent: (!is_child).then_some(true),
+            cwd: row["cwd"].as_str().map(str::to_owned),
             model: label(&row["model"]),
             view: is_child.then_some(if record.is_some() { View::Viewer } else { self.view }),
             record,
@@ -71,6 +73,9 @@ impl Snapshots {
                 Fact::Action(Action { verb: Verb::Delivered, by: self.harness.into(), text: None }),
             );
         }
+        if agent.is_none() && new["reason"].is_string() && new["reason"] != old["reason"] {
+            facts.turn_failed(&new["reason"]);
+        }
         if let (Ended(ending), None | Some(Live(_))) = (now, before) {
             facts.end(agent, ending, &new["reason"]);
         }
@@ -79,6 +84,13 @@ impl Snapshots {
 
 impl Translator for Snapshots {
     fn line(&mut self, snapshot: &Value, facts: &mut Facts) {
+        if let Some(messages) = snapshot["messages"].as_array() {
+            for message in messages {
+                facts.prompt(message["agent"].as_str(), &message["prompt"]);
+                facts.reply(message["agent"].as_str(), &message["reply"]);
+            }
+            return;
+        }
         if !snapshot["agents"].is_array() {
             return facts.ignore("without `agents`", "");
         }

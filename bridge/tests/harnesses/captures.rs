@@ -21,7 +21,8 @@ pub struct Replay {
 impl Replay {
     pub fn of(harness: &'static str, scenario: &str) -> Self {
         let folder = repository(&format!("bridge/tests/captures/{harness}/{scenario}"));
-        Self { user: User::new(), harness, folder }
+        // The captures of a second major version are in a folder such as `opencode2`.
+        Self { user: User::new(), harness: harness.trim_end_matches(char::is_numeric), folder }
     }
 
     /// Its paths are moved into the sandbox, and its records lose their dates, which are past.

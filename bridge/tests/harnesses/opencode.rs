@@ -1,4 +1,6 @@
-//! Real OpenCode in real Zellij: native navigation, and a person's orders.
+//! OpenCode 1 and 2: their captures replayed, and what `setup` leaves.
+
+mod live;
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
@@ -6,130 +8,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use subagents_core::event::Origin;
-use testkit::harness::opencode::{self, READY};
-use testkit::{Script, Step, wait};
 use zellij_subagents::clock;
 
 use crate::captures::Replay;
-use crate::kit::{User, connect, succeeded};
-use crate::screen::Screen;
+use crate::kit::{User, succeeded};
 
-const BACK: &str = "Back to main agent";
-
-fn task(name: &str) -> Value {
-    json!({"description": format!("Job {name}"), "prompt": format!("[[{name}]] Work"), "subagent_type": "general"})
-}
-
-fn bash(command: &str) -> Step {
-    Step::call("bash", json!({"command": command, "description": "Run it"}))
-}
-
-fn start(user: &User) -> Screen<'_> {
-    let screen = Screen::open(user, "subagents");
-    screen.pty.submit("opencode");
-    screen.pty.wait_for(READY);
-    screen.pty.submit("[[main]] Go");
-    screen
-}
-
-#[test]
-#[ignore = "needs OpenCode and Zellij"]
-fn selecting_a_child_moves_opencodes_own_screen() {
-    let script = Script::default()
-        .with("main", [Step::call("task", task("outer")), Step::text("All finished.")])
-        .with("outer", [Step::call("task", task("inner"))])
-        .with("inner", [Step::text("Checked.").after("inner")]);
-    let (user, model) = connect("opencode", opencode::prepare, script);
-    let screen = start(&user);
-    screen.pty.wait_rows(&["Job inner"]);
-    assert_eq!(
-        user.tree(),
-        ["opencode: running", "  Job outer: running", "    Job inner: running"]
-    );
-
-    // The first mention is the line of the call that started it.
-    screen.pty.wait_rows(&["task Job inner", "Job inner"]);
-    let (column, row) = screen.pty.find("task Job inner");
-    screen.pty.click_at((column + 2, row + 1));
-    screen.pty.wait_for("⑂ Job inner");
-    screen.pty.wait_for("[[inner]] Work");
-    // By hand, one level up: the header follows.
-    screen.pty.send("\x1b[A");
-    screen.pty.wait_for("⑂ Job outer");
-    screen.pty.click(BACK);
-    screen.loses(BACK);
-    screen.pty.wait_for("[[main]] Go");
-
-    // The door: neither a command without a key nor a journal line moves the screen.
-    let inner = user.id("Job inner", "running");
-    assert!(user.fails(&["view", &inner]).contains("refused"));
-    let shown = || user.journal().matches("\"showing\"").count();
-    wait::that("OpenCode to confirm each move", || shown() == 3);
-    let replayed =
-        user.journal().lines().find(|line| line.contains("\"showing\"")).unwrap().to_owned();
-    user.sandbox.write("state/journal/current.ndjson", format!("{}{replayed}\n", user.journal()));
-    model.release("inner");
-    screen.pty.wait_for("All finished.");
-    screen.pty.wait_no_row("Job outer");
-    assert_eq!(shown(), 4);
-}
-
-#[test]
-#[ignore = "needs OpenCode and Zellij"]
-fn one_child_is_cancelled_and_one_is_steered_and_no_sibling_notices() {
-    let three = Step::call("task", task("one"))
-        .and_call("task", task("two"))
-        .and_call("task", task("three"));
-    let script = Script::default()
-        .with("main", [three, Step::text("All finished.")])
-        .with("one", [Step::call("task", task("below"))])
-        .with("below", [Step::text("Never said.").after("never")])
-        .with("two", [bash("echo two").after("two")])
-        .with("three", [bash("echo three").after("three")]);
-    let (user, model) = connect("opencode", opencode::prepare, script);
-    let screen = start(&user);
-    ["never", "two", "three"].into_iter().for_each(|gate| model.reach(gate));
-    user.wait_for("Job below", "running");
-
-    user.act(&["cancel", &user.id("Job one", "running")]);
-    user.wait_for("Job one", "cancelled");
-    user.wait_for("Job below", "cancelled");
-    user.act(&["steer", &user.id("Job two", "running"), "Skip the vendored code"]);
-    user.act(&["view", &user.id("Job two", "running")]);
-    screen.pty.wait_for("Skip the vendored code");
-    screen.pty.click(BACK);
-    assert!(!user.journal().contains("delivered"));
-    ["two", "three"].into_iter().for_each(|gate| model.release(gate));
-
-    screen.pty.wait_for("All finished.");
-    user.wait_for("Job two", "done");
-    user.wait_for("Job three", "done");
-    assert!(model.requests("two")[1].body.to_string().contains("Skip the vendored code"));
-    assert!(!model.heard("three", "vendored") && !model.heard("main", "vendored"));
-    assert!(user.journal().contains("delivered"));
-}
-
-#[test]
-#[ignore = "needs OpenCode and Zellij"]
-fn requests_are_allowed_denied_and_still_answerable_in_opencodes_dialog() {
-    let script = Script::default()
-        .with("main", [Step::call("task", task("child")), Step::text("All finished.")])
-        .with("child", [bash("touch allowed"), bash("touch denied"), bash("touch dialog")]);
-    let (user, model) = connect("opencode", opencode::prepare, script);
-    let screen = start(&user);
-    screen.pty.wait_rows(&["Allow bash: touch allowed"]);
-    let child = user.id("Job child", "waiting");
-    user.act(&["answer", &child, "yes"]);
-    screen.pty.wait_rows(&["Allow bash: touch denied"]);
-    user.act(&["answer", &child, "no", "Not that file"]);
-    screen.pty.wait_rows(&["Allow bash: touch dialog"]);
-    screen.pty.answer("Permission required", "\r");
-    user.wait_for("Job child", "done");
-    let made =
-        ["allowed", "denied", "dialog"].map(|file| user.sandbox.project().join(file).exists());
-    assert_eq!(made, [true, false, true]);
-    assert!(model.heard("child", "Not that file"));
-}
+const VERSIONS: [&str; 2] = ["opencode", "opencode2"];
 
 #[test]
 fn a_request_to_navigate_expires() {
@@ -164,27 +48,71 @@ fn a_request_to_navigate_expires() {
 }
 
 #[test]
-fn opencode_children_nest_and_ask() {
-    let replay = Replay::of("opencode", "nested").whole();
-    replay.assert_rows(&[
-        "opencode: done",
-        "  Plan the work: done",
-        "    Check the tests: done",
-        "  Review the docs: failed",
-    ]);
-    replay.assert_failed("Review the docs");
-    replay.assert_billed("Check the tests", "inner");
-    assert_eq!(replay.user.agent("Check the tests")["view"], "native");
-    Replay::of("opencode", "allowed")
-        .until(Some("Allow bash"))
-        .assert_asks("Allow bash: touch made.txt");
+fn children_end_as_they_did_and_are_billed_apart() {
+    for version in VERSIONS {
+        let replay = Replay::of(version, "parallel").whole();
+        replay.assert_rows(&[
+            "opencode: done",
+            "  Plan the work: done",
+            "  Review the docs: failed",
+        ]);
+        replay.assert_failed("Review the docs");
+        replay.assert_billed("Plan the work", "one");
+        assert_eq!(replay.user.agent("Plan the work")["view"], "native");
+        assert!(replay.user.journal().contains("Planned."));
+    }
 }
 
 #[test]
-fn run_translates_its_stream() {
-    let replay = Replay::of("opencode", "stream").stream();
-    replay.assert_rows(&["opencode: done", "  Plan the work: done", "  Review the docs: failed"]);
-    replay.assert_billed("opencode", "main");
+fn children_nest_where_the_settings_allow_it() {
+    for version in VERSIONS {
+        let replay = Replay::of(version, "nested").whole();
+        replay.assert_rows(&[
+            "opencode: done",
+            "  Plan the work: done",
+            "    Check the tests: done",
+        ]);
+        replay.assert_billed("Check the tests", "inner");
+    }
+}
+
+#[test]
+fn a_permission_a_question_and_a_failed_turn_show() {
+    for version in VERSIONS {
+        let until = |last| Replay::of(version, "dialogs").until(Some(last));
+        let asking = until("Allow read").user.agent("Read the secrets");
+        let question = asking["question"].to_string();
+        assert!(asking["status"] == "waiting" && question.contains(".env"), "{asking}");
+        let main = until(r#""text":"Which one?""#).user.agent("opencode");
+        assert_eq!([&main["status"], &main["question"]], ["waiting", "Which one?"]);
+        let main = until("The mock model refuses").user.agent("opencode");
+        assert_eq!([&main["status"], &main["reason"]], ["idle", "The mock model refuses"]);
+    }
+}
+
+#[test]
+fn run_translates_each_versions_stream() {
+    for version in VERSIONS {
+        let replay = Replay::of(version, "stream").stream();
+        replay.assert_rows(&[
+            "opencode: done",
+            "  Plan the work: done",
+            "  Review the docs: failed",
+        ]);
+        replay.assert_failed("Review the docs");
+        replay.assert_billed("opencode", "main");
+    }
+}
+
+#[test]
+fn uninstall_takes_out_the_entry_that_version_2_copied() {
+    let (user, copy) = (User::new(), "home/.config/opencode/cli.json");
+    user.ok(&["setup", "--yes", "opencode"]);
+    user.sandbox.write(copy, r#"{"plugins": ["mine", "./zellij-subagents/index.tsx"]}"#);
+    assert!(user.ok(&["setup", "--yes", "opencode"]).contains("nothing to change"));
+    user.ok(&["uninstall", "--yes"]);
+    assert_eq!(user.sandbox.read(copy), r#"{"plugins": ["mine"]}"#);
+    assert_eq!(std::fs::read_dir(user.sandbox.path("home/.config/opencode")).unwrap().count(), 1);
 }
 
 #[test]

@@ -1,1 +1,103 @@
 //! OpenCode 2.
+
+use serde_json::Value;
+use testkit::harness::Harness;
+use testkit::harness::opencode::OpenCode;
+use testkit::{Script, Step, wait};
+
+use crate::run::Run;
+use crate::scenarios::{FINISHED, ONE, TWO, delegating, held, then};
+
+suite! {
+    OpenCode::V2;
+    runs: parallel background follow_up failure failed_turn question interrupt clear resume;
+    cannot nested: "its `subagent_depth` is 1";
+}
+
+fn live_rows(run: &Run) -> Vec<(u64, String)> {
+    let agents = run.ps();
+    let live = agents.iter().filter(|agent| agent["ended_at"].is_null());
+    let row = |it: &Value| (it["pane"].as_u64().unwrap(), it["name"].as_str().unwrap().to_owned());
+    let mut rows: Vec<_> = live.map(row).collect();
+    rows.sort();
+    rows
+}
+
+#[track_caller]
+fn wait_for_rows(run: &Run, expected: &[(u64, &str)]) {
+    wait::until(|| {
+        let rows = live_rows(run);
+        let is_right = rows.iter().map(|(pane, name)| (*pane, name.as_str())).eq(expected.to_vec());
+        is_right.then_some(()).ok_or_else(|| format!("{expected:?}, not {rows:?}"))
+    });
+}
+
+fn two_conversations(harness: &dyn Harness) -> Script {
+    let script = Script::default()
+        .with("main", delegating(harness, &[ONE]))
+        .with("second", delegating(harness, &[TWO]));
+    held(held(script, harness, ONE), harness, TWO)
+}
+
+#[test]
+#[ignore = "needs OpenCode 2 and Zellij"]
+fn two_panes_on_one_server_each_show_their_own_sessions() {
+    let harness = &OpenCode::V2;
+    let mut run = Run::start(harness, two_conversations(harness), vec![ONE.into(), TWO.into()]);
+    run.model.reach("one");
+    run.open_tab("opencode");
+    run.prompt("second");
+    run.model.reach("two");
+    let pane = run.pane;
+    wait_for_rows(&run, &[(0, ONE.title), (0, "opencode"), (pane, TWO.title), (pane, "opencode")]);
+    run.model.release("one");
+    wait_for_rows(&run, &[(0, "opencode"), (pane, TWO.title), (pane, "opencode")]);
+    run.model.release("two");
+    run.finish();
+}
+
+#[test]
+#[ignore = "needs OpenCode 2 and Zellij"]
+fn a_session_left_at_work_in_one_of_its_tabs_shows_until_it_ends() {
+    let harness = &OpenCode::V2;
+    let script = two_conversations(harness)
+        .with("main", then(harness.delegate_in_background(ONE), Step::text(FINISHED)));
+    let run = Run::start(harness, script, vec![ONE.into(), TWO.into()]);
+    run.model.reach("one");
+    let first = run.main(|main| main["status"] == "idle");
+    harness.clear(&run.session.client);
+    run.prompt("second");
+    run.model.reach("two");
+    run.check();
+    assert_eq!(run.child(ONE)["parent"], first["id"]);
+    // A click on its child goes back to its tab.
+    run.session.client.click_row(&format!("● {}", ONE.title));
+    run.session.client.wait_pane(&format!("⑂ {}", ONE.title));
+    run.session.client.click_row(&format!("● {}", TWO.title));
+    run.session.client.wait_pane(&format!("⑂ {}", TWO.title));
+    run.model.release("one");
+    wait_for_rows(&run, &[(0, TWO.title), (0, "opencode")]);
+    run.model.release("two");
+    run.finish();
+    // The child's end woke it for one more turn.
+    let left = || run.ps().into_iter().find(|agent| agent["id"] == first["id"]).unwrap();
+    assert_eq!(run.model.requests("main").len(), 3);
+    run.check_tokens(left, &["main"]);
+}
+
+#[test]
+#[ignore = "needs OpenCode 2 and Zellij"]
+fn a_child_that_outlived_its_screen_is_found_at_work_from_another_pane() {
+    let harness = &OpenCode::V2;
+    let mut run = Run::start(harness, two_conversations(harness), vec![ONE.into()]);
+    run.model.reach("one");
+    run.check();
+    let (main, child) = (run.main(|_| true), run.child(ONE));
+    harness.quit(&run.session.client);
+    wait_for_rows(&run, &[]);
+    run.open_tab(&harness.resume(main["source_id"].as_str().unwrap()));
+    run.check();
+    assert_eq!(run.child(ONE)["id"], child["id"]);
+    run.model.release("one");
+    run.finish();
+}
