@@ -37,7 +37,7 @@ fn the_table_agrees_with_the_adapters() {
 
 #[test]
 fn every_tested_version_is_pinned_and_has_captures() {
-    let pins = ["package.json", "requirements.txt"]
+    let pins = ["package.json", "opencode2/package.json", "requirements.txt"]
         .map(|file| read_to_string(repository("scripts/pins").join(file)).unwrap())
         .concat();
     let tested = adapters::ALL.iter().flat_map(|it| it.tested.iter().map(move |one| (it, one)));

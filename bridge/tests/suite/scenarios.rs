@@ -192,7 +192,7 @@ pub fn resume(harness: &dyn Harness) {
     let first = run.main(|_| true);
     harness.quit(&run.session.client);
     let client = &run.session.client;
-    client.wait_until("the shell", || client.panes().trim_end().ends_with(PROMPT));
+    client.wait_until("the shell", || client.panes().lines().any(|line| line == PROMPT));
     run.open_tab(&harness.resume(first["source_id"].as_str().unwrap()));
     run.prompt("second");
     see_through(&run, TWO);
