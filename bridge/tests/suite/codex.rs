@@ -29,8 +29,8 @@ fn two_panes_in_one_folder_share_a_server_and_each_has_its_own_children() {
     run.prompt("second");
     run.model.reach("two");
     let client = &run.session.client;
-    client.wait_rows(&["Tab #1", "● codex", "▾ 1 subagent", "● task_one", ONE.conversation]);
-    client.wait_rows(&["Tab #2", "● codex", "▾ 1 subagent", "● task_two", TWO.conversation]);
+    client.wait_rows(&["[[main]]", "● codex", "▾ 1 subagent", "● task_one", ONE.conversation]);
+    client.wait_rows(&["[[second]]", "▌● codex", "▾ 1 subagent", "● task_two", TWO.conversation]);
     let servers = process::matching(&run.session.sandbox.home().display().to_string());
     assert!(!servers.is_empty(), "the shared server runs");
 

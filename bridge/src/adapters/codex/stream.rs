@@ -50,6 +50,7 @@ impl Stream {
                 *known = rollout::find_new(&id);
                 if let Some(path) = known {
                     facts.describe(Some(&id), rollout::about_child(path, &id, &self.thread));
+                    facts.tell(Some(&id), Fact::Alive);
                 }
             }
             for (other, _) in known.clone().iter().flat_map(|path| rollout::contacts(path)) {
@@ -93,15 +94,10 @@ fn children(call: &Value, facts: &mut Facts) {
         let (child, state) = (Some(id), &call["agents_states"][id]);
         if call["tool"] == "spawn_agent" {
             let (activity, spawned_by) = (values::headline(&call["prompt"]), label(&call["id"]));
-            facts.tell(
-                child,
-                Fact::Start(About {
-                    activity,
-                    spawned_by,
-                    view: Some(View::Viewer),
-                    ..About::default()
-                }),
-            );
+            let view = Some(View::Viewer);
+            facts.describe(child, About { activity, spawned_by, view, ..About::default() });
+            // Not `Start`, which would undo an ending that its rollout already has.
+            facts.tell(child, Fact::Alive);
             facts.prompt(child, &call["prompt"]);
         }
         match word(&state["status"]) {

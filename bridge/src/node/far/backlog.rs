@@ -108,7 +108,8 @@ fn carry(mut event: Event, name: &str, observer: &Observer) -> Option<Carried> {
     match &mut event.fact {
         // On the host, the node's name is part of every id.
         Fact::Start(About { parent: Some(Parent::Agent(id)), .. })
-        | Fact::Describe(About { parent: Some(Parent::Agent(id)), .. }) => {
+        | Fact::Describe(About { parent: Some(Parent::Agent(id)), .. })
+        | Fact::Succeeded { by: id } => {
             if let Some(parent) = observer.find(*id) {
                 *id = Origin { node: Some(name.to_owned()), ..parent.origin }
                     .id(parent.source_id.as_deref());

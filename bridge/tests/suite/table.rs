@@ -1,0 +1,36 @@
+//! The table of scenarios in the docs is what the suite runs.
+
+use crate::{claude, codex, copilot, gemini, hermes, opencode1, opencode2, pi};
+
+/// Each scenario, with the reason if the harness cannot run it.
+type Coverage = &'static [(&'static str, Option<&'static str>)];
+
+const SCENARIOS: &str =
+    "parallel nested background follow_up failure failed_turn question interrupt clear resume";
+const HARNESSES: [(&str, Coverage); 8] = [
+    ("Claude Code", claude::COVERAGE),
+    ("Codex", codex::COVERAGE),
+    ("OpenCode 1", opencode1::COVERAGE),
+    ("OpenCode 2", opencode2::COVERAGE),
+    ("pi", pi::COVERAGE),
+    ("Hermes", hermes::COVERAGE),
+    ("Gemini CLI", gemini::COVERAGE),
+    ("Copilot CLI", copilot::COVERAGE),
+];
+
+#[test]
+fn every_harness_runs_each_scenario_or_the_docs_say_why_not() {
+    let mut table = String::new();
+    for (title, coverage) in HARNESSES {
+        let lacks = SCENARIOS.split(' ').filter_map(|scenario| {
+            let found = coverage.iter().find(|(name, _)| *name == scenario);
+            let why = found.unwrap_or_else(|| panic!("{title} leaves out {scenario}")).1?;
+            Some(format!("`{scenario}`: {why}"))
+        });
+        let lacks: Vec<_> = lacks.collect();
+        let (passed, lacks) = (coverage.len() - lacks.len(), lacks.join("; "));
+        table += &format!("| {title} | {passed} | {lacks} |\n").replace("|  |", "| |");
+    }
+    let page = include_str!("../../../docs/harnesses.md");
+    assert!(page.contains(&table), "docs/harnesses.md should have:\n{table}");
+}
