@@ -28,3 +28,4 @@ mod pi;
 mod run;
 #[allow(dead_code)]
 mod scenarios;
+mod together;

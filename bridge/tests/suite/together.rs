@@ -54,7 +54,6 @@ fn each_child_is_under_its_own_pane_with_its_true_status_and_opens_its_own_view(
         harness.wait_ready(client, true);
         client.submit(&format!("[[{}]] Go", harness.name()));
         client.wait_until("both children to begin", || {
-            harness.attend(client);
             tasks.iter().all(|task| model.requests(task.conversation).len() == 2)
         });
     }

@@ -63,7 +63,11 @@ impl Observer {
 
     pub fn bury(&mut self, process: Process) {
         self.lookout.ended(process);
-        let its = self.groups.values().flatten().filter(|agent| [agent.process, agent.client].contains(&Some(process)));
+        let its = self
+            .groups
+            .values()
+            .flatten()
+            .filter(|agent| [agent.process, agent.client].contains(&Some(process)));
         self.record(&its.filter_map(observe::death).collect::<Vec<_>>());
     }
 
