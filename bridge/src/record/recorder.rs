@@ -1,4 +1,4 @@
-//! The history, kept up with the journal. No hook ever opens it.
+//! The history, kept up with the journal.
 
 use std::fs;
 use std::ops::ControlFlow;
