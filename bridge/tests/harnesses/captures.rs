@@ -180,7 +180,7 @@ impl Replay {
         files_below(&self.folder.join("home"))
             .into_iter()
             .map(read)
-            .find(|lines| lines[0].ends_with(prompt))
+            .find(|lines| lines.first().is_some_and(|first| first.ends_with(prompt)))
             .unwrap()
     }
 }

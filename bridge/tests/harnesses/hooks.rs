@@ -1,7 +1,7 @@
 //! Claude Code's hooks and records, written by hand for what no capture holds.
 
 use serde_json::{Value, json};
-use testkit::process;
+use testkit::{bridge, process};
 
 use crate::kit::{User, succeeded};
 
@@ -77,6 +77,129 @@ fn idle_at_the_prompt_is_not_a_question_and_descriptions_show_only_if_asked_for(
     assert_eq!(user.agent("Explore")["activity"], Value::Null);
     user.sandbox.configure("config.toml", "[claude]\nshow_descriptions = true");
     assert_eq!(user.agent("Explore")["activity"], "Map it");
+}
+
+#[test]
+fn with_no_files_a_workflows_agent_runs_under_it_until_it_ends() {
+    let user = User::new();
+    user.hook("SubagentStart", json!({"agent_id": "a", "agent_type": "workflow-subagent"}));
+    let tasks = json!([{"id": "w1", "type": "workflow", "status": "running"}]);
+    for _ in 0..2 {
+        user.hook("Stop", json!({"background_tasks": tasks}));
+        assert_eq!(
+            user.tree(),
+            ["claude: running", "  Workflow: running", "    Subagent 1: running"]
+        );
+    }
+    let notice = "<task-notification><task-id>w1</task-id><status>killed</status>";
+    user.hook("UserPromptSubmit", json!({"prompt": notice}));
+    assert_eq!(user.tree()[1..], ["  Workflow: cancelled", "    Subagent 1: cancelled"]);
+}
+
+#[test]
+fn a_listed_teammate_keeps_no_ordinary_child_alive() {
+    let user = User::new();
+    start(&user, "tess");
+    let launched = json!({"agentId": "Gone", "status": "async_launched"});
+    let input = json!({"description": "Gone"});
+    user.hook("PostToolUse", json!({"tool_name": "Agent", "tool_use_id": "t", "tool_input": input, "tool_response": launched}));
+    user.hook("Stop", json!({"background_tasks": [{"id": "t1", "type": "teammate"}]}));
+    assert_eq!(user.tree(), ["claude: running", "  tess: running", "  Gone: lost"]);
+    user.hook("SubagentStop", json!({"agent_id": "tess"}));
+    user.hook("TeammateIdle", json!({"agent_id": "tess"}));
+    assert_eq!(user.agent("tess")["status"], "idle");
+    user.hook("Stop", json!({"background_tasks": []}));
+    assert_eq!(user.agent("tess")["status"], "done");
+}
+
+#[test]
+fn with_no_files_children_keep_their_rows_and_timers_through_two_clears() {
+    let user = User::new();
+    ["One", "Two"].iter().for_each(|child| start(&user, child));
+    let tasks = ["One", "Two"].map(|id| json!({"id": id, "type": "subagent", "status": "running"}));
+    user.hook("Stop", json!({"background_tasks": tasks}));
+    let rows = || {
+        let row = |it: Value| json!([it["id"], it["started_at"], it["status"], it["depth"]]);
+        ["One", "Two"].map(|name| row(user.agent(name)))
+    };
+    let before = rows();
+    let hook = |session, event, fields| bridge::hook(user.command(&[]), session, event, fields);
+    for (old, new) in [("s", "second"), ("second", "third")] {
+        hook(old, "SessionEnd", json!({"reason": "clear"}));
+        hook(new, "SessionStart", json!({"source": "clear"}));
+        hook(new, "PreToolUse", json!({"agent_id": "One", "tool_name": "Read"}));
+        assert_eq!(rows(), before);
+    }
+    hook("third", "SubagentStop", json!({"agent_id": "One"}));
+    assert_eq!(user.agent("One")["status"], "done");
+    assert_eq!(user.ok(&["history"]).matches("One").count(), 1);
+}
+
+#[test]
+fn a_rate_limit_fails_the_turn_until_the_next_prompt() {
+    let user = User::new();
+    user.hook("StopFailure", json!({"error": "rate_limit"}));
+    let main = user.agent("claude");
+    assert_eq!((&main["turn_failed"], &main["reason"]), (&json!(true), &json!("rate_limit")));
+    user.hook("UserPromptSubmit", json!({"prompt": "again"}));
+    assert_eq!(user.agent("claude")["reason"], Value::Null);
+}
+
+#[test]
+fn a_dialog_that_fits_no_one_child_stands_on_the_main_agent() {
+    let notice = |kind| json!({"notification_type": kind, "message": "Choose one"});
+    let question = json!({"questions": [{"question": "Choose one"}]});
+    for (event, fields) in [
+        ("Notification", notice("agent_needs_input")),
+        ("Notification", notice("permission_prompt")),
+        ("Notification", notice("elicitation_dialog")),
+        ("Elicitation", json!({"mcp_server_name": "m", "message": "Choose one"})),
+        ("PreToolUse", json!({"tool_name": "AskUserQuestion", "tool_input": question})),
+    ] {
+        let user = User::new();
+        for child in ["One", "Two"] {
+            let call = json!({"agent_id": child, "agent_type": child, "tool_name": "mcp__m__pick"});
+            user.hook("PreToolUse", call);
+        }
+        user.hook(event, fields);
+        assert_eq!(user.tree(), ["claude: waiting", "  One: running", "  Two: running"], "{event}");
+        assert_eq!(user.agent("claude")["question"], "Choose one");
+        user.hook("PostToolBatch", json!({}));
+        assert_eq!(user.agent("claude")["status"], "running");
+    }
+}
+
+#[test]
+fn a_child_whose_stop_is_refused_works_on() {
+    let user = User::new();
+    start(&user, "Nudged");
+    hook(&user, "SubagentStop", json!({"agent_id": "Nudged"}));
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    let refusal = json!({"type": "user", "isMeta": true, "message": {"content": "[handback-send-enforce] Report."}});
+    write_transcript(&user, "s/subagents/agent-Nudged", &[refusal]);
+    assert_eq!(user.agent("Nudged")["status"], "running");
+    hook(&user, "SubagentStop", json!({"agent_id": "Nudged"}));
+    assert_eq!(user.agent("Nudged")["status"], "done");
+}
+
+#[test]
+fn grok_and_cursor_are_not_taken_for_claude_code_and_get_no_reply() {
+    let user = User::new();
+    start(&user, "Own");
+    user.act(&["steer", &user.id("Own", "running"), "Mind the walrus"]);
+    let journal = user.journal();
+    let call = || json!({"agent_id": "Own", "tool_name": "Read"});
+    for (variable, field) in
+        [("GROK_HOOK_EVENT", "hookEventName"), ("CURSOR_VERSION", "cursor_version")]
+    {
+        let (mut command, mut fields) = (user.command(&[]), call());
+        command.env(variable, "1");
+        fields[field] = "1".into();
+        assert_eq!(bridge::hook(command, "s", "PostToolUse", call()), "");
+        assert_eq!(user.hook("PostToolUse", fields), "");
+    }
+    assert_eq!(user.journal(), journal);
+    assert!(user.hook("PostToolUse", call()).contains("walrus"));
 }
 
 /// Runs hooks from a process that is called `claude`, and that lives until its stdin closes.

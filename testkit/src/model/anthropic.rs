@@ -9,7 +9,7 @@ pub const WIRE: Wire = Wire { serves: |path| path.ends_with("/v1/messages"), mes
 
 /// Claude Code quotes one agent's prompts to another, which must not begin their conversations.
 fn messages(request: &Value) -> Vec<Message> {
-    let quote = r"(?s)<system-reminder id[^>]*>\s*What the user said.*?</system-reminder|<task-notification>.*?</task-notification>";
+    let quote = r"(?s)<system-reminder id[^>]*>[^<]*\n  \[\[[^<]*</system-reminder|<task-notification>.*?</task-notification>";
     let quote = Regex::new(quote).expect("a valid pattern");
     let unquoted = |message| match message {
         Message::Prompt(text) => Message::Prompt(quote.replace_all(&text, "").into_owned()),

@@ -46,6 +46,13 @@ pub fn roster(tasks: &[Task], known: &[Agent]) -> Vec<Told> {
     let unlisted = live_children(known).filter(is_alive).filter_map(|it| it.source_id.clone());
     let alive = tasks.iter().map(|task| task.id.clone()).chain(unlisted).collect();
     let mut told = gather_under_workflow(tasks, known);
+    // Being listed shows it, where nothing else has.
+    let is_news =
+        |it: &&Agent| it.background.is_none() && tasks.iter().any(|task| is_called(it, &task.id));
+    let background = Fact::Describe(About { background: Some(true), ..About::default() });
+    told.extend(
+        live_children(known).filter(is_news).map(|it| (it.source_id.clone(), background.clone())),
+    );
     if !lists("teammate") {
         told.extend(end_idle_teammates(known));
     }

@@ -92,13 +92,15 @@ pub fn translate(json: &str) -> Result<Hooked> {
         }
         ("SessionEnd", _) if is(payload.reason, "clear") => vec![Fact::Cleared],
         ("SessionEnd", _) => {
-            others.extend(background::end_idle_teammates(&payload.known()));
-            vec![DONE]
+            let known = payload.known();
+            others.extend(background::end_idle_teammates(&known));
+            // Leaving a worktree at the exit moves the transcripts back.
+            others.extend(payload.follow_transcripts(&known));
+            vec![Fact::Describe(payload.about_record()), DONE]
         }
         ("UserPromptSubmit", _) => payload.prompt_submitted(others),
         ("SubagentStart", true) => {
-            let main = About { record: payload.transcript_path.clone(), ..About::default() };
-            others.push((None, Fact::Describe(main)));
+            others.push((None, Fact::Describe(payload.about_record())));
             vec![Fact::Start(About { cwd: payload.cwd.clone(), ..payload.about(others) })]
         }
         ("PreToolUse", is_child) => {
@@ -183,7 +185,11 @@ impl Payload<'_> {
     }
 
     fn about_main(&self) -> About {
-        About { cwd: self.cwd.clone(), record: self.transcript_path.clone(), ..About::default() }
+        About { cwd: self.cwd.clone(), ..self.about_record() }
+    }
+
+    fn about_record(&self) -> About {
+        About { record: self.transcript_path.clone(), ..About::default() }
     }
 
     fn follow_transcripts(&self, known: &[Agent]) -> Vec<Told> {

@@ -43,7 +43,7 @@ pub fn files(agent: &Agent) -> Vec<PathBuf> {
         return files;
     }
     files.push(records::meta_path(record));
-    if is_unplaced(agent) {
+    if agent.spawned_by.is_none() && workflow::run_of(record).is_none() {
         files.extend(records::places_in_workflows(record).iter().map(|it| records::meta_path(it)));
     }
     files
@@ -66,17 +66,14 @@ pub fn groups(agent: &Agent) -> Vec<(String, About)> {
 
 /// A child's meta file is written after the hook of its start.
 fn late_meta(agent: &Agent) -> Option<records::Child> {
-    let child = is_unplaced(agent).then(|| records::Child::read(None, agent.record.clone()));
+    let is_untied = agent.source_id.is_some() && agent.spawned_by.is_none();
+    let child = is_untied.then(|| records::Child::read(None, agent.record.clone()));
     let is_news = |child: &records::Child| {
-        let About { record, background, spawned_by, .. } = &child.about;
+        let About { record, background, spawned_by, name, .. } = &child.about;
         (record, background, spawned_by) != (&agent.record, &agent.background, &agent.spawned_by)
+            || name.is_some() && agent.number.is_some()
     };
     child.filter(|child| child.has_meta && is_news(child))
-}
-
-fn is_unplaced(agent: &Agent) -> bool {
-    let is_in_workflow = agent.record.as_deref().and_then(workflow::run_of).is_some();
-    agent.source_id.is_some() && agent.spawned_by.is_none() && !is_in_workflow
 }
 
 fn session_file(main: &Agent) -> Option<PathBuf> {
