@@ -5,10 +5,11 @@ import type { Row, Status } from "./bridge.ts";
 /** A little more than the bridge keeps, so that it is the one to cut. */
 const LABEL_LENGTH = 400;
 
-export function label(value: unknown): string | undefined {
-  return typeof value === "string"
-    ? value.trim().split("\n", 1)[0]?.slice(0, LABEL_LENGTH)
-    : undefined;
+/** The first line, cut between characters. */
+export function label(value: unknown, length = LABEL_LENGTH): string | undefined {
+  if (typeof value !== "string") return undefined;
+  const line = value.trim().split("\n", 1)[0] ?? "";
+  return [...line.slice(0, 2 * length)].slice(0, length).join("");
 }
 
 function id(value: unknown): string | undefined {

@@ -1,10 +1,13 @@
 // Installed by `zellij-subagents setup`, which overwrites it. Reads the progress of pi's
 // bundled `subagent` example. A child's messages go to a private file, never to the bridge.
 
+import { createHash } from "node:crypto";
 import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Message } from "@earendil-works/pi-ai";
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { type Row, type Status, type Tool, withTool } from "./bridge.ts";
+import { type Calls, Children } from "./nesting.ts";
 import { label } from "./published.ts";
 
 interface Result {
@@ -25,6 +28,8 @@ interface Child {
   row: Row;
   /** How many of its messages have been read. */
   read: number;
+  /** The ids of its own `subagent` calls. */
+  calls: Set<string>;
 }
 
 /** A task is a prompt. Its first words tell one child from another, and no more is sent. */
@@ -68,40 +73,102 @@ function toolsAfter(tools: Tool[], message: Message): Tool[] {
   );
 }
 
-export class Progress {
-  readonly #children = new Map<string, Child>();
-  #records?: string;
+/** Applies a change and reports the result. */
+export type Report = (change: () => void) => void;
 
-  /** A session that pi does not keep leaves no record of its children either. */
-  keepRecordsBeside(sessionFile: string | undefined): void {
-    this.#records = sessionFile && join(sessionFile.replace(/\.jsonl$/, ""), "subagents");
+export function followSubagents(pi: ExtensionAPI, report: Report): Progress {
+  const progress = new Progress();
+  const children = new Children((read) => report(() => progress.takeNested(read())));
+  const open = new Set<string>();
+  pi.on("tool_execution_start", ({ toolCallId, toolName }) => {
+    if (toolName !== "subagent") return;
+    open.add(toolCallId);
+    report(() => children.listen(progress.records));
+  });
+  pi.on("tool_execution_update", ({ toolCallId, toolName, partialResult }) => {
+    if (toolName === "subagent") report(() => progress.update(toolCallId, partialResult?.details));
+  });
+  pi.on("tool_execution_end", ({ toolCallId, result, isError }, { signal }) => {
+    if (!open.delete(toolCallId)) return;
+    const failure = signal?.aborted ? "cancelled" : "failed";
+    report(() => progress.finish(toolCallId, result?.details, isError ? failure : "done"));
+    if (open.size === 0) report(() => children.close());
+  });
+  pi.on("session_shutdown", () => report(() => children.close()));
+  return progress;
+}
+
+class Progress {
+  /** The folder for the children's messages. */
+  records?: string;
+  readonly #children = new Map<string, Child>();
+  readonly #nested = new Map<string, Row[]>();
+
+  calls(): Calls {
+    const calls: Calls = {};
+    for (const child of this.#children.values()) {
+      calls[child.call] = [...(calls[child.call] ?? []), child.row, ...this.#below(child)];
+    }
+    return calls;
   }
 
-  rows(): Row[] {
-    return [...this.#children.values()].map(({ row }) => row);
+  takeNested(calls: Calls): void {
+    for (const [call, rows] of Object.entries(calls)) {
+      this.#nested.set(
+        call,
+        rows.filter(({ id }) => typeof id === "string"),
+      );
+    }
   }
 
   forgetEnded(): void {
-    for (const [id, { row }] of this.#children) if (!isLive(row)) this.#children.delete(id);
+    for (const [id, { row, calls }] of this.#children) {
+      if (isLive(row)) continue;
+      this.#children.delete(id);
+      for (const call of calls) this.#nested.delete(call);
+    }
   }
 
   update(call: string, details: { mode?: string; results?: Result[] } | undefined): void {
     // Another extension's tool of the same name has another shape, and tells us nothing.
     if (!["single", "parallel", "chain"].includes(details?.mode ?? "")) return;
     for (const [index, result] of (details?.results ?? []).entries()) {
-      const id = `${call.slice(0, 200)}:${index}`;
-      const child = this.#children.get(id) ?? { call, read: 0, row: { id, status: "idle" } };
+      const id = `${call.slice(0, 100)}:${index}`;
+      const child = this.#children.get(id) ?? {
+        call,
+        read: 0,
+        calls: new Set(),
+        row: { id, status: "idle" },
+      };
       this.#read(child, result);
       this.#children.set(id, child);
     }
   }
 
   /** The example's children cannot outlive its call. */
-  finish(call: string, details: Parameters<Progress["update"]>[1], failed: boolean): void {
+  finish(call: string, details: Parameters<Progress["update"]>[1], status: Status): void {
     this.update(call, details);
     for (const child of this.#children.values()) {
-      if (child.call === call && isLive(child.row)) child.row.status = failed ? "failed" : "done";
+      if (child.call === call && isLive(child.row)) child.row.status = status;
     }
+  }
+
+  /** A call whose id two children have used could be either's, and is left out. */
+  #below(child: Child): Row[] {
+    const all = [...this.#children.values()];
+    const own = [...child.calls].filter((id) =>
+      all.every((it) => it === child || !it.calls.has(id)),
+    );
+    const prefix = createHash("sha256").update(child.row.id).digest("hex").slice(0, 8);
+    const ending = child.row.status === "cancelled" ? "cancelled" : "lost";
+    return own
+      .flatMap((call) => this.#nested.get(call) ?? [])
+      .map((row) => ({
+        ...row,
+        id: `${prefix}/${row.id}`,
+        parent: row.parent ? `${prefix}/${row.parent}` : child.row.id,
+        status: isLive(row) && !isLive(child.row) ? ending : row.status,
+      }));
   }
 
   #read(child: Child, result: Result): void {
@@ -113,22 +180,23 @@ export class Progress {
       id: child.row.id,
       status,
       name: label(result.agent),
-      activity: label(result.task)?.slice(0, HEADLINE_LENGTH),
+      activity: label(result.task, HEADLINE_LENGTH),
       reason: status === "failed" ? label(result.errorMessage || result.stderr) : undefined,
       model: result.model,
       record: this.#record(child.row.id, fresh) ?? child.row.record,
       tools: fresh.reduce(toolsAfter, child.row.tools ?? []),
     };
-    if (!usage.contextTokens) return;
+    for (const { id, name } of child.row.tools ?? []) if (name === "subagent") child.calls.add(id);
+    if (!usage.input && !usage.output) return;
     const { input, output, cacheRead: cache_read, cacheWrite: cache_write } = usage;
     child.row.tokens = { input, output, cache_read, cache_write };
-    child.row.context = usage.contextTokens;
+    child.row.context = usage.contextTokens || undefined;
     child.row.cost_usd = usage.cost || undefined;
   }
 
   #record(id: string, messages: Message[]): string | undefined {
-    if (!this.#records) return undefined;
-    const file = join(this.#records, `${id.replace(/[^\w-]/g, "-")}.jsonl`);
+    if (!this.records) return undefined;
+    const file = join(this.records, `${id.replace(/[^\w-]/g, "-")}.jsonl`);
     try {
       mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
       appendFileSync(file, messages.map((message) => `${JSON.stringify(message)}\n`).join(""), {

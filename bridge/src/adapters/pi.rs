@@ -36,16 +36,35 @@ fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
     let files = [
         snapshots::SENDER,
         ("index.ts", include_str!("../../extensions/pi/index.ts")),
+        ("nesting.ts", include_str!("../../extensions/pi/nesting.ts")),
         ("published.ts", include_str!("../../extensions/pi/published.ts")),
         ("subagent-tool.ts", include_str!("../../extensions/pi/subagent-tool.ts")),
+        ("usage.ts", include_str!("../../extensions/pi/usage.ts")),
     ];
     Part::extension(&home.join("extensions"), bridge, &files)
 }
 
-fn bodies(message: &Value) -> Vec<Body> {
+/// A line of pi's session file, or a child's bare message.
+fn bodies(line: &Value) -> Vec<Body> {
+    match word(&line["type"]) {
+        "" => message(line),
+        "message" => message(&line["message"]),
+        "custom_message" if line["display"] == true => {
+            vec![Body::Notice { text: plain(&line["content"]) }]
+        }
+        "compaction" | "branch_summary" => vec![Body::Notice { text: plain(&line["summary"]) }],
+        _ => Vec::new(),
+    }
+}
+
+fn message(message: &Value) -> Vec<Body> {
     let content = &message["content"];
     match word(&message["role"]) {
         "user" => vec![Body::Prompt { text: plain(content) }],
+        "bashExecution" => {
+            let [command, output] = ["command", "output"].map(|field| word(&message[field]));
+            vec![Body::Notice { text: format!("$ {command}\n{output}") }]
+        }
         "toolResult" => {
             let id = word(&message["toolCallId"]).to_owned();
             vec![Body::ToolResult { id, text: plain(content), failed: message["isError"] == true }]

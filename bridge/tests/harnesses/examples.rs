@@ -100,7 +100,7 @@ fn the_container_script_shows_its_counter() {
 #[ignore = "needs pi"]
 fn the_pi_extension_publishes_its_countdown() {
     let script = Script::default().with("main", [Step::call("countdown", json!({"seconds": 2}))]);
-    let (user, _model) = connect("pi", harness::pi::prepare, script);
+    let (user, _model) = crate::pi::connect(script);
     let mut pi = user.sandbox.command("pi");
     pi.arg("--extension").arg(repository("examples/pi/countdown.ts")).arg("[[main]] Go");
     let _pi = Pty::spawn(&pi, 100, 30);

@@ -1,11 +1,17 @@
 //! pi: its captures replayed, and the real program.
 
 use serde_json::json;
-use testkit::{Pty, Script, Step, harness, process};
+use testkit::harness::Harness;
+use testkit::harness::pi::Pi;
+use testkit::{Model, Pty, Script, Step, process};
 
 use crate::captures::Replay;
-use crate::kit::{BRIDGE, connect, succeeded, then_finish};
+use crate::kit::{self, BRIDGE, User, succeeded, then_finish};
 use crate::screen::Screen;
+
+pub fn connect(script: Script) -> (User, Model) {
+    kit::connect("pi", |sandbox, model| Pi.prepare(sandbox, model), script)
+}
 
 #[test]
 fn pi_single_parallel_and_chain() {
@@ -34,9 +40,64 @@ fn pi_single_parallel_and_chain() {
 }
 
 #[test]
+fn a_childs_own_children_nest_and_have_records() {
+    let running = Replay::of("pi", "nested").until(Some("Check the tests"));
+    assert_eq!(running.user.tree(), ["pi: running", "  worker: running", "    worker: running"]);
+    let replay = Replay::of("pi", "nested").whole();
+    assert_eq!(replay.user.tree(), ["pi: done", "  worker: done", "    worker: done"]);
+    replay.assert_billed("Plan the work", "outer");
+    replay.assert_billed("Check the tests", "inner");
+    assert_eq!(replay.transcript("Check the tests")[1..], ["Checked."]);
+    let main = ["> [[main]] Go", "subagent()", "ok", "All finished."];
+    assert_eq!(replay.transcript("[[main]] Go"), main);
+}
+
+#[test]
+#[ignore = "needs pi"]
+fn a_task_that_is_cut_at_an_emoji_keeps_its_row() {
+    let whole = format!("{}🙂", "x".repeat(79));
+    let spawn =
+        Step::call("subagent", json!({"agent": "worker", "task": format!("{whole} and more")}));
+    let (user, _model) = connect(Script::default().with("main", then_finish(spawn)));
+    succeeded(&user.sandbox.command("pi").args(["-p", "[[main]] Go"]).output().unwrap());
+    assert_eq!(user.wait_for("worker", "done")["activity"], whole);
+}
+
+#[test]
+#[ignore = "needs pi"]
+fn a_turn_is_not_over_while_pi_retries() {
+    let (user, model) = connect(Script::default().with("main", [Step::error("It is overloaded")]));
+    let pi = Pty::spawn(user.sandbox.command("pi").arg("[[main]] Go"), 100, 30);
+    pi.wait_for("Retrying (2/");
+    assert_eq!(user.tree(), ["pi: running"]);
+    assert!(user.wait_for("pi", "idle")["reason"].to_string().contains("It is overloaded"));
+    assert!(model.requests("main").len() > 2);
+    assert_eq!(user.journal().matches("turn_failed").count(), 1);
+}
+
+#[test]
+#[ignore = "needs pi"]
+fn a_reload_keeps_the_agent_and_a_fork_counts_only_its_own_tokens() {
+    let (user, model) = connect(Script::default());
+    let mut pi = Pty::spawn(user.sandbox.command("pi").arg("[[main]] Go"), 100, 30);
+    pi.wait_for("Done.");
+    pi.submit("/reload");
+    pi.wait_for("Reloaded");
+    let first = user.wait_for("pi", "idle");
+    assert!(!user.journal().contains(r#""end""#));
+    pi.submit("/quit");
+    pi.wait_exit();
+    let fork = ["--fork", first["source_id"].as_str().unwrap(), "-p", "[[second]] Go"];
+    succeeded(&user.sandbox.command("pi").args(fork).output().unwrap());
+    testkit::wait::that("both to end", || user.tree() == ["pi: done", "pi: done"]);
+    let used: Vec<_> = user.agents().iter().map(|it| it["tokens"]["output"].clone()).collect();
+    assert_eq!(used, ["main", "second"].map(|it| model.billed(it).output));
+}
+
+#[test]
 fn a_published_child_outlasts_the_tool_that_launched_it() {
     assert_eq!(
-        Replay::of("pi", "published").until(Some(r#""status":"idle","tokens""#)).user.tree(),
+        Replay::of("pi", "published").until(Some(r#""state":"done""#)).user.tree(),
         ["pi: running", "  Countdown: running"]
     );
     Replay::of("pi", "published").whole().assert_rows(&["pi: done", "  Countdown: done"]);
@@ -45,7 +106,10 @@ fn a_published_child_outlasts_the_tool_that_launched_it() {
 fn pi_script() -> Script {
     let task = |name: &str| json!({"agent": "worker", "task": format!("[[{name}]] Review {name}\nA private prompt")});
     let held = |reply| {
-        [Step::call("bash", json!({"command": "echo hello"})), Step::text(reply).after("children")]
+        [
+            Step::call("bash", json!({"command": "until [ -e go ]; do sleep 0.1; done"})),
+            Step::text(reply).after("children"),
+        ]
     };
     Script::default()
         .with(
@@ -59,12 +123,15 @@ fn pi_script() -> Script {
 #[test]
 #[ignore = "needs pi and Zellij"]
 fn pi_children_show_in_the_sidebar_and_open_in_the_viewer() {
-    let (user, model) = connect("pi", harness::pi::prepare, pi_script());
+    let (user, model) = connect(pi_script());
     let screen = Screen::open(&user, "subagents");
     screen.pty.submit("pi '[[main]] Go'");
-    screen.pty.wait_rows(&["Review two"]);
-    model.reach("children");
-    screen.pty.click("Review one");
+    // While a tool hides the task on its row, the task is only in pi's own pane.
+    screen.pty.wait_rows(&["● worker", "bash until", "● worker", "bash until"]);
+    screen.pty.wait_no_row("Review one");
+    screen.pty.wait_pane("Review one");
+    user.sandbox.write("project/go", "");
+    screen.pty.click_row("Review one");
     screen.pty.wait_for("Back to main agent");
     screen.pty.wait_for("A private prompt");
     model.release("children");
@@ -80,7 +147,7 @@ fn pi_children_show_in_the_sidebar_and_open_in_the_viewer() {
 #[test]
 #[ignore = "needs pi"]
 fn pi_hears_snapshots_under_both_names_and_its_children_are_lost_with_it() {
-    let (user, _model) = connect("pi", harness::pi::prepare, Script::default());
+    let (user, _model) = connect(Script::default());
     let publisher = r#"export default (pi) => pi.on("agent_start", () => {
       const both = { id: "both", name: "Both", status: "running", prompt: "A private prompt" };
       pi.events.emit("subshell:subagents", { agents: [both, { id: 7, name: "Old", status: "Waiting", parent: "both" }] });
@@ -100,7 +167,7 @@ fn pi_hears_snapshots_under_both_names_and_its_children_are_lost_with_it() {
 #[ignore = "needs pi"]
 fn pi_works_on_with_a_bridge_that_is_missing_crashes_or_never_reads() {
     for bridge in [None, Some("kill -SEGV $$"), Some("while kill -0 $PPID; do sleep 1; done")] {
-        let (user, model) = connect("pi", harness::pi::prepare, pi_script());
+        let (user, model) = connect(pi_script());
         let (broken, source) =
             (user.sandbox.path("broken"), "home/.pi/agent/extensions/zellij-subagents/bridge.ts");
         user.sandbox
@@ -109,6 +176,7 @@ fn pi_works_on_with_a_bridge_that_is_missing_crashes_or_never_reads() {
             user.sandbox.script("broken", body);
         }
         model.release("children");
+        user.sandbox.write("project/go", "");
         let output = user.sandbox.command("pi").args(["-p", "[[main]] Go"]).output().unwrap();
         assert_eq!((succeeded(&output).trim(), &output.stderr[..]), ("All finished.", &b""[..]));
     }

@@ -1,26 +1,92 @@
 //! pi, with its bundled `subagent` example and one agent for it, `worker`.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::DUMMY_KEY;
-use crate::{Model, Sandbox, sandbox};
+use super::settings::{Purpose, Setting};
+use super::{DUMMY_KEY, Dialog, Harness, Task};
+use crate::{Model, Pty, Sandbox, Step, sandbox};
 
-pub fn prepare(sandbox: &mut Sandbox, model: &Model) {
-    let program = sandbox::require("pi").canonicalize().expect("pi's real path");
-    let example = (program.ancestors().map(|folder| folder.join("examples/extensions/subagent")))
-        .find(|example| example.is_dir())
-        .expect("pi's bundled subagent example");
-    sandbox.set("PI_OFFLINE", "1").set("PI_TELEMETRY", "0");
-    let provider = json!({
-        "baseUrl": format!("{}/v1", model.url()), "api": "openai-completions",
-        "apiKey": DUMMY_KEY, "models": [{"id": "mock"}],
-    });
-    let settings = json!({
-        "defaultProvider": "mock", "defaultModel": "mock", "extensions": [example.join("index.ts")],
-    });
-    sandbox
-        .write("home/.pi/agent/models.json", json!({"providers": {"mock": provider}}).to_string());
-    sandbox.write("home/.pi/agent/settings.json", settings.to_string());
-    sandbox
-        .write("home/.pi/agent/agents/worker.md", "---\nname: worker\ndescription: Works\n---\n");
+const WORKER: &str = "---\nname: worker\ndescription: Works\n---\n";
+
+pub struct Pi;
+
+impl Harness for Pi {
+    fn name(&self) -> &'static str {
+        "pi"
+    }
+
+    fn prepare(&self, sandbox: &mut Sandbox, model: &Model) {
+        let program = sandbox::require("pi").canonicalize().expect("pi's real path");
+        let example = (program.ancestors())
+            .map(|folder| folder.join("examples/extensions/subagent/index.ts"))
+            .find(|example| example.is_file())
+            .expect("pi's bundled subagent example");
+        sandbox.set("PI_OFFLINE", "1").set("PI_TELEMETRY", "0");
+        let provider = json!({
+            "baseUrl": format!("{}/v1", model.url()), "api": "openai-completions",
+            "apiKey": DUMMY_KEY, "models": [{"id": "mock"}],
+        });
+        let models = json!({"providers": {"mock": provider}});
+        let settings =
+            json!({"defaultProvider": "mock", "defaultModel": "mock", "extensions": [example]});
+        sandbox.write("home/.pi/agent/models.json", models.to_string());
+        sandbox.write("home/.pi/agent/settings.json", settings.to_string());
+        sandbox.write("home/.pi/agent/agents/worker.md", WORKER);
+        // Another project, whose agent the example asks about.
+        sandbox.write("other/.pi/agents/worker.md", WORKER);
+    }
+
+    fn settings(&self) -> &'static [Setting] {
+        &[
+            ("PI_OFFLINE", Purpose::Updates),
+            ("PI_TELEMETRY", Purpose::Telemetry),
+            (".pi/agent/models.json:providers.mock.*", Purpose::Endpoint),
+            (".pi/agent/settings.json:defaultProvider", Purpose::Endpoint),
+            (".pi/agent/settings.json:defaultModel", Purpose::Endpoint),
+            (".pi/agent/settings.json:extensions", Purpose::SubagentExtension),
+            (".pi/agent/agents/worker.md", Purpose::SubagentExtension),
+        ]
+    }
+
+    fn wait_ready(&self, screen: &Pty, _first: bool) {
+        screen.wait_for("[Extensions]");
+    }
+
+    fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
+        let one = |task: &Task| json!({"agent": "worker", "task": task.prompt()});
+        let input = match tasks {
+            [task] => one(task),
+            _ => json!({"tasks": tasks.iter().map(one).collect::<Value>()}),
+        };
+        vec![Step::call("subagent", input)]
+    }
+
+    fn work(&self) -> Step {
+        Step::call("bash", json!({"command": "echo hello"}))
+    }
+
+    fn dialog(&self) -> Dialog {
+        let input =
+            json!({"agent": "worker", "task": "Work", "agentScope": "project", "cwd": "../other"});
+        Dialog {
+            step: Step::call("subagent", input),
+            from_child: false,
+            question: "Run project-local agents?",
+            shown: "Project agents are repo-controlled",
+            keys: "\x1b",
+        }
+    }
+
+    fn clear(&self, screen: &Pty) {
+        screen.submit("/new");
+        screen.wait_for("New session started");
+    }
+
+    fn quit(&self, screen: &Pty) {
+        screen.submit("/quit");
+    }
+
+    fn resume(&self, id: &str) -> String {
+        format!("pi --session {id}")
+    }
 }
