@@ -1,45 +1,84 @@
 //! Hermes: its captures replayed, and the real program.
 
 use serde_json::{Value, json};
-use testkit::{Pty, Script, Step, harness};
+use testkit::harness::Harness;
+use testkit::harness::hermes::Hermes;
+use testkit::{Model, Pty, Script, Step};
 
 use crate::captures::Replay;
-use crate::kit::{connect, then_finish};
+use crate::kit::{self, User, succeeded, then_finish};
+
+fn connect(script: Script) -> (User, Model) {
+    kit::connect("hermes", |sandbox, model| Hermes.prepare(sandbox, model), script)
+}
 
 #[test]
-fn hermes_children_show_their_goals() {
-    let replay = Replay::of("hermes", "nested").whole();
-    replay.assert_rows(&[
-        "hermes: done",
-        "  Subagent 1: done",
-        "    Subagent 1: done",
-        "  Subagent 2: failed",
-    ]);
-    assert_eq!(
-        replay.user.agent("Check the tests")["parent"],
-        replay.user.agent("Plan the work")["id"]
-    );
+fn children_show_their_goals_and_all_that_they_said() {
+    let replay = Replay::of("hermes", "parallel").whole();
+    replay.assert_rows(&["hermes: done", "  Subagent 1: done", "  Subagent 2: failed"]);
     replay.assert_failed("Review the docs");
-    replay.assert_billed("Check the tests", "inner");
-    let running = Replay::of("hermes", "nested").until(Some("echo inner"));
-    assert_eq!(running.user.agent("Check the tests")["tool"]["summary"], "echo inner");
-    let asking = Replay::of("hermes", "allowed").until(Some("pre_approval_request"));
-    assert_eq!(asking.user.agent("hermes")["question"], "Allow: rm -r missing");
-    assert_eq!(
-        Replay::of("hermes", "allowed").until(Some("post_approval")).user.tree(),
-        ["hermes: running"]
-    );
+    replay.assert_billed("Check the tests", "one");
+    replay.assert_billed("hermes", "main");
+    for said in ["Looking.", "Checked."] {
+        let reply = json!({"reply": {"text": said}}).to_string();
+        assert_eq!(replay.user.journal().matches(&reply).count(), 1, "{said}");
+    }
+    let running = Replay::of("hermes", "parallel").until(Some("echo one"));
+    assert_eq!(running.user.agent("Check the tests")["tool"]["summary"], "echo one");
+    // Its sibling is still at work, so Hermes has not said that it stopped.
+    Replay::of("hermes", "parallel").until(Some("refuses")).assert_failed("Review the docs");
+}
+
+#[test]
+fn an_approval_a_question_and_a_failed_turn_show() {
+    let main = |last| Replay::of("hermes", "dialogs").until(Some(last)).user.agent("hermes");
+    // Its own model judges the command first, and nobody is asked for that.
+    assert_eq!(main(r#""surface":"smart""#)["status"], "running");
+    assert_eq!(main(r#""surface":"cli""#)["question"], "Allow: rm -r missing");
+    assert_eq!(main("post_tool_call")["status"], "running");
+    assert_eq!(main("Which one?")["question"], "Which one?");
+    assert_eq!(main("user_response")["status"], "running");
+    let failed = main("The mock model refuses");
+    assert!(failed["turn_failed"] == true && failed["status"] == "idle", "{failed}");
 }
 
 #[test]
 #[ignore = "needs Hermes"]
-fn hermes_shows_a_childs_goal() {
+fn the_active_profile_reports_and_doctor_reads_its_settings() {
+    let (mut user, model) = (User::with_programs(), Model::start(Script::default()));
+    Hermes.prepare(&mut user.sandbox, &model);
+    for action in [&["create", "work", "--clone", "--no-alias"][..], &["use", "work"]] {
+        succeeded(&user.sandbox.command("hermes").arg("profile").args(action).output().unwrap());
+    }
+    let config = "home/.hermes/profiles/work/config.yaml";
+    user.ok(&["setup", "--yes", "hermes"]);
+    let hermes = Pty::spawn(&user.sandbox.command("hermes"), 120, 50);
+    hermes.wait_for("work ❯");
+    hermes.submit("[[main]] Go");
+    hermes.wait_for("Done.");
+    user.wait_for("hermes", "idle");
+    drop(hermes);
+
+    let connected = user.sandbox.read(config);
+    let disabled = connected.replace("plugins:", "plugins:\n  disabled: [zellij-subagents]");
+    user.sandbox.write(config, disabled);
+    let says = |check: &Value| check["name"] == "Hermes" && check["status"] == "fault";
+    assert!(user.doctor().iter().any(says));
+    user.sandbox.write(config, connected);
+    user.ok(&["uninstall", "--yes"]);
+    assert!(!user.sandbox.read(config).contains("zellij-subagents"));
+    assert!(!user.sandbox.path("home/.hermes/profiles/work/plugins/zellij-subagents").exists());
+}
+
+#[test]
+#[ignore = "needs Hermes"]
+fn the_row_ends_when_hermes_is_killed() {
     let spawn = Step::call("delegate_task", json!({"goal": "[[child]] Check it"}));
     let script = Script::default()
         .with("main", then_finish(spawn))
         .with("child", [Step::text("Checked.").after("child")]);
-    let (user, model) = connect("hermes", harness::hermes::prepare, script);
-    let hermes = Pty::spawn(user.sandbox.command("hermes").arg("chat"), 120, 50);
+    let (user, model) = connect(script);
+    let hermes = Pty::spawn(&user.sandbox.command("hermes"), 120, 50);
     hermes.wait_for("❯");
     hermes.submit("[[main]] Go");
     user.wait_for("Check it", "running");

@@ -64,7 +64,8 @@ fn a_session_left_at_work_in_one_of_its_tabs_shows_until_it_ends() {
         .with("main", then(harness.delegate_in_background(ONE), Step::text(FINISHED)));
     let run = Run::start(harness, script, vec![ONE.into(), TWO.into()]);
     run.model.reach("one");
-    let first = run.main(|main| main["status"] == "idle");
+    run.session.client.wait_pane(FINISHED);
+    let first = run.main(|_| true);
     harness.clear(&run.session.client);
     run.prompt("second");
     run.model.reach("two");

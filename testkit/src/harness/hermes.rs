@@ -1,14 +1,33 @@
 //! Hermes.
 
-use super::DUMMY_KEY;
-use crate::{Model, Sandbox, sandbox};
+use serde_json::{Value, json};
 
-pub fn prepare(sandbox: &mut Sandbox, model: &Model) {
-    sandbox::require("hermes");
-    sandbox.set("HERMES_DISABLE_LAZY_INSTALLS", "1");
-    let url = model.url();
-    let config = format!(
-        "model:
+use super::settings::{Purpose, Setting};
+use super::{DUMMY_KEY, Dialog, Harness, Task};
+use crate::{Model, Pty, Sandbox, Step, sandbox};
+
+pub const CONFIG: &str = "home/.hermes/config.yaml";
+
+pub struct Hermes;
+
+impl Hermes {
+    /// Not a default: children may have children.
+    pub fn allow_nesting(sandbox: &mut Sandbox) {
+        sandbox.write(CONFIG, sandbox.read(CONFIG) + "delegation:\n  max_spawn_depth: 3\n");
+    }
+}
+
+impl Harness for Hermes {
+    fn name(&self) -> &'static str {
+        "hermes"
+    }
+
+    fn prepare(&self, sandbox: &mut Sandbox, model: &Model) {
+        sandbox::require("hermes");
+        sandbox.set("HERMES_DISABLE_LAZY_INSTALLS", "1");
+        let url = model.url();
+        let config = format!(
+            "model:
   provider: custom
   default: mock
   base_url: {url}/v1
@@ -18,12 +37,73 @@ model_catalog:
   enabled: false
 security:
   tirith_enabled: false
-  allow_lazy_installs: false
-approvals:
-  mode: manual
-delegation:
-  max_spawn_depth: 3
 "
-    );
-    sandbox.write("home/.hermes/config.yaml", config);
+        );
+        sandbox.write(CONFIG, config);
+    }
+
+    fn settings(&self) -> &'static [Setting] {
+        &[
+            (".hermes/config.yaml:model.*", Purpose::Endpoint),
+            // Each of these would download something.
+            ("HERMES_DISABLE_LAZY_INSTALLS", Purpose::Updates),
+            (".hermes/config.yaml:model_catalog.enabled", Purpose::Updates),
+            (".hermes/config.yaml:security.tirith_enabled", Purpose::Updates),
+        ]
+    }
+
+    fn wait_ready(&self, screen: &Pty, _first: bool) {
+        screen.wait_for("❯");
+    }
+
+    fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
+        // The role is honoured only where the settings allow nesting.
+        let one = |task: &Task| json!({"goal": task.prompt(), "role": "orchestrator"});
+        vec![Step::call(
+            "delegate_task",
+            json!({"tasks": tasks.iter().map(one).collect::<Value>()}),
+        )]
+    }
+
+    fn delegate_in_background(&self, task: Task) -> Vec<Step> {
+        vec![Step::call("delegate_task", json!({"goal": task.prompt()}))]
+    }
+
+    fn work(&self) -> Step {
+        Step::call("terminal", json!({"command": "echo hello"}))
+    }
+
+    fn dialog(&self) -> Dialog {
+        Dialog {
+            step: Step::call("terminal", json!({"command": "rm -r missing"})),
+            from_child: false,
+            question: "Allow: rm -r missing",
+            shown: "Allow once",
+            keys: "\r",
+        }
+    }
+
+    fn interrupt(&self, screen: &Pty) {
+        screen.send("\x03");
+    }
+
+    fn children_outlive_interrupt(&self) -> bool {
+        true
+    }
+
+    fn clear(&self, screen: &Pty) {
+        screen.submit("/new");
+        // Not `answer`, which takes a redrawing of this dialog for its end.
+        screen.wait_for("then Enter");
+        screen.send("\r");
+        screen.wait_for("New session started");
+    }
+
+    fn quit(&self, screen: &Pty) {
+        screen.submit("/quit");
+    }
+
+    fn resume(&self, id: &str) -> String {
+        format!("hermes --resume {id}")
+    }
 }

@@ -1,14 +1,20 @@
 //! OpenAI's Chat Completions API.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::wire::{Reply, Wire, by_role, stream};
+use super::wire::{Message, Reply, Wire, by_role, stream};
 
-pub const WIRE: Wire = Wire {
-    serves: |path| path.ends_with("/chat/completions"),
-    messages: |request| by_role(&request["messages"]),
-    render,
-};
+pub const WIRE: Wire =
+    Wire { serves: |path| path.ends_with("/chat/completions"), messages, render };
+
+/// Hermes's notice of a child's end quotes its prompt, which must not begin its conversation.
+fn messages(request: &Value) -> Vec<Message> {
+    let unquoted = |message| match message {
+        Message::Prompt(text) if text.contains("[ASYNC DELEGATION") => Message::ToolResult,
+        other => other,
+    };
+    by_role(&request["messages"]).into_iter().map(unquoted).collect()
+}
 
 fn render(reply: &Reply) -> String {
     let mut message = json!({"role": "assistant", "content": reply.text});

@@ -1,0 +1,104 @@
+"""Installed by `zellij-subagents setup`, which overwrites it. Sorts hooks by conversation."""
+
+import contextlib
+import sqlite3
+import threading
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .bridge import Bridge
+
+Hook = dict[str, object]
+
+# Agents that Hermes starts without `subagent_start`, by how their thread's name begins.
+UNANNOUNCED = {"bg-task": "Background task", "bg-review": "Background review"}
+COUNTS = ["input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"]
+
+
+@dataclass
+class Conversation:
+    bridge: Bridge
+    # The sessions of its children that have not stopped.
+    children: set[str] = field(default_factory=set)
+
+
+class Conversations:
+    """One that Hermes has left goes on until its last child has stopped."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._open: dict[str, Conversation] = {}
+        self._current = ""
+        # By task id. A review has the session id of the agent that it reviews.
+        self._unannounced: set[str] = set()
+
+    def take(self, hook: Hook) -> None:
+        with self._lock:
+            self._take(hook)
+            for root, conversation in list(self._open.items()):
+                if root != self._current and not conversation.children:
+                    self._open.pop(root).bridge.close()
+
+    def close(self) -> None:
+        for conversation in list(self._open.values()):
+            conversation.bridge.close()
+            conversation.bridge.wait_until_sent()
+
+    def _take(self, hook: Hook) -> None:
+        name, task = hook["hook"], str(hook.pop("task_id", None))
+        if name == "pre_llm_call":
+            self._begin_turn(hook, task)
+        if task in self._unannounced:
+            hook["session_id"] = task
+        session = hook.get("session_id") or hook.get("parent_session_id")
+        conversation = self._find(str(session or hook.get("child_session_id") or self._current))
+        if not conversation:
+            return
+        if name == "on_session_finalize":
+            self._current = "" if session == self._current else self._current
+            return
+        conversation.bridge.send(hook)
+        if name == "subagent_start":
+            conversation.children.add(str(hook["child_session_id"]))
+        elif name == "subagent_stop":
+            conversation.children.discard(str(hook["child_session_id"]))
+        elif name == "on_session_end" and task in self._unannounced:
+            self._unannounced.discard(task)
+            conversation.children.discard(task)
+
+    def _find(self, session: str) -> Conversation | None:
+        parents = (it for it in self._open.values() if session in it.children)
+        return self._open.get(session) or next(parents, None)
+
+    def _begin_turn(self, hook: Hook, task: str) -> None:
+        session, thread = str(hook["session_id"]), threading.current_thread().name
+        kind = next((kind for start, kind in UNANNOUNCED.items() if thread.startswith(start)), None)
+        if kind:
+            parent = self._find(session) or self._open.get(self._current) or self._enter(session)
+            parent.children.add(task)
+            self._unannounced.add(task)
+            goal = hook["user_message"] if thread.startswith("bg-task") else None
+            started = {"child_session_id": task, "child_name": kind, "child_goal": goal}
+            parent.bridge.send({"hook": "subagent_start", **started})
+        elif hook.pop("platform", None) != "subagent":
+            self._enter(session)
+
+    def _enter(self, session: str) -> Conversation:
+        self._current = session
+        if session not in self._open:
+            self._open[session] = Conversation(Bridge(session))
+            self._open[session].bridge.send({"hook": "opened", "usage": _used_before(session)})
+        return self._open[session]
+
+
+def _used_before(session: str) -> dict[str, int] | None:
+    """The tokens of a resumed session's earlier runs, which only Hermes's database has."""
+    database = Path(__file__).parents[2] / "state.db"
+    query = f"SELECT {', '.join(COUNTS)} FROM sessions WHERE id = ?"
+    try:
+        connection = sqlite3.connect(f"{database.as_uri()}?mode=ro", timeout=0.1, uri=True)
+        with contextlib.closing(connection):
+            counts = connection.execute(query, [session]).fetchone()
+    except (sqlite3.Error, ValueError):
+        return None
+    return dict(zip(COUNTS, counts, strict=True)) if counts and any(counts) else None
