@@ -89,6 +89,22 @@ fn a_workflows_agents_stand_under_their_phases() {
 }
 
 #[test]
+fn a_workflow_lives_through_a_clear() {
+    let replay = Replay::of("claude", "workflow-clear").with_meta_files().whole();
+    replay.assert_rows(&[
+        "claude: done",
+        "claude: done",
+        "  review: done",
+        "    Read: done",
+        "      Read the API: done",
+        "      Explore: done",
+        "    Verify: done",
+        "      Verify it: done",
+    ]);
+    replay.assert_billed("Read the API", "one");
+}
+
+#[test]
 fn a_teammate_works_is_idle_and_is_shut_down() {
     until("teammate", STOP).assert_rows(&["claude: running", "  tess: running"]);
     assert_eq!(until("teammate", "SubagentStop").user.agent("tess")["status"], "idle");
@@ -217,8 +233,6 @@ fn under_run_a_harness_with_hooks_shows_each_child_once() {
         "claude",
         "-p",
         "[[main]] Go",
-        "--permission-mode",
-        "default",
         "--output-format",
         "stream-json",
         "--verbose",

@@ -97,6 +97,23 @@ fn with_no_files_a_workflows_agent_runs_under_it_until_it_ends() {
 }
 
 #[test]
+fn a_workflow_whose_launch_was_missed_is_named_at_the_turns_end() {
+    let user = User::new();
+    let meta = json!({"description": "Read it", "workflowPhase": "Review"}).to_string();
+    user.sandbox.write("home/.claude/projects/p/s/subagents/workflows/run/agent-a.meta.json", meta);
+    hook(&user, "SubagentStart", json!({"agent_id": "a", "agent_type": "workflow-subagent"}));
+    hook(
+        &user,
+        "Stop",
+        json!({"background_tasks": [{"id": "w1", "type": "workflow", "name": "audit"}]}),
+    );
+    assert_eq!(
+        user.tree()[1..],
+        ["  audit: running", "    Review: running", "      Read it: running"]
+    );
+}
+
+#[test]
 fn a_listed_teammate_keeps_no_ordinary_child_alive() {
     let user = User::new();
     start(&user, "tess");

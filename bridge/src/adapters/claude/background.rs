@@ -81,15 +81,19 @@ fn gather_under_workflow(tasks: &[Task], known: &[Agent]) -> Vec<Told> {
         let is_nameless = child.number.is_some() && child.spawned_by.is_none();
         is_nameless && child.depth == 1 && child.background == Some(true)
     };
-    let row = only(workflows(known)).and_then(|row| row.source_id.clone());
-    let parent = Some(Parent::Child(row.clone().unwrap_or_else(|| task.id.clone())));
-    let placed = Fact::Describe(About { parent, ..About::default() });
+    let row = only(workflows(known));
+    let id = row.and_then(|row| row.source_id.clone()).unwrap_or_else(|| task.id.clone());
+    let placed =
+        Fact::Describe(About { parent: Some(Parent::Child(id.clone())), ..About::default() });
     let mut told: Vec<_> = (live_children(known).filter(is_unplaced))
         .map(|child| (child.source_id.clone(), placed.clone()))
         .collect();
-    if row.is_none() && !told.is_empty() {
-        let about = super::workflow::about(task.name.as_deref(), task.description.as_deref());
-        told.push((Some(task.id.clone()), Fact::Start(about)));
+    // Its launch was not reported, so nothing has named it.
+    let about = super::workflow::about(task.name.as_deref(), task.description.as_deref());
+    match row {
+        None if !told.is_empty() => told.push((Some(id), Fact::Start(about))),
+        Some(row) if row.number.is_some() => told.push((Some(id), Fact::Describe(about))),
+        _ => {}
     }
     told
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use subagents_core::event::{About, Ending, Fact, Parent, View};
+use subagents_core::event::{About, Ending, Fact, Parent, Tokens, View};
 
 use super::{records, tools};
 use crate::adapters::facts::{Facts, Translator};
@@ -15,6 +15,8 @@ pub struct Stream {
     children: BTreeMap<String, String>,
     /// The name and input of each call that has no result yet.
     calls: BTreeMap<String, (String, Value)>,
+    /// Each turn has a result of its own, and a background child's report begins another.
+    tokens: Tokens,
 }
 
 impl Translator for Stream {
@@ -26,10 +28,15 @@ impl Translator for Stream {
                 let used = &line["usage"];
                 let (read, written) =
                     (&used["cache_read_input_tokens"], &used["cache_creation_input_tokens"]);
-                let tokens =
-                    values::exclusive(&used["input_tokens"], &used["output_tokens"], read, written);
+                self.tokens = self.tokens
+                    + values::exclusive(
+                        &used["input_tokens"],
+                        &used["output_tokens"],
+                        read,
+                        written,
+                    );
                 // The cost includes its children's, for whom the stream has no totals.
-                facts.tokens(None, tokens, line["total_cost_usd"].as_f64());
+                facts.tokens(None, self.tokens, line["total_cost_usd"].as_f64());
                 let reason = label(&line["result"]).or(label(&line["subtype"]));
                 facts.failure = reason.filter(|_| line["is_error"] == true);
             }

@@ -1,18 +1,19 @@
 //! Claude Code's hook payloads, as facts.
 
+mod calls;
+
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
-use subagents_core::event::{About, Ending, Fact, Parent, Status, ToolEnd, ToolStart};
-use subagents_core::limits::{MESSAGE_BYTES, TOOL_TEXT_BYTES};
+use subagents_core::event::{About, Ending, Fact, Status};
+use subagents_core::limits::MESSAGE_BYTES;
 use subagents_core::text;
 use subagents_core::tree::Agent;
 
-use super::tools::{self, Input};
-use super::{background, dialogs, frames, permission, records, workflow};
+use super::{background, dialogs, frames, permission, records};
 use crate::adapters::{Hooked, Opening, facts, known};
 use crate::origin::Told;
 use crate::payload;
@@ -61,15 +62,6 @@ struct ContextWindow {
     context_window_size: u64,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Spawned {
-    agent_id: String,
-    #[serde(default)]
-    status: String,
-    name: Option<String>,
-}
-
 pub fn translate(json: &str) -> Result<Hooked> {
     if OTHER_HARNESSES.iter().any(|name| std::env::var_os(name).is_some()) {
         return Ok(Hooked::default());
@@ -105,7 +97,7 @@ pub fn translate(json: &str) -> Result<Hooked> {
         }
         ("PreToolUse", is_child) => {
             opening = is_child.then_some(Opening::Cancel);
-            let about = is_child.then(|| Fact::Describe(payload.about(others)));
+            let about = is_child.then(|| Fact::Describe(payload.about_caller(others)));
             about.into_iter().chain([payload.tool_start()]).chain(payload.own_dialog()).collect()
         }
         ("PostToolUse", _) => {
@@ -117,7 +109,7 @@ pub fn translate(json: &str) -> Result<Hooked> {
         // It is the only hook that follows a denial.
         ("PostToolBatch", _) => vec![Fact::Settled { key: String::new() }],
         ("PermissionRequest", _) => {
-            let about = payload.about(others);
+            let about = payload.about_caller(others);
             let maybe_background = agent.is_some() && about.background != Some(false);
             let (tool, cwd) = (&payload.tool_name, payload.cwd.as_deref());
             opening = Some(permission::request(tool, payload.tool_input, cwd, maybe_background));
@@ -166,6 +158,12 @@ impl Payload<'_> {
 
     fn about(&self, others: &mut Vec<Told>) -> About {
         self.read_agent(others).about
+    }
+
+    /// Without a meta file its transcript's place is only the usual one, and a better may be known.
+    fn about_caller(&self, others: &mut Vec<Told>) -> About {
+        let records::Child { about, has_meta, .. } = self.read_agent(others);
+        About { record: about.record.filter(|_| has_meta), ..about }
     }
 
     fn read_agent(&self, others: &mut Vec<Told>) -> records::Child {
@@ -219,11 +217,6 @@ impl Payload<'_> {
         facts
     }
 
-    fn own_dialog(&self) -> Option<Fact> {
-        let asked = || permission::question(&self.tool_name, self.tool_input, self.cwd.as_deref());
-        tools::needs_its_own_dialog(&self.tool_name).then(|| Fact::Question(asked()))
-    }
-
     fn dialog(&self, event: &str) -> Vec<Told> {
         let message = self.message.map(payload::label);
         match (event, self.notification_type.as_deref().unwrap_or_default()) {
@@ -239,91 +232,6 @@ impl Payload<'_> {
             }
             _ => Vec::new(),
         }
-    }
-
-    fn tool_start(&self) -> Fact {
-        let input = Input::of(self.tool_input);
-        Fact::ToolStart(ToolStart {
-            id: text::label(&self.tool_use_id),
-            name: text::label(&self.tool_name),
-            summary: input.summary(self.cwd.as_deref()),
-            description: input.description.map(payload::label),
-            input: self.tool_input.map(|input| payload::excerpt(input, TOOL_TEXT_BYTES)),
-        })
-    }
-
-    fn tool_end(&self, failed: bool, result: Option<&RawValue>) -> Fact {
-        let changed = !failed && tools::changes_a_file(&self.tool_name);
-        Fact::ToolEnd(ToolEnd {
-            id: text::label(&self.tool_use_id),
-            failed,
-            changed: changed.then(|| Input::of(self.tool_input).file()).flatten(),
-            result: result.map(|result| payload::excerpt(result, TOOL_TEXT_BYTES)),
-        })
-    }
-
-    /// What a call that has ended did to other agents.
-    fn effects(&self) -> Option<Vec<Told>> {
-        let response = || self.tool_response.map_or("", RawValue::get);
-        match self.tool_name.as_str() {
-            tool if tools::spawns(tool) => {
-                Some(self.spawned(serde_json::from_str(response()).ok()?))
-            }
-            "Workflow" => {
-                let run: workflow::Launched = serde_json::from_str(response()).ok()?;
-                let about = About {
-                    parent: Some(self.as_parent()),
-                    spawned_by: Some(text::label(&self.tool_use_id)),
-                    ..workflow::about(run.workflow_name.as_deref(), run.summary.as_deref())
-                };
-                Some(vec![(Some(run.run_id), Fact::Start(about))])
-            }
-            "TaskStop" => {
-                let asked = Input::of(self.tool_input).task_id.map(payload::label);
-                Some(background::stopped(
-                    &serde_json::from_str(response()).ok()?,
-                    asked,
-                    &self.known(),
-                ))
-            }
-            "EnterWorktree" | "ExitWorktree" if self.child().is_none() => {
-                let main = (None, Fact::Describe(self.about_main()));
-                Some([vec![main], self.follow_transcripts(&self.known())].concat())
-            }
-            _ => None,
-        }
-    }
-
-    fn as_parent(&self) -> Parent {
-        self.child().map_or(Parent::Main, |id| Parent::Child(id.to_owned()))
-    }
-
-    /// The spawn call's result ties the child to its label: at launch for a background child,
-    /// after its end for any other.
-    fn spawned(&self, Spawned { agent_id, status, name }: Spawned) -> Vec<Told> {
-        let is_teammate = status == "teammate_spawned";
-        let background = is_teammate || status == "async_launched";
-        let input = Input::of(self.tool_input);
-        let [kind, label] = [input.subagent_type, input.description].map(|v| v.map(payload::label));
-        let kind = name.filter(|_| is_teammate).or(kind);
-        let named = records::naming(kind.as_deref(), label.as_deref());
-        let transcript =
-            records::child_transcript(self.transcript_path.as_deref().unwrap_or(""), &agent_id);
-        let mut facts = vec![Fact::Describe(About {
-            name: named.name,
-            activity: named.activity,
-            parent: Some(self.as_parent()),
-            // A teammate belongs to its team, and not to a call.
-            spawned_by: (!is_teammate).then(|| text::label(&self.tool_use_id)),
-            background: Some(background),
-            ..records::Child::read(kind.as_deref(), transcript).about
-        })];
-        let prompt = input.prompt.map(|prompt| payload::excerpt(prompt, MESSAGE_BYTES));
-        facts.extend(prompt.map(|text| Fact::Prompt { text }));
-        // Not `Start`: this races with the child's own hooks, and must not undo its stop.
-        facts.extend(background.then_some(Fact::Alive));
-        facts.extend((status == "completed").then_some(DONE));
-        facts.into_iter().map(|fact| (Some(agent_id.clone()), fact)).collect()
     }
 
     fn child_stop(&self, failed: bool, others: &mut Vec<Told>) -> Vec<Fact> {
