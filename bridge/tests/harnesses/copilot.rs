@@ -1,10 +1,7 @@
-//! Copilot CLI: its captures replayed, and the real program.
-
-use serde_json::json;
-use testkit::{Pty, Script, Step, harness};
+//! Captures of Copilot CLI, replayed.
 
 use crate::captures::Replay;
-use crate::kit::{a_child_asks, connect, then_finish};
+use crate::kit::text;
 
 #[test]
 fn copilot_children_are_named_and_ended_by_its_log() {
@@ -17,9 +14,16 @@ fn copilot_children_are_named_and_ended_by_its_log() {
     ]);
     replay.assert_failed("Review the docs");
     replay.assert_billed("Check the tests", "inner");
-    Replay::of("copilot", "allowed")
-        .until(Some("permission_prompt"))
-        .assert_asks("Run command: touch made.txt");
+    assert_eq!(replay.user.agent("Check the tests")["model"], "claude-opus-5.5");
+    let logs = replay.user.ok(&["logs", text(&replay.user.agent("Check the tests")["id"])]);
+    assert!(logs.contains("Looking.") && logs.contains("Checked."), "{logs}");
+}
+
+#[test]
+fn dialogs_wait_on_their_agent() {
+    let until = |last| Replay::of("copilot", "dialogs").until(Some(last));
+    assert_eq!(until("elicitation_dialog").user.agent("copilot")["question"], "Use a database?");
+    until("permission_prompt").assert_asks("Run command: touch made.txt");
 }
 
 #[test]
@@ -31,18 +35,4 @@ fn run_translates_its_stream() {
         "    Check the tests: done",
         "  Review the docs: failed",
     ]);
-}
-
-#[test]
-#[ignore = "needs Copilot CLI"]
-fn copilot_tells_which_child_asks() {
-    let task = json!({"agent_type": "general-purpose", "name": "c", "description": "Make it", "prompt": "[[child]] Go"});
-    let touch = Step::call("bash", json!({"command": "touch made.txt", "description": "Touch"}));
-    let script = Script::default()
-        .with("main", then_finish(Step::call("task", task)))
-        .with("child", [touch]);
-    let (user, _model) = connect("copilot", harness::copilot::prepare, script);
-    let copilot = Pty::spawn(&user.sandbox.command("copilot"), 120, 50);
-    copilot.wait_for("commands");
-    a_child_asks(&user, &copilot, "Make it", ("Do you want to", "1"));
 }

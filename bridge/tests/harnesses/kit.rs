@@ -6,7 +6,7 @@ use std::process::{Command, Output, Stdio};
 use serde_json::Value;
 pub use testkit::output::succeeded;
 use testkit::output::{failed, listed};
-use testkit::{Model, Pty, Sandbox, Script, Step, bridge, process, wait};
+use testkit::{Model, Sandbox, Script, Step, bridge, process, wait};
 
 pub const BRIDGE: &str = env!("CARGO_BIN_EXE_zellij-subagents");
 
@@ -154,13 +154,4 @@ pub fn repository(relative: &str) -> PathBuf {
 
 pub fn then_finish(step: Step) -> [Step; 2] {
     [step, Step::text("All finished.")]
-}
-
-/// A child asks in the harness's own dialog, and is allowed there.
-pub fn a_child_asks(user: &User, harness: &Pty, child: &str, dialog: (&str, &str)) {
-    harness.submit("[[main]] Go");
-    assert!(text(&user.wait_for(child, "waiting")["question"]).ends_with("touch made.txt"));
-    harness.answer(dialog.0, dialog.1);
-    assert_eq!(user.wait_for(child, "done")["view"], "viewer");
-    assert!(user.sandbox.path("project/made.txt").exists());
 }

@@ -242,9 +242,3 @@ impl<'a> Run<'a> {
         });
     }
 }
-
-impl Drop for Run<'_> {
-    fn drop(&mut self) {
-        self.harness.clean_up(&self.session.sandbox);
-    }
-}

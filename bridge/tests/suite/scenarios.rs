@@ -70,7 +70,7 @@ pub fn background(harness: &dyn Harness) {
 
 pub fn follow_up(harness: &dyn Harness) {
     let script = Script::default()
-        .with("main", delegating(harness, &[ONE]))
+        .with("main", then(harness.delegate_for_follow_up(ONE), Step::text(FINISHED)))
         .with("second", then(harness.follow_up(ONE, MORE), Step::text(FINISHED)));
     let script = held(held(script, harness, ONE), harness, MORE);
     let run = Run::start(harness, script, vec![Child { later: Some(MORE), ..ONE.into() }]);
@@ -148,7 +148,8 @@ pub fn interrupt(harness: &dyn Harness) {
     harness.interrupt(&run.session.client);
     if harness.children_outlive_interrupt() {
         run.session.client.wait_until("the interrupt on the screen", || {
-            run.session.client.panes().to_lowercase().contains("interrupted")
+            let shown = run.session.client.panes().to_lowercase();
+            shown.contains("interrupted") || shown.contains("cancelled by user")
         });
     } else {
         run.children[0].forced = Some("cancelled");

@@ -2,18 +2,87 @@
 
 use serde_json::json;
 
-use super::DUMMY_KEY;
-use crate::{Model, Sandbox, sandbox};
+use super::settings::{Purpose, Setting};
+use super::{DUMMY_KEY, Dialog, Harness, Task};
+use crate::{Model, Pty, Sandbox, Step, sandbox, wait};
 
-pub fn prepare(sandbox: &mut Sandbox, model: &Model) {
-    sandbox::require("gemini");
-    sandbox.set("GOOGLE_GEMINI_BASE_URL", model.url()).set("GEMINI_API_KEY", DUMMY_KEY);
-    sandbox.set("GEMINI_CLI_TRUST_WORKSPACE", "true");
-    let settings = json!({
-        "model": {"name": "gemini-2.5-flash"},
-        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
-        "privacy": {"usageStatisticsEnabled": false},
-        "security": {"auth": {"selectedType": "gemini-api-key"}},
-    });
-    sandbox.write("home/.gemini/settings.json", settings.to_string());
+pub struct Gemini;
+
+impl Harness for Gemini {
+    fn name(&self) -> &'static str {
+        "gemini"
+    }
+
+    fn prepare(&self, sandbox: &mut Sandbox, model: &Model) {
+        sandbox::require("gemini");
+        sandbox.set("GOOGLE_GEMINI_BASE_URL", model.url()).set("GEMINI_API_KEY", DUMMY_KEY);
+        let settings = json!({
+            "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+            "privacy": {"usageStatisticsEnabled": false},
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+        });
+        sandbox.write("home/.gemini/settings.json", settings.to_string());
+        let trusted = json!({sandbox.project().display().to_string(): "TRUST_FOLDER"});
+        sandbox.write("home/.gemini/trustedFolders.json", trusted.to_string());
+    }
+
+    fn settings(&self) -> &'static [Setting] {
+        &[
+            ("GOOGLE_GEMINI_BASE_URL", Purpose::Endpoint),
+            ("GEMINI_API_KEY", Purpose::Key),
+            (".gemini/settings.json:security.auth.selectedType", Purpose::Key),
+            (".gemini/settings.json:general.enableAutoUpdate*", Purpose::Updates),
+            (".gemini/settings.json:privacy.usageStatisticsEnabled", Purpose::Telemetry),
+            (".gemini/trustedFolders.json:*", Purpose::Trust),
+        ]
+    }
+
+    fn wait_ready(&self, screen: &Pty, _first: bool) {
+        screen.wait_for("Type your message");
+        // It shows its prompt while it still loads, and drops an Enter until then.
+        wait::that("the screen to be still", || {
+            let before = screen.text();
+            std::thread::sleep(std::time::Duration::from_secs(2));
+            screen.text() == before
+        });
+    }
+
+    fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
+        let input = |task: &Task| json!({"agent_name": "generalist", "prompt": task.prompt()});
+        vec![
+            tasks.iter().fold(Step::default(), |step, it| step.and_call("invoke_agent", input(it))),
+        ]
+    }
+
+    fn work(&self) -> Step {
+        Step::call("list_directory", json!({"dir_path": "."}))
+    }
+
+    fn finish(&self, text: &str) -> Step {
+        Step::call("complete_task", json!({"result": {"response": text}}))
+    }
+
+    fn dialog(&self) -> Dialog {
+        let step = Step::call("run_shell_command", json!({"command": "touch made.txt"}));
+        Dialog {
+            step,
+            from_child: true,
+            question: "touch made.txt",
+            shown: "Allow once",
+            keys: "\r",
+        }
+    }
+
+    fn clear(&self, screen: &Pty) {
+        screen.submit("/clear");
+        wait::that("an empty conversation", || !screen.text().contains("[[main]] Go"));
+    }
+
+    fn quit(&self, screen: &Pty) {
+        screen.submit("/quit");
+    }
+
+    fn resume(&self, id: &str) -> String {
+        format!("gemini --resume {id}")
+    }
 }

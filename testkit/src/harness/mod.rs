@@ -50,8 +50,6 @@ pub trait Harness {
     fn settings(&self) -> &'static [Setting];
     /// Returns once it takes a prompt. `first` is its first start in this home.
     fn wait_ready(&self, screen: &Pty, first: bool);
-    /// Ends whatever it leaves running, such as a shared server.
-    fn clean_up(&self, _sandbox: &Sandbox) {}
 
     /// Replies that start these children together, in its usual way, and wait for them if its
     /// model has to ask for that.
@@ -59,6 +57,10 @@ pub trait Harness {
     /// Replies that start a child and do not wait for it.
     fn delegate_in_background(&self, _task: Task) -> Vec<Step> {
         unimplemented!("{} has no background children", self.name())
+    }
+    /// Replies that start a child which can be given more work later.
+    fn delegate_for_follow_up(&self, task: Task) -> Vec<Step> {
+        self.delegate(&[task])
     }
     /// Replies that give more work to the child that did `ended`.
     fn follow_up(&self, _ended: Task, _more: Task) -> Vec<Step> {

@@ -15,7 +15,10 @@ fn messages(request: &Value) -> Vec<Message> {
 }
 
 fn render(reply: &Reply) -> String {
-    let text = reply.text.iter().map(|text| json!({"text": text}));
+    // Only its own side requests are not streamed. The router's is retried until it gets a score.
+    let score = json!({"complexity_reasoning": "Scripted.", "complexity_score": 50}).to_string();
+    let text = if reply.streamed { reply.text.clone() } else { Some(score) };
+    let text = text.iter().map(|text| json!({"text": text}));
     let calls = (reply.calls.iter()).map(
         |call| json!({"functionCall": {"id": call.id, "name": call.name, "args": call.input}}),
     );

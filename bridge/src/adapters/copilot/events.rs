@@ -8,7 +8,7 @@ use subagents_core::tree::Agent;
 
 use crate::adapters::facts::{Facts, Translator};
 use crate::adapters::records;
-use crate::adapters::values::{self, label, word};
+use crate::adapters::values::{self, items, label, word};
 
 /// The families of events that tell us nothing beyond the ones that are read.
 const QUIET: &str = "session assistant tool model subagent system hook permission user skill";
@@ -32,9 +32,18 @@ pub fn observe(agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
                 );
                 count.usage.tokens = Some(count.usage.tokens.unwrap_or_default() + reply);
                 count.usage.context = Some(reply.total());
+                if let Some(model) = label(&used["model"]).filter(|model| *model != count.note) {
+                    count.note.clone_from(&model);
+                    facts.describe(own, About { model: Some(model), ..About::default() });
+                }
             }
-            "abort" | "session.error" if own.is_none() => {
-                facts.tell(None, Fact::Status(Status::Idle));
+            // Hooks carry only the last message of a turn.
+            "assistant.message" if !items(&event["data"]["toolRequests"]).is_empty() => {
+                facts.reply(own, &event["data"]["content"]);
+            }
+            "abort" if own.is_none() => facts.tell(None, Fact::Status(Status::Idle)),
+            "session.error" if own.is_none() => {
+                facts.tell(None, Fact::TurnFailed { reason: label(&event["data"]["message"]) });
             }
             _ => _ = unhooked(event, own, facts),
         }

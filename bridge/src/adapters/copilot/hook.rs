@@ -7,13 +7,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use subagents_core::event::{About, Ending, Fact, Parent, Question, Status, View};
-use subagents_core::registry::GroupId;
+use subagents_core::tree::Agent;
 
 use crate::adapters::facts::Facts;
 use crate::adapters::values::{self, label, word};
-use crate::adapters::{Hooked, records};
-use crate::present::Present;
-use crate::{files, origin, paths};
+use crate::adapters::{Hooked, known, records};
+use crate::{files, paths};
 
 const FIELDS: &str = "sessionId timestamp cwd source reason initialPrompt prompt agentId agentName agentType \
     agentDisplayName agentDescription parentAgentId transcriptPath toolName toolArgs toolResult error response \
@@ -125,7 +124,14 @@ fn tool(hook: &Value, root: &str, agent: Option<&str>, facts: &mut Facts) {
         }
     } else if !input.is_null() {
         facts.tool_start(agent, &id, name, &input);
-        if name == "task" {
+        if name == "ask_user" {
+            let text = label(&input["message"]).or(label(&input["question"])).unwrap_or_default();
+            let tool = Some((name.to_owned(), values::summary(&input)));
+            facts.tell(
+                agent,
+                Fact::Question(Question { key: id, text, tool, ..Question::default() }),
+            );
+        } else if name == "task" {
             let labels = json!([input["agent_type"], input["description"]]).to_string();
             let _ =
                 files::replace(&tie(&[root, word(&input["prompt"]), "call"]), labels.as_bytes());
@@ -139,15 +145,13 @@ fn notification(hook: &Value, root: &str, facts: &mut Facts) {
     if !["permission_prompt", "elicitation_dialog"].contains(&word(&hook["notification_type"])) {
         return;
     }
-    let (text, from) =
-        (label(&hook["message"]).unwrap_or_default(), origin::from_env("copilot", root, false));
-    let pane = Present::load()
-        .map(|present| present.registry.group(GroupId::of(&from)))
-        .unwrap_or_default();
-    let calls = pane
-        .into_iter()
-        .filter(|agent| agent.origin == from)
-        .filter_map(|agent| Some((agent.source_id, agent.tool?)));
+    let (text, known) =
+        (label(&hook["message"]).unwrap_or_default(), known::agents("copilot", root));
+    let is_asking = |agent: &Agent| agent.tool.as_ref().is_some_and(|call| call.name == "ask_user");
+    if hook["notification_type"] == "elicitation_dialog" && known.iter().any(is_asking) {
+        return;
+    }
+    let calls = known.into_iter().filter_map(|agent| Some((agent.source_id, agent.tool?)));
     let fitting =
         calls.filter(|(_, call)| !call.summary.is_empty() && text.ends_with(&call.summary));
     let (asker, tool) = match <[_; 1]>::try_from(fitting.collect::<Vec<_>>()) {

@@ -4,18 +4,21 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use subagents_core::event::{About, Fact, Tokens};
+use subagents_core::event::{About, Ending, Fact, Tokens};
+use subagents_core::text;
 use subagents_core::time::Time;
 use subagents_core::transcript::Body;
 use subagents_core::tree::Agent;
 
+use super::SPAWN_TOOL;
 use crate::adapters::records;
-use crate::adapters::values::{self, items, plain, word};
+use crate::adapters::values::{self, items, label, plain, word};
 
 /// A hook reads the start and the end of this many records, the most recently written.
 const MOST_CHILDREN: usize = 16;
 const TAIL_BYTES: u64 = 128 << 10;
 const OVER: [&str; 3] = ["success", "error", "cancelled"];
+const CONTEXT: [&str; 2] = ["<session_context>", "<loaded_context>"];
 
 pub struct Child {
     pub id: String,
@@ -41,30 +44,47 @@ pub fn child_id(prompt: &str) -> String {
 
 /// The children of the hook's session that have a record, the latest first.
 pub fn children(hook: &Value) -> Vec<Child> {
-    let folder =
-        Path::new(word(&hook["transcript_path"])).with_file_name(word(&hook["session_id"]));
+    let main = Path::new(word(&hook["transcript_path"]));
+    let folder = main.with_file_name(word(&hook["session_id"]));
     let mut files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
+    if files.is_empty() {
+        return Vec::new();
+    }
     files.sort_by_cached_key(|file| {
         std::cmp::Reverse(file.metadata().and_then(|file| file.modified()).ok())
     });
+    let reply = latest_reply(main);
+    let spawns = items(&reply["toolCalls"]).iter().filter(|call| call["name"] == SPAWN_TOOL);
+    let prompts: Vec<_> = spawns.map(|call| word(&call["args"]["prompt"]).trim()).collect();
     let read = |file: &fs::DirEntry| {
         let (_, first) =
             records::lines(&file.path(), 0).take(4).find(|(_, line)| line["type"] == "user")?;
-        Some(Child {
-            id: child_id(&plain(&first["content"])),
-            pending: pending(&file.path()),
-            record: file.path(),
-        })
+        // Some agents put the prompt into a template of their own.
+        let asked = said(&first["content"]);
+        let prompt = prompts.iter().filter(|it| asked.contains(**it)).max_by_key(|it| it.len());
+        let id = child_id(prompt.unwrap_or(&asked.as_str()));
+        Some(Child { id, pending: pending(&file.path()), record: file.path() })
     };
     files.iter().take(MOST_CHILDREN).filter_map(read).collect()
 }
 
+/// A message's text, without the context that Gemini puts before it, such as a `GEMINI.md`.
+fn said(content: &Value) -> String {
+    let Some(parts) = content.as_array() else { return plain(content) };
+    let is_context = |text: &&str| CONTEXT.iter().any(|tag| text.trim_start().starts_with(tag));
+    let texts = parts.iter().filter_map(|part| part["text"].as_str());
+    texts.filter(|text| !is_context(text)).collect::<Vec<_>>().join("\n")
+}
+
+fn latest_reply(record: &Path) -> Value {
+    let length = record.metadata().map_or(0, |file| file.len());
+    let lines = records::lines(record, length.saturating_sub(TAIL_BYTES));
+    lines.map(|(_, line)| line).filter(|line| line["type"] == "gemini").last().unwrap_or_default()
+}
+
 /// The calls of a record's latest reply that are not over.
 pub fn pending(record: &Path) -> Vec<Call> {
-    let length = record.metadata().map_or(0, |file| file.len());
-    let replies = records::lines(record, length.saturating_sub(TAIL_BYTES))
-        .filter(|(_, line)| line["type"] == "gemini");
-    let (_, latest) = replies.last().unwrap_or_default();
+    let latest = latest_reply(record);
     let open =
         items(&latest["toolCalls"]).iter().filter(|call| !OVER.contains(&word(&call["status"])));
     open.map(|call| Call { name: word(&call["name"]).to_owned(), input: call["args"].clone() })
@@ -72,7 +92,7 @@ pub fn pending(record: &Path) -> Vec<Call> {
 }
 
 pub fn observe(agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
-    records::follow(agent, |line, count, _| {
+    let mut seen = records::follow(agent, |line, count, facts| {
         let used = &line["tokens"];
         if used.is_object() && count.note != word(&line["id"]) {
             count.note = word(&line["id"]).to_owned();
@@ -83,23 +103,65 @@ pub fn observe(agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
             count.usage.tokens = Some(count.usage.tokens.unwrap_or_default() + reply);
             count.usage.context = used["total"].as_u64();
         }
-    })
+        if let Some(model) = label(&line["model"]) {
+            facts.describe(None, About { model: Some(model), ..About::default() });
+        }
+        facts.told.extend(unhooked(line, agent).map(|fact| (None, fact)));
+    });
+    // Every reply names its model, and only a change is news.
+    let mut model = agent.model.clone();
+    seen.retain(|(at, fact)| match fact {
+        Fact::Describe(about) => std::mem::replace(&mut model, about.model.clone()) != about.model,
+        // A resumed record has the failures of its earlier runs.
+        Fact::TurnFailed { .. } => *at >= agent.started_at,
+        _ => true,
+    });
+    seen
+}
+
+/// No hook fires for Esc, a denial or a failed request.
+fn unhooked(line: &Value, agent: &Agent) -> Option<Fact> {
+    let (text, is_main) = (word(&line["content"]), agent.source_id.is_none());
+    let is_refusal = |part: &Value| !part["functionResponse"]["response"]["error"].is_null();
+    match word(&line["type"]) {
+        "info" if text == "Request cancelled." => Some(match is_main {
+            true => Fact::Interrupted,
+            false => Fact::End { status: Ending::Cancelled, reason: None },
+        }),
+        "error" if is_main && text.starts_with("[API Error") => {
+            Some(Fact::TurnFailed { reason: Some(api_error(text)) })
+        }
+        // The results of a reply's calls are sent once all of them are over.
+        "user" if items(&line["content"]).iter().any(is_refusal) => {
+            Some(Fact::Settled { key: String::new() })
+        }
+        _ => None,
+    }
+}
+
+/// The server's own words, from `[API Error: TEXT]` or `[API Error: JSON]`.
+fn api_error(shown: &str) -> String {
+    let inside = shown.trim_start_matches("[API Error: ").trim_end_matches(']');
+    label(&values::unpacked(&inside.into())["error"]["message"]).unwrap_or(text::label(inside))
 }
 
 /// Each part is taken from the one writing of its reply in which it is new.
 pub fn bodies(line: &Value) -> Vec<Body> {
-    let (text, calls) = (plain(&line["content"]), items(&line["toolCalls"]));
+    let (text, calls) = (said(&line["content"]), items(&line["toolCalls"]));
     match word(&line["type"]) {
-        "user" if !text.starts_with("<session_context>") => {
+        "user" => {
             let results =
                 items(&line["content"]).iter().filter_map(|part| part.get("functionResponse"));
             results.map(result).chain([Body::Prompt { text }]).collect()
         }
-        "gemini" if calls.is_empty() => vec![Body::Reply { text }],
+        "gemini" if calls.is_empty() => {
+            let thought = |it: &Value| Body::Thinking { text: plain(&it["description"]) };
+            items(&line["thoughts"]).iter().map(thought).chain([Body::Reply { text }]).collect()
+        }
         "gemini" if calls.iter().all(|call| call["status"] == "scheduled") => {
             calls.iter().map(call).collect()
         }
-        "error" | "warning" => vec![Body::Notice { text }],
+        "error" | "warning" | "info" => vec![Body::Notice { text }],
         _ => Vec::new(),
     }
 }

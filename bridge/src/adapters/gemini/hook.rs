@@ -24,7 +24,9 @@ pub fn translate(json: &str) -> Result<Hooked> {
     let mut facts = Facts::default();
     match event {
         "SessionStart" => {
-            facts.tell(None, Fact::Start(about));
+            // A resumed session names a new record here, and then goes on in its old one.
+            let record = about.record.filter(|_| hook["source"] != "resume");
+            facts.tell(None, Fact::Start(About { record, ..about }));
             facts.tell(None, Fact::Status(Status::Idle));
         }
         "BeforeAgent" => {
@@ -33,12 +35,16 @@ pub fn translate(json: &str) -> Result<Hooked> {
             facts.prompt(None, &hook["prompt"]);
         }
         "AfterAgent" => {
-            facts.reply(None, &hook["prompt_response"]);
+            if hook["prompt_response"] != "[no response text]" {
+                facts.reply(None, &hook["prompt_response"]);
+            }
             facts.tell(None, Fact::Status(Status::Idle));
             // No child outlives the turn.
             facts.tell(None, Fact::Roster { alive: Vec::new() });
         }
         "BeforeTool" | "AfterTool" => tool(&hook, event == "AfterTool", &mut facts),
+        "Notification"
+            if matches!(word(&hook["details"]["type"]), "ask_user" | "exit_plan_mode") => {}
         "Notification" if hook["notification_type"] == "ToolPermission" => {
             permission(&hook, &mut facts);
         }
@@ -70,6 +76,9 @@ fn tool(hook: &Value, ended: bool, facts: &mut Facts) {
             facts.changed(WRITERS, name, input);
         } else {
             facts.tool_start(owner, &id, name, input);
+            if let Some(question) = own_dialog(&id, name, input) {
+                facts.tell(owner, Fact::Question(question));
+            }
         }
     }
     if name != SPAWN_TOOL {
@@ -83,6 +92,17 @@ fn tool(hook: &Value, ended: bool, facts: &mut Facts) {
         facts.describe(Some(&child), record.about());
     }
     child_end(&child, response, facts);
+}
+
+/// The notification of these tools' dialogs does not say what they ask.
+fn own_dialog(call: &str, tool: &str, input: &Value) -> Option<Question> {
+    let text = match tool {
+        "ask_user" => label(&input["questions"][0]["question"])?,
+        "exit_plan_mode" => "Approve the plan".to_owned(),
+        _ => return None,
+    };
+    let tool = Some((tool.to_owned(), values::summary(input)));
+    Some(Question { key: call.to_owned(), text, tool, ..Question::default() })
 }
 
 fn child_start(child: &str, call: String, input: &Value, facts: &mut Facts) {

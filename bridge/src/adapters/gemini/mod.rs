@@ -3,6 +3,7 @@
 mod chats;
 mod hook;
 mod stream;
+mod trust;
 
 use std::path::Path;
 
@@ -68,6 +69,9 @@ fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
 
 fn obstacle(home: &Path) -> Result<Option<Obstacle>> {
     let file = home.join("settings.json");
-    let off = edits::inspect(&file, json::value)?["hooksConfig"]["enabled"] == false;
-    Ok(off.then(|| Obstacle::hooks_off("hooksConfig.enabled", &file)))
+    let settings = edits::inspect(&file, json::value)?;
+    if settings["hooksConfig"]["enabled"] == false {
+        return Ok(Some(Obstacle::hooks_off("hooksConfig.enabled", &file)));
+    }
+    trust::obstacle(home, &settings)
 }

@@ -1,5 +1,7 @@
 use serde_json::{Map, json};
-use testkit::{Model, Sandbox, harness};
+use testkit::harness::Harness;
+use testkit::harness::copilot::Copilot;
+use testkit::{Model, Sandbox};
 
 use super::Subject;
 use crate::tap::RECORDS;
@@ -10,7 +12,7 @@ pub const SUBJECTS: &[Subject] =
 fn prepare(sandbox: &mut Sandbox, model: &Model, tap: &str) {
     let events = "sessionStart sessionEnd userPromptSubmitted preToolUse postToolUse \
         postToolUseFailure notification subagentStart subagentStop agentStop";
-    harness::copilot::prepare(sandbox, model);
+    Copilot.prepare(sandbox, model);
     sandbox.set(RECORDS, ".copilot/session-state");
     let entry = |event: &str| (event.to_owned(), json!([{"type": "command", "bash": tap}]));
     let hooks: Map<_, _> = events.split_whitespace().map(entry).collect();

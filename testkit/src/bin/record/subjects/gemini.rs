@@ -1,5 +1,7 @@
 use serde_json::Value;
-use testkit::{Model, Sandbox, harness};
+use testkit::harness::Harness;
+use testkit::harness::gemini::Gemini;
+use testkit::{Model, Sandbox};
 
 use super::{Subject, hooks};
 use crate::tap::RECORDS;
@@ -9,7 +11,7 @@ pub const SUBJECTS: &[Subject] =
 
 fn prepare(sandbox: &mut Sandbox, model: &Model, tap: &str) {
     let events = "SessionStart SessionEnd BeforeAgent AfterAgent BeforeTool AfterTool Notification";
-    harness::gemini::prepare(sandbox, model);
+    Gemini.prepare(sandbox, model);
     sandbox.set(RECORDS, ".gemini/tmp");
     let file = "home/.gemini/settings.json";
     let mut settings: Value = serde_json::from_str(&sandbox.read(file)).expect("its settings");
