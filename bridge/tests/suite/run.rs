@@ -150,10 +150,20 @@ impl<'a> Run<'a> {
     /// The sidebar comes first, since `ps` would record what the relay had missed.
     #[track_caller]
     pub fn check(&self) {
+        let pause = |millis| std::thread::sleep(std::time::Duration::from_millis(millis));
+        let child_requests = || -> usize {
+            let conversations = self.children.iter().flat_map(Child::conversations);
+            conversations.map(|it| self.model.requests(it).len()).sum()
+        };
         wait::until(|| self.compare_sidebar());
+        let before = child_requests();
         wait::until(|| self.compare_ps());
-        std::thread::sleep(std::time::Duration::from_millis(700));
-        self.compare_ps().unwrap_or_else(|fault| panic!("it was right only for a moment: {fault}"));
+        pause(700);
+        let Err(fault) = self.compare_ps() else { return };
+        // A harness may wake an ended child to hand it a late notice. The model hears of that last.
+        pause(3000);
+        assert!(child_requests() > before, "it was right only for a moment: {fault}");
+        self.check();
     }
 
     fn compare_sidebar(&self) -> Result<(), String> {
