@@ -20,10 +20,13 @@ class Conversation:
     bridge: Bridge
     # The sessions of its children that have not stopped.
     children: set[str] = field(default_factory=set)
+    # Its open calls. An approval's hooks name a call and no session.
+    calls: set[object] = field(default_factory=set)
+    in_turn: bool = False
 
 
 class Conversations:
-    """One that Hermes has left goes on until its last child has stopped."""
+    """One that Hermes has left goes on until its turn has ended and its children have stopped."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -36,7 +39,7 @@ class Conversations:
         with self._lock:
             self._take(hook)
             for root, conversation in list(self._open.items()):
-                if root != self._current and not conversation.children:
+                if root != self._current and not conversation.children and not conversation.in_turn:
                     self._open.pop(root).bridge.close()
 
     def close(self) -> None:
@@ -51,14 +54,25 @@ class Conversations:
         if task in self._unannounced:
             hook["session_id"] = task
         session = hook.get("session_id") or hook.get("parent_session_id")
-        conversation = self._find(str(session or hook.get("child_session_id") or self._current))
+        call = hook.get("tool_call_id")
+        caller = next((root for root, it in self._open.items() if call in it.calls), self._current)
+        conversation = self._find(str(session or hook.get("child_session_id") or caller))
         if not conversation:
             return
+        if self._open.get(str(session)) is conversation:
+            ended = (
+                name in ("on_session_end", "on_session_finalize") or hook.get("retryable") is False
+            )
+            conversation.in_turn = not ended and (conversation.in_turn or name == "pre_llm_call")
         if name == "on_session_finalize":
             self._current = "" if session == self._current else self._current
             return
         conversation.bridge.send(hook)
-        if name == "subagent_start":
+        if name == "pre_tool_call" and call:
+            conversation.calls.add(call)
+        elif name == "post_tool_call":
+            conversation.calls.discard(call)
+        elif name == "subagent_start":
             conversation.children.add(str(hook["child_session_id"]))
         elif name == "subagent_stop":
             conversation.children.discard(str(hook["child_session_id"]))

@@ -42,6 +42,32 @@ fn an_approval_a_question_and_a_failed_turn_show() {
     assert!(failed["turn_failed"] == true && failed["status"] == "idle", "{failed}");
 }
 
+/// As in its gateway. The plugin is driven by hand, since no terminal holds two turns at once.
+#[test]
+#[ignore = "needs Python"]
+fn conversations_that_overlap_keep_their_own_turns_and_approvals() {
+    let user = User::with_programs();
+    user.ok(&["setup", "--yes", "hermes"]);
+    let driver = r#"
+import importlib, sys, types
+sys.path.insert(0, sys.argv[1])
+hooks = {}
+plugin = importlib.import_module("zellij-subagents")
+plugin.register(types.SimpleNamespace(register_hook=hooks.__setitem__))
+hooks["pre_llm_call"](session_id="first", user_message="Half of one: \ud83d")
+hooks["pre_llm_call"](session_id="second", user_message="Go")
+hooks["pre_tool_call"](session_id="first", tool_call_id="call", tool_name="terminal")
+hooks["pre_approval_request"](tool_call_id="call", command="rm -r old", surface="gateway")
+input()
+"#;
+    let mut python = user.sandbox.command("python3");
+    python.args(["-c", driver]).arg(user.sandbox.path("home/.hermes/plugins"));
+    let _running = Pty::spawn(&python, 80, 24);
+    assert_eq!(user.wait_for("hermes", "waiting")["source_id"], "first");
+    assert_eq!(user.wait_for("hermes", "running")["source_id"], "second");
+    assert!(user.journal().contains("Half of one: ?"));
+}
+
 #[test]
 #[ignore = "needs Hermes"]
 fn the_active_profile_reports_and_doctor_reads_its_settings() {
