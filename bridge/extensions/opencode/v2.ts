@@ -129,10 +129,26 @@ function take({ type, data }: OpenCodeEvent, sessions: Sessions, names: Map<stri
       names.delete(`${sessionID} ${id}`);
       return sessions.setTool(sessionID, { id, name, input, state: "running" });
     }
+    case "session.tool.progress":
+      return setInnerTools(sessions, data.sessionID, data.id, data.metadata.toolCalls);
     case "session.tool.success":
       return endTool(sessions, data, "done");
     case "session.tool.failed":
       return endTool(sessions, data, "failed");
+  }
+}
+
+/** The calls that the code of an `execute` call makes, which is how MCP tools run. */
+function setInnerTools(sessions: Sessions, sessionID: string, outer: string, calls: unknown) {
+  if (!Array.isArray(calls)) return;
+  const known = sessions.get(sessionID)?.tools ?? [];
+  const last = Math.max(-1, ...known.map(({ id }) => Number(id.split(`${outer}/`)[1] ?? -1)));
+  for (const [at, { tool: name, status, input }] of calls.entries()) {
+    const id = `${outer}/${at}`;
+    // The list has every call so far, and one that we have dropped must not come back as new.
+    if (at <= last && !known.some((tool) => tool.id === id)) continue;
+    const state = status === "running" ? "running" : status === "completed" ? "done" : "failed";
+    sessions.setTool(sessionID, { id, name: String(name), input, state });
   }
 }
 

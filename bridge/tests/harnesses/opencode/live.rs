@@ -1,5 +1,6 @@
 //! Real OpenCode 1 and 2 in real Zellij: native navigation, and a person's orders.
 
+use serde_json::json;
 use testkit::harness::opencode::{OpenCode, READY};
 use testkit::harness::{Harness, Task};
 use testkit::{Model, Script, Step, wait};
@@ -194,4 +195,38 @@ fn run_shows_a_headless_turn_once(version: OpenCode) {
     assert_eq!(user.agent("opencode")["tokens"]["output"], model.billed("main").output);
     user.output(&["run", "--name", "b", "--", "opencode", "run", "--format", "json", "[[broken]]"]);
     assert_eq!(user.wait_for("b", "failed")["reason"], "The mock model refuses");
+}
+
+/// Its one tool asks a person.
+const MCP_SERVER: &str = r#"
+import json, sys
+def send(**message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+for message in map(json.loads, sys.stdin):
+    method, id, form = message.get("method"), message.get("id"), {"type": "object", "properties": {"colour": {"type": "string"}}}
+    if method == "initialize":
+        send(id=id, result={"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "paint", "version": "1"}})
+    elif method == "tools/list":
+        send(id=id, result={"tools": [{"name": "ask", "inputSchema": {"type": "object"}}]})
+    elif method == "tools/call":
+        call = id
+        send(id="asked", method="elicitation/create", params={"message": "Which colour?", "requestedSchema": form})
+    elif id == "asked":
+        send(id=call, result={"content": [{"type": "text", "text": "Asked."}]})
+    elif id is not None:
+        send(id=id, error={"code": -32601, "message": "Not here"})
+"#;
+
+#[test]
+#[ignore = "needs OpenCode 2 and Zellij"]
+fn an_mcp_servers_form_waits_and_its_call_shows_by_name() {
+    let call = Step::call("execute", json!({"code": "return await tools.paint.ask({})"}));
+    let (user, _model) = connect(OpenCode::V2, Script::default().with("main", [call]));
+    let server = json!({"type": "local", "command": ["python3", "-c", MCP_SERVER]});
+    user.sandbox.write("project/opencode.json", json!({"mcp": {"paint": server}}).to_string());
+    let screen = start(&user);
+    let main = user.wait_for("opencode", "waiting");
+    assert_eq!([&main["question"], &main["tool"]["name"]], ["Which colour?", "paint.ask"]);
+    screen.pty.answer("is requesting input", "\x1b");
+    user.wait_for("opencode", "idle");
 }
