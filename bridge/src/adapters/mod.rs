@@ -19,6 +19,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use nix::sys::signal::Signal;
 use subagents_core::event::{About, Fact, Question};
 use subagents_core::time::Time;
 use subagents_core::transcript::LineParser;
@@ -67,6 +68,8 @@ pub struct Adapter {
     pub listener: Option<fn() -> Box<dyn Translator>>,
     /// Reads its headless JSON output, for `run`.
     pub stream: Option<fn() -> Box<dyn Translator>>,
+    /// What `cancel` sends to its headless command.
+    pub cancel_signal: Signal,
     pub integration: Option<Integration>,
 }
 
@@ -87,6 +90,7 @@ impl Adapter {
         groups: None,
         listener: None,
         stream: None,
+        cancel_signal: Signal::SIGTERM,
         integration: None,
     };
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
+use nix::sys::signal::Signal;
 use serde_json::Value;
 use subagents_core::event::{About, Ending, Fact, Tokens, View};
 use subagents_core::text;
@@ -29,6 +30,8 @@ pub const ADAPTER: Adapter = Adapter {
     own_controls: "OpenCode's own dialog, or Esc in its pane",
     listener: Some(|| Snapshots::boxed("opencode", View::Native)),
     stream: Some(facts::boxed::<Stream>),
+    // After any other, version 2's server goes on with the turn.
+    cancel_signal: Signal::SIGINT,
     integration: Some(Integration {
         home: || {
             paths::from_env("OPENCODE_CONFIG_DIR")

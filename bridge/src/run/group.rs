@@ -53,10 +53,10 @@ impl Group {
     }
 
     /// Asks the group to end, and kills it if it will not.
-    pub fn terminator(&self) -> impl Fn() + Send + use<> {
+    pub fn terminator(&self, signal: Signal) -> impl Fn() + Send + use<> {
         let id = self.id;
         move || {
-            let _ = (killpg(id, SIGTERM), killpg(id, SIGCONT));
+            let _ = (killpg(id, signal), killpg(id, SIGCONT));
             std::thread::sleep(KILL_AFTER);
             let _ = killpg(id, SIGKILL);
         }

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, anyhow};
+use nix::sys::signal::Signal;
 use subagents_core::event::{About, Fact, Parent};
 
 use self::group::Group;
@@ -57,7 +58,8 @@ pub fn run(harness: Option<&str>, name: Option<&str>, words: &[OsString]) -> Res
     };
 
     let cancelled = Arc::new(AtomicBool::new(false));
-    let (flag, terminate) = (cancelled.clone(), group.terminator());
+    let signal = adapter.map_or(Signal::SIGTERM, |adapter| adapter.cancel_signal);
+    let (flag, terminate) = (cancelled.clone(), group.terminator(signal));
     mailbox::on_each(
         row.id(),
         |letter| letter.agent.is_none() && letter.order == Order::Cancel,

@@ -45,6 +45,7 @@ pub const ADAPTER: Adapter = Adapter {
     listener: None,
     stream: Some(super::facts::boxed::<stream::Stream>),
     integration: Some(setup::INTEGRATION),
+    ..Adapter::PLAIN
 };
 
 /// The hook events that `setup` subscribes to.

@@ -1,5 +1,8 @@
 //! Real OpenCode 1 and 2 in real Zellij: native navigation, and a person's orders.
 
+use std::process::Stdio;
+use std::time::Duration;
+
 use serde_json::json;
 use testkit::harness::opencode::{OpenCode, READY};
 use testkit::harness::{Harness, Task};
@@ -41,6 +44,7 @@ for_both_versions! {
     requests_are_allowed_denied_and_still_answerable_in_opencodes_dialog
     the_main_agent_is_steered_and_what_was_said_is_on_record
     run_shows_a_headless_turn_once
+    a_cancelled_headless_turn_goes_no_further
 }
 
 fn delegate(version: OpenCode, tasks: &[Task]) -> Step {
@@ -195,6 +199,21 @@ fn run_shows_a_headless_turn_once(version: OpenCode) {
     assert_eq!(user.agent("opencode")["tokens"]["output"], model.billed("main").output);
     user.output(&["run", "--name", "b", "--", "opencode", "run", "--format", "json", "[[broken]]"]);
     assert_eq!(user.wait_for("b", "failed")["reason"], "The mock model refuses");
+}
+
+fn a_cancelled_headless_turn_goes_no_further(version: OpenCode) {
+    let script = Script::default().with("main", [version.work().after("main")]);
+    let (user, model) = connect(version, script);
+    let mut run =
+        user.command(&["run", "--", "opencode", "run", "--format", "json", "[[main]] Go"]);
+    let mut run = run.stdout(Stdio::null()).spawn().unwrap();
+    model.reach("main");
+    user.act(&["cancel", &user.id("opencode", "running")]);
+    run.wait().unwrap();
+    user.wait_for("opencode", "cancelled");
+    model.release("main");
+    std::thread::sleep(Duration::from_secs(4));
+    assert_eq!(model.requests("main").len(), 1);
 }
 
 /// Its one tool asks a person.
