@@ -1,7 +1,7 @@
 //! Zellij as a user starts it after `setup`, with one shell.
 
-use testkit::sandbox;
 use testkit::zellij::{self, Client};
+use testkit::{process, sandbox};
 
 use crate::kit::User;
 
@@ -35,6 +35,12 @@ impl<'a> Screen<'a> {
 
 impl Drop for Screen<'_> {
     fn drop(&mut self) {
+        let servers =
+            process::matching(&format!("--server {}", self.user.sandbox.root().display()));
+        // A harness may outlive the hang-up that ending the session gives it.
+        for pid in servers.into_iter().flat_map(process::descendants) {
+            process::signal(pid, "KILL");
+        }
         let _ = self.user.sandbox.command("zellij").args(["kill-session", zellij::NAME]).output();
     }
 }
