@@ -198,17 +198,25 @@ impl Client {
         wait::until(|| holds().then_some(()).ok_or_else(|| format!("{what}:\n{}", self.text())));
     }
 
-    /// Where a text begins, counted from 1 as mouse reports are. The sidebar is searched first.
+    /// Where a text begins in the sidebar, counted from 1 as mouse reports are. A harness may show
+    /// the same text in its pane before the row does, so that is never taken for it.
     #[track_caller]
     pub fn find(&self, text: &str) -> (usize, usize) {
+        self.find_within(text, 0, SIDEBAR)
+    }
+
+    #[track_caller]
+    pub fn find_in_panes(&self, text: &str) -> (usize, usize) {
+        self.find_within(text, SIDEBAR, self.screen().size().1.get() - SIDEBAR)
+    }
+
+    #[track_caller]
+    fn find_within(&self, text: &str, start: u16, width: u16) -> (usize, usize) {
         wait::until(|| {
-            let screen = self.text();
-            let found = screen.lines().zip(1..).filter_map(|(line, row)| {
-                Some((line[..line.find(text)?].chars().count() + 1, row))
+            let found = self.columns(start, width).into_iter().zip(1..).find_map(|(line, row)| {
+                Some((usize::from(start) + line[..line.find(text)?].chars().count() + 1, row))
             });
-            found
-                .min_by_key(|(column, _)| *column > SIDEBAR.into())
-                .ok_or_else(|| format!("{text:?} is not on the screen:\n{screen}"))
+            found.ok_or_else(|| format!("{text:?} is not where it belongs:\n{}", self.text()))
         })
     }
 
@@ -217,22 +225,9 @@ impl Client {
         self.click_at(self.find(text));
     }
 
-    /// Clicks a text in the sidebar. The same text in a pane, which a harness may well show
-    /// before its row does, is passed over.
     #[track_caller]
-    pub fn click_row(&self, text: &str) {
-        self.click_at(self.find_row(text));
-    }
-
-    #[track_caller]
-    pub fn find_row(&self, text: &str) -> (usize, usize) {
-        wait::until(|| {
-            let found =
-                self.sidebar().into_iter().zip(1..).find_map(|(line, row)| {
-                    Some((line[..line.find(text)?].chars().count() + 1, row))
-                });
-            found.ok_or_else(|| format!("{text:?} is not in the sidebar:\n{}", self.text()))
-        })
+    pub fn click_in_panes(&self, text: &str) {
+        self.click_at(self.find_in_panes(text));
     }
 
     pub fn click_at(&self, (column, row): (usize, usize)) {

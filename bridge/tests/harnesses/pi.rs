@@ -131,12 +131,12 @@ fn pi_children_show_in_the_sidebar_and_open_in_the_viewer() {
     screen.pty.wait_no_row("Review one");
     screen.pty.wait_pane("Review one");
     user.sandbox.write("project/go", "");
-    screen.pty.click_row("Review one");
+    screen.pty.click("Review one");
     screen.pty.wait_for("Back to main agent");
     screen.pty.wait_for("A private prompt");
     model.release("children");
     screen.pty.wait_for("The first report");
-    screen.pty.click("Back to main agent");
+    screen.pty.click_in_panes("Back to main agent");
     screen.pty.wait_for("All finished.");
     screen.pty.wait_no_row("worker");
     user.wait_for("pi", "idle");

@@ -65,7 +65,7 @@ fn a_nodes_other_agents_are_listed_under_its_name_until_the_session_ends() {
     client.wait_rows(&["Node far", "claude", "▾ 1 subagent", "Scout"]);
     client.click("● Scout");
     client.wait_pane("claude › Scout");
-    client.click("Back to main agent");
+    client.click_in_panes("Back to main agent");
     client.wait_pane(testkit::zellij::PROMPT);
 
     let link = far.link_pid();

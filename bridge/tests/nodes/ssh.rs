@@ -47,7 +47,7 @@ fn remote_subagents_are_placed_viewed_and_acted_on_across_a_cut_link() {
     for text in ["claude › Scout", "A look around.", "found-it"] {
         client.wait_pane(text);
     }
-    client.click("Back to main agent");
+    client.click_in_panes("Back to main agent");
     client.wait_pane("[[main]] Go");
 
     sshd.cut();

@@ -3,7 +3,6 @@
 /// Makes a test of each scenario that a harness `runs`. For the others it gives the reason.
 macro_rules! suite {
     ($harness:expr; runs: $($scenario:ident)*; $(cannot $missing:ident: $why:literal;)*) => {
-        #[allow(dead_code)]
         pub const COVERAGE: &[(&str, Option<&str>)] =
             &[$((stringify!($scenario), None),)* $((stringify!($missing), Some($why)),)*];
         $(
@@ -24,8 +23,7 @@ mod hermes;
 mod opencode1;
 mod opencode2;
 mod pi;
-#[allow(dead_code)]
 mod run;
-#[allow(dead_code)]
 mod scenarios;
+mod table;
 mod together;

@@ -72,9 +72,9 @@ fn a_session_left_at_work_in_one_of_its_tabs_shows_until_it_ends() {
     run.check();
     assert_eq!(run.child(ONE)["parent"], first["id"]);
     // A click on its child goes back to its tab.
-    run.session.client.click_row(&format!("● {}", ONE.title));
+    run.session.client.click(&format!("● {}", ONE.title));
     run.session.client.wait_pane(&format!("⑂ {}", ONE.title));
-    run.session.client.click_row(&format!("● {}", TWO.title));
+    run.session.client.click(&format!("● {}", TWO.title));
     run.session.client.wait_pane(&format!("⑂ {}", TWO.title));
     run.model.release("one");
     wait_for_rows(&run, &[(0, TWO.title), (0, "opencode")]);

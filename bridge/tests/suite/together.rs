@@ -72,11 +72,11 @@ fn each_child_is_under_its_own_pane_with_its_true_status_and_opens_its_own_view(
         assert!(!client.sidebar().concat().contains(ends.title));
     }
     for (harness, [stays, _]) in PANES {
-        client.click_row(stays.title);
+        client.click(stays.title);
         client.wait_pane(BACK);
         client.wait_pane(&stays.prompt());
         client.wait_rows(&[&format!("▌● {}", harness.name())]);
-        client.click(BACK);
+        client.click_in_panes(BACK);
         client.wait_until("its main agent", || {
             let pane = client.panes();
             !pane.contains(BACK) && pane.contains(&format!("[[{}]] Go", harness.name()))

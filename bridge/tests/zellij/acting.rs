@@ -86,12 +86,12 @@ fn requests_are_allowed_denied_or_left_to_claudes_own_dialog() {
         client
             .panes()
             .contains("command: touch viewed.txt")
-            .then(|| client.click("a Allow"))
+            .then(|| client.click_in_panes("a Allow"))
             .is_none()
     });
 
     let settled = asked("in-dialog")["request"].as_str().unwrap().to_owned();
-    client.click(rig::BACK);
+    client.click_in_panes(rig::BACK);
     client.answer("Allow Bash: touch in-dia", "\r");
     asked("last");
     let late = session.with_key(&key, &["answer", &id, "yes", "--request", &settled]);

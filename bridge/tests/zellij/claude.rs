@@ -102,7 +102,7 @@ fn a_background_child_is_viewed_live_and_lost_with_its_harness() {
     }
     model.release("second");
     client.wait_pane("Now the second part.");
-    client.click(BACK);
+    client.click_in_panes(BACK);
     client.wait_pane("half typed");
 
     let shell = session.processes("/bin/bash")[0];

@@ -14,7 +14,7 @@ fn no_key_of_a_dialog_opened_by_mouse_reaches_the_agents_pane() {
     session.viewable(0, "Asker");
     session.asks(0, Some("Asker"), "touch made.txt");
     for (opener, typed) in [("Allow Bash", "1"), ("? help", "12")] {
-        client.click_row(opener);
+        client.click(opener);
         client.wait_rows(&["[Esc Close]"]);
         client.send("y");
         client.send("\x1b");

@@ -81,7 +81,7 @@ fn every_way_in_and_back_leaves_the_parent_as_it_was() {
     let tab_bar = || client.text().lines().next().unwrap().to_owned();
     let tab_before = tab_bar();
     let ways_back: [&dyn Fn(); 6] = [
-        &|| client.click(BACK),
+        &|| client.click_in_panes(BACK),
         &|| client.send("b"),
         &|| client.keybind('q'),
         &|| client.click("● claude"),
@@ -107,7 +107,7 @@ fn every_way_in_and_back_leaves_the_parent_as_it_was() {
     client.wait_rows(&["? claude", "Allow Bash: make deploy"]);
     session.hook(0, "SubagentStop", json!({"agent_id": "Alpha"}));
     client.wait_pane("done");
-    client.click(BACK);
+    client.click_in_panes(BACK);
     wait_restored(&session, &before);
 }
 
@@ -165,7 +165,7 @@ fn a_floating_or_stacked_parent_keeps_its_place() {
         ] {
             assert_eq!(viewer[field], before[1][at], "{field} with {arrangement:?}");
         }
-        session.client.click(BACK);
+        session.client.click_in_panes(BACK);
         wait_restored(&session, &before);
         session.client.wait_pane(HALF_TYPED);
 
@@ -194,7 +194,7 @@ fn a_fullscreen_parent_stays_fullscreen() {
     session.with_key(&session.key("view"), &["view", "Alpha"]).unwrap();
     session.client.wait_for("claude › Alpha");
     assert_eq!(viewer_pane(&session)["is_fullscreen"], true);
-    session.client.click(BACK);
+    session.client.click_in_panes(BACK);
     session.client.wait_for(HALF_TYPED);
     wait::that("the parent as it was", || shape(&session) == before);
 }
@@ -243,7 +243,7 @@ fn a_view_outlasts_a_reload_a_killed_relay_and_a_detach() {
     session.client.detach();
     session.client = session.attach();
     view(&session.client, "Beta");
-    session.client.click(BACK);
+    session.client.click_in_panes(BACK);
     wait_restored(&session, &before);
     session.client.wait_pane(HALF_TYPED);
 }
@@ -286,7 +286,7 @@ fn two_hundred_switches_leak_nothing() {
     let (client, before) = (&session.client, shape(&session));
     for _ in 0..100 {
         client.click("● Alpha");
-        client.click(BACK);
+        client.click_in_panes(BACK);
         client.wait_pane(HALF_TYPED);
     }
     // Then as fast as a mouse can report.

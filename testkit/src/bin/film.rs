@@ -35,7 +35,7 @@ fn main() {
     client.click("Explore");
     shoot("So far", None);
     shoot("So far", Some("Back to main agent"));
-    client.click("Back to main agent");
+    client.click_in_panes("Back to main agent");
     client.hover("Allow Bash");
     shoot("These agents are scripted", Some("Allow Bash"));
     client.click("Allow Bash");

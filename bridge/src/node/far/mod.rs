@@ -22,6 +22,7 @@ use super::transport;
 use crate::relay::{Signal, write_line};
 use crate::{clock, files, paths};
 
+#[expect(clippy::large_enum_variant, reason = "one is handled at a time")]
 enum News {
     Asked(Ask),
     Taken(Time),

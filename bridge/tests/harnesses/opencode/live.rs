@@ -83,7 +83,7 @@ fn selecting_a_child_moves_opencodes_own_screen(version: OpenCode) {
         ["opencode: running", "  Job outer: running", "    Job inner: running"]
     );
 
-    screen.pty.click_row("● Job inner");
+    screen.pty.click("● Job inner");
     screen.pty.wait_for("⑂ Job inner");
     screen.pty.wait_for("[[inner]] Job inner");
     // By hand, one level up: the header follows.
@@ -92,7 +92,7 @@ fn selecting_a_child_moves_opencodes_own_screen(version: OpenCode) {
     }
     screen.pty.send(if version == OpenCode::V1 { "\x1b[A" } else { "\x1b[A\r" });
     screen.pty.wait_for("⑂ Job outer");
-    screen.pty.click(BACK);
+    screen.pty.click_in_panes(BACK);
     screen.loses(BACK);
     screen.pty.wait_for("[[main]] Go");
 
@@ -129,7 +129,7 @@ fn one_child_is_cancelled_and_one_is_steered_and_no_sibling_notices(version: Ope
     user.act(&["steer", &user.id("Job two", "running"), "Skip the vendored code"]);
     user.act(&["view", &user.id("Job two", "running")]);
     screen.pty.wait_for("Skip the vendored code");
-    screen.pty.click(BACK);
+    screen.pty.click_in_panes(BACK);
     assert!(!user.journal().contains("delivered"));
     ["two", "three"].into_iter().for_each(|gate| model.release(gate));
 

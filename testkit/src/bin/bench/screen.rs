@@ -53,7 +53,7 @@ pub fn view() {
     for _ in 0..100 {
         samples[0].push(time(client, "▸ Bash ls", || client.click_at(row)));
         samples[1].push(time(&plain.client, "SHOWN", || plain.client.send("\x1b1")));
-        let back = client.find("Back to main agent");
+        let back = client.find_in_panes("Back to main agent");
         samples[2].push(time(client, PROMPT, || client.click_at(back)));
         samples[3].push(time(&plain.client, PROMPT, || plain.client.send("\x1b2")));
     }
