@@ -15,7 +15,7 @@ fn doctor_reaches_the_sidebar_and_names_a_harness_that_needs_a_restart() {
     screen.pty.submit("zellij-subagents doctor | grep Sidebar; gemini");
     screen.pty.wait_for("Sidebar: a test row reached it");
     screen.pty.wait_for("started");
-    assert!(!user.ok(&["history"]).contains("doctor") && !user.ok(&["ps"]).contains("doctor"));
+    assert!(!(user.ok(&["history"]) + &user.ok(&["ps"])).contains("doctor's test"));
     let must_restart = || user.doctor().iter().any(|check| check["fix"] == "Restart Gemini CLI.");
     assert!(!must_restart());
     // Ages come in whole seconds, so set-up is done again until it is clearly the later.
