@@ -14,37 +14,10 @@ fn main() {
     println!("cargo::rustc-env=SIDEBAR_WASM={}", plugin.display());
     println!("cargo::rustc-env=SIDEBAR_HASH={:08x}", hash.finish() >> 32);
     page().unwrap_or_else(|error| fail(&format!("the replay page did not build: {error}")));
-    println!("cargo::rerun-if-env-changed=ZELLIJ_SUBAGENTS_DYNAMIC");
-    let wanted =
-        variable("PROFILE") == "release" && env::var_os("ZELLIJ_SUBAGENTS_DYNAMIC").is_none();
-    if wanted && variable("TARGET") == variable("HOST") && variable("TARGET").ends_with("linux-gnu")
-    {
-        for argument in static_link_arguments().unwrap_or_default() {
-            println!("cargo::rustc-link-arg-bins={argument}");
-        }
+    // Relocating this binary at each start would add a third to the time of a hook.
+    if variable("PROFILE") == "release" && variable("TARGET").ends_with("linux-gnu") {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
     }
-}
-
-/// Loading libraries and relocating would be most of what a hook costs. `crt-static` cannot be
-/// set from within a package, so the system's libraries are shadowed by linker scripts that name
-/// their archives. None where a trial program does not link and run that way.
-fn static_link_arguments() -> Option<Vec<String>> {
-    const ARCHIVES: &str = "GROUP(-l:libc.a -l:libm.a -l:libpthread.a -l:libdl.a -l:librt.a \
-        -l:libutil.a -l:libgcc_eh.a -l:libgcc.a)";
-    let folder = PathBuf::from(variable("OUT_DIR")).join("static");
-    fs::create_dir_all(&folder).ok()?;
-    for library in ["c", "m", "pthread", "dl", "rt", "util", "gcc_s"] {
-        fs::write(folder.join(format!("lib{library}.so")), ARCHIVES).ok()?;
-    }
-    let arguments = vec![format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()];
-    fs::write(folder.join("trial.rs"), "fn main() { std::thread::spawn(|| ()).join().unwrap() }")
-        .ok()?;
-    let mut rustc = Command::new(variable("RUSTC"));
-    rustc.arg("trial.rs").args(arguments.iter().map(|argument| format!("-Clink-arg={argument}")));
-    let works =
-        |command: &mut Command| command.output().is_ok_and(|output| output.status.success());
-    (works(rustc.current_dir(&folder)) && works(&mut Command::new(folder.join("trial"))))
-        .then_some(arguments)
 }
 
 /// Gathers the replay page's files in `OUT_DIR/page`, with the reducer as `core`.

@@ -1,26 +1,68 @@
 //! The one configuration file. `docs/configuration.md` describes each key.
 
-use std::fs;
+use std::collections::BTreeMap;
 use std::time::Duration;
+use std::{fmt, fs};
 
 use anyhow::{Context, Result, anyhow};
-use serde::de::Error;
+use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use subagents_core::event::Origin;
 use subagents_core::tree::{self, Agent};
 use subagents_core::wire;
 use subagents_history::Retention;
 
-use crate::{files, paths};
+use crate::system::{System, files, terminal};
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+const SECTIONS: [&str; 5] = ["sidebar", "keys", "notify", "warn", "history"];
+
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Config {
     pub sidebar: Sidebar,
     pub keys: Keys,
-    pub claude: Claude,
     pub notify: Notify,
     pub warn: Warn,
     pub history: History,
+    /// By the harness's name.
+    pub harnesses: BTreeMap<String, Harness>,
+}
+
+/// A table's name. `flatten` would take any, and lose the line of a mistake.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Section(String);
+
+impl TryFrom<String> for Section {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let harnesses = subagents_harness::ALL.iter().filter(|adapter| adapter.has_settings);
+        let known: Vec<_> = SECTIONS.into_iter().chain(harnesses.map(|it| it.name)).collect();
+        let unknown = format!("unknown field `{name}`, expected one of `{}`", known.join("`, `"));
+        known.contains(&&*name).then_some(Self(name)).ok_or(unknown)
+    }
+}
+
+impl<'de> Visitor<'de> for Config {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("tables of settings")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut tables: A) -> Result<Self, A::Error> {
+        while let Some(Section(name)) = tables.next_key()? {
+            match name.as_str() {
+                "sidebar" => self.sidebar = tables.next_value()?,
+                "keys" => self.keys = tables.next_value()?,
+                "notify" => self.notify = tables.next_value()?,
+                "warn" => self.warn = tables.next_value()?,
+                "history" => self.history = tables.next_value()?,
+                _ => _ = self.harnesses.insert(name, tables.next_value()?),
+            }
+        }
+        Ok(self)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -71,9 +113,9 @@ impl Default for Keys {
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Claude {
+pub struct Harness {
     pub show_descriptions: bool,
-    /// How long a request may wait for the sidebar where that holds back Claude's own dialog.
+    /// How long a request may wait for the sidebar where that holds back the harness's own dialog.
     pub hold_seconds: u64,
 }
 
@@ -131,10 +173,10 @@ impl History {
     }
 }
 
-/// For the hook's path, which parses the file only if it mentions the setting. A file that
-/// mentions it and has a mistake keeps none.
-pub fn keeps_content() -> bool {
-    allows_content(&fs::read(paths::config()).unwrap_or_default())
+/// Read at each write, so that a process which is already running obeys a change. The file is
+/// parsed only if it mentions the setting. One that mentions it and has a mistake keeps none.
+pub fn keeps_content(system: System) -> bool {
+    allows_content(&fs::read(system.paths.config()).unwrap_or_default())
 }
 
 fn allows_content(file: &[u8]) -> bool {
@@ -148,8 +190,8 @@ fn allows_content(file: &[u8]) -> bool {
 }
 
 impl Config {
-    pub fn load() -> Result<Self> {
-        let path = paths::config();
+    pub fn load(system: System) -> Result<Self> {
+        let path = system.paths.config();
         let text = files::if_present(fs::read_to_string(&path))
             .with_context(|| format!("cannot read {}", path.display()))?;
         Self::parse(&text.unwrap_or_default()).with_context(|| path.display().to_string())
@@ -157,7 +199,8 @@ impl Config {
 
     pub fn parse(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
-        toml::from_str(text).map_err(|error: toml::de::Error| {
+        let file = toml::Deserializer::parse(text);
+        file.and_then(|file| file.deserialize_map(Self::default())).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             let number = before.matches('\n').count();
             let line = text.lines().nth(number).unwrap_or_default().trim();
@@ -166,18 +209,18 @@ impl Config {
     }
 
     /// For commands that work without the file: a broken one is named, and the defaults used.
-    pub fn load_or_complain() -> Self {
-        Self::load().inspect_err(crate::cli::complain).unwrap_or_default()
+    pub fn load_or_complain(system: System) -> Self {
+        Self::load(system).inspect_err(terminal::complain).unwrap_or_default()
     }
 
     pub fn silent_after(&self) -> Duration {
         Duration::from_secs(self.sidebar.silent_after_seconds)
     }
 
-    /// Claude Code's descriptions do not match the summaries in its own task picker.
     pub fn hide_descriptions(&self, agent: &mut Agent) {
-        let is_claudes_own = agent.origin.harness == "claude" && !agent.origin.proxy;
-        if is_claudes_own && !self.claude.show_descriptions {
+        let Origin { harness, proxy, .. } = &agent.origin;
+        let hides = !proxy && subagents_harness::find(harness).is_some_and(|it| it.has_settings);
+        if hides && !self.harnesses.get(harness).is_some_and(|it| it.show_descriptions) {
             agent.activity = None;
             agent.tool.iter_mut().for_each(|tool| tool.description = None);
         }
@@ -190,7 +233,7 @@ impl Config {
         let bound = keys.into_iter().filter(|(_, key)| !key.is_empty());
         wire::Settings {
             ascii: self.sidebar.ascii,
-            color: color_is_wanted(),
+            color: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
             silent_after_secs: self.sidebar.silent_after_seconds,
             budget_secs: self.warn.minutes.map(|minutes| minutes.saturating_mul(60)),
             track_focus: self.notify.is_on(),
@@ -198,10 +241,6 @@ impl Config {
             problem: None,
         }
     }
-}
-
-fn color_is_wanted() -> bool {
-    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
 fn side<'de, D: Deserializer<'de>>(value: D) -> Result<Side, D::Error> {

@@ -1,33 +1,20 @@
 //! The bridge between harnesses and the sidebar. This library exists for the binary, its tests
 //! and its fuzz targets; the supported interface is the command line.
+//!
+//! `docs/architecture.md` gives the order of the layers, and `tests/layers.rs` holds them to it.
 #![doc(hidden)]
 
-pub mod adapters;
 pub mod cli;
-pub mod clock;
-pub mod commands;
 pub mod config;
+pub mod control;
 pub mod demo;
-pub mod door;
-pub mod files;
-pub mod identity;
-pub mod journal;
-pub mod listing;
-pub mod lookup;
-pub mod node;
-pub mod observe;
-pub mod origin;
-pub mod paths;
-pub mod payload;
-pub mod present;
-pub mod problems;
-pub mod process;
-pub mod record;
+pub mod ingest;
+pub mod monitor;
+pub mod nodes;
 pub mod relay;
-pub mod run;
+pub mod reports;
 pub mod setup;
-pub mod snapshot;
-pub mod tasks;
-pub mod wake;
-pub mod warnings;
+pub mod store;
+pub mod system;
+pub mod views;
 pub mod zellij;

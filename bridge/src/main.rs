@@ -1,17 +1,19 @@
 use std::process::ExitCode;
 
-use zellij_subagents::{cli, commands};
+use zellij_subagents::system::{Paths, System};
+use zellij_subagents::{cli, ingest};
 
 fn main() -> ExitCode {
+    let system = System::at(Paths::from_env());
     // A hook runs on every tool call, and building the argument parser would cost more than
     // all its work. It must also exit 0 whatever its arguments are.
     let mut arguments = std::env::args_os().skip(1);
     if arguments.next().is_some_and(|command| command == "hook") {
         let harness = arguments.next().unwrap_or_default();
         if harness != "--help" && harness != "-h" {
-            commands::hook::run(&harness.to_string_lossy());
+            ingest::hook::run(system, &harness.to_string_lossy());
             return ExitCode::SUCCESS;
         }
     }
-    cli::run()
+    cli::run(system)
 }

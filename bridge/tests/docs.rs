@@ -7,8 +7,10 @@ use anyhow::{Context, Result, ensure};
 use clap::Command;
 use subagents_history::Prices;
 use testkit::sandbox::files_below;
+use zellij_subagents::cli;
 use zellij_subagents::config::Config;
-use zellij_subagents::{cli, journal, snapshot};
+use zellij_subagents::ingest::snapshot;
+use zellij_subagents::store::journal;
 
 struct Page {
     path: PathBuf,

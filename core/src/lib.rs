@@ -14,6 +14,10 @@ pub mod transcript;
 pub mod tree;
 pub mod wire;
 
+pub use self::id::AgentId;
+pub use self::time::Time;
+pub use self::tree::Agent;
+
 /// For `skip_serializing_if`: what is not written costs no reader anything.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

@@ -1,4 +1,5 @@
-//! Masks values that look like secrets. It runs in every hook, so it uses no regex engine.
+//! Masks values that look like secrets. It runs in every hook and in the plugin. The maintained
+//! rule sets are hundreds of regular expressions, and compiling them costs more than a whole hook.
 
 use std::borrow::Cow;
 

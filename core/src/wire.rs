@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::{Order as Act, Swap as Chore};
 use crate::event::View;
 use crate::id::AgentId;
 use crate::is_default;
@@ -128,7 +129,7 @@ pub struct Shared {
     pub views: BTreeMap<u32, AgentId>,
     /// The waiting agent that a person last jumped to.
     pub visited: Option<AgentId>,
-    /// Set while a `Chore` waits for some sidebar to claim it, and different for each.
+    /// Set while a `Swap` waits for some sidebar to claim it, and different for each.
     pub chore: Option<u64>,
 }
 
@@ -187,7 +188,7 @@ pub enum Request {
     /// Go back in this pane, or in all.
     Back(Option<u32>),
     Claim,
-    /// The claimed chore for this pane is over, whether or not it worked.
+    /// The claimed swap for this pane is over, whether or not it worked.
     Finished(u32),
     /// A viewer announces itself, and then keeps reading `Reply::Show`.
     Viewing {
@@ -199,13 +200,13 @@ pub enum Request {
     Inspect(AgentId),
     Act {
         id: AgentId,
-        act: Act,
+        act: Order,
     },
     /// Whether this agent's row has gone down the pipe. Anyone may ask.
     Probe(Option<AgentId>),
 }
 
-/// What one sidebar's client has before their eyes. The default is nothing at all.
+/// What is on one client's screen. The default is nothing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Sight {
@@ -219,14 +220,15 @@ pub struct Sight {
 /// Only a plugin can swap panes. The relay gives each swap to one sidebar.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Chore {
+pub enum Swap {
     Open { pane: u32, cwd: Option<String> },
     Restore { pane: u32, viewer: u32 },
 }
 
+/// What a person can tell an agent to do.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Act {
+pub enum Order {
     /// `key` names the one request that the person saw.
     Answer {
         key: String,
@@ -237,6 +239,14 @@ pub enum Act {
         text: String,
     },
     Cancel,
+    /// Show this agent on the harness's own screen.
+    Navigate,
+}
+
+impl Order {
+    pub fn steering(&self) -> Option<&str> {
+        if let Self::Steer { text } = self { Some(text) } else { None }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -245,7 +255,7 @@ pub enum Reply {
     Done(Option<String>),
     Refused(String),
     Welcome { version: u32, state: Update, settings: Settings },
-    Chore(Chore),
+    Chore(Swap),
     Show(AgentId),
     Request { id: AgentId, key: String, text: String },
 }

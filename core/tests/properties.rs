@@ -110,15 +110,22 @@ proptest! {
     fn advancing_one_child_agrees_with_reading_its_whole_group(mut events in events()) {
         events.truncate(60);
         events.sort_by_key(|event| event.at);
-        let mut registry = Registry::default();
+        // A pane of its own, where the short way must be taken.
+        let from = Origin { pane: Some(9), harness: "h".into(), root: "plain".into(), ..Origin::default() };
+        let plain = |at, fact| Event::new(Time(at), from.clone(), Some("a".into()), fact);
+        events.extend([plain(300, Fact::Start(About::default())), plain(301, Fact::ToolStart(ToolStart::default()))]);
+        let (mut registry, mut was_advanced) = (Registry::default(), false);
         for event in &events {
             let child = |registry: &Registry| registry.group(GroupId::of(&event.from)).into_iter().find(|agent| agent.id == event.id());
             let was = event.is_progress().then(|| child(&registry)).flatten();
             registry.apply(event);
-            if let Some(advanced) = was.and_then(|was| registry.advance(&was)) {
-                prop_assert_eq!(Some(advanced), child(&registry));
+            let advanced = was.and_then(|was| registry.advance(&was));
+            was_advanced = advanced.is_some();
+            if was_advanced {
+                prop_assert_eq!(advanced, child(&registry));
             }
         }
+        prop_assert!(was_advanced);
     }
 
     #[test]

@@ -1,19 +1,20 @@
 //! Every adapter's hooks, listener and stream, a line at a time.
 #![no_main]
 
-use zellij_subagents::adapters::{ALL, facts::Facts};
-use zellij_subagents::payload;
+use subagents_harness::facts::Facts;
+use subagents_harness::{ALL, Environment, payload};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Ok(bytes) = payload::read_all(input) else { return };
     let Ok(text) = payload::text(&bytes) else { return };
     let values: Vec<_> = text.lines().filter_map(|line| payload::value(line).ok()).collect();
+    let env = Environment::empty();
     for adapter in ALL {
         if let Some(hook) = adapter.hook {
-            text.lines().for_each(|line| drop(hook(line)));
+            text.lines().for_each(|line| drop(hook(&env, line)));
         }
         for mut translator in
-            [adapter.listener, adapter.stream].into_iter().flatten().map(|new| new())
+            [adapter.listener, adapter.stream].into_iter().flatten().map(|new| new(&env))
         {
             values.iter().for_each(|value| translator.line(value, &mut Facts::default()));
         }

@@ -2,7 +2,7 @@
 #![no_main]
 
 use subagents_core::registry::Registry;
-use zellij_subagents::journal::parse_line;
+use zellij_subagents::store::journal::parse_line;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut registry = Registry::default();

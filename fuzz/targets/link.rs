@@ -3,22 +3,22 @@
 
 use subagents_core::event::Event;
 use subagents_core::registry::Registry;
-use zellij_subagents::node::admit::Gate;
-use zellij_subagents::node::protocol::{self, Ask, Batch, Hello};
+use zellij_subagents::nodes::admit::EventFilter;
+use zellij_subagents::nodes::protocol::{self, Ask, Batch, Hello};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (mut input, mut registry) = (input, Registry::default());
-    let mut gate = Gate::new("far", &registry);
+    let mut filter = EventFilter::new("remote", &registry);
     while let Ok(Some(line)) = protocol::read_line(&mut input) {
         let _ = (serde_json::from_slice::<Hello>(&line), serde_json::from_slice::<Ask>(&line));
         let Ok(batch) = serde_json::from_slice::<Batch>(&line) else { continue };
-        gate.begin_batch(batch.now, batch.events.len());
+        filter.begin_batch(batch.now, batch.events.len());
         for carried in batch.events {
             let Ok(event) = serde_json::from_str::<Event>(carried.event.get()) else { continue };
-            let _ = gate.admit(event).map(|event| registry.apply(&event));
+            let _ = filter.admit(event).map(|event| registry.apply(&event));
         }
     }
     for agent in registry.tree() {
-        assert_eq!((agent.origin.node.as_deref(), agent.record), (Some("far"), None));
+        assert_eq!((agent.origin.node.as_deref(), agent.record), (Some("remote"), None));
     }
 });

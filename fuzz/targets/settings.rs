@@ -3,8 +3,9 @@
 
 use std::path::Path;
 
+use subagents_harness::settings::{Edit, hooks, yaml};
 use zellij_subagents::config::Config;
-use zellij_subagents::setup::edits::{Edit, hooks, layout, yaml};
+use zellij_subagents::zellij::layout;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let _ = Config::parse(text);

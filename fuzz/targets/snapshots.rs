@@ -1,7 +1,7 @@
 //! What `report` reads.
 #![no_main]
 
-use zellij_subagents::snapshot::{self, Documents};
+use zellij_subagents::ingest::snapshot::{self, Documents};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let documents = Documents::new(input).filter_map(|(_, document)| document.ok());

@@ -2,7 +2,7 @@
 #![no_main]
 
 use subagents_core::{limits, text};
-use zellij_subagents::adapters::ALL;
+use subagents_harness::ALL;
 
 libfuzzer_sys::fuzz_target!(|line: &[u8]| {
     ALL.iter().filter_map(|adapter| adapter.transcript).for_each(|parse| drop(parse(line)));

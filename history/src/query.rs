@@ -145,15 +145,15 @@ pub fn in_tree_order(mut agents: Vec<Agent>, top: Option<AgentId>) -> Vec<Agent>
         let place = (origin.node.clone(), session.is_none(), session.clone(), origin.pane);
         std::cmp::Reverse((agent.parent.is_none().then_some(place), *started_at, *id))
     });
-    let mut broods: HashMap<Option<AgentId>, Vec<Agent>> = HashMap::new();
+    let mut by_parent: HashMap<Option<AgentId>, Vec<Agent>> = HashMap::new();
     for agent in agents {
         let parent =
             agent.parent.filter(|parent| present.contains(parent) && Some(agent.id) != top);
-        broods.entry(parent).or_default().push(agent);
+        by_parent.entry(parent).or_default().push(agent);
     }
-    let (mut ordered, mut pending) = (Vec::new(), broods.remove(&None).unwrap_or_default());
+    let (mut ordered, mut pending) = (Vec::new(), by_parent.remove(&None).unwrap_or_default());
     while let Some(agent) = pending.pop() {
-        let children = broods.remove(&Some(agent.id)).unwrap_or_default();
+        let children = by_parent.remove(&Some(agent.id)).unwrap_or_default();
         pending.extend(children.into_iter().map(|child| Agent { depth: agent.depth + 1, ..child }));
         ordered.push(agent);
     }

@@ -54,6 +54,8 @@ pub fn action_in_words(action: &Action) -> String {
         Verb::Steer => "Steered",
         Verb::Delivered => "Steering delivered",
         Verb::Cancel => "Cancelled",
+        Verb::Refused => "Order refused",
+        Verb::Expired => "Order left undelivered",
     };
     let text = action.text.as_ref().filter(|text| !text.is_empty());
     format!("{verb} by {}{}", action.by, text.map(|text| format!(": {text}")).unwrap_or_default())

@@ -11,7 +11,7 @@ pub trait Host {
     /// Asks for an `Input::Timer`.
     fn set_timer(&mut self, after: Duration);
     /// Runs the bridge; the outcome comes back as `Input::Finished`.
-    fn run(&mut self, errand: Errand);
+    fn run(&mut self, job: Job);
     /// Whether the user's own configuration has a use for this key.
     fn is_bound(&self, key: &str) -> bool;
     /// Binds each key to a command, for this client.
@@ -50,7 +50,7 @@ pub trait Host {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Errand {
+pub enum Job {
     /// Runs the relay, until it ends.
     Relay,
     Tell(Request),

@@ -3,13 +3,13 @@
 
 mod app;
 mod dialog;
-mod dock;
 pub mod host;
 mod link;
 mod outline;
+mod own_pane;
 pub mod paint;
 mod roster;
-mod stage;
+mod swaps;
 mod workspace;
 
 pub use app::{App, Input};

@@ -6,7 +6,7 @@ use subagents_core::text;
 use subagents_core::time::Time;
 use subagents_core::wire::{Request, Update};
 
-use crate::host::{Errand, Host};
+use crate::host::{Host, Job};
 
 /// Updates that overtake a welcome are held, up to this many. Past it we ask again.
 const EARLY_UPDATES: usize = 64;
@@ -42,7 +42,7 @@ impl Link {
             return;
         }
         (self.greeting, self.greeted_at, self.due) = (true, now, None);
-        host.run(Errand::Tell(Request::Hello));
+        host.run(Job::Tell(Request::Hello));
     }
 
     /// Returns the held updates that follow `state`.
@@ -90,7 +90,7 @@ impl Link {
             // Its first message prompts a greeting sooner; this is for when the pipe is blocked.
             self.due = Some(host.now() + 2 * GREET_EVERY);
             self.greeted_at = Time::default();
-            host.run(Errand::Relay);
+            host.run(Job::Relay);
         }
     }
 

@@ -1,6 +1,6 @@
 // Loads the recording, and joins the timeline, tree, story, search and transport.
 
-/** @import { Agent, Recording, Spot, Standing } from "replay/types" */
+/** @import { Agent, Recording, Spot, TreeRow } from "replay/types" */
 import init, { Player } from "replay/core";
 import { byId, oncePerFrame } from "replay/dom";
 import { duration } from "replay/format";
@@ -19,7 +19,7 @@ await init({ module_or_path: Uint8Array.from(atob(embedded("wasm")), (c) => c.ch
 const player = new Player(embedded("journal"));
 
 const redraw = oncePerFrame(() => {
-  /** @type {Standing[]} */
+  /** @type {TreeRow[]} */
   const standings = JSON.parse(player.tree_at(transport.time));
   tree.show(standings);
   timeline.showTime(transport.time);

@@ -1,12 +1,12 @@
 // The tree as it stood. Only the rows in view exist.
 
-/** @import { Agent, Recording, Spot, Standing } from "replay/types" */
+/** @import { Agent, Recording, Spot, TreeRow } from "replay/types" */
 import { byId, element, scrollToShow } from "replay/dom";
 import { MARKS, count } from "replay/format";
 
 const ROW_PIXELS = 28;
 
-/** @typedef {{ agent: Agent, standing: Standing }} Row */
+/** @typedef {{ agent: Agent, standing: TreeRow }} Row */
 
 export class Tree {
   #list = byId("tree", HTMLElement);
@@ -46,7 +46,7 @@ export class Tree {
     });
   }
 
-  /** @param {Standing[]} standings */
+  /** @param {TreeRow[]} standings */
   show(standings) {
     const present = new Map(standings.map((standing) => [standing.id, standing]));
     this.#rows = this.#agents.flatMap((agent) => {

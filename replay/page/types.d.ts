@@ -52,7 +52,7 @@ export interface Call {
 }
 
 /** An agent at one moment, from the reducer. */
-export interface Standing {
+export interface TreeRow {
   id: string;
   status: Status;
   doing: string | null;

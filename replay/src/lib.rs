@@ -16,22 +16,22 @@ pub struct Player {
     events: Vec<Event>,
     /// The registry after each multiple of `stride` events, as far as has been played, and the
     /// agents that it forgot there. Forgetting keeps it small, and so quick to copy.
-    checkpoints: Vec<(Registry, Vec<Standing>)>,
+    checkpoints: Vec<(Registry, Vec<TreeRow>)>,
     stride: usize,
     registry: Registry,
     applied: usize,
 }
 
-/// `Standing` in `page/types.d.ts`.
+/// `TreeRow` in `page/types.d.ts`.
 #[derive(Serialize)]
-struct Standing {
+struct TreeRow {
     id: AgentId,
     status: State,
     doing: Option<String>,
     tokens: Option<u64>,
 }
 
-impl From<Agent> for Standing {
+impl From<Agent> for TreeRow {
     fn from(agent: Agent) -> Self {
         let tool = agent.tool.map(|tool| format!("{} {}", tool.name, tool.summary));
         Self {
@@ -59,7 +59,7 @@ impl Player {
     /// The agents at a time in microseconds, as JSON. If one is there twice, the later holds.
     pub fn tree_at(&mut self, time: f64) -> String {
         self.seek(self.events.partition_point(|event| event.at <= Time(time as i64)));
-        let present: Vec<Standing> = self.registry.tree().into_iter().map(Standing::from).collect();
+        let present: Vec<TreeRow> = self.registry.tree().into_iter().map(TreeRow::from).collect();
         let passed = &self.checkpoints[..=self.applied / self.stride];
         let agents: Vec<_> = passed.iter().flat_map(|(_, gone)| gone).chain(&present).collect();
         serde_json::to_string(&agents).unwrap_or_default()
@@ -75,7 +75,7 @@ impl Player {
             self.registry.apply(event);
             self.applied += 1;
             if self.applied == self.checkpoints.len() * self.stride {
-                let forgotten = self.registry.forget(event.at).into_iter().map(Standing::from);
+                let forgotten = self.registry.forget(event.at).into_iter().map(TreeRow::from);
                 self.checkpoints.push((self.registry.clone(), forgotten.collect()));
             }
         }

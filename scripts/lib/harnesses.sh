@@ -55,11 +55,16 @@ lint_extensions() {
   # Below both sets of packages, and with the links to bridge.ts resolved, as `setup` installs them.
   local copy="$CACHE/harnesses/opencode2/checked"
   rm -rf "$copy"
-  cp -RL bridge/extensions "$copy"
+  mkdir "$copy"
+  cp harness/tsconfig.json "$copy"
+  local extension
+  for extension in harness/src/*/extension; do
+    cp -RL "$extension" "$copy/$(basename "${extension%/*}")"
+  done
   cp -R examples/pi "$copy/examples"
   tsc --project "$copy" &&
     biome check --error-on-warnings &&
-    mypy --strict --cache-dir "$CACHE/mypy" bridge/extensions/hermes &&
-    ruff check --no-cache bridge/extensions &&
-    ruff format --no-cache --check bridge/extensions
+    mypy --strict --cache-dir "$CACHE/mypy" harness/src/hermes/extension &&
+    ruff check --no-cache harness/src/*/extension &&
+    ruff format --no-cache --check harness/src/*/extension
 }

@@ -1,11 +1,16 @@
 //! Tells a person of a question, a failure and the end of a turn: once each.
 
 use std::collections::BTreeMap;
+use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use subagents_core::id::AgentId;
+use subagents_core::AgentId;
 use subagents_core::tree::{Agent, State};
+
+use super::notifier;
+use crate::config::Notify;
+use crate::system::System;
 
 /// A background child's end wakes its idle parent again, which is not a second turn.
 const TURN_OVER_AFTER: Duration = Duration::from_secs(2);
@@ -24,9 +29,28 @@ pub struct Alert {
 pub struct Alerts {
     /// By agent and event.
     due: BTreeMap<(AgentId, &'static str), (Instant, Alert)>,
+    /// Takes each alert with the processes of the panes that are in focus.
+    notifier: Option<SyncSender<(Alert, Vec<u32>)>>,
 }
 
 impl Alerts {
+    pub fn new(system: System, settings: &Notify) -> Self {
+        let notifier = settings.is_on().then(|| notifier::start(system, settings.clone()));
+        Self { notifier, ..Self::default() }
+    }
+
+    /// `focused` has the panes of `session` that people are looking at, each with its process.
+    pub fn deliver(&mut self, now: Instant, session: &str, focused: BTreeMap<u32, u32>) {
+        for alert in self.take_due(now) {
+            let pane = alert.pane.filter(|_| alert.session.as_deref() == Some(session));
+            if let Some(notifier) = &self.notifier
+                && pane.is_none_or(|pane| !focused.contains_key(&pane))
+            {
+                let _ = notifier.try_send((alert, focused.values().copied().collect()));
+            }
+        }
+    }
+
     pub fn compare(&mut self, before: Option<&Agent>, agent: &Agent, now: Instant) {
         let was = before.map(|before| before.state);
         let key = |agent: &Agent| agent.question.as_ref().map(|question| question.key.clone());
@@ -36,11 +60,8 @@ impl Alerts {
         let (event, text, at) = match agent.state {
             State::Waiting if was != Some(State::Waiting) || before.and_then(key) != key(agent) => {
                 let asked = agent.question.as_ref().map(|question| question.text.clone());
-                (
-                    "question",
-                    asked.or(agent.activity.clone()).unwrap_or("is waiting for you".into()),
-                    now,
-                )
+                let asked = asked.or(agent.activity.clone());
+                ("question", asked.unwrap_or("is waiting for you".into()), now)
             }
             _ if agent.turn_failed && before.is_none_or(|before| !before.turn_failed) => {
                 self.due.remove(&(agent.id, "done"));
@@ -66,7 +87,7 @@ impl Alerts {
         self.due.values().map(|(at, _)| *at).min()
     }
 
-    pub fn take_due(&mut self, now: Instant) -> Vec<Alert> {
+    fn take_due(&mut self, now: Instant) -> Vec<Alert> {
         self.due.extract_if(.., |_, (at, _)| *at <= now).map(|(_, (_, alert))| alert).collect()
     }
 }
@@ -79,15 +100,13 @@ mod tests {
         let (mut alerts, now) = (Alerts::default(), Instant::now());
         let agents: Vec<_> =
             states.iter().map(|&state| Agent { state, ..Agent::default() }).collect();
-        let mut told = Vec::new();
+        let mut sent = Vec::new();
         for pair in agents.windows(2) {
             alerts.compare(Some(&pair[0]), &pair[1], now);
-            told.extend(alerts.take_due(now));
+            sent.extend(alerts.take_due(now));
         }
-        told.into_iter()
-            .chain(alerts.take_due(now + TURN_OVER_AFTER))
-            .map(|alert| alert.event)
-            .collect()
+        sent.extend(alerts.take_due(now + TURN_OVER_AFTER));
+        sent.iter().map(|alert| alert.event).collect()
     }
 
     #[test]
@@ -99,9 +118,7 @@ mod tests {
     #[test]
     fn a_question_and_a_failure_are_told_once_each() {
         use State::{Failed, Running, Waiting};
-        assert_eq!(
-            events(&[Running, Waiting, Waiting, Running, Failed, Failed]),
-            ["question", "failure"]
-        );
+        let states = [Running, Waiting, Waiting, Running, Failed, Failed];
+        assert_eq!(events(&states), ["question", "failure"]);
     }
 }

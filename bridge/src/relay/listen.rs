@@ -5,42 +5,49 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
-use subagents_core::event::Process;
+use anyhow::{Result, bail};
 use subagents_core::wire::{Reply, Request};
 
 use super::Signal;
-use super::address::{Envelope, write_line};
-use crate::door::access::{self, Access};
-use crate::process;
+use super::client::KeyedRequest;
+use crate::control::access::{self, Access};
+use crate::system::{System, files, process};
+use crate::zellij::Server;
 
 const REQUEST_BYTES: u64 = 256 << 10;
 const REQUEST_WITHIN: Duration = Duration::from_secs(5);
 
-pub fn serve(listener: UnixListener, server: Process, signals: Sender<Signal>) {
+pub fn serve(system: System, listener: UnixListener, server: Server, signals: Sender<Signal>) {
     std::thread::spawn(move || {
         for stream in listener.incoming().flatten() {
-            let signals = signals.clone();
-            let _ = std::thread::Builder::new().spawn(move || converse(&stream, server, &signals));
+            let (server, signals) = (server.clone(), signals.clone());
+            let _ = std::thread::Builder::new()
+                .spawn(move || converse(system, &stream, &server, &signals));
         }
     });
 }
 
-fn converse(stream: &UnixStream, server: Process, signals: &Sender<Signal>) -> io::Result<()> {
+fn converse(
+    system: System,
+    stream: &UnixStream,
+    server: &Server,
+    signals: &Sender<Signal>,
+) -> io::Result<()> {
     stream.set_read_timeout(Some(REQUEST_WITHIN))?;
     let mut line = String::new();
     BufReader::new(stream.take(REQUEST_BYTES)).read_line(&mut line)?;
-    let Envelope { key, request } = serde_json::from_str(&line)?;
-    let is = |test: fn(u32, Process) -> bool| {
-        process::peer_pid(stream).is_some_and(|pid| test(pid, server))
-    };
-    let by_sidebar = is(access::is_sidebar);
-    if !by_sidebar && let Err(refusal) = admit(&request, is(access::is_viewer), key.as_deref()) {
-        return write_line(stream, &Reply::Refused(refusal.to_string()));
+    let KeyedRequest { key, request } = serde_json::from_str(&line)?;
+    let peer = process::peer_pid(stream);
+    let by_sidebar = peer.is_some_and(|pid| server.started_for_plugin(pid));
+    // A viewer is a pane's own command.
+    let is_viewer = |pid| process::arguments(pid).get(1).is_some_and(|command| command == "viewer");
+    let by_viewer = || peer.is_some_and(|pid| server.started(pid) && is_viewer(pid));
+    if !by_sidebar && let Err(refusal) = admit(system, &request, by_viewer(), key.as_deref()) {
+        return files::write_json_line(stream, &Reply::Refused(refusal.to_string()));
     }
-    let viewer = if let Request::Viewing { pane, viewer, .. } = request {
-        Some((pane, viewer))
-    } else {
-        None
+    let viewer = match request {
+        Request::Viewing { pane, viewer, .. } => Some((pane, viewer)),
+        _ => None,
     };
     let (reply, replies) = mpsc::channel();
     let _ = signals.send(Signal::Asked { request, by_sidebar, reply });
@@ -53,14 +60,16 @@ fn converse(stream: &UnixStream, server: Process, signals: &Sender<Signal>) -> i
             let _ = signals.send(Signal::ViewerLeft { pane, viewer });
         });
     }
-    replies.iter().try_for_each(|reply: Reply| write_line(stream, &reply))
+    replies.iter().try_for_each(|reply: Reply| files::write_json_line(stream, &reply))
 }
 
-fn admit(request: &Request, by_viewer: bool, key: Option<&str>) -> anyhow::Result<()> {
+fn admit(system: System, request: &Request, by_viewer: bool, key: Option<&str>) -> Result<()> {
     match request {
         Request::Probe(_) => Ok(()),
         Request::Viewing { .. } | Request::Back(_) if by_viewer => Ok(()),
-        Request::View { .. } | Request::Back(_) => access::by_key(key, Access::View).map(drop),
-        _ => anyhow::bail!("only the sidebar may ask that"),
+        Request::View { .. } | Request::Back(_) => {
+            access::by_key(system, key, Access::View).map(drop)
+        }
+        _ => bail!("only the sidebar may ask that"),
     }
 }

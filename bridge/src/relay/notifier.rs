@@ -9,17 +9,16 @@ use std::time::Duration;
 
 use nix::libc;
 
-use super::address::write_line;
 use super::alerts::Alert;
 use crate::config::Notify;
-use crate::problems;
+use crate::store::problems;
+use crate::system::{System, files};
 
 /// A storm of alerts past this is dropped rather than queued.
 const QUEUED: usize = 32;
 const COMMAND_WITHIN: Duration = Duration::from_secs(10);
 
-/// Takes each alert with the processes of the panes that people have in focus.
-pub fn start(settings: Notify) -> SyncSender<(Alert, Vec<u32>)> {
+pub fn start(system: System, settings: Notify) -> SyncSender<(Alert, Vec<u32>)> {
     let (queue, alerts) = mpsc::sync_channel::<(Alert, Vec<u32>)>(QUEUED);
     std::thread::spawn(move || {
         for (alert, focused) in alerts {
@@ -27,17 +26,18 @@ pub fn start(settings: Notify) -> SyncSender<(Alert, Vec<u32>)> {
                 ring(*pid);
             }
             if settings.desktop {
-                run(&mut desktop(&alert), &alert);
+                run(system, &mut desktop(&alert), &alert);
             }
             if let [program, arguments @ ..] = &settings.command[..] {
-                run(Command::new(program).args(arguments), &alert);
+                run(system, Command::new(program).args(arguments), &alert);
             }
         }
     });
     queue
 }
 
-/// A plugin cannot ring, but Zellij passes on the bell of the terminal that is in focus.
+/// A plugin cannot ring, but Zellij passes on the bell of the terminal that is in focus. `ps`
+/// names that terminal on every system, and `sysinfo` on none.
 fn ring(pid: u32) {
     let Ok(found) = Command::new("ps").args(["-o", "tty=", "-p", &pid.to_string()]).output() else {
         return;
@@ -56,37 +56,24 @@ fn desktop(alert: &Alert) -> Command {
         command
     } else {
         // The body is read as markup, and backslashes as escapes.
-        let body = alert
-            .text
-            .replace('\\', "\\\\")
-            .replace('&', "&amp;")
-            .replace('<', "&lt;")
-            .replace('>', "&gt;");
+        let body = alert.text.replace('\\', "\\\\").replace('&', "&amp;");
+        let body = body.replace('<', "&lt;").replace('>', "&gt;");
         let mut command = Command::new("notify-send");
         command.args(["--app-name", "zellij-subagents", "--", &alert.name, &body]);
         command
     }
 }
 
-fn run(command: &mut Command, alert: &Alert) {
-    let fields = [
-        ("EVENT", alert.event),
-        ("ID", &alert.id.to_string()),
-        ("NAME", &alert.name),
-        ("TEXT", &alert.text),
-    ];
+fn run(system: System, command: &mut Command, alert: &Alert) {
+    let Alert { event, id, name, text, .. } = alert;
+    let fields = [("EVENT", *event), ("ID", &id.to_string()), ("NAME", name), ("TEXT", text)];
     command.envs(fields.map(|(name, value)| (format!("SUBAGENT_{name}"), value.to_owned())));
-    let mut child =
-        match command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn() {
-            Ok(child) => child,
-            Err(error) => {
-                return problems::count(
-                    "notify",
-                    &format!("cannot run {:?}: {error}", command.get_program()),
-                );
-            }
-        };
-    let _ = child.stdin.take().map(|input| write_line(input, alert));
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    let program = command.get_program().to_owned();
+    let count =
+        |error| problems::count(system, "notify", &format!("cannot run {program:?}: {error}"));
+    let Ok(mut child) = command.spawn().map_err(count) else { return };
+    let _ = child.stdin.take().map(|input| files::write_json_line(input, alert));
     if let Ok(mut handle) = waitpid_any::WaitHandle::open(child.id().cast_signed()) {
         let _ = handle.wait_timeout(COMMAND_WITHIN);
         let _ = child.kill();

@@ -1,25 +1,78 @@
-//! The one held `zellij pipe`. It can block for as long as Zellij likes, so a thread writes to it.
+//! The one pipe to the sidebars. It can block for as long as Zellij likes, so a thread writes to it.
 
 use std::io::{self, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Sender};
+use std::time::{Duration, Instant};
 
 use subagents_core::wire;
 
 use super::Signal;
-use crate::process::{self, Info};
+use crate::system::files;
+use crate::system::process::{self, Info};
+use crate::zellij::Server;
+
+const REOPEN_AFTER: Duration = Duration::from_millis(500);
 
 pub struct Pipe {
+    /// The session's present name.
+    pub session: String,
+    pub reopen_at: Option<Instant>,
+    /// A line is still being written. Changes meanwhile merge, and do not queue.
+    pub is_busy: bool,
+    signals: Sender<Signal>,
+    open: Option<Open>,
+}
+
+struct Open {
     child: Child,
     lines: Sender<Vec<u8>>,
-    /// A line is still being written. Changes meanwhile merge, and do not queue.
-    pub busy: bool,
 }
 
 impl Pipe {
-    pub fn open(zellij: &str, session: &str, signals: &Sender<Signal>) -> io::Result<Self> {
-        let mut command = Command::new(zellij);
-        command.args(["pipe", "--name", wire::PIPE]).env("ZELLIJ_SESSION_NAME", session);
+    pub fn new(signals: Sender<Signal>) -> Self {
+        let reopen_at = Some(Instant::now());
+        Self { session: String::new(), reopen_at, is_busy: false, signals, open: None }
+    }
+
+    /// Says whether it was due.
+    pub fn reopen_if_due(&mut self, server: &Server, now: Instant) -> bool {
+        let is_due = self.reopen_at.take_if(|at| *at <= now).is_some();
+        if is_due {
+            (self.open, self.is_busy) =
+                (Open::new(server.pipe(&self.session), &self.signals).ok(), false);
+            self.reopen_at = self.open.is_none().then(|| now + 10 * REOPEN_AFTER);
+        }
+        is_due
+    }
+
+    pub fn ended(&mut self, pid: u32) {
+        if self.open.as_ref().is_some_and(|open| open.child.id() == pid) {
+            self.close();
+        }
+    }
+
+    /// It opens again after a moment.
+    pub fn close(&mut self) {
+        if self.open.take().is_some() {
+            self.reopen_at = Some(Instant::now() + REOPEN_AFTER);
+        }
+    }
+
+    pub fn is_free(&self) -> bool {
+        self.open.is_some() && !self.is_busy
+    }
+
+    pub fn send(&mut self, update: &wire::Update) {
+        let mut line = Vec::new();
+        let written = files::write_json_line(&mut line, update);
+        self.is_busy =
+            written.is_ok() && self.open.as_ref().is_some_and(|it| it.lines.send(line).is_ok());
+    }
+}
+
+impl Open {
+    fn new(mut command: Command, signals: &Sender<Signal>) -> io::Result<Self> {
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         let mut child = command.spawn()?;
         let mut input = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
@@ -37,22 +90,11 @@ impl Pipe {
             identity.into_iter().for_each(process::wait_for_end);
             let _ = ended.send(Signal::PipeEnded(pid));
         });
-        Ok(Self { child, lines, busy: false })
-    }
-
-    pub fn pid(&self) -> u32 {
-        self.child.id()
-    }
-
-    pub fn send(&mut self, update: &wire::Update) {
-        let mut line = Vec::new();
-        self.busy =
-            super::address::write_line(&mut line, update).is_ok() && self.lines.send(line).is_ok();
+        Ok(Self { child, lines })
     }
 }
 
-/// `zellij pipe` does not end with its session.
-impl Drop for Pipe {
+impl Drop for Open {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();

@@ -3,12 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use subagents_core::{secrets, text};
+use subagents_harness::settings::{Content, NAME, Part, decode};
 
-use super::edits::decode;
-use super::{Content, NAME, Part, Receipts, write};
-use crate::files;
+use super::{Receipts, write};
+use crate::system::{System, files};
 
 pub struct Change {
     pub path: PathBuf,
@@ -109,26 +109,23 @@ impl Change {
     }
 
     /// Gives the path of the backup, if there was anything of the user's to keep.
-    pub fn apply(&self, receipts: &mut Receipts) -> Result<Option<PathBuf>> {
+    pub fn apply(&self, system: System, receipts: &mut Receipts) -> Result<Option<PathBuf>> {
         let path = &self.path;
-        anyhow::ensure!(
-            read(path)? == self.before,
-            "{} changed after it was read, and was left as it is; run this again",
-            path.display()
-        );
+        let (is_same, file) = (read(path)? == self.before, path.display());
+        ensure!(is_same, "{file} changed after it was read, and was left as it is; run this again");
         let untouched = |bytes: &&[u8]| {
             (self.whole || self.after == self.original)
                 && receipts.get(path).is_some_and(|r| r.describes(bytes))
         };
         let worth_keeping = self.before.as_deref().filter(|bytes| !untouched(bytes));
-        let backup = worth_keeping.map(|bytes| write::back_up(path, bytes)).transpose()?;
+        let backup = worth_keeping.map(|bytes| write::back_up(system, path, bytes)).transpose()?;
         receipts.note_folders(path);
         let written = match &self.after {
             Some(bytes) => write::replace(path, bytes),
             None => write::remove(path),
         };
         written.with_context(|| format!("cannot write {}", path.display()))?;
-        receipts.note(path, self.original.as_deref(), self.after.as_deref())?;
+        receipts.note(system, path, self.original.as_deref(), self.after.as_deref())?;
         Ok(backup)
     }
 }

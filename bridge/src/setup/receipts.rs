@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use subagents_core::Time;
 use subagents_core::id::fingerprint;
-use subagents_core::time::Time;
 
-use crate::{clock, files, paths};
+use crate::system::{System, files};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -40,17 +40,14 @@ impl Receipt {
     }
 }
 
-fn path() -> PathBuf {
-    paths::data().join("setup.json")
+fn path(system: System) -> PathBuf {
+    system.paths.data.join("setup.json")
 }
 
 impl Receipts {
     /// Without them, `uninstall` still takes our entries out; only the spacing may differ.
-    pub fn load() -> Self {
-        fs::read(path())
-            .ok()
-            .and_then(|json| serde_json::from_slice(&json).ok())
-            .unwrap_or_default()
+    pub fn load(system: System) -> Self {
+        files::read_json(&path(system)).unwrap_or_default()
     }
 
     pub fn get(&self, file: &Path) -> Option<&Receipt> {
@@ -64,6 +61,7 @@ impl Receipts {
 
     pub(super) fn note(
         &mut self,
+        system: System,
         file: &Path,
         original: Option<&[u8]>,
         written: Option<&[u8]>,
@@ -71,27 +69,27 @@ impl Receipts {
         self.files.remove(file);
         if let Some(written) = written.filter(|written| Some(*written) != original) {
             let original = original.map(|bytes| String::from_utf8_lossy(bytes).into_owned());
-            let receipt = Receipt { at: clock::now(), written: fingerprint(&[written]), original };
+            let receipt = Receipt { at: system.now(), written: fingerprint(&[written]), original };
             self.files.insert(file.to_owned(), receipt);
         }
-        self.save()
+        self.save(system)
     }
 
-    pub fn save(&self) -> Result<()> {
-        files::replace(&path(), &serde_json::to_vec(self)?)
-            .with_context(|| format!("cannot write {}", path().display()))
+    pub fn save(&self, system: System) -> Result<()> {
+        let path = path(system);
+        files::write_json(&path, self).with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// After `uninstall`: removes the folders that set-up made and that are empty again.
-    pub fn tidy(mut self) -> Result<()> {
+    pub fn tidy(mut self, system: System) -> Result<()> {
         self.layouts.retain(|layout| self.files.contains_key(layout));
         match self.files.is_empty() {
-            true => _ = fs::remove_file(path()),
-            false => self.save()?,
+            true => _ = fs::remove_file(path(system)),
+            false => self.save(system)?,
         }
         for folder in self.folders.iter().rev() {
             // Python leaves this beside a plugin that it has loaded.
-            if folder.ends_with(super::NAME) {
+            if folder.ends_with(subagents_harness::settings::NAME) {
                 let _ = fs::remove_dir_all(folder.join("__pycache__"));
             }
             let _ = fs::remove_dir(folder);

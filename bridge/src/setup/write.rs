@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::{clock, files, paths};
+use crate::system::{System, files};
 
 const MOST_LINKS: usize = 40;
 
@@ -46,10 +46,10 @@ pub fn remove(path: &Path) -> io::Result<()> {
 }
 
 /// Backups are kept apart, so that none turns up in a dotfiles repository.
-pub fn back_up(path: &Path, bytes: &[u8]) -> Result<PathBuf> {
-    let place = path.strip_prefix(paths::home()).unwrap_or(path);
+pub fn back_up(system: System, path: &Path, bytes: &[u8]) -> Result<PathBuf> {
+    let place = path.strip_prefix(&system.paths.home).unwrap_or(path);
     let name = place.to_string_lossy().trim_start_matches(['/', '.']).replace('/', "-");
-    let backup = paths::data().join("backups").join(format!("{name}.{}.bak", clock::now().0));
+    let backup = system.paths.data.join("backups").join(format!("{name}.{}.bak", system.now().0));
     files::replace(&backup, bytes)
         .with_context(|| format!("cannot write the backup {}", backup.display()))?;
     Ok(backup)

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use subagents_core::wire::PERMISSIONS;
 
 use super::sidebar::quote;
+use crate::system::System;
 
-pub fn path() -> PathBuf {
-    path_in(super::cache_home())
+pub fn path(system: System) -> PathBuf {
+    path_in(super::cache_home(system))
 }
 
 pub fn path_in(cache_home: PathBuf) -> PathBuf {

@@ -1,6 +1,11 @@
-//! The Zellij program, and the files through which it loads the sidebar.
+//! All that knows Zellij: its servers, panes, commands and files.
 
 pub mod grant;
+pub mod install;
+pub mod launch;
+pub mod layout;
+pub mod pane;
+mod server;
 pub mod sidebar;
 
 use std::io::{self, IsTerminal};
@@ -9,8 +14,12 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::paths;
+pub use self::server::Server;
+use crate::system::{Paths, System};
 
+pub const HOW_TO_START: &str =
+    "Start with `zellij-subagents start`, or `zellij --layout subagents`.";
+pub const HOW_TO_SEE_SIDEBAR: &str = "Start Zellij with `zellij --layout subagents`. If it asks for the plugin's permissions, answer y.";
 pub const OLDEST: (u32, u32) = (0, 45);
 const HOW_TO_GET: &str = "Get it from https://zellij.dev, or with `cargo install --locked zellij`.";
 
@@ -25,10 +34,8 @@ pub fn check_version() -> Result<String> {
     let found =
         found.with_context(|| format!("`zellij --version` printed `{}`", printed.trim()))?;
     let (major, minor) = OLDEST;
-    ensure!(
-        found >= OLDEST,
-        "Zellij {version} is too old: the sidebar needs {major}.{minor} or newer. {HOW_TO_GET}"
-    );
+    let needed = format!("the sidebar needs {major}.{minor} or newer");
+    ensure!(found >= OLDEST, "Zellij {version} is too old: {needed}. {HOW_TO_GET}");
     Ok(version.to_owned())
 }
 
@@ -43,22 +50,19 @@ fn own_folder(base: PathBuf) -> PathBuf {
 }
 
 /// The folder in which Zellij looks for `config.kdl` and `layouts`.
-pub fn config_dir() -> PathBuf {
-    let in_home = paths::home().join(".config/zellij");
+pub fn config_dir(system: System) -> PathBuf {
+    let in_home = system.paths.home.join(".config/zellij");
     let by_platform = match cfg!(target_os = "macos") {
-        true => own_folder(paths::home().join("Library/Application Support")),
-        false => own_folder(paths::config_home()),
+        true => own_folder(system.paths.home.join("Library/Application Support")),
+        false => own_folder(system.paths.config_home.clone()),
     };
     let existing = [&in_home, &by_platform].into_iter().find(|folder| folder.exists()).cloned();
     let fresh = if cfg!(target_os = "macos") { in_home } else { by_platform };
-    paths::from_env("ZELLIJ_CONFIG_DIR").or(existing).unwrap_or(fresh)
+    system.environment().path("ZELLIJ_CONFIG_DIR").or(existing).unwrap_or(fresh)
 }
 
-/// On macOS, Zellij pays no heed to the XDG variables.
-fn cache_home() -> PathBuf {
-    if cfg!(target_os = "macos") {
-        paths::home().join("Library/Caches")
-    } else {
-        paths::cache_home()
-    }
+/// On macOS, Zellij ignores the XDG variables.
+fn cache_home(system: System) -> PathBuf {
+    let Paths { home, cache_home, .. } = system.paths;
+    if cfg!(target_os = "macos") { home.join("Library/Caches") } else { cache_home.clone() }
 }

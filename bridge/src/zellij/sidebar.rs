@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::config::{Config, Side};
-use crate::{files, paths};
+use crate::system::{System, files};
 
 pub static PLUGIN: &[u8] = include_bytes!(env!("SIDEBAR_WASM"));
 const LAYOUT: &str = include_str!("../../assets/zellij.kdl");
@@ -15,13 +15,13 @@ const LAYOUT_BRIDGE: &str = r#"bridge "zellij-subagents""#;
 const LAYOUT_WIDTH: &str = "size=34";
 
 /// Zellij caches a plugin by its file's name, so each build has its own.
-pub fn plugin_path() -> PathBuf {
-    paths::data().join(concat!("zellij-subagents-", env!("SIDEBAR_HASH"), ".wasm"))
+pub fn plugin_path(system: System) -> PathBuf {
+    system.paths.data.join(concat!("zellij-subagents-", env!("SIDEBAR_HASH"), ".wasm"))
 }
 
 /// Writes the plugin into our own data folder, unless it is there already.
-pub fn install_plugin() -> Result<PathBuf> {
-    let path = plugin_path();
+pub fn install_plugin(system: System) -> Result<PathBuf> {
+    let path = plugin_path(system);
     if fs::read(&path).ok().as_deref() != Some(PLUGIN) {
         files::replace(&path, PLUGIN)
             .with_context(|| format!("cannot write {}", path.display()))?;

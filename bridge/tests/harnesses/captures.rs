@@ -8,9 +8,8 @@ use serde_json::Value;
 use subagents_core::transcript::Body;
 use testkit::output::ndjson;
 use testkit::sandbox::files_below;
-use zellij_subagents::adapters;
 
-use crate::kit::{User, repository, succeeded, text};
+use crate::kit::{User, succeeded, text};
 
 pub struct Replay {
     pub user: User,
@@ -20,8 +19,7 @@ pub struct Replay {
 
 impl Replay {
     pub fn of(harness: &'static str, scenario: &str) -> Self {
-        let folder = repository(&format!("bridge/tests/captures/{harness}/{scenario}"));
-        // The captures of a second major version are in a folder such as `opencode2`.
+        let folder = testkit::harness::recorded(harness, "captures").join(scenario);
         Self { user: User::new(), harness: harness.trim_end_matches(char::is_numeric), folder }
     }
 
@@ -48,7 +46,7 @@ impl Replay {
                     .unwrap(),
             );
         }
-        if adapters::find(self.harness).unwrap().listener.is_some() {
+        if subagents_harness::find(self.harness).unwrap().listener.is_some() {
             let lines: String = steps.iter().map(|step| format!("{}\n", step["payload"])).collect();
             succeeded(&self.user.feed(&["listen", self.harness], &lines));
             return self;
@@ -66,7 +64,7 @@ impl Replay {
                 }
             }
             // A relay would have read the records as they grew.
-            self.user.agents();
+            self.user.ok(&["compact"]);
             assert_eq!(
                 succeeded(&self.user.feed(&["hook", self.harness], &step["payload"].to_string())),
                 ""
@@ -160,7 +158,7 @@ impl Replay {
 
     /// The viewer's entries for the record that begins with this prompt, a line each.
     pub fn transcript(&self, prompt: &str) -> Vec<String> {
-        let parse = adapters::find(self.harness).unwrap().transcript.unwrap();
+        let parse = subagents_harness::find(self.harness).unwrap().transcript.unwrap();
         let line = |body| match body {
             Body::Prompt { text } => format!("> {text}"),
             Body::ToolCall { name, summary, edits, .. } => {

@@ -35,7 +35,7 @@ fn a_test_event_passes_through_each_harness_and_leaves_no_row() {
 #[test]
 fn a_harness_is_ok_only_in_a_tested_version_and_its_last_report_is_named() {
     let mut user = healthy();
-    let tested = zellij_subagents::adapters::find("claude").unwrap().tested[0];
+    let tested = subagents_harness::find("claude").unwrap().tested[0];
     let verdict = |user: &User| {
         let check = user.doctor().into_iter().find(|it| it["name"] == "Claude Code").unwrap();
         format!("{}: {}", text(&check["status"]), text(&check["detail"]))

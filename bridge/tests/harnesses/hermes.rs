@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use testkit::harness::Harness;
 use testkit::harness::hermes::Hermes;
-use testkit::{Model, Pty, Script, Step};
+use testkit::{Model, Pty, Script, Step, wait};
 
 use crate::captures::Replay;
 use crate::kit::{self, User, succeeded, then_finish};
@@ -81,7 +81,8 @@ fn the_active_profile_reports_and_doctor_reads_its_settings() {
     let hermes = Pty::spawn(&user.sandbox.command("hermes"), 120, 50);
     hermes.wait_for("work ❯");
     hermes.submit("[[main]] Go");
-    hermes.wait_for("Done.");
+    // Hermes may redraw its reply off the screen.
+    wait::that("the request", || !model.requests("main").is_empty());
     user.wait_for("hermes", "idle");
     drop(hermes);
 

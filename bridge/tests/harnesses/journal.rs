@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::json;
 use subagents_core::event::{Event, Fact, Origin};
 use subagents_core::time::Time;
-use zellij_subagents::journal::{Cursor, Journal};
+use zellij_subagents::store::journal::{Cursor, Journal};
 
 use crate::kit::User;
 
@@ -23,7 +23,7 @@ fn hook(user: &User, event: &str, child: &str) {
 #[test]
 fn a_reader_misses_nothing_while_writers_race_rotation() {
     let folder = tempfile::tempdir().unwrap();
-    let (journal, writing) = (&Journal::at(folder.path().into()), &AtomicBool::new(true));
+    let (journal, writing) = (&Journal::in_state(folder.path().into()), &AtomicBool::new(true));
     let (mut cursor, mut seen) = (Cursor::default(), BTreeSet::new());
     std::thread::scope(|scope| {
         scope.spawn(move || {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use subagents_core::event::Origin;
-use zellij_subagents::clock;
+use zellij_subagents::system::clock;
 
 use crate::captures::Replay;
 use crate::kit::{User, succeeded};

@@ -7,7 +7,7 @@ use std::process::{Child, Stdio};
 use nix::sys::signal::Signal;
 use serde_json::json;
 use testkit::{Pty, process, wait};
-use zellij_subagents::process::Info;
+use zellij_subagents::system::process::Info;
 
 use crate::kit::{User, succeeded, text};
 

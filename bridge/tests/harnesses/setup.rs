@@ -5,9 +5,9 @@ use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::PathBuf;
 
+use subagents_harness::settings::{json, yaml};
 use testkit::process;
 use testkit::sandbox::files_below;
-use zellij_subagents::setup::edits::{json, yaml};
 
 use crate::kit::{BRIDGE, User, succeeded, text};
 

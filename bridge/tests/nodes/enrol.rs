@@ -3,12 +3,12 @@
 use serde_json::json;
 use testkit::{Sandbox, process, wait};
 
-use crate::rig::{Far, Machine, scripted};
+use crate::rig::{Machine, Remote, scripted};
 
 #[test]
 fn a_node_is_listed_followed_and_removed() {
     let host = Sandbox::new();
-    let far = Far::enrolled_by(&host);
+    let far = Remote::enrolled_by(&host);
     far.running(&["Lint"]);
     host.wait_agent("Lint", "node", "far");
     host.wait_listed("far  online");
@@ -25,7 +25,7 @@ fn a_node_is_listed_followed_and_removed() {
 #[test]
 fn one_link_serves_every_reader_and_ends_with_the_last() {
     let host = Sandbox::new();
-    let far = Far::enrolled_by(&host);
+    let far = Remote::enrolled_by(&host);
     let readers = [host.keep_watching(), host.keep_watching()];
     host.wait_listed("online");
     let link = far.link_pid();
@@ -73,7 +73,7 @@ fn an_agent_cannot_enrol_or_remove_a_node() {
 fn a_missing_bridge_is_installed_and_set_up_only_with_consent() {
     let (host, mut bare) = (Sandbox::new(), Sandbox::new());
     bare.set("PATH", "/usr/bin:/bin").write("home/.claude/settings.json", "{}");
-    let far = Far(bare);
+    let far = Remote(bare);
     assert!(
         host.run(&format!("node add far -- {}", far.prefix())).unwrap_err().contains("With --yes")
     );

@@ -2,21 +2,20 @@
 
 use serde_json::json;
 use testkit::{Pty, Sandbox, process, wait};
-use zellij_subagents::clock;
-use zellij_subagents::journal::{Cursor, Journal};
+use zellij_subagents::store::journal::{Cursor, Journal};
 
-use crate::rig::{Far, Machine, enrol_teller, now};
+use crate::rig::{Machine, Remote, enrol_teller, now};
 
-fn call(far: &Far, id: &str) {
+fn call(far: &Remote, id: &str) {
     let call = json!({"agent_id": "scout", "tool_name": "Read", "tool_use_id": id, "tool_input": {"file_path": id}});
     far.hook("PreToolUse", call.clone());
     far.hook("PostToolUse", call);
 }
 
 /// Cuts the link, lets the node work on, and has `meanwhile` happen to its journal.
-fn outage(meanwhile: impl Fn(&Far, &Journal)) -> (Sandbox, Far) {
+fn outage(meanwhile: impl Fn(&Remote, &Journal)) -> (Sandbox, Remote) {
     let host = Sandbox::new();
-    let far = Far::enrolled_by(&host);
+    let far = Remote::enrolled_by(&host);
     let _watching = host.keep_watching();
     far.hook("SubagentStart", json!({"agent_id": "scout", "agent_type": "Scout"}));
     call(&far, "before");
@@ -28,7 +27,7 @@ fn outage(meanwhile: impl Fn(&Far, &Journal)) -> (Sandbox, Far) {
     host.wait_listed("no route to far");
     call(&far, "during");
     far.running(&["Stays", "Begins"]);
-    meanwhile(&far, &Journal::at(far.path("state/journal")));
+    meanwhile(&far, &Journal::in_state(far.state()));
     call(&far, "after");
     far.mend();
 
@@ -62,7 +61,7 @@ fn what_the_node_has_trimmed_comes_from_its_history() {
 #[test]
 fn a_killed_holder_is_replaced() {
     let host = Sandbox::new();
-    let far = Far::enrolled_by(&host);
+    let far = Remote::enrolled_by(&host);
     let _watching = host.keep_watching();
     host.wait_listed("online");
     let standing: serde_json::Value =
@@ -84,7 +83,8 @@ fn a_wrong_clock_does_not_distort_ages() {
         let agent = host.wait_agent("Old", "status", "running");
         // The node said, at some moment since `before`, that this was a minute old.
         for field in ["started_at", "updated_at"] {
-            let at = clock::parse_rfc3339(agent[field].as_str().unwrap()).unwrap().0 + MINUTE;
+            let at = subagents_harness::parse_rfc3339(agent[field].as_str().unwrap()).unwrap().0
+                + MINUTE;
             assert!((before - 1000..=now()).contains(&at), "{agent}");
         }
     }

@@ -8,7 +8,7 @@ use testkit::bridge::{running, snapshot};
 use testkit::output::ndjson;
 use testkit::{Sandbox, process};
 
-use crate::rig::{Far, Machine, Running, enrol_teller, now, scripted};
+use crate::rig::{Machine, Remote, Running, enrol_teller, now, scripted};
 
 #[test]
 fn a_node_speaks_only_of_its_own_rows_and_within_the_limits() {
@@ -55,7 +55,7 @@ fn a_node_speaks_only_of_its_own_rows_and_within_the_limits() {
 #[test]
 fn a_flood_is_bounded_and_a_babbler_is_dropped_while_another_node_gets_through() {
     let host = Sandbox::new();
-    let far = Far::enrolled_by(&host);
+    let far = Remote::enrolled_by(&host);
     let batches = (0..20).map(|pane| {
         let from = json!({"harness": "flood", "root": "main", "pane": pane});
         let child = |nth: u32| json!({"v": 1, "at": now(), "from": from, "agent": nth.to_string(), "fact": "alive"});

@@ -8,12 +8,12 @@ use testkit::bridge::{running, snapshot};
 use testkit::sandbox::files_below;
 use testkit::{Pty, Sandbox, process, wait};
 
-use crate::rig::{Far, Machine, Running};
+use crate::rig::{Machine, Remote, Running};
 
 #[test]
 fn agents_stand_under_the_pane_of_their_shell_for_as_long_as_it_is_open() {
     let host = Sandbox::new();
-    let far = Far::enrolled_by(&host);
+    let far = Remote::enrolled_by(&host);
     far.write("project/it's here.json", snapshot([running("Seated")]));
     let mut shell = host.bridge(r#"node shell far -- sh -c "zellij-subagents report <\"it's here.json\"; read line; exit 7""#);
     shell
@@ -34,7 +34,7 @@ fn agents_stand_under_the_pane_of_their_shell_for_as_long_as_it_is_open() {
 #[test]
 fn a_remote_child_is_answered_steered_and_cancelled() {
     let host = Sandbox::new();
-    let far = Far::enrolled_by(&host);
+    let far = Remote::enrolled_by(&host);
     let _watching = host.keep_watching();
     far.hook("SubagentStart", json!({"agent_id": "scout", "agent_type": "Scout"}));
     let command = format!("echo {}; rm -r the-end", "long ".repeat(60));
@@ -75,7 +75,7 @@ fn a_remote_child_is_answered_steered_and_cancelled() {
 #[test]
 fn a_command_run_by_a_remote_agent_is_its_child_and_is_lost_with_its_process() {
     let host = Sandbox::new();
-    let far = Far::enrolled_by(&host);
+    let far = Remote::enrolled_by(&host);
     let _watching = host.keep_watching();
     let mut run = far.bridge("run --name Outer -- zellij-subagents run --name Inner -- cat");
     let run = Running(run.stdin(Stdio::piped()).spawn().unwrap());
@@ -88,7 +88,7 @@ fn a_command_run_by_a_remote_agent_is_its_child_and_is_lost_with_its_process() {
 #[test]
 fn the_viewer_follows_a_remote_transcript_and_keeps_no_copy() {
     let host = Sandbox::new();
-    let far = Far::enrolled_by(&host);
+    let far = Remote::enrolled_by(&host);
     let reply = |text: &str| {
         json!({"type": "assistant", "message": {"content": [{"type": "text", "text": text}]}})
             .to_string()

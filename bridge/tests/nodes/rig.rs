@@ -116,9 +116,9 @@ pub fn variables(sandbox: &Sandbox) -> Vec<String> {
         .collect()
 }
 
-pub struct Far(pub Sandbox);
+pub struct Remote(pub Sandbox);
 
-impl Far {
+impl Remote {
     /// A node with the bridge on its `PATH`, enrolled as `far`.
     pub fn enrolled_by(host: &Sandbox) -> Self {
         let mut sandbox = Sandbox::new();
@@ -152,7 +152,7 @@ impl Far {
     }
 }
 
-impl std::ops::Deref for Far {
+impl std::ops::Deref for Remote {
     type Target = Sandbox;
 
     fn deref(&self) -> &Sandbox {
@@ -180,5 +180,5 @@ pub fn enrol_teller(host: &Sandbox, name: &str, now: i64, events: &[Value]) {
 }
 
 pub fn now() -> i64 {
-    zellij_subagents::clock::now().0
+    zellij_subagents::system::clock::now().0
 }

@@ -5,7 +5,7 @@ use testkit::output::succeeded;
 use testkit::zellij::{Client, Session};
 use testkit::{Sandbox, bridge, process, wait};
 
-use crate::rig::{BINARY, Far, Machine};
+use crate::rig::{BINARY, Machine, Remote};
 
 /// Starts a second session whose first pane, not the focused one, reports a child called `Other`.
 fn other_session(session: &Session) -> (Client, impl Fn(&str)) {
@@ -58,7 +58,7 @@ fn who_needs_me_goes_to_another_session() {
 #[ignore = "needs Zellij"]
 fn a_nodes_other_agents_are_listed_under_its_name_until_the_session_ends() {
     let session = Session::start(Sandbox::new(), BINARY);
-    let (far, client) = (Far::enrolled_by(&session.sandbox), &session.client);
+    let (far, client) = (Remote::enrolled_by(&session.sandbox), &session.client);
     far.hook("SubagentStart", json!({"agent_id": "scout", "agent_type": "Scout"}));
     client.wait_rows(&["No agents in this session."]);
     client.click("Agents   Ended");

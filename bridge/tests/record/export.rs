@@ -20,7 +20,7 @@ fn collector(status: &'static str, reply: &'static str) -> (String, JoinHandle<(
         let mut stream = BufReader::new(listener.accept().unwrap().0);
         let mut head = String::new();
         while stream.read_line(&mut head).unwrap() > 2 {}
-        let length = head.lines().find_map(|line| line.strip_prefix("Content-Length: ")).unwrap();
+        let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
         let body = serde_json::from_reader((&mut stream).take(length.parse().unwrap())).unwrap();
         write!(
             stream.get_mut(),
@@ -85,14 +85,12 @@ fn otlp_spans_form_one_trace_and_have_content_only_when_asked() {
 }
 
 #[test]
-#[ignore = "needs curl"]
 fn an_endpoint_gets_the_spans_and_its_refusals_are_reported() {
-    require("curl");
     let rig = Rig::with_run();
     let (url, received) = collector("200 OK", "{}");
     rig.run(&format!("export --endpoint {url} --header X-Team:api"));
     let (head, body) = received.join().unwrap();
-    assert!(head.starts_with("POST /v1/traces ") && head.contains("X-Team: api"), "{head}");
+    assert!(head.starts_with("POST /v1/traces ") && head.contains("x-team: api"), "{head}");
     assert_eq!(spans(&body).len(), 7);
 
     let partial = r#"{"partialSuccess": {"rejectedSpans": "2", "errorMessage": "too old"}}"#;

@@ -8,8 +8,8 @@ use subagents_core::event::{Event, Origin};
 use subagents_core::time::Time;
 use testkit::Sandbox;
 use testkit::output::{failed, listed, succeeded};
-use zellij_subagents::clock;
-use zellij_subagents::journal::Journal;
+use zellij_subagents::store::journal::Journal;
+use zellij_subagents::system::clock;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_zellij-subagents");
 pub const HOSTILE: &str =
@@ -69,7 +69,7 @@ impl Rig {
             Event::new(at, from.clone(), agent, serde_json::from_value(fact).unwrap())
         };
         let events: Vec<Event> = facts.into_iter().map(event).collect();
-        Journal::at(self.sandbox.state().join("journal")).append(&events).unwrap();
+        Journal::in_state(self.sandbox.state()).append(&events).unwrap();
     }
 
     /// Children of the main agent that each make `calls` calls, eight at a time.

@@ -4,17 +4,24 @@ use std::fs;
 use std::path::Path;
 
 use testkit::output::ndjson;
+use testkit::sandbox::files_below;
 
 use crate::rig::Rig;
 
+const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples");
+
 fn sample(name: &str) -> Vec<u8> {
-    fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples").join(name)).unwrap()
+    fs::read(Path::new(SAMPLES).join(name)).unwrap()
+}
+
+fn assert_exports_the_sample(rig: &Rig) {
+    rig.sandbox.configure("prices.toml", str::from_utf8(&sample("prices-v1.toml")).unwrap());
+    assert_exports(rig, "export-v1.ndjson");
 }
 
 /// Fields may have been added since, but each one of the sample must still have its value.
-fn assert_exports_the_sample(rig: &Rig) {
-    rig.sandbox.configure("prices.toml", str::from_utf8(&sample("prices-v1.toml")).unwrap());
-    let expected = ndjson(str::from_utf8(&sample("export-v1.ndjson")).unwrap());
+fn assert_exports(rig: &Rig, name: &str) {
+    let expected = ndjson(str::from_utf8(&sample(name)).unwrap());
     let exported = ndjson(&rig.run("export"));
     assert_eq!(exported.len(), expected.len());
     for (exported, expected) in exported.iter().zip(&expected) {
@@ -39,4 +46,19 @@ fn a_version_1_history_is_read_searched_and_added_to() {
     assert_eq!(rig.names("history middleware walrus"), ["Explore"]);
     rig.log([(0.0, "new", serde_json::json!({"start": {"name": "New"}}))]);
     assert_eq!(rig.names("history new"), ["New"]);
+}
+
+/// One of its two runs is in the history and the checkpoint, and the other in the journal alone.
+#[test]
+fn a_whole_state_folder_of_ec1ec09_opens() {
+    let (rig, folder) = (Rig::starting(0), Path::new(SAMPLES).join("ec1ec09"));
+    for file in files_below(&folder.join("state")) {
+        rig.sandbox.write(file.strip_prefix(&folder).unwrap(), fs::read(&file).unwrap());
+    }
+    assert!(rig.run("key list").contains("sam"));
+    assert!(rig.run("node list").starts_with("box"));
+    assert_exports(&rig, "ec1ec09/export.ndjson");
+    assert_eq!(rig.names("history middleware"), ["Review", "Explore"]);
+    let doctor = rig.command("doctor").output().unwrap();
+    assert!(String::from_utf8_lossy(&doctor.stdout).contains("Unheard"));
 }

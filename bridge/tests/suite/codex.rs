@@ -93,3 +93,20 @@ fn under_run_its_children_nest_and_end_as_they_did() {
     );
     assert_eq!(agents[2]["tokens"]["output"], model.billed("two").output);
 }
+
+#[test]
+#[ignore = "needs Codex and Zellij"]
+fn a_child_at_work_is_not_lost_when_its_conversation_is_quit_and_resumed() {
+    let mut run = Run::start(&Codex, two_conversations(), vec![ONE.into(), TWO.into()]);
+    run.model.reach("one");
+    let main = run.main(|_| true);
+    Codex.interrupt(&run.session.client);
+    run.session.client.wait_pane("interrupted");
+    Codex.quit(&run.session.client);
+    wait::that("the child to leave its pane", || run.child(ONE)["pane"].is_null());
+    run.open_tab(&Codex.resume(main["source_id"].as_str().unwrap()));
+    run.prompt("second");
+    run.model.reach("two");
+    let child = run.child(ONE);
+    assert!(child["status"] == "running" && child["pane"].is_u64(), "{child}");
+}

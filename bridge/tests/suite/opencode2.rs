@@ -102,3 +102,14 @@ fn a_child_that_outlived_its_screen_is_found_at_work_from_another_pane() {
     run.model.release("one");
     run.finish();
 }
+
+#[test]
+#[ignore = "needs OpenCode 2 and Zellij"]
+fn it_lists_our_plugin_and_none_as_failed() {
+    let run = Run::start(&OpenCode::V2, two_conversations(&OpenCode::V2), Vec::new());
+    let client = &run.session.client;
+    run.model.reach("one");
+    client.submit("/plugins");
+    client.wait_pane("zellij-subagents");
+    assert!(!client.panes().contains("failed"), "{}", client.text());
+}

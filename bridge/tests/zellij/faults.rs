@@ -9,8 +9,8 @@ use subagents_core::event::{About, Ending, Event, Fact, Origin, ToolEnd, ToolSta
 use subagents_core::tree::State;
 use testkit::zellij::{Client, Session};
 use testkit::{Sandbox, bridge, output, process, wait};
-use zellij_subagents::clock;
-use zellij_subagents::journal::Journal;
+use zellij_subagents::store::journal::Journal;
+use zellij_subagents::system::clock;
 
 use crate::rig::{self, BINARY, Reports};
 
@@ -137,7 +137,7 @@ fn sixty_four_writers_and_a_relay_killed_at_random_lose_nothing() {
     const CHILDREN_EACH: u64 = 16;
     const CALLS_EACH: u64 = 48;
     let session = rig::session();
-    let journal = Journal::at(session.sandbox.path("state/journal"));
+    let journal = Journal::in_state(session.sandbox.state());
     let from = Origin {
         session: Some("test".into()),
         pane: Some(0),

@@ -1,9 +1,9 @@
 //! The whole chain in real Zellij, asserted on an emulated screen.
 
+mod access;
 mod acting;
 mod claude;
 mod dialogs;
-mod door;
 mod faults;
 mod rig;
 mod sidebar;

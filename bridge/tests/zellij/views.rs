@@ -295,11 +295,14 @@ fn two_hundred_switches_leak_nothing() {
         rows.into_iter().for_each(|row| client.click_at(row));
         client.keybind('q');
     }
-    client.wait_until("the storm to pass", || {
-        client.keybind('q');
-        client.panes().contains(HALF_TYPED)
-            && process::children(session.server).len() == 2
-            && shape(&session) == before
+    wait::until(|| {
+        // Each press starts a process, so pressing on and on would keep the storm up.
+        if !session.processes("viewer").is_empty() {
+            client.keybind('q');
+        }
+        let (children, shape) = (process::children(session.server), shape(&session));
+        let is_over = client.panes().contains(HALF_TYPED) && children.len() == 2 && shape == before;
+        is_over.then_some(()).ok_or_else(|| format!("{children:#?}\n{shape:?}\n{}", client.text()))
     });
     wait_restored(&session, &before);
 }

@@ -8,9 +8,9 @@ mod work;
 use serde::{Deserialize, Serialize};
 
 pub use self::about::{About, Parent, View};
-pub use self::place::{Home, Location, Origin, Process, Seat};
+pub use self::place::{Home, Location, Origin, Process, ShellPane, ShellPane as Seat};
 pub use self::usage::{Tokens, Usage};
-pub use self::work::{Action, Question, ToolEnd, ToolStart, Verb};
+pub use self::work::{Action, Connection, Question, ToolEnd, ToolStart, Verb};
 use crate::id::AgentId;
 use crate::time::Time;
 
@@ -95,6 +95,8 @@ pub enum Fact {
     },
     /// Where the main agent really runs, as its process ancestry shows.
     Located(Location),
+    /// From a main agent: how orders reach it and its children from now on.
+    Connected(Connection),
     /// The record of something that a person did. Reading it does nothing.
     Action(Action),
     /// The origin's session is served by this process and now has the origin's name.
@@ -116,7 +118,7 @@ pub enum Fact {
     },
     /// From the host: its `node shell` began or ended. The origin's session is the name that the
     /// shell was given on the node.
-    Seat(Option<Seat>),
+    Seat(Option<ShellPane>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

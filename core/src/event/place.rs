@@ -99,14 +99,14 @@ pub struct Location {
 
 /// The pane, on the host, of a `node shell`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Seat {
+pub struct ShellPane {
     pub session: String,
     pub pane: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub server: Option<Process>,
 }
 
-impl Seat {
+impl ShellPane {
     /// How the name of a `node shell` begins. The rest is random.
     pub const PREFIX: &str = "node-shell-";
 }

@@ -64,4 +64,21 @@ pub enum Verb {
     /// The steering messages sent so far have reached the agent.
     Delivered,
     Cancel,
+    /// The orders sent so far were turned down on their way. The text says why.
+    Refused,
+    /// The orders sent so far never reached the agent.
+    Expired,
+}
+
+/// What carries a person's orders to a reporter's agents, and which it can carry.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Connection {
+    pub steer: bool,
+    pub cancel: bool,
+    /// It is a headless command, which can be stopped only as a whole.
+    pub command: bool,
+    /// The process that takes the orders. Hooks have none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub process: Option<super::Process>,
 }

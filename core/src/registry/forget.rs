@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::Registry;
-use super::facts::Facts;
+use super::reported::Reported;
 use crate::id::AgentId;
 use crate::time::Time;
 use crate::tree::{self, Agent};
@@ -50,7 +50,7 @@ impl Registry {
         }
         self.groups.retain(|_, group| !group.is_empty());
         self.forget_moves();
-        self.seats.forget_before(horizon, &self.sessions);
+        self.shells.forget_before(horizon, &self.sessions);
         self.sessions.forget_before(horizon);
         forgotten.iter_mut().for_each(|agent| self.clock.show(agent));
         forgotten
@@ -59,11 +59,11 @@ impl Registry {
 
 /// Agents that were mentioned lately but have no row yet.
 fn unseen<'a>(
-    group: &'a BTreeMap<AgentId, Facts>,
+    group: &'a BTreeMap<AgentId, Reported>,
     kept: &BTreeSet<AgentId>,
     gone: &BTreeSet<AgentId>,
     horizon: Time,
-) -> impl Iterator<Item = &'a Facts> {
+) -> impl Iterator<Item = &'a Reported> {
     let rowless = group.iter().filter(move |(id, _)| !kept.contains(id) && !gone.contains(id));
     rowless.map(|(_, facts)| facts).filter(move |facts| facts.last_mentioned >= horizon)
 }
@@ -74,7 +74,7 @@ fn is_abandoned(agent: &Agent, now: Time) -> bool {
 }
 
 /// Writes down what was concluded from facts that are about to go.
-fn fix_conclusions(group: &mut BTreeMap<AgentId, Facts>, agent: &Agent, settled: Time) {
+fn fix_conclusions(group: &mut BTreeMap<AgentId, Reported>, agent: &Agent, settled: Time) {
     let steps = group.get(&agent.id).and_then(|facts| facts.first_step.zip(facts.last_step));
     if let Some(((first, last), main)) = steps.zip(group.get_mut(&agent.origin.id(None)))
         && (!main.from.proxy || main.first_step.is_some())

@@ -2,12 +2,12 @@
 //! registry; `tree` reads the agents out of it. Only a clock set back makes order matter.
 
 pub(crate) mod clock;
-pub(crate) mod facts;
 mod forget;
 pub(crate) mod merge;
 mod moves;
-mod seats;
+pub(crate) mod reported;
 pub(crate) mod sessions;
+mod shells;
 mod work;
 
 use std::collections::BTreeMap;
@@ -15,24 +15,24 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use self::clock::Clock;
-use self::facts::Facts;
 use self::moves::Moves;
-use self::seats::Seats;
+use self::reported::Reported;
 pub use self::sessions::Session;
 use self::sessions::{Links, Sessions};
+use self::shells::Shells;
 use crate::event::{Event, Fact, Origin};
 use crate::id::{AgentId, fingerprint};
 use crate::time::Time;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Registry {
-    pub(crate) groups: BTreeMap<GroupId, BTreeMap<AgentId, Facts>>,
+    pub(crate) groups: BTreeMap<GroupId, BTreeMap<AgentId, Reported>>,
     pub(crate) sessions: Sessions,
     pub(crate) links: Links,
     #[serde(default)]
     pub(crate) clock: Clock,
-    #[serde(default, skip_serializing_if = "crate::is_default")]
-    pub(crate) seats: Seats,
+    #[serde(default, rename = "seats", skip_serializing_if = "crate::is_default")]
+    pub(crate) shells: Shells,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     moves: Moves,
 }
@@ -87,7 +87,7 @@ impl Registry {
                     self.links.entry(node.clone()).or_default().offer(*at, online);
                 }
             }
-            Fact::Seat(seat) => self.seats.note(*at, from, seat.as_ref()),
+            Fact::Seat(pane) => self.shells.note(*at, from, pane.as_ref()),
             _ => {
                 let left = self.follow_move(*at, event);
                 let to = self.absorb(*at, event);
@@ -104,11 +104,11 @@ impl Registry {
             return id;
         }
         let from = self.present_origin(&event.from).clone();
-        let mut facts = Facts::new(&from, event.agent.as_deref());
+        let mut facts = Reported::new(&from, event.agent.as_deref());
         facts.absorb(at, &event.fact);
         let group = self.groups.entry(id).or_default();
         group.insert(agent, facts);
-        group.entry(from.id(None)).or_insert_with(|| Facts::new(&from, None));
+        group.entry(from.id(None)).or_insert_with(|| Reported::new(&from, None));
         id
     }
 
@@ -147,7 +147,7 @@ impl Registry {
 
     /// What is remembered of one node's agents and sessions.
     pub fn of_node(&self, node: &str) -> Self {
-        let is_its = |facts: &Facts| facts.from.node.as_deref() == Some(node);
+        let is_its = |facts: &Reported| facts.from.node.as_deref() == Some(node);
         let groups =
             self.groups.iter().filter(|(_, group)| group.values().next().is_some_and(is_its));
         Self {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::{Ending, Origin, Process, Status, Usage, View};
+use crate::event::{Connection, Ending, Event, Fact, Origin, Process, Status, Usage, View};
 use crate::id::AgentId;
 use crate::time::Time;
 
@@ -63,6 +63,8 @@ pub struct Agent {
     pub files_changed: usize,
     /// How many times in a row it has made its latest tool call.
     pub repeats: usize,
+    /// None where its reporter has not said.
+    pub connection: Option<Connection>,
     pub steering: Option<Steering>,
     pub cancelling: bool,
     /// The link to its node is down, so all of this is as it last stood.
@@ -80,6 +82,22 @@ impl Agent {
     pub fn record_parts(&self) -> Vec<(String, u64)> {
         let starts = [self.record_start].into_iter().chain(std::iter::repeat(0));
         self.earlier_records.iter().chain(&self.record).cloned().zip(starts).collect()
+    }
+
+    /// A node's paths and pids mean nothing here, and must not make us read a file.
+    pub fn is_local(&self) -> bool {
+        self.origin.node.is_none()
+    }
+
+    /// An event about it.
+    pub fn event(&self, at: Time, fact: Fact) -> Event {
+        Event::new(at, self.origin.clone(), self.source_id.clone(), fact)
+    }
+
+    /// Its ending as an event, whether that was reported or concluded.
+    pub fn ending(&self) -> Option<Event> {
+        let end = Fact::End { status: self.state.ending()?, reason: self.reason.clone() };
+        Some(self.event(self.ended_at?, end))
     }
 
     /// How long it has run, or ran.
@@ -177,6 +195,11 @@ pub struct Asked {
     pub text: String,
     pub answerable: bool,
     pub at: Time,
+}
+
+impl Asked {
+    /// Begins the key of a question from our own `ask`, which no harness knows of.
+    pub const OWN_PREFIX: &str = "ask-";
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

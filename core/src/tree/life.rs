@@ -6,16 +6,16 @@ use crate::event::{Ending, Parent};
 use crate::id::AgentId;
 use crate::limits;
 use crate::registry::Session;
-use crate::registry::facts::Facts;
+use crate::registry::reported::Reported;
 use crate::registry::sessions::Sessions;
 use crate::time::Time;
 
 pub(super) type Members<'a> = BTreeMap<AgentId, Member<'a>>;
 
 pub(super) struct Member<'a> {
-    pub facts: &'a Facts,
+    pub facts: &'a Reported,
     /// The main agent of the same reporter.
-    pub root: &'a Facts,
+    pub root: &'a Reported,
     pub root_id: AgentId,
     pub session: Option<&'a Session>,
     pub parent: Option<AgentId>,
@@ -54,7 +54,7 @@ impl Member<'_> {
 }
 
 pub(super) fn members<'a>(
-    group: &'a BTreeMap<AgentId, Facts>,
+    group: &'a BTreeMap<AgentId, Reported>,
     sessions: &'a Sessions,
 ) -> Members<'a> {
     let mut spans: BTreeMap<AgentId, (Time, Time, AgentId)> = BTreeMap::new();
@@ -98,10 +98,10 @@ pub(super) fn members<'a>(
 
 /// The groups directly above an agent that have no life but their children's.
 fn derived_above<'a>(
-    group: &'a BTreeMap<AgentId, Facts>,
-    facts: &'a Facts,
+    group: &'a BTreeMap<AgentId, Reported>,
+    facts: &'a Reported,
 ) -> impl Iterator<Item = AgentId> {
-    let above = |facts: &Facts| {
+    let above = |facts: &Reported| {
         let Parent::Child(parent) = facts.parent.get()? else { return None };
         group.get_key_value(&facts.from.id(Some(parent))).filter(|(_, it)| it.is_derived())
     };
@@ -163,7 +163,7 @@ fn end_of<'a>(member: &Member<'a>, members: &Members<'a>) -> Option<End<'a>> {
 }
 
 /// The first ending told since it last started. `lost` gives way to anything better known.
-fn reported_end(facts: &Facts, last_step: Time) -> Option<End<'_>> {
+fn reported_end(facts: &Reported, last_step: Time) -> Option<End<'_>> {
     let ends = facts.ends.iter().filter(|(at, status, _)| match status {
         Ending::Lost => *at >= last_step,
         _ => Some(*at) >= facts.last_start,
@@ -174,14 +174,21 @@ fn reported_end(facts: &Facts, last_step: Time) -> Option<End<'_>> {
 
 /// The ways in which a child did not outlive its main agent, or that agent's turn. They go by
 /// the child's own last step, so that resuming the main agent revives no child.
-fn ends_with<'a>(main: &Facts, member: &Member<'a>, members: &Members<'a>) -> [Option<End<'a>>; 3] {
+fn ends_with<'a>(
+    main: &Reported,
+    member: &Member<'a>,
+    members: &Members<'a>,
+) -> [Option<End<'a>>; 3] {
     let line = || {
         let up = std::iter::successors(Some(member), |member| members.get(&member.parent?));
         up.take(limits::DEPTH + 1).take_while(|member| !member.is_root())
     };
     let is_background = || line().any(|m| m.facts.background.get() == Some(&true));
-    let main_ended = main.ends.iter().find(|(at, ..)| {
-        *at >= member.last_step && !(Some(*at) == main.cleared && is_background())
+    // A daemon goes on with a background child after it has closed the conversation.
+    let is_survivable =
+        |at, status| Some(at) == main.cleared || status == Ending::Done && main.is_in_daemon();
+    let main_ended = main.ends.iter().find(|(at, status, _)| {
+        *at >= member.last_step && !(is_survivable(*at, *status) && is_background())
     });
     let unlisted = main.rosters.iter().find(|(at, alive)| {
         let listed = |m: &Member| m.facts.source_id.as_ref().is_some_and(|id| alive.contains(id));

@@ -22,13 +22,7 @@ pub const SILENT_AFTER: Duration = Duration::from_secs(30);
 impl Registry {
     /// Every remembered agent in display order: each is followed by its descendants.
     pub fn tree(&self) -> Vec<Agent> {
-        let mut groups: Vec<_> = self.groups().map(|id| self.group(id)).collect();
-        groups.retain(|group| !group.is_empty());
-        groups.sort_by_cached_key(|group| {
-            let Agent { origin, session, .. } = &group[0];
-            (origin.node.clone(), session.is_none(), session.clone(), origin.pane)
-        });
-        groups.into_iter().flatten().collect()
+        join(self.groups().map(|id| self.group(id)))
     }
 
     /// The same for one group, at a cost that does not depend on the others.
@@ -44,9 +38,19 @@ impl Registry {
         let mut members = life::members(group, &self.sessions);
         family::join(&mut members);
         let mut agents = order::list(&members, &self.links);
-        self.seats.place(&mut agents, &self.sessions);
+        self.shells.place(&mut agents, &self.sessions);
         agents
     }
+}
+
+/// Puts groups in display order.
+pub fn join(groups: impl Iterator<Item = Vec<Agent>>) -> Vec<Agent> {
+    let mut groups: Vec<_> = groups.filter(|group| !group.is_empty()).collect();
+    groups.sort_by_cached_key(|group| {
+        let Agent { origin, session, .. } = &group[0];
+        (origin.node.clone(), session.is_none(), session.clone(), origin.pane)
+    });
+    groups.into_iter().flatten().collect()
 }
 
 /// The live agents and the endings of the last five minutes.

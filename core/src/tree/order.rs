@@ -6,26 +6,27 @@ use super::agent::{Agent, State, Steering};
 use super::life::{Member, Members};
 use crate::event::{Status, Usage};
 use crate::id::AgentId;
-use crate::registry::facts::Facts;
+use crate::registry::reported::Reported;
 use crate::registry::sessions::Links;
 use crate::time::Time;
 use crate::{limits, names, text};
 
 pub(super) fn list(members: &Members, links: &Links) -> Vec<Agent> {
-    let mut broods: BTreeMap<Option<AgentId>, Vec<Agent>> = BTreeMap::new();
+    let mut by_parent: BTreeMap<Option<AgentId>, Vec<Agent>> = BTreeMap::new();
     for (&id, member) in members {
-        broods.entry(member.parent).or_default().push(describe(id, member, links));
+        by_parent.entry(member.parent).or_default().push(describe(id, member, links));
     }
-    for (parent, brood) in &mut broods {
+    for (parent, siblings) in &mut by_parent {
         if let Some(parent) = parent {
-            number(brood, *parent, members);
+            number(siblings, *parent, members);
         }
-        brood.sort_by_key(|a| (parent.is_none() || a.state != State::Waiting, a.started_at, a.id));
+        siblings
+            .sort_by_key(|a| (parent.is_none() || a.state != State::Waiting, a.started_at, a.id));
     }
     let mut listed = Vec::with_capacity(members.len());
-    for main in broods.remove(&None).unwrap_or_default() {
+    for main in by_parent.remove(&None).unwrap_or_default() {
         let mut family = Vec::new();
-        descend(main, 0, &mut broods, &mut family);
+        descend(main, 0, &mut by_parent, &mut family);
         enforce_limits(&mut family);
         if family.len() > 1 || !family[0].stand_in {
             sum_up(&mut family, members);
@@ -38,12 +39,12 @@ pub(super) fn list(members: &Members, links: &Links) -> Vec<Agent> {
 fn descend(
     main: Agent,
     depth: usize,
-    broods: &mut BTreeMap<Option<AgentId>, Vec<Agent>>,
+    by_parent: &mut BTreeMap<Option<AgentId>, Vec<Agent>>,
     family: &mut Vec<Agent>,
 ) {
     let mut pending = vec![(main, depth)];
     while let Some((agent, depth)) = pending.pop() {
-        let children = broods.remove(&Some(agent.id)).unwrap_or_default();
+        let children = by_parent.remove(&Some(agent.id)).unwrap_or_default();
         pending.extend(children.into_iter().rev().map(|child| (child, depth + 1)));
         family.push(Agent { depth, ..agent });
     }
@@ -78,9 +79,9 @@ fn sum_up(family: &mut [Agent], members: &Members) {
 }
 
 /// Numbers go up in the order in which children were first seen without a meaningful name.
-fn number(brood: &mut [Agent], parent: AgentId, members: &Members) {
+fn number(siblings: &mut [Agent], parent: AgentId, members: &Members) {
     let mut waiting_for_one = Vec::new();
-    for (index, agent) in brood.iter_mut().enumerate() {
+    for (index, agent) in siblings.iter_mut().enumerate() {
         let member = &members[&agent.id];
         match member.facts.number {
             Some((under, number)) if under == parent => agent.number = Some(number),
@@ -90,15 +91,15 @@ fn number(brood: &mut [Agent], parent: AgentId, members: &Members) {
     waiting_for_one.sort_unstable();
     let given = members[&parent].facts.numbers_given;
     for ((.., index), nth) in waiting_for_one.into_iter().zip(1..) {
-        brood[index].number = Some(given.saturating_add(nth));
+        siblings[index].number = Some(given.saturating_add(nth));
     }
-    for agent in brood.iter_mut().filter(|agent| names::is_generic(&agent.name)) {
+    for agent in siblings.iter_mut().filter(|agent| names::is_generic(&agent.name)) {
         agent.name = agent.number.map(names::numbered).unwrap_or_default();
     }
 }
 
 fn nameless_since(member: &Member) -> Option<Time> {
-    let Facts { first_named, first_unnamed, name, .. } = member.facts;
+    let Reported { first_named, first_unnamed, name, .. } = member.facts;
     if member.is_root() {
         None
     } else if first_named.is_none_or(|named| named > member.started) {
@@ -118,7 +119,9 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
     let name = label(facts.name.get()).filter(|name| !names::is_generic(name));
     let link = facts.from.node.as_ref().and_then(|node| links.get(node));
     let usage = facts.usage.get().cloned().unwrap_or_default();
-    let this_run = |at: Option<Time>| at.filter(|at| live && Some(*at) >= facts.last_start);
+    let this_run = |at: Option<Time>| {
+        at.filter(|at| live && Some(*at) >= facts.last_start.max(facts.orders_dropped))
+    };
     let worked = facts.last_running.max(facts.last_start).max(facts.work.last_call_at());
     let failure = facts.turn_failure.get().filter(|_| live && facts.turn_failure.at() >= worked);
     Agent {
@@ -160,7 +163,12 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
         record_start: facts.record_start.get().copied().unwrap_or_default(),
         view: facts.view.get().copied().unwrap_or_default(),
         showing: facts.showing.get().and_then(|child| Some(facts.from.id(Some(child.as_ref()?)))),
-        process: facts.process.get().copied(),
+        // A daemon's child can outlive its main agent, but not the daemon.
+        process: facts
+            .process
+            .get()
+            .or(member.root.process.get().filter(|_| member.root.is_in_daemon()))
+            .copied(),
         client: facts.location.get().and_then(|location| location.client),
         usage: Usage {
             context_limit: usage.context_limit.or(facts.context_limit.get().copied()),
@@ -173,6 +181,7 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
         steering: this_run(facts.steered).map(|sent| {
             facts.delivered.filter(|at| *at >= sent).map_or(Steering::Pending, Steering::Delivered)
         }),
+        connection: member.root.connection.get().copied(),
         cancelling: this_run(facts.cancelled).is_some(),
         offline: live && link.is_some_and(|link| link.get() == Some(&false)),
         refused: 0,
@@ -180,7 +189,7 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
 }
 
 /// Starting, or calling a tool, shows that it runs, whatever it said before.
-fn reported_status(facts: &Facts) -> Status {
+fn reported_status(facts: &Reported) -> Status {
     let still_holds = facts.status.at() >= facts.last_start.max(facts.work.last_call_at());
     facts.status.get().copied().filter(|_| still_holds).unwrap_or(Status::Running)
 }

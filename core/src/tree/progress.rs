@@ -35,11 +35,11 @@ impl Registry {
         if let Some(number) = was.number.filter(|_| now.name.is_empty()) {
             now.name = names::numbered(number);
         }
-        let standing = |agent: &Agent| {
+        let outline = |agent: &Agent| {
             (agent.state, agent.parent, agent.started_at, agent.background, agent.process)
         };
         let same =
-            standing(&now) == standing(was) && (&now.name, &now.record) == (&was.name, &was.record);
+            outline(&now) == outline(was) && (&now.name, &now.record) == (&was.name, &was.record);
         let Agent { depth, number, server, pane, .. } = *was;
         (same && was.state == State::Running && was.source_id.is_some()).then(|| Agent {
             depth,

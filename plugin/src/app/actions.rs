@@ -2,11 +2,11 @@
 
 use subagents_core::event::View;
 use subagents_core::id::AgentId;
-use subagents_core::wire::{Act, List, Request, Site};
+use subagents_core::wire::{List, Order, Request, Site};
 
 use crate::App;
 use crate::dialog::Dialog;
-use crate::host::{Errand, Host, Key};
+use crate::host::{Host, Job, Key};
 use crate::outline::Target;
 
 impl App {
@@ -17,10 +17,10 @@ impl App {
             return;
         }
         // A hidden sidebar is told nothing, so its last update may be from before it hid.
-        self.dock.hidden = host.is_hidden().unwrap_or(self.dock.hidden);
+        self.own_pane.hidden = host.is_hidden().unwrap_or(self.own_pane.hidden);
         match command {
-            "toggle" => self.dock.toggle(&self.workspace, host),
-            "focus" if self.dock.focused => self.leave(host),
+            "toggle" => self.own_pane.toggle(&self.workspace, host),
+            "focus" if self.own_pane.focused => self.leave(host),
             "focus" => self.enter(host),
             "next-waiting" => self.visit_next_waiting(host),
             "back" => {
@@ -32,7 +32,7 @@ impl App {
                 let pane = viewed
                     .and_then(|pane| pane.views.or(pane.terminal()))
                     .or(self.workspace.active);
-                host.run(Errand::Tell(Request::Back(
+                host.run(Job::Tell(Request::Back(
                     pane.filter(|p| self.shared.views.contains_key(p)),
                 )));
             }
@@ -41,7 +41,7 @@ impl App {
     }
 
     fn enter(&mut self, host: &mut impl Host) {
-        self.dock.take_focus(self.me, &self.workspace, host);
+        self.own_pane.take_focus(self.me, &self.workspace, host);
         self.rebuild();
         let viewed = self.workspace.active.and_then(|pane| self.shared.views.get(&pane));
         let asking =
@@ -52,7 +52,7 @@ impl App {
     }
 
     pub(crate) fn leave(&mut self, host: &mut impl Host) {
-        self.dock.release(&self.workspace, host);
+        self.own_pane.release(&self.workspace, host);
         (self.cursor, self.dialog) = (None, None);
     }
 
@@ -63,7 +63,7 @@ impl App {
             Target::Main(id) => self.select_main(id, host),
             Target::Fold(id) => self.fold(id, !self.shared.collapsed.contains(&id), host),
             Target::Child(id) => self.select_child(id, host),
-            Target::Question(id) => host.run(Errand::Tell(Request::Inspect(id))),
+            Target::Question(id) => host.run(Job::Tell(Request::Inspect(id))),
             Target::Menu(id) => self.open(Dialog::Menu(id), host),
             Target::List(list) => self.show(list, self.shared.show_ended, host),
             Target::Key(key) => self.key(key, host),
@@ -74,7 +74,7 @@ impl App {
         match self.pane_of(id) {
             Some(pane) if self.shared.views.contains_key(&pane) => {
                 self.focus_pane(pane, host);
-                host.run(Errand::Tell(Request::Back(Some(pane))));
+                host.run(Job::Tell(Request::Back(Some(pane))));
             }
             Some(pane) if self.workspace.active == Some(pane) => {
                 self.select(Target::Fold(id), host);
@@ -94,7 +94,7 @@ impl App {
             self.leave(host);
         }
         if opens_here {
-            host.run(Errand::Tell(Request::View { id, over: self.workspace.active }));
+            host.run(Job::Tell(Request::View { id, over: self.workspace.active }));
         }
     }
 
@@ -114,10 +114,10 @@ impl App {
     fn focus_pane(&mut self, pane: u32, host: &mut impl Host) {
         let front = self.workspace.front(pane);
         // Zellij would tell every plugin about every pane, even though nothing moved.
-        if self.dock.focused || self.workspace.sole_focus() != Some(front) {
+        if self.own_pane.focused || self.workspace.sole_focus() != Some(front) {
             host.focus(front);
         }
-        self.dock.focus_left(host);
+        self.own_pane.focus_left(host);
         self.cursor = None;
     }
 
@@ -141,9 +141,15 @@ impl App {
             Key::Right | Key::Char('l') if has_children => self.fold(id, false, host),
             Key::Char(' ') if has_children => self.fold(id, is_open, host),
             Key::Char('a') => self.select(Target::Question(id), host),
+            Key::Char('s') if self.roster.get(id).is_some_and(|row| !row.steerable) => {
+                self.open(Dialog::Notice("It cannot be steered from here. Use its pane."), host);
+            }
+            Key::Char('x') if self.roster.get(id).is_some_and(|row| !row.cancellable) => {
+                self.open(Dialog::Notice("It cannot be cancelled from here. Use its pane."), host);
+            }
             Key::Char('s') => self.open(Dialog::Steer { id, text: String::new() }, host),
             Key::Char('x') => self.open(Dialog::Cancel(id), host),
-            Key::Char('b') => host.run(Errand::Tell(Request::Back(self.pane_of(id)))),
+            Key::Char('b') => host.run(Job::Tell(Request::Back(self.pane_of(id)))),
             _ => {}
         }
     }
@@ -151,14 +157,14 @@ impl App {
     fn fold(&mut self, id: AgentId, collapsed: bool, host: &mut impl Host) {
         let set = &mut self.shared.collapsed;
         if if collapsed { set.insert(id) } else { set.remove(&id) } {
-            host.run(Errand::Tell(Request::Collapse { id, collapsed }));
+            host.run(Job::Tell(Request::Collapse { id, collapsed }));
             self.reshape();
         }
     }
 
     pub(crate) fn show(&mut self, list: List, ended: bool, host: &mut impl Host) {
         (self.shared.list, self.shared.show_ended) = (list, ended);
-        host.run(Errand::Tell(Request::Show { list, ended }));
+        host.run(Job::Tell(Request::Show { list, ended }));
         self.reshape();
     }
 
@@ -171,7 +177,7 @@ impl App {
             return self.say("Nobody is waiting for you.", host.now());
         };
         self.shared.visited = Some(id);
-        host.run(Errand::Tell(Request::Visit(id)));
+        host.run(Job::Tell(Request::Visit(id)));
         // Its pane may be the active one already, and then nothing else would change.
         if let Some(row) = self.roster.get(id) {
             let asked = row.question.as_ref().map_or("", |question| &question.text);
@@ -188,7 +194,7 @@ impl App {
 
     /// A dialog shows keys, so it takes the keyboard. In the agent's pane its Esc would deny a request.
     pub(crate) fn open(&mut self, dialog: Dialog, host: &mut impl Host) {
-        self.dock.take_focus(self.me, &self.workspace, host);
+        self.own_pane.take_focus(self.me, &self.workspace, host);
         (self.dialog, self.dialog_top, self.dialog_since) = (Some(dialog), 0, host.now());
     }
 
@@ -199,8 +205,8 @@ impl App {
         }
     }
 
-    pub(crate) fn act(&mut self, id: AgentId, act: Act, host: &mut impl Host) {
-        host.run(Errand::Tell(Request::Act { id, act }));
+    pub(crate) fn act(&mut self, id: AgentId, act: Order, host: &mut impl Host) {
+        host.run(Job::Tell(Request::Act { id, act }));
     }
 
     pub(crate) fn close_outdated_dialog(&mut self) {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use subagents_core::limits;
 use subagents_core::text;
-use subagents_core::wire::{Act, List};
+use subagents_core::wire::{List, Order};
 
 use crate::App;
 use crate::dialog::Dialog;
@@ -51,7 +51,7 @@ impl App {
         let seen = host.now().since(self.dialog_since) >= TOO_SOON_TO_ANSWER;
         match (dialog, key) {
             (Dialog::Steer { id, text }, Key::Enter) if !text.trim().is_empty() => {
-                self.act(id, Act::Steer { text }, host);
+                self.act(id, Order::Steer { text }, host);
             }
             (Dialog::Steer { id, mut text }, Key::Char(_) | Key::Backspace) => {
                 if let Key::Char(typed) = key {
@@ -64,9 +64,13 @@ impl App {
             (_, Key::Escape) | (Dialog::Help | Dialog::Notice(_), Key::Enter) => {}
             (Dialog::Help | Dialog::Menu(_), Key::Char('?' | 'q')) => {}
             (Dialog::Request { id, key: request, .. }, Key::Char(answer @ ('y' | 'n'))) if seen => {
-                self.act(id, Act::Answer { key: request, allow: answer == 'y', text: None }, host);
+                self.act(
+                    id,
+                    Order::Answer { key: request, allow: answer == 'y', text: None },
+                    host,
+                );
             }
-            (Dialog::Cancel(id), Key::Char('y')) if seen => self.act(id, Act::Cancel, host),
+            (Dialog::Cancel(id), Key::Char('y')) if seen => self.act(id, Order::Cancel, host),
             (Dialog::Cancel(_), Key::Char('n')) => {}
             (Dialog::Menu(id), Key::Enter) => self.select(Target::Child(id), host),
             (Dialog::Menu(id), Key::Char('a')) => {

@@ -14,13 +14,13 @@ use subagents_core::time::Time;
 use subagents_core::wire::{Request, Settings, Shared, Sight};
 
 use crate::dialog::Dialog;
-use crate::dock::Dock;
-use crate::host::{Errand, Host, Identity, Key, Pane, Tab};
+use crate::host::{Host, Identity, Job, Key, Pane, Tab};
 use crate::link::Link;
 use crate::outline::{self, Item, Target};
+use crate::own_pane::OwnPane;
 use crate::paint::{self, Frame};
 use crate::roster::Roster;
-use crate::stage::Stage;
+use crate::swaps::Swaps;
 use crate::workspace::Workspace;
 
 /// A pane on its way to another tab is in none for a moment.
@@ -43,7 +43,7 @@ pub enum Input {
     /// A keybind of ours, by its command's name.
     Command(String),
     Finished {
-        errand: Errand,
+        job: Job,
         status: Option<i32>,
         stdout: Vec<u8>,
         stderr: String,
@@ -69,8 +69,8 @@ pub struct App {
     pub(crate) shared: Shared,
     pub(crate) settings: Settings,
     pub(crate) workspace: Workspace,
-    pub(crate) dock: Dock,
-    stage: Stage,
+    pub(crate) own_pane: OwnPane,
+    swaps: Swaps,
     pub(crate) unusable: Option<String>,
     pub(crate) taken_keys: BTreeSet<String>,
     session: Option<String>,
@@ -92,7 +92,7 @@ pub struct App {
 
     commands: Vec<String>,
     claim_due: Option<Time>,
-    census_due: Option<Time>,
+    pane_check_due: Option<Time>,
     /// Zellij cannot cancel a timer, so none is set while an earlier one is still to fire.
     timers: BTreeSet<Time>,
 }
@@ -110,7 +110,7 @@ impl App {
     pub fn handle(&mut self, input: Input, host: &mut impl Host) -> bool {
         let changed = self.dispatch(input, host);
         self.set_timer(host);
-        changed && self.visible && !self.dock.hidden || self.unusable.is_some()
+        changed && self.visible && !self.own_pane.hidden || self.unusable.is_some()
     }
 
     fn dispatch(&mut self, input: Input, host: &mut impl Host) -> bool {
@@ -132,13 +132,13 @@ impl App {
             }
             Input::PaneClosed(pane) => {
                 if self.roster.panes_in_use().any(|used| used == pane) {
-                    host.run(Errand::Tell(Request::Closed(vec![pane])));
+                    host.run(Job::Tell(Request::Closed(vec![pane])));
                 }
                 return false;
             }
             Input::SessionName(name) => {
                 if self.session.replace(name.clone()).is_some_and(|old| old != name) {
-                    host.run(Errand::Tell(Request::Named(name)));
+                    host.run(Job::Tell(Request::Named(name)));
                 }
             }
             Input::Visible(visible) => self.set_visible(visible, host),
@@ -158,8 +158,8 @@ impl App {
                 self.commands.push(command);
                 return false;
             }
-            Input::Finished { errand, status, stdout, stderr } => {
-                return self.finished(&errand, status, &stdout, &stderr, host);
+            Input::Finished { job, status, stdout, stderr } => {
+                return self.finished(&job, status, &stdout, &stderr, host);
             }
             Input::Key(key) => self.key(key, host),
             Input::Paste(text) => self.paste(&text),

@@ -6,10 +6,10 @@ use subagents_core::wire::{self, Reply, Request, Settings, Sight, Update};
 
 use super::{App, MISSING_PANE_GRACE};
 use crate::dialog::Dialog;
-use crate::host::{Errand, Host};
+use crate::host::{Host, Job};
 use crate::roster::Roster;
 
-/// A sidebar that nobody sees lets those on the screen claim a chore first.
+/// A sidebar that nobody sees lets those on the screen claim a swap first.
 const UNSEEN_CLAIM_DELAY: Duration = Duration::from_millis(200);
 
 impl App {
@@ -20,7 +20,7 @@ impl App {
         if let Some(shared) = update.shared {
             if shared.chore.is_some() && shared.chore != self.shared.chore {
                 match self.visible {
-                    true => host.run(Errand::Tell(Request::Claim)),
+                    true => host.run(Job::Tell(Request::Claim)),
                     false => self.claim_due = Some(host.now() + UNSEEN_CLAIM_DELAY),
                 }
             }
@@ -33,13 +33,13 @@ impl App {
     /// Returns whether anything on the screen may have changed.
     pub(super) fn finished(
         &mut self,
-        errand: &Errand,
+        job: &Job,
         status: Option<i32>,
         stdout: &[u8],
         stderr: &str,
         host: &mut impl Host,
     ) -> bool {
-        let Errand::Tell(request) = errand else {
+        let Job::Tell(request) = job else {
             self.link.relay_ended(status == Some(0), stderr, host);
             return true;
         };
@@ -47,8 +47,8 @@ impl App {
             Ok(Reply::Welcome { version, state, settings }) => {
                 self.welcome(version, state, settings, host);
             }
-            Ok(Reply::Chore(chore)) => {
-                self.stage.perform(chore, &self.workspace, host);
+            Ok(Reply::Chore(swap)) => {
+                self.swaps.perform(swap, &self.workspace, host);
                 return false;
             }
             Ok(Reply::Request { id, key, text }) => {
@@ -83,10 +83,10 @@ impl App {
             self.apply(update, host);
         }
         if let Some(name) = self.session.clone().filter(|_| self.visible) {
-            host.run(Errand::Tell(Request::Named(name)));
+            host.run(Job::Tell(Request::Named(name)));
         }
         self.bind_keys(host);
-        self.census_due = Some(host.now() + MISSING_PANE_GRACE).filter(|_| self.visible);
+        self.pane_check_due = Some(host.now() + MISSING_PANE_GRACE).filter(|_| self.visible);
         self.tell_focus(host);
     }
 }

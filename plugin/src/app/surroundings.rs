@@ -3,7 +3,7 @@
 use subagents_core::wire::{Request, Sight};
 
 use super::{App, MISSING_PANE_GRACE};
-use crate::host::{Errand, Host, Identity};
+use crate::host::{Host, Identity, Job};
 use crate::workspace::Workspace;
 
 impl App {
@@ -16,7 +16,7 @@ impl App {
             // A client that attaches again starts from the keybinds in its files.
             self.bind_keys(host);
         } else {
-            self.dock.focus_left(host);
+            self.own_pane.focus_left(host);
             (self.cursor, self.dialog) = (None, None);
             self.tell_sight(None, host);
         }
@@ -35,16 +35,16 @@ impl App {
     /// Zellij reports tabs and panes far more often than what we keep of them `differs`.
     /// Returns whether anything on the screen may have changed.
     pub(super) fn follow_workspace(&mut self, differs: bool, host: &mut impl Host) -> bool {
-        let standing = |app: &Self| {
+        let state = |app: &Self| {
             let Workspace { active, own_tab, .. } = app.workspace;
-            (app.visible, app.dock.hidden, app.dock.focused, active, own_tab)
+            (app.visible, app.own_pane.hidden, app.own_pane.focused, active, own_tab)
         };
-        let before = standing(self);
+        let before = state(self);
         self.reshaped |= differs;
         // Only the sidebar of a client's own tab is told about panes and tabs.
         self.set_visible(true, host);
         self.follow_focus(host);
-        differs || before != standing(self)
+        differs || before != state(self)
     }
 
     fn follow_focus(&mut self, host: &mut impl Host) {
@@ -59,14 +59,14 @@ impl App {
         let active = focus.and_then(|pane| workspace.behind(pane)).or(workspace.active);
         let moved = std::mem::replace(&mut workspace.active, active) != active;
 
-        self.dock.follow(self.me, focus, &self.workspace, host);
-        if !self.dock.focused {
+        self.own_pane.follow(self.me, focus, &self.workspace, host);
+        if !self.own_pane.focused {
             (self.cursor, self.dialog) = (None, None);
         }
-        let holding = self.stage.guard(self.me, &self.workspace, host);
-        self.dock.hold_tab(holding, host);
+        let holding = self.swaps.guard(self.me, &self.workspace, host);
+        self.own_pane.hold_tab(holding, host);
         if self.roster.panes_in_use().any(|pane| self.workspace.terminal(pane).is_none()) {
-            self.census_due.get_or_insert(host.now() + MISSING_PANE_GRACE);
+            self.pane_check_due.get_or_insert(host.now() + MISSING_PANE_GRACE);
         }
         if moved {
             self.reveal_active_pane();
@@ -90,7 +90,7 @@ impl App {
         if self.sight != sight {
             self.sight = sight.clone();
             let Identity { client, plugin } = self.me;
-            host.run(Errand::Tell(Request::Looking { client, plugin, sight }));
+            host.run(Job::Tell(Request::Looking { client, plugin, sight }));
         }
     }
 }

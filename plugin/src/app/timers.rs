@@ -6,7 +6,7 @@ use subagents_core::time::Time;
 use subagents_core::wire::Request;
 
 use super::App;
-use crate::host::{Errand, Host};
+use crate::host::{Host, Job};
 
 impl App {
     pub(super) fn tick(&mut self, host: &mut impl Host) -> bool {
@@ -20,14 +20,14 @@ impl App {
             self.link.greet(host);
         }
         if self.claim_due.take_if(is_due).is_some() && self.shared.chore.is_some() {
-            host.run(Errand::Tell(Request::Claim));
+            host.run(Job::Tell(Request::Claim));
         }
-        if self.census_due.take_if(is_due).is_some() {
+        if self.pane_check_due.take_if(is_due).is_some() {
             let missing =
                 self.roster.panes_in_use().filter(|pane| self.workspace.terminal(*pane).is_none());
             let closed: Vec<_> = missing.filter(|pane| host.has_ended(*pane)).collect();
             if !closed.is_empty() {
-                host.run(Errand::Tell(Request::Closed(closed)));
+                host.run(Job::Tell(Request::Closed(closed)));
             }
         }
         let commands = std::mem::take(&mut self.commands);
@@ -37,9 +37,9 @@ impl App {
 
     /// With nothing on the screen that ages, no timer is set at all.
     pub(super) fn set_timer(&mut self, host: &mut impl Host) {
-        let repaint = self.frame.stale_at.filter(|_| self.visible && !self.dock.hidden);
+        let repaint = self.frame.stale_at.filter(|_| self.visible && !self.own_pane.hidden);
         let at_once = (!self.commands.is_empty()).then(Time::default);
-        let next = [self.link.due, self.claim_due, self.census_due, repaint, at_once]
+        let next = [self.link.due, self.claim_due, self.pane_check_due, repaint, at_once]
             .into_iter()
             .flatten()
             .min();

@@ -14,7 +14,7 @@ use crate::outline::Target;
 /// Whether a child's view can be opened, and if not, why and where to go instead.
 pub(crate) fn view_text(app: &App, row: &Row) -> String {
     let Some(place) = app.roster.place_of(row.id) else { return String::new() };
-    let select = if app.dock.focused { "Enter" } else { "A click" };
+    let select = if app.own_pane.focused { "Enter" } else { "A click" };
     let harness = if place.stand_in { "its reporter" } else { &place.harness };
     match (&place.site, row.view) {
         (Site::Session(name), _) => format!("{select} goes to session {name}"),
@@ -49,7 +49,7 @@ impl Painter<'_> {
             ("toggle", "hide or show"),
         ];
         let hint = |(command, what)| Some(format!("{}  {what}", self.key_for(command)?));
-        let hints: Vec<_> = match app.dock.focused {
+        let hints: Vec<_> = match app.own_pane.focused {
             true => vec!["Enter selects, Esc leaves".to_owned()],
             false => hints.into_iter().filter_map(hint).collect(),
         };
@@ -111,7 +111,7 @@ impl Painter<'_> {
         } else if let Some(pane) = self.app.pane_of(row.id) {
             lines.push(self.indented().put(Ink::Faint, &self.title(pane)));
         }
-        if live && self.app.dock.focused && row.parent.is_some() {
+        if live && self.app.own_pane.focused && row.parent.is_some() {
             let keys = [
                 row.question.as_ref().map(|_| "a answer"),
                 row.steerable.then_some("s steer"),

@@ -38,14 +38,13 @@ impl Painter<'_> {
             Dialog::Help => ("Help".to_owned(), self.help(), vec![CLOSE]),
             Dialog::Notice(notice) => (String::new(), plain(notice), vec![CLOSE]),
             Dialog::Menu(_) => {
-                let asks = row.is_some_and(|row| row.question.is_some());
                 let choices = [
-                    (Key::Enter, "Enter Open its view"),
-                    (Key::Char('s'), "s Steer"),
-                    (Key::Char('x'), "x Cancel"),
+                    (row.is_some_and(|row| row.question.is_some()), (Key::Char('a'), "a Answer")),
+                    (true, (Key::Enter, "Enter Open its view")),
+                    (row.is_some_and(|row| row.steerable), (Key::Char('s'), "s Steer")),
+                    (row.is_some_and(|row| row.cancellable), (Key::Char('x'), "x Cancel")),
                 ];
-                let choices =
-                    asks.then_some((Key::Char('a'), "a Answer")).into_iter().chain(choices);
+                let choices = choices.into_iter().filter_map(|(can, choice)| can.then_some(choice));
                 (
                     name.to_owned(),
                     choices.flat_map(|choice| self.buttons(&[choice])).collect(),

@@ -179,7 +179,7 @@ impl Painter<'_> {
         let counts = self.app.roster.below(None);
         let line = self
             .indented()
-            .put(if self.app.dock.focused { Ink::Accent } else { Ink::Strong }, "Agents");
+            .put(if self.app.own_pane.focused { Ink::Accent } else { Ink::Strong }, "Agents");
         let said = |count, word| if count > 0 { format!("{count} {word}") } else { String::new() };
         let (waiting, mut busy) = (said(counts.waiting, "waiting"), said(counts.busy, "busy"));
         if !waiting.is_empty() && !busy.is_empty() {
@@ -200,8 +200,8 @@ impl Painter<'_> {
             let words = "\nNo agents in this session.\n\nThe Agents list has those elsewhere.";
             return self.paragraph(Ink::Faint, words);
         }
-        let words = "\nNo agents yet.\n\nStart one in any pane, and its subagents appear here.\n\n\
-            If they do not, run\nzellij-subagents setup\nand restart the agent.";
+        let words = "\nNo agents yet.\n\nPrompt one in any pane, and its subagents appear here.\n\n\
+            If they do not, run\nzellij-subagents doctor";
         self.paragraph(Ink::Faint, words)
     }
 

@@ -88,7 +88,9 @@ impl Painter<'_> {
     }
 
     pub(super) fn title(&self, pane: u32) -> String {
-        self.app.workspace.terminal(pane).map(|pane| safe_title(&pane.title)).unwrap_or_default()
+        // Some harnesses leave an empty title behind them.
+        let title = self.app.workspace.terminal(pane).map(|pane| safe_title(&pane.title));
+        title.filter(|title| !title.is_empty()).unwrap_or_else(|| "Pane".into())
     }
 
     fn tab(&self, position: usize) -> Line {
@@ -96,7 +98,9 @@ impl Painter<'_> {
             return self.line();
         };
         let ink = if tab.active { Ink::Accent } else { Ink::Strong };
-        self.indented().aim(Target::Tab(position)).put(ink, &safe_title(&tab.name))
+        let name = Some(safe_title(&tab.name)).filter(|name| !name.is_empty());
+        let name = name.unwrap_or_else(|| format!("Tab #{}", position + 1));
+        self.indented().aim(Target::Tab(position)).put(ink, &name)
     }
 
     /// A script has no name of its own, so its pane's title stands for it.

@@ -5,10 +5,10 @@ use std::str::FromStr;
 use std::time::{Duration, Instant, SystemTime};
 
 use subagents_core::time::Time;
-use subagents_plugin::host::{self, Errand, Host, Pane};
+use subagents_plugin::host::{self, Host, Job, Pane};
 use zellij_tile::prelude::*;
 
-use super::{COMMAND_PREFIX, ERRAND, Zellij};
+use super::{COMMAND_PREFIX, TELL, Zellij};
 
 impl Host for Zellij {
     fn now(&self) -> Time {
@@ -19,12 +19,12 @@ impl Host for Zellij {
         set_timeout(after.as_secs_f64());
     }
 
-    fn run(&mut self, errand: Errand) {
-        let (arguments, context) = match errand {
-            Errand::Relay => (vec!["relay".to_owned()], BTreeMap::new()),
-            Errand::Tell(request) => {
+    fn run(&mut self, job: Job) {
+        let (arguments, context) = match job {
+            Job::Relay => (vec!["relay".to_owned()], BTreeMap::new()),
+            Job::Tell(request) => {
                 let json = serde_json::to_string(&request).unwrap_or_default();
-                (vec![ERRAND.to_owned(), json.clone()], BTreeMap::from([(ERRAND.to_owned(), json)]))
+                (vec![TELL.to_owned(), json.clone()], BTreeMap::from([(TELL.to_owned(), json)]))
             }
         };
         let command: Vec<&str> =

@@ -1,12 +1,12 @@
 //! Zellij's events, as the sidebar's inputs.
 
 use subagents_plugin::Input;
-use subagents_plugin::host::{self, Errand, Key, Pane, Tab};
+use subagents_plugin::host::{self, Job, Key, Pane, Tab};
 use subagents_plugin::paint::theme::{Color, Theme};
 use zellij_tile::prelude::actions::Action;
 use zellij_tile::prelude::*;
 
-use super::{ERRAND, Plugin, Zellij};
+use super::{Plugin, TELL, Zellij};
 
 impl Plugin {
     pub(super) fn translate(&mut self, event: Event) -> Option<Input> {
@@ -49,10 +49,10 @@ impl Plugin {
             Event::Visible(visible) => Input::Visible(visible),
             Event::Timer(_) => Input::Timer,
             Event::RunCommandResult(status, stdout, stderr, context) => {
-                let request = context.get(ERRAND).and_then(|json| serde_json::from_str(json).ok());
+                let request = context.get(TELL).and_then(|json| serde_json::from_str(json).ok());
                 let stderr = String::from_utf8_lossy(&stderr).into_owned();
                 Input::Finished {
-                    errand: request.map_or(Errand::Relay, Errand::Tell),
+                    job: request.map_or(Job::Relay, Job::Tell),
                     status,
                     stdout,
                     stderr,

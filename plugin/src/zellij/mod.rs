@@ -13,7 +13,7 @@ use subagents_plugin::{App, Input};
 use zellij_tile::prelude::*;
 
 const COMMAND_PREFIX: &str = "zellij-subagents:";
-const ERRAND: &str = "tell";
+const TELL: &str = "tell";
 
 #[derive(Default)]
 pub struct Plugin {

@@ -1,9 +1,9 @@
 //! What the sidebar asks of Zellij and the relay, and when it does nothing.
 
 use subagents_core::tree::State;
-use subagents_core::wire::{Act, Reply, Request, Row, Update};
+use subagents_core::wire::{Order, Reply, Request, Row, Update};
 use subagents_plugin::Input;
-use subagents_plugin::host::{Errand, Key, Tab};
+use subagents_plugin::host::{Job, Key, Tab};
 
 use crate::rig::{Sidebar, asking, id, row};
 use crate::screens::family;
@@ -12,7 +12,7 @@ use crate::screens::family;
 fn with_nothing_active_no_timer_is_set() {
     let mut sidebar = Sidebar::with(vec![Row { state: State::Idle, ..row(0, 0, "claude") }], false);
     sidebar.lines();
-    assert_eq!((&sidebar.host.timers, &sidebar.host.errands), (&vec![], &vec![]));
+    assert_eq!((&sidebar.host.timers, &sidebar.host.jobs), (&vec![], &vec![]));
     sidebar.update(family());
     sidebar.lines();
     assert_eq!(sidebar.host.timers.len(), 1);
@@ -63,8 +63,8 @@ fn a_line_without_the_token_or_out_of_turn_only_prompts_a_greeting() {
 fn a_bridge_that_does_not_run_is_named() {
     let mut sidebar = Sidebar::with(vec![], false);
     for _ in 0..3 {
-        let (errand, stderr) = (Errand::Tell(Request::Hello), "No such file or directory".into());
-        sidebar.give(Input::Finished { errand, status: Some(2), stdout: vec![], stderr });
+        let (job, stderr) = (Job::Tell(Request::Hello), "No such file or directory".into());
+        sidebar.give(Input::Finished { job, status: Some(2), stdout: vec![], stderr });
     }
     assert!(sidebar.screen().contains("The bridge does not run: No such"));
 }
@@ -111,7 +111,7 @@ fn an_answer_is_bound_to_the_request_that_was_shown() {
     show(&mut sidebar, "next");
     sidebar.pass(1);
     sidebar.keys("n");
-    let act = Act::Answer { key: "next".into(), allow: false, text: None };
+    let act = Order::Answer { key: "next".into(), allow: false, text: None };
     assert_eq!(sidebar.told(), [Request::Act { id: id(4), act }]);
 }
 
@@ -153,4 +153,17 @@ fn a_failed_turn_shows_its_reason() {
     let main = Row { state, turn_failed: true, activity, ..row(0, 0, "claude") };
     let screen = Sidebar::with(vec![main], false).screen();
     assert!(screen.contains("▌✗ claude             turn failed\n   rate_limit\n"), "{screen}");
+}
+
+#[test]
+fn a_menu_offers_only_what_its_agent_can_take_and_keeps_the_keyboard_to_refuse() {
+    let steerable = Row { steerable: true, ..row(1, 0, "Explore") };
+    let mut sidebar = Sidebar::with(vec![row(0, 0, "claude"), steerable], false);
+    let (line, _) = sidebar.find("Explore");
+    sidebar.give(Input::Click { line, column: 32 });
+    assert!(sidebar.screen().contains("[s Steer]") && !sidebar.screen().contains("[x Cancel]"));
+    sidebar.host.calls.clear();
+    sidebar.keys("x");
+    assert!(sidebar.screen().contains("It cannot be cancelled"), "{}", sidebar.screen());
+    assert!(!sidebar.host.calls.iter().any(|call| call.contains("Terminal")));
 }

@@ -6,7 +6,7 @@ use subagents_core::id::AgentId;
 use subagents_core::time::Time;
 use subagents_core::tree::Asked;
 use subagents_core::wire::{self, Place, Reply, Request, Row, Settings, Update};
-use subagents_plugin::host::{Errand, Host, Identity, Key, Pane, PaneId, Tab};
+use subagents_plugin::host::{Host, Identity, Job, Key, Pane, PaneId, Tab};
 use subagents_plugin::{App, Input};
 
 pub const NOW: Time = Time(1_000_000_000);
@@ -14,7 +14,7 @@ pub const NOW: Time = Time(1_000_000_000);
 #[derive(Default)]
 pub struct Fake {
     pub elapsed: Duration,
-    pub errands: Vec<Errand>,
+    pub jobs: Vec<Job>,
     pub timers: Vec<Duration>,
     /// Every call that would change Zellij.
     pub calls: Vec<String>,
@@ -35,8 +35,8 @@ impl Host for Fake {
     fn set_timer(&mut self, after: Duration) {
         self.timers.push(after);
     }
-    fn run(&mut self, errand: Errand) {
-        self.errands.push(errand);
+    fn run(&mut self, job: Job) {
+        self.jobs.push(job);
     }
     fn is_bound(&self, key: &str) -> bool {
         key == "Alt t"
@@ -130,7 +130,7 @@ impl Sidebar {
         let state = Update { token: "secret".into(), rows, ..Update::default() };
         sidebar.reply(Request::Hello, &Reply::Welcome { version: wire::VERSION, state, settings });
         sidebar.pass(1);
-        (sidebar.host.errands, sidebar.host.timers) = Default::default();
+        (sidebar.host.jobs, sidebar.host.timers) = Default::default();
         sidebar
     }
 
@@ -142,7 +142,7 @@ impl Sidebar {
     pub fn reply(&mut self, to: Request, reply: &Reply) {
         let stdout = serde_json::to_vec(reply).unwrap();
         self.give(Input::Finished {
-            errand: Errand::Tell(to),
+            job: Job::Tell(to),
             status: Some(0),
             stdout,
             stderr: String::new(),
@@ -205,10 +205,8 @@ impl Sidebar {
     }
 
     pub fn told(&mut self) -> Vec<Request> {
-        let told = std::mem::take(&mut self.host.errands).into_iter();
-        told.filter_map(
-            |errand| if let Errand::Tell(request) = errand { Some(request) } else { None },
-        )
-        .collect()
+        let told = std::mem::take(&mut self.host.jobs).into_iter();
+        told.filter_map(|job| if let Job::Tell(request) = job { Some(request) } else { None })
+            .collect()
     }
 }

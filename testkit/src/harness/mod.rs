@@ -96,3 +96,10 @@ pub trait Harness {
     /// The shell command that resumes the conversation with this id, which was the latest.
     fn resume(&self, id: &str) -> String;
 }
+
+/// A harness's `captures` or `scenarios`. Those of `opencode2` are `opencode/captures2` and so on.
+pub fn recorded(harness: &str, what: &str) -> std::path::PathBuf {
+    let name = harness.trim_end_matches(char::is_numeric);
+    let (workspace, version) = (concat!(env!("CARGO_MANIFEST_DIR"), "/.."), &harness[name.len()..]);
+    format!("{workspace}/harness/src/{name}/{what}{version}").into()
+}

@@ -1,6 +1,6 @@
 //! The checks of `doctor`, in the order of the chain.
 
-pub mod echo;
+mod echo;
 mod harness;
 mod version;
 mod zellij;
@@ -10,19 +10,16 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
+use subagents_core::Agent;
 use subagents_core::text::plural;
 use subagents_core::time::brief;
-use subagents_core::tree::Agent;
+use subagents_harness::settings::Part;
+use subagents_harness::settings::{self, NAME};
 
-use super::{Part, Plan, Receipts};
+use super::{Plan, Receipts};
 use crate::config::Config;
-use crate::present::Present;
-use crate::{clock, files, paths, problems};
-
-/// Whether `doctor` made this report, which no list of agents should keep.
-pub fn is_test(from: &subagents_core::event::Origin) -> bool {
-    from.proxy && (from.harness == zellij::REPORTER || from.root.starts_with(echo::MARK))
-}
+use crate::store::{Present, problems};
+use crate::system::{System, files};
 
 const RUN_SETUP: &str = "Run `zellij-subagents setup`.";
 
@@ -57,28 +54,25 @@ impl Check {
     }
 
     fn unreadable(name: &str, error: &anyhow::Error) -> Self {
-        Self::fault(
-            name,
-            format!("{error:#}"),
-            "Correct that file, then run `zellij-subagents setup`.",
-        )
+        let fix = "Correct that file, then run `zellij-subagents setup`.";
+        Self::fault(name, format!("{error:#}"), fix)
     }
 }
 
-pub fn examine() -> Result<Vec<Check>> {
-    let (bridge, receipts, mut checks) = (super::bridge()?, Receipts::load(), Vec::new());
-    let config = Config::load().unwrap_or_else(|error| {
+pub fn examine(system: System, config: Result<Config>) -> Result<Vec<Check>> {
+    let (bridge, receipts, mut checks) = (super::bridge()?, Receipts::load(system), Vec::new());
+    let config = config.unwrap_or_else(|error| {
         checks.push(Check::unreadable("Settings", &error));
         Config::default()
     });
-    checks.extend(zellij::installation(&bridge, &config, &receipts));
-    let (journal, agents) = journal(&bridge);
+    checks.extend(zellij::installation(system, &bridge, &config, &receipts));
+    let (journal, agents) = journal(system, &bridge);
     checks.extend(journal);
-    checks.extend(zellij::sidebars());
-    checks.extend(harness::all(&bridge, &receipts, &agents));
-    checks.extend(problems::list().into_iter().map(|problem| {
+    checks.extend(zellij::sidebars(system));
+    checks.extend(harness::all(system, &bridge, &receipts, &agents));
+    checks.extend(problems::list(system).into_iter().map(|problem| {
         let (times, ago) =
-            (plural(problem.count, "time"), brief(clock::now().since(problem.last_at)));
+            (plural(problem.count, "time"), brief(system.now().since(problem.last_at)));
         let fix = problem
             .is_unknown()
             .then_some("The harness may be newer than this program; upgrade zellij-subagents.");
@@ -87,25 +81,24 @@ pub fn examine() -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-fn journal(bridge: &Path) -> (Vec<Check>, Vec<Agent>) {
-    let folder = paths::journal();
+fn journal(system: System, bridge: &Path) -> (Vec<Check>, Vec<Agent>) {
+    let folder = system.paths.journal();
     let fix = "Make that folder writable and free some space, or set ZELLIJ_SUBAGENTS_STATE_DIR.";
     let writable = files::replace(&folder.join("doctor"), b"\n")
         .and_then(|()| fs::remove_file(folder.join("doctor")));
     let writable =
         writable.map_err(|error| anyhow::anyhow!("cannot write in {}: {error}", folder.display()));
-    let echoed = writable.and_then(|()| echo::through(&super::hook_command(bridge, "claude")));
-    match echoed.and_then(|()| Present::load()) {
+    let hook = settings::hook_command(bridge, subagents_harness::ALL[0].name);
+    let echoed = writable.and_then(|()| echo::through(system, &hook));
+    match echoed.and_then(|()| Present::load(system)) {
         Err(error) => (vec![Check::fault("Journal", format!("{error:#}"), fix)], Vec::new()),
         Ok(present) => {
             let agents = present.registry.tree();
             let mut checks =
                 vec![Check::ok("Journal", format!("a test event reached {}", folder.display()))];
             let refused: usize = agents.iter().map(|agent| agent.refused).sum();
-            let skipped = format!(
-                "skipped {} that could not be read",
-                plural(present.skipped as usize, "line")
-            );
+            let lines = plural(present.skipped as usize, "line");
+            let skipped = format!("skipped {lines} that could not be read");
             checks.extend((present.skipped > 0).then(|| Check::note("Journal", skipped, None)));
             checks.extend((refused > 0).then(|| {
                 Check::note("Journal", format!("refused {refused} children past the limits"), None)
@@ -124,9 +117,7 @@ fn staleness(parts: Vec<Part>, receipts: &Receipts) -> Result<Option<String>> {
         match stale_path(&before) {
             Some(gone) => format!("{file} has a stale path: {gone} does not exist"),
             None if change.before.is_none() => format!("{file} is missing"),
-            None if before.contains(super::NAME) => {
-                format!("{file} is out of date, or has a stale path")
-            }
+            None if before.contains(NAME) => format!("{file} is out of date, or has a stale path"),
             None => format!("{file} has no entry of ours"),
         }
     }))
@@ -138,6 +129,6 @@ fn stale_path(text: &str) -> Option<&str> {
     let paths =
         quoted.filter_map(|part| part.split(" hook ").next()).filter(|part| part.starts_with('/'));
     paths
-        .filter(|path| path.rsplit('/').next().is_some_and(|name| name.starts_with(super::NAME)))
+        .filter(|path| path.rsplit('/').next().is_some_and(|name| name.starts_with(NAME)))
         .find(|path| !Path::new(path).exists())
 }

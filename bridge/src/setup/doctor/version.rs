@@ -6,8 +6,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use subagents_core::text;
-
-use crate::adapters::Adapter;
+use subagents_harness::Adapter;
 
 const PATIENCE: Duration = Duration::from_secs(20);
 

@@ -96,7 +96,7 @@ fn selecting_a_child_moves_opencodes_own_screen(version: OpenCode) {
     screen.loses(BACK);
     screen.pty.wait_for("[[main]] Go");
 
-    // The door: neither a command without a key nor a journal line moves the screen.
+    // Neither a command without a key nor a journal line moves the screen.
     let inner = user.id("Job inner", "running");
     assert!(user.fails(&["view", &inner]).contains("refused"));
     let shown = || user.journal().matches("\"showing\"").count();

@@ -23,8 +23,7 @@ fn main() -> Result<()> {
 
 fn record(harness: &str, only: &[String]) -> Result<()> {
     let subject = subjects::named(harness)?;
-    let kit = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let file = kit.join(format!("scenarios/{harness}.json"));
+    let file = testkit::harness::recorded(harness, "scenarios").with_extension("json");
     let scenarios: BTreeMap<String, Scenario> = serde_json::from_slice(&std::fs::read(&file)?)
         .with_context(|| format!("reading {}", file.display()))?;
     if let Some(unknown) = only.iter().find(|name| !scenarios.contains_key(*name)) {
@@ -33,7 +32,7 @@ fn record(harness: &str, only: &[String]) -> Result<()> {
     for (name, scenario) in scenarios {
         if only.is_empty() || only.contains(&name) {
             eprintln!("Recording {harness}/{name}");
-            let folder = kit.join("../bridge/tests/captures").join(harness).join(name);
+            let folder = testkit::harness::recorded(harness, "captures").join(name);
             scenario.record(subject, &folder)?;
         }
     }

@@ -54,8 +54,8 @@ fn hooks(events: &str, tap: &str) -> Map<String, Value> {
 /// Installs one of our own extensions, with the tap standing in for the bridge.
 fn extension(sandbox: &mut Sandbox, harness: &str, parent: &str, tap: &str) {
     let bridge = sandbox.script("bridge", &format!("exec {tap}"));
-    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("../bridge/extensions");
-    for file in files_below(&sources.join(harness)) {
+    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("../harness/src");
+    for file in files_below(&sources.join(harness).join("extension")) {
         let source = fs::read_to_string(&file).expect("the extension's source");
         let name = file.file_name().unwrap_or_default().display();
         let installed = source.replace("@BRIDGE@", &bridge.display().to_string());

@@ -1,0 +1,143 @@
+//! Every command, in the order of the help.
+
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::{
+    act, ask, completions, doctor, export, history, key, logs, man, node, prune, ps, replay,
+    report, run, setup, start, task, tell, trace, view, watch,
+};
+use crate::config::Config;
+use crate::nodes::lease;
+use crate::system::System;
+use crate::views::in_pane;
+use crate::{demo, ingest, relay};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Try the sidebar with scripted agents. Needs no account and changes none of your files.
+    #[command(after_help = "Example:\n  zellij-subagents demo")]
+    Demo {
+        #[arg(long, hide = true)]
+        play: Option<String>,
+    },
+    Start(start::Start),
+    Setup(setup::Setup),
+    Uninstall(setup::Uninstall),
+    Doctor(doctor::Doctor),
+    Run(run::Run),
+    Task(task::Task),
+    Ask(ask::Ask),
+    /// Serve `update_task`, `list_tasks` and `ask` over MCP, on stdin and stdout.
+    #[command(after_help = "Example:\n  claude mcp add zellij-subagents -- zellij-subagents mcp")]
+    Mcp,
+    /// Take an extension's JSON lines on stdin, and give it a person's orders on stdout.
+    #[command(hide = true)]
+    Listen {
+        harness: String,
+    },
+    Ps(ps::Ps),
+    Watch(watch::Watch),
+    Logs(logs::Logs),
+    History(history::History),
+    Trace(trace::Trace),
+    Replay(replay::Replay),
+    Export(export::Export),
+    Prune(prune::Prune),
+    /// Compact the journal. Hooks and the relay start this by themselves.
+    #[command(hide = true)]
+    Compact,
+    View(view::View),
+    Answer(act::Answer),
+    Steer(act::Steer),
+    Cancel(act::Cancel),
+    #[command(subcommand)]
+    Key(key::Key),
+    /// Serve this session's sidebars. The sidebar starts it.
+    #[command(hide = true)]
+    Relay,
+    #[command(flatten)]
+    OnClick(OnClick),
+    #[command(subcommand)]
+    Node(node::Node),
+    Report(report::Report),
+    /// Take one hook payload on stdin. Always exits 0.
+    #[command(after_help = "Example:\n  zellij-subagents hook claude < payload.json")]
+    Hook {
+        /// The harness that fired it, such as claude
+        harness: String,
+    },
+    Completions(completions::Completions),
+    /// Print the manual page.
+    #[command(after_help = "Example:
+  zellij-subagents man > ~/.local/share/man/man1/zellij-subagents.1")]
+    Man,
+}
+
+// What a click in the sidebar waits for.
+#[derive(clap::Parser)]
+pub enum OnClick {
+    #[command(hide = true)]
+    Tell(tell::Tell),
+    /// Show a child in its parent's pane. The sidebar starts it.
+    #[command(hide = true)]
+    Viewer {
+        #[arg(long)]
+        server: u32,
+        #[arg(long)]
+        pane: u32,
+    },
+}
+
+impl Command {
+    pub fn run(self, system: System) -> Result<ExitCode> {
+        let follows = matches!(self, Self::Watch(_) | Self::Logs(_));
+        let reads = matches!(self, Self::History(_) | Self::Trace(_) | Self::Replay(_));
+        if follows || reads || matches!(self, Self::Export(_)) {
+            lease::catch_up(system);
+        }
+        if follows {
+            lease::keep_links_up(system);
+        }
+        match self {
+            Self::Setup(command) => return command.run(system),
+            Self::Uninstall(command) => return command.run(system),
+            Self::Doctor(command) => return command.run(system),
+            Self::Run(command) => return command.run(system),
+            Self::Ask(command) => return command.run(system),
+            Self::Node(command) => return command.run(system),
+            Self::Report(command) => return command.run(system),
+            Self::Start(command) => command.run(system)?,
+            Self::Task(command) => command.run(system)?,
+            Self::Ps(command) => command.run(system)?,
+            Self::Watch(command) => command.run(system)?,
+            Self::Logs(command) => command.run(system)?,
+            Self::History(command) => command.run(system)?,
+            Self::Trace(command) => command.run(system)?,
+            Self::Replay(command) => command.run(system)?,
+            Self::Export(command) => command.run(system)?,
+            Self::Prune(command) => command.run(system)?,
+            Self::View(command) => command.run(system)?,
+            Self::Answer(command) => command.run(system)?,
+            Self::Steer(command) => command.run(system)?,
+            Self::Cancel(command) => command.run(system)?,
+            Self::Key(command) => command.run(system)?,
+            Self::OnClick(OnClick::Tell(command)) => return command.run(system),
+            Self::OnClick(OnClick::Viewer { server, pane }) => {
+                in_pane::run(system, Config::load(system).unwrap_or_default(), server, pane)?;
+            }
+            Self::Demo { play: None } => demo::run(system, &Config::load(system)?)?,
+            Self::Demo { play: Some(tab) } => demo::play(system, &tab)?,
+            Self::Mcp => ingest::tasks::mcp::serve(system, io::stdin().lock())?,
+            Self::Listen { harness } => ingest::listen::run(system, &harness)?,
+            Self::Hook { harness } => ingest::hook::run(system, &harness),
+            Self::Compact => prune::compact(system)?,
+            Self::Relay => relay::run(system, Config::load(system))?,
+            Self::Completions(command) => command.run()?,
+            Self::Man => man::run()?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,93 @@
+//! `export`: the only command that can send the record anywhere.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use subagents_core::AgentId;
+use subagents_history::{Order, Prices};
+
+use super::filter::Choice;
+use crate::reports::otlp::Collector;
+use crate::reports::{export, output};
+use crate::store::{self, HistoryStore};
+use crate::system::System;
+
+/// Write the record as NDJSON or as OpenTelemetry traces.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  zellij-subagents export --since 1w -o week.ndjson
+  zellij-subagents export k3f9a2 --endpoint http://localhost:4318")]
+pub struct Export {
+    /// These agents and their descendants; without any, every agent
+    ids: Vec<String>,
+    #[command(flatten)]
+    choice: Choice,
+    /// [default: ndjson, or otlp with --endpoint]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// The file to write; - is standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    /// Send OTLP/JSON over HTTP to this collector
+    #[arg(long, value_name = "URL", conflicts_with = "output")]
+    endpoint: Option<String>,
+    /// A header to send, as NAME: VALUE
+    #[arg(long, requires = "endpoint")]
+    header: Vec<String>,
+    /// Include prompts, replies, tool arguments and results [default for ndjson]
+    #[arg(long)]
+    content: bool,
+    /// Leave them out [default for otlp]
+    #[arg(long, conflicts_with = "content")]
+    no_content: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Ndjson,
+    Otlp,
+}
+
+impl Export {
+    pub fn run(self, system: System) -> Result<()> {
+        let collector = self.endpoint.map(|url| Collector::new(&url, &self.header)).transpose()?;
+        let usual = if collector.is_some() { Format::Otlp } else { Format::Ndjson };
+        let format = self.format.unwrap_or(usual);
+        ensure!(format == usual || collector.is_none(), "an endpoint takes only `--format otlp`");
+        let (prices, stored) = (store::prices(system)?, super::history(system)?);
+        let wanted = self.content || (format == Format::Ndjson && !self.no_content);
+        let export = export::Export {
+            ids: chosen(&stored, &self.ids, self.choice)?,
+            history: &stored.history,
+            prices: &prices,
+            content: wanted && stored.content,
+        };
+        let now = system.now();
+        match (collector, format) {
+            (Some(collector), _) => {
+                export.otlp(|request| collector.send(&request).context("the export stopped short"))
+            }
+            (None, Format::Otlp) => output::write(&self.output, |out| {
+                export.otlp(|request| Ok(writeln!(out, "{request}")?))
+            }),
+            (None, Format::Ndjson) => output::write(&self.output, |out| export.ndjson(now, out)),
+        }
+    }
+}
+
+/// Oldest first, or with `named`, each followed by its descendants.
+fn chosen(stored: &HistoryStore, named: &[String], by: Choice) -> Result<Vec<AgentId>> {
+    let filter = subagents_history::Filter { stand_ins: true, ..by.filter(Vec::new()) };
+    let mut ids = stored.history.list(&filter, Order::Start, usize::MAX, &Prices::new("")?)?;
+    if named.is_empty() {
+        ids.reverse();
+        return Ok(ids);
+    }
+    let mut passing: HashSet<AgentId> = ids.drain(..).collect();
+    for name in named {
+        let family = stored.family(name)?.into_iter().map(|agent| agent.id);
+        ids.extend(family.filter(|id| passing.remove(id)));
+    }
+    Ok(ids)
+}

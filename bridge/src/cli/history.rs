@@ -1,0 +1,116 @@
+//! `history`: the agents on record.
+
+use anyhow::{Result, anyhow};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use subagents_core::{Agent, text};
+use subagents_history::{Costs, Order};
+
+use super::filter::Choice;
+use crate::reports::summary::{self, Report};
+use crate::reports::table;
+use crate::store;
+use crate::system::{System, terminal};
+
+const HEADING: [&str; 9] =
+    ["ID", "STARTED", "TIME", "TOKENS", "COST", "STATUS", "HARNESS", "PROJECT", "NAME"];
+
+/// Search the agents on record, ended or not.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  zellij-subagents history --status failed --since 2d
+  zellij-subagents history refresh_token --project . --sort cost")]
+pub struct History {
+    /// Words that must all occur in its name, prompt, replies, tool calls or results
+    text: Vec<String>,
+    #[command(flatten)]
+    choice: Choice,
+    /// What comes first: the latest, the dearest or the longest
+    #[arg(long, value_enum, default_value_t)]
+    sort: Sort,
+    /// How many to list; 0 lists all
+    #[arg(long, short = 'n', default_value_t = 50)]
+    limit: usize,
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Sort {
+    #[default]
+    Time,
+    Cost,
+    Duration,
+}
+
+impl History {
+    pub fn run(self, system: System) -> Result<()> {
+        let (prices, history) = (store::prices(system)?, super::history(system)?.history);
+        let order = match self.sort {
+            Sort::Time => Order::Start,
+            Sort::Cost => Order::Cost,
+            Sort::Duration => Order::Duration,
+        };
+        let limit = if self.limit == 0 { usize::MAX } else { self.limit };
+        let filter = self.choice.filter(self.text);
+        let ids = history.list(&filter, order, limit.saturating_add(1), &prices)?;
+        let mut found = Vec::new();
+        for &id in ids.iter().take(limit) {
+            // Only the JSON has the subtree's cost, which takes reading the subtree.
+            let family =
+                if self.json { history.subtree(id)? } else { Vec::from_iter(history.agent(id)?) };
+            let costs = prices.costs(&family);
+            found.extend(family.into_iter().zip(costs).next());
+        }
+        if self.json {
+            let reports = found.iter().map(|(it, costs)| Report::new(system.now(), it, *costs));
+            summary::print_json(reports.collect())?;
+        } else {
+            let note = summary::cost_note(found.iter().map(|(_, costs)| costs.own), &prices);
+            let lines: Vec<_> = lines(system, &found).into_iter().chain(note).collect();
+            table::print(&(lines.join("\n") + "\n"))?;
+        }
+        if ids.len() > limit {
+            terminal::complain(&anyhow!(
+                "more than {limit} agents match; `--limit 0` lists them all"
+            ));
+        }
+        if let skipped @ 1.. = history.skipped_lines()? {
+            let lines = text::plural(skipped as usize, "unreadable journal line");
+            terminal::complain(&anyhow!("skipped {lines}"));
+        }
+        Ok(())
+    }
+}
+
+fn lines(system: System, found: &[(Agent, Costs)]) -> Vec<String> {
+    if found.is_empty() {
+        return vec!["No agent on record matches.".into()];
+    }
+    let zone = TimeZone::system();
+    let row = |(agent, costs): &(Agent, Costs)| {
+        let started = Timestamp::from_microsecond(agent.started_at.0).unwrap_or_default();
+        let project =
+            agent.cwd.as_deref().and_then(|cwd| cwd.rsplit('/').find(|name| !name.is_empty()));
+        let reason = agent.reason.as_ref().map(|why| format!(" ({why})"));
+        vec![
+            agent.id.to_string(),
+            zone.to_datetime(started).strftime("%Y-%m-%d %H:%M").to_string(),
+            summary::fine(agent.duration(system.now())),
+            agent.usage.tokens.map_or("-".into(), |tokens| text::count(tokens.total())),
+            costs.own.to_string(),
+            agent.state.word().into(),
+            text::label(&agent.origin.harness),
+            text::fit(&text::label(project.unwrap_or("-")), 20, "..."),
+            agent.name.clone() + &reason.unwrap_or_default(),
+        ]
+    };
+    let rows = [HEADING.map(String::from).to_vec()].into_iter().chain(found.iter().map(row));
+    let columns = |names: [&str; 3]| -> Vec<usize> {
+        names.iter().filter_map(|name| HEADING.iter().position(|title| title == name)).collect()
+    };
+    let figures = columns(["TIME", "TOKENS", "COST"]);
+    let expendable = columns(["TOKENS", "HARNESS", "PROJECT"]);
+    table::lay_out_within(table::room(), rows.collect(), &figures, &expendable)
+}

@@ -1,0 +1,58 @@
+//! `logs`: one agent's events.
+
+use anyhow::Result;
+
+use crate::reports::lines::{Printer, Style};
+use crate::store::lookup;
+use crate::system::{System, terminal};
+
+/// Print one agent's events, whether or not it has ended.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  zellij-subagents logs k3f9a2 --follow")]
+pub struct Logs {
+    /// Our id, a unique prefix of it, or the harness's own id
+    id: String,
+    /// Print them as they are in the journal, with their whole texts
+    #[arg(long)]
+    raw: bool,
+    /// Print NDJSON, as `watch --json` does
+    #[arg(long, conflicts_with = "raw")]
+    json: bool,
+    /// Go on printing until the agent ends
+    #[arg(long, short)]
+    follow: bool,
+}
+
+impl Logs {
+    pub fn run(self, system: System) -> Result<()> {
+        let (mut monitor, wakeup) = crate::views::follow(system)?;
+        let (mut agent, (mut events, mut cursor)) = match super::history(system) {
+            Ok(stored) => {
+                let agent = stored.find(&self.id)?;
+                let recorded = stored.events(agent.id)?;
+                (agent, recorded)
+            }
+            // The journal alone still has the recent past.
+            Err(error) => {
+                terminal::complain(&error);
+                (lookup::find(&monitor.agents(), &self.id)?.clone(), Default::default())
+            }
+        };
+        let formatted = if self.json { Style::Json } else { Style::Plain };
+        let mut printer = Printer::new(if self.raw { Style::Raw } else { formatted });
+        loop {
+            let journal = &monitor.present.journal;
+            events.extend(journal.events(&mut cursor, |event| event.id() == agent.id)?);
+            printer.print(std::mem::take(&mut events), std::slice::from_ref(&agent))?;
+            if !self.follow || !agent.is_live() {
+                return Ok(());
+            }
+            wakeup.wait(true);
+            monitor.refresh(|_| {})?;
+            match monitor.agents().iter().find(|shown| shown.id == agent.id) {
+                Some(shown) => agent = shown.clone(),
+                None => return Ok(()),
+            }
+        }
+    }
+}

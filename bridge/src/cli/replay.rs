@@ -1,0 +1,33 @@
+//! `replay`: one page that needs nothing else.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::reports::{output, page};
+use crate::store;
+use crate::system::System;
+
+/// Write a page that replays an agent and its descendants in a browser, offline.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  zellij-subagents replay k3f9a2 -o run.html --no-content")]
+pub struct Replay {
+    /// Our id, a unique prefix of it, or the harness's own id
+    id: String,
+    /// The file to write; - is standard output
+    #[arg(short, long, value_name = "FILE.html")]
+    output: PathBuf,
+    /// Leave out prompts, replies, tool arguments and results, for sharing
+    #[arg(long)]
+    no_content: bool,
+}
+
+impl Replay {
+    pub fn run(self, system: System) -> Result<()> {
+        let (prices, stored) = (store::prices(system)?, super::history(system)?);
+        let agents = stored.family(&self.id)?;
+        let content = stored.content && !self.no_content;
+        let page = page::render(&stored.history, &agents, &prices, content)?;
+        output::write(&self.output, |out| Ok(out.write_all(page.as_bytes())?))
+    }
+}

@@ -1,0 +1,161 @@
+//! `setup` and `uninstall`.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use subagents_harness::Adapter;
+use subagents_harness::settings::{Integration, Part};
+
+use super::consent::{Consent, Outcome, Section};
+use crate::config::Config;
+use crate::setup::{self, Plan, Receipts};
+use crate::system::System;
+use crate::zellij::{self, install};
+
+/// Install the sidebar, the layout `subagents`, and each harness's hooks or extension.
+///
+/// Shows what it will change and asks first. It backs up every file that it edits, and keeps
+/// comments, order, links and modes. Run it again after an upgrade, or after moving this program.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  zellij-subagents setup                    Zellij and every harness found
+  zellij-subagents setup claude --dry-run   Only show what would change
+  zellij-subagents setup --layout default   Also add the sidebar to your layout `default`")]
+pub struct Setup {
+    /// The harnesses to connect [default: all that are found]
+    #[arg(value_name = "HARNESS")]
+    harnesses: Vec<String>,
+    /// Also add the sidebar to this layout of yours, by name or path
+    #[arg(long, value_name = "LAYOUT")]
+    layout: Vec<String>,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+/// Undo `setup`.
+///
+/// A file that you have not changed since gets its very bytes back; from any other, only our
+/// entries are taken. History and backups are kept.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  zellij-subagents uninstall --yes")]
+pub struct Uninstall {
+    #[command(flatten)]
+    consent: Consent,
+}
+
+impl Setup {
+    pub fn run(self, system: System) -> Result<ExitCode> {
+        let chosen: Vec<_> =
+            self.harnesses.iter().map(|name| named(name)).collect::<Result<_>>()?;
+        let (bridge, config, mut receipts) =
+            (setup::bridge()?, Config::load(system)?, Receipts::load(system));
+        for layout in &self.layout {
+            receipts.layouts.insert(install::own_layout(system, layout)?);
+        }
+        let connected: Vec<_> = setup::harnesses()
+            .filter(|(adapter, integration)| match chosen.is_empty() {
+                true => setup::is_found(system, adapter, integration),
+                false => chosen.iter().any(|wanted| wanted.name == adapter.name),
+            })
+            .collect();
+        let own = install::parts(system, &bridge, &config);
+        let layouts = install::own_layouts(system, &bridge, &config, &receipts.layouts);
+        let plan = |parts| Plan::install(parts, &receipts);
+        let sections = sections(system, own, layouts, &connected, &bridge, plan);
+
+        let (outcome, code) = self.consent.carry_out(system, sections, &mut receipts)?;
+        if outcome == Outcome::Applied {
+            print_next_steps(system, &chosen, &connected, &receipts)?;
+        }
+        Ok(code)
+    }
+}
+
+impl Uninstall {
+    pub fn run(self, system: System) -> Result<ExitCode> {
+        let (bridge, config, mut receipts) =
+            (setup::bridge()?, Config::default(), Receipts::load(system));
+        let mut own = install::parts(system, &bridge, &config);
+        own.extend(install::earlier_plugins(system).into_iter().map(|path| Part::whole(path, [])));
+        let layouts = install::own_layouts(system, &bridge, &config, &receipts.layouts);
+        let harnesses: Vec<_> = setup::harnesses().collect();
+        let plan = |parts| Plan::remove(parts, &receipts);
+        let mut sections = sections(system, own, layouts, &harnesses, &bridge, plan);
+        sections.retain(|(_, plan)| !plan.as_ref().is_ok_and(|plan| plan.changes.is_empty()));
+
+        let (outcome, code) = self.consent.carry_out(system, sections, &mut receipts)?;
+        if outcome == Outcome::Applied {
+            receipts.tidy(system)?;
+            let kept = [&system.paths.state, &system.paths.data].into_iter();
+            for folder in kept.filter(|folder| folder.exists()).map(|folder| folder.display()) {
+                writeln!(io::stdout(), "Kept {folder}; delete it if you no longer want it.")?;
+            }
+        }
+        Ok(code)
+    }
+}
+
+fn sections(
+    system: System,
+    own: Vec<Part>,
+    layouts: Vec<Part>,
+    harnesses: &[(&Adapter, &Integration)],
+    bridge: &Path,
+    plan: impl Fn(Vec<Part>) -> Result<Plan>,
+) -> Vec<Section> {
+    let mut sections = vec![("Zellij", plan(own))];
+    sections.extend(layouts.into_iter().map(|part| ("Your layout", plan(vec![part]))));
+    for (adapter, integration) in harnesses {
+        sections.push((adapter.title, plan(setup::parts(system, integration, bridge))));
+    }
+    sections
+}
+
+fn print_next_steps(
+    system: System,
+    chosen: &[&Adapter],
+    connected: &[(&Adapter, &Integration)],
+    receipts: &Receipts,
+) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    for Adapter { title, .. } in chosen.iter().filter(|adapter| adapter.integration.is_none()) {
+        writeln!(out, "{title} has nothing to install: start it through `zellij-subagents run`.")?;
+    }
+    for (adapter, integration) in connected {
+        if let Ok(Some(obstacle)) = setup::obstacle(system, integration, receipts) {
+            writeln!(out, "{}: {}. {}", adapter.title, obstacle.what, obstacle.fix)?;
+        }
+    }
+    if let Err(error) = zellij::check_version() {
+        writeln!(out, "{error}")?;
+    }
+    let none = "No harness was connected. Once one is installed, run this again.";
+    let next = if connected.is_empty() { none } else { "Restart any harness that is running." };
+    writeln!(out, "{next}")?;
+    writeln!(out, "{}", how_to_start(system, receipts))?;
+    writeln!(out, "Check it with `zellij-subagents doctor`.")
+}
+
+/// Someone with a default layout of their own expects a plain `zellij` to show the sidebar.
+fn how_to_start(system: System, receipts: &Receipts) -> String {
+    const START: &str = zellij::HOW_TO_START;
+    match install::default_layout(system) {
+        Some((_, path)) if receipts.layouts.contains(&path) => {
+            "Start with `zellij`: your default layout has the sidebar.".to_owned()
+        }
+        Some((name, _)) => format!(
+            "{START}\nTo have the sidebar in your own default layout, run:\n  \
+             zellij-subagents setup --layout {}",
+            shlex::try_quote(&name).unwrap_or_default()
+        ),
+        None => START.to_owned(),
+    }
+}
+
+fn named(name: &str) -> Result<&'static Adapter> {
+    let known: Vec<_> = subagents_harness::ALL.iter().map(|adapter| adapter.name).collect();
+    subagents_harness::find(name.trim())
+        .with_context(|| format!("no harness is called `{name}`; there are {}", known.join(", ")))
+}

@@ -1,0 +1,107 @@
+//! Whether a command comes from a person, the holder of a key, or an agent.
+
+use std::env;
+use std::io::{self, IsTerminal};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use subagents_core::Agent;
+
+use crate::control::keys;
+use crate::system::{System, process};
+use crate::zellij::pane;
+
+pub const KEY_VARIABLE: &str = "ZELLIJ_SUBAGENTS_KEY";
+/// Set by `run` for its command, so that a process that detaches itself still finds its parent.
+pub const PARENT_VARIABLE: &str = "ZELLIJ_SUBAGENTS_PARENT";
+
+/// Those that show that an agent started a command.
+pub fn agent_variables() -> impl Iterator<Item = &'static str> {
+    let own = subagents_harness::ALL.iter().flat_map(|adapter| adapter.variables).copied();
+    ["AI_AGENT"].into_iter().chain(own).chain([PARENT_VARIABLE])
+}
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    /// Switch the shared view, and go back
+    View,
+    /// Also answer, steer and cancel
+    Edit,
+}
+
+impl Access {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::View => "view",
+            Self::Edit => "edit",
+        }
+    }
+}
+
+pub fn presented_key() -> Option<String> {
+    env::var(KEY_VARIABLE).ok().filter(|key| !key.trim().is_empty())
+}
+
+/// Returns who it is, for the record.
+pub fn by_key(system: System, presented: Option<&str>, needed: Access) -> Result<String> {
+    let word = needed.word();
+    let Some(presented) = presented else {
+        bail!(
+            "refused: this needs {word} access, and without a key a command has report access only, as an \
+             agent does. A person can use the sidebar, or set {KEY_VARIABLE} to a key from \
+             `zellij-subagents key add --access {word}`"
+        );
+    };
+    let unknown = || format!("refused: {KEY_VARIABLE} is not a key, or was revoked");
+    let keys::Key { name, access, .. } = keys::find(system, presented)?.with_context(unknown)?;
+    let has = format!("the key `{name}` has view access");
+    ensure!(access >= needed, "refused: this needs {word} access, and {has}");
+    Ok(format!("key {name}"))
+}
+
+/// For a keyed command. A key that an agent has inherited from its shell does not count.
+pub fn require(system: System, needed: Access, agents: &[Agent]) -> Result<String> {
+    let who = by_key(system, presented_key().as_deref(), needed)?;
+    refuse_agents(agents)?;
+    Ok(who)
+}
+
+/// For making keys.
+pub fn require_person(agents: &[Agent]) -> Result<()> {
+    refuse_agents(agents)?;
+    let at_terminal = io::stdin().is_terminal();
+    ensure!(
+        at_terminal,
+        "refused: keys are managed by a person at a terminal, and stdin is not one"
+    );
+    let here = pane::here();
+    let is_here = |agent: &&Agent| {
+        agent.is_local() && (&agent.origin.session, agent.pane) == (&here.session, here.pane)
+    };
+    match agents.iter().filter(|agent| agent.is_live() && agent.pane.is_some()).find(is_here) {
+        Some(agent) => bail!(
+            "refused: {} runs in this pane, and an agent cannot manage keys. Use another pane",
+            agent.name
+        ),
+        None => Ok(()),
+    }
+}
+
+pub fn refuse_agents(agents: &[Agent]) -> Result<()> {
+    let by_process = || {
+        process::ancestors().find_map(|info| {
+            let reported = agents.iter().find(|agent| agent.process == Some(info.identity()));
+            let known = || subagents_harness::ALL.iter().find(|adapter| info.is_harness(adapter));
+            reported.map(|agent| agent.name.clone()).or_else(|| Some(known()?.title.to_owned()))
+        })
+    };
+    let variable = agent_variables().find(|name| env::var_os(name).is_some());
+    let Some(who) = variable.map(|name| format!("{name} shows that one")).or_else(by_process)
+    else {
+        return Ok(());
+    };
+    bail!("refused: an agent has report access only, and {who} ran this command")
+}

@@ -1,0 +1,60 @@
+//! Access keys. Only their hashes are stored.
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use subagents_core::Time;
+
+use super::access::Access;
+use crate::store::Versioned;
+use crate::system::{System, random};
+
+const FILE: Versioned = Versioned { name: "keys.json", version: 1 };
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Key {
+    pub name: String,
+    pub access: Access,
+    pub created_at: Time,
+    /// The key has 160 random bits, so a fast hash is enough.
+    sha256: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Keys {
+    keys: Vec<Key>,
+}
+
+pub fn list(system: System) -> Result<Vec<Key>> {
+    Ok(FILE.read::<Keys>(system)?.keys)
+}
+
+pub fn find(system: System, secret: &str) -> Result<Option<Key>> {
+    let sha256 = hash(secret.trim());
+    Ok(list(system)?.into_iter().find(|key| key.sha256 == sha256))
+}
+
+/// Returns the new key's name and its secret, which is never seen again.
+pub fn add(system: System, name: Option<String>, access: Access) -> Result<(String, String)> {
+    let secret = format!("zsk_{}", random::text()? + &random::text()?);
+    let sha256 = hash(&secret);
+    let name = name.unwrap_or_else(|| format!("{}-{}", access.word(), &sha256[..6]));
+    FILE.change(system, |Keys { keys }| {
+        ensure!(keys.iter().all(|key| key.name != name), "there is a key called `{name}` already");
+        keys.push(Key { name: name.clone(), access, created_at: system.now(), sha256 });
+        Ok((name, secret))
+    })
+}
+
+/// Takes the key's name, or the key itself.
+pub fn revoke(system: System, name: &str) -> Result<Key> {
+    FILE.change(system, |Keys { keys }| {
+        let at = keys.iter().position(|key| key.name == name || key.sha256 == hash(name));
+        Ok(keys.remove(at.context("no key has that name; `zellij-subagents key list` shows them")?))
+    })
+}
+
+fn hash(secret: &str) -> String {
+    random::hex(&Sha256::digest(secret))
+}

@@ -1,0 +1,73 @@
+//! A question from the agent's side: it is recorded, and something waits for a person's answer.
+
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use subagents_core::AgentId;
+use subagents_core::event::{Fact, Origin, Question};
+use subagents_core::registry::GroupId;
+use subagents_core::wire::Order;
+
+use crate::control::mailbox;
+use crate::store::{Journal, Present, requests};
+use crate::system::{FileWatcher, System, process};
+
+pub struct Request {
+    pub system: System,
+    pub from: Origin,
+    pub agent: Option<String>,
+    pub question: Question,
+}
+
+impl Request {
+    pub fn id(&self) -> AgentId {
+        self.from.id(self.agent.as_deref())
+    }
+
+    pub fn record(&self, fact: Fact) -> Result<()> {
+        Ok(Journal::new(self.system).note(&self.from, self.agent.clone(), fact)?)
+    }
+
+    /// Records the question as answerable and waits. An answer settles it. None means that time
+    /// ran out, that our caller died, or that it was settled elsewhere: never a yes.
+    pub fn wait(&self, limit: Option<Duration>) -> Result<Option<Order>> {
+        let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
+        let (wake, woken) = mpsc::sync_channel(1);
+        let caller = process::ancestors().next().map(|info| info.identity());
+        if let Some(caller) = caller {
+            let wake = wake.clone();
+            std::thread::spawn(move || (process::wait_for_end(caller), wake.send(())));
+        }
+        let mut watcher = FileWatcher::new(move |_| _ = wake.try_send(()));
+        self.record(Fact::Question(Question { answerable: true, ..self.question.clone() }))?;
+        let mut present = Present::load(self.system)?;
+        loop {
+            watcher.watch([mailbox::folder(self.system), self.system.paths.journal()]);
+            present.catch_up(|_, _| {})?;
+            present.save_if_due();
+            let agents = present.registry.group(GroupId::of(&self.from));
+            let asking = agents.iter().any(|agent| agent.id == self.id() && agent.is_live());
+            if !asking || !present.registry.is_asking(&self.from, self.id(), &self.question.key) {
+                return Ok(None);
+            }
+            if let Some(answer) = self.take_answer() {
+                requests::discard(self.system, self.id(), &self.question.key);
+                let _ = self.record(Fact::Settled { key: self.question.key.clone() });
+                return Ok(Some(answer));
+            }
+            let left =
+                deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
+            let is_woken = !left.is_zero() && woken.recv_timeout(left).is_ok();
+            if !is_woken || caller.is_some_and(process::is_gone) {
+                return Ok(None);
+            }
+        }
+    }
+
+    fn take_answer(&self) -> Option<Order> {
+        let is_answer =
+            |it: &Order| matches!(it, Order::Answer { key, .. } if *key == self.question.key);
+        mailbox::take(self.system, &self.from, self.agent.as_deref(), is_answer).into_iter().next()
+    }
+}

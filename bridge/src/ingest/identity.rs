@@ -1,0 +1,205 @@
+//! Which agent a conversation is. It keeps its ids when it is resumed in another pane, and its
+//! background children keep theirs when it is cleared.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use subagents_core::event::{Ending, Event, Fact, Home, Origin, Parent};
+use subagents_core::id::fingerprint;
+use subagents_core::{Agent, Time};
+use subagents_harness::AgentFact;
+
+use crate::store::{HistoryStore, Present, journal};
+use crate::system::{System, files, process};
+
+const VERSION: u32 = 1;
+/// An older conversation's file is deleted; it can be found again in the history.
+const KEPT: Duration = Duration::from_secs(30 * 86_400);
+
+/// One file for each conversation, so that only its first report from a pane has to search.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Conversation {
+    v: u32,
+    /// Where it is open: first its own agent, then copies opened in other panes while that was live.
+    origins: Vec<Origin>,
+    /// If a daemon runs it, the pane that the daemon's environment names.
+    daemon: Option<Origin>,
+    /// Children of the conversations that were cleared before it, by the harness's ids.
+    inherited: BTreeMap<String, Origin>,
+}
+
+/// What a report says of where its conversation is, besides the pane in its environment.
+#[derive(Default)]
+pub struct Hints {
+    /// The harness's process was looked at, so no `client` means that no daemon names one.
+    pub located: bool,
+    /// The pane that has it open, where a daemon runs it.
+    pub client: Option<Origin>,
+    pub follows_clear: bool,
+}
+
+pub struct Identity {
+    pub main: Origin,
+    inherited: BTreeMap<String, Origin>,
+    /// What the journal must be told before anything else.
+    pending: Vec<(Origin, Fact)>,
+}
+
+impl Identity {
+    /// Identifies the conversation of a report whose environment names the pane `here`.
+    pub fn of(system: System, here: Origin, hints: Hints) -> Self {
+        let hash = fingerprint(&[here.harness.as_bytes(), here.root.as_bytes()]);
+        let path = folder(system).join(format!("{hash:016x}"));
+        let stored = files::read_json(&path);
+        let mut known = stored.filter(|it: &Conversation| it.v == VERSION).unwrap_or_default();
+        let from_daemon = known.daemon.as_ref().is_some_and(|it| is_same_pane(it, &here));
+        let found = match &hints.client {
+            Some(client) => {
+                known.origins.first().filter(|it| from_daemon && is_same_pane(it, client))
+            }
+            None if from_daemon => known.origins.first().filter(|_| !hints.located),
+            None => known.origins.iter().find(|known| is_same_pane(known, &here)),
+        };
+        if let Some(main) = found.cloned() {
+            return Self { main, inherited: known.inherited, pending: Vec::new() };
+        }
+        let agents =
+            Present::load(system).map(|present| present.registry.tree()).unwrap_or_default();
+        // A daemon's reports of one conversation cannot be told apart, so it is never two agents.
+        let is_single = from_daemon || hints.client.is_some();
+        known.daemon = hints.client.is_some().then(|| here.clone());
+        let (main, mut pending) =
+            known.join(system, hints.client.unwrap_or(here), is_single, &agents);
+        if hints.follows_clear {
+            pending.extend(known.inherit(&main, &agents));
+        }
+        known.v = VERSION;
+        // Without the file, the next report searches again.
+        let _ = files::write_json(&path, &known);
+        Self { main, inherited: known.inherited, pending }
+    }
+
+    /// The origin that this child, or the main agent, has its id from.
+    pub fn origin_of(&self, agent: Option<&str>) -> &Origin {
+        agent.and_then(|id| self.inherited.get(id)).unwrap_or(&self.main)
+    }
+
+    pub fn events(&mut self, at: Time, facts: impl IntoIterator<Item = AgentFact>) -> Vec<Event> {
+        let pending = std::mem::take(&mut self.pending).into_iter();
+        let pending = pending.map(|(from, fact)| (from, None, fact));
+        let own = facts.into_iter().map(|(agent, mut fact)| {
+            let from = self.origin_of(agent.as_deref());
+            if let Fact::Start(about) | Fact::Describe(about) = &mut fact
+                && let Some(Parent::Child(parent)) = &about.parent
+                && self.origin_of(Some(parent)) != from
+            {
+                about.parent = Some(Parent::Agent(self.origin_of(Some(parent)).id(Some(parent))));
+            }
+            (from.clone(), agent, fact)
+        });
+        journal::stamp_each(at, pending.chain(own))
+    }
+}
+
+impl Conversation {
+    /// Finds the origin for a pane that has not reported it before.
+    fn join(
+        &mut self,
+        system: System,
+        here: Origin,
+        is_single: bool,
+        agents: &[Agent],
+    ) -> (Origin, Vec<(Origin, Fact)>) {
+        if self.origins.is_empty() {
+            self.origins = on_record(system, &here, agents);
+        }
+        if is_single {
+            self.origins.truncate(1);
+        }
+        if let Some(known) = self.origins.iter().find(|known| is_same_pane(known, &here)) {
+            return (known.clone(), Vec::new());
+        }
+        let Some(first) = self.origins.first_mut() else {
+            self.origins.push(here.clone());
+            return (here, Vec::new());
+        };
+        let main = agents.iter().find(|agent| agent.id == first.id(None));
+        let is_gone = main.is_some_and(|main| main.process.is_some_and(process::is_gone));
+        let is_live = |agent: &Agent| agent.is_live() && agent.origin.id(None) == first.id(None);
+        // A report must not change the live rows of another pane.
+        if !is_single && !is_gone && agents.iter().any(is_live) {
+            let home = Home { session: here.session.clone(), pane: here.pane, copy: true };
+            let home = (here.id(None) == first.id(None)).then_some(home);
+            let copy = Origin { home, ..here };
+            self.origins.push(copy.clone());
+            return (copy, Vec::new());
+        }
+        // An ending that was concluded from the old pane's closing would not hold in the new one.
+        let is_lost =
+            |main: &&Agent| main.state.ending().map_or(is_gone, |end| end == Ending::Lost);
+        let reason = Some("it was resumed in another pane".to_owned());
+        let lost = main.filter(is_lost).map(|_| Fact::End { status: Ending::Lost, reason });
+        *first = first.moved_to(here.session, here.pane);
+        let facts = lost.into_iter().chain([Fact::Moved]);
+        (first.clone(), facts.map(|fact| (first.clone(), fact)).collect())
+    }
+
+    /// Ends the conversation that this one replaces, and takes over the children still at work.
+    fn inherit(&mut self, main: &Origin, agents: &[Agent]) -> Vec<(Origin, Fact)> {
+        let beside = agents.iter().filter(|agent| {
+            let from = &agent.origin;
+            let is_other = from.harness == main.harness && from.root != main.root && !from.proxy;
+            is_other && is_same_pane(from, main) && agent.is_live()
+        });
+        // A daemon keeps a cleared conversation, and reports no end of it.
+        let replaced = beside.clone().filter(|agent| agent.client.is_some());
+        let replaced = replaced.max_by_key(|agent| agent.updated_at).map(|agent| &agent.origin);
+        let has_ended = |id| agents.iter().any(|agent| agent.id == id && !agent.is_live());
+        let orphans =
+            beside.filter(|it| Some(&it.origin) == replaced || has_ended(it.origin.id(None)));
+        self.inherited = orphans
+            .filter_map(|child| Some((child.source_id.clone()?, child.origin.clone())))
+            .collect();
+        let mut earlier: Vec<_> = self.inherited.values().cloned().collect();
+        earlier.sort();
+        earlier.dedup();
+        let succeeded =
+            earlier.into_iter().map(|from| (from, Fact::Succeeded { by: main.id(None) }));
+        replaced.map(|from| (from.clone(), Fact::Cleared)).into_iter().chain(succeeded).collect()
+    }
+}
+
+/// The origins under which the conversation is already known, the latest first.
+fn on_record(system: System, here: &Origin, present: &[Agent]) -> Vec<Origin> {
+    let origins = |agents: &[Agent]| {
+        let is_it = |agent: &&Agent| {
+            let Origin { harness, root, proxy, .. } = &agent.origin;
+            (harness, root, *proxy) == (&here.harness, &here.root, false)
+                && agent.source_id.is_none()
+                && agent.is_local()
+        };
+        let mut mains: Vec<_> = agents.iter().filter(is_it).collect();
+        mains.sort_by_key(|main| std::cmp::Reverse(main.updated_at));
+        mains.into_iter().map(|main| main.origin.clone()).collect::<Vec<_>>()
+    };
+    let past = || HistoryStore::existing(system)?.history.candidates(&here.root).ok();
+    match origins(present) {
+        live if live.is_empty() => origins(&past().unwrap_or_default()),
+        live => live,
+    }
+}
+
+fn is_same_pane(one: &Origin, other: &Origin) -> bool {
+    (&one.node, &one.session, one.pane) == (&other.node, &other.session, other.pane)
+}
+
+fn folder(system: System) -> PathBuf {
+    system.paths.journal().join("conversations")
+}
+
+pub fn remove_old_files(system: System) {
+    files::remove_older(&folder(system), KEPT);
+}

@@ -1,0 +1,67 @@
+//! Snapshots: a reporter says what is, and we work out what changed.
+
+mod changes;
+mod document;
+mod stream;
+
+use anyhow::{Context, Result};
+use subagents_core::Agent;
+use subagents_core::event::Origin;
+use subagents_core::registry::GroupId;
+use subagents_harness::AgentFact;
+
+pub use self::changes::check_limits;
+pub use self::document::{Child, Snapshot, parse};
+pub use self::stream::Documents;
+use crate::ingest::locate;
+use crate::store::Present;
+use crate::store::journal::stamp;
+use crate::system::{System, files};
+use crate::zellij::pane;
+
+/// One source of children under the pane that this process runs in.
+pub struct Reporter {
+    system: System,
+    pub from: Origin,
+    present: Present,
+    located: bool,
+}
+
+impl Reporter {
+    pub fn new(system: System, harness: &str, source: &str) -> Result<Self> {
+        Self::of(system, pane::origin(harness, source, true))
+    }
+
+    pub fn of(system: System, from: Origin) -> Result<Self> {
+        Ok(Self { system, from, present: Present::load(system)?, located: false })
+    }
+
+    pub fn submit(&mut self, snapshot: &Snapshot) -> Result<()> {
+        let system = self.system;
+        self.update(|from, pane| changes::between(from, pane, snapshot, system.now()))
+    }
+
+    /// Records the facts that `decide` draws from the pane's agents as they are now.
+    pub fn update(
+        &mut self,
+        decide: impl FnOnce(&Origin, &[Agent]) -> Result<Vec<AgentFact>>,
+    ) -> Result<()> {
+        let cannot_write =
+            || format!("cannot write the journal in {}", self.system.paths.journal().display());
+        // Two reporters must not both decide from the same past.
+        let turn = files::open_append(&self.system.paths.journal().join("report.lock"));
+        let turn = turn.with_context(cannot_write)?;
+        turn.lock()?;
+        self.present.catch_up(|_, _| {})?;
+        let pane = self.present.registry.group(GroupId::of(&self.from));
+        let mut facts = decide(&self.from, &pane)?;
+        if !facts.is_empty() && !std::mem::replace(&mut self.located, true) {
+            facts.extend(locate::reporter(subagents_harness::find(&self.from.harness)));
+        }
+        let events = stamp(self.system.now(), &self.from, facts);
+        self.present.journal.append(&events).with_context(cannot_write)?;
+        drop(turn);
+        self.present.save_if_due();
+        Ok(())
+    }
+}

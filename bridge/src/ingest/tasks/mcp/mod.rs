@@ -1,0 +1,104 @@
+//! The MCP server: JSON-RPC, one message a line. Its tools report and ask; none acts on an agent.
+
+mod tools;
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, Write};
+use std::sync::Arc;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use subagents_core::event::Ending;
+use subagents_harness::payload;
+
+use super::ask::OpenQuestion;
+use crate::system::System;
+
+const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+const PARSE_ERROR: i32 = -32700;
+const INVALID_REQUEST: i32 = -32600;
+const NO_SUCH_METHOD: i32 = -32601;
+const INVALID_PARAMS: i32 = -32602;
+
+/// The open questions, by the id of the request that waits for each.
+type Questions = Arc<Mutex<BTreeMap<String, Arc<OpenQuestion>>>>;
+
+pub fn serve(system: System, mut input: impl BufRead) -> Result<()> {
+    let questions = Questions::default();
+    while let Some(line) = payload::read_line(&mut input)? {
+        match line.and_then(|line| Ok(serde_json::from_str::<Value>(&payload::text(&line)?)?)) {
+            Ok(message) => handle(system, &message, &questions)?,
+            Err(error) => refuse(&Value::Null, PARSE_ERROR, &format!("{error:#}"))?,
+        }
+    }
+    questions.lock().values().for_each(|question| question.close(Ending::Cancelled));
+    Ok(())
+}
+
+fn handle(system: System, message: &Value, questions: &Questions) -> io::Result<()> {
+    let (id, params) = (&message["id"], &message["params"]);
+    match message["method"].as_str() {
+        None => refuse(id, INVALID_REQUEST, "a request is one JSON object with a `method`"),
+        Some("notifications/cancelled") => {
+            let question = questions.lock().remove(&params["requestId"].to_string());
+            question.inspect(|question| question.close(Ending::Cancelled));
+            Ok(())
+        }
+        Some(_) if id.is_null() => Ok(()),
+        Some("initialize") => respond(id, greeting(&params["protocolVersion"])),
+        Some("ping") => respond(id, json!({})),
+        Some("tools/list") => respond(id, json!({"tools": tools::described()})),
+        Some("tools/call") => match params["name"].as_str().unwrap_or_default() {
+            "update_task" => finish(id, tools::update_task(system, &params["arguments"])),
+            "list_tasks" => finish(id, tools::list_tasks(system)),
+            "ask" => ask(system, id, &params["arguments"], questions)
+                .or_else(|error| finish(id, Err(error))),
+            other => refuse(id, INVALID_PARAMS, &format!("there is no tool `{other}`")),
+        },
+        Some(other) => refuse(id, NO_SUCH_METHOD, &format!("there is no method `{other}`")),
+    }
+}
+
+fn greeting(wanted: &Value) -> Value {
+    let version = VERSIONS.into_iter().find(|version| wanted == version);
+    json!({
+        "protocolVersion": version.unwrap_or(VERSIONS[0]),
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")},
+    })
+}
+
+/// Waits on a thread of its own, so that other calls, and a cancellation, still get through.
+fn ask(system: System, id: &Value, arguments: &Value, questions: &Questions) -> Result<()> {
+    let (question, limit) = tools::question(system, arguments)?;
+    let question = Arc::new(question);
+    questions.lock().insert(id.to_string(), question.clone());
+    let (id, questions) = (id.clone(), questions.clone());
+    std::thread::spawn(move || {
+        let answer = question.wait(limit).map(tools::answer);
+        questions.lock().remove(&id.to_string()).map(|_| finish(&id, answer))
+    });
+    Ok(())
+}
+
+fn finish(id: &Value, result: Result<Value>) -> io::Result<()> {
+    let content = |text: String| json!([{"type": "text", "text": text}]);
+    let result = match result {
+        Ok(value) => {
+            let text = value.to_string();
+            json!({"content": content(text), "structuredContent": value, "isError": false})
+        }
+        Err(error) => json!({"content": content(format!("{error:#}")), "isError": true}),
+    };
+    respond(id, result)
+}
+
+fn respond(id: &Value, result: Value) -> io::Result<()> {
+    writeln!(io::stdout().lock(), "{}", json!({"jsonrpc": "2.0", "id": id, "result": result}))
+}
+
+fn refuse(id: &Value, code: i32, message: &str) -> io::Result<()> {
+    let error = json!({"code": code, "message": message});
+    writeln!(io::stdout().lock(), "{}", json!({"jsonrpc": "2.0", "id": id, "error": error}))
+}

@@ -1,0 +1,138 @@
+//! What a node may state. Its events become its own rows, within the limits, and nothing more.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use subagents_core::event::{self, About, Event, Fact, Parent, Process, Verb};
+use subagents_core::registry::Registry;
+use subagents_core::{Time, limits, text};
+use subagents_harness::check_id;
+
+/// Agents and sessions remembered of one node. Past this, new ones are refused.
+const REMEMBERED: usize = 4096;
+const PATH_BYTES: usize = 4096;
+const ANCESTORS: usize = 64;
+const FORGET_EVERY: Duration = Duration::from_secs(60);
+
+pub struct EventFilter {
+    node: String,
+    /// This node's part of the registry, by which its size is known.
+    known: Registry,
+    forgot_at: Time,
+    /// How many more may be admitted before `begin_batch` counts again.
+    room: usize,
+}
+
+impl EventFilter {
+    pub fn new(node: &str, registry: &Registry) -> Self {
+        Self { node: node.to_owned(), known: registry.of_node(node), forgot_at: Time(0), room: 0 }
+    }
+
+    pub fn begin_batch(&mut self, now: Time, events: usize) {
+        if self.room < 2 * events || now.since(self.forgot_at) > FORGET_EVERY {
+            self.known.forget(now);
+            let agents: usize = self.known.groups().map(|group| self.known.size_of(group)).sum();
+            self.room = REMEMBERED.saturating_sub(agents + self.known.sessions().count());
+            self.forgot_at = now;
+        }
+    }
+
+    pub fn admit(&mut self, mut event: Event) -> Result<Event> {
+        ensure!(event.v == event::VERSION, "its version is {}", event.v);
+        event.from.node = Some(self.node.clone());
+        let names = [&event.from.harness, &event.from.root].into_iter();
+        let home = event.from.home.iter().flat_map(|home| &home.session);
+        check_ids(names.chain(home).chain(&event.from.session).chain(&event.agent))?;
+        confine(&mut event.fact, &self.node)?;
+        if !self.known.knows_subject_of(&event) {
+            ensure!(self.room > 0, "the node has more than {REMEMBERED} agents");
+            self.room -= 1;
+        }
+        self.known.apply(&event);
+        Ok(event)
+    }
+}
+
+fn confine(fact: &mut Fact, node: &str) -> Result<()> {
+    match fact {
+        Fact::Link { .. } | Fact::Seat(_) | Fact::ClockSetBack => {
+            bail!("only the host may state that")
+        }
+        Fact::Start(about) | Fact::Describe(about) => describe(about)?,
+        Fact::Prompt { text } | Fact::Reply { text } => cut([text], limits::MESSAGE_BYTES),
+        Fact::ToolStart(tool) => {
+            check_ids([&tool.id])?;
+            label([&mut tool.name, &mut tool.summary].into_iter().chain(&mut tool.description));
+            cut(&mut tool.input, limits::TOOL_TEXT_BYTES);
+        }
+        Fact::ToolEnd(tool) => {
+            check_ids([&tool.id])?;
+            cut(tool.result.iter_mut().chain(&mut tool.changed), limits::TOOL_TEXT_BYTES);
+        }
+        Fact::Question(question) => {
+            check_ids([&question.key])?;
+            label(question.tool.iter_mut().flat_map(|(name, summary)| [name, summary]));
+            label([&mut question.text]);
+        }
+        Fact::Settled { key } => check_ids([&*key])?,
+        Fact::Showing { child } => check_ids(&*child)?,
+        Fact::Usage(usage) => usage.bookmark = None,
+        Fact::End { reason, .. } | Fact::TurnFailed { reason } => label(reason),
+        Fact::Roster { alive } => {
+            ensure!(alive.len() <= limits::CHILDREN_PER_PANE, "a roster is too long");
+            check_ids(&*alive)?;
+        }
+        Fact::Connected(connection) => connection.process.iter_mut().for_each(mark_remote),
+        Fact::Located(location) => {
+            location.ancestors.truncate(ANCESTORS);
+            location.server.iter_mut().chain(&mut location.client).for_each(mark_remote);
+        }
+        Fact::Action(action) => {
+            // The record must not say that a person here did what only the node claims.
+            if !matches!(action.verb, Verb::Delivered | Verb::Expired) {
+                action.by = format!("node {node}: {}", action.by);
+            }
+            label([&mut action.by]);
+            cut(&mut action.text, limits::MESSAGE_BYTES);
+        }
+        Fact::Session { server } | Fact::SessionEnd { server } | Fact::PaneClosed { server } => {
+            mark_remote(server);
+        }
+        Fact::Status(_)
+        | Fact::Alive
+        | Fact::Interrupted
+        | Fact::Cleared
+        | Fact::Succeeded { .. }
+        | Fact::Moved => {}
+    }
+    Ok(())
+}
+
+fn describe(about: &mut About) -> Result<()> {
+    if let Some(Parent::Child(parent)) = &about.parent {
+        check_ids([parent])?;
+    }
+    check_ids(&about.spawned_by)?;
+    label([&mut about.name, &mut about.activity, &mut about.model].into_iter().flatten());
+    about.cwd.take_if(|cwd| cwd.len() > PATH_BYTES);
+    (about.record, about.earlier_records) = (None, None);
+    about.process.iter_mut().for_each(mark_remote);
+    Ok(())
+}
+
+/// Puts a process in a realm that is no machine's, so that it is never taken for one of ours.
+fn mark_remote(process: &mut Process) {
+    process.realm = 0;
+}
+
+fn check_ids<'a>(ids: impl IntoIterator<Item = &'a String>) -> Result<()> {
+    ids.into_iter().filter(|id| !id.is_empty()).try_for_each(|id| check_id(id))
+}
+
+fn label<'a>(texts: impl IntoIterator<Item = &'a mut String>) {
+    texts.into_iter().for_each(|raw| *raw = text::label(raw));
+}
+
+fn cut<'a>(texts: impl IntoIterator<Item = &'a mut String>, bytes: usize) {
+    texts.into_iter().for_each(|raw| *raw = text::excerpt(raw, bytes));
+}

@@ -1,0 +1,63 @@
+//! Looks for the bridge on a node, and puts this very binary there.
+
+use std::env::consts::{ARCH, OS};
+use std::fs;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use subagents_core::text;
+
+use super::connection::{ANSWER_WITHIN, Connection, FIND_BRIDGE, Greeting};
+use crate::system::process;
+
+pub const PLACE: &str = "~/.local/bin/zellij-subagents";
+const FINISH_WITHIN: Duration = Duration::from_secs(600);
+const READY: &str = "zellij-subagents: ready";
+const DONE: &str = "zellij-subagents: done";
+const MOST_LINES: usize = 10_000;
+
+pub fn probe(prefix: &[String]) -> Result<Greeting> {
+    Connection::to_bridge(prefix)?.greeting(|| false)
+}
+
+/// Whether this binary was built for what `uname -sm` printed.
+pub fn fits(platform: &str) -> bool {
+    let platform = platform.to_lowercase().replace("darwin", "macos");
+    platform.replace("arm64", "aarch64").replace("amd64", "x86_64") == format!("{OS} {ARCH}")
+}
+
+/// Whatever was there is replaced only by a whole copy that has been seen to run.
+pub fn copy_bridge(prefix: &[String]) -> Result<()> {
+    let binary = fs::read(process::own_program()).context("cannot read this program")?;
+    let (folder, size) = (r#""$HOME/.local/bin""#, binary.len());
+    let script = format!(
+        "new=.zellij-subagents.$$; mkdir -p {folder} && cd {folder} && echo && echo {READY} && cat >$new && \
+         [ $(wc -c <$new) -eq {size} ] && chmod 755 $new && ./$new --version && \
+         mv -f $new zellij-subagents && echo {DONE}; rm -f $new; exit"
+    );
+    let mut connection = Connection::open(prefix, &script)?;
+    read_until(&mut connection, READY, ANSWER_WITHIN)?;
+    connection.write(binary)?;
+    connection.end_input();
+    read_until(&mut connection, DONE, FINISH_WITHIN).map(drop)
+}
+
+/// Runs `setup --yes` there, and gives what it printed.
+pub fn set_up(prefix: &[String]) -> Result<String> {
+    let script =
+        format!("{FIND_BRIDGE}; zellij-subagents setup --yes </dev/null && echo {DONE}; exit");
+    read_until(&mut Connection::open(prefix, &script)?, DONE, FINISH_WITHIN)
+}
+
+fn read_until(connection: &mut Connection, mark: &str, patience: Duration) -> Result<String> {
+    let (deadline, mut printed) = (Instant::now() + patience, String::new());
+    for _ in 0..MOST_LINES {
+        let line = connection.next(deadline)?.unwrap_or_default();
+        let line = String::from_utf8_lossy(&line);
+        if line.trim() == mark {
+            return Ok(printed);
+        }
+        printed += &text::printable(&text::excerpt(&line, 1024));
+    }
+    bail!("it prints without end")
+}

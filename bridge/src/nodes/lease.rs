@@ -1,0 +1,94 @@
+//! Links are up while some process has a lease: a shared lock that ends with that process.
+
+use std::fs::File;
+use std::io;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::OnceLock;
+use std::thread;
+use std::time::Duration;
+
+use super::enrolled::{self, Node};
+use super::state::{LinkState, Phase};
+use crate::control::access;
+use crate::system::{FileWatcher, System, clock, files, process, terminal};
+
+/// How long a command waits for a link that is coming up.
+const PATIENCE: Duration = Duration::from_secs(3);
+const RESTART_AFTER: Duration = Duration::from_secs(1);
+
+pub(super) fn leases(system: System) -> PathBuf {
+    system.paths.runtime().join("links.leases")
+}
+
+/// Locked by the one process that holds the links.
+pub(super) fn holder(system: System) -> PathBuf {
+    system.paths.runtime().join("links.lock")
+}
+
+/// For a command: brings the links up until it exits, and waits briefly for their news.
+pub fn catch_up(system: System) {
+    let mut nodes = enrolled::list(system).inspect_err(terminal::complain).unwrap_or_default();
+    if nodes.is_empty() {
+        return;
+    }
+    if let Err(error) = take(system) {
+        return terminal::complain(&anyhow::Error::from(error).context("cannot reach the nodes"));
+    }
+    let is_awaited = |node: &Node| {
+        let state = LinkState::of(system, &node.name);
+        let is_new = system.now().since(state.since) < PATIENCE;
+        state.phase().is_none_or(|phase| phase == Phase::Connecting && is_new)
+    };
+    clock::wait_until(PATIENCE, || {
+        nodes.retain(is_awaited);
+        nodes.is_empty()
+    });
+}
+
+/// Waits for the link to a node that is no longer enrolled to close.
+pub fn await_release(system: System, name: &str) {
+    clock::wait_until(PATIENCE, || LinkState::of(system, name).phase().is_none());
+}
+
+/// For a process that stays: also covers nodes that are added later, and a holder that dies.
+pub fn keep_links_up(system: System) {
+    process::own_program();
+    thread::spawn(move || {
+        wait_for_a_node(system);
+        loop {
+            let _ = take(system);
+            thread::sleep(RESTART_AFTER);
+            let _ = files::open_append(&holder(system)).and_then(|file| file.lock());
+        }
+    });
+}
+
+fn wait_for_a_node(system: System) {
+    let (mut watcher, woken) = FileWatcher::with_channel();
+    loop {
+        watcher.watch([system.paths.control()]);
+        if enrolled::list(system).is_ok_and(|nodes| !nodes.is_empty()) || woken.recv().is_err() {
+            return;
+        }
+    }
+}
+
+fn take(system: System) -> io::Result<()> {
+    static LEASE: OnceLock<File> = OnceLock::new();
+    let lease = files::open_append(&leases(system))?;
+    lease.lock_shared()?;
+    let _ = LEASE.set(lease);
+    if files::try_lock(&holder(system))?.is_none() {
+        return Ok(());
+    }
+    let mut command = Command::new(process::own_program());
+    command.args(["node", "hold"]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    // The holder serves all commands, so it must not inherit an agent's variables or a key.
+    for variable in access::agent_variables().chain([access::KEY_VARIABLE]) {
+        command.env_remove(variable);
+    }
+    let mut holder = command.spawn()?;
+    thread::spawn(move || holder.wait());
+    Ok(())
+}

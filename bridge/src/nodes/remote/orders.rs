@@ -1,0 +1,52 @@
+//! Puts the host's orders in this machine's mailbox, each only once.
+
+use std::sync::mpsc::Sender;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use subagents_core::event::Origin;
+use subagents_core::wire::Order;
+
+use super::Input;
+use crate::control::access;
+use crate::control::mailbox::{self, Envelope, Receipt};
+use crate::monitor;
+use crate::system::{System, files};
+
+/// Shorter than the host waits, so that it never reports a failure for an answer that arrived.
+const TAKEN_WITHIN: Duration = Duration::from_secs(2);
+/// Longer than any order stays valid.
+const MARKS_KEPT: Duration = Duration::from_secs(24 * 3600);
+
+pub fn deliver(system: System, envelope: Envelope, sender: Sender<Input>) -> Result<()> {
+    // An agent that played the host could otherwise approve its own request.
+    access::refuse_agents(&monitor::agents(system)?)?;
+    let (stamp, agent) = (envelope.at, envelope.agent.as_deref());
+    // The host sends an order again if the link dropped before it heard back.
+    let delivered = system.paths.control().join("relayed");
+    let mark = delivered.join(format!("{}.{}", envelope.to.id(agent), stamp.0));
+    if mark.exists() {
+        let _ = sender.send(Input::Taken(stamp));
+        return Ok(());
+    }
+    files::remove_older(&delivered, MARKS_KEPT);
+    let is_answer = matches!(envelope.order, Order::Answer { .. });
+    let posted =
+        mailbox::post(system, &Origin { node: None, ..envelope.to }, agent, envelope.order);
+    let posted = posted.context("cannot post an order on the node")?;
+    let confirm = move || {
+        let _ = files::replace(&mark, b"");
+        let _ = sender.send(Input::Taken(stamp));
+    };
+    if !is_answer {
+        confirm();
+        return Ok(());
+    }
+    thread::spawn(move || {
+        if mailbox::await_receipt(&posted, TAKEN_WITHIN) == Receipt::Delivered {
+            confirm();
+        }
+    });
+    Ok(())
+}

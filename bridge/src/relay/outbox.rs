@@ -1,0 +1,142 @@
+//! What the sidebars have been sent, and what they have not been sent yet.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use subagents_core::AgentId;
+use subagents_core::registry::GroupId;
+use subagents_core::wire::{Row, Shared, Sight, Update};
+
+/// Bounds the memory that one line takes in a plugin.
+const ROWS_PER_UPDATE: usize = 100;
+
+#[derive(Default)]
+pub struct Outbox {
+    token: String,
+    seq: u64,
+    sent: BTreeMap<AgentId, Row>,
+    sent_shared: Shared,
+    members: BTreeMap<GroupId, Vec<AgentId>>,
+    /// None for a row that is gone.
+    unsent: BTreeMap<AgentId, Option<Row>>,
+    /// Mere progress of rows that are on nobody's screen, by their main agent.
+    deferred: BTreeMap<AgentId, BTreeMap<AgentId, Row>>,
+    sights: BTreeMap<(u16, u32), Sight>,
+    /// Send a line even if nothing changed, so that a sidebar notices what it has missed.
+    pub announce: bool,
+}
+
+impl Outbox {
+    pub fn new(token: String) -> Self {
+        Self { token, announce: true, ..Self::default() }
+    }
+
+    /// Takes a group's rows as they are now, each main agent ahead of its descendants.
+    pub fn set(&mut self, group: GroupId, rows: Vec<Row>) {
+        let ids: Vec<_> = rows.iter().map(|row| row.id).collect();
+        let now: BTreeSet<_> = ids.iter().collect();
+        for id in self.members.remove(&group).unwrap_or_default() {
+            self.deferred.remove(&id);
+            if !now.contains(&id) {
+                self.unsent.remove(&id);
+                self.unsent.extend(self.sent.contains_key(&id).then_some((id, None)));
+            }
+        }
+        let mut main = AgentId::default();
+        for row in rows {
+            main = if row.parent.is_none() { row.id } else { main };
+            self.offer(main, row);
+        }
+        self.members.extend((!ids.is_empty()).then_some((group, ids)));
+    }
+
+    /// Takes one row as it is now.
+    pub fn offer(&mut self, main: AgentId, row: Row) {
+        self.unsent.remove(&row.id);
+        self.deferred.entry(main).and_modify(|rows| _ = rows.remove(&row.id));
+        match self.sent.get(&row.id) {
+            Some(sent) if *sent == row => {}
+            Some(sent) if !self.is_seen(main) && is_mere_progress(sent, &row) => {
+                self.deferred.entry(main).or_default().insert(row.id, row);
+            }
+            _ => _ = self.unsent.insert(row.id, Some(row)),
+        }
+    }
+
+    /// The row under which a child stands.
+    pub fn parent_of(&self, id: AgentId) -> Option<AgentId> {
+        self.unsent.get(&id).and_then(Option::as_ref).or(self.sent.get(&id))?.parent
+    }
+
+    /// Only a sidebar whose list overflows says what it shows, and then the others' do too.
+    fn is_seen(&self, main: AgentId) -> bool {
+        let mut screens = self.sights.values().filter_map(|sight| sight.mains.as_ref()).peekable();
+        screens.peek().is_none() || screens.any(|mains| mains.contains(&main))
+    }
+
+    pub fn look(&mut self, client: u16, plugin: u32, sight: Sight) {
+        self.sights.retain(|whose, _| {
+            if sight.visible { whose.0 != client } else { *whose != (client, plugin) }
+        });
+        self.sights.extend(sight.visible.then_some(((client, plugin), sight)));
+        let seen: Vec<_> =
+            self.deferred.keys().copied().filter(|main| self.is_seen(*main)).collect();
+        for rows in seen.iter().filter_map(|main| self.deferred.remove(main)) {
+            self.unsent.extend(rows.into_iter().map(|(id, row)| (id, Some(row))));
+        }
+    }
+
+    /// The panes that people have in focus, each with its process.
+    pub fn focused(&self) -> impl Iterator<Item = (u32, u32)> {
+        self.sights.values().filter_map(|sight| sight.pane)
+    }
+
+    pub fn has_sent(&self, id: AgentId) -> bool {
+        self.sent.contains_key(&id)
+    }
+
+    pub fn has_news(&self, shared: &Shared) -> bool {
+        self.announce || !self.unsent.is_empty() || *shared != self.sent_shared
+    }
+
+    pub fn next(&mut self, shared: &Shared) -> Update {
+        (self.announce, self.seq) = (false, self.seq + 1);
+        let mut update = Update { token: self.token.clone(), seq: self.seq, ..Update::default() };
+        for (id, row) in std::iter::from_fn(|| self.unsent.pop_first()).take(ROWS_PER_UPDATE) {
+            match row {
+                Some(row) => {
+                    self.sent.insert(id, row.clone());
+                    update.rows.push(row);
+                }
+                None => update.gone.extend(self.sent.remove(&id).map(|row| row.id)),
+            }
+        }
+        if *shared != self.sent_shared {
+            self.sent_shared = shared.clone();
+            update.shared = Some(shared.clone());
+        }
+        update
+    }
+
+    /// Everything that has been sent, for a sidebar that knows nothing.
+    pub fn whole(&self) -> Update {
+        Update {
+            token: self.token.clone(),
+            seq: self.seq,
+            rows: self.sent.values().cloned().collect(),
+            gone: Vec::new(),
+            shared: Some(self.sent_shared.clone()),
+        }
+    }
+
+    /// Takes the unsent rows for sent, when no sidebar can have been welcomed yet.
+    pub fn start_from_here(&mut self, shared: &Shared) {
+        self.sent_shared = shared.clone();
+        let rows = std::mem::take(&mut self.unsent).into_iter();
+        self.sent = rows.filter_map(|(id, row)| Some((id, row?))).collect();
+    }
+}
+
+fn is_mere_progress(before: &Row, after: &Row) -> bool {
+    (before.parent, before.state, &before.place, &before.name, &before.question)
+        == (after.parent, after.state, &after.place, &after.name, &after.question)
+}

@@ -1,0 +1,121 @@
+//! Events, one a line, for people and for programs.
+
+use std::collections::{HashMap, HashSet};
+use std::io::{self, BufWriter, Stdout, Write};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use subagents_core::event::{About, Event, Fact};
+use subagents_core::tree::{Agent, State};
+use subagents_core::{AgentId, text};
+use subagents_history::story;
+
+use crate::store::{journal, lookup};
+use crate::system::clock;
+
+/// The version of the NDJSON that `watch`, `logs` and `export` write.
+pub const VERSION: u8 = 1;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    Plain,
+    Json,
+    /// As in the journal.
+    Raw,
+}
+
+pub struct Printer {
+    style: Style,
+    out: BufWriter<Stdout>,
+    /// Agents whose ending has been printed.
+    ended: HashSet<AgentId>,
+}
+
+impl Printer {
+    pub fn new(style: Style) -> Self {
+        Self { style, out: BufWriter::new(io::stdout()), ended: HashSet::new() }
+    }
+
+    /// Prints those of the events that are about these agents, and the endings that no event tells.
+    pub fn print(&mut self, mut events: Vec<Event>, agents: &[Agent]) -> Result<()> {
+        if self.style != Style::Raw {
+            let unprinted = agents.iter().filter(|agent| !self.ended.contains(&agent.id));
+            events.extend(unprinted.filter_map(Agent::ending));
+        }
+        let by_id: HashMap<_, _> = agents.iter().map(|a| (a.id, a)).collect();
+        for event in journal::in_time_order(events) {
+            let Some(agent) = by_id.get(&event.id()) else { continue };
+            if matches!(event.fact, Fact::Start(_)) {
+                self.ended.remove(&agent.id);
+            }
+            // Several readers can each notice the same death.
+            let repeated = matches!(event.fact, Fact::End { .. }) && !self.ended.insert(agent.id);
+            let line = match self.style {
+                Style::Raw => serde_json::to_string(&event)?,
+                _ if repeated || is_bookkeeping(&event.fact) => continue,
+                Style::Json => as_json(&event, agent).to_string(),
+                Style::Plain => plain(&event, agent),
+            };
+            writeln!(self.out, "{line}")?;
+        }
+        self.ended.retain(|id| by_id.get(id).is_some_and(|agent| !agent.is_live()));
+        Ok(self.out.flush()?)
+    }
+}
+
+fn is_bookkeeping(fact: &Fact) -> bool {
+    matches!(fact, Fact::Located(_) | Fact::Connected(_))
+        || matches!(fact, Fact::Settled { key } if key.is_empty())
+}
+
+pub fn as_json(event: &Event, agent: &Agent) -> Value {
+    let (kind, data) = kind_and_data(&event.fact);
+    json!({
+        "v": VERSION, "at": clock::rfc3339(event.at), "type": kind, "id": agent.id,
+        "source_id": lookup::source_id(agent), "parent": agent.parent, "name": agent.name,
+        "harness": agent.origin.harness, "data": data,
+    })
+}
+
+fn kind_and_data(fact: &Fact) -> (String, Value) {
+    match json!(fact) {
+        Value::Object(tagged) => tagged.into_iter().next().unwrap_or_default(),
+        Value::String(kind) => (kind, Value::Null),
+        _ => Default::default(),
+    }
+}
+
+fn plain(event: &Event, agent: &Agent) -> String {
+    let (at, kind) = (clock::rfc3339(event.at), kind_and_data(&event.fact).0);
+    let detail = text::label(&detail(&event.fact));
+    format!("{at} {} {}: {kind} {detail}", agent.id.short(), agent.name).trim_end().to_owned()
+}
+
+fn detail(fact: &Fact) -> String {
+    let joined =
+        |parts: &[Option<&str>]| parts.iter().flatten().copied().collect::<Vec<_>>().join(" - ");
+    match fact {
+        Fact::Start(about) | Fact::Describe(about) => {
+            let About { name, activity, model, .. } = about;
+            joined(&[name.as_deref(), activity.as_deref(), model.as_deref()])
+        }
+        Fact::Status(status) => State::from(*status).word().to_owned(),
+        Fact::Prompt { text } | Fact::Reply { text } => text.clone(),
+        Fact::ToolStart(tool) => format!("{} {}", tool.name, tool.summary),
+        Fact::ToolEnd(tool) => {
+            let outcome = if tool.failed { "failed" } else { "ok" };
+            joined(&[Some(outcome), tool.changed.as_deref().or(tool.result.as_deref())])
+        }
+        Fact::Question(question) => question.text.clone(),
+        Fact::Usage(usage) => {
+            let tokens = usage.tokens.map(|tokens| format!("{} tokens", tokens.total()));
+            joined(&[tokens.as_deref(), usage.cost_usd.map(|usd| format!("${usd:.4}")).as_deref()])
+        }
+        Fact::End { status, reason } => {
+            joined(&[Some(State::from(*status).word()), reason.as_deref()])
+        }
+        Fact::Roster { alive } => format!("{} still at work", alive.len()),
+        Fact::Action(action) => story::action_in_words(action),
+        _ => String::new(),
+    }
+}

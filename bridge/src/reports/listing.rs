@@ -1,0 +1,95 @@
+//! An agent as the commands' JSON gives it.
+
+use serde::Serialize;
+use subagents_core::AgentId;
+use subagents_core::event::{Tokens, View};
+use subagents_core::tree::{self, Agent, State};
+
+use crate::store::lookup;
+use crate::system::clock;
+
+#[derive(Serialize)]
+pub struct Listing<T> {
+    pub agents: Vec<T>,
+}
+
+/// One agent in `ps --json`. Fields may be added, but never renamed or removed.
+#[derive(Serialize)]
+pub struct Listed<'a> {
+    id: AgentId,
+    source_id: Option<&'a str>,
+    parent: Option<AgentId>,
+    depth: usize,
+    harness: &'a str,
+    session: Option<&'a str>,
+    pane: Option<u32>,
+    node: Option<&'a str>,
+    name: &'a str,
+    status: State,
+    activity: Option<&'a str>,
+    tool: Option<ListedTool<'a>>,
+    question: Option<&'a str>,
+    reason: Option<&'a str>,
+    started_at: String,
+    updated_at: String,
+    ended_at: Option<String>,
+    tokens: Option<Tokens>,
+    cost_usd: Option<f64>,
+    view: View,
+    model: Option<&'a str>,
+    /// Names the open request, for `answer --request`.
+    request: Option<&'a str>,
+    steering: Option<&'static str>,
+    cancelling: bool,
+    offline: bool,
+    group: bool,
+    turn_failed: bool,
+}
+
+#[derive(Serialize)]
+struct ListedTool<'a> {
+    name: &'a str,
+    summary: &'a str,
+    started_at: String,
+}
+
+impl<'a> From<&'a Agent> for Listed<'a> {
+    fn from(agent: &'a Agent) -> Self {
+        Self {
+            id: agent.id,
+            source_id: lookup::source_id(agent),
+            parent: agent.parent,
+            depth: agent.depth,
+            harness: &agent.origin.harness,
+            session: agent.session.as_deref(),
+            pane: agent.pane,
+            node: agent.origin.node.as_deref(),
+            name: &agent.name,
+            status: agent.state,
+            activity: agent.activity.as_deref(),
+            tool: agent.tool.as_ref().map(|tool| ListedTool {
+                name: &tool.name,
+                summary: &tool.summary,
+                started_at: clock::rfc3339(tool.started_at),
+            }),
+            question: agent.question.as_ref().map(|question| question.text.as_str()),
+            reason: agent.reason.as_deref(),
+            started_at: clock::rfc3339(agent.started_at),
+            updated_at: clock::rfc3339(agent.updated_at),
+            ended_at: agent.ended_at.map(clock::rfc3339),
+            tokens: agent.usage.tokens,
+            cost_usd: agent.usage.cost_usd,
+            view: agent.view,
+            model: agent.model.as_deref(),
+            request: agent.question.as_ref().map(|question| question.key.as_str()),
+            steering: agent.steering.map(|steering| match steering {
+                tree::Steering::Pending => "pending",
+                tree::Steering::Delivered(_) => "delivered",
+            }),
+            cancelling: agent.cancelling,
+            offline: agent.offline,
+            group: agent.group,
+            turn_failed: agent.turn_failed,
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Agents and their history as text, JSON, OTLP and pages.
+
+pub mod export;
+pub mod lines;
+pub mod listing;
+pub mod otlp;
+pub mod output;
+pub mod page;
+pub mod sessions;
+pub mod summary;
+pub mod table;
+pub mod waterfall;

@@ -1,0 +1,93 @@
+//! A recorded agent as JSON.
+
+use anyhow::Result;
+use serde::Serialize;
+use subagents_core::event::Tokens;
+use subagents_core::{Agent, Time};
+use subagents_history::{Cost, Costs, Recorded, story};
+
+use crate::reports::listing::{Listed, Listing};
+use crate::reports::table;
+use crate::system::clock;
+
+/// An agent as `ps --json` gives it, and more. Fields may be added, but never renamed or removed.
+#[derive(Serialize)]
+pub struct Report<'a> {
+    #[serde(flatten)]
+    listed: Listed<'a>,
+    spawned_by: Option<&'a str>,
+    project: Option<&'a str>,
+    duration_ms: u64,
+    first_output_ms: Option<u64>,
+    tools: u64,
+    files_changed: usize,
+    context_tokens: Option<u64>,
+    context_limit: Option<u64>,
+    cost: Cost,
+    subtree_cost: Cost,
+    subtree_tokens: Option<Tokens>,
+    #[serde(flatten)]
+    story: Option<Story<'a>>,
+}
+
+#[derive(Serialize)]
+struct Story<'a> {
+    prompt: Option<&'a str>,
+    reply: Option<&'a str>,
+    calls: Vec<ReportedCall>,
+}
+
+#[derive(Serialize)]
+struct ReportedCall {
+    id: String,
+    name: String,
+    summary: String,
+    input: Option<String>,
+    result: Option<String>,
+    failed: bool,
+    started_at: String,
+    ended_at: Option<String>,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(now: Time, agent: &'a Agent, costs: Costs) -> Self {
+        let millis = |span: std::time::Duration| span.as_millis().try_into().unwrap_or(u64::MAX);
+        Self {
+            listed: agent.into(),
+            spawned_by: agent.spawned_by.as_deref(),
+            project: agent.cwd.as_deref(),
+            duration_ms: millis(agent.duration(now)),
+            first_output_ms: agent.first_output_at.map(|at| millis(at.since(agent.started_at))),
+            tools: agent.tools,
+            files_changed: agent.files_changed,
+            context_tokens: agent.usage.context,
+            context_limit: agent.usage.context_limit,
+            cost: costs.own,
+            subtree_cost: costs.subtree,
+            subtree_tokens: costs.subtree_tokens,
+            story: None,
+        }
+    }
+
+    /// Adds its prompt, its reply and its tool calls.
+    pub fn with_story(self, recorded: &'a Recorded) -> Self {
+        let call = |call: story::Call| ReportedCall {
+            id: call.id,
+            name: call.name,
+            summary: call.summary,
+            input: call.input,
+            result: call.result,
+            failed: call.failed,
+            started_at: clock::rfc3339(call.started_at),
+            ended_at: call.ended_at.map(clock::rfc3339),
+        };
+        let Recorded { events, entries } = recorded;
+        let calls = story::calls(events, entries).into_iter().map(call).collect();
+        let story = Story { prompt: story::prompt(entries), reply: story::reply(entries), calls };
+        Self { story: Some(story), ..self }
+    }
+}
+
+pub fn print_json(agents: Vec<Report>) -> Result<()> {
+    table::print(&(serde_json::to_string(&Listing { agents })? + "\n"))
+}

@@ -1,0 +1,132 @@
+//! The history, kept up with the journal.
+
+use std::fs;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use subagents_core::event::Event;
+use subagents_core::transcript::LineParser;
+use subagents_core::{Agent, AgentId};
+use subagents_history::{Batch, History, Prices, Retention};
+
+use crate::config;
+use crate::store::journal::{Cursor, Journal};
+use crate::store::{Present, lookup};
+use crate::system::{System, files, terminal};
+
+/// Small enough that another process never waits long for the database.
+const BATCH_EVENTS: usize = 10_000;
+
+pub struct HistoryStore {
+    system: System,
+    pub history: History,
+    /// Whether prompts, replies, arguments and results may be kept.
+    pub content: bool,
+}
+
+fn path(system: System) -> PathBuf {
+    system.paths.state.join("history.db")
+}
+
+pub fn parser(harness: &str) -> Option<LineParser> {
+    subagents_harness::find(harness)?.transcript
+}
+
+pub fn prices(system: System) -> Result<Prices> {
+    let path = system.paths.config().with_file_name("prices.toml");
+    let own = files::if_present(fs::read_to_string(&path)).map_err(anyhow::Error::from);
+    let prices = own.and_then(|own| Ok(Prices::new(&own.unwrap_or_default())?));
+    prices.with_context(|| format!("cannot use the prices in {}", path.display()))
+}
+
+fn unusable(system: System) -> String {
+    format!("cannot use the history in {}", path(system).display())
+}
+
+impl HistoryStore {
+    pub fn open(system: System) -> Result<Self> {
+        let content = config::keeps_content(system);
+        files::create_dir(&system.paths.state).with_context(|| unusable(system))?;
+        let history = History::open(&path(system), content).with_context(|| unusable(system))?;
+        Ok(Self { system, history, content })
+    }
+
+    /// For a reader that must not create it, and can do without it.
+    pub fn existing(system: System) -> Option<Self> {
+        path(system).exists().then(|| Self::open(system))?.ok()
+    }
+
+    /// Takes in the journal, and copies the transcripts of agents that have ended.
+    pub fn flush(&mut self) -> Result<()> {
+        let (journal, now) = (Journal::new(self.system), self.system.now());
+        let mut progress = terminal::Progress::new("Recording", "events", None);
+        let mut ingest = || self.history.ingest(now, |cursor| batch(&journal, cursor));
+        while let Some(count) = ingest().with_context(|| unusable(self.system))? {
+            progress.advance(count);
+            if count < BATCH_EVENTS {
+                break;
+            }
+        }
+        self.history.archive(now, parser).with_context(|| unusable(self.system))
+    }
+
+    /// Applies the retention settings, unless that was done lately.
+    pub fn prune_if_due(&mut self, retention: Retention) -> Result<()> {
+        let now = self.system.now();
+        if self.history.is_due_for_pruning(now)? {
+            self.history.prune(now, retention, false).with_context(|| unusable(self.system))?;
+        }
+        Ok(())
+    }
+
+    /// What is pruned must not live on in the journal's old segments.
+    pub fn empty_journal(&mut self) -> Result<()> {
+        let mut present = Present::load(self.system)?;
+        present.journal.seal()?;
+        present.catch_up(|_, _| {})?;
+        present.save()?;
+        self.flush()?;
+        Ok(present.journal.trim_sparing(self.cursor()?.min(present.saved_cursor()), 0)?)
+    }
+
+    /// How far the journal has been taken in.
+    pub fn cursor(&self) -> Result<Cursor> {
+        Ok(parse_cursor(self.history.cursor()?.as_deref()))
+    }
+
+    /// An agent's events on record, and where in the journal to read on from.
+    pub fn events(&self, id: AgentId) -> Result<(Vec<Event>, Cursor)> {
+        // The cursor comes first: if another process flushes in between, events only repeat.
+        let cursor = self.cursor()?;
+        Ok((self.history.events(id)?, cursor))
+    }
+
+    /// The agent that a person means, however long ago it ended.
+    pub fn find(&self, wanted: &str) -> Result<Agent> {
+        let candidates = self.history.candidates(wanted).with_context(|| unusable(self.system))?;
+        if candidates.is_empty() {
+            bail!("no agent has the id `{wanted}`; `zellij-subagents history` lists them");
+        }
+        lookup::find(&candidates, wanted).cloned()
+    }
+
+    /// The agent that a person means, followed by its descendants.
+    pub fn family(&self, wanted: &str) -> Result<Vec<Agent>> {
+        self.history.subtree(self.find(wanted)?.id).with_context(|| unusable(self.system))
+    }
+}
+
+/// Reading again from the start doubles nothing, so that is what an unreadable cursor does.
+fn parse_cursor(stored: Option<&str>) -> Cursor {
+    stored.and_then(|stored| serde_json::from_str(stored).ok()).unwrap_or_default()
+}
+
+fn batch(journal: &Journal, cursor: Option<&str>) -> std::io::Result<Batch> {
+    let (mut cursor, mut events) = (parse_cursor(cursor), Vec::new());
+    let progress = journal.read(&mut cursor, |event, _| {
+        events.extend((!super::is_test(&event.from)).then_some(event));
+        if events.len() < BATCH_EVENTS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    Ok(Batch { events, skipped: progress.skipped, cursor: serde_json::to_string(&cursor)? })
+}

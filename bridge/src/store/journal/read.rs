@@ -1,0 +1,124 @@
+//! Reading on from where a reader last stopped, across compactions.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::ControlFlow;
+use std::os::unix::fs::FileExt;
+
+use serde::{Deserialize, Serialize};
+use subagents_core::event::{self, Event};
+use subagents_core::id::fingerprint;
+
+use super::Journal;
+use crate::system::files;
+
+/// No event that we write comes near this; a longer line is foreign.
+const LINE_BYTES: u64 = 1 << 20;
+const LINE_START: &[u8] = br#"{"v":"#;
+
+/// A place in the journal. The default is its beginning.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Cursor {
+    pub segment: u64,
+    pub offset: u64,
+    /// A hash of the file's first bytes, by which a deleted and remade journal is noticed.
+    pub mark: u32,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    pub bytes: u64,
+    /// Torn, foreign or newer lines.
+    pub skipped: u64,
+    /// Segments that this reader had not finished have been deleted.
+    pub gap: bool,
+    /// The whole journal was deleted since the cursor was taken.
+    pub is_remade: bool,
+}
+
+impl Journal {
+    /// Hands over every event after `cursor`, each with the cursor just past it, until there
+    /// are no more or `take` breaks. An event can be in the journal twice.
+    pub fn read(
+        &self,
+        cursor: &mut Cursor,
+        mut take: impl FnMut(Event, Cursor) -> ControlFlow<()>,
+    ) -> io::Result<Progress> {
+        let mut progress = Progress::default();
+        loop {
+            // Opened before listing: if no segment has the cursor's number after, this is it.
+            let current = files::if_present(File::open(self.current()))?;
+            let segments = self.segments()?;
+            if cursor.segment > segments.last().map_or(0, |last| last + 1) {
+                (progress.is_remade, *cursor) = (true, Cursor::default());
+            }
+            let Some(&segment) = segments.iter().find(|number| **number >= cursor.segment) else {
+                match current {
+                    Some(file) => _ = read_file(file, cursor, &mut progress, &mut take)?,
+                    None => progress.is_remade |= std::mem::take(&mut cursor.offset) > 0,
+                }
+                return Ok(progress);
+            };
+            if segment > cursor.segment {
+                progress.gap = true;
+                *cursor = Cursor { segment, ..Cursor::default() };
+            }
+            let next = Cursor { segment: segment + 1, ..Cursor::default() };
+            let Some(file) = files::if_present(File::open(self.segment(segment)))? else {
+                (progress.gap, *cursor) = (true, next);
+                continue;
+            };
+            if read_file(file, cursor, &mut progress, &mut take)?.is_break() {
+                return Ok(progress);
+            }
+            *cursor = next;
+        }
+    }
+}
+
+fn read_file(
+    mut file: File,
+    cursor: &mut Cursor,
+    progress: &mut Progress,
+    take: &mut impl FnMut(Event, Cursor) -> ControlFlow<()>,
+) -> io::Result<ControlFlow<()>> {
+    let mut head = [0; 48];
+    let head_len = file.read_at(&mut head, 0)?;
+    let first_line = head[..head_len].split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let mark = (fingerprint(&[first_line]) >> 32) as u32;
+    if mark != cursor.mark || file.metadata()?.len() < cursor.offset {
+        progress.is_remade |= cursor.offset > 0;
+        (cursor.offset, cursor.mark) = (0, mark);
+    }
+    file.seek(SeekFrom::Start(cursor.offset))?;
+    let mut reader = BufReader::with_capacity(64 << 10, file);
+    let mut line = Vec::new();
+    loop {
+        line.clear();
+        let length = reader.by_ref().take(LINE_BYTES).read_until(b'\n', &mut line)? as u64;
+        if line.last() != Some(&b'\n') && length < LINE_BYTES {
+            return Ok(ControlFlow::Continue(()));
+        }
+        cursor.offset += length;
+        progress.bytes += length;
+        let (event, damaged) = parse_line(&line);
+        progress.skipped += u64::from(damaged);
+        if event.is_some_and(|event| take(event, *cursor).is_break()) {
+            return Ok(ControlFlow::Break(()));
+        }
+    }
+}
+
+/// The event on a line, and whether any of the line was unreadable. A torn write leaves no
+/// newline, so the next writer's event follows it on the same line and is recovered here.
+pub fn parse_line(line: &[u8]) -> (Option<Event>, bool) {
+    let parse = |bytes| {
+        let event: Event = serde_json::from_str(str::from_utf8(bytes).ok()?).ok()?;
+        (event.v == event::VERSION).then_some(event)
+    };
+    if let Some(event) = parse(line) {
+        return (Some(event), false);
+    }
+    let last_start = line.windows(LINE_START.len()).rposition(|bytes| bytes == LINE_START);
+    (last_start.and_then(|at| parse(&line[at..])), !line.trim_ascii().is_empty())
+}

@@ -1,0 +1,159 @@
+//! The registry as of now: a checkpoint, plus the journal since.
+
+use std::fs;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use subagents_core::event::Event;
+use subagents_core::registry::{Changed, Registry, Session};
+
+use crate::store::journal::{Cursor, Journal};
+use crate::system::{System, files};
+
+const CHECKPOINT_VERSION: u32 = 1;
+/// A checkpoint is due once the journal past it is this long, and longer than the checkpoint.
+const CHECKPOINT_AFTER_BYTES: u64 = 32 << 10;
+/// Keeps memory flat while a long backlog is read.
+const FORGET_EVERY_EVENTS: u64 = 20_000;
+
+#[derive(Serialize, Deserialize)]
+struct Checkpoint<R> {
+    v: u32,
+    cursor: Cursor,
+    skipped: u64,
+    registry: R,
+}
+
+#[derive(Deserialize)]
+struct Version {
+    v: u32,
+}
+
+pub struct Present {
+    system: System,
+    pub journal: Journal,
+    pub registry: Registry,
+    /// How many journal lines could not be read.
+    pub skipped: u64,
+    cursor: Cursor,
+    saved: Cursor,
+    saved_bytes: u64,
+    unsaved_bytes: u64,
+    /// The checkpoint on disk is a newer program's, and is left alone.
+    outdated: bool,
+}
+
+impl Present {
+    /// Reads only; it writes nothing.
+    pub fn load(system: System) -> Result<Self> {
+        let mut present = Self {
+            system,
+            journal: Journal::new(system),
+            registry: Registry::default(),
+            skipped: 0,
+            cursor: Cursor::default(),
+            saved: Cursor::default(),
+            saved_bytes: 0,
+            unsaved_bytes: 0,
+            outdated: false,
+        };
+        present.restore();
+        present.catch_up(|_, _| {})?;
+        Ok(present)
+    }
+
+    /// Applies what has been appended since the last call.
+    pub fn catch_up(&mut self, mut seen: impl FnMut(&Event, Changed)) -> Result<()> {
+        let mut count = 0;
+        loop {
+            let progress = self.journal.read(&mut self.cursor, |event, _| {
+                seen(&event, self.registry.apply(&event));
+                count += 1;
+                if count % FORGET_EVERY_EVENTS == 0 {
+                    self.registry.forget(event.at.min(self.system.now()));
+                    seen(&event, Changed::Everything);
+                }
+                ControlFlow::Continue(())
+            });
+            let folder = self.journal.folder().display();
+            let progress =
+                progress.with_context(|| format!("cannot read the journal in {folder}"))?;
+            self.skipped += progress.skipped;
+            self.unsaved_bytes += progress.bytes;
+            if progress.is_remade {
+                // The old journal now exists only in our registry, so make a checkpoint due.
+                self.unsaved_bytes += CHECKPOINT_AFTER_BYTES + self.saved_bytes + 1;
+            }
+            // What was missed is in the checkpoint of whoever deleted it.
+            if !progress.gap || !self.restore() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The sessions of this machine that have not ended.
+    pub fn live_sessions(&self) -> impl Iterator<Item = &Session> {
+        self.registry.sessions().filter(|it| it.node.is_none() && it.ended_at.is_none())
+    }
+
+    pub fn is_checkpoint_due(&self) -> bool {
+        self.unsaved_bytes > CHECKPOINT_AFTER_BYTES.max(self.saved_bytes)
+    }
+
+    /// Without a checkpoint readers are only slower, so a failure is not reported.
+    pub fn save_if_due(&mut self) {
+        if self.is_checkpoint_due() {
+            let _ = self.save();
+        }
+    }
+
+    pub fn forget(&mut self) {
+        self.registry.forget(self.system.now());
+        self.unsaved_bytes = 0;
+    }
+
+    /// Forgets the past, and writes a checkpoint.
+    pub fn save(&mut self) -> Result<()> {
+        self.forget();
+        if self.outdated {
+            return Ok(());
+        }
+        let (cursor, skipped, registry) = (self.cursor, self.skipped, &self.registry);
+        let bytes =
+            serde_json::to_vec(&Checkpoint { v: CHECKPOINT_VERSION, cursor, skipped, registry })?;
+        let path = self.checkpoint_path();
+        files::replace(&path, &bytes)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        (self.saved, self.saved_bytes) = (cursor, bytes.len() as u64);
+        Ok(self.journal.rotate_if_due()?)
+    }
+
+    /// How far the checkpoint on disk reaches. The journal must be kept from here on.
+    pub fn saved_cursor(&self) -> Cursor {
+        self.saved
+    }
+
+    /// Takes the checkpoint on disk if it is newer than the last one that we knew.
+    fn restore(&mut self) -> bool {
+        let Ok(text) = fs::read_to_string(self.checkpoint_path()) else { return false };
+        match serde_json::from_str::<Checkpoint<Registry>>(&text) {
+            Ok(saved) if saved.v == CHECKPOINT_VERSION && saved.cursor != self.saved => {
+                (self.cursor, self.saved) = (saved.cursor, saved.cursor);
+                (self.registry, self.skipped) = (saved.registry, saved.skipped);
+                (self.saved_bytes, self.unsaved_bytes) = (text.len() as u64, 0);
+                true
+            }
+            _ => {
+                let version = serde_json::from_str::<Version>(&text).map_or(0, |file| file.v);
+                self.outdated = version > CHECKPOINT_VERSION;
+                false
+            }
+        }
+    }
+
+    fn checkpoint_path(&self) -> PathBuf {
+        self.journal.folder().join("checkpoint.json")
+    }
+}

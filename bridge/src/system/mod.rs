@@ -1,0 +1,39 @@
+//! The operating system: the clock, paths, private files, processes and the terminal.
+
+pub mod clock;
+pub mod files;
+pub mod paths;
+pub mod process;
+pub mod random;
+pub mod terminal;
+mod watcher;
+
+use subagents_core::Time;
+use subagents_harness::Environment;
+
+pub use self::paths::Paths;
+pub use self::watcher::FileWatcher;
+
+/// Made once, in `main`, and passed to whatever needs a path or the time.
+#[derive(Clone, Copy)]
+pub struct System {
+    pub paths: &'static Paths,
+    pub clock: fn() -> Time,
+}
+
+impl System {
+    pub fn now(self) -> Time {
+        (self.clock)()
+    }
+
+    pub fn at(paths: Paths) -> Self {
+        Self { paths: Box::leak(Box::new(paths)), clock: clock::now }
+    }
+
+    /// What an adapter may know.
+    pub fn environment(self) -> Environment<'static> {
+        let Paths { home, config_home, state, .. } = self.paths;
+        let (clock, variable) = (self.clock, |name: &str| std::env::var_os(name));
+        Environment { clock, home, config_home, state, variable, known_agents: &|_| Vec::new() }
+    }
+}

@@ -1,0 +1,54 @@
+//! Where our files live. Agents need to write under `journal` and nowhere else.
+
+use std::env;
+use std::path::PathBuf;
+
+const NAME: &str = "zellij-subagents";
+pub const STATE_VARIABLE: &str = "ZELLIJ_SUBAGENTS_STATE_DIR";
+
+#[derive(Default)]
+pub struct Paths {
+    pub home: PathBuf,
+    pub state: PathBuf,
+    /// The plugin, and the layout that `start` uses.
+    pub data: PathBuf,
+    pub config_home: PathBuf,
+    pub cache_home: PathBuf,
+}
+
+impl Paths {
+    pub fn from_env() -> Self {
+        let home = env::home_dir().unwrap_or_else(env::temp_dir);
+        let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let xdg = |name, linux, macos| {
+            let usual = || home.join(if cfg!(target_os = "macos") { macos } else { linux });
+            path(name).filter(|path| path.is_absolute()).unwrap_or_else(usual)
+        };
+        let own = |name, linux| xdg(name, linux, "Library/Application Support").join(NAME);
+        Self {
+            state: path(STATE_VARIABLE).unwrap_or_else(|| own("XDG_STATE_HOME", ".local/state")),
+            data: own("XDG_DATA_HOME", ".local/share"),
+            config_home: xdg("XDG_CONFIG_HOME", ".config", ".config"),
+            cache_home: xdg("XDG_CACHE_HOME", ".cache", "Library/Caches"),
+            home,
+        }
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.config_home.join(NAME).join("config.toml")
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.state.join("journal")
+    }
+
+    /// Keys, nodes, and people's orders on their way to an agent.
+    pub fn control(&self) -> PathBuf {
+        self.state.join("door")
+    }
+
+    /// Locks and sockets of running processes.
+    pub fn runtime(&self) -> PathBuf {
+        self.state.join("run")
+    }
+}

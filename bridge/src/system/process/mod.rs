@@ -1,0 +1,179 @@
+//! What the operating system knows about other processes. A hook reads its own ancestors directly,
+//! because `sysinfo` would cost more than the rest of the hook and tells of no terminals.
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+mod platform;
+
+use std::collections::BTreeMap;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use subagents_core::event::Process;
+use subagents_core::id::fingerprint;
+use subagents_harness::Adapter;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, UpdateKind};
+
+pub use self::platform::{arguments, peer_pid, program};
+
+/// No real chain of parents is this long; it guards against a loop from reused pids.
+const MOST_ANCESTORS: usize = 64;
+const INTERPRETERS: [&str; 7] = ["node", "nodejs", "bun", "python", "sh", "bash", "dash"];
+
+#[derive(Debug, Clone)]
+pub struct Info {
+    pub pid: u32,
+    pub parent: u32,
+    pub born: u64,
+    /// The kernel's short name for it.
+    pub name: String,
+    pub has_terminal: bool,
+}
+
+impl Info {
+    /// None if there is no such process, or only its zombie.
+    pub fn of(pid: u32) -> Option<Self> {
+        platform::info(pid)
+    }
+
+    pub fn identity(&self) -> Process {
+        Process { pid: self.pid, born: self.born, realm: realm() }
+    }
+
+    /// Whether it is that harness, run directly or as an interpreter's script.
+    pub fn is_harness(&self, adapter: &Adapter) -> bool {
+        let runs = |name: &&str| self.name == *name || is_command_of(&arguments(self.pid), name);
+        adapter.programs.iter().any(runs)
+    }
+}
+
+/// `su pi` and a script `claude.sh` only have a harness's name among their words.
+fn is_command_of(words: &[String], program: &str) -> bool {
+    let mut files = (words.iter().filter(|word| !word.starts_with("--")))
+        .map(|word| word.rsplit('/').next().unwrap_or(word));
+    let first = files.next().unwrap_or_default();
+    let language = first.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let script = files.next().filter(|_| INTERPRETERS.contains(&language.to_lowercase().as_str()));
+    let suffixes = [Some(first), script].into_iter().filter_map(|file| file?.strip_prefix(program));
+    suffixes.into_iter().any(|suffix| ["", ".exe", ".js", ".mjs", ".cjs"].contains(&suffix))
+}
+
+/// The variables that a process of the same user was started with.
+pub fn environment(pid: u32) -> BTreeMap<String, String> {
+    let wanted = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
+    let read = |process: &sysinfo::Process| {
+        let pairs = process.environ().iter().filter_map(|entry| entry.to_str()?.split_once('='));
+        pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+    };
+    describe(Some(pid), wanted, read).pop().unwrap_or_default()
+}
+
+/// The user's processes, each with its age.
+pub fn of_user() -> Vec<(u32, Duration)> {
+    let user = nix::unistd::getuid().as_raw();
+    let read = |process: &sysinfo::Process| {
+        let age = Duration::from_secs(process.run_time());
+        process.user_id().is_some_and(|id| **id == user).then(|| (process.pid().as_u32(), age))
+    };
+    let wanted = ProcessRefreshKind::nothing().with_user(UpdateKind::Always);
+    describe(None, wanted, read).into_iter().flatten().collect()
+}
+
+/// Reads one process, or all of them, from the system's table.
+fn describe<T>(
+    pid: Option<u32>,
+    wanted: ProcessRefreshKind,
+    read: impl Fn(&sysinfo::Process) -> T,
+) -> Vec<T> {
+    let Ok(mut table) = sysinfo::System::new() else { return Vec::new() };
+    let pid = pid.map(|pid| [sysinfo::Pid::from_u32(pid)]);
+    let which = pid.as_ref().map_or(ProcessesToUpdate::All, |pid| ProcessesToUpdate::Some(pid));
+    table.refresh_processes_specifics(which, false, wanted.without_tasks());
+    table.processes().values().map(read).collect()
+}
+
+/// The processes above `pid`, from `pid` itself upwards.
+pub fn lineage(pid: u32) -> impl Iterator<Item = Info> {
+    std::iter::successors(Info::of(pid), |info| Info::of(info.parent)).take(MOST_ANCESTORS)
+}
+
+pub fn ancestors() -> impl Iterator<Item = Info> {
+    lineage(std::os::unix::process::parent_id())
+}
+
+/// The id of its process session.
+pub fn session_of(pid: u32) -> Option<nix::unistd::Pid> {
+    nix::unistd::getsid(Some(nix::unistd::Pid::from_raw(pid.cast_signed()))).ok()
+}
+
+pub fn myself() -> Option<Process> {
+    Info::of(std::process::id()).map(|info| info.identity())
+}
+
+/// False for a process that we cannot see, such as one in a container: unseen is not dead.
+pub fn is_gone(process: Process) -> bool {
+    is_visible(process) && Info::of(process.pid).is_none_or(|info| info.born != process.born)
+}
+
+pub fn is_visible(process: Process) -> bool {
+    process.realm == realm()
+}
+
+/// Blocks until the process has ended, without polling where the system can tell us.
+pub fn wait_for_end(process: Process) {
+    let mut handle = waitpid_any::WaitHandle::open(process.pid.cast_signed()).ok();
+    while !is_gone(process) {
+        if handle.take().is_none_or(|mut handle| handle.wait().is_err()) {
+            std::thread::sleep(Duration::from_millis(500));
+        }
+    }
+}
+
+/// Where this binary was when first asked; an upgrade may have replaced it since.
+pub fn own_program() -> &'static Path {
+    static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
+    PROGRAM.get_or_init(|| std::env::current_exe().unwrap_or_else(|_| "zellij-subagents".into()))
+}
+
+/// Starts this program again with no tie to the caller's terminal or pipes.
+pub fn spawn_detached(arguments: &[&str]) -> std::io::Result<()> {
+    let mut command = Command::new(own_program());
+    command.args(arguments).process_group(0);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
+}
+
+#[expect(unsafe_code, reason = "nix has no wrapper for this call")]
+pub fn lower_priority() {
+    // SAFETY: it takes and returns a number.
+    unsafe { nix::libc::nice(10) };
+}
+
+/// A death by a signal gives 128 plus its number, as in a shell.
+pub(crate) fn exit_code(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+}
+
+fn realm() -> u32 {
+    static REALM: OnceLock<u32> = OnceLock::new();
+    *REALM.get_or_init(|| (fingerprint(&[&platform::pid_namespace()]) >> 32) as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_harness_is_the_program_or_an_interpreters_script_and_no_other_word() {
+        let is_pi = |line: &str| {
+            is_command_of(&line.split(' ').map(str::to_owned).collect::<Vec<_>>(), "pi")
+        };
+        let harnesses = ["pi", "/opt/pi.exe -p", "node --trace /bin/pi", "python3.11 /venv/bin/pi"];
+        assert_eq!(harnesses.map(is_pi), [true; 4]);
+        let others =
+            ["su pi", "ssh pi", "bash pi.sh", "./pi.sh", "vim pi.js", "python pi.py", "pip"];
+        assert_eq!(others.map(is_pi), [false; 7]);
+    }
+}

@@ -1,0 +1,89 @@
+//! What Zellij needs: the plugin, its grant, and layouts that show it.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf, absolute};
+
+use anyhow::{Result, ensure};
+
+use subagents_harness::settings::{Edit, NAME, Part};
+
+use super::layout::{self, Sidebar};
+use crate::config::Config;
+use crate::system::System;
+use crate::zellij::{self, grant, sidebar};
+
+fn layout_path(system: System, name: &str) -> PathBuf {
+    zellij::config_dir(system).join(format!("layouts/{name}.kdl"))
+}
+
+/// A layout of the user's, given as Zellij's own `--layout` takes it.
+pub fn own_layout(system: System, name_or_path: &str) -> Result<PathBuf> {
+    let is_path = name_or_path.contains('/') || name_or_path.ends_with(".kdl");
+    let path = if is_path { absolute(name_or_path)? } else { layout_path(system, name_or_path) };
+    let is_ours = path == layout_path(system, "subagents");
+    ensure!(!is_ours, "the layout `subagents` has the sidebar already");
+    let how = "`zellij setup --dump-layout default` prints one to start from";
+    ensure!(path.is_file(), "there is no layout at {}; {how}", path.display());
+    Ok(path)
+}
+
+/// The name and path of the layout that a plain `zellij` opens, if it is a file of the user's.
+pub fn default_layout(system: System) -> Option<(String, PathBuf)> {
+    let config =
+        fs::read_to_string(zellij::config_dir(system).join("config.kdl")).unwrap_or_default();
+    let config = layout::parse(&config).ok()?;
+    let name = config.get_arg("default_layout").and_then(|name| name.as_string());
+    let name = name.unwrap_or("default");
+    Some((name.to_owned(), own_layout(system, name).ok()?))
+}
+
+pub fn parts(system: System, bridge: &Path, config: &Config) -> Vec<Part> {
+    let plugin = sidebar::plugin_path(system);
+    vec![
+        Part::whole(plugin.clone(), sidebar::PLUGIN),
+        Part::whole(layout_path(system, "subagents"), sidebar::layout(&plugin, bridge, config)),
+        Part::entry(grant::path(system), Grant { system }),
+    ]
+}
+
+pub fn own_layouts(
+    system: System,
+    bridge: &Path,
+    config: &Config,
+    layouts: &BTreeSet<PathBuf>,
+) -> Vec<Part> {
+    let part = |path: &PathBuf| {
+        Part::entry(path.clone(), Sidebar::new(&sidebar::plugin_path(system), bridge, config))
+    };
+    layouts.iter().filter(|path| path.is_file()).map(part).collect()
+}
+
+/// The plugins of earlier versions. Running sessions may need them, so only `uninstall` asks.
+pub fn earlier_plugins(system: System) -> Vec<PathBuf> {
+    let files = fs::read_dir(&system.paths.data).into_iter().flatten().flatten();
+    let ours = files.filter(|file| file.file_name().to_string_lossy().starts_with(NAME));
+    let is_earlier = |path: &PathBuf| {
+        path.extension().is_some_and(|kind| kind == "wasm") && *path != sidebar::plugin_path(system)
+    };
+    ours.map(|file| file.path()).filter(is_earlier).collect()
+}
+
+struct Grant {
+    system: System,
+}
+
+impl Edit for Grant {
+    fn add(&self, text: &str) -> Result<String> {
+        layout::parse(text)?;
+        let plugin = sidebar::plugin_path(self.system);
+        let is_granted = grant::is_granted(text, &plugin);
+        Ok(if is_granted { text.to_owned() } else { grant::with_grant(text, &plugin) })
+    }
+
+    fn remove(&self, text: &str) -> Result<String> {
+        let plugins =
+            earlier_plugins(self.system).into_iter().chain([sidebar::plugin_path(self.system)]);
+        Ok(plugins.fold(text.to_owned(), |text, plugin| grant::without_grant(&text, &plugin)))
+    }
+}

@@ -1,0 +1,172 @@
+//! The sidebar in a layout of the user's own. Text is only ever inserted, between two marks, so
+//! taking the marked text out gives back the layout whatever else has been done to it.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use kdl::{KdlDocument, KdlNode};
+
+use super::sidebar::quote;
+use crate::config::{Config, Side};
+use subagents_harness::settings::{Edit, line_at, newline_of};
+
+const BEGIN: &str = "/* zellij-subagents: */ ";
+const END: &str = " /* end */";
+const TAB_TEMPLATES: [&str; 3] = ["default_tab_template", "new_tab_template", "tab_template"];
+
+pub struct Sidebar {
+    /// What stands to the left and to the right of the user's panes.
+    beside: (String, String),
+}
+
+pub fn parse(text: &str) -> Result<KdlDocument> {
+    let checked = ascii_copy(text).parse::<KdlDocument>();
+    checked.and_then(|_| text.parse()).map_err(|error| {
+        let line = line_at(text.as_bytes(), error.span.offset().min(text.len()));
+        anyhow!("line {line}: this is not valid KDL: {error}")
+    })
+}
+
+/// kdl 4 can panic while it describes a fault, by slicing past the end or within a character.
+/// This has the same syntax at the same offsets, but is ASCII and has room after its end.
+fn ascii_copy(text: &str) -> String {
+    let in_ascii = |c: char| {
+        let like = match c {
+            _ if c.is_ascii() => c,
+            '\u{85}' | '\u{2028}' | '\u{2029}' => '\n',
+            _ if c.is_whitespace() || c == '\u{feff}' => ' ',
+            _ => 'x',
+        };
+        std::iter::repeat_n(like, c.len_utf8())
+    };
+    text.chars().flat_map(in_ascii).chain(std::iter::repeat_n(' ', text.len())).collect()
+}
+
+impl Sidebar {
+    pub fn new(plugin: &Path, bridge: &Path, config: &Config) -> Self {
+        let location = quote(&format!("file:{}", plugin.display()));
+        let (width, bridge) = (config.sidebar.width, quote(&bridge.to_string_lossy()));
+        let pane = format!(
+            "pane size={width} borderless=true {{ plugin location={location} {{ bridge {bridge}; }}; }}; "
+        );
+        let (is_right, none) = (config.sidebar.side == Side::Right, String::new());
+        Self { beside: if is_right { (none, pane) } else { (pane, none) } }
+    }
+
+    /// The text to go before and after some panes. They get a pane of their own, which keeps
+    /// their direction, and is a terminal where `children` turns out to be empty.
+    fn wrapping(&self, direction: Option<&str>) -> (String, String) {
+        let (left, right) = &self.beside;
+        let direction =
+            direction.map_or(String::new(), |way| format!(" split_direction={}", quote(way)));
+        (
+            format!("pane split_direction=\"vertical\" {{ {left}pane{direction} {{"),
+            format!("; }}; {right}}}"),
+        )
+    }
+
+    /// Wraps the panes of a tab, less the bars above and below them.
+    fn wrap(&self, tab: &KdlNode, layout: &KdlNode, text: &str) -> Result<[(usize, String); 2]> {
+        let template = |node: &KdlNode| {
+            let mut templates =
+                children(layout).iter().filter(|other| name(other) == "pane_template");
+            templates.find(|template| property(template, "name") == Some(name(node)))
+        };
+        let is_pane =
+            |node: &KdlNode| matches!(name(node), "pane" | "children") || template(node).is_some();
+        let is_bar = |node: &KdlNode| {
+            let size = |node: &KdlNode| node.get("size")?.value().as_i64();
+            size(node).or_else(|| size(template(node)?)).is_some_and(|rows| rows <= 2)
+        };
+        let (nodes, line) = (children(tab), line_at(text.as_bytes(), tab.span().offset()));
+        let is_body = |node: &KdlNode| is_pane(node) && !is_bar(node);
+        let body = nodes.iter().position(is_body).zip(nodes.iter().rposition(is_body));
+        let (first, last) = body.with_context(|| {
+            format!("line {line}: `{}` has no pane to put the sidebar beside", name(tab))
+        })?;
+        ensure!(
+            nodes[first..=last].iter().all(is_pane),
+            "line {line}: other settings stand between the panes; move them below the last pane"
+        );
+        let (open, close) = self.wrapping(property(tab, "split_direction"));
+        let end = nodes[last].span().offset() + nodes[last].span().len();
+        Ok([(nodes[first].span().offset(), open), (end, close)])
+    }
+}
+
+impl Edit for Sidebar {
+    fn add(&self, text: &str) -> Result<String> {
+        let mut text = self.remove(text)?;
+        let document = parse(&text)?;
+        let mut code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+        if code.any(|line| line.contains("zellij-subagents") && line.contains(".wasm")) {
+            return Ok(text);
+        }
+        let layout = document.get("layout").context("line 1: there is no `layout` in it")?;
+        let find = |wanted: &str| children(layout).iter().find(|node| name(node) == wanted);
+        let mut tabs: Vec<_> =
+            children(layout).iter().filter(|node| TAB_TEMPLATES.contains(&name(node))).collect();
+        let is_template =
+            |node: &KdlNode| tabs.iter().any(|tab| property(tab, "name") == Some(name(node)));
+        let first_tab =
+            children(layout).iter().find(|node| name(node) == "tab" || is_template(node));
+        let mut insertions = Vec::new();
+        match (find("default_tab_template"), first_tab) {
+            (None, Some(tab)) => {
+                let ((open, close), newline) = (self.wrapping(None), newline_of(&text));
+                let template =
+                    format!("default_tab_template {{ {open} children{close}; }}{newline}");
+                insertions.push((tab.span().offset(), template));
+            }
+            (None, None) => tabs.push(layout),
+            (Some(_), None) if find("pane").is_some() => tabs.push(layout),
+            (Some(_), _) => {}
+        }
+        for tab in tabs {
+            insertions.extend(self.wrap(tab, layout, &text)?);
+        }
+        insertions.sort();
+        for (at, new) in insertions.into_iter().rev() {
+            text.insert_str(at, &format!("{BEGIN}{new}{END}"));
+        }
+        parse(&text).context("the sidebar cannot be added to this layout safely")?;
+        Ok(text)
+    }
+
+    fn remove(&self, text: &str) -> Result<String> {
+        let (mut kept, mut rest) = (String::new(), text);
+        while let Some((before, marked)) = rest.split_once(BEGIN) {
+            let line = line_at(text.as_bytes(), text.len() - marked.len());
+            kept.push_str(before);
+            let gone = || format!("line {line}: the sidebar's `{}` mark is gone", END.trim());
+            rest = marked.split_once(END).with_context(gone)?.1;
+        }
+        Ok(kept + rest)
+    }
+}
+
+fn name(node: &KdlNode) -> &str {
+    node.name().value()
+}
+
+fn children(node: &KdlNode) -> &[KdlNode] {
+    node.children().map_or(&[], KdlDocument::nodes)
+}
+
+fn property<'a>(node: &'a KdlNode, name: &str) -> Option<&'a str> {
+    node.get(name)?.value().as_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse;
+
+    #[test]
+    fn a_fault_that_the_library_cannot_describe_is_still_an_error() {
+        for broken in ["(null \" ", "(null \"ééé", "é\n(null \"é "] {
+            let error = parse(broken).unwrap_err().to_string();
+            assert!(error.starts_with(&format!("line {}: ", broken.lines().count())), "{error}");
+        }
+        assert!(parse("tab\u{a0}name=\"é\" // é").is_ok());
+    }
+}

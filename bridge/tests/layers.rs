@@ -1,0 +1,116 @@
+//! The rules of `docs/architecture.md`, checked on the source.
+
+use std::fs;
+use std::path::Path;
+
+use testkit::sandbox::files_below;
+
+/// From the bottom up.
+const LAYERS: &str =
+    "system config store zellij monitor control ingest nodes relay reports views setup demo cli";
+
+/// Each file of a crate, without its comments and its tests.
+fn sources(folder: &str) -> Vec<(String, String)> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(folder).join("src");
+    let read = |file: std::path::PathBuf| {
+        let text = fs::read_to_string(&file).unwrap();
+        let lines = text.split("#[cfg(test)]\nmod tests").next().unwrap().lines();
+        let code: Vec<_> = lines.filter(|line| !line.trim().starts_with("//")).collect();
+        (file.strip_prefix(&root).unwrap().display().to_string(), code.join("\n"))
+    };
+    let is_rust = |file: &std::path::PathBuf| file.extension().is_some_and(|ending| ending == "rs");
+    let found: Vec<_> = files_below(&root).into_iter().filter(is_rust).map(read).collect();
+    assert!(!found.is_empty());
+    found
+}
+
+fn layer_of(file: &str) -> &str {
+    file.split(['/', '.']).next().unwrap()
+}
+
+/// The first names of the paths that leave this file's own layer, by `crate` or by `super`.
+fn imports(file: &str, code: &str) -> Vec<String> {
+    let depth = file.split('/').count() - usize::from(file.ends_with("/mod.rs"));
+    let code = code.replace(&"super::".repeat(depth), "crate::");
+    let name =
+        |path: &str| path.trim().split(|c: char| !c.is_alphanumeric()).next().unwrap().to_owned();
+    let names = |rest: &str| match rest.strip_prefix('{') {
+        Some(list) => list[..list.find(';').unwrap()].split(',').map(name).collect(),
+        None => vec![name(rest)],
+    };
+    code.split("crate::").skip(1).flat_map(names).collect()
+}
+
+#[test]
+fn imports_are_found_however_they_are_written() {
+    let code = "use crate::{relay::client, cli};\nuse super::super::setup;\nuse super::own;";
+    assert_eq!(imports("store/present.rs", code), ["relay", "cli", "setup"]);
+}
+
+#[test]
+fn a_layer_uses_only_those_beneath_it() {
+    let height = |name: &str| LAYERS.split(' ').position(|layer| layer == name);
+    let mut upward = Vec::new();
+    for (file, code) in sources("bridge") {
+        if file != "lib.rs" && file != "main.rs" {
+            let own = height(layer_of(&file)).unwrap_or_else(|| panic!("{file} is in no layer"));
+            let above = imports(&file, &code).into_iter().filter(|name| height(name) > Some(own));
+            upward.extend(above.map(|name| format!("{file} uses {name}")));
+        }
+    }
+    assert!(upward.is_empty(), "{upward:#?}");
+}
+
+#[test]
+fn the_architecture_page_lists_these_layers() {
+    let page = include_str!("../../docs/architecture.md");
+    let rows =
+        page.lines().filter_map(|line| line.strip_prefix("| [`")?.split_once("`](../bridge/src/"));
+    let listed: Vec<_> = rows.map(|(name, _)| name).rev().collect();
+    assert_eq!(listed.join(" "), LAYERS);
+}
+
+/// The lines that have one of these texts.
+fn mentions(file: &str, code: &str, is_found: impl Fn(&str) -> bool) -> Vec<String> {
+    code.lines().filter(|line| is_found(line)).map(|line| format!("{file}: {line}")).collect()
+}
+
+#[test]
+fn only_its_own_folder_names_a_harness() {
+    let mut named = Vec::new();
+    for folder in ["core", "harness", "history", "viewer", "plugin", "replay", "bridge"] {
+        for (file, code) in sources(folder) {
+            let is_another = |word: &str| {
+                subagents_harness::find(word).is_some_and(|adapter| {
+                    folder != "harness" || ![adapter.name, "lib"].contains(&layer_of(&file))
+                })
+            };
+            // A command's examples are for people, and `makers` lists models.
+            let names_one = |line: &str| {
+                !line.contains("zellij-subagents ")
+                    && !line.contains("let makers")
+                    && line.split(|c: char| !c.is_alphanumeric()).any(is_another)
+            };
+            named.extend(mentions(&format!("{folder}/{file}"), &code, names_one));
+        }
+    }
+    assert!(named.is_empty(), "{named:#?}");
+}
+
+#[test]
+fn only_the_zellij_layer_knows_zellijs_commands_and_files() {
+    let texts = [
+        "\"zellij\"",
+        "\"action\"",
+        ".kdl",
+        "kdl::",
+        "ZELLIJ_PANE",
+        "ZELLIJ_SESSION",
+        "ZELLIJ_CONFIG",
+        "ZELLIJ_SOCKET",
+    ];
+    let knows = |line: &str| texts.iter().any(|text| line.contains(text));
+    let outside = sources("bridge").into_iter().filter(|(file, _)| layer_of(file) != "zellij");
+    let known: Vec<_> = outside.flat_map(|(file, code)| mentions(&file, &code, knows)).collect();
+    assert!(known.is_empty(), "{known:#?}");
+}

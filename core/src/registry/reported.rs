@@ -1,0 +1,231 @@
+//! Everything reported about one agent, merged. It draws no conclusions; `tree` does.
+
+use serde::{Deserialize, Serialize};
+
+use super::merge::{Latest, Tally, insert_bounded, insert_sorted, keep_earliest, keep_latest};
+use super::work::Work;
+use crate::event::{
+    About, Action, Connection, Ending, Fact, Location, Origin, Parent, Process, Status, Usage,
+    Verb, View,
+};
+use crate::id::AgentId;
+use crate::time::Time;
+use crate::{is_default, names};
+
+const ENDS_KEPT: usize = 8;
+
+/// Declares the fields once, each left out of a checkpoint while it is empty.
+macro_rules! sparse {
+    ($(#[$doc:meta])* struct $name:ident { $($(#[$why:meta])* $field:ident: $kind:ty,)* }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default)]
+        pub(crate) struct $name {
+            $($(#[$why])* #[serde(skip_serializing_if = "is_default")] pub $field: $kind,)*
+        }
+    };
+}
+
+sparse! {
+    struct Reported {
+        from: Origin,
+        source_id: Option<String>,
+        /// A step is something that only a live agent does. Without one there is no row.
+        first_step: Option<Time>,
+        last_step: Option<Time>,
+        /// For a main agent, the first and last step of any of its children, forgotten ones too.
+        span: Option<(Time, Time)>,
+        last_start: Option<Time>,
+        last_heard: Option<Time>,
+        last_mentioned: Time,
+        first_output: Option<Time>,
+        ends: Vec<(Time, Ending, Option<String>)>,
+        status: Latest<Status>,
+        last_running: Option<Time>,
+        turn_failure: Latest<Option<String>>,
+        cleared: Option<Time>,
+        successor: Latest<AgentId>,
+        name: Latest<String>,
+        first_named: Option<Time>,
+        first_unnamed: Option<Time>,
+        activity: Latest<String>,
+        parent: Latest<Parent>,
+        spawned_by: Latest<String>,
+        background: Latest<bool>,
+        group: Latest<bool>,
+        concurrent: Latest<bool>,
+        model: Latest<String>,
+        context_limit: Latest<u64>,
+        cwd: Latest<String>,
+        record: Latest<String>,
+        earlier_records: Latest<Vec<String>>,
+        record_start: Latest<u64>,
+        view: Latest<View>,
+        process: Latest<Process>,
+        location: Latest<Location>,
+        connection: Latest<Connection>,
+        showing: Latest<Option<String>>,
+        usage: Latest<Usage>,
+        work: Work,
+        events: Tally,
+        rosters: Vec<(Time, Vec<String>)>,
+        interrupts: Vec<Time>,
+        steered: Option<Time>,
+        delivered: Option<Time>,
+        cancelled: Option<Time>,
+        orders_dropped: Option<Time>,
+        /// Its number and under whom, fixed once the siblings that decided it may be forgotten.
+        number: Option<(AgentId, u32)>,
+        /// The highest number fixed among its children.
+        numbers_given: u32,
+    }
+}
+
+impl Reported {
+    pub fn new(from: &Origin, source_id: Option<&str>) -> Self {
+        Self { from: from.clone(), source_id: source_id.map(str::to_owned), ..Self::default() }
+    }
+
+    pub fn absorb(&mut self, at: Time, fact: &Fact) {
+        self.last_mentioned = self.last_mentioned.max(at);
+        match fact {
+            Fact::Start(about) => {
+                keep_latest(&mut self.last_start, at);
+                self.describe(at, about);
+                self.step(at);
+            }
+            Fact::Describe(about) => self.describe(at, about),
+            Fact::Status(status) => {
+                self.set_status(at, *status);
+                self.step(at);
+            }
+            Fact::Alive => self.step(at),
+            Fact::Prompt { .. } => self.heard(at),
+            Fact::Reply { .. } => self.output(at),
+            Fact::ToolStart(tool) => {
+                self.work.start_tool(at, tool);
+                self.output(at);
+                self.step(at);
+            }
+            Fact::ToolEnd(tool) => {
+                self.work.end_tool(at, tool);
+                self.heard(at);
+            }
+            Fact::Question(question) => {
+                self.work.ask(at, question);
+                self.step(at);
+            }
+            Fact::Settled { key } => {
+                self.work.settle(at, key);
+                self.heard(at);
+            }
+            Fact::Usage(usage) => self.usage.offer(at, usage),
+            Fact::End { status, reason } => self.end(at, *status, reason.clone()),
+            Fact::TurnFailed { reason } => {
+                self.turn_failure.offer(at, reason);
+                self.set_status(at, Status::Idle);
+                self.step(at);
+            }
+            Fact::Cleared => {
+                keep_latest(&mut self.cleared, at);
+                self.end(at, Ending::Done, Some("it was cleared".to_owned()));
+            }
+            Fact::Succeeded { by } => self.successor.offer(at, by),
+            Fact::Roster { alive } => insert_sorted(&mut self.rosters, (at, alive.clone())),
+            Fact::Interrupted => {
+                insert_sorted(&mut self.interrupts, at);
+                self.set_status(at, Status::Idle);
+                self.heard(at);
+            }
+            Fact::Showing { child } => self.showing.offer(at, child),
+            Fact::Located(location) => self.location.offer(at, location),
+            Fact::Connected(connection) => self.connection.offer(at, connection),
+            Fact::Action(action) => self.note(at, action),
+            Fact::Moved
+            | Fact::Session { .. }
+            | Fact::SessionEnd { .. }
+            | Fact::PaneClosed { .. }
+            | Fact::ClockSetBack
+            | Fact::Link { .. }
+            | Fact::Seat(_) => {}
+        }
+    }
+
+    /// A group that has no life but its children's.
+    pub fn is_derived(&self) -> bool {
+        self.group.get() == Some(&true) && self.first_step.is_none()
+    }
+
+    fn end(&mut self, at: Time, status: Ending, reason: Option<String>) {
+        insert_bounded(&mut self.ends, (at, status, reason), ENDS_KEPT);
+        self.work.settle_all(at);
+        self.events.add(at);
+    }
+
+    fn describe(&mut self, at: Time, about: &About) {
+        if let Some(name) = &about.name {
+            self.name.offer(at, name);
+            let generic = names::is_generic(name);
+            keep_earliest(
+                if generic { &mut self.first_unnamed } else { &mut self.first_named },
+                at,
+            );
+        }
+        self.activity.offer_some(at, about.activity.as_ref());
+        self.parent.offer_some(at, about.parent.as_ref());
+        self.spawned_by.offer_some(at, about.spawned_by.as_ref());
+        self.background.offer_some(at, about.background.as_ref());
+        self.group.offer_some(at, about.group.as_ref());
+        self.concurrent.offer_some(at, about.concurrent.as_ref());
+        self.model.offer_some(at, about.model.as_ref());
+        self.context_limit.offer_some(at, about.context_limit.as_ref());
+        self.cwd.offer_some(at, about.cwd.as_ref());
+        self.record.offer_some(at, about.record.as_ref());
+        self.earlier_records.offer_some(at, about.earlier_records.as_ref());
+        self.record_start.offer_some(at, about.record_start.as_ref());
+        self.view.offer_some(at, about.view.as_ref());
+        self.process.offer_some(at, about.process.as_ref());
+    }
+
+    fn set_status(&mut self, at: Time, status: Status) {
+        self.status.offer(at, &status);
+        if status == Status::Running {
+            keep_latest(&mut self.last_running, at);
+        }
+        if status != Status::Waiting {
+            self.work.settle_all(at);
+        }
+    }
+
+    fn note(&mut self, at: Time, action: &Action) {
+        match action.verb {
+            Verb::Steer => keep_latest(&mut self.steered, at),
+            Verb::Delivered => keep_latest(&mut self.delivered, at),
+            Verb::Cancel => keep_latest(&mut self.cancelled, at),
+            Verb::Refused | Verb::Expired => keep_latest(&mut self.orders_dropped, at),
+            Verb::Allow | Verb::Deny => {}
+        }
+    }
+
+    fn step(&mut self, at: Time) {
+        keep_earliest(&mut self.first_step, at);
+        keep_latest(&mut self.last_step, at);
+        self.heard(at);
+    }
+
+    fn output(&mut self, at: Time) {
+        keep_earliest(&mut self.first_output, at);
+        self.heard(at);
+    }
+
+    fn heard(&mut self, at: Time) {
+        keep_latest(&mut self.last_heard, at);
+        self.events.add(at);
+    }
+}
+
+impl Reported {
+    pub(crate) fn is_in_daemon(&self) -> bool {
+        self.location.get().is_some_and(|location| location.shared || location.client.is_some())
+    }
+}

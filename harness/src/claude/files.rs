@@ -1,0 +1,145 @@
+//! The small files that Claude Code keeps beside its transcripts. None is documented, so
+//! everything works without them, only with less.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use subagents_core::event::{About, Fact, Parent, View};
+use subagents_core::{Agent, Time, text};
+
+use super::workflow;
+use crate::{AgentFact, payload};
+
+const SMALL_FILE_BYTES: u64 = 64 << 10;
+const WORKFLOW_AGENT: &str = "workflow-subagent";
+/// Types that say nothing of what a child is for.
+const PLAIN_TYPES: &[&str] = &["", "general-purpose", "fork", WORKFLOW_AGENT];
+
+/// `agent-ID.meta.json`: the only link between a child and its label that comes in time.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Meta {
+    agent_type: Option<String>,
+    description: Option<String>,
+    tool_use_id: Option<String>,
+    parent_agent_id: Option<String>,
+    request_shape: Option<String>,
+    model: Option<String>,
+    workflow_phase: Option<String>,
+    task_kind: Option<String>,
+}
+
+/// `sessions/PID.json`: the only sign that a person allowed a request in Claude's own dialog.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Session {
+    status: String,
+    status_updated_at: i64,
+}
+
+pub fn child_transcript(main_transcript: &str, agent: &str) -> Option<String> {
+    let folder = main_transcript.strip_suffix(".jsonl")?;
+    (!agent.contains('/')).then(|| format!("{folder}/subagents/agent-{agent}.jsonl"))
+}
+
+pub fn meta_path(transcript: &str) -> PathBuf {
+    Path::new(transcript).with_extension("meta.json")
+}
+
+/// Where else the transcript may be: no hook tells a workflow's agent from any other child
+/// before its end, or says which run it is of.
+pub fn places_in_workflows(transcript: &str) -> Vec<String> {
+    let Some((session, file)) = transcript.rsplit_once("/subagents/") else { return Vec::new() };
+    let runs = std::fs::read_dir(format!("{session}/{}", workflow::FOLDER));
+    let places = runs.into_iter().flatten().flatten().map(|run| run.path().join(file));
+    places.filter_map(|path| path.into_os_string().into_string().ok()).collect()
+}
+
+/// A child's name and task. If its type says nothing, its task names it.
+pub fn naming(agent_type: Option<&str>, description: Option<&str>) -> About {
+    let description = description.map(text::label);
+    match agent_type.filter(|kind| !PLAIN_TYPES.contains(kind)) {
+        Some(kind) => {
+            About { name: Some(text::label(kind)), activity: description, ..About::default() }
+        }
+        None => About { name: description, ..About::default() },
+    }
+}
+
+/// All that is known of a child by its type and its transcript's place.
+#[derive(Default)]
+pub struct Child {
+    pub about: About,
+    /// The workflow's rows above it.
+    pub groups: Vec<(String, About)>,
+    pub is_teammate: bool,
+    pub has_meta: bool,
+}
+
+impl Child {
+    pub fn read(agent_type: Option<&str>, transcript: Option<String>) -> Self {
+        let with_meta = |path: String| Some((read_small::<Meta>(&meta_path(&path))?, path));
+        let elsewhere = |path| places_in_workflows(path).into_iter().find_map(with_meta);
+        let found =
+            transcript.as_deref().and_then(|it| with_meta(it.into()).or_else(|| elsewhere(it)));
+        let Some((meta, transcript)) = found else {
+            let background = (agent_type == Some(WORKFLOW_AGENT)).then_some(true);
+            let (record, view) = (transcript, Some(View::Viewer));
+            let about = About { record, view, background, ..naming(agent_type, None) };
+            return Self { about, ..Self::default() };
+        };
+        let groups = workflow::run_of(&transcript)
+            .map(|run| workflow::groups(run, meta.workflow_phase.as_deref()))
+            .unwrap_or_default();
+        let parent = meta.parent_agent_id.or(groups.first().map(|(id, _)| id.clone()));
+        let about = About {
+            parent: Some(parent.map_or(Parent::Main, Parent::Child)),
+            spawned_by: meta.tool_use_id,
+            background: meta.request_shape.map(|it| it == "background" || !groups.is_empty()),
+            model: meta.model.filter(|model| model != "inherit"),
+            record: Some(transcript),
+            view: Some(View::Viewer),
+            ..naming(agent_type.or(meta.agent_type.as_deref()), meta.description.as_deref())
+        };
+        let is_teammate = meta.task_kind.is_some_and(|kind| kind.ends_with("teammate"));
+        Self { about, groups, is_teammate, has_meta: true }
+    }
+}
+
+/// The children whose transcripts are no longer beside the main agent's. A worktree moves the
+/// files; after `/clear` a child goes on in a second one.
+pub fn follow_main(main_transcript: &str, known: &[Agent]) -> Vec<AgentFact> {
+    let Some(folder) = main_transcript.strip_suffix(".jsonl") else { return Vec::new() };
+    let follow = |child: &Agent| {
+        let record = child.record.as_ref().filter(|_| child.source_id.is_some())?;
+        let (old, file) = record.rsplit_once("/subagents/").filter(|(old, _)| *old != folder)?;
+        let was_moved = Path::new(old).file_name() == Path::new(folder).file_name();
+        let earlier = child.earlier_records.iter().chain([record]).cloned().collect();
+        let about = About {
+            record: Some(format!("{folder}/subagents/{file}")),
+            earlier_records: (!was_moved).then_some(earlier),
+            ..About::default()
+        };
+        Some((child.source_id.clone(), Fact::Describe(about)))
+    };
+    known.iter().filter_map(follow).collect()
+}
+
+pub fn session_path(main_transcript: &str, pid: u32) -> Option<PathBuf> {
+    let claude_home = Path::new(main_transcript).ancestors().nth(3)?;
+    Some(claude_home.join(format!("sessions/{pid}.json")))
+}
+
+/// Since when no dialog has been open.
+pub fn no_dialog_since(session_file: &Path) -> Option<Time> {
+    let session: Session = read_small(session_file)?;
+    (session.status != "waiting").then(|| Time::from_millis(session.status_updated_at))
+}
+
+fn read_small<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    let mut bytes = Vec::with_capacity(1024);
+    crate::open_regular(path).ok()?.take(SMALL_FILE_BYTES).read_to_end(&mut bytes).ok()?;
+    serde_json::from_slice(payload::without_bom(&bytes)).ok()
+}

@@ -1,0 +1,31 @@
+//! Our hooks in Claude Code's settings.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::Environment;
+use crate::settings::hooks::Hooks;
+use crate::settings::{self, json};
+use crate::settings::{Integration, Obstacle, Part};
+
+pub const INTEGRATION: Integration = Integration {
+    home: |env| env.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| env.home.join(".claude")),
+    parts,
+    obstacle,
+};
+
+fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
+    // That one hook decides for itself whether it may wait for a person.
+    let seconds = |event: &str| if event == "PermissionRequest" { 86_400 } else { 5 };
+    vec![Part::entry(
+        home.join("settings.json"),
+        Hooks::new(bridge, "claude", super::EVENTS, seconds),
+    )]
+}
+
+fn obstacle(_: &Environment, home: &Path, _: settings::WrittenAt) -> Result<Option<Obstacle>> {
+    let file = home.join("settings.json");
+    let off = settings::inspect(&file, json::value)?["disableAllHooks"] == true;
+    Ok(off.then(|| Obstacle::hooks_off("disableAllHooks", &file)))
+}

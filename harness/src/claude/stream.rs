@@ -1,0 +1,148 @@
+//! `claude -p --output-format stream-json`, for `run`.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use subagents_core::event::{About, Ending, Fact, Parent, Tokens, View};
+
+use super::{files, tools};
+use crate::facts::{Facts, Translator};
+use crate::values::{self, items, label, word};
+
+#[derive(Default)]
+pub struct Stream {
+    /// Children by the call that started them.
+    children: BTreeMap<String, String>,
+    /// The name and input of each call that has no result yet.
+    calls: BTreeMap<String, (String, Value)>,
+    /// Each turn has a result of its own, and a background child's report begins another.
+    tokens: Tokens,
+}
+
+impl Translator for Stream {
+    fn line(&mut self, line: &Value, facts: &mut Facts) {
+        match word(&line["type"]) {
+            "system" => self.system(line, facts),
+            "assistant" | "user" => self.message(line, facts),
+            "result" => {
+                let used = &line["usage"];
+                let (read, written) =
+                    (&used["cache_read_input_tokens"], &used["cache_creation_input_tokens"]);
+                self.tokens = self.tokens
+                    + values::exclusive(
+                        &used["input_tokens"],
+                        &used["output_tokens"],
+                        read,
+                        written,
+                    );
+                // The cost includes its children's, for whom the stream has no totals.
+                facts.tokens(None, self.tokens, line["total_cost_usd"].as_f64());
+                let reason = label(&line["result"]).or(label(&line["subtype"]));
+                facts.failure = reason.filter(|_| line["is_error"] == true);
+            }
+            other => {
+                facts.ignore(other, "stream_event rate_limit_event tool_progress tool_use_summary");
+            }
+        }
+    }
+}
+
+impl Stream {
+    fn system(&mut self, line: &Value, facts: &mut Facts) {
+        let task = line["task_id"].as_str();
+        let child = task.filter(|task| self.children.values().any(|child| child == task));
+        match word(&line["subtype"]) {
+            "init" => {
+                facts.describe(None, About { model: label(&line["model"]), ..About::default() });
+            }
+            // Background shell commands are tasks too.
+            "task_started" if line["task_type"] == "local_agent" && task.is_some() => {
+                self.children.insert(
+                    word(&line["tool_use_id"]).to_owned(),
+                    word(&line["task_id"]).to_owned(),
+                );
+                let about = About {
+                    parent: Some(
+                        label(&line["parent_task_id"]).map_or(Parent::Main, Parent::Child),
+                    ),
+                    spawned_by: label(&line["tool_use_id"]),
+                    background: line["is_backgrounded"].as_bool(),
+                    view: Some(View::Viewer),
+                    ..files::naming(line["subagent_type"].as_str(), line["description"].as_str())
+                };
+                facts.push(task, Fact::Start(about));
+                facts.prompt(task, &line["prompt"]);
+            }
+            "task_progress" if child.is_some() => facts.push(child, Fact::Alive),
+            "task_notification" if child.is_some() => match word(&line["status"]) {
+                "completed" => {
+                    facts.reply(child, &line["summary"]);
+                    facts.end(child, Ending::Done, &Value::Null);
+                }
+                "failed" => facts.end(child, Ending::Failed, &line["summary"]),
+                _ => facts.end(child, Ending::Cancelled, &Value::Null),
+            },
+            _ => {}
+        }
+    }
+
+    fn message(&mut self, line: &Value, facts: &mut Facts) {
+        let spawn = line["parent_tool_use_id"].as_str();
+        // Older versions announce no tasks, and name a child only by the call that started it.
+        let agent =
+            spawn.map(|call| self.children.get(call).map_or(call, String::as_str).to_owned());
+        let agent = agent.as_deref();
+        if let Some((_, input)) =
+            spawn.filter(|_| spawn == agent).and_then(|call| self.calls.get(call))
+        {
+            let named =
+                files::naming(input["subagent_type"].as_str(), input["description"].as_str());
+            facts.describe(agent, About { view: Some(View::Viewer), ..named });
+            facts.push(agent, Fact::Alive);
+        }
+        for block in items(&line["message"]["content"]) {
+            match word(&block["type"]) {
+                "text" if line["type"] == "assistant" => facts.reply(agent, &block["text"]),
+                "tool_use" => {
+                    let (id, name) = (word(&block["id"]), word(&block["name"]));
+                    facts.tool_start(agent, id, name, &block["input"]);
+                    self.calls.insert(id.to_owned(), (name.to_owned(), block["input"].clone()));
+                }
+                "tool_result" => {
+                    let (id, failed) = (word(&block["tool_use_id"]), block["is_error"] == true);
+                    let (name, input) = self.calls.remove(id).unwrap_or_default();
+                    facts.tool_end(agent, id, failed, &block["content"]);
+                    facts.changed(tools::WRITERS, &name, &input);
+                    if tools::spawns(&name) && !self.children.contains_key(id) {
+                        facts.end(
+                            Some(id),
+                            if failed { Ending::Failed } else { Ending::Done },
+                            &Value::Null,
+                        );
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_edited_notebook_is_a_changed_file() {
+        let input = json!({"notebook_path": "plots.ipynb"});
+        let call = json!({"type": "tool_use", "id": "1", "name": "NotebookEdit", "input": input});
+        let result = json!({"type": "tool_result", "tool_use_id": "1"});
+        let (mut stream, mut facts) = (Stream::default(), Facts::default());
+        for (role, block) in [("assistant", call), ("user", result)] {
+            stream.line(&json!({"type": role, "message": {"content": [block]}}), &mut facts);
+        }
+        let Some((_, Fact::ToolEnd(end))) = facts.items.last() else { panic!("no call ended") };
+        assert_eq!(end.changed.as_deref(), Some("plots.ipynb"));
+    }
+}

@@ -1,0 +1,128 @@
+//! A rollout, Codex's record of one agent: who it is, what it cost, and the starts and endings for
+//! which no hook fires.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::Value;
+use subagents_core::event::{About, Ending, Fact, Parent, Status, View};
+use subagents_core::{Agent, Time, names, text};
+
+use super::transcript::{self, error};
+use crate::Environment;
+use crate::facts::Facts;
+use crate::transcripts::{self, Count};
+use crate::values::{self, label, word};
+
+/// How many of the latest day folders are searched for a new thread.
+const DAYS_SEARCHED: usize = 2;
+
+/// All that the first line of a child's rollout says of it.
+pub fn about_child(path: &Path, id: &str, root: &str) -> About {
+    let first = transcripts::lines(path, 0).next().map(|(_, mut line)| line["payload"].take());
+    let meta = first.filter(|meta| meta["id"] == id).unwrap_or_default();
+    let parent = |id: &str| if id == root { Parent::Main } else { Parent::Child(id.to_owned()) };
+    let role = label(&meta["agent_role"]).filter(|role| !names::is_generic(role));
+    let task = meta["agent_path"].as_str().and_then(|path| path.rsplit('/').next());
+    About {
+        name: task.map(text::label).or(role).or(label(&meta["agent_nickname"])),
+        parent: meta["parent_thread_id"].as_str().map(parent),
+        // Children run on after their parent's turn, even an interrupted one.
+        background: Some(true),
+        view: Some(View::Viewer),
+        record: path.to_str().filter(|path| !path.is_empty()).map(str::to_owned),
+        ..About::default()
+    }
+}
+
+/// Rollouts are filed by day, as `sessions/YYYY/MM/DD/rollout-TIME-ID.jsonl`.
+pub fn find(sessions: &Path, id: &str, days: Option<usize>) -> Option<PathBuf> {
+    let latest_first = |folder: PathBuf| {
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+        paths.sort_unstable();
+        paths.into_iter().rev()
+    };
+    let folders = latest_first(sessions.to_owned()).flat_map(latest_first).flat_map(latest_first);
+    let ending = format!("-{id}.jsonl");
+    let mut files = folders.take(days.unwrap_or(usize::MAX)).flat_map(latest_first);
+    files.find(|file| file.to_string_lossy().ends_with(&ending))
+}
+
+pub fn find_new(home: &Path, id: &str) -> Option<PathBuf> {
+    find(&home.join("sessions"), id, Some(DAYS_SEARCHED))
+}
+
+/// The ids of the agents that a rollout's own agent started or wrote to, with their task paths.
+pub fn contacts(path: &Path) -> impl Iterator<Item = (String, String)> + use<> {
+    transcripts::lines(path, 0).filter_map(|(_, line)| {
+        let item = Some(&line["payload"]["item"]).filter(|it| it["type"] == "SubAgentActivity")?;
+        Some((item["agent_thread_id"].as_str()?.to_owned(), word(&item["agent_path"]).to_owned()))
+    })
+}
+
+/// Whether a rollout ends with the end of a turn, which was only this long ago.
+pub fn ended_within(env: &Environment, path: &Path, age: Duration) -> bool {
+    let last = transcripts::lines(path, 0).last().map(|(_, line)| line).unwrap_or_default();
+    let at = crate::parse_rfc3339(word(&last["timestamp"]));
+    last["payload"]["type"] == "task_complete" && at.is_some_and(|at| env.now().since(at) < age)
+}
+
+pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
+    let mut seen = transcripts::follow(env, agent, |line, count, facts| {
+        if is_own(line, count) {
+            read(agent, &line["payload"], count, facts);
+        }
+    });
+    // One turn may end and the next begin in the same millisecond.
+    for (at, _) in seen.iter_mut().filter(|(_, fact)| matches!(fact, Fact::End { .. })) {
+        at.0 -= 1;
+    }
+    seen
+}
+
+/// A child's rollout begins with a copy of its parent's. `count.note` keeps where the copy ends.
+fn is_own(line: &Value, count: &mut Count) -> bool {
+    if let Some(start) = line["payload"]["subagent_history_start_ordinal"].as_u64()
+        && count.note.is_empty()
+    {
+        count.note = start.to_string();
+    }
+    line["ordinal"].as_u64() >= count.note.parse().ok()
+}
+
+fn read(agent: &Agent, event: &Value, count: &mut Count, facts: &mut Facts) {
+    let child = agent.source_id.as_deref();
+    match (word(&event["type"]), child) {
+        ("token_count", _) if event["info"].is_object() => {
+            let info = &event["info"];
+            count.usage.tokens = Some(super::tokens(&info["total_token_usage"]));
+            count.usage.context = info["last_token_usage"]["total_tokens"].as_u64();
+            count.usage.context_limit = info["model_context_window"].as_u64();
+        }
+        ("task_started", Some(_)) => facts.push(child, Fact::Start(About::default())),
+        ("item_completed", Some(_)) => facts.push(child, Fact::Alive),
+        ("agent_message", Some(_)) => {
+            let task = transcript::task(event).and_then(|task| values::headline(&task.into()));
+            facts.items.extend(task.map(|task| {
+                (None, Fact::Describe(About { activity: Some(task), ..About::default() }))
+            }));
+        }
+        // A question that Codex refuses to ask has no hook after it.
+        ("function_call_output", _) if is_answer(agent, event) => {
+            facts.push(child, Fact::Settled { key: word(&event["call_id"]).to_owned() });
+        }
+        ("task_complete", None) if event["error"].is_object() => facts.turn_failed(&error(event)),
+        ("task_complete", _) if event["error"].is_object() => {
+            facts.end(child, Ending::Failed, &error(event));
+        }
+        ("task_complete", Some(_)) => facts.end(child, Ending::Done, &Value::Null),
+        ("turn_aborted", Some(_)) => facts.end(child, Ending::Cancelled, &event["reason"]),
+        ("turn_aborted", None) => facts.push(None, Fact::Status(Status::Idle)),
+        _ => {}
+    }
+}
+
+fn is_answer(agent: &Agent, output: &Value) -> bool {
+    agent.question.as_ref().is_some_and(|asked| output["call_id"] == *asked.key)
+}

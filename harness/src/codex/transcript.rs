@@ -1,0 +1,139 @@
+//! One line of a rollout, as what was said and done.
+
+use serde_json::{Value, json};
+use subagents_core::transcript::Body;
+
+use super::patch;
+use crate::values::{self, items, plain, word};
+
+/// Begins the id of a call that the model made from inside a script.
+const SCRIPTED: &str = "exec-";
+const ENCRYPTED: &str = "(Codex keeps this message encrypted)";
+
+pub fn bodies(line: &Value) -> Vec<Body> {
+    let event = &line["payload"];
+    if is_inherited(line) {
+        return Vec::new();
+    }
+    let body = match word(&event["type"]) {
+        // Messages are also there as `response_item`s, mixed with Codex's own instructions.
+        "item_completed" => return item(&event["item"]),
+        "user_message" => Body::Prompt { text: plain(&event["message"]) },
+        "agent_message" if event["author"].is_string() => between_agents(event),
+        "agent_message" => Body::Reply { text: plain(&event["message"]) },
+        "reasoning" => Body::Thinking { text: plain(&event["summary"]) },
+        "function_call" => {
+            let input =
+                super::arguments(word(&event["name"]), &values::unpacked(&event["arguments"]));
+            values::call(&event["call_id"], &event["name"], &input, &[])
+        }
+        // The calls that the script makes follow as items.
+        "custom_tool_call" if event["name"] == "exec" => return Vec::new(),
+        "custom_tool_call" => values::call(&event["call_id"], &event["name"], &event["input"], &[]),
+        "function_call_output" | "custom_tool_call_output" => return Vec::from_iter(result(event)),
+        "turn_aborted" => Body::Notice { text: "The turn was interrupted.".into() },
+        "task_complete" if event["error"].is_object() => {
+            Body::Notice { text: plain(&error(event)) }
+        }
+        _ => return Vec::new(),
+    };
+    vec![body]
+}
+
+/// Whether a line of a child's rollout is a copy of its parent's. Copied endings carry no mark,
+/// but they are dated after they happened, and the one that closes the copy never happened.
+fn is_inherited(line: &Value) -> bool {
+    let event = &line["payload"];
+    let written = crate::parse_rfc3339(word(&line["timestamp"])).map(|at| at.0 / 1_000_000);
+    let is_copied_end = match event["completed_at"].as_i64() {
+        Some(ended) => written.is_some_and(|written| written > ended.saturating_add(1)),
+        None => event["started_at"].is_number(),
+    };
+    is_copied_end || line["metadata"]["inherited_user_message"] == true
+}
+
+fn item(item: &Value) -> Vec<Body> {
+    let (id, failed) = (word(&item["id"]), item["status"] != "completed");
+    let called = |call, text| vec![call, Body::ToolResult { id: id.to_owned(), text, failed }];
+    let call = |name: &str, input: &Value| values::call(&item["id"], &name.into(), input, &[]);
+    match word(&item["type"]) {
+        "UserMessage" => vec![Body::Prompt { text: plain(&item["content"]) }],
+        "AgentMessage" => vec![Body::Reply { text: plain(&item["content"]) }],
+        "Plan" => vec![Body::Reply { text: plain(&item["text"]) }],
+        // A direct call has lines of its own.
+        _ if !id.starts_with(SCRIPTED) => Vec::new(),
+        "CommandExecution" => {
+            let command = json!({"cmd": items(&item["command"]).last()});
+            called(call("exec_command", &command), plain(&item["aggregated_output"]))
+        }
+        "FileChange" => {
+            let paths = item["changes"].as_object().into_iter().flat_map(|files| files.keys());
+            let call = Body::ToolCall {
+                id: id.to_owned(),
+                name: "apply_patch".into(),
+                summary: paths.map(String::as_str).collect::<Vec<_>>().join(", "),
+                input: String::new(),
+                edits: patch::edits(&item["changes"]),
+            };
+            called(call, plain(&item[if failed { "stderr" } else { "stdout" }]))
+        }
+        "McpToolCall" => {
+            called(call(word(&item["tool"]), &item["arguments"]), plain(&item["result"]["content"]))
+        }
+        other => vec![call(other, &json!({"path": item["path"]}))],
+    }
+}
+
+/// A message's kind, and its text unless the provider has encrypted that.
+fn parts(message: &Value) -> (String, Option<String>) {
+    let whole = plain(&message["content"]);
+    let (header, open) = whole.split_once("Payload:\n").unwrap_or(("", &whole));
+    let kind = header.lines().find_map(|line| line.strip_prefix("Message Type: "));
+    let sealed = items(&message["content"]).iter().find_map(|it| it["encrypted_content"].as_str());
+    let text = sealed.map_or(Some(open), |text| Some(text).filter(|text| !is_ciphertext(text)));
+    (kind.unwrap_or_default().to_owned(), text.map(str::to_owned))
+}
+
+/// Providers that do not encrypt leave plain words in the same field.
+pub fn is_ciphertext(text: &str) -> bool {
+    text.len() > 60
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=_-".contains(&byte))
+}
+
+/// The work that a message gives to its reader.
+pub fn task(message: &Value) -> Option<String> {
+    let (kind, text) = parts(message);
+    text.filter(|_| kind == "NEW_TASK")
+}
+
+fn between_agents(message: &Value) -> Body {
+    let (kind, text) = parts(message);
+    let text = text.unwrap_or_else(|| ENCRYPTED.to_owned());
+    match kind.as_str() {
+        "NEW_TASK" => Body::Prompt { text },
+        _ => Body::Notice { text: format!("From {}: {text}", word(&message["author"])) },
+    }
+}
+
+/// The provider's own words, if the message is its JSON.
+pub fn error(event: &Value) -> Value {
+    let message = &event["error"]["message"];
+    values::unpacked(message).pointer("/error/message").unwrap_or(message).clone()
+}
+
+/// A command's output comes after a header that has its exit status.
+fn result(event: &Value) -> Option<Body> {
+    let whole = plain(&event["output"]);
+    let (header, text) = whole.split_once("\nOutput:\n").unwrap_or(("", &whole));
+    if let Some(outcome) = header.strip_prefix("Script ") {
+        return outcome
+            .starts_with("failed")
+            .then(|| Body::Notice { text: text.trim().to_owned() });
+    }
+    let status = header.lines().find_map(|line| line.strip_prefix("Process exited with code "));
+    Some(Body::ToolResult {
+        id: word(&event["call_id"]).to_owned(),
+        text: text.to_owned(),
+        failed: status.is_some_and(|status| status != "0"),
+    })
+}

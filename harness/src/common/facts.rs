@@ -1,0 +1,158 @@
+//! Gathering an adapter's facts.
+
+use serde::Deserialize;
+use serde_json::Value;
+use subagents_core::event::{
+    About, Ending, Fact, Question, Status, Tokens, ToolEnd, ToolStart, Usage,
+};
+use subagents_core::limits::{MESSAGE_BYTES, TOOL_TEXT_BYTES};
+use subagents_core::text;
+
+use crate::values::{label, plain, summary};
+use crate::{AgentFact, Environment, HookReport};
+
+/// Turns a stream of JSON lines into facts. An agent of `None` is the one that the stream is of.
+pub trait Translator: Send {
+    fn line(&mut self, line: &Value, facts: &mut Facts);
+}
+
+pub fn boxed<T: Translator + Default + 'static>(_: &Environment) -> Box<dyn Translator> {
+    Box::<T>::default()
+}
+
+/// What a reporter says of a row in one word.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(untagged)]
+pub enum Life {
+    Live(Status),
+    Ended(Ending),
+}
+
+impl Life {
+    pub fn is_live(self) -> bool {
+        matches!(self, Self::Live(_))
+    }
+}
+
+#[derive(Default)]
+pub struct Facts {
+    pub items: Vec<AgentFact>,
+    /// Events and fields that the adapter does not know.
+    pub unknown: Vec<String>,
+    /// Why the stream's own agent failed, if it said so.
+    pub failure: Option<String>,
+    /// Requests that a person can answer: the agent, the key, and the whole of it.
+    pub requests: Vec<(Option<String>, String, String)>,
+}
+
+impl Facts {
+    pub fn push(&mut self, agent: Option<&str>, fact: Fact) {
+        self.items.push((agent.map(str::to_owned), fact));
+    }
+
+    pub fn describe(&mut self, agent: Option<&str>, about: About) {
+        self.push(agent, Fact::Describe(about));
+    }
+
+    pub fn prompt(&mut self, agent: Option<&str>, prompt: &Value) {
+        self.items
+            .extend(message(prompt).map(|text| (agent.map(str::to_owned), Fact::Prompt { text })));
+    }
+
+    pub fn reply(&mut self, agent: Option<&str>, reply: &Value) {
+        self.items
+            .extend(message(reply).map(|text| (agent.map(str::to_owned), Fact::Reply { text })));
+    }
+
+    pub fn tool_start(&mut self, agent: Option<&str>, id: &str, name: &str, input: &Value) {
+        let call = ToolStart {
+            id: text::label(id),
+            name: text::label(name),
+            summary: summary(input),
+            description: label(&input["description"]),
+            input: (!input.is_null()).then(|| text::excerpt(&input.to_string(), TOOL_TEXT_BYTES)),
+        };
+        self.push(agent, Fact::ToolStart(call));
+    }
+
+    pub fn tool_end(&mut self, agent: Option<&str>, id: &str, failed: bool, result: &Value) {
+        let result = (!result.is_null()).then(|| text::excerpt(&plain(result), TOOL_TEXT_BYTES));
+        self.push(
+            agent,
+            Fact::ToolEnd(ToolEnd { id: text::label(id), failed, changed: None, result }),
+        );
+    }
+
+    /// Adds the changed file to the last fact, if that is the good end of a call to one of `writers`.
+    pub fn changed(&mut self, writers: &[&str], tool: &str, input: &Value) {
+        if let Some((_, Fact::ToolEnd(end))) = self.items.last_mut()
+            && writers.contains(&tool)
+            && !end.failed
+        {
+            end.changed = Some(summary(input));
+        }
+    }
+
+    /// A request for permission that only the harness's own dialog can answer.
+    pub fn permission(&mut self, agent: Option<&str>, key: &str, tool: &str, input: &Value) {
+        let (tool, summary) = (text::label(tool), summary(input));
+        let text = text::label(format!("Allow {tool}: {summary}").trim_end_matches(": "));
+        let question = Question {
+            key: text::label(key),
+            text,
+            tool: Some((tool, summary)),
+            ..Question::default()
+        };
+        self.push(agent, Fact::Question(question));
+    }
+
+    pub fn end(&mut self, agent: Option<&str>, status: Ending, reason: &Value) {
+        self.push(agent, Fact::End { status, reason: label(reason) });
+    }
+
+    pub fn turn_failed(&mut self, reason: &Value) {
+        self.push(None, Fact::TurnFailed { reason: label(reason) });
+    }
+
+    pub fn tokens(&mut self, agent: Option<&str>, tokens: Tokens, cost_usd: Option<f64>) {
+        self.push(agent, Fact::Usage(Usage { tokens: Some(tokens), cost_usd, ..Usage::default() }));
+    }
+
+    /// Counts an event, unless it is among the space-separated ones that tell us nothing.
+    pub fn ignore(&mut self, event: &str, known: &str) {
+        if !known.split_whitespace().any(|known| known == event) {
+            self.unknown.push(format!("event {event}"));
+        }
+    }
+
+    /// The facts of one hook payload, whose fields are expected among the space-separated `known`.
+    pub fn into_report(
+        mut self,
+        root: &str,
+        locate: bool,
+        payload: &Value,
+        known: &str,
+    ) -> HookReport {
+        let fields = payload.as_object().into_iter().flat_map(|fields| fields.keys());
+        self.unknown.extend(unknown_fields(fields, known));
+        HookReport {
+            root: root.to_owned(),
+            facts: self.items,
+            locate,
+            unknown: self.unknown,
+            ..HookReport::default()
+        }
+    }
+}
+
+/// A few of the fields that are not among the space-separated `known`.
+pub fn unknown_fields<'a>(fields: impl Iterator<Item = &'a String>, known: &str) -> Vec<String> {
+    let new = fields.filter(|field| !known.split_whitespace().any(|known| known == *field));
+    new.take(8).map(|field| format!("field {field}")).collect()
+}
+
+fn message(value: &Value) -> Option<String> {
+    Some(plain(value))
+        .filter(|text| !text.trim().is_empty())
+        .map(|text| text::excerpt(&text, MESSAGE_BYTES))
+}

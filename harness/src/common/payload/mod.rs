@@ -1,0 +1,147 @@
+//! JSON from outside, read within the stated limits however it was saved.
+
+mod shrink;
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, Read};
+
+use anyhow::{Result, anyhow, ensure};
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use subagents_core::{limits, text};
+
+pub use self::shrink::read_all;
+
+fn check_size(bytes: usize) -> Result<()> {
+    let most = limits::PAYLOAD_BYTES;
+    ensure!(bytes <= most, "the JSON is larger than {} MiB", most >> 20);
+    Ok(())
+}
+
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)
+}
+
+/// The next line, or none at the end. One past the limit comes back cut to a byte over it.
+pub fn bounded_line(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
+    let mut line = Vec::new();
+    input.by_ref().take(limits::PAYLOAD_BYTES as u64 + 1).read_until(b'\n', &mut line)?;
+    if is_cut(&line) {
+        input.skip_until(b'\n')?;
+    }
+    Ok((!line.is_empty()).then_some(line))
+}
+
+fn is_cut(line: &[u8]) -> bool {
+    line.len() > limits::PAYLOAD_BYTES && !line.ends_with(b"\n")
+}
+
+/// The next line that is not blank, or none at the end. One past the limit is read and refused.
+pub fn read_line(input: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>>>> {
+    while let Some(line) = bounded_line(input)? {
+        if is_cut(&line) {
+            let most = limits::PAYLOAD_BYTES >> 20;
+            return Ok(Some(Err(anyhow!("the line is larger than {most} MiB"))));
+        }
+        if !line.trim_ascii().is_empty() {
+            return Ok(Some(Ok(line)));
+        }
+    }
+    Ok(None)
+}
+
+/// The text of a document, without its BOM, if it is not nested too deep.
+pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    check_size(bytes.len())?;
+    let bytes = without_bom(bytes);
+    let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+    let most = limits::PAYLOAD_NESTING;
+    ensure!(deepest(&text) <= most, "the JSON is nested more than {most} deep");
+    Ok(text)
+}
+
+/// Parses what `text` has passed. serde_json's own depth limit is one short of ours.
+pub fn value(text: &str) -> serde_json::Result<Value> {
+    let mut json = serde_json::Deserializer::from_str(text);
+    json.disable_recursion_limit();
+    Value::deserialize(&mut json).and_then(|value| json.end().map(|()| value))
+}
+
+/// serde_json does not count the depth of what it skips.
+fn deepest(json: &str) -> usize {
+    let bytes = json.as_bytes();
+    let (mut at, mut depth, mut deepest) = (0, 0_usize, 0);
+    while let Some(byte) = bytes.get(at) {
+        at += 1;
+        match byte {
+            b'{' | b'[' => (depth, deepest) = (depth + 1, deepest.max(depth + 1)),
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            b'"' => at = end_of_string(json, at),
+            _ => {}
+        }
+    }
+    deepest
+}
+
+fn end_of_string(json: &str, mut at: usize) -> usize {
+    while let Some(quote) = json[at..].find('"').map(|found| at + found) {
+        at = quote + 1;
+        if json[..quote].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 0 {
+            return at;
+        }
+    }
+    json.len()
+}
+
+/// The start of a value for the record: a string's own text, or else its JSON. The cost does
+/// not depend on the value's size.
+pub fn excerpt(value: &RawValue, max_bytes: usize) -> String {
+    text::excerpt(&head(value, max_bytes + 1), max_bytes)
+}
+
+/// The same, as a one-line label.
+pub fn label(value: &RawValue) -> String {
+    text::label(&head(value, 4 * limits::LABEL_CHARS))
+}
+
+/// An object's fields in full and unmasked, one to a line, for a person who must judge them.
+pub fn fields(value: &RawValue) -> String {
+    let Ok(fields) = serde_json::from_str::<BTreeMap<String, &RawValue>>(value.get()) else {
+        return value.get().to_owned();
+    };
+    let line =
+        |(name, value): (_, &RawValue)| format!("{name}: {}", head(value, value.get().len()));
+    fields.into_iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+fn head(value: &RawValue, bytes: usize) -> Cow<'_, str> {
+    let json = value.get();
+    let Some(inside) = json.strip_prefix('"').and_then(|json| json.strip_suffix('"')) else {
+        return Cow::Borrowed(json);
+    };
+    // An escape takes up to six bytes for one, and the cut may fall inside a pair of them.
+    let end = inside.len().min(bytes * 6);
+    let cuts = (end.saturating_sub(12)..=end).rev().filter_map(|cut| inside.get(..cut));
+    let mut decoded = cuts.filter_map(|part| serde_json::from_str(&format!("\"{part}\"")).ok());
+    decoded.next().map_or(Cow::Borrowed(inside), Cow::Owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn brackets_in_strings_are_not_nesting() {
+        assert_eq!(deepest(r#"{"a":"[[[\"[[","b\\":[[1]]}"#), 3);
+    }
+
+    #[test]
+    fn a_long_string_is_cut_between_escapes() {
+        let json = format!("\"{}\"", "\\ud83d\\ude00".repeat(100));
+        assert_eq!(excerpt(&RawValue::from_string(json).unwrap(), 2), "…");
+        let json = format!("\"{}\"", "a\\n".repeat(100));
+        assert_eq!(excerpt(&RawValue::from_string(json).unwrap(), 4), "a\na\n…");
+    }
+}

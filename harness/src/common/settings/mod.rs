@@ -1,0 +1,88 @@
+//! What `setup` must write for a harness, as data.
+
+mod edit;
+pub mod hooks;
+pub mod json;
+pub mod yaml;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use subagents_core::Time;
+
+pub use self::edit::{Edit, decode, inspect, line_at, newline_of};
+use crate::Environment;
+
+pub const NAME: &str = "zellij-subagents";
+
+/// How a harness is connected.
+pub struct Integration {
+    /// The folder of the harness's settings.
+    pub home: fn(&Environment) -> PathBuf,
+    pub parts: fn(home: &Path, bridge: &Path) -> Vec<Part>,
+    /// What in the harness's own settings keeps the parts from working, with its fix.
+    pub obstacle: fn(&Environment, home: &Path, WrittenAt) -> Result<Option<Obstacle>>,
+}
+
+/// When `setup` last wrote a file.
+pub type WrittenAt<'a> = &'a dyn Fn(&Path) -> Option<Time>;
+
+pub struct Obstacle {
+    pub what: String,
+    pub fix: String,
+}
+
+impl Obstacle {
+    pub fn hooks_off(setting: &str, file: &Path) -> Self {
+        Self {
+            what: "its hooks are turned off".into(),
+            fix: format!("Remove `{setting}` from {}.", file.display()),
+        }
+    }
+}
+
+/// One file that set-up touches.
+pub struct Part {
+    pub path: PathBuf,
+    pub content: Content,
+}
+
+pub enum Content {
+    /// The file is ours.
+    Whole(Vec<u8>),
+    /// The file is the user's, and has an entry of ours.
+    Entry(Box<dyn Edit>),
+}
+
+impl Part {
+    pub fn whole(path: PathBuf, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { path, content: Content::Whole(bytes.into()) }
+    }
+
+    pub fn entry(path: PathBuf, edit: impl Edit + 'static) -> Self {
+        Self { path, content: Content::Entry(Box::new(edit)) }
+    }
+
+    /// The files of an extension, in a folder of our name, told where the bridge is.
+    pub fn extension(parent: &Path, bridge: &Path, files: &[(&str, &str)]) -> Vec<Self> {
+        // A JSON string is also a string in TypeScript and in Python.
+        let quoted = serde_json::Value::from(bridge.to_string_lossy()).to_string();
+        let part = |(name, source): &(&str, &str)| {
+            Self::whole(parent.join(NAME).join(name), source.replace("\"@BRIDGE@\"", &quoted))
+        };
+        files.iter().map(part).collect()
+    }
+}
+
+/// The shell command of a hook. Some harnesses block a tool when its hook fails, so a bridge
+/// that is missing or has crashed must look like one with nothing to say.
+pub fn hook_command(bridge: &Path, harness: &str) -> String {
+    bridge_command(bridge, "hook", harness) + hooks::HARMLESS
+}
+
+pub fn bridge_command(bridge: &Path, command: &str, harness: &str) -> String {
+    format!(
+        "{} {command} {harness}",
+        shlex::try_quote(&bridge.to_string_lossy()).unwrap_or_default()
+    )
+}

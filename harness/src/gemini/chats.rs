@@ -1,0 +1,184 @@
+//! Gemini CLI's transcripts. A reply is written again each time that one of its calls moves on.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use subagents_core::event::{About, Ending, Fact, Tokens};
+use subagents_core::transcript::Body;
+use subagents_core::{Agent, Time, text};
+
+use super::SPAWN_TOOL;
+use crate::values::{self, items, label, plain, word};
+use crate::{Environment, transcripts};
+
+/// A hook reads the start and the end of this many transcripts, the most recently written.
+const MOST_CHILDREN: usize = 16;
+const TAIL_BYTES: u64 = 128 << 10;
+const OVER: [&str; 3] = ["success", "error", "cancelled"];
+const CONTEXT: [&str; 2] = ["<session_context>", "<loaded_context>"];
+
+pub struct Child {
+    pub id: String,
+    record: PathBuf,
+    pub pending: Vec<Call>,
+}
+
+pub struct Call {
+    pub name: String,
+    pub input: Value,
+}
+
+impl Child {
+    pub fn about(&self) -> About {
+        About { record: Some(self.record.to_string_lossy().into_owned()), ..About::default() }
+    }
+}
+
+/// Made from the prompt, the only thing by which a hook can be matched to a transcript.
+pub fn child_id(prompt: &str) -> String {
+    values::id_of(&[prompt.trim()])
+}
+
+/// The children of the hook's session that have a transcript, the latest first.
+pub fn children(hook: &Value) -> Vec<Child> {
+    let main = Path::new(word(&hook["transcript_path"]));
+    let folder = main.with_file_name(word(&hook["session_id"]));
+    let mut files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
+    if files.is_empty() {
+        return Vec::new();
+    }
+    files.sort_by_cached_key(|file| {
+        std::cmp::Reverse(file.metadata().and_then(|file| file.modified()).ok())
+    });
+    let reply = latest_reply(main);
+    let spawns = items(&reply["toolCalls"]).iter().filter(|call| call["name"] == SPAWN_TOOL);
+    let prompts: Vec<_> = spawns.map(|call| word(&call["args"]["prompt"]).trim()).collect();
+    let read = |file: &fs::DirEntry| {
+        let (_, first) =
+            transcripts::lines(&file.path(), 0).take(4).find(|(_, line)| line["type"] == "user")?;
+        // Some agents put the prompt into a template of their own.
+        let asked = said(&first["content"]);
+        let prompt = prompts.iter().filter(|it| asked.contains(**it)).max_by_key(|it| it.len());
+        let id = child_id(prompt.unwrap_or(&asked.as_str()));
+        Some(Child { id, pending: pending(&file.path()), record: file.path() })
+    };
+    files.iter().take(MOST_CHILDREN).filter_map(read).collect()
+}
+
+/// A message's text, without the context that Gemini puts before it, such as a `GEMINI.md`.
+fn said(content: &Value) -> String {
+    let Some(parts) = content.as_array() else { return plain(content) };
+    let is_context = |text: &&str| CONTEXT.iter().any(|tag| text.trim_start().starts_with(tag));
+    let texts = parts.iter().filter_map(|part| part["text"].as_str());
+    texts.filter(|text| !is_context(text)).collect::<Vec<_>>().join("\n")
+}
+
+fn latest_reply(record: &Path) -> Value {
+    let length = record.metadata().map_or(0, |file| file.len());
+    let lines = transcripts::lines(record, length.saturating_sub(TAIL_BYTES));
+    lines.map(|(_, line)| line).filter(|line| line["type"] == "gemini").last().unwrap_or_default()
+}
+
+/// The calls of a transcript's latest reply that are not over.
+pub fn pending(record: &Path) -> Vec<Call> {
+    let latest = latest_reply(record);
+    let open =
+        items(&latest["toolCalls"]).iter().filter(|call| !OVER.contains(&word(&call["status"])));
+    open.map(|call| Call { name: word(&call["name"]).to_owned(), input: call["args"].clone() })
+        .collect()
+}
+
+pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
+    let mut seen = transcripts::follow(env, agent, |line, count, facts| {
+        let used = &line["tokens"];
+        if used.is_object() && count.note != word(&line["id"]) {
+            count.note = word(&line["id"]).to_owned();
+            let thoughts = Tokens { output: used["thoughts"].as_u64(), ..Tokens::default() };
+            let reply =
+                values::inclusive(&used["input"], &used["output"], &used["cached"], &Value::Null)
+                    + thoughts;
+            count.usage.tokens = Some(count.usage.tokens.unwrap_or_default() + reply);
+            count.usage.context = used["total"].as_u64();
+        }
+        if let Some(model) = label(&line["model"]) {
+            facts.describe(None, About { model: Some(model), ..About::default() });
+        }
+        facts.items.extend(unhooked(line, agent).map(|fact| (None, fact)));
+    });
+    // Every reply names its model, and only a change is news.
+    let mut model = agent.model.clone();
+    seen.retain(|(at, fact)| match fact {
+        Fact::Describe(about) => std::mem::replace(&mut model, about.model.clone()) != about.model,
+        // A resumed transcript has the failures of its earlier runs.
+        Fact::TurnFailed { .. } => *at >= agent.started_at,
+        _ => true,
+    });
+    seen
+}
+
+/// No hook fires for Esc, a denial or a failed request.
+fn unhooked(line: &Value, agent: &Agent) -> Option<Fact> {
+    let (text, is_main) = (word(&line["content"]), agent.source_id.is_none());
+    let is_refusal = |part: &Value| !part["functionResponse"]["response"]["error"].is_null();
+    match word(&line["type"]) {
+        "info" if text == "Request cancelled." => Some(match is_main {
+            true => Fact::Interrupted,
+            false => Fact::End { status: Ending::Cancelled, reason: None },
+        }),
+        "error" if is_main && text.starts_with("[API Error") => {
+            Some(Fact::TurnFailed { reason: Some(api_error(text)) })
+        }
+        // The results of a reply's calls are sent once all of them are over.
+        "user" if items(&line["content"]).iter().any(is_refusal) => {
+            Some(Fact::Settled { key: String::new() })
+        }
+        _ => None,
+    }
+}
+
+/// The server's own words, from `[API Error: TEXT]` or `[API Error: JSON]`.
+fn api_error(shown: &str) -> String {
+    let inside = shown.trim_start_matches("[API Error: ").trim_end_matches(']');
+    label(&values::unpacked(&inside.into())["error"]["message"]).unwrap_or(text::label(inside))
+}
+
+/// A reply is on several lines as its calls progress. Each line gives only its new parts.
+pub fn bodies(line: &Value) -> Vec<Body> {
+    let (text, calls) = (said(&line["content"]), items(&line["toolCalls"]));
+    match word(&line["type"]) {
+        "user" => {
+            let results =
+                items(&line["content"]).iter().filter_map(|part| part.get("functionResponse"));
+            results.map(result).chain([Body::Prompt { text }]).collect()
+        }
+        "gemini" if calls.is_empty() => {
+            let thought = |it: &Value| Body::Thinking { text: plain(&it["description"]) };
+            items(&line["thoughts"]).iter().map(thought).chain([Body::Reply { text }]).collect()
+        }
+        "gemini" if calls.iter().all(|call| call["status"] == "scheduled") => {
+            calls.iter().map(call).collect()
+        }
+        "error" | "warning" | "info" => vec![Body::Notice { text }],
+        _ => Vec::new(),
+    }
+}
+
+fn call(call: &Value) -> Body {
+    let input = &call["args"];
+    let changes = match word(&call["name"]) {
+        "replace" => vec![(&input["old_string"], &input["new_string"])],
+        "write_file" => vec![(&Value::Null, &input["content"])],
+        _ => Vec::new(),
+    };
+    values::call(&call["id"], &call["name"], input, &changes)
+}
+
+fn result(result: &Value) -> Body {
+    let (response, id) = (&result["response"], word(&result["id"]).to_owned());
+    let failed = !response["error"].is_null();
+    let text = plain(&response[if failed { "error" } else { "output" }]);
+    let text =
+        text.trim_start_matches("<untrusted_context>\n").trim_end_matches("\n</untrusted_context>");
+    Body::ToolResult { id, text: text.to_owned(), failed }
+}

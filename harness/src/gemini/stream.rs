@@ -1,0 +1,70 @@
+//! `gemini --output-format stream-json`, for `run`. A child is a call, and no more is told of it.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use subagents_core::event::{About, Ending, Fact};
+
+use super::{SPAWN_TOOL, WRITERS};
+use crate::facts::{Facts, Translator};
+use crate::values::{self, label, word};
+
+#[derive(Default)]
+pub struct Stream {
+    /// The pieces of the reply that is being written.
+    text: String,
+    calls: BTreeMap<String, (String, Value)>,
+}
+
+impl Translator for Stream {
+    fn line(&mut self, line: &Value, facts: &mut Facts) {
+        if line["type"] == "message" && line["role"] == "assistant" {
+            self.text.push_str(word(&line["content"]));
+            return facts.push(None, Fact::Alive);
+        }
+        facts.reply(None, &std::mem::take(&mut self.text).into());
+        let (id, failed) = (word(&line["tool_id"]), line["status"] == "error");
+        match word(&line["type"]) {
+            "init" => {
+                facts.describe(None, About { model: label(&line["model"]), ..About::default() });
+            }
+            "message" => facts.prompt(None, &line["content"]),
+            "tool_use" => {
+                let (name, input) = (word(&line["tool_name"]), &line["parameters"]);
+                facts.tool_start(None, id, name, input);
+                if name == SPAWN_TOOL {
+                    facts.push(Some(id), Fact::Start(super::about_child(id.to_owned(), input)));
+                }
+                self.calls.insert(id.to_owned(), (name.to_owned(), input.clone()));
+            }
+            "tool_result" => {
+                let (name, input) = self.calls.remove(id).unwrap_or_default();
+                facts.tool_end(None, id, failed, &line["output"]);
+                facts.changed(WRITERS, &name, &input);
+                if name == SPAWN_TOOL {
+                    facts.end(
+                        Some(id),
+                        if failed { Ending::Failed } else { Ending::Done },
+                        &line["error"]["message"],
+                    );
+                }
+            }
+            "result" => {
+                let used = &line["stats"];
+                // These include its children's, for whom the stream has no totals.
+                facts.tokens(
+                    None,
+                    values::inclusive(
+                        &used["input_tokens"],
+                        &used["output_tokens"],
+                        &used["cached"],
+                        &Value::Null,
+                    ),
+                    None,
+                );
+                facts.failure = label(&line["error"]["message"]).filter(|_| failed);
+            }
+            other => facts.ignore(other, "error"),
+        }
+    }
+}

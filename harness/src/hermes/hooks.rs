@@ -1,0 +1,216 @@
+//! The hooks of one conversation. Each names a session, and children have their own.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use subagents_core::event::{About, Ending, Fact, Parent, Question, Status, Tokens, Usage, View};
+use subagents_core::text;
+
+use crate::facts::{Facts, Translator};
+use crate::values::{self, label, word};
+
+/// The key of a question that the plugin found on Hermes's screen.
+const DIALOG: &str = "dialog";
+
+#[derive(Default)]
+pub struct Hooks {
+    /// By session; the main agent is the empty one.
+    agents: BTreeMap<String, Session>,
+    /// Approval hooks name a call and no session.
+    callers: BTreeMap<String, Option<String>>,
+    /// An approval that a hook told of is open, and the plugin sees its dialog too.
+    approving: bool,
+}
+
+#[derive(Default)]
+struct Session {
+    tokens: Tokens,
+    /// The error of its latest request. Hermes calls a child that died of one "completed".
+    error: Value,
+    /// That error has been told as the end of its work.
+    failed: bool,
+}
+
+impl Hooks {
+    fn child(&self, session: &Value) -> Option<String> {
+        session
+            .as_str()
+            .filter(|id| !id.is_empty() && self.agents.contains_key(*id))
+            .map(str::to_owned)
+    }
+
+    fn session(&mut self, agent: Option<&str>) -> &mut Session {
+        self.agents.entry(agent.unwrap_or_default().to_owned()).or_default()
+    }
+
+    fn start(&mut self, hook: &Value, facts: &mut Facts) {
+        let child = Some(word(&hook["child_session_id"]));
+        let about = About {
+            name: label(&hook["child_name"]),
+            activity: label(&hook["child_goal"]),
+            parent: Some(
+                self.child(&hook["parent_session_id"]).map_or(Parent::Main, Parent::Child),
+            ),
+            background: Some(true),
+            view: Some(View::Viewer),
+            ..About::default()
+        };
+        self.session(child);
+        facts.push(child, Fact::Start(about));
+    }
+
+    fn stop(&mut self, hook: &Value, facts: &mut Facts) {
+        let (child, status) = (Some(word(&hook["child_session_id"])), &hook["child_status"]);
+        match (word(status), &self.session(child).error) {
+            ("interrupted", _) => facts.end(child, Ending::Cancelled, &Value::Null),
+            ("completed", Value::Null) => facts.end(child, Ending::Done, &Value::Null),
+            (_, Value::Null) => facts.end(child, Ending::Failed, status),
+            (_, error) => facts.end(child, Ending::Failed, error),
+        }
+    }
+
+    /// A child ends here, since a batch's `subagent_stop`s all wait for its slowest child.
+    fn end_turn(&mut self, agent: Option<&str>, hook: &Value, facts: &mut Facts) {
+        let (completed, interrupted) = (hook["completed"] == true, hook["interrupted"] == true);
+        match agent {
+            _ if !interrupted && !self.session(agent).error.is_null() => self.fail(agent, facts),
+            None => facts.push(None, Fact::Status(Status::Idle)),
+            _ if interrupted => facts.end(agent, Ending::Cancelled, &Value::Null),
+            _ if completed => facts.end(agent, Ending::Done, &Value::Null),
+            _ => {}
+        }
+    }
+
+    fn fail(&mut self, agent: Option<&str>, facts: &mut Facts) {
+        let session = self.session(agent);
+        session.failed = true;
+        match agent {
+            None => facts.turn_failed(&session.error),
+            _ => facts.end(agent, Ending::Failed, &session.error),
+        }
+    }
+
+    fn request(&mut self, agent: Option<&str>, facts: &mut Facts) {
+        // Hermes had another way after all, such as a fallback model.
+        if std::mem::take(&mut self.session(agent).failed) {
+            facts.push(agent, Fact::Start(About::default()));
+            facts.push(agent, Fact::Status(Status::Running));
+        }
+    }
+
+    fn request_failed(&mut self, agent: Option<&str>, hook: &Value, facts: &mut Facts) {
+        self.session(agent).error = hook["error"]["message"].clone();
+        let tries = hook["retry_count"].as_u64().zip(hook["max_retries"].as_u64());
+        // No hook tells of a turn that an error ended.
+        if hook["retryable"] == false || tries.is_some_and(|(before, most)| before + 1 >= most) {
+            self.fail(agent, facts);
+        }
+    }
+
+    fn count(&mut self, agent: Option<&str>, used: &Value, facts: &mut Facts) {
+        let session = self.session(agent);
+        let [input, output, read, written] = ["input", "output", "cache_read", "cache_write"]
+            .map(|kind| &used[format!("{kind}_tokens")]);
+        session.tokens = session.tokens + values::exclusive(input, output, read, written);
+        if used.is_object() {
+            let (tokens, context) = (Some(session.tokens), used["total_tokens"].as_u64());
+            facts.push(agent, Fact::Usage(Usage { tokens, context, ..Usage::default() }));
+        }
+    }
+}
+
+fn ask(agent: Option<&str>, key: &str, question: &str, facts: &mut Facts) {
+    let (key, text) = (text::label(key), text::label(question));
+    facts.push(agent, Fact::Question(Question { key, text, ..Question::default() }));
+}
+
+fn settle(agent: Option<&str>, key: &str, facts: &mut Facts) {
+    facts.push(agent, Fact::Settled { key: text::label(key) });
+}
+
+impl Translator for Hooks {
+    fn line(&mut self, hook: &Value, facts: &mut Facts) {
+        let call = word(&hook["tool_call_id"]);
+        let key = format!("for {call}");
+        let agent = match word(&hook["session_id"]) {
+            "" if !call.is_empty() => self.callers.get(call).cloned().flatten(),
+            _ => self.child(&hook["session_id"]),
+        };
+        let agent = agent.as_deref();
+        match word(&hook["hook"]) {
+            "opened" => {
+                facts.push(None, Fact::Start(About { concurrent: Some(true), ..About::default() }));
+                facts.push(None, Fact::Status(Status::Idle));
+                self.count(None, &hook["usage"], facts);
+            }
+            "subagent_start" => self.start(hook, facts),
+            "subagent_stop" => self.stop(hook, facts),
+            "pre_llm_call" => {
+                self.session(agent).error = Value::Null;
+                facts.describe(agent, About { model: label(&hook["model"]), ..About::default() });
+                facts.push(agent, Fact::Status(Status::Running));
+                facts.prompt(agent, &hook["user_message"]);
+            }
+            "post_llm_call" => facts.reply(agent, &hook["assistant_response"]),
+            "on_session_end" => self.end_turn(agent, hook, facts),
+            "pre_api_request" => self.request(agent, facts),
+            "api_request_error" => self.request_failed(agent, hook, facts),
+            "post_api_request" => {
+                self.session(agent).error = Value::Null;
+                self.count(agent, &hook["usage"], facts);
+                facts.reply(agent, &hook["text"]);
+            }
+            "pre_tool_call" => {
+                self.callers.insert(call.to_owned(), agent.map(str::to_owned));
+                facts.tool_start(agent, call, word(&hook["tool_name"]), &hook["args"]);
+                if hook["tool_name"] == "clarify" {
+                    ask(agent, &key, word(&hook["args"]["question"]), facts);
+                }
+            }
+            "post_tool_call" => {
+                self.callers.remove(call);
+                facts.tool_end(agent, call, hook["status"] != "ok", &hook["result"]);
+                if hook["tool_name"] == "clarify" {
+                    settle(agent, &key, facts);
+                }
+            }
+            // On the surface "smart" a model decides, and nobody is asked. Nor is anybody for a
+            // child, whose requests Hermes answers itself.
+            "pre_approval_request" if hook["surface"] != "smart" && agent.is_none() => {
+                self.approving = true;
+                ask(None, &key, &format!("Allow: {}", word(&hook["command"])), facts);
+            }
+            "post_approval_response" if agent.is_none() => {
+                self.approving = false;
+                settle(None, &key, facts);
+            }
+            "dialog" => {
+                settle(None, DIALOG, facts);
+                if let Some(question) = hook["text"].as_str().filter(|_| !self.approving) {
+                    ask(None, DIALOG, question, facts);
+                }
+            }
+            other => facts.ignore(other, "pre_approval_request post_approval_response"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_childs_call_without_an_id_does_not_take_the_main_agents_hooks() {
+        let (mut hooks, mut facts) = (Hooks::default(), Facts::default());
+        for hook in [
+            json!({"hook": "subagent_start", "child_session_id": "child"}),
+            json!({"hook": "pre_tool_call", "session_id": "child", "tool_call_id": ""}),
+            json!({"hook": "on_session_end", "session_id": "main", "completed": true}),
+        ] {
+            hooks.line(&hook, &mut facts);
+        }
+        assert_eq!(facts.items.last(), Some(&(None, Fact::Status(Status::Idle))));
+    }
+}

@@ -1,0 +1,73 @@
+//! Hermes: our plugin forwards its hooks.
+
+mod hooks;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use self::hooks::Hooks;
+use crate::settings::{self, yaml};
+use crate::settings::{Integration, NAME, Obstacle, Part};
+use crate::{Abilities, Adapter, Environment, facts};
+
+pub const ADAPTER: Adapter = Adapter {
+    name: "hermes",
+    title: "Hermes",
+    tested: &["0.19.0"],
+    programs: &["hermes"],
+    daemon_arguments: &["gateway"],
+    abilities: Abilities::WATCH_ONLY,
+    own_controls: "Hermes's own dialog, or /stop in its pane",
+    listener: Some(facts::boxed::<Hooks>),
+    integration: Some(Integration {
+        home: |env| env.path("HERMES_HOME").unwrap_or_else(|| env.home.join(".hermes")),
+        parts,
+        obstacle,
+    }),
+    ..Adapter::DEFAULT
+};
+
+/// Each profile is a home of its own, and `hermes profile use` or `-p` may choose any.
+fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
+    let files = [
+        ("__init__.py", include_str!("extension/__init__.py")),
+        ("bridge.py", include_str!("extension/bridge.py")),
+        ("conversations.py", include_str!("extension/conversations.py")),
+        ("dialogs.py", include_str!("extension/dialogs.py")),
+        ("plugin.yaml", include_str!("extension/plugin.yaml")),
+    ];
+    let connect = |home: PathBuf| {
+        let enabled = yaml::Listed { section: "plugins", list: "enabled", item: NAME };
+        let mut parts = Part::extension(&home.join("plugins"), bridge, &files);
+        parts.push(Part::entry(home.join("config.yaml"), enabled));
+        parts
+    };
+    [home.to_owned()].into_iter().chain(profiles(home)).flat_map(connect).collect()
+}
+
+fn profiles(home: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(home.join("profiles")).into_iter().flatten().flatten();
+    let mut folders: Vec<_> = entries.map(|entry| entry.path()).filter(|it| it.is_dir()).collect();
+    folders.sort();
+    folders
+}
+
+/// The home whose settings a plain `hermes` reads.
+fn active(home: &Path) -> PathBuf {
+    let name = fs::read_to_string(home.join("active_profile")).unwrap_or_default();
+    let is_active = |profile: &PathBuf| profile.file_name().is_some_and(|it| it == name.trim());
+    profiles(home).into_iter().find(is_active).unwrap_or(home.to_owned())
+}
+
+fn obstacle(_: &Environment, home: &Path, _: settings::WrittenAt) -> Result<Option<Obstacle>> {
+    let settings = settings::inspect(&active(home).join("config.yaml"), yaml::value)?;
+    let disabled = settings["plugins"]["disabled"]
+        .as_sequence()
+        .is_some_and(|names| names.iter().any(|name| name == NAME));
+    Ok(disabled.then(|| Obstacle {
+        what: "the plugin is listed under `plugins.disabled`".into(),
+        fix: format!("Run `hermes plugins enable {NAME}`."),
+    }))
+}

@@ -1,0 +1,249 @@
+// Installed by `zellij-subagents setup`, which overwrites it. OpenCode's sessions as snapshots.
+
+import {
+  type Message,
+  type Row,
+  type Snapshot,
+  type Status,
+  type Tool,
+  withTool,
+} from "./bridge.ts";
+import type { Server, Session } from "./client.ts";
+
+/** The bridge keeps no more of an argument than this. */
+const ARGUMENT_LENGTH = 4096;
+const MESSAGE_LENGTH = 32 * 1024;
+/** Another pane's sessions are never reported, and must not fill our memory. */
+const UNSENT_MESSAGES = 8;
+/** A background child's end wakes its parent, which takes a moment. */
+const WAKING_MS = 1000;
+
+export interface Tracked {
+  session: Session;
+  /** Absent for a session that has not worked since we began to listen. */
+  status?: Status;
+  statusAt: number;
+  /** When it last changed its status or said something. */
+  activeAt: number;
+  reason?: string;
+  tools: Tool[];
+  messages: Message[];
+  context?: number;
+  /** Our steering messages that no request has carried yet, and how many have been. */
+  steering: string[];
+  steered: number;
+  lastDelivered?: string;
+}
+
+/** Hears of every session of the server, which other panes may share, and knows which are ours. */
+export class Sessions {
+  readonly #server: Server;
+  readonly #changed: () => void;
+  readonly #all = new Map<string, Tracked>();
+  /** The main session that this screen showed last, and those that it left while they worked. */
+  readonly #roots = new Set<string>();
+  #latest?: string;
+
+  constructor(server: Server, changed: () => void) {
+    this.#server = server;
+    this.#changed = changed;
+  }
+
+  get(id: string): Tracked | undefined {
+    return this.#all.get(id);
+  }
+
+  track(session: Session): void {
+    const fresh = {
+      session,
+      statusAt: 0,
+      activeAt: 0,
+      tools: [],
+      messages: [],
+      steering: [],
+      steered: 0,
+    };
+    this.#all.set(session.id, Object.assign(this.#all.get(session.id) ?? fresh, { session }));
+  }
+
+  update(id: string, change: Partial<Session>): void {
+    Object.assign(this.#all.get(id)?.session ?? {}, change);
+  }
+
+  forget(id: string): void {
+    this.#all.delete(id);
+  }
+
+  start(id: string): void {
+    const tracked = this.#all.get(id);
+    if (!tracked || tracked.status === "running") return;
+    setStatus(tracked, "running");
+    if (tracked.session.parent) return;
+    // A new turn: the bridge has long heard of the last one's endings.
+    this.#descendants(id).forEach(forgetPast);
+  }
+
+  end(id: string, status: Status, reason?: string): void {
+    const tracked = this.#all.get(id);
+    if (tracked) setStatus(tracked, status, reason);
+    setTimeout(this.#changed, WAKING_MS + 1).unref();
+  }
+
+  setTool(id: string, tool: Tool): void {
+    const tracked = this.#all.get(id);
+    const cut = ([name, value]: [string, unknown]) => [
+      name,
+      typeof value === "string" ? value.slice(0, ARGUMENT_LENGTH + 1) : value,
+    ];
+    const input = Object.fromEntries(Object.entries(tool.input ?? {}).map(cut));
+    if (tracked) tracked.tools = withTool(tracked.tools, { ...tool, input });
+  }
+
+  addMessage(id: string, kind: "prompt" | "reply", text: string): void {
+    const tracked = this.#all.get(id);
+    const agent = tracked?.session.parent && id;
+    tracked?.messages.push({ agent, [kind]: text.slice(0, MESSAGE_LENGTH + 1) });
+    tracked?.messages.splice(0, tracked.messages.length - UNSENT_MESSAGES);
+    if (tracked) tracked.activeAt = Date.now();
+  }
+
+  noteSteered(id: string, message: string): void {
+    const tracked = this.#all.get(id);
+    tracked?.steering.push(message);
+    // The event of its delivery can overtake the reply that names it.
+    if (tracked?.lastDelivered === message) this.noteDelivered(id, message);
+    this.#changed();
+  }
+
+  /** A request that carries one message carries every earlier one. */
+  noteDelivered(id: string, message: string): void {
+    const tracked = this.#all.get(id);
+    if (!tracked) return;
+    tracked.lastDelivered = message;
+    tracked.steered += tracked.steering.splice(0, tracked.steering.indexOf(message) + 1).length;
+  }
+
+  rootOf(id: string): string {
+    const parent = this.#all.get(id)?.session.parent;
+    return parent ? this.rootOf(parent) : id;
+  }
+
+  /** Makes the main session of the one on the screen ours. */
+  async adopt(id: string): Promise<void> {
+    const session = this.#all.get(id)?.session ?? (await this.#server.get(id));
+    if (!session) return;
+    if (!this.#all.has(id)) this.track(session);
+    if (session.parent) return this.adopt(session.parent);
+    if (!this.#roots.has(id)) {
+      // The pane that showed it before has told of that.
+      [this.#all.get(id) ?? [], this.#descendants(id)].flat().forEach(forgetPast);
+      await this.#catchUp(id);
+    }
+    this.#roots.add(id);
+    if (this.rootOf(this.#server.shown() ?? id) === id) this.#latest = id;
+    this.#changed();
+  }
+
+  /** After a time in which events may have been missed. */
+  async refresh(): Promise<void> {
+    for (const id of this.#roots) await this.#catchUp(id);
+    this.#changed();
+  }
+
+  /** By main session. One that the screen has left is given a last time once it is at rest. */
+  takeSnapshots(): Map<string, Snapshot> {
+    const snapshots = new Map<string, Snapshot>();
+    for (const id of this.#roots) {
+      const [root, children] = [this.#all.get(id), this.#descendants(id)];
+      if (root) snapshots.set(id, this.#snapshot(root, children));
+      if (!root || (id !== this.#latest && ![root, ...children].some(isActive))) {
+        this.#roots.delete(id);
+      }
+    }
+    return snapshots;
+  }
+
+  isOurs(root: string): boolean {
+    return this.#roots.has(root);
+  }
+
+  #snapshot(root: Tracked, children: Tracked[]): Snapshot {
+    const shown = this.#server.shown();
+    const listed = children.filter(({ status }) => status);
+    return {
+      main: {
+        ...this.#row(root),
+        name: undefined,
+        status: root.status === "running" ? "running" : "idle",
+        reason: root.status === "failed" ? root.reason : undefined,
+      },
+      agents: listed.map((child) => this.#row(child)),
+      messages: [root, ...listed].flatMap(({ messages }) => messages.splice(0)),
+      viewing: children.find(({ session }) => session.id === shown)?.session.id,
+    };
+  }
+
+  #row({ session, status, reason, tools, context, steered }: Tracked): Row {
+    const { id, name, cwd, model, tokens: used, parent } = session;
+    const tokens = used && {
+      input: used.input,
+      output: used.output + used.reasoning,
+      cache_read: used.cache.read,
+      cache_write: used.cache.write,
+    };
+    return {
+      id,
+      status: status ?? "idle",
+      name,
+      parent: parent === this.rootOf(id) ? undefined : parent,
+      reason,
+      cwd,
+      model,
+      tools,
+      questions: this.#server.questions(id),
+      tokens: tokens?.input || tokens?.output ? tokens : undefined,
+      context,
+      cost_usd: session.cost || undefined,
+      steered,
+    };
+  }
+
+  #descendants(id: string): Tracked[] {
+    const children = [...this.#all.values()].filter(({ session }) => session.parent === id);
+    return children.flatMap((child) => [child, ...this.#descendants(child.session.id)]);
+  }
+
+  async #findChildren(id: string): Promise<void> {
+    for (const child of await this.#server.children(id)) {
+      if (!this.#all.has(child.id)) this.track(child);
+      await this.#findChildren(child.id);
+    }
+  }
+
+  /** Learns what a main session and its children did while we were not listening. */
+  async #catchUp(root: string): Promise<void> {
+    await this.#findChildren(root);
+    const asked = Date.now();
+    const family = [root, ...this.#descendants(root).map(({ session }) => session.id)];
+    const busy = await this.#server.busy(family);
+    for (const id of family) {
+      const tracked = this.#all.get(id);
+      // An event that came since we asked knows better.
+      if (!tracked || tracked.statusAt >= asked) continue;
+      if (busy.includes(id)) this.start(id);
+      else if (tracked.status === "running") this.end(id, "lost", "its end was not reported");
+    }
+  }
+}
+
+function setStatus(tracked: Tracked, status: Status, reason?: string): void {
+  Object.assign(tracked, { status, reason, statusAt: Date.now(), activeAt: Date.now() });
+}
+
+function forgetPast(tracked: Tracked): void {
+  if (!isActive(tracked)) Object.assign(tracked, { status: undefined, tools: [], messages: [] });
+}
+
+function isActive({ status, activeAt }: Tracked): boolean {
+  return status === "running" || Date.now() - activeAt < WAKING_MS;
+}
