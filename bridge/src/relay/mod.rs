@@ -65,7 +65,8 @@ impl Relay {
             self.work(Instant::now());
             let rest = Some(self.rested_at).filter(|_| self.is_behind);
             let [views, alerts] = [self.views.deadline(), self.alerts.deadline()];
-            let deadlines = [rest, self.pipe.reopen_at, self.compactor.due, views, alerts];
+            let pipe = self.pipe.reopen_at.or(self.pipe.stalled_at);
+            let deadlines = [rest, pipe, self.compactor.due, views, alerts];
             let next = deadlines.into_iter().flatten().min();
             let wait =
                 next.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
@@ -77,7 +78,7 @@ impl Relay {
                         self.answer(request, by_sidebar, reply);
                     }
                     Signal::ViewerLeft { pane, viewer } => self.views.viewer_left(pane, viewer),
-                    Signal::PipeReady => self.pipe.is_busy = false,
+                    Signal::PipeReady => self.pipe.stalled_at = None,
                     Signal::PipeEnded(pid) => self.pipe.ended(pid),
                 }
             }

@@ -14,12 +14,15 @@ use crate::zellij::Server;
 
 const REOPEN_AFTER: Duration = Duration::from_millis(500);
 
+/// Zellij can stop reading a pipe for good, as while tabs are opening. A new one works.
+const STALLED_AFTER: Duration = Duration::from_secs(10);
+
 pub struct Pipe {
     /// The session's present name.
     pub session: String,
     pub reopen_at: Option<Instant>,
-    /// A line is still being written. Changes meanwhile merge, and do not queue.
-    pub is_busy: bool,
+    /// Set while a line is being written. Changes meanwhile merge, and do not queue.
+    pub stalled_at: Option<Instant>,
     signals: Sender<Signal>,
     open: Option<Open>,
 }
@@ -32,15 +35,18 @@ struct Open {
 impl Pipe {
     pub fn new(signals: Sender<Signal>) -> Self {
         let reopen_at = Some(Instant::now());
-        Self { session: String::new(), reopen_at, is_busy: false, signals, open: None }
+        Self { session: String::new(), reopen_at, stalled_at: None, signals, open: None }
     }
 
     /// Says whether it was due.
     pub fn reopen_if_due(&mut self, server: &Server, now: Instant) -> bool {
+        if self.stalled_at.take_if(|at| *at <= now).is_some() {
+            self.close();
+        }
         let is_due = self.reopen_at.take_if(|at| *at <= now).is_some();
         if is_due {
-            (self.open, self.is_busy) =
-                (Open::new(server.pipe(&self.session), &self.signals).ok(), false);
+            self.open = Open::new(server.pipe(&self.session), &self.signals).ok();
+            self.stalled_at = None;
             self.reopen_at = self.open.is_none().then(|| now + 10 * REOPEN_AFTER);
         }
         is_due
@@ -60,14 +66,15 @@ impl Pipe {
     }
 
     pub fn is_free(&self) -> bool {
-        self.open.is_some() && !self.is_busy
+        self.open.is_some() && self.stalled_at.is_none()
     }
 
     pub fn send(&mut self, update: &wire::Update) {
         let mut line = Vec::new();
         let written = files::write_json_line(&mut line, update);
-        self.is_busy =
+        let is_sent =
             written.is_ok() && self.open.as_ref().is_some_and(|it| it.lines.send(line).is_ok());
+        self.stalled_at = is_sent.then(|| Instant::now() + STALLED_AFTER);
     }
 }
 

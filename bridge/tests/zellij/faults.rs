@@ -58,6 +58,23 @@ fn a_stopped_zellij_holds_up_nothing_and_catches_up() {
 
 #[test]
 #[ignore = "needs Zellij"]
+fn a_pipe_that_is_no_longer_read_is_replaced() {
+    let session = rig::session();
+    session.viewable(0, "First");
+    session.client.wait_rows(&["First"]);
+    let children = process::children(session.processes("relay")[0]);
+    process::signal(children.iter().find(|(_, line)| line.contains(" pipe ")).unwrap().0, "STOP");
+    // More than the pipe's buffer holds.
+    let child = |n| json!({"id": n, "name": format!("{n:0>150}"), "status": "running"});
+    for pane in 1..=10 {
+        session.report(pane, (0..50).map(child).collect());
+    }
+    session.viewable(0, "Last");
+    session.client.wait_rows(&["Last"]);
+}
+
+#[test]
+#[ignore = "needs Zellij"]
 fn a_deleted_state_folder_loses_no_live_row() {
     let session = rig::session();
     session.viewable(0, "Before");
