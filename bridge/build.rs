@@ -15,7 +15,7 @@ fn main() {
     println!("cargo::rustc-env=SIDEBAR_HASH={:08x}", hash.finish() >> 32);
     page().unwrap_or_else(|error| fail(&format!("the replay page did not build: {error}")));
     // Relocating this binary at each start would add a third to the time of a hook.
-    if variable("PROFILE") == "release" && variable("TARGET").ends_with("linux-gnu") {
+    if variable("TARGET").ends_with("linux-gnu") {
         println!("cargo::rustc-link-arg-bins=-no-pie");
     }
 }
@@ -59,9 +59,10 @@ fn wasm(folder: &str, target: &str, file: &str) -> PathBuf {
         println!("cargo::rerun-if-changed=../{source}");
     }
     require_target(target);
-    // Beside the profile folders, so that check, test and release builds share one copy.
+    // At the top of the target folder, so that every profile and platform shares one copy.
     let out = PathBuf::from(variable("OUT_DIR"));
-    let target_dir = out.ancestors().nth(4).unwrap_or(&out).join("embedded");
+    let shared = out.ancestors().skip(4).find(|folder| !folder.ends_with(variable("TARGET")));
+    let target_dir = shared.unwrap_or(&out).join("embedded");
     let mut cargo = Command::new(variable("CARGO"));
     cargo.args(["build", "--profile", "wasm", "--target", target, "--package"]);
     cargo.arg(format!("zellij-subagents-{folder}")).arg("--target-dir").arg(&target_dir);

@@ -5,6 +5,7 @@
 
 running=$(mktemp -d)
 trap 'rm -rf "$running"' EXIT
+trap 'exit 1' HUP INT TERM
 
 # Each command keeps its row in a file for as long as it runs.
 id=0

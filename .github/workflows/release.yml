@@ -11,12 +11,8 @@ permissions:
 
 jobs:
   build:
-    strategy:
-      fail-fast: false
-      matrix:
-        # Linux and macOS on x86-64 and ARM. An older Ubuntu asks for an older glibc.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15-intel, macos-15]
-    runs-on: ${{ matrix.runner }}
+    # Only macOS can build for all four targets.
+    runs-on: macos-15
     steps:
       - uses: actions/checkout@v4
         with:
@@ -25,10 +21,10 @@ jobs:
       - run: scripts/package
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'
-        run: test "$(target/release/zellij-subagents --version)" = "zellij-subagents ${GITHUB_REF_NAME#v}"
+        run: test "$(target/aarch64-apple-darwin/dist/zellij-subagents --version)" = "zellij-subagents ${GITHUB_REF_NAME#v}"
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.runner }}
+          name: release
           path: dist
           if-no-files-found: error
 
@@ -41,14 +37,9 @@ jobs:
     steps:
       - uses: actions/download-artifact@v4
         with:
-          path: built
-      - name: Gather the four archives, and one copy of the crates and the bare plugin
-        run: |
-          mkdir dist
-          cp built/*/*.tar.gz built/ubuntu-22.04/*.{crate,wasm} dist
-          cd dist
-          sha256sum -- * >../SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes dist/* SHA256SUMS
+          name: release
+          path: dist
+      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes dist/*
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}

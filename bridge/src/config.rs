@@ -9,12 +9,12 @@ use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use subagents_core::event::Origin;
 use subagents_core::tree::{self, Agent};
-use subagents_core::wire;
+use subagents_core::{limits, wire};
 use subagents_history::Retention;
 
 use crate::system::{System, files, terminal};
 
-const SECTIONS: [&str; 5] = ["sidebar", "keys", "notify", "warn", "history"];
+const SECTIONS: [&str; 6] = ["sidebar", "keys", "notify", "warn", "stop", "history"];
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Config {
@@ -22,6 +22,7 @@ pub struct Config {
     pub keys: Keys,
     pub notify: Notify,
     pub warn: Warn,
+    pub stop: Stop,
     pub history: History,
     /// By the harness's name.
     pub harnesses: BTreeMap<String, Harness>,
@@ -57,6 +58,7 @@ impl<'de> Visitor<'de> for Config {
                 "keys" => self.keys = tables.next_value()?,
                 "notify" => self.notify = tables.next_value()?,
                 "warn" => self.warn = tables.next_value()?,
+                "stop" => self.stop = tables.next_value()?,
                 "history" => self.history = tables.next_value()?,
                 _ => _ = self.harnesses.insert(name, tables.next_value()?),
             }
@@ -71,7 +73,10 @@ pub struct Sidebar {
     #[serde(deserialize_with = "side")]
     pub side: Side,
     #[serde(deserialize_with = "width")]
-    pub width: u16,
+    pub width: Width,
+    /// None for "auto".
+    #[serde(deserialize_with = "compact")]
+    pub compact: Option<bool>,
     pub ascii: bool,
     pub silent_after_seconds: u64,
 }
@@ -82,10 +87,22 @@ pub enum Side {
     Right,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Width {
+    Columns(u16),
+    Percent(u16),
+}
+
 impl Default for Sidebar {
     fn default() -> Self {
         let silent_after_seconds = tree::SILENT_AFTER.as_secs();
-        Self { side: Side::Left, width: 34, ascii: false, silent_after_seconds }
+        Self {
+            side: Side::Left,
+            width: Width::Columns(34),
+            compact: None,
+            ascii: false,
+            silent_after_seconds,
+        }
     }
 }
 
@@ -98,6 +115,8 @@ pub struct Keys {
     #[serde(deserialize_with = "key")]
     pub toggle: String,
     #[serde(deserialize_with = "key")]
+    pub toggle_all: String,
+    #[serde(deserialize_with = "key")]
     pub next_waiting: String,
     #[serde(deserialize_with = "key")]
     pub back: String,
@@ -105,18 +124,19 @@ pub struct Keys {
 
 impl Default for Keys {
     fn default() -> Self {
-        let [focus, toggle, next_waiting, back] =
-            ["Alt Shift a", "Alt Shift s", "Alt Shift w", "Alt Shift q"].map(str::to_owned);
-        Self { focus, toggle, next_waiting, back }
+        let [focus, toggle, toggle_all, next_waiting, back] =
+            ["a", "s", "d", "w", "q"].map(|key| format!("Alt Shift {key}"));
+        Self { focus, toggle, toggle_all, next_waiting, back }
     }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Harness {
-    pub show_descriptions: bool,
+    pub show_descriptions: Option<bool>,
     /// How long a request may wait for the sidebar where that holds back the harness's own dialog.
-    pub hold_seconds: u64,
+    /// Unset, it waits while nobody looks at its pane.
+    pub hold_seconds: Option<u64>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -137,6 +157,7 @@ impl Notify {
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Warn {
+    #[serde(deserialize_with = "warning_repeats")]
     pub repeats: usize,
     pub context_percent: u64,
     pub cost_usd: Option<f64>,
@@ -147,6 +168,18 @@ impl Default for Warn {
     fn default() -> Self {
         Self { repeats: 5, context_percent: 85, cost_usd: None, minutes: None }
     }
+}
+
+/// Limits past which a child is cancelled. None is off.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Stop {
+    #[serde(deserialize_with = "amount")]
+    pub cost_usd: Option<f64>,
+    #[serde(deserialize_with = "amount")]
+    pub minutes: Option<f64>,
+    #[serde(deserialize_with = "repeats")]
+    pub repeats: Option<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -181,10 +214,12 @@ pub fn keeps_content(system: System) -> bool {
 
 fn allows_content(file: &[u8]) -> bool {
     // The setting must be found in Latin-1 and UTF-16 too, though neither parses.
-    let mentions = String::from_utf8_lossy(file)
-        .replace('\0', "")
-        .lines()
-        .any(|line| line.split('#').next().is_some_and(|code| code.contains("content")));
+    let mentions =
+        String::from_utf8_lossy(file).replace('\0', "").to_lowercase().lines().any(|line| {
+            line.split('#')
+                .next()
+                .is_some_and(|code| code.contains("content") || code.contains("history"))
+        });
     let parsed = || Config::parse(str::from_utf8(file).ok()?).ok();
     !mentions || parsed().is_some_and(|config| config.history.content)
 }
@@ -217,19 +252,33 @@ impl Config {
         Duration::from_secs(self.sidebar.silent_after_seconds)
     }
 
+    /// What stands between the parts of a line.
+    pub fn separator(&self) -> &'static str {
+        if self.sidebar.ascii { ", " } else { " · " }
+    }
+
     pub fn hide_descriptions(&self, agent: &mut Agent) {
         let Origin { harness, proxy, .. } = &agent.origin;
-        let hides = !proxy && subagents_harness::find(harness).is_some_and(|it| it.has_settings);
-        if hides && !self.harnesses.get(harness).is_some_and(|it| it.show_descriptions) {
+        let chosen = self.harnesses.get(harness).and_then(|it| it.show_descriptions);
+        let usual = || subagents_harness::find(harness).is_none_or(|it| !it.hides_descriptions);
+        if !proxy && !chosen.unwrap_or_else(usual) {
             agent.activity = None;
             agent.tool.iter_mut().for_each(|tool| tool.description = None);
         }
     }
 
     pub fn for_sidebar(&self) -> wire::Settings {
-        let Keys { focus, toggle, next_waiting, back } = &self.keys;
-        let keys =
-            [("focus", focus), ("toggle", toggle), ("next-waiting", next_waiting), ("back", back)];
+        let Keys { focus, toggle, toggle_all, next_waiting, back } = &self.keys;
+        // A key that the user gave to another command is not taken by this one's default.
+        let is_free = ![focus, toggle, next_waiting, back].contains(&toggle_all);
+        let toggle_all = if is_free { toggle_all } else { &String::new() };
+        let keys = [
+            ("focus", focus),
+            ("toggle", toggle),
+            ("toggle-all", toggle_all),
+            ("next-waiting", next_waiting),
+            ("back", back),
+        ];
         let bound = keys.into_iter().filter(|(_, key)| !key.is_empty());
         wire::Settings {
             ascii: self.sidebar.ascii,
@@ -239,6 +288,13 @@ impl Config {
             track_focus: self.notify.is_on(),
             keys: bound.map(|(name, key)| (name.to_owned(), key.clone())).collect(),
             problem: None,
+            compact: self.sidebar.compact,
+            percent: if let Width::Percent(share) = self.sidebar.width {
+                Some(share)
+            } else {
+                None
+            },
+            utc_offset_secs: jiff::Zoned::now().offset().seconds(),
         }
     }
 }
@@ -251,9 +307,55 @@ fn side<'de, D: Deserializer<'de>>(value: D) -> Result<Side, D::Error> {
     }
 }
 
-fn width<'de, D: Deserializer<'de>>(value: D) -> Result<u16, D::Error> {
-    let width = u16::deserialize(value).ok().filter(|width| (20..=80).contains(width));
-    width.ok_or_else(|| D::Error::custom("the width is a whole number of columns from 20 to 80"))
+/// A setting that takes more than one type.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Scalar {
+    Switch(bool),
+    Number(u16),
+    Text(String),
+}
+
+fn width<'de, D: Deserializer<'de>>(value: D) -> Result<Width, D::Error> {
+    let percent = |text: String| text.trim().strip_suffix('%')?.trim().parse().ok();
+    let width = match Scalar::deserialize(value) {
+        Ok(Scalar::Number(columns @ 20..=80)) => Some(Width::Columns(columns)),
+        Ok(Scalar::Text(text)) => {
+            percent(text).filter(|it| (10..=50).contains(it)).map(Width::Percent)
+        }
+        _ => None,
+    };
+    let expected =
+        r#"the width is a whole number of columns from 20 to 80, or from "10%" to "50%""#;
+    width.ok_or_else(|| D::Error::custom(expected))
+}
+
+fn compact<'de, D: Deserializer<'de>>(value: D) -> Result<Option<bool>, D::Error> {
+    match Scalar::deserialize(value) {
+        Ok(Scalar::Switch(on)) => Ok(Some(on)),
+        Ok(Scalar::Text(text)) if text.trim().eq_ignore_ascii_case("auto") => Ok(None),
+        _ => Err(D::Error::custom(r#"`compact` is "auto", true or false"#)),
+    }
+}
+
+/// Zero turns a limit off, as it does in `[warn]`.
+fn amount<'de, D: Deserializer<'de>>(value: D) -> Result<Option<f64>, D::Error> {
+    let amount = f64::deserialize(value).ok().filter(|it| (0.0..=1e9).contains(it));
+    let amount =
+        amount.ok_or_else(|| D::Error::custom("a limit is a number above 0, or 0 for none"))?;
+    Ok(Some(amount).filter(|amount| *amount > 0.0))
+}
+
+fn repeats<'de, D: Deserializer<'de>>(value: D) -> Result<Option<usize>, D::Error> {
+    let count = usize::deserialize(value).ok().filter(|it| *it != 1 && *it <= limits::REPEATS);
+    let expected =
+        format!("`repeats` is a whole number from 2 to {}, or 0 for none", limits::REPEATS);
+    Ok(Some(count.ok_or_else(|| D::Error::custom(expected))?).filter(|count| *count > 0))
+}
+
+fn warning_repeats<'de, D: Deserializer<'de>>(value: D) -> Result<usize, D::Error> {
+    // Repeats are counted only so far, and a larger number would never warn.
+    Ok(usize::deserialize(value)?.min(limits::REPEATS))
 }
 
 /// Reads `alt+a` as well as Zellij's own `Alt a`.

@@ -3,6 +3,11 @@ use std::process::ExitCode;
 use zellij_subagents::system::{Paths, System};
 use zellij_subagents::{cli, ingest};
 
+// With musl's own allocator, `import` takes three times the CPU, or more.
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let system = System::at(Paths::from_env());
     // A hook runs on every tool call, and building the argument parser would cost more than

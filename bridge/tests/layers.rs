@@ -6,8 +6,7 @@ use std::path::Path;
 use testkit::sandbox::files_below;
 
 /// From the bottom up.
-const LAYERS: &str =
-    "system config store zellij monitor control ingest nodes relay reports views setup demo cli";
+const LAYERS: &str = "system config store changes zellij monitor control ingest nodes relay reports views setup demo cli";
 
 /// Each file of a crate, without its comments and its tests.
 fn sources(folder: &str) -> Vec<(String, String)> {
@@ -85,10 +84,11 @@ fn only_its_own_folder_names_a_harness() {
                     folder != "harness" || ![adapter.name, "lib"].contains(&layer_of(&file))
                 })
             };
-            // A command's examples are for people, and `makers` lists models.
+            // A command's examples are for people, and `makers` and the prices list models.
             let names_one = |line: &str| {
                 !line.contains("zellij-subagents ")
                     && !line.contains("let makers")
+                    && !file.starts_with("prices/")
                     && line.split(|c: char| !c.is_alphanumeric()).any(is_another)
             };
             named.extend(mentions(&format!("{folder}/{file}"), &code, names_one));

@@ -1,20 +1,35 @@
 //! Content is what people and agents wrote, as opposed to what happened and when.
 
-use crate::event::Fact;
+use crate::event::{Ending, Fact, Missing};
 use crate::tree::{Agent, Tool};
+
+const UNNAMED: &str = "Subagent";
+
+/// A child that goes by its task has content for a name.
+pub(crate) fn is_its_task(name: Option<&String>, told: [&Option<String>; 2]) -> bool {
+    name.is_some_and(|name| !name.is_empty() && told.iter().any(|it| it.as_ref() == Some(name)))
+}
 
 impl Agent {
     pub fn without_content(self) -> Self {
         let tool = self.tool.map(|tool| Tool { summary: String::new(), description: None, ..tool });
-        Self { activity: None, tool, question: None, ..self }
+        let is_told = is_its_task(Some(&self.name), [&self.task, &self.activity]);
+        let name = if is_told { UNNAMED.to_owned() } else { self.name };
+        let (activity, task, title, question, changed) = Default::default();
+        Self { name, activity, task, title, tool, question, changed, ..self }
     }
 }
 
 impl Fact {
-    /// Every text that a person or an agent wrote. Names and end reasons are not among them.
+    /// Every text that a person or an agent wrote. Names, end reasons and the paths of edits are not among them.
     pub fn content(&mut self) -> Vec<&mut String> {
         match self {
-            Self::Start(about) | Self::Describe(about) => about.activity.iter_mut().collect(),
+            Self::Start(about) | Self::Describe(about) => {
+                [&mut about.activity, &mut about.task, &mut about.title]
+                    .into_iter()
+                    .flatten()
+                    .collect()
+            }
             Self::Prompt { text } | Self::Reply { text } => vec![text],
             Self::ToolStart(tool) => {
                 let optional = tool.description.iter_mut().chain(&mut tool.input);
@@ -36,13 +51,35 @@ impl Fact {
             Self::ToolEnd(tool) => tool.changed.take(),
             _ => None,
         };
+        if let Self::Start(about) | Self::Describe(about) = &mut self
+            && is_its_task(about.name.as_ref(), [&about.task, &about.activity])
+        {
+            about.name = None;
+        }
         self.content().into_iter().for_each(String::clear);
+        self.files_mut().iter_mut().for_each(|file| file.drop_texts(Missing::NotKept));
         match &mut self {
             Self::ToolStart(tool) => (tool.description, tool.input) = (None, None),
             Self::ToolEnd(tool) => (tool.result, tool.changed) = (None, changed.map(unnamed_file)),
+            Self::Question(question) => {
+                let tool = question.tool.as_ref().map(|(name, _)| name).filter(|it| !it.is_empty());
+                question.text =
+                    tool.map_or("It has a question".to_owned(), |it| format!("Allow {it}"));
+            }
             _ => {}
         }
         self
+    }
+
+    /// All that may be stored with content off. A harness's reason for an ending can quote anything.
+    pub fn to_store_without_content(&self) -> Self {
+        match self.clone().without_content() {
+            Self::End { status, .. } if status != Ending::Lost => {
+                Self::End { status, reason: None }
+            }
+            Self::TurnFailed { .. } => Self::TurnFailed { reason: None },
+            other => other,
+        }
     }
 }
 

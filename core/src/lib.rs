@@ -2,6 +2,7 @@
 //! page all run the same code and cannot disagree.
 
 mod content;
+pub mod diff;
 pub mod event;
 pub mod id;
 pub mod limits;

@@ -2,6 +2,8 @@
 
 pub const PAYLOAD_BYTES: usize = 64 << 20;
 pub const PAYLOAD_NESTING: usize = 128;
+/// A parsed value takes many times the room of its text.
+pub const PAYLOAD_VALUES: usize = 250_000;
 pub const CHILDREN_PER_PANE: usize = 1024;
 pub const DEPTH: usize = 32;
 pub const ID_CHARS: usize = 256;
@@ -10,3 +12,13 @@ pub const LABEL_CHARS: usize = 160;
 pub const TOOL_TEXT_BYTES: usize = 4 << 10;
 /// How much of a prompt or reply an event keeps.
 pub const MESSAGE_BYTES: usize = 32 << 10;
+/// How far the same call in a row is counted.
+pub const REPEATS: usize = 1000;
+/// The largest file whose edits are kept.
+pub const FILE_BYTES: u64 = 4 << 20;
+/// How many files of one call are recorded, and how many of one agent are checked for collisions.
+pub const EDITED_FILES: usize = 512;
+/// The windows of one account's rate limit.
+pub const RATE_LIMITS: usize = 8;
+/// The prices at which one agent's tokens are told apart. Any others count as its latest model's.
+pub const CHARGES: usize = 64;

@@ -29,6 +29,7 @@ const TOKEN_PREFIXES: &[&str] = &[
     "eyJ",
     "zsk_",
 ];
+const PLAIN_VALUES: &str = "str string bool boolean int number any none null nil undefined true false include omit same-origin";
 const SHORTEST_TOKEN: usize = 16;
 const SECRET_NAMES: &[&str] = &[
     "password",
@@ -44,6 +45,11 @@ const SECRET_NAMES: &[&str] = &[
     "credentials",
 ];
 
+/// These announce a secret only if what follows looks random.
+const DOUBTFUL_NAMES: &[&str] = &["key", "key_base", "pass", "pwd", "session"];
+/// What may stand between a name and its value, besides punctuation.
+const FILLERS: [&str; 3] = ["string", "str", "value"];
+
 pub fn mask(text: &str) -> Cow<'_, str> {
     let mut masked = String::new();
     let (mut copied, mut at) = (0, 0);
@@ -52,7 +58,8 @@ pub fn mask(text: &str) -> Cow<'_, str> {
         // In JSON, the letter of a `\n` runs into the word that begins the next line.
         let is_escape = matches!(text.as_bytes()[..=start], [.., b'\\', b'n' | b'r' | b't']);
         let secret = secret_at(text, start, at)
-            .or_else(|| is_escape.then(|| secret_at(text, start + 1, at))?);
+            .or_else(|| is_escape.then(|| secret_at(text, start + 1, at))?)
+            .or_else(|| secret_at(text, after_colour(text, start, at)?, at));
         if let Some((from, to)) = secret.filter(|(from, to)| from < to) {
             masked.push_str(&text[copied..from]);
             masked.push_str(MASK);
@@ -62,32 +69,135 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(masked + &text[copied..]) }
 }
 
+/// The end of a colour code, such as `[1;32m`, runs into the word after it.
+fn after_colour(text: &str, start: usize, end: usize) -> Option<usize> {
+    let rest =
+        text[start..end].trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix('m')?;
+    text[..start].ends_with(['[', ';']).then_some(end - rest.len())
+}
+
+/// Unlike the parts of a name in code.
+fn is_random(part: &str) -> bool {
+    part.len() >= 20 || part.len() >= 10 && part.contains(|c: char| c.is_ascii_digit())
+}
+
 /// The secret that the word at `start..end` is, or announces.
 fn secret_at(text: &str, start: usize, end: usize) -> Option<(usize, usize)> {
-    let (word, rest) = (&text[start..end], &text[end..]);
+    let (before, word, rest) = (&text[..start], &text[start..end], &text[end..]);
     if word.len() >= SHORTEST_TOKEN
         && TOKEN_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
-        && word.bytes().any(|byte| !byte.is_ascii_lowercase() && !b"-_".contains(&byte))
+        && word.split(['-', '_']).any(is_random)
     {
         let to = find(text, end, |byte| !is_word(byte) && byte != b'.');
         return Some((start, to.unwrap_or(text.len())));
+    }
+    if word.ends_with("-----BEGIN") {
+        let kind = &rest[..rest.floor_char_boundary(40)];
+        let from =
+            end + kind.split_once("-----").filter(|it| it.0.contains("PRIVATE KEY"))?.0.len() + 5;
+        return Some((from, text[from..].find("-----END").map_or(text.len(), |at| from + at)));
+    }
+    let follows =
+        |command| before[before.floor_char_boundary(start.saturating_sub(200))..].contains(command);
+    if matches!(word, "-u" | "--user") && rest.starts_with(' ') {
+        let (from, to) = value_at(text, end + 1);
+        let colon = text[from..to].find(':')?;
+        return follows("curl").then_some((from + colon + 1, to));
     }
     if let Some(address) = rest.strip_prefix("://") {
         let authority = address.split(['/', ' ', '\n', '"']).next()?;
         let (colon, at_sign) = (authority.find(':')?, authority.rfind('@')?);
         return Some((end + 3 + colon + 1, end + 3 + at_sign));
     }
-    if word == "Bearer" || word == "bearer" || (word == "Basic" && text[..start].ends_with(": ")) {
-        return rest.starts_with(' ').then(|| value_at(text, end + 1)).filter(|(a, b)| b - a >= 8);
+    let is_scheme = || {
+        ends_with_any_case(before.trim_end_matches([' ', '"', '\'', '\\', ':']), "authorization")
+    };
+    if matches!(word, "Bearer" | "bearer")
+        || word == "Basic" && before.ends_with(": ")
+        || matches!(word, "token" | "Token") && is_scheme()
+    {
+        let value = rest.starts_with(' ').then(|| value_at(text, end + 1));
+        return value.filter(|(from, to)| to - from >= 8 && !is_plain_word(&text[*from..*to]));
     }
-    let separator = match rest.trim_start_matches(['"', '\'', '\\']).as_bytes() {
-        [b':', b':', ..] | [b'=', b'=', ..] => return None,
-        [b'=' | b':', ..] => find(text, end, |byte| b"=:".contains(&byte))?,
-        [b' ', ..] if word.starts_with("--") => end,
+    if word == "services" && before.ends_with("hooks.slack.com/") {
+        return Some(value_at(text, (end + 1).min(text.len()))).filter(|_| rest.starts_with('/'));
+    }
+    if word.starts_with("-p") && ["mysql", "sshpass", " login"].into_iter().any(follows) {
+        return if word == "-p" {
+            random_after(text, end, 8)
+        } else {
+            random_after(text, start + 2, 8)
+        };
+    }
+    let is_among = |names: &[&str]| names.iter().any(|name| ends_with_any_case(word, name));
+    if is_among(SECRET_NAMES) {
+        return assigned(text, word, end).or_else(|| random_after(text, end, 8));
+    }
+    let is_mixed =
+        |(from, to): &(usize, usize)| text[*from..*to].contains(|c: char| c.is_ascii_uppercase());
+    is_among(DOUBTFUL_NAMES).then(|| random_after(text, end, 12))?.filter(is_mixed)
+}
+
+fn is_plain_word(value: &str) -> bool {
+    value.len() < 20 && value.bytes().all(|byte| byte.is_ascii_lowercase())
+}
+
+/// The next word, however it is set off, if it has letters and digits as no name in code has.
+fn random_after(text: &str, mut from: usize, shortest: usize) -> Option<(usize, usize)> {
+    let is_gap = |byte: u8| b" \n\"'\\]:=>*".contains(&byte);
+    loop {
+        from = find(text, from, |byte| !is_gap(byte))?;
+        let to =
+            find(text, from, |byte| !is_word(byte) && !b"+/".contains(&byte)).unwrap_or(text.len());
+        let value = &text[from..to];
+        // The `n` of an escaped line end.
+        if FILLERS.contains(&value) || value == "n" {
+            from = to;
+            continue;
+        }
+        let is_random = |part: &str| {
+            part.len() >= shortest
+                && part.contains(|c: char| c.is_ascii_digit())
+                && part.contains(|c: char| c.is_ascii_alphabetic())
+        };
+        let is_code = text[to..].starts_with('(') || value.starts_with('/');
+        return (value.split(['-', '_', '/']).any(is_random) && !is_code).then_some((from, to));
+    }
+}
+
+/// The value after `NAME=`, `NAME:` or `--NAME`, whatever it looks like, unless it is code.
+fn assigned(text: &str, word: &str, end: usize) -> Option<(usize, usize)> {
+    let rest = &text[end..];
+    let (separator, is_spaced) = match rest.trim_start_matches(['"', '\'', '\\']).as_bytes() {
+        [b':', b':' | b'=', ..] | [b'=', b'=' | b'>', ..] | [b' ', b'=', b'=' | b'>', ..] => {
+            return None;
+        }
+        [b'=' | b':', ..] => (find(text, end, |byte| b"=:".contains(&byte))?, false),
+        [b' ', b'=', ..] => (find(text, end, |byte| byte == b'=')?, true),
+        [b' ', ..] if word.starts_with("--") => (end, false),
         _ => return None,
     };
-    let value = find(text, separator + 1, |byte| byte != b' ')?;
-    SECRET_NAMES.iter().any(|name| ends_with_any_case(word, name)).then(|| value_at(text, value))
+    let begins = find(text, separator + 1, |byte| byte != b' ')?;
+    let (from, to) = value_at(text, begins);
+    let (value, is_quoted) = (&text[from..to], from > begins);
+    let is_literal =
+        || value.len() >= 6 && value.contains(|c: char| c.is_ascii_digit()) && !value.contains('.');
+    // Markdown's bold, and a parser's "unexpected token: word".
+    let is_prose =
+        value == "**" || word == "token" && begins > separator + 1 && is_plain_word(value);
+    let is_secret = is_quoted || !is_code(word, value) && !is_prose && (!is_spaced || is_literal());
+    let is_plain = PLAIN_VALUES
+        .split(' ')
+        .any(|word| value.trim_end_matches([')', '}']).eq_ignore_ascii_case(word));
+    (is_secret && !is_plain && from < to).then_some((from, to))
+}
+
+/// A call or a variable, as in `password=self.password`.
+fn is_code(name: &str, value: &str) -> bool {
+    let value = value.trim_end_matches([')', '}']);
+    value.contains(['(', '[', '<', '{'])
+        || value.starts_with('$') && !value[1..].contains('$')
+        || ends_with_any_case(value, name)
 }
 
 /// A quoted or bare value that starts at `from`.
@@ -101,7 +211,8 @@ fn value_at(text: &str, from: usize) -> (usize, usize) {
 }
 
 fn ends_with_any_case(word: &str, suffix: &str) -> bool {
-    word.len().checked_sub(suffix.len()).is_some_and(|at| word[at..].eq_ignore_ascii_case(suffix))
+    let end = word.len().checked_sub(suffix.len()).and_then(|at| word.get(at..));
+    end.is_some_and(|end| end.eq_ignore_ascii_case(suffix))
 }
 
 fn is_word(byte: u8) -> bool {
@@ -144,6 +255,17 @@ mod tests {
     }
 
     #[test]
+    fn a_random_word_after_a_telling_name_is_masked_however_it_is_set_off() {
+        let forms = r#"**Password:** V|{\\\"password\\\":\\\"V\\\"}|os.environ["API_KEY"] = "V"|apiKey: string = "V"|apiKey := "V"|'password' => 'V'
+DB_PASS=V|SECRET_KEY_BASE=V|STRIPE_KEY=V|mysql -uroot -pV|sshpass -p V|docker login -u a -p V|set aws_secret_access_key V
+WITH PASSWORD 'V'|<password>V</password>|name: DB_PASSWORD\n  value: V|Cookie: session=V|Pwd=V;|hooks.slack.com/services/T0/B0/V"#;
+        for form in forms.split(['|', '\n']) {
+            let secret = "Zx9Kp2mQ7vLw4Rt8";
+            assert!(!mask(&form.replace('V', secret)).contains(secret), "{form}");
+        }
+    }
+
+    #[test]
     fn ordinary_text_is_kept() {
         for text in [
             "Grep refresh_token in src",
@@ -152,6 +274,21 @@ mod tests {
             "http://localhost:8080/a@b",
             "the bearer of news",
             "sk-learn-and-friends",
+            "hf_hub_download_v2.py",
+            "npm_config_cache2",
+            "let token = next_token();",
+            "token = lexer.token2",
+            "fn log_in(password: &str, token: String)",
+            "connect(password=self.password, token=os.environ[name])",
+            "if token == other { token => 1 }",
+            "API_KEY=$API_KEY",
+            "docker run -u 1000:1000 -p 8080:80",
+            "error: unexpected token: identifier",
+            "credentials: \"include\"",
+            "Bearer authentication is used",
+            "session 6fff102b-9ee6-466e-be61-c77bfd63c0e3",
+            "let key = sha256Digest1(data);",
+            "-----BEGIN CERTIFICATE-----\nMIIB\n-----END CERTIFICATE-----",
         ] {
             assert_eq!(mask(text), text);
         }

@@ -22,6 +22,11 @@ pub fn label(raw: &str) -> String {
     cut
 }
 
+/// The start of a text's first line, as a label.
+pub fn headline(raw: &str) -> String {
+    fit(&label(raw.trim_start().lines().next().unwrap_or_default()), 80, "…")
+}
+
 /// The start of a longer text, for the record, with secrets masked.
 pub fn excerpt(raw: &str, max_bytes: usize) -> String {
     let head = &raw[..raw.floor_char_boundary(max_bytes)];

@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 pub use self::{Order as Act, Swap as Chore};
-use crate::event::View;
+use crate::event::{Lines, Plan, RateLimit, View};
 use crate::id::AgentId;
 use crate::is_default;
 use crate::time::Time;
-use crate::tree::{Asked, State};
+use crate::tree::{Asked, Missed, State, Unseen};
 
 /// The name of the relay's pipe.
 pub const PIPE: &str = "zellij-subagents";
@@ -68,10 +68,28 @@ pub struct Row {
     pub question: Option<Box<Asked>>,
     #[serde(rename = "c", skip_serializing_if = "is_default")]
     pub tools: u64,
+    #[serde(rename = "d", skip_serializing_if = "is_default")]
+    pub lines: Option<Lines>,
     #[serde(rename = "k", skip_serializing_if = "is_default")]
     pub tokens: Option<u64>,
     #[serde(rename = "x", skip_serializing_if = "is_default")]
     pub context: Option<(u64, Option<u64>)>,
+    /// A child's task, where `activity` does not give it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub task: Option<String>,
+    #[serde(rename = "m", skip_serializing_if = "is_default")]
+    pub model: Option<String>,
+    /// As people read it.
+    #[serde(rename = "$", skip_serializing_if = "is_default")]
+    pub cost: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub plan: Option<Plan>,
+    /// Where it works. A child has one only if it differs from its main agent's.
+    #[serde(rename = "at", skip_serializing_if = "is_default")]
+    pub checkout: Option<String>,
+    /// Only a main agent has one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub turn: Option<Box<Turn>>,
     #[serde(rename = "v", skip_serializing_if = "is_default")]
     pub view: View,
     #[serde(skip_serializing_if = "is_default")]
@@ -82,6 +100,35 @@ pub struct Row {
     pub steerable: bool,
     #[serde(rename = "ca", skip_serializing_if = "is_default")]
     pub cancellable: bool,
+}
+
+impl Row {
+    /// The worst of what nobody has seen of a main agent, with the number of failures.
+    pub fn unseen(&self) -> Option<(Unseen, u32)> {
+        let Turn { unseen, missed, .. } = self.turn.as_deref()?;
+        match missed.failed.saturating_add((*unseen == Some(Unseen::Failed)).into()) {
+            0 => unseen.map(|done| (done, 0)),
+            failures => Some((Unseen::Failed, failures)),
+        }
+    }
+
+    pub fn is_answerable(&self) -> bool {
+        self.note != Some(Note::Offline) && self.question.as_ref().is_some_and(|it| it.answerable)
+    }
+}
+
+/// A main agent's latest turn, and what nobody has seen of it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turn {
+    #[serde(skip_serializing_if = "is_default")]
+    pub started_at: Option<Time>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub ended_at: Option<Time>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub unseen: Option<Unseen>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub missed: Missed,
 }
 
 /// Something that a row says in place of its age.
@@ -131,6 +178,42 @@ pub struct Shared {
     pub visited: Option<AgentId>,
     /// Set while a `Swap` waits for some sidebar to claim it, and different for each.
     pub chore: Option<u64>,
+    /// The latest thing that the relay did by itself, and when.
+    #[serde(skip_serializing_if = "is_default")]
+    pub notice: Option<(Time, String)>,
+    /// Where each terminal's own process works. Empty outside a repository.
+    #[serde(skip_serializing_if = "is_default")]
+    pub checkouts: BTreeMap<u32, String>,
+    /// The agents that panes had before the session was restarted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub resumable: BTreeMap<u32, Resumable>,
+    /// By harness, as last reported.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rate_limits: BTreeMap<String, Vec<RateLimit>>,
+    /// The latest wish for every tab's sidebar: when it was made, and whether to hide them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hide_all: Option<(Time, bool)>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Resumable {
+    pub id: AgentId,
+    pub name: String,
+    /// For a shell.
+    pub command: String,
+}
+
+/// A terminal, and its place in the session, which outlasts a restart as its id does not.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Terminal {
+    pub pane: u32,
+    /// Its tab's position, and its own among that tab's terminals.
+    pub position: (usize, usize),
+    /// Given when it is new or has changed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cwd: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -155,6 +238,11 @@ pub struct Settings {
     pub keys: BTreeMap<String, String>,
     /// Why the configuration file was not used.
     pub problem: Option<String>,
+    /// Whether to be a rail. None leaves that to the terminal's width.
+    pub compact: Option<bool>,
+    /// The sidebar's share of the terminal. Zellij resizes no pane whose width is in columns.
+    pub percent: Option<u16>,
+    pub utc_offset_secs: i32,
 }
 
 /// What a sidebar, a viewer or a keyed command asks of the relay. The relay checks who asks.
@@ -173,12 +261,20 @@ pub enum Request {
     /// The session has this name now.
     Named(String),
     Closed(Vec<u32>),
+    /// Every terminal of the session.
+    Terminals(Vec<Terminal>),
+    HideAll(bool),
     Looking {
         client: u16,
         plugin: u32,
         sight: Sight,
+        /// Requests can overtake each other on their way.
+        #[serde(default)]
+        at: Time,
     },
-    /// A person jumped to this waiting agent: uncover its row and its pane.
+    /// A hook asks whether it may keep this pane's dialog back. It may until the relay hangs up.
+    Hold(u32),
+    /// A person jumped to this agent: uncover its row and its pane.
     Visit(AgentId),
     /// `over` is the pane to use for an agent that has none in this session.
     View {
@@ -202,6 +298,8 @@ pub enum Request {
         id: AgentId,
         act: Order,
     },
+    /// Cancel every child of this session.
+    CancelAll,
     /// Whether this agent's row has gone down the pipe. Anyone may ask.
     Probe(Option<AgentId>),
 }
@@ -215,6 +313,18 @@ pub struct Sight {
     /// The main agents whose rows are on the screen, or none if the whole list fits.
     pub mains: Option<BTreeSet<AgentId>>,
     pub visible: bool,
+    /// None unless the sidebar is on the screen, and so learns of every change of focus.
+    pub focus: Option<Focus>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Focus {
+    /// The terminal that has this client's keyboard, if one does.
+    pub pane: Option<u32>,
+    pub other_clients: BTreeSet<u16>,
+    /// The terminal that had it last. For a viewer, the pane behind it.
+    pub active: Option<u32>,
 }
 
 /// Only a plugin can swap panes. The relay gives each swap to one sidebar.
@@ -234,6 +344,12 @@ pub enum Order {
         key: String,
         allow: bool,
         text: Option<String>,
+        /// Also allow what `Choices::always` names.
+        #[serde(default, skip_serializing_if = "is_default")]
+        always: bool,
+        /// One option for each of `Choices::questions`.
+        #[serde(default, skip_serializing_if = "is_default")]
+        chosen: Vec<String>,
     },
     Steer {
         text: String,
@@ -244,21 +360,64 @@ pub enum Order {
 }
 
 impl Order {
+    /// A plain yes or no.
+    pub fn answer(key: String, allow: bool, text: Option<String>) -> Self {
+        Self::Answer { key, allow, text, always: false, chosen: Vec::new() }
+    }
+
+    /// A yes with one of the request's `Choices`.
+    pub fn choice(key: String, always: bool, chosen: Vec<String>) -> Self {
+        Self::Answer { key, allow: true, text: None, always, chosen }
+    }
+
     pub fn steering(&self) -> Option<&str> {
         if let Self::Steer { text } = self { Some(text) } else { None }
     }
 }
 
+/// The answers that a request takes besides yes and no.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Choices {
+    /// What the harness's "always allow" would allow, and for how long.
+    pub always: Option<String>,
+    /// If there are any, a yes must choose an option of each.
+    pub questions: Vec<MultipleChoice>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MultipleChoice {
+    pub question: String,
+    pub options: Vec<String>,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "a box would change a public signature")]
 pub enum Reply {
     Done(Option<String>),
     Refused(String),
-    Welcome { version: u32, state: Update, settings: Settings },
+    Welcome {
+        version: u32,
+        state: Update,
+        settings: Settings,
+    },
     Chore(Swap),
     Show(AgentId),
-    Request { id: AgentId, key: String, text: String },
+    Request {
+        id: AgentId,
+        key: String,
+        text: String,
+        #[serde(default)]
+        choices: Choices,
+    },
 }
+
+/// The width of the rail, which is the least that Zellij resizes a pane to.
+pub const RAIL_COLUMNS: usize = 5;
+/// In a narrower terminal, `compact = "auto"` chooses the rail.
+pub const WIDE_TERMINAL: usize = 80;
 
 /// The exit status of `tell` when no relay is listening.
 pub const NO_RELAY: u8 = 3;

@@ -42,10 +42,16 @@ fn fact() -> impl Strategy<Value = Fact> {
         3 => (id(), id()).prop_map(|(id, summary)| Fact::ToolStart(ToolStart { id, summary, ..Default::default() })),
         2 => id().prop_map(|id| Fact::ToolEnd(ToolEnd { id, ..Default::default() })),
         2 => (id(), id()).prop_map(|(key, on)| Fact::Question(Question { key, tool: Some((String::new(), on)), ..Default::default() })),
+        1 => pick(&["1", "2"]).prop_map(|id| Fact::ToolsOver { ids: vec![id.clone()], keys: vec![id] }),
+        2 => (id(), proptest::option::of(0..9_u64)).prop_map(|(path, added)| {
+            let file = FileEdit { path, lines: Lines { added, removed: Some(1) }, ..Default::default() };
+            Fact::Edited(Box::new(Edited { files: vec![file], ..Default::default() }))
+        }),
+        1 => (id(), any::<bool>()).prop_map(|(path, redo)| Fact::Undone(Box::new(Undone { redo, edits: [(path, Vec::new())].into(), ..Default::default() }))),
         1 => pick(&["", "1", "2"]).prop_map(|key| Fact::Settled { key }),
         2 => ending.prop_map(|status| Fact::End { status, reason: None }),
         1 => proptest::collection::vec(child(), 0..3).prop_map(|alive| Fact::Roster { alive }),
-        1 => prop_oneof![Just(Fact::Moved), Just(Fact::Cleared), Just(Fact::TurnFailed { reason: None })],
+        1 => prop_oneof![Just(Fact::Seen), Just(Fact::Moved), Just(Fact::Cleared), Just(Fact::TurnFailed { reason: None })],
         1 => (0..9_u64).prop_map(|n| Fact::Usage(Usage { context: Some(n), ..Usage::default() })),
         1 => prop_oneof![Just(Fact::Interrupted), Just(Fact::Session { server }), Just(Fact::PaneClosed { server }), Just(Fact::SessionEnd { server })],
     ]
@@ -101,7 +107,7 @@ proptest! {
         let live = |registry: &Registry| {
             let mut live: Vec<_> = tree::recent(registry.tree(), now).into_iter().filter(|a| a.is_live() && !a.stand_in).collect();
             live.sort_by_key(|agent| agent.id);
-            live.into_iter().map(|a| (a.id, a.state, a.question, a.tool, a.tools, a.events)).collect::<Vec<_>>()
+            live.into_iter().map(|a| (a.id, a.state, a.question, a.tool, a.tools, a.events, a.lines, a.changed)).collect::<Vec<_>>()
         };
         prop_assert_eq!(live(&restored), live(&whole));
     }

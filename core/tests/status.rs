@@ -260,6 +260,24 @@ fn a_scripts_children_stand_under_the_panes_agent() {
 }
 
 #[test]
+fn a_scripts_children_never_stand_under_doctors_test() {
+    let mut story = Story::with(&[]);
+    let reporter = |harness: &str, root: &str| Origin {
+        harness: harness.into(),
+        root: root.into(),
+        proxy: true,
+        pane: Some(9),
+        ..story.from.clone()
+    };
+    let (doctor, script) = (reporter("doctor", Origin::TEST_PREFIX), reporter("script", "jobs"));
+    story.from = doctor;
+    story.tell("test", Fact::Start(named("test"))).tell("test", end(Ending::Done));
+    story.from = script;
+    story.tell("b", Fact::Start(named("b")));
+    assert_eq!(story.agent("b").parent, Some(story.from.id(None)));
+}
+
+#[test]
 fn numbers_stay_put_when_siblings_end_are_named_or_are_forgotten() {
     let mut story = Story::with(&["Lint", "DEFAULT", " subagent "]);
     story.tell("x", Fact::Start(About::default())).under("Lint", "Default");
@@ -312,8 +330,17 @@ fn a_long_life_takes_no_more_room_than_a_short_one() {
             story.tell(&id, Fact::Start(About::default())).tell(&id, end(Ending::Done));
             story.tell(MAIN, Fact::Roster { alive: vec!["a".into()] }).wait(30);
         }
-        assert_eq!(story.agent("a").tools, calls as u64);
+        assert_eq!((story.agent("a").tools, story.agent("a").repeats), (calls as u64, calls));
         serde_json::to_string(&story.registry).unwrap().len()
     };
     assert!(size_after(900) < size_after(100) + 200);
+}
+
+#[test]
+fn only_a_main_agent_goes_by_its_sessions_title() {
+    let mut story = Story::with(&["a"]);
+    for agent in [MAIN, "a"] {
+        story.tell(agent, Fact::Describe(About { title: Some("Fix".into()), ..About::default() }));
+    }
+    assert_eq!([story.agent("main").label(), story.agent("a").label()], ["Fix", "a"]);
 }

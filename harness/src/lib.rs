@@ -22,6 +22,8 @@ register! {
     hermes,
     gemini,
     copilot,
+    qwen,
+    grok,
     antigravity,
 }
 

@@ -61,9 +61,7 @@ impl History {
                     "INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?)",
                     params![key, integer(size), serde_json::to_string(&entries)?],
                 )?;
-                let texts = entries.iter_mut().flat_map(|entry| entry.body.texts());
-                let text: String = texts.flat_map(|text| [text.as_str(), "\n"]).collect();
-                search::file(&change, key, search::TRANSCRIPT, &text)?;
+                search::file(&change, key, search::TRANSCRIPT, &text_of(&mut entries))?;
             }
             change.commit()?;
         }
@@ -108,11 +106,18 @@ fn read(path: &str, part: Range<u64>, parser: LineParser) -> io::Result<Vec<Entr
 fn parse(bytes: impl Read, parser: LineParser, entries: &mut Vec<Entry>) -> io::Result<()> {
     for line in BufReader::new(bytes).split(b'\n') {
         for mut entry in parser(&line?) {
-            for text in entry.body.texts() {
-                *text = text::excerpt(text, LONGEST_TEXT);
-            }
+            shorten(&mut entry);
             entries.push(entry);
         }
     }
     Ok(())
+}
+
+pub(crate) fn shorten(entry: &mut Entry) {
+    entry.body.texts().into_iter().for_each(|text| *text = text::excerpt(text, LONGEST_TEXT));
+}
+
+pub(crate) fn text_of(entries: &mut [Entry]) -> String {
+    let texts = entries.iter_mut().flat_map(|entry| entry.body.texts());
+    texts.flat_map(|text| [text.as_str(), "\n"]).collect()
 }

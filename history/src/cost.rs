@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::fmt;
 
 use serde::Serialize;
-use subagents_core::event::Tokens;
+use subagents_core::Time;
+use subagents_core::event::{Charge, Tokens, Usage};
 use subagents_core::id::AgentId;
 use subagents_core::tree::Agent;
 
@@ -15,7 +16,7 @@ pub struct Cost {
     pub usd: Option<f64>,
     /// Some of it comes from the price table and not from the harness.
     pub estimated: bool,
-    /// It leaves out agents whose cost is unknown.
+    /// It leaves out agents or requests whose cost is unknown.
     pub partial: bool,
 }
 
@@ -29,16 +30,34 @@ pub struct Costs {
 
 impl Prices {
     pub fn cost(&self, agent: &Agent) -> Cost {
-        let estimate = || self.estimate(agent.model.as_deref()?, agent.usage.tokens?);
-        let usd = agent.usage.cost_usd.or_else(estimate);
-        Cost { usd, estimated: usd != agent.usage.cost_usd, partial: false }
+        let Usage { tokens, cost_usd, charges, .. } = &agent.usage;
+        if cost_usd.is_some() {
+            return Cost { usd: *cost_usd, ..Cost::default() };
+        }
+        let rest = tokens.map(|tokens| tokens.less(Charge::tokens_of(charges).unwrap_or_default()));
+        let rest = rest.filter(|rest| charges.is_empty() || rest.total() > 0);
+        let rest =
+            rest.map(|tokens| Charge { model: agent.model.clone(), tokens, ..Charge::default() });
+        let at = agent.usage_at.unwrap_or(agent.updated_at);
+        let sum =
+            charges.iter().chain(&rest).fold(Cost::default(), |sum, it| sum + self.cost_of(it, at));
+        Cost { partial: sum.partial && sum.usd.is_some(), ..sum }
+    }
+
+    /// One without a price makes any sum with it partial.
+    pub fn cost_of(&self, charge: &Charge, at: Time) -> Cost {
+        let usd = self.price(charge, at);
+        Cost { usd, estimated: charge.is_share || usd != charge.cost_usd, partial: usd.is_none() }
     }
 
     /// For each agent, given that each comes before its descendants.
     pub fn costs(&self, agents: &[Agent]) -> Vec<Costs> {
         let alone = |agent: &Agent| {
             let own = self.cost(agent);
-            let subtree = Cost { partial: own.usd.is_none() && !agent.stand_in, ..own };
+            let subtree = Cost {
+                partial: own.partial || own.usd.is_none() && !agent.stand_in && !agent.group,
+                ..own
+            };
             Costs { own, subtree, subtree_tokens: agent.usage.tokens }
         };
         let mut costs: Vec<Costs> = agents.iter().map(alone).collect();
@@ -49,14 +68,22 @@ impl Prices {
                 continue;
             };
             let (child, parent) = (costs[place], &mut costs[parent]);
-            parent.subtree = Cost {
-                usd: known_sum(parent.subtree.usd, child.subtree.usd),
-                estimated: parent.subtree.estimated || child.subtree.estimated,
-                partial: parent.subtree.partial || child.subtree.partial,
-            };
+            parent.subtree = parent.subtree + child.subtree;
             parent.subtree_tokens = known_sum(parent.subtree_tokens, child.subtree_tokens);
         }
         costs
+    }
+}
+
+impl std::ops::Add for Cost {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            usd: known_sum(self.usd, other.usd),
+            estimated: self.estimated || other.estimated,
+            partial: self.partial || other.partial,
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, TransactionBehavior, params};
 use subagents_core::event::Fact;
-use subagents_core::tree::Agent;
+use subagents_core::tree::{Agent, State};
 
 use crate::error::Result;
 use crate::ingest::{label_text, stored_registry};
@@ -14,11 +14,13 @@ impl History {
     pub fn erase_content(&mut self) -> Result<()> {
         let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         change.execute_batch(
-            "DELETE FROM transcripts; INSERT INTO passages (passages) VALUES ('delete-all')",
+            "DELETE FROM transcripts; INSERT INTO passages (passages) VALUES ('delete-all');
+             DELETE FROM version_owners; DELETE FROM versions; DELETE FROM chunks",
         )?;
-        rewrite(&change, "events", "fact", |_, fact: Fact| Ok(fact.without_content()))?;
+        rewrite(&change, "events", "fact", |_, fact: Fact| Ok(fact.to_store_without_content()))?;
         rewrite(&change, "details", "agent", |key, agent: Agent| {
-            let agent = agent.without_content();
+            let reason = agent.reason.clone().filter(|_| agent.state == State::Lost);
+            let agent = Agent { reason, ..agent.without_content() };
             search::file(&change, key, search::LABELS, &label_text(&agent))?;
             Ok(agent)
         })?;

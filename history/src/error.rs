@@ -26,6 +26,16 @@ impl From<rusqlite::Error> for Error {
             Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
                 Self::Damaged(error.to_string())
             }
+            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
+                Self::Io(std::io::Error::other(
+                    "its disk is full, or cannot be written; free some space there",
+                ))
+            }
+            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+                Self::Io(std::io::Error::other(
+                    "it cannot be opened for writing; check its permissions and its folder's",
+                ))
+            }
             _ => Self::Database(error),
         }
     }

@@ -1,9 +1,7 @@
 //! Filtering and sorting. Whatever a person or an agent wrote is bound as a value, never as SQL.
 
-use rusqlite::functions::FunctionFlags;
 use rusqlite::params_from_iter;
 use rusqlite::types::Value;
-use subagents_core::event::Tokens;
 use subagents_core::id::AgentId;
 use subagents_core::time::Time;
 use subagents_core::tree::State;
@@ -20,8 +18,10 @@ pub struct Filter {
     pub since: Option<Time>,
     /// It started before this.
     pub until: Option<Time>,
-    /// An absolute folder that holds its working folder, or the name of any folder on that path.
+    /// An absolute folder that holds its working folder or its repository, or the name of any folder on that path.
     pub project: Option<String>,
+    /// It changed this absolute path, or one below it. Any other is matched by its end.
+    pub file: Option<String>,
     pub harnesses: Vec<String>,
     pub states: Vec<State>,
     /// Each must occur somewhere in what it was told, said or did.
@@ -49,12 +49,9 @@ impl History {
     ) -> Result<Vec<AgentId>> {
         let (tests, mut values) = conditions(filter);
         let order = match order {
-            Order::Start => "started_at",
-            Order::Duration => "coalesce(ended_at, last_at) - started_at",
-            Order::Cost => {
-                self.teach_prices(prices.clone())?;
-                "coalesce(reported_cost, estimate(model, input, output, cache_read, cache_write))"
-            }
+            Order::Start => "started_at".to_owned(),
+            Order::Duration => "coalesce(ended_at, last_at) - started_at".to_owned(),
+            Order::Cost => self.cost_in_sql(prices.clone())?,
         };
         values.push(integer(limit).into());
         let query =
@@ -64,22 +61,9 @@ impl History {
         ids.map(|id| id?.parse().map_err(|_| crate::Error::Damaged("an id is not one".into())))
             .collect()
     }
-
-    fn teach_prices(&self, prices: Prices) -> rusqlite::Result<()> {
-        self.db.create_scalar_function("estimate", 5, FunctionFlags::SQLITE_UTF8, move |row| {
-            let count = |at| row.get::<Option<i64>>(at).ok().flatten().map(i64::unsigned_abs);
-            let tokens = Tokens {
-                input: count(1),
-                output: count(2),
-                cache_read: count(3),
-                cache_write: count(4),
-            };
-            Ok(row.get_raw(0).as_str().ok().and_then(|model| prices.estimate(model, tokens)))
-        })
-    }
 }
 
-fn conditions(filter: &Filter) -> (String, Vec<Value>) {
+pub(crate) fn conditions(filter: &Filter) -> (String, Vec<Value>) {
     let (mut tests, mut values) = (String::from("status NOT NULL"), Vec::new());
     let mut require = |test: &str, value: Value| {
         tests.extend([" AND ", test]);
@@ -97,7 +81,17 @@ fn conditions(filter: &Filter) -> (String, Vec<Value>) {
     if let Some(project) = &filter.project {
         let place = if project.starts_with('/') { "= 1" } else { "> 0" };
         let folder = format!("/{}/", project.trim_matches('/')).replace("//", "/");
-        require(&format!("instr(project || '/', ?) {place}"), folder.into());
+        let paths = "SELECT project AS path UNION ALL SELECT repository";
+        let test = format!("EXISTS (SELECT 1 FROM ({paths}) WHERE instr(path || '/', ?) {place})");
+        require(&test, folder.into());
+    }
+    if let Some(file) = &filter.file {
+        let test = match file.starts_with('/') {
+            true => "instr(path || '/', rtrim(?, '/') || '/') = 1",
+            false => "instr(path || char(10), '/' || ? || char(10)) > 0",
+        };
+        let test = format!("key IN (SELECT key FROM edits WHERE NOT is_undo AND {test})");
+        require(&test, file.clone().into());
     }
     let states = filter.states.iter().map(|state| state.word().to_owned()).collect();
     for (column, wanted) in [("harness", &filter.harnesses), ("status", &states)] {

@@ -10,8 +10,8 @@ use subagents_core::tree;
 
 use crate::error::Result;
 use crate::ingest::stored_registry;
-use crate::search;
 use crate::store::History;
+use crate::{edits, search, shares};
 
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 
@@ -27,6 +27,8 @@ pub struct Pruned {
     pub too_old: usize,
     pub over_size: usize,
     pub kept: usize,
+    /// Those that lost their own oldest output, since they had more than their share.
+    pub shortened: usize,
     /// An estimate of the room that this makes.
     pub bytes: u64,
 }
@@ -52,17 +54,14 @@ impl History {
     /// Removes what is too old, then the oldest until the rest fits.
     pub fn prune(&mut self, now: Time, retention: Retention, dry_run: bool) -> Result<Pruned> {
         let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let (before, shortened) =
+            (bytes_used(&change)?, shares::enforce(&change, retention.bytes)?);
         let candidates = oldest_first(&change, now)?;
-        let used: i64 = change.query_row(
-            "SELECT (page_count - freelist_count) * page_size
-             FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
-            [],
-            |row| row.get(0),
-        )?;
+        let used = bytes_used(&change)?;
         // Indexes and slack are shared out in proportion to each agent's own bytes.
         let scale = used as f64 / candidates.iter().map(|c| c.bytes).sum::<i64>().max(1) as f64;
         let kept = candidates.iter().filter(|c| c.is_listed).count();
-        let (mut pruned, mut keys) = (Pruned { kept, ..Pruned::default() }, Vec::new());
+        let (mut pruned, mut keys) = (Pruned { kept, shortened, ..Pruned::default() }, Vec::new());
         for candidate in candidates.iter().take_while(|c| c.last_at < Time(i64::MAX)) {
             let counted = usize::from(candidate.is_listed);
             if candidate.last_at < now - retention.age {
@@ -76,6 +75,7 @@ impl History {
             pruned.bytes += (candidate.bytes as f64 * scale) as u64;
             keys.push(candidate.key);
         }
+        pruned.bytes += (before - used).max(0).unsigned_abs();
         if dry_run {
             return Ok(pruned);
         }
@@ -85,9 +85,12 @@ impl History {
         for key in &keys {
             change.prepare_cached("DELETE FROM agents WHERE key = ?")?.execute([key])?;
         }
+        if !keys.is_empty() {
+            edits::remove_unowned(&change)?;
+        }
         change.execute("UPDATE progress SET pruned_at = ?", [now.0])?;
         change.commit()?;
-        if !keys.is_empty() {
+        if !keys.is_empty() || shortened > 0 {
             self.shrink()?;
         }
         Ok(pruned)
@@ -100,6 +103,12 @@ impl History {
         self.db.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
         Ok(self.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
     }
+}
+
+pub(crate) fn bytes_used(db: &Connection) -> Result<i64> {
+    let query = "SELECT (page_count - freelist_count) * page_size
+         FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+    Ok(db.query_row(query, [], |row| row.get(0))?)
 }
 
 fn oldest_first(db: &Connection, now: Time) -> Result<Vec<Candidate>> {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use rusqlite::Params;
-use subagents_core::event::{Event, Origin, Process};
+use subagents_core::event::{Event, Fact, Origin, Process, Usage};
 use subagents_core::id::AgentId;
 use subagents_core::time::Time;
 use subagents_core::transcript::{Body, Entry};
@@ -13,7 +13,8 @@ use crate::error::Result;
 use crate::store::History;
 use crate::story;
 
-const AGENTS: &str = "SELECT agent FROM agents JOIN details USING (key) WHERE agent NOT NULL";
+const AGENTS: &str =
+    "SELECT agent, settled FROM agents JOIN details USING (key) WHERE agent NOT NULL";
 
 /// All that is kept of one agent.
 pub struct Recorded {
@@ -37,7 +38,9 @@ impl Recorded {
             };
             Some(Entry { at, body })
         };
-        let events = self.events.into_iter().map(bare).collect();
+        let names_no_file =
+            |event: &Event| !matches!(event.fact, Fact::Edited(_) | Fact::Undone(_));
+        let events = self.events.into_iter().filter(names_no_file).map(bare).collect();
         Self { events, entries: self.entries.into_iter().filter_map(call).collect() }
     }
 }
@@ -128,8 +131,17 @@ impl History {
 
     fn agents(&self, query: &str, values: impl Params) -> Result<Vec<Agent>> {
         let mut statement = self.db.prepare_cached(query)?;
-        let rows = statement.query_map(values, |row| row.get::<_, String>(0))?;
-        rows.map(|agent| Ok(serde_json::from_str(&agent?)?)).collect()
+        let read = |row: rusqlite::Result<(String, Option<String>)>| {
+            let (agent, settled) = row?;
+            let mut agent: Agent = serde_json::from_str(&agent)?;
+            if let Some(charges) = settled {
+                let Usage { context, context_limit, .. } = agent.usage;
+                agent.usage =
+                    Usage { context, context_limit, ..Usage::of(serde_json::from_str(&charges)?) };
+            }
+            Ok(agent)
+        };
+        statement.query_map(values, |row| row.try_into())?.map(read).collect()
     }
 }
 

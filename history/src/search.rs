@@ -22,6 +22,13 @@ pub fn remove(db: &Connection, key: i64) -> Result<()> {
     Ok(())
 }
 
+/// Keeps only its labels and its transcript.
+pub fn remove_events(db: &Connection, key: i64) -> Result<()> {
+    db.prepare_cached("DELETE FROM passages WHERE rowid BETWEEN ?1 + ?2 AND ?1 + ?3")?
+        .execute([key << PASSAGE_BITS, TRANSCRIPT + 1, LAST_PASSAGE])?;
+    Ok(())
+}
+
 /// A query for these words in this order, the last as a prefix. Nothing in them is syntax.
 pub fn phrase(words: &str) -> String {
     format!("\"{}\"*", spaced(words).replace(['"', '\0'], " "))

@@ -14,6 +14,18 @@ pub const VERSION: i64 = 1;
 const APPLICATION_ID: i64 = i32::from_be_bytes(*b"zsub") as i64;
 const PATIENCE: Duration = Duration::from_secs(30);
 
+/// What version 1 has gained, each with a table and a column that it brings. An earlier release
+/// passes over them.
+const ADDITIONS: [(&str, &str, &str); 3] = [
+    ("version_owners", "key", include_str!("edits.sql")),
+    (
+        "agents",
+        "branch",
+        "ALTER TABLE agents ADD repository TEXT; ALTER TABLE agents ADD branch TEXT",
+    ),
+    ("agents", "imported_as_of", include_str!("spending/schema.sql")),
+];
+
 pub struct History {
     pub(crate) db: Connection,
     /// Whether to keep what people and agents wrote.
@@ -34,12 +46,27 @@ impl History {
         if is_blank(&db)? {
             create(&mut db)?;
         }
+        for (table, column, addition) in ADDITIONS {
+            if !has_column(&db, table, column)? {
+                let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+                if !has_column(&change, table, column)? {
+                    change.execute_batch(addition)?;
+                }
+                change.commit()?;
+            }
+        }
         db.execute_batch(
             "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;
              PRAGMA cache_size = -32000; PRAGMA journal_size_limit = 8000000;",
         )?;
-        db.set_prepared_statement_cache_capacity(32);
+        db.set_prepared_statement_cache_capacity(64);
         Ok(Self { db, content, reduced: None })
+    }
+
+    /// Reads every page, and so finds damage that no query has met yet.
+    pub fn damage(&self) -> Result<Option<String>> {
+        let verdict: String = self.db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        Ok(verdict.lines().last().filter(|_| verdict != "ok").map(str::to_owned))
     }
 
     /// How far the journal has been taken in.
@@ -53,6 +80,13 @@ impl History {
             self.db.query_row("SELECT skipped FROM progress", [], |row| row.get(0))?;
         Ok(skipped.unsigned_abs())
     }
+}
+
+/// `Connection::column_exists` would not see what another process has just added.
+fn has_column(db: &Connection, table: &str, column: &str) -> Result<bool> {
+    let query = "SELECT count(*) FROM sqlite_schema, pragma_table_info(?1) AS columns
+         WHERE sqlite_schema.name = ?1 AND columns.name = ?2";
+    Ok(db.query_row(query, [table, column], |row| row.get(0))?)
 }
 
 fn is_blank(db: &Connection) -> Result<bool> {

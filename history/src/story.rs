@@ -1,6 +1,7 @@
 //! An agent's events, read as what it said and did.
 
-use subagents_core::event::{Action, Event, Fact, Verb};
+use subagents_core::event::{Action, Event, Fact, Undone, Verb};
+use subagents_core::text;
 use subagents_core::transcript::{Body, Entry};
 
 pub use crate::calls::{Call, calls};
@@ -27,6 +28,7 @@ pub fn entries(events: &[Event]) -> Vec<Entry> {
             },
             Fact::Question(question) => Body::Notice { text: format!("Asked: {}", question.text) },
             Fact::Action(action) => Body::Notice { text: action_in_words(action) },
+            Fact::Undone(undone) => Body::Notice { text: undo_in_words(undone) },
             Fact::Start(about) | Fact::Describe(about) => match about.activity.as_deref() {
                 Some(text)
                     if std::mem::replace(&mut activity, text) != text && !text.is_empty() =>
@@ -59,6 +61,11 @@ pub fn action_in_words(action: &Action) -> String {
     };
     let text = action.text.as_ref().filter(|text| !text.is_empty());
     format!("{verb} by {}{}", action.by, text.map(|text| format!(": {text}")).unwrap_or_default())
+}
+
+pub fn undo_in_words(undone: &Undone) -> String {
+    let verb = if undone.redo { "put back" } else { "undone" };
+    format!("Edits to {} {verb} by {}", text::plural(undone.edits.len(), "file"), undone.by)
 }
 
 /// What it was first asked.

@@ -1,6 +1,7 @@
 //! Screens that take the list's place until they are answered or dismissed.
 
 use subagents_core::id::AgentId;
+use subagents_core::wire::Choices;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Dialog {
@@ -12,18 +13,24 @@ pub enum Dialog {
         id: AgentId,
         key: String,
         text: String,
+        choices: Choices,
+        /// The options chosen for its questions so far.
+        chosen: Vec<String>,
     },
     Steer {
         id: AgentId,
         text: String,
     },
     Cancel(AgentId),
+    CancelAll,
+    /// The agent that this pane had before a restart.
+    Resume(u32),
 }
 
 impl Dialog {
     pub fn agent(&self) -> Option<AgentId> {
         match *self {
-            Self::Help | Self::Notice(_) => None,
+            Self::Help | Self::Notice(_) | Self::CancelAll | Self::Resume(_) => None,
             Self::Menu(id)
             | Self::Cancel(id)
             | Self::Request { id, .. }

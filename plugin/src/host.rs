@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use subagents_core::id::AgentId;
 use subagents_core::time::Time;
 use subagents_core::wire::Request;
 
@@ -25,6 +26,14 @@ pub trait Host {
     fn has_ended(&mut self, pane: u32) -> bool;
     /// Waits.
     fn pid(&mut self, pane: u32) -> Option<u32>;
+    /// Waits.
+    fn cwd(&mut self, _pane: u32) -> Option<String> {
+        None
+    }
+    /// Whether a tab, by id, has no terminal left. Waits.
+    fn is_empty(&mut self, _tab: usize) -> bool {
+        false
+    }
 
     fn focus(&mut self, pane: PaneId);
     fn go_to_tab(&mut self, position: usize);
@@ -35,9 +44,21 @@ pub trait Host {
         None
     }
     fn hide_self(&mut self);
-    /// Puts the sidebar back in its place in the tab's layout.
+    /// Puts the sidebar back in its place in the tab's layout. Its tab must be on the screen.
     fn show_self(&mut self);
+    /// Brings it back anywhere in its tab, where it is told of that tab again.
+    fn wake_self(&mut self) {}
     fn close_self(&mut self);
+    /// Zellij does not announce a width that a plugin has changed. Waits.
+    fn own_columns(&mut self) -> Option<usize> {
+        None
+    }
+    /// Moves its inner edge by one of Zellij's steps.
+    fn resize_self(&mut self, _wider: bool, _at_left: bool) {}
+    /// Has it cover its whole tab, or no longer. No pane moves. Waits.
+    fn set_fullscreen(&mut self, _on: bool) {}
+    /// Resumes an agent in a new pane, or in the place of `dead`. Waits.
+    fn resume(&mut self, _agent: AgentId, _dead: Option<u32>) {}
 
     /// Opens a viewer where `pane` is, and gives it `title`. Waits.
     fn open_viewer(&mut self, pane: u32, title: &str, cwd: Option<&str>) -> Option<u32>;
@@ -85,6 +106,8 @@ pub struct Pane {
     pub exited: bool,
     /// It is a viewer, in the place of this pane.
     pub views: Option<u32>,
+    /// The row and the column of its top left corner.
+    pub corner: (usize, usize),
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -95,6 +118,12 @@ pub struct Tab {
     pub active: bool,
     pub floats_shown: bool,
     pub other_clients: Vec<u16>,
+    /// The width of the terminal.
+    pub columns: usize,
+    /// A person has resized, split or stacked its panes.
+    pub arranged_by_hand: bool,
+    /// One of the swap layouts has arranged them.
+    pub swapped: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -2,7 +2,9 @@
 //! Zellij, so all of this is tested natively.
 
 mod app;
+pub mod byte_list;
 mod dialog;
+mod filter;
 pub mod host;
 mod link;
 mod outline;

@@ -32,6 +32,10 @@ pub struct Link {
 }
 
 impl Link {
+    pub fn is_up(&self) -> bool {
+        self.joined.is_some()
+    }
+
     pub fn greet(&mut self, host: &mut impl Host) {
         let now = host.now();
         if self.greeting {

@@ -1,13 +1,12 @@
-//! The plugin's entry points.
+//! The plugin's program. Zellij calls the functions in `zellij::exports`.
 
 #[cfg(target_family = "wasm")]
 mod zellij;
 
 #[cfg(target_family = "wasm")]
-use zellij_tile::prelude::*;
-
-#[cfg(target_family = "wasm")]
-register_plugin!(zellij::Plugin);
+fn main() {
+    std::panic::set_hook(Box::new(zellij_tile::shim::report_panic));
+}
 
 #[cfg(not(target_family = "wasm"))]
 fn main() {

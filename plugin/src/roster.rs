@@ -1,5 +1,6 @@
 //! The rows that the relay has sent, and how they are related.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use subagents_core::id::AgentId;
@@ -14,14 +15,17 @@ pub struct Roster {
     /// In display order. The main agents are under no parent.
     children: BTreeMap<Option<AgentId>, Vec<AgentId>>,
     below: BTreeMap<Option<AgentId>, Counts>,
+    /// By parent, the names that several of its live children have.
+    shared_names: BTreeMap<Option<AgentId>, BTreeSet<String>>,
 }
 
-/// Live agents, at any depth.
+/// Live agents at any depth, and failures that nobody has seen.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Counts {
     pub live: usize,
     pub waiting: usize,
     pub busy: usize,
+    pub failed: usize,
 }
 
 impl Roster {
@@ -66,6 +70,7 @@ impl Roster {
     }
 
     fn sort(&mut self, parent: Option<AgentId>) {
+        self.shared_names.remove(&parent);
         let Some(mut ids) = self.children.remove(&parent).filter(|ids| !ids.is_empty()) else {
             return;
         };
@@ -73,6 +78,14 @@ impl Roster {
             let row = &self.rows[id];
             (parent.is_none() || row.state != State::Waiting, row.started_at, row.id)
         });
+        let described = |row: &&Row| row.task.is_some() || row.activity.is_some();
+        let live = ids.iter().map(|id| &self.rows[id]).filter(|row| row.state.ending().is_none());
+        let mut met = BTreeSet::new();
+        let shared: BTreeSet<_> =
+            live.filter(described).map(|row| &row.name).filter(|name| !met.insert(*name)).collect();
+        if !shared.is_empty() {
+            self.shared_names.insert(parent, shared.into_iter().cloned().collect());
+        }
         self.children.insert(parent, ids);
     }
 
@@ -84,6 +97,7 @@ impl Roster {
             sum.live += below.live + usize::from(counted && row.state.ending().is_none());
             sum.waiting += below.waiting + usize::from(counted && row.state == State::Waiting);
             sum.busy += below.busy + usize::from(counted && row.state == State::Running);
+            sum.failed += row.unseen().map_or(0, |(_, failures)| failures as usize);
         }
         if sum == Counts::default() {
             self.below.remove(&parent);
@@ -98,6 +112,10 @@ impl Roster {
 
     pub fn children(&self, parent: Option<AgentId>) -> impl Iterator<Item = &Row> {
         self.children.get(&parent).into_iter().flatten().filter_map(|id| self.rows.get(id))
+    }
+
+    pub fn has_namesake(&self, row: &Row) -> bool {
+        self.shared_names.get(&row.parent).is_some_and(|names| names.contains(&row.name))
     }
 
     pub fn below(&self, parent: Option<AgentId>) -> Counts {
@@ -118,7 +136,7 @@ impl Roster {
         self.lineage(id).last()?.place.as_deref()
     }
 
-    /// The panes of this session that have a live agent.
+    /// The panes of this session that have a live agent, or an unseen ending.
     pub fn panes_in_use(&self) -> impl Iterator<Item = u32> {
         let in_use =
             self.mains().filter(|(row, place)| place.site == Site::Here && self.is_active(row));
@@ -128,7 +146,9 @@ impl Roster {
     /// A stand-in is of interest only while it has children.
     pub fn is_active(&self, main: &Row) -> bool {
         let real = main.place.as_ref().is_some_and(|place| !place.stand_in);
-        real && main.state.ending().is_none() || self.below(Some(main.id)).live > 0
+        real && main.state.ending().is_none()
+            || self.below(Some(main.id)).live > 0
+            || main.unseen().is_some()
     }
 
     /// Whoever has waited longest comes first.
@@ -140,10 +160,28 @@ impl Roster {
         waiting.sort_unstable();
         waiting.into_iter().map(|(_, id)| id).collect()
     }
+
+    /// The main agents with an ending that nobody has seen, failures first.
+    pub fn unseen(&self) -> Vec<AgentId> {
+        let mains = self.mains().filter(|(_, place)| place.pane.is_some());
+        let marked =
+            mains.filter_map(|(row, _)| Some((Reverse(row.unseen()?.0), row.updated_at, row.id)));
+        marked.collect::<BTreeSet<_>>().into_iter().map(|(.., id)| id).collect()
+    }
 }
 
 fn shape(row: &Row) -> impl PartialEq + '_ {
-    (row.parent, row.state, row.group, row.started_at, &row.place)
+    let name = (&row.name, row.task.is_some() || row.activity.is_some());
+    (
+        row.parent,
+        row.state,
+        name,
+        row.group,
+        row.started_at,
+        &row.place,
+        &row.checkout,
+        row.unseen(),
+    )
 }
 
 /// A pane's title comes from whatever runs in it.

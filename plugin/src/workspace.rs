@@ -1,5 +1,7 @@
 //! This session's tabs and panes, as Zellij last described them.
 
+use subagents_core::wire::Terminal;
+
 use crate::host::{Identity, Pane, PaneId, Tab};
 
 #[derive(Default)]
@@ -38,6 +40,23 @@ impl Workspace {
     /// The terminals that a tab lists. A viewer stands in for its parent and is not listed.
     pub fn listed(&self, position: usize) -> impl Iterator<Item = u32> {
         self.in_tab(position).filter(|pane| pane.views.is_none()).filter_map(Pane::terminal)
+    }
+
+    pub fn tiled_count(&self, position: usize) -> usize {
+        let tiled = self.in_tab(position).filter(|pane| !pane.floating && pane.views.is_none());
+        tiled.filter_map(Pane::terminal).count()
+    }
+
+    /// Each tab's terminals from its top left, without their folders.
+    pub fn terminals(&self) -> Vec<Terminal> {
+        let listed = self.panes.iter().filter(|pane| pane.views.is_none());
+        let placed = listed.filter_map(|it| Some((it.tab, it.floating, it.corner, it.terminal()?)));
+        let mut placed: Vec<_> = placed.collect();
+        placed.sort_unstable();
+        let ranked = placed.chunk_by(|a, b| a.0 == b.0).flat_map(|tab| tab.iter().enumerate());
+        ranked
+            .map(|(rank, &(tab, .., pane))| Terminal { pane, position: (tab, rank), cwd: None })
+            .collect()
     }
 
     pub fn viewer_of(&self, parent: u32) -> Option<u32> {

@@ -41,7 +41,10 @@ function open(spot) {
 
 const transport = new Transport(recording, redraw);
 const story = new Story(recording, (time) => transport.seek(time));
-const tree = new Tree(recording, select, open);
+const tree = new Tree(recording, select, (spot, byKey) => {
+  open(spot);
+  if (byKey) story.focus();
+});
 const timeline = new Timeline(recording, (time) => transport.seek(time), open);
 const search = new Search(recording, open);
 

@@ -1,10 +1,11 @@
 // Draws the lanes that are in view. Calls that fall on one pixel are drawn once.
 
-/** @import { Agent, Recording } from "replay/types" */
+/** @import { Agent, Call } from "replay/types" */
+/** @import { Lane } from "replay/lanes" */
 import { MARKS, clock } from "replay/format";
+import { LANE_PIXELS, laneAt, trackPixels } from "replay/lanes";
 
 export const AXIS_PIXELS = 26;
-export const LANE_PIXELS = 24;
 const TICK_PIXELS = 90;
 const TICK_SECONDS = [0.001, 0.005, 0.02, 0.1, 0.5, 1, 2, 5, 15, 30, 60, 300, 900, 3600, 21600];
 
@@ -26,10 +27,11 @@ export const plotWidth = (width) => Math.max(1, width - gutter(width) - 16);
 
 /**
  * @param {HTMLCanvasElement} canvas
- * @param {Recording} recording
+ * @param {Lane[]} lanes
+ * @param {number} start
  * @param {View} view
  */
-export function paint(canvas, recording, view) {
+export function paint(canvas, lanes, start, view) {
   const context = canvas.getContext("2d");
   if (!context) return;
   const { width, height } = view;
@@ -42,11 +44,13 @@ export function paint(canvas, recording, view) {
   context.clearRect(0, 0, width, height);
   const brush = new Brush(context, view);
 
-  const first = Math.floor(view.scroll / LANE_PIXELS);
-  recording.agents.slice(first, first + 1 + height / LANE_PIXELS).forEach((agent, index) => {
-    brush.lane(agent, AXIS_PIXELS + (first + index) * LANE_PIXELS - view.scroll);
-  });
-  brush.axis(recording.start);
+  for (const lane of lanes.slice(
+    laneAt(lanes, view.scroll),
+    laneAt(lanes, view.scroll + height) + 1,
+  )) {
+    brush.lane(lane, AXIS_PIXELS + lane.top - view.scroll);
+  }
+  brush.axis(start);
   brush.playhead();
 }
 
@@ -72,14 +76,15 @@ class Brush {
   }
 
   /**
-   * @param {Agent} agent
+   * @param {Lane} lane
    * @param {number} top
    */
-  lane(agent, top) {
+  lane(lane, top) {
+    const { agent, height, tracks } = lane;
     const context = this.#context;
     const middle = top + LANE_PIXELS / 2 + 1;
     if (agent === this.#view.selected) {
-      this.#ink("selected").fillRect(0, top, this.#view.width, LANE_PIXELS);
+      this.#ink("selected").fillRect(0, top, this.#view.width, height);
     }
     const indent = 12 + Math.min(agent.depth, 8) * 14;
     if (agent.status) this.#ink(agent.status).fillText(MARKS[agent.status], indent, middle);
@@ -87,20 +92,32 @@ class Brush {
 
     const [start, end] = [this.#x(agent.start), this.#x(agent.end)];
     context.globalAlpha = 0.25;
-    this.#ink(agent.status ?? "idle").fillRect(start, top + 3, end - start, LANE_PIXELS - 6);
+    this.#ink(agent.status ?? "idle").fillRect(start, top + 3, end - start, height - 6);
     context.globalAlpha = 1;
+    const pixels = trackPixels(lane);
+    tracks.forEach((calls, index) => {
+      this.#track(calls, top + 5 + index * pixels, pixels - 2);
+    });
+  }
+
+  /**
+   * @param {Call[]} calls
+   * @param {number} top
+   * @param {number} height
+   */
+  #track(calls, top, height) {
     let [drawnFrom, drawnFailed] = [-1, false];
     const { from, span } = this.#view;
-    for (const step of agent.steps) {
-      if (step.kind !== "call" || step.at > from + span || (step.end ?? step.at) < from) continue;
+    for (const step of calls) {
+      if (step.at > from + span || (step.end ?? step.at) < from) continue;
       const left = this.#x(step.at);
       const width = Math.max(2, this.#x(step.end ?? step.at) - left - 1);
       if (left === drawnFrom && width === 2 && (drawnFailed || !step.failed)) continue;
       [drawnFrom, drawnFailed] = [left, step.failed];
-      this.#ink(step.failed ? "failed" : "call").fillRect(left, top + 5, width, LANE_PIXELS - 10);
-      if (width > 36) {
+      this.#ink(step.failed ? "failed" : "call").fillRect(left, top, width, height);
+      if (width > 36 && height >= 12) {
         const label = `${step.failed ? "✗ " : ""}${step.name} ${step.summary}`;
-        this.#label(label, "page", left + 4, left + width - 2, middle);
+        this.#label(label, "page", left + 4, left + width - 2, top + height / 2 + 1);
       }
     }
   }

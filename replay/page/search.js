@@ -20,8 +20,16 @@ export class Search {
     this.#open = open;
     this.#field.addEventListener("input", () => this.#find(recording));
     this.#field.addEventListener("keydown", (event) => {
-      if (event.key === "Enter") this.step(event.shiftKey ? -1 : 1);
-      if (event.key === "Escape") this.#field.blur();
+      if (event.key !== "Enter") return;
+      // From here on, `n` and `N` are keys and not text.
+      this.#field.blur();
+      this.step(event.shiftKey ? -1 : 1);
+    });
+    document.addEventListener("keydown", (event) => {
+      if (event.key !== "Escape") return;
+      this.#field.value = "";
+      this.#field.blur();
+      this.#find(recording);
     });
   }
 
@@ -47,16 +55,20 @@ export class Search {
     /** @param {(string | null)[]} texts */
     const match = (texts) => texts.some((text) => text && pattern?.test(text));
     this.#hits = recording.agents.flatMap((agent) => [
-      ...(match([agent.name, agent.reason, agent.id]) ? [{ agent }] : []),
+      ...(match([agent.name, agent.status, agent.reason, agent.id]) ? [{ agent }] : []),
       ...agent.steps.filter((step) => match(textsOf(step))).map((step) => ({ agent, step })),
     ]);
     this.#current = -1;
     CSS.highlights.delete("match");
     byId("hits", HTMLElement).textContent = pattern ? `${this.#hits.length} found` : "";
+    byId("hit-buttons", HTMLElement).hidden = this.#hits.length === 0;
   }
 }
 
 /** @param {Step} step */
 function textsOf(step) {
-  return step.kind === "call" ? [step.name, step.summary, step.input, step.result] : [step.text];
+  if (step.kind !== "call") return [step.text];
+  const files = step.files.flatMap((file) => [file.path, file.diff]);
+  const shown = files.length > 0 ? files : [step.input, step.result];
+  return [step.name, step.summary, step.failed ? "failed" : null, ...shown];
 }

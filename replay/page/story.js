@@ -1,17 +1,20 @@
 // What each agent said and did. A delegation is a panel under the step that started it, and
 // nothing is built until it is opened.
 
-/** @import { Agent, Call, Recording, Spot, Step } from "replay/types" */
+/** @import { Agent, Call, FileChange, Recording, Spot, Step } from "replay/types" */
+import { diff, filesSummary, heading } from "replay/changes";
 import { byId, element } from "replay/dom";
 import { MARKS, clock, duration } from "replay/format";
 
 const STEPS_AT_A_TIME = 200;
+/** A longer text is folded. */
+const SHORT = { lines: 20, characters: 2000 };
 
 export class Story {
   #recording;
   #seek;
-  /** @type {Map<Agent, (Step | Agent)[]>} Steps, each followed by the children that it started. */
-  #sequences = new Map();
+  /** @type {Map<Agent | undefined, Agent[]>} */
+  #children;
   /** @type {Map<Step | Agent, HTMLElement>} */
   #built = new Map();
   /** @type {Map<Step | Agent, () => void>} How to build each item that is still held back. */
@@ -26,8 +29,7 @@ export class Story {
   constructor(recording, seek) {
     this.#recording = recording;
     this.#seek = seek;
-    for (const agent of recording.agents) this.#sequences.set(agent, [...agent.steps]);
-    for (const agent of recording.agents) this.#place(agent);
+    this.#children = Map.groupBy(recording.agents, (agent) => this.#parent(agent));
     const [top] = recording.agents;
     if (!top) return;
     byId("story", HTMLElement).append(this.#build(top));
@@ -52,10 +54,23 @@ export class Story {
     target.classList.add("current");
     target.scrollIntoView({ block: "start" });
     const ranges = pattern ? matches(target, pattern) : [];
+    for (const range of ranges) {
+      const long = range.startContainer.parentElement?.closest(".long");
+      long?.classList.add("whole");
+    }
+    const text = ranges[0]?.startContainer.parentElement?.closest(".long > *");
+    const offset = ranges[0]?.getBoundingClientRect().top ?? 0;
+    if (text) text.scrollTop += offset - text.getBoundingClientRect().top - text.clientHeight / 2;
     CSS.highlights.set("match", new Highlight(...ranges));
     const [story, first] = [byId("story", HTMLElement), ranges[0]?.getBoundingClientRect()];
     const below = (first?.bottom ?? 0) - story.getBoundingClientRect().bottom;
     if (below > 0) story.scrollTop += below + story.clientHeight / 2;
+  }
+
+  /** Gives the keyboard to what was last revealed. */
+  focus() {
+    const summary = document.querySelector(".current > summary");
+    if (summary instanceof HTMLElement) summary.focus({ preventScroll: true });
   }
 
   /** @param {Agent} agent */
@@ -64,18 +79,20 @@ export class Story {
   }
 
   /**
-   * Under the call that started it, or where its start falls if that call is not known.
-   * @param {Agent} child
+   * Its steps and its children. A child is under the call that started it, or where its start
+   * falls if that call is not known.
+   * @param {Agent} agent
+   * @returns {(Step | Agent)[]}
    */
-  #place(child) {
-    const parent = this.#parent(child);
-    const sequence = parent && this.#sequences.get(parent);
-    if (!sequence) return;
-    const call = sequence.findIndex((item) => isCall(item) && item.id === child.spawned_by);
-    const next = sequence.findIndex(
-      (item, index) => "kind" in item && (call >= 0 ? index > call : item.at > child.start),
+  #sequence(agent) {
+    const calls = new Map(agent.steps.filter(isCall).map((call) => [call.id, call]));
+    const byCall = Map.groupBy(this.#children.get(agent) ?? [], (child) =>
+      calls.get(child.spawned_by ?? ""),
     );
-    sequence.splice(next < 0 ? sequence.length : next, 0, child);
+    const time = (/** @type {Step | Agent} */ item) => ("kind" in item ? item.at : item.start);
+    return [...agent.steps, ...(byCall.get(undefined) ?? [])]
+      .sort((one, other) => time(one) - time(other))
+      .flatMap((item) => [item, ...(isCall(item) ? (byCall.get(item) ?? []) : [])]);
   }
 
   /** @param {Step | Agent} item */
@@ -117,7 +134,7 @@ export class Story {
     const summary = [
       element("span", "name", agent.name),
       element("span", `status ${agent.status}`, status),
-      element("span", "doing", agent.reason ?? ""),
+      element("span", "doing", agent.reason ?? taskOf(agent)),
       element("span", "figure", duration(agent.end - agent.start)),
       element("span", "figure cost", agent.subtree_cost ?? ""),
     ];
@@ -125,8 +142,18 @@ export class Story {
       const facts = agent.facts.map(([label, value]) =>
         element("div", "", element("dt", "", label), element("dd", "", value)),
       );
-      return [element("dl", "", ...facts), ...this.#batches(this.#sequences.get(agent) ?? [])];
+      const steps = this.#batches(this.#sequence(agent));
+      return [element("dl", "", ...facts), ...this.#files(agent), ...steps];
     });
+  }
+
+  /** @param {Agent} agent */
+  #files(agent) {
+    const file = (/** @type {FileChange} */ file) =>
+      this.#fold("file", heading(file), () => [folded(diff(file))]);
+    const note = element("div", "label", agent.files_note ?? "");
+    const list = () => [...agent.files.map(file), note];
+    return agent.files.length > 0 ? [this.#fold("files", filesSummary(agent), list)] : [];
   }
 
   /** @param {(Step | Agent)[]} items */
@@ -150,8 +177,9 @@ export class Story {
     time.addEventListener("click", () => this.#seek(step.at));
     if (step.kind === "call") return this.#call(step, time);
     const [label, text] = [element("span", "label", step.kind), element("div", "text", step.text)];
-    if (step.kind === "thinking") return this.#fold("call", [label, time], () => [text]);
-    return element("div", `message ${step.kind}`, element("div", "head", label, time), text);
+    if (step.kind === "thinking") return this.#fold("call", [label, time], () => [folded(text)]);
+    const head = element("div", "head", label, time);
+    return element("div", `message ${step.kind}`, head, folded(text));
   }
 
   /**
@@ -167,11 +195,42 @@ export class Story {
       time,
     ];
     return this.#fold("call", summary, () => {
+      if (call.files.length > 0) {
+        return call.files.flatMap((file) => [
+          element("div", "head", ...heading(file)),
+          folded(diff(file)),
+        ]);
+      }
       const texts = [call.input, call.result].flatMap((text) => (text ? [text] : []));
       if (texts.length === 0) return [element("span", "label", "No text was kept")];
-      return texts.map((text) => element("pre", "", text));
+      return texts.map((text) => folded(element("pre", "", text)));
     });
   }
+}
+
+/**
+ * The first line of what it was asked.
+ * @param {Agent} agent
+ */
+function taskOf(agent) {
+  const prompt = agent.steps.find((step) => step.kind === "prompt");
+  return prompt?.kind === "prompt" ? (prompt.text.trim().split("\n", 1)[0] ?? "") : "";
+}
+
+/**
+ * Shows only the start of a long text, until it is asked for.
+ * @param {HTMLElement} text
+ */
+function folded(text) {
+  const lines = text.textContent.trimEnd().split("\n").length;
+  if (lines <= SHORT.lines && text.textContent.length <= SHORT.characters) return text;
+  const label = lines > SHORT.lines ? `All ${lines.toLocaleString("en")} lines` : "All of it";
+  const button = element("button", "more", label);
+  const long = element("div", "long", text, button);
+  button.addEventListener("click", () => {
+    if (!long.classList.toggle("whole")) long.scrollIntoView({ block: "nearest" });
+  });
+  return long;
 }
 
 /**

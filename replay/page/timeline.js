@@ -3,7 +3,8 @@
 /** @import { Agent, Recording, Spot } from "replay/types" */
 import { byId, oncePerFrame, scrollToShow } from "replay/dom";
 import { duration } from "replay/format";
-import { AXIS_PIXELS, LANE_PIXELS, gutter, paint, plotWidth } from "replay/paint";
+import { laneAt, layOut, trackPixels } from "replay/lanes";
+import { AXIS_PIXELS, gutter, paint, plotWidth } from "replay/paint";
 
 const NARROWEST_MICROS = 10_000;
 const NEAR_PIXELS = 3;
@@ -15,6 +16,7 @@ export class Timeline {
   /** @type {Agent | undefined} */
   #selected;
   #recording;
+  #lanes;
   #from;
   #span;
   #time;
@@ -28,7 +30,8 @@ export class Timeline {
     this.#recording = recording;
     this.#from = this.#time = recording.start;
     this.#span = this.#whole;
-    const height = AXIS_PIXELS + recording.agents.length * LANE_PIXELS + 6;
+    this.#lanes = layOut(recording.agents);
+    const height = this.#lanes.reduce((sum, lane) => sum + lane.height, AXIS_PIXELS + 6);
     byId("lanes", HTMLElement).style.height = `${height}px`;
     this.#box.addEventListener("scroll", this.#redraw);
     new ResizeObserver(this.#redraw).observe(this.#box);
@@ -49,19 +52,22 @@ export class Timeline {
     return this.#span / plotWidth(this.#box.clientWidth);
   }
 
+  get #showsTime() {
+    return this.#time >= this.#from && this.#time <= this.#from + this.#span;
+  }
+
   /** @param {number} time */
   showTime(time) {
     this.#time = time;
-    const inView = time >= this.#from && time <= this.#from + this.#span;
-    if (!inView) this.#look(time - this.#span / 2, this.#span);
+    if (!this.#showsTime) this.#look(time - this.#span / 2, this.#span);
     this.#paint();
   }
 
   /** @param {Agent} agent */
   select(agent) {
     this.#selected = agent;
-    const top = this.#recording.agents.indexOf(agent) * LANE_PIXELS;
-    scrollToShow(this.#box, top, top + AXIS_PIXELS + LANE_PIXELS);
+    const lane = this.#lanes.find((lane) => lane.agent === agent);
+    if (lane) scrollToShow(this.#box, lane.top, lane.top + AXIS_PIXELS + lane.height);
     this.#redraw();
   }
 
@@ -69,7 +75,7 @@ export class Timeline {
    * @param {number} factor Zero shows the whole.
    * @param {number} pivot The time that stays in place.
    */
-  zoom(factor, pivot = this.#time) {
+  zoom(factor, pivot = this.#showsTime ? this.#time : this.#from + this.#span / 2) {
     const span = Math.min(this.#whole, Math.max(NARROWEST_MICROS, this.#span / factor));
     this.#look(pivot - ((pivot - this.#from) * span) / this.#span, span);
   }
@@ -82,6 +88,7 @@ export class Timeline {
     const { start } = this.#recording;
     this.#from = Math.min(start + this.#whole - span, Math.max(start, from));
     this.#span = span;
+    this.#box.dataset.middle = String(Math.round(this.#from + span / 2 - start));
     const zoom = this.#whole / span;
     byId("zoom", HTMLElement).textContent = `${zoom < 10 ? +zoom.toFixed(1) : Math.round(zoom)}×`;
     this.#redraw();
@@ -136,20 +143,21 @@ export class Timeline {
    * @returns {Spot | undefined}
    */
   #spotAt(event) {
-    const lane = Math.floor((event.offsetY - AXIS_PIXELS + this.#box.scrollTop) / LANE_PIXELS);
-    const agent = this.#recording.agents[lane];
-    if (!agent || event.offsetY < AXIS_PIXELS) return undefined;
+    const y = event.offsetY - AXIS_PIXELS + this.#box.scrollTop;
+    const lane = this.#lanes[laneAt(this.#lanes, y)];
+    if (!lane || event.offsetY < AXIS_PIXELS) return undefined;
+    const { agent, top, tracks } = lane;
     const [time, near] = [this.#timeAt(event), NEAR_PIXELS * this.#microsPerPixel];
     if (time < this.#from) return { agent };
-    const step = agent.steps.findLast(
-      (call) =>
-        call.kind === "call" && call.at - near <= time && time <= (call.end ?? call.at) + near,
+    const track = Math.floor((y - top - 4) / trackPixels(lane));
+    const step = tracks[Math.max(0, Math.min(tracks.length - 1, track))]?.findLast(
+      (call) => call.at - near <= time && time <= (call.end ?? call.at) + near,
     );
     return { agent, step };
   }
 
   #paint() {
-    paint(this.#canvas, this.#recording, {
+    paint(this.#canvas, this.#lanes, this.#recording.start, {
       width: this.#box.clientWidth,
       height: this.#box.clientHeight,
       scroll: this.#box.scrollTop,

@@ -22,7 +22,7 @@ export class Tree {
   /**
    * @param {Recording} recording
    * @param {(agent: Agent) => void} select
-   * @param {(spot: Spot) => void} open
+   * @param {(spot: Spot, byKey: boolean) => void} open
    */
   constructor(recording, select, open) {
     this.#agents = recording.agents;
@@ -32,7 +32,7 @@ export class Tree {
     this.#sheet.addEventListener("mousedown", (event) => {
       const offset = event.clientY - this.#sheet.getBoundingClientRect().top;
       const row = this.#rows[Math.floor(offset / ROW_PIXELS)];
-      if (row) open({ agent: row.agent });
+      if (row) open({ agent: row.agent }, false);
     });
     this.#list.addEventListener("keydown", (event) => {
       const at = this.#selectedRow();
@@ -41,7 +41,7 @@ export class Tree {
       const row = this.#rows[event.key === "Enter" ? at : (moves[event.key] ?? -1)];
       if (!row) return;
       event.preventDefault();
-      if (event.key === "Enter") open({ agent: row.agent });
+      if (event.key === "Enter") open({ agent: row.agent }, true);
       else select(row.agent);
     });
   }

@@ -1,4 +1,4 @@
-// Written by bridge/src/record/page.rs. Times are microseconds since the Unix epoch.
+// Written by bridge/src/reports/page.rs. Times are microseconds since the Unix epoch.
 
 export type Status = "running" | "waiting" | "idle" | "done" | "failed" | "cancelled" | "lost";
 
@@ -28,7 +28,21 @@ export interface Agent {
   subtree_cost: string | null;
   /** Label and value of each fact that is known. */
   facts: [string, string][];
+  /** Its own edits, joined by file. */
+  files: FileChange[];
+  /** What may be missing from them. */
+  files_note: string | null;
   steps: Step[];
+}
+
+export interface FileChange {
+  path: string;
+  from: string | null;
+  kind: string;
+  added: number | null;
+  removed: number | null;
+  /** The hunks of a unified diff. */
+  diff: string | null;
 }
 
 export type Step = Message | Call;
@@ -49,6 +63,7 @@ export interface Call {
   result: string | null;
   end: number | null;
   failed: boolean;
+  files: FileChange[];
 }
 
 /** An agent at one moment, from the reducer. */

@@ -5,7 +5,7 @@ const { after, before, test } = require("node:test");
 const { pathToFileURL } = require("node:url");
 const puppeteer = require("puppeteer-core");
 
-const { CHROMIUM, RUN_PAGE, CROWD_PAGE, REPLAY_SCREENSHOTS } = process.env;
+const { CHROMIUM, RUN_PAGE, CROWD_PAGE, BUSY_PAGE, EDIT_PAGE, REPLAY_SCREENSHOTS } = process.env;
 let browser;
 
 before(async () => {
@@ -84,7 +84,7 @@ test("search opens closed panels, and agents' text stays text", async (context) 
   assert.deepEqual(await texts(page, "#hits"), ["1 of 2"]);
   assert.match((await texts(page, ".current pre"))[1], /^<\/script><img src=x/);
   assert.equal(await page.evaluate(() => CSS.highlights.get("match").size), 1);
-  await page.keyboard.press("Enter");
+  await page.keyboard.press("n");
   assert.equal(await page.$("img"), null);
   assert.equal(await page.title(), "pi – replay");
 });
@@ -118,6 +118,77 @@ test("a click on the timeline opens that call, in light and in dark", async (con
   await page.setViewport({ width: 420, height: 800 });
   await picture(page, "narrow");
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 420);
+});
+
+test("an edit is a diff, and its agent lists the files that it changed", async (context) => {
+  const page = await open(context, EDIT_PAGE);
+  await page.click(".agent .agent > summary");
+  assert.deepEqual(await texts(page, ".files > summary"), ["Changed 1 file src/a.rs +1 −1"]);
+  await page.click(".call > summary");
+  assert.deepEqual(await texts(page, ".removed, .added"), ["-two", "+<b>2</b>"]);
+  await picture(page, "edit");
+});
+
+test("a run ends when its agents do, and delegations have their tasks", async (context) => {
+  const page = await open(context, BUSY_PAGE);
+  assert.deepEqual(await texts(page, "#story > .agent > summary"), ["pi ✓ done 10.0s $0.50+"]);
+  assert.deepEqual(await texts(page, "#clock"), ["0:10.0 / 0:10.0"]);
+  assert.doesNotMatch((await texts(page, "main"))[0], /other/);
+  const tasks = await texts(page, ".call:has(+ .agent) code");
+  assert.deepEqual(tasks, ["Task 0", "Task 1", "Task 2", "Task 3", "Task 4"]);
+});
+
+test("each parallel call can be clicked, and a long result is folded", async (context) => {
+  const page = await open(context, BUSY_PAGE);
+  const box = await (await page.$("#canvas")).boundingBox();
+  for (const track of [0, 3, 2, 1]) {
+    await page.mouse.click(240 + 1024 / 2, box.y + 26 + 10 + 12 * track);
+    assert.deepEqual(await texts(page, ".current code"), [`job ${track}`]);
+  }
+  await picture(page, "parallel");
+  assert.deepEqual(await texts(page, ".current .status, .current .more"), [
+    "✗ failed",
+    "All 2,000 lines",
+  ]);
+  const height = () => page.$eval(".current", (call) => call.offsetHeight);
+  const short = await height();
+  await page.click(".current .more");
+  assert.ok(short < (await height()) && (await height()) < 500);
+});
+
+test("a child opened by key has the focus, and zooming keeps the place", async (context) => {
+  const page = await open(context, BUSY_PAGE);
+  await page.focus("#tree");
+  for (const key of ["End", "Enter"]) await page.keyboard.press(key);
+  assert.ok(await page.evaluate(() => document.activeElement.matches(".current > summary")));
+  await page.focus("#timeline");
+  for (const key of ["+", "+", ...Array(12).fill("ArrowLeft")]) await page.keyboard.press(key);
+  const middle = () => page.$eval("#timeline", (timeline) => timeline.dataset.middle);
+  assert.equal(await middle(), "5000000");
+  await page.keyboard.press("+");
+  assert.equal(await middle(), "5000000");
+});
+
+test("search finds statuses, steps by key and by button, and is cleared", async (context) => {
+  const page = await open(context, BUSY_PAGE);
+  await page.keyboard.type("/failed\nn");
+  assert.deepEqual(await texts(page, "#hits"), ["2 of 6"]);
+  await page.click("[aria-label='Previous hit']");
+  assert.deepEqual(await texts(page, "#hits, .current code"), ["1 of 6", "job 1"]);
+  await page.keyboard.press("Escape");
+  assert.deepEqual(await texts(page, "#hits"), [""]);
+  assert.equal(await page.$eval("#search", (field) => field.value), "");
+});
+
+test("a phone's width has no overflow, a long scrubber and whole reasons", async (context) => {
+  const page = await open(context, BUSY_PAGE);
+  for (const width of [320, 390]) {
+    await page.setViewport({ width, height: 700 });
+    await picture(page, `phone-${width}`);
+    const cut = (all) => all.filter((node) => node.scrollWidth > node.clientWidth).length;
+    assert.equal(await page.$$eval("html, #story, #tree, summary > .doing", cut), 0);
+    assert.ok((await page.$eval("#scrubber", (scrubber) => scrubber.offsetWidth)) > 250);
+  }
 });
 
 test("500 agents and 50,000 events build only what is in view", async (context) => {

@@ -31,10 +31,6 @@ lint_page() {
         prettier --print-width 100 --log-level warn --check replay/page replay/tests
 }
 
-is_installed() {
-    [[ -f $1/installed && $(<"$1/installed") == "$2" ]]
-}
-
 # Makes a browser of the same family answer to the name `chromium`.
 link_browser() {
     local name found

@@ -26,7 +26,8 @@ install_packages() {
   step "Installing $name from npm"
   mkdir -p "$folder"
   cp "$pinned" "$folder/"
-  npm install --prefix "$folder" --cache "$CACHE/npm" --legacy-peer-deps \
+  # Grok's install script would otherwise write to the user's own ~/.grok.
+  GROK_HOME="$folder/grok-home" npm install --prefix "$folder" --cache "$CACHE/npm" --legacy-peer-deps \
     --no-audit --no-fund --loglevel error
   cp "$pinned" "$folder/installed.json"
 }

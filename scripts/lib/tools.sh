@@ -13,6 +13,11 @@ sha256() {
   if command -v sha256sum >/dev/null; then sha256sum "$@"; else shasum -a 256 "$@"; fi
 }
 
+# Takes a folder, and what its file `installed` must say.
+is_installed() {
+  [[ -f $1/installed && $(<"$1/installed") == "$2" ]]
+}
+
 # Takes the Debian package's name, and Homebrew's if there is one.
 install_system_package() {
   local as_root=()
@@ -29,9 +34,13 @@ install_system_package() {
 }
 
 install_wasm_targets() {
+  install_rust_targets wasm32-wasip1 wasm32-unknown-unknown
+}
+
+install_rust_targets() {
   command -v cargo >/dev/null || { echo "This needs Rust: https://rustup.rs" >&2; return 1; }
   local target
-  for target in wasm32-wasip1 wasm32-unknown-unknown; do
+  for target in "$@"; do
     if [[ ! -d $(rustc --print target-libdir --target "$target") ]]; then
       step "Adding the Rust target $target"
       rustup target add "$target"

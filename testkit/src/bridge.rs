@@ -39,6 +39,11 @@ pub fn key(mut bridge: Command, access: &str) -> String {
     process::as_person(bridge.args(["key", "add", "--access", access]), "/dev/ptmx").expect("a key")
 }
 
+/// Runs a whole command as a person who has no key. Gives its stdout, or its stderr if it failed.
+pub fn at_terminal(command: &mut Command) -> Result<String, String> {
+    process::as_person(command, "/dev/ptmx")
+}
+
 /// Runs a whole command as a person who holds `key`. Gives its stdout, or its stderr if it failed.
 pub fn with_key(command: &mut Command, key: &str) -> Result<String, String> {
     process::as_person(command.env("ZELLIJ_SUBAGENTS_KEY", key), "/dev/null")

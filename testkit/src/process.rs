@@ -37,6 +37,14 @@ pub fn descendants(of: u32) -> Vec<u32> {
     found.split_off(1)
 }
 
+/// The command lines of a process's descendants, each indented below its parent's.
+pub fn tree(of: u32) -> String {
+    let branch = |(pid, line): (u32, String)| {
+        tree(pid).lines().fold(format!("{line:.120}\n"), |all, below| all + "  " + below + "\n")
+    };
+    children(of).into_iter().map(branch).collect()
+}
+
 pub fn is_alive(pid: u32) -> bool {
     table().iter().any(|(live, ..)| *live == pid)
 }

@@ -129,6 +129,16 @@ impl Pty {
         });
     }
 
+    /// For a program that shows its prompt before it takes keys.
+    #[track_caller]
+    pub fn wait_still(&self) {
+        wait::that("the screen to be still", || {
+            let before = self.text();
+            std::thread::sleep(Duration::from_secs(2));
+            self.text() == before
+        });
+    }
+
     /// The moment at which a text is on the screen, without polling's delay. For benchmarks.
     #[track_caller]
     pub fn when(&self, wanted: &str) -> Instant {

@@ -25,7 +25,7 @@ pub struct Sandbox {
     root: PathBuf,
     env: BTreeMap<OsString, OsString>,
     clean_ups: Vec<fn(&Self)>,
-    _removed_on_drop: TempDir,
+    folder: TempDir,
 }
 
 impl Default for Sandbox {
@@ -37,10 +37,11 @@ impl Default for Sandbox {
 impl Sandbox {
     pub fn new() -> Self {
         // A socket's path may have about 100 bytes, and macOS's own temp folder takes half.
-        let folder = tempfile::Builder::new().prefix("zs").tempdir_in("/tmp").expect("temp folder");
+        // Codex's sandbox makes a `/tmp/.git`, which other harnesses would take for a repository.
+        let folder =
+            tempfile::Builder::new().prefix("zs").tempdir_in("/var/tmp").expect("temp folder");
         let root = folder.path().canonicalize().expect("the temp folder's real path");
-        let mut sandbox =
-            Self { root, env: BTreeMap::new(), clean_ups: Vec::new(), _removed_on_drop: folder };
+        let mut sandbox = Self { root, env: BTreeMap::new(), clean_ups: Vec::new(), folder };
         for (name, folder) in FOLDERS {
             let path = sandbox.path(folder);
             fs::create_dir_all(&path).expect("a sandbox folder");
@@ -107,6 +108,24 @@ impl Sandbox {
         command
     }
 
+    /// Runs git in a folder below the root, with its words split at spaces.
+    #[track_caller]
+    pub fn git(&self, folder: &str, words: &str) {
+        fs::create_dir_all(self.path(folder)).expect("a folder");
+        let mut git = self.command("git");
+        git.args(["-c", "user.name=Tester", "-c", "user.email=tester@example.com"]);
+        crate::output::succeeded(
+            &git.current_dir(self.path(folder)).args(words.split(' ')).output().expect("git"),
+        );
+    }
+
+    /// Makes a repository with one commit.
+    #[track_caller]
+    pub fn repository(&self, folder: &str, branch: &str) {
+        self.git(folder, &format!("init --initial-branch {branch}"));
+        self.git(folder, "commit --allow-empty --message first");
+    }
+
     /// Writes a file below the root, making its folders, and gives its full path.
     pub fn write(&self, relative: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
         let path = self.path(relative);
@@ -137,6 +156,10 @@ impl Sandbox {
 impl Drop for Sandbox {
     fn drop(&mut self) {
         self.stop_servers();
+        if std::thread::panicking() && std::env::var_os("TEST_KEEP").is_some() {
+            self.folder.disable_cleanup(true);
+            eprintln!("Its files are in {}", self.root.display());
+        }
     }
 }
 

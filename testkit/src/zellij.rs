@@ -95,6 +95,16 @@ impl Session {
         self.panes().into_iter().filter(|pane| pane["is_plugin"] == false).collect()
     }
 
+    /// Waits until the relay has had what the sidebar told it so far.
+    pub fn wait_told(&self) {
+        let mut quiet = 0;
+        wait::that("the sidebar's requests to end", || {
+            quiet = if self.processes("tell").is_empty() { quiet + 1 } else { 0 };
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            quiet >= 5
+        });
+    }
+
     pub fn attach(&self) -> Client {
         self.join("attach")
     }
@@ -138,6 +148,7 @@ impl Drop for Session {
     fn drop(&mut self) {
         if std::thread::panicking() {
             eprintln!("The screen at the end:\n{}", self.client.text());
+            eprintln!("The server's processes:\n{}", process::tree(self.server));
         }
         for server in process::matching(&format!("--server {}", self.sandbox.root().display())) {
             let family = process::descendants(server);

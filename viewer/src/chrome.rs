@@ -13,6 +13,7 @@ use crate::theme::{ACCENT, ATTENTION, BUTTON, FAINT, PLAIN, STRONG};
 use crate::viewer::{Mode, Viewer};
 
 const DRAFT_ROWS: usize = 4;
+const MESSAGE_LINES: usize = 4;
 
 #[derive(Default)]
 pub struct Bar {
@@ -21,7 +22,7 @@ pub struct Bar {
 }
 
 impl Bar {
-    fn of(row: impl Into<Row>) -> Self {
+    pub fn of(row: impl Into<Row>) -> Self {
         Self { row: row.into(), targets: Vec::new() }
     }
 
@@ -114,7 +115,9 @@ pub fn foot(viewer: &Viewer, columns: usize) -> Vec<Bar> {
         wrapped(label, &[piece(text.replace('\n', " "), PLAIN), piece("_", STRONG)])
     };
     if let Some(message) = &viewer.message {
-        bars.extend(wrapped("", &[piece(one_line(message), STRONG)]));
+        for line in message.lines().take(MESSAGE_LINES) {
+            bars.extend(wrapped("", &[piece(one_line(line), STRONG)]));
+        }
     }
     match &viewer.mode {
         Mode::Searching(query) => bars.extend(field("/", query)),
@@ -126,9 +129,23 @@ pub fn foot(viewer: &Viewer, columns: usize) -> Vec<Bar> {
             let question = match intent {
                 Intent::Answer { allow: true, .. } => "Allow this request?  ",
                 Intent::Answer { allow: false, .. } => "Deny this request?  ",
+                Intent::Choose { always: true, .. } => "Always allow this?  ",
+                Intent::Choose { .. } => "Send this answer?  ",
+                Intent::Undo(_) => "Undo these edits?  ",
+                Intent::Redo(_) => "Put its edits back?  ",
                 _ => "Cancel this agent?  ",
             };
+            if let Intent::Choose { always, chosen, .. } = intent {
+                let rule = viewer.header().choices.always.clone().filter(|_| *always);
+                bars.extend(wrapped(
+                    "",
+                    &[piece(one_line(&rule.unwrap_or(chosen.join("; "))), PLAIN)],
+                ));
+            }
             let mut bar = Bar::of(piece(question, ATTENTION));
+            if question.len() + " Enter Yes   Esc No".len() > columns {
+                bars.push(std::mem::take(&mut bar));
+            }
             bar.button(" Enter Yes ", BUTTON, Command::Confirm, columns);
             bar.button("Esc No", PLAIN, Command::Dismiss, columns);
             bars.push(bar);
@@ -136,6 +153,7 @@ pub fn foot(viewer: &Viewer, columns: usize) -> Vec<Bar> {
         Mode::Help => bars.push(Bar::of(piece("Any key closes this help", FAINT))),
         Mode::Reading => {
             bars.extend(request(viewer, columns));
+            bars.extend(options(viewer, columns));
             bars.push(hints(viewer, columns));
         }
     }
@@ -149,9 +167,15 @@ fn request(viewer: &Viewer, columns: usize) -> Option<Bar> {
         Offer::Unavailable(reason) => reason,
         Offer::Hidden => &request.text,
         Offer::Available => {
-            bar.button(" a Allow ", BUTTON, Command::Answer { allow: true }, columns);
+            let question = viewer.header().choices.questions.get(viewer.chosen.len());
+            if question.is_none() {
+                bar.button(" a Allow ", BUTTON, Command::Answer { allow: true }, columns);
+            }
+            if viewer.header().choices.always.is_some() {
+                bar.button(" A Always ", BUTTON, Command::AllowAlways, columns);
+            }
             bar.button(" d Deny ", BUTTON, Command::Answer { allow: false }, columns);
-            &request.text
+            question.map_or(&request.text, |it| &it.question)
         }
     };
     bar.row.spans.push(piece(one_line(note), PLAIN));
@@ -159,7 +183,31 @@ fn request(viewer: &Viewer, columns: usize) -> Option<Bar> {
     Some(bar)
 }
 
+/// A row for each option of the question that is to be answered next.
+fn options(viewer: &Viewer, columns: usize) -> impl Iterator<Item = Bar> {
+    let header = viewer.header();
+    let is_offered = header.request.as_ref().is_some_and(|it| it.answer == Offer::Available);
+    let question = header.choices.questions.get(viewer.chosen.len()).filter(|_| is_offered);
+    question.into_iter().flat_map(|it| &it.options).take(9).enumerate().map(
+        move |(index, option)| {
+            let pieces = [
+                piece(format!(" {} ", index + 1), BUTTON),
+                piece(format!(" {}", one_line(option)), PLAIN),
+            ];
+            let row = rows::fit(&pieces, columns, viewer.marks.ellipsis).into();
+            Bar { row, targets: vec![(0..columns, Command::Choose(index))] }
+        },
+    )
+}
+
 fn hints(viewer: &Viewer, columns: usize) -> Bar {
+    if let Some(changes) = &viewer.changes {
+        let mut bar = Bar::default();
+        for (label, command, _) in changes.hints().into_iter().filter(|hint| hint.2) {
+            bar.button(label, FAINT, command, columns);
+        }
+        return bar;
+    }
     let (reader, header) = (&viewer.reader, viewer.header());
     let position = match &reader.scan {
         Some(scan) => format!("searching {}%", scan.percent(reader.document.window.size)),
@@ -175,6 +223,7 @@ fn hints(viewer: &Viewer, columns: usize) -> Bar {
         ("? help", Command::Help, true),
         ("s steer", Command::Steer, header.steer == Offer::Available),
         ("x cancel", Command::Cancel, header.cancel == Offer::Available),
+        ("c changes", Command::Changes, header.changes == Offer::Available),
         ("/ search", Command::Search, true),
         ("o open all", Command::ToggleAll, true),
         ("Home prompt", Command::Start, true),
@@ -188,7 +237,28 @@ fn hints(viewer: &Viewer, columns: usize) -> Bar {
     bar
 }
 
-pub fn help(viewer: &Viewer) -> Vec<Bar> {
+/// The files that an undo or a redo is about to write, each path whole.
+pub fn paths(paths: &[String], columns: usize, height: usize) -> Vec<Bar> {
+    let margins = [[piece("  ", PLAIN)], [piece("    ", PLAIN)]];
+    let path =
+        |it: &String| rows::wrap(&[piece(one_line(it), PLAIN)], &margins[0], &margins[1], columns);
+    let rows: Vec<Row> = paths.iter().flat_map(path).collect();
+    let scrolls = if rows.len() >= height { " (Down scrolls)" } else { "" };
+    let title = format!("This writes or deletes {}{scrolls}:", text::plural(paths.len(), "file"));
+    let title = rows::wrap(&[piece(title, STRONG)], &[], &[], columns);
+    title.into_iter().chain(rows).map(Bar::of).collect()
+}
+
+const CHANGES_KEYS: [(&str, &str); 6] = [
+    ("Esc", "Back to the transcript"),
+    ("Tab  Shift-Tab", "Next file, previous file"),
+    ("Up Down  k j", "Scroll, as the wheel does"),
+    ("PgUp PgDn  Space", "Scroll by a page"),
+    ("u  U", "Undo this file or all, then Enter"),
+    ("r", "Redo what was last undone"),
+];
+
+pub fn help(viewer: &Viewer, columns: usize) -> Vec<Bar> {
     let header = viewer.header();
     let mut keys = vec![
         ("Esc  q  b", viewer.options.back_label.as_str()),
@@ -201,8 +271,13 @@ pub fn help(viewer: &Viewer) -> Vec<Bar> {
         ("o", "Open or fold them all"),
         ("/  n  N", "Search, next match, previous match"),
         ("a  d", "Allow or deny a request, then Enter"),
+        ("A  1-9", "Always allow, or choose an option, where offered"),
     ];
+    if viewer.changes.is_some() {
+        keys = CHANGES_KEYS.into();
+    }
     for (key, offer, effect) in [
+        ("c", &header.changes, "Show or hide the files that it changed"),
         ("s", &header.steer, "Steer: send this agent a message"),
         ("x", &header.cancel, "Cancel this agent, then Enter"),
     ] {
@@ -212,7 +287,9 @@ pub fn help(viewer: &Viewer) -> Vec<Bar> {
             Offer::Hidden => {}
         }
     }
-    let row =
-        |(key, effect)| vec![piece(format!("{key:18}"), STRONG), piece(one_line(effect), PLAIN)];
-    keys.into_iter().map(row).map(Bar::of).collect()
+    let row = |(key, effect)| {
+        let margins = [key, ""].map(|key| [piece(format!("{key:18}"), STRONG)]);
+        rows::wrap(&[piece(one_line(effect), PLAIN)], &margins[0], &margins[1], columns)
+    };
+    keys.into_iter().flat_map(row).map(Bar::of).collect()
 }

@@ -3,6 +3,7 @@
 use subagents_core::event::{Ending, Status};
 use subagents_core::time::Time;
 use subagents_core::transcript::Entry;
+use subagents_core::wire::Choices;
 
 use crate::source::Source;
 
@@ -47,10 +48,41 @@ pub struct Header {
     /// What the hidden parent is asking.
     pub parent_question: Option<String>,
     pub request: Option<Request>,
+    /// What else `request` can be answered with.
+    pub choices: Choices,
     /// Calls known from events. Those that the transcript lacks are shown after it.
     pub running_tools: Vec<RunningTool>,
     pub steer: Offer,
     pub cancel: Offer,
+    /// Whether the host answers [`Intent::ShowChanges`].
+    pub changes: Offer,
+}
+
+/// What the agent did to files.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Changes {
+    pub files: Vec<ChangedFile>,
+    /// What may be missing from them.
+    pub note: String,
+    /// It holds for a redo too.
+    pub undo: Offer,
+    /// The paths that a redo would write, if there is one.
+    pub redo_writes: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ChangedFile {
+    /// It ends in the file's name, which chooses the syntax.
+    pub title: String,
+    /// Such as `modified  +12 −3`.
+    pub summary: String,
+    pub note: String,
+    /// Of a unified diff.
+    pub hunks: String,
+    /// The paths that an undo of it would write.
+    pub undo_writes: Vec<String>,
+    /// Why its undo is known to fail.
+    pub obstacle: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -98,6 +130,7 @@ pub enum Update {
     Source(Source),
     /// One line, such as the result of an intent. The next key clears it.
     Message(String),
+    Changes(Changes),
     /// Another agent.
     Show(Box<Subject>),
     Quit,
@@ -112,6 +145,17 @@ pub enum Intent {
         key: String,
         allow: bool,
     },
+    /// A yes with one of the request's choices, as in `wire::Order::choice`.
+    Choose {
+        key: String,
+        always: bool,
+        chosen: Vec<String>,
+    },
     Steer(String),
     Cancel,
+    /// The host is to send [`Update::Changes`], now and whenever they change.
+    ShowChanges,
+    /// With the paths that the person was shown.
+    Undo(Vec<String>),
+    Redo(Vec<String>),
 }

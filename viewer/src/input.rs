@@ -4,8 +4,10 @@ use ratatui::crossterm::event::{
     Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
 };
 use subagents_core::time::Time;
+use subagents_core::wire::Choices;
 use unicode_segmentation::UnicodeSegmentation;
 
+use crate::changes::ChangesPage;
 use crate::guard;
 use crate::host::{Intent, Offer};
 use crate::render::rows;
@@ -22,14 +24,30 @@ pub enum Command {
     Scroll(isize),
     Start,
     Follow,
-    Select { forwards: bool },
+    Select {
+        forwards: bool,
+    },
     Toggle(Key),
     ToggleAll,
     Search,
-    FindNext { forwards: bool },
-    Answer { allow: bool },
+    FindNext {
+        forwards: bool,
+    },
+    Answer {
+        allow: bool,
+    },
+    AllowAlways,
+    /// The option with this index, of the question on the screen.
+    Choose(usize),
     Steer,
     Cancel,
+    /// Opens the changes, or closes them.
+    Changes,
+    File(usize),
+    Undo {
+        all: bool,
+    },
+    Redo,
     Confirm,
     Dismiss,
 }
@@ -61,11 +79,12 @@ impl Viewer {
             MouseEventKind::Down(MouseButton::Left) => {
                 let point = (mouse.column, mouse.row).into();
                 let &(_, command) = self.targets.iter().find(|(area, _)| area.contains(point))?;
-                let request_in_view = self.reader.is_following();
+                let request_in_view = self.reader.is_following() && self.changes.is_none();
                 self.message = None;
                 let intent = self.run(command, now);
                 // Text cannot click, so a click on a request in view needs no confirming.
-                if matches!(command, Command::Answer { .. }) && request_in_view {
+                if matches!(command, Command::Answer { .. } | Command::Choose(_)) && request_in_view
+                {
                     return self.take_confirmed();
                 }
                 intent
@@ -79,6 +98,7 @@ impl Viewer {
         let escape = key.code == KeyCode::Esc || (control && key.code == KeyCode::Char('c'));
         let scroll = self.scroll_for(key.code);
         let command = match self.mode {
+            Mode::Reading if escape && self.changes.is_some() => Command::Changes,
             Mode::Reading if escape && self.reader.needle().is_some() => {
                 self.reader.set_needle(None);
                 return None;
@@ -89,6 +109,10 @@ impl Viewer {
             Mode::Help => Command::Dismiss,
             _ if escape => Command::Dismiss,
             _ if key.code == KeyCode::Enter => Command::Confirm,
+            Mode::Confirming { .. } if key.code == KeyCode::Char('y') => {
+                self.message = Some("Only Enter confirms. Nothing was done.".into());
+                Command::Dismiss
+            }
             // A long request can be read to its start before it is answered.
             Mode::Confirming { .. } => scroll.unwrap_or(Command::Dismiss),
             Mode::Steering { .. } if key.code == KeyCode::Up && self.draft.is_empty() => {
@@ -118,7 +142,13 @@ impl Viewer {
     }
 
     fn command_for(&mut self, code: KeyCode) -> Option<Command> {
+        if let Some(changes) = &self.changes
+            && !matches!(code, KeyCode::Char('q' | 'b' | '?' | 'k' | 'j' | ' ' | 'c' | 's' | 'x'))
+        {
+            return changes.command_for(code);
+        }
         Some(match code {
+            KeyCode::Char('c') => Command::Changes,
             KeyCode::Char('q' | 'b') => Command::Back,
             KeyCode::Char('?') => Command::Help,
             KeyCode::Char('k') => Command::Scroll(-1),
@@ -133,6 +163,8 @@ impl Viewer {
             KeyCode::Char('/') => Command::Search,
             KeyCode::Char(key @ ('n' | 'N')) => Command::FindNext { forwards: key == 'n' },
             KeyCode::Char(key @ ('a' | 'd')) => Command::Answer { allow: key == 'a' },
+            KeyCode::Char('A') => Command::AllowAlways,
+            KeyCode::Char(digit @ '1'..='9') => Command::Choose(digit as usize - '1' as usize),
             KeyCode::Char('s') => Command::Steer,
             KeyCode::Char('x') => Command::Cancel,
             _ => return None,
@@ -146,16 +178,39 @@ impl Viewer {
             Command::Dismiss => self.mode = Mode::Reading,
             Command::Help => self.mode = Mode::Help,
             Command::Search => self.mode = Mode::Searching(String::new()),
-            Command::Scroll(rows) => self.reader.scroll(rows),
+            Command::Scroll(rows) => match (&self.mode, &mut self.changes) {
+                (Mode::Confirming { intent: Intent::Undo(_) | Intent::Redo(_), .. }, _) => {
+                    self.listed_from = self.listed_from.saturating_add_signed(rows);
+                }
+                (_, Some(changes)) => changes.scroll(rows),
+                (_, None) => self.reader.scroll(rows),
+            },
+            Command::Changes => {
+                let opens =
+                    self.changes.take().is_none() && self.header().changes == Offer::Available;
+                self.changes = opens.then(ChangesPage::default);
+                return opens.then_some(Intent::ShowChanges);
+            }
+            Command::File(index) => self.changes.as_mut()?.select(index),
+            Command::Undo { .. } | Command::Redo => {
+                let changes = self.changes.as_ref()?;
+                let (offer, intent) = match command {
+                    Command::Undo { all } => changes.undo(all)?,
+                    _ => changes.redo()?,
+                };
+                self.listed_from = 0;
+                self.begin(offer, Mode::Confirming { intent, opened: now }, now);
+            }
             Command::Start => self.reader.go_to_start(),
             Command::Follow => self.reader.follow(),
             Command::Select { forwards } => self.reader.select_next(forwards),
             Command::Toggle(key) => self.reader.toggle(key),
             Command::ToggleAll => self.reader.document.toggle_all(),
             Command::FindNext { forwards } => self.reader.find_next(forwards),
-            Command::Answer { allow } => {
+            Command::Answer { .. } | Command::AllowAlways | Command::Choose(_) => {
                 let request = self.header().request.clone()?;
-                let intent = Intent::Answer { key: request.key, allow };
+                self.changes = None;
+                let intent = self.answer(request.key, command)?;
                 self.begin(request.answer, Mode::Confirming { intent, opened: now }, now);
                 self.reader.follow();
             }
@@ -168,6 +223,23 @@ impl Viewer {
             }
         }
         None
+    }
+
+    /// None if the request does not take this answer, or has more questions.
+    fn answer(&mut self, key: String, command: Command) -> Option<Intent> {
+        let Choices { always, questions } = self.header().choices.clone();
+        match command {
+            Command::Answer { allow } => {
+                (!allow || questions.is_empty()).then_some(Intent::Answer { key, allow })
+            }
+            Command::Choose(index) => {
+                self.chosen.push(questions.get(self.chosen.len())?.options.get(index)?.clone());
+                let chosen = (self.chosen.len() == questions.len())
+                    .then(|| std::mem::take(&mut self.chosen))?;
+                Some(Intent::Choose { key, always: false, chosen })
+            }
+            _ => always.map(|_| Intent::Choose { key, always: true, chosen: Vec::new() }),
+        }
     }
 
     fn begin(&mut self, offer: Offer, mode: Mode, now: Time) {

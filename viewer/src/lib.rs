@@ -5,6 +5,7 @@
 //! show a [`Board`]: the tree from which to pick an agent.
 
 mod board;
+mod changes;
 mod chrome;
 mod document;
 mod guard;
@@ -20,7 +21,10 @@ mod viewer;
 mod window;
 
 pub use board::Board;
-pub use host::{Ended, Header, Intent, Offer, Options, Request, RunningTool, Subject, Update};
+pub use host::{
+    ChangedFile, Changes, Ended, Header, Intent, Offer, Options, Request, RunningTool, Subject,
+    Update,
+};
 pub use screen::{Screen, Updates, terminal_columns};
 pub use source::{Record, Source};
 pub use viewer::Viewer;

@@ -34,6 +34,7 @@ pub struct Marks {
     idle: &'static str,
     done: &'static str,
     failed: &'static str,
+    cancelled: &'static str,
 }
 
 const UNICODE: Marks = Marks {
@@ -52,6 +53,7 @@ const UNICODE: Marks = Marks {
     idle: "○",
     done: "✓",
     failed: "✗",
+    cancelled: "−",
 };
 
 const ASCII: Marks = Marks {
@@ -70,6 +72,7 @@ const ASCII: Marks = Marks {
     idle: "o",
     done: "+",
     failed: "x",
+    cancelled: "-",
 };
 
 impl Marks {
@@ -98,7 +101,7 @@ impl Marks {
         match ending {
             Ending::Done => (format!("{} done", self.done), GOOD),
             Ending::Failed => (format!("{} failed", self.failed), BAD),
-            Ending::Cancelled => (format!("{} cancelled", self.failed), ATTENTION),
+            Ending::Cancelled => (format!("{} cancelled", self.cancelled), ATTENTION),
             Ending::Lost => ("! lost".into(), ATTENTION),
         }
     }

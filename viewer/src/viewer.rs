@@ -4,6 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use subagents_core::time::Time;
 
+use crate::changes::ChangesPage;
 use crate::chrome::{self, Bar};
 use crate::document::Document;
 use crate::guard::Guard;
@@ -35,11 +36,17 @@ pub struct Viewer {
     pub(crate) options: Options,
     pub(crate) marks: &'static Marks,
     pub(crate) reader: Reader,
+    /// While it stands in the place of the transcript.
+    pub(crate) changes: Option<ChangesPage>,
     pub(crate) mode: Mode,
     pub(crate) message: Option<String>,
+    /// The options chosen for the request's questions so far.
+    pub(crate) chosen: Vec<String>,
     /// The steering message being written. It outlasts Esc.
     pub(crate) draft: String,
     pub(crate) last_sent: String,
+    /// How far the paths of an undo are scrolled.
+    pub(crate) listed_from: usize,
     pub(crate) guard: Guard,
     /// What a click does, as of the last drawing.
     pub(crate) targets: Vec<(Rect, Command)>,
@@ -49,9 +56,23 @@ impl Viewer {
     pub fn new(subject: Subject, options: Options) -> Self {
         let marks = Marks::new(options.ascii);
         let document = Document::new(Window::at_tail(subject.source), subject.header, marks);
-        let (mode, message, draft, last_sent, guard, targets) = Default::default();
+        let (changes, mode, message, chosen, draft, last_sent, listed_from, guard, targets) =
+            Default::default();
         let reader = Reader::new(document);
-        Self { options, marks, reader, mode, message, draft, last_sent, guard, targets }
+        Self {
+            options,
+            marks,
+            reader,
+            changes,
+            mode,
+            message,
+            chosen,
+            draft,
+            last_sent,
+            listed_from,
+            guard,
+            targets,
+        }
     }
 
     pub(crate) fn header(&self) -> &Header {
@@ -64,7 +85,12 @@ impl Viewer {
             Update::Header(header) => {
                 if header.request != self.header().request {
                     self.guard.reset();
-                    if let Mode::Confirming { intent: Intent::Answer { .. }, .. } = self.mode {
+                    self.chosen.clear();
+                    if let Mode::Confirming {
+                        intent: Intent::Answer { .. } | Intent::Choose { .. },
+                        ..
+                    } = self.mode
+                    {
                         self.mode = Mode::Reading;
                         self.message = Some("The request changed, so nothing was sent.".into());
                     }
@@ -82,6 +108,9 @@ impl Viewer {
                 self.reader = Reader::new(document);
             }
             Update::Message(text) => self.message = Some(text),
+            Update::Changes(changes) => {
+                self.changes.iter_mut().for_each(|it| it.show(changes.clone()));
+            }
             Update::Show(subject) => *self = Self::new(*subject, self.options.clone()),
             Update::Quit => return false,
         }
@@ -139,7 +168,18 @@ impl Viewer {
 
     fn body(&mut self) -> Vec<Bar> {
         if self.mode == Mode::Help {
-            return chrome::help(self);
+            return chrome::help(self, self.reader.document.columns);
+        }
+        let (columns, height) = (self.reader.document.columns, self.reader.height);
+        if let Mode::Confirming { intent: Intent::Undo(paths) | Intent::Redo(paths), .. } =
+            &self.mode
+        {
+            let rows = chrome::paths(paths, columns, height);
+            self.listed_from = self.listed_from.min(rows.len().saturating_sub(height));
+            return rows.into_iter().skip(self.listed_from).take(height).collect();
+        }
+        if let Some(changes) = &mut self.changes {
+            return changes.body(columns, height, self.marks);
         }
         let visible = self.reader.visible();
         visible.into_iter().map(|(place, row)| self.body_row(place, row)).collect()

@@ -1,28 +1,33 @@
 //! `answer`, `steer` and `cancel`.
 
 use std::io::{self, IsTerminal, Write};
+use std::iter;
 
-use anyhow::{Result, ensure};
-use subagents_core::wire::Order;
-use subagents_core::{Agent, text};
+use anyhow::{Context, Result, bail, ensure};
+use subagents_core::text;
+use subagents_core::tree::{self, Agent};
+use subagents_core::wire::{Choices, MultipleChoice, Order};
 
 use crate::control::access::{self, Access};
 use crate::control::{connection, orders};
 use crate::monitor;
 use crate::nodes::lease;
-use crate::store::lookup;
+use crate::store::{lookup, requests};
 use crate::system::{System, terminal};
+use crate::zellij::{Server, pane};
 
-/// Allow or deny what an agent is asking.
+/// Allow or deny what an agent is asking, or choose among its options.
 ///
-/// Needs an edit key in ZELLIJ_SUBAGENTS_KEY. Without an answer, it prints the request in full.
+/// For a person at a terminal, or with an edit key in ZELLIJ_SUBAGENTS_KEY. Without an answer, it
+/// prints the request in full.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  zellij-subagents answer k3f9a2 no 'Use the staging database'")]
 pub struct Answer {
     /// The agent, by an id from `ps`
     id: String,
-    #[arg(ignore_case = true)]
-    answer: Option<YesOrNo>,
+    /// `yes`, `no`, `always`, or an option's number for each question, as in `2` or `2,1`
+    #[arg(value_parser = Reply::parse)]
+    answer: Option<Reply>,
     /// A message for the agent
     text: Option<String>,
     /// Do nothing unless this is still the open request (`request` in `ps --json`)
@@ -30,15 +35,17 @@ pub struct Answer {
     request: Option<String>,
 }
 
-#[derive(Clone, PartialEq, clap::ValueEnum)]
-enum YesOrNo {
+#[derive(Clone, PartialEq)]
+enum Reply {
     Yes,
     No,
+    Always,
+    Options(Vec<usize>),
 }
 
 /// Send one agent a message through its harness. Nothing is typed into its pane.
 ///
-/// Needs an edit key in ZELLIJ_SUBAGENTS_KEY.
+/// For a person at a terminal, or with an edit key in ZELLIJ_SUBAGENTS_KEY.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  zellij-subagents steer k3f9a2 'Skip the vendored code'")]
 pub struct Steer {
@@ -47,33 +54,97 @@ pub struct Steer {
     text: String,
 }
 
-/// Cancel one child and its descendants, and leave the rest running.
+/// Cancel one child and its descendants, all children of a main agent, or all of a session.
 ///
-/// Needs an edit key in ZELLIJ_SUBAGENTS_KEY. At a terminal it asks first.
+/// For a person at a terminal, who is asked first, or with an edit key in ZELLIJ_SUBAGENTS_KEY.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  zellij-subagents cancel k3f9a2")]
+#[command(
+    after_help = "Examples:\n  zellij-subagents cancel k3f9a2\n  zellij-subagents cancel --all"
+)]
 pub struct Cancel {
-    /// The child, by an id from `ps`
-    id: String,
+    /// The child or the main agent, by an id from `ps`
+    #[arg(required_unless_present = "all", conflicts_with = "all")]
+    id: Option<String>,
+    /// Every child of this Zellij session. Main agents keep running
+    #[arg(long)]
+    all: bool,
+    /// With --all, the session to take instead of this one
+    #[arg(long, value_name = "NAME", conflicts_with = "id")]
+    session: Option<String>,
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
 }
 
+impl Reply {
+    fn parse(word: &str) -> Result<Self> {
+        Ok(match word.to_lowercase().as_str() {
+            "yes" => Self::Yes,
+            "no" => Self::No,
+            "always" => Self::Always,
+            numbers => {
+                let numbers = numbers.split(',').map(|number| number.trim().parse().ok());
+                let expected = "expected `yes`, `no`, `always`, or options' numbers such as `2,1`";
+                Self::Options(numbers.collect::<Option<_>>().context(expected)?)
+            }
+        })
+    }
+}
+
 impl Answer {
     pub fn run(self, system: System) -> Result<()> {
-        carry_out(system, &self.id, |agent| {
+        carry_out(system, &self.id, |family| {
+            let agent = &family[0];
             let Some(answer) = &self.answer else {
-                let (key, text) = orders::inspect(system, agent)?;
-                let (key, text) = (text::label(&key), text::printable(&text));
-                writeln!(io::stdout(), "{text}\n\nrequest: {key}")?;
+                let (key, text, choices) = orders::inspect(system, agent)?;
+                let text = text::printable(&(text + &list(&choices)));
+                writeln!(io::stdout(), "{text}\n\nrequest: {}", text::label(&key))?;
                 return Ok(None);
             };
             let open = agent.question.as_ref().map(|asked| asked.key.clone());
             let key = self.request.clone().or(open).unwrap_or_default();
-            Ok(Some(Order::Answer { key, allow: *answer == YesOrNo::Yes, text: self.text.clone() }))
+            let chosen = match answer {
+                Reply::Options(numbers) => {
+                    connection::can_answer(agent)?;
+                    options(&requests::choices(system, agent.id, &key), numbers)?
+                }
+                _ => Vec::new(),
+            };
+            let (allow, always) = (*answer != Reply::No, *answer == Reply::Always);
+            Ok(Some(Order::Answer { key, allow, text: self.text.clone(), always, chosen }))
         })
     }
+}
+
+fn list(choices: &Choices) -> String {
+    let mut lines = Vec::from_iter(choices.always.iter().map(|rule| format!("\n\nalways: {rule}")));
+    for MultipleChoice { question, options } in &choices.questions {
+        lines.push(format!("\n\n{question}"));
+        lines.extend(
+            iter::zip(1.., options).map(|(number, option)| format!("\n  {number}  {option}")),
+        );
+    }
+    lines.concat()
+}
+
+fn options(choices: &Choices, numbers: &[usize]) -> Result<Vec<String>> {
+    let count = choices.questions.len();
+    ensure!(
+        count > 0,
+        "This request has no numbered options. `answer ID` alone shows what it takes."
+    );
+    ensure!(
+        numbers.len() == count,
+        "Give a number for each of its {}.",
+        text::plural(count, "question")
+    );
+    let option = |(asked, number): (&MultipleChoice, &usize)| {
+        let option = number.checked_sub(1).and_then(|index| asked.options.get(index));
+        option.cloned().with_context(|| {
+            format!("It has options 1 to {}, and no {number}.", asked.options.len())
+        })
+    };
+    iter::zip(&choices.questions, numbers).map(option).collect()
 }
 
 impl Steer {
@@ -84,29 +155,90 @@ impl Steer {
 
 impl Cancel {
     pub fn run(self, system: System) -> Result<()> {
-        carry_out(system, &self.id, |agent| {
-            connection::can_cancel(agent)?;
-            if !self.yes && io::stdin().is_terminal() {
-                eprint!("Cancel {} and its descendants? [y/N] ", agent.name);
-                ensure!(terminal::read_yes(false)? == Some(true), "nothing was cancelled");
-            }
+        let Some(id) = &self.id else { return self.all(system) };
+        carry_out(system, id, |family| {
+            connection::can_cancel(family)?;
+            let name = &family[0].name;
+            self.confirm(&match connection::can_stop(&family[0]) {
+                Ok(()) => format!("{name} and its descendants"),
+                Err(_) => format!("every subagent of {name}"),
+            })?;
             Ok(Some(Order::Cancel))
         })
     }
+
+    fn all(&self, system: System) -> Result<()> {
+        let (agents, by) = admit(system)?;
+        let session = self.session(&agents)?;
+        if let Some(name) = &self.session {
+            let is_known = agents.iter().any(|agent| agent.session == session);
+            ensure!(
+                is_known,
+                "no agent is in a session named `{}`; `zellij-subagents ps` lists them",
+                text::label(name)
+            );
+        }
+        self.confirm(&match &session {
+            Some(name) => format!("every subagent of the session {}", text::label(name)),
+            None => "every subagent outside Zellij".to_owned(),
+        })?;
+        let is_wanted =
+            |main: &Agent| main.session == session && (main.is_local() || main.server.is_some());
+        let outcome = orders::cancel_all(system, &monitor::agents(system)?, is_wanted, &by)?;
+        Ok(writeln!(io::stdout(), "{outcome}")?)
+    }
+
+    /// Outside Zellij, it is the only one that has children at work.
+    fn session(&self, agents: &[Agent]) -> Result<Option<String>> {
+        // A pane's environment keeps the name that the session had when the pane opened.
+        let server = Server::above().map(|server| server.process);
+        let renamed = agents.iter().find(|it| server.is_some() && it.server == server);
+        let here = renamed.and_then(|agent| agent.session.clone()).or(pane::here().session);
+        if let Some(name) = self.session.clone().or(here) {
+            return Ok(Some(name));
+        }
+        let children = agents.iter().filter(|it| it.depth > 0 && it.is_live() && it.is_local());
+        let mut sessions: Vec<_> = children.map(|child| child.session.clone()).collect();
+        sessions.sort();
+        sessions.dedup();
+        if sessions.len() > 1 {
+            let names: Vec<_> = sessions.iter().flatten().map(|name| text::label(name)).collect();
+            bail!(
+                "subagents are at work in several places. Name a session with --session: {}",
+                names.join(", ")
+            );
+        }
+        Ok(sessions.pop().flatten())
+    }
+
+    fn confirm(&self, what: &str) -> Result<()> {
+        if !self.yes && io::stdin().is_terminal() {
+            eprint!("Cancel {what}? [y/N] ");
+            ensure!(terminal::read_yes(false)? == Some(true), "nothing was cancelled");
+        }
+        Ok(())
+    }
 }
 
-fn carry_out(
-    system: System,
-    wanted: &str,
-    decide: impl FnOnce(&Agent) -> Result<Option<Order>>,
-) -> Result<()> {
+/// The agents, and who is acting.
+fn admit(system: System) -> Result<(Vec<Agent>, String)> {
     lease::catch_up(system);
     let agents = monitor::agents(system)?;
     let by = access::require(system, Access::Edit, &agents)?;
-    let agent = lookup::find(&agents, wanted)?;
-    if let Some(order) = decide(agent)? {
+    Ok((agents, by))
+}
+
+/// `decide` is given the agent and its descendants.
+fn carry_out(
+    system: System,
+    wanted: &str,
+    decide: impl FnOnce(&[Agent]) -> Result<Option<Order>>,
+) -> Result<()> {
+    let (agents, by) = admit(system)?;
+    let id = lookup::find(&agents, wanted)?.id;
+    if let Some(order) = decide(tree::subtree(&agents, id))? {
         // The tree may have moved on while a person was deciding.
-        let outcome = orders::send(system, &monitor::agents(system)?, agent.id, order, &by)?;
+        let outcome = orders::send(system, &monitor::agents(system)?, id, order, &by)?;
         writeln!(io::stdout(), "{outcome}")?;
     }
     Ok(())

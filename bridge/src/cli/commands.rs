@@ -6,9 +6,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::{
-    act, ask, completions, doctor, export, history, key, logs, man, node, prune, ps, replay,
-    report, run, setup, start, task, tell, trace, view, watch,
+    act, ask, blame, changes, completions, doctor, export, history, import, key, logs, man, node,
+    prune, ps, replay, report, resume, run, setup, start, task, tell, trace, undo, usage, view,
+    watch,
 };
+use crate::changes::spool;
 use crate::config::Config;
 use crate::nodes::lease;
 use crate::system::System;
@@ -38,11 +40,27 @@ pub enum Command {
     Listen {
         harness: String,
     },
+    /// Take an extension's hook payloads on stdin, and give it replies and cancels on stdout.
+    #[command(hide = true)]
+    Hooks {
+        harness: String,
+    },
     Ps(ps::Ps),
     Watch(watch::Watch),
     Logs(logs::Logs),
     History(history::History),
+    Usage(usage::Usage),
+    Import(import::Import),
     Trace(trace::Trace),
+    Resume(resume::Resume),
+    Changes(changes::Changes),
+    Diff(changes::Diff),
+    Blame(blame::Blame),
+    Undo(undo::Undo),
+    Redo(undo::Redo),
+    /// Store the edits that hooks have copied. They start this by themselves.
+    #[command(hide = true)]
+    RecordEdits,
     Replay(replay::Replay),
     Export(export::Export),
     Prune(prune::Prune),
@@ -94,8 +112,9 @@ pub enum OnClick {
 impl Command {
     pub fn run(self, system: System) -> Result<ExitCode> {
         let follows = matches!(self, Self::Watch(_) | Self::Logs(_));
-        let reads = matches!(self, Self::History(_) | Self::Trace(_) | Self::Replay(_));
-        if follows || reads || matches!(self, Self::Export(_)) {
+        let reads =
+            matches!(self, Self::History(_) | Self::Usage(_) | Self::Trace(_) | Self::Replay(_));
+        if follows || reads || matches!(self, Self::Export(_) | Self::Changes(_) | Self::Diff(_)) {
             lease::catch_up(system);
         }
         if follows {
@@ -115,7 +134,16 @@ impl Command {
             Self::Watch(command) => command.run(system)?,
             Self::Logs(command) => command.run(system)?,
             Self::History(command) => command.run(system)?,
+            Self::Usage(command) => command.run(system)?,
+            Self::Import(command) => return command.run(system),
             Self::Trace(command) => command.run(system)?,
+            Self::Resume(command) => command.run(system)?,
+            Self::Changes(command) => command.run(system)?,
+            Self::Diff(command) => command.run(system)?,
+            Self::Blame(command) => command.run(system)?,
+            Self::Undo(command) => command.run(system)?,
+            Self::Redo(command) => command.run(system)?,
+            Self::RecordEdits => spool::drain_unless_busy(system)?,
             Self::Replay(command) => command.run(system)?,
             Self::Export(command) => command.run(system)?,
             Self::Prune(command) => command.run(system)?,
@@ -132,6 +160,7 @@ impl Command {
             Self::Demo { play: Some(tab) } => demo::play(system, &tab)?,
             Self::Mcp => ingest::tasks::mcp::serve(system, io::stdin().lock())?,
             Self::Listen { harness } => ingest::listen::run(system, &harness)?,
+            Self::Hooks { harness } => ingest::hooks::run(system, &harness)?,
             Self::Hook { harness } => ingest::hook::run(system, &harness),
             Self::Compact => prune::compact(system)?,
             Self::Relay => relay::run(system, Config::load(system))?,

@@ -14,7 +14,7 @@ const SHORT_DIFF: usize = 10;
 pub struct Consent {
     /// Do not ask
     #[arg(long, short)]
-    yes: bool,
+    pub yes: bool,
     /// Show the changes and make none
     #[arg(long)]
     dry_run: bool,

@@ -8,7 +8,7 @@ use subagents_core::AgentId;
 use subagents_history::{Order, Prices};
 
 use super::filter::Choice;
-use crate::reports::otlp::Collector;
+use crate::reports::otlp::{Collector, with_resource};
 use crate::reports::{export, output};
 use crate::store::{self, HistoryStore};
 use crate::system::System;
@@ -29,9 +29,9 @@ pub struct Export {
     /// The file to write; - is standard output
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
-    /// Send OTLP/JSON over HTTP to this collector
+    /// Send OTLP/JSON over HTTP to this collector [default: as the OTEL_EXPORTER_OTLP_* variables say]
     #[arg(long, value_name = "URL", conflicts_with = "output")]
-    endpoint: Option<String>,
+    endpoint: Option<Option<String>>,
     /// A header to send, as NAME: VALUE
     #[arg(long, requires = "endpoint")]
     header: Vec<String>,
@@ -51,7 +51,7 @@ enum Format {
 
 impl Export {
     pub fn run(self, system: System) -> Result<()> {
-        let collector = self.endpoint.map(|url| Collector::new(&url, &self.header)).transpose()?;
+        let collector = self.endpoint.map(|url| Collector::new(url, &self.header)).transpose()?;
         let usual = if collector.is_some() { Format::Otlp } else { Format::Ndjson };
         let format = self.format.unwrap_or(usual);
         ensure!(format == usual || collector.is_none(), "an endpoint takes only `--format otlp`");
@@ -65,11 +65,11 @@ impl Export {
         };
         let now = system.now();
         match (collector, format) {
-            (Some(collector), _) => {
-                export.otlp(|request| collector.send(&request).context("the export stopped short"))
-            }
+            (Some(collector), _) => export.otlp(|request| {
+                collector.send(&with_resource(request)).context("the export stopped short")
+            }),
             (None, Format::Otlp) => output::write(&self.output, |out| {
-                export.otlp(|request| Ok(writeln!(out, "{request}")?))
+                export.otlp(|request| Ok(writeln!(out, "{}", with_resource(request))?))
             }),
             (None, Format::Ndjson) => output::write(&self.output, |out| export.ndjson(now, out)),
         }

@@ -1,4 +1,4 @@
-//! The options by which `history` and `export` choose agents.
+//! The options by which `history`, `usage` and `export` choose agents.
 
 use std::path::Path;
 
@@ -9,6 +9,8 @@ use subagents_core::Time;
 use subagents_core::tree::State;
 use subagents_history::Filter;
 
+use crate::changes;
+
 #[derive(clap::Args)]
 pub struct Choice {
     /// Agents at work since then: 2h, 3d, today, yesterday, 2026-01-05 or 2026-01-05T10:00
@@ -17,9 +19,12 @@ pub struct Choice {
     /// Agents that started before then
     #[arg(long, value_name = "WHEN", value_parser = moment)]
     until: Option<Time>,
-    /// Agents that worked in this folder or below it, or in a folder of this name
+    /// Agents that worked in this folder or below it, in a worktree of it, or in a folder of this name
     #[arg(long, value_name = "FOLDER")]
     project: Option<String>,
+    /// Agents that changed this file, or one in this folder, or a file whose path ends so
+    #[arg(long, value_name = "PATH")]
+    file: Option<String>,
     /// Agents of these harnesses
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     harness: Vec<String>,
@@ -34,6 +39,7 @@ impl Choice {
             since: self.since,
             until: self.until,
             project: self.project.map(folder),
+            file: self.file.map(file),
             harnesses: self.harness.iter().map(|name| name.trim().to_owned()).collect(),
             states: self.status,
             phrases,
@@ -49,12 +55,21 @@ fn folder(given: String) -> String {
     resolved.map_or(given, |path| path.to_string_lossy().into_owned())
 }
 
+/// A path that leads nowhere from here may be another repository's, or a deleted file's.
+fn file(given: String) -> String {
+    let path = Path::new(&given);
+    let is_here =
+        path.is_absolute() || path.exists() || path.starts_with(".") || path.starts_with("..");
+    let absolute = std::path::absolute(path).ok().filter(|_| is_here);
+    absolute.map_or(given, |path| changes::real_path(&path).to_string_lossy().into_owned())
+}
+
 fn state(word: &str) -> Result<State, &'static str> {
     serde_json::from_value(word.trim().to_lowercase().into())
         .map_err(|_| "a status is running, waiting, idle, done, failed, cancelled or lost")
 }
 
-fn moment(text: &str) -> Result<Time, &'static str> {
+pub fn moment(text: &str) -> Result<Time, &'static str> {
     moment_from(text, &Zoned::now())
         .map(|stamp| Time(stamp.as_microsecond()))
         .ok_or("write a time as 30m, 2h, 3d, 1w, today, yesterday, 2026-01-05 or 2026-01-05T10:00")

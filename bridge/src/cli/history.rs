@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use subagents_core::{Agent, text};
-use subagents_history::{Costs, Order};
+use subagents_history::{Cost, Costs, Order, plain_model};
 
 use super::filter::Choice;
 use crate::reports::summary::{self, Report};
@@ -12,8 +12,8 @@ use crate::reports::table;
 use crate::store;
 use crate::system::{System, terminal};
 
-const HEADING: [&str; 9] =
-    ["ID", "STARTED", "TIME", "TOKENS", "COST", "STATUS", "HARNESS", "PROJECT", "NAME"];
+const HEADING: [&str; 10] =
+    ["ID", "STARTED", "TIME", "TOKENS", "COST", "STATUS", "HARNESS", "MODEL", "PROJECT", "NAME"];
 
 /// Search the agents on record, ended or not.
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ const HEADING: [&str; 9] =
   zellij-subagents history --status failed --since 2d
   zellij-subagents history refresh_token --project . --sort cost")]
 pub struct History {
-    /// Words that must all occur in its name, prompt, replies, tool calls or results
+    /// Words that must all occur in its name, title, branch, prompt, replies, tool calls or results
     text: Vec<String>,
     #[command(flatten)]
     choice: Choice,
@@ -65,9 +65,9 @@ impl History {
         }
         if self.json {
             let reports = found.iter().map(|(it, costs)| Report::new(system.now(), it, *costs));
-            summary::print_json(reports.collect())?;
+            summary::print_json(system, &prices, reports.collect())?;
         } else {
-            let note = summary::cost_note(found.iter().map(|(_, costs)| costs.own), &prices);
+            let note = summary::cost_note([total(&found)], &prices);
             let lines: Vec<_> = lines(system, &found).into_iter().chain(note).collect();
             table::print(&(lines.join("\n") + "\n"))?;
         }
@@ -84,6 +84,15 @@ impl History {
     }
 }
 
+/// Of the agents that are listed.
+fn total(found: &[(Agent, Costs)]) -> Cost {
+    let known = |(agent, Costs { own, .. }): &(Agent, Costs)| Cost {
+        partial: own.partial || own.usd.is_none() && !agent.group,
+        ..*own
+    };
+    found.iter().map(known).fold(Cost::default(), |sum, cost| sum + cost)
+}
+
 fn lines(system: System, found: &[(Agent, Costs)]) -> Vec<String> {
     if found.is_empty() {
         return vec!["No agent on record matches.".into()];
@@ -93,6 +102,7 @@ fn lines(system: System, found: &[(Agent, Costs)]) -> Vec<String> {
         let started = Timestamp::from_microsecond(agent.started_at.0).unwrap_or_default();
         let project =
             agent.cwd.as_deref().and_then(|cwd| cwd.rsplit('/').find(|name| !name.is_empty()));
+        let project = agent.checkout.as_ref().map(|it| it.line(" ")).or(project.map(text::label));
         let reason = agent.reason.as_ref().map(|why| format!(" ({why})"));
         vec![
             agent.id.to_string(),
@@ -102,15 +112,25 @@ fn lines(system: System, found: &[(Agent, Costs)]) -> Vec<String> {
             costs.own.to_string(),
             agent.state.word().into(),
             text::label(&agent.origin.harness),
-            text::fit(&text::label(project.unwrap_or("-")), 20, "..."),
-            agent.name.clone() + &reason.unwrap_or_default(),
+            text::fit(
+                &agent.model.as_deref().map_or("-".into(), |it| text::label(&plain_model(it))),
+                24,
+                "...",
+            ),
+            text::fit(project.as_deref().unwrap_or("-"), 28, "..."),
+            agent.label().to_owned() + &reason.unwrap_or_default(),
         ]
     };
-    let rows = [HEADING.map(String::from).to_vec()].into_iter().chain(found.iter().map(row));
-    let columns = |names: [&str; 3]| -> Vec<usize> {
+    let tokens = found.iter().filter_map(|(agent, _)| agent.usage.tokens).reduce(|a, b| a + b);
+    let tokens = tokens.map_or("-".into(), |tokens| text::count(tokens.total()));
+    let sum =
+        ["Total".into(), String::new(), String::new(), tokens, total(found).to_string()].to_vec();
+    let rows =
+        [HEADING.map(String::from).to_vec()].into_iter().chain(found.iter().map(row)).chain([sum]);
+    let columns = |names: &[&str]| -> Vec<usize> {
         names.iter().filter_map(|name| HEADING.iter().position(|title| title == name)).collect()
     };
-    let figures = columns(["TIME", "TOKENS", "COST"]);
-    let expendable = columns(["TOKENS", "HARNESS", "PROJECT"]);
+    let figures = columns(&["TIME", "TOKENS", "COST"]);
+    let expendable = columns(&["TOKENS", "HARNESS", "MODEL", "PROJECT"]);
     table::lay_out_within(table::room(), rows.collect(), &figures, &expendable)
 }

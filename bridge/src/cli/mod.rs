@@ -2,6 +2,8 @@
 
 mod act;
 mod ask;
+mod blame;
+mod changes;
 mod commands;
 mod completions;
 mod consent;
@@ -9,6 +11,7 @@ mod doctor;
 mod export;
 mod filter;
 mod history;
+mod import;
 mod key;
 mod logs;
 mod man;
@@ -17,12 +20,15 @@ mod prune;
 mod ps;
 mod replay;
 mod report;
+mod resume;
 mod run;
 mod setup;
 mod start;
 mod task;
 mod tell;
 mod trace;
+mod undo;
+mod usage;
 mod view;
 mod watch;
 

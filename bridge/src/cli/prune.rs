@@ -8,7 +8,7 @@ use subagents_core::text::plural;
 use crate::config::Config;
 use crate::reports::table;
 use crate::system::{System, process};
-use crate::{ingest, monitor};
+use crate::{ingest, monitor, relay};
 
 /// Remove the agents that are past the history's age or size bound.
 ///
@@ -35,10 +35,9 @@ impl Prune {
         if !self.dry_run {
             stored.empty_journal()?;
         }
-        let history = &mut stored.history;
         settings.max_age_days = self.max_age_days.unwrap_or(settings.max_age_days);
         settings.max_size_mb = self.max_size_mb.unwrap_or(settings.max_size_mb);
-        let pruned = history.prune(system.now(), settings.retention(), self.dry_run)?;
+        let pruned = stored.prune(settings.retention(), self.dry_run)?;
         let (remove, erase) =
             if self.dry_run { ("Would remove", "Would erase") } else { ("Removed", "Erased") };
         let mut report = format!(
@@ -50,9 +49,16 @@ impl Prune {
             pruned.bytes as f64 / 1e6,
             pruned.kept,
         );
+        if pruned.shortened > 0 {
+            writeln!(
+                report,
+                "{remove} the oldest output of {} that had more than a share.",
+                plural(pruned.shortened, "agent")
+            )?;
+        }
         if !settings.content {
             if !self.dry_run {
-                history.erase_content()?;
+                stored.history.erase_content()?;
             }
             writeln!(report, "{erase} all recorded prompts, replies and results.")?;
         }
@@ -61,6 +67,7 @@ impl Prune {
 }
 
 pub fn compact(system: System) -> Result<()> {
+    relay::end_outdated();
     // Nobody waits for this, so it gives way to whoever is typing.
     process::lower_priority();
     ingest::identity::remove_old_files(system);

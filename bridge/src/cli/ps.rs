@@ -5,13 +5,15 @@ use std::io::{self, BufWriter, Write};
 use anyhow::Result;
 use subagents_core::text;
 use subagents_core::time::{self, Time};
-use subagents_core::tree::{self, Agent};
+use subagents_core::tree::{self, Agent, Collision};
 
 use crate::config::Config;
-use crate::monitor;
+use crate::control::connection;
+use crate::monitor::{self, warnings};
 use crate::nodes::lease;
 use crate::reports::listing::{Listed, Listing};
 use crate::reports::sessions;
+use crate::store;
 use crate::system::{System, files};
 
 const NAME_COLUMNS: usize = 44;
@@ -39,7 +41,13 @@ impl Ps {
         agents.iter_mut().for_each(|agent| config.hide_descriptions(agent));
         let mut out = BufWriter::new(io::stdout().lock());
         if self.json {
-            let agents = agents.iter().map(Listed::from).collect();
+            let prices = config.warn.cost_usd.and_then(|_| store::prices(system).ok());
+            let listed = |at: usize| {
+                let mut listed = Listed::first_of(&agents[at..]);
+                listed.warnings = warnings::of(&agents[at], &config, prices.as_ref());
+                listed
+            };
+            let agents = (0..agents.len()).map(listed).collect();
             files::write_json_line(&mut out, &Listing { agents })?;
         } else if agents.is_empty() {
             writeln!(out, "No agents have reported. `zellij-subagents doctor` checks the set-up.")?;
@@ -52,21 +60,33 @@ impl Ps {
 
 fn print_table(out: &mut dyn Write, now: Time, agents: &[Agent], config: &Config) -> Result<()> {
     let names: Vec<_> = (agents.iter())
-        .map(|agent| "  ".repeat(agent.depth) + &text::fit(&agent.name, NAME_COLUMNS, "…"))
+        .map(|agent| "  ".repeat(agent.depth) + &text::fit(agent.label(), NAME_COLUMNS, "…"))
         .collect();
     let widest = names.iter().map(|name| text::width(name)).max().unwrap_or(0);
-    let mut heading = String::new();
+    let (mut heading, mut main_checkout) = (String::new(), None);
     for (agent, name) in agents.iter().zip(&names) {
-        if agent.parent.is_none() && heading != whereabouts(agent) {
-            let gap = if heading.is_empty() { "" } else { "\n" };
-            heading = whereabouts(agent);
-            writeln!(out, "{gap}{heading}")?;
+        let checkout = agent.checkout.as_ref().map(|it| it.line(config.separator()));
+        if agent.parent.is_none() {
+            main_checkout.clone_from(&checkout);
+            let place =
+                checkout.iter().fold(whereabouts(agent), |place, it| format!("{place}: {it}"));
+            if heading != place {
+                let gap = if heading.is_empty() { "" } else { "\n" };
+                heading = place;
+                writeln!(out, "{gap}{heading}")?;
+            }
         }
         let padding = " ".repeat(widest - text::width(name));
         let (id, age) = (agent.id.short(), time::brief(agent.duration(now)));
         let (status, doing) = (status(agent, now, config), doing(agent));
         let line = format!("  {id}  {name}{padding}  {status:<10} {age:>4}  {doing}");
         writeln!(out, "{}", line.trim_end())?;
+        if let Some(checkout) = checkout.as_ref().filter(|_| checkout != main_checkout) {
+            writeln!(out, "          {}in {checkout}", "  ".repeat(agent.depth))?;
+        }
+        for Collision { path, with } in &agent.collisions {
+            writeln!(out, "          {}! Also editing {path}: {with}", "  ".repeat(agent.depth))?;
+        }
         if agent.refused > 0 {
             writeln!(out, "          {} more are past the limits and not shown", agent.refused)?;
         }
@@ -100,5 +120,6 @@ fn status(agent: &Agent, now: Time, config: &Config) -> String {
 fn doing(agent: &Agent) -> String {
     let question = agent.question.as_ref().map(|question| question.text.clone());
     let tool = agent.tool.as_ref().map(tree::Tool::line);
-    agent.reason.clone().or(question).or(tool).or(agent.activity.clone()).unwrap_or_default()
+    let news = agent.reason.clone().or(connection::warning(agent));
+    news.or(question).or(tool).or(agent.activity.clone()).unwrap_or_default()
 }

@@ -27,7 +27,8 @@ impl Replay {
         let (prices, stored) = (store::prices(system)?, super::history(system)?);
         let agents = stored.family(&self.id)?;
         let content = stored.content && !self.no_content;
-        let page = page::render(&stored.history, &agents, &prices, content)?;
-        output::write(&self.output, |out| Ok(out.write_all(page.as_bytes())?))
+        output::write(&self.output, |out| {
+            page::write(out, &stored.history, &agents, &prices, content)
+        })
     }
 }

@@ -11,7 +11,7 @@ use subagents_harness::settings::{Integration, Part};
 use super::consent::{Consent, Outcome, Section};
 use crate::config::Config;
 use crate::setup::{self, Plan, Receipts};
-use crate::system::System;
+use crate::system::{System, process};
 use crate::zellij::{self, install};
 
 /// Install the sidebar, the layout `subagents`, and each harness's hooks or extension.
@@ -50,7 +50,7 @@ impl Setup {
         let chosen: Vec<_> =
             self.harnesses.iter().map(|name| named(name)).collect::<Result<_>>()?;
         let (bridge, config, mut receipts) =
-            (setup::bridge()?, Config::load(system)?, Receipts::load(system));
+            (process::installed_program()?, Config::load(system)?, Receipts::load(system));
         for layout in &self.layout {
             receipts.layouts.insert(install::own_layout(system, layout)?);
         }
@@ -64,10 +64,14 @@ impl Setup {
         let layouts = install::own_layouts(system, &bridge, &config, &receipts.layouts);
         let plan = |parts| Plan::install(parts, &receipts);
         let sections = sections(system, own, layouts, &connected, &bridge, plan);
+        let has_changes = |plan: &Plan| !plan.changes.is_empty();
+        let needs_restart = sections.iter().any(|(_, plan)| plan.as_ref().is_ok_and(has_changes));
 
         let (outcome, code) = self.consent.carry_out(system, sections, &mut receipts)?;
         if outcome == Outcome::Applied {
-            print_next_steps(system, &chosen, &connected, &receipts)?;
+            print_next_steps(system, &chosen, &connected, &receipts, needs_restart)?;
+            let adapters = if chosen.is_empty() { subagents_harness::ALL } else { &chosen };
+            super::import::offer(system, &config, adapters, !self.consent.yes)?;
         }
         Ok(code)
     }
@@ -76,7 +80,7 @@ impl Setup {
 impl Uninstall {
     pub fn run(self, system: System) -> Result<ExitCode> {
         let (bridge, config, mut receipts) =
-            (setup::bridge()?, Config::default(), Receipts::load(system));
+            (process::installed_program()?, Config::default(), Receipts::load(system));
         let mut own = install::parts(system, &bridge, &config);
         own.extend(install::earlier_plugins(system).into_iter().map(|path| Part::whole(path, [])));
         let layouts = install::own_layouts(system, &bridge, &config, &receipts.layouts);
@@ -88,6 +92,10 @@ impl Uninstall {
         let (outcome, code) = self.consent.carry_out(system, sections, &mut receipts)?;
         if outcome == Outcome::Applied {
             receipts.tidy(system)?;
+            writeln!(
+                io::stdout(),
+                "Restart Zellij and any harness that is running: a new tab would still ask for the sidebar."
+            )?;
             let kept = [&system.paths.state, &system.paths.data].into_iter();
             for folder in kept.filter(|folder| folder.exists()).map(|folder| folder.display()) {
                 writeln!(io::stdout(), "Kept {folder}; delete it if you no longer want it.")?;
@@ -118,6 +126,7 @@ fn print_next_steps(
     chosen: &[&Adapter],
     connected: &[(&Adapter, &Integration)],
     receipts: &Receipts,
+    needs_restart: bool,
 ) -> io::Result<()> {
     let mut out = io::stdout().lock();
     for Adapter { title, .. } in chosen.iter().filter(|adapter| adapter.integration.is_none()) {
@@ -131,9 +140,11 @@ fn print_next_steps(
     if let Err(error) = zellij::check_version() {
         writeln!(out, "{error}")?;
     }
-    let none = "No harness was connected. Once one is installed, run this again.";
-    let next = if connected.is_empty() { none } else { "Restart any harness that is running." };
-    writeln!(out, "{next}")?;
+    if connected.is_empty() {
+        writeln!(out, "No harness was connected. Once one is installed, run this again.")?;
+    } else if needs_restart {
+        writeln!(out, "Restart any harness that is running.")?;
+    }
     writeln!(out, "{}", how_to_start(system, receipts))?;
     writeln!(out, "Check it with `zellij-subagents doctor`.")
 }
@@ -154,7 +165,7 @@ fn how_to_start(system: System, receipts: &Receipts) -> String {
     }
 }
 
-fn named(name: &str) -> Result<&'static Adapter> {
+pub fn named(name: &str) -> Result<&'static Adapter> {
     let known: Vec<_> = subagents_harness::ALL.iter().map(|adapter| adapter.name).collect();
     subagents_harness::find(name.trim())
         .with_context(|| format!("no harness is called `{name}`; there are {}", known.join(", ")))

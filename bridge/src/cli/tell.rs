@@ -4,11 +4,12 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use subagents_core::Agent;
 use subagents_core::wire::{self, Reply, Request};
 
+use crate::control::client;
 use crate::control::orders;
 use crate::monitor;
-use crate::relay::client;
 use crate::store::lookup;
 use crate::system::{System, files, terminal};
 use crate::zellij::Server;
@@ -25,11 +26,18 @@ impl Tell {
         let server = server.context("refused: only the sidebar may use this")?;
         let reply = match serde_json::from_str(&self.request)? {
             Request::Inspect(id) => monitor::agents(system).and_then(|agents| {
-                let (key, text) = orders::inspect(system, lookup::find(&agents, &id.to_string())?)?;
-                Ok(Reply::Request { id, key, text })
+                let (key, text, choices) =
+                    orders::inspect(system, lookup::find(&agents, &id.to_string())?)?;
+                Ok(Reply::Request { id, key, text, choices })
             }),
             Request::Act { id, act } => monitor::agents(system)
                 .and_then(|agents| orders::send(system, &agents, id, act, "the sidebar"))
+                .map(|outcome| Reply::Done(Some(outcome))),
+            Request::CancelAll => monitor::agents(system)
+                .and_then(|agents| {
+                    let is_here = |main: &Agent| main.server == Some(server.process);
+                    orders::cancel_all(system, &agents, is_here, "the sidebar")
+                })
                 .map(|outcome| Reply::Done(Some(outcome))),
             request => return forward(&server, request),
         };

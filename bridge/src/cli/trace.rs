@@ -5,6 +5,7 @@ use subagents_core::text;
 use subagents_history::{Recorded, story};
 
 use crate::config::Config;
+use crate::control::resume::Resume;
 use crate::reports::summary::{self, Report};
 use crate::reports::{table, waterfall};
 use crate::store;
@@ -33,7 +34,7 @@ impl Trace {
             let recorded: Vec<Recorded> = recorded.collect::<Result<_, _>>()?;
             let reports = agents.iter().zip(costs).map(|(it, costs)| Report::new(now, it, costs));
             let reports = reports.zip(&recorded).map(|(it, recorded)| it.with_story(recorded));
-            return summary::print_json(reports.collect());
+            return summary::print_json(system, &prices, reports.collect());
         }
         let (Some(top), Some(top_costs)) = (agents.first(), costs.first()) else { return Ok(()) };
         let ascii = Config::load(system)?.sidebar.ascii;
@@ -43,8 +44,11 @@ impl Trace {
         let said = [("prompt", story::prompt(&entries)), ("reply", story::reply(&entries))];
         let said = said.into_iter().filter_map(|(label, text)| Some((label, text?.to_owned())));
         let known = summary::in_words(top, *top_costs).into_iter().chain(said);
-        let known: Vec<_> =
+        let mut known: Vec<_> =
             known.map(|(label, value)| vec![label.to_owned(), text::label(&value)]).collect();
+        let main = stored.history.agent(top.origin.id(None))?;
+        let resume = main.and_then(|main| Resume::of(&main).ok());
+        known.extend(resume.map(|command| vec!["resume".to_owned(), command.line()]));
         lines.extend(table::lay_out(&known, &[0]));
         let note = summary::cost_note(costs.iter().map(|costs| costs.subtree), &prices);
         lines.extend(note.map(|note| format!("\n{note}")));

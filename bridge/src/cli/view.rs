@@ -1,19 +1,20 @@
-//! `view`: switch the shared view with a key.
+//! `view`: switch the shared view.
 
 use anyhow::{Context, Result, bail, ensure};
 use subagents_core::tree;
 use subagents_core::wire::{Reply, Request};
 
 use crate::control::access::{self, Access};
+use crate::control::client;
+use crate::control::keys;
 use crate::monitor;
-use crate::relay::client;
 use crate::store::{Present, lookup};
 use crate::system::System;
 use crate::zellij::{Server, pane};
 
 /// Show a child's view in its parent's pane, for everyone attached.
 ///
-/// Needs a view or edit key in ZELLIJ_SUBAGENTS_KEY.
+/// For a person at a terminal, or with a view or edit key in ZELLIJ_SUBAGENTS_KEY.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  zellij-subagents view k3f9a2\n  zellij-subagents view --back")]
 pub struct View {
@@ -41,9 +42,9 @@ impl View {
         let instead = "is in no session with a sidebar; `zellij-subagents watch` can show it";
         let server = server.with_context(|| format!("{} {instead}", agent.name))?;
         if self.back && has_no_pane {
-            return ask(&server, Request::Back(None));
+            return ask(system, &server, Request::Back(None));
         }
-        ask(&server, Request::View { id: if self.back { main.id } else { agent.id }, over })
+        ask(system, &server, Request::View { id: if self.back { main.id } else { agent.id }, over })
     }
 }
 
@@ -54,11 +55,12 @@ fn back_everywhere(system: System) -> Result<()> {
         sessions.retain(|(name, _)| Some(name) == here.as_ref());
     }
     ensure!(!sessions.is_empty(), "no session with a sidebar is running");
-    sessions.iter().try_for_each(|(_, server)| ask(server, Request::Back(None)))
+    sessions.iter().try_for_each(|(_, server)| ask(system, server, Request::Back(None)))
 }
 
-fn ask(server: &Server, request: Request) -> Result<()> {
-    let reply = client::ask(server, request, access::presented_key());
+fn ask(system: System, server: &Server, request: Request) -> Result<()> {
+    let key = access::presented_key().map_or_else(|| keys::issue_pass(system), Ok)?;
+    let reply = client::ask(server, request, Some(key));
     match reply.context("the session's relay does not answer")? {
         Reply::Refused(why) => bail!(why),
         _ => Ok(()),

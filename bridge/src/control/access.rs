@@ -28,7 +28,7 @@ pub fn agent_variables() -> impl Iterator<Item = &'static str> {
 pub enum Access {
     /// Switch the shared view, and go back
     View,
-    /// Also answer, steer and cancel
+    /// Also answer, steer, cancel, undo and redo
     Edit,
 }
 
@@ -50,9 +50,9 @@ pub fn by_key(system: System, presented: Option<&str>, needed: Access) -> Result
     let word = needed.word();
     let Some(presented) = presented else {
         bail!(
-            "refused: this needs {word} access, and without a key a command has report access only, as an \
-             agent does. A person can use the sidebar, or set {KEY_VARIABLE} to a key from \
-             `zellij-subagents key add --access {word}`"
+            "refused: this needs {word} access, and away from a terminal a command without a key has \
+             report access only, as an agent does. A person can use a terminal or the sidebar, or set \
+             {KEY_VARIABLE} to a key from `zellij-subagents key add --access {word}`"
         );
     };
     let unknown = || format!("refused: {KEY_VARIABLE} is not a key, or was revoked");
@@ -62,19 +62,23 @@ pub fn by_key(system: System, presented: Option<&str>, needed: Access) -> Result
     Ok(format!("key {name}"))
 }
 
-/// For a keyed command. A key that an agent has inherited from its shell does not count.
+/// For a command that moves the view or acts. Returns who it is, for the record. A key that an
+/// agent has inherited from its shell does not count.
 pub fn require(system: System, needed: Access, agents: &[Agent]) -> Result<String> {
-    let who = by_key(system, presented_key().as_deref(), needed)?;
+    let key = presented_key();
+    if key.is_none() && io::stdin().is_terminal() {
+        return require_person(agents).map(|()| "a person at a terminal".to_owned());
+    }
+    let who = by_key(system, key.as_deref(), needed)?;
     refuse_agents(agents)?;
     Ok(who)
 }
 
-/// For making keys.
+/// For making keys, and for doing without one.
 pub fn require_person(agents: &[Agent]) -> Result<()> {
     refuse_agents(agents)?;
-    let at_terminal = io::stdin().is_terminal();
     ensure!(
-        at_terminal,
+        io::stdin().is_terminal(),
         "refused: keys are managed by a person at a terminal, and stdin is not one"
     );
     let here = pane::here();
@@ -83,7 +87,7 @@ pub fn require_person(agents: &[Agent]) -> Result<()> {
     };
     match agents.iter().filter(|agent| agent.is_live() && agent.pane.is_some()).find(is_here) {
         Some(agent) => bail!(
-            "refused: {} runs in this pane, and an agent cannot manage keys. Use another pane",
+            "refused: {} runs in this pane, and an agent has report access only. Use another pane",
             agent.name
         ),
         None => Ok(()),

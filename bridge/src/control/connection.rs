@@ -1,22 +1,23 @@
 //! Which orders an agent can take now. That depends on its connection, not on its harness's name.
 
-use anyhow::{Result, bail, ensure};
-use subagents_core::Agent;
+use anyhow::{Result, anyhow, bail, ensure};
 use subagents_core::event::Connection;
-use subagents_harness::{Abilities, Adapter, Support};
+use subagents_core::tree::{self, Agent};
+use subagents_harness::{Abilities, Adapter, Environment, Support};
 
 use crate::system::process;
 
 /// Begins the conversation's id of a command under `run`.
 pub const RUN_PREFIX: &str = "run:";
 pub const OF_RUN: Connection =
-    Connection { steer: false, cancel: true, command: true, process: None };
+    Connection { steer: false, cancel: true, cancel_waits: false, command: true, process: None };
 
 /// What a harness's hooks or extension carry.
 pub fn of_harness(adapter: &Adapter) -> Connection {
     let Abilities { steer, cancel, .. } = adapter.abilities;
+    let cancel_waits = cancel == Support::NextCall;
     let [steer, cancel] = [steer, cancel].map(|support| support != Support::No);
-    Connection { steer, cancel, ..Connection::default() }
+    Connection { steer, cancel, cancel_waits, ..Connection::default() }
 }
 
 fn of(agent: &Agent) -> Result<Connection> {
@@ -26,13 +27,18 @@ fn of(agent: &Agent) -> Result<Connection> {
     // A bridge of an earlier release, such as a node's, does not say.
     let usual = || match origin.root.starts_with(RUN_PREFIX) {
         true => OF_RUN,
-        false => adapter(agent).map(of_harness).unwrap_or_default(),
+        false => adapter(agent).filter(obeyed_earlier).map(of_harness).unwrap_or_default(),
     };
     Ok(agent.connection.unwrap_or_else(usual))
 }
 
+/// Hooks run the installed bridge, but an extension stays the one that its harness loaded.
+fn obeyed_earlier(adapter: &&Adapter) -> bool {
+    adapter.listener.is_none_or(|new| new(&Environment::empty()).obeys_without_receipts())
+}
+
 /// A script that only names a harness has none of its hooks or extensions.
-fn adapter(agent: &Agent) -> Option<&'static Adapter> {
+pub fn adapter(agent: &Agent) -> Option<&'static Adapter> {
     subagents_harness::find(&agent.origin.harness).filter(|_| !agent.origin.proxy)
 }
 
@@ -50,12 +56,38 @@ pub fn can_answer(agent: &Agent) -> Result<()> {
 pub fn can_steer(agent: &Agent) -> Result<()> {
     let (connection, name) = (of(agent)?, &agent.name);
     let Connection { command, steer, .. } = connection;
+    ensure!(!agent.group, "{name} is a group of agents. Steer one of them.");
     ensure!(!command, "{name} is a headless command, which takes no messages once it runs.");
     carries(agent, connection, "steer", steer)
 }
 
-pub fn can_cancel(agent: &Agent) -> Result<()> {
+/// For the first of these agents, which are in display order. Cancelling a main agent, or a group,
+/// stops what is below it.
+pub fn can_cancel(agents: &[Agent]) -> Result<()> {
+    let agent = &agents[0];
+    let connection = of(agent)?;
+    if !is_only_a_parent(agent, connection) {
+        return can_stop(agent);
+    }
+    let below = tree::subtree(agents, agent.id)[1..].iter().filter(|it| it.is_live() && !it.group);
+    let mut refusal = None;
+    for child in below {
+        let Err(why) = can_stop(child) else { return Ok(()) };
+        refusal.get_or_insert(why);
+    }
+    let (name, controls) = (&agent.name, own_controls(agent));
+    Err(refusal
+        .unwrap_or_else(|| anyhow!("{name} has no subagent at work. To stop it, use {controls}.")))
+}
+
+fn is_only_a_parent(agent: &Agent, connection: Connection) -> bool {
+    agent.group || agent.source_id.is_none() && !connection.command
+}
+
+/// Whether a cancel would reach this agent itself.
+pub fn can_stop(agent: &Agent) -> Result<()> {
     let (connection, name) = (of(agent)?, &agent.name);
+    ensure!(!agent.group, "{name} is a group of agents.");
     match (connection.command, agent.source_id.is_some()) {
         (true, true) => bail!("{name} is inside a headless command; cancel that as a whole."),
         (false, false) => bail!("{name} is a main agent. Use {}.", own_controls(agent)),
@@ -63,9 +95,39 @@ pub fn can_cancel(agent: &Agent) -> Result<()> {
     }
 }
 
+/// Whether a cancel leaves the call that runs now alone, and denies the next.
+pub fn cancel_waits(agent: &Agent) -> bool {
+    of(agent).is_ok_and(|connection| connection.cancel_waits)
+}
+
+/// Why a cancelled agent may go on for a while.
+pub fn warning(agent: &Agent) -> Option<String> {
+    (agent.cancelling && cancel_waits(agent)).then(|| "its next call is denied".to_owned())
+}
+
+/// The orders that the first of these agents can take, as `ps` names them.
+pub fn can(agents: &[Agent]) -> Vec<&'static str> {
+    let agent = &agents[0];
+    if !agent.is_live() {
+        return Vec::new();
+    }
+    let checks = [
+        ("answer", can_answer(agent)),
+        ("steer", can_steer(agent)),
+        ("cancel", can_cancel(agents)),
+    ];
+    checks.into_iter().filter_map(|(order, check)| check.is_ok().then_some(order)).collect()
+}
+
 fn carries(agent: &Agent, connection: Connection, verb: &str, is_able: bool) -> Result<()> {
     let (name, controls) = (&agent.name, own_controls(agent));
     let title = adapter(agent).map_or("Its reporter", |adapter| adapter.title);
+    let is_outdated =
+        agent.connection.is_none() && adapter(agent).is_some_and(|it| !obeyed_earlier(&it));
+    ensure!(
+        is_able || !is_outdated,
+        "{title} runs an earlier extension of ours. Run `setup`, and restart it."
+    );
     ensure!(is_able, "{title} offers no way to {verb} {name} from outside. Use {controls}.");
     let is_gone = connection.process.is_some_and(process::is_gone);
     ensure!(!is_gone, "Nothing takes orders for {name} now. Use {controls}.");

@@ -1,5 +1,9 @@
 //! Access keys. Only their hashes are stored.
 
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -7,9 +11,10 @@ use subagents_core::Time;
 
 use super::access::Access;
 use crate::store::Versioned;
-use crate::system::{System, random};
+use crate::system::{System, files, random};
 
 const FILE: Versioned = Versioned { name: "keys.json", version: 1 };
+const PASS_LASTS: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Key {
@@ -53,6 +58,24 @@ pub fn revoke(system: System, name: &str) -> Result<Key> {
         let at = keys.iter().position(|key| key.name == name || key.sha256 == hash(name));
         Ok(keys.remove(at.context("no key has that name; `zellij-subagents key list` shows them")?))
     })
+}
+
+/// A secret that is good for one request to the relay, for a person who has no key.
+pub fn issue_pass(system: System) -> Result<String> {
+    let secret = random::text()? + &random::text()?;
+    files::remove_older(&passes(system), PASS_LASTS);
+    files::replace(&passes(system).join(hash(&secret)), b"")?;
+    Ok(secret)
+}
+
+/// Whether this is a pass. It is one no longer.
+pub fn use_pass(system: System, secret: &str) -> bool {
+    files::remove_older(&passes(system), PASS_LASTS);
+    fs::remove_file(passes(system).join(hash(secret))).is_ok()
+}
+
+fn passes(system: System) -> PathBuf {
+    system.paths.control().join("passes")
 }
 
 fn hash(secret: &str) -> String {

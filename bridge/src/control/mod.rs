@@ -1,8 +1,13 @@
 //! People's orders, from the access check to the receipt. Nothing that an agent reports comes here.
 
 pub mod access;
+pub mod client;
 pub mod connection;
+pub mod handover;
 pub mod keys;
 pub mod mailbox;
 pub mod orders;
 pub mod request;
+pub mod resume;
+pub mod stops;
+pub mod undo;

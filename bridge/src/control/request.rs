@@ -1,14 +1,16 @@
 //! A question from the agent's side: it is recorded, and something waits for a person's answer.
 
-use std::sync::mpsc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use subagents_core::AgentId;
 use subagents_core::event::{Fact, Origin, Question};
-use subagents_core::registry::GroupId;
+use subagents_core::registry::{GroupId, Registry};
 use subagents_core::wire::Order;
 
+use crate::control::client::Hold;
 use crate::control::mailbox;
 use crate::store::{Journal, Present, requests};
 use crate::system::{FileWatcher, System, process};
@@ -32,12 +34,26 @@ impl Request {
     /// Records the question as answerable and waits. An answer settles it. None means that time
     /// ran out, that our caller died, or that it was settled elsewhere: never a yes.
     pub fn wait(&self, limit: Option<Duration>) -> Result<Option<Order>> {
+        self.wait_while(limit, None)
+    }
+
+    /// Also gives up when the relay ends `hold`.
+    pub fn wait_while(&self, limit: Option<Duration>, hold: Option<Hold>) -> Result<Option<Order>> {
         let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
         let (wake, woken) = mpsc::sync_channel(1);
         let caller = process::ancestors().next().map(|info| info.identity());
         if let Some(caller) = caller {
             let wake = wake.clone();
             std::thread::spawn(move || (process::wait_for_end(caller), wake.send(())));
+        }
+        let let_go = Arc::new(AtomicBool::new(false));
+        if let Some(hold) = hold {
+            let (wake, let_go) = (wake.clone(), let_go.clone());
+            std::thread::spawn(move || {
+                hold.wait_for_end();
+                let_go.store(true, Ordering::SeqCst);
+                wake.send(())
+            });
         }
         let mut watcher = FileWatcher::new(move |_| _ = wake.try_send(()));
         self.record(Fact::Question(Question { answerable: true, ..self.question.clone() }))?;
@@ -46,9 +62,7 @@ impl Request {
             watcher.watch([mailbox::folder(self.system), self.system.paths.journal()]);
             present.catch_up(|_, _| {})?;
             present.save_if_due();
-            let agents = present.registry.group(GroupId::of(&self.from));
-            let asking = agents.iter().any(|agent| agent.id == self.id() && agent.is_live());
-            if !asking || !present.registry.is_asking(&self.from, self.id(), &self.question.key) {
+            if !self.is_open_in(&present.registry) {
                 return Ok(None);
             }
             if let Some(answer) = self.take_answer() {
@@ -59,15 +73,26 @@ impl Request {
             let left =
                 deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
             let is_woken = !left.is_zero() && woken.recv_timeout(left).is_ok();
-            if !is_woken || caller.is_some_and(process::is_gone) {
+            if !is_woken || let_go.load(Ordering::SeqCst) || caller.is_some_and(process::is_gone) {
                 return Ok(None);
             }
         }
     }
 
+    pub fn is_open(&self) -> Result<bool> {
+        Ok(self.is_open_in(&Present::load(self.system)?.registry))
+    }
+
+    fn is_open_in(&self, registry: &Registry) -> bool {
+        let agents = registry.group(GroupId::of(&self.from));
+        agents.iter().any(|agent| agent.id == self.id() && agent.is_live())
+            && registry.is_asking(&self.from, self.id(), &self.question.key)
+    }
+
     fn take_answer(&self) -> Option<Order> {
         let is_answer =
             |it: &Order| matches!(it, Order::Answer { key, .. } if *key == self.question.key);
-        mailbox::take(self.system, &self.from, self.agent.as_deref(), is_answer).into_iter().next()
+        let taken = mailbox::take(self.system, &self.from, self.agent.as_deref(), is_answer);
+        taken.into_iter().next().map(|envelope| envelope.order)
     }
 }

@@ -1,16 +1,16 @@
 //! A test event. It takes a harness's way into the journal, and makes no row.
 
 use anyhow::Result;
-use subagents_core::event::{About, Fact};
+use subagents_core::event::{About, Fact, Origin};
 use subagents_harness::check_id;
 
-use crate::store::{self, Journal};
+use crate::store::Journal;
 use crate::system::System;
 use crate::zellij::pane;
 
 /// Records the payload if it is a test event. Says whether it was.
 pub fn answer(system: System, harness: &str, payload: &[u8]) -> Result<bool> {
-    if !payload.starts_with(store::TEST_PREFIX.as_bytes()) {
+    if !payload.starts_with(Origin::TEST_PREFIX.as_bytes()) {
         return Ok(false);
     }
     let root = String::from_utf8_lossy(payload);

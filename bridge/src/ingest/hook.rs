@@ -1,24 +1,26 @@
 //! `hook`: translate one payload, append it, exit. It runs on every tool call of every agent.
 
 use std::io::{self, Write};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use subagents_core::event::{Action, Ending, Fact, Origin, Verb};
+use subagents_core::event::Fact;
 use subagents_core::registry::GroupId;
-use subagents_core::wire::Order;
 use subagents_core::{Agent, Time};
-use subagents_harness::{Adapter, Environment, Hold, OrderPoint, check_id, payload};
+use subagents_harness::edits::Stage;
+use subagents_harness::{Environment, check_id, payload};
 
-use crate::config::Config;
-use crate::control::connection;
-use crate::control::mailbox::{self, Receipt};
-use crate::control::request::Request;
+use crate::changes::spool;
+use crate::config;
+use crate::control::{connection, mailbox};
 use crate::ingest::identity::{Hints, Identity};
-use crate::ingest::{echo, locate, run};
+use crate::ingest::{echo, hook_orders, locate, run};
 use crate::store::{Journal, Present, problems, requests};
 use crate::system::{System, process};
 use crate::zellij::pane;
+
+/// A time further back than this, in a payload, is not that of a hook that started late.
+const MOST_DELAY: Duration = Duration::from_secs(60);
 
 pub fn run(system: System, harness: &str) {
     let at = system.now();
@@ -26,99 +28,86 @@ pub fn run(system: System, harness: &str) {
         problems::count(system, "hook", &panic.to_string());
         std::process::exit(0);
     }));
-    if let Err(error) = handle(system, harness, at) {
-        problems::count(system, harness, &format!("refused a payload: {error:#}"));
+    if let Some(reply) = take(system, harness, at, payload::read_all(io::stdin().lock())) {
+        let _ = writeln!(io::stdout(), "{reply}");
     }
 }
 
-fn handle(system: System, harness: &str, at: Time) -> Result<()> {
-    let bytes = payload::read_all(io::stdin().lock())?;
+/// Gives the reply for the harness, if a person's order is due.
+pub fn take(system: System, harness: &str, at: Time, payload: Result<Vec<u8>>) -> Option<String> {
+    payload.and_then(|bytes| handle(system, harness, at, bytes)).unwrap_or_else(|error| {
+        problems::count(system, harness, &format!("refused a payload: {error:#}"));
+        None
+    })
+}
+
+fn handle(system: System, harness: &str, at: Time, bytes: Vec<u8>) -> Result<Option<String>> {
     let adapter = subagents_harness::find(harness).context("no harness has that name")?;
-    if echo::answer(system, adapter.name, &bytes)? || run::is_streamed(adapter) {
-        return Ok(());
+    if echo::answer(system, adapter.name, &bytes)? {
+        return Ok(None);
+    }
+    let others = subagents_harness::ALL.iter().filter(|other| other.name != adapter.name);
+    if others
+        .filter_map(|other| other.hook_variable)
+        .any(|it| system.environment().path(it).is_some())
+    {
+        return Ok(None);
     }
     let translate = adapter.hook.context("this harness does not report through hooks")?;
     let known_agents = |root: &str| known_agents(system, adapter.name, root);
-    let environment = Environment { known_agents: &known_agents, ..system.environment() };
-    let mut report = translate(&environment, &payload::text(&bytes)?)?;
+    let arguments =
+        || hook_orders::caller(adapter).map_or(Vec::new(), |it| process::arguments(it.pid));
+    let keeps_content = || config::keeps_content(system);
+    let environment = Environment {
+        known_agents: &known_agents,
+        arguments: &arguments,
+        keeps_content: &keeps_content,
+        ..system.environment()
+    };
+    let payload = payload::text(&bytes)?;
+    let mut report = translate(&environment, &payload)?;
+    // A stream tells of a call too late to read the file that it overwrites.
+    for call in report.file_calls.extract_if(.., |call| call.stage == Stage::Before) {
+        spool::begin(system, adapter.name, &call);
+    }
+    if run::is_streamed(adapter) {
+        return Ok(None);
+    }
     report.unknown.iter().for_each(|it| problems::count_unknown(system, adapter.name, it));
-    if report.facts.is_empty() && report.order_point.is_none() {
-        return Ok(());
+    if report.facts.is_empty() && report.file_calls.is_empty() && report.order_point.is_none() {
+        return Ok(None);
     }
     let ids = report.facts.iter().filter_map(|(agent, _)| agent.as_ref());
+    let ids = ids.chain(report.file_calls.iter().filter_map(|call| call.agent.as_ref()));
     ids.chain([&report.root]).try_for_each(|id| check_id(id))?;
 
     let mut hints = Hints { follows_clear: report.follows_clear, ..Hints::default() };
     if report.locate {
         let (facts, client) = locate::hook(system, adapter, &report);
-        let connected = (None, Fact::Connected(connection::of_harness(adapter)));
-        report.facts.extend(facts.into_iter().chain(run::as_parent()).chain([connected]));
+        report.facts.extend(facts.into_iter().chain(run::as_parent()));
+        report.connection.get_or_insert_with(|| connection::of_harness(adapter));
         hints = Hints { located: true, client, ..hints };
     }
+    report.facts.extend(report.connection.map(|it| (None, Fact::Connected(it))));
     let mut identity = Identity::of(system, pane::origin(adapter.name, &report.root, false), hints);
+    let at_end = hook_orders::take_at_end(system, &identity, &mut report);
+    let at = report.at.filter(|told| *told < at && at.since(*told) < MOST_DELAY).unwrap_or(at);
     let events = identity.events(at, report.facts);
     Journal::new(system).append_and_compact(&events).context("cannot write the journal")?;
+    mailbox::expire_for_ended(system, &events);
+    requests::discard_for_ended(system, &events);
+    let ended = report.file_calls.into_iter();
+    spool::submit(
+        system,
+        at,
+        ended.map(|it| (identity.origin_of(it.agent.as_deref()).clone(), it)),
+    );
 
-    let Some((agent, point)) = report.order_point else { return Ok(()) };
-    let orders = take_orders(system, adapter, identity.origin_of(agent.as_deref()), agent, point)?;
-    if let Some(reply) = adapter.reply.filter(|_| !orders.is_empty()) {
-        writeln!(io::stdout(), "{}", reply(&orders))?;
-    }
-    Ok(())
-}
-
-/// The orders, from a person, that this hook's reply is to carry.
-fn take_orders(
-    system: System,
-    adapter: &Adapter,
-    from: &Origin,
-    agent: Option<String>,
-    point: OrderPoint,
-) -> Result<Vec<Order>> {
-    let take = |wanted: fn(&Order) -> bool| mailbox::take(system, from, agent.as_deref(), wanted);
-    let (orders, receipt) = match point {
-        OrderPoint::Steer => {
-            let delivered = Action { verb: Verb::Delivered, by: from.harness.clone(), text: None };
-            (take(|order| order.steering().is_some()), Fact::Action(delivered))
-        }
-        OrderPoint::Cancel => {
-            let reason = Some("cancelled by a person".to_owned());
-            (take(|order| *order == Order::Cancel), Fact::End { status: Ending::Cancelled, reason })
-        }
-        OrderPoint::Closed => {
-            mailbox::settle(system, Some(from.id(None)), |it| it.agent == agent, &Receipt::Expired);
-            return Ok(Vec::new());
-        }
-        OrderPoint::Request { question, in_full, hold } => {
-            let request = Request { system, from: from.clone(), agent, question };
-            requests::keep(system, request.id(), &request.question.key, &in_full);
-            return ask(&request, adapter, hold).map(Vec::from_iter);
-        }
+    let orders = match report.order_point {
+        Some((agent, point)) => hook_orders::take(system, adapter, &identity, agent, point)?,
+        None => at_end,
     };
-    if !orders.is_empty() {
-        // The orders are ours alone now, so they are delivered even if this cannot be recorded.
-        let _ = Journal::new(system).note(from, agent, receipt);
-    }
-    Ok(orders)
-}
-
-fn ask(request: &Request, adapter: &Adapter, hold: Hold) -> Result<Option<Order>> {
-    // A hook that something else ran has no harness waiting for its reply.
-    let is_awaited = || process::ancestors().take(2).any(|info| info.is_harness(adapter));
-    let configured =
-        || Some(Config::load(request.system).ok()?.harnesses.get(adapter.name)?.hold_seconds);
-    let limit = match hold {
-        Hold::UntilSettled if is_awaited() => None,
-        Hold::Configured if is_awaited() => Some(Duration::from_secs(configured().unwrap_or(0))),
-        _ => Some(Duration::ZERO),
-    };
-    let began = Instant::now();
-    let answer = if limit == Some(Duration::ZERO) { None } else { request.wait(limit)? };
-    if answer.is_none() && limit.is_some_and(|limit| began.elapsed() >= limit) {
-        // From here on, only the harness's own dialog can answer it.
-        request.record(Fact::Question(request.question.clone()))?;
-    }
-    Ok(answer)
+    Ok(adapter.reply.filter(|_| !orders.is_empty()).map(|reply| reply(&payload, &orders)))
 }
 
 fn known_agents(system: System, harness: &str, root: &str) -> Vec<Agent> {

@@ -11,10 +11,11 @@ use anyhow::Result;
 use subagents_core::AgentId;
 use subagents_core::event::{Event, Process};
 use subagents_core::registry::{Changed, GroupId};
-use subagents_core::tree::{self, Agent};
+use subagents_core::tree::{self, Agent, Collision};
 use subagents_history::Retention;
 
 use self::watcher::AgentWatcher;
+use crate::changes::spool;
 use crate::store::{self, HistoryStore, Present};
 use crate::system::System;
 
@@ -66,9 +67,11 @@ pub fn agents(system: System) -> Result<Vec<Agent>> {
 /// Opens the history with everything that has happened so far in it, and deletes the part of the
 /// journal that both it and the checkpoint have passed.
 pub fn update_history(system: System) -> Result<HistoryStore> {
-    let (mut stored, mut monitor) =
-        (HistoryStore::open(system)?, Monitor::new(system, Mode::Record)?);
+    let mut stored = HistoryStore::open(system)?;
+    spool::drain(system, &mut stored)?;
+    let mut monitor = Monitor::new(system, Mode::Record)?;
     monitor.refresh(|_| {})?;
+    store::requests::discard_settled(system, &tree::join(monitor.groups.values().cloned()));
     stored.flush()?;
     monitor.present.journal.trim(stored.cursor()?.min(monitor.present.saved_cursor()))?;
     Ok(stored)
@@ -76,8 +79,17 @@ pub fn update_history(system: System) -> Result<HistoryStore> {
 
 /// Writes a checkpoint, and then, if the settings could be read, updates and prunes the history.
 pub fn compact(system: System, retention: Result<Retention>) -> Result<()> {
-    Present::load(system)?.save()?;
-    retention.and_then(|retention| update_history(system)?.prune_if_due(retention))
+    let mut present = Present::load(system)?;
+    present.save()?;
+    let stored = retention.and_then(|retention| update_history(system)?.prune_if_due(retention));
+    if stored.is_err() && present.journal.drop_excess(present.saved_cursor())? {
+        store::problems::count(
+            system,
+            "Journal",
+            "dropped its oldest events, which the history could not take in",
+        );
+    }
+    stored
 }
 
 impl Monitor {
@@ -102,8 +114,15 @@ impl Monitor {
     /// The live agents and the recent endings, in display order.
     pub fn agents(&self) -> Vec<Agent> {
         let mut agents = tree::join(self.groups.values().cloned());
-        agents.retain(|agent| !store::is_test(&agent.origin));
-        tree::recent(agents, self.system.now())
+        agents.retain(|agent| !agent.origin.is_test());
+        let mut agents = tree::recent(agents, self.system.now());
+        warnings::add_collisions(&mut agents, self.collisions());
+        agents
+    }
+
+    /// Across all panes, since agents of any two may share a checkout.
+    pub fn collisions(&self) -> BTreeMap<AgentId, Vec<Collision>> {
+        tree::collisions(self.groups.values().flatten())
     }
 
     pub fn group_of(&self, id: AgentId) -> Option<&[Agent]> {
@@ -164,7 +183,9 @@ impl Monitor {
                 agents.iter().filter(|it| session.zip(it.server).is_none_or(|(a, b)| a == b));
             let is_news = |now: &&Agent| {
                 let was = before.get(&now.id);
-                was.is_none_or(|was| (was.state, &was.record) != (now.state, &now.record))
+                was.is_none_or(|was| {
+                    (was.state, &was.record, &was.cwd) != (now.state, &now.record, &now.cwd)
+                })
             };
             self.unobserved.extend(ours.clone().filter(is_news).map(|agent| (group, agent.id)));
             if let Some(watcher) = &mut self.watcher {
@@ -204,6 +225,7 @@ impl Monitor {
             let wanted = ids.next().into_iter().flat_map(|_| agents);
             for agent in wanted.filter(|agent| due.contains(&(*group, agent.id))) {
                 seen.extend(observe::transcript(system, agent, agents));
+                seen.extend(observe::checkout(agent, agents, system.now()));
                 // Nobody saw when it died, so every reader dates that by its last sign of life.
                 if self.watcher.is_none() {
                     seen.extend(observe::death(agent, agent.updated_at));
@@ -216,7 +238,14 @@ impl Monitor {
     /// On a full disk, those who follow this monitor still learn of the events.
     pub fn record(&mut self, events: &[Event]) {
         if self.mode == Mode::Read || self.present.journal.append(events).is_err() {
-            events.iter().for_each(|it| mark(&mut self.stale, self.present.registry.apply(it)));
+            let content = crate::config::keeps_content(self.system);
+            for event in events {
+                let bare = (!content).then(|| Event {
+                    fact: event.fact.to_store_without_content(),
+                    ..event.clone()
+                });
+                mark(&mut self.stale, self.present.registry.apply(bare.as_ref().unwrap_or(event)));
+            }
         }
     }
 }

@@ -1,14 +1,14 @@
-//! Facts that nobody reports: a process that died, and what only a transcript shows. Seeing the
+//! Facts that nobody reports: a process that died, a checkout, and what only a transcript shows. Seeing the
 //! same thing twice is harmless, so any monitor may record these.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use subagents_core::Time;
 use subagents_core::event::{Ending, Event, Fact, Location, Origin, Process};
 use subagents_core::tree::{Agent, State};
 use subagents_harness::{Adapter, Observer};
 
-use crate::system::{System, process};
+use crate::system::{System, git, process};
 
 pub fn session_end(server: Process, at: Time) -> Option<Event> {
     let end = Event::new(at, Origin::default(), None, Fact::SessionEnd { server });
@@ -46,9 +46,27 @@ pub fn transcript(system: System, agent: &Agent, pane: &[Agent]) -> Vec<Event> {
     groups.chain(seen.map(|(at, fact)| agent.event(at, fact))).collect()
 }
 
-/// The files whose change calls for another look at `agent`'s transcript.
-pub fn files(agent: &Agent) -> Vec<PathBuf> {
-    adapter(agent).and_then(|it| it.observer).map_or(Vec::new(), |it| (it.files)(agent))
+/// Its checkout, if that is not the one on record. An ended agent keeps the one that it had.
+pub fn checkout(agent: &Agent, pane: &[Agent], at: Time) -> Option<Event> {
+    let cwd = agent.cwd.as_deref().filter(|_| agent.is_local())?;
+    let is_inherited = |main: &Agent| main.cwd == agent.cwd && main.checkout == agent.checkout;
+    let main = agent.source_id.as_ref().map(|_| agent.origin.id(None));
+    if !agent.is_live() && agent.checkout.is_some()
+        || main.and_then(|id| pane.iter().find(|it| it.id == id)).is_some_and(is_inherited)
+    {
+        return None;
+    }
+    let found = git::checkout(Path::new(cwd));
+    // A worktree that was removed is still where it worked.
+    let is_news = found != agent.checkout && (found.is_some() || Path::new(cwd).exists());
+    is_news.then(|| agent.event(agent.ended_at.unwrap_or(at), Fact::Checkout(found)))
+}
+
+/// The files whose change calls for another look at `agent`.
+pub fn files(agent: &Agent) -> impl Iterator<Item = PathBuf> {
+    let transcript = adapter(agent).and_then(|it| it.observer).map(|it| (it.files)(agent));
+    let head = agent.checkout.as_ref().filter(|_| agent.is_local()).and_then(|it| it.head.as_ref());
+    transcript.into_iter().flatten().chain(head.map(PathBuf::from))
 }
 
 fn adapter(agent: &Agent) -> Option<&'static Adapter> {

@@ -1,6 +1,6 @@
-//! Sleeps until the journal or a transcript changes, or a process ends.
+//! Sleeps until the journal, a transcript or a branch changes, or a process ends.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,7 +21,8 @@ pub struct AgentWatcher {
     files: FileWatcher,
     journal: PathBuf,
     news: Arc<News>,
-    transcripts: BTreeMap<GroupId, BTreeMap<PathBuf, AgentId>>,
+    /// Hashed, since paths are slow to sort, and each start or end redoes a group's.
+    followed: BTreeMap<GroupId, HashMap<PathBuf, Vec<AgentId>>>,
     /// The folders to watch, by group. The extra ones have no group.
     folders: BTreeMap<Option<GroupId>, BTreeSet<PathBuf>>,
     processes: BTreeSet<Process>,
@@ -38,7 +39,7 @@ struct News {
 
 impl AgentWatcher {
     pub fn new(journal: PathBuf, wake: impl Fn() + Send + Sync + 'static) -> Self {
-        let (changed, ended, transcripts, folders, processes) = Default::default();
+        let (changed, ended, followed, folders, processes) = Default::default();
         let news = Arc::new(News { changed, ended, wake: Box::new(wake) });
         let shared = news.clone();
         let files = FileWatcher::new(move |path| {
@@ -48,7 +49,7 @@ impl AgentWatcher {
             }
             changed.insert(path.map(Path::to_owned));
         });
-        Self { files, journal, news, transcripts, folders, processes, is_outdated: true }
+        Self { files, journal, news, followed, folders, processes, is_outdated: true }
     }
 
     pub fn follow<'a>(
@@ -57,18 +58,18 @@ impl AgentWatcher {
         agents: impl Iterator<Item = &'a Agent>,
         now: Time,
     ) {
-        let mut files = BTreeMap::new();
+        let mut files = HashMap::<_, Vec<_>>::new();
         for agent in agents.filter(|a| a.ended_at.is_none_or(|at| now.since(at) < WATCH_AFTER_END))
         {
-            files.extend(observe::files(agent).into_iter().map(|file| (file, agent.id)));
+            observe::files(agent).for_each(|file| files.entry(file).or_default().push(agent.id));
             if agent.is_live() && agent.is_local() {
                 agent.process.into_iter().chain(agent.client).for_each(|it| _ = self.is_alive(it));
             }
         }
-        let folders = files.keys().filter_map(|it| Some(it.parent()?.into()));
-        self.set_folders(Some(group), folders.collect());
-        self.transcripts.remove(&group);
-        self.transcripts.extend((!files.is_empty()).then_some((group, files)));
+        let folders: HashSet<_> = files.keys().filter_map(|it| it.parent()).collect();
+        self.set_folders(Some(group), folders.into_iter().map(Path::to_owned).collect());
+        self.followed.remove(&group);
+        self.followed.extend((!files.is_empty()).then_some((group, files)));
     }
 
     pub fn set_extra(&mut self, folders: BTreeSet<PathBuf>) {
@@ -100,16 +101,17 @@ impl AgentWatcher {
         ended
     }
 
-    /// The agents whose transcripts changed since the last call.
+    /// The agents whose files changed since the last call.
     pub fn take_changed(&mut self) -> BTreeSet<(GroupId, AgentId)> {
         let (changed, mut agents) = (mem::take(&mut *self.news.changed.lock()), BTreeSet::new());
         let is_journal = |path: &PathBuf| path.parent() == Some(&self.journal);
         for path in changed.iter().filter(|path| !path.as_ref().is_some_and(is_journal)) {
             let before = agents.len();
-            for (group, files) in &self.transcripts {
+            for (group, files) in &self.followed {
+                let placed = |agent: &AgentId| (*group, *agent);
                 match path {
-                    Some(path) => agents.extend(files.get(path).map(|agent| (*group, *agent))),
-                    None => agents.extend(files.values().map(|agent| (*group, *agent))),
+                    Some(path) => agents.extend(files.get(path).into_iter().flatten().map(placed)),
+                    None => agents.extend(files.values().flatten().map(placed)),
                 }
             }
             // Anything else may be a folder that we were waiting for, or have lost.

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use subagents_core::event::{self, About, Event, Fact, Parent, Process, Verb};
+use subagents_core::event::{
+    self, About, Charge, Checkout, Event, Fact, FileEdit, Parent, Process, Verb,
+};
 use subagents_core::registry::Registry;
 use subagents_core::{Time, limits, text};
 use subagents_harness::check_id;
@@ -69,14 +71,52 @@ fn confine(fact: &mut Fact, node: &str) -> Result<()> {
             check_ids([&tool.id])?;
             cut(tool.result.iter_mut().chain(&mut tool.changed), limits::TOOL_TEXT_BYTES);
         }
+        Fact::Edited(edited) => {
+            check_ids([&edited.id, &edited.call])?;
+            check_files([&edited.root], &edited.files)?;
+        }
+        Fact::Undone(undone) => {
+            check_ids(undone.edits.values().flatten())?;
+            check_files(undone.edits.keys(), &undone.files)?;
+            undone.by = text::label(&format!("node {node}: {}", undone.by));
+        }
         Fact::Question(question) => {
             check_ids([&question.key])?;
             label(question.tool.iter_mut().flat_map(|(name, summary)| [name, summary]));
             label([&mut question.text]);
         }
         Fact::Settled { key } => check_ids([&*key])?,
+        Fact::ToolsOver { ids, keys } => {
+            ensure!(
+                ids.len() + keys.len() <= limits::CHILDREN_PER_PANE,
+                "a list of calls is too long"
+            );
+            check_ids(ids.iter().chain(&*keys))?;
+        }
         Fact::Showing { child } => check_ids(&*child)?,
-        Fact::Usage(usage) => usage.bookmark = None,
+        Fact::Usage(usage) => {
+            usage.bookmark = None;
+            check_charges(&mut usage.charges)?;
+        }
+        Fact::Request(request) => {
+            check_ids([&request.id].into_iter().chain(&request.billed_to))?;
+            check_charges(std::slice::from_mut(&mut request.charge))?;
+        }
+        Fact::Statement(statement) => {
+            check_ids([&statement.conversation])?;
+            check_charges(&mut statement.charges)?;
+        }
+        Fact::RateLimits(windows) => {
+            windows.truncate(limits::RATE_LIMITS);
+            label(windows.iter_mut().map(|it| &mut it.window));
+        }
+        Fact::Checkout(checkout) => {
+            if let Some(Checkout { folder, branch, worktree, head }) = checkout {
+                ensure!(folder.len() <= PATH_BYTES, "a path is too long");
+                label(branch.iter_mut().chain(worktree));
+                *head = None;
+            }
+        }
         Fact::End { reason, .. } | Fact::TurnFailed { reason } => label(reason),
         Fact::Roster { alive } => {
             ensure!(alive.len() <= limits::CHILDREN_PER_PANE, "a roster is too long");
@@ -100,6 +140,8 @@ fn confine(fact: &mut Fact, node: &str) -> Result<()> {
         }
         Fact::Status(_)
         | Fact::Alive
+        | Fact::Plan(_)
+        | Fact::Seen
         | Fact::Interrupted
         | Fact::Cleared
         | Fact::Succeeded { .. }
@@ -112,12 +154,30 @@ fn describe(about: &mut About) -> Result<()> {
     if let Some(Parent::Child(parent)) = &about.parent {
         check_ids([parent])?;
     }
-    check_ids(&about.spawned_by)?;
-    label([&mut about.name, &mut about.activity, &mut about.model].into_iter().flatten());
+    check_ids(about.spawned_by.iter().chain(&about.conversation))?;
+    let About { name, activity, task, title, model, .. } = about;
+    label([name, activity, task, title, model].into_iter().flatten());
     about.cwd.take_if(|cwd| cwd.len() > PATH_BYTES);
     (about.record, about.earlier_records) = (None, None);
     about.process.iter_mut().for_each(mark_remote);
     Ok(())
+}
+
+fn check_charges(charges: &mut [Charge]) -> Result<()> {
+    ensure!(charges.len() <= limits::CHARGES, "a list of charges is too long");
+    label(charges.iter_mut().flat_map(|it| it.model.iter_mut().chain([&mut it.tier])));
+    Ok(())
+}
+
+fn check_files<'a>(
+    paths: impl IntoIterator<Item = &'a String>,
+    files: &'a [FileEdit],
+) -> Result<()> {
+    // A move over another file is two changes.
+    ensure!(files.len() <= 2 * limits::EDITED_FILES, "a list of files is too long");
+    let mut paths = paths.into_iter().chain(files.iter().flat_map(FileEdit::paths));
+    ensure!(paths.all(|path| path.len() <= PATH_BYTES), "a path is too long");
+    check_ids(files.iter().flat_map(FileEdit::versions).map(|version| &version.sha256))
 }
 
 /// Puts a process in a realm that is no machine's, so that it is never taken for one of ours.

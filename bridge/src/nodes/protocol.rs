@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use subagents_core::wire::Choices;
 use subagents_core::{AgentId, Time};
 
 use crate::control::mailbox::Envelope;
@@ -31,6 +32,7 @@ pub struct Hello {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "one is handled at a time")]
 pub enum Ask {
     /// First, and once. `newest` is the latest stamp that the host has, by the node's clock.
     Resume {
@@ -78,6 +80,11 @@ pub struct Carried {
     /// The whole of the request, for a question.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub in_full: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub choices: Option<Choices>,
+    /// In base64, the texts of an edit that this link has not carried yet.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub texts: Vec<String>,
 }
 
 /// Part of a transcript.

@@ -1,4 +1,4 @@
-//! Tells a person of a question, a failure and the end of a turn: once each.
+//! Tells a person of a question, a failure, a passed limit and the end of a turn: once each.
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::SyncSender;
@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use subagents_core::AgentId;
+use subagents_core::event::Checkout;
 use subagents_core::tree::{Agent, State};
 
 use super::notifier;
@@ -23,6 +24,12 @@ pub struct Alert {
     pub text: String,
     pub session: Option<String>,
     pub pane: Option<u32>,
+    pub title: Option<String>,
+    pub repo: Option<String>,
+    pub branch: Option<String>,
+    /// Who and where, for a person.
+    #[serde(skip)]
+    pub heading: String,
 }
 
 #[derive(Default)]
@@ -44,7 +51,8 @@ impl Alerts {
         for alert in self.take_due(now) {
             let pane = alert.pane.filter(|_| alert.session.as_deref() == Some(session));
             if let Some(notifier) = &self.notifier
-                && pane.is_none_or(|pane| !focused.contains_key(&pane))
+                // Nothing in the pane says that a limit was passed.
+                && (alert.event == "limit" || pane.is_none_or(|pane| !focused.contains_key(&pane)))
             {
                 let _ = notifier.try_send((alert, focused.values().copied().collect()));
             }
@@ -79,8 +87,17 @@ impl Alerts {
             }
             _ => return,
         };
-        let Agent { id, name, session, pane, .. } = agent.clone();
-        self.due.insert((id, event), (at, Alert { event, id, name, text, session, pane }));
+        self.add(agent, event, text, at);
+    }
+
+    pub fn add(&mut self, agent: &Agent, event: &'static str, text: String, at: Instant) {
+        let Agent { id, name, session, pane, title, checkout, .. } = agent.clone();
+        let place = checkout.as_ref().map(|it| format!(" in {}", it.line(", ")));
+        let heading = agent.label().to_owned() + &place.unwrap_or_default();
+        let (repo, branch) =
+            (checkout.as_ref().map(Checkout::repo), checkout.and_then(|it| it.branch));
+        let alert = Alert { event, id, name, text, session, pane, title, repo, branch, heading };
+        self.due.insert((id, event), (at, alert));
     }
 
     pub fn deadline(&self) -> Option<Instant> {

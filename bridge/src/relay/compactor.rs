@@ -1,10 +1,10 @@
 //! The history is written by a process of its own, so that its memory and its stalls are not ours.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use crate::system::process;
+use super::upgrade;
 
 const COMPACT_AFTER: Duration = Duration::from_secs(10);
 
@@ -35,6 +35,6 @@ impl Compactor {
 }
 
 fn compact() {
-    let mut command = Command::new(process::own_program());
+    let mut command = upgrade::installed_program();
     let _ = command.arg("compact").stdout(Stdio::null()).stderr(Stdio::null()).status();
 }

@@ -2,30 +2,42 @@
 //! rebuilds from the journal, sleeps until something changes, and ends with its session.
 
 mod alerts;
-pub mod client;
 mod compactor;
+mod holds;
+mod limits;
 mod listen;
 mod notifier;
 mod outbox;
 mod pipe;
 mod requests;
+mod restart;
 mod rows;
 mod session;
+mod terminals;
+mod upgrade;
 mod views;
+mod visits;
 
+use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use subagents_core::Agent;
-use subagents_core::wire::{Reply, Request, Shared};
+use subagents_core::wire::{Order, Reply, Request, Shared};
+use subagents_core::{Agent, Time, text};
 
 use self::alerts::Alerts;
 use self::compactor::Compactor;
+use self::holds::Holds;
+use self::limits::Limits;
 use self::pipe::Pipe;
+use self::restart::Restart;
 use self::rows::Rows;
 pub use self::session::run;
+use self::terminals::Terminals;
+pub use self::upgrade::end_outdated;
 use self::views::PaneViews;
-use crate::monitor::{self, Monitor};
+use crate::control::orders;
+use crate::monitor::{Before, Monitor};
 use crate::system::System;
 
 /// The first change goes out at once; those that follow it this closely go out together.
@@ -36,9 +48,12 @@ const LONGEST_REST: Duration = Duration::from_millis(250);
 
 enum Signal {
     Changed,
+    BranchChanged,
     SessionEnded,
     Asked { request: Request, by_sidebar: bool, reply: Sender<Reply> },
     ViewerLeft { pane: u32, viewer: u32 },
+    Holding { hook: u64, pane: u32, reply: Sender<Reply> },
+    HookLeft(u64),
     PipeReady,
     PipeEnded(u32),
 }
@@ -50,8 +65,16 @@ struct Relay {
     pipe: Pipe,
     shared: Shared,
     views: PaneViews,
+    holds: Holds,
+    limits: Limits,
     alerts: Alerts,
     compactor: Compactor,
+    terminals: Terminals,
+    restart: Restart,
+    /// When each harness last told of its rate limits.
+    rate_limits_at: BTreeMap<String, Time>,
+    visit_due: Option<Instant>,
+    expected_visit: Option<u32>,
     /// Why the configuration or the journal could not be read.
     problem: Option<String>,
     is_behind: bool,
@@ -66,18 +89,35 @@ impl Relay {
             let rest = Some(self.rested_at).filter(|_| self.is_behind);
             let [views, alerts] = [self.views.deadline(), self.alerts.deadline()];
             let pipe = self.pipe.reopen_at.or(self.pipe.stalled_at);
-            let deadlines = [rest, pipe, self.compactor.due, views, alerts];
+            let limit = self.limits.deadline();
+            let limit =
+                limit.and_then(|at| Instant::now().checked_add(at.since(self.system.now())));
+            let deadlines = [
+                rest,
+                pipe,
+                self.compactor.due,
+                views,
+                alerts,
+                self.holds.deadline(),
+                limit,
+                self.visit_due,
+            ];
             let next = deadlines.into_iter().flatten().min();
             let wait =
                 next.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
             for signal in signals.recv_timeout(wait).into_iter().chain(signals.try_iter()) {
                 match signal {
                     Signal::Changed => self.is_behind = true,
+                    Signal::BranchChanged => self.read_checkouts(),
                     Signal::SessionEnded => return,
                     Signal::Asked { request, by_sidebar, reply } => {
                         self.answer(request, by_sidebar, reply);
                     }
                     Signal::ViewerLeft { pane, viewer } => self.views.viewer_left(pane, viewer),
+                    Signal::Holding { hook, pane, reply } => {
+                        self.holds.hold(hook, pane, &self.covered(), reply);
+                    }
+                    Signal::HookLeft(hook) => self.holds.hook_left(hook),
                     Signal::PipeReady => self.pipe.stalled_at = None,
                     Signal::PipeEnded(pid) => self.pipe.ended(pid),
                 }
@@ -87,11 +127,14 @@ impl Relay {
 
     fn work(&mut self, now: Instant) {
         self.rows.outbox.announce |= self.pipe.reopen_if_due(&self.rows.server, now);
+        self.note_visits(now);
         let reading = self.is_behind && now >= self.rested_at;
         if reading {
             self.read();
         }
         self.views.tidy(now);
+        self.holds.let_go(now, &self.covered());
+        self.enforce_limits(now);
         let sent = self.send();
         if reading {
             let rest = (now.elapsed() * REST_PER_WORK).min(LONGEST_REST);
@@ -103,20 +146,78 @@ impl Relay {
 
     fn read(&mut self) {
         self.is_behind = false;
-        // One relay alerts for the agents that are in no session.
+        // One relay looks after the agents that are in no session.
         let here = Some(self.rows.server.process);
         let is_first = self.monitor.present.live_sessions().next().map(|it| it.server) == here;
         let is_ours = |it: &&Agent| it.server == here || it.server.is_none() && is_first;
+        let (mut may_collide, mut mains_changed) = (false, false);
         let read = self.monitor.refresh(|change| {
+            if let Before::Agents(before) = &change.before {
+                may_collide |= change
+                    .agents
+                    .iter()
+                    .chain(before.values().copied())
+                    .any(|it| !it.changed.is_empty());
+            }
             self.compactor.plan();
             self.rows.update(&change);
-            if let monitor::Before::Agents(before) = &change.before {
-                for agent in change.agents.iter().filter(is_ours) {
-                    self.alerts.compare(before.get(&agent.id).copied(), agent, Instant::now());
+            let changed = match change.before {
+                Before::Progress(at) => &change.agents[at..=at],
+                Before::Agents(_) => change.agents,
+            };
+            for agent in changed {
+                let harness = &agent.origin.harness;
+                if let Some(at) =
+                    agent.rate_limits_at.filter(|at| Some(at) > self.rate_limits_at.get(harness))
+                {
+                    self.rate_limits_at.insert(harness.clone(), at);
+                    self.shared.rate_limits.insert(text::label(harness), agent.rate_limits.clone());
+                }
+                if agent.parent.is_none() && agent.has_unseen() && self.rows.is_looked_at(agent) {
+                    self.visit_due.get_or_insert(Instant::now() + visits::MARKED_AFTER);
+                }
+            }
+            for agent in changed.iter().filter(is_ours) {
+                self.limits.check(agent, self.rows.prices.as_ref());
+                if let Before::Agents(before) = &change.before {
+                    let was = before.get(&agent.id).copied();
+                    self.alerts.compare(was, agent, Instant::now());
+                    let place = |it: &Agent| (it.server, it.pane, it.is_live());
+                    mains_changed |= agent.parent.is_none() && was.map(place) != Some(place(agent));
                 }
             }
         });
+        if may_collide {
+            self.rows.update_collisions(&self.monitor);
+        }
+        if mains_changed {
+            self.follow_panes();
+        }
         self.problem = read.err().map(|error| format!("{error:#}")).or(self.problem.take());
+    }
+
+    fn read_checkouts(&mut self) {
+        self.shared.checkouts = self.terminals.checkouts(self.rows.config.separator());
+    }
+
+    /// The panes that a viewer stands in front of, or is about to.
+    fn covered(&self) -> Vec<u32> {
+        self.views.views().map(|(pane, _)| pane).collect()
+    }
+
+    fn enforce_limits(&mut self, now: Instant) {
+        for (id, limit) in self.limits.take_due(self.system.now()) {
+            let agents = self.monitor.agents();
+            let Some(agent) = agents.iter().find(|it| it.id == id && it.is_live()) else {
+                continue;
+            };
+            let text = match orders::send(self.system, &agents, id, Order::Cancel, &limit) {
+                Ok(_) => format!("passed {limit}, and is being cancelled."),
+                Err(why) => format!("passed {limit}, but goes on. {why:#}"),
+            };
+            self.shared.notice = Some((self.system.now(), format!("{} {text}", agent.name)));
+            self.alerts.add(agent, "limit", text, now);
+        }
     }
 
     fn send(&mut self) -> bool {

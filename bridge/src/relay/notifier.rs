@@ -52,14 +52,14 @@ fn desktop(alert: &Alert) -> Command {
     if cfg!(target_os = "macos") {
         let script = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run";
         let mut command = Command::new("osascript");
-        command.args(["-e", script, "--", &alert.name, &alert.text]);
+        command.args(["-e", script, "--", &alert.heading, &alert.text]);
         command
     } else {
         // The body is read as markup, and backslashes as escapes.
         let body = alert.text.replace('\\', "\\\\").replace('&', "&amp;");
         let body = body.replace('<', "&lt;").replace('>', "&gt;");
         let mut command = Command::new("notify-send");
-        command.args(["--app-name", "zellij-subagents", "--", &alert.name, &body]);
+        command.args(["--app-name", "zellij-subagents", "--", &alert.heading, &body]);
         command
     }
 }

@@ -139,4 +139,5 @@ impl Outbox {
 fn is_mere_progress(before: &Row, after: &Row) -> bool {
     (before.parent, before.state, &before.place, &before.name, &before.question)
         == (after.parent, after.state, &after.place, &after.name, &after.question)
+        && (&before.turn, &before.checkout) == (&after.turn, &after.checkout)
 }

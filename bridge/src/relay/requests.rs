@@ -7,11 +7,11 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail};
 use subagents_core::AgentId;
 use subagents_core::event::{Fact, View};
-use subagents_core::tree::{self, Agent};
+use subagents_core::tree::{self, Agent, State};
 use subagents_core::wire::{self, Order, Reply, Request};
 
 use super::{Relay, rows};
-use crate::control::orders;
+use crate::control::{connection, orders};
 use crate::system::files;
 
 impl Relay {
@@ -48,7 +48,17 @@ impl Relay {
                 let server = self.rows.server.process;
                 panes.into_iter().for_each(|it| self.record(Some(it), Fact::PaneClosed { server }));
             }
-            Request::Looking { client, plugin, sight } => {
+            Request::Terminals(terminals) => {
+                self.terminals.set(terminals);
+                self.read_checkouts();
+                self.follow_panes();
+            }
+            Request::HideAll(hide) => {
+                self.shared.hide_all = Some((self.system.now(), hide));
+                self.save_shared();
+            }
+            Request::Looking { client, plugin, sight, at } => {
+                self.holds.look(client, plugin, at, sight.focus.clone());
                 self.rows.outbox.look(client, plugin, sight);
             }
             Request::Visit(id) => self.visit(id)?,
@@ -60,7 +70,11 @@ impl Relay {
             }
             Request::Probe(_) if !self.pipe.is_free() => bail!("the pipe is blocked"),
             Request::Probe(_) | Request::Claim => {}
-            Request::Viewing { .. } | Request::Inspect(_) | Request::Act { .. } => {
+            Request::Viewing { .. }
+            | Request::Inspect(_)
+            | Request::Act { .. }
+            | Request::CancelAll
+            | Request::Hold(_) => {
                 bail!("that is not for the relay")
             }
         }
@@ -81,9 +95,7 @@ impl Relay {
         }
         match agent.view {
             View::None => {
-                let controls =
-                    subagents_harness::find(&agent.origin.harness).map(|it| it.own_controls);
-                let controls = controls.unwrap_or("its own controls");
+                let controls = connection::own_controls(&agent);
                 bail!("{} leaves no record to view. Use {controls}.", agent.name);
             }
             View::Native if pane.is_some() && agent.is_live() => {
@@ -126,8 +138,11 @@ impl Relay {
         let pane = rows::pane_here(path[0], &self.rows.server);
         let above: Vec<_> =
             path.iter().map(|agent| agent.id).filter(|above| *above != id).collect();
+        if path.last().is_some_and(|agent| agent.state == State::Waiting) {
+            self.shared.visited = Some(id);
+        }
+        self.expect_visit(pane);
         self.shared.collapsed.retain(|collapsed| !above.contains(collapsed));
-        self.shared.visited = Some(id);
         pane.into_iter().for_each(|pane| self.views.back(Some(pane)));
         Ok(())
     }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use subagents_core::event::{Event, Fact, Origin};
 
 use super::outbox::Outbox;
-use super::{Alerts, Pipe, Relay, Rows, Signal, listen};
+use super::{Alerts, Limits, Pipe, Relay, Rows, Signal, Terminals, listen};
 use crate::config::Config;
 use crate::monitor::{Mode, Monitor};
 use crate::nodes::lease;
@@ -35,18 +35,33 @@ pub fn run(system: System, config: Result<Config>) -> Result<()> {
     monitor.session = Some(process);
     monitor.watch(move || _ = changed.send(Signal::Changed));
     let problem = config.as_ref().err().map(|error| format!("{error:#}"));
-    let (views, alerts, compactor, navigating) = Default::default();
+    let (views, holds, alerts, compactor, navigating) = Default::default();
     let (prices, outbox) = (store::prices(system).ok(), Outbox::new(random::text()?));
     let config = config.unwrap_or_default();
     let mut relay = Relay {
         system,
         monitor,
-        rows: Rows { server: server.clone(), config, prices, outbox, navigating },
+        limits: Limits::new(config.stop),
+        rows: Rows {
+            server: server.clone(),
+            config,
+            prices,
+            outbox,
+            navigating,
+            collisions: Default::default(),
+            looked_at: Default::default(),
+        },
         pipe: Pipe::new(signals.clone()),
         shared: files::read_json(&server.file("json")).unwrap_or_default(),
         views,
+        holds,
         alerts,
         compactor,
+        terminals: Terminals::new(signals.clone()),
+        restart: Default::default(),
+        rate_limits_at: Default::default(),
+        visit_due: None,
+        expected_visit: None,
         problem,
         is_behind: true,
         rested_at: Instant::now(),
@@ -55,6 +70,8 @@ pub fn run(system: System, config: Result<Config>) -> Result<()> {
     let names = server.first_name().into_iter().chain(pane::here().session);
     names.for_each(|name| relay.name_session(name));
     relay.read();
+    relay.read_checkouts();
+    relay.recall_earlier_run();
     relay.rows.outbox.start_from_here(&relay.shared);
     // Only now, so that what was already so is not announced again.
     relay.alerts = Alerts::new(system, &relay.rows.config.notify);

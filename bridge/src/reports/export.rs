@@ -5,11 +5,12 @@ use std::io::Write;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use subagents_core::{Agent, AgentId, Time};
+use subagents_core::event::Fact;
+use subagents_core::{Agent, AgentId, Time, text};
 use subagents_history::{History, Prices, Recorded, otlp, story};
 
-use super::lines;
 use super::summary::Report;
+use super::{changes, lines};
 use crate::system::terminal;
 
 /// A request is cut at about this size, well within what collectors accept.
@@ -31,8 +32,24 @@ impl Export<'_> {
             let report = Report::new(now, agent, costs.first().copied().unwrap_or_default());
             let mut line = json!(report.with_story(recorded));
             (line["v"], line["type"]) = (lines::VERSION.into(), "agent".into());
-            let events = recorded.events.iter().map(|event| lines::as_json(event, agent));
-            [line].into_iter().chain(events).try_for_each(|line| Ok(writeln!(out, "{line}")?))
+            writeln!(out, "{line}")?;
+            for event in &recorded.events {
+                let mut line = lines::as_json(event, agent);
+                match &event.fact {
+                    Fact::Edited(edited) => {
+                        let files = changes::shared(self.history, edited)?;
+                        line["data"] = json!({"call": edited.call, "files": files});
+                    }
+                    Fact::Undone(undone) => {
+                        let paths = Vec::from_iter(undone.edits.keys().map(|it| text::label(it)));
+                        line["data"] =
+                            json!({"by": undone.by, "redo": undone.redo, "paths": paths});
+                    }
+                    _ => {}
+                }
+                writeln!(out, "{line}")?;
+            }
+            Ok(())
         })
     }
 

@@ -5,11 +5,12 @@ use std::io::{self, BufWriter, Stdout, Write};
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use subagents_core::event::{About, Event, Fact};
+use subagents_core::event::{About, Ending, Event, Fact, FileEdit};
 use subagents_core::tree::{Agent, State};
 use subagents_core::{AgentId, text};
 use subagents_history::story;
 
+use crate::changes;
 use crate::store::{journal, lookup};
 use crate::system::clock;
 
@@ -43,8 +44,15 @@ impl Printer {
             events.extend(unprinted.filter_map(Agent::ending));
         }
         let by_id: HashMap<_, _> = agents.iter().map(|a| (a.id, a)).collect();
-        for event in journal::in_time_order(events) {
+        for mut event in journal::in_time_order(events) {
             let Some(agent) = by_id.get(&event.id()) else { continue };
+            // The harness does not know who cancelled it.
+            if let Fact::End { status: Ending::Cancelled, reason } = &mut event.fact
+                && self.style != Style::Raw
+                && agent.ended_at == Some(event.at)
+            {
+                reason.clone_from(&agent.reason);
+            }
             if matches!(event.fact, Fact::Start(_)) {
                 self.ended.remove(&agent.id);
             }
@@ -64,8 +72,10 @@ impl Printer {
 }
 
 fn is_bookkeeping(fact: &Fact) -> bool {
-    matches!(fact, Fact::Located(_) | Fact::Connected(_))
+    matches!(fact, Fact::Located(_) | Fact::Connected(_) | Fact::Seen | Fact::ToolsOver { .. })
+        || matches!(fact, Fact::Request(_) | Fact::Statement(_))
         || matches!(fact, Fact::Settled { key } if key.is_empty())
+        || matches!(fact, Fact::Edited(edited) if edited.files.is_empty())
 }
 
 pub fn as_json(event: &Event, agent: &Agent) -> Value {
@@ -88,7 +98,7 @@ fn kind_and_data(fact: &Fact) -> (String, Value) {
 fn plain(event: &Event, agent: &Agent) -> String {
     let (at, kind) = (clock::rfc3339(event.at), kind_and_data(&event.fact).0);
     let detail = text::label(&detail(&event.fact));
-    format!("{at} {} {}: {kind} {detail}", agent.id.short(), agent.name).trim_end().to_owned()
+    format!("{at} {} {}: {kind} {detail}", agent.id.short(), agent.label()).trim_end().to_owned()
 }
 
 fn detail(fact: &Fact) -> String {
@@ -96,8 +106,8 @@ fn detail(fact: &Fact) -> String {
         |parts: &[Option<&str>]| parts.iter().flatten().copied().collect::<Vec<_>>().join(" - ");
     match fact {
         Fact::Start(about) | Fact::Describe(about) => {
-            let About { name, activity, model, .. } = about;
-            joined(&[name.as_deref(), activity.as_deref(), model.as_deref()])
+            let About { name, title, activity, model, .. } = about;
+            joined(&[name.as_deref(), title.as_deref(), activity.as_deref(), model.as_deref()])
         }
         Fact::Status(status) => State::from(*status).word().to_owned(),
         Fact::Prompt { text } | Fact::Reply { text } => text.clone(),
@@ -106,6 +116,13 @@ fn detail(fact: &Fact) -> String {
             let outcome = if tool.failed { "failed" } else { "ok" };
             joined(&[Some(outcome), tool.changed.as_deref().or(tool.result.as_deref())])
         }
+        Fact::Edited(edited) => {
+            let file = |it: &FileEdit| {
+                format!("{} {}", changes::relative(&it.path, &edited.root), it.lines.text(true))
+            };
+            edited.files.iter().map(file).collect::<Vec<_>>().join(", ")
+        }
+        Fact::Undone(undone) => story::undo_in_words(undone),
         Fact::Question(question) => question.text.clone(),
         Fact::Usage(usage) => {
             let tokens = usage.tokens.map(|tokens| format!("{} tokens", tokens.total()));
@@ -113,6 +130,12 @@ fn detail(fact: &Fact) -> String {
         }
         Fact::End { status, reason } => {
             joined(&[Some(State::from(*status).word()), reason.as_deref()])
+        }
+        Fact::Plan(plan) => plan.to_string(),
+        Fact::Checkout(checkout) => checkout.iter().map(|it| it.line(", ")).collect(),
+        Fact::RateLimits(windows) => {
+            Vec::from_iter(windows.iter().map(|it| format!("{} {}%", it.window, it.used_percent)))
+                .join(", ")
         }
         Fact::Roster { alive } => format!("{} still at work", alive.len()),
         Fact::Action(action) => story::action_in_words(action),

@@ -2,9 +2,11 @@
 
 use serde::Serialize;
 use subagents_core::AgentId;
-use subagents_core::event::{Tokens, View};
-use subagents_core::tree::{self, Agent, State};
+use subagents_core::event::{Checkout, Lines, Plan, Tokens, View};
+use subagents_core::tree::{self, Agent, State, Unseen};
 
+use crate::control::connection;
+use crate::monitor::warnings::Warning;
 use crate::store::lookup;
 use crate::system::clock;
 
@@ -16,7 +18,7 @@ pub struct Listing<T> {
 /// One agent in `ps --json`. Fields may be added, but never renamed or removed.
 #[derive(Serialize)]
 pub struct Listed<'a> {
-    id: AgentId,
+    pub id: AgentId,
     source_id: Option<&'a str>,
     parent: Option<AgentId>,
     depth: usize,
@@ -44,6 +46,25 @@ pub struct Listed<'a> {
     offline: bool,
     group: bool,
     turn_failed: bool,
+    can: Vec<&'static str>,
+    /// The sum of its edits.
+    lines: Option<Lines>,
+    pub warnings: Vec<Warning>,
+    task: Option<&'a str>,
+    title: Option<&'a str>,
+    repo: Option<String>,
+    branch: Option<&'a str>,
+    worktree: Option<&'a str>,
+    unseen: Option<Unseen>,
+    plan: Option<Plan>,
+    rate_limits: Vec<ListedLimit<'a>>,
+}
+
+#[derive(Serialize)]
+struct ListedLimit<'a> {
+    window: &'a str,
+    used_percent: u8,
+    resets_at: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -53,8 +74,11 @@ struct ListedTool<'a> {
     started_at: String,
 }
 
-impl<'a> From<&'a Agent> for Listed<'a> {
-    fn from(agent: &'a Agent) -> Self {
+impl<'a> Listed<'a> {
+    /// The first of these agents, which are in display order.
+    pub fn first_of(agents: &'a [Agent]) -> Self {
+        let agent = &agents[0];
+        let checkout = agent.checkout.as_ref();
         Self {
             id: agent.id,
             source_id: lookup::source_id(agent),
@@ -90,6 +114,21 @@ impl<'a> From<&'a Agent> for Listed<'a> {
             offline: agent.offline,
             group: agent.group,
             turn_failed: agent.turn_failed,
+            can: connection::can(agents),
+            lines: agent.lines,
+            warnings: Vec::new(),
+            task: agent.task.as_deref(),
+            title: agent.title.as_deref(),
+            repo: checkout.map(Checkout::repo),
+            branch: checkout.and_then(|it| it.branch.as_deref()),
+            worktree: checkout.and_then(|it| it.worktree.as_deref()),
+            unseen: agent.unseen,
+            plan: agent.plan,
+            rate_limits: Vec::from_iter(agent.rate_limits.iter().map(|it| ListedLimit {
+                window: &it.window,
+                used_percent: it.used_percent,
+                resets_at: it.resets_at.map(clock::rfc3339),
+            })),
         }
     }
 }

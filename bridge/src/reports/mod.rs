@@ -1,5 +1,6 @@
 //! Agents and their history as text, JSON, OTLP and pages.
 
+pub mod changes;
 pub mod export;
 pub mod lines;
 pub mod listing;
@@ -9,4 +10,5 @@ pub mod page;
 pub mod sessions;
 pub mod summary;
 pub mod table;
+pub mod usage;
 pub mod waterfall;

@@ -1,16 +1,19 @@
 //! One self-contained page that replays an agent and its descendants.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
+use std::io::{self, Write};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use subagents_core::event::{Event, Fact};
+use subagents_core::event::{Ending, Event, Fact};
 use subagents_core::transcript::Body;
+use subagents_core::tree::State;
 use subagents_core::{Agent, AgentId, text};
 use subagents_history::{Costs, History, Prices, Recorded, story};
 
-use super::summary;
+use super::{changes, summary};
+use crate::changes::Changes;
 use crate::system::terminal;
 
 const TEMPLATE: &str = include_str!(concat!(env!("OUT_DIR"), "/page/index.html"));
@@ -20,60 +23,87 @@ const WASM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/page/core_bg.wasm"
 const MODULES: &[(&str, &str)] = &include!(concat!(env!("OUT_DIR"), "/page/modules.rs"));
 
 /// `agents` is one agent followed by its descendants. The shapes are in `replay/page/types.d.ts`.
-pub fn render(
+/// It is written an agent at a time, so that memory stays flat.
+pub fn write(
+    out: &mut dyn Write,
     history: &History,
     agents: &[Agent],
     prices: &Prices,
     content: bool,
-) -> Result<String> {
-    let costs = prices.costs(agents);
-    let places: HashMap<AgentId, usize> = agents.iter().map(|agent| agent.id).zip(0..).collect();
-    let (mut described, mut journal) = (Vec::new(), String::new());
-    let (start, mut end) = (agents.iter().map(|a| a.started_at).min(), None);
-    let mut progress = terminal::Progress::new("Writing", "agents", Some(agents.len()));
-    for (agent, &costs) in agents.iter().zip(&costs) {
-        let recorded = history.recorded(agent.id)?;
-        let recorded = if content { recorded } else { recorded.without_content() };
-        let mut about = describe(agent, costs, &recorded);
-        about["parent"] = json!(agent.parent.and_then(|parent| places.get(&parent)));
-        about["depth"] = json!(agent.depth.saturating_sub(agents[0].depth));
-        described.push(about);
-        // An ending can rest on the events of agents that are not on this page.
-        for event in recorded.events.into_iter().chain(agent.ending()) {
-            end = end.max(Some(event.at));
-            journal += &serde_json::to_string(&for_reducer(event))?;
-            journal.push('\n');
-        }
-        progress.advance(1);
-    }
-    let cost_note = summary::cost_note(costs.iter().map(|costs| costs.subtree), prices);
-    let recording = json!({"content": content, "start": start, "end": end.max(start), "cost_note": cost_note, "agents": described});
-
+) -> Result<()> {
+    let page = TEMPLATE.replacen("<!-- style -->", &format!("<style>\n{STYLE}</style>"), 1);
+    let (head, tail) =
+        page.split_once("<!-- data -->").context("the page has no place for data")?;
     let module = |(name, source): &(&str, &str)| {
         let address = format!("data:text/javascript;base64,{}", BASE64_STANDARD.encode(source));
         (format!("replay/{name}"), Value::from(address))
     };
     let imports = json!({"imports": MODULES.iter().map(module).collect::<serde_json::Map<_, _>>()});
-    let data = [
-        script("imports", "importmap", &imports.to_string()),
-        script("wasm", "text/plain", &BASE64_STANDARD.encode(WASM)),
-        script("recording", "application/json", &recording.to_string()),
-        script("journal", "application/x-ndjson", &journal),
-    ];
-    // The data goes in last, so that nothing in it is taken for a placeholder.
-    let page = TEMPLATE.replacen("<!-- style -->", &format!("<style>\n{STYLE}</style>"), 1);
-    Ok(page.replacen("<!-- data -->", &data.concat(), 1))
+    out.write_all(head.as_bytes())?;
+    script(out, "imports", "importmap", &imports.to_string())?;
+    script(out, "wasm", "text/plain", &BASE64_STANDARD.encode(WASM))?;
+
+    let costs = prices.costs(agents);
+    let places: HashMap<AgentId, usize> = agents.iter().map(|agent| agent.id).zip(0..).collect();
+    let (start, mut end, mut journal) =
+        (agents.iter().map(|a| a.started_at).min(), None, String::new());
+    let mut progress = terminal::Progress::new("Writing", "agents", Some(agents.len()));
+    write!(out, r#"<script id="recording" type="application/json">{{"agents":["#)?;
+    for (index, (agent, &costs)) in agents.iter().zip(&costs).enumerate() {
+        let recorded = history.recorded(agent.id)?;
+        let recorded = if content { recorded } else { recorded.without_content() };
+        let mut about = describe(history, agent, costs, &recorded)?;
+        about["parent"] = json!(agent.parent.and_then(|parent| places.get(&parent)));
+        about["depth"] = json!(agent.depth.saturating_sub(agents[0].depth));
+        write!(out, "{}{}", if index > 0 { "," } else { "" }, escaped(&about.to_string()))?;
+        // An ending can rest on the events of agents that are not on this page.
+        for mut event in recorded.events.into_iter().chain(agent.ending()).filter_map(for_reducer) {
+            // What is learned of an agent after its end belongs to its life.
+            event.at = event.at.min(agent.ended_at.unwrap_or(event.at));
+            end = end.max(Some(event.at));
+            journal.extend([&serde_json::to_string(&event)?, "\n"]);
+        }
+        progress.advance(1);
+    }
+    let cost_note = summary::cost_note(costs.iter().map(|costs| costs.subtree), prices);
+    let rest =
+        json!({"content": content, "start": start, "end": end.max(start), "cost_note": cost_note});
+    writeln!(out, "],{}</script>", escaped(&rest.to_string()[1..]))?;
+    script(out, "journal", "application/x-ndjson", &journal)?;
+    Ok(out.write_all(tail.as_bytes())?)
 }
 
 /// In JSON a `<` can only be inside a string, where its escape means the same and closes no tag.
-fn script(id: &str, kind: &str, text: &str) -> String {
-    format!("<script id=\"{id}\" type=\"{kind}\">{}</script>\n", text.replace('<', "\\u003c"))
+fn escaped(json: &str) -> String {
+    json.replace('<', "\\u003c")
 }
 
-fn describe(agent: &Agent, costs: Costs, recorded: &Recorded) -> Value {
-    json!({
+fn script(out: &mut dyn Write, id: &str, kind: &str, text: &str) -> io::Result<()> {
+    write!(out, "<script id=\"{id}\" type=\"{kind}\">")?;
+    text.split_inclusive('\n').try_for_each(|line| out.write_all(escaped(line).as_bytes()))?;
+    writeln!(out, "</script>")
+}
+
+fn describe(history: &History, agent: &Agent, costs: Costs, recorded: &Recorded) -> Result<Value> {
+    // Earlier releases kept a harness's own code for a normal exit.
+    let is_normal = agent.parent.is_none() && agent.state == State::Done;
+    let agent = &Agent { reason: agent.reason.clone().filter(|_| !is_normal), ..agent.clone() };
+    let (mut edits, mut files, mut gap) = (HashMap::new(), Vec::new(), None);
+    for event in &recorded.events {
+        if let Fact::Edited(edited) = &event.fact {
+            edits
+                .entry(&*edited.call)
+                .or_insert_with(VecDeque::new)
+                .push_back(changes::shared(history, edited)?);
+        }
+    }
+    if !edits.is_empty() {
+        let own = Changes::of(history, std::slice::from_ref(agent), &[])?;
+        (files, gap) = (own.files.iter().map(changes::shared_file).collect(), own.gap);
+    }
+    Ok(json!({
         "id": agent.id,
-        "name": agent.name,
+        "name": agent.label(),
         "status": (!agent.stand_in).then_some(agent.state),
         "reason": agent.reason,
         "start": agent.started_at,
@@ -82,11 +112,26 @@ fn describe(agent: &Agent, costs: Costs, recorded: &Recorded) -> Value {
         "cost": summary::known(costs.own),
         "subtree_cost": summary::known(costs.subtree),
         "facts": summary::in_words(agent, costs),
-        "steps": steps(agent, recorded),
-    })
+        "files": files,
+        "files_note": gap,
+        "steps": steps(agent, recorded, edits),
+    }))
 }
 
-fn steps(agent: &Agent, recorded: &Recorded) -> Vec<Value> {
+/// `edits` has, by a call's id, the files of each call with that id.
+fn steps(
+    agent: &Agent,
+    recorded: &Recorded,
+    mut edits: HashMap<&str, VecDeque<Vec<Value>>>,
+) -> Vec<Value> {
+    let mut from_transcript = HashMap::new();
+    // A call that starts a child has no main argument, but says what the task is.
+    let purposes: HashMap<_, _> = (recorded.events.iter())
+        .filter_map(|event| match &event.fact {
+            Fact::ToolStart(call) => Some((&call.id, call.description.as_ref()?)),
+            _ => None,
+        })
+        .collect();
     let mut at = agent.started_at;
     let mut steps = Vec::new();
     for (index, entry) in recorded.entries.iter().enumerate() {
@@ -96,6 +141,9 @@ fn steps(agent: &Agent, recorded: &Recorded) -> Vec<Value> {
             Body::Thinking { text } => ("thinking", text),
             Body::Notice { text } => ("notice", text),
             Body::ToolCall { .. } | Body::ToolResult { .. } => {
+                if let Body::ToolCall { id, edits, .. } = &entry.body {
+                    from_transcript.insert(id, edits);
+                }
                 at = entry.at.unwrap_or(at);
                 continue;
             }
@@ -107,9 +155,14 @@ fn steps(agent: &Agent, recorded: &Recorded) -> Vec<Value> {
     steps.extend(story::calls(&recorded.events, &recorded.entries).into_iter().map(|call| {
         let [input, result] =
             [call.input, call.result].map(|text| text.as_deref().map(text::printable));
+        let recorded = edits.get_mut(call.id.split('#').next().unwrap_or_default());
+        let told = || from_transcript.get(&call.id).filter(|_| !call.failed).map(|it| it.iter().map(changes::shared_fragment).collect());
+        let files = recorded.and_then(VecDeque::pop_front).or_else(told).unwrap_or_default();
+        let summary = purposes.get(&call.id).copied().filter(|_| call.summary.is_empty());
         let step = json!({
+            "files": files,
             "kind": "call", "at": call.started_at, "end": call.ended_at, "id": call.id,
-            "name": text::label(&call.name), "summary": text::label(&call.summary),
+            "name": text::label(&call.name), "summary": text::label(summary.unwrap_or(&call.summary)),
             "input": input, "result": result, "failed": call.failed,
         });
         (call.started_at, step)
@@ -119,15 +172,17 @@ fn steps(agent: &Agent, recorded: &Recorded) -> Vec<Value> {
 }
 
 /// Drops what the tree does not show: long texts, and this machine's paths.
-fn for_reducer(mut event: Event) -> Event {
+fn for_reducer(mut event: Event) -> Option<Event> {
     match &mut event.fact {
+        Fact::Edited(_) | Fact::Undone(_) => return None,
         Fact::ToolStart(tool) => (tool.input, tool.description) = (None, None),
         Fact::Start(about) | Fact::Describe(about) => {
             (about.cwd, about.record, about.earlier_records) = (None, None, None);
         }
         Fact::Usage(usage) => usage.bookmark = None,
+        Fact::End { status: Ending::Done, reason } if event.agent.is_none() => *reason = None,
         Fact::Question(_) => {}
         other => *other = other.clone().without_content(),
     }
-    event
+    Some(event)
 }

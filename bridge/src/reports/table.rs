@@ -13,13 +13,17 @@ const LAST_COLUMN_NEEDS: usize = 20;
 /// The columns numbered in `to_the_right` are aligned that way. An empty column takes no room.
 pub fn lay_out(rows: &[Vec<String>], to_the_right: &[usize]) -> Vec<String> {
     let widths = widths(rows);
+    let spaces = " ".repeat(with_gaps(&widths));
     let line = |row: &Vec<String>| {
+        let mut line = String::with_capacity(spaces.len());
         let cells = row.iter().zip(&widths).enumerate().filter(|(_, (_, width))| **width > 0);
-        let cells = cells.map(|(column, (cell, width))| {
-            let padding = " ".repeat(width - text::width(cell));
-            if to_the_right.contains(&column) { padding + cell } else { format!("{cell}{padding}") }
-        });
-        cells.collect::<Vec<_>>().join(GAP).trim_end().to_owned()
+        for (column, (cell, width)) in cells {
+            let padding = &spaces[..width - text::width(cell)];
+            let is_right = to_the_right.contains(&column);
+            line.extend(if is_right { [padding, cell, GAP] } else { [cell, padding, GAP] });
+        }
+        line.truncate(line.trim_end().len());
+        line
     };
     rows.iter().map(line).collect()
 }
@@ -34,8 +38,7 @@ pub(crate) fn lay_out_within(
     for &column in expendable {
         let mut widths = widths(&rows);
         let last = widths.pop().unwrap_or(0).min(LAST_COLUMN_NEEDS);
-        let others = widths.into_iter().filter(|width| *width > 0).map(|width| width + GAP.len());
-        if others.sum::<usize>() + last <= room {
+        if with_gaps(&widths) + last <= room {
             break;
         }
         rows.iter_mut().filter_map(|row| row.get_mut(column)).for_each(String::clear);
@@ -43,7 +46,12 @@ pub(crate) fn lay_out_within(
     lay_out(&rows, to_the_right).iter().map(|line| text::fit(line, room, "...")).collect()
 }
 
-fn widths(rows: &[Vec<String>]) -> Vec<usize> {
+/// The room that columns of these widths take, with a gap after each.
+pub(crate) fn with_gaps(widths: &[usize]) -> usize {
+    widths.iter().filter(|width| **width > 0).map(|width| width + GAP.len()).sum()
+}
+
+pub(crate) fn widths(rows: &[Vec<String>]) -> Vec<usize> {
     let width = |column: usize| {
         rows.iter().filter_map(|row| row.get(column)).map(|cell| text::width(cell)).max()
     };

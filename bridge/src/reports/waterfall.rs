@@ -26,7 +26,7 @@ pub fn lines(
     for ((agent, costs), (joint, _)) in agents.iter().zip(costs).zip(joints) {
         rows.push(vec![
             agent.id.short(),
-            joint + &text::fit(&agent.name, NAME_COLUMNS, "..."),
+            joint + &text::fit(agent.label(), NAME_COLUMNS, "..."),
             if agent.stand_in { "-" } else { agent.state.word() }.into(),
             summary::fine(end_of(agent, agents, now).since(agent.started_at)),
             agent.tools.to_string(),

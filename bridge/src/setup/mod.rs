@@ -6,12 +6,11 @@ mod plan;
 mod receipts;
 mod write;
 
-use std::env;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use subagents_harness::Adapter;
-use subagents_harness::settings::{Integration, NAME, Obstacle, Part};
+use subagents_harness::settings::{Integration, Obstacle, Part};
 
 pub use self::plan::{Change, Plan};
 pub use self::receipts::Receipts;
@@ -29,16 +28,6 @@ pub fn is_found(system: System, adapter: &Adapter, integration: &Integration) ->
 
 fn is_on_path(adapter: &Adapter) -> bool {
     adapter.programs.iter().any(|program| which::which(program).is_ok())
-}
-
-/// This program, by its name on the PATH if it has one: a package manager keeps that name, and
-/// moves the file behind it at each upgrade.
-pub fn bridge() -> Result<PathBuf> {
-    let own = env::current_exe().and_then(std::fs::canonicalize);
-    let own = own.context("cannot tell where this program is")?;
-    let is_own =
-        |path: &PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|real| real == own);
-    Ok(which::which_all(NAME).into_iter().flatten().find(is_own).unwrap_or(own))
 }
 
 pub fn parts(system: System, integration: &Integration, bridge: &Path) -> Vec<Part> {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use subagents_core::event::Event;
 use subagents_core::transcript::LineParser;
 use subagents_core::{Agent, AgentId};
-use subagents_history::{Batch, History, Prices, Retention};
+use subagents_history::{Batch, History, Prices, Pruned, Retention};
 
 use crate::config;
 use crate::store::journal::{Cursor, Journal};
@@ -25,7 +25,7 @@ pub struct HistoryStore {
     pub content: bool,
 }
 
-fn path(system: System) -> PathBuf {
+pub fn history_path(system: System) -> PathBuf {
     system.paths.state.join("history.db")
 }
 
@@ -33,28 +33,33 @@ pub fn parser(harness: &str) -> Option<LineParser> {
     subagents_harness::find(harness)?.transcript
 }
 
+pub fn prices_path(system: System) -> PathBuf {
+    system.paths.config().with_file_name("prices.toml")
+}
+
 pub fn prices(system: System) -> Result<Prices> {
-    let path = system.paths.config().with_file_name("prices.toml");
+    let path = prices_path(system);
     let own = files::if_present(fs::read_to_string(&path)).map_err(anyhow::Error::from);
     let prices = own.and_then(|own| Ok(Prices::new(&own.unwrap_or_default())?));
     prices.with_context(|| format!("cannot use the prices in {}", path.display()))
 }
 
 fn unusable(system: System) -> String {
-    format!("cannot use the history in {}", path(system).display())
+    format!("cannot use the history in {}", history_path(system).display())
 }
 
 impl HistoryStore {
     pub fn open(system: System) -> Result<Self> {
         let content = config::keeps_content(system);
         files::create_dir(&system.paths.state).with_context(|| unusable(system))?;
-        let history = History::open(&path(system), content).with_context(|| unusable(system))?;
+        let history =
+            History::open(&history_path(system), content).with_context(|| unusable(system))?;
         Ok(Self { system, history, content })
     }
 
     /// For a reader that must not create it, and can do without it.
     pub fn existing(system: System) -> Option<Self> {
-        path(system).exists().then(|| Self::open(system))?.ok()
+        history_path(system).exists().then(|| Self::open(system))?.ok()
     }
 
     /// Takes in the journal, and copies the transcripts of agents that have ended.
@@ -71,13 +76,27 @@ impl HistoryStore {
         self.history.archive(now, parser).with_context(|| unusable(self.system))
     }
 
-    /// Applies the retention settings, unless that was done lately.
+    /// Applies the retention settings, unless that was done lately and there is room.
     pub fn prune_if_due(&mut self, retention: Retention) -> Result<()> {
-        let now = self.system.now();
-        if self.history.is_due_for_pruning(now)? {
-            self.history.prune(now, retention, false).with_context(|| unusable(self.system))?;
+        // A little over the bound is let be, or a full history would be rewritten at every event.
+        let is_full = self.history.bytes()? > retention.bytes.saturating_add(retention.bytes / 10);
+        if is_full || self.history.is_due_for_pruning(self.system.now())? {
+            self.prune(retention, false)?;
         }
         Ok(())
+    }
+
+    pub fn prune(&mut self, retention: Retention, dry_run: bool) -> Result<Pruned> {
+        let pruned = self
+            .history
+            .prune(self.system.now(), retention, dry_run)
+            .with_context(|| unusable(self.system))?;
+        if pruned.shortened > 0 && !dry_run {
+            let told =
+                "dropped the oldest output of an agent that had over a tenth of `max_size_mb`";
+            super::problems::count(self.system, "History", told);
+        }
+        Ok(pruned)
     }
 
     /// What is pruned must not live on in the journal's old segments.
@@ -125,7 +144,7 @@ fn parse_cursor(stored: Option<&str>) -> Cursor {
 fn batch(journal: &Journal, cursor: Option<&str>) -> std::io::Result<Batch> {
     let (mut cursor, mut events) = (parse_cursor(cursor), Vec::new());
     let progress = journal.read(&mut cursor, |event, _| {
-        events.extend((!super::is_test(&event.from)).then_some(event));
+        events.extend((!event.from.is_test()).then_some(event));
         if events.len() < BATCH_EVENTS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     Ok(Batch { events, skipped: progress.skipped, cursor: serde_json::to_string(&cursor)? })

@@ -1,16 +1,20 @@
 //! The registry as of now: a checkpoint, plus the journal since.
 
 use std::fs;
+use std::io;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use subagents_core::event::Event;
+use subagents_core::Time;
+use subagents_core::event::{Event, Fact};
 use subagents_core::registry::{Changed, Registry, Session};
+use subagents_core::tree::ENDINGS_KEPT;
 
+use crate::config;
 use crate::store::journal::{Cursor, Journal};
-use crate::system::{System, files};
+use crate::system::{System, files, process};
 
 const CHECKPOINT_VERSION: u32 = 1;
 /// A checkpoint is due once the journal past it is this long, and longer than the checkpoint.
@@ -21,6 +25,9 @@ const FORGET_EVERY_EVENTS: u64 = 20_000;
 #[derive(Serialize, Deserialize)]
 struct Checkpoint<R> {
     v: u32,
+    /// Of the program that wrote it.
+    #[serde(default)]
+    build: String,
     cursor: Cursor,
     skipped: u64,
     registry: R,
@@ -33,6 +40,7 @@ struct Version {
 
 pub struct Present {
     system: System,
+    build: &'static str,
     pub journal: Journal,
     pub registry: Registry,
     /// How many journal lines could not be read.
@@ -50,6 +58,7 @@ impl Present {
     pub fn load(system: System) -> Result<Self> {
         let mut present = Self {
             system,
+            build: process::own_build(),
             journal: Journal::new(system),
             registry: Registry::default(),
             skipped: 0,
@@ -95,7 +104,7 @@ impl Present {
 
     /// The sessions of this machine that have not ended.
     pub fn live_sessions(&self) -> impl Iterator<Item = &Session> {
-        self.registry.sessions().filter(|it| it.node.is_none() && it.ended_at.is_none())
+        self.registry.live_sessions()
     }
 
     pub fn is_checkpoint_due(&self) -> bool {
@@ -120,9 +129,12 @@ impl Present {
         if self.outdated {
             return Ok(());
         }
+        if !config::keeps_content(self.system) {
+            self.registry.erase_content();
+        }
         let (cursor, skipped, registry) = (self.cursor, self.skipped, &self.registry);
-        let bytes =
-            serde_json::to_vec(&Checkpoint { v: CHECKPOINT_VERSION, cursor, skipped, registry })?;
+        let (v, build) = (CHECKPOINT_VERSION, self.build.to_owned());
+        let bytes = serde_json::to_vec(&Checkpoint { v, build, cursor, skipped, registry })?;
         let path = self.checkpoint_path();
         files::replace(&path, &bytes)
             .with_context(|| format!("cannot write {}", path.display()))?;
@@ -143,6 +155,9 @@ impl Present {
                 (self.cursor, self.saved) = (saved.cursor, saved.cursor);
                 (self.registry, self.skipped) = (saved.registry, saved.skipped);
                 (self.saved_bytes, self.unsaved_bytes) = (text.len() as u64, 0);
+                if saved.build != self.build {
+                    let _ = self.read_again();
+                }
                 true
             }
             _ => {
@@ -151,6 +166,27 @@ impl Present {
                 false
             }
         }
+    }
+
+    /// A process from before an upgrade writes checkpoints without the facts that it cannot read.
+    /// So the last events before one are applied again, as far back as no agent was forgotten.
+    fn read_again(&mut self) -> io::Result<()> {
+        let written = Time::from_system(fs::metadata(self.checkpoint_path())?.modified()?);
+        let mut cursor =
+            Cursor { segment: self.saved.segment.saturating_sub(1), ..Cursor::default() };
+        let progress = self.journal.read(&mut cursor, |event, after| {
+            if after > self.saved {
+                return ControlFlow::Break(());
+            }
+            if event.at >= written - ENDINGS_KEPT && event.fact != Fact::ClockSetBack {
+                self.registry.apply(&event);
+            }
+            ControlFlow::Continue(())
+        })?;
+        // Its count of unreadable lines includes those facts.
+        self.skipped = self.skipped.min(progress.skipped);
+        self.unsaved_bytes += progress.bytes;
+        Ok(())
     }
 
     fn checkpoint_path(&self) -> PathBuf {

@@ -33,6 +33,8 @@ fn folder(system: System) -> PathBuf {
 
 /// One file per kind: its description, and then a newline for each time that it happened.
 pub fn count(system: System, harness: &str, message: &str) {
+    // A parser's error quotes the text that it did not expect, which may be content.
+    let message = message.split_once(" string \"").map_or(message, |(kind, _)| kind);
     let line = format!("{}\t{}", text::label(harness), text::label(message));
     let path = folder(system).join(format!("{:016x}", fingerprint(&[line.as_bytes()])));
     let entry = match fs::metadata(&path) {

@@ -11,13 +11,20 @@ pub fn create_dir(path: &Path) -> io::Result<()> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
-/// Makes the folder only if the first try needs it, which keeps a hook to one call.
-pub fn open_append(path: &Path) -> io::Result<File> {
-    let open = || OpenOptions::new().append(true).create(true).mode(0o600).open(path);
-    open().or_else(|error| match (error.kind(), path.parent()) {
-        (io::ErrorKind::NotFound, Some(folder)) => create_dir(folder).and_then(|()| open()),
+/// Makes a file's folder only if the first try needs it, which keeps a hook to one call.
+pub fn with_folder<T>(file: &Path, make: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    make().or_else(|error| match (error.kind(), file.parent()) {
+        (io::ErrorKind::NotFound, Some(folder)) => create_dir(folder).and_then(|()| make()),
         _ => Err(error),
     })
+}
+
+pub fn open_append(path: &Path) -> io::Result<File> {
+    with_folder(path, || OpenOptions::new().append(true).create(true).mode(0o600).open(path))
+}
+
+pub fn create_new(path: &Path) -> io::Result<File> {
+    with_folder(path, || OpenOptions::new().write(true).create_new(true).mode(0o600).open(path))
 }
 
 pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {

@@ -2,6 +2,8 @@
 
 pub mod clock;
 pub mod files;
+pub mod git;
+pub mod pager;
 pub mod paths;
 pub mod process;
 pub mod random;
@@ -34,6 +36,6 @@ impl System {
     pub fn environment(self) -> Environment<'static> {
         let Paths { home, config_home, state, .. } = self.paths;
         let (clock, variable) = (self.clock, |name: &str| std::env::var_os(name));
-        Environment { clock, home, config_home, state, variable, known_agents: &|_| Vec::new() }
+        Environment { clock, home, config_home, state, variable, ..Environment::empty() }
     }
 }

@@ -18,7 +18,8 @@ pub struct Paths {
 
 impl Paths {
     pub fn from_env() -> Self {
-        let home = env::home_dir().unwrap_or_else(env::temp_dir);
+        let stand_in = || env::temp_dir().join(format!("{NAME}-{}", nix::unistd::getuid()));
+        let home = env::home_dir().unwrap_or_else(stand_in);
         let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let xdg = |name, linux, macos| {
             let usual = || home.join(if cfg!(target_os = "macos") { macos } else { linux });

@@ -24,6 +24,7 @@ pub fn header(
     let context = summary::context(agent).map(|context| format!("context {context}"));
     let cost = prices.and_then(|prices| summary::known(prices.cost(agent)));
     let tools = Some(text::plural(agent.tools as usize, "tool")).filter(|_| agent.tools > 0);
+    let lines = agent.lines.map(|lines| lines.text(true));
     let ancestors = agent.parent.map(|parent| tree::path(agents, parent)).unwrap_or_default();
     let (steering_delivered, steering_pending) = steering(events);
     let warnings = [(agent.offline, "Its node is offline."), (agent.cancelling, "Cancelling.")];
@@ -36,7 +37,7 @@ pub fn header(
         started,
     };
     Header {
-        path: ancestors.iter().chain([&agent]).map(|agent| agent.name.clone()).collect(),
+        path: ancestors.iter().chain([&agent]).map(|agent| agent.label().to_owned()).collect(),
         status: Some(match agent.state {
             State::Waiting => Status::Waiting,
             State::Idle => Status::Idle,
@@ -48,11 +49,18 @@ pub fn header(
             status,
             reason: agent.reason.clone(),
         }),
-        facts: [tools, tokens, context, cost, agent.model.clone()].into_iter().flatten().collect(),
+        changes: Offer::Available,
+        facts: [lines, tools, tokens, context, cost, agent.model.clone()]
+            .into_iter()
+            .flatten()
+            .collect(),
         warnings: warnings.iter().filter(|it| it.0).map(|(_, text)| (*text).into()).collect(),
         steering_pending,
         steering_delivered,
         parent_question: waiting_main.map(|main| question(main).unwrap_or("it needs you".into())),
+        choices: (agent.question.as_ref())
+            .map(|asked| requests::choices(system, agent.id, &asked.key))
+            .unwrap_or_default(),
         request: agent.question.clone().map(|asked| Request {
             text: requests::text(system, agent.id, &asked.key).unwrap_or(asked.text),
             key: asked.key,

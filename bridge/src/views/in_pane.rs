@@ -10,16 +10,21 @@ use anyhow::{Context, Result, bail, ensure};
 use subagents_core::wire::{Order, Reply, Request};
 use subagents_core::{Agent, AgentId};
 use subagents_history::Prices;
-use subagents_viewer::{Header, Intent, Offer, Options, Screen, Update, Updates};
+use subagents_viewer::{Changes, Header, Intent, Offer, Options, Screen, Update, Updates};
 
 use super::updater::{Host, Updater};
+use crate::changes::undo::Turn;
 use crate::config::Config;
+use crate::control::client;
+use crate::control::resume::Resume;
+use crate::control::undo::{self, Wanted};
 use crate::control::{connection, orders};
 use crate::monitor::{self, warnings};
-use crate::relay::client;
+use crate::store;
 use crate::system::{System, process};
 use crate::zellij::{Server, pane};
 
+const BY: &str = "the viewer";
 const REJOIN_EVERY: Duration = Duration::from_millis(200);
 
 /// The viewer's connection to the relay.
@@ -40,7 +45,7 @@ pub fn run(system: System, config: Config, pid: u32, pane: u32) -> Result<()> {
     let server =
         Server::above().context("only the sidebar opens this; try `zellij-subagents watch`")?;
     if server.process.pid != pid {
-        return become_shell();
+        return become_shell(system, pid, pane);
     }
     let viewer = pane::here().pane.context("this is not a pane")?;
     let link = RelayLink { server, pane, viewer, system };
@@ -59,17 +64,33 @@ pub fn run(system: System, config: Config, pid: u32, pane: u32) -> Result<()> {
     std::thread::spawn(move || shared.0.follow(replies, &shared.1, &shared.2));
     screen.view(subject, |intent| {
         let (link, agent, updates) = (link.clone(), updater.agent(), updates.clone());
-        std::thread::spawn(move || link.carry_out(intent, agent, &updates));
+        let updater = updater.clone();
+        std::thread::spawn(move || {
+            let is_about_files =
+                matches!(intent, Intent::ShowChanges | Intent::Undo(_) | Intent::Redo(_));
+            link.carry_out(intent, agent, &updates);
+            is_about_files.then(|| updater.show_changes());
+        });
     })?;
     Ok(())
 }
 
 /// Zellij saves the pane that is on the screen, so a resurrected session has a viewer where
-/// its parent was. The parent's process is gone, as all are; its folder is ours.
-fn become_shell() -> Result<()> {
+/// its parent was. The parent's process is gone, as all are.
+fn become_shell(system: System, server: u32, pane: u32) -> Result<()> {
     println!(
         "This pane showed a subagent when the session was saved. Here is a shell in its place."
     );
+    let session = store::panes::sessions(system).into_iter().find(|it| it.server.pid == server);
+    let saved = session.and_then(|session| session.panes.into_iter().find(|it| it.id == pane));
+    let main =
+        saved.and_then(|it| monitor::update_history(system).ok()?.history.agent(it.agent).ok()?);
+    if let Some((main, resume)) =
+        main.as_ref().and_then(|main| Some((main, Resume::of(main).ok()?)))
+    {
+        let _ = main.cwd.as_ref().map(std::env::set_current_dir);
+        println!("To resume {}:\n  {}", main.label(), resume.line());
+    }
     let shell = std::env::var_os("SHELL").unwrap_or_else(|| "sh".into());
     Err(Command::new(shell).exec()).context("cannot start a shell")
 }
@@ -117,36 +138,61 @@ impl RelayLink {
     }
 
     fn carry_out(&self, intent: Intent, agent: Option<Agent>, updates: &Updates) {
-        let order = match intent {
-            Intent::Back => {
-                // With no relay to ask, we quit, and the sidebar then restores the parent.
-                let reply = client::ask(&self.server, Request::Back(Some(self.pane)), None);
-                if !matches!(reply, Ok(Reply::Done(_))) {
-                    updates.send(Update::Quit);
-                }
-                return;
+        if intent == Intent::Back {
+            // With no relay to ask, we quit, and the sidebar then restores the parent.
+            let reply = client::ask(&self.server, Request::Back(Some(self.pane)), None);
+            if !matches!(reply, Ok(Reply::Done(_))) {
+                updates.send(Update::Quit);
             }
-            Intent::Answer { key, allow } => Order::Answer { key, allow, text: None },
-            Intent::Steer(text) => Order::Steer { text },
-            Intent::Cancel => Order::Cancel,
+        }
+        let (Some(agent), system) = (agent, self.system) else { return };
+        let send = |order| orders::send(system, &monitor::agents(system)?, agent.id, order, BY);
+        let outcome = match intent {
+            Intent::Back | Intent::ShowChanges => return,
+            Intent::Answer { key, allow } => send(Order::answer(key, allow, None)),
+            Intent::Choose { key, always, chosen } => send(Order::choice(key, always, chosen)),
+            Intent::Steer(text) => send(Order::Steer { text }),
+            Intent::Cancel => send(Order::Cancel),
+            Intent::Undo(shown) => write_files(
+                system,
+                &agent,
+                &Wanted::Undo(shown.iter().map(Into::into).collect()),
+                &shown,
+            ),
+            Intent::Redo(shown) => write_files(system, &agent, &Wanted::Redo, &shown),
         };
-        let Some(agent) = agent else { return };
-        let outcome = monitor::agents(self.system)
-            .and_then(|agents| orders::send(self.system, &agents, agent.id, order, "the viewer"));
         updates.send(Update::Message(outcome.unwrap_or_else(|error| format!("{error:#}"))));
     }
 }
 
+/// It writes no path but those that the person was `shown`.
+fn write_files(system: System, agent: &Agent, wanted: &Wanted, shown: &[String]) -> Result<String> {
+    let mut stored = monitor::update_history(system)?;
+    Turn::take(system, &mut stored)?.revert_unfinished()?;
+    let plan = undo::plan(&stored, std::slice::from_ref(agent), wanted)?;
+    let is_shown = |(_, path): (_, &str)| shown.iter().any(|it| it == path);
+    ensure!(plan.listing().all(is_shown), "Its files have moved since, so nothing was changed.");
+    undo::carry_out(system, &mut stored, agent, &plan, BY)
+}
+
 impl Host for Controls {
-    fn add_controls(&self, header: &mut Header, agent: &Agent, prices: Option<&Prices>) {
+    fn changes(&self, system: System, agent: &Agent) -> Result<Changes> {
+        super::changes::of(system, agent, true, self.config.sidebar.ascii)
+    }
+
+    fn add_controls(&self, header: &mut Header, family: &[Agent], prices: Option<&Prices>) {
+        let agent = &family[0];
         let offer = |can: Result<()>| {
             can.map_or_else(|why| Offer::Unavailable(why.to_string()), |()| Offer::Available)
         };
         if agent.is_live() {
             (header.steer, header.cancel) =
-                (offer(connection::can_steer(agent)), offer(connection::can_cancel(agent)));
+                (offer(connection::can_steer(agent)), offer(connection::can_cancel(family)));
         }
         header.request.iter_mut().for_each(|it| it.answer = offer(connection::can_answer(agent)));
-        header.warnings.extend(warnings::of(agent, &self.config, prices));
+        header.warnings.extend(connection::warning(agent));
+        header
+            .warnings
+            .extend(warnings::of(agent, &self.config, prices).into_iter().map(|it| it.text));
     }
 }

@@ -1,5 +1,6 @@
 //! Live screens: a child's view in its parent's pane, and `watch`.
 
+mod changes;
 mod header;
 pub mod in_pane;
 mod updater;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
-use subagents_core::event::Event;
+use subagents_core::event::{Event, Lines};
 use subagents_core::transcript::Entry;
-use subagents_core::{Agent, AgentId};
+use subagents_core::{Agent, AgentId, tree};
 use subagents_history::{Prices, story};
-use subagents_viewer::{Header, Source, Subject, Update, Updates};
+use subagents_viewer::{Changes, Header, Source, Subject, Update, Updates};
 
 use super::{Wakeup, header};
 use crate::monitor::Monitor;
@@ -20,8 +20,10 @@ use crate::system::System;
 
 /// What differs between the places where a viewer runs.
 pub trait Host: Send + 'static {
-    /// Adds offers and warnings to a header, which has none.
-    fn add_controls(&self, _header: &mut Header, _agent: &Agent, _prices: Option<&Prices>) {}
+    /// Adds offers and warnings to a header, which has none. The agent is ahead of its descendants.
+    fn add_controls(&self, _header: &mut Header, _family: &[Agent], _prices: Option<&Prices>) {}
+
+    fn changes(&self, system: System, agent: &Agent) -> Result<Changes>;
 
     /// Is given the agents of `ps` whenever they may have changed.
     fn agents_changed(&self, _agents: &[Agent]) {}
@@ -48,6 +50,8 @@ struct Viewed {
     mirror: Option<Mirror>,
     /// Read only once they are needed: in place of a transcript, or for steering messages.
     events: Option<(Vec<Event>, Cursor)>,
+    /// Once its changes have been asked for: the agent's lines and state when they were last sent.
+    changes_sent: Option<(Option<Lines>, tree::State)>,
 }
 
 impl Updater {
@@ -85,6 +89,11 @@ impl Updater {
         Ok(())
     }
 
+    /// Sends the changes of the agent on view, now and after each of its edits.
+    pub fn show_changes(&self) {
+        self.0.lock().send_changes();
+    }
+
     /// Stops following. False if nothing was being followed.
     pub fn close(&self) -> bool {
         self.0.lock().viewed.take().is_some()
@@ -112,7 +121,14 @@ impl State {
             }
         };
         let mirror = Mirror::ask_for(self.system, &agent);
-        let mut viewed = Viewed { agent, around, has_transcript: false, mirror, events: None };
+        let mut viewed = Viewed {
+            agent,
+            around,
+            has_transcript: false,
+            mirror,
+            events: None,
+            changes_sent: None,
+        };
         let transcript = viewed.transcript();
         viewed.has_transcript = transcript.is_some();
         viewed.read_on(self.system)?;
@@ -148,15 +164,33 @@ impl State {
         } else if matches!(grown, Ok(true)) {
             self.updates.send(Update::Entries(viewed.entries(self.system)));
         }
+        let is_stale =
+            viewed.changes_sent.is_some_and(|it| it != (viewed.agent.lines, viewed.agent.state));
         self.viewed = Some(viewed);
+        if is_stale {
+            self.send_changes();
+        }
         grown.map(drop)
+    }
+
+    fn send_changes(&mut self) {
+        let Some(Viewed { agent, changes_sent, .. }) = &mut self.viewed else { return };
+        *changes_sent = Some((agent.lines, agent.state));
+        let changes = self.host.changes(self.system, agent);
+        self.updates
+            .send(changes.map_or_else(|why| Update::Message(format!("{why:#}")), Update::Changes));
     }
 
     fn header(&self, viewed: &Viewed) -> Header {
         let Viewed { agent, around, .. } = viewed;
         let mut header =
             header::header(self.system, agent, around, viewed.events(), self.prices.as_ref());
-        self.host.add_controls(&mut header, agent, self.prices.as_ref());
+        let family = Some(tree::subtree(around, agent.id)).filter(|family| !family.is_empty());
+        self.host.add_controls(
+            &mut header,
+            family.unwrap_or(std::slice::from_ref(agent)),
+            self.prices.as_ref(),
+        );
         header
     }
 }

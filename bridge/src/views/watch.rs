@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use subagents_core::event::Event;
 use subagents_core::{Agent, AgentId};
-use subagents_viewer::{Board, Intent, Options, Screen, Update, Updates};
+use subagents_viewer::{Board, Changes, Intent, Options, Screen, Update, Updates};
 
 use super::updater::{Host, Updater};
 use crate::monitor;
@@ -59,6 +59,10 @@ struct Watcher {
 }
 
 impl Host for Watcher {
+    fn changes(&self, system: System, agent: &Agent) -> Result<Changes> {
+        super::changes::of(system, agent, false, self.scope.config.sidebar.ascii)
+    }
+
     fn agents_changed(&self, agents: &[Agent]) {
         self.updates.send_tree(self.scope.of(agents));
     }
@@ -76,6 +80,8 @@ pub fn interact(system: System, scope: Scope) -> Result<()> {
         screen.view(updater.open(id)?, |intent| {
             if intent == Intent::Back && updater.close() {
                 updates.send(Update::Quit);
+            } else if intent == Intent::ShowChanges {
+                updater.show_changes();
             }
         })?;
     }

@@ -8,13 +8,22 @@ use anyhow::{Result, ensure};
 
 use subagents_harness::settings::{Edit, NAME, Part};
 
-use super::layout::{self, Sidebar};
+use super::layout::{self, Sidebar, SwapFile};
 use crate::config::Config;
 use crate::system::System;
 use crate::zellij::{self, grant, sidebar};
 
+/// One of Zellij's own settings.
+fn setting(system: System, name: &str) -> Option<String> {
+    let usual = || zellij::config_dir(system).join("config.kdl");
+    let text =
+        fs::read_to_string(system.environment().path("ZELLIJ_CONFIG_FILE").unwrap_or_else(usual));
+    Some(layout::parse(&text.ok()?).ok()?.get_arg(name)?.as_string()?.to_owned())
+}
+
 fn layout_path(system: System, name: &str) -> PathBuf {
-    zellij::config_dir(system).join(format!("layouts/{name}.kdl"))
+    let folder = setting(system, "layout_dir").map(PathBuf::from);
+    folder.unwrap_or_else(|| zellij::config_dir(system).join("layouts")).join(format!("{name}.kdl"))
 }
 
 /// A layout of the user's, given as Zellij's own `--layout` takes it.
@@ -30,19 +39,18 @@ pub fn own_layout(system: System, name_or_path: &str) -> Result<PathBuf> {
 
 /// The name and path of the layout that a plain `zellij` opens, if it is a file of the user's.
 pub fn default_layout(system: System) -> Option<(String, PathBuf)> {
-    let config =
-        fs::read_to_string(zellij::config_dir(system).join("config.kdl")).unwrap_or_default();
-    let config = layout::parse(&config).ok()?;
-    let name = config.get_arg("default_layout").and_then(|name| name.as_string());
-    let name = name.unwrap_or("default");
-    Some((name.to_owned(), own_layout(system, name).ok()?))
+    let name = setting(system, "default_layout").unwrap_or("default".into());
+    own_layout(system, &name).ok().map(|path| (name, path))
 }
 
 pub fn parts(system: System, bridge: &Path, config: &Config) -> Vec<Part> {
     let plugin = sidebar::plugin_path(system);
     vec![
         Part::whole(plugin.clone(), sidebar::PLUGIN),
-        Part::whole(layout_path(system, "subagents"), sidebar::layout(&plugin, bridge, config)),
+        Part::whole(
+            layout_path(system, "subagents"),
+            sidebar::layout(&plugin, bridge, config, None),
+        ),
         Part::entry(grant::path(system), Grant { system }),
     ]
 }
@@ -53,13 +61,21 @@ pub fn own_layouts(
     config: &Config,
     layouts: &BTreeSet<PathBuf>,
 ) -> Vec<Part> {
-    let part = |path: &PathBuf| {
-        Part::entry(path.clone(), Sidebar::new(&sidebar::plugin_path(system), bridge, config))
+    let sidebar = || Sidebar::new(&sidebar::plugin_path(system), bridge, config);
+    let parts = |path: &PathBuf| {
+        let swaps =
+            SwapFile { sidebar: sidebar(), layout: fs::read_to_string(path).unwrap_or_default() };
+        [Part::entry(path.clone(), sidebar()), Part::entry(path.with_extension("swap.kdl"), swaps)]
     };
-    layouts.iter().filter(|path| path.is_file()).map(part).collect()
+    layouts
+        .iter()
+        .filter(|path| path.is_file())
+        .flat_map(parts)
+        .filter(|it| it.path.is_file())
+        .collect()
 }
 
-/// The plugins of earlier versions. Running sessions may need them, so only `uninstall` asks.
+/// The plugins of earlier versions. Running sessions may need them, so only `uninstall` removes them.
 pub fn earlier_plugins(system: System) -> Vec<PathBuf> {
     let files = fs::read_dir(&system.paths.data).into_iter().flatten().flatten();
     let ours = files.filter(|file| file.file_name().to_string_lossy().starts_with(NAME));

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use subagents_viewer::terminal_columns;
 
 use super::sidebar::{self, quote};
 use crate::config::Config;
@@ -14,6 +15,8 @@ use crate::system::paths::STATE_VARIABLE;
 use crate::system::{System, files, process};
 use crate::zellij::grant;
 
+const WITHOUT_TERMINAL: [&str; 6] =
+    ["--create-background", "-b", "--version", "-V", "--help", "-h"];
 const ONE_TAB: &str = "    tab {\n        pane focus=true\n    }\n";
 const OPTIONS: &str = "show_startup_tips false\nshow_release_notes false\nsession_serialization false\non_force_close \"quit\"\n";
 
@@ -44,7 +47,11 @@ pub fn demo<'a>(
     };
     let tabs: String = tabs.enumerate().map(tab).collect();
     let layout = home.join("demo.kdl");
-    fs::write(&layout, sidebar::layout(&plugin, bridge, config).replace(ONE_TAB, &tabs) + OPTIONS)?;
+    fs::write(
+        &layout,
+        sidebar::layout(&plugin, bridge, config, terminal_columns()).replace(ONE_TAB, &tabs)
+            + OPTIONS,
+    )?;
     // With no configuration at all, Zellij would write one and open its set-up wizard.
     fs::write(home.join("config.kdl"), "")?;
     let config_dir =
@@ -75,7 +82,7 @@ pub fn start(
     may_grant: impl FnOnce(&Path) -> Result<bool>,
 ) -> Result<()> {
     super::check_version()?;
-    if !arguments.iter().any(|word| word == "--create-background" || word == "-b") {
+    if !arguments.iter().any(|word| WITHOUT_TERMINAL.iter().any(|it| word == it)) {
         super::check_terminal()?;
     }
     let write = |path: &Path, text: String| {
@@ -84,7 +91,8 @@ pub fn start(
     };
     let (plugin, layout) =
         (sidebar::install_plugin(system)?, system.paths.data.join("subagents.kdl"));
-    write(&layout, sidebar::layout(&plugin, process::own_program(), config))?;
+    let bridge = process::installed_program()?;
+    write(&layout, sidebar::layout(&plugin, &bridge, config, terminal_columns()))?;
     let grants = grant::path(system);
     let granted = files::if_present(fs::read_to_string(&grants))?.unwrap_or_default();
     if !grant::is_granted(&granted, &plugin) && may_grant(&grants)? {

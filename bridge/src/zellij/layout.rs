@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 use kdl::{KdlDocument, KdlNode};
 
-use super::sidebar::quote;
+use super::sidebar::{self, quote};
 use crate::config::{Config, Side};
 use subagents_harness::settings::{Edit, line_at, newline_of};
 
@@ -17,6 +17,13 @@ const TAB_TEMPLATES: [&str; 3] = ["default_tab_template", "new_tab_template", "t
 pub struct Sidebar {
     /// What stands to the left and to the right of the user's panes.
     beside: (String, String),
+}
+
+/// `NAME.swap.kdl`, whose layouts Zellij adds to those of `NAME.kdl`.
+pub struct SwapFile {
+    pub sidebar: Sidebar,
+    /// The text of `NAME.kdl`.
+    pub layout: String,
 }
 
 pub fn parse(text: &str) -> Result<KdlDocument> {
@@ -44,10 +51,10 @@ fn ascii_copy(text: &str) -> String {
 
 impl Sidebar {
     pub fn new(plugin: &Path, bridge: &Path, config: &Config) -> Self {
-        let location = quote(&format!("file:{}", plugin.display()));
-        let (width, bridge) = (config.sidebar.width, quote(&bridge.to_string_lossy()));
+        let location = sidebar::location(plugin);
+        let (size, bridge) = (sidebar::size(config, None), quote(&bridge.to_string_lossy()));
         let pane = format!(
-            "pane size={width} borderless=true {{ plugin location={location} {{ bridge {bridge}; }}; }}; "
+            "pane {size} borderless=true {{ plugin location={location} {{ bridge {bridge}; }}; }}; "
         );
         let (is_right, none) = (config.sidebar.side == Side::Right, String::new());
         Self { beside: if is_right { (none, pane) } else { (pane, none) } }
@@ -63,6 +70,34 @@ impl Sidebar {
             format!("pane split_direction=\"vertical\" {{ {left}pane{direction} {{"),
             format!("; }}; {right}}}"),
         )
+    }
+
+    /// A swap layout replaces all of a tab's panes, so it needs the sidebar too, and counts it.
+    fn add_to_swaps(
+        &self,
+        parent: &KdlNode,
+        has_default: bool,
+        text: &str,
+    ) -> Result<Vec<(usize, String)>> {
+        let mut insertions = Vec::new();
+        for tab in
+            children(parent).iter().filter(|it| name(it) == "swap_tiled_layout").flat_map(children)
+        {
+            for limit in ["min_panes", "max_panes", "exact_panes"] {
+                let Some(entry) = tab.get(limit) else { continue };
+                let count =
+                    entry.value().as_i64().or_else(|| entry.value().as_string()?.parse().ok());
+                // Of two properties with one name, the last counts.
+                let end = entry.span().offset() + entry.span().len();
+                insertions.extend(
+                    count.map(|count| (end, format!("{limit}={}", count.saturating_add(1)))),
+                );
+            }
+            if name(tab) == "tab" && !has_default {
+                insertions.extend(self.wrap(tab, parent, text)?);
+            }
+        }
+        Ok(insertions)
     }
 
     /// Wraps the panes of a tab, less the bars above and below them.
@@ -96,7 +131,7 @@ impl Sidebar {
 
 impl Edit for Sidebar {
     fn add(&self, text: &str) -> Result<String> {
-        let mut text = self.remove(text)?;
+        let text = self.remove(text)?;
         let document = parse(&text)?;
         let mut code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
         if code.any(|line| line.contains("zellij-subagents") && line.contains(".wasm")) {
@@ -125,12 +160,9 @@ impl Edit for Sidebar {
         for tab in tabs {
             insertions.extend(self.wrap(tab, layout, &text)?);
         }
-        insertions.sort();
-        for (at, new) in insertions.into_iter().rev() {
-            text.insert_str(at, &format!("{BEGIN}{new}{END}"));
-        }
-        parse(&text).context("the sidebar cannot be added to this layout safely")?;
-        Ok(text)
+        let has_default = find("default_tab_template").or(first_tab).is_some();
+        insertions.extend(self.add_to_swaps(layout, has_default, &text)?);
+        insert(text.clone(), insertions)
     }
 
     fn remove(&self, text: &str) -> Result<String> {
@@ -143,6 +175,35 @@ impl Edit for Sidebar {
         }
         Ok(kept + rest)
     }
+}
+
+impl Edit for SwapFile {
+    fn add(&self, text: &str) -> Result<String> {
+        let (text, mut file) = (self.remove(text)?, KdlNode::new("file"));
+        file.set_children(parse(&text)?);
+        let layout = parse(&self.sidebar.add(&self.layout)?)?;
+        let has_default = layout
+            .get("layout")
+            .is_some_and(|it| children(it).iter().any(|it| name(it) == "default_tab_template"));
+        let mut insertions = self.sidebar.add_to_swaps(&file, has_default, &text)?;
+        for template in children(&file).iter().filter(|it| TAB_TEMPLATES.contains(&name(it))) {
+            insertions.extend(self.sidebar.wrap(template, &file, &text)?);
+        }
+        insert(text, insertions)
+    }
+
+    fn remove(&self, text: &str) -> Result<String> {
+        self.sidebar.remove(text)
+    }
+}
+
+fn insert(mut text: String, mut insertions: Vec<(usize, String)>) -> Result<String> {
+    insertions.sort();
+    for (at, new) in insertions.into_iter().rev() {
+        text.insert_str(at, &format!("{BEGIN}{new}{END}"));
+    }
+    parse(&text).context("the sidebar cannot be added to this layout safely")?;
+    Ok(text)
 }
 
 fn name(node: &KdlNode) -> &str {

@@ -39,7 +39,7 @@ impl Server {
 
     /// Each running session that has had a relay, with its name.
     pub fn all(registry: &Registry) -> Vec<(String, Self)> {
-        let live = registry.sessions().filter(|s| s.node.is_none() && s.ended_at.is_none());
+        let live = registry.live_sessions();
         live.filter_map(|s| Some((s.name()?.to_owned(), Self::of_process(s.server)?))).collect()
     }
 

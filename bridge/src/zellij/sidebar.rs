@@ -4,8 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use subagents_core::wire;
 
-use crate::config::{Config, Side};
+use crate::config::{Config, Side, Width};
 use crate::system::{System, files};
 
 pub static PLUGIN: &[u8] = include_bytes!(env!("SIDEBAR_WASM"));
@@ -29,12 +31,27 @@ pub fn install_plugin(system: System) -> Result<PathBuf> {
     Ok(path)
 }
 
+/// The sidebar's `size` in a layout. One in percent is narrowed to the rail by the sidebar itself.
+pub fn size(config: &Config, terminal_columns: Option<usize>) -> String {
+    let is_narrow = terminal_columns.is_some_and(|columns| columns < wire::WIDE_TERMINAL);
+    match config.sidebar.width {
+        Width::Percent(share) => format!("size=\"{share}%\""),
+        _ if config.sidebar.compact.unwrap_or(is_narrow) => format!("size={}", wire::RAIL_COLUMNS),
+        Width::Columns(columns) => format!("size={columns}"),
+    }
+}
+
 /// `zellij.kdl`, with this machine's paths and the user's side and width.
-pub fn layout(plugin: &Path, bridge: &Path, config: &Config) -> String {
+pub fn layout(
+    plugin: &Path,
+    bridge: &Path,
+    config: &Config,
+    terminal_columns: Option<usize>,
+) -> String {
     let layout = LAYOUT
-        .replace(LAYOUT_WIDTH, &format!("size={}", config.sidebar.width))
+        .replace(LAYOUT_WIDTH, &size(config, terminal_columns))
         .replace(LAYOUT_BRIDGE, &format!("bridge {}", quote(&bridge.to_string_lossy())))
-        .replace(LAYOUT_PLUGIN, &quote(&format!("file:{}", plugin.display())));
+        .replace(LAYOUT_PLUGIN, &location(plugin));
     let mut lines: Vec<_> = layout.lines().collect();
     for at in (1..lines.len()).rev() {
         if config.sidebar.side == Side::Right && lines[at - 1].trim().starts_with("sidebar ") {
@@ -42,6 +59,12 @@ pub fn layout(plugin: &Path, bridge: &Path, config: &Config) -> String {
         }
     }
     lines.join("\n") + "\n"
+}
+
+/// Zellij reads it as a URL.
+pub fn location(plugin: &Path) -> String {
+    const SPECIAL: &AsciiSet = &CONTROLS.add(b'%').add(b'#').add(b'?').add(b'\\');
+    quote(&format!("file:{}", utf8_percent_encode(&plugin.to_string_lossy(), SPECIAL)))
 }
 
 /// A KDL string.

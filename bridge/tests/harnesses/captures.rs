@@ -29,7 +29,9 @@ impl Replay {
         let root = format!("\"{}/", self.user.sandbox.root().display());
         let moved = captured.replace("\"/sandbox/", &root);
         if file.starts_with("home") {
-            moved.replace("\"timestamp\":", "\"recorded\":")
+            moved
+                .replace("\"timestamp\":", "\"recorded\":")
+                .replace("\"lastUpdatedAt\":", "\"recorded\":")
         } else {
             moved
         }
@@ -73,12 +75,11 @@ impl Replay {
         self
     }
 
-    /// The small files that Claude Code writes just after each child starts.
+    /// The small files that a harness writes just after each child starts.
     pub fn with_meta_files(self) -> Self {
-        for file in files_below(&self.folder)
-            .iter()
-            .filter(|file| file.to_string_lossy().ends_with(".meta.json"))
-        {
+        for file in files_below(&self.folder).iter().filter(|file| {
+            ["meta.json", "summary.json"].iter().any(|it| file.to_string_lossy().ends_with(it))
+        }) {
             self.user
                 .sandbox
                 .write(file.strip_prefix(&self.folder).unwrap(), fs::read(file).unwrap());

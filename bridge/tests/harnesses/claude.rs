@@ -190,8 +190,11 @@ fn messages_show_wherever_the_transcript_files_them() {
 #[test]
 fn a_foreground_childs_request_waits_until_it_is_denied() {
     until("foreground-denied", "PermissionRequest").assert_asks("Allow Bash: touch made.txt");
-    let child = until("foreground-denied", "PostToolBatch").user.agent("Make a file");
-    assert_eq!((&child["status"], &child["tool"]), (&json!("running"), &Value::Null));
+    let by_transcript = until("foreground-denied", "PermissionRequest").with_records();
+    for replay in [by_transcript, until("foreground-denied", "PostToolBatch")] {
+        let child = replay.user.agent("Make a file");
+        assert_eq!((&child["status"], &child["tool"]), (&json!("running"), &Value::Null));
+    }
 }
 
 #[test]

@@ -49,11 +49,12 @@ fn conversations_that_overlap_keep_their_own_turns_and_approvals() {
     let user = User::with_programs();
     user.ok(&["setup", "--yes", "hermes"]);
     let driver = r#"
-import importlib, sys, types
+import importlib, sys
+from unittest import mock
 sys.path.insert(0, sys.argv[1])
 hooks = {}
 plugin = importlib.import_module("zellij-subagents")
-plugin.register(types.SimpleNamespace(register_hook=hooks.__setitem__))
+plugin.register(mock.Mock(register_hook=hooks.__setitem__))
 hooks["pre_llm_call"](session_id="first", user_message="Half of one: \ud83d")
 hooks["pre_llm_call"](session_id="second", user_message="Go")
 hooks["pre_tool_call"](session_id="first", tool_call_id="call", tool_name="terminal")

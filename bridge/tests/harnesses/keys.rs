@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 use testkit::process::as_person;
 
-use crate::kit::{User, succeeded};
+use crate::kit::User;
 
 #[test]
 fn keys_are_stored_hashed_listed_and_revoked() {
@@ -57,47 +57,22 @@ fn an_agent_can_neither_make_a_key_nor_use_one_that_it_inherits() {
 }
 
 #[test]
-fn what_a_reporter_cannot_do_is_refused_and_never_a_false_success() {
+fn a_person_at_a_terminal_needs_no_key_and_no_harnesss_agent_passes_for_one() {
     let user = User::new();
-    let secret = user.key("edit");
-    succeeded(&user.feed(
-        &["report", "--harness", "pi"],
-        &json!({"agents": [{"id": "a", "status": "waiting"}]}).to_string(),
-    ));
-    for arguments in [&["cancel", "a"][..], &["steer", "a", "stop"], &["answer", "a", "yes"]] {
-        assert!(user.fails(arguments).contains("needs edit access"));
-        assert!(user.with_key(&secret, arguments).unwrap_err().contains(". Use "), "{arguments:?}");
-    }
-    assert_eq!(
-        (&user.agent("Subagent 1")["cancelling"], &user.agent("Subagent 1")["steering"]),
-        (&json!(false), &json!(null))
-    );
-}
-
-#[test]
-fn cancelling_reaches_descendants_at_their_next_step_and_no_sibling() {
-    let user = User::new();
-    let secret = user.key("edit");
-    let step = |child: &str| {
-        let transcript = user.sandbox.path("s.jsonl");
-        user.hook(
-            "PreToolUse",
-            json!({"transcript_path": transcript, "agent_id": child, "agent_type": child}),
-        )
+    user.hook("SubagentStart", json!({"agent_id": "a"}));
+    let commands =
+        [&["steer", "a", "go on"][..], &["cancel", "a", "-y"], &["cancel", "--all", "-y"]];
+    let refusal = |arguments, variable: &str, value| {
+        let mut command = user.command(arguments);
+        as_person(command.env("ZELLIJ_PANE_ID", "4").env(variable, value), "/dev/ptmx").err()
     };
-    user.sandbox.write(
-        "s/subagents/agent-inner.meta.json",
-        r#"{"parentAgentId": "outer", "toolUseId": "t"}"#,
-    );
-    assert_eq!(["outer", "inner", "sibling"].map(step), [""; 3]);
-    user.with_key(&secret, &["cancel", "outer"]).unwrap();
-    assert!(user.ok(&["ps"]).matches("cancelling").count() == 2);
-    assert_eq!(
-        ["inner", "sibling", "outer"].map(|child| step(child).contains(r#""continue":false"#)),
-        [true, false, true]
-    );
-    assert_eq!(
-        user.tree(),
-        ["claude: running", "  outer: cancelled", "    inner: cancelled", "  sibling: running"]
-    );
+    for arguments in commands.into_iter().chain([&["answer", "a", "yes"][..], &["view", "a"]]) {
+        assert!(refusal(arguments, "ZELLIJ_PANE_ID", "3").unwrap().contains("runs in this pane"));
+        for marker in subagents_harness::ALL.iter().flat_map(|adapter| adapter.variables) {
+            assert!(refusal(arguments, marker, "1").unwrap().contains(marker));
+        }
+    }
+    assert_eq!(user.agent("Subagent 1")["cancelling"], false);
+    assert_eq!(commands.map(|arguments| refusal(arguments, "LANG", "C")), [None, None, None]);
+    assert!(user.ok(&["logs", "a"]).contains("a person at a terminal"));
 }

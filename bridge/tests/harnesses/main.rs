@@ -1,6 +1,7 @@
 //! Harnesses, reporters and set-up, through the command line.
 
 mod antigravity;
+mod bounds;
 mod captures;
 mod claude;
 mod codex;
@@ -8,6 +9,7 @@ mod copilot;
 mod doctor;
 mod examples;
 mod gemini;
+mod grok;
 mod hermes;
 mod hooks;
 mod identity;
@@ -16,11 +18,18 @@ mod keys;
 mod kit;
 mod mcp;
 mod opencode;
+mod orders;
 mod pi;
+mod pi_packages;
+mod privacy;
+mod qwen;
+mod receipts;
 mod report;
 mod run;
 mod screen;
+mod settings_kept;
 mod setup;
 mod table;
 mod tasks;
+mod transparent;
 mod zellij;

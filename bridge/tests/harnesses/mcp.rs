@@ -22,18 +22,20 @@ fn bad_messages_are_answered_and_the_server_goes_on() {
             .to_string(),
         call(4, "update_task", json!({"id": 7, "status": "running", "summary": "Reading"})),
         call(5, "list_tasks", json!({})),
+        json!({"id": 6, "method": "tools/list", "params": {"_meta": {"io.modelcontextprotocol/protocolVersion": "2099-01-01"}}}).to_string(),
     ];
     let user = User::new();
     let said = succeeded(&user.feed(&["mcp"], &lines.join("\r\n")));
     let replies = ndjson(&said);
     assert_eq!(
         replies.iter().filter_map(|reply| reply["error"]["code"].as_i64()).collect::<Vec<_>>(),
-        [-32700, -32601, -32602]
+        [-32700, -32601, -32602, -32022]
     );
     assert_eq!(
-        replies[3]["result"],
-        json!({"isError": true, "content": [{"type": "text", "text": "`status` is missing"}]})
+        replies[3]["result"]["content"],
+        json!([{"type": "text", "text": "`status` is missing"}])
     );
+    assert_eq!(replies[3]["result"]["isError"], true);
     let tasks = replies[5]["result"]["structuredContent"]["tasks"].as_array().unwrap();
     assert!(
         tasks.iter().any(|task| task["id"] == "7" && task["summary"] == "Reading"),
@@ -61,6 +63,8 @@ fn the_official_client_reports_and_a_parent_sees_its_childs_tasks() {
     ]);
     let seen: Value = serde_json::from_str(&said).unwrap();
     assert_eq!(seen["tools"], json!(["update_task", "list_tasks", "ask"]));
+    assert_eq!(seen["stateless"]["tools"], seen["tools"]);
+    assert!(seen["stateless"]["called"]["structuredContent"]["tasks"].is_array(), "{seen}");
     assert_eq!(seen["asked"], json!({"answer": "timeout"}));
     let tasks = seen["listed"]["tasks"].as_array().unwrap();
     let rows: Vec<_> = tasks

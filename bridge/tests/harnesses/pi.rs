@@ -126,10 +126,8 @@ fn pi_children_show_in_the_sidebar_and_open_in_the_viewer() {
     let (user, model) = connect(pi_script());
     let screen = Screen::open(&user, "subagents");
     screen.pty.submit("pi '[[main]] Go'");
-    // While a tool hides the task on its row, the task is only in pi's own pane.
-    screen.pty.wait_rows(&["● worker", "bash until", "● worker", "bash until"]);
-    screen.pty.wait_no_row("Review one");
-    screen.pty.wait_pane("Review one");
+    // Children of one name are told apart by their tasks.
+    screen.pty.wait_rows(&["● worker", "Review one › bash", "● worker", "Review two › bash"]);
     user.sandbox.write("project/go", "");
     screen.pty.click("Review one");
     screen.pty.wait_for("Back to main agent");

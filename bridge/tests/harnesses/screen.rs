@@ -12,6 +12,13 @@ pub struct Screen<'a> {
 
 impl<'a> Screen<'a> {
     pub fn open(user: &'a User, layout: &str) -> Self {
+        let screen = Self::bare(user, layout);
+        screen.pty.wait_ready();
+        screen
+    }
+
+    /// The layout need have no sidebar.
+    pub fn bare(user: &'a User, layout: &str) -> Self {
         sandbox::require("zellij");
         let config = format!("{}session_name \"{}\"\n", zellij::CONFIG, zellij::NAME);
         user.sandbox.write("home/.config/zellij/config.kdl", config);
@@ -22,7 +29,7 @@ impl<'a> Screen<'a> {
             .env_remove("ZELLIJ_SESSION_NAME")
             .env_remove("ZELLIJ_PANE_ID");
         let screen = Self { user, pty: Client::spawn(&start) };
-        screen.pty.wait_ready();
+        screen.pty.wait_for(zellij::PROMPT);
         screen
     }
 
@@ -42,5 +49,8 @@ impl Drop for Screen<'_> {
             process::signal(pid, "KILL");
         }
         let _ = self.user.sandbox.command("zellij").args(["kill-session", zellij::NAME]).output();
+        let server = format!("--server {}", self.user.sandbox.root().display());
+        process::matching(&server).into_iter().for_each(|pid| process::signal(pid, "KILL"));
+        let _ = self.user.sandbox.command("zellij").args(["delete-session", zellij::NAME]).output();
     }
 }

@@ -13,8 +13,10 @@ use crate::kit::{BRIDGE, User, succeeded, text};
 
 const CLAUDE: &str = "home/.claude/settings.json";
 const HERMES: &str = "home/.hermes/config.yaml";
-const EVERY_HARNESS: [&str; 9] =
-    ["setup", "--yes", "claude", "codex", "opencode", "pi", "hermes", "gemini", "copilot"];
+const EVERY_HARNESS: [&str; 11] = [
+    "setup", "--yes", "claude", "codex", "opencode", "pi", "hermes", "gemini", "copilot", "qwen",
+    "grok",
+];
 const COMMENTED: &str = r#"// Mine.
 {
     "model": "opus", // the best
@@ -54,10 +56,11 @@ fn uninstall_gives_back_the_same_home() {
     user.sandbox
         .write("home/.cache/zellij/permissions.kdl", "\"other.wasm\" {\n    RunCommands\n}");
     let before = home(&user);
-    user.ok(&EVERY_HARNESS);
+    assert!(user.ok(&EVERY_HARNESS).contains("Restart any harness"));
     let installed = home(&user);
     assert!(installed.len() > before.len() + 12);
-    assert!(user.ok(&EVERY_HARNESS).contains("nothing to change"));
+    let again = user.ok(&EVERY_HARNESS);
+    assert!(again.contains("nothing to change") && !again.contains("Restart"), "{again}");
     assert!(home(&user) == installed);
     user.ok(&["uninstall", "--yes"]);
     assert_eq!(home(&user).keys().collect::<Vec<_>>(), before.keys().collect::<Vec<_>>());
@@ -189,6 +192,8 @@ fn each_harness_is_found_in_its_own_home() {
         "HERMES_HOME",
         "GEMINI_CLI_HOME",
         "COPILOT_HOME",
+        "QWEN_HOME",
+        "GROK_HOME",
         "ZELLIJ_CONFIG_DIR",
     ];
     for variable in variables {
@@ -283,8 +288,10 @@ fn the_question_follows_the_files_names_however_long_the_diffs() {
     let user = User::new();
     user.sandbox.write(CLAUDE, COMMENTED);
     let said = String::from_utf8(user.feed(&["setup", "claude"], "n\n").stdout).unwrap();
-    let last = format!("  edit    {}\nMake these changes?", user.sandbox.path(CLAUDE).display());
-    assert!(said.contains(&last), "{said}");
+    let last = said.split_once("In all:\n").unwrap().1;
+    let edit = format!("  edit    {}\n", user.sandbox.path(CLAUDE).display());
+    assert!(last.contains(&edit) && !last.contains("@@"), "{said}");
+    assert!(last.contains("types.ts\nMake these changes?"), "{said}");
 }
 
 #[test]

@@ -9,8 +9,10 @@ use crate::captures::Replay;
 use crate::kit::repository;
 
 fn row(adapter: &Adapter) -> String {
-    let abilities =
-        adapter.abilities.by_name().map(|(_, support)| format!("{support:?}").to_lowercase());
+    let abilities = adapter
+        .abilities
+        .by_name()
+        .map(|(_, support)| format!("{support:?}").to_lowercase().replace("nextcall", "next call"));
     format!(
         "| {} | {} | {} |",
         adapter.title,

@@ -80,6 +80,23 @@ fn a_flood_is_bounded_and_a_babbler_is_dropped_while_another_node_gets_through()
 }
 
 #[test]
+fn a_node_waits_while_the_journal_is_full_and_loses_nothing() {
+    let host = Sandbox::new();
+    let far = Remote::enrolled_by(&host);
+    far.running(&["Patient"]);
+    let _watching = host.keep_watching();
+    host.wait_agent("Patient", "node", "far");
+    // It takes no room on the disk, and every reader has passed it.
+    host.run("prune").unwrap();
+    let passed = host.write("state/journal/00000000.ndjson", "");
+    std::fs::File::options().write(true).open(&passed).unwrap().set_len(129 << 20).unwrap();
+    far.running(&["Patient", "Late"]);
+    host.wait_listed("over 128 MiB");
+    std::fs::remove_file(passed).unwrap();
+    host.wait_agent("Late", "node", "far");
+}
+
+#[test]
 fn an_agent_on_a_node_cannot_play_its_host() {
     let far = Sandbox::new();
     let resume =

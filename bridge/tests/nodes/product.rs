@@ -112,3 +112,21 @@ fn the_viewer_follows_a_remote_transcript_and_keeps_no_copy() {
     terminal.send("q");
     wait::that("the copy to go", || copies().is_empty());
 }
+
+#[test]
+fn a_remote_childs_diff_is_here_and_its_undo_is_there() {
+    let host = Sandbox::new();
+    let far = Remote::enrolled_by(&host);
+    far.write("project/a.txt", "old\r\n");
+    far.hook("SubagentStart", json!({"agent_id": "scout", "agent_type": "Scout"}));
+    let call = json!({"agent_id": "scout", "cwd": far.project(), "tool_name": "Write", "tool_use_id": "t",
+        "tool_input": {"file_path": "a.txt", "content": "new\n"}});
+    far.hook("PreToolUse", call.clone());
+    far.write("project/a.txt", "new\n");
+    far.hook("PostToolUse", call);
+    far.hook("SubagentStop", json!({"agent_id": "scout"}));
+    host.wait_agent("Scout", "lines", json!({"added": 1, "removed": 1}));
+    assert!(host.run("diff scout").unwrap().ends_with("@@ -1 +1 @@\n-old\r\n+new"));
+    assert!(host.with_edit_key("undo scout --yes").unwrap_err().contains("on the node far"));
+    assert_eq!(far.read("project/a.txt"), "new\n");
+}

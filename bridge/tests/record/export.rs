@@ -12,25 +12,25 @@ fn spans(request: &Value) -> &Vec<Value> {
     request["resourceSpans"][0]["scopeSpans"][0]["spans"].as_array().unwrap()
 }
 
-/// A collector that takes one request, and gives back its head and body.
-fn collector(status: &'static str, reply: &'static str) -> (String, JoinHandle<(String, Value)>) {
+/// A collector that gives these replies in turn, and then the head and body of its last request.
+fn collector(replies: &[(&'static str, &'static str)]) -> (String, JoinHandle<(String, Value)>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    let serve = move || {
+    let (url, replies) = (format!("http://{}", listener.local_addr().unwrap()), replies.to_vec());
+    let serve = move |(status, reply): (&str, &str)| {
         let mut stream = BufReader::new(listener.accept().unwrap().0);
         let mut head = String::new();
         while stream.read_line(&mut head).unwrap() > 2 {}
         let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
         let body = serde_json::from_reader((&mut stream).take(length.parse().unwrap())).unwrap();
+        let length = reply.len();
         write!(
             stream.get_mut(),
-            "HTTP/1.1 {status}\r\nContent-Length: {}\r\n\r\n{reply}",
-            reply.len()
+            "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n{reply}"
         )
         .unwrap();
         (head, body)
     };
-    (url, thread::spawn(serve))
+    (url, thread::spawn(move || replies.into_iter().map(serve).collect::<Vec<_>>().pop().unwrap()))
 }
 
 #[test]
@@ -87,19 +87,45 @@ fn otlp_spans_form_one_trace_and_have_content_only_when_asked() {
 #[test]
 fn an_endpoint_gets_the_spans_and_its_refusals_are_reported() {
     let rig = Rig::with_run();
-    let (url, received) = collector("200 OK", "{}");
+    let (url, received) =
+        collector(&[("503 Later\r\nRetry-After: 0", ""), ("429 Slower", ""), ("200 OK", "{}")]);
     rig.run(&format!("export --endpoint {url} --header X-Team:api"));
     let (head, body) = received.join().unwrap();
     assert!(head.starts_with("POST /v1/traces ") && head.contains("x-team: api"), "{head}");
     assert_eq!(spans(&body).len(), 7);
 
     let partial = r#"{"partialSuccess": {"rejectedSpans": "2", "errorMessage": "too old"}}"#;
-    for (status, reply, told) in
-        [("401 No", "bad key", "401 bad key"), ("200 OK", partial, "rejected 2 spans")]
-    {
-        let refusal = rig.refusal(&format!("export --endpoint {}", collector(status, reply).0));
+    for (status, reply, told) in [
+        ("401 No", "bad key", "401 bad key"),
+        ("500 Oops", "not tried again", "500 not"),
+        ("200 OK", "<html>", "no OTLP endpoint"),
+        ("200 OK", partial, "rejected 2 spans"),
+    ] {
+        let refusal =
+            rig.refusal(&format!("export --endpoint {}", collector(&[(status, reply)]).0));
         assert!(refusal.contains(told), "{refusal}");
     }
+}
+
+#[test]
+fn the_standard_variables_are_honoured_but_never_start_a_transfer() {
+    let mut rig = Rig::with_run();
+    let (url, received) = collector(&[("200 OK", "")]);
+    rig.sandbox
+        .set("OTEL_EXPORTER_OTLP_ENDPOINT", format!("{url}/base"))
+        .set("OTEL_SERVICE_NAME", "agents");
+    rig.sandbox
+        .set("OTEL_EXPORTER_OTLP_HEADERS", "x-key=a%20b")
+        .set("OTEL_RESOURCE_ATTRIBUTES", "team=api");
+    assert!(rig.run("export --format otlp").contains("resourceSpans") && !received.is_finished());
+    rig.run("export --endpoint");
+    let (head, body) = received.join().unwrap();
+    assert!(head.starts_with("POST /base/v1/traces ") && head.contains("x-key: a b"), "{head}");
+    let pair = |key, value| json!({"key": key, "value": {"stringValue": value}});
+    assert_eq!(
+        body["resourceSpans"][0]["resource"]["attributes"],
+        json!([pair("team", "api"), pair("service.name", "agents")])
+    );
 }
 
 #[test]

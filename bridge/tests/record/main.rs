@@ -1,9 +1,13 @@
 //! The flight recorder, through the real binary.
 
+mod changes;
 mod claude;
+mod cost;
 mod export;
 mod history;
+mod import;
 mod replay;
 mod rig;
 mod samples;
+mod usage;
 mod watch;

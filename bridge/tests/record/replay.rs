@@ -4,6 +4,7 @@ use std::process::Command;
 use serde_json::json;
 use testkit::sandbox::require;
 
+use crate::changes::checkout::Checkout;
 use crate::rig::{HOSTILE, Rig};
 
 #[test]
@@ -24,6 +25,35 @@ fn the_page_is_private_and_has_only_what_was_asked_for() {
     }
 }
 
+/// Five delegations and four parallel calls in ten seconds, whose usage is read much later.
+fn busy_run() -> Rig {
+    let rig = Rig::starting(100);
+    let mut facts = vec![(0.0, String::new(), json!({"start": {}}))];
+    for nth in 0..5 {
+        let (at, id) = (f64::from(nth) / 5.0, format!("spawn-{nth}"));
+        let call = json!({"id": id, "name": "Agent", "description": format!("Task {nth}")});
+        facts.push((at, String::new(), json!({"tool_start": call})));
+        facts.push((at + 0.1, String::new(), json!({"tool_end": {"id": id}})));
+        facts.push((at, id.clone(), json!({"start": {"spawned_by": id}})));
+        let reason = "the registry did not answer within the time that it was given";
+        facts.push((1.5, id, json!({"end": {"status": "failed", "reason": reason}})));
+    }
+    for nth in 0..4 {
+        let (id, result) = (nth.to_string(), "x\n".repeat(2000));
+        let call = json!({"id": id, "name": "Bash", "summary": format!("job {nth}")});
+        facts.push((3.0 + f64::from(nth) / 100.0, String::new(), json!({"tool_start": call})));
+        facts.push((
+            7.0,
+            String::new(),
+            json!({"tool_end": {"id": id, "failed": nth == 1, "result": result}}),
+        ));
+    }
+    facts.push((10.0, String::new(), json!({"end": {"status": "done", "reason": "other"}})));
+    facts.push((85.0, String::new(), json!({"usage": {"cost_usd": 0.5}})));
+    rig.log(facts);
+    rig
+}
+
 /// Set `REPLAY_SCREENSHOTS` to a folder to keep pictures of the pages.
 #[test]
 #[ignore = "needs Chromium, Node and puppeteer-core"]
@@ -34,9 +64,13 @@ fn the_page_works_in_chromium() {
     crowd.log_crowd(500, 49);
     let mut node = Command::new(require("node"));
     node.arg("--test").arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../replay/tests/page.test.cjs"));
-    for (variable, rig) in [("RUN_PAGE", &run), ("CROWD_PAGE", &crowd)] {
+    let (busy, edited) = (busy_run(), Checkout::new());
+    edited.put("src/a.rs", "one\ntwo\n");
+    edited.edit("Lint", "src/a.rs", "two", "<b>2</b>");
+    let pages = [("RUN", &run), ("CROWD", &crowd), ("BUSY", &busy), ("EDIT", &edited.rig)];
+    for (name, rig) in pages {
         rig.run("replay main -o page.html");
-        node.env(variable, rig.sandbox.path("project/page.html"));
+        node.env(format!("{name}_PAGE"), rig.sandbox.path("project/page.html"));
     }
     let output = node.env("CHROMIUM", require("chromium")).output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);

@@ -56,3 +56,24 @@ fn background_children_keep_their_rows_and_their_view_through_a_clear() {
     client.wait_pane("Report one.");
     run.finish();
 }
+
+#[test]
+#[ignore = "needs Claude Code and Zellij"]
+fn a_call_that_a_rule_denies_ends_and_a_cd_shows_within_the_turn() {
+    let bash = |command| Step::call("Bash", json!({"command": command}));
+    let steps = [bash("cd inner"), bash("touch denied"), Step::text("Over.").after("main")];
+    let run = Run::start_with(
+        &Claude,
+        Script::default().with("main", steps),
+        Vec::new(),
+        "claude",
+        |sandbox| {
+            sandbox.repository("project/inner", "inner-branch");
+            let rules =
+                json!({"permissions": {"allow": ["Bash(cd:*)"], "deny": ["Bash(touch:*)"]}});
+            sandbox.write("project/.claude/settings.json", rules.to_string());
+        },
+    );
+    run.model.reach("main");
+    run.main(|main| main["tool"].is_null() && main["branch"] == "inner-branch");
+}

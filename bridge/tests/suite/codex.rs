@@ -29,8 +29,8 @@ fn two_panes_in_one_folder_share_a_server_and_each_has_its_own_children() {
     run.prompt("second");
     run.model.reach("two");
     let client = &run.session.client;
-    client.wait_rows(&["[[main]]", "● codex", "▾ 1 subagent", "● task_one", ONE.conversation]);
-    client.wait_rows(&["[[second]]", "▌● codex", "▾ 1 subagent", "● task_two", TWO.conversation]);
+    client.wait_rows(&["● [[main]] Go", "▾ 1 subagent", "● task_one", ONE.conversation]);
+    client.wait_rows(&["▌● [[second]] Go", "▾ 1 subagent", "● task_two", TWO.conversation]);
     let servers = process::matching(&run.session.sandbox.home().display().to_string());
     assert!(!servers.is_empty(), "the shared server runs");
 
@@ -56,7 +56,7 @@ fn work_that_outlives_its_terminal_is_unplaced_until_it_ends() {
     let program =
         process::children(terminal).into_iter().find(|(_, line)| !line.contains("app-server"));
     process::signal(program.map_or(terminal, |(pid, _)| pid), "KILL");
-    run.session.client.wait_rows(&["Unplaced", "● codex", "▾ 1 subagent"]);
+    run.session.client.wait_rows(&["Unplaced", "● [[main]] Go", "▾ 1 subagent"]);
     run.model.release("one");
     wait::that("both to end", || run.ps().iter().all(|agent| agent["status"] == "done"));
 }
@@ -104,7 +104,7 @@ fn a_child_at_work_is_not_lost_when_its_conversation_is_quit_and_resumed() {
     run.session.client.wait_pane("interrupted");
     Codex.quit(&run.session.client);
     wait::that("the child to leave its pane", || run.child(ONE)["pane"].is_null());
-    run.open_tab(&Codex.resume(main["source_id"].as_str().unwrap()));
+    run.resume(&main);
     run.prompt("second");
     run.model.reach("two");
     let child = run.child(ONE);

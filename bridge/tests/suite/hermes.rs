@@ -3,8 +3,9 @@
 use serde_json::json;
 use testkit::harness::Harness;
 use testkit::harness::hermes::Hermes;
-use testkit::{Script, Step};
+use testkit::{Script, Step, wait};
 
+use crate::extensions;
 use crate::run::{Child, Run};
 use crate::scenarios::{FINISHED, ONE, TWO, delegating, held, then};
 
@@ -72,8 +73,10 @@ fn a_background_prompt_is_a_child() {
     run.session.client.submit(&format!("/background {}", ONE.prompt()));
     run.model.reach("one");
     run.check();
+    assert_eq!(run.child(ONE)["can"], json!([]));
     run.model.release("one");
-    run.finish();
+    // Hermes does not store whose it was, so `import` gives it as a session of its own.
+    run.finish_live();
     run.check_tokens(|| run.main(|_| true), &["main"]);
 }
 
@@ -91,6 +94,14 @@ fn the_review_after_a_long_turn_is_a_child() {
     let review = run.ps().into_iter().find(|agent| agent["parent"] == main["id"]).unwrap();
     let billed = run.model.requests("main").last().unwrap().billed;
     assert!(review["status"] == "done" && review["tokens"]["output"] == billed.output, "{review}");
+    // It has its parent's session id, and must not be given its parent's totals.
+    wait::until(|| {
+        let history = run.history();
+        let counted: u64 = history.iter().filter_map(|it| it["tokens"]["output"].as_u64()).sum();
+        let has_ended = history.iter().any(|it| it["id"] == review["id"] && it["status"] == "done");
+        let billed = run.model.billed("main").output;
+        (has_ended && counted == billed).then_some(()).ok_or(format!("{billed} in {history:#?}"))
+    });
 }
 
 #[test]
@@ -106,4 +117,32 @@ fn a_password_prompt_waits_though_no_hook_tells_of_it() {
     run.session.client.send("\r");
     run.model.reach("answered");
     run.main(|main| main["status"] == "running");
+}
+
+#[test]
+#[ignore = "needs Hermes and Zellij"]
+fn steer_and_cancel() {
+    extensions::steer_and_cancel(&Hermes, Hermes::shell);
+}
+
+#[test]
+#[ignore = "needs Hermes and Zellij"]
+fn steer_main_and_stop_all() {
+    extensions::steer_main_and_stop_all(&Hermes);
+}
+
+#[test]
+#[ignore = "needs Hermes and Zellij"]
+fn cancel_a_grandchild() {
+    extensions::cancel_a_grandchild(&Hermes, Hermes::shell, Hermes::allow_nesting);
+}
+
+#[test]
+#[ignore = "needs Hermes and Zellij"]
+fn a_script_that_it_runs_may_give_no_orders() {
+    let code = "import subprocess; subprocess.run('env -0 > variables', shell=True)";
+    let steps = [Step::call("execute_code", json!({"code": code})), Step::text(FINISHED)];
+    let run = Run::start(&Hermes, Script::default().with("main", steps), Vec::new());
+    run.session.client.wait_pane(FINISHED);
+    extensions::its_markers_refuse_a_detached_command(&run);
 }

@@ -15,15 +15,31 @@ macro_rules! suite {
     };
 }
 
+mod billing;
 mod claude;
+mod claude_control;
+mod claude_mod;
 mod codex;
+mod codex_control;
+mod control;
 mod copilot;
+mod edits;
+mod extensions;
 mod gemini;
+mod glance;
+mod grok;
 mod hermes;
+mod hook_control;
+mod opencode;
 mod opencode1;
 mod opencode2;
 mod pi;
+mod pi_subagents;
+mod pi_tintinweb;
+mod prices;
+mod qwen;
 mod run;
 mod scenarios;
 mod table;
 mod together;
+mod upgrade;

@@ -96,7 +96,7 @@ fn a_child_that_outlived_its_screen_is_found_at_work_from_another_pane() {
     let (main, child) = (run.main(|_| true), run.child(ONE));
     harness.quit(&run.session.client);
     wait_for_rows(&run, &[]);
-    run.open_tab(&harness.resume(main["source_id"].as_str().unwrap()));
+    run.resume(&main);
     run.check();
     assert_eq!(run.child(ONE)["id"], child["id"]);
     run.model.release("one");

@@ -84,13 +84,44 @@ impl<'a> Run<'a> {
     /// Runs a command in a new tab, which is the harness's pane from then on.
     pub fn open_tab(&mut self, command: &str) {
         let client = &self.session.client;
+        let newest = || self.session.terminals().iter().filter_map(|it| it["id"].as_u64()).max();
+        let before = newest();
         self.session.action("new-tab");
+        // Once its harness has quit, the old tab can look just like the new one.
+        self.pane = wait::until(|| {
+            let clients = self.session.action("list-clients");
+            let has_focus = |id: &u64| clients.contains(&format!(" terminal_{id} "));
+            newest().filter(|id| Some(*id) > before && has_focus(id)).ok_or(clients.clone())
+        });
         client.wait_until("an empty shell", || client.panes().matches(PROMPT).count() == 1);
         client.wait_rows(&["▌·"]);
-        self.pane =
-            self.session.terminals().iter().filter_map(|it| it["id"].as_u64()).max().unwrap();
-        client.submit(command);
+        // A new shell may take its pane for 80 columns wide, and then garbles a long line's echo.
+        client.send(&format!("{command}\r"));
         self.harness.wait_ready(client, false);
+    }
+
+    pub fn quit(&self) {
+        let client = &self.session.client;
+        self.harness.quit(client);
+        client.wait_until("it to quit", || {
+            client.panes().lines().any(|it| self.harness.has_quit(it))
+        });
+    }
+
+    /// Runs what `resume` prints, in a new tab.
+    pub fn resume(&mut self, main: &Value) {
+        let printed = self
+            .session
+            .sandbox
+            .command(BINARY)
+            .args(["resume", main["id"].as_str().unwrap()])
+            .output();
+        let line = String::from_utf8(printed.unwrap().stdout).unwrap();
+        assert!(
+            line.starts_with(&format!("cd {} && ", self.session.sandbox.project().display())),
+            "{line}"
+        );
+        self.open_tab(line.trim());
     }
 
     pub fn ps(&self) -> Vec<Value> {
@@ -112,6 +143,7 @@ impl<'a> Run<'a> {
             };
             match agents.iter().filter(is_main).collect::<Vec<_>>()[..] {
                 [main] if holds(main) => Ok(main.clone()),
+                [_, main] if self.harness.keeps_cleared() && holds(main) => Ok(main.clone()),
                 _ => Err(format!("the main agent is not as expected: {agents:#?}")),
             }
         })
@@ -212,6 +244,12 @@ impl<'a> Run<'a> {
     /// that it was billed, and nothing that the harness sent was unknown to us.
     #[track_caller]
     pub fn finish(&self) {
+        self.finish_live();
+        self.check_import(!self.harness.tells_totals_late());
+    }
+
+    #[track_caller]
+    pub fn finish_live(&self) {
         wait::that("every child to end its script", || {
             let expected = self.expected();
             expected.len() == self.children.len() && expected.iter().all(|(_, it)| *it != "running")
@@ -235,6 +273,35 @@ impl<'a> Run<'a> {
         assert_eq!(problems, [""; 0]);
     }
 
+    /// The harness's own files give the same tree and figures, and nothing on top of a live record.
+    #[track_caller]
+    pub fn check_import(&self, with_mains: bool) {
+        let figures = |agents: &[Value]| figures(agents, with_mains);
+        let sandbox = &self.session.sandbox;
+        wait::until(|| {
+            let state = tempfile::tempdir().unwrap();
+            let apart = |words: &[&str]| {
+                sandbox
+                    .command(BINARY)
+                    .env("ZELLIJ_SUBAGENTS_STATE_DIR", state.path())
+                    .args(words)
+                    .output()
+                    .unwrap()
+            };
+            let said = succeeded(&apart(&["import"]));
+            let (live, imported) = (
+                figures(&self.history()),
+                figures(&listed(&apart(&["history", "--json"]), "agents")),
+            );
+            let is_same = live == imported && !said.contains("Could not");
+            is_same
+                .then_some(())
+                .ok_or_else(|| format!("{live:#?} to be imported, not {imported:#?}: {said}"))
+        });
+        let again = succeeded(&sandbox.command(BINARY).arg("import").output().unwrap());
+        assert!(again.starts_with("There is nothing new"), "{again}");
+    }
+
     #[track_caller]
     pub fn check_tokens(&self, agent: impl Fn() -> Value, conversations: &[&str]) {
         wait::until(|| {
@@ -251,4 +318,18 @@ impl<'a> Run<'a> {
             is_right.then_some(()).ok_or_else(|| format!("{billed} output tokens for {agent:#}"))
         });
     }
+}
+
+/// A line for each agent that did anything. A main agent's status and name depend on the moment.
+fn figures(agents: &[Value], with_mains: bool) -> Vec<String> {
+    let line = |it: &Value| {
+        let child = (it["depth"] != 0).then(|| format!("{} {}", it["name"], it["status"]));
+        let usd = it["cost"]["usd"].as_f64().map(|usd| format!("{usd:.7}"));
+        format!("{} {child:?} {} {usd:?} {}", it["depth"], it["tokens"], it["cost"]["estimated"])
+    };
+    let spent =
+        agents.iter().filter(|it| it["depth"] != 0 || with_mains && !it["tokens"].is_null());
+    let mut lines: Vec<_> = spent.map(line).collect();
+    lines.sort();
+    lines
 }

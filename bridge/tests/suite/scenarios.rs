@@ -1,7 +1,6 @@
 //! What every harness is put through. The model holds a reply at a gate while the rows are checked.
 
 use testkit::harness::{Harness, Task};
-use testkit::zellij::PROMPT;
 use testkit::{Script, Step, wait};
 
 use crate::run::{Child, ERROR, Run};
@@ -149,7 +148,9 @@ pub fn interrupt(harness: &dyn Harness) {
     if harness.children_outlive_interrupt() {
         run.session.client.wait_until("the interrupt on the screen", || {
             let shown = run.session.client.panes().to_lowercase();
-            shown.contains("interrupted") || shown.contains("cancelled by user")
+            ["interrupted", "cancelled by user", "request cancelled", "aborted"]
+                .iter()
+                .any(|it| shown.contains(it))
         });
     } else {
         run.children[0].forced = Some("cancelled");
@@ -191,10 +192,8 @@ pub fn clear(harness: &dyn Harness) {
 pub fn resume(harness: &dyn Harness) {
     let mut run = after_one_turn(harness);
     let first = run.main(|_| true);
-    harness.quit(&run.session.client);
-    let client = &run.session.client;
-    client.wait_until("the shell", || client.panes().lines().any(|line| line == PROMPT));
-    run.open_tab(&harness.resume(first["source_id"].as_str().unwrap()));
+    run.quit();
+    run.resume(&first);
     run.prompt("second");
     see_through(&run, TWO);
     run.finish();

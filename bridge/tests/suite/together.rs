@@ -25,10 +25,13 @@ const PANES: [Pane; 3] = [
     (&OpenCode::V2, [task("e", "Review the docs"), task("f", "Sort the issues")]),
 ];
 
-/// The sidebar's lines from a harness's row to the end of its tab.
+/// The sidebar's lines from a harness's row, which goes by its session's title, to the end of its tab.
 fn block(session: &Session, harness: &str) -> String {
-    let lines = session.client.sidebar().into_iter();
-    let own = lines.skip_while(|line| !line.contains(&format!("● {harness} ")));
+    let nth = PANES.iter().position(|(it, _)| it.name() == harness).unwrap();
+    let lines = session.client.sidebar();
+    let mut mains = lines.iter().enumerate().filter(|(_, line)| line.chars().nth(1) == Some('●'));
+    let first = mains.nth(nth).map_or(lines.len(), |(at, _)| at);
+    let own = lines.into_iter().skip(first);
     own.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
@@ -75,7 +78,9 @@ fn each_child_is_under_its_own_pane_with_its_true_status_and_opens_its_own_view(
         client.click(stays.title);
         client.wait_pane(BACK);
         client.wait_pane(&stays.prompt());
-        client.wait_rows(&[&format!("▌● {}", harness.name())]);
+        client.wait_until("its tab's row to be the active one", || {
+            block(&session, harness.name()).starts_with('▌')
+        });
         client.click_in_panes(BACK);
         client.wait_until("its main agent", || {
             let pane = client.panes();

@@ -44,11 +44,12 @@ fn nothing_that_a_pane_can_send_is_a_command() {
 
     let view = json!({"view": {"id": id, "over": 0}});
     for (typed, refusal) in [
-        ("view Alpha".to_owned(), "needs view access"),
+        ("view Alpha".to_owned(), "runs in this pane"),
+        ("view Alpha </dev/null".to_owned(), "needs view access"),
         (format!("tell '{view}'"), "only the sidebar"),
         ("relay".to_owned(), "starts the relay by itself"),
         (format!("viewer --server {} --pane 0", session.server), "only the sidebar may ask"),
-        ("key add --access edit".to_owned(), "cannot manage keys"),
+        ("key add --access edit".to_owned(), "runs in this pane"),
     ] {
         client
             .send(&format!("clear; zellij-subagents {typed} 2>&1 | fold -s -w 90 | cut -c1-90\r"));

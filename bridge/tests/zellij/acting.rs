@@ -36,20 +36,19 @@ fn one_child_is_cancelled_and_one_steered_while_the_third_is_left_alone() {
     client.click_at((32, client.find("● Doomed").1));
     client.click("[x Cancel]");
     press(client, "[y Yes]");
-    client.wait_rows(&["cancelling"]);
+    session.wait_status("Doomed", "cancelled");
     client.hover("● Steered");
     client.wait_rows(&["Steered · running"]);
     client.click_at((32, client.find("● Steered").1));
     client.click("[s Steer]");
     client.wait_rows(&["Steer Steered"]);
-    client.submit("mind the walrus");
+    client.submit("mind the walrus, морж 海象");
     client.wait_rows(&["steer pending"]);
 
     model.release("go");
-    session.wait_status("Doomed", "cancelled");
     ["Steered", "Spared"].iter().for_each(|name| _ = session.wait_status(name, "done"));
     session.wait_status("claude", "idle");
-    assert!(model.heard("Steered", "mind the walrus"));
+    assert!(model.heard("Steered", "mind the walrus, морж 海象"));
     assert!(!model.heard("Spared", "walrus") && !model.heard("main", "walrus"));
     assert_eq!(model.requests("Doomed").len(), 1, "it made no further request");
     let id = session.wait_status("Steered", "done")["id"].as_str().unwrap().to_owned();

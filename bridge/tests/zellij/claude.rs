@@ -94,7 +94,7 @@ fn a_background_child_is_viewed_live_and_lost_with_its_harness() {
     client.wait_pane("half typed");
 
     client.hover("● Scout");
-    client.wait_rows(&["Scout · running", "tokens", "context", "opens its view"]);
+    client.wait_rows(&["Scout · running", "claude-opus", "tokens", "context", "opens its view"]);
     client.click("● Scout");
     for text in ["claude › Scout", "[[Scout]] Scout", "First, a look around.", "Bash echo found-it"]
     {

@@ -102,11 +102,15 @@ fn the_binary_can_be_replaced_under_a_running_session() {
     };
     install(&sandbox);
     let session = Session::start(sandbox, &installed);
-    session.viewable(0, "Alpha");
+    let relay = session.processes("relay");
     install(&session.sandbox);
+    session.viewable(0, "Alpha");
     session.client.click("● Alpha");
     session.client.wait_pane("claude › Alpha");
-    rig::kill_relay(&session);
+    wait::that(
+        "the new binary's relay",
+        || matches!(session.processes("relay")[..], [new] if new != relay[0]),
+    );
     session.viewable(0, "Beta");
     session.client.wait_rows(&["Beta"]);
 }

@@ -2,9 +2,14 @@
 
 mod access;
 mod acting;
+mod changes;
 mod claude;
 mod dialogs;
 mod faults;
+mod hiding;
+mod holds;
+mod places;
 mod rig;
 mod sidebar;
+mod stopping;
 mod views;

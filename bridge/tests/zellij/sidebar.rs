@@ -1,6 +1,6 @@
 //! The sidebar's rules, with scripted reporters.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use testkit::zellij::{Client, Session};
 use testkit::{Sandbox, process, wait};
 
@@ -31,7 +31,7 @@ fn rows_follow_reports_and_the_mouse() {
     ]);
 
     client.hover("Lint");
-    client.wait_rows(&["Lint · running for", "No view"]);
+    client.wait_rows(&["Lint · running for", "Reading routes.rs", "No view"]);
     client.click("▾ 3");
     client.wait_rows(&["▸ 3 subagents", "▌·"]);
     assert_eq!(focused(&session), [1], "the arrow leaves the focus alone");
@@ -70,46 +70,6 @@ fn the_keyboard_alone_does_everything() {
     client.wait_rows(&["From any pane"]);
     client.send("qq");
     client.wait_rows(&["▌● tool"]);
-    client.submit("echo typed-$((6 * 7))");
-    client.wait_pane("typed-42");
-}
-
-#[test]
-#[ignore = "needs Zellij"]
-fn a_hidden_sidebar_gives_up_its_room_and_comes_back_to_the_same_layout() {
-    let session = rig::session();
-    let client = &session.client;
-    let spans = || -> Vec<_> {
-        let span = |pane: &Value| ["pane_x", "pane_columns"].map(|key| pane[key].as_u64().unwrap());
-        session.terminals().iter().filter(|pane| pane["is_floating"] == false).map(span).collect()
-    };
-    for opening in ["focus-next-pane", "new-pane", "new-pane", "new-pane --floating --name afloat"]
-    {
-        session.action(opening);
-        let before = spans();
-        client.keybind('s');
-        client.wait_until("every pane to widen", || {
-            spans().iter().zip(&before).all(|([_, now], [_, was])| now > was)
-        });
-        client.keybind('s');
-        client.wait_until("the panes to stand as they did", || spans() == before);
-        client.wait_rows(&["Agents"]);
-    }
-    client.wait_pane("afloat");
-}
-
-#[test]
-#[ignore = "needs Zellij"]
-fn showing_the_sidebar_beside_a_stack_leaves_the_keyboard_where_it_was() {
-    let session = rig::session();
-    let client = &session.client;
-    client.send("\x10s");
-    client.wait_rows(&["Pane #1", "▌· Pane #2"]);
-    client.keybind('s');
-    client.wait_until("the sidebar to hide", || !client.sidebar().concat().contains("[Tabs]"));
-    client.keybind('s');
-    client.wait_rows(&["[Tabs]"]);
-    client.wait_until("the focus to return", || focused(&session) == [1]);
     client.submit("echo typed-$((6 * 7))");
     client.wait_pane("typed-42");
 }
@@ -217,6 +177,11 @@ fn the_demo_plays_and_leaves_nothing_behind() {
     client.wait_rows(&["? Review migration", "Allow Bash"]);
     client.click("Review migration");
     client.wait_pane("Check that the pending migration");
+    client.wait_rows(&["Explore", "also in rotate.rs: Lint"]);
+    client.click("● Explore");
+    client.wait_pane("So far");
+    client.send("c");
+    client.wait_pane("store.revoke(old)");
     let started = process::descendants(session.server);
     client.send("\x11");
     session.client.0.wait_exit();

@@ -14,6 +14,15 @@ pub struct About {
     /// Its task or what it is doing, in one line. Empty clears it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub activity: Option<String>,
+    /// What it was asked to do, where `activity` does not say that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    /// The harness's id for the conversation of a command under `run`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<String>,
+    /// The title of a main agent's session. Empty clears it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<Parent>,
     /// The id of the parent's message or tool call that started it.

@@ -1,14 +1,20 @@
 //! One line of the journal: a fact about one agent. A fact is never a command.
 
 mod about;
+mod edit;
 mod place;
+mod progress;
+mod request;
 mod usage;
 mod work;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::about::{About, Parent, View};
-pub use self::place::{Home, Location, Origin, Process, ShellPane, ShellPane as Seat};
+pub use self::edit::{EditKind, Edited, FileEdit, Lines, Missing, Undone, Version};
+pub use self::place::{Checkout, Home, Location, Origin, Process, ShellPane, ShellPane as Seat};
+pub use self::progress::{Plan, RateLimit};
+pub use self::request::{Charge, ModelRequest, Statement};
 pub use self::usage::{Tokens, Usage};
 pub use self::work::{Action, Connection, Question, ToolEnd, ToolStart, Verb};
 use crate::id::AgentId;
@@ -57,6 +63,14 @@ pub enum Fact {
     },
     ToolStart(ToolStart),
     ToolEnd(ToolEnd),
+    /// These calls are over, be it with a `ToolEnd` or by a denial, and so are the questions with
+    /// these keys.
+    ToolsOver {
+        ids: Vec<String>,
+        keys: Vec<String>,
+    },
+    Edited(Box<Edited>),
+    Undone(Box<Undone>),
     Question(Question),
     /// The question with this key needs nobody any more. An empty key settles every earlier
     /// question and tool call.
@@ -64,6 +78,17 @@ pub enum Fact {
         key: String,
     },
     Usage(Usage),
+    /// Part of its `Usage`, at the time when it was spent.
+    Request(Box<ModelRequest>),
+    Statement(Statement),
+    /// With no steps, it has no plan any more.
+    Plan(Plan),
+    /// The windows of the account that it runs on.
+    RateLimits(Vec<RateLimit>),
+    /// The git checkout that its folder is in, if any.
+    Checkout(Option<Checkout>),
+    /// From a main agent: a person has looked at its pane.
+    Seen,
     End {
         status: Ending,
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -119,6 +144,25 @@ pub enum Fact {
     /// From the host: its `node shell` began or ended. The origin's session is the name that the
     /// shell was given on the node.
     Seat(Option<ShellPane>),
+}
+
+impl Fact {
+    /// What it says was done to files.
+    pub fn files(&self) -> &[FileEdit] {
+        match self {
+            Self::Edited(edited) => &edited.files,
+            Self::Undone(undone) => &undone.files,
+            _ => &[],
+        }
+    }
+
+    pub fn files_mut(&mut self) -> &mut [FileEdit] {
+        match self {
+            Self::Edited(edited) => &mut edited.files,
+            Self::Undone(undone) => &mut undone.files,
+            _ => &mut [],
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

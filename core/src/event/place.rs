@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::id::AgentId;
+use crate::text;
 
 /// Who is reporting. It is part of every id, so a report cannot touch another pane's rows.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -41,6 +42,14 @@ pub struct Home {
 }
 
 impl Origin {
+    /// Begins the conversation's id in a report that `doctor` makes.
+    pub const TEST_PREFIX: &str = "zellij-subagents-test:";
+
+    /// No list of agents keeps such a report.
+    pub fn is_test(&self) -> bool {
+        self.proxy && self.root.starts_with(Self::TEST_PREFIX)
+    }
+
     /// Our id for one of this reporter's children, or for its main agent.
     pub fn id(&self, agent: Option<&str>) -> AgentId {
         fn part(text: Option<&str>) -> &[u8] {
@@ -109,4 +118,40 @@ pub struct ShellPane {
 impl ShellPane {
     /// How the name of a `node shell` begins. The rest is random.
     pub const PREFIX: &str = "node-shell-";
+}
+
+/// A working tree of a git repository.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Checkout {
+    /// The repository's folder, which is the same for all its worktrees.
+    pub folder: String,
+    /// None where `HEAD` names none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// The name of a linked worktree.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<String>,
+    /// The file that changes when the branch does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub head: Option<String>,
+}
+
+impl Checkout {
+    /// The repository's name, safe to print.
+    pub fn repo(&self) -> String {
+        let name = self.folder.rsplit('/').next().unwrap_or_default();
+        text::label(name.strip_suffix(".git").unwrap_or(name))
+    }
+
+    /// `api · fix-login`, followed by a linked worktree's name unless the branch says it.
+    pub fn line(&self, separator: &str) -> String {
+        let branch =
+            self.branch.as_ref().map(|name| format!("{separator}{name}")).unwrap_or_default();
+        let worktree = self.worktree.as_deref().map(|name| match branch.ends_with(name) {
+            true => " (worktree)".to_owned(),
+            false => format!(" (worktree {name})"),
+        });
+        text::label(&format!("{}{branch}{}", self.repo(), worktree.unwrap_or_default()))
+    }
 }

@@ -55,6 +55,11 @@ pub struct Action {
     pub text: Option<String>,
 }
 
+impl Action {
+    /// Begins `by` where a limit of the user's cancelled an agent. The limit follows.
+    pub const BY_LIMIT: &str = "the limit of ";
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verb {
@@ -76,6 +81,9 @@ pub enum Verb {
 pub struct Connection {
     pub steer: bool,
     pub cancel: bool,
+    /// A cancel cannot interrupt a call. It denies the next.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cancel_waits: bool,
     /// It is a headless command, which can be stopped only as a whole.
     pub command: bool,
     /// The process that takes the orders. Hooks have none.

@@ -16,14 +16,18 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(7 * 86_400);
 
 impl Registry {
     /// Drops what `tree::recent` no longer shows at `now`, and returns those agents as they
-    /// last stood. What it does show is unchanged.
+    /// last stood. What it does show is unchanged. A pane's last main agent stays until seen.
     pub fn forget(&mut self, now: Time) -> Vec<Agent> {
         let now = self.clock.inner(now);
         let horizon = now - tree::ENDINGS_KEPT;
         let mut forgotten = Vec::new();
         for id in self.groups().collect::<Vec<_>>() {
             let agents = self.resolve(id);
+            let last_main = agents.iter().rfind(|agent| agent.parent.is_none());
+            let awaits_visit = |main: &&Agent| main.has_unseen() && main.server.is_some();
+            let unvisited = last_main.filter(awaits_visit).map(|main| main.id);
             let kept = tree::with_ancestors(&agents, |agent| match agent.ended_at {
+                _ if Some(agent.id) == unvisited => true,
                 Some(ended) => ended >= horizon,
                 None => !agent.stand_in && !is_abandoned(agent, now),
             });
@@ -31,14 +35,16 @@ impl Registry {
             for agent in &agents {
                 fix_conclusions(group, agent, now - LATENESS);
             }
+            count_missed(group, &agents, &kept);
             let (stay, go): (Vec<_>, Vec<_>) =
                 agents.into_iter().partition(|a| kept.contains(&a.id));
             let gone: BTreeSet<_> = go.iter().map(|agent| agent.id).collect();
             let reporters: BTreeSet<_> = (stay.iter().map(|agent| agent.origin.id(None)))
-                .chain(unseen(group, &kept, &gone, horizon).map(|facts| facts.from.id(None)))
+                .chain(rowless(group, &kept, &gone, horizon).map(|facts| facts.from.id(None)))
                 .collect();
             group.retain(|id, facts| {
                 facts.work.forget_before(now - LATENESS);
+                facts.edits.fold_before(now - LATENESS);
                 facts.events.fold_before(now - LATENESS);
                 facts.rosters.retain(|(at, _)| *at >= horizon);
                 facts.interrupts.retain(|at| *at >= horizon);
@@ -57,8 +63,21 @@ impl Registry {
     }
 }
 
+/// Has each main agent remember the unseen endings of the children that are about to go.
+fn count_missed(
+    group: &mut BTreeMap<AgentId, Reported>,
+    agents: &[Agent],
+    kept: &BTreeSet<AgentId>,
+) {
+    for family in agents.chunk_by(|_, next| next.parent.is_some()) {
+        let Some(main) = group.get_mut(&family[0].id) else { continue };
+        main.missed = main.missed.after(main.seen);
+        family[1..].iter().filter(|it| !kept.contains(&it.id)).for_each(|it| main.missed.add(it));
+    }
+}
+
 /// Agents that were mentioned lately but have no row yet.
-fn unseen<'a>(
+fn rowless<'a>(
     group: &'a BTreeMap<AgentId, Reported>,
     kept: &BTreeSet<AgentId>,
     gone: &BTreeSet<AgentId>,

@@ -2,12 +2,14 @@
 //! registry; `tree` reads the agents out of it. Only a clock set back makes order matter.
 
 pub(crate) mod clock;
+mod edits;
 mod forget;
 pub(crate) mod merge;
 mod moves;
 pub(crate) mod reported;
 pub(crate) mod sessions;
 mod shells;
+mod turns;
 mod work;
 
 use std::collections::BTreeMap;
@@ -115,7 +117,18 @@ impl Registry {
     /// Takes out what people and agents wrote, as `Fact::without_content` does.
     pub fn erase_content(&mut self) {
         for facts in self.groups.values_mut().flat_map(BTreeMap::values_mut) {
-            facts.activity.get_mut().into_iter().for_each(String::clear);
+            let told = [&facts.task, &facts.activity].map(|it| it.get().cloned());
+            if crate::content::is_its_task(facts.name.get(), told.each_ref()) {
+                facts.name = Default::default();
+            }
+            facts
+                .ends
+                .iter_mut()
+                .filter(|(_, status, _)| *status != crate::event::Ending::Lost)
+                .for_each(|end| end.2 = None);
+            facts.turn_failure.get_mut().map(Option::take);
+            let texts = [&mut facts.activity, &mut facts.task, &mut facts.title, &mut facts.prompt];
+            texts.into_iter().filter_map(merge::Latest::get_mut).for_each(String::clear);
             facts.work.erase_content();
         }
     }
@@ -125,6 +138,13 @@ impl Registry {
         let group = self.groups.get(&GroupId::of(self.present_origin(from)));
         let facts = group.and_then(|group| group.get(&agent));
         facts.is_some_and(|facts| facts.work.is_asking(key))
+    }
+
+    /// Whether it reported an ending after `at`, even if it has been resumed since.
+    pub fn has_ended_since(&self, from: &Origin, agent: AgentId, at: Time) -> bool {
+        let group = self.groups.get(&GroupId::of(self.present_origin(from)));
+        let ends = group.and_then(|group| group.get(&agent)).map_or(&[][..], |facts| &facts.ends);
+        ends.iter().any(|(ended, ..)| *ended > at)
     }
 
     /// How many agents of a group are remembered, with a row or without.
@@ -167,5 +187,10 @@ impl Registry {
 
     pub fn sessions(&self) -> impl Iterator<Item = &Session> {
         self.sessions.iter()
+    }
+
+    /// The sessions of this machine that have not ended.
+    pub fn live_sessions(&self) -> impl Iterator<Item = &Session> {
+        self.sessions().filter(|it| it.node.is_none() && it.ended_at.is_none())
     }
 }

@@ -2,17 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::edits::Edits;
 use super::merge::{Latest, Tally, insert_bounded, insert_sorted, keep_earliest, keep_latest};
+use super::turns::Turns;
 use super::work::Work;
 use crate::event::{
-    About, Action, Connection, Ending, Fact, Location, Origin, Parent, Process, Status, Usage,
-    Verb, View,
+    About, Action, Checkout, Connection, Ending, Fact, Location, Origin, Parent, Plan, Process,
+    RateLimit, Status, Usage, Verb, View,
 };
 use crate::id::AgentId;
 use crate::time::Time;
-use crate::{is_default, names};
+use crate::tree::Missed;
+use crate::{is_default, names, text};
 
 const ENDS_KEPT: usize = 8;
+const CHECKOUTS_KEPT: usize = 4;
 
 /// Declares the fields once, each left out of a checkpoint while it is empty.
 macro_rules! sparse {
@@ -49,6 +53,18 @@ sparse! {
         first_named: Option<Time>,
         first_unnamed: Option<Time>,
         activity: Latest<String>,
+        task: Latest<String>,
+        title: Latest<String>,
+        conversation: Latest<String>,
+        /// The first line of its latest prompt.
+        prompt: Latest<String>,
+        turns: Turns,
+        plan: Latest<Plan>,
+        rate_limits: Latest<Vec<RateLimit>>,
+        checkouts: Vec<(Time, Option<Checkout>)>,
+        seen: Option<Time>,
+        /// The unseen endings of a main agent's children that have been forgotten.
+        missed: Missed,
         parent: Latest<Parent>,
         spawned_by: Latest<String>,
         background: Latest<bool>,
@@ -67,6 +83,7 @@ sparse! {
         showing: Latest<Option<String>>,
         usage: Latest<Usage>,
         work: Work,
+        edits: Edits,
         events: Tally,
         rosters: Vec<(Time, Vec<String>)>,
         interrupts: Vec<Time>,
@@ -74,6 +91,7 @@ sparse! {
         delivered: Option<Time>,
         cancelled: Option<Time>,
         orders_dropped: Option<Time>,
+        limit_passed: Latest<String>,
         /// Its number and under whom, fixed once the siblings that decided it may be forgotten.
         number: Option<(AgentId, u32)>,
         /// The highest number fixed among its children.
@@ -100,7 +118,10 @@ impl Reported {
                 self.step(at);
             }
             Fact::Alive => self.step(at),
-            Fact::Prompt { .. } => self.heard(at),
+            Fact::Prompt { text } => {
+                self.prompt.offer(at, &text::headline(text));
+                self.heard(at);
+            }
             Fact::Reply { .. } => self.output(at),
             Fact::ToolStart(tool) => {
                 self.work.start_tool(at, tool);
@@ -111,6 +132,13 @@ impl Reported {
                 self.work.end_tool(at, tool);
                 self.heard(at);
             }
+            Fact::ToolsOver { ids, keys } => {
+                keys.iter().for_each(|key| self.work.settle(at, key));
+                ids.iter().for_each(|id| self.work.close_call(at, id));
+                self.heard(at);
+            }
+            Fact::Edited(edited) => self.edits.add(at, edited),
+            Fact::Undone(undone) => self.edits.undo(at, undone),
             Fact::Question(question) => {
                 self.work.ask(at, question);
                 self.step(at);
@@ -120,6 +148,12 @@ impl Reported {
                 self.heard(at);
             }
             Fact::Usage(usage) => self.usage.offer(at, usage),
+            Fact::Plan(plan) => self.plan.offer(at, plan),
+            Fact::RateLimits(windows) => self.rate_limits.offer(at, windows),
+            Fact::Checkout(checkout) => {
+                insert_bounded(&mut self.checkouts, (at, checkout.clone()), CHECKOUTS_KEPT);
+            }
+            Fact::Seen => keep_latest(&mut self.seen, at),
             Fact::End { status, reason } => self.end(at, *status, reason.clone()),
             Fact::TurnFailed { reason } => {
                 self.turn_failure.offer(at, reason);
@@ -142,6 +176,8 @@ impl Reported {
             Fact::Connected(connection) => self.connection.offer(at, connection),
             Fact::Action(action) => self.note(at, action),
             Fact::Moved
+            | Fact::Request(_)
+            | Fact::Statement(_)
             | Fact::Session { .. }
             | Fact::SessionEnd { .. }
             | Fact::PaneClosed { .. }
@@ -172,6 +208,9 @@ impl Reported {
             );
         }
         self.activity.offer_some(at, about.activity.as_ref());
+        self.task.offer_some(at, about.task.as_ref());
+        self.conversation.offer_some(at, about.conversation.as_ref());
+        self.title.offer_some(at, about.title.as_ref());
         self.parent.offer_some(at, about.parent.as_ref());
         self.spawned_by.offer_some(at, about.spawned_by.as_ref());
         self.background.offer_some(at, about.background.as_ref());
@@ -189,6 +228,9 @@ impl Reported {
 
     fn set_status(&mut self, at: Time, status: Status) {
         self.status.offer(at, &status);
+        if self.source_id.is_none() {
+            self.turns.note(at, status != Status::Idle);
+        }
         if status == Status::Running {
             keep_latest(&mut self.last_running, at);
         }
@@ -201,7 +243,11 @@ impl Reported {
         match action.verb {
             Verb::Steer => keep_latest(&mut self.steered, at),
             Verb::Delivered => keep_latest(&mut self.delivered, at),
-            Verb::Cancel => keep_latest(&mut self.cancelled, at),
+            Verb::Cancel => {
+                keep_latest(&mut self.cancelled, at);
+                let limit = Some(&action.by).filter(|by| by.starts_with(Action::BY_LIMIT));
+                self.limit_passed.offer_some(at, limit);
+            }
             Verb::Refused | Verb::Expired => keep_latest(&mut self.orders_dropped, at),
             Verb::Allow | Verb::Deny => {}
         }
@@ -225,6 +271,12 @@ impl Reported {
 }
 
 impl Reported {
+    /// Its checkout as it was at `end`, or as first known if that was later.
+    pub(crate) fn checkout(&self, end: Option<Time>) -> Option<&Checkout> {
+        let by_then = self.checkouts.iter().rfind(|(at, _)| end.is_none_or(|end| *at <= end));
+        by_then.or(self.checkouts.first())?.1.as_ref()
+    }
+
     pub(crate) fn is_in_daemon(&self) -> bool {
         self.location.get().is_some_and(|location| location.shared || location.client.is_some())
     }

@@ -9,9 +9,8 @@ use crate::event::{Question, ToolEnd, ToolStart};
 use crate::id::fingerprint;
 use crate::time::Time;
 use crate::tree::{Asked, Tool};
-use crate::{is_default, text};
+use crate::{is_default, limits, text};
 
-const REPEATS_COUNTED: usize = 8;
 const FILES_COUNTED: usize = 512;
 /// Calls and questions that nothing ever settles must not grow without end.
 const OPEN_KEPT: usize = 64;
@@ -32,6 +31,9 @@ pub(crate) struct Work {
     pub tools: Tally,
     #[serde(skip_serializing_if = "is_default")]
     last_calls: Vec<(Time, u32)>,
+    /// How often the first of `last_calls` was made just before it, in calls since forgotten.
+    #[serde(skip_serializing_if = "is_default")]
+    earlier_repeats: usize,
     #[serde(skip_serializing_if = "is_default")]
     pub files: Vec<u32>,
 }
@@ -70,15 +72,19 @@ impl Work {
         let known = tool.input.as_ref().or(Some(&tool.summary).filter(|text| !text.is_empty()));
         let input = known.unwrap_or(&tool.id);
         let shape = fingerprint(&[tool.name.as_bytes(), input.as_bytes()]) >> 32;
-        insert_bounded(&mut self.last_calls, (at, shape as u32), REPEATS_COUNTED);
+        insert_bounded(&mut self.last_calls, (at, shape as u32), limits::REPEATS);
     }
 
     pub fn end_tool(&mut self, at: Time, tool: &ToolEnd) {
-        keep_latest(&mut self.calls.entry(tool.id.clone()).or_default().1, at);
+        self.close_call(at, &tool.id);
         if let Some(path) = &tool.changed {
             let file = fingerprint(&[path.as_bytes()]) >> 32;
             insert_bounded(&mut self.files, file as u32, FILES_COUNTED);
         }
+    }
+
+    pub fn close_call(&mut self, at: Time, id: &str) {
+        keep_latest(&mut self.calls.entry(id.to_owned()).or_default().1, at);
     }
 
     pub fn ask(&mut self, at: Time, question: &Question) {
@@ -105,7 +111,9 @@ impl Work {
     /// How many times in a row it has made its latest call.
     pub fn repeats(&self) -> usize {
         let shapes = self.last_calls.iter().rev().map(|(_, shape)| shape);
-        shapes.clone().take_while(|shape| Some(*shape) == shapes.clone().next()).count()
+        let kept = shapes.clone().take_while(|shape| Some(*shape) == shapes.clone().next()).count();
+        let earlier = if kept == self.last_calls.len() { self.earlier_repeats } else { 0 };
+        (kept + earlier).min(limits::REPEATS)
     }
 
     pub fn running_tool(&self) -> Option<Tool> {
@@ -195,6 +203,13 @@ impl Work {
         drop_oldest(&mut self.calls, horizon);
         drop_oldest(&mut self.questions, horizon);
         self.tools.fold_before(horizon);
+        // Of the forgotten calls, only the last and the number of its repeats can still count.
+        let old = self.last_calls.partition_point(|(at, _)| Some(*at) <= floor);
+        for pair in self.last_calls[..old].windows(2) {
+            let is_repeat = pair[0].1 == pair[1].1;
+            self.earlier_repeats = if is_repeat { self.earlier_repeats + 1 } else { 0 };
+        }
+        self.last_calls.drain(..old.saturating_sub(1));
     }
 }
 

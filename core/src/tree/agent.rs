@@ -4,17 +4,24 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::{Connection, Ending, Event, Fact, Origin, Process, Status, Usage, View};
+use super::{Collision, Missed, Unseen};
+use crate::event::{
+    Checkout, Connection, Ending, Event, Fact, Lines, Origin, Plan, Process, RateLimit, Status,
+    Usage, View,
+};
 use crate::id::AgentId;
 use crate::time::Time;
 
-/// Its name, activity, tool, question and reason are labels: one line, safe to print.
+/// Its name, title, task, activity, tool, question and reason are labels: one line, safe to print.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Agent {
     pub id: AgentId,
     /// The harness's own id; none for the main agent of `origin`.
     pub source_id: Option<String>,
+    /// The harness's id for the conversation of a command under `run`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<String>,
     pub origin: Origin,
     pub parent: Option<AgentId>,
     pub depth: usize,
@@ -24,6 +31,12 @@ pub struct Agent {
     /// None outside Zellij, and where the reported pane cannot be trusted.
     pub pane: Option<u32>,
     pub name: String,
+    /// The title of a main agent's session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// What it was asked to do: the harness's description, or else its prompt's first line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
     pub number: Option<u32>,
     /// A main agent of which nothing is known but that children were reported under it.
     pub stand_in: bool,
@@ -42,6 +55,27 @@ pub struct Agent {
     pub first_output_at: Option<Time>,
     pub updated_at: Time,
     pub ended_at: Option<Time>,
+    /// When a main agent's latest turn began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn_started_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn_ended_at: Option<Time>,
+    /// Its end, or that of a main agent's turn, came since anybody looked at its pane.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unseen: Option<Unseen>,
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub missed: Missed,
+    /// It has live children, so it may have nothing to do but wait.
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub has_live_children: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Plan>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rate_limits: Vec<RateLimit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate_limits_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checkout: Option<Checkout>,
     pub spawned_by: Option<String>,
     pub background: Option<bool>,
     pub model: Option<String>,
@@ -58,15 +92,29 @@ pub struct Agent {
     /// The terminal program that has it open, where its process is a daemon.
     pub client: Option<Process>,
     pub usage: Usage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage_at: Option<Time>,
     pub tools: u64,
     pub events: u64,
     pub files_changed: usize,
+    /// The sum of its edits. None until it has made one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lines: Option<Lines>,
+    /// The paths that it has changed, while it is live.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<String>,
+    /// From `tree::collisions`, which takes the agents of every pane.
+    #[serde(skip)]
+    pub collisions: Vec<Collision>,
     /// How many times in a row it has made its latest tool call.
     pub repeats: usize,
     /// None where its reporter has not said.
     pub connection: Option<Connection>,
     pub steering: Option<Steering>,
     pub cancelling: bool,
+    /// One of the user's limits has cancelled it, in this run or an earlier one.
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub passed_limit: bool,
     /// The link to its node is down, so all of this is as it last stood.
     pub offline: bool,
     /// How many of a main agent's children are not shown because they are past a limit.
@@ -76,6 +124,11 @@ pub struct Agent {
 impl Agent {
     pub fn is_live(&self) -> bool {
         self.state.ending().is_none()
+    }
+
+    /// What people know it by.
+    pub fn label(&self) -> &str {
+        self.title.as_ref().unwrap_or(&self.name)
     }
 
     /// The files of its transcript in order, each with the offset at which its own part begins.
@@ -108,8 +161,9 @@ impl Agent {
     /// How long a running child has said nothing, once that passes `threshold`.
     pub fn silence(&self, now: Time, threshold: Duration) -> Option<Duration> {
         let watched = self.state == State::Running && self.parent.is_some() && !self.offline;
-        Some(now.since(self.updated_at))
-            .filter(|quiet| watched && !self.group && *quiet >= threshold)
+        Some(now.since(self.updated_at)).filter(|quiet| {
+            watched && !self.group && !self.has_live_children && *quiet >= threshold
+        })
     }
 }
 
@@ -200,6 +254,10 @@ pub struct Asked {
 impl Asked {
     /// Begins the key of a question from our own `ask`, which no harness knows of.
     pub const OWN_PREFIX: &str = "ask-";
+
+    pub fn is_own(&self) -> bool {
+        self.key.starts_with(Self::OWN_PREFIX)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -9,12 +9,15 @@ pub(super) fn join(members: &mut Members) {
         .filter(|(_, member)| {
             member.is_root() && member.pane().is_some() && member.parent.is_none()
         })
-        .map(|(id, member)| (member.is_stand_in(), member.started, *id))
+        .map(|(id, member)| {
+            (member.is_stand_in(), member.facts.from.is_test(), member.started, *id)
+        })
         .collect();
+    // The first takes in the children of later stand-ins, which `doctor`'s test must never do.
     roots.sort_unstable();
 
     let mut mains: Vec<AgentId> = Vec::new();
-    for &(stand_in, _, id) in &roots {
+    for &(stand_in, .., id) in &roots {
         if stand_in {
             lend_children(members, id, &mains);
             mains.push(id);

@@ -1,17 +1,21 @@
 //! Conclusions from the registry: who stands under whom, who has ended, what each is called.
 
 mod agent;
+mod collisions;
 mod connectors;
 mod family;
 mod life;
 mod order;
 mod progress;
+mod unseen;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 pub use self::agent::{Agent, Asked, State, Steering, Tool};
+pub use self::collisions::{Collision, collisions};
 pub use self::connectors::connectors;
+pub use self::unseen::{Missed, Unseen};
 use crate::id::AgentId;
 use crate::registry::{GroupId, Registry};
 use crate::time::Time;

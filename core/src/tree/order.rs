@@ -1,10 +1,11 @@
 //! Lists a group's members as agents: named, numbered, within the limits, in display order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::agent::{Agent, State, Steering};
 use super::life::{Member, Members};
-use crate::event::{Status, Usage};
+use super::unseen;
+use crate::event::{Ending, Status, Usage};
 use crate::id::AgentId;
 use crate::registry::reported::Reported;
 use crate::registry::sessions::Links;
@@ -30,6 +31,7 @@ pub(super) fn list(members: &Members, links: &Links) -> Vec<Agent> {
         enforce_limits(&mut family);
         if family.len() > 1 || !family[0].stand_in {
             sum_up(&mut family, members);
+            unseen::mark(&mut family, members);
             listed.append(&mut family);
         }
     }
@@ -70,6 +72,9 @@ fn enforce_limits(family: &mut Vec<Agent>) {
 
 /// A main agent whose children are at work has not finished, even if its own turn has.
 fn sum_up(family: &mut [Agent], members: &Members) {
+    let parents: BTreeSet<_> =
+        family.iter().filter(|it| it.is_live()).filter_map(|it| it.parent).collect();
+    family.iter_mut().for_each(|agent| agent.has_live_children = parents.contains(&agent.id));
     let [main, children @ ..] = family else { return };
     let busy = children.iter().any(|child| matches!(child.state, State::Running | State::Waiting));
     let said_nothing = members[&main.id].facts.first_step.is_none();
@@ -124,9 +129,25 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
     };
     let worked = facts.last_running.max(facts.last_start).max(facts.work.last_call_at());
     let failure = facts.turn_failure.get().filter(|_| live && facts.turn_failure.at() >= worked);
+    let stopped = end.is_some_and(|end| end.status == Ending::Cancelled);
+    let limit =
+        facts.limit_passed.get().filter(|_| stopped && facts.limit_passed.at() >= facts.last_start);
+    // A harness's own record of the end does not say who caused it.
+    let is_ordered = stopped && facts.cancelled.is_some() && facts.cancelled >= facts.last_start;
+    let cause = limit.map(|limit| format!("passed {limit}"));
+    let cause = cause.or_else(|| is_ordered.then(|| "cancelled by a person".to_owned()));
+    let turn = facts.turns.latest();
+    let context_limit = |of: &Reported| {
+        of.usage.get().and_then(|it| it.context_limit).or(of.context_limit.get().copied())
+    };
+    let shares_model = facts.model.get().is_some() && facts.model.get() == member.root.model.get();
+    // A child in its main agent's folder is in its checkout.
+    let is_apart = facts.cwd.get().is_some() && facts.cwd.get() != member.root.cwd.get();
+    let placed = if is_apart || !facts.checkouts.is_empty() { facts } else { &member.root };
     Agent {
         id,
         source_id: facts.source_id.clone(),
+        conversation: facts.conversation.get().cloned(),
         origin: facts.from.clone(),
         parent: member.parent,
         depth: 0,
@@ -136,15 +157,16 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
         name: name
             .or_else(|| label(Some(&facts.from.harness).filter(|_| member.is_root())))
             .unwrap_or_default(),
+        title: label(facts.title.get()).filter(|_| member.is_root()),
+        task: [&facts.task, &facts.activity, &facts.prompt].iter().find_map(|it| label(it.get())),
         number: None,
         stand_in: member.is_stand_in(),
         group: facts.group.get() == Some(&true),
         turn_failed: failure.is_some(),
         state: end.map_or(status.into(), |end| end.status.into()),
-        reason: end
-            .and_then(|end| end.reason)
-            .or(failure.and_then(Option::as_deref))
-            .map(text::label),
+        reason: cause.as_deref().map(text::label).or_else(|| {
+            end.and_then(|end| end.reason).or(failure.and_then(Option::as_deref)).map(text::label)
+        }),
         activity: label(facts.activity.get()),
         tool: facts.work.running_tool().filter(|_| live),
         waiting_since: (question.as_ref().map(|question| question.at))
@@ -154,6 +176,15 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
         first_output_at: facts.first_output,
         updated_at: facts.last_heard.unwrap_or_default().max(member.last_step),
         ended_at: end.map(|end| end.at),
+        turn_started_at: turn.map(|(start, _)| start),
+        turn_ended_at: turn.and_then(|(_, end)| end),
+        unseen: None,
+        missed: Default::default(),
+        has_live_children: false,
+        plan: facts.plan.get().copied().filter(|plan| plan.total > 0),
+        rate_limits: facts.rate_limits.get().cloned().unwrap_or_default(),
+        rate_limits_at: facts.rate_limits.at(),
+        checkout: placed.checkout(end.map(|end| end.at)).cloned(),
         spawned_by: facts.spawned_by.get().cloned(),
         background: facts.background.get().copied(),
         model: label(facts.model.get()),
@@ -171,18 +202,24 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
             .copied(),
         client: facts.location.get().and_then(|location| location.client),
         usage: Usage {
-            context_limit: usage.context_limit.or(facts.context_limit.get().copied()),
+            context_limit: context_limit(facts)
+                .or_else(|| context_limit(member.root).filter(|_| shares_model)),
             ..usage
         },
+        usage_at: facts.usage.at(),
         tools: facts.work.tools.count(),
         events: facts.events.count(),
-        files_changed: facts.work.files.len(),
+        files_changed: facts.work.files.len().max(facts.edits.files().count()),
+        lines: facts.edits.lines(),
+        changed: if live { facts.edits.files().cloned().collect() } else { Vec::new() },
+        collisions: Vec::new(),
         repeats: facts.work.repeats(),
         steering: this_run(facts.steered).map(|sent| {
             facts.delivered.filter(|at| *at >= sent).map_or(Steering::Pending, Steering::Delivered)
         }),
-        connection: member.root.connection.get().copied(),
+        connection: facts.connection.get().or(member.root.connection.get()).copied(),
         cancelling: this_run(facts.cancelled).is_some(),
+        passed_limit: facts.limit_passed.get().is_some(),
         offline: live && link.is_some_and(|link| link.get() == Some(&false)),
         refused: 0,
     }

@@ -9,10 +9,12 @@ use crate::registry::{GroupId, Registry};
 impl Event {
     /// Whether `Registry::advance` may be all that this event calls for.
     pub fn is_progress(&self) -> bool {
-        use Fact::{Alive, Describe, Prompt, Reply, Settled, ToolEnd, ToolStart, Usage};
+        use Fact::{Alive, Describe, Prompt, Reply, Settled, ToolEnd, ToolStart, ToolsOver, Usage};
         let kind = matches!(self.fact, ToolStart(_) | ToolEnd(_) | Usage(_) | Alive | Describe(_));
-        self.agent.is_some()
-            && (kind || matches!(self.fact, Settled { .. } | Prompt { .. } | Reply { .. }))
+        let other =
+            matches!(self.fact, Settled { .. } | Prompt { .. } | Reply { .. } | ToolsOver { .. });
+        let figures = matches!(self.fact, Fact::Plan(_) | Fact::RateLimits(_) | Fact::Request(_));
+        self.agent.is_some() && (kind || other || figures)
     }
 }
 
@@ -38,14 +40,15 @@ impl Registry {
         let outline = |agent: &Agent| {
             (agent.state, agent.parent, agent.started_at, agent.background, agent.process)
         };
-        let same =
-            outline(&now) == outline(was) && (&now.name, &now.record) == (&was.name, &was.record);
-        let Agent { depth, number, server, pane, .. } = *was;
+        let same = outline(&now) == outline(was)
+            && (&now.name, &now.record, &now.cwd) == (&was.name, &was.record, &was.cwd);
+        let Agent { depth, number, server, pane, has_live_children, .. } = *was;
         (same && was.state == State::Running && was.source_id.is_some()).then(|| Agent {
             depth,
             number,
             server,
             pane,
+            has_live_children,
             session: was.session.clone(),
             ..now
         })

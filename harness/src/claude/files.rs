@@ -26,7 +26,6 @@ struct Meta {
     tool_use_id: Option<String>,
     parent_agent_id: Option<String>,
     request_shape: Option<String>,
-    model: Option<String>,
     workflow_phase: Option<String>,
     task_kind: Option<String>,
 }
@@ -64,7 +63,7 @@ pub fn naming(agent_type: Option<&str>, description: Option<&str>) -> About {
         Some(kind) => {
             About { name: Some(text::label(kind)), activity: description, ..About::default() }
         }
-        None => About { name: description, ..About::default() },
+        None => About { name: description.clone(), task: description, ..About::default() },
     }
 }
 
@@ -98,7 +97,6 @@ impl Child {
             parent: Some(parent.map_or(Parent::Main, Parent::Child)),
             spawned_by: meta.tool_use_id,
             background: meta.request_shape.map(|it| it == "background" || !groups.is_empty()),
-            model: meta.model.filter(|model| model != "inherit"),
             record: Some(transcript),
             view: Some(View::Viewer),
             ..naming(agent_type.or(meta.agent_type.as_deref()), meta.description.as_deref())
@@ -141,5 +139,5 @@ pub fn no_dialog_since(session_file: &Path) -> Option<Time> {
 fn read_small<T: DeserializeOwned>(path: &Path) -> Option<T> {
     let mut bytes = Vec::with_capacity(1024);
     crate::open_regular(path).ok()?.take(SMALL_FILE_BYTES).read_to_end(&mut bytes).ok()?;
-    serde_json::from_slice(payload::without_bom(&bytes)).ok()
+    serde_json::from_str(&payload::well_formed(&bytes)).ok()
 }

@@ -42,6 +42,11 @@ pub fn unwrap(text: &str) -> Vec<Body> {
     } else if opens(NOTICE) || text.starts_with("[SYSTEM NOTIFICATION") {
         let parts = [summary(text).or(Some(text)), tag(text, "result")];
         vec![Body::Notice { text: parts.into_iter().flatten().collect::<Vec<_>>().join("\n") }]
+    } else if text.starts_with("<command-name>") || text.starts_with("<local-command-") {
+        let parts =
+            ["command-name", "command-args", "local-command-stdout"].map(|name| tag(text, name));
+        let text = parts.into_iter().flatten().collect::<Vec<_>>().join(" ").trim().to_owned();
+        Vec::from_iter((!text.is_empty()).then_some(Body::Notice { text }))
     } else if let Some(rest) =
         text.strip_prefix("The coordinator sent a message while you were working:")
     {

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use subagents_core::event::{About, Ending, Fact, Status, Tokens, Usage};
-use subagents_core::tree::{Agent, Asked, State};
+use subagents_core::event::{About, Charge, Ending, Fact, ModelRequest, Status, Tokens, Usage};
+use subagents_core::tree::{Agent, State};
 use subagents_core::{Time, text};
 
 use super::transcript::Line;
-use super::{files, workflow};
-use crate::Environment;
-use crate::transcripts::{REREAD_BYTES, raw_lines};
+use super::{billing, files, workflow};
+use crate::transcripts::{self, REREAD_BYTES, raw_lines, usage_time};
+use crate::{Environment, values};
 
 /// One message's lines lie close together, so only this many messages need to be told apart.
 const OPEN_MESSAGES: usize = 3;
@@ -27,10 +27,22 @@ struct Bookmark {
     file: usize,
     offset: u64,
     closed: Tokens,
+    /// What is known of the price of the closed ones.
+    #[serde(default)]
+    charges: Vec<Charge>,
+    #[serde(default)]
+    requests: Vec<(String, Charge)>,
+    /// What an earlier release kept in place of `requests`.
+    #[serde(default, skip_serializing)]
     open: Vec<(String, Tokens)>,
-    /// The API error that the transcript ends with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    failure: Option<String>,
+    forked: Option<billing::Source>,
+    /// Where the API error that the transcript ends with begins. Its words must not be stored here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    error_at: Option<u64>,
+    /// A person has titled the session, and a model's title does not replace that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    titled: bool,
 }
 
 pub fn files(agent: &Agent) -> Vec<PathBuf> {
@@ -79,8 +91,7 @@ fn session_file(main: &Agent) -> Option<PathBuf> {
 }
 
 fn answered(agent: &Agent, around: &[Agent]) -> Option<(Time, Fact)> {
-    let question =
-        agent.question.as_ref().filter(|asked| !asked.key.starts_with(Asked::OWN_PREFIX))?;
+    let question = agent.question.as_ref().filter(|asked| !asked.is_own())?;
     let main_id = agent.origin.id(None);
     let main = around.iter().find(|main| main.id == main_id)?;
     let closed = files::no_dialog_since(&session_file(main)?)?;
@@ -92,22 +103,40 @@ fn answered(agent: &Agent, around: &[Agent]) -> Option<(Time, Fact)> {
 
 fn read_on(now: Time, agent: &Agent, record: &str) -> Vec<(Time, Fact)> {
     let stored = agent.usage.bookmark.as_deref().and_then(|json| serde_json::from_str(json).ok());
-    let before: Bookmark = stored.unwrap_or_default();
-    let mut reading =
-        Reading { agent, now, bookmark: before.clone(), model: None, seen: Vec::new() };
+    let mut before: Bookmark = stored.unwrap_or_default();
+    let open =
+        before.open.drain(..).map(|(id, tokens)| (id, Charge::of(agent.model.clone(), tokens)));
+    before.requests.extend(open);
+    let mut reading = Reading {
+        agent,
+        now,
+        bookmark: before.clone(),
+        model: None,
+        title: None,
+        spent_at: None,
+        seen: Vec::new(),
+    };
     let paths = agent.earlier_records.iter().map(String::as_str).chain([record]);
     for (index, path) in paths.enumerate().skip(before.file) {
         reading.file(index, Path::new(path));
     }
 
-    let Reading { bookmark, model, mut seen, .. } = reading;
+    let Reading { bookmark, model, title, spent_at, mut seen, .. } = reading;
+    let title =
+        title.filter(|title| agent.source_id.is_none() && Some(title) != agent.title.as_ref());
+    seen.extend(
+        title.map(|title| (now, Fact::Describe(About { title: Some(title), ..About::default() }))),
+    );
     let unread = bookmark.offset.saturating_sub(before.offset);
     let changed = bookmark != Bookmark { offset: bookmark.offset, ..before };
     if changed || !seen.is_empty() || unread > REREAD_BYTES {
-        seen.push((now, Fact::Usage(bookmark.usage())));
+        seen.push((usage_time(agent, spent_at.unwrap_or(now)), Fact::Usage(bookmark.usage())));
     }
-    if let (State::Lost, Some(at), Some(_)) = (agent.state, agent.ended_at, &bookmark.failure) {
-        seen.push((at, Fact::End { status: Ending::Failed, reason: bookmark.failure }));
+    if let (State::Lost, Some(at), Some(offset)) = (agent.state, agent.ended_at, bookmark.error_at)
+    {
+        let line = transcripts::lines(Path::new(record), offset).next().unwrap_or_default().1;
+        let reason = values::label(&values::plain(&line["message"]["content"]).into());
+        seen.push((at, Fact::End { status: Ending::Failed, reason }));
     }
     if model.is_some() && model != agent.model {
         seen.push((now, Fact::Describe(About { model, ..About::default() })));
@@ -120,6 +149,9 @@ struct Reading<'a> {
     now: Time,
     bookmark: Bookmark,
     model: Option<String>,
+    title: Option<String>,
+    /// The time of the latest message.
+    spent_at: Option<Time>,
     seen: Vec<(Time, Fact)>,
 }
 
@@ -134,7 +166,22 @@ impl Reading<'_> {
         }
         for (end, bytes) in raw_lines(file, self.bookmark.offset) {
             let start = std::mem::replace(&mut self.bookmark.offset, end);
-            let Some(line) = Line::parse(&bytes).filter(Line::is_message) else { continue };
+            let text = crate::payload::well_formed(&bytes);
+            let Some(line) = Line::parse(&text) else { continue };
+            self.bookmark.titled |= line.custom_title.is_some();
+            let title = line
+                .custom_title
+                .as_ref()
+                .or(line.ai_title.as_ref().filter(|_| !self.bookmark.titled));
+            self.title = title.map(|title| text::label(title)).or(self.title.take());
+            if line.kind == "cost-state" {
+                let at = self.spent_at.or(self.agent.usage_at).unwrap_or(self.now);
+                let statement = billing::statement(&bytes, path, self.bookmark.forked.as_ref());
+                self.seen.extend(statement.map(|it| (at, Fact::Statement(it))));
+            }
+            if !line.is_message() {
+                continue;
+            }
             if self.agent.source_id.is_some() && line.begins_fork() {
                 self.bookmark = Bookmark { file: index, offset: end, ..Bookmark::default() };
                 let about = About { record_start: Some(start), ..About::default() };
@@ -145,9 +192,15 @@ impl Reading<'_> {
             let written = metadata.modified().ok().filter(|_| end == metadata.len());
             let at = line.at().filter(is_credible).or(written.map(Time::from_system));
             self.seen.extend(at.filter(is_credible).and_then(|at| self.change(at, &line)));
-            self.bookmark.count(&line);
-            let model = line.message.model.filter(|_| !line.is_api_error_message);
-            self.model = model.or(self.model.take());
+            self.spent_at = self.spent_at.max(at.map(|at| at.min(self.now)));
+            self.bookmark.error_at = line.is_api_error_message.then_some(start);
+            let made_at = line.at().or(at).map_or(self.now, |at| at.min(self.now));
+            self.seen
+                .extend(denied(&line).filter(|_| is_credible(&made_at)).map(|it| (made_at, it)));
+            self.seen.extend(
+                self.bookmark.count(&line).map(|it| (made_at, Fact::Request(Box::new(it)))),
+            );
+            self.model = line.model().map(text::label).or(self.model.take());
         }
         Some(())
     }
@@ -167,6 +220,12 @@ impl Reading<'_> {
     }
 }
 
+/// Only `PostToolBatch` follows a denial, and that hook would slow every call.
+fn denied(line: &Line) -> Option<Fact> {
+    let ids = Vec::from_iter(line.failed_calls().iter().map(|id| text::label(id)));
+    (!ids.is_empty()).then(|| Fact::ToolsOver { ids, keys: Vec::new() })
+}
+
 fn interrupted(agent: &Agent) -> Fact {
     match agent.source_id {
         Some(_) => Fact::End { status: Ending::Cancelled, reason: Some("interrupted".into()) },
@@ -175,25 +234,30 @@ fn interrupted(agent: &Agent) -> Fact {
 }
 
 impl Bookmark {
-    fn count(&mut self, line: &Line) {
-        self.failure = line.is_api_error_message.then(|| text::label(&line.text()));
-        let Some(billed) = line.message.usage.as_ref().filter(|_| self.failure.is_none()) else {
-            return;
-        };
+    /// Gives the line's request, unless it is a mere repeat.
+    fn count(&mut self, line: &Line) -> Option<ModelRequest> {
+        self.forked = line.copied_from().or(self.forked.take());
+        let request = line.request()?;
         let id = line.message.id.clone().unwrap_or_else(|| self.offset.to_string());
-        self.open.retain(|(open, _)| *open != id);
-        self.open.push((id, billed.tokens()));
-        if self.open.len() > OPEN_MESSAGES {
-            self.closed = self.closed + self.open.remove(0).1;
+        let counted = (id, request.charge.clone());
+        let is_news = !self.requests.contains(&counted);
+        self.requests.retain(|(open, _)| *open != counted.0);
+        self.requests.push(counted);
+        if self.requests.len() > OPEN_MESSAGES {
+            let (_, oldest) = self.requests.remove(0);
+            self.closed = self.closed + oldest.tokens;
+            oldest.add_to(&mut self.charges);
         }
+        is_news.then_some(request)
     }
 
     fn usage(&self) -> Usage {
-        let last = self.open.last().map(|(_, tokens)| *tokens);
+        let (open, mut charges) = (self.requests.iter().map(|(_, it)| it), self.charges.clone());
+        open.clone().for_each(|charge| charge.clone().add_to(&mut charges));
         Usage {
-            tokens: last
-                .map(|_| self.open.iter().fold(self.closed, |sum, (_, tokens)| sum + *tokens)),
-            context: last.map(Tokens::total),
+            tokens: Charge::tokens_of(open).map(|open| self.closed + open),
+            context: self.requests.last().map(|(_, last)| last.tokens.total()),
+            charges,
             bookmark: serde_json::to_string(self).ok(),
             ..Usage::default()
         }

@@ -1,30 +1,101 @@
 //! A request for permission, and how long our hook may hold it for a person.
 
+use serde_json::Value;
 use serde_json::value::RawValue;
 use subagents_core::event::Question;
 use subagents_core::text;
+use subagents_core::wire::{Choices, MultipleChoice};
 
 use super::tools::{self, Input};
+use crate::edits::preview;
+use crate::values::{items, word};
 use crate::{Environment, Hold, OrderPoint, payload, values};
 
 pub fn request(
     env: &Environment,
     tool: &str,
     arguments: Option<&RawValue>,
+    suggestions: Option<&RawValue>,
     cwd: Option<&str>,
     maybe_background: bool,
 ) -> OrderPoint {
-    let question = question(env, tool, arguments, cwd);
-    let (tool, arguments) = (text::label(tool), arguments.map(payload::fields).unwrap_or_default());
+    let [input, suggestions] = [arguments, suggestions]
+        .map(|raw| raw.and_then(|raw| payload::value(raw.get()).ok()).unwrap_or_default());
+    let questions = if tool == "AskUserQuestion" { questions(&input) } else { Vec::new() };
+    let is_answerable = !tools::needs_its_own_dialog(tool) || !questions.is_empty();
+    let body = match &questions[..] {
+        [] => {
+            let body = edit(tool, &input).or_else(|| arguments.map(payload::fields));
+            format!("Allow {}?\n{}", text::label(tool), body.unwrap_or_default())
+        }
+        _ => items(&input["questions"]).iter().map(explain).collect::<Vec<_>>().join("\n\n"),
+    };
     OrderPoint::Request {
-        in_full: format!("Allow {tool}?\n{arguments}"),
-        hold: if tools::needs_its_own_dialog(&tool) {
-            Hold::No
-        } else {
-            hold(env, maybe_background)
+        question: question(env, tool, arguments, cwd),
+        in_full: body,
+        hold: if is_answerable { hold(env, maybe_background) } else { Hold::No },
+        choices: Choices {
+            always: always(&suggestions).filter(|_| questions.is_empty()),
+            questions,
         },
-        question,
     }
+}
+
+/// None at all unless each has options.
+fn questions(input: &Value) -> Vec<MultipleChoice> {
+    let choice = |asked: &Value| {
+        let labels =
+            items(&asked["options"]).iter().map(|it| Some(it["label"].as_str()?.to_owned()));
+        let options = labels.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())?;
+        Some(MultipleChoice { question: asked["question"].as_str()?.to_owned(), options })
+    };
+    items(&input["questions"]).iter().map(choice).collect::<Option<_>>().unwrap_or_default()
+}
+
+fn explain(asked: &Value) -> String {
+    let option = |it: &Value| format!("\n{}: {}", word(&it["label"]), word(&it["description"]));
+    word(&asked["question"]).to_owned()
+        + &items(&asked["options"]).iter().map(option).collect::<String>()
+}
+
+fn edit(tool: &str, input: &Value) -> Option<String> {
+    match tool {
+        "Write" => preview::write(input),
+        "Edit" => preview::replace(input),
+        _ => None,
+    }
+}
+
+/// What its dialog's "don't ask again" would change. None if we cannot say all of it.
+fn always(suggestions: &Value) -> Option<String> {
+    let rule = |rule: &Value| match rule["ruleContent"].as_str() {
+        Some(content) => format!("{}({content})", word(&rule["toolName"])),
+        None => word(&rule["toolName"]).to_owned(),
+    };
+    let describe = |change: &Value| {
+        let list = |field, each: &dyn Fn(&Value) -> String| {
+            items(&change[field]).iter().map(each).collect::<Vec<_>>().join(", ")
+        };
+        let what = match (word(&change["type"]), word(&change["mode"])) {
+            ("addRules", _) if change["behavior"] == "allow" => {
+                format!("allow {}", list("rules", &rule))
+            }
+            ("addDirectories", _) => {
+                format!("allow access to {}", list("directories", &values::plain))
+            }
+            ("setMode", "acceptEdits") => "accept all edits".to_owned(),
+            _ => return None,
+        };
+        let scope = match word(&change["destination"]) {
+            "session" => "in this session",
+            "localSettings" | "projectSettings" => "in this project",
+            "userSettings" => "in all projects",
+            _ => return None,
+        };
+        Some(format!("{what} {scope}"))
+    };
+    let changes: Vec<_> = items(suggestions).iter().map(describe).collect::<Option<_>>()?;
+    (!changes.is_empty()).then(|| changes.join("; "))
 }
 
 pub fn question(
@@ -38,7 +109,7 @@ pub fn question(
     let key = match tools::needs_its_own_dialog(&tool) {
         // Both the call's start and its request tell of it, and they are one question.
         true => values::id_of(&[&tool, arguments.map_or("", RawValue::get)]),
-        false => format!("{}-{}", env.now().0, std::process::id()),
+        false => env.unique_key(),
     };
     Question {
         key,
@@ -60,5 +131,9 @@ pub fn wording(tool: &str, summary: &str) -> String {
 /// A waiting hook holds back a background child's dialog, and a headless run's denial.
 fn hold(env: &Environment, maybe_background: bool) -> Hold {
     let is_attended = (env.variable)("CLAUDE_CODE_SESSION_ATTENDED").is_some_and(|it| it == "1");
-    if is_attended && !maybe_background { Hold::UntilSettled } else { Hold::Configured }
+    match (is_attended, maybe_background) {
+        (true, false) => Hold::UntilSettled,
+        (true, true) => Hold::WhileUnfocused,
+        (false, _) => Hold::Configured,
+    }
 }

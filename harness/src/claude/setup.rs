@@ -1,4 +1,4 @@
-//! Our hooks in Claude Code's settings.
+//! Our hooks in Claude Code's settings, and our mod.
 
 use std::path::Path;
 
@@ -18,10 +18,16 @@ pub const INTEGRATION: Integration = Integration {
 fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
     // That one hook decides for itself whether it may wait for a person.
     let seconds = |event: &str| if event == "PermissionRequest" { 86_400 } else { 5 };
-    vec![Part::entry(
-        home.join("settings.json"),
-        Hooks::new(bridge, "claude", super::EVENTS, seconds),
-    )]
+    let hooks = Hooks::new(bridge, "claude", super::EVENTS, seconds);
+    let files = [
+        (".claude-plugin/plugin.json", include_str!("extension/plugin.json")),
+        ("hooks/hooks.json", include_str!("extension/hooks.json")),
+        ("hooks/register.ts", include_str!("extension/register.ts")),
+        ("hooks/types.ts", include_str!("extension/types.ts")),
+    ];
+    let mut parts = vec![Part::entry(home.join("settings.json"), hooks)];
+    parts.extend(Part::extension(&home.join("skills"), bridge, &files));
+    parts
 }
 
 fn obstacle(_: &Environment, home: &Path, _: settings::WrittenAt) -> Result<Option<Obstacle>> {

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
 use serde_json::Value;
 use subagents_core::event::{About, Ending, Fact, Parent, Tokens, View};
 
-use super::{files, tools};
+use super::{edits, files, tools};
+use crate::edits::Stage;
 use crate::facts::{Facts, Translator};
 use crate::values::{self, items, label, word};
 
@@ -17,6 +19,7 @@ pub struct Stream {
     calls: BTreeMap<String, (String, Value)>,
     /// Each turn has a result of its own, and a background child's report begins another.
     tokens: Tokens,
+    cwd: Value,
 }
 
 impl Translator for Stream {
@@ -53,6 +56,7 @@ impl Stream {
         let child = task.filter(|task| self.children.values().any(|child| child == task));
         match word(&line["subtype"]) {
             "init" => {
+                self.cwd = line["cwd"].clone();
                 facts.describe(None, About { model: label(&line["model"]), ..About::default() });
             }
             // Background shell commands are tasks too.
@@ -113,6 +117,10 @@ impl Stream {
                     let (name, input) = self.calls.remove(id).unwrap_or_default();
                     facts.tool_end(agent, id, failed, &block["content"]);
                     facts.changed(tools::WRITERS, &name, &input);
+                    let (result, stage) = (&line["tool_use_result"], Stage::after(failed));
+                    let response = edits::Response::deserialize(result).unwrap_or_default();
+                    let call = edits::file_call(agent, id, stage, (&name, &input), response);
+                    facts.file_calls.extend(call.map(|call| call.within(&self.cwd)));
                     if tools::spawns(&name) && !self.children.contains_key(id) {
                         facts.end(
                             Some(id),

@@ -4,9 +4,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use subagents_core::Time;
-use subagents_core::event::Tokens;
+use subagents_core::event::ModelRequest;
 use subagents_core::transcript::{Body, Edit, Entry};
 
+use super::billing::{Billed, Source};
 use super::frames;
 use super::tools::Input;
 use crate::payload;
@@ -19,10 +20,22 @@ const SENT_BACK: [&str; 2] = ["[handback-send-enforce]", "Stop hook feedback"];
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub(super) struct Line<'a> {
     #[serde(rename = "type")]
-    kind: String,
+    pub kind: String,
     timestamp: Option<String>,
-    cwd: Option<String>,
+    pub cwd: Option<String>,
+    pub git_branch: Option<String>,
+    session_id: Option<String>,
+    /// Releases differ in which of these two they write.
+    request_id: Option<String>,
+    request_ref: Option<String>,
+    request_session_id: Option<String>,
+    pub uuid: Option<String>,
+    pub parent_uuid: Option<String>,
+    pub is_sidechain: bool,
+    pub tool_use_result: Option<&'a RawValue>,
+    pub tool_ends_turn: bool,
     is_meta: bool,
+    is_compact_summary: bool,
     pub is_api_error_message: bool,
     pub message: Message<'a>,
     /// Who sent it. A hidden line that has none is the harness's own.
@@ -30,6 +43,10 @@ pub(super) struct Line<'a> {
     turn_position: Option<IgnoredAny>,
     attachment: Attachment<'a>,
     subtype: String,
+    /// The title that a person gave the session.
+    pub custom_title: Option<String>,
+    /// The one that a model gave it.
+    pub ai_title: Option<String>,
     content: Option<&'a RawValue>,
 }
 
@@ -48,17 +65,10 @@ struct Attachment<'a> {
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub(super) struct Message<'a> {
     pub id: Option<String>,
-    pub model: Option<String>,
-    pub usage: Option<Billed>,
+    model: Option<String>,
+    pub stop_reason: Option<String>,
+    usage: Option<Billed>,
     content: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Billed {
-    input_tokens: Option<u64>,
-    output_tokens: Option<u64>,
-    cache_read_input_tokens: Option<u64>,
-    cache_creation_input_tokens: Option<u64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -91,20 +101,65 @@ struct Handback {
     message: String,
 }
 
-impl Billed {
-    pub fn tokens(&self) -> Tokens {
-        Tokens {
-            input: self.input_tokens,
-            output: self.output_tokens,
-            cache_read: self.cache_read_input_tokens,
-            cache_write: self.cache_creation_input_tokens,
-        }
-    }
-}
-
 impl<'a> Line<'a> {
-    pub fn parse(line: &'a [u8]) -> Option<Self> {
-        serde_json::from_str(str::from_utf8(line).ok()?.trim_start_matches('\u{feff}')).ok()
+    pub fn parse(line: &'a str) -> Option<Self> {
+        // Copies of what was sent to the model are most of a file, and tell us nothing.
+        if line.starts_with(r#"{"type":"api-request"#) {
+            return Some(Self::default());
+        }
+        serde_json::from_str(line).ok()
+    }
+
+    /// The model that answered. Claude Code writes some replies itself.
+    pub fn model(&self) -> Option<&str> {
+        self.message
+            .model
+            .as_deref()
+            .filter(|it| *it != "<synthetic>" && !self.is_api_error_message)
+    }
+
+    /// The session and the request that a forked session's line is a copy of.
+    pub fn copied_from(&self) -> Option<Source> {
+        let session = self
+            .request_session_id
+            .clone()
+            .filter(|_| !self.is_sidechain && self.request_session_id != self.session_id)?;
+        Some(Source { session, message: self.message.id.clone()? })
+    }
+
+    /// A reply's usage is on each of its lines, and the last one counts.
+    pub fn request(&self) -> Option<ModelRequest> {
+        let is_billed = !self.is_api_error_message && self.model() == self.message.model.as_deref();
+        let charge = self
+            .message
+            .usage
+            .as_ref()
+            .filter(|_| is_billed && self.copied_from().is_none())?
+            .charge(self.model());
+        let request = self.request_id.as_ref().or(self.request_ref.as_ref());
+        let parts = self.message.id.iter().chain(request).map(String::as_str);
+        Some(ModelRequest {
+            id: parts.collect::<Vec<_>>().join(" "),
+            billed_to: self.session_id.clone(),
+            charge,
+        })
+    }
+
+    /// The text of a person's turn, or of a message that came while the agent worked.
+    pub fn received(&self) -> String {
+        if self.kind == "user" { self.text() } else { text_of(self.attachment.prompt) }
+    }
+
+    /// The id, tool and input of each call that it makes.
+    pub fn calls(&self) -> impl Iterator<Item = (String, String, &'a RawValue)> {
+        let calls = blocks(self.message.content).into_iter().filter(|it| it.kind == "tool_use");
+        calls.filter_map(|call| Some((call.id, call.name, call.input?)))
+    }
+
+    /// The ids of the calls whose result here is an error.
+    pub fn failed_calls(&self) -> Vec<String> {
+        let results = blocks(self.message.content.filter(|_| self.kind == "user")).into_iter();
+        results.filter(|it| it.is_error == Some(true)).map(|it| it.id).collect()
     }
 
     pub fn is_message(&self) -> bool {
@@ -136,7 +191,7 @@ impl<'a> Line<'a> {
         self.turn_position.is_some() && frames::is_from_teammate(&self.text())
     }
 
-    fn bodies(&self) -> Vec<Body> {
+    pub fn bodies(&self) -> Vec<Body> {
         let Attachment { kind, prompt, forwarded_intent } = &self.attachment;
         match self.kind.as_str() {
             "attachment" if kind == "queued_command" && forwarded_intent.is_none() => {
@@ -183,7 +238,10 @@ impl<'a> Line<'a> {
                 return Vec::new();
             }
             "thinking" => Body::Thinking { text },
-            _ if self.is_api_error_message || text.starts_with(INTERRUPTED) => {
+            _ if self.is_api_error_message
+                || self.is_compact_summary
+                || text.starts_with(INTERRUPTED) =>
+            {
                 Body::Notice { text }
             }
             _ if self.kind == "user" => return frames::unwrap(&text),
@@ -193,7 +251,8 @@ impl<'a> Line<'a> {
 }
 
 pub fn entries(line: &[u8]) -> Vec<Entry> {
-    let Some(line) = Line::parse(line) else { return Vec::new() };
+    let line = payload::well_formed(line);
+    let Some(line) = Line::parse(&line) else { return Vec::new() };
     line.bodies().into_iter().map(|body| Entry { at: line.at(), body }).collect()
 }
 

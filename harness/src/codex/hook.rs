@@ -8,10 +8,11 @@ use serde_json::Value;
 use subagents_core::event::{About, Ending, Fact, Parent, Question, Status};
 use subagents_core::{names, text};
 
-use super::{rollout, server};
+use super::{permission, rollout, server};
+use crate::edits::{FileCall, Stage, patches};
 use crate::facts::Facts;
 use crate::values::{self, label, word};
-use crate::{Environment, HookReport};
+use crate::{Environment, HookReport, OrderPoint};
 
 const FIELDS: &str = "hook_event_name session_id turn_id transcript_path cwd model permission_mode \
     source reason prompt agent_id agent_type agent_transcript_path tool_name tool_input tool_use_id \
@@ -51,13 +52,11 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
             facts.tool_end(agent, call, false, &hook["tool_response"]);
             facts.changed(&["apply_patch"], tool, input);
             match tool {
+                "update_plan" => facts.plan(agent, &input["plan"]),
                 "spawn_agent" => spawned(&hook, agent, &mut facts),
                 "followup_task" => _ = followed_up(env, &hook, root, &mut facts),
                 _ => {}
             }
-        }
-        ("PermissionRequest", _) => {
-            facts.permission(agent, &env.now().0.to_string(), tool, input);
         }
         ("Stop", None) => {
             facts.reply(None, &hook["last_assistant_message"]);
@@ -72,10 +71,33 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
         ("SessionEnd", None) => facts.end(None, Ending::Done, &Value::Null),
         _ => facts.ignore(event, &super::EVENTS.join(" ")),
     }
+    if tool == "apply_patch" {
+        facts.file_calls.extend(file_call(&hook, event, agent));
+    }
+    let point = match (event, agent) {
+        ("PermissionRequest", _) => Some(permission::request(env, &hook, tool, input)),
+        ("PostToolUse" | "UserPromptSubmit", _) => Some(OrderPoint::Steer),
+        ("PreToolUse", Some(_)) => Some(OrderPoint::Deny),
+        ("SubagentStop", Some(_)) => Some(OrderPoint::End { replaces_result: false }),
+        _ => None,
+    };
+    let order_point = point.map(|point| (agent.map(str::to_owned), point));
     let locate = matches!(event, "SessionStart" | "UserPromptSubmit");
     let follows_clear = event == "SessionStart" && hook["source"] == "clear";
     let report = facts.into_report(root, locate, &hook, FIELDS);
-    Ok(HookReport { follows_clear, daemon_client: Some(server::client_of), ..report })
+    Ok(HookReport { follows_clear, order_point, daemon_client: Some(server::client_of), ..report })
+}
+
+fn file_call(hook: &Value, event: &str, agent: Option<&str>) -> Option<FileCall> {
+    let stage = match event {
+        _ if hook["tool_target_is_remote"] == true => return None,
+        "PreToolUse" => Stage::Before,
+        // One that fails may have been applied in part.
+        "PostToolUse" if word(&hook["tool_response"]).contains("Success.") => Stage::Succeeded,
+        _ => return None,
+    };
+    let claims = patches::enveloped(word(&hook["tool_input"]["command"]));
+    Some(FileCall::new(agent, word(&hook["tool_use_id"]), stage, claims)?.within(&hook["cwd"]))
 }
 
 /// Hooks run a tool's namespace and its name together.

@@ -1,7 +1,10 @@
 //! Codex: hooks say what happens, and each agent's rollout says what it cost and how it ended.
 
+mod billing;
 mod hook;
+mod past;
 mod patch;
+mod permission;
 mod rollout;
 mod server;
 mod stream;
@@ -13,6 +16,8 @@ use anyhow::Result;
 use serde_json::Value;
 use subagents_core::event::Tokens;
 
+use crate::Support::Yes;
+use crate::edits::patches;
 use crate::settings::hooks::Hooks;
 use crate::settings::{self, json};
 use crate::settings::{Integration, Obstacle, Part};
@@ -26,13 +31,23 @@ pub const ADAPTER: Adapter = Adapter {
     programs: &["codex"],
     daemon_arguments: &["app-server"],
     variables: &["CODEX_THREAD_ID"],
-    abilities: Abilities::WATCH_ONLY,
+    has_settings: true,
+    abilities: Abilities::all(Yes),
+    write_nothing: "spawn_agent wait_agent followup_task send_message send_input list_agents \
+        close_agent resume_agent interrupt_agent update_plan view_image web_search \
+        request_user_input request_user_input_async",
     own_controls: "Codex's own dialog, or its list of agents (← in its pane)",
+    resume: "codex resume ID",
     hook: Some(hook::translate),
+    reply: Some(crate::orders::reply),
+    // Of a longer one, its model gets only a part and the path of a file.
+    steer_bytes: 8 << 10,
+    interrupt: Some(server::interrupt),
     stream: Some(|env| Box::new(stream::Stream::new(home(env)))),
     transcript: Some(|line| transcripts::entries(line, transcript::bodies)),
     observer: Some(Observer { read: rollout::observe, files: transcripts::own_file }),
     integration: Some(Integration { home, parts, obstacle }),
+    importer: Some(past::IMPORTER),
     ..Adapter::DEFAULT
 };
 
@@ -49,6 +64,9 @@ const EVENTS: &[&str] = &[
     "Interrupt",
 ];
 
+/// The time-out of the one hook that may wait for a person.
+const HOLD_SECONDS: u64 = 86_400;
+
 fn home(env: &Environment) -> PathBuf {
     env.path("CODEX_HOME").unwrap_or_else(|| env.home.join(".codex"))
 }
@@ -58,7 +76,8 @@ fn arguments(tool: &str, input: &Value) -> Value {
     let Some(mut fields) = input.as_object().cloned() else { return input.clone() };
     fields.retain(|name, text| name != "message" || !transcript::is_ciphertext(word(text)));
     if let Some(patch) = input["command"].as_str().filter(|_| tool == "apply_patch") {
-        let files = patch::paths(patch).collect::<Vec<_>>().join(", ");
+        let files = patches::enveloped(patch).into_iter().map(|claim| claim.path);
+        let files = files.collect::<Vec<_>>().join(", ");
         return serde_json::json!({"path": files, "patch": patch});
     }
     fields.into()
@@ -70,7 +89,11 @@ fn tokens(used: &Value) -> Tokens {
 }
 
 fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
-    vec![Part::entry(home.join("hooks.json"), Hooks::new(bridge, "codex", EVENTS, |_| 3))]
+    let seconds = |event: &str| if event == "PermissionRequest" { HOLD_SECONDS } else { 3 };
+    vec![Part::entry(
+        home.join("hooks.json"),
+        Hooks::new(bridge, "codex", EVENTS, seconds).keeping_places(),
+    )]
 }
 
 /// Trust is the user's to give: we only read whether they have.

@@ -3,13 +3,20 @@
 use serde_json::Value;
 use subagents_core::transcript::Edit;
 
+use crate::edits::{Change, Claim, Original};
 use crate::values::word;
 
-const FILE_HEADERS: [&str; 3] = ["*** Add File: ", "*** Update File: ", "*** Delete File: "];
-
-/// The files that the model's patch names.
-pub fn paths(patch: &str) -> impl Iterator<Item = &str> {
-    patch.lines().filter_map(|line| FILE_HEADERS.iter().find_map(|head| line.strip_prefix(head)))
+/// The model's patch, whole, with the line that begins a hunk wherever it leaves that out.
+pub fn as_diff(patch: &str) -> String {
+    let lines = patch.lines().filter(|line| !["*** Begin Patch", "*** End Patch"].contains(line));
+    let mut after_header = false;
+    let marked = lines.flat_map(|line| {
+        let hunk = (after_header && line.starts_with(['+', '-', ' '])).then_some("@@");
+        after_header = line.starts_with("*** ");
+        let line = if line.is_empty() { " " } else { line.strip_prefix("*** ").unwrap_or(line) };
+        hunk.into_iter().chain([line])
+    });
+    marked.collect::<Vec<_>>().join("\n")
 }
 
 /// From the `changes` of a `FileChange` item.
@@ -29,6 +36,24 @@ pub fn edits(changes: &Value) -> Vec<Edit> {
         }
     };
     changes.as_object().into_iter().flatten().flat_map(of_file).collect()
+}
+
+/// The same, as what the call did to each file.
+pub fn claims(changes: &Value) -> Vec<Claim> {
+    let claim = |(path, change): (&String, &Value)| {
+        let content = word(&change["content"]).to_owned();
+        let (told, original) = match word(&change["type"]) {
+            "add" => (Change::Write(content), Original::Absent),
+            "delete" => (Change::Delete, Original::Text(content)),
+            _ => (Change::Unstated, Original::Untold),
+        };
+        Claim {
+            original,
+            moved_to: change["move_path"].as_str().map(str::to_owned),
+            ..Claim::new(path, told)
+        }
+    };
+    changes.as_object().into_iter().flatten().map(claim).collect()
 }
 
 /// Each hunk's text before and after.

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::Value;
-use subagents_core::event::{About, Ending, Fact, Parent, Status, View};
-use subagents_core::{Agent, Time, names, text};
+use subagents_core::event::{About, Ending, Fact, Parent, RateLimit, Status, View};
+use subagents_core::{Agent, Time, names, text, time};
 
+use super::billing::Note;
 use super::transcript::{self, error};
 use crate::Environment;
 use crate::facts::Facts;
-use crate::transcripts::{self, Count};
+use crate::transcripts;
 use crate::values::{self, label, word};
 
 /// How many of the latest day folders are searched for a new thread.
@@ -26,13 +27,18 @@ pub fn about_child(path: &Path, id: &str, root: &str) -> About {
     let task = meta["agent_path"].as_str().and_then(|path| path.rsplit('/').next());
     About {
         name: task.map(text::label).or(role).or(label(&meta["agent_nickname"])),
-        parent: meta["parent_thread_id"].as_str().map(parent),
+        parent: parent_of(&meta).map(parent),
         // Children run on after their parent's turn, even an interrupted one.
         background: Some(true),
         view: Some(View::Viewer),
         record: path.to_str().filter(|path| !path.is_empty()).map(str::to_owned),
         ..About::default()
     }
+}
+
+pub fn parent_of(meta: &Value) -> Option<&str> {
+    let spawn = &meta["source"]["subagent"]["thread_spawn"];
+    meta["parent_thread_id"].as_str().or(spawn["parent_thread_id"].as_str())
 }
 
 /// Rollouts are filed by day, as `sessions/YYYY/MM/DD/rollout-TIME-ID.jsonl`.
@@ -70,10 +76,17 @@ pub fn ended_within(env: &Environment, path: &Path, age: Duration) -> bool {
 
 pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
     let mut seen = transcripts::follow(env, agent, |line, count, facts| {
-        if is_own(line, count) {
-            read(agent, &line["payload"], count, facts);
+        let mut note = Note::of(count);
+        if note.read(agent, line, count, facts) {
+            read(agent, &line["payload"], facts);
         }
+        count.note = serde_json::to_string(&note).unwrap_or_default();
     });
+    let title = Some(agent).filter(|it| it.source_id.is_none() && !seen.is_empty()).and_then(title);
+    let title = title.filter(|title| Some(title) != agent.title.as_ref());
+    seen.extend(
+        title.map(|it| (env.now(), Fact::Describe(About { title: Some(it), ..About::default() }))),
+    );
     // One turn may end and the next begin in the same millisecond.
     for (at, _) in seen.iter_mut().filter(|(_, fact)| matches!(fact, Fact::End { .. })) {
         at.0 -= 1;
@@ -81,25 +94,23 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
     seen
 }
 
-/// A child's rollout begins with a copy of its parent's. `count.note` keeps where the copy ends.
-fn is_own(line: &Value, count: &mut Count) -> bool {
-    if let Some(start) = line["payload"]["subagent_history_start_ordinal"].as_u64()
-        && count.note.is_empty()
-    {
-        count.note = start.to_string();
-    }
-    line["ordinal"].as_u64() >= count.note.parse().ok()
+/// Each name that a thread is given adds a line to an index beside the `sessions` folder.
+fn title(main: &Agent) -> Option<String> {
+    title_in(Path::new(main.record.as_ref()?).ancestors().nth(5)?, &main.origin.root)
 }
 
-fn read(agent: &Agent, event: &Value, count: &mut Count, facts: &mut Facts) {
+pub fn title_in(home: &Path, thread: &str) -> Option<String> {
+    let named = transcripts::lines_with(&home.join("session_index.jsonl"), &[thread]).last()?;
+    label(&named["thread_name"])
+}
+
+pub fn read(agent: &Agent, event: &Value, facts: &mut Facts) {
     let child = agent.source_id.as_deref();
+    let windows = rate_limits(&event["rate_limits"]);
+    if !windows.is_empty() && windows != agent.rate_limits {
+        facts.push(child, Fact::RateLimits(windows));
+    }
     match (word(&event["type"]), child) {
-        ("token_count", _) if event["info"].is_object() => {
-            let info = &event["info"];
-            count.usage.tokens = Some(super::tokens(&info["total_token_usage"]));
-            count.usage.context = info["last_token_usage"]["total_tokens"].as_u64();
-            count.usage.context_limit = info["model_context_window"].as_u64();
-        }
         ("task_started", Some(_)) => facts.push(child, Fact::Start(About::default())),
         ("item_completed", Some(_)) => facts.push(child, Fact::Alive),
         ("agent_message", Some(_)) => {
@@ -121,6 +132,20 @@ fn read(agent: &Agent, event: &Value, count: &mut Count, facts: &mut Facts) {
         ("turn_aborted", None) => facts.push(None, Fact::Status(Status::Idle)),
         _ => {}
     }
+}
+
+fn rate_limits(limits: &Value) -> Vec<RateLimit> {
+    let window = |name: &str| {
+        let length = limits[name]["window_minutes"]
+            .as_u64()
+            .map(|it| Duration::from_secs(it.saturating_mul(60)));
+        Some(RateLimit {
+            window: length.map_or(name.to_owned(), time::brief),
+            used_percent: limits[name]["used_percent"].as_f64()? as u8,
+            resets_at: limits[name]["resets_at"].as_i64().map(Time::from_secs),
+        })
+    };
+    ["primary", "secondary"].into_iter().filter_map(window).collect()
 }
 
 fn is_answer(agent: &Agent, output: &Value) -> bool {

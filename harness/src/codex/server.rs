@@ -1,24 +1,28 @@
 //! Codex's shared server, whose hooks have the environment of whichever pane started it.
 
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use listeners::SocketState;
 use serde_json::{Value, json};
+use subagents_core::Agent;
 use tungstenite::WebSocket;
 
 use crate::Environment;
 
 /// A hook waits for these replies, and its turn waits for the hook.
 const PATIENCE: Duration = Duration::from_secs(1);
+const PATIENCE_TO_INTERRUPT: Duration = Duration::from_secs(5);
 
 /// The pid of the terminal program that has a thread open. Each serves tools to its own threads
 /// on a port of its own, and the server tells which port a thread uses.
 pub fn client_of(env: &Environment, thread: &str) -> Result<u32> {
     let question =
         json!({"threadId": thread, "serverName": "codex_tui", "detail": "toolsAndAuthOnly"});
-    let status = Server::connect(env)?.call("mcpServerStatus/list", &question)?;
+    let status =
+        Server::connect(&super::home(env), PATIENCE)?.call("mcpServerStatus/list", &question)?;
     let port = status["data"][0]["httpOrigin"].as_str().and_then(|url| url.rsplit(':').next());
     let port: u16 = port.context("no terminal has the thread open")?.parse()?;
     let listeners = listeners::get_all().map_err(|error| anyhow::anyhow!("{error}"))?;
@@ -26,28 +30,56 @@ pub fn client_of(env: &Environment, thread: &str) -> Result<u32> {
     Ok(listening.find(|it| it.socket.port() == port).context("its terminal has gone")?.process.pid)
 }
 
-struct Server(WebSocket<UnixStream>);
+/// Ends a child's turn and its commands. Codex tells its parent nothing of that, and its server
+/// takes messages only for a main agent.
+pub fn interrupt(child: &Agent, notice_for_main: Option<&str>) -> Result<bool> {
+    let thread = child.source_id.as_deref().context("it is no child")?;
+    // Our own environment may name another `CODEX_HOME`.
+    let home = child.record.as_deref().and_then(|rollout| Path::new(rollout).ancestors().nth(5));
+    let mut server = Server::connect(home.context("it has no rollout")?, PATIENCE_TO_INTERRUPT)?;
+    let latest = json!({"threadId": thread, "limit": 1, "itemsView": "notLoaded"});
+    let turns = server.call("thread/turns/list", &latest)?;
+    server
+        .call("turn/interrupt", &json!({"threadId": thread, "turnId": turns["data"][0]["id"]}))?;
+    // Its commands outlive the turn.
+    let _ = server.call("thread/backgroundTerminals/clean", &json!({"threadId": thread}));
+    let Some(text) = notice_for_main else { return Ok(false) };
+    // This also ends the main agent's wait, and starts no turn if it is idle.
+    let content = json!([{"type": "input_text", "text": text}]);
+    let items = json!([{"type": "message", "role": "developer", "content": content}]);
+    let message = json!({"threadId": child.origin.root, "items": items});
+    Ok(server.call("thread/inject_items", &message).is_ok())
+}
+
+struct Server {
+    socket: WebSocket<UnixStream>,
+    patience: Duration,
+}
 
 impl Server {
-    fn connect(env: &Environment) -> Result<Self> {
+    fn connect(home: &Path, patience: Duration) -> Result<Self> {
         // The link's own path may be too long for a socket's address.
-        let path = super::home(env).join("app-server-control/app-server-control.sock");
+        let path = home.join("app-server-control/app-server-control.sock");
         let stream = UnixStream::connect(path.canonicalize()?)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
-        stream.set_write_timeout(Some(PATIENCE))?;
-        let mut server = Self(tungstenite::client("ws://localhost/", stream)?.0);
+        stream.set_read_timeout(Some(patience))?;
+        stream.set_write_timeout(Some(patience))?;
+        let mut server =
+            Self { socket: tungstenite::client("ws://localhost/", stream)?.0, patience };
         let client = json!({"name": "zellij-subagents", "version": env!("CARGO_PKG_VERSION")});
-        server.call("initialize", &json!({"clientInfo": client}))?;
+        // The call that ends a thread's commands is among those that a client must ask for.
+        let capabilities = json!({"experimentalApi": true});
+        server.call("initialize", &json!({"clientInfo": client, "capabilities": capabilities}))?;
         Ok(server)
     }
 
     fn call(&mut self, method: &str, parameters: &Value) -> Result<Value> {
         let request = json!({"id": method, "method": method, "params": parameters});
-        self.0.send(request.to_string().into())?;
+        self.socket.send(request.to_string().into())?;
         let began = std::time::Instant::now();
-        while began.elapsed() < PATIENCE {
-            let mut message: Value = serde_json::from_slice(&self.0.read()?.into_data())?;
+        while began.elapsed() < self.patience {
+            let mut message: Value = serde_json::from_slice(&self.socket.read()?.into_data())?;
             if message["id"] == method {
+                ensure!(message["error"].is_null(), "{}", message["error"]["message"]);
                 return Ok(message["result"].take());
             }
         }

@@ -4,18 +4,23 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use nix::sys::signal::Signal;
-use subagents_core::event::{About, Fact, Question};
+use subagents_core::event::{About, Connection, Fact, Question};
 use subagents_core::transcript::LineParser;
-use subagents_core::wire::Order;
-use subagents_core::{Agent, Time};
+use subagents_core::wire::{Choices, Order};
+use subagents_core::{Agent, Time, limits};
 
 use crate::Environment;
+use crate::edits::FileCall;
 use crate::facts::Translator;
+use crate::past::Importer;
 use crate::settings::Integration;
 
 /// A fact, and the harness's id for the child that it is about; none for the main agent.
 pub type AgentFact = (Option<String>, Fact);
 pub type Hook = fn(&Environment, payload: &str) -> Result<HookReport>;
+pub type Reply = fn(payload: &str, &[Order]) -> String;
+/// Gives whether the main agent's model was told the notice.
+pub type Interrupt = fn(child: &Agent, notice_for_main: Option<&str>) -> Result<bool>;
 pub type NewTranslator = fn(&Environment) -> Box<dyn Translator>;
 
 pub struct Adapter {
@@ -23,20 +28,36 @@ pub struct Adapter {
     pub title: &'static str,
     /// The versions that the suite runs, oldest first.
     pub tested: &'static [&'static str],
-    /// What its process, or the script that an interpreter runs, is called.
+    /// What its process, or the script that an interpreter runs, is called. A script with a
+    /// common name is given with its folder.
     pub programs: &'static [&'static str],
     /// Leading arguments that make that process a daemon shared by many panes.
     pub daemon_arguments: &'static [&'static str],
     /// Variables that it sets for the commands which its agents run.
     pub variables: &'static [&'static str],
-    /// It has a table in our configuration, and its descriptions are hidden unless that says not.
+    /// If it also runs other harnesses' hooks, a variable that it sets for every hook.
+    pub hook_variable: Option<&'static str>,
+    /// It has a table in our configuration.
     pub has_settings: bool,
+    /// Its descriptions are hidden unless that table says not.
+    pub hides_descriptions: bool,
     pub abilities: Abilities,
+    /// What else it reads in shapes that were never seen from the real program.
+    pub unverified: &'static [&'static str],
+    /// Space-separated tools that change no file. Any other call must have its edits on record
+    /// for an agent's changes to count as complete.
+    pub write_nothing: &'static str,
     /// Where to go for what we cannot do. It follows "Use".
     pub own_controls: &'static str,
+    /// Its command that resumes a conversation, as space-separated words. `ID` stands for the id.
+    pub resume: &'static str,
     pub hook: Option<Hook>,
-    /// Turns a person's orders into the hook's reply to its harness.
-    pub reply: Option<fn(&[Order]) -> String>,
+    /// Turns a person's orders into the hook's reply to this payload.
+    pub reply: Option<Reply>,
+    /// The longest message that reaches its model whole.
+    pub steer_bytes: usize,
+    /// Stops a child through the harness's server. If that fails, the cancel is left to its hooks.
+    pub interrupt: Option<Interrupt>,
     pub transcript: Option<LineParser>,
     pub observer: Option<Observer>,
     /// The groups above a child, by the harness's ids, where only its files tell of them.
@@ -48,6 +69,7 @@ pub struct Adapter {
     /// What `cancel` sends to its headless command.
     pub cancel_signal: Signal,
     pub integration: Option<Integration>,
+    pub importer: Option<Importer>,
 }
 
 impl Adapter {
@@ -58,11 +80,18 @@ impl Adapter {
         programs: &[],
         daemon_arguments: &[],
         variables: &[],
+        hook_variable: None,
         has_settings: false,
+        hides_descriptions: false,
         abilities: Abilities::NONE,
+        unverified: &[],
+        write_nothing: "",
         own_controls: "",
+        resume: "",
         hook: None,
         reply: None,
+        steer_bytes: limits::MESSAGE_BYTES,
+        interrupt: None,
         transcript: None,
         observer: None,
         groups: None,
@@ -70,6 +99,7 @@ impl Adapter {
         stream: None,
         cancel_signal: Signal::SIGTERM,
         integration: None,
+        importer: None,
     };
 }
 
@@ -89,6 +119,8 @@ pub struct Observer {
 pub enum Support {
     Yes,
     No,
+    /// A cancel that can only deny the child's next call.
+    NextCall,
     /// Written from the harness's documentation, and never seen to work.
     Unverified,
 }
@@ -155,7 +187,10 @@ pub type ClientLookup = fn(&Environment, &str) -> Result<u32>;
 pub struct HookReport {
     /// The harness's id for the main agent's conversation.
     pub root: String,
+    /// When it happened, for an event whose hook the harness does not wait for.
+    pub at: Option<Time>,
     pub facts: Vec<AgentFact>,
+    pub file_calls: Vec<FileCall>,
     /// A rare event, on which it is worth finding the harness's process.
     pub locate: bool,
     pub daemon_client: Option<ClientLookup>,
@@ -163,6 +198,8 @@ pub struct HookReport {
     pub follows_clear: bool,
     /// With the child that it concerns.
     pub order_point: Option<(Option<String>, OrderPoint)>,
+    /// How orders reach this conversation, where the adapter's abilities do not say.
+    pub connection: Option<Connection>,
     /// Events and fields that the adapter does not know.
     pub unknown: Vec<String>,
 }
@@ -171,13 +208,22 @@ pub struct HookReport {
 #[derive(Debug)]
 pub enum OrderPoint {
     Steer,
+    /// At a turn's end, where a message makes the agent work on.
+    Continue,
+    /// Before a call, where the reply also ends the child.
     Cancel,
-    /// The agent has ended, so orders still waiting for it have expired.
-    Closed,
+    /// Before a call, where the child goes on. Its cancel waits, and denies each call until `End`.
+    Deny,
+    /// A child's end. If it was cancelled, the reply gets the cancel and then its parent's notice,
+    /// as a steer. A reply that cannot replace the result gets nothing, and the parent is steered.
+    End {
+        replaces_result: bool,
+    },
     /// `question` is not among the facts: the hook records it once it knows whether it waits.
     Request {
         question: Question,
         in_full: String,
+        choices: Choices,
         hold: Hold,
     },
 }
@@ -186,8 +232,13 @@ pub enum OrderPoint {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Hold {
     No,
-    /// For `hold_seconds`, since the harness shows no dialog meanwhile.
+    /// For `hold_seconds`. Nobody sits at the harness, so it would otherwise refuse at once.
     Configured,
+    /// While nobody looks at its pane, since the harness shows no dialog meanwhile. If
+    /// `hold_seconds` is set, for that long instead.
+    WhileUnfocused,
+    /// The same, for a request that the harness has yet to make. It tells of its dialog itself.
+    Foreseen,
     /// The harness shows its own dialog meanwhile, so waiting costs nobody anything.
     UntilSettled,
 }

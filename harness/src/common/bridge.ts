@@ -1,4 +1,5 @@
-// Installed by `zellij-subagents setup`, which overwrites it. Sends snapshots to the bridge.
+// Installed by `zellij-subagents setup`, which overwrites it. Sends snapshots to the bridge, and
+// takes a person's orders from its output, which nothing that an agent writes can reach.
 
 import { type ChildProcessByStdio, spawn } from "node:child_process";
 import { Socket } from "node:net";
@@ -25,14 +26,22 @@ export interface Question {
   text: string;
   /** The whole arguments of the call that it is about. */
   input?: unknown;
+  /** Shown in place of `input`. */
+  diff?: string;
   answerable?: boolean;
+  /** What "always allow" would allow, and for how long. */
+  always?: string;
+  choices?: { question: string; options: string[] }[];
 }
 
 export interface Row {
   id: string;
   status: Status;
   name?: string;
+  /** Of a main agent's session. Empty clears it. */
+  title?: string;
   parent?: string;
+  task?: string;
   activity?: string;
   /** Why it ended. For an idle main agent, why its last turn failed. */
   reason?: string;
@@ -43,9 +52,13 @@ export interface Row {
   questions?: Question[];
   tokens?: { input: number; output: number; cache_read: number; cache_write: number };
   context?: number;
+  context_limit?: number;
+  plan?: { status: string }[];
   cost_usd?: number;
-  /** How many steering messages have reached it. */
-  steered?: number;
+  /** It takes no orders, though others in its conversation do. */
+  watch_only?: boolean;
+  /** It takes no messages for now. */
+  cancel_only?: boolean;
 }
 
 export interface Message {
@@ -53,6 +66,10 @@ export interface Message {
   agent?: string;
   prompt?: string;
   reply?: string;
+  /** A call that writes files has ended. Its input is whole. */
+  wrote?: Tool;
+  /** Where that call ran, in case it was not announced before. */
+  cwd?: string;
 }
 
 export interface Snapshot {
@@ -62,6 +79,48 @@ export interface Snapshot {
   viewing?: string;
   /** What was said since the last snapshot, where the harness keeps no record that we can read. */
   messages?: Message[];
+}
+
+export interface Answer {
+  key: string;
+  allow: boolean;
+  text: string | null;
+  always?: boolean;
+  /** One option for each of the question's `choices`. */
+  chosen?: string[];
+}
+
+/** An `agent` or a `parent` of null is the main agent. */
+export type Order = { agent: string | null } & (
+  | { order: "navigate" }
+  /** `notice` is for the parent's model. It is absent if the parent is cancelled too. */
+  | { order: "cancel"; parent?: string | null; notice?: string }
+  | { order: "steer"; text: string }
+  | ({ order: "answer" } & Answer)
+);
+
+/** A steering message is delivered once its agent has read it, and expires if that ends first. */
+export type Receipt = "Delivered" | "Expired" | { Refused: string };
+/** Tells how an order ended. Only the first call counts. */
+export type Settle = (receipt: Receipt) => void;
+export type Obey = (order: Order, settle: Settle) => void;
+
+export function refusal(error: unknown): Receipt {
+  const message = (error as { message?: unknown } | undefined)?.message;
+  return { Refused: typeof message === "string" ? message : (JSON.stringify(error) ?? "") };
+}
+
+/** Carries out the order on this line, and gives `reply` its receipt under its ticket. */
+export function takeOrder(line: string, obey: Obey, reply: (fields: object) => void): void {
+  let ticket: unknown;
+  const settle: Settle = (receipt) => reply({ ticket, receipt });
+  try {
+    const order = JSON.parse(line);
+    ticket = order.ticket;
+    obey(order, settle);
+  } catch (error) {
+    settle(refusal(error));
+  }
 }
 
 /** The list with this call added or brought up to date. */
@@ -83,7 +142,7 @@ export function toLine(value: object): string {
  */
 export class Bridge {
   readonly #harness: string;
-  readonly #onOrder: (line: string) => void;
+  readonly #obey: Obey;
   readonly #root: string;
   #process?: ChildProcessByStdio<Writable, Readable, null>;
   #latest = "";
@@ -93,10 +152,10 @@ export class Bridge {
   #closed = false;
 
   /** `root` is the harness's id for the conversation, which a resumed one keeps. */
-  constructor(harness: string, root: string, onOrder: (line: string) => void = () => {}) {
+  constructor(harness: string, root: string, obey: Obey) {
     this.#harness = harness;
     this.#root = root;
-    this.#onOrder = onOrder;
+    this.#obey = obey;
     this.#start();
   }
 
@@ -114,7 +173,7 @@ export class Bridge {
   }
 
   #line(fields: object): string {
-    return toLine({ root: this.#root, ...fields });
+    return toLine({ root: this.#root, receipts: true, ...fields });
   }
 
   #takeUnsent(): string {
@@ -136,7 +195,10 @@ export class Bridge {
       const child = spawn(BRIDGE, ["listen", this.#harness], { stdio: ["pipe", "pipe", "ignore"] });
       child.on("error", () => {}).on("close", () => this.#restart());
       child.stdin.on("error", () => {}).on("drain", () => this.#flush());
-      createInterface({ input: child.stdout }).on("line", this.#onOrder);
+      const reply = (fields: object) =>
+        child.stdin.writable && child.stdin.write(this.#line(fields));
+      const orders = createInterface({ input: child.stdout });
+      orders.on("line", (line) => takeOrder(line, this.#obey, reply));
       // None of this may keep the harness from exiting.
       child.unref();
       for (const pipe of [child.stdin, child.stdout]) if (pipe instanceof Socket) pipe.unref();

@@ -3,17 +3,25 @@
 use serde::Deserialize;
 use serde_json::Value;
 use subagents_core::event::{
-    About, Ending, Fact, Question, Status, Tokens, ToolEnd, ToolStart, Usage,
+    About, Charge, Ending, Fact, ModelRequest, Plan, Question, Status, Tokens, ToolEnd, ToolStart,
+    Usage,
 };
 use subagents_core::limits::{MESSAGE_BYTES, TOOL_TEXT_BYTES};
 use subagents_core::text;
+use subagents_core::wire::Choices;
 
+use crate::edits::FileCall;
 use crate::values::{label, plain, summary};
 use crate::{AgentFact, Environment, HookReport};
 
 /// Turns a stream of JSON lines into facts. An agent of `None` is the one that the stream is of.
 pub trait Translator: Send {
     fn line(&mut self, line: &Value, facts: &mut Facts);
+
+    /// Whether an earlier release's extension, which gives no receipts, takes orders.
+    fn obeys_without_receipts(&self) -> bool {
+        false
+    }
 }
 
 pub fn boxed<T: Translator + Default + 'static>(_: &Environment) -> Box<dyn Translator> {
@@ -37,12 +45,13 @@ impl Life {
 #[derive(Default)]
 pub struct Facts {
     pub items: Vec<AgentFact>,
+    pub file_calls: Vec<FileCall>,
     /// Events and fields that the adapter does not know.
     pub unknown: Vec<String>,
     /// Why the stream's own agent failed, if it said so.
     pub failure: Option<String>,
     /// Requests that a person can answer: the agent, the key, and the whole of it.
-    pub requests: Vec<(Option<String>, String, String)>,
+    pub requests: Vec<(Option<String>, String, String, Choices)>,
 }
 
 impl Facts {
@@ -75,6 +84,11 @@ impl Facts {
         self.push(agent, Fact::ToolStart(call));
     }
 
+    /// Takes an agent's whole list of steps, each with a `status`.
+    pub fn plan(&mut self, agent: Option<&str>, steps: &Value) {
+        self.items.extend(plan(steps).map(|plan| (agent.map(str::to_owned), plan)));
+    }
+
     pub fn tool_end(&mut self, agent: Option<&str>, id: &str, failed: bool, result: &Value) {
         let result = (!result.is_null()).then(|| text::excerpt(&plain(result), TOOL_TEXT_BYTES));
         self.push(
@@ -95,15 +109,7 @@ impl Facts {
 
     /// A request for permission that only the harness's own dialog can answer.
     pub fn permission(&mut self, agent: Option<&str>, key: &str, tool: &str, input: &Value) {
-        let (tool, summary) = (text::label(tool), summary(input));
-        let text = text::label(format!("Allow {tool}: {summary}").trim_end_matches(": "));
-        let question = Question {
-            key: text::label(key),
-            text,
-            tool: Some((tool, summary)),
-            ..Question::default()
-        };
-        self.push(agent, Fact::Question(question));
+        self.push(agent, Fact::Question(permission(key, tool, input)));
     }
 
     pub fn end(&mut self, agent: Option<&str>, status: Ending, reason: &Value) {
@@ -116,6 +122,13 @@ impl Facts {
 
     pub fn tokens(&mut self, agent: Option<&str>, tokens: Tokens, cost_usd: Option<f64>) {
         self.push(agent, Fact::Usage(Usage { tokens: Some(tokens), cost_usd, ..Usage::default() }));
+    }
+
+    pub fn request(&mut self, agent: Option<&str>, id: &str, charge: Charge) {
+        self.push(
+            agent,
+            Fact::Request(Box::new(ModelRequest { id: text::label(id), billed_to: None, charge })),
+        );
     }
 
     /// Counts an event, unless it is among the space-separated ones that tell us nothing.
@@ -138,11 +151,33 @@ impl Facts {
         HookReport {
             root: root.to_owned(),
             facts: self.items,
+            file_calls: self.file_calls,
             locate,
             unknown: self.unknown,
             ..HookReport::default()
         }
     }
+}
+
+pub fn plan(steps: &Value) -> Option<Fact> {
+    let kept = steps.as_array()?.iter().filter(|step| step["status"] != "cancelled");
+    let done = kept.clone().filter(|step| step["status"] == "completed").count();
+    Some(Fact::Plan(Plan { done: done.try_into().ok()?, total: kept.count().try_into().ok()? }))
+}
+
+/// The type `general-purpose` says nothing, so such a child goes by its label.
+pub fn naming(kind: &Value, description: &Value) -> About {
+    match label(kind).filter(|kind| kind != "general-purpose") {
+        Some(kind) => About { name: Some(kind), activity: label(description), ..About::default() },
+        None => About { name: label(description), task: label(description), ..About::default() },
+    }
+}
+
+/// A request for permission to make a call.
+pub fn permission(key: &str, tool: &str, input: &Value) -> Question {
+    let (tool, summary) = (text::label(tool), summary(input));
+    let text = text::label(format!("Allow {tool}: {summary}").trim_end_matches(": "));
+    Question { key: text::label(key), text, tool: Some((tool, summary)), ..Question::default() }
 }
 
 /// A few of the fields that are not among the space-separated `known`.

@@ -1,7 +1,12 @@
 //! What every adapter is built from.
 
 mod adapter;
+pub(crate) mod database;
+pub mod edits;
 pub mod facts;
+pub(crate) mod notes;
+pub(crate) mod orders;
+pub mod past;
 pub mod payload;
 pub mod settings;
 pub(crate) mod snapshots;
@@ -31,6 +36,10 @@ pub struct Environment<'a> {
     /// A conversation's agents in this pane, with the children that outlived a cleared one there.
     /// Only a hook is told, and it costs a read of the journal, so a tool's hooks must not ask.
     pub known_agents: &'a dyn Fn(&str) -> Vec<Agent>,
+    /// The command line of the harness that runs this hook.
+    pub arguments: &'a dyn Fn() -> Vec<String>,
+    /// Whether a hook may leave an agent's words in a file for a later one.
+    pub keeps_content: &'a dyn Fn() -> bool,
 }
 
 impl Environment<'_> {
@@ -44,11 +53,18 @@ impl Environment<'_> {
             config_home: home,
             state: home,
             known_agents: &|_| Vec::new(),
+            arguments: &Vec::new,
+            keeps_content: &|| false,
         }
     }
 
     pub fn now(&self) -> Time {
         (self.clock)()
+    }
+
+    /// For a request that its harness gives no id.
+    pub fn unique_key(&self) -> String {
+        format!("{}-{}", self.now().0, std::process::id())
     }
 
     /// A path in a variable. An empty one counts as unset.

@@ -4,8 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
-use subagents_core::event::{About, Action, Ending, Fact, Parent, Question, Usage, Verb, View};
+use subagents_core::event::{
+    About, Action, Charge, Connection, Ending, Fact, Parent, Question, Usage, Verb, View,
+};
+use subagents_core::text;
+use subagents_core::wire::Choices;
 
+use crate::edits::{Claims, FileCall, Stage};
 use crate::facts::Life::{Ended, Live};
 use crate::facts::{Facts, Life, Translator};
 use crate::values::{self, items, label, word};
@@ -17,12 +22,15 @@ pub struct Snapshots {
     harness: &'static str,
     /// The view of a child that has no transcript.
     view: View,
+    claims: Claims,
     last: Value,
+    /// What each row has used since it was first seen.
+    charges: BTreeMap<Option<String>, Vec<Charge>>,
 }
 
 impl Snapshots {
-    pub fn boxed(harness: &'static str, view: View) -> Box<dyn Translator> {
-        Box::new(Self { harness, view, last: Value::Null })
+    pub fn boxed(harness: &'static str, view: View, claims: Claims) -> Box<dyn Translator> {
+        Box::new(Self { harness, view, claims, last: Value::Null, charges: BTreeMap::new() })
     }
 
     fn about(&self, row: &Value, is_child: bool) -> About {
@@ -31,6 +39,9 @@ impl Snapshots {
         About {
             name: label(&row["name"]),
             activity: Some(label(&row["activity"]).unwrap_or_default()),
+            task: label(&row["task"]),
+            title: row["title"].as_str().map(text::label),
+            context_limit: row["context_limit"].as_u64(),
             parent: is_child.then_some(parent),
             concurrent: (!is_child).then_some(true),
             cwd: row["cwd"].as_str().map(str::to_owned),
@@ -41,7 +52,7 @@ impl Snapshots {
         }
     }
 
-    fn row(&self, agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
+    fn row(&mut self, agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
         let Some(now) = life(new) else {
             return facts.unknown.push(format!("status `{}`", word(&new["status"])));
         };
@@ -54,6 +65,14 @@ impl Snapshots {
             _ if about != self.about(old, agent.is_some()) => facts.describe(agent, about),
             _ => {}
         }
+        if new["watch_only"] == true && before.is_none() {
+            facts.push(agent, Fact::Connected(Connection::default()));
+        }
+        let steer = new["cancel_only"] != true;
+        if steer != (old["cancel_only"] != true) {
+            let connection = Connection { steer, cancel: true, ..Connection::default() };
+            facts.push(agent, Fact::Connected(connection));
+        }
         // A status settles what came before it, so it goes first and what is open is reported again.
         let restated = before != Some(now) && now.is_live();
         if let (true, Live(status)) = (restated, now) {
@@ -65,8 +84,17 @@ impl Snapshots {
             facts.push(agent, Fact::Alive);
         }
         if usage(old) != usage(new) {
-            facts.push(agent, Fact::Usage(usage(new)));
+            let charges = self.charges.entry(agent.map(str::to_owned)).or_default();
+            if let Some(charge) = spent(old, new) {
+                charge.clone().add_to(charges);
+                facts.request(agent, "", charge);
+            }
+            facts.push(agent, Fact::Usage(Usage { charges: charges.clone(), ..usage(new) }));
         }
+        if old["plan"] != new["plan"] {
+            facts.plan(agent, &new["plan"]);
+        }
+        // From an extension that gives no receipts.
         if new["steered"].as_u64().unwrap_or(0) > old["steered"].as_u64().unwrap_or(0) {
             facts.push(
                 agent,
@@ -88,15 +116,21 @@ impl Translator for Snapshots {
             for message in messages {
                 facts.prompt(message["agent"].as_str(), &message["prompt"]);
                 facts.reply(message["agent"].as_str(), &message["reply"]);
+                let (agent, call) = (message["agent"].as_str(), &message["wrote"]);
+                let claims = (self.claims)(word(&call["name"]), &call["input"]);
+                let stage = Stage::after(call["state"] == "failed");
+                let wrote = FileCall::new(agent, word(&call["id"]), stage, claims);
+                facts.file_calls.extend(wrote.map(|it| it.within(&message["cwd"])));
             }
             return;
         }
         if !snapshot["agents"].is_array() {
             return facts.ignore("without `agents`", "");
         }
-        self.row(None, &self.last["main"], &snapshot["main"], facts);
+        let last = self.last.take();
+        self.row(None, &last["main"], &snapshot["main"], facts);
         let mut before: BTreeMap<_, _> =
-            items(&self.last["agents"]).iter().map(|row| (word(&row["id"]), row)).collect();
+            items(&last["agents"]).iter().map(|row| (word(&row["id"]), row)).collect();
         let mut alive = Vec::new();
         for row in items(&snapshot["agents"]) {
             let id = word(&row["id"]);
@@ -109,17 +143,23 @@ impl Translator for Snapshots {
         for (id, _) in before.iter().filter(|(_, row)| life(row).is_some_and(Life::is_live)) {
             facts.end(Some(id), Ending::Done, &Value::Null);
         }
-        if self.last.is_null() {
+        self.charges.retain(|id, _| id.as_deref().is_none_or(|id| !before.contains_key(id)));
+        if last.is_null() {
             // Ends the children that went while no listener ran.
             facts.push(None, Fact::Roster { alive });
         }
-        if self.last["viewing"] != snapshot["viewing"] {
+        if last["viewing"] != snapshot["viewing"] {
             facts.push(
                 None,
                 Fact::Showing { child: snapshot["viewing"].as_str().map(str::to_owned) },
             );
         }
         self.last = snapshot.clone();
+    }
+
+    /// One that moves its harness's own screen has always done so on an order.
+    fn obeys_without_receipts(&self) -> bool {
+        self.view == View::Native
     }
 }
 
@@ -159,9 +199,15 @@ fn questions(agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
     for asked in only_in(new, old) {
         let (key, answerable) = (word(&asked["key"]).to_owned(), asked["answerable"] == true);
         if answerable {
-            let in_full =
-                format!("{}\n{}", word(&asked["text"]), values::arguments(&asked["input"]));
-            facts.requests.push((agent.map(str::to_owned), key.clone(), in_full));
+            let body = asked["diff"]
+                .as_str()
+                .map_or_else(|| values::arguments(&asked["input"]), str::to_owned);
+            let choices = Choices {
+                always: asked["always"].as_str().map(str::to_owned),
+                questions: serde_json::from_value(asked["choices"].clone()).unwrap_or_default(),
+            };
+            let in_full = format!("{}\n{body}", word(&asked["text"]));
+            facts.requests.push((agent.map(str::to_owned), key.clone(), in_full, choices));
         }
         let text = label(&asked["text"]).unwrap_or_default();
         facts
@@ -176,4 +222,14 @@ fn usage(row: &Value) -> Usage {
         cost_usd: row["cost_usd"].as_f64(),
         ..Usage::default()
     }
+}
+
+/// What a row's totals have grown by. Its first ones may be from any day, so they are no request.
+fn spent(old: &Value, new: &Value) -> Option<Charge> {
+    let (before, now) = (usage(old), usage(new));
+    let tokens = now.tokens?.less(before.tokens.unwrap_or_default());
+    let cost_usd =
+        now.cost_usd.map(|usd| usd - before.cost_usd.unwrap_or(0.0)).filter(|usd| *usd > 0.0);
+    (!old.is_null() && tokens.total() > 0)
+        .then(|| Charge { cost_usd, ..Charge::of(label(&new["model"]), tokens) })
 }

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use subagents_core::event::{Fact, Usage};
+use subagents_core::event::{Charge, Fact, Usage};
 use subagents_core::transcript::{Body, Entry};
 use subagents_core::{Agent, Time, limits};
 
@@ -32,17 +32,37 @@ pub fn lines(path: &Path, offset: u64) -> impl Iterator<Item = (u64, Value)> + u
     lines.into_iter().flatten().map(|(end, line)| (end, parse(&line)))
 }
 
-pub fn parse(line: &[u8]) -> Value {
-    serde_json::from_slice(payload::without_bom(line)).unwrap_or_default()
+/// The lines that have one of these texts. The rest of a long file is not parsed.
+pub fn lines_with(path: &Path, texts: &[&str]) -> impl Iterator<Item = Value> {
+    let has =
+        |line: &[u8]| str::from_utf8(line).is_ok_and(|it| texts.iter().any(|t| it.contains(t)));
+    let lines = crate::open_regular(path).into_iter().flat_map(|file| raw_lines(file, 0));
+    lines.filter(move |(_, line)| has(line)).map(|(_, line)| parse(&line))
 }
 
-fn time(line: &Value) -> Option<Time> {
-    let stamp = &line["timestamp"];
-    stamp.as_i64().map(Time::from_millis).or_else(|| crate::parse_rfc3339(stamp.as_str()?))
+pub fn parse(line: &[u8]) -> Value {
+    payload::text(line).ok().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+}
+
+/// For lines whose time is not in `timestamp`.
+pub type Dating = fn(&Value) -> Option<Time>;
+
+pub(crate) fn time(line: &Value) -> Option<Time> {
+    moment(&line["timestamp"])
+}
+
+/// From milliseconds or RFC 3339.
+pub(crate) fn moment(stamp: &Value) -> Option<Time> {
+    let millis = stamp.as_i64().filter(|it| jiff::Timestamp::from_millisecond(*it).is_ok());
+    millis.map(Time::from_millis).or_else(|| crate::parse_rfc3339(stamp.as_str()?))
 }
 
 /// The transcript entries of one line, without those that have no text.
 pub fn entries(line: &[u8], bodies: fn(&Value) -> Vec<Body>) -> Vec<Entry> {
+    entries_dated(line, time, bodies)
+}
+
+pub fn entries_dated(line: &[u8], time: Dating, bodies: fn(&Value) -> Vec<Body>) -> Vec<Entry> {
     let line = parse(line);
     let is_blank = |body: &Body| match body {
         Body::Prompt { text } | Body::Reply { text } | Body::Thinking { text } => {
@@ -69,10 +89,29 @@ pub struct Count {
     pub note: String,
 }
 
+impl Count {
+    /// `id` is the same in every copy of the request.
+    pub fn spend(&mut self, agent: Option<&str>, id: &str, charge: Charge, facts: &mut Facts) {
+        self.usage.tokens = Some(self.usage.tokens.unwrap_or_default() + charge.tokens);
+        self.usage.context = Some(charge.tokens.total());
+        charge.clone().add_to(&mut self.usage.charges);
+        facts.request(agent, id, charge);
+    }
+}
+
 /// Reads on from an agent's bookmark. Each fact is dated by its line.
 pub fn follow(
     env: &Environment,
     agent: &Agent,
+    read: impl Fn(&Value, &mut Count, &mut Facts),
+) -> Vec<(Time, Fact)> {
+    follow_dated(env, agent, time, read)
+}
+
+pub fn follow_dated(
+    env: &Environment,
+    agent: &Agent,
+    time: Dating,
     read: impl Fn(&Value, &mut Count, &mut Facts),
 ) -> Vec<(Time, Fact)> {
     let Some(path) = agent.record.as_deref().map(Path::new) else { return Vec::new() };
@@ -84,19 +123,24 @@ pub fn follow(
     if path.metadata().is_ok_and(|file| file.len() < start) {
         (start, count) = (0, Count::default());
     }
-    let (mut seen, mut offset) = (Vec::new(), start);
+    let (mut seen, mut offset, mut last_at) = (Vec::new(), start, env.now());
     for (end, line) in lines(path, start) {
         let mut facts = Facts::default();
         read(&line, &mut count, &mut facts);
         let at = time(&line).unwrap_or_else(env.clock);
         seen.extend(facts.items.into_iter().map(|(_, fact)| (at, fact)));
-        offset = end;
+        (offset, last_at) = (end, at.min(env.now()));
     }
     if !seen.is_empty() || count.usage != agent.usage || offset - start > REREAD_BYTES {
         let bookmark = Some(format!("{offset} {}", count.note));
-        seen.push((env.now(), Fact::Usage(Usage { bookmark, ..count.usage })));
+        seen.push((usage_time(agent, last_at), Fact::Usage(Usage { bookmark, ..count.usage })));
     }
     seen
+}
+
+/// A count is dated when it was spent, not when it was read. It must still outdate the last one.
+pub(crate) fn usage_time(agent: &Agent, spent_at: Time) -> Time {
+    agent.usage_at.map_or(spent_at, |last| spent_at.max(Time(last.0.saturating_add(1))))
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use subagents_core::text;
 use subagents_core::transcript::{Body, Edit};
 
 /// The names that harnesses give a tool's main argument, the most telling first.
-const MAIN_ARGUMENTS: [&str; 13] = [
+const MAIN_ARGUMENTS: [&str; 15] = [
     "command",
     "cmd",
     "pattern",
@@ -16,6 +16,8 @@ const MAIN_ARGUMENTS: [&str; 13] = [
     "notebook_path",
     "path",
     "dir_path",
+    "target_file",
+    "target_directory",
     "url",
     "query",
     "skill",
@@ -38,8 +40,7 @@ pub fn label(value: &Value) -> Option<String> {
 
 /// Where a child has no label but its prompt, the start of that stands in, and no more.
 pub fn headline(prompt: &Value) -> Option<String> {
-    let line = word(prompt).lines().find(|line| !line.trim().is_empty())?;
-    Some(text::fit(&text::label(line), 80, "…"))
+    Some(text::headline(word(prompt))).filter(|line| !line.is_empty())
 }
 
 /// A string, the text of a list of parts, or else JSON.
@@ -56,7 +57,9 @@ pub fn plain(value: &Value) -> String {
 
 /// JSON that some harnesses put inside a string.
 pub fn unpacked(value: &Value) -> Value {
-    value.as_str().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_else(|| value.clone())
+    let parse =
+        |json: &str| serde_json::from_str(&crate::payload::well_formed(json.as_bytes())).ok();
+    value.as_str().and_then(parse).unwrap_or_else(|| value.clone())
 }
 
 pub fn summary(input: &Value) -> String {
@@ -109,4 +112,12 @@ pub fn call(id: &Value, name: &Value, input: &Value, changes: &[(&Value, &Value)
         input: arguments(input),
         edits,
     }
+}
+
+/// A change to a file, as its name and a unified diff.
+pub fn diff(path: &str, before: &str, after: &str) -> String {
+    // After this long the diff is still right, only no longer the shortest.
+    let patience = std::time::Duration::from_millis(200);
+    let changes = similar::TextDiff::configure().timeout(patience).diff_lines(before, after);
+    format!("{path}\n{}", changes.unified_diff().context_radius(2))
 }

@@ -2,10 +2,10 @@
 //! `parentId` is the event before it; a child's parent is the one in `subagent.started`.
 
 use serde_json::Value;
-use subagents_core::event::{About, Ending, Fact, Parent, Status, View};
+use subagents_core::event::{About, Charge, Ending, Fact, Parent, Status, Tokens, View};
 use subagents_core::{Agent, Time};
 
-use crate::facts::{Facts, Translator};
+use crate::facts::{Facts, Translator, naming};
 use crate::values::{self, items, label, word};
 use crate::{Environment, transcripts};
 
@@ -19,22 +19,19 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
         if event["agentId"].as_str() != own {
             return;
         }
-        let used = &event["data"]["usage"];
+        if let Some(charge) = charge(event) {
+            if let Some(model) = charge.model.clone().filter(|model| *model != count.note) {
+                count.note.clone_from(&model);
+                facts.describe(own, About { model: Some(model), ..About::default() });
+            }
+            count.spend(own, word(&event["id"]), charge, facts);
+        }
         match word(&event["type"]) {
             "subagent.started" => facts.describe(own, about(&event["data"])),
-            "session.usage_record" => {
-                let reply = values::inclusive(
-                    &used["inputTokens"],
-                    &used["outputTokens"],
-                    &used["cacheReadTokens"],
-                    &used["cacheWriteTokens"],
-                );
-                count.usage.tokens = Some(count.usage.tokens.unwrap_or_default() + reply);
-                count.usage.context = Some(reply.total());
-                if let Some(model) = label(&used["model"]).filter(|model| *model != count.note) {
-                    count.note.clone_from(&model);
-                    facts.describe(own, About { model: Some(model), ..About::default() });
-                }
+            "tool.execution_complete" => {
+                let limit =
+                    event["data"]["toolTelemetry"]["metrics"]["context_token_limit"].as_f64();
+                count.usage.context_limit = limit.map(|it| it as u64).or(count.usage.context_limit);
             }
             // Hooks carry only the last message of a turn.
             "assistant.message" if !items(&event["data"]["toolRequests"]).is_empty() => {
@@ -49,12 +46,22 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
     })
 }
 
-/// The type `general-purpose` says nothing, so such a child goes by its label.
-pub fn naming(kind: &Value, description: &Value) -> About {
-    match label(kind).filter(|kind| kind != "general-purpose") {
-        Some(kind) => About { name: Some(kind), activity: label(description), ..About::default() },
-        None => About { name: label(description), ..About::default() },
-    }
+pub fn charge(event: &Value) -> Option<Charge> {
+    let used = match word(&event["type"]) {
+        "session.usage_record" => &event["data"]["usage"],
+        "session.compaction_complete" => &event["data"]["compactionTokensUsed"],
+        _ => return None,
+    };
+    Some(Charge::of(label(&used["model"]), tokens(used))).filter(|it| it.tokens.total() > 0)
+}
+
+pub fn tokens(used: &Value) -> Tokens {
+    values::inclusive(
+        &used["inputTokens"],
+        &used["outputTokens"],
+        &used["cacheReadTokens"],
+        &used["cacheWriteTokens"],
+    )
 }
 
 fn about(started: &Value) -> About {

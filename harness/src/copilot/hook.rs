@@ -1,24 +1,22 @@
 //! Copilot's hook payloads, as facts. They name neither their event nor, always, their session.
 
-use std::fs;
-use std::io::Write;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use subagents_core::Agent;
 use subagents_core::event::{About, Ending, Fact, Parent, Question, Status, View};
 
-use crate::facts::Facts;
+use super::permission;
+use crate::edits::{Claim, FileCall, Stage, patches};
+use crate::facts::{self, Facts};
+use crate::notes::Notes;
 use crate::values::{self, label, word};
-use crate::{Environment, HookReport, transcripts};
+use crate::{Environment, HookReport, OrderPoint, transcripts};
 
 const FIELDS: &str = "sessionId timestamp cwd source reason initialPrompt prompt agentId agentName agentType \
     agentDisplayName agentDescription parentAgentId transcriptPath toolName toolArgs toolResult error response \
-    stopReason stop_hook_active hook_event_name notification_type message title";
-const NOTES_KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
+    stopReason stop_hook_active hook_event_name notification_type message title hookName toolInput permissionSuggestions";
 
 pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
     let hook: Value = serde_json::from_str(json)?;
@@ -32,26 +30,34 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
         ..About::default()
     };
     let mut facts = Facts::default();
-    if has("toolName") {
+    let mut point = None;
+    if permission::is_request(&hook) {
+        point = permission::request(env, &hook, &log);
+    } else if has("toolName") {
         tool(env, &hook, &root, agent, &mut facts);
+        let is_over = has("toolResult") || has("error");
+        point = if is_over { Some(OrderPoint::Steer) } else { agent.map(|_| OrderPoint::Deny) };
     } else if has("notification_type") {
         notification(env, &hook, &root, &mut facts);
     } else if has("stopReason") {
         facts.reply(agent, &hook["response"]);
         match agent {
             None => facts.push(None, Fact::Status(Status::Idle)),
-            Some(_) if has("agentName") => facts.end(agent, Ending::Done, &Value::Null),
+            Some(_) if has("agentName") => {
+                facts.end(agent, Ending::Done, &Value::Null);
+                point = Some(OrderPoint::End { replaces_result: true });
+            }
             Some(_) => {}
         }
     } else if let (true, Some(child)) = (has("agentName"), agent) {
-        leave_note(env, &[child], &root);
+        notes(env).leave(&[child], &root);
         facts.push(
             agent,
             Fact::Start(About { record: main.record.clone(), ..about_child(&hook, &root) }),
         );
         facts.describe(None, main);
     } else if has("source") {
-        crate::remove_older(&notes(env), NOTES_KEPT_FOR);
+        notes(env).remove_old();
         facts.push(None, Fact::Start(main));
     } else if has("prompt") {
         facts.push(
@@ -69,32 +75,23 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
     } else {
         facts.ignore("of no known shape", "");
     }
-    Ok(facts.into_report(&root, agent.is_none() && (has("source") || has("prompt")), &hook, FIELDS))
+    let locate = agent.is_none() && (has("source") || has("prompt"));
+    let order_point = point.map(|point| (agent.map(str::to_owned), point));
+    Ok(HookReport { order_point, ..facts.into_report(&root, locate, &hook, FIELDS) })
 }
 
-fn notes(env: &Environment) -> PathBuf {
-    env.state.join("journal/copilot")
-}
-
-/// One hook leaves a fact for a later one. The log has it too, but is written late.
-fn leave_note(env: &Environment, key: &[&str], text: &str) {
-    let _ = fs::DirBuilder::new().recursive(true).mode(0o700).create(notes(env));
-    let mut private = fs::File::options();
-    private.write(true).create(true).truncate(true).mode(0o600);
-    let file = private.open(notes(env).join(values::id_of(key)));
-    let _ = file.and_then(|mut file| file.write_all(text.as_bytes()));
-}
-
-fn note(env: &Environment, key: &[&str]) -> Option<String> {
-    fs::read_to_string(notes(env).join(values::id_of(key))).ok()
+/// Its log has what these notes have, but is written late.
+fn notes(env: &Environment) -> Notes {
+    Notes::of(env, super::ADAPTER.name)
 }
 
 /// A child's first prompt is all that joins it to the `task` call that has its label.
 fn prompted(env: &Environment, root: &str, child: &str, prompt: &Value) -> About {
-    leave_note(env, &[root, word(prompt), "child"], child);
-    let call =
-        transcripts::parse(note(env, &[root, word(prompt), "call"]).unwrap_or_default().as_bytes());
-    super::events::naming(&call[0], &call[1])
+    notes(env).leave(&[root, word(prompt), "child"], child);
+    let call = transcripts::parse(
+        notes(env).read(&[root, word(prompt), "call"]).unwrap_or_default().as_bytes(),
+    );
+    facts::naming(&call[0], &call[1])
 }
 
 /// A child's own hooks give its id as the session; only its start shows the real one.
@@ -106,7 +103,7 @@ fn root(env: &Environment, hook: &Value, agent: Option<&str>) -> Option<String> 
         .filter(|_| log.ends_with("events.jsonl"))
         .and_then(|folder| folder.file_name()?.to_str());
     let named = || hook["parentAgentId"].as_str().or(hook["sessionId"].as_str()).map(str::to_owned);
-    by_log.map(str::to_owned).or_else(|| note(env, &[child])).or_else(named)
+    by_log.map(str::to_owned).or_else(|| notes(env).read(&[child])).or_else(named)
 }
 
 fn about_child(hook: &Value, root: &str) -> About {
@@ -123,13 +120,20 @@ fn tool(env: &Environment, hook: &Value, root: &str, agent: Option<&str>, facts:
     let (name, input, result) =
         (word(&hook["toolName"]), values::unpacked(&hook["toolArgs"]), &hook["toolResult"]);
     let id = values::id_of(&[name, &input.to_string()]);
+    let stage = match result.is_object() || !hook["error"].is_null() {
+        true => Stage::after(result["resultType"] != "success"),
+        false => Stage::Before,
+    };
+    let call = FileCall::new(agent, &id, stage, claims(name, &input));
+    let scope = word(&hook["sessionId"]).to_owned();
+    facts.file_calls.extend(call.map(|call| FileCall { scope, ..call.within(&hook["cwd"]) }));
     if result.is_object() {
         facts.tool_end(agent, &id, result["resultType"] != "success", &result["textResultForLlm"]);
         facts.changed(super::WRITERS, name, &input);
     } else if !hook["error"].is_null() {
         facts.tool_end(agent, &id, true, &hook["error"]);
         // A child that fails has no stop hook.
-        if let Some(child) = note(env, &[root, word(&input["prompt"]), "child"]) {
+        if let Some(child) = notes(env).read(&[root, word(&input["prompt"]), "child"]) {
             facts.end(Some(&child), Ending::Failed, &hook["error"]);
         }
     } else if !input.is_null() {
@@ -141,11 +145,21 @@ fn tool(env: &Environment, hook: &Value, root: &str, agent: Option<&str>, facts:
                 agent,
                 Fact::Question(Question { key: id, text, tool, ..Question::default() }),
             );
-        } else if name == "task" {
+        } else if name == "task" && (env.keeps_content)() {
             let labels = json!([input["agent_type"], input["description"]]).to_string();
-            leave_note(env, &[root, word(&input["prompt"]), "call"], &labels);
+            notes(env).leave(&[root, word(&input["prompt"]), "call"], &labels);
         }
     }
+}
+
+pub fn claims(tool: &str, input: &Value) -> Vec<Claim> {
+    let path = &input["path"];
+    Vec::from_iter(match tool {
+        "create" => Claim::write(path, &input["file_text"]),
+        "edit" => Claim::replace(path, &input["old_str"], &input["new_str"], &Value::Null),
+        "apply_patch" => return patches::enveloped(word(input)),
+        _ => None,
+    })
 }
 
 /// It does not say who asks, but ends with the subject of the call. If not exactly one open call

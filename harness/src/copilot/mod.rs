@@ -2,12 +2,16 @@
 
 mod events;
 mod hook;
+mod past;
+mod permission;
+mod reply;
 
 use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Map, json};
 
+use crate::Support::{NextCall, Yes};
 use crate::settings::{self, json};
 use crate::settings::{Integration, Obstacle, Part};
 use crate::{Abilities, Adapter, Environment, Observer, facts, transcripts};
@@ -17,22 +21,33 @@ pub const ADAPTER: Adapter = Adapter {
     title: "Copilot CLI",
     tested: &["1.0.102"],
     programs: &["copilot"],
-    abilities: Abilities::WATCH_ONLY,
+    variables: &["COPILOT_CLI", "COPILOT_AGENT_SESSION_ID"],
+    has_settings: true,
+    abilities: Abilities { cancel: NextCall, ..Abilities::all(Yes) },
+    write_nothing: "view glob grep rg web_fetch web_search task read_agent write_agent list_agents \
+        read_bash list_bash stop_bash skill sql session_store_sql ask_user report_intent \
+        fetch_copilot_cli_documentation",
     own_controls: "Copilot's own dialog, or /tasks in its pane",
+    resume: "copilot --resume=ID",
     hook: Some(hook::translate),
+    reply: Some(reply::reply),
+    // It cuts what a hook adds at 10 KiB.
+    steer_bytes: 8 << 10,
     stream: Some(facts::boxed::<events::Stream>),
     observer: Some(Observer { read: events::observe, files: transcripts::own_file }),
     integration: Some(Integration { home, parts, obstacle }),
+    importer: Some(past::IMPORTER),
     ..Adapter::DEFAULT
 };
 
-const EVENTS: [&str; 10] = [
+const EVENTS: [&str; 11] = [
     "sessionStart",
     "sessionEnd",
     "userPromptSubmitted",
     "preToolUse",
     "postToolUse",
     "postToolUseFailure",
+    "permissionRequest",
     "notification",
     "subagentStart",
     "subagentStop",
@@ -47,8 +62,12 @@ fn home(env: &Environment) -> std::path::PathBuf {
 }
 
 fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
-    let hook = json!([{"type": "command", "bash": settings::hook_command(bridge, "copilot"), "timeoutSec": 5}]);
-    let hooks: Map<_, _> = EVENTS.iter().map(|event| (event.to_string(), hook.clone())).collect();
+    let hook = |event: &str| {
+        // That one hook decides for itself whether it may wait for a person.
+        let seconds = if event == "permissionRequest" { 86_400 } else { 5 };
+        json!([{"type": "command", "bash": settings::hook_command(bridge, "copilot"), "timeoutSec": seconds}])
+    };
+    let hooks: Map<_, _> = EVENTS.iter().map(|event| (event.to_string(), hook(event))).collect();
     vec![Part::whole(
         home.join("hooks/zellij-subagents.json"),
         format!("{:#}\n", json!({"version": 1, "hooks": hooks})),

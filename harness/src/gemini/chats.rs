@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use subagents_core::event::{About, Ending, Fact, Tokens};
+use subagents_core::event::{About, Charge, Ending, Fact, Tokens};
 use subagents_core::transcript::Body;
 use subagents_core::{Agent, Time, text};
 
@@ -67,7 +67,7 @@ pub fn children(hook: &Value) -> Vec<Child> {
 }
 
 /// A message's text, without the context that Gemini puts before it, such as a `GEMINI.md`.
-fn said(content: &Value) -> String {
+pub fn said(content: &Value) -> String {
     let Some(parts) = content.as_array() else { return plain(content) };
     let is_context = |text: &&str| CONTEXT.iter().any(|tag| text.trim_start().starts_with(tag));
     let texts = parts.iter().filter_map(|part| part["text"].as_str());
@@ -91,15 +91,9 @@ pub fn pending(record: &Path) -> Vec<Call> {
 
 pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
     let mut seen = transcripts::follow(env, agent, |line, count, facts| {
-        let used = &line["tokens"];
-        if used.is_object() && count.note != word(&line["id"]) {
+        if let Some(charge) = charge(line).filter(|_| count.note != word(&line["id"])) {
             count.note = word(&line["id"]).to_owned();
-            let thoughts = Tokens { output: used["thoughts"].as_u64(), ..Tokens::default() };
-            let reply =
-                values::inclusive(&used["input"], &used["output"], &used["cached"], &Value::Null)
-                    + thoughts;
-            count.usage.tokens = Some(count.usage.tokens.unwrap_or_default() + reply);
-            count.usage.context = used["total"].as_u64();
+            count.spend(None, word(&line["id"]), charge, facts);
         }
         if let Some(model) = label(&line["model"]) {
             facts.describe(None, About { model: Some(model), ..About::default() });
@@ -115,6 +109,18 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
         _ => true,
     });
     seen
+}
+
+/// Thoughts are billed as output, and what its server's own tools read as input.
+pub fn charge(reply: &Value) -> Option<Charge> {
+    let used = Some(&reply["tokens"]).filter(|used| used.is_object())?;
+    let more = Tokens {
+        input: used["tool"].as_u64(),
+        output: used["thoughts"].as_u64(),
+        ..Tokens::default()
+    };
+    let tokens = values::inclusive(&used["input"], &used["output"], &used["cached"], &Value::Null);
+    Some(Charge::of(label(&reply["model"]), tokens + more))
 }
 
 /// No hook fires for Esc, a denial or a failed request.
@@ -164,7 +170,7 @@ pub fn bodies(line: &Value) -> Vec<Body> {
     }
 }
 
-fn call(call: &Value) -> Body {
+pub fn call(call: &Value) -> Body {
     let input = &call["args"];
     let changes = match word(&call["name"]) {
         "replace" => vec![(&input["old_string"], &input["new_string"])],
@@ -174,7 +180,7 @@ fn call(call: &Value) -> Body {
     values::call(&call["id"], &call["name"], input, &changes)
 }
 
-fn result(result: &Value) -> Body {
+pub fn result(result: &Value) -> Body {
     let (response, id) = (&result["response"], word(&result["id"]).to_owned());
     let failed = !response["error"].is_null();
     let text = plain(&response[if failed { "error" } else { "output" }]);

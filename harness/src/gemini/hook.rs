@@ -5,10 +5,12 @@ use serde_json::Value;
 use subagents_core::event::{About, Ending, Fact, Question, Status, View};
 
 use super::chats::{self, Call};
-use super::{SPAWN_TOOL, WRITERS};
+use super::{END_TOOL, SPAWN_TOOL, WRITERS};
+use crate::edits::{Claim, FileCall, Original, Stage};
 use crate::facts::Facts;
+use crate::payload::CUT;
 use crate::values::{self, label, plain, word};
-use crate::{Environment, HookReport};
+use crate::{Environment, HookReport, OrderPoint};
 
 const FIELDS: &str = "hook_event_name session_id transcript_path cwd timestamp source reason prompt \
     prompt_response stop_hook_active tool_name tool_input tool_response mcp_context \
@@ -22,6 +24,7 @@ pub fn translate(_: &Environment, json: &str) -> Result<HookReport> {
         ["cwd", "transcript_path"].map(|field| hook[field].as_str().map(str::to_owned));
     let about = About { cwd, record, ..About::default() };
     let mut facts = Facts::default();
+    let mut order_point = None;
     match event {
         "SessionStart" => {
             // A resumed session names a new transcript here, and then goes on in its old one.
@@ -33,6 +36,7 @@ pub fn translate(_: &Environment, json: &str) -> Result<HookReport> {
             facts.describe(None, about);
             facts.push(None, Fact::Status(Status::Running));
             facts.prompt(None, &hook["prompt"]);
+            order_point = Some((None, OrderPoint::Steer));
         }
         "AfterAgent" => {
             if hook["prompt_response"] != "[no response text]" {
@@ -42,7 +46,7 @@ pub fn translate(_: &Environment, json: &str) -> Result<HookReport> {
             // No child outlives the turn.
             facts.push(None, Fact::Roster { alive: Vec::new() });
         }
-        "BeforeTool" | "AfterTool" => tool(&hook, event == "AfterTool", &mut facts),
+        "BeforeTool" | "AfterTool" => order_point = tool(&hook, event == "AfterTool", &mut facts),
         "Notification"
             if matches!(word(&hook["details"]["type"]), "ask_user" | "exit_plan_mode") => {}
         "Notification" if hook["notification_type"] == "ToolPermission" => {
@@ -51,10 +55,11 @@ pub fn translate(_: &Environment, json: &str) -> Result<HookReport> {
         "SessionEnd" => facts.end(None, Ending::Done, &Value::Null),
         other => facts.ignore(other, "Notification"),
     }
-    Ok(facts.into_report(root, matches!(event, "SessionStart" | "BeforeAgent"), &hook, FIELDS))
+    let locate = matches!(event, "SessionStart" | "BeforeAgent");
+    Ok(HookReport { order_point, ..facts.into_report(root, locate, &hook, FIELDS) })
 }
 
-fn tool(hook: &Value, ended: bool, facts: &mut Facts) {
+fn tool(hook: &Value, ended: bool, facts: &mut Facts) -> Option<(Option<String>, OrderPoint)> {
     let (name, input, response) =
         (word(&hook["tool_name"]), &hook["tool_input"], &hook["tool_response"]);
     let children = chats::children(hook);
@@ -66,14 +71,39 @@ fn tool(hook: &Value, ended: bool, facts: &mut Facts) {
             owners.push(Some(child.id.as_str()));
         }
     }
+    // An order must reach its own agent alone, so it waits for a call that is surely that one's.
+    let is_mains = || chats::pending(word(&hook["transcript_path"]).as_ref()).iter().any(is_this);
+    let point = match (&owners[..], ended) {
+        _ if name == END_TOOL => None,
+        ([], true) if is_mains() => Some((None, OrderPoint::Steer)),
+        ([child], _) if !is_mains() => {
+            let point = if ended { OrderPoint::Steer } else { OrderPoint::Deny };
+            Some((child.map(str::to_owned), point))
+        }
+        _ => None,
+    };
+    let id = values::id_of(&[name, &input.to_string()]);
+    if let Some(claim) = claim(name, input, &response["returnDisplay"]) {
+        // An edit is credited only to an agent whose call it surely is.
+        let owner = match &point {
+            Some((owner, _)) => Some(owner.as_deref()),
+            None => (!ended || children.is_empty()).then_some(None),
+        };
+        let stage = if ended { Stage::after(!response["error"].is_null()) } else { Stage::Before };
+        let call = owner.and_then(|owner| FileCall::new(owner, &id, stage, vec![claim]));
+        let scope = word(&hook["session_id"]).to_owned();
+        facts.file_calls.extend(call.map(|call| FileCall { scope, ..call.within(&hook["cwd"]) }));
+    }
     if owners.is_empty() {
         owners.push(None);
     }
-    let id = values::id_of(&[name, &input.to_string()]);
     for owner in owners {
         if ended {
             facts.tool_end(owner, &id, !response["error"].is_null(), &response["llmContent"]);
             facts.changed(WRITERS, name, input);
+            if name == "write_todos" && response["error"].is_null() {
+                facts.plan(owner, &input["todos"]);
+            }
         } else {
             facts.tool_start(owner, &id, name, input);
             if let Some(question) = own_dialog(&id, name, input) {
@@ -82,16 +112,41 @@ fn tool(hook: &Value, ended: bool, facts: &mut Facts) {
         }
     }
     if name != SPAWN_TOOL {
-        return;
+        return point;
     }
     let child = chats::child_id(word(&input["prompt"]));
     if !ended {
-        return child_start(&child, id, input, facts);
+        child_start(&child, id, input, facts);
+        return None;
     }
     if let Some(record) = children.iter().find(|record| record.id == child) {
         facts.describe(Some(&child), record.about());
     }
     child_end(&child, response, facts);
+    Some((Some(child), OrderPoint::End { replaces_result: true }))
+}
+
+/// Its result has both whole texts, which hold even where it corrected the model's arguments.
+pub fn claim(tool: &str, input: &Value, shown: &Value) -> Option<Claim> {
+    let (path, written) = (&input["file_path"], &shown["newContent"]);
+    let claim = match tool {
+        "replace" | "write_file" if written.as_str().is_some_and(|it| !it.ends_with(CUT)) => {
+            Claim::write(path, written)?
+        }
+        "write_file" => Claim::write(path, &input["content"])?,
+        "replace" => Claim::replace(
+            path,
+            &input["old_string"],
+            &input["new_string"],
+            &input["allow_multiple"],
+        )?,
+        _ => return None,
+    };
+    let original = match shown["originalContent"].as_str() {
+        _ if shown["isNewFile"] == true => Original::Absent,
+        told => told.map_or(Original::Untold, |text| Original::Text(text.to_owned())),
+    };
+    Some(Claim { original, ..claim })
 }
 
 /// The notification of these tools' dialogs does not say what they ask.
@@ -111,7 +166,7 @@ fn child_start(child: &str, call: String, input: &Value, facts: &mut Facts) {
     facts.prompt(Some(child), &input["prompt"]);
 }
 
-fn child_end(child: &str, response: &Value, facts: &mut Facts) {
+pub fn child_end(child: &str, response: &Value, facts: &mut Facts) {
     let said = Value::from(plain(&response["llmContent"]));
     match word(&response["returnDisplay"]["state"]) {
         "cancelled" => facts.end(Some(child), Ending::Cancelled, &Value::Null),

@@ -2,6 +2,8 @@
 
 mod chats;
 mod hook;
+mod past;
+mod reply;
 mod stream;
 mod trust;
 
@@ -11,7 +13,7 @@ use anyhow::Result;
 use serde_json::Value;
 use subagents_core::event::About;
 
-use crate::Support::No;
+use crate::Support::{NextCall, No, Yes};
 use crate::settings::hooks::Hooks;
 use crate::settings::{self, json};
 use crate::settings::{Integration, Obstacle, Part};
@@ -23,13 +25,19 @@ pub const ADAPTER: Adapter = Adapter {
     tested: &["0.72.0"],
     programs: &["gemini"],
     variables: &["GEMINI_CLI"],
-    abilities: Abilities { nesting: No, ..Abilities::WATCH_ONLY },
+    abilities: Abilities { nesting: No, answer: No, cancel: NextCall, ..Abilities::all(Yes) },
+    write_nothing: "read_file read_many_files glob grep_search list_directory google_web_search \
+        web_fetch invoke_agent complete_task activate_skill ask_user enter_plan_mode exit_plan_mode \
+        update_topic write_todos list_background_processes read_background_output",
     own_controls: "Gemini CLI's own dialog, or Esc in its pane",
+    resume: "gemini --resume ID",
     hook: Some(hook::translate),
+    reply: Some(reply::reply),
     stream: Some(facts::boxed::<stream::Stream>),
     transcript: Some(|line| transcripts::entries(line, chats::bodies)),
     observer: Some(Observer { read: chats::observe, files: transcripts::own_file }),
     integration: Some(Integration { home, parts, obstacle }),
+    importer: Some(past::IMPORTER),
     ..Adapter::DEFAULT
 };
 
@@ -43,6 +51,8 @@ const EVENTS: &[&str] = &[
     "Notification",
 ];
 const SPAWN_TOOL: &str = "invoke_agent";
+/// A child cannot end but by this call.
+const END_TOOL: &str = "complete_task";
 const WRITERS: &[&str] = &["replace", "write_file"];
 
 /// From the call to `SPAWN_TOOL` that starts it.

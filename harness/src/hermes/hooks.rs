@@ -3,9 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use subagents_core::event::{About, Ending, Fact, Parent, Question, Status, Tokens, Usage, View};
+use subagents_core::event::{
+    About, Charge, Connection, Ending, Fact, ModelRequest, Parent, Question, Statement, Status,
+    Usage, View,
+};
 use subagents_core::text;
 
+use super::billing;
+use crate::edits::{FileCall, Stage};
 use crate::facts::{Facts, Translator};
 use crate::values::{self, label, word};
 
@@ -24,7 +29,8 @@ pub struct Hooks {
 
 #[derive(Default)]
 struct Session {
-    tokens: Tokens,
+    usage: Usage,
+    model: Option<String>,
     /// The error of its latest request. Hermes calls a child that died of one "completed".
     error: Value,
     /// That error has been told as the end of its work.
@@ -57,6 +63,10 @@ impl Hooks {
         };
         self.session(child);
         facts.push(child, Fact::Start(about));
+        // Only those that Hermes does not count among its subagents have a name.
+        if hook["child_name"].is_string() {
+            facts.push(child, Fact::Connected(Connection::default()));
+        }
     }
 
     fn stop(&mut self, hook: &Value, facts: &mut Facts) {
@@ -107,16 +117,27 @@ impl Hooks {
         }
     }
 
-    fn count(&mut self, agent: Option<&str>, used: &Value, facts: &mut Facts) {
-        let session = self.session(agent);
-        let [input, output, read, written] = ["input", "output", "cache_read", "cache_write"]
-            .map(|kind| &used[format!("{kind}_tokens")]);
-        session.tokens = session.tokens + values::exclusive(input, output, read, written);
-        if used.is_object() {
-            let (tokens, context) = (Some(session.tokens), used["total_tokens"].as_u64());
-            facts.push(agent, Fact::Usage(Usage { tokens, context, ..Usage::default() }));
+    /// What a resumed session used before is from any day, so it is no request.
+    fn count(&mut self, agent: Option<&str>, hook: &Value, facts: &mut Facts) {
+        let Some(used) = hook.get("usage").filter(|used| used.is_object()) else { return };
+        let (Session { usage, model, .. }, tokens) = (self.session(agent), billing::tokens(used));
+        usage.tokens = Some(usage.tokens.unwrap_or_default() + tokens);
+        usage.context = used["total_tokens"].as_u64();
+        if let Some(billed_to) = label(&hook["session_id"]) {
+            let charge = Charge::of(label(&hook["model"]).or(model.clone()), tokens);
+            charge.clone().add_to(&mut usage.charges);
+            let request = ModelRequest { id: String::new(), billed_to: Some(billed_to), charge };
+            facts.push(agent, Fact::Request(Box::new(request)));
         }
+        facts.push(agent, Fact::Usage(usage.clone()));
     }
+}
+
+/// The plugin adds a session's own totals to the end of each turn, and sends them as it closes.
+fn statement(hook: &Value) -> Option<Fact> {
+    let charges: Vec<_> = values::items(&hook["totals"]).iter().map(billing::total).collect();
+    let conversation = label(&hook["session_id"]).filter(|_| !charges.is_empty())?;
+    Some(Fact::Statement(Statement { conversation, counted_from: 0, charges }))
 }
 
 fn ask(agent: Option<&str>, key: &str, question: &str, facts: &mut Facts) {
@@ -139,25 +160,44 @@ impl Translator for Hooks {
         let agent = agent.as_deref();
         match word(&hook["hook"]) {
             "opened" => {
-                facts.push(None, Fact::Start(About { concurrent: Some(true), ..About::default() }));
+                let cwd = hook["cwd"].as_str().map(str::to_owned);
+                facts.push(
+                    None,
+                    Fact::Start(About { concurrent: Some(true), cwd, ..About::default() }),
+                );
                 facts.push(None, Fact::Status(Status::Idle));
-                self.count(None, &hook["usage"], facts);
+                self.count(None, hook, facts);
             }
             "subagent_start" => self.start(hook, facts),
             "subagent_stop" => self.stop(hook, facts),
             "pre_llm_call" => {
                 self.session(agent).error = Value::Null;
-                facts.describe(agent, About { model: label(&hook["model"]), ..About::default() });
+                let (model, context_limit) =
+                    (label(&hook["model"]), hook["context_limit"].as_u64());
+                self.session(agent).model.clone_from(&model);
+                facts.describe(
+                    agent,
+                    About {
+                        model,
+                        context_limit,
+                        title: label(&hook["title"]),
+                        ..About::default()
+                    },
+                );
                 facts.push(agent, Fact::Status(Status::Running));
                 facts.prompt(agent, &hook["user_message"]);
             }
             "post_llm_call" => facts.reply(agent, &hook["assistant_response"]),
-            "on_session_end" => self.end_turn(agent, hook, facts),
+            "on_session_end" => {
+                statement(hook).into_iter().for_each(|fact| facts.push(agent, fact));
+                self.end_turn(agent, hook, facts);
+            }
+            "closing" => statement(hook).into_iter().for_each(|fact| facts.push(None, fact)),
             "pre_api_request" => self.request(agent, facts),
             "api_request_error" => self.request_failed(agent, hook, facts),
             "post_api_request" => {
                 self.session(agent).error = Value::Null;
-                self.count(agent, &hook["usage"], facts);
+                self.count(agent, hook, facts);
                 facts.reply(agent, &hook["text"]);
             }
             "pre_tool_call" => {
@@ -170,6 +210,13 @@ impl Translator for Hooks {
             "post_tool_call" => {
                 self.callers.remove(call);
                 facts.tool_end(agent, call, hook["status"] != "ok", &hook["result"]);
+                let claims = super::claims(word(&hook["tool_name"]), &hook["args"]);
+                let stage = Stage::after(hook["status"] != "ok");
+                facts.file_calls.extend(FileCall::new(agent, call, stage, claims));
+                // Its arguments may hold only the steps that changed.
+                if hook["tool_name"] == "todo" {
+                    facts.plan(agent, &values::unpacked(&hook["result"])["todos"]);
+                }
                 if hook["tool_name"] == "clarify" {
                     settle(agent, &key, facts);
                 }

@@ -1,16 +1,21 @@
-//! Hermes: our plugin forwards its hooks.
+//! Hermes: our plugin forwards its hooks, and takes orders.
 
+mod billing;
 mod hooks;
+mod past;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use serde_json::Value;
 
 use self::hooks::Hooks;
+use crate::edits::{self, Claim, patches};
 use crate::settings::{self, yaml};
 use crate::settings::{Integration, NAME, Obstacle, Part};
-use crate::{Abilities, Adapter, Environment, facts};
+use crate::values::word;
+use crate::{Abilities, Adapter, Environment, Support, facts};
 
 pub const ADAPTER: Adapter = Adapter {
     name: "hermes",
@@ -18,16 +23,35 @@ pub const ADAPTER: Adapter = Adapter {
     tested: &["0.19.0"],
     programs: &["hermes"],
     daemon_arguments: &["gateway"],
-    abilities: Abilities::WATCH_ONLY,
+    // Its `execute_code` tool removes the first two, and sets the last.
+    variables: &["HERMES_SESSION_ID", "HERMES_INTERACTIVE", "HERMES_RPC_SOCKET"],
+    abilities: Abilities { answer: Support::No, ..Abilities::all(Support::Yes) },
+    write_nothing: "read_file search_files web_search web_extract vision_analyze delegate_task \
+        clarify todo session_search skills_list skill_view",
     own_controls: "Hermes's own dialog, or /stop in its pane",
+    resume: "hermes --resume ID",
+    hook: Some(|_, json| edits::before_call(json, claims)),
     listener: Some(facts::boxed::<Hooks>),
-    integration: Some(Integration {
-        home: |env| env.path("HERMES_HOME").unwrap_or_else(|| env.home.join(".hermes")),
-        parts,
-        obstacle,
-    }),
+    integration: Some(Integration { home, parts, obstacle }),
+    importer: Some(past::IMPORTER),
     ..Adapter::DEFAULT
 };
+
+fn home(env: &Environment) -> PathBuf {
+    env.path("HERMES_HOME").unwrap_or_else(|| env.home.join(".hermes"))
+}
+
+fn claims(tool: &str, input: &Value) -> Vec<Claim> {
+    let path = &input["path"];
+    Vec::from_iter(match tool {
+        "write_file" => Claim::write(path, &input["content"]),
+        "patch" if input["mode"] == "patch" => return patches::enveloped(word(&input["patch"])),
+        "patch" => {
+            Claim::replace(path, &input["old_string"], &input["new_string"], &input["replace_all"])
+        }
+        _ => None,
+    })
+}
 
 /// Each profile is a home of its own, and `hermes profile use` or `-p` may choose any.
 fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
@@ -36,6 +60,8 @@ fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
         ("bridge.py", include_str!("extension/bridge.py")),
         ("conversations.py", include_str!("extension/conversations.py")),
         ("dialogs.py", include_str!("extension/dialogs.py")),
+        ("edits.py", include_str!("extension/edits.py")),
+        ("orders.py", include_str!("extension/orders.py")),
         ("plugin.yaml", include_str!("extension/plugin.yaml")),
     ];
     let connect = |home: PathBuf| {

@@ -1,23 +1,28 @@
 //! OpenCode 1 and 2: our plugin sends snapshots, and carries out a person's orders through its API.
 
-use std::path::Path;
+mod past;
+mod storage;
+mod stream;
+
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use nix::sys::signal::Signal;
 use serde_json::Value;
-use subagents_core::event::{About, Ending, Fact, Tokens, View};
-use subagents_core::text;
+use subagents_core::event::View;
 
 use crate::Support::Yes;
-use crate::facts::{self, Facts, Translator};
-use crate::settings::Edit;
-use crate::settings::json::Listed;
-use crate::settings::{Integration, Part};
+use crate::edits::{self, Claim, patches};
+use crate::facts;
+use crate::settings::json::{self, Listed};
+use crate::settings::{self, Edit};
+use crate::settings::{Integration, NAME, Part};
 use crate::snapshots::{self, Snapshots};
-use crate::values::{self, label, word};
+use crate::values::word;
 use crate::{Abilities, Adapter};
 
 const V1_PLUGIN: &str = "./zellij-subagents/index.tsx";
+const V1_ENTRY: Listed = Listed { list: "plugin", item: V1_PLUGIN };
 
 pub const ADAPTER: Adapter = Adapter {
     name: "opencode",
@@ -27,9 +32,12 @@ pub const ADAPTER: Adapter = Adapter {
     programs: &["opencode", "opencode2"],
     variables: &["OPENCODE"],
     abilities: Abilities::all(Yes),
+    write_nothing: "read glob grep list webfetch websearch task subagent question skill todowrite",
     own_controls: "OpenCode's own dialog, or Esc in its pane",
-    listener: Some(|_| Snapshots::boxed("opencode", View::Native)),
-    stream: Some(facts::boxed::<Stream>),
+    resume: "opencode --session ID",
+    hook: Some(|_, json| edits::before_call(json, claims)),
+    listener: Some(|_| Snapshots::boxed("opencode", View::Native, claims)),
+    stream: Some(facts::boxed::<stream::Stream>),
     // After any other, version 2's server goes on with the turn.
     cancel_signal: Signal::SIGINT,
     integration: Some(Integration {
@@ -39,6 +47,7 @@ pub const ADAPTER: Adapter = Adapter {
         parts,
         obstacle: |_, _, _| Ok(None),
     }),
+    importer: Some(past::IMPORTER),
     ..Adapter::DEFAULT
 };
 
@@ -63,11 +72,57 @@ fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
     ];
     let mut parts = Part::extension(home, bridge, &[&shared[..], &v1].concat());
     parts.extend(Part::extension(&home.join("plugins"), bridge, &[&shared[..], &v2].concat()));
+    // Both versions' servers load a file that lies directly in this folder.
+    let server = home.join("plugins").join(NAME).with_extension("ts");
+    parts.push(Part::source(server, bridge, include_str!("extension/before-edit.ts")));
     let existing = |name| Some(home.join(name)).filter(|path| path.exists());
     let settings = existing("tui.jsonc").unwrap_or(home.join("tui.json"));
-    parts.push(Part::entry(settings, Listed { list: "plugin", item: V1_PLUGIN }));
+    let general = existing("opencode.jsonc").unwrap_or(home.join("opencode.json"));
+    parts.push(Part::entry(settings, ScreenSettings { general }));
     parts.extend(existing("cli.json").map(|path| Part::entry(path, Migrated)));
     parts
+}
+
+fn claims(tool: &str, input: &Value) -> Vec<Claim> {
+    let path = input.get("filePath").unwrap_or(&input["path"]);
+    Vec::from_iter(match tool {
+        "write" => Claim::write(path, &input["content"]),
+        "edit" => {
+            Claim::replace(path, &input["oldString"], &input["newString"], &input["replaceAll"])
+        }
+        "patch" | "apply_patch" => return patches::enveloped(word(&input["patchText"])),
+        _ => None,
+    })
+}
+
+/// `tui.json`. OpenCode moves a user's theme and keys there from its general settings, but only
+/// while there is no such file, so one that we make must begin with them.
+struct ScreenSettings {
+    general: PathBuf,
+}
+
+impl Edit for ScreenSettings {
+    fn add(&self, text: &str) -> Result<String> {
+        if !text.is_empty() {
+            return V1_ENTRY.add(text);
+        }
+        let general = settings::inspect(&self.general, json::value)?;
+        let mut moved = general["tui"].as_object().cloned().unwrap_or_default();
+        moved.extend(
+            ["theme", "keybinds"]
+                .into_iter()
+                .filter_map(|it| Some((it.to_owned(), general.get(it)?.clone()))),
+        );
+        V1_ENTRY.add(&if moved.is_empty() {
+            String::new()
+        } else {
+            format!("{:#}\n", Value::from(moved))
+        })
+    }
+
+    fn remove(&self, text: &str) -> Result<String> {
+        V1_ENTRY.remove(text)
+    }
 }
 
 /// The copy of version 1's entry that version 2 makes at its first start. It loads nothing.
@@ -81,87 +136,4 @@ impl Edit for Migrated {
     fn remove(&self, text: &str) -> Result<String> {
         Listed { list: "plugins", item: V1_PLUGIN }.remove(text)
     }
-}
-
-/// `opencode run --format json`. It tells of a tool, and so of a child, only once that has ended.
-#[derive(Default)]
-struct Stream {
-    tokens: Tokens,
-    cost_usd: f64,
-}
-
-impl Translator for Stream {
-    fn line(&mut self, line: &Value, facts: &mut Facts) {
-        let part = &line["part"];
-        match word(&line["type"]) {
-            "step_start" | "reasoning" => facts.push(None, Fact::Alive),
-            "text" => facts.reply(None, &part["text"]),
-            "tool_use" => tool(part, facts),
-            "step_finish" => {
-                let (used, cache) = (&part["tokens"], &part["tokens"]["cache"]);
-                let reasoning = Tokens { output: used["reasoning"].as_u64(), ..Tokens::default() };
-                self.tokens = self.tokens
-                    + reasoning
-                    + values::exclusive(
-                        &used["input"],
-                        &used["output"],
-                        &cache["read"],
-                        &cache["write"],
-                    );
-                self.cost_usd += part["cost"].as_f64().unwrap_or(0.0);
-                // It writes 0 for a model whose price it does not know.
-                facts.tokens(None, self.tokens, Some(self.cost_usd).filter(|cost| *cost > 0.0));
-            }
-            "error" => {
-                let error = &line["error"];
-                let messages = [&error["message"], &error["data"]["message"], &error["name"]];
-                facts.failure = messages.into_iter().find_map(label);
-            }
-            other => facts.ignore(other, ""),
-        }
-    }
-}
-
-fn tool(part: &Value, facts: &mut Facts) {
-    let id = part["callID"].as_str().unwrap_or(word(&part["id"]));
-    let (name, state) = (word(&part["tool"]), &part["state"]);
-    let (input, failed) = (&state["input"], state["status"] == "error");
-    facts.tool_start(None, id, name, input);
-    facts.tool_end(None, id, failed, &state[if failed { "error" } else { "output" }]);
-    facts.changed(&["edit", "write"], name, input);
-    let (child, background) = match name {
-        "task" => {
-            (state["metadata"]["sessionId"].as_str(), state["metadata"]["background"] == true)
-        }
-        "subagent" => {
-            let result = &state["metadata"]["metadata"];
-            let child = result["sessionID"].as_str().or_else(|| session_in(word(&state["error"])));
-            (child, result["status"] == "running")
-        }
-        _ => (None, false),
-    };
-    if child.is_none() {
-        return;
-    }
-    let about = About {
-        name: label(&input["description"]),
-        spawned_by: Some(text::label(id)),
-        ..About::default()
-    };
-    facts.push(child, Fact::Start(about));
-    facts.prompt(child, &input["prompt"]);
-    if !background {
-        facts.reply(child, &state["output"]);
-        let ending = match word(&state["error"]) {
-            _ if !failed => Ending::Done,
-            error if error.starts_with("Subagent cancelled") => Ending::Cancelled,
-            _ => Ending::Failed,
-        };
-        facts.end(child, ending, &state["error"]);
-    }
-}
-
-/// Version 2 names a child that failed only in the text of the error.
-fn session_in(error: &str) -> Option<&str> {
-    Some(error.split_once("(sessionID: ")?.1.split_once(')')?.0)
 }

@@ -1,43 +1,75 @@
-//! pi: our extension sends snapshots, and keeps each child's messages beside pi's session.
+//! pi: our extension sends snapshots, takes orders, and keeps each child's messages beside pi's
+//! session.
 
-use std::path::Path;
+mod child_sessions;
+mod past;
+
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use subagents_core::event::View;
 use subagents_core::transcript::Body;
 
+use crate::edits::{self, Change, Claim, Replacement};
 use crate::settings::{Integration, Part};
 use crate::snapshots::{self, Snapshots};
 use crate::values::{self, items, plain, word};
-use crate::{Abilities, Adapter, transcripts};
+use crate::{Abilities, Adapter, Environment, Support, transcripts};
 
 pub const ADAPTER: Adapter = Adapter {
     name: "pi",
     title: "pi",
     tested: &["1.10.0"],
     programs: &["pi"],
-    abilities: Abilities::WATCH_ONLY,
+    variables: &["PI_CODING_AGENT", "PI_SESSION_ID"],
+    abilities: Abilities { answer: Support::No, ..Abilities::all(Support::Yes) },
+    write_nothing: "read grep find ls subagent subagents_enable bg_wait contact_supervisor \
+        Agent get_subagent_result steer_subagent",
     own_controls: "Esc in pi's pane, which stops the whole turn",
-    listener: Some(|_| Snapshots::boxed("pi", View::None)),
+    resume: "pi --session ID",
+    hook: Some(|_, json| edits::before_call(json, claims)),
+    listener: Some(|_| Snapshots::boxed("pi", View::None, claims)),
     transcript: Some(|line| transcripts::entries(line, bodies)),
-    integration: Some(Integration {
-        home: |env| env.path("PI_CODING_AGENT_DIR").unwrap_or_else(|| env.home.join(".pi/agent")),
-        parts,
-        obstacle: |_, _, _| Ok(None),
-    }),
+    integration: Some(Integration { home, parts, obstacle: |_, _, _| Ok(None) }),
+    importer: Some(past::IMPORTER),
     ..Adapter::DEFAULT
 };
+
+fn home(env: &Environment) -> PathBuf {
+    env.path("PI_CODING_AGENT_DIR").unwrap_or_else(|| env.home.join(".pi/agent"))
+}
 
 fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
     let files = [
         snapshots::SENDER,
+        ("before-edit.ts", include_str!("extension/before-edit.ts")),
+        ("child-session.ts", include_str!("extension/child-session.ts")),
         ("index.ts", include_str!("extension/index.ts")),
+        ("messages.ts", include_str!("extension/messages.ts")),
         ("nesting.ts", include_str!("extension/nesting.ts")),
+        ("packages.ts", include_str!("extension/packages.ts")),
+        ("pi-subagents.ts", include_str!("extension/pi-subagents.ts")),
         ("published.ts", include_str!("extension/published.ts")),
+        ("run-files.ts", include_str!("extension/run-files.ts")),
+        ("steering.ts", include_str!("extension/steering.ts")),
         ("subagent-tool.ts", include_str!("extension/subagent-tool.ts")),
+        ("tintinweb.ts", include_str!("extension/tintinweb.ts")),
         ("usage.ts", include_str!("extension/usage.ts")),
     ];
     Part::extension(&home.join("extensions"), bridge, &files)
+}
+
+fn claims(tool: &str, input: &Value) -> Vec<Claim> {
+    let path = word(&input["path"]);
+    // The tool also takes one edit without a list.
+    let edits = items(&input["edits"]).iter().chain(input.get("oldText").map(|_| input));
+    let replacement = |it: &Value| Replacement::of(&it["oldText"], &it["newText"], &Value::Null);
+    let change = match tool {
+        "write" => Change::Write(word(&input["content"]).to_owned()),
+        "edit" => Change::Replace(edits.map(replacement).collect()),
+        _ => return Vec::new(),
+    };
+    vec![Claim::new(path.strip_prefix('@').unwrap_or(path), change)]
 }
 
 /// A line of pi's session file, or a child's bare message.

@@ -1,19 +1,21 @@
 //! Takes in the journal. The cursor moves in the same transaction as the events that it passes,
 //! so a process killed at any moment loses and doubles nothing.
 
+mod import;
 mod rows;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use rusqlite::{TransactionBehavior, params};
-use subagents_core::event::Event;
+use subagents_core::event::{Event, Fact};
 use subagents_core::registry::{Changed, Registry};
 use subagents_core::secrets;
 use subagents_core::time::Time;
 use subagents_core::tree::{Agent, State};
 
-pub(crate) use self::rows::label_text;
+pub use self::import::{Imported, OnRecord};
+pub(crate) use self::rows::{ROW_BYTES, key_of, label_text};
 use crate::error::Result;
 use crate::store::{History, integer};
 
@@ -48,6 +50,7 @@ impl History {
 
         let mut changed = BTreeSet::new();
         let mut by_agent = BTreeMap::<_, Vec<_>>::new();
+        let mut visits = BTreeMap::new();
         let count = batch.events.len();
         // While catching up, the present is where the journal has got to.
         let reached = batch.events.iter().map(|event| event.at).max().map(|at| at.min(now));
@@ -60,20 +63,24 @@ impl History {
                 Changed::Group(group) => _ = changed.insert(group),
                 Changed::Moved { from, to } => changed.extend([from, to]),
             }
+            if event.fact == Fact::Seen {
+                visits.insert(event.id(), event.at);
+            }
             by_agent.entry(event.id()).or_default().push(event);
         }
-        let mut passages = Vec::new();
+        let mut pending = rows::Pending::default();
         for events in by_agent.values_mut() {
-            rows::add_events(&change, events, &mut passages)?;
+            rows::add_events(&change, events, &mut pending)?;
         }
+        visits.into_iter().try_for_each(|(main, at)| rows::mark_seen(&change, main, at))?;
         for agent in changed.into_iter().flat_map(|group| registry.group(group)) {
-            rows::save_agent(&change, agent, &mut passages)?;
+            rows::save_agent(&change, agent, &mut pending)?;
         }
         let forgotten = reached.map(|reached| registry.forget(reached)).unwrap_or_default();
         for agent in forgotten.into_iter().filter(|agent| agent.is_live() && !agent.stand_in) {
-            rows::save_agent(&change, abandoned(agent), &mut passages)?;
+            rows::save_agent(&change, abandoned(agent), &mut pending)?;
         }
-        rows::index(&change, passages)?;
+        rows::finish(&change, pending)?;
         change.execute(
             "UPDATE progress SET cursor = ?, registry = ?, skipped = skipped + ?",
             params![batch.cursor, serde_json::to_string(&registry)?, integer(batch.skipped)],
@@ -92,7 +99,7 @@ pub(crate) fn stored_registry(db: &rusqlite::Connection) -> Result<Registry> {
 
 fn fit_to_keep(mut event: Event, content: bool) -> Event {
     if !content {
-        event.fact = event.fact.without_content();
+        event.fact = event.fact.to_store_without_content();
     }
     // Our own writers mask already, but anything can append to the journal.
     for text in event.fact.content() {

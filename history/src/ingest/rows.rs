@@ -8,30 +8,38 @@ use subagents_core::tree::Agent;
 
 use crate::error::Result;
 use crate::query::session_key;
-use crate::search;
 use crate::store::integer;
+use crate::{edits, search, spending};
 
 /// What a row takes up besides its text.
-const ROW_BYTES: usize = 48;
+pub(crate) const ROW_BYTES: usize = 48;
 
 /// Text to index: an agent's key, a passage number, and the text.
-pub type Passage = (i64, i64, String);
+type Passage = (i64, i64, String);
+
+/// What is written once, at a transaction's end.
+#[derive(Default)]
+pub struct Pending {
+    pub passages: Vec<Passage>,
+    spending: spending::Changes,
+}
 
 /// The events are all one agent's.
-pub fn add_events(
-    db: &Connection,
-    events: &mut [Event],
-    passages: &mut Vec<Passage>,
-) -> Result<()> {
+pub fn add_events(db: &Connection, events: &mut [Event], pending: &mut Pending) -> Result<()> {
     let Some(first) = events.first() else { return Ok(()) };
     let key = key_of(db, first.id(), first.agent.as_deref(), &first.from, first.at)?;
     let mut insert = db.prepare_cached("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?)")?;
     let (mut text, mut bytes, mut last_at) = (String::new(), 0, first.at);
     for event in events {
+        if pending.spending.take(db, key, event)? {
+            bytes += 2 * ROW_BYTES;
+            continue;
+        }
         let fact = serde_json::to_string(&event.fact)?;
         let digest = (fingerprint(&[fact.as_bytes()]) >> 32) as i32;
         if insert.execute(params![key, event.at.0, digest, fact])? > 0 {
             (bytes, last_at) = (bytes + fact.len() + ROW_BYTES, last_at.max(event.at));
+            edits::index(db, key, event)?;
             if let Fact::ToolStart(tool) = &event.fact {
                 text.extend([&tool.name, "\n"]);
             }
@@ -46,12 +54,12 @@ pub fn add_events(
     .execute([integer(bytes), last_at.0, key])?;
     if !text.trim().is_empty() {
         let mut taken = db.prepare_cached("SELECT next_passage - 1 FROM agents WHERE key = ?")?;
-        passages.push((key, taken.query_row([key], |row| row.get(0))?, text));
+        pending.passages.push((key, taken.query_row([key], |row| row.get(0))?, text));
     }
     Ok(())
 }
 
-pub fn save_agent(db: &Connection, mut agent: Agent, passages: &mut Vec<Passage>) -> Result<()> {
+pub fn save_agent(db: &Connection, mut agent: Agent, pending: &mut Pending) -> Result<()> {
     let key = key_of(db, agent.id, agent.source_id.as_deref(), &agent.origin, agent.updated_at)?;
     let stored: Option<String> = db
         .prepare_cached("SELECT agent FROM details WHERE key = ?")?
@@ -69,7 +77,8 @@ pub fn save_agent(db: &Connection, mut agent: Agent, passages: &mut Vec<Passage>
     db.prepare_cached(
         "UPDATE agents SET parent = ?, session = ?, project = ?, status = ?, started_at = ?,
              ended_at = ?, last_at = max(last_at, ?), model = ?, input = ?, output = ?,
-             cache_read = ?, cache_write = ?, reported_cost = ?, stand_in = ?, archive_due = ?
+             cache_read = ?, cache_write = ?, reported_cost = ?, stand_in = ?, archive_due = ?,
+             repository = ?, branch = ?, conversation = ?
          WHERE key = ?",
     )?
     .execute(params![
@@ -89,26 +98,49 @@ pub fn save_agent(db: &Connection, mut agent: Agent, passages: &mut Vec<Passage>
         agent.stand_in,
         // A node's path means nothing on this machine.
         !agent.is_live() && agent.record.is_some() && agent.origin.node.is_none(),
+        agent.checkout.as_ref().map(|checkout| &checkout.folder),
+        agent.checkout.as_ref().and_then(|checkout| checkout.branch.as_ref()),
+        agent.conversation,
         key
     ])?;
     if stored.as_ref().map(label_text) != Some(label_text(&agent)) {
-        passages.push((key, search::LABELS, label_text(&agent)));
+        pending.passages.push((key, search::LABELS, label_text(&agent)));
+    }
+    let spent = |agent: &Agent| (agent.usage.tokens, agent.usage.cost_usd, agent.model.clone());
+    if stored.as_ref().map(spent).unwrap_or_default() != spent(&agent) {
+        pending.spending.agents.insert(key);
     }
     Ok(())
 }
 
-/// In rowid order, which the index takes without writing a segment for each.
-pub fn index(db: &Connection, mut passages: Vec<Passage>) -> Result<()> {
+/// A visit also covers the descendants that the registry has forgotten.
+pub fn mark_seen(db: &Connection, main: AgentId, at: Time) -> Result<()> {
+    db.prepare_cached(
+        "WITH RECURSIVE below (id) AS (
+             VALUES (?) UNION SELECT agents.id FROM agents JOIN below ON parent = below.id
+         ) UPDATE details SET agent = json_remove(agent, '$.unseen')
+         WHERE key IN (SELECT key FROM agents WHERE id IN below AND ended_at <= ?)
+             AND agent ->> 'unseen' NOT NULL",
+    )?
+    .execute(params![main.to_string(), at.0])?;
+    Ok(())
+}
+
+pub fn finish(db: &Connection, Pending { mut passages, spending }: Pending) -> Result<()> {
+    spending.sum_up(db)?;
+    // In rowid order, which the index takes without writing a segment for each.
     passages.sort_by_key(|(key, passage, _)| (*key, *passage));
     passages.iter().try_for_each(|(key, passage, text)| search::file(db, *key, *passage, text))
 }
 
 pub fn label_text(agent: &Agent) -> String {
-    let known = [&agent.activity, &agent.reason, &agent.model].into_iter().flatten();
+    let checkout = agent.checkout.as_ref().map(|checkout| checkout.line(" "));
+    let known = [&agent.title, &agent.activity, &agent.reason, &agent.model, &checkout];
+    let known = known.into_iter().flatten();
     [&agent.name].into_iter().chain(known).map(String::as_str).collect::<Vec<_>>().join("\n")
 }
 
-fn key_of(
+pub fn key_of(
     db: &Connection,
     id: AgentId,
     source_id: Option<&str>,
@@ -147,6 +179,9 @@ fn resumed(db: &Connection, key: i64, earlier: Agent, now: Agent) -> Result<Agen
         started_at: earlier.started_at,
         first_output_at: earlier.first_output_at.or(now.first_output_at),
         activity: now.activity.or(earlier.activity),
+        title: now.title.or(earlier.title),
+        task: now.task.or(earlier.task),
+        checkout: now.checkout.or(earlier.checkout),
         spawned_by: earlier.spawned_by.or(now.spawned_by),
         model: now.model.or(earlier.model),
         cwd: now.cwd.or(earlier.cwd),

@@ -2,12 +2,14 @@
 
 use subagents_core::event::View;
 use subagents_core::id::AgentId;
-use subagents_core::wire::{List, Order, Request, Site};
+use subagents_core::tree::State;
+use subagents_core::wire::{List, Order, Request, Row, Site};
 
 use crate::App;
 use crate::dialog::Dialog;
 use crate::host::{Host, Job, Key};
 use crate::outline::Target;
+use crate::own_pane::LIST_COLUMNS;
 
 impl App {
     /// A keybind reaches every tab's sidebar, and only that of the client's own tab acts.
@@ -19,7 +21,8 @@ impl App {
         // A hidden sidebar is told nothing, so its last update may be from before it hid.
         self.own_pane.hidden = host.is_hidden().unwrap_or(self.own_pane.hidden);
         match command {
-            "toggle" => self.own_pane.toggle(&self.workspace, host),
+            "toggle" => self.toggle(host),
+            "toggle-all" => self.toggle_all(host),
             "focus" if self.own_pane.focused => self.leave(host),
             "focus" => self.enter(host),
             "next-waiting" => self.visit_next_waiting(host),
@@ -53,7 +56,12 @@ impl App {
 
     pub(crate) fn leave(&mut self, host: &mut impl Host) {
         self.own_pane.release(&self.workspace, host);
+        self.drop_selection();
+    }
+
+    pub(crate) fn drop_selection(&mut self) {
         (self.cursor, self.dialog) = (None, None);
+        self.reshaped |= self.filter.take().is_some();
     }
 
     pub(crate) fn select(&mut self, target: Target, host: &mut impl Host) {
@@ -65,6 +73,8 @@ impl App {
             Target::Child(id) => self.select_child(id, host),
             Target::Question(id) => host.run(Job::Tell(Request::Inspect(id))),
             Target::Menu(id) => self.open(Dialog::Menu(id), host),
+            Target::Resume(pane) => self.open(Dialog::Resume(pane), host),
+            Target::Sidebar => self.enter(host),
             Target::List(list) => self.show(list, self.shared.show_ended, host),
             Target::Key(key) => self.key(key, host),
         }
@@ -76,7 +86,9 @@ impl App {
                 self.focus_pane(pane, host);
                 host.run(Job::Tell(Request::Back(Some(pane))));
             }
-            Some(pane) if self.workspace.active == Some(pane) => {
+            Some(pane)
+                if self.workspace.active == Some(pane) && self.frame.columns >= LIST_COLUMNS =>
+            {
                 self.select(Target::Fold(id), host);
             }
             _ if self.go_to(id, host) => {}
@@ -113,12 +125,14 @@ impl App {
 
     fn focus_pane(&mut self, pane: u32, host: &mut impl Host) {
         let front = self.workspace.front(pane);
+        self.own_pane.leave_fullscreen(host);
         // Zellij would tell every plugin about every pane, even though nothing moved.
         if self.own_pane.focused || self.workspace.sole_focus() != Some(front) {
             host.focus(front);
         }
         self.own_pane.focus_left(host);
         self.cursor = None;
+        self.reshaped |= self.filter.take().is_some();
     }
 
     pub(crate) fn pane_of(&self, id: AgentId) -> Option<u32> {
@@ -168,21 +182,26 @@ impl App {
         self.reshape();
     }
 
-    /// Goes to the pane of whoever has waited longest, and the next time to the one after.
+    /// Goes to whoever has waited longest, and each time on to the next: questions, then failures,
+    /// then finished turns.
     pub(crate) fn visit_next_waiting(&mut self, host: &mut impl Host) {
-        let waiting = self.roster.waiting();
-        // The next press may be in another tab's sidebar, so the relay remembers the last visit.
-        let at = waiting.iter().position(|id| Some(*id) == self.shared.visited);
-        let Some(&id) = at.and_then(|at| waiting.get(at + 1)).or(waiting.first()) else {
+        let wanted = [self.roster.waiting(), self.roster.unseen()].concat();
+        // The next press may be in another tab's sidebar, so the relay remembers the last question.
+        let at = wanted.iter().position(|id| Some(*id) == self.shared.visited);
+        let next = at.and_then(|at| wanted.get(at + 1)).or(wanted.first());
+        let Some(row) = next.and_then(|id| self.roster.get(*id)) else {
             return self.say("Nobody is waiting for you.", host.now());
         };
-        self.shared.visited = Some(id);
-        host.run(Job::Tell(Request::Visit(id)));
+        let (id, asked) = (row.id, row.question.as_ref().map_or("", |question| &question.text));
         // Its pane may be the active one already, and then nothing else would change.
-        if let Some(row) = self.roster.get(id) {
-            let asked = row.question.as_ref().map_or("", |question| &question.text);
-            self.say(&format!("{} is waiting for you.\n{asked}", row.name), host.now());
+        if row.state == State::Waiting {
+            self.shared.visited = Some(id);
+            // Its pane has no dialog for a question from `ask`.
+            let is_ours = row.question.as_ref().is_some_and(|it| it.is_own());
+            let how = if is_ours { "\nClick the question to answer." } else { "" };
+            self.say(&format!("{} is waiting for you.\n{asked}{how}", row.name), host.now());
         }
+        host.run(Job::Tell(Request::Visit(id)));
         if !self.go_to(id, host) {
             self.show(List::Agents, self.shared.show_ended, host);
             self.enter(host);
@@ -203,6 +222,31 @@ impl App {
         if self.dialog.is_none() && self.cursor.is_none() {
             self.leave(host);
         }
+    }
+
+    /// The main agents of this session that have a child which can be cancelled.
+    pub(crate) fn cancellable_mains(&self) -> impl Iterator<Item = &Row> {
+        let is_here = |row: &Row| row.place.as_ref().is_some_and(|place| place.site == Site::Here);
+        let mains = self.roster.children(None).filter(move |row| row.cancellable && is_here(row));
+        mains.filter(|row| self.roster.below(Some(row.id)).live > 0)
+    }
+
+    pub(crate) fn offer_cancel_all(&mut self, host: &mut impl Host) {
+        let dialog = match self.cancellable_mains().next() {
+            Some(_) => Dialog::CancelAll,
+            None => Dialog::Notice("This session has no subagent that can be cancelled from here."),
+        };
+        self.open(dialog, host);
+    }
+
+    /// A pane whose command is not running gives its place. Any other is left alone.
+    pub(crate) fn resume(&mut self, pane: u32, host: &mut impl Host) {
+        let Some(agent) = self.shared.resumable.get(&pane).map(|offer| offer.id) else { return };
+        self.focus_pane(pane, host);
+        host.resume(
+            agent,
+            Some(pane).filter(|_| self.workspace.terminal(pane).is_some_and(|it| it.exited)),
+        );
     }
 
     pub(crate) fn act(&mut self, id: AgentId, act: Order, host: &mut impl Host) {

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use subagents_core::limits;
 use subagents_core::text;
-use subagents_core::wire::{List, Order};
+use subagents_core::wire::{List, Order, Request, Row};
 
 use crate::App;
 use crate::dialog::Dialog;
-use crate::host::{Host, Key};
+use crate::host::{Host, Job, Key};
 use crate::outline::{Item, Target};
 
 /// Keys typed ahead, or a double click, must not answer what nobody has had time to see.
@@ -21,6 +21,9 @@ impl App {
         if let Some(dialog) = self.dialog.take() {
             self.dialog_key(dialog, key, host);
             return self.leave_after_dialog(host);
+        }
+        if self.filter_key(key) {
+            return;
         }
         let page = self.frame.items_shown.max(2).cast_signed() - 1;
         let target = self.cursor.map(|(_, target)| target);
@@ -37,6 +40,7 @@ impl App {
             Key::Tab => self.select(Target::List(List::Tabs), host),
             Key::Char('e') => self.show(self.shared.list, !self.shared.show_ended, host),
             Key::Char('w') => self.visit_next_waiting(host),
+            Key::Char('X') => self.offer_cancel_all(host),
             Key::Char('?') => self.open(Dialog::Help, host),
             Key::Escape | Key::Char('q') => self.leave(host),
             Key::Enter => target.into_iter().for_each(|target| self.select(target, host)),
@@ -47,8 +51,40 @@ impl App {
         }
     }
 
+    /// Says whether the key was the filter's.
+    fn filter_key(&mut self, key: Key) -> bool {
+        match (&mut self.filter, key) {
+            (Some((words, true)), Key::Char(typed)) => words.push(typed),
+            (Some((words, true)), Key::Backspace) if !words.is_empty() => _ = words.pop(),
+            (Some((_, typing @ true)), Key::Enter) => {
+                *typing = false;
+                return true;
+            }
+            (Some((_, true)), Key::Backspace) | (Some(_), Key::Escape) => self.filter = None,
+            (filter, Key::Char('/')) => filter.get_or_insert_default().1 = true,
+            _ => return false,
+        }
+        self.reshape();
+        self.rebuild();
+        let words = self.filter.as_ref().map(|(words, _)| words.to_lowercase());
+        if let Some(words) = words.filter(|words| !words.is_empty()) {
+            let is_named = |item: &Item| {
+                let row = item.target().and_then(Target::agent).and_then(|id| self.roster.get(id));
+                row.is_some_and(|row| row.name.to_lowercase().contains(&words))
+            };
+            self.top = 0;
+            self.place_cursor(self.items.iter().position(is_named).unwrap_or(0), 1);
+        } else if self.cursor.is_none() {
+            self.place_cursor(0, 1);
+        }
+        self.reveal_cursor();
+        true
+    }
+
     fn dialog_key(&mut self, dialog: Dialog, key: Key, host: &mut impl Host) {
         let seen = host.now().since(self.dialog_since) >= TOO_SOON_TO_ANSWER;
+        let can_answer = seen
+            && dialog.agent().and_then(|id| self.roster.get(id)).is_some_and(Row::is_answerable);
         match (dialog, key) {
             (Dialog::Steer { id, text }, Key::Enter) if !text.trim().is_empty() => {
                 self.act(id, Order::Steer { text }, host);
@@ -63,16 +99,40 @@ impl App {
             }
             (_, Key::Escape) | (Dialog::Help | Dialog::Notice(_), Key::Enter) => {}
             (Dialog::Help | Dialog::Menu(_), Key::Char('?' | 'q')) => {}
-            (Dialog::Request { id, key: request, .. }, Key::Char(answer @ ('y' | 'n'))) if seen => {
-                self.act(
-                    id,
-                    Order::Answer { key: request, allow: answer == 'y', text: None },
-                    host,
-                );
+            (Dialog::Request { id, key, .. }, Key::Char('n')) if can_answer => {
+                self.act(id, Order::answer(key, false, None), host);
+            }
+            (Dialog::Request { id, key, choices, .. }, Key::Char('y'))
+                if can_answer && choices.questions.is_empty() =>
+            {
+                self.act(id, Order::answer(key, true, None), host);
+            }
+            (Dialog::Request { id, key, choices, .. }, Key::Char('A'))
+                if can_answer && choices.always.is_some() =>
+            {
+                self.act(id, Order::choice(key, true, Vec::new()), host);
+            }
+            (
+                Dialog::Request { id, key, text, choices, mut chosen },
+                Key::Char(digit @ '1'..='9'),
+            ) if can_answer && !choices.questions.is_empty() => {
+                let options = &choices.questions[chosen.len()].options;
+                chosen.extend(options.get(digit as usize - '1' as usize).cloned());
+                match chosen.len() == choices.questions.len() {
+                    true => self.act(id, Order::choice(key, false, chosen), host),
+                    false => self.open(Dialog::Request { id, key, text, choices, chosen }, host),
+                }
             }
             (Dialog::Cancel(id), Key::Char('y')) if seen => self.act(id, Order::Cancel, host),
-            (Dialog::Cancel(_), Key::Char('n')) => {}
-            (Dialog::Menu(id), Key::Enter) => self.select(Target::Child(id), host),
+            (Dialog::CancelAll, Key::Char('y')) if seen => host.run(Job::Tell(Request::CancelAll)),
+            (Dialog::Resume(pane), Key::Char('y')) if seen => self.resume(pane, host),
+            (Dialog::Cancel(_) | Dialog::CancelAll | Dialog::Resume(_), Key::Char('n')) => {}
+            (Dialog::Menu(_), Key::Char('X')) => self.offer_cancel_all(host),
+            (Dialog::Menu(id), Key::Enter)
+                if self.roster.get(id).is_some_and(|row| row.parent.is_some()) =>
+            {
+                self.select(Target::Child(id), host);
+            }
             (Dialog::Menu(id), Key::Char('a')) => {
                 // It keeps the keyboard until the request has arrived.
                 self.dialog = Some(Dialog::Menu(id));
@@ -163,7 +223,7 @@ impl App {
 
     fn reveal(&mut self, index: usize) {
         let has_heading = index > 0 && self.items[index - 1].target().is_none();
-        let lowest = crate::paint::lowest_top(self, index, self.frame.list_height);
-        self.top = self.top.min(index - usize::from(has_heading)).max(lowest);
+        self.top = self.top.min(index - usize::from(has_heading));
+        self.revealing = true;
     }
 }

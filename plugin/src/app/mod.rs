@@ -1,20 +1,21 @@
 //! The sidebar's state, and what each input from Zellij or the relay does to it.
 
 mod actions;
+mod hiding;
 mod input;
 mod replies;
 mod surroundings;
 mod timers;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use subagents_core::text;
 use subagents_core::time::Time;
-use subagents_core::wire::{Request, Settings, Shared, Sight};
+use subagents_core::wire::{Request, Settings, Shared, Sight, Terminal};
 
 use crate::dialog::Dialog;
-use crate::host::{Host, Identity, Job, Key, Pane, Tab};
+use crate::host::{Host, Identity, Job, Key, Pane, PaneId, Tab};
 use crate::link::Link;
 use crate::outline::{self, Item, Target};
 use crate::own_pane::OwnPane;
@@ -34,6 +35,7 @@ pub enum Input {
     Tabs(Vec<Tab>),
     Panes(Vec<Pane>),
     PaneClosed(u32),
+    CwdChanged(u32, String),
     SessionName(String),
     Visible(bool),
     KeybindsReloaded,
@@ -82,6 +84,12 @@ pub struct App {
     pub(crate) top: usize,
     /// The cursor's item, by index too so that it stays near when its row leaves.
     pub(crate) cursor: Option<(usize, Target)>,
+    /// The next paint must have the cursor on the screen.
+    pub(crate) revealing: bool,
+    /// What the list is narrowed to, and whether that is still being typed.
+    pub(crate) filter: Option<(String, bool)>,
+    /// The items that wait, or are collapsed over one that does.
+    pub(crate) waiting_items: Vec<usize>,
     pub(crate) hover: Option<(usize, usize)>,
     pub(crate) dialog: Option<Dialog>,
     pub(crate) dialog_top: usize,
@@ -89,8 +97,18 @@ pub struct App {
     pub(crate) notice: Option<(String, Time)>,
     pub(crate) frame: Frame,
     sight: Sight,
+    /// Where this client's keyboard is. Known only while the sidebar's tab is on its screen.
+    keyboard: Option<PaneId>,
+
+    /// As last told to the relay.
+    terminals: Vec<Terminal>,
+    untold_cwds: BTreeMap<u32, String>,
+    compact: bool,
+    followed_hide_all: Option<(Time, bool)>,
 
     commands: Vec<String>,
+    /// Something that a pipe said calls for replies from Zellij.
+    room_check_due: bool,
     claim_due: Option<Time>,
     pane_check_due: Option<Time>,
     /// Zellij cannot cancel a timer, so none is set while an earlier one is still to fire.
@@ -134,6 +152,12 @@ impl App {
                 if self.roster.panes_in_use().any(|used| used == pane) {
                     host.run(Job::Tell(Request::Closed(vec![pane])));
                 }
+                self.close_if_alone(host);
+                return false;
+            }
+            Input::CwdChanged(pane, cwd) => {
+                self.untold_cwds.insert(pane, cwd);
+                self.tell_terminals(host);
                 return false;
             }
             Input::SessionName(name) => {
@@ -171,11 +195,13 @@ impl App {
     }
 
     pub fn paint(&mut self, rows: usize, columns: usize, host: &mut impl Host) -> &Frame {
+        self.reshaped |= std::mem::replace(&mut self.frame.columns, columns) != columns;
         self.rebuild();
         let now = host.now();
         self.notice.take_if(|(_, until)| *until <= now);
         self.frame = paint::frame(self, rows, columns, now);
-        (self.top, self.dialog_top) = (self.frame.top, self.frame.dialog_top);
+        (self.top, self.dialog_top, self.revealing) =
+            (self.frame.top, self.frame.dialog_top, false);
         self.tell_sight(self.sight.pane, host);
         self.set_timer(host);
         &self.frame
@@ -191,7 +217,10 @@ impl App {
             return;
         }
         let anchor = self.items.get(self.top).and_then(Item::target).filter(|_| self.top > 0);
-        self.items = outline::build(&self.roster, &self.workspace, &self.shared);
+        let filter = self.filter.as_ref().map_or("", |(words, _)| words);
+        self.items =
+            outline::build(&self.roster, &self.workspace, &self.shared, filter, self.frame.columns);
+        self.waiting_items = outline::waiting(&self.items, &self.roster, &self.shared);
         self.top = anchor.and_then(|target| self.index_of(target)).unwrap_or(self.top);
         if let Some((index, target)) = self.cursor {
             self.place_cursor(self.index_of(target).unwrap_or(index), -1);

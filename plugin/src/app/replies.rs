@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use subagents_core::wire::{self, Reply, Request, Settings, Sight, Update};
 
-use super::{App, MISSING_PANE_GRACE};
+use super::{App, MISSING_PANE_GRACE, NOTICE_LASTS};
 use crate::dialog::Dialog;
 use crate::host::{Host, Job};
 use crate::roster::Roster;
@@ -24,7 +24,15 @@ impl App {
                     false => self.claim_due = Some(host.now() + UNSEEN_CLAIM_DELAY),
                 }
             }
+            if let Some((at, notice)) = &shared.notice
+                && shared.notice != self.shared.notice
+                && host.now().since(*at) < NOTICE_LASTS
+            {
+                self.say(notice, host.now());
+            }
+            self.room_check_due |= shared.hide_all != self.shared.hide_all;
             (self.shared, self.reshaped) = (shared, true);
+            self.wake_if_wanted(host);
         }
         self.close_outdated_dialog();
         on_screen || self.reshaped
@@ -51,8 +59,8 @@ impl App {
                 self.swaps.perform(swap, &self.workspace, host);
                 return false;
             }
-            Ok(Reply::Request { id, key, text }) => {
-                self.open(Dialog::Request { id, key, text }, host);
+            Ok(Reply::Request { id, key, text, choices }) => {
+                self.open(Dialog::Request { id, key, text, choices, chosen: Vec::new() }, host);
             }
             Ok(Reply::Refused(why)) if *request == Request::Hello => {
                 self.link.greeting_failed(false, &why, host);
@@ -88,5 +96,8 @@ impl App {
         self.bind_keys(host);
         self.pane_check_due = Some(host.now() + MISSING_PANE_GRACE).filter(|_| self.visible);
         self.tell_focus(host);
+        self.terminals.clear();
+        self.tell_terminals(host);
+        self.follow_room(host);
     }
 }

@@ -30,6 +30,9 @@ impl App {
                 host.run(Job::Tell(Request::Closed(closed)));
             }
         }
+        if std::mem::take(&mut self.room_check_due) {
+            self.follow_room(host);
+        }
         let commands = std::mem::take(&mut self.commands);
         commands.iter().for_each(|command| self.command(command, host));
         !commands.is_empty() || self.frame.stale_at.take_if(is_due).is_some()
@@ -38,7 +41,7 @@ impl App {
     /// With nothing on the screen that ages, no timer is set at all.
     pub(super) fn set_timer(&mut self, host: &mut impl Host) {
         let repaint = self.frame.stale_at.filter(|_| self.visible && !self.own_pane.hidden);
-        let at_once = (!self.commands.is_empty()).then(Time::default);
+        let at_once = (!self.commands.is_empty() || self.room_check_due).then(Time::default);
         let next = [self.link.due, self.claim_due, self.pane_check_due, repaint, at_once]
             .into_iter()
             .flatten()

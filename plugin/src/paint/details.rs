@@ -5,11 +5,14 @@ use std::time::Duration;
 use subagents_core::event::View;
 use subagents_core::text;
 use subagents_core::time;
+use subagents_core::tree::State;
 use subagents_core::wire::{Row, Site};
 
-use super::{Ink, Line, Painter};
+use super::{Ink, Line, Painter, rows};
 use crate::App;
 use crate::outline::Target;
+
+const TASK_LINES: usize = 2;
 
 /// Whether a child's view can be opened, and if not, why and where to go instead.
 pub(crate) fn view_text(app: &App, row: &Row) -> String {
@@ -40,7 +43,7 @@ impl Painter<'_> {
         if let Some(row) = self.subject() {
             return self.about(row);
         }
-        if let Some(trouble) = app.link.trouble.as_ref().or(app.settings.problem.as_ref()) {
+        if let Some(trouble) = self.trouble() {
             return self.paragraph(Ink::Bad, trouble);
         }
         let hints = [
@@ -54,6 +57,10 @@ impl Painter<'_> {
             false => hints.into_iter().filter_map(hint).collect(),
         };
         self.paragraph(Ink::Faint, &hints.join("\n"))
+    }
+
+    pub(super) fn trouble(&self) -> Option<&String> {
+        self.app.link.trouble.as_ref().or(self.app.settings.problem.as_ref())
     }
 
     /// A keybind as people write it, unless the user's own bindings have that key.
@@ -70,12 +77,20 @@ impl Painter<'_> {
     fn about(&self, row: &Row) -> Vec<Line> {
         let separator = self.glyphs.separator;
         let live = row.state.ending().is_none();
-        if live {
+        if live && row.state != State::Idle {
             self.repaint_at(self.now + Duration::from_micros(1));
         }
-        let ran = time::precise(if live { self.now } else { row.updated_at }.since(row.started_at));
+        let ran = match live {
+            true => self.now.since(rows::timed_from(row)),
+            false => row.updated_at.since(row.started_at),
+        };
+        let ran = time::precise(ran);
         let status = match row.state {
-            subagents_core::tree::State::Running => format!("running for {ran}"),
+            State::Running => format!("running for {ran}"),
+            State::Idle => match rows::last_turn(row) {
+                Some(took) => format!("its turn took {}", time::precise(took)),
+                None => "idle".to_owned(),
+            },
             state if live => format!("{}, {ran} in", state.word()),
             state => format!("{} after {ran}", state.word()),
         };
@@ -92,9 +107,19 @@ impl Painter<'_> {
                 self.indented().put(Ink::Plain, &status),
             ],
         };
+        let task = row.task.as_ref().or(row.activity.as_ref());
+        let task = task.or(Some(&row.name).filter(|name| !lines[0].text().contains(*name)));
+        lines.extend(
+            task.into_iter().flat_map(|task| self.paragraph(Ink::Plain, task)).take(TASK_LINES),
+        );
         let figures = [
+            row.checkout.clone().filter(|_| row.parent.is_some()),
+            row.model.clone(),
+            row.cost.clone(),
             (row.tools > 0)
                 .then(|| text::plural(usize::try_from(row.tools).unwrap_or(usize::MAX), "tool")),
+            self.lines(row),
+            row.plan.map(|plan| format!("plan {plan}")),
             row.tokens.map(|tokens| format!("{} tokens", text::count(tokens))),
             row.context.map(|(used, limit)| match limit.filter(|limit| *limit > 0) {
                 Some(limit) => format!(
@@ -105,15 +130,27 @@ impl Painter<'_> {
                 None => format!("context {}", text::count(used)),
             }),
         ];
+        // Its heading has no room for all of it.
+        let is_cut = |it: &&String| row.parent.is_none() && text::width(it) >= self.columns;
+        lines.extend(
+            row.checkout.iter().filter(is_cut).flat_map(|it| self.paragraph(Ink::Faint, it)),
+        );
         lines.extend(self.pack(figures.into_iter().flatten()));
+        lines.extend(row.warning.iter().flat_map(|warning| self.paragraph(Ink::Bad, warning)));
         if row.parent.is_some() {
             lines.extend(self.paragraph(Ink::Accent, &view_text(self.app, row)));
-        } else if let Some(pane) = self.app.pane_of(row.id) {
-            lines.push(self.indented().put(Ink::Faint, &self.title(pane)));
+        } else if let Some(place) = &row.place {
+            let title = self.app.pane_of(row.id).map(|pane| self.title(pane));
+            let harness =
+                Some(place.harness.clone()).filter(|name| *name != row.name && !place.stand_in);
+            lines.extend(self.pack(harness.into_iter().chain(title)));
+            lines.extend(self.rate_limits(Some(&place.harness)));
         }
-        if live && self.app.own_pane.focused && row.parent.is_some() {
+        if live && self.app.own_pane.focused {
             let keys = [
-                row.question.as_ref().map(|_| "a answer"),
+                row.question
+                    .as_ref()
+                    .map(|_| if row.is_answerable() { "a answer" } else { "a read" }),
                 row.steerable.then_some("s steer"),
                 row.cancellable.then_some("x cancel"),
             ];

@@ -1,7 +1,8 @@
 //! Dialogs: a title, a body that scrolls, and buttons.
 
-use subagents_core::text;
 use subagents_core::tree::State;
+use subagents_core::wire::{MultipleChoice, Row};
+use subagents_core::{diff, text};
 
 use super::{Frame, Ink, Line, Painter};
 use crate::dialog::Dialog;
@@ -9,7 +10,8 @@ use crate::host::Key;
 use crate::outline::Target;
 
 const CLOSE: (Key, &str) = (Key::Escape, "Esc Close");
-const KEYS: [(&str, &str); 11] = [
+const CONFIRM: [(Key, &str); 2] = [(Key::Char('y'), "y Yes"), (Key::Char('n'), "n No")];
+const KEYS: [(&str, &str); 13] = [
     ("j k", "move"),
     ("h l", "fold, unfold"),
     ("Enter", "select"),
@@ -18,16 +20,23 @@ const KEYS: [(&str, &str); 11] = [
     ("a", "answer"),
     ("s", "steer"),
     ("x", "cancel"),
+    ("X", "cancel all subagents"),
+    ("/", "filter"),
     ("Tab", "other list"),
     ("e", "ended children"),
     ("Esc", "leave"),
 ];
-const KEYBINDS: [(&str, &str); 4] = [
+const KEYBINDS: [(&str, &str); 5] = [
     ("focus", "sidebar"),
     ("toggle", "hide or show"),
+    ("toggle-all", "in every tab"),
     ("next-waiting", "who needs me"),
     ("back", "back to main agent"),
 ];
+
+fn counted(subagents: usize) -> String {
+    if subagents == 1 { "subagent".to_owned() } else { format!("{subagents} subagents") }
+}
 
 impl Painter<'_> {
     pub(super) fn dialog(&self, dialog: &Dialog, rows: usize, frame: &mut Frame) {
@@ -38,41 +47,65 @@ impl Painter<'_> {
             Dialog::Help => ("Help".to_owned(), self.help(), vec![CLOSE]),
             Dialog::Notice(notice) => (String::new(), plain(notice), vec![CLOSE]),
             Dialog::Menu(_) => {
-                let choices = [
-                    (row.is_some_and(|row| row.question.is_some()), (Key::Char('a'), "a Answer")),
-                    (true, (Key::Enter, "Enter Open its view")),
-                    (row.is_some_and(|row| row.steerable), (Key::Char('s'), "s Steer")),
-                    (row.is_some_and(|row| row.cancellable), (Key::Char('x'), "x Cancel")),
-                ];
-                let choices = choices.into_iter().filter_map(|(can, choice)| can.then_some(choice));
-                (
-                    name.to_owned(),
-                    choices.flat_map(|choice| self.buttons(&[choice])).collect(),
-                    vec![CLOSE],
-                )
+                (name.to_owned(), row.map(|row| self.menu(row)).unwrap_or_default(), vec![CLOSE])
             }
-            Dialog::Request { text, .. } => {
-                let answers = [(Key::Char('y'), "y Allow"), (Key::Char('n'), "n Deny"), CLOSE];
-                let answerable =
-                    row.and_then(|row| row.question.as_ref()).is_some_and(|asked| asked.answerable);
-                let body = plain(&text::printable(text).replace('\t', "  "));
-                (format!("{name} asks"), body, answers[if answerable { 0 } else { 2 }..].to_vec())
+            Dialog::Request { text, choices, chosen, .. } => {
+                let answerable = row.is_some_and(Row::is_answerable);
+                let question = choices.questions.get(chosen.len()).filter(|_| answerable);
+                let always = choices.always.as_ref().filter(|_| answerable);
+                let mut body = question.map_or_else(|| self.request(text), |it| self.options(it));
+                if let Some(always) = always {
+                    body.push(self.line());
+                    body.extend(
+                        self.paragraph(Ink::Faint, &format!("Always: {}", text::printable(always))),
+                    );
+                }
+                let answers = [
+                    (answerable && question.is_none()).then_some((Key::Char('y'), "y Allow")),
+                    always.map(|_| (Key::Char('A'), "A Always")),
+                    answerable.then_some((Key::Char('n'), "n Deny")),
+                    Some(CLOSE),
+                ];
+                let title = match choices.questions.len() {
+                    0 | 1 => format!("{name} asks"),
+                    count => format!("{name} asks, {} of {count}", chosen.len() + 1),
+                };
+                (title, body, answers.into_iter().flatten().collect())
             }
             Dialog::Steer { text, .. } => {
                 let body = plain(&format!("{}_", text::printable(text).replace('\t', " ")));
                 (format!("Steer {name}"), body, vec![(Key::Enter, "Enter Send"), CLOSE])
             }
             Dialog::Cancel(id) => {
-                let others = match self.app.roster.below(Some(*id)).live {
-                    0 => String::new(),
-                    live => format!(" and the {} below it", text::plural(live, "subagent")),
+                let below = self.app.roster.below(Some(*id)).live;
+                let subagents = counted(below);
+                // Siblings may share a name, and the dialog covers their rows.
+                let task = row.and_then(|row| row.activity.as_ref().or(row.task.as_ref()));
+                let task = task.map(|task| format!("{task}\n\n")).unwrap_or_default();
+                let question = match below {
+                    0 => format!("Cancel {name}?\n\n{task}The others keep running."),
+                    _ if row.is_some_and(|row| row.parent.is_none()) => {
+                        format!("Cancel the {subagents} of {name}?")
+                    }
+                    _ => format!(
+                        "Cancel {name} and the {subagents} below it?\n\n{task}The others keep running."
+                    ),
                 };
-                let body = plain(&format!("Cancel {name}{others}?\n\nThe others keep running."));
-                (
-                    "Cancel".to_owned(),
-                    body,
-                    vec![(Key::Char('y'), "y Yes"), (Key::Char('n'), "n No")],
-                )
+                ("Cancel".to_owned(), plain(&question), CONFIRM.to_vec())
+            }
+            Dialog::Resume(pane) => {
+                let offer = self.app.shared.resumable.get(pane).cloned().unwrap_or_default();
+                let mut body =
+                    plain(&format!("{} was here before the restart. Run this?\n\n", offer.name));
+                body.extend(self.paragraph(Ink::Strong, &offer.command));
+                ("Resume".to_owned(), body, CONFIRM.to_vec())
+            }
+            Dialog::CancelAll => {
+                let below = |main: &Row| self.app.roster.below(Some(main.id)).live;
+                let subagents = counted(self.app.cancellable_mains().map(below).sum());
+                let question =
+                    format!("Cancel the {subagents} of this session?\n\nMain agents keep running.");
+                ("Cancel all".to_owned(), plain(&question), CONFIRM.to_vec())
             }
         };
         let buttons = self.buttons(&buttons);
@@ -86,8 +119,51 @@ impl Painter<'_> {
         frame.agents.extend(dialog.agent());
         frame.lines = vec![self.indented().put(Ink::Strong, &title), self.line()];
         frame.lines.extend(body.into_iter().skip(frame.dialog_top).take(height));
-        frame.lines.push(self.rule(&more));
+        frame.lines.push(self.rule(&more, ""));
         frame.lines.extend(buttons);
+    }
+
+    fn menu(&self, row: &Row) -> Vec<Line> {
+        let is_child = row.parent.is_some();
+        let read = if row.is_answerable() { "a Answer" } else { "a Read its request" };
+        let cancel = if is_child { "x Cancel" } else { "x Cancel its subagents" };
+        let choices = [
+            (row.question.is_some(), (Key::Char('a'), read)),
+            (is_child, (Key::Enter, "Enter Open its view")),
+            (row.steerable, (Key::Char('s'), "s Steer")),
+            (row.cancellable, (Key::Char('x'), cancel)),
+            (
+                self.app.cancellable_mains().next().is_some(),
+                (Key::Char('X'), "X Cancel all subagents"),
+            ),
+        ];
+        let offered = choices.into_iter().filter_map(|(can, choice)| can.then_some(choice));
+        offered.flat_map(|choice| self.buttons(&[choice])).collect()
+    }
+
+    fn request(&self, request: &str) -> Vec<Line> {
+        let request = text::printable(request).replace('\t', "  ");
+        let paint = |(kind, line): (diff::Kind, &str)| match kind {
+            _ if line.is_empty() => vec![self.line()],
+            diff::Kind::Text => self.paragraph(Ink::Plain, line),
+            diff::Kind::Hunk => self.paragraph(Ink::Faint, line),
+            diff::Kind::Added => self.paragraph(Ink::Busy, line),
+            diff::Kind::Removed => self.paragraph(Ink::Bad, line),
+        };
+        diff::lines(&request).flat_map(paint).collect()
+    }
+
+    /// Each option is a button, on as many lines as it takes.
+    fn options(&self, asked: &MultipleChoice) -> Vec<Line> {
+        let mut lines = self.request(&asked.question);
+        lines.push(self.line());
+        for (option, digit) in asked.options.iter().zip('1'..='9') {
+            let button =
+                self.paragraph(Ink::Accent, &format!("[{digit}] {}", text::printable(option)));
+            let aim = |line: Line| line.aim_last(usize::MAX, Target::Key(Key::Char(digit)));
+            lines.extend(button.into_iter().map(aim));
+        }
+        lines
     }
 
     fn buttons(&self, buttons: &[(Key, &str)]) -> Vec<Line> {
@@ -129,6 +205,8 @@ impl Painter<'_> {
             let (ink, mark) = self.glyphs.mark(state, silent);
             lines.extend(entry(ink, mark, 0, what));
         }
+        lines.extend(entry(Ink::Busy, self.glyphs.done(), 0, "done, not yet seen"));
+        lines.extend(entry(Ink::Bad, self.glyphs.failed(), 0, "failed, not yet seen"));
         lines.extend(section("Mouse"));
         let mouse = format!(
             "Click a child for its view, a question to answer it, and {} to steer or cancel.",

@@ -21,6 +21,9 @@ pub struct Glyphs {
     pub separator: &'static str,
     pub up: &'static str,
     pub down: &'static str,
+    pub expand: &'static str,
+    pub resume: &'static str,
+    pub reset: &'static str,
 }
 
 pub const UNICODE: Glyphs = Glyphs {
@@ -39,6 +42,9 @@ pub const UNICODE: Glyphs = Glyphs {
     separator: " · ",
     up: "↑",
     down: "↓",
+    expand: "≡",
+    resume: "▸",
+    reset: "→",
 };
 
 pub const ASCII: Glyphs = Glyphs {
@@ -57,9 +63,20 @@ pub const ASCII: Glyphs = Glyphs {
     separator: ", ",
     up: "^",
     down: "v",
+    expand: "=",
+    resume: ">",
+    reset: ">",
 };
 
 impl Glyphs {
+    pub fn done(&self) -> &'static str {
+        self.mark(State::Done, false).1
+    }
+
+    pub fn failed(&self) -> &'static str {
+        self.mark(State::Failed, false).1
+    }
+
     /// `doubtful` is for a live row whose state is only the last that was heard.
     pub fn mark(&self, state: State, doubtful: bool) -> (Ink, &'static str) {
         let [running, silent, idle, done, failed, cancelled] = self.marks;

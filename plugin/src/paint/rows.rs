@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use subagents_core::event::Lines;
 use subagents_core::text;
-use subagents_core::tree::State;
+use subagents_core::time::{self, Time};
+use subagents_core::tree::{State, Unseen};
 use subagents_core::wire::{Note, Row};
 
 use super::{Ink, Line, Painter};
@@ -14,6 +16,8 @@ use crate::roster::safe_title;
 const DELIVERED_SHOWN: Duration = Duration::from_secs(10);
 /// A name keeps at least this much, at the cost of connector lines and then of its age.
 const NAME_COLUMNS: usize = 8;
+/// The counts of changed lines are left out, rather than cut a name to less than this.
+const NAME_BESIDE_LINES: usize = 8;
 
 pub(super) fn height(app: &App, item: &Item) -> usize {
     let row = |id| app.roster.get(id);
@@ -24,13 +28,42 @@ pub(super) fn height(app: &App, item: &Item) -> usize {
                 || row.warning.is_some()
                 || row.tool.is_some()
                 || row.activity.is_some()
+                || row.checkout.is_some()
+                || telling_task(app, row).is_some()
         }),
         _ => false,
     })
 }
 
 fn main_has_second_line(row: &Row) -> bool {
-    row.question.is_some() || row.warning.is_some() || row.turn_failed
+    row.question.is_some() || row.warning.is_some() || row.turn_failed || failure(row).is_some()
+}
+
+/// The latest failure under a main agent that nobody has seen, or its own end.
+pub(crate) fn failure(main: &Row) -> Option<String> {
+    let turn = main.turn.as_ref()?;
+    match &turn.missed.failure {
+        Some((_, name, reason)) => {
+            Some(format!("{name}: {}", reason.as_deref().unwrap_or("failed")))
+        }
+        None => main.activity.clone().filter(|_| turn.unseen == Some(Unseen::Failed)),
+    }
+}
+
+/// A child's task, where nothing else tells it from a live sibling of the same name.
+fn telling_task<'a>(app: &App, row: &'a Row) -> Option<&'a String> {
+    let task = row.task.as_ref().or(row.activity.as_ref())?;
+    app.roster.has_namesake(row).then_some(task)
+}
+
+/// A main agent's timer is its turn's.
+pub(super) fn timed_from(row: &Row) -> Time {
+    row.turn.as_ref().and_then(|turn| turn.started_at).unwrap_or(row.started_at)
+}
+
+pub(super) fn last_turn(main: &Row) -> Option<Duration> {
+    let turn = main.turn.as_ref()?;
+    Some(turn.ended_at?.since(turn.started_at?))
 }
 
 impl Painter<'_> {
@@ -38,7 +71,18 @@ impl Painter<'_> {
         let (app, target) = (self.app, item.target());
         let row = target.and_then(Target::agent).and_then(|id| app.roster.get(id));
         let mut lines = match (item, row) {
-            (Item::Tab(position), _) => vec![self.tab(*position)],
+            (Item::Tab { position, name, checkout }, _) => {
+                vec![self.tab(*position, name, checkout)]
+            }
+            (Item::Checkout(checkout), _) => vec![self.indented().put(Ink::Faint, checkout)],
+            (Item::Resume(pane), _) => {
+                let name = app.shared.resumable.get(pane).map_or("", |offer| &offer.name);
+                let line = self
+                    .gutter(target, false)
+                    .put(Ink::Plain, "  ")
+                    .put(Ink::Accent, self.glyphs.resume);
+                vec![line.put(Ink::Accent, &format!(" Resume {name}"))]
+            }
             (Item::Heading(name), _) => vec![self.indented().put(Ink::Strong, name)],
             (Item::Pane(pane), _) => {
                 let line = self.gutter(target, app.workspace.active == Some(*pane));
@@ -71,12 +115,12 @@ impl Painter<'_> {
             Target::Question(id) | Target::Menu(id) | Target::Fold(id) if is_child(id) => {
                 Some(Target::Child(id))
             }
-            Target::Question(id) => Some(Target::Main(id)),
+            Target::Question(id) | Target::Menu(id) => Some(Target::Main(id)),
             other => Some(other),
         }
     }
 
-    fn gutter(&self, target: Option<Target>, marked: bool) -> Line {
+    pub(super) fn gutter(&self, target: Option<Target>, marked: bool) -> Line {
         let mark = if self.cursor() == target {
             self.glyphs.cursor
         } else if marked {
@@ -93,14 +137,17 @@ impl Painter<'_> {
         title.filter(|title| !title.is_empty()).unwrap_or_else(|| "Pane".into())
     }
 
-    fn tab(&self, position: usize) -> Line {
-        let Some(tab) = self.app.workspace.tabs.iter().find(|tab| tab.position == position) else {
-            return self.line();
-        };
-        let ink = if tab.active { Ink::Accent } else { Ink::Strong };
-        let name = Some(safe_title(&tab.name)).filter(|name| !name.is_empty());
-        let name = name.unwrap_or_else(|| format!("Tab #{}", position + 1));
-        self.indented().aim(Target::Tab(position)).put(ink, &name)
+    pub(super) fn tab_ink(&self, position: usize) -> Ink {
+        let is_active = self.app.workspace.active_tab().is_some_and(|tab| tab.position == position);
+        if is_active { Ink::Accent } else { Ink::Strong }
+    }
+
+    fn tab(&self, position: usize, name: &str, checkout: &str) -> Line {
+        let (line, ink) = (self.indented().aim(Target::Tab(position)), self.tab_ink(position));
+        match name {
+            "" => line.put(ink, checkout),
+            _ => line.put(ink, name).put_right(Ink::Faint, checkout),
+        }
     }
 
     /// A script has no name of its own, so its pane's title stands for it.
@@ -130,12 +177,14 @@ impl Painter<'_> {
         } else {
             format!(" {}", text::plural(below.live, "subagent"))
         };
-        let waiting = match below.waiting {
-            waiting if waiting == 0 || !collapsed => String::new(),
-            waiting if line.room() < count.len() + 13 => format!(" ? {waiting}"),
-            waiting => format!(" ? {waiting} waiting"),
+        let (ink, right) = match below.waiting {
+            waiting if waiting == 0 || !collapsed && !self.is_over_waiting(main) => {
+                (Ink::Plain, main.plan.map(|plan| format!(" {plan}")).unwrap_or_default())
+            }
+            waiting if line.room() < count.len() + 13 => (Ink::Waiting, format!(" ? {waiting}")),
+            waiting => (Ink::Waiting, format!(" ? {waiting} waiting")),
         };
-        line.put_leaving(Ink::Faint, &count, waiting.len()).put_right(Ink::Waiting, &waiting)
+        line.put_leaving(Ink::Faint, &count, right.len()).put_right(ink, &right)
     }
 
     fn child(&self, row: &Row, branch: Branch) -> Vec<Line> {
@@ -161,6 +210,21 @@ impl Painter<'_> {
         [first].into_iter().chain(self.second_line(second, row)).collect()
     }
 
+    fn is_over_waiting(&self, row: &Row) -> bool {
+        self.over_waiting.get().is_some_and(|above| above.contains(&row.id))
+    }
+
+    pub(super) fn mark(&self, row: &Row, silent: bool) -> (Ink, &'static str) {
+        let at_rest = !matches!(row.state, State::Running | State::Waiting);
+        match row.unseen().filter(|_| at_rest) {
+            _ if row.note == Some(Note::Offline) => self.glyphs.mark(row.state, true),
+            _ if row.turn_failed => self.glyphs.mark(State::Failed, false),
+            Some((Unseen::Failed, _)) => self.glyphs.mark(State::Failed, false),
+            Some((Unseen::Done, _)) => (Ink::Busy, self.glyphs.done()),
+            None => self.glyphs.mark(row.state, silent),
+        }
+    }
+
     pub(super) fn is_on_view(&self, row: &Row) -> bool {
         self.app.shared.views.values().any(|id| *id == row.id)
     }
@@ -170,6 +234,7 @@ impl Painter<'_> {
         let watched = row.state == State::Running
             && row.parent.is_some()
             && !row.group
+            && self.app.roster.below(Some(row.id)).live == 0
             && row.note != Some(Note::Offline);
         let silent_from = row.updated_at + Duration::from_secs(self.app.settings.silent_after_secs);
         if watched && self.now < silent_from {
@@ -180,13 +245,17 @@ impl Painter<'_> {
 
     fn first_line(&self, line: Line, row: &Row, collapsed: Option<bool>) -> Line {
         let silence = self.silence(row);
-        let state = if row.turn_failed { State::Failed } else { row.state };
-        let (ink, mark) =
-            self.glyphs.mark(state, silence.is_some() || row.note == Some(Note::Offline));
+        let (ink, mark) = self.mark(row, silence.is_some());
         let line = line.put(ink, mark).put(Ink::Plain, " ");
         let below = self.app.roster.below(Some(row.id));
         let (fold_ink, fold) = match collapsed {
+            None if row.parent.is_none() && below.waiting > 0 && self.is_over_waiting(row) => {
+                (Ink::Waiting, " ?".to_owned())
+            }
             None => (Ink::Faint, String::new()),
+            Some(false) if self.is_over_waiting(row) => {
+                (Ink::Waiting, format!(" {} ?", self.glyphs.open))
+            }
             Some(false) => (Ink::Faint, format!(" {}", self.glyphs.open)),
             Some(true) if below.waiting > 0 => {
                 (Ink::Waiting, format!(" {}{} ?", self.glyphs.closed, below.live))
@@ -194,7 +263,9 @@ impl Painter<'_> {
             Some(true) => (Ink::Faint, format!(" {}{}", self.glyphs.closed, below.live)),
         };
         let (status_ink, mut status) = self.status(row, silence);
-        let pointed = row.parent.is_some() && self.pointed_item() == Some(Target::Child(row.id));
+        let own = if row.parent.is_some() { Target::Child(row.id) } else { Target::Main(row.id) };
+        let has_menu = row.parent.is_some() || row.cancellable;
+        let pointed = has_menu && self.pointed_item() == Some(own);
         let menu = if pointed { format!(" {}", self.glyphs.ellipsis) } else { String::new() };
         let fixed = text::width(&fold) + text::width(&menu);
         if line.room() < NAME_COLUMNS + fixed + status.len() {
@@ -205,14 +276,13 @@ impl Painter<'_> {
         if line.room() < NAME_COLUMNS / 2 + fixed + status.len() {
             status.clear();
         }
-        let name_ink = if row.state.ending().is_some() {
+        let name_ink = if row.state.ending().is_some() && row.unseen().is_none() {
             Ink::Faint
         } else if row.parent.is_none() || self.is_on_view(row) {
             Ink::Strong
         } else {
             Ink::Plain
         };
-        let own = if row.parent.is_some() { Target::Child(row.id) } else { Target::Main(row.id) };
         // A number is all that tells one nameless child from the next, so it is never cut.
         let name = self.name(row);
         let (stem, number) = name.split_at(
@@ -220,16 +290,42 @@ impl Painter<'_> {
                 .filter(|n| n.parse::<u32>().is_ok())
                 .map_or(name.len(), |n| name.len() - n.len() - 1),
         );
-        line.put_leaving(name_ink, stem, number.len() + fixed + status.len() + 1)
+        let needed = text::width(&name).min(NAME_BESIDE_LINES) + fixed + status.len();
+        let mut figures = self.figures(row).into_iter().flatten().map(|figure| figure + "  ");
+        let lines = figures.find(|it| line.room() > needed + text::width(it)).unwrap_or_default();
+        let right = text::width(&lines) + status.len();
+        line.put_leaving(name_ink, stem, number.len() + fixed + right + 1)
             .put(name_ink, number)
             .aim(Target::Fold(row.id))
             .put(fold_ink, &fold)
             .aim(own)
-            .pad_leaving(status.len() + text::width(&menu))
+            .pad_leaving(right + text::width(&menu))
+            .put(Ink::Plain, &lines)
             .put(status_ink, &status)
             .put(Ink::Accent, &menu)
             // Zellij ends the hover just before a click, so the spot must work without the symbol.
-            .aim_last(2, if row.parent.is_some() { Target::Menu(row.id) } else { own })
+            .aim_last(2, if has_menu { Target::Menu(row.id) } else { own })
+    }
+
+    /// What may stand before a row's status, the most telling first.
+    fn figures(&self, row: &Row) -> [Option<String>; 3] {
+        let missed = row.turn.as_ref().map(|turn| &turn.missed).filter(|_| row.unseen().is_some());
+        let counts =
+            missed.map(|it| [(it.done, self.glyphs.done()), (it.failed, self.glyphs.failed())]);
+        let counts = counts.into_iter().flatten().filter(|(count, _)| *count > 0);
+        let counts =
+            counts.map(|(count, mark)| format!("{count} {mark}")).reduce(|all, it| all + " " + &it);
+        // A main agent's arrow has its plan.
+        let has_arrow = row.parent.is_none() && self.app.roster.below(Some(row.id)).live > 0;
+        let plan = row
+            .plan
+            .filter(|plan| !has_arrow && (plan.done < plan.total || row.state == State::Running));
+        [counts, plan.map(|plan| plan.to_string()), self.lines(row)]
+    }
+
+    /// `+12 −3`, once it has changed a line.
+    pub(super) fn lines(&self, row: &Row) -> Option<String> {
+        Some(row.lines.filter(|lines| *lines != Lines::ZERO)?.text(self.app.settings.ascii))
     }
 
     /// The right end of a row: the most pressing thing to say, else its age.
@@ -248,6 +344,7 @@ impl Painter<'_> {
         let budget =
             self.app.settings.budget_secs.map(Duration::from_secs).filter(|_| row.parent.is_some());
         match (row.state, silence) {
+            _ if let Some(until) = self.blocked(row) => (Ink::Bad, until),
             _ if row.turn_failed => word(Ink::Bad, "turn failed"),
             (_, Some(silence)) => (Ink::Waiting, silence),
             (State::Running, _)
@@ -256,8 +353,26 @@ impl Painter<'_> {
                 (Ink::Bad, format!("! over {}", self.age(row.started_at)))
             }
             _ if self.is_on_view(row) => word(Ink::Accent, "on view"),
-            (State::Running | State::Waiting, _) => (Ink::Faint, self.age(row.started_at)),
+            (State::Running | State::Waiting, _) => (Ink::Faint, self.age(timed_from(row))),
+            (State::Idle | State::Done, _) if let Some(took) = row.unseen().and(last_turn(row)) => {
+                (Ink::Faint, time::brief(took))
+            }
             (state, _) => word(Ink::Faint, state.word()),
+        }
+    }
+
+    /// Where a child works, without the repository if that is its main agent's.
+    fn apart(&self, child: &Row, checkout: &str) -> String {
+        let main =
+            self.app.roster.lineage(child.id).last().and_then(|main| main.checkout.as_deref());
+        let separator = self.glyphs.separator;
+        match checkout.split_once(separator) {
+            Some((repo, branch))
+                if main.and_then(|it| it.split(separator).next()) == Some(repo) =>
+            {
+                format!("on {branch}")
+            }
+            _ => format!("in {checkout}"),
         }
     }
 
@@ -268,10 +383,25 @@ impl Painter<'_> {
         if row.turn_failed {
             return Some(line.put(Ink::Bad, row.activity.as_deref().unwrap_or("No reason given")));
         }
+        if let Some(failure) = failure(row) {
+            return Some(line.put(Ink::Bad, &failure));
+        }
         if let Some(warning) = &row.warning {
             return Some(line.put(Ink::Bad, &format!("! {warning}")));
         }
-        if let Some((tool, since)) = row.tool.as_ref().filter(|_| row.parent.is_some()) {
+        row.parent?;
+        let place = row.checkout.as_ref().map(|checkout| self.apart(row, checkout));
+        let task = telling_task(self.app, row).cloned();
+        if let Some(words) =
+            [task, place].into_iter().flatten().reduce(|all, it| all + self.glyphs.separator + &it)
+        {
+            let line = line.put(Ink::Faint, &words);
+            let tool = row.tool.as_ref().filter(|_| line.room() > NAME_COLUMNS);
+            return Some(tool.into_iter().fold(line, |line, (tool, _)| {
+                line.put(Ink::Faint, &format!(" {}{tool}", self.glyphs.tool))
+            }));
+        }
+        if let Some((tool, since)) = &row.tool {
             let age = format!(" {}", self.age(*since));
             return Some(
                 line.put(Ink::Faint, self.glyphs.tool)

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::str::FromStr;
 use std::time::{Duration, Instant, SystemTime};
 
+use subagents_core::id::AgentId;
 use subagents_core::time::Time;
 use subagents_plugin::host::{self, Host, Job, Pane};
 use zellij_tile::prelude::*;
@@ -68,6 +69,17 @@ impl Host for Zellij {
         get_pane_pid(PaneId::Terminal(pane)).ok()?.try_into().ok()
     }
 
+    fn cwd(&mut self, pane: u32) -> Option<String> {
+        Some(get_pane_cwd(PaneId::Terminal(pane)).ok()?.to_string_lossy().into_owned())
+    }
+
+    fn is_empty(&mut self, tab: usize) -> bool {
+        let tab = patiently(|| get_tab_info(tab));
+        tab.is_some_and(|it| {
+            it.selectable_tiled_panes_count + it.selectable_floating_panes_count == 0
+        })
+    }
+
     fn focus(&mut self, pane: host::PaneId) {
         match pane {
             host::PaneId::Terminal(id) => focus_terminal_pane(id, false, false),
@@ -97,13 +109,50 @@ impl Host for Zellij {
     }
 
     fn show_self(&mut self) {
-        show_pane_with_id(PaneId::Plugin(self.me.plugin), false, false);
+        self.wake_self();
         self.suspend_auto_layout();
         // While floating panes are shown, it is they that Zellij would lay out.
         let floats_were_shown = hide_floating_panes(None) == Ok(true);
         next_swap_layout();
         if floats_were_shown {
             let _ = show_floating_panes(None);
+        }
+    }
+
+    fn wake_self(&mut self) {
+        show_pane_with_id(PaneId::Plugin(self.me.plugin), false, false);
+    }
+
+    fn own_columns(&mut self) -> Option<usize> {
+        Some(self.own_pane()?.pane_columns)
+    }
+
+    fn resize_self(&mut self, wider: bool, at_left: bool) {
+        let strategy = ResizeStrategy {
+            resize: if wider { Resize::Increase } else { Resize::Decrease },
+            direction: Some(if at_left { Direction::Right } else { Direction::Left }),
+            invert_on_boundaries: false,
+        };
+        resize_pane_with_id(strategy, PaneId::Plugin(self.me.plugin));
+    }
+
+    fn set_fullscreen(&mut self, on: bool) {
+        if self.own_pane().is_some_and(|pane| pane.is_fullscreen != on) {
+            toggle_pane_id_fullscreen(PaneId::Plugin(self.me.plugin));
+        }
+    }
+
+    fn resume(&mut self, agent: AgentId, dead: Option<u32>) {
+        let args = vec!["resume".to_owned(), agent.to_string(), "--run".to_owned()];
+        let command = CommandToRun { path: self.bridge.clone().into(), args, cwd: None };
+        let opened = match dead.map(PaneId::Terminal) {
+            Some(dead) => {
+                open_command_pane_in_place_of_pane_id(dead, command, true, BTreeMap::new())
+            }
+            None => open_command_pane(command, BTreeMap::new()),
+        };
+        if let Some(PaneId::Terminal(pane)) = opened {
+            focus_terminal_pane(pane, false, false);
         }
     }
 

@@ -46,7 +46,11 @@ impl Plugin {
                 )
             }
             Event::PaneClosed(PaneId::Terminal(pane)) => Input::PaneClosed(pane),
+            Event::CwdChanged(PaneId::Terminal(pane), cwd, _) => {
+                Input::CwdChanged(pane, cwd.to_string_lossy().into_owned())
+            }
             Event::Visible(visible) => Input::Visible(visible),
+            Event::BeforeClose => Input::Visible(false),
             Event::Timer(_) => Input::Timer,
             Event::RunCommandResult(status, stdout, stderr, context) => {
                 let request = context.get(TELL).and_then(|json| serde_json::from_str(json).ok());
@@ -98,6 +102,7 @@ impl Zellij {
             selectable: info.is_selectable,
             exited: info.exited || info.is_held,
             views: info.terminal_command.and_then(viewed),
+            corner: (info.pane_y, info.pane_x),
         }
     }
 }
@@ -124,6 +129,9 @@ fn tab(info: TabInfo) -> Tab {
         active: info.active,
         floats_shown: info.are_floating_panes_visible,
         other_clients: info.other_focused_clients,
+        columns: info.display_area_columns,
+        arranged_by_hand: info.is_swap_layout_dirty,
+        swapped: info.active_swap_layout_name.is_some_and(|name| name != "BASE"),
     }
 }
 
@@ -132,7 +140,7 @@ fn key(pressed: &KeyWithModifier) -> Option<Key> {
     Some(match pressed.bare_key {
         BareKey::Char('c') if pressed.key_modifiers.contains(&KeyModifier::Ctrl) => Key::Escape,
         _ if pressed.key_modifiers.len() > usize::from(shifted) => return None,
-        BareKey::Char(letter) if shifted => Key::Char(letter.to_ascii_uppercase()),
+        BareKey::Char(letter) if shifted => Key::Char(letter.to_uppercase().next()?),
         BareKey::Char(letter) => Key::Char(letter),
         BareKey::Up => Key::Up,
         BareKey::Down => Key::Down,

@@ -3,6 +3,7 @@
 
 mod calls;
 mod events;
+mod exports;
 
 use std::collections::BTreeMap;
 
@@ -57,7 +58,9 @@ impl ZellijPlugin for Plugin {
             EventType::TabUpdate,
             EventType::PaneUpdate,
             EventType::PaneClosed,
+            EventType::CwdChanged,
             EventType::Visible,
+            EventType::BeforeClose,
             EventType::Timer,
             EventType::RunCommandResult,
             EventType::Key,

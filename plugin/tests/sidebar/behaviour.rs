@@ -93,7 +93,12 @@ fn an_answer_is_bound_to_the_request_that_was_shown() {
     let show = |sidebar: &mut Sidebar, key: &str| {
         sidebar.reply(
             Request::Inspect(id(4)),
-            &Reply::Request { id: id(4), key: key.into(), text: "rm\x1b[2J -r".into() },
+            &Reply::Request {
+                id: id(4),
+                key: key.into(),
+                text: "rm\x1b[2J -r".into(),
+                choices: Default::default(),
+            },
         );
     };
     show(&mut sidebar, "k");
@@ -111,7 +116,7 @@ fn an_answer_is_bound_to_the_request_that_was_shown() {
     show(&mut sidebar, "next");
     sidebar.pass(1);
     sidebar.keys("n");
-    let act = Order::Answer { key: "next".into(), allow: false, text: None };
+    let act = Order::answer("next".into(), false, None);
     assert_eq!(sidebar.told(), [Request::Act { id: id(4), act }]);
 }
 
@@ -127,7 +132,12 @@ fn the_cursor_stays_on_its_row_when_another_sorts_ahead() {
 
 #[test]
 fn a_dialog_opened_by_mouse_takes_the_keyboard_and_gives_it_back() {
-    let request = Reply::Request { id: id(4), key: "k".into(), text: "rm -r".into() };
+    let request = Reply::Request {
+        id: id(4),
+        key: "k".into(),
+        text: "rm -r".into(),
+        choices: Default::default(),
+    };
     let openers: [&dyn Fn(&mut Sidebar); 3] = [
         &|sidebar| sidebar.reply(Request::Inspect(id(4)), &request),
         &|sidebar| sidebar.click("? help"),

@@ -1,5 +1,7 @@
 //! The sidebar against a fake Zellij.
 
+mod acting;
 mod behaviour;
+mod glance;
 mod rig;
 mod screens;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use subagents_core::id::AgentId;
 use subagents_core::time::Time;
 use subagents_core::tree::Asked;
-use subagents_core::wire::{self, Place, Reply, Request, Row, Settings, Update};
+use subagents_core::wire::{self, Place, Reply, Request, Row, Settings, Shared, Update};
 use subagents_plugin::host::{Host, Identity, Job, Key, Pane, PaneId, Tab};
 use subagents_plugin::{App, Input};
 
@@ -64,7 +64,7 @@ impl Host for Fake {
     }
 }
 
-fn pane(id: PaneId) -> Pane {
+pub fn pane(id: PaneId) -> Pane {
     let (title, focused) = ("zsh".into(), id == PaneId::Terminal(0));
     Pane {
         id,
@@ -77,6 +77,7 @@ fn pane(id: PaneId) -> Pane {
         selectable: true,
         exited: false,
         views: None,
+        corner: (1, if id == PaneId::Plugin(0) { 0 } else { 34 }),
     }
 }
 
@@ -156,6 +157,16 @@ impl Sidebar {
     pub fn update(&mut self, rows: Vec<Row>) -> bool {
         self.seq += 1;
         self.pipe(&Update { token: "secret".into(), seq: self.seq, rows, ..Update::default() })
+    }
+
+    pub fn share(&mut self, shared: Shared) {
+        self.seq += 1;
+        self.pipe(&Update {
+            token: "secret".into(),
+            seq: self.seq,
+            shared: Some(shared),
+            ..Update::default()
+        });
     }
 
     pub fn pass(&mut self, seconds: u64) {

@@ -24,17 +24,23 @@ fn main() {
     let client = Client(Pty::spawn(sandbox.command(&bridge).arg("demo"), SIZE.0, SIZE.1));
     let session = Session::adopt(client, sandbox, bridge);
     let (client, mut frames) = (&session.client, Vec::new());
+    let find = |text: &str| match text.starts_with("Back") {
+        true => client.find_in_panes(text),
+        false => client.find(text),
+    };
     let mut shoot = |shown: &str, pointer: Option<&str>| {
         client.wait_for(shown);
         std::thread::sleep(std::time::Duration::from_millis(700));
-        frames.push(frame(&client.screen(), pointer.map(|text| client.find(text))));
+        frames.push(frame(&client.screen(), pointer.map(find)));
     };
-    shoot("Grep revoke", None);
+    shoot("also in rotate.rs: Lint", None);
     client.hover("Explore");
     shoot("opens its view", Some("Explore"));
     client.click("Explore");
     shoot("So far", None);
-    shoot("So far", Some("Back to main agent"));
+    client.send("c");
+    shoot("also changed by Lint", None);
+    shoot("also changed by Lint", Some("Back to main agent"));
     client.click_in_panes("Back to main agent");
     client.hover("Allow Bash");
     shoot("These agents are scripted", Some("Allow Bash"));

@@ -84,10 +84,6 @@ impl Harness for Claude {
     fn quit(&self, screen: &Pty) {
         screen.submit("/exit");
     }
-
-    fn resume(&self, id: &str) -> String {
-        format!("claude --resume {id}")
-    }
 }
 
 /// The check of its default permission mode runs on its vendor's server. Without that server it

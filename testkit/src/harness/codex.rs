@@ -125,7 +125,8 @@ trust_level = "trusted"
         screen.submit("/quit");
     }
 
-    fn resume(&self, id: &str) -> String {
-        format!("codex resume {id}")
+    /// On a busy machine the shell's prompt does not always follow this.
+    fn has_quit(&self, line: &str) -> bool {
+        line.starts_with("Token usage: ")
     }
 }

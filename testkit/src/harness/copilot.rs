@@ -91,10 +91,6 @@ impl Harness for Copilot {
     fn quit(&self, screen: &Pty) {
         screen.submit("/exit");
     }
-
-    fn resume(&self, id: &str) -> String {
-        format!("copilot --resume={id}")
-    }
 }
 
 fn input(task: Task) -> Value {

@@ -40,11 +40,7 @@ impl Harness for Gemini {
     fn wait_ready(&self, screen: &Pty, _first: bool) {
         screen.wait_for("Type your message");
         // It shows its prompt while it still loads, and drops an Enter until then.
-        wait::that("the screen to be still", || {
-            let before = screen.text();
-            std::thread::sleep(std::time::Duration::from_secs(2));
-            screen.text() == before
-        });
+        screen.wait_still();
     }
 
     fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
@@ -80,9 +76,5 @@ impl Harness for Gemini {
 
     fn quit(&self, screen: &Pty) {
         screen.submit("/quit");
-    }
-
-    fn resume(&self, id: &str) -> String {
-        format!("gemini --resume {id}")
     }
 }

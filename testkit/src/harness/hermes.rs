@@ -11,6 +11,10 @@ pub const CONFIG: &str = "home/.hermes/config.yaml";
 pub struct Hermes;
 
 impl Hermes {
+    pub fn shell(command: &str) -> Step {
+        Step::call("terminal", json!({"command": command}))
+    }
+
     /// Not a default: children may have children.
     pub fn allow_nesting(sandbox: &mut Sandbox) {
         sandbox.write(CONFIG, sandbox.read(CONFIG) + "delegation:\n  max_spawn_depth: 3\n");
@@ -70,12 +74,12 @@ security:
     }
 
     fn work(&self) -> Step {
-        Step::call("terminal", json!({"command": "echo hello"}))
+        Self::shell("echo hello")
     }
 
     fn dialog(&self) -> Dialog {
         Dialog {
-            step: Step::call("terminal", json!({"command": "rm -r missing"})),
+            step: Self::shell("rm -r missing"),
             from_child: false,
             question: "Allow: rm -r missing",
             shown: "Allow once",
@@ -99,11 +103,11 @@ security:
         screen.wait_for("New session started");
     }
 
-    fn quit(&self, screen: &Pty) {
-        screen.submit("/quit");
+    fn tells_totals_late(&self) -> bool {
+        true
     }
 
-    fn resume(&self, id: &str) -> String {
-        format!("hermes --resume {id}")
+    fn quit(&self, screen: &Pty) {
+        screen.submit("/quit");
     }
 }

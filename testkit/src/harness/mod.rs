@@ -4,9 +4,12 @@ pub mod claude;
 pub mod codex;
 pub mod copilot;
 pub mod gemini;
+pub mod grok;
 pub mod hermes;
 pub mod opencode;
 pub mod pi;
+pub mod pi_packages;
+pub mod qwen;
 pub mod settings;
 
 use self::settings::Setting;
@@ -82,6 +85,11 @@ pub trait Harness {
         false
     }
 
+    /// Whether a main agent's own requests, such as for a title, are told only at a later turn's end.
+    fn tells_totals_late(&self) -> bool {
+        false
+    }
+
     /// Interrupts the turn as a person does.
     fn interrupt(&self, screen: &Pty) {
         screen.send("\x1b");
@@ -92,9 +100,15 @@ pub trait Harness {
     }
     /// Begins a new conversation, and returns once it takes a prompt.
     fn clear(&self, screen: &Pty);
+    /// Whether the conversation before that stays open beside the new one.
+    fn keeps_cleared(&self) -> bool {
+        false
+    }
     fn quit(&self, screen: &Pty);
-    /// The shell command that resumes the conversation with this id, which was the latest.
-    fn resume(&self, id: &str) -> String;
+    /// Whether this line of its pane shows that it has let go of its conversation.
+    fn has_quit(&self, line: &str) -> bool {
+        line == crate::zellij::PROMPT
+    }
 }
 
 /// A harness's `captures` or `scenarios`. Those of `opencode2` are `opencode/captures2` and so on.

@@ -39,6 +39,21 @@ impl OpenCode {
         }
     }
 
+    pub fn read(self, file: &str) -> Step {
+        Step::call("read", json!({self.pick("filePath", "path"): file}))
+    }
+
+    pub fn edit(self, file: &str, old: &str, new: &str) -> Step {
+        let input =
+            json!({self.pick("filePath", "path"): file, "oldString": old, "newString": new});
+        Step::call("edit", input)
+    }
+
+    /// Not a default: every edit needs a person's permission.
+    pub fn ask_before_edits(self, sandbox: &mut Sandbox) {
+        configure(sandbox, json!({"permission": {"edit": "ask"}}));
+    }
+
     /// Not a default: children may have children.
     pub fn allow_nesting(self, sandbox: &mut Sandbox) {
         let depth = json!({"subagent_depth": 3});
@@ -89,7 +104,7 @@ impl Harness for OpenCode {
             "provider": {"mock": {
                 "npm": "@ai-sdk/openai-compatible",
                 "options": {"baseURL": format!("{}/v1", model.url()), "apiKey": DUMMY_KEY},
-                "models": {"mock": {"name": "mock"}},
+                "models": {"mock": {"name": "mock", "limit": {"context": 400_000, "output": 32_000}}},
             }},
         });
         sandbox.write(CONFIG, config.to_string());
@@ -111,7 +126,7 @@ impl Harness for OpenCode {
     }
 
     fn wait_ready(&self, screen: &Pty, _first: bool) {
-        screen.wait_for("Build · mock");
+        screen.wait_for("Build · ");
     }
 
     fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
@@ -137,7 +152,7 @@ impl Harness for OpenCode {
 
     fn dialog(&self) -> Dialog {
         Dialog {
-            step: Step::call("read", json!({self.pick("filePath", "path"): ".env"})),
+            step: self.read(".env"),
             from_child: true,
             question: "Allow read: ",
             shown: "Permission required",
@@ -162,9 +177,5 @@ impl Harness for OpenCode {
 
     fn quit(&self, screen: &Pty) {
         screen.submit("/exit");
-    }
-
-    fn resume(&self, id: &str) -> String {
-        format!("opencode --session {id}")
     }
 }

@@ -1,5 +1,7 @@
 //! pi, with its bundled `subagent` example and one agent for it, `worker`.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::settings::{Purpose, Setting};
@@ -9,6 +11,25 @@ use crate::{Model, Pty, Sandbox, Step, sandbox};
 const WORKER: &str = "---\nname: worker\ndescription: Works\n---\n";
 
 pub struct Pi;
+
+impl Pi {
+    pub fn shell(command: &str) -> Step {
+        Step::call("bash", json!({"command": command}))
+    }
+
+    /// Points it at the model, and lists this source of subagents under a key of its settings.
+    pub(super) fn configure(sandbox: &mut Sandbox, model: &Model, key: &str, source: &Path) {
+        sandbox.set("PI_OFFLINE", "1").set("PI_TELEMETRY", "0");
+        let provider = json!({
+            "baseUrl": format!("{}/v1", model.url()), "api": "openai-completions",
+            "apiKey": DUMMY_KEY, "models": [{"id": "mock"}],
+        });
+        let models = json!({"providers": {"mock": provider}});
+        let settings = json!({"defaultProvider": "mock", "defaultModel": "mock", key: [source]});
+        sandbox.write("home/.pi/agent/models.json", models.to_string());
+        sandbox.write("home/.pi/agent/settings.json", settings.to_string());
+    }
+}
 
 impl Harness for Pi {
     fn name(&self) -> &'static str {
@@ -21,16 +42,7 @@ impl Harness for Pi {
             .map(|folder| folder.join("examples/extensions/subagent/index.ts"))
             .find(|example| example.is_file())
             .expect("pi's bundled subagent example");
-        sandbox.set("PI_OFFLINE", "1").set("PI_TELEMETRY", "0");
-        let provider = json!({
-            "baseUrl": format!("{}/v1", model.url()), "api": "openai-completions",
-            "apiKey": DUMMY_KEY, "models": [{"id": "mock"}],
-        });
-        let models = json!({"providers": {"mock": provider}});
-        let settings =
-            json!({"defaultProvider": "mock", "defaultModel": "mock", "extensions": [example]});
-        sandbox.write("home/.pi/agent/models.json", models.to_string());
-        sandbox.write("home/.pi/agent/settings.json", settings.to_string());
+        Self::configure(sandbox, model, "extensions", &example);
         sandbox.write("home/.pi/agent/agents/worker.md", WORKER);
         // Another project, whose agent the example asks about.
         sandbox.write("other/.pi/agents/worker.md", WORKER);
@@ -62,7 +74,7 @@ impl Harness for Pi {
     }
 
     fn work(&self) -> Step {
-        Step::call("bash", json!({"command": "echo hello"}))
+        Self::shell("echo hello")
     }
 
     fn dialog(&self) -> Dialog {
@@ -84,9 +96,5 @@ impl Harness for Pi {
 
     fn quit(&self, screen: &Pty) {
         screen.submit("/quit");
-    }
-
-    fn resume(&self, id: &str) -> String {
-        format!("pi --session {id}")
     }
 }

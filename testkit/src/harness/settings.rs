@@ -18,7 +18,7 @@ pub enum Purpose {
     Trust,
     Telemetry,
     Updates,
-    /// For a harness that has no subagents until an extension of its own makers is turned on.
+    /// For a harness that has no subagents until an extension is turned on.
     SubagentExtension,
 }
 

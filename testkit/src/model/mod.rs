@@ -5,10 +5,14 @@ mod chat;
 mod gemini;
 mod responses;
 mod script;
+mod side;
 mod wire;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::{TcpListener, TcpStream};
+use std::os::fd::OwnedFd;
 use std::sync::{Arc, Condvar, Mutex};
+use std::time::Instant;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -29,6 +33,19 @@ pub struct Request {
     pub body: Value,
     /// Zero until it has been answered, and for an error.
     pub billed: Billed,
+    pub at: Instant,
+}
+
+impl Request {
+    fn messages(&self) -> &[Value] {
+        let lists = ["messages", "input", "contents"].map(|name| wire::items(&self.body[name]));
+        lists.into_iter().find(|list| !list.is_empty()).unwrap_or_default()
+    }
+
+    fn summary(&self) -> String {
+        let last = self.messages().last().unwrap_or(&Value::Null).to_string();
+        format!("{:?}, {} output tokens, after {last:.300}", self.conversation, self.billed.output)
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -82,7 +99,19 @@ pub struct Model {
 
 impl Model {
     pub fn start(script: Script) -> Self {
-        let server = Arc::new(Server::http("127.0.0.1:0").expect("a loopback port"));
+        Self::start_on(TcpListener::bind("127.0.0.1:0").expect("a port"), script)
+    }
+
+    /// For timing. Otherwise a reply's second packet may wait 40 ms for the first's acknowledgement.
+    pub fn start_without_delay(script: Script) -> Self {
+        let socket =
+            TcpStream::from(OwnedFd::from(TcpListener::bind("127.0.0.1:0").expect("a port")));
+        socket.set_nodelay(true).expect("an option that its connections inherit");
+        Self::start_on(OwnedFd::from(socket).into(), script)
+    }
+
+    fn start_on(listener: TcpListener, script: Script) -> Self {
+        let server = Arc::new(Server::from_listener(listener, None).expect("a loopback port"));
         let shared =
             Arc::new(Shared { script, state: Mutex::default(), gate_opened: Condvar::new() });
         let model = Self { server: server.clone(), shared: shared.clone() };
@@ -141,7 +170,12 @@ impl Model {
 
 impl Drop for Model {
     fn drop(&mut self) {
-        self.shared.state.lock().unwrap_or_else(|poison| poison.into_inner()).closing = true;
+        let mut state = self.shared.state.lock().unwrap_or_else(|poison| poison.into_inner());
+        state.closing = true;
+        if std::thread::panicking() {
+            eprintln!("The model's requests:");
+            state.requests.iter().for_each(|request| eprintln!("{}", request.summary()));
+        }
         self.shared.gate_opened.notify_all();
         self.server.unblock();
     }
@@ -151,20 +185,31 @@ impl Shared {
     fn serve(&self, mut request: tiny_http::Request) {
         let body = serde_json::from_reader(request.as_reader()).unwrap_or(Value::Null);
         let path = request.url().split('?').next().unwrap_or_default();
+        let mut headers = Vec::new();
         let (status, text) = match WIRES.iter().find(|wire| (wire.serves)(path)) {
-            Some(wire) => self.answer(wire, path, body),
+            Some(wire) => self.answer(wire, path, body, &mut headers),
             None => (404, "{}".to_owned()),
         };
         let kind = if text.starts_with('{') { "application/json" } else { "text/event-stream" };
-        let header = Header::from_bytes("content-type", kind).expect("a valid header");
+        headers.push(("content-type".into(), kind.into()));
+        let mut response = Response::from_string(text).with_status_code(status);
+        for (name, value) in headers {
+            response.add_header(Header::from_bytes(name, value).expect("a valid header"));
+        }
         // A harness that was interrupted has hung up, which is no fault.
-        let _ = request
-            .respond(Response::from_string(text).with_status_code(status).with_header(header));
+        let _ = request.respond(response);
     }
 
-    fn answer(&self, wire: &Wire, path: &str, body: Value) -> (u16, String) {
+    fn answer(
+        &self,
+        wire: &Wire,
+        path: &str,
+        body: Value,
+        headers: &mut Vec<(String, String)>,
+    ) -> (u16, String) {
         let (conversation, turn) = wire::place(wire, &body);
-        let step = self.script.step(&conversation, turn);
+        let step = side::verdict(&body).unwrap_or_else(|| self.script.step(&conversation, turn));
+        headers.clone_from(&step.headers);
         let mut state = self.state.lock().unwrap();
         let serial = state.requests.len();
         state.progress.insert(conversation.clone(), Progress::Working);
@@ -172,11 +217,17 @@ impl Shared {
             conversation: conversation.clone(),
             body: body.clone(),
             billed: Billed::default(),
+            at: Instant::now(),
         });
         if let Some(gate) = &step.gate {
             state.reached.insert(gate.clone());
             let held = |state: &mut State| !state.closing && !state.open.contains(gate);
             state = self.gate_opened.wait_while(state, held).unwrap();
+            // Grok now and then drops a held request and makes it again. It gets only one reply.
+            let (this, later) = state.requests[serial..].split_first().expect("this request");
+            if later.iter().any(|it| it.messages() == this.messages()) {
+                return (400, wire::error("This request was made again"));
+            }
         }
         if let Some(message) = &step.error {
             state.progress.insert(conversation, Progress::Failed);

@@ -26,7 +26,7 @@ fn messages(request: &Value) -> Vec<Message> {
 fn render(reply: &Reply) -> String {
     let text = reply.text.iter().map(|text| {
         let content = json!([{"type": "output_text", "text": text, "annotations": []}]);
-        json!({"type": "message", "id": reply.id, "role": "assistant", "content": content})
+        json!({"type": "message", "id": reply.id, "role": "assistant", "status": "completed", "content": content})
     });
     let calls = reply.calls.iter().map(|call| {
         if call.input.is_string() {
@@ -42,10 +42,26 @@ fn render(reply: &Reply) -> String {
         "input_tokens": reply.billed.prompt(), "output_tokens": reply.billed.output,
         "total_tokens": reply.billed.total(),
         "input_tokens_details": {"cached_tokens": reply.billed.cache_read},
+        "output_tokens_details": {"reasoning_tokens": 0},
+        // xAI's price, in ten-billionths of a dollar: 4, 20 and 0.2 dollars for a million tokens.
+        "cost_in_usd_ticks": 2000 * (20 * reply.billed.input + 100 * reply.billed.output + reply.billed.cache_read),
     });
-    let start = json!({"type": "response.created", "response": {"id": reply.id}});
-    let body =
-        text.chain(calls).map(|item| json!({"type": "response.output_item.done", "item": item}));
-    let end = json!({"type": "response.completed", "response": {"id": reply.id, "usage": usage}});
-    stream([start].into_iter().chain(body).chain([end]))
+    let output: Vec<_> = text.chain(calls).collect();
+    let response = |status, output: &[Value], usage| {
+        json!({
+            "id": reply.id, "object": "response", "created_at": 1, "model": reply.model,
+            "status": status, "output": output, "usage": usage,
+        })
+    };
+    let start =
+        json!({"type": "response.created", "response": response("in_progress", &[], Value::Null)});
+    let body = output.iter().enumerate().map(|(index, item)| {
+        json!({"type": "response.output_item.done", "output_index": index, "item": item})
+    });
+    let end =
+        json!({"type": "response.completed", "response": response("completed", &output, usage)});
+    stream([start].into_iter().chain(body).chain([end]).enumerate().map(|(number, mut event)| {
+        event["sequence_number"] = number.into();
+        event
+    }))
 }

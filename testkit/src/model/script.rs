@@ -35,6 +35,7 @@ pub struct Step {
     pub(super) calls: Vec<(String, Value)>,
     pub(super) error: Option<String>,
     pub(super) gate: Option<String>,
+    pub(super) headers: Vec<(String, String)>,
 }
 
 impl Step {
@@ -54,6 +55,11 @@ impl Step {
     /// Another call in the same reply.
     pub fn and_call(mut self, tool: &str, input: Value) -> Self {
         self.calls.push((tool.to_owned(), input));
+        self
+    }
+
+    pub fn with_header(mut self, name: &str, value: impl ToString) -> Self {
+        self.headers.push((name.to_owned(), value.to_string()));
         self
     }
 

@@ -54,14 +54,11 @@ impl Reply {
 
 /// The conversation that a request belongs to, and how many replies it has had.
 pub fn place(wire: &Wire, request: &Value) -> (String, usize) {
-    // A request without tools, or for a reply in a set format, is the harness's own, though it may quote the prompt.
-    let lists_tools = |item: &Value| !items(&item["tools"]).is_empty();
-    let has_tools = lists_tools(request) || items(&request["input"]).iter().any(lists_tools);
-    if !has_tools || request["text"]["format"].is_object() {
+    let mut messages = (wire.messages)(request);
+    if super::side::is_side(request, &messages) {
         return (String::new(), 0);
     }
     let marker = Regex::new(r"\[\[([A-Za-z0-9-]+)\]\]").expect("a valid pattern");
-    let mut messages = (wire.messages)(request);
     messages.dedup_by(|a, b| *a == Message::Reply && *b == Message::Reply);
     messages.iter().fold((String::new(), 0), |(name, turn), message| match message {
         Message::Prompt(text) => match marker.captures_iter(text).last() {
@@ -83,18 +80,20 @@ pub fn by_role(messages: &Value) -> Vec<Message> {
     items(messages).iter().map(read).collect()
 }
 
-/// Replaces each string `$found:PATTERN` with the pattern's group where it last matches.
+/// Replaces each string `$found:PATTERN` with the pattern's group where it last matches. A `$+TEXT`
+/// after the pattern is added to that.
 fn fill(mut input: Value, request: &str) -> Value {
     match &mut input {
         Value::Array(items) => items.iter_mut().for_each(|v| *v = fill(v.take(), request)),
         Value::Object(fields) => fields.values_mut().for_each(|v| *v = fill(v.take(), request)),
         Value::String(text) => {
             if let Some(pattern) = text.strip_prefix("$found:") {
+                let (pattern, rest) = pattern.split_once("$+").unwrap_or((pattern, ""));
                 let pattern = Regex::new(pattern).expect("a valid pattern in the script");
                 *text = pattern
                     .captures_iter(request)
                     .last()
-                    .map_or_else(String::new, |m| m[1].to_owned());
+                    .map_or_else(String::new, |m| m[1].to_owned() + rest);
             }
         }
         _ => {}

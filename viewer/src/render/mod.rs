@@ -3,6 +3,7 @@
 mod diff;
 pub mod entry;
 mod markdown;
+pub mod patch;
 pub mod rows;
 mod table;
 pub mod trailer;

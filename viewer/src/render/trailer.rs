@@ -1,11 +1,12 @@
 //! What follows the transcript: calls it lacks so far, steering, the open request, the ending.
 
+use subagents_core::diff::{self, Kind};
 use subagents_core::time::{self, Time};
 
 use super::entry::{Progress, call_name, progress_note};
 use super::rows::{self, Row, piece};
 use crate::host::{Header, RunningTool};
-use crate::theme::{ACCENT, ATTENTION, FAINT, Marks, PLAIN};
+use crate::theme::{ACCENT, ATTENTION, BAD, FAINT, GOOD, Marks, PLAIN};
 
 pub fn running_tool(tool: &RunningTool, now: Time, columns: usize, marks: &Marks) -> Row {
     let name = [&[piece(marks.folded, FAINT)], &call_name(&tool.name, &tool.summary)[..]].concat();
@@ -19,7 +20,15 @@ pub fn sections(header: &Header, columns: usize, marks: &Marks) -> Vec<Row> {
     let mut section = |title: &str, style, text: &str| {
         let bar = [piece(marks.bar, style)];
         all.extend([Row::default(), vec![bar[0].clone(), piece(title, style)].into()]);
-        all.extend(rows::verbatim(text, PLAIN, &bar, columns));
+        for (kind, line) in diff::lines(text.trim_end()) {
+            let style = match kind {
+                Kind::Text => PLAIN,
+                Kind::Hunk => FAINT,
+                Kind::Added => GOOD,
+                Kind::Removed => BAD,
+            };
+            all.extend(rows::wrap(&[piece(rows::safe(line), style)], &bar, &bar, columns));
+        }
     };
     for text in &header.steering_delivered {
         section("Steering, delivered", FAINT, text);

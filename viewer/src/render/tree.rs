@@ -50,18 +50,26 @@ impl Layout {
             ];
         }
         let mut placed = self.questions(agents);
-        let mut place = None;
+        let (mut place, mut main_checkout) = (None, None);
         for (agent, (joint, below)) in
             agents.iter().zip(tree::connectors(agents, self.marks.joints))
         {
-            if place.replace(place_of(agent)) != Some(place_of(agent)) {
+            let checkout = agent.checkout.as_ref().map(|it| it.line(self.marks.dot));
+            if agent.depth == 0 || place.is_none() {
+                main_checkout.clone_from(&checkout);
+            }
+            let here =
+                main_checkout.iter().fold(place_of(agent), |place, it| format!("{place}: {it}"));
+            if place.replace(here.clone()) != Some(here.clone()) {
                 let figures =
                     self.figures(piece("status", FAINT), ["time", "events", "files", "tokens"]);
-                let heading = self.spread(&[piece(place_of(agent), ACCENT.bold())], &figures);
+                let heading = self.spread(&[piece(here, ACCENT.bold())], &figures);
                 placed.extend([(None, Row::default()), (None, heading)]);
             }
             placed.push((Some(agent.id), self.first_row(agent, joint)));
-            if let Some(doing) = self.doing(agent) {
+            let apart = checkout.as_ref().filter(|_| checkout != main_checkout);
+            let apart = apart.map(|it| [piece(format!("in {it}"), FAINT), piece("", FAINT)]);
+            if let Some(doing) = self.doing(agent).or(apart) {
                 let margin = piece(format!("{:ID_COLUMNS$}{below}", ""), FAINT);
                 placed.push((Some(agent.id), self.line(&[margin], doing)));
             }
@@ -74,7 +82,7 @@ impl Layout {
             agents.iter().filter(|agent| agent.state == State::Waiting).collect();
         waiting.sort_by_key(|agent| agent.waiting_since);
         let row = |agent: &&Agent| {
-            let lead = [self.id(agent), piece(format!("{}  ", agent.name), STRONG)];
+            let lead = [self.id(agent), piece(format!("{}  ", agent.label()), STRONG)];
             (Some(agent.id), self.line(&lead, self.doing(agent).unwrap_or_default()))
         };
         let heading = [Row::default(), piece("Waiting for you", ATTENTION).into()];
@@ -92,7 +100,7 @@ impl Layout {
         let (age, events) = (time::brief(agent.duration(self.now)), text::count(agent.events));
         let files = agent.files_changed.to_string();
         let figures = self.figures(piece(status, style), [&age, &events, &files, &tokens]);
-        let name = piece(&agent.name, if agent.is_live() { STRONG } else { PLAIN });
+        let name = piece(agent.label(), if agent.is_live() { STRONG } else { PLAIN });
         self.spread(&[self.id(agent), piece(joint, FAINT), name], &figures)
     }
 

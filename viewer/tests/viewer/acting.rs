@@ -1,4 +1,5 @@
 use ratatui::crossterm::event::{Event, KeyCode};
+use subagents_core::wire::{Choices, MultipleChoice};
 use subagents_viewer::{Header, Intent, Offer, Request};
 
 use crate::rig::{Rig, header, reply};
@@ -35,6 +36,30 @@ fn an_answer_carries_the_key_of_the_request_shown() {
     rig.click("d Deny");
     let answer = |key: &str, allow| Intent::Answer { key: key.into(), allow };
     assert_eq!(rig.intents, [answer("k1", true), answer("k2", false)]);
+}
+
+#[test]
+fn a_request_takes_only_the_choices_that_it_offers() {
+    let mut rig = asked();
+    [KeyCode::Char('A'), KeyCode::Char('1')].into_iter().for_each(|key| rig.press(key));
+    assert!(!rig.shows("Enter Yes"));
+    let always = Choices { always: Some("allow sqlx".into()), ..Choices::default() };
+    rig.set(Header { choices: always, ..asking("k2") });
+    rig.pause();
+    rig.press(KeyCode::Char('A'));
+    assert!(rig.shows("allow sqlx"));
+    rig.press(KeyCode::Enter);
+    let options = vec!["Redis".into(), "Postgres".into()];
+    let questions = vec![MultipleChoice { question: "Store?".into(), options }];
+    rig.set(Header { choices: Choices { questions, always: None }, ..asking("k3") });
+    rig.pause();
+    assert!(!rig.shows("a Allow"));
+    rig.click("Postgres");
+    let choose = |key: &str, always, chosen| Intent::Choose { key: key.into(), always, chosen };
+    assert_eq!(
+        rig.intents,
+        [choose("k2", true, vec![]), choose("k3", false, vec!["Postgres".into()])]
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The viewer, driven by keys and clicks and read as lines of text.
 
 mod acting;
+mod changes;
 mod finding;
 mod paging;
 mod picking;

@@ -31,6 +31,8 @@ pub struct Group {
 
 impl Group {
     pub fn spawn(mut command: Command) -> io::Result<(Self, ChildStdout)> {
+        // If our caller ignores this signal, the command's status would be thrown away.
+        signal_hook::flag::register(SIGCHLD as i32, Default::default())?;
         let mut keeper = Command::new("/bin/sh");
         keeper.args(["-c", KEEPER]).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut keeper = keeper.stderr(Stdio::null()).process_group(0).spawn()?;
@@ -59,7 +61,8 @@ impl Group {
     }
 
     /// Waits for the command. What it leaves running is let be, unless it was `cancelled`.
-    pub fn wait(mut self, cancelled: &AtomicBool) -> io::Result<ExitStatus> {
+    /// Also says whether it had the terminal at its end.
+    pub fn wait(mut self, cancelled: &AtomicBool) -> io::Result<(ExitStatus, bool)> {
         let status = loop {
             match waitpid(self.command, Some(WaitPidFlag::WUNTRACED)) {
                 Ok(WaitStatus::Exited(_, code)) => break ExitStatus::from_raw(code << 8),
@@ -80,12 +83,12 @@ impl Group {
                 Err(error) => return Err(error.into()),
             }
         };
-        pass_terminal(self.id, getpgrp());
+        let had_terminal = pass_terminal(self.id, getpgrp());
         let is_cancelled = cancelled.load(Ordering::Relaxed);
         if let Some(mut keeper) = self.keeper.stdin.take().filter(|_| !is_cancelled) {
             let _ = keeper.write_all(b"\n");
         }
-        Ok(status)
+        Ok((status, had_terminal))
     }
 }
 

@@ -5,15 +5,16 @@ mod output;
 mod row;
 
 use std::ffi::OsString;
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, anyhow};
-use nix::sys::signal::Signal;
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::getpgrp;
 use subagents_core::event::{About, Fact, Parent};
 use subagents_core::wire::Order;
 use subagents_harness::{Adapter, AgentFact};
@@ -40,15 +41,23 @@ pub fn run(
     let name = name.or(harness).unwrap_or(&own_name);
     let mut row = Row::start(system, harness.unwrap_or("run"), name, adapter);
 
-    let mut command = Command::new(program);
-    command.args(arguments).stdout(Stdio::piped());
-    command.env(access::PARENT_VARIABLE, row.id().to_string());
     let wants_json = arguments.iter().any(|word| is_json_option(&word.to_string_lossy()));
-    match adapter.filter(|adapter| adapter.stream.is_some() && wants_json) {
-        Some(adapter) => command.env(STREAM_VARIABLE, adapter.name),
-        None => command.env_remove(STREAM_VARIABLE),
+    let spawn = |mut command: Command| {
+        command.args(arguments).stdout(Stdio::piped());
+        command.env(access::PARENT_VARIABLE, row.id().to_string());
+        match adapter.filter(|adapter| adapter.stream.is_some() && wants_json) {
+            Some(adapter) => command.env(STREAM_VARIABLE, adapter.name),
+            None => command.env_remove(STREAM_VARIABLE),
+        };
+        Group::spawn(command)
     };
-    let (group, stdout) = match Group::spawn(command) {
+    // A shell also runs a script that has no `#!` line.
+    let by_shell = |error: io::Error| {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", r#"exec "$0" "$@""#]).arg(program);
+        if error.raw_os_error() == Some(nix::libc::ENOEXEC) { spawn(shell) } else { Err(error) }
+    };
+    let (group, stdout) = match spawn(Command::new(program)).or_else(by_shell) {
         Ok(started) => started,
         Err(error) => {
             // The statuses that a shell gives.
@@ -64,19 +73,33 @@ pub fn run(
     let signal = adapter.map_or(Signal::SIGTERM, |adapter| adapter.cancel_signal);
     let (flag, terminate) = (cancelled.clone(), group.terminator(signal));
     let is_cancel = |it: &mailbox::Envelope| it.agent.is_none() && it.order == Order::Cancel;
-    mailbox::on_each(system, row.id(), is_cancel, move |_| {
+    mailbox::on_each(system, Some(row.id()), is_cancel, move |envelope| {
+        // The agent that ran the command reads this with its output.
+        if let Some(notice) = envelope.notice {
+            let _ = writeln!(io::stderr(), "{notice}");
+        }
         flag.store(true, Ordering::Relaxed);
         terminate();
     });
     let (ended, ending) = io::pipe()?;
-    let copying = std::thread::spawn(move || {
-        output::copy(stdout, &ended, &mut row);
-        row
-    });
-    let status = group.wait(&cancelled)?;
+    let copying = std::thread::spawn(move || (output::copy(stdout, &ended, &mut row), row));
+    let (mut status, had_terminal) = group.wait(&cancelled)?;
     drop(ending);
-    if let Ok(row) = copying.join() {
+    if let Ok((copied, row)) = copying.join() {
+        if let Err(error) = copied {
+            terminal::complain(&anyhow!("cannot write the command's output: {}", error.desc()));
+            if status.success() || status.signal() == Some(Signal::SIGPIPE as i32) {
+                status = ExitStatus::from_raw(1 << 8);
+            }
+        }
         row.finish(status, cancelled.load(Ordering::Relaxed));
+    }
+    // While it had the terminal, a key's signal reached it alone, and not the script that runs us.
+    let by_key = [Signal::SIGINT, Signal::SIGQUIT]
+        .into_iter()
+        .find(|it| status.signal() == Some(*it as i32));
+    if had_terminal && by_key.is_some() {
+        let _ = killpg(getpgrp(), by_key);
     }
     if let Some(signal) = status.signal() {
         let _ = signal_hook::low_level::emulate_default_handler(signal);

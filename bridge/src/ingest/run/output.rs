@@ -12,8 +12,8 @@ use super::row::Row;
 /// More than any pipe holds, so all that the command wrote before it ended.
 const LEFT_IN_PIPE: usize = 1 << 20;
 
-/// `ended` closes once the command has.
-pub fn copy(mut output: ChildStdout, ended: &PipeReader, row: &mut Row) {
+/// `ended` closes once the command has. An error is one in writing, which the command never saw.
+pub fn copy(mut output: ChildStdout, ended: &PipeReader, row: &mut Row) -> nix::Result<()> {
     let (mut buffer, mut since_end) = (vec![0; 64 << 10], 0);
     loop {
         let mut watched =
@@ -23,17 +23,22 @@ pub fn copy(mut output: ChildStdout, ended: &PipeReader, row: &mut Row) {
         let [readable, has_ended] = watched.map(|fd| fd.any().unwrap_or(false));
         if has_ended && (!readable || since_end > LEFT_IN_PIPE) {
             // Something that it left running still has the pipe, and must not lose its output.
-            return drop(Command::new("cat").stdin(output).spawn());
+            drop(Command::new("cat").stdin(output).spawn());
+            return Ok(());
         }
         if readable {
             match output.read(&mut buffer) {
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Ok(count @ 1..) if write_all(&buffer[..count]).is_ok() => {
+                Ok(count @ 1..) => {
+                    match write_all(&buffer[..count]) {
+                        // Our reader has gone, and closing the pipe tells the command so in the usual way.
+                        Err(Errno::EPIPE) => return Ok(()),
+                        written => written?,
+                    }
                     since_end += if has_ended { count } else { 0 };
                     row.read(&buffer[..count]);
                 }
-                // If our reader has gone, closing the pipe tells the command so in the usual way.
-                _ => return,
+                _ => return Ok(()),
             }
         }
         row.flush_if_due();

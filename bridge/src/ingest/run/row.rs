@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::Signal;
 use subagents_core::event::{About, Ending, Fact, Origin, Parent, Status, View};
 use subagents_core::{AgentId, limits, text};
-use subagents_harness::Adapter;
 use subagents_harness::facts::{Facts, Translator};
+use subagents_harness::{Adapter, past};
 
 use crate::control::connection;
 use crate::ingest::tasks::caller;
@@ -30,6 +30,8 @@ pub struct Row {
     text: Vec<u8>,
     facts: Facts,
     flushed: Option<Instant>,
+    /// It has said which of the harness's conversations it is, so `import` leaves that one out.
+    is_named: bool,
 }
 
 impl Row {
@@ -40,11 +42,12 @@ impl Row {
         let translator =
             adapter.and_then(|adapter| adapter.stream).map(|stream| stream(&system.environment()));
         let (line, text, facts) = Default::default();
-        let mut row = Self { system, from, translator, line, text, facts, flushed: None };
+        let mut row =
+            Self { system, from, translator, line, text, facts, flushed: None, is_named: false };
         let about = About {
             name: Some(text::label(name)),
             parent: caller.map(|caller| Parent::Agent(caller.id)),
-            cwd: std::env::current_dir().ok().map(|cwd| cwd.to_string_lossy().into_owned()),
+            cwd: cwd(),
             view: Some(View::Viewer),
             process: process::myself(),
             ..About::default()
@@ -82,7 +85,13 @@ impl Row {
             return problems::count(self.system, &self.from.harness, problem);
         }
         match (&mut self.translator, subagents_harness::transcripts::parse(&line)) {
-            (Some(translator), json) if json.is_object() => translator.line(&json, &mut self.facts),
+            (Some(translator), json) if json.is_object() => {
+                translator.line(&json, &mut self.facts);
+                if let Some(id) = past::conversation(&json).filter(|_| !self.is_named) {
+                    self.facts.describe(None, About { conversation: Some(id), ..About::default() });
+                    self.is_named = true;
+                }
+            }
             _ => self.text.extend(line),
         }
     }
@@ -111,6 +120,9 @@ impl Row {
                 .describe(None, About { activity: Some(text::label(last)), ..About::default() });
             self.facts.reply(None, &text.trim_end().into());
         }
+        for call in &mut self.facts.file_calls {
+            call.cwd = call.cwd.take().or_else(cwd);
+        }
         ingest::record(self.system, &mut self.facts, &self.from);
         self.flushed = Some(Instant::now());
     }
@@ -138,4 +150,8 @@ impl Row {
         self.facts.push(None, Fact::End { status, reason });
         self.flush();
     }
+}
+
+fn cwd() -> Option<String> {
+    std::env::current_dir().ok().map(|cwd| cwd.to_string_lossy().into_owned())
 }

@@ -59,7 +59,11 @@ impl Reporter {
             facts.extend(locate::reporter(subagents_harness::find(&self.from.harness)));
         }
         let events = stamp(self.system.now(), &self.from, facts);
-        self.present.journal.append(&events).with_context(cannot_write)?;
+        let journal = &self.present.journal;
+        journal
+            .check_room()
+            .and_then(|()| journal.append_and_compact(&events))
+            .with_context(cannot_write)?;
         drop(turn);
         self.present.save_if_due();
         Ok(())

@@ -63,7 +63,13 @@ impl OpenQuestion {
 
     pub fn wait(&self, limit: Option<Duration>) -> Result<Outcome> {
         let (request, began) = (&self.request, Instant::now());
-        requests::keep(request.system, request.id(), &request.question.key, &self.in_full);
+        requests::keep(
+            request.system,
+            request.id(),
+            &request.question.key,
+            &self.in_full,
+            &Default::default(),
+        );
         let answer = request.wait(limit);
         self.close(if matches!(answer, Ok(Some(_))) { Ending::Done } else { Ending::Cancelled });
         Ok(match answer? {

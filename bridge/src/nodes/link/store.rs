@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use subagents_core::event::{Event, Fact, Origin};
 use subagents_core::registry::Registry;
 use subagents_core::{Time, text};
@@ -12,7 +13,7 @@ use crate::nodes::enrolled::Node;
 use crate::nodes::protocol::{self, Ask, Batch, Carried};
 use crate::nodes::state::{LinkState, Phase};
 use crate::store::journal::{Cursor, Journal};
-use crate::store::requests;
+use crate::store::{HistoryStore, requests};
 use crate::system::{System, process};
 
 pub struct Store {
@@ -56,6 +57,8 @@ impl Store {
     pub fn keep(&mut self, batch: &Batch, asked_at: Time, caught_up: bool) -> Result<()> {
         let most = protocol::BATCH_EVENTS;
         ensure!(batch.events.len() <= most, "it sent more than {most} events at once");
+        // The node keeps what we do not take.
+        Journal::new(self.system).check_room().context("cannot write the journal")?;
         let now = self.system.now();
         self.state.skew.correct(batch.now, asked_at + Duration::from_micros(batch.held), now);
         // Should we die before the cursor moves, the same events come again with the same stamps.
@@ -99,7 +102,14 @@ impl Store {
         let event =
             self.filter.admit(Event { at: skew.ours(theirs, now).unwrap_or(now), ..event })?;
         if let (Fact::Question(question), Some(in_full)) = (&event.fact, &carried.in_full) {
-            requests::keep(self.system, event.id(), &question.key, in_full);
+            let choices = carried.choices.clone().unwrap_or_default();
+            requests::keep(self.system, event.id(), &question.key, in_full, &choices);
+        }
+        if !event.fact.files().is_empty() {
+            let texts = carried.texts.iter().map(|text| BASE64_STANDARD.decode(text));
+            let texts: Vec<_> = texts.collect::<Result<_, _>>()?;
+            let mut history = HistoryStore::open(self.system)?.history;
+            history.keep_texts(&event, texts.iter().map(Vec::as_slice))?;
         }
         Ok((theirs, event))
     }

@@ -10,6 +10,7 @@ use subagents_core::event::{About, Event, Fact, Origin, Parent};
 use subagents_core::{Agent, Time, tree};
 use subagents_history::{Filter, Order, Prices};
 
+use super::texts::Texts;
 use crate::monitor::Monitor;
 use crate::nodes::protocol::{BATCH_EVENTS, Batch, Carried};
 use crate::store::journal::{Cursor, Journal};
@@ -17,7 +18,6 @@ use crate::store::{HistoryStore, requests};
 use crate::system::System;
 
 const BATCH_BYTES: usize = 256 << 10;
-const REQUEST_BYTES: usize = 1 << 20;
 /// Events are not written in time order, so a recall starts this long before the host's newest.
 const OVERLAP: Duration = Duration::from_secs(60);
 
@@ -28,18 +28,22 @@ pub struct Backlog {
     cursor: Cursor,
     newest: Option<Time>,
     recalled: VecDeque<Event>,
+    texts: Texts,
 }
 
 impl Backlog {
     pub fn new(system: System, name: String, cursor: Cursor, newest: Option<Time>) -> Self {
-        Self { system, name, cursor, newest, recalled: VecDeque::new() }
+        Self { system, name, cursor, newest, recalled: VecDeque::new(), texts: Texts::default() }
     }
 
     pub fn next(&mut self, monitor: &Monitor) -> Result<Batch> {
         let (mut events, mut bytes, mut more) = (Vec::new(), 0, false);
         let mut pack = |event: Event| {
             self.newest = Some(event.at);
+            let texts = self.texts.unsent(self.system, &event);
             if let Some(carried) = carry(self.system, event, &self.name, monitor) {
+                bytes += texts.iter().map(String::len).sum::<usize>();
+                let carried = Carried { texts, ..carried };
                 bytes +=
                     carried.event.get().len() + carried.in_full.as_ref().map_or(0, String::len);
                 events.push(carried);
@@ -98,7 +102,7 @@ fn carry(system: System, mut event: Event, name: &str, monitor: &Monitor) -> Opt
     if event.from.node.is_some() || event.fact == Fact::ClockSetBack {
         return None;
     }
-    let (id, mut in_full) = (event.id(), None);
+    let (id, mut in_full, mut choices) = (event.id(), None, None);
     match &mut event.fact {
         // On the host, the node's name is part of every id.
         Fact::Start(About { parent: Some(Parent::Agent(id)), .. })
@@ -109,16 +113,16 @@ fn carry(system: System, mut event: Event, name: &str, monitor: &Monitor) -> Opt
                     .id(parent.source_id.as_deref());
             }
         }
-        Fact::Question(question) => in_full = requests::text(system, id, &question.key).map(fit),
+        Fact::Question(question) => {
+            in_full = requests::text(system, id, &question.key);
+            choices = Some(requests::choices(system, id, &question.key));
+        }
         _ => {}
     }
-    Some(Carried { event: serde_json::value::to_raw_value(&event).ok()?, in_full })
-}
-
-fn fit(request: String) -> String {
-    if request.len() <= REQUEST_BYTES {
-        return request;
-    }
-    let head = &request[..request.floor_char_boundary(REQUEST_BYTES)];
-    format!("This request is too long to show whole. It begins:\n\n{head}…")
+    Some(Carried {
+        event: serde_json::value::to_raw_value(&event).ok()?,
+        in_full,
+        choices,
+        texts: Vec::new(),
+    })
 }

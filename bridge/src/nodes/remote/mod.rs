@@ -2,6 +2,7 @@
 
 mod backlog;
 mod orders;
+mod texts;
 mod transcripts;
 
 use std::io;

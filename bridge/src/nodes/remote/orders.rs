@@ -9,8 +9,8 @@ use subagents_core::event::Origin;
 use subagents_core::wire::Order;
 
 use super::Input;
-use crate::control::access;
 use crate::control::mailbox::{self, Envelope, Receipt};
+use crate::control::{access, stops};
 use crate::monitor;
 use crate::system::{System, files};
 
@@ -20,8 +20,9 @@ const TAKEN_WITHIN: Duration = Duration::from_secs(2);
 const MARKS_KEPT: Duration = Duration::from_secs(24 * 3600);
 
 pub fn deliver(system: System, envelope: Envelope, sender: Sender<Input>) -> Result<()> {
+    let agents = monitor::agents(system)?;
     // An agent that played the host could otherwise approve its own request.
-    access::refuse_agents(&monitor::agents(system)?)?;
+    access::refuse_agents(&agents)?;
     let (stamp, agent) = (envelope.at, envelope.agent.as_deref());
     // The host sends an order again if the link dropped before it heard back.
     let delivered = system.paths.control().join("relayed");
@@ -32,13 +33,20 @@ pub fn deliver(system: System, envelope: Envelope, sender: Sender<Input>) -> Res
     }
     files::remove_older(&delivered, MARKS_KEPT);
     let is_answer = matches!(envelope.order, Order::Answer { .. });
-    let posted =
-        mailbox::post(system, &Origin { node: None, ..envelope.to }, agent, envelope.order);
-    let posted = posted.context("cannot post an order on the node")?;
+    // The host's clock is not this machine's.
+    let to = Origin { node: None, ..envelope.to.clone() };
+    let id = to.id(agent);
+    let envelope = Envelope { at: system.now(), seen: None, to, ..envelope };
     let confirm = move || {
         let _ = files::replace(&mark, b"");
         let _ = sender.send(Input::Taken(stamp));
     };
+    let cancelled = agents.iter().find(|it| it.id == id && envelope.order == Order::Cancel);
+    if cancelled.and_then(|child| stops::interrupt(system, child, &envelope)) == Some(true) {
+        confirm();
+        return Ok(());
+    }
+    let posted = mailbox::post(system, &envelope).context("cannot post an order on the node")?;
     if !is_answer {
         confirm();
         return Ok(());

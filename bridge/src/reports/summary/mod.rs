@@ -15,6 +15,7 @@ pub fn in_words(agent: &Agent, costs: Costs) -> Vec<(&'static str, String)> {
     let facts = [
         ("id", Some(agent.id.short())),
         ("harness", Some(agent.origin.harness.clone())),
+        ("checkout", agent.checkout.as_ref().map(|checkout| checkout.line(", "))),
         ("model", agent.model.clone()),
         ("first output", first_output),
         ("tokens in", count(tokens.input)),
@@ -51,7 +52,7 @@ pub fn cost_note(costs: impl IntoIterator<Item = Cost>, prices: &Prices) -> Opti
     let notes = [
         has(|it| it.estimated)
             .then(|| format!("~ estimated from prices of {}{own}.", prices.as_of)),
-        has(|it| it.partial).then(|| "+ leaves out agents of unknown cost.".into()),
+        has(|it| it.partial).then(|| "+ leaves out what has no known cost.".into()),
     ];
     notes.into_iter().flatten().reduce(|all, note| all + "  " + &note)
 }

@@ -1,14 +1,18 @@
 //! A recorded agent as JSON.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use serde::Serialize;
 use subagents_core::event::Tokens;
 use subagents_core::{Agent, Time};
-use subagents_history::{Cost, Costs, Recorded, story};
+use subagents_history::{Cost, Costs, Prices, Recorded, story};
 
+use crate::config::Config;
+use crate::monitor::{self, warnings};
 use crate::reports::listing::{Listed, Listing};
 use crate::reports::table;
-use crate::system::clock;
+use crate::system::{System, clock};
 
 /// An agent as `ps --json` gives it, and more. Fields may be added, but never renamed or removed.
 #[derive(Serialize)]
@@ -53,7 +57,7 @@ impl<'a> Report<'a> {
     pub fn new(now: Time, agent: &'a Agent, costs: Costs) -> Self {
         let millis = |span: std::time::Duration| span.as_millis().try_into().unwrap_or(u64::MAX);
         Self {
-            listed: agent.into(),
+            listed: Listed::first_of(std::slice::from_ref(agent)),
             spawned_by: agent.spawned_by.as_deref(),
             project: agent.cwd.as_deref(),
             duration_ms: millis(agent.duration(now)),
@@ -88,6 +92,13 @@ impl<'a> Report<'a> {
     }
 }
 
-pub fn print_json(agents: Vec<Report>) -> Result<()> {
+/// The history keeps no warnings, so those of live agents are taken from the present.
+pub fn print_json(system: System, prices: &Prices, mut agents: Vec<Report>) -> Result<()> {
+    let (present, config) = (monitor::agents(system)?, Config::load(system)?);
+    let live: HashMap<_, _> = present.iter().map(|agent| (agent.id, agent)).collect();
+    for Report { listed, .. } in &mut agents {
+        let warnings = live.get(&listed.id).map(|it| warnings::of(it, &config, Some(prices)));
+        listed.warnings = warnings.unwrap_or_default();
+    }
     table::print(&(serde_json::to_string(&Listing { agents })? + "\n"))
 }

@@ -4,13 +4,14 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use subagents_core::event::Origin;
 
-use crate::store::{self, Present};
+use crate::store::Present;
 use crate::system::System;
 
 pub fn through(system: System, command: &str) -> Result<()> {
     let (mut present, sent) =
-        (Present::load(system)?, format!("{}{}", store::TEST_PREFIX, system.now().0));
+        (Present::load(system)?, format!("{}{}", Origin::TEST_PREFIX, system.now().0));
     let mut shell = Command::new("/bin/sh");
     let mut child =
         shell.args(["-c", command]).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;

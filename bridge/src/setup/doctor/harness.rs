@@ -135,7 +135,8 @@ fn restart(system: System, adapter: &Adapter, installed: Time, agents: &[Agent])
 fn unverified(adapter: &Adapter) -> Option<Check> {
     let abilities = adapter.abilities.by_name().into_iter();
     let unverified = abilities.filter(|(_, support)| *support == Support::Unverified);
-    let names: Vec<_> = unverified.map(|(name, _)| name).collect();
+    let names: Vec<_> =
+        unverified.map(|(name, _)| name).chain(adapter.unverified.iter().copied()).collect();
     let detail = format!("unverified against the real program: {}", names.join(", "));
     (!names.is_empty()).then(|| Check::note(adapter.title, detail, None))
 }

@@ -2,6 +2,7 @@
 
 mod echo;
 mod harness;
+mod history;
 mod version;
 mod zellij;
 
@@ -19,7 +20,7 @@ use subagents_harness::settings::{self, NAME};
 use super::{Plan, Receipts};
 use crate::config::Config;
 use crate::store::{Present, problems};
-use crate::system::{System, files};
+use crate::system::{System, files, process};
 
 const RUN_SETUP: &str = "Run `zellij-subagents setup`.";
 
@@ -60,7 +61,8 @@ impl Check {
 }
 
 pub fn examine(system: System, config: Result<Config>) -> Result<Vec<Check>> {
-    let (bridge, receipts, mut checks) = (super::bridge()?, Receipts::load(system), Vec::new());
+    let (bridge, receipts, mut checks) =
+        (process::installed_program()?, Receipts::load(system), Vec::new());
     let config = config.unwrap_or_else(|error| {
         checks.push(Check::unreadable("Settings", &error));
         Config::default()
@@ -68,7 +70,8 @@ pub fn examine(system: System, config: Result<Config>) -> Result<Vec<Check>> {
     checks.extend(zellij::installation(system, &bridge, &config, &receipts));
     let (journal, agents) = journal(system, &bridge);
     checks.extend(journal);
-    checks.extend(zellij::sidebars(system));
+    checks.extend(history::checks(system));
+    checks.extend(zellij::sidebars(system, &bridge));
     checks.extend(harness::all(system, &bridge, &receipts, &agents));
     checks.extend(problems::list(system).into_iter().map(|problem| {
         let (times, ago) =
@@ -126,6 +129,8 @@ fn staleness(parts: Vec<Part>, receipts: &Receipts) -> Result<Option<String>> {
 /// A path to this program, or to its plugin, at which there is nothing any more.
 fn stale_path(text: &str) -> Option<&str> {
     let quoted = text.split(['"', '\'', '\n']).map(|part| part.trim_start_matches("file:"));
+    // One with an escape in it is not the path as it is on disk.
+    let quoted = quoted.filter(|part| !part.contains(['%', '\\']));
     let paths =
         quoted.filter_map(|part| part.split(" hook ").next()).filter(|part| part.starts_with('/'));
     paths

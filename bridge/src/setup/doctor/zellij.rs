@@ -6,18 +6,18 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use subagents_core::AgentId;
-use subagents_core::event::{About, Ending, Fact};
+use subagents_core::event::{About, Ending, Fact, Origin};
 use subagents_core::wire::{Reply, Request};
 use subagents_harness::facts::Facts;
 
 use super::{Check, RUN_SETUP, staleness};
 use crate::config::Config;
+use crate::control::client;
 use crate::ingest::{self, locate};
-use crate::relay::client;
 use crate::setup::Receipts;
-use crate::store::{self, Present};
+use crate::store::Present;
 use crate::system::{System, process};
-use crate::zellij::{self, Server, grant, install, pane};
+use crate::zellij::{self, Server, grant, install, pane, sidebar};
 
 const ARRIVES_WITHIN: Duration = Duration::from_secs(10);
 
@@ -37,12 +37,16 @@ pub fn installation(
     let names = ["Plugin", "Layout", "Permission grant"].into_iter().chain(repeat("Your layout"));
     let layouts = install::own_layouts(system, bridge, config, &receipts.layouts);
     let parts = install::parts(system, bridge, config).into_iter().chain(layouts);
+    let is_upgraded = !install::earlier_plugins(system).is_empty();
     let files = names.zip(parts).map(|(name, part)| {
         let path = part.path.clone();
         let no_grant = format!("the sidebar's grant is missing from {}", path.display());
         match staleness(vec![part], receipts) {
             Ok(None) => Check::ok(name, path.display()),
             Ok(Some(_)) if path == grant::path(system) => Check::fault(name, no_grant, RUN_SETUP),
+            Ok(Some(_)) if is_upgraded && path == sidebar::plugin_path(system) => {
+                Check::fault(name, "it is out of date", RUN_SETUP)
+            }
             Ok(Some(stale)) => Check::fault(name, stale, RUN_SETUP),
             Err(error) => Check::unreadable(name, &error),
         }
@@ -51,7 +55,7 @@ pub fn installation(
 }
 
 /// A test row goes to the sidebar of the session that we run in. Other sessions are only asked.
-pub fn sidebars(system: System) -> Vec<Check> {
+pub fn sidebars(system: System, bridge: &Path) -> Vec<Check> {
     let own = pane::is_inside().then(Server::above).flatten();
     let sessions =
         Present::load(system).map(|present| Server::all(&present.registry)).unwrap_or_default();
@@ -61,11 +65,22 @@ pub fn sidebars(system: System) -> Vec<Check> {
     };
     let others = sessions.iter().filter(|(_, server)| is_other(server));
     let mut checks: Vec<_> = others.map(|(name, other)| ask(name, other)).collect();
+    checks.extend(sessions.iter().filter_map(|(name, server)| other_program(name, server, bridge)));
     checks.push(match own {
         Some(own) => verdict("Sidebar", send_test_row(system, &own), "a test row reached it"),
         None => Check::note("Sidebar", "no test row was sent, as this is not a Zellij pane", None),
     });
     checks
+}
+
+/// A sidebar keeps the path that it began with, so an upgrade to another folder passes it by.
+fn other_program(session: &str, server: &Server, bridge: &Path) -> Option<Check> {
+    let program = process::arguments(client::relay_pid(server)?).into_iter().next()?;
+    let real = which::which(&program).ok().and_then(|path| path.canonicalize().ok());
+    let fix = "Run `zellij-subagents setup`, then end that session and start a new one.";
+    let detail = format!("its sidebar runs {program}, which is not this program");
+    (real != bridge.canonicalize().ok())
+        .then(|| Check::fault(&format!("Session {session}"), detail, fix))
 }
 
 fn verdict(name: &str, result: Result<()>, success: &str) -> Check {
@@ -78,7 +93,7 @@ fn verdict(name: &str, result: Result<()>, success: &str) -> Check {
 
 fn send_test_row(system: System, server: &Server) -> Result<()> {
     probe(server, None)?;
-    let (from, row) = (pane::origin("doctor", store::TEST_PREFIX, true), Some("test"));
+    let (from, row) = (pane::origin("doctor", Origin::TEST_PREFIX, true), Some("test"));
     let (name, process) = (Some("doctor's test".into()), process::myself());
     let about = About { name, process, ..About::default() };
     let mut facts = Facts::default();

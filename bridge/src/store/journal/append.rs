@@ -16,8 +16,9 @@ use crate::system::{files, process};
 /// More than one retry needs a second rotation within microseconds.
 const TRIES: usize = 4;
 
-/// Where no relay compacts the journal, one write in this many bytes starts that.
-const COMPACT_EVERY_BYTES: u64 = 8 << 20;
+/// Where no relay compacts the journal, one write in this many bytes starts that. It is no
+/// more than a segment, or a file that others seal in time would never reach it.
+const COMPACT_EVERY_BYTES: u64 = super::SEGMENT_BYTES;
 
 /// A journal last written this far in the future shows that the clock was set back.
 const CLOCK_STEP: Duration = Duration::from_secs(2);
@@ -45,7 +46,8 @@ impl Journal {
         let mut lines = Vec::with_capacity(512 * events.len());
         let content = config::keeps_content(self.system);
         for event in events {
-            let bare = (!content).then(|| without_content(event));
+            let bare = (!content)
+                .then(|| Event { fact: event.fact.to_store_without_content(), ..event.clone() });
             serde_json::to_writer(&mut lines, bare.as_ref().unwrap_or(event))?;
             lines.push(b'\n');
         }
@@ -65,13 +67,4 @@ impl Journal {
         }
         Err(io::Error::other("the journal kept being replaced"))
     }
-}
-
-/// A question keeps its words, since a person has to answer it.
-fn without_content(event: &Event) -> Event {
-    let mut fact = event.fact.clone().without_content();
-    if let (Fact::Question(bare), Fact::Question(asked)) = (&mut fact, &event.fact) {
-        bare.text.clone_from(&asked.text);
-    }
-    Event { fact, ..event.clone() }
 }

@@ -18,6 +18,10 @@ pub use self::read::{Cursor, Progress, parse_line};
 use crate::system::{Paths, System, files};
 
 const SEGMENT_BYTES: u64 = 4 << 20;
+/// What is kept while the history cannot take it in.
+const KEPT_BYTES: u64 = 64 << 20;
+/// Past this, whoever can send again later is refused.
+const FULL_BYTES: u64 = 2 * KEPT_BYTES;
 /// Sealed segments kept after every local reader is done with them, for a node's host.
 const SPARE_SEGMENTS: u64 = 4;
 
@@ -95,6 +99,41 @@ impl Journal {
         self.rotate_past(0)?;
         io::Write::write_all(&mut files::open_append(&self.current())?, b"\n")?;
         self.rotate_past(0)
+    }
+
+    /// The sealed segments, the newest first, each with its size and that of all newer ones.
+    fn sizes(&self) -> io::Result<Vec<(u64, u64)>> {
+        let mut sum = fs::metadata(self.current()).map_or(0, |file| file.len());
+        let add = |number| {
+            sum += fs::metadata(self.segment(number)).map_or(0, |file| file.len());
+            (number, sum)
+        };
+        Ok(self.segments()?.into_iter().rev().map(add).collect())
+    }
+
+    /// For a writer that could outrun the history.
+    pub fn check_room(&self) -> io::Result<()> {
+        if self.sizes()?.last().is_some_and(|(_, bytes)| *bytes > FULL_BYTES) {
+            let full = format!(
+                "it holds over {} MiB that the history has yet to take in",
+                FULL_BYTES >> 20
+            );
+            super::problems::count(
+                self.system,
+                "Journal",
+                &format!("refused a snapshot or a node's events: {full}"),
+            );
+            return Err(io::Error::other(format!("{full}; `zellij-subagents history` does that")));
+        }
+        Ok(())
+    }
+
+    /// Deletes the oldest segments past the bound, as far as `done`. Says whether there were any.
+    pub fn drop_excess(&self, done: Cursor) -> io::Result<bool> {
+        let excess = self.sizes()?.into_iter().skip(1).find(|(_, bytes)| *bytes > KEPT_BYTES);
+        let Some((newest, _)) = excess else { return Ok(false) };
+        self.trim_sparing(Cursor { segment: done.segment.min(newest + 1), ..done }, 0)
+            .map(|()| true)
     }
 
     /// Deletes the segments that a reader at `done` no longer needs, less a few spare ones.

@@ -6,15 +6,18 @@
 mod platform;
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use anyhow::Context;
 use subagents_core::event::Process;
 use subagents_core::id::fingerprint;
 use subagents_harness::Adapter;
+use subagents_harness::settings::NAME;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, UpdateKind};
 
 pub use self::platform::{arguments, peer_pid, program};
@@ -52,13 +55,16 @@ impl Info {
 
 /// `su pi` and a script `claude.sh` only have a harness's name among their words.
 fn is_command_of(words: &[String], program: &str) -> bool {
-    let mut files = (words.iter().filter(|word| !word.starts_with("--")))
-        .map(|word| word.rsplit('/').next().unwrap_or(word));
+    let mut files = words.iter().filter(|word| !word.starts_with("--")).map(String::as_str);
     let first = files.next().unwrap_or_default();
-    let language = first.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let name = first.rsplit('/').next().unwrap_or(first);
+    let language = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let script = files.next().filter(|_| INTERPRETERS.contains(&language.to_lowercase().as_str()));
-    let suffixes = [Some(first), script].into_iter().filter_map(|file| file?.strip_prefix(program));
-    suffixes.into_iter().any(|suffix| ["", ".exe", ".js", ".mjs", ".cjs"].contains(&suffix))
+    let is_it = |file: &str| {
+        let ends_with = |suffix| std::path::Path::new(file).ends_with(format!("{program}{suffix}"));
+        ["", ".exe", ".js", ".mjs", ".cjs"].into_iter().any(ends_with)
+    };
+    is_it(first) || script.is_some_and(is_it)
 }
 
 /// The variables that a process of the same user was started with.
@@ -138,11 +144,34 @@ pub fn own_program() -> &'static Path {
     PROGRAM.get_or_init(|| std::env::current_exe().unwrap_or_else(|_| "zellij-subagents".into()))
 }
 
+/// This program, by its name on the PATH if it has one: a package manager keeps that name, and
+/// moves the file behind it at each upgrade.
+pub fn installed_program() -> anyhow::Result<PathBuf> {
+    let own = std::env::current_exe().and_then(std::fs::canonicalize);
+    let own = own.context("cannot tell where this program is")?;
+    let is_own =
+        |path: &PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|real| real == own);
+    Ok(which::which_all(NAME).into_iter().flatten().find(is_own).unwrap_or(own))
+}
+
+/// Tells this binary, as it was when first asked, from any that an upgrade puts in its place.
+pub fn own_build() -> &'static str {
+    static BUILD: OnceLock<String> = OnceLock::new();
+    BUILD.get_or_init(|| {
+        let file = own_program().metadata();
+        file.map(|it| format!("{}-{}.{}", it.size(), it.mtime(), it.mtime_nsec()))
+            .unwrap_or_default()
+    })
+}
+
 /// Starts this program again with no tie to the caller's terminal or pipes.
 pub fn spawn_detached(arguments: &[&str]) -> std::io::Result<()> {
     let mut command = Command::new(own_program());
     command.args(arguments).process_group(0);
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
+    let mut child =
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    // A caller that lives on would be left with a zombie.
+    std::thread::Builder::new().spawn(move || child.wait()).map(drop)
 }
 
 #[expect(unsafe_code, reason = "nix has no wrapper for this call")]
@@ -175,5 +204,10 @@ mod tests {
         let others =
             ["su pi", "ssh pi", "bash pi.sh", "./pi.sh", "vim pi.js", "python pi.py", "pip"];
         assert_eq!(others.map(is_pi), [false; 7]);
+        let runs = |script: &str| is_command_of(&["node".into(), script.into()], "acme/cli");
+        assert_eq!(
+            ["/lib/acme/cli.js", "/lib/not-acme/cli.js", "cli.js"].map(runs),
+            [true, false, false]
+        );
     }
 }

@@ -8,8 +8,12 @@ use subagents_core::text;
 
 use super::{DONE, Payload};
 use crate::claude::tools::{self, Input};
-use crate::claude::{background, files, permission, workflow};
-use crate::{AgentFact, Environment, payload};
+use crate::claude::{background, dialogs, edits, files, permission, workflow};
+use crate::edits::{FileCall, Stage};
+use crate::{AgentFact, Environment, facts, payload};
+
+/// The rest of an edit's result is the file itself.
+const EDIT_RESULT_BYTES: usize = 256;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -20,7 +24,22 @@ struct Spawned {
     name: Option<String>,
 }
 
+#[derive(Deserialize)]
+pub(super) struct Batched {
+    #[serde(default)]
+    tool_use_id: String,
+}
+
 impl Payload<'_> {
+    /// Nothing waits for this hook, so the next call may have begun. It must stay open.
+    pub(super) fn batch_end(&self) -> Vec<Fact> {
+        let Some(calls) = self.tool_calls.as_ref().filter(|calls| !calls.is_empty()) else {
+            return vec![Fact::Settled { key: String::new() }];
+        };
+        let ids = calls.iter().map(|call| text::label(&call.tool_use_id)).collect();
+        vec![Fact::ToolsOver { ids, keys: dialogs::KEYS.map(str::to_owned).into() }]
+    }
+
     pub(super) fn tool_start(&self) -> Fact {
         let input = Input::of(self.tool_input);
         Fact::ToolStart(ToolStart {
@@ -34,15 +53,36 @@ impl Payload<'_> {
 
     pub(super) fn tool_end(&self, failed: bool, result: Option<&RawValue>) -> Fact {
         let changed = !failed && tools::changes_a_file(&self.tool_name);
+        let kept = if changed { EDIT_RESULT_BYTES } else { TOOL_TEXT_BYTES };
         Fact::ToolEnd(ToolEnd {
             id: text::label(&self.tool_use_id),
             failed,
             changed: changed.then(|| Input::of(self.tool_input).file()).flatten(),
-            result: result.map(|result| payload::excerpt(result, TOOL_TEXT_BYTES)),
+            result: result.map(|result| payload::excerpt(result, kept)),
         })
     }
 
-    /// What a call that has ended did to other agents.
+    pub(super) fn file_call(&self, event: &str) -> Option<FileCall> {
+        let stage = match event {
+            "PreToolUse" => Stage::Before,
+            "PostToolUse" => Stage::Succeeded,
+            "PostToolUseFailure" => Stage::Failed,
+            _ => return None,
+        };
+        let response = self.tool_response.map_or("", RawValue::get);
+        let input = match self.tool_name.as_str() {
+            tool if tools::changes_a_file(tool) => payload::value(self.tool_input?.get()).ok()?,
+            "Bash" if response.contains("bashEditDiff") => serde_json::Value::Null,
+            _ => return None,
+        };
+        let (tool, response) =
+            (&*self.tool_name, serde_json::from_str(response).unwrap_or_default());
+        let id = text::label(&self.tool_use_id);
+        let call = edits::file_call(self.child(), &id, stage, (tool, &input), response)?;
+        Some(FileCall { cwd: self.cwd.clone(), ..call })
+    }
+
+    /// What else a call that has ended did.
     pub(super) fn effects(&self, env: &Environment) -> Option<Vec<AgentFact>> {
         let response = || self.tool_response.map_or("", RawValue::get);
         match self.tool_name.as_str() {
@@ -57,6 +97,10 @@ impl Payload<'_> {
                     ..workflow::about(run.workflow_name.as_deref(), run.summary.as_deref())
                 };
                 Some(vec![(Some(run.run_id), Fact::Start(about))])
+            }
+            "TodoWrite" => {
+                let plan = facts::plan(&payload::value(self.tool_input?.get()).ok()?["todos"])?;
+                Some(vec![(self.child().map(str::to_owned), plan)])
             }
             "TaskStop" => {
                 let asked = Input::of(self.tool_input).task_id.map(payload::label);
@@ -92,6 +136,7 @@ impl Payload<'_> {
         let mut facts = vec![Fact::Describe(About {
             name: named.name,
             activity: named.activity,
+            task: named.task,
             parent: Some(self.as_parent()),
             // A teammate belongs to its team, and not to a call.
             spawned_by: (!is_teammate).then(|| text::label(&self.tool_use_id)),

@@ -8,19 +8,19 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
-use subagents_core::event::{About, Ending, Fact, Status};
+use subagents_core::event::{About, Connection, Ending, Fact, Status};
 use subagents_core::limits::MESSAGE_BYTES;
 use subagents_core::{Agent, text};
 
-use super::{background, dialogs, files, frames, permission};
+use super::{background, dialogs, files, frames, permission, rate_limits};
 use crate::{AgentFact, Environment, HookReport, OrderPoint, facts, payload};
 
 /// The known fields of the events that start a session, a turn or a child.
 const FIELDS: &str = "hook_event_name session_id transcript_path cwd source model permission_mode \
     prompt prompt_id agent_id agent_type context_window effort scratchpad_dir session_title \
     seconds_since_last_response context_tokens prompt_cache_likely_expired estimated_cache_write_usd";
-/// Grok and Cursor run the hooks in Claude Code's settings, with these in their environment.
-const OTHER_HARNESSES: &[&str] = &["GROK_HOOK_EVENT", "CURSOR_VERSION"];
+/// Cursor, which has no adapter, runs the hooks in Claude Code's settings with this set.
+const CURSORS_VARIABLE: &str = "CURSOR_VERSION";
 const DONE: Fact = Fact::End { status: Ending::Done, reason: None };
 
 #[derive(Default, Deserialize)]
@@ -37,6 +37,8 @@ struct Payload<'a> {
     tool_use_id: String,
     tool_input: Option<&'a RawValue>,
     tool_response: Option<&'a RawValue>,
+    tool_calls: Option<Vec<calls::Batched>>,
+    permission_suggestions: Option<&'a RawValue>,
     model: Option<&'a RawValue>,
     source: Option<&'a RawValue>,
     reason: Option<&'a RawValue>,
@@ -48,9 +50,12 @@ struct Payload<'a> {
     message: Option<&'a RawValue>,
     mcp_server_name: String,
     context_window: Option<&'a RawValue>,
-    /// Only Grok sends this, and only Cursor the next.
+    session_title: Option<&'a RawValue>,
+    /// From our mod.
+    rate_limits: Option<&'a RawValue>,
+    /// Only other harnesses send this and the next.
     #[serde(rename = "hookEventName")]
-    grok_event: Option<IgnoredAny>,
+    foreign_event: Option<IgnoredAny>,
     cursor_version: Option<IgnoredAny>,
 }
 
@@ -60,11 +65,11 @@ struct ContextWindow {
 }
 
 pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
-    if OTHER_HARNESSES.iter().any(|name| (env.variable)(name).is_some()) {
+    if (env.variable)(CURSORS_VARIABLE).is_some() {
         return Ok(HookReport::default());
     }
     let payload: Payload = serde_json::from_str(json)?;
-    if payload.grok_event.or(payload.cursor_version).is_some() {
+    if payload.foreign_event.or(payload.cursor_version).is_some() || payload.is_mods_stop() {
         return Ok(HookReport::default());
     }
     let event = payload.hook_event_name.as_deref().context("`hook_event_name` is missing")?;
@@ -87,7 +92,11 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
             others.extend(payload.follow_transcripts(&known));
             vec![Fact::Describe(payload.about_record()), DONE]
         }
-        ("UserPromptSubmit", _) => payload.prompt_submitted(env, others),
+        ("UserPromptSubmit", _) => {
+            // A child's end wakes its parent in this way, before any call.
+            order_point = Some(OrderPoint::Steer);
+            payload.prompt_submitted(env, others)
+        }
         ("SubagentStart", true) => {
             others.push((None, Fact::Describe(payload.about_record())));
             vec![Fact::Start(About { cwd: payload.cwd.clone(), ..payload.about(others) })]
@@ -97,33 +106,40 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
             let about = is_child.then(|| Fact::Describe(payload.about_caller(others)));
             about.into_iter().chain([payload.tool_start()]).chain(payload.own_dialog(env)).collect()
         }
-        ("PostToolUse", _) => {
+        ("PostToolUse", is_child) => {
             order_point = Some(OrderPoint::Steer);
             others.extend(payload.effects(env).unwrap_or_default());
-            vec![payload.tool_end(false, payload.tool_response)]
+            // A `cd` should not wait for the turn's end.
+            let may_move = !is_child && payload.tool_name == "Bash";
+            let about = may_move.then(|| Fact::Describe(payload.about_main()));
+            about.into_iter().chain([payload.tool_end(false, payload.tool_response)]).collect()
         }
         ("PostToolUseFailure", _) => vec![payload.tool_end(true, payload.error)],
-        // It is the only hook that follows a denial.
-        ("PostToolBatch", _) => vec![Fact::Settled { key: String::new() }],
+        // Only an earlier release's `setup` subscribes to it.
+        ("PostToolBatch", _) => payload.batch_end(),
         ("PermissionRequest", _) => {
             let about = payload.about_caller(others);
             let maybe_background = agent.is_some() && about.background != Some(false);
             let (tool, cwd) = (&payload.tool_name, payload.cwd.as_deref());
-            order_point =
-                Some(permission::request(env, tool, payload.tool_input, cwd, maybe_background));
+            order_point = Some(permission::request(
+                env,
+                tool,
+                payload.tool_input,
+                payload.permission_suggestions,
+                cwd,
+                maybe_background,
+            ));
             vec![Fact::Describe(about)]
         }
         ("SubagentStop" | "StopFailure", true) => {
-            let facts = payload.child_stop(env, event == "StopFailure", others);
-            order_point =
-                matches!(facts.last(), Some(Fact::End { .. })).then_some(OrderPoint::Closed);
-            facts
+            payload.child_stop(env, event == "StopFailure", others)
         }
         // A teammate with no meta file was ended by its `SubagentStop`, so start it again.
         ("TeammateIdle", true) => {
             vec![Fact::Start(payload.about(others)), Fact::Status(Status::Idle)]
         }
         ("Stop" | "StopFailure", false) => payload.turn_end(env, event == "StopFailure", others),
+        ("RateLimits", false) => Vec::from_iter(payload.rate_limits.and_then(rate_limits::fact)),
         ("Interrupt", false) => vec![Fact::Interrupted],
         ("Notification" | "Elicitation" | "ElicitationResult", _) => {
             others.extend(payload.dialog(env, event));
@@ -135,8 +151,10 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
             Vec::new()
         }
     };
+    report.file_calls.extend(payload.file_call(event));
     report.locate = matches!(event, "SessionStart" | "UserPromptSubmit" | "SubagentStart");
     if report.locate {
+        report.connection = Some(connection(env));
         // It takes a second reading of the payload, which a tool's hooks cannot afford.
         let fields: BTreeMap<String, IgnoredAny> = serde_json::from_str(json)?;
         report.unknown.extend(facts::unknown_fields(fields.keys(), FIELDS));
@@ -146,9 +164,21 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
     Ok(report)
 }
 
+/// Our mod names the process that it runs in. Without it, a cancel can only deny the next call.
+fn connection(env: &Environment) -> Connection {
+    let with_mod = (env.variable)("ZELLIJ_SUBAGENTS_MOD");
+    let cancel_waits = with_mod.is_none() || with_mod != (env.variable)("CLAUDE_PID");
+    Connection { steer: true, cancel: true, cancel_waits, ..Connection::default() }
+}
+
 impl Payload<'_> {
     fn child(&self) -> Option<&str> {
         self.agent_id.as_deref().filter(|id| !id.is_empty())
+    }
+
+    /// A mod's call fires the hooks as if the main agent had made it.
+    fn is_mods_stop(&self) -> bool {
+        self.tool_name == "TaskStop" && self.tool_use_id.starts_with("toolu_plugin_")
     }
 
     fn known(&self, env: &Environment) -> Vec<Agent> {
@@ -174,15 +204,25 @@ impl Payload<'_> {
             }
             None => files::Child { about: self.about_main(), ..files::Child::default() },
         };
-        let window = self.context_window.and_then(|raw| serde_json::from_str(raw.get()).ok());
-        agent.about.context_limit = window.map(|it: ContextWindow| it.context_window_size);
+        agent.about.context_limit = self.context_limit();
         agent.about.model = self.model.map(payload::label).or(agent.about.model);
         others.extend(agent.groups.drain(..).map(|(id, about)| (Some(id), Fact::Describe(about))));
         agent
     }
 
+    fn context_limit(&self) -> Option<u64> {
+        let window: ContextWindow = serde_json::from_str(self.context_window?.get()).ok()?;
+        Some(window.context_window_size)
+    }
+
     fn about_main(&self) -> About {
-        About { cwd: self.cwd.clone(), ..self.about_record() }
+        let title = self.session_title.map(payload::label);
+        About {
+            cwd: self.cwd.clone(),
+            title,
+            context_limit: self.context_limit(),
+            ..self.about_record()
+        }
     }
 
     fn about_record(&self) -> About {

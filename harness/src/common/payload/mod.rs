@@ -12,7 +12,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use subagents_core::{limits, text};
 
-pub use self::shrink::read_all;
+pub use self::shrink::{CUT, read_all};
 
 fn check_size(bytes: usize) -> Result<()> {
     let most = limits::PAYLOAD_BYTES;
@@ -52,14 +52,39 @@ pub fn read_line(input: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>>>
     Ok(None)
 }
 
-/// The text of a document, without its BOM, if it is not nested too deep.
+/// The text of a document, without its BOM, if it is within the limits.
 pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
     check_size(bytes.len())?;
-    let bytes = without_bom(bytes);
-    let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
-    let most = limits::PAYLOAD_NESTING;
-    ensure!(deepest(&text) <= most, "the JSON is nested more than {most} deep");
+    let text = well_formed(bytes);
+    let ((depth, values), most) = (measure(&text), limits::PAYLOAD_NESTING);
+    ensure!(depth <= most, "the JSON is nested more than {most} deep");
+    ensure!(
+        values <= limits::PAYLOAD_VALUES,
+        "the JSON has more than {} values",
+        limits::PAYLOAD_VALUES
+    );
     Ok(text)
+}
+
+/// JSON in which a byte that is not UTF-8, or the escape of half a character, reads as U+FFFD.
+pub fn well_formed(bytes: &[u8]) -> Cow<'_, str> {
+    let bytes = without_bom(bytes);
+    let mut text =
+        str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+    let mut from = 0;
+    while let Some(found) = memchr::memmem::find(&text.as_bytes()[from..], br"\u") {
+        let at = from + found;
+        let unit =
+            |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix(r"\u")?, 16).ok();
+        let is_escape = text[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 0;
+        from = at + 2;
+        match (unit(at).filter(|_| is_escape), unit(at + 6)) {
+            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => from = at + 12,
+            (Some(0xd800..0xe000), _) => text.to_mut().replace_range(at + 2..at + 6, "fffd"),
+            _ => {}
+        }
+    }
+    text
 }
 
 /// Parses what `text` has passed. serde_json's own depth limit is one short of ours.
@@ -69,12 +94,13 @@ pub fn value(text: &str) -> serde_json::Result<Value> {
     Value::deserialize(&mut json).and_then(|value| json.end().map(|()| value))
 }
 
-/// serde_json does not count the depth of what it skips.
-fn deepest(json: &str) -> usize {
+/// Its depth, which serde_json does not count in what it skips, and roughly its number of values.
+fn measure(json: &str) -> (usize, usize) {
     let bytes = json.as_bytes();
-    let (mut at, mut depth, mut deepest) = (0, 0_usize, 0);
+    let (mut at, mut depth, mut deepest, mut values) = (0, 0_usize, 0, 0);
     while let Some(byte) = bytes.get(at) {
         at += 1;
+        values += usize::from(matches!(byte, b'{' | b'[' | b','));
         match byte {
             b'{' | b'[' => (depth, deepest) = (depth + 1, deepest.max(depth + 1)),
             b'}' | b']' => depth = depth.saturating_sub(1),
@@ -82,7 +108,7 @@ fn deepest(json: &str) -> usize {
             _ => {}
         }
     }
-    deepest
+    (deepest, values)
 }
 
 fn end_of_string(json: &str, mut at: usize) -> usize {
@@ -134,7 +160,13 @@ mod tests {
 
     #[test]
     fn brackets_in_strings_are_not_nesting() {
-        assert_eq!(deepest(r#"{"a":"[[[\"[[","b\\":[[1]]}"#), 3);
+        assert_eq!(measure(r#"{"a":"[[[\"[[","b\\":[[1]]}"#), (3, 4));
+    }
+
+    #[test]
+    fn only_half_a_character_is_replaced() {
+        let json = br#""\ud83d \ud83d\ude00 \\ud83d \uDE00\ud83d""#;
+        assert_eq!(value(&well_formed(json)).unwrap(), "\u{fffd} 😀 \\ud83d \u{fffd}\u{fffd}");
     }
 
     #[test]

@@ -11,7 +11,8 @@ use subagents_core::limits;
 const STRING_BYTES: usize = 128 << 10;
 const CHUNK_BYTES: usize = 64 << 10;
 const BLOCK_BYTES: usize = 512;
-const CUT: &str = "… (cut here: too long to show)";
+/// Ends a string that was cut.
+pub const CUT: &str = "… (cut here: too long to show)";
 
 /// Reads to the end even past the limit, so that the writer never sees a broken pipe.
 pub fn read_all(mut input: impl Read) -> Result<Vec<u8>> {

@@ -17,6 +17,7 @@ pub const HARMLESS: &str = " 2>/dev/null || true";
 pub struct Hooks {
     harness: &'static str,
     wanted: Vec<(&'static str, Value)>,
+    keeps_places: bool,
 }
 
 impl Hooks {
@@ -30,7 +31,16 @@ impl Hooks {
         let command = hook_command(bridge, harness);
         let hook =
             |event| json!({"type": "command", "command": command, "timeout": timeout(event)});
-        Self { harness, wanted: events.iter().map(|event| (*event, hook(event))).collect() }
+        Self {
+            harness,
+            keeps_places: false,
+            wanted: events.iter().map(|event| (*event, hook(event))).collect(),
+        }
+    }
+
+    /// For a harness that trusts a hook by its place: one of ours leaves a gap if others follow it.
+    pub fn keeping_places(self) -> Self {
+        Self { keeps_places: true, ..self }
     }
 
     /// Whether a hook runs the bridge, from whatever path, be it written by set-up or by hand.
@@ -52,11 +62,12 @@ impl Hooks {
     fn sweep(&self, event: &CstObjectProp, wanted: Option<&Value>) -> bool {
         let mut kept = false;
         let groups = event.array_value().map(|groups| groups.elements()).unwrap_or_default();
-        for group in &groups {
+        for (nth, group) in groups.iter().enumerate() {
             let Some(hooks) = group.as_object().and_then(|group| group.array_value("hooks")) else {
                 continue;
             };
-            for hook in hooks.elements().iter().filter_map(CstNode::as_object) {
+            let listed = hooks.elements();
+            for (place, hook) in listed.iter().filter_map(CstNode::as_object).enumerate() {
                 let found = hook.to_serde_value().unwrap_or_default();
                 if !Self::is_ours(&found, self.harness) {
                     continue;
@@ -64,6 +75,10 @@ impl Hooks {
                 match wanted.filter(|_| !std::mem::replace(&mut kept, true)) {
                     Some(wanted) if *wanted == found => {}
                     Some(wanted) => _ = hook.replace_with(input(wanted)),
+                    None if self.keeps_places && place + 1 < listed.len() => {
+                        hook.replace_with(input(&json!({"type": "command", "command": "true"})));
+                    }
+                    None if self.keeps_places && nth + 1 < groups.len() => hook.remove(),
                     None if hooks.elements().len() == 1 => group.clone().remove(),
                     None => hook.remove(),
                 }

@@ -63,14 +63,17 @@ impl Part {
         Self { path, content: Content::Entry(Box::new(edit)) }
     }
 
-    /// The files of an extension, in a folder of our name, told where the bridge is.
-    pub fn extension(parent: &Path, bridge: &Path, files: &[(&str, &str)]) -> Vec<Self> {
+    /// A source file, told where the bridge is.
+    pub fn source(path: PathBuf, bridge: &Path, source: &str) -> Self {
         // A JSON string is also a string in TypeScript and in Python.
         let quoted = serde_json::Value::from(bridge.to_string_lossy()).to_string();
-        let part = |(name, source): &(&str, &str)| {
-            Self::whole(parent.join(NAME).join(name), source.replace("\"@BRIDGE@\"", &quoted))
-        };
-        files.iter().map(part).collect()
+        Self::whole(path, source.replace("\"@BRIDGE@\"", &quoted))
+    }
+
+    /// The files of an extension, in a folder of our name.
+    pub fn extension(parent: &Path, bridge: &Path, files: &[(&str, &str)]) -> Vec<Self> {
+        let folder = parent.join(NAME);
+        files.iter().map(|(name, source)| Self::source(folder.join(name), bridge, source)).collect()
     }
 }
 

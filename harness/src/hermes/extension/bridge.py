@@ -1,22 +1,31 @@
-"""Installed by `zellij-subagents setup`, which overwrites it. Sends lines to the bridge."""
+"""Installed by `zellij-subagents setup`, which overwrites it. The pipes to and from the bridge."""
 
 import contextlib
 import json
 import queue
 import subprocess
 import threading
+from collections.abc import Callable
+from functools import partial
+from typing import IO
 
 BRIDGE = "@BRIDGE@"
+
+Order = dict[str, object]
+# "Delivered", "Expired", or {"Refused": why}.
+Receipt = str | dict[str, str]
+Settle = Callable[[Receipt], None]
 
 
 class Bridge:
     """Reports one conversation, from a thread of its own so that Hermes never waits.
 
-    What cannot be sent is lost.
+    What cannot be sent is lost. Orders come from the bridge's output alone, which nothing that an
+    agent writes can reach.
     """
 
-    def __init__(self, root: str) -> None:
-        self._root = root
+    def __init__(self, root: str, obey: Callable[[Order, Settle], None]) -> None:
+        self._root, self._obey = root, obey
         self._lines: queue.Queue[bytes] = queue.Queue(maxsize=1000)
         self._process: subprocess.Popen[bytes] | None = None
         self._writer = threading.Thread(target=self._write_all, daemon=True)
@@ -24,7 +33,8 @@ class Bridge:
 
     def send(self, payload: dict[str, object]) -> None:
         with contextlib.suppress(queue.Full, TypeError, ValueError, RuntimeError):
-            line = json.dumps({"root": self._root, **payload}, default=str, ensure_ascii=False)
+            fields = {"root": self._root, "receipts": True, **payload}
+            line = json.dumps(fields, default=str, ensure_ascii=False)
             # Half of a character becomes a question mark, and costs no more than that.
             self._lines.put_nowait(line.encode(errors="replace") + b"\n")
 
@@ -50,11 +60,25 @@ class Bridge:
             self._process = subprocess.Popen(
                 [BRIDGE, "listen", "hermes"],
                 stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
                 # Ctrl-C in the terminal is meant for Hermes.
                 process_group=0,
             )
+            orders = self._process.stdout
+            threading.Thread(target=self._take_orders, args=[orders], daemon=True).start()
         if stdin := self._process.stdin:
             stdin.write(line)
             stdin.flush()
+
+    def _take_orders(self, lines: IO[bytes]) -> None:
+        with lines, contextlib.suppress(OSError, ValueError):
+            for order in map(json.loads, lines):
+                settle = partial(self._settle, order.get("ticket"))
+                try:
+                    self._obey(order, settle)
+                except Exception as error:  # noqa: BLE001 - any fault of Hermes's is a refusal
+                    settle({"Refused": f"Hermes did not take it: {error}"})
+
+    def _settle(self, ticket: object, receipt: Receipt) -> None:
+        self.send({"ticket": ticket, "receipt": receipt})

@@ -1,17 +1,21 @@
 """Installed by `zellij-subagents setup`, which overwrites it. Sorts hooks by conversation."""
 
 import contextlib
+import os
 import sqlite3
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from .bridge import Bridge
+from .bridge import Bridge, Order, Settle
 
 Hook = dict[str, object]
 
 # Agents that Hermes starts without `subagent_start`, by how their thread's name begins.
-UNANNOUNCED = {"bg-task": "Background task", "bg-review": "Background review"}
+REVIEW = "bg-review"
+UNANNOUNCED = {"bg-task": "Background task", REVIEW: "Background review"}
 COUNTS = ["input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"]
 
 
@@ -28,7 +32,8 @@ class Conversation:
 class Conversations:
     """One that Hermes has left goes on until its turn has ended and its children have stopped."""
 
-    def __init__(self) -> None:
+    def __init__(self, obey: Callable[[str, Order, Settle], None]) -> None:
+        self._obey = obey
         self._lock = threading.Lock()
         self._open: dict[str, Conversation] = {}
         self._current = ""
@@ -40,11 +45,14 @@ class Conversations:
             self._take(hook)
             for root, conversation in list(self._open.items()):
                 if root != self._current and not conversation.children and not conversation.in_turn:
-                    self._open.pop(root).bridge.close()
+                    _close(root, self._open.pop(root))
+
+    def is_unannounced(self, task: object) -> bool:
+        return task in self._unannounced
 
     def close(self) -> None:
-        for conversation in list(self._open.values()):
-            conversation.bridge.close()
+        for root, conversation in list(self._open.items()):
+            _close(root, conversation)
             conversation.bridge.wait_until_sent()
 
     def _take(self, hook: Hook) -> None:
@@ -100,19 +108,47 @@ class Conversations:
     def _enter(self, session: str) -> Conversation:
         self._current = session
         if session not in self._open:
-            self._open[session] = Conversation(Bridge(session))
-            self._open[session].bridge.send({"hook": "opened", "usage": _used_before(session)})
+            self._open[session] = Conversation(Bridge(session, partial(self._obey, session)))
+            opened: Hook = {"hook": "opened", "usage": _used_before(session), "cwd": _folder()}
+            self._open[session].bridge.send(opened)
         return self._open[session]
 
 
-def _used_before(session: str) -> dict[str, int] | None:
-    """The tokens of a resumed session's earlier runs, which only Hermes's database has."""
+def in_review() -> bool:
+    return threading.current_thread().name.startswith(REVIEW)
+
+
+def _close(root: str, conversation: Conversation) -> None:
+    conversation.bridge.send({"hook": "closing", "session_id": root, "totals": totals_of(root)})
+    conversation.bridge.close()
+
+
+def _folder() -> str:
+    return os.path.abspath(os.environ.get("TERMINAL_CWD") or ".")
+
+
+def _stored(query: str, session: object) -> list[dict[str, object]]:
     database = Path(__file__).parents[2] / "state.db"
-    query = f"SELECT {', '.join(COUNTS)} FROM sessions WHERE id = ?"
     try:
         connection = sqlite3.connect(f"{database.as_uri()}?mode=ro", timeout=0.1, uri=True)
+        connection.row_factory = sqlite3.Row
         with contextlib.closing(connection):
-            counts = connection.execute(query, [session]).fetchone()
+            return [dict(row) for row in connection.execute(query, [session])]
     except (sqlite3.Error, ValueError):
-        return None
-    return dict(zip(COUNTS, counts, strict=True)) if counts and any(counts) else None
+        return []
+
+
+def _used_before(session: str) -> dict[str, object] | None:
+    """The tokens of a resumed session's earlier runs, which only Hermes's database has."""
+    rows = _stored(f"SELECT {', '.join(COUNTS)} FROM sessions WHERE id = ?", session)
+    return next((row for row in rows if any(row.values())), None)
+
+
+def title_of(session: object) -> object:
+    rows = _stored("SELECT title FROM sessions WHERE id = ?", session)
+    return rows[0]["title"] if rows else None
+
+
+def totals_of(session: object) -> list[dict[str, object]]:
+    columns = ", ".join(["model", "actual_cost_usd", "estimated_cost_usd", *COUNTS])
+    return _stored(f"SELECT {columns} FROM session_model_usage WHERE session_id = ?", session)

@@ -1,31 +1,52 @@
 // Installed by `zellij-subagents setup`, which overwrites it. Carries out a person's orders.
-// They come from the bridge's output alone, which nothing that an agent writes can reach.
 
+import type { Order, Receipt, Settle } from "./bridge.ts";
 import type { Server } from "./client.ts";
 import type { Sessions } from "./sessions.ts";
 
-/** An `agent` of null is the main agent. */
-export type Order = { agent: string | null } & (
-  | { order: "navigate" | "cancel" }
-  | { order: "steer"; text: string }
-  | { order: "answer"; key: string; allow: boolean; text: string | null }
-);
-
 /** The order is for the main session `root`, or for one below it. */
-export async function obey(server: Server, sessions: Sessions, root: string, order: Order) {
+export async function obey(
+  server: Server,
+  sessions: Sessions,
+  root: string,
+  order: Order,
+  settle: Settle,
+): Promise<void> {
   const id = order.agent ?? root;
   const tracked = sessions.get(id);
-  if (!tracked || sessions.rootOf(id) !== root) return;
-  if (order.order === "navigate") {
+  if (!tracked || sessions.rootOf(id) !== root) {
+    settle({ Refused: "OpenCode has no such session." });
+  } else if (order.order === "navigate") {
     server.show(id);
+    settle("Delivered");
   } else if (order.order === "answer") {
-    if (!server.questions(id).some(({ key }) => key === order.key)) return;
-    // Without a message a refusal ends the agent's whole turn.
-    const message = order.allow ? undefined : order.text || "A person denied this request.";
-    await server.answer(id, order.key, order.allow ? "once" : "reject", message);
-  } else if (order.order === "steer" && (id === root || tracked.status === "running")) {
-    sessions.noteSteered(id, await server.steer(id, order.text));
-  } else if (order.order === "cancel" && tracked.status === "running") {
-    await server.cancel(id);
+    const isOpen = server.questions(id).some(({ key }) => key === order.key);
+    if (isOpen) await server.answer(id, order);
+    settle(isOpen ? "Delivered" : "Expired");
+  } else if (id !== root && tracked.status !== "running") {
+    settle("Expired");
+  } else if (order.order === "steer") {
+    // A child that has just ended is not woken, since its parent would never hear of that.
+    sessions.noteSteered(id, await server.steer(id, order.text, id === root), settle);
+  } else {
+    settle(await cancel(server, id, order.parent ?? root, order.notice));
   }
+}
+
+/** The parent is told first, since it makes its next request as soon as the child has stopped. */
+async function cancel(
+  server: Server,
+  id: string,
+  parent: string,
+  notice?: string,
+): Promise<Receipt> {
+  // A child is stopped even if its parent cannot be told why. OpenCode itself says "cancelled".
+  const told = notice && (await server.notify(parent, notice).catch(() => undefined));
+  let stopped = false;
+  try {
+    stopped = await server.cancel(id);
+  } finally {
+    if (told && !stopped) await server.withdraw(parent, told).catch(() => {});
+  }
+  return stopped ? "Delivered" : "Expired";
 }

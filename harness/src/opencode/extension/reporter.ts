@@ -1,7 +1,7 @@
 // Installed by `zellij-subagents setup`, which overwrites it. Keeps a bridge for each main
 // session of this pane.
 
-import { Bridge } from "./bridge.ts";
+import { Bridge, refusal } from "./bridge.ts";
 import type { Server } from "./client.ts";
 import { obey } from "./orders.ts";
 import { Sessions } from "./sessions.ts";
@@ -16,6 +16,8 @@ export class Reporter {
   #orders = Promise.resolve();
   #due = false;
   #closed = false;
+  /** On the screen, but the server could not tell of it. It is asked again at its next event. */
+  #unknown?: string;
 
   constructor(server: Server) {
     this.#server = server;
@@ -26,12 +28,17 @@ export class Reporter {
   apply(change: () => unknown): void {
     try {
       Promise.resolve(change()).catch(() => {});
+      if (this.#unknown && this.#unknown === this.#server.shown()) this.noticeShown(this.#unknown);
     } catch {}
     this.#schedule();
   }
 
   noticeShown(id: string | undefined): void {
-    this.apply(() => id && this.sessions.adopt(id));
+    const askAgain = () => {
+      this.#unknown = id;
+    };
+    this.#unknown = undefined;
+    this.apply(() => id && this.sessions.adopt(id).catch(askAgain));
   }
 
   close(): void {
@@ -63,11 +70,11 @@ export class Reporter {
   }
 
   #connect(root: string): Bridge {
-    const bridge = new Bridge("opencode", root, (line) => {
+    const bridge = new Bridge("opencode", root, (order, settle) => {
       // One at a time: a parent must have stopped before its child does.
       this.#orders = this.#orders
-        .then(() => obey(this.#server, this.sessions, root, JSON.parse(line)))
-        .catch((error: unknown) => this.#server.complain(String(error)));
+        .then(() => obey(this.#server, this.sessions, root, order, settle))
+        .catch((error: unknown) => settle(refusal(error)));
     });
     this.#bridges.set(root, bridge);
     return bridge;

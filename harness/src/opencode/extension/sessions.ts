@@ -3,18 +3,22 @@
 import {
   type Message,
   type Row,
+  type Settle,
   type Snapshot,
   type Status,
   type Tool,
   withTool,
 } from "./bridge.ts";
-import type { Server, Session } from "./client.ts";
+import type { Server, Session, Used } from "./client.ts";
 
 /** The bridge keeps no more of an argument than this. */
 const ARGUMENT_LENGTH = 4096;
 const MESSAGE_LENGTH = 32 * 1024;
 /** Another pane's sessions are never reported, and must not fill our memory. */
-const UNSENT_MESSAGES = 8;
+const UNSENT_MESSAGES = 64;
+const WRITERS = ["edit", "write", "patch", "apply_patch"];
+/** What a session is called until its first reply. */
+const UNTITLED = /^New session - \d{4}-/;
 /** A background child's end wakes its parent, which takes a moment. */
 const WAKING_MS = 1000;
 
@@ -27,11 +31,13 @@ export interface Tracked {
   activeAt: number;
   reason?: string;
   tools: Tool[];
+  /** The calls that write files and have not ended, each with its whole input. */
+  writing: Map<string, Tool>;
   messages: Message[];
   context?: number;
-  /** Our steering messages that no request has carried yet, and how many have been. */
-  steering: string[];
-  steered: number;
+  copied?: Used[];
+  /** Our steering messages that no request has carried yet, by their ids. */
+  steering: Map<string, Settle>;
   lastDelivered?: string;
 }
 
@@ -59,9 +65,9 @@ export class Sessions {
       statusAt: 0,
       activeAt: 0,
       tools: [],
+      writing: new Map(),
       messages: [],
-      steering: [],
-      steered: 0,
+      steering: new Map(),
     };
     this.#all.set(session.id, Object.assign(this.#all.get(session.id) ?? fresh, { session }));
   }
@@ -86,7 +92,11 @@ export class Sessions {
   end(id: string, status: Status, reason?: string): void {
     const tracked = this.#all.get(id);
     if (tracked) setStatus(tracked, status, reason);
-    setTimeout(this.#changed, WAKING_MS + 1).unref();
+    const atRest = () => {
+      this.#expireSteering(id);
+      this.#changed();
+    };
+    setTimeout(atRest, WAKING_MS + 1).unref();
   }
 
   setTool(id: string, tool: Tool): void {
@@ -96,31 +106,59 @@ export class Sessions {
       typeof value === "string" ? value.slice(0, ARGUMENT_LENGTH + 1) : value,
     ];
     const input = Object.fromEntries(Object.entries(tool.input ?? {}).map(cut));
-    if (tracked) tracked.tools = withTool(tracked.tools, { ...tool, input });
+    if (!tracked) return;
+    const isNews = tracked.tools.every(({ id, state }) => id !== tool.id || state === "running");
+    tracked.tools = withTool(tracked.tools, { ...tool, input });
+    if (isNews && WRITERS.includes(tool.name)) tracked.writing.set(tool.id, tool);
+    if (tool.state !== "running") this.endTool(id, tool.id, tool.state);
+  }
+
+  endTool(id: string, call: string, state: Tool["state"]): void {
+    const tracked = this.#all.get(id);
+    Object.assign(tracked?.tools.find(({ id }) => id === call) ?? {}, { state });
+    const writer = tracked?.writing.get(call);
+    tracked?.writing.delete(call);
+    if (writer) this.#add(id, { wrote: { ...writer, state } });
   }
 
   addMessage(id: string, kind: "prompt" | "reply", text: string): void {
+    this.#add(id, { [kind]: text.slice(0, MESSAGE_LENGTH + 1) });
+  }
+
+  #add(id: string, message: Message): void {
     const tracked = this.#all.get(id);
-    const agent = tracked?.session.parent && id;
-    tracked?.messages.push({ agent, [kind]: text.slice(0, MESSAGE_LENGTH + 1) });
+    tracked?.messages.push({ agent: tracked.session.parent && id, ...message });
     tracked?.messages.splice(0, tracked.messages.length - UNSENT_MESSAGES);
     if (tracked) tracked.activeAt = Date.now();
   }
 
-  noteSteered(id: string, message: string): void {
+  noteSteered(id: string, message: string, settle: Settle): void {
     const tracked = this.#all.get(id);
-    tracked?.steering.push(message);
-    // The event of its delivery can overtake the reply that names it.
-    if (tracked?.lastDelivered === message) this.noteDelivered(id, message);
-    this.#changed();
+    tracked?.steering.set(message, settle);
+    // The event of its delivery, or of the child's end, can overtake the reply that names it.
+    if (tracked?.lastDelivered) this.noteDelivered(id, tracked.lastDelivered);
+    if (tracked?.session.parent) this.#expireSteering(id);
   }
 
-  /** A request that carries one message carries every earlier one. */
-  noteDelivered(id: string, message: string): void {
+  /** A request that carries one message carries every earlier one, and ids are in order of time. */
+  noteDelivered(id: string, latest: string): void {
     const tracked = this.#all.get(id);
     if (!tracked) return;
-    tracked.lastDelivered = message;
-    tracked.steered += tracked.steering.splice(0, tracked.steering.indexOf(message) + 1).length;
+    tracked.lastDelivered = latest;
+    for (const [message, settle] of tracked.steering) {
+      if (message <= latest && tracked.steering.delete(message)) settle("Delivered");
+    }
+  }
+
+  /** A message was meant for this run, and must not wait for the next. */
+  #expireSteering(id: string): void {
+    const tracked = this.#all.get(id);
+    if (!tracked || tracked.status === "running") return;
+    for (const [message, settle] of tracked.steering) {
+      // One that cannot be taken back is still on its way.
+      const expire = () => tracked.steering.delete(message) && settle("Expired");
+      this.#server.withdraw(id, message).then(expire, () => {});
+    }
   }
 
   rootOf(id: string): string {
@@ -137,6 +175,8 @@ export class Sessions {
     if (!this.#roots.has(id)) {
       // The pane that showed it before has told of that.
       [this.#all.get(id) ?? [], this.#descendants(id)].flat().forEach(forgetPast);
+      const copied = await this.#server.copied?.(id);
+      Object.assign(this.#all.get(id) ?? {}, { copied });
       await this.#catchUp(id);
     }
     this.#roots.add(id);
@@ -174,6 +214,8 @@ export class Sessions {
       main: {
         ...this.#row(root),
         name: undefined,
+        task: undefined,
+        title: UNTITLED.test(root.session.name ?? "") ? undefined : root.session.name,
         status: root.status === "running" ? "running" : "idle",
         reason: root.status === "failed" ? root.reason : undefined,
       },
@@ -183,28 +225,33 @@ export class Sessions {
     };
   }
 
-  #row({ session, status, reason, tools, context, steered }: Tracked): Row {
-    const { id, name, cwd, model, tokens: used, parent } = session;
-    const tokens = used && {
-      input: used.input,
-      output: used.output + used.reasoning,
-      cache_read: used.cache.read,
-      cache_write: used.cache.write,
+  #row({ session, status, reason, tools, context, copied = [] }: Tracked): Row {
+    const { id, name, cwd, model, tokens: used, cost = 0, parent } = session;
+    const own = (of: (it: Used) => number) =>
+      used ? copied.reduce((left, it) => left - of(it), of({ tokens: used, cost })) : 0;
+    const tokens = {
+      input: own(({ tokens }) => tokens.input),
+      output: own(({ tokens }) => tokens.output + tokens.reasoning),
+      cache_read: own(({ tokens }) => tokens.cache.read),
+      cache_write: own(({ tokens }) => tokens.cache.write),
     };
+    const isUsed = tokens.input > 0 || tokens.output > 0;
     return {
       id,
       status: status ?? "idle",
       name,
+      task: name,
       parent: parent === this.rootOf(id) ? undefined : parent,
       reason,
       cwd,
       model,
       tools,
       questions: this.#server.questions(id),
-      tokens: tokens?.input || tokens?.output ? tokens : undefined,
+      tokens: isUsed ? tokens : undefined,
       context,
-      cost_usd: session.cost || undefined,
-      steered,
+      context_limit: this.#server.contextLimit(id) || undefined,
+      plan: this.#server.plan(id),
+      cost_usd: (isUsed && own(({ cost }) => cost)) || undefined,
     };
   }
 

@@ -3,7 +3,14 @@
 import type { TuiPluginApi } from "@opencode-ai/plugin/tui";
 import type { Event, Session as Info, Part, ToolPart } from "@opencode-ai/sdk/v2";
 import type { Question } from "./bridge.ts";
-import type { Server, Session } from "./client.ts";
+import {
+  diffOf,
+  multipleChoice,
+  permissionReply,
+  remembered,
+  type Server,
+  type Session,
+} from "./client.ts";
 import type { Reporter } from "./reporter.ts";
 
 const STRICT = { throwOnError: true } as const;
@@ -24,19 +31,34 @@ function isCall(id: string | undefined): (part: Part) => part is ToolPart {
 function questionsOf({ state }: TuiPluginApi, id: string): Question[] {
   const permissions = state.session
     .permission(id)
-    .map(({ id, permission, patterns, metadata, tool }) => ({
+    .map(({ id, permission, patterns, metadata, always, tool }) => ({
       key: id,
       text: `Allow ${permission}: ${patterns.join(", ")}`,
       input: state.part(tool?.messageID ?? "").find(isCall(tool?.callID))?.state.input ?? metadata,
+      diff: permission === "edit" ? diffOf(metadata) : undefined,
       answerable: true,
+      always: remembered(permission, always, "until OpenCode is restarted"),
     }));
   const questions = state.session
     .question(id)
-    .map(({ id, questions }) => ({ key: id, text: questions[0]?.question ?? "" }));
+    .map(({ id, questions }) => multipleChoice(id, questions));
   return [...permissions, ...questions];
 }
 
 export function serverOf(api: TuiPluginApi): Server {
+  /** Stores a message without starting a turn, and gives its address. */
+  const add = async (sessionID: string, text: string, synthetic?: boolean) => {
+    const { agent, model } = (await api.client.session.get({ sessionID }, STRICT)).data;
+    const to = {
+      sessionID,
+      agent,
+      model: model && { providerID: model.providerID, modelID: model.id },
+      variant: model?.variant,
+    };
+    const parts = [{ type: "text", text, synthetic } as const];
+    const { data } = await api.client.session.prompt({ ...to, noReply: true, parts }, STRICT);
+    return { ...to, messageID: data.info.id };
+  };
   return {
     shown() {
       const route = api.route.current;
@@ -44,7 +66,6 @@ export function serverOf(api: TuiPluginApi): Server {
       return typeof id === "string" ? id : undefined;
     },
     show: (sessionID) => api.route.navigate("session", { sessionID }),
-    complain: (message) => api.ui.toast({ variant: "error", title: "zellij-subagents", message }),
     async get(sessionID) {
       const { data } = await api.client.session.get({ sessionID });
       return data && sessionOf(data);
@@ -52,28 +73,47 @@ export function serverOf(api: TuiPluginApi): Server {
     async children(sessionID) {
       return (await api.client.session.children({ sessionID })).data?.map(sessionOf) ?? [];
     },
+    async copied(sessionID) {
+      const began = (await api.client.session.get({ sessionID })).data?.time.created ?? 0;
+      const { data = [] } = await api.client.session.messages({ sessionID });
+      const older = data.filter(({ info }) => info.time.created < began);
+      return older.flatMap(({ parts }) => parts.filter((part) => part.type === "step-finish"));
+    },
     async busy(ids) {
       const { data } = await api.client.session.status({}, STRICT);
       return ids.filter((id) => (data[id]?.type ?? "idle") !== "idle");
     },
     questions: (id) => questionsOf(api, id),
-    answer: (_, requestID, reply, message) =>
-      api.client.permission.reply({ requestID, reply, message }, STRICT),
-    async steer(sessionID, text) {
-      const { agent, model } = (await api.client.session.get({ sessionID }, STRICT)).data;
-      const { data } = await api.client.session.prompt(
-        {
-          sessionID,
-          agent,
-          model: model && { providerID: model.providerID, modelID: model.id },
-          noReply: true,
-          parts: [{ type: "text", text }],
-        },
-        STRICT,
-      );
-      return data.info.id;
+    contextLimit(id) {
+      const model = api.state.session.get(id)?.model;
+      const provider = api.state.provider.find(({ id }) => id === model?.providerID);
+      return model && provider?.models[model.id]?.limit.context;
     },
-    cancel: (sessionID) => api.client.session.abort({ sessionID }, STRICT),
+    plan(id) {
+      const steps = api.state.session.todo(id).map(({ status }) => ({ status }));
+      return steps.length > 0 ? steps : undefined;
+    },
+    answer(id, answer) {
+      const { key: requestID, allow, chosen = [], text } = answer;
+      const asked = api.state.session.question(id).find(({ id }) => id === requestID)?.questions;
+      const { permission, question } = api.client;
+      if (!asked) return permission.reply({ requestID, ...permissionReply(answer) }, STRICT);
+      // A rejection carries no words, so they go as a typed answer where the question takes one.
+      const typed = text && asked.every(({ custom }) => custom !== false) && asked.map(() => text);
+      const answers = allow ? chosen : typed;
+      if (!answers) return question.reject({ requestID }, STRICT);
+      return question.reply({ requestID, answers: answers.map((one) => [one]) }, STRICT);
+    },
+    async steer(id, text, wake) {
+      const message = await add(id, text);
+      // The same message again, with nothing added: only a prompt starts a turn.
+      if (wake) await api.client.session.promptAsync({ ...message, parts: [] }, STRICT);
+      return message.messageID;
+    },
+    notify: async (id, text) => (await add(id, text, true)).messageID,
+    withdraw: (sessionID, messageID) =>
+      api.client.session.deleteMessage({ sessionID, messageID }, STRICT),
+    cancel: async (sessionID) => (await api.client.session.abort({ sessionID }, STRICT)).data,
   };
 }
 
@@ -83,6 +123,7 @@ export function listen(api: TuiPluginApi, reporter: Reporter): void {
     api.event.on(type, (event) => reporter.apply(() => take(event)));
   on("session.created", ({ properties }) => sessions.track(sessionOf(properties.info)));
   on("session.updated", ({ properties }) => sessions.track(sessionOf(properties.info)));
+  on("todo.updated", () => {});
   on("session.deleted", ({ properties }) => sessions.forget(properties.info.id));
   on("session.status", ({ properties: { sessionID, status } }) => {
     if (status.type !== "idle") sessions.start(sessionID);
@@ -113,6 +154,8 @@ export function listen(api: TuiPluginApi, reporter: Reporter): void {
       sessions.addMessage(part.sessionID, isPrompt ? "prompt" : "reply", part.text);
     }
     if (part.type !== "tool" || part.state.status === "pending") return;
+    // A session that has never worked is a fork, which is being given copies.
+    if (!sessions.get(part.sessionID)?.status) return;
     const { status, input } = part.state;
     const state = ({ running: "running", completed: "done", error: "failed" } as const)[status];
     sessions.setTool(part.sessionID, { id: part.callID, name: part.tool, input, state });

@@ -2,8 +2,15 @@
 
 import type { FormInfo, OpenCodeEvent, PermissionRequest, SessionInfo } from "@opencode/client";
 import type { Plugin } from "@opencode/plugin/tui";
-import type { Question, Tool } from "./bridge.ts";
-import type { Server, Session } from "./client.ts";
+import type { Question } from "./bridge.ts";
+import {
+  diffOf,
+  multipleChoice,
+  permissionReply,
+  remembered,
+  type Server,
+  type Session,
+} from "./client.ts";
 import type { Reporter } from "./reporter.ts";
 import type { Sessions } from "./sessions.ts";
 
@@ -17,8 +24,25 @@ function sessionOf({ id, parentID, title, location, model, tokens, cost }: Sessi
 }
 
 function formQuestion({ id, title, metadata, fields }: FormInfo): Question {
-  const asked = metadata?.kind === "question" ? fields[0]?.description : metadata?.message;
-  return { key: id, text: typeof asked === "string" ? asked : title };
+  if (metadata?.kind !== "question") {
+    return { key: id, text: typeof metadata?.message === "string" ? metadata.message : title };
+  }
+  const asked = fields.map((field) => ({
+    question: field.description ?? title,
+    options: ("options" in field && field.options) || [],
+  }));
+  return multipleChoice(id, asked);
+}
+
+/** The form's fields, given the label of one option for each. */
+function filledIn({ fields }: FormInfo, chosen: string[] = []) {
+  const fill = (field: FormInfo["fields"][number], at: number) => {
+    const options = ("options" in field && field.options) || [];
+    const value = options.find(({ label }) => label === chosen[at])?.value;
+    if (value === undefined) throw new Error("That is not one of the question's options.");
+    return [field.key, field.type === "multiselect" ? [value] : value] as const;
+  };
+  return Object.fromEntries(fields.map(fill));
 }
 
 export function serverOf({ client, data, ui }: Plugin.Context): Server {
@@ -27,17 +51,22 @@ export function serverOf({ client, data, ui }: Plugin.Context): Server {
     return route.type === "session" ? route.sessionID : undefined;
   };
   const permissionQuestion = (request: PermissionRequest): Question => {
-    const { id, sessionID, action, resources, source, metadata } = request;
+    const { id, sessionID, action, resources, source, metadata, save = [] } = request;
     const message = source && data.session.message.get(sessionID, source.messageID);
     const parts = message?.type === "assistant" ? message.content : [];
     const call = parts.filter((part) => part.type === "tool").find(({ id }) => id === source?.id);
-    const text = `Allow ${action}: ${resources.join(", ")}`;
-    return { key: id, text, input: call?.state.input ?? metadata, answerable: true };
+    return {
+      key: id,
+      text: `Allow ${action}: ${resources.join(", ")}`,
+      input: call?.state.input ?? metadata,
+      diff: action === "edit" ? diffOf(metadata) : undefined,
+      answerable: true,
+      always: remembered(action, save, "in this project"),
+    };
   };
   return {
     shown,
     show: (sessionID) => ui.router.navigate({ type: "session", sessionID }),
-    complain: (message) => ui.toast.show({ variant: "error", title: "zellij-subagents", message }),
     get: async (sessionID) => sessionOf(await client.session.get({ sessionID })),
     async children(parentID) {
       let page = await client.session.list({ parentID, limit: PAGE });
@@ -62,12 +91,28 @@ export function serverOf({ client, data, ui }: Plugin.Context): Server {
       const forms = [...(form.list(id) ?? []), ...(unowned || [])];
       return [...(permission.list(id) ?? []).map(permissionQuestion), ...forms.map(formQuestion)];
     },
-    answer: (sessionID, requestID, decision, message) =>
-      client.permission.reply({ sessionID, requestID, decision, message }),
-    // It does not resume a session that has just ended, whose parent would never hear of that.
-    steer: async (sessionID, text) =>
-      (await client.session.prompt({ sessionID, text, delivery: "steer", resume: false })).id,
-    cancel: (sessionID) => client.session.interrupt({ sessionID }),
+    contextLimit(id) {
+      const { model: used, location } = data.session.get(id) ?? {};
+      const models = data.location.model.list(location) ?? [];
+      return models.find((it) => it.id === used?.id && it.providerID === used.providerID)?.limit
+        .context;
+    },
+    // Version 2 keeps no list of steps.
+    plan: () => undefined,
+    answer(sessionID, answer) {
+      const { key, allow, chosen } = answer;
+      const { reply: decision, message } = permissionReply(answer);
+      const form = data.session.form.list(sessionID)?.find(({ id }) => id === key);
+      if (!form) return client.permission.reply({ sessionID, requestID: key, decision, message });
+      if (!allow) return client.session.form.cancel({ sessionID, formID: key, message });
+      return client.session.form.reply({ sessionID, formID: key, answer: filledIn(form, chosen) });
+    },
+    steer: async (sessionID, text, resume) =>
+      (await client.session.prompt({ sessionID, text, delivery: "steer", resume })).id,
+    notify: async (sessionID, text) =>
+      (await client.session.synthetic({ sessionID, text, delivery: "steer", resume: false })).id,
+    withdraw: (sessionID, inboxID) => client.session.inbox.cancel({ sessionID, inboxID }),
+    cancel: async (sessionID) => (await client.session.interrupt({ sessionID })).interrupted,
   };
 }
 
@@ -132,9 +177,9 @@ function take({ type, data }: OpenCodeEvent, sessions: Sessions, names: Map<stri
     case "session.tool.progress":
       return setInnerTools(sessions, data.sessionID, data.id, data.metadata.toolCalls);
     case "session.tool.success":
-      return endTool(sessions, data, "done");
+      return sessions.endTool(data.sessionID, data.id, "done");
     case "session.tool.failed":
-      return endTool(sessions, data, "failed");
+      return sessions.endTool(data.sessionID, data.id, "failed");
   }
 }
 
@@ -150,9 +195,4 @@ function setInnerTools(sessions: Sessions, sessionID: string, outer: string, cal
     const state = status === "running" ? "running" : status === "completed" ? "done" : "failed";
     sessions.setTool(sessionID, { id, name: String(name), input, state });
   }
-}
-
-function endTool(sessions: Sessions, of: { sessionID: string; id: string }, state: Tool["state"]) {
-  const call = sessions.get(of.sessionID)?.tools.find(({ id }) => id === of.id);
-  if (call) call.state = state;
 }

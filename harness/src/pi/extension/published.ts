@@ -26,5 +26,6 @@ export function readPublished(snapshot: unknown): Row[] {
     name: label(agent.name),
     activity: label(agent.activity),
     parent: id(agent.parent),
+    watch_only: true,
   }));
 }

@@ -5,7 +5,7 @@ import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-a
 import type { Row } from "./bridge.ts";
 
 /** A tool's own usage is left out: a subagent's is on its row. */
-function usageOf(entry: SessionEntry): Usage | undefined {
+export function usageOf(entry: SessionEntry): Usage | undefined {
   if (entry.type !== "message") return "usage" in entry ? entry.usage : undefined;
   return entry.message.role === "assistant" ? entry.message.usage : undefined;
 }

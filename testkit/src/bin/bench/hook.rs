@@ -1,31 +1,28 @@
 //! What one hook costs its agent, by hyperfine.
 
 use serde_json::Value;
-use testkit::zellij::Session;
+use testkit::Sandbox;
+use testkit::zellij::NAME;
 
 use crate::rig::{self, built, compare};
 
 /// Each command's median wall time and mean CPU time, its children's included, in milliseconds.
 pub fn hyperfine(
-    session: &Session,
+    sandbox: &Sandbox,
     input: &str,
     runs: usize,
     commands: &[String],
 ) -> Vec<(f64, f64)> {
-    let (input, results) = (session.sandbox.write("input", input), session.sandbox.path("results"));
-    let mut hyperfine = session.sandbox.command("hyperfine");
-    hyperfine.envs([
-        ("ZELLIJ", "0"),
-        ("ZELLIJ_SESSION_NAME", &session.name),
-        ("ZELLIJ_PANE_ID", "0"),
-    ]);
+    let (input, results) = (sandbox.write("input", input), sandbox.path("results"));
+    let mut hyperfine = sandbox.command("hyperfine");
+    hyperfine.envs([("ZELLIJ", "0"), ("ZELLIJ_SESSION_NAME", NAME), ("ZELLIJ_PANE_ID", "0")]);
     hyperfine
         .args(["--shell=none", "--warmup=10", &format!("--runs={runs}"), "--input"])
         .arg(input);
     let output =
         hyperfine.arg("--export-json").arg(&results).args(commands).output().expect("hyperfine");
     assert!(output.status.success(), "{output:?}");
-    let results: Value = serde_json::from_str(&session.sandbox.read(results)).expect("its results");
+    let results: Value = serde_json::from_str(&sandbox.read(results)).expect("its results");
     let ms = |result: &Value, name| result[name].as_f64().expect("a time") * 1000.0;
     let results = results["results"].as_array().expect("its results").iter();
     results
@@ -44,7 +41,7 @@ pub fn cost() {
     // In turns, so that a slow moment of the machine falls on both.
     let in_turns = |input: &str, runs| {
         let mut turns: Vec<_> = (0..7)
-            .map(|_| hyperfine(&session, input, runs, &[ours.clone(), empty.clone()]))
+            .map(|_| hyperfine(&session.sandbox, input, runs, &[ours.clone(), empty.clone()]))
             .collect();
         turns.sort_by(|a, b| (a[0].0 / a[1].0).total_cmp(&(b[0].0 / b[1].0)));
         turns.swap_remove(3)
@@ -56,10 +53,10 @@ pub fn cost() {
     let peer = "zj-radar notify claude --status running".to_owned();
     let forget =
         "--prepare=sh -c 'rm -rf \"$TMPDIR\"/zj-radar* \"$XDG_RUNTIME_DIR\"/zj-radar*'".to_owned();
-    let sending = hyperfine(&session, &payload(750), 40, &[forget, peer.clone()]);
+    let sending = hyperfine(&session.sandbox, &payload(750), 40, &[forget, peer.clone()]);
     compare("Hook, 1 KB, wall time, against zj-radar's", small[0].0, sending[0].0, "ms");
     compare("Hook, 1 KB, CPU, against zj-radar's", small[0].1, sending[0].1, "ms");
-    let skipping = hyperfine(&session, &payload(750), 200, &[peer]);
+    let skipping = hyperfine(&session.sandbox, &payload(750), 200, &[peer]);
     compare(
         "Hook, 1 KB, wall time, against zj-radar's when it skips a repeat",
         small[0].0,

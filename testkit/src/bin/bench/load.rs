@@ -45,7 +45,13 @@ fn child(n: usize) -> String {
 
 fn start_children(session: &Session, count: usize) {
     for n in 0..count {
-        rig::hook(session.bridge_in((n % PANES) as u32), &rig::about("SubagentStart", &child(n)));
+        let (pane, mut start) = (n % PANES, rig::about("SubagentStart", &child(n)));
+        start["cwd"] = rig::repository(session, pane * 10 / PANES).into();
+        if n < PANES {
+            let main = json!({"hook_event_name": "SessionStart", "session_id": "conversation", "cwd": start["cwd"]});
+            rig::hook(session.bridge_in(pane as u32), &main);
+        }
+        rig::hook(session.bridge_in(pane as u32), &start);
     }
 }
 
@@ -184,7 +190,7 @@ pub fn scale() {
         pause(11_000);
         session.bridge_in(0).arg("compact").status().expect("compact");
         let ps = format!("{} ps --json", built("zellij-subagents").display());
-        (per_event, hook::hyperfine(&session, "", 20, &[ps])[0].0, per_life)
+        (per_event, hook::hyperfine(&session.sandbox, "", 20, &[ps])[0].0, per_life)
     };
     let (base, wide, old) = (measure(200, 5000), measure(2000, 5000), measure(200, 50_000));
     compare("The relay's CPU per event, 2,000 children against 200", wide.0, base.0, "µs");

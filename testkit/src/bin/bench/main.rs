@@ -1,6 +1,9 @@
 //! Each cost beside its baseline, in one run. `scripts/bench` builds and runs it.
 
+mod calls;
+mod edits;
 mod hook;
+mod import;
 mod load;
 mod rig;
 mod screen;
@@ -8,8 +11,12 @@ mod usage;
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
-    let rows: [(&str, fn()); 7] = [
+    let rows: [(&str, fn()); 11] = [
+        ("calls", calls::cost),
         ("hook", hook::cost),
+        ("edits", edits::cost),
+        ("import", import::cost),
+        ("usage", import::usage),
         ("latency", screen::latency),
         ("view", screen::view),
         ("idle", load::idle),

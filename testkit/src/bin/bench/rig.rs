@@ -39,15 +39,31 @@ pub fn without_sidebar(plugin: Option<&str>, config: &str) -> Session {
     session
 }
 
-/// Grows a session to this many tabs of this many panes, and goes back to the first.
+pub fn repository(session: &Session, tab: usize) -> String {
+    session.sandbox.path(format!("repo{tab}")).display().to_string()
+}
+
+/// Grows a session to this many tabs of this many panes, each tab in a repository of its own, and
+/// goes back to the first.
 pub fn grow(session: &Session, tabs: usize, panes: usize) {
     for tab in 0..tabs {
+        let folder = repository(session, tab);
+        session.sandbox.repository(&folder, "main");
         if tab > 0 {
-            session.action("new-tab");
+            session.action(&format!("new-tab --cwd {folder}"));
+            // Until it is on the screen, a new pane would open in the tab before.
+            session
+                .client
+                .wait_until("the new tab", || session.client.text().matches(PROMPT).count() == 1);
         }
-        (1..panes).for_each(|_| _ = session.action("new-pane"));
+        (1..panes).for_each(|_| _ = session.action(&format!("new-pane --cwd {folder}")));
         testkit::wait::that("the panes", || session.terminals().len() == (tab + 1) * panes);
     }
+    session.client.wait_until("the first tab", || {
+        session.action("go-to-tab 1");
+        pause(500);
+        session.client.text().lines().next().is_some_and(|bar| !bar.contains('←'))
+    });
     session.action("focus-pane-id 0");
 }
 

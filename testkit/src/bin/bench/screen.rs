@@ -4,6 +4,7 @@ use std::io::Write;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
+use testkit::wait;
 use testkit::zellij::{Client, PROMPT};
 
 use crate::rig::{self, compare_samples, pause};
@@ -19,8 +20,14 @@ pub fn latency() {
     let plugin = std::env::var("MINIMAL_PLUGIN").expect("MINIMAL_PLUGIN, which scripts/bench sets");
     let (session, minimal) = (rig::ours(), rig::without_sidebar(Some(&plugin), ""));
     minimal.client.wait_for("minimal");
-    let mut pipe =
-        minimal.zellij(&["pipe", "--name", "line"]).stdin(Stdio::piped()).spawn().expect("a pipe");
+    [&session, &minimal].into_iter().for_each(|session| rig::grow(session, 10, 5));
+    // Now and then Zellij's probe misses a live session, and the command ends at once.
+    let mut pipe = wait::until(|| {
+        let mut command = minimal.zellij(&["pipe", "--name", "line"]);
+        let mut pipe = command.stdin(Stdio::piped()).spawn().expect("a pipe");
+        pause(1000);
+        pipe.try_wait().expect("its status").map_or(Ok(pipe), |status| Err(status.to_string()))
+    });
     let mut lines = pipe.stdin.take().expect("its input");
     let (mut ours, mut baseline) = (Vec::new(), Vec::new());
     for n in 0..305 {

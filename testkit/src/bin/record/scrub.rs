@@ -20,6 +20,7 @@ impl Scrubber {
             (recorder, "record"),
             // Harnesses name a project's folder after its path.
             (root[1..].replace('/', "-"), "sandbox"),
+            (root.replace('/', "%2F"), "sandbox"),
             (root, "/sandbox"),
             (model.url(), "http://127.0.0.1"),
         ];
@@ -49,7 +50,8 @@ fn is_harness_prompt(record: &Value) -> bool {
     let kind = record["type"].as_str().unwrap_or_default();
     let is_own =
         ["api-request", "attachment", "hook.", "world_state"].map(|it| kind.starts_with(it));
-    is_own.contains(&true) && record["attachment"]["type"] != "queued_command"
+    let is_pi_prompt = record["message"]["sections"].is_object();
+    is_pi_prompt || is_own.contains(&true) && record["attachment"]["type"] != "queued_command"
 }
 
 fn shorten(value: &mut Value) {

@@ -11,7 +11,7 @@ pub const SUBJECTS: &[Subject] =
 
 fn prepare(sandbox: &mut Sandbox, model: &Model, tap: &str) {
     let events = "sessionStart sessionEnd userPromptSubmitted preToolUse postToolUse \
-        postToolUseFailure notification subagentStart subagentStop agentStop";
+        postToolUseFailure permissionRequest notification subagentStart subagentStop agentStop";
     Copilot.prepare(sandbox, model);
     sandbox.set(RECORDS, ".copilot/session-state");
     let entry = |event: &str| (event.to_owned(), json!([{"type": "command", "bash": tap}]));

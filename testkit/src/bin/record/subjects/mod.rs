@@ -4,9 +4,11 @@ mod claude;
 mod codex;
 mod copilot;
 mod gemini;
+mod grok;
 mod hermes;
 mod opencode;
 mod pi;
+mod qwen;
 
 use std::fs;
 use std::path::Path;
@@ -29,9 +31,11 @@ const SUBJECTS: &[&[Subject]] = &[
     codex::SUBJECTS,
     copilot::SUBJECTS,
     gemini::SUBJECTS,
+    grok::SUBJECTS,
     hermes::SUBJECTS,
     opencode::SUBJECTS,
     pi::SUBJECTS,
+    qwen::SUBJECTS,
 ];
 
 pub fn named(name: &str) -> Result<&'static Subject> {
@@ -53,7 +57,7 @@ fn hooks(events: &str, tap: &str) -> Map<String, Value> {
 
 /// Installs one of our own extensions, with the tap standing in for the bridge.
 fn extension(sandbox: &mut Sandbox, harness: &str, parent: &str, tap: &str) {
-    let bridge = sandbox.script("bridge", &format!("exec {tap}"));
+    let bridge = sandbox.script("bridge", &format!("[ \"$1\" = hook ] || exec {tap}"));
     let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("../harness/src");
     for file in files_below(&sources.join(harness).join("extension")) {
         let source = fs::read_to_string(&file).expect("the extension's source");

@@ -1,13 +1,13 @@
 //! Asking a session's relay something.
 
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use subagents_core::wire::{Reply, Request};
 
-use crate::system::files;
+use crate::system::{files, process};
 use crate::zellij::Server;
 
 const REPLY_WITHIN: Duration = Duration::from_secs(10);
@@ -29,9 +29,16 @@ pub fn send(
     Ok(BufReader::new(stream))
 }
 
+pub fn relay_pid(server: &Server) -> Option<u32> {
+    process::peer_pid(&UnixStream::connect(server.file("sock")).ok()?)
+}
+
 /// The reply as the relay wrote it.
 pub fn ask_raw(server: &Server, request: Request, key: Option<String>) -> io::Result<String> {
-    let mut replies = send(server, request, key)?;
+    first_reply(&mut send(server, request, key)?)
+}
+
+fn first_reply(replies: &mut BufReader<UnixStream>) -> io::Result<String> {
     replies.get_ref().set_read_timeout(Some(REPLY_WITHIN))?;
     let mut line = String::new();
     replies.read_line(&mut line)?;
@@ -40,4 +47,21 @@ pub fn ask_raw(server: &Server, request: Request, key: Option<String>) -> io::Re
 
 pub fn ask(server: &Server, request: Request, key: Option<String>) -> io::Result<Reply> {
     Ok(serde_json::from_str(&ask_raw(server, request, key)?)?)
+}
+
+/// The relay's word that nobody looks at a pane. It ends with the connection.
+pub struct Hold(BufReader<UnixStream>);
+
+impl Hold {
+    /// None if somebody looks, or if no sidebar would know.
+    pub fn ask(server: &Server, pane: u32) -> Option<Self> {
+        let mut replies = send(server, Request::Hold(pane), None).ok()?;
+        let reply = serde_json::from_str(&first_reply(&mut replies).ok()?).ok()?;
+        replies.get_ref().set_read_timeout(None).ok()?;
+        matches!(reply, Reply::Done(_)).then_some(Self(replies))
+    }
+
+    pub fn wait_for_end(mut self) {
+        let _ = self.0.read_to_end(&mut Vec::new());
+    }
 }

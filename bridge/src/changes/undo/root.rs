@@ -1,0 +1,97 @@
+//! The working files below one folder. The record comes from agents, so its paths are not trusted:
+//! each is walked a name at a time from that folder, and no link is followed.
+
+use std::ffi::OsStr;
+use std::fs::{File, Permissions};
+use std::io::{Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use nix::errno::Errno;
+use nix::fcntl::{OFlag, open, openat, renameat};
+use nix::sys::stat::{Mode, mkdirat};
+use nix::unistd::{UnlinkatFlags, unlinkat};
+use serde::{Deserialize, Serialize};
+use subagents_core::event::Missing;
+use subagents_core::limits;
+
+use crate::changes::{Content, in_words};
+
+/// Written beside a file, and then renamed over it.
+const DRAFT: &str = ".zellij-subagents-undo";
+const NO_LINKS: OFlag = OFlag::O_NOFOLLOW.union(OFlag::O_CLOEXEC);
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Root(pub PathBuf);
+
+impl Root {
+    pub fn read(&self, path: &str) -> Result<Option<Content>> {
+        let Some((folder, name)) = self.walk(path, false)? else { return Ok(None) };
+        let file = match openat(folder, name, NO_LINKS | OFlag::O_NONBLOCK, Mode::empty()) {
+            Err(Errno::ENOENT) => return Ok(None),
+            Err(Errno::ELOOP) => bail!("it is a link now"),
+            opened => File::from(opened?),
+        };
+        let (metadata, mut bytes) = (file.metadata()?, Vec::new());
+        ensure!(metadata.is_file(), "it is not a plain file now");
+        ensure!(metadata.len() <= limits::FILE_BYTES, in_words(Missing::TooLarge));
+        (&file).read_to_end(&mut bytes)?;
+        Ok(Some(Content { bytes, mode: metadata.mode() & 0o777 }))
+    }
+
+    /// The file is at all times either the old one or the new.
+    pub fn write(&self, path: &str, content: &Option<Content>) -> Result<()> {
+        self.remove_draft(path)?;
+        let Some((folder, name)) = self.walk(path, content.is_some())? else { return Ok(()) };
+        let Some(Content { bytes, mode }) = content else { return remove(&folder, name) };
+        let flags = NO_LINKS | OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL;
+        let mut draft = File::from(openat(&folder, DRAFT, flags, Mode::S_IRUSR | Mode::S_IWUSR)?);
+        draft.write_all(bytes)?;
+        draft.set_permissions(Permissions::from_mode(*mode))?;
+        draft.sync_all()?;
+        Ok(renameat(&folder, DRAFT, &folder, name)?)
+    }
+
+    pub fn remove_draft(&self, path: &str) -> Result<()> {
+        self.walk(path, false)?.map_or(Ok(()), |(folder, _)| remove(&folder, OsStr::new(DRAFT)))
+    }
+
+    /// The folder that holds a file, and the file's name. None if there is no such folder.
+    fn walk<'a>(&self, path: &'a str, creates: bool) -> Result<Option<(OwnedFd, &'a OsStr)>> {
+        let outside = || format!("it is outside {}", self.0.display());
+        let below = Path::new(path).strip_prefix(&self.0).ok().filter(|_| self.0.is_absolute());
+        let name = |part| if let Component::Normal(name) = part { Some(name) } else { None };
+        let names = below.and_then(|it| it.components().map(name).collect::<Option<Vec<_>>>());
+        let mut names = names.with_context(outside)?;
+        ensure!(
+            !Path::new(path).iter().any(|name| name.eq_ignore_ascii_case(".git")),
+            "it is under .git"
+        );
+        let last = names.pop().with_context(outside)?;
+        let flags = NO_LINKS | OFlag::O_DIRECTORY;
+        let opened = open(&self.0, flags, Mode::empty());
+        let mut folder = opened.with_context(|| format!("cannot open {}", self.0.display()))?;
+        for name in names {
+            if creates {
+                let _ = mkdirat(&folder, name, Mode::from_bits_truncate(0o777));
+            }
+            folder = match openat(&folder, name, flags, Mode::empty()) {
+                Err(Errno::ENOENT) if !creates => return Ok(None),
+                Err(Errno::ELOOP | Errno::ENOTDIR) => {
+                    bail!("{} is a link or a file now", name.display())
+                }
+                opened => opened?,
+            };
+        }
+        Ok(Some((folder, last)))
+    }
+}
+
+fn remove(folder: &OwnedFd, name: &OsStr) -> Result<()> {
+    match unlinkat(folder, name, UnlinkatFlags::NoRemoveDir) {
+        Err(Errno::ENOENT) => Ok(()),
+        removed => Ok(removed?),
+    }
+}

@@ -1,0 +1,77 @@
+//! `usage`: tokens and cost, summed.
+
+use std::io;
+
+use anyhow::{Result, ensure};
+use jiff::{ToSpan, Zoned};
+use subagents_core::Time;
+
+use super::filter::Choice;
+use crate::config::Config;
+use crate::reports::table;
+use crate::reports::usage::{self, Key, Report};
+use crate::store;
+use crate::system::{System, files};
+
+const USUAL_DAYS: i32 = 30;
+
+/// Sum up tokens and cost, for the last 30 days unless `--since` says otherwise.
+///
+/// Each request counts on the day when it was made, in your time zone.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  zellij-subagents usage --since yesterday --until today
+  zellij-subagents usage --by repo,model --since 2026-01-01 --csv")]
+#[command(mut_arg("since", |it| it.help("Requests since then: 2h, 3d, today, yesterday, 2026-01-05 or 2026-01-05T10:00")))]
+#[command(mut_arg("until", |it| it.help("Requests before then")))]
+pub struct Usage {
+    /// Only agents in whose name, title, branch, prompt, replies or calls all these words occur
+    text: Vec<String>,
+    /// What to sum by: one of these, or two with a comma between
+    #[arg(
+        long,
+        value_name = "KEY",
+        value_enum,
+        value_delimiter = ',',
+        ignore_case = true,
+        default_value = "day"
+    )]
+    by: Vec<Key>,
+    #[command(flatten)]
+    choice: Choice,
+    /// Print one JSON document
+    #[arg(long, conflicts_with = "csv")]
+    json: bool,
+    /// Print comma-separated values
+    #[arg(long)]
+    csv: bool,
+}
+
+impl Usage {
+    pub fn run(mut self, system: System) -> Result<()> {
+        self.by.dedup();
+        ensure!(self.by.len() <= 2, "`--by` takes one key or two");
+        let (prices, history) = (store::prices(system)?, super::history(system)?.history);
+        let mut filter = self.choice.filter(self.text);
+        let usual = Zoned::now().checked_sub((USUAL_DAYS - 1).days())?.start_of_day()?;
+        let is_usual = filter.since.is_none();
+        filter.since.get_or_insert(Time(usual.timestamp().as_microsecond()));
+        let report = Report::gather(&history, &filter, self.by, &prices)?;
+        if self.json {
+            Ok(files::write_json_line(io::stdout(), &report)?)
+        } else if self.csv {
+            usage::csv::write(&report, io::stdout().lock())
+        } else if report.rows.is_empty() {
+            let span = format!(
+                " in the last {USUAL_DAYS} days. `--since` goes further back, and `zellij-subagents import` adds past sessions"
+            );
+            table::print(&format!(
+                "Nothing on record matches{}.\n",
+                if is_usual { &span } else { "" }
+            ))
+        } else {
+            let lines = usage::chart::lines(&report, &prices, Config::load(system)?.sidebar.ascii);
+            table::print(&(lines.join("\n") + "\n"))
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! The session's terminals: where each stands, and which checkout its own process is in.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::Sender;
+
+use subagents_core::wire::Terminal;
+
+use super::Signal;
+use crate::system::{FileWatcher, git};
+
+pub struct Terminals {
+    pub all: BTreeMap<u32, Terminal>,
+    watcher: FileWatcher,
+}
+
+impl Terminals {
+    pub fn new(signals: Sender<Signal>) -> Self {
+        let watcher = FileWatcher::new(move |path| {
+            if path.is_none_or(|path| path.ends_with("HEAD")) {
+                let _ = signals.send(Signal::BranchChanged);
+            }
+        });
+        Self { all: BTreeMap::new(), watcher }
+    }
+
+    pub fn set(&mut self, terminals: Vec<Terminal>) {
+        let mut before = std::mem::take(&mut self.all);
+        for terminal in terminals {
+            let cwd = terminal.cwd.or_else(|| before.remove(&terminal.pane)?.cwd);
+            self.all.insert(terminal.pane, Terminal { cwd, ..terminal });
+        }
+    }
+
+    /// Reads each one's checkout, and from now on signals a change of its branch.
+    pub fn checkouts(&mut self, separator: &str) -> BTreeMap<u32, String> {
+        let (mut by_folder, mut lines) = (BTreeMap::new(), BTreeMap::new());
+        for (pane, cwd) in self.all.values().filter_map(|it| Some((it.pane, it.cwd.as_ref()?))) {
+            let checkout = by_folder.entry(cwd).or_insert_with(|| git::checkout(Path::new(cwd)));
+            lines.insert(pane, checkout.iter().map(|it| it.line(separator)).collect());
+        }
+        let heads = by_folder.into_values().flatten().filter_map(|checkout| checkout.head);
+        self.watcher.watch(heads.filter_map(|head| Path::new(&head).parent().map(PathBuf::from)));
+        lines
+    }
+}

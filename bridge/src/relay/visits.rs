@@ -1,0 +1,36 @@
+//! Puts on record that a person has seen a pane's endings.
+
+use std::time::{Duration, Instant};
+
+use subagents_core::event::Fact;
+
+use super::Relay;
+
+/// While a person watches a pane, its endings are marked together, this long after the first.
+pub const MARKED_AFTER: Duration = Duration::from_secs(1);
+
+impl Relay {
+    /// A person is on their way to this pane, where a hidden sidebar would not say that they came.
+    pub(super) fn expect_visit(&mut self, pane: Option<u32>) {
+        self.expected_visit = pane;
+        self.visit_due.get_or_insert_with(|| Instant::now() + MARKED_AFTER);
+    }
+
+    pub(super) fn note_visits(&mut self, now: Instant) {
+        let looked_at = self.holds.looked_at();
+        if looked_at == self.rows.looked_at && self.visit_due.is_none_or(|due| now < due) {
+            return;
+        }
+        // A pane that was just left was watched until now.
+        self.rows.looked_at.extend(&looked_at);
+        self.rows.looked_at.extend(self.expected_visit.take());
+        let mains = self.monitor.groups.values().flatten().filter(|it| it.parent.is_none());
+        let visited = mains.filter(|main| main.has_unseen() && self.rows.is_looked_at(main));
+        let seen: Vec<_> = visited.map(|main| main.event(self.system.now(), Fact::Seen)).collect();
+        (self.rows.looked_at, self.visit_due) = (looked_at, None);
+        if !seen.is_empty() {
+            self.monitor.record(&seen);
+            self.is_behind = true;
+        }
+    }
+}

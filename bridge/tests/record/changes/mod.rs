@@ -1,0 +1,7 @@
+//! Who changed what, and undo.
+
+pub mod checkout;
+mod interleaved;
+mod reading;
+mod safety;
+mod undoing;

@@ -1,0 +1,127 @@
+//! `undo` and `redo`.
+
+use std::fs;
+
+use serde_json::json;
+use testkit::{bridge, process};
+
+use super::checkout::{Checkout, numbers};
+use crate::rig::BINARY;
+
+#[test]
+fn one_child_is_taken_out_from_between_a_sibling_and_a_person_outside_git() {
+    let work = Checkout::new();
+    work.put("a.txt", numbers(20));
+    work.edit("Lint", "a.txt", "\n3\n", "\nthree\n");
+    work.edit("Explore", "a.txt", "\n9\n", "\nnine\n");
+    work.edit("Lint", "a.txt", "\n15\n", "\n");
+    work.write("Lint", "new/b.txt", "made\n");
+    work.put("a.txt", work.read("a.txt") + "mine");
+    let before = work.read("a.txt");
+    assert!(work.act("undo Lint --yes").unwrap_err().contains("Stop it first"));
+    work.end("Lint");
+    assert!(work.rig.refusal("undo Lint --yes").contains("edit access"));
+    let listed = work.rig.run("undo Lint --dry-run");
+    assert!(listed.contains(&format!("delete  {}", work.path("new/b.txt").display())), "{listed}");
+    assert_eq!(work.read("a.txt"), before);
+
+    work.act("undo Lint a.txt --yes").unwrap();
+    assert_eq!(work.read("a.txt"), numbers(20).replace("\n9\n", "\nnine\n") + "mine");
+    work.act("undo Lint --yes").unwrap();
+    assert!(!work.path("new/b.txt").exists());
+    assert!(work.act("undo Lint --yes").unwrap_err().contains("undone already"));
+    let call = json!({"tool_name": "Read", "tool_use_id": "r"});
+    let told = bridge::hook(work.rig.sandbox.command(BINARY), "main", "PostToolUse", call);
+    assert!(told.contains("undid the edits of the subagent") && told.contains("a.txt"), "{told}");
+
+    (0..2).for_each(|_| _ = work.act("redo Lint --yes").unwrap());
+    assert_eq!([work.read("a.txt"), work.read("new/b.txt")], [before, "made\n".into()]);
+    assert!(work.act("redo Lint --yes").unwrap_err().contains("nothing of Lint is undone"));
+    assert_eq!(work.rig.run("blame a.txt").lines().filter(|it| it.contains("Lint")).count(), 1);
+}
+
+#[test]
+fn a_conflict_writes_nothing_and_names_the_file_the_lines_and_who() {
+    let work = Checkout::new();
+    ["a.txt", "b.txt", "c.txt"].into_iter().for_each(|name| {
+        work.put(name, numbers(9));
+        work.edit("Lint", name, "5\n", "five\n");
+    });
+    work.edit("Explore", "b.txt", "five\n", "FIVE\nSIX\n");
+    work.put("c.txt", numbers(9).replace('5', "mine"));
+    work.end("Lint");
+    let refusal = work.act("undo Lint --yes").unwrap_err();
+    assert!(refusal.contains("b.txt: lines 5-6 changed since, by Explore ("), "{refusal}");
+    assert!(refusal.contains("c.txt: line 5 changed since, by a person or a command"), "{refusal}");
+    assert!(work.read("a.txt").contains("five"));
+}
+
+#[test]
+fn a_patch_that_moves_overwrites_and_deletes_is_undone_and_redone() {
+    let work = Checkout::new();
+    for name in ["old", "target", "gone"] {
+        work.put(name, format!("{name}\n{}", numbers(9)));
+    }
+    work.commit();
+    let patch = "*** Begin Patch\n*** Update File: old\n*** Move to: target\n@@\n-9\n+nine\n\
+        *** Delete File: gone\n*** End Patch";
+    let hook = |event: &str| {
+        let payload = json!({"hook_event_name": event, "session_id": "root", "agent_id": "mover",
+            "cwd": work.path(""), "tool_name": "apply_patch", "tool_use_id": "1",
+            "tool_input": {"command": patch}, "tool_response": "Success."});
+        process::feed(&mut work.rig.command("hook codex"), payload.to_string());
+    };
+    ["SubagentStart", "PreToolUse"].into_iter().for_each(hook);
+    let moved = work.read("old").replace('9', "nine");
+    work.put("target", &moved);
+    ["old", "gone"].into_iter().for_each(|name| fs::remove_file(work.path(name)).unwrap());
+    ["PostToolUse", "SubagentStop"].into_iter().for_each(hook);
+    let status = work.git("status --porcelain");
+    assert!(work.rig.run("changes mover").contains("renamed  +1 −1   old -> target"));
+
+    for _ in 0..2 {
+        work.act("undo mover --yes").unwrap();
+        assert_eq!(work.git("status --porcelain"), "");
+        work.act("redo mover --yes").unwrap();
+        assert_eq!((&work.git("status --porcelain"), &work.read("target")), (&status, &moved));
+    }
+    work.apply_alone("mover");
+    assert_eq!((work.git("status --porcelain"), work.read("target")), (status, moved));
+}
+
+#[test]
+fn a_call_that_waited_overwrites_what_a_sibling_wrote_meanwhile() {
+    let work = Checkout::new();
+    work.put("a.txt", "first\n");
+    let input = json!({"file_path": "a.txt", "content": "third\n"});
+    work.call("Slow", json!({"tool_name": "Write", "tool_input": input}), || {
+        work.write("Quick", "a.txt", "second\n");
+        work.put("a.txt", "third\n");
+    });
+    work.end("Slow");
+    work.act("undo Slow --yes").unwrap();
+    assert_eq!(work.read("a.txt"), "second\n");
+}
+
+#[test]
+fn a_refusal_says_what_would_work_and_nothing_is_undone_that_is_gone() {
+    let work = Checkout::new();
+    ["a.txt", "b.txt", "c.txt"].into_iter().for_each(|name| work.put(name, numbers(9)));
+    for (child, old, new) in [("Lint", "5", "a"), ("Explore", "a", "b"), ("Lint", "b", "c")] {
+        work.edit(child, "a.txt", &format!("{old}\n"), &format!("{new}\n"));
+    }
+    work.edit("Lint", "b.txt", "5\n", "five\n");
+    work.edit("Explore", "b.txt", "five\n", "FIVE\n");
+    work.edit("Lint", "c.txt", "5\n", "five\n");
+    work.rig.run("undo Lint c.txt --dry-run");
+    ["Lint", "Explore"].into_iter().for_each(|child| work.end(child));
+    assert!(work.act("undo Lint a.txt --yes").unwrap_err().contains("They took turns"));
+
+    for child in ["Explore", "Lint"] {
+        work.act(&format!("undo {child} b.txt --yes")).unwrap();
+    }
+    assert!(work.act("redo Explore --yes").unwrap_err().contains("with the undo of Lint"));
+
+    work.put("c.txt", numbers(9));
+    assert!(work.act("undo Lint c.txt --yes").unwrap_err().contains("no edit of Lint"));
+}

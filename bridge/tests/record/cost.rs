@@ -1,0 +1,156 @@
+//! What a transcript costs, both followed live and imported.
+
+use serde_json::{Value, json};
+use testkit::bridge;
+
+use crate::rig::Rig;
+
+const MILLION: u64 = 1_000_000;
+
+pub fn reply(id: &str, model: &str, usage: Value) -> Value {
+    let mut usage = usage;
+    ["input_tokens", "output_tokens"]
+        .into_iter()
+        .for_each(|kind| usage[kind] = usage[kind].as_u64().unwrap_or(0).into());
+    let content = json!([{"type": "text", "text": "Done."}]);
+    json!({"type": "assistant", "requestId": id, "message": {"id": id, "model": model, "usage": usage, "content": content}})
+}
+
+fn input(id: &str, model: &str, tokens: u64) -> Value {
+    reply(id, model, json!({"input_tokens": tokens}))
+}
+
+fn total(model: &str, tokens: u64, usd: f64) -> Value {
+    let used = json!({"inputTokens": tokens, "outputTokens": 0, "costUSD": usd});
+    json!({"type": "cost-state", "startTime": 1, "modelUsage": {model: used}})
+}
+
+/// Writes a transcript below `projects/p`, with a line for each second from the rig's start.
+pub fn write(rig: &Rig, file: &str, lines: &[Value]) -> String {
+    let session = file.split(['/', '.']).next().unwrap();
+    let line = |(line, second): (&Value, i64)| {
+        let mut line = line.clone();
+        let at = jiff::Timestamp::from_microsecond(rig.start.0 + second * 1_000_000).unwrap();
+        (line["sessionId"], line["cwd"]) = (session.into(), json!(rig.sandbox.project()));
+        line.as_object_mut().unwrap().entry("timestamp").or_insert(at.to_string().into());
+        format!("{line}\n")
+    };
+    let text: String = lines.iter().zip(0..).map(line).collect();
+    rig.sandbox.write(format!("home/.claude/projects/p/{file}"), text).display().to_string()
+}
+
+/// The main agent and its one child, if it has lines. Live and imported, they must be the same.
+fn recorded(main: &[Value], child: &[Value]) -> Vec<Value> {
+    let [live, imported] = [true, false].map(|is_live| {
+        let rig = Rig::starting(60);
+        let path = write(&rig, "s.jsonl", main);
+        let hook = |event, mut fields: Value| {
+            fields["transcript_path"] = path.clone().into();
+            is_live
+                .then(|| bridge::hook(rig.sandbox.command(crate::rig::BINARY), "s", event, fields));
+        };
+        hook("SessionStart", json!({}));
+        if !child.is_empty() {
+            write(&rig, "s/subagents/agent-a.jsonl", child);
+            rig.sandbox.write(
+                "home/.claude/projects/p/s/subagents/agent-a.meta.json",
+                r#"{"model":"haiku"}"#,
+            );
+            hook("SubagentStart", json!({"agent_id": "a"}));
+            rig.run("history");
+            hook("SubagentStop", json!({"agent_id": "a"}));
+        }
+        rig.run("import");
+        let mut agents = rig.agents("history");
+        agents.sort_by_key(|agent| agent["depth"].as_u64());
+        let figures = |it: &Value| {
+            let usd = it["cost"]["usd"].as_f64().map(|usd| (usd * 1e6).round() / 1e6);
+            json!([it["model"], it["tokens"]["input"], usd, it["cost"]["estimated"]])
+        };
+        Vec::from_iter(agents.iter().map(figures))
+    });
+    assert_eq!(live, imported);
+    live
+}
+
+#[test]
+fn each_request_is_priced_by_its_own_model_and_kind_of_token() {
+    let (opus, haiku) = ("claude-opus-4-8", "claude-haiku-4-5-20251001");
+    let for_an_hour = json!({"cache_creation_input_tokens": MILLION, "cache_creation": {"ephemeral_1h_input_tokens": MILLION}});
+    let searches = json!({"server_tool_use": {"web_search_requests": 3}});
+    for (lines, expected) in [
+        (
+            vec![input("1", "claude-opus-5-6", MILLION)],
+            json!(["claude-opus-5-6", MILLION, 4.0, true]),
+        ),
+        (
+            vec![input("1", "claude-sonnet-5-6", MILLION)],
+            json!(["claude-sonnet-5-6", MILLION, 2.0, true]),
+        ),
+        (vec![reply("1", opus, for_an_hour)], json!([opus, 0, 10.0, true])),
+        (vec![reply("1", opus, searches)], json!([opus, 0, 0.03, true])),
+        (
+            vec![reply("1", opus, json!({"input_tokens": MILLION, "speed": "fast"}))],
+            json!([opus, MILLION, 10.0, true]),
+        ),
+        (
+            vec![input("1", opus, MILLION), input("2", haiku, 10)],
+            json!([haiku, MILLION + 10, 5.00001, true]),
+        ),
+        (
+            vec![input("1", opus, MILLION), input("2", "<synthetic>", 0)],
+            json!([opus, MILLION, 5.0, true]),
+        ),
+        (
+            vec![input("1", opus, MILLION), input("1", opus, MILLION)],
+            json!([opus, MILLION, 5.0, true]),
+        ),
+        (
+            vec![input("1", "claude-opus-4-8-turbo", 5)],
+            json!(["claude-opus-4-8-turbo", 5, null, false]),
+        ),
+    ] {
+        assert_eq!(recorded(&lines, &[]), [expected], "{lines:?}");
+    }
+}
+
+#[test]
+fn a_fork_pays_for_its_own_requests_at_the_model_that_answered() {
+    let (opus, haiku) = ("claude-opus-4-8", "claude-haiku-4-5");
+    let directive =
+        json!({"type": "user", "message": {"content": "<fork-boilerplate>Your directive: go"}});
+    let agents = recorded(
+        &[input("1", opus, 1000)],
+        &[input("1", opus, 1000), directive, input("2", haiku, 500)],
+    );
+    assert_eq!(agents, [json!([opus, 1000, 0.005, true]), json!([haiku, 500, 0.0005, true])]);
+}
+
+#[test]
+fn what_no_message_explains_of_the_harnesss_total_goes_to_the_main_agent() {
+    let opus = "claude-opus-4-8";
+    let agents = recorded(
+        &[input("1", opus, 600_000), total(opus, MILLION, 5.0)],
+        &[input("2", opus, 330_000)],
+    );
+    assert_eq!(agents, [json!([opus, 670_000, 3.35, false]), json!([opus, 330_000, 1.65, false])]);
+}
+
+#[test]
+fn a_child_has_its_share_of_the_total_for_a_model_without_a_price() {
+    let agents =
+        recorded(&[input("1", "next", 300), total("next", 400, 8.0)], &[input("2", "next", 100)]);
+    assert_eq!(agents, [json!(["next", 300, 6.0, true]), json!(["next", 100, 2.0, true])]);
+}
+
+#[test]
+fn doctor_names_a_model_without_a_price_until_it_has_one() {
+    let rig = Rig::starting(60);
+    write(&rig, "s.jsonl", &[input("1", "local-9", MILLION)]);
+    rig.run("import");
+    let doctor = || String::from_utf8(rig.command("doctor").output().unwrap().stdout).unwrap();
+    assert!(doctor().contains("no price is known for local-9") && doctor().contains("prices.toml"));
+    rig.sandbox.configure("prices.toml", r#"models."local-9" = { input = 3, output = 15 }"#);
+    assert!(!doctor().contains("no price"));
+    assert!(rig.run("usage").contains("~$3.00"));
+}

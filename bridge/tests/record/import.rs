@@ -1,0 +1,224 @@
+//! `import`, on captures of the real harnesses and on their older formats.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use testkit::harness::recorded;
+use testkit::sandbox::files_below;
+
+use crate::cost::{reply, write};
+use crate::rig::Rig;
+
+const KEEP_ALL: &str = "[history]\nmax_age_days = 100000\n";
+
+fn with_home(capture: &Path) -> Rig {
+    let rig = Rig::starting(0);
+    for file in files_below(&capture.join("home")) {
+        rig.sandbox.write(file.strip_prefix(capture).unwrap(), fs::read(&file).unwrap());
+    }
+    rig.sandbox.configure("config.toml", KEEP_ALL);
+    rig
+}
+
+fn home(rig: &Rig) -> Vec<(PathBuf, Vec<u8>)> {
+    files_below(&rig.sandbox.home())
+        .into_iter()
+        .map(|it| (it.clone(), fs::read(it).unwrap()))
+        .collect()
+}
+
+/// `name status output-tokens` of each agent.
+fn outline(rig: &Rig) -> Vec<String> {
+    let line = |it: &Value| {
+        format!("{} {} {}", it["name"], it["status"], it["tokens"]["output"]).replace('"', "")
+    };
+    let mut lines: Vec<_> = rig.agents("history").iter().map(line).collect();
+    lines.sort();
+    lines
+}
+
+#[test]
+fn every_capture_gives_each_child_its_bill_once_and_stays_as_it_was() {
+    for harness in ["claude", "codex", "copilot", "gemini", "pi", "qwen", "grok"] {
+        let captures =
+            fs::read_dir(recorded(harness, "captures")).unwrap().map(|it| it.unwrap().path());
+        for capture in captures.filter(|it| it.join("home").exists()) {
+            let rig = with_home(&capture);
+            let before = home(&rig);
+            let said = rig.run("import");
+            assert!(
+                said.contains(": imported") && !said.contains("Could not"),
+                "{capture:?}: {said}"
+            );
+            let agents = rig.agents("history");
+            let billed: Value =
+                serde_json::from_slice(&fs::read(capture.join("billed.json")).unwrap()).unwrap();
+            let bills: Vec<_> = billed
+                .as_object()
+                .unwrap()
+                .values()
+                .map(|it| it["output"].as_u64().unwrap())
+                .collect();
+            // A child that was given more work has two conversations.
+            let is_billed = |output| {
+                bills.iter().any(|a| *a == output || bills.iter().any(|b| a + b == output))
+            };
+            for child in agents.iter().filter(|it| it["depth"] != 0 && it["group"] == false) {
+                assert!(
+                    child["tokens"]["output"].as_u64().is_none_or(is_billed),
+                    "{capture:?}: {child}"
+                );
+                assert_ne!(child["status"], "lost", "{capture:?}: {child}");
+            }
+            assert!(rig.run("import").starts_with("There is nothing new"), "{capture:?}");
+            assert_eq!(rig.agents("history"), agents);
+            assert!(home(&rig) == before);
+        }
+    }
+}
+
+#[test]
+fn a_childs_transcript_and_edit_outlive_the_harnesss_files() {
+    let rig = with_home(&recorded("claude", "captures").join("edit"));
+    assert!(rig.run("import --dry-run").contains("would import 1 session, with 2 agents"));
+    assert_eq!(rig.agents("history").len(), 0);
+    rig.run("import CLAUDE");
+    fs::remove_dir_all(rig.sandbox.home().join(".claude")).unwrap();
+    let child = rig.agents("history").remove(0);
+    let id = child["id"].as_str().unwrap();
+    assert!(rig.run(&format!("diff {id}")).contains("\n@@ "));
+    assert!(rig.run(&format!("logs {id}")).contains("Edit"));
+}
+
+fn prompt(text: &str) -> Value {
+    json!({"type": "user", "message": {"content": text}})
+}
+
+#[test]
+fn a_session_that_grew_is_brought_up_to_date() {
+    let rig = Rig::starting(60);
+    let lines = [
+        prompt("Go"),
+        reply("1", "m", json!({"output_tokens": 1})),
+        reply("2", "m", json!({"output_tokens": 2})),
+    ];
+    for (length, tokens) in [(2, 1), (3, 3)] {
+        write(&rig, "s.jsonl", &lines[..length]);
+        rig.run("import");
+        assert_eq!(outline(&rig), [format!("claude done {tokens}")]);
+    }
+}
+
+#[test]
+fn it_says_what_retention_left_out_and_names_what_it_could_not_read() {
+    let rig = Rig::starting(60);
+    write(
+        &rig,
+        "old.jsonl",
+        &[
+            json!({"type": "user", "message": {"content": "Go"}, "timestamp": "2020-01-01T00:00:00Z"}),
+        ],
+    );
+    let torn = write(&rig, "torn.jsonl", &[prompt("A walrus")]);
+    fs::write(&torn, fs::read_to_string(&torn).unwrap() + "{\"type\": ").unwrap();
+    rig.sandbox.write("home/.hermes/state.db", "not a database, but long enough to have a header");
+    rig.sandbox.configure("config.toml", "[history]\ncontent = false\n");
+    let output = rig.command("import").output().unwrap();
+    let [said, named] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+    for part in ["imported 1 session", "1 session older than 90 days", "Could not read 2 files"] {
+        assert!(said.contains(part), "{said}");
+    }
+    assert!(
+        named.contains("torn.jsonl: skipped 1 damaged line") && named.contains("state.db"),
+        "{named}"
+    );
+    assert!(!rig.holds("walrus"));
+}
+
+#[test]
+fn a_full_history_keeps_the_newest_sessions() {
+    let rig = Rig::starting(600);
+    rig.sandbox.configure("config.toml", "[history]\nmax_size_mb = 1\n");
+    // The newest takes the longest to read.
+    for (name, length) in [("old", 40), ("middle", 1), ("new", 80)] {
+        write(
+            &rig,
+            &format!("{name}.jsonl"),
+            &Vec::from_iter((0..length).map(|n| prompt(&format!("{name}{n} ").repeat(4000)))),
+        );
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    assert!(rig.run("import").contains("2 sessions to stay within 1 MB"));
+    assert_eq!(rig.agents("history")[0]["source_id"], "new");
+}
+
+#[test]
+fn setup_offers_it() {
+    let rig = Rig::starting(60);
+    write(&rig, "s.jsonl", &[prompt("Go")]);
+    assert!(
+        rig.run("setup --yes claude")
+            .contains("`zellij-subagents import` puts your 1 past session on record")
+    );
+    let terminal = testkit::Pty::spawn(&rig.command("setup claude"), 100, 30);
+    terminal.wait_for("Put your 1 past session on record now?");
+    terminal.send("y\r");
+    terminal.wait_for("imported 1 session");
+}
+
+#[test]
+fn older_formats_are_read() {
+    let (rig, at) = (Rig::starting(60), "2026-01-05T10:00:00Z");
+    rig.sandbox.configure("config.toml", KEEP_ALL);
+    let lines = |lines: &[Value]| lines.iter().map(|line| format!("{line}\n")).collect::<String>();
+    let used = |id, output| reply(id, "m", json!({"output_tokens": output}));
+
+    let mut inline = used("2", 2);
+    (inline["isSidechain"], inline["uuid"]) = (true.into(), "u".into());
+    write(&rig, "s.jsonl", &[used("1", 1), inline]);
+    fs::rename(
+        write(&rig, "s.beside", &[used("3", 3)]),
+        rig.sandbox.home().join(".claude/projects/p/agent-b.jsonl"),
+    )
+    .unwrap();
+
+    let count = |total, last| {
+        let info = json!({"total_token_usage": {"output_tokens": total}, "last_token_usage": {"output_tokens": last}});
+        json!({"timestamp": at, "type": "event_msg", "payload": {"type": "token_count", "info": info}})
+    };
+    let meta = json!({"timestamp": at, "type": "session_meta", "payload": {"id": "t"}});
+    // A total that repeats, and then one that restarts.
+    rig.sandbox.write(
+        "home/.codex/archived_sessions/rollout-t.jsonl",
+        lines(&[meta, count(7, 7), count(7, 7), count(3, 3)]),
+    );
+
+    let message = json!({"id": "g", "timestamp": at, "type": "gemini", "content": "Hi", "model": "gemini-3.8-flash", "tokens": {"input": 9, "output": 4, "thoughts": 1}});
+    rig.sandbox.write(
+        "home/.gemini/tmp/p/chats/session-g.json",
+        format!("{:#}", json!({"sessionId": "g", "messages": [message]})),
+    );
+
+    let totals = json!({"modelMetrics": {"m": {"usage": {"inputTokens": 1, "outputTokens": 6}}}});
+    rig.sandbox.write(
+        "home/.copilot/session-state/c.jsonl",
+        lines(&[json!({"type": "session.shutdown", "id": "e", "timestamp": at, "data": totals})]),
+    );
+
+    let (storage, time) = (
+        "home/.local/share/opencode/storage",
+        json!({"created": 1_767_607_200_000_i64, "updated": 1_767_607_200_000_i64}),
+    );
+    for (id, parent, output) in [("o", None, 7), ("k", Some("o"), 8)] {
+        let session = json!({"id": id, "parentID": parent, "title": "Look (@general subagent)", "time": time});
+        let message = json!({"id": id, "role": "assistant", "time": time, "finish": "stop", "tokens": {"input": 1, "output": output}});
+        rig.sandbox.write(format!("{storage}/session/p/{id}.json"), session.to_string());
+        rig.sandbox.write(format!("{storage}/message/{id}/m.json"), message.to_string());
+    }
+    rig.run("import");
+    let expected = "Look done 8,Subagent 1 done 3,Subagent 2 done 2,claude done 1,codex done 10,copilot done 6,gemini done 5,opencode done 7";
+    assert_eq!(outline(&rig).join(","), expected);
+    let gemini = rig.agents("history --harness gemini").remove(0);
+    assert!(gemini["model"] == "gemini-3.8-flash" && gemini["cost"]["usd"].is_f64(), "{gemini}");
+}

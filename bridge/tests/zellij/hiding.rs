@@ -1,0 +1,173 @@
+//! Hiding and showing the sidebar, and the rail.
+
+use serde_json::Value;
+use testkit::zellij::{Client, PROMPT, Session};
+use testkit::{Pty, Sandbox};
+
+use crate::rig::{self, BINARY, Reports, focused};
+
+const FLEXIBLE: &str = "[sidebar]\nwidth = \"26%\"\n";
+
+fn areas(session: &Session) -> Vec<[u64; 5]> {
+    let area = |pane: &Value| {
+        ["id", "pane_x", "pane_y", "pane_columns", "pane_rows"]
+            .map(|key| pane[key].as_u64().unwrap())
+    };
+    let mut areas: Vec<_> = session.terminals().iter().map(area).collect();
+    areas.sort_unstable();
+    areas
+}
+
+#[track_caller]
+fn wait_shown(client: &Client, shown: bool) {
+    client.wait_until(&format!("shown to be {shown}"), || {
+        client.sidebar().concat().contains("[Tabs]") == shown
+    });
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn a_hidden_sidebar_gives_up_its_room_and_comes_back_to_the_same_layout() {
+    let session = rig::session();
+    let client = &session.client;
+    let spans = || -> Vec<_> {
+        let span = |pane: &Value| ["pane_x", "pane_columns"].map(|key| pane[key].as_u64().unwrap());
+        session.terminals().iter().filter(|pane| pane["is_floating"] == false).map(span).collect()
+    };
+    for opening in ["focus-next-pane", "new-pane", "new-pane", "new-pane --floating --name afloat"]
+    {
+        session.action(opening);
+        let before = spans();
+        client.keybind('s');
+        client.wait_until("every pane to widen", || {
+            spans().iter().zip(&before).all(|([_, now], [_, was])| now > was)
+        });
+        client.keybind('s');
+        client.wait_until("the panes to stand as they did", || spans() == before);
+        client.wait_rows(&["Agents"]);
+    }
+    client.wait_pane("afloat");
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn showing_the_sidebar_beside_a_stack_leaves_the_keyboard_where_it_was() {
+    let session = rig::session();
+    let client = &session.client;
+    client.send("\x10s");
+    client.wait_rows(&["Pane #1", "▌· Pane #2"]);
+    client.keybind('s');
+    client.wait_rows(&["Showing the sidebar"]);
+    client.keybind('s');
+    client.wait_until("the sidebar to hide", || !client.sidebar().concat().contains("[Tabs]"));
+    client.keybind('s');
+    client.wait_rows(&["[Tabs]"]);
+    client.wait_until("the focus to return", || focused(&session) == [1]);
+    client.submit("echo typed-$((6 * 7))");
+    client.wait_pane("typed-42");
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn a_width_in_percent_narrows_to_the_rail_and_keeps_sizes_and_stacks_made_by_hand() {
+    let session = rig::configured(FLEXIBLE);
+    let client = &session.client;
+    for action in [
+        "new-pane -d right",
+        "resize increase left",
+        "new-pane --stacked",
+        "focus-pane-id 0",
+        "new-pane -d down",
+        "resize increase up",
+    ] {
+        session.action(action);
+    }
+    session.running(0, &["One", "Two"]);
+    client.wait_rows(&["Two"]);
+    let before = areas(&session);
+    client.keybind('s');
+    client.wait_rows(&[" ●2"]);
+    assert!(areas(&session)[0][1] < 10, "{:?}", areas(&session));
+    client.click("●2");
+    client.wait_until("the click to focus its pane", || focused(&session) == [0]);
+    client.keybind('s');
+    client.wait_until("the panes to stand as they did", || areas(&session) == before);
+
+    client.resize(70, 24);
+    client.wait_rows(&["▌●2"]);
+    client.resize(130, 40);
+    client.wait_rows(&["Two"]);
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn a_narrow_terminal_gets_the_rail_which_opens_over_its_tab() {
+    let mut sandbox = Sandbox::new();
+    Session::prepare(&mut sandbox, BINARY);
+    let mut start = sandbox.command(BINARY);
+    start.args(["start", "--yes", "--", "--session", "test"]);
+    let session = Session::adopt(Client(Pty::spawn(&start, 70, 24)), sandbox, BINARY);
+    let client = &session.client;
+    client.wait_for(PROMPT);
+    session.running(0, &["One"]);
+    client.wait_rows(&["▌●1"]);
+    let before = areas(&session);
+    assert_eq!(before[0][1], 5);
+    let openers: [&dyn Fn(); 2] = [&|| client.keybind('a'), &|| client.click("≡")];
+    for open in openers {
+        open();
+        client.wait_for("└ ● One");
+        client.send("q");
+        client.wait_rows(&["▌●1"]);
+        client.wait_until("the panes to stand as they did", || areas(&session) == before);
+    }
+    client.submit("echo typed-$((6 * 7))");
+    client.wait_for("typed-42");
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn one_key_hides_and_shows_the_sidebar_of_every_tab() {
+    for config in ["", FLEXIBLE] {
+        let session = rig::configured(config);
+        let client = &session.client;
+        let visit = |tab: u32, shown| {
+            session.action(&format!("go-to-tab {tab}"));
+            client.wait_for(&format!("in-tab-{tab}"));
+            wait_shown(client, shown);
+        };
+        client.submit("echo in-tab-$((1))");
+        session.action("new-tab");
+        client.wait_rows(&["▌· Pane", ""]);
+        client.wait_until("a new shell", || {
+            !client.text().contains("in-tab") && client.text().contains(PROMPT)
+        });
+        client.submit("echo in-tab-$((2))");
+        client.wait_for("in-tab-2");
+        session.wait_told();
+        let before = areas(&session);
+        client.keybind('d');
+        wait_shown(client, false);
+        visit(1, false);
+        session.wait_told();
+        client.keybind('d');
+        wait_shown(client, true);
+        visit(2, true);
+        client.wait_until("the panes to stand as they did", || areas(&session) == before);
+    }
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn a_hidden_sidebar_does_not_keep_its_tab() {
+    let session = rig::session();
+    let client = &session.client;
+    session.action("new-tab --name second");
+    client.wait_rows(&["second", "▌·"]);
+    client.keybind('s');
+    wait_shown(client, false);
+    client.submit("exit");
+    client
+        .wait_until("the tab to close", || session.action("query-tab-names").lines().count() == 1);
+    wait_shown(client, true);
+}

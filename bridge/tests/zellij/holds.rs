@@ -1,0 +1,89 @@
+//! A request is held back from its harness's dialog only while a person can see it in the sidebar.
+
+use serde_json::json;
+use testkit::wait;
+use testkit::zellij::Session;
+
+use crate::rig::{self, Reports};
+
+/// Stands in for Claude Code in pane 0. Its child asks once for each file `ask-N` that appears.
+fn start() -> Session {
+    let session = rig::session();
+    let payload = |event| {
+        json!({"hook_event_name": event, "session_id": "s", "agent_id": "Asker", "agent_type": "Asker",
+            "tool_name": "Bash", "tool_input": {"command": "touch made.txt"}})
+    };
+    let [start, settle, request] =
+        ["SubagentStart", "PostToolBatch", "PermissionRequest"].map(payload);
+    let script = format!(
+        "export CLAUDE_CODE_SESSION_ATTENDED=1
+        echo '{start}' | zellij-subagents hook claude
+        for n in 1 2 3 4; do
+            until [ -e ask-$n ]; do sleep 0.1; done
+            echo '{settle}' | zellij-subagents hook claude
+            echo '{request}' | zellij-subagents hook claude >reply
+            mv reply reply-$n
+        done
+        read -r _"
+    );
+    session.client.submit(&session.sandbox.script("bin/claude", &script).to_string_lossy());
+    session.client.wait_rows(&["● Asker"]);
+    session
+}
+
+fn ask(session: &Session, number: usize) {
+    session.wait_told();
+    session.sandbox.write(format!("project/ask-{number}"), "");
+}
+
+fn is_held(session: &Session) -> bool {
+    session.ps().iter().any(|agent| agent["can"][0] == "answer")
+}
+
+#[track_caller]
+fn wait_let_go(session: &Session, number: usize) {
+    let reply = format!("project/reply-{number}");
+    wait::that("the hook to end", || session.sandbox.path(&reply).exists());
+    assert_eq!(session.sandbox.read(reply), "", "letting go allows nothing");
+    assert!(!is_held(session));
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn nothing_is_held_in_focus_or_with_nobody_attached() {
+    let mut session = start();
+    ask(&session, 1);
+    wait_let_go(&session, 1);
+
+    session.action("new-tab --name second");
+    session.client.wait_rows(&["second", "▌·"]);
+    ask(&session, 2);
+    wait::that("a held request", || is_held(&session));
+    session.client.detach();
+    wait_let_go(&session, 2);
+    ask(&session, 3);
+    wait_let_go(&session, 3);
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn a_view_in_front_keeps_a_request_held_and_hiding_the_sidebar_lets_go() {
+    let session = start();
+    let client = &session.client;
+    client.click("● Asker");
+    client.wait_pane(rig::BACK);
+    ask(&session, 1);
+    wait::that("a held request", || is_held(&session));
+    client.wait_pane("a Allow");
+    client.click_in_panes(rig::BACK);
+    wait_let_go(&session, 1);
+
+    session.action("new-pane --direction down");
+    client.wait_rows(&["▌·"]);
+    ask(&session, 2);
+    wait::that("a held request", || is_held(&session));
+    client.keybind('s');
+    client.wait_rows(&["Showing the sidebar"]);
+    client.keybind('s');
+    wait_let_go(&session, 2);
+}

@@ -1,0 +1,109 @@
+//! Stopping many children at once, and those that pass a limit.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use testkit::output::ndjson;
+use testkit::zellij::Session;
+use testkit::{bridge, wait};
+
+use crate::rig::{self, BINARY, Reports};
+
+fn cancelling(session: &Session) -> Vec<Value> {
+    let agents = session.ps().into_iter().filter(|agent| agent["cancelling"] == true);
+    agents.map(|agent| agent["name"].clone()).collect()
+}
+
+/// Whether the hook let it run.
+fn call(session: &Session, child: Option<&str>, number: usize) -> bool {
+    let call = json!({"agent_id": child, "agent_type": child, "tool_name": "Read",
+        "tool_use_id": format!("{child:?}{number}"), "tool_input": {"file_path": "same.txt"}});
+    session.hook(0, "PreToolUse", call).is_empty()
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn all_children_of_a_main_agent_or_of_the_session_are_cancelled_after_one_question() {
+    let session = rig::session();
+    let client = &session.client;
+    session.action("new-pane --direction down");
+    for (pane, name) in [(0, "Alpha"), (0, "Beta"), (1, "Gamma")] {
+        session.viewable(pane, name);
+    }
+    let mut elsewhere = session.bridge_in(0);
+    elsewhere.env("ZELLIJ_SESSION_NAME", "other");
+    bridge::hook(elsewhere, "o", "SubagentStart", json!({"agent_id": "o", "agent_type": "Other"}));
+    ["Alpha", "Beta", "Gamma"].into_iter().for_each(|name| client.wait_rows(&[name]));
+
+    client.hover("● claude");
+    client.wait_rows(&["…"]);
+    client.click_at((32, client.find("● claude").1));
+    client.click("[x Cancel its subagents]");
+    client.wait_rows(&["Cancel the 2 subagents"]);
+    client.answer("[y Yes]", "y");
+    wait::that("two to be cancelled", || cancelling(&session) == ["Alpha", "Beta"]);
+
+    client.keybind('a');
+    client.wait_rows(&["x cancel"]);
+    client.send("X");
+    client.wait_rows(&["Cancel the 3 subagents"]);
+    client.answer("[y Yes]", "y");
+    wait::that("the third", || cancelling(&session) == ["Alpha", "Beta", "Gamma"]);
+
+    let mut all = session.sandbox.command(BINARY);
+    let outcome = bridge::at_terminal(all.args(["cancel", "--all", "--session", "other", "--yes"]));
+    assert_eq!(outcome.unwrap(), "Cancelling 1 subagent by denying the next call.");
+    assert_eq!(cancelling(&session).len(), 4);
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn a_child_that_passes_a_limit_is_cancelled_once_and_a_main_agent_never() {
+    let notify = "[notify]\ncommand = ['sh', '-c', 'cat >> \"$HOME/told\"']\n";
+    let session = rig::configured(&format!("{notify}[stop]\nrepeats = 9\n[warn]\nrepeats = 9\n"));
+    session.hook(0, "UserPromptSubmit", json!({}));
+    ["Looping", "Patient"].iter().for_each(|name| session.viewable(0, name));
+    for (child, calls) in [(None, 12), (Some("Patient"), 8), (Some("Looping"), 9)] {
+        assert!((0..calls).all(|number| call(&session, child, number)));
+    }
+    session.client.wait_rows(&["Looping passed"]);
+    session.client.wait_rows(&["same call 9+ times"]);
+    assert_eq!(cancelling(&session), ["Looping"]);
+    assert!(!call(&session, Some("Looping"), 9));
+    let reason = session.wait_status("Looping", "cancelled")["reason"].to_string();
+    assert!(reason.contains("9 repeats"), "{reason}");
+    let told_parent = session.hook(0, "PostToolUse", json!({"tool_name": "Agent"}));
+    assert!(told_parent.contains("A limit that the user set stopped"), "{told_parent}");
+
+    // Its parent resumes it. A second child's limit shows that the relay has got that far.
+    session.viewable(0, "Looping");
+    assert!((10..30).all(|number| call(&session, Some("Looping"), number)));
+    call(&session, Some("Patient"), 8);
+    let told =
+        || ndjson(&fs::read_to_string(session.sandbox.path("home/told")).unwrap_or_default());
+    wait::that("two notifications", || told().len() >= 2);
+    let told: Vec<_> = told().iter().map(|it| json!([it["event"], it["name"]])).collect();
+    assert_eq!(told, [json!(["limit", "Looping"]), json!(["limit", "Patient"])]);
+    assert_eq!(cancelling(&session), ["Patient"]);
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn a_time_or_a_cost_ends_a_child_with_no_further_event() {
+    let session = rig::configured("[stop]\nminutes = 0.02\n");
+    session.viewable(0, "Slow");
+    wait::that("its time to pass", || cancelling(&session) == ["Slow"]);
+
+    let session = rig::configured("[stop]\ncost_usd = 2\n");
+    for (name, cost) in [("Cheap", 2.0), ("Costly", 2.01)] {
+        session.viewable(0, name);
+        let from =
+            json!({"session": "test", "pane": 0, "harness": "claude", "root": "conversation"});
+        let at = std::time::UNIX_EPOCH.elapsed().unwrap().as_micros() as u64;
+        let line = json!({"v": 1, "at": at, "from": from, "agent": name, "fact": {"usage": {"cost_usd": cost}}});
+        let mut append = session.sandbox.command("sh");
+        append.args(["-c", "cat >> ../state/journal/current.ndjson"]);
+        assert!(testkit::process::feed(&mut append, format!("{line}\n")).status.success());
+    }
+    wait::that("its cost to count", || cancelling(&session) == ["Costly"]);
+}

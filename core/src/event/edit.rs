@@ -1,0 +1,150 @@
+//! What an agent did to files. The texts themselves are in the history, by their hashes.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::is_default;
+
+/// The files that one tool call changed, which may be none.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Edited {
+    /// Ours, since some harnesses give two calls one id.
+    pub id: String,
+    pub call: String,
+    /// The repository in which the agent worked, or else its working folder.
+    pub root: String,
+    pub files: Vec<FileEdit>,
+    /// The call may have changed other files too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub partial: bool,
+}
+
+/// A person took edits out of the working files, or put them back.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Undone {
+    pub by: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub redo: bool,
+    /// By path, the ids of those edits.
+    pub edits: BTreeMap<String, Vec<String>>,
+    /// What that did to the files.
+    pub files: Vec<FileEdit>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FileEdit {
+    /// Absolute, with links resolved.
+    pub path: String,
+    /// Its path before, if it was renamed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub from: Option<String>,
+    pub kind: EditKind,
+    #[serde(skip_serializing_if = "is_default")]
+    pub before: Option<Version>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub after: Option<Version>,
+    #[serde(flatten)]
+    pub lines: Lines,
+    /// Why its texts are not on record.
+    #[serde(skip_serializing_if = "is_default")]
+    pub missing: Option<Missing>,
+}
+
+impl FileEdit {
+    pub fn source(&self) -> &str {
+        self.from.as_deref().unwrap_or(&self.path)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.from.iter().chain([&self.path])
+    }
+
+    pub fn versions(&self) -> impl Iterator<Item = &Version> {
+        self.before.iter().chain(&self.after)
+    }
+
+    pub fn drop_texts(&mut self, why: Missing) {
+        (self.before, self.after, self.missing) = (None, None, self.missing.or(Some(why)));
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EditKind {
+    #[default]
+    Modified,
+    Created,
+    Deleted,
+    Renamed,
+}
+
+impl EditKind {
+    pub fn of(existed: bool, exists: bool, moved: bool) -> Self {
+        match (existed, exists) {
+            (_, false) => Self::Deleted,
+            (false, _) => Self::Created,
+            _ if moved => Self::Renamed,
+            _ => Self::Modified,
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Modified => "modified",
+            Self::Created => "created",
+            Self::Deleted => "deleted",
+            Self::Renamed => "renamed",
+        }
+    }
+}
+
+/// A file as it was at one moment.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Version {
+    pub sha256: String,
+    /// Its permission bits.
+    pub mode: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Missing {
+    Binary,
+    TooLarge,
+    NotKept,
+    /// Neither the harness nor the file showed what exactly the call did.
+    Unseen,
+}
+
+/// Counts of lines. One that is not known makes every sum with it unknown.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Lines {
+    pub added: Option<u64>,
+    pub removed: Option<u64>,
+}
+
+impl Lines {
+    pub const ZERO: Self = Self { added: Some(0), removed: Some(0) };
+
+    /// `+12 −3`, with `?` for what is not known.
+    pub fn text(self, ascii: bool) -> String {
+        let [added, removed] = [self.added, self.removed]
+            .map(|count| count.map_or("?".to_owned(), |count| count.to_string()));
+        format!("+{added} {}{removed}", if ascii { '-' } else { '−' })
+    }
+}
+
+impl std::iter::Sum for Lines {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        let add = |a: Option<u64>, b: Option<u64>| Some(a?.saturating_add(b?));
+        all.fold(Self::ZERO, |sum, more| Self {
+            added: add(sum.added, more.added),
+            removed: add(sum.removed, more.removed),
+        })
+    }
+}

@@ -1,0 +1,100 @@
+//! Requests to a model, with all that their price depends on.
+
+use serde::{Deserialize, Serialize};
+
+use super::Tokens;
+use crate::{is_default, limits};
+
+/// The sizes of prompt past which some model costs more.
+const LONG_PROMPTS: [u64; 4] = [100_000, 128_000, 200_000, 272_000];
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModelRequest {
+    /// The same in every copy of it, and in no other request. Empty where there are no copies.
+    #[serde(skip_serializing_if = "is_default")]
+    pub id: String,
+    /// The conversation whose `Statement` covers it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub billed_to: Option<String>,
+    #[serde(flatten)]
+    pub charge: Charge,
+}
+
+/// A harness's own total for a conversation and its children, by model.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Statement {
+    pub conversation: String,
+    /// A later statement with the same mark replaces it. One with another adds to it.
+    pub counted_from: i64,
+    pub charges: Vec<Charge>,
+}
+
+/// What was used at one price.
+#[derive(Debug, Clone, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Charge {
+    #[serde(skip_serializing_if = "is_default")]
+    pub model: Option<String>,
+    /// Words for what was not standard, such as `fast`, `priority` or `us`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tier: String,
+    /// Each prompt had more tokens than this.
+    #[serde(skip_serializing_if = "is_default")]
+    pub prompt_over: u64,
+    pub tokens: Tokens,
+    /// How many of the tokens written to the cache stay there for an hour.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cache_write_1h: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub web_searches: u64,
+    /// The harness's own figure.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cost_usd: Option<f64>,
+    /// That figure is our share of a total that the harness gave.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_share: bool,
+}
+
+impl Charge {
+    /// For one request.
+    pub fn of(model: Option<String>, tokens: Tokens) -> Self {
+        let prompt = Tokens { output: None, ..tokens }.total();
+        let prompt_over = LONG_PROMPTS.into_iter().rfind(|size| prompt > *size).unwrap_or(0);
+        Self { model, prompt_over, tokens, ..Self::default() }
+    }
+
+    /// Adds it to the one of these that has its price.
+    pub fn add_to(self, charges: &mut Vec<Self>) {
+        let price = |it: &Self| (it.prompt_over, it.cost_usd.is_some(), it.is_share);
+        let is_like =
+            |it: &Self| (&it.model, &it.tier, price(it)) == (&self.model, &self.tier, price(&self));
+        match charges.iter().position(is_like) {
+            Some(at) => charges[at].add(&self),
+            None if charges.len() < limits::CHARGES => charges.push(self),
+            None => {}
+        }
+    }
+
+    pub fn add(&mut self, more: &Self) {
+        self.tokens = self.tokens + more.tokens;
+        self.cache_write_1h = self.cache_write_1h.saturating_add(more.cache_write_1h);
+        self.web_searches = self.web_searches.saturating_add(more.web_searches);
+        self.cost_usd = self.cost_usd.into_iter().chain(more.cost_usd).reduce(|a, b| a + b);
+    }
+
+    pub fn tokens_of<'a>(charges: impl IntoIterator<Item = &'a Self>) -> Option<Tokens> {
+        charges.into_iter().map(|charge| charge.tokens).reduce(|a, b| a + b)
+    }
+}
+
+impl super::Usage {
+    /// An agent's totals, given all its charges.
+    pub fn of(charges: Vec<Charge>) -> Self {
+        let stated =
+            charges.iter().map(|it| it.cost_usd.filter(|_| !it.is_share)).sum::<Option<f64>>();
+        let tokens = Charge::tokens_of(&charges);
+        Self { tokens, cost_usd: stated.filter(|_| tokens.is_some()), charges, ..Self::default() }
+    }
+}

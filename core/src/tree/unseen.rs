@@ -1,0 +1,79 @@
+//! Endings that nobody has looked at yet.
+
+use serde::{Deserialize, Serialize};
+
+use super::life::Members;
+use super::{Agent, State};
+use crate::time::Time;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unseen {
+    Done,
+    Failed,
+}
+
+/// The unseen endings among a main agent's descendants.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Missed {
+    pub done: u32,
+    pub failed: u32,
+    /// When the earliest was.
+    pub since: Option<Time>,
+    /// The latest failure: when, who and why.
+    pub failure: Option<(Time, String, Option<String>)>,
+}
+
+impl Missed {
+    pub(crate) fn add(&mut self, child: &Agent) {
+        let Some((unseen, at)) = child.unseen.zip(child.ended_at) else { return };
+        self.since = Some(self.since.map_or(at, |since| since.min(at)));
+        let count = if unseen == Unseen::Done { &mut self.done } else { &mut self.failed };
+        *count = count.saturating_add(1);
+        if unseen == Unseen::Failed {
+            let failure = Some((at, child.name.clone(), child.reason.clone()));
+            self.failure = self.failure.take().max(failure);
+        }
+    }
+
+    /// What is left of it once a person has looked.
+    pub(crate) fn after(&self, seen: Option<Time>) -> Self {
+        if self.since > seen { self.clone() } else { Self::default() }
+    }
+}
+
+/// Marks a main agent and its descendants. Only an open pane can be looked at.
+pub(super) fn mark(family: &mut [Agent], members: &Members) {
+    let [main, children @ ..] = family else { return };
+    let member = &members[&main.id];
+    let closed = member.session.and_then(|it| it.closure(member.pane(), member.last_step));
+    if main.pane.is_none() || closed.is_some() {
+        return;
+    }
+    let seen = member.facts.seen;
+    let ending = |agent: &Agent| match agent.state {
+        _ if agent.group || agent.stand_in || agent.ended_at <= seen => None,
+        State::Done => Some(Unseen::Done),
+        State::Failed | State::Lost => Some(Unseen::Failed),
+        _ => None,
+    };
+    main.missed = member.facts.missed.after(seen);
+    for child in children {
+        child.unseen = ending(child);
+        main.missed.add(child);
+    }
+    let turn = if main.turn_failed { Unseen::Failed } else { Unseen::Done };
+    let is_over = main.state == State::Idle && main.turn_ended_at > seen
+        || main.turn_failed && member.facts.turn_failure.at() > seen;
+    // A conversation that was cleared has only made way for the next.
+    let was_cleared = main.ended_at.is_some() && main.ended_at == member.facts.cleared;
+    main.unseen = ending(main).filter(|_| !was_cleared).or(is_over.then_some(turn));
+}
+
+impl Agent {
+    /// Whether it, or one of a main agent's descendants, has an ending that nobody has seen.
+    pub fn has_unseen(&self) -> bool {
+        self.unseen.is_some() || self.missed.since.is_some()
+    }
+}

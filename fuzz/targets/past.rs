@@ -1,0 +1,24 @@
+//! Every importer, and the making of edits from what it finds.
+#![no_main]
+
+use subagents_core::Time;
+use subagents_harness::ALL;
+use subagents_harness::edits::File;
+use subagents_harness::past::{Past, Session};
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let path = zellij_subagents::system::Paths::from_env().state.join("agent-a.jsonl");
+    std::fs::write(&path, input).expect("a state folder");
+    let session = Session::in_files("s", path.clone(), vec![path]);
+    for importer in ALL.iter().filter_map(|adapter| adapter.importer) {
+        let mut past = Past::default();
+        let _ = (importer.read)(&session, &mut past);
+        for (agent, story) in past.agents {
+            for claim in story.file_calls.iter().flat_map(|(_, call)| &call.claims) {
+                claim.resolve(File::of(input.to_vec()), File::UNSEEN);
+            }
+            let span = story.span().unwrap_or((Time(0), Time(0)));
+            story.finish(agent.is_none(), span);
+        }
+    }
+});

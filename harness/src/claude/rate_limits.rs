@@ -1,0 +1,21 @@
+//! A subscription's windows, as mods are given them. Never seen: an API key has none.
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+use subagents_core::event::{Fact, RateLimit};
+use subagents_core::{limits, text};
+
+use crate::values::word;
+
+pub fn fact(windows: &RawValue) -> Option<Fact> {
+    let windows: Vec<Value> = serde_json::from_str(windows.get()).ok()?;
+    let read = |window: &Value| {
+        let name = word(&window["kind"]).replace("five_hour", "5h").replace("seven_day", "7d");
+        Some(RateLimit {
+            window: text::label(&name.replace('_', " ")),
+            used_percent: window["percentUsed"].as_f64()? as u8,
+            resets_at: crate::parse_rfc3339(word(&window["resetsAt"])),
+        })
+    };
+    Some(Fact::RateLimits(windows.iter().filter_map(read).take(limits::RATE_LIMITS).collect()))
+}

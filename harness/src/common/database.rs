@@ -1,0 +1,52 @@
+//! Reading a harness's own SQLite database, without leaving a trace beside it.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, OpenFlags, Params, Row};
+use serde_json::Value;
+
+pub struct Database(Connection);
+
+impl Database {
+    pub fn open(path: &Path) -> Result<Self> {
+        // SQLite would otherwise make a log where there is none, and mark its place in one.
+        let has_log = path.with_extension("db-wal").exists();
+        let mode = if has_log { "readonly_shm=1" } else { "immutable=1" };
+        let path =
+            path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+        let database = Self(Connection::open_with_flags(format!("file:{path}?{mode}"), flags)?);
+        // A file that is no database fails at its first query.
+        database
+            .0
+            .query_row("PRAGMA schema_version", [], |_| Ok(()))
+            .map_err(|error| anyhow!("{error}"))?;
+        Ok(database)
+    }
+
+    pub fn has(&self, table: &str) -> bool {
+        self.0.table_exists(None, table).unwrap_or(false)
+    }
+
+    /// Each row is an object, in which a column that this version lacks reads as absent.
+    pub fn rows(&self, query: &str, values: impl Params) -> Result<Vec<Value>> {
+        let mut statement = self.0.prepare(query)?;
+        let names: Vec<String> = statement.column_names().map(str::to_owned).collect();
+        let read = |row: &Row| {
+            let column = |(at, name): (usize, &String)| Ok((name.clone(), value(row.get_ref(at)?)));
+            names.iter().enumerate().map(column).collect()
+        };
+        Ok(statement.query_map(values, read)?.collect::<rusqlite::Result<_>>()?)
+    }
+}
+
+fn value(stored: ValueRef) -> Value {
+    match stored {
+        ValueRef::Integer(number) => number.into(),
+        ValueRef::Real(number) => number.into(),
+        ValueRef::Text(bytes) => String::from_utf8_lossy(bytes).into(),
+        ValueRef::Null | ValueRef::Blob(_) => Value::Null,
+    }
+}

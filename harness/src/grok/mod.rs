@@ -1,0 +1,78 @@
+//! Grok CLI. A child is a session of its own, whose hooks do not name its parent. The sessions'
+//! files have the tokens, and say whose request for permission is open.
+
+mod dialogs;
+mod hook;
+mod past;
+mod sessions;
+mod updates;
+mod usage;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::{Map, json};
+
+use crate::Support::{NextCall, No, Yes};
+use crate::settings::{self, Integration, Obstacle, Part};
+use crate::{Abilities, Adapter, Environment, Observer, orders, transcripts};
+
+pub const ADAPTER: Adapter = Adapter {
+    name: "grok",
+    title: "Grok CLI",
+    tested: &["1.0.41"],
+    programs: &["grok"],
+    variables: &["GROK_SESSION_ID"],
+    hook_variable: Some("GROK_HOOK_EVENT"),
+    abilities: Abilities { nesting: No, answer: No, cancel: NextCall, ..Abilities::all(Yes) },
+    unverified: &["workflows, its leader process, and children under a raised `max_depth`"],
+    write_nothing: "read_file list_dir grep web_search web_fetch x_search search_tool spawn_subagent \
+        get_command_or_subagent_output wait_commands_or_subagents kill_command_or_subagent \
+        todo_write ask_user_question enter_plan_mode exit_plan_mode scheduler_list",
+    own_controls: "Grok's own dialog, or the child's ✗ in its pane",
+    resume: "grok --resume ID",
+    hook: Some(hook::translate),
+    reply: Some(orders::reply),
+    // It cuts what a hook adds at 10,000 characters.
+    steer_bytes: 8 << 10,
+    transcript: Some(|line| transcripts::entries_dated(line, updates::time, updates::bodies)),
+    observer: Some(Observer { read: updates::observe, files: sessions::files }),
+    integration: Some(Integration { home, parts, obstacle }),
+    importer: Some(past::IMPORTER),
+    ..Adapter::DEFAULT
+};
+
+const EVENTS: &[&str] = &[
+    "SessionStart",
+    "SessionEnd",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PermissionDenied",
+    "Notification",
+    "SubagentStart",
+    "SubagentStop",
+    "Stop",
+    "StopFailure",
+    "StopCancelled",
+];
+
+fn home(env: &Environment) -> PathBuf {
+    env.path("GROK_HOME").unwrap_or_else(|| env.home.join(".grok"))
+}
+
+fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
+    let command = settings::hook_command(bridge, "grok");
+    let hook = json!([{"hooks": [{"type": "command", "command": command, "timeout": 5}]}]);
+    let hooks: Map<_, _> = EVENTS.iter().map(|event| (event.to_string(), hook.clone())).collect();
+    let file = home.join("hooks/zellij-subagents.json");
+    vec![Part::whole(file, format!("{:#}\n", json!({"hooks": hooks})))]
+}
+
+/// It lists there the hooks that were turned off under `/hooks`.
+fn obstacle(_: &Environment, home: &Path, _: settings::WrittenAt) -> Result<Option<Obstacle>> {
+    let file = home.join("disabled-hooks");
+    let is_off = settings::inspect(&file, |text| Ok(text.contains(settings::NAME)))?;
+    Ok(is_off.then(|| Obstacle::hooks_off(settings::NAME, &file)))
+}

@@ -1,0 +1,107 @@
+//! A child's files: `subagents/SESSION/agent-ID.jsonl`, and its meta file beside that.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use subagents_core::event::{About, Ending, Fact, Parent, View};
+use subagents_core::{Agent, Time};
+
+use crate::values::{label, word};
+use crate::{Environment, facts, past, transcripts};
+
+/// Given the main agent's transcript, `chats/SESSION.jsonl`.
+pub fn folder(main: &Path) -> Option<PathBuf> {
+    Some(main.parent()?.with_file_name("subagents").join(main.file_stem()?))
+}
+
+pub fn transcript(main: &Path, id: &str) -> Option<PathBuf> {
+    let name = id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    Some(folder(main)?.join(format!("agent-{name}.jsonl")))
+}
+
+pub fn files(agent: &Agent) -> Vec<PathBuf> {
+    let mut files = transcripts::own_file(agent);
+    files.extend(agent.source_id.as_ref().and(files.first()).map(|it| meta_path(it)));
+    files
+}
+
+fn meta_path(transcript: &Path) -> PathBuf {
+    transcript.with_extension("meta.json")
+}
+
+/// Null until it is written, just after the child has started.
+pub fn meta(transcript: &Path) -> Value {
+    past::document(&meta_path(transcript)).unwrap_or_default()
+}
+
+pub fn about(meta: &Value) -> About {
+    let parent = meta["parentAgentId"].as_str().map(|id| Parent::Child(id.to_owned()));
+    About {
+        parent,
+        spawned_by: label(&meta["toolUseId"]),
+        background: meta["isBackgrounded"].as_bool(),
+        model: model(meta),
+        view: Some(View::Viewer),
+        ..facts::naming(&meta["agentType"], &meta["description"])
+    }
+}
+
+pub fn model(meta: &Value) -> Option<String> {
+    label(&meta["model"]).or_else(|| label(&meta["persistedCliFlags"]["model"]))
+}
+
+/// A foreground child that was interrupted reads `failed` here. Its parent's call says better.
+pub fn ending(meta: &Value) -> Option<Fact> {
+    let (status, reason) = match word(&meta["status"]) {
+        "completed" => (Ending::Done, None),
+        "cancelled" => (Ending::Cancelled, None),
+        "failed" => (Ending::Failed, label(&server_error(word(&meta["lastError"])).into())),
+        _ => return None,
+    };
+    Some(Fact::End { status, reason })
+}
+
+pub fn written_at(meta: &Value) -> Option<Time> {
+    transcripts::moment(&meta["lastUpdatedAt"])
+}
+
+/// It prints the object that has the error.
+fn server_error(printed: &str) -> &str {
+    let field = printed.lines().find_map(|line| line.trim().strip_prefix("error: "));
+    field.map_or(printed, |text| text.trim_matches(['\'', '"', ',']))
+}
+
+/// What its meta file has that the record lacks.
+pub fn news(env: &Environment, child: &Agent, meta: &Value) -> Vec<(Time, Fact)> {
+    let is_described = child.background.is_some() || meta["isBackgrounded"].is_null();
+    let described = (!is_described).then(|| (env.now(), Fact::Describe(about(meta))));
+    let at = written_at(meta).unwrap_or_else(env.clock);
+    let ended_at = match child.ended_at {
+        // The file may be left from before it was given more work.
+        _ if at < child.updated_at && child.is_live() => None,
+        None => Some(at).filter(|_| meta["isBackgrounded"] == true),
+        // The stop hook fires as well for a child that ran out of turns or time.
+        Some(end) => Some(Time(end.0 - 1)).filter(|_| {
+            child.state.ending() == Some(Ending::Done) && meta["status"] == "failed" && at >= end
+        }),
+    };
+    described.into_iter().chain(ended_at.zip(ending(meta))).collect()
+}
+
+/// From the result of the call that started it. None for a child that works on in the background.
+pub fn ending_by_call(shown: &Value, was_interrupted: bool) -> Option<Fact> {
+    let (status, reason) = match word(&shown["status"]) {
+        "background" => return None,
+        _ if was_interrupted => (Ending::Cancelled, None),
+        "cancelled" => (Ending::Cancelled, None),
+        "completed" => (Ending::Done, None),
+        "failed" => (Ending::Failed, label(&shown["terminateReason"])),
+        _ => return None,
+    };
+    Some(Fact::End { status, reason })
+}
+
+/// A child's id is its type and then the id of the call that started it.
+pub fn is_started_by(child: &str, call: &str) -> bool {
+    child.strip_suffix(call).is_some_and(|kind| kind.ends_with('-'))
+}

@@ -1,0 +1,80 @@
+//! Qwen Code. Hooks say what happens. Its files have the tokens, each child's label and parent, and
+//! the endings for which no hook fires.
+
+mod chats;
+mod children;
+mod hook;
+mod past;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::Support::{NextCall, Yes};
+use crate::settings::hooks::Hooks;
+use crate::settings::{self, json};
+use crate::settings::{Integration, Obstacle, Part};
+use crate::{Abilities, Adapter, Environment, Observer, orders, transcripts};
+
+pub const ADAPTER: Adapter = Adapter {
+    name: "qwen",
+    title: "Qwen Code",
+    tested: &["0.24.4"],
+    programs: &["qwen", "qwen-code/cli"],
+    variables: &["QWEN_CODE"],
+    has_settings: true,
+    abilities: Abilities { cancel: NextCall, ..Abilities::all(Yes) },
+    unverified: &["forks, teams, workflows and children that another program runs"],
+    write_nothing: "read_file glob grep_search list_directory web_fetch web_search agent list_agents \
+        send_message task_stop skill tool_search ask_user_question enter_plan_mode exit_plan_mode \
+        todo_write display_image zoom_image read_mcp_resource report_findings",
+    own_controls: "Qwen Code's own dialog, or /tasks in its pane",
+    resume: "qwen --resume ID",
+    hook: Some(hook::translate),
+    reply: Some(orders::reply),
+    transcript: Some(|line| transcripts::entries(line, chats::bodies)),
+    observer: Some(Observer { read: chats::observe, files: children::files }),
+    integration: Some(Integration { home, parts, obstacle }),
+    importer: Some(past::IMPORTER),
+    ..Adapter::DEFAULT
+};
+
+const EVENTS: &[&str] = &[
+    "SessionStart",
+    "SessionEnd",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PostToolBatch",
+    "PermissionRequest",
+    "Notification",
+    "SubagentStart",
+    "SubagentStop",
+    "Stop",
+    "StopFailure",
+];
+const SPAWN_TOOL: &str = "agent";
+
+fn home(env: &Environment) -> PathBuf {
+    folder(env, "QWEN_HOME").unwrap_or_else(|| env.home.join(".qwen"))
+}
+
+/// It expands a leading `~` itself.
+fn folder(env: &Environment, variable: &str) -> Option<PathBuf> {
+    let path = env.path(variable)?;
+    Some(path.strip_prefix("~").map_or(path.clone(), |rest| env.home.join(rest)))
+}
+
+fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
+    // That one hook decides for itself whether it may wait for a person. Qwen takes 1000 or more
+    // for milliseconds.
+    let timeout = |event: &str| if event == "PermissionRequest" { 86_400_000 } else { 5 };
+    vec![Part::entry(home.join("settings.json"), Hooks::new(bridge, "qwen", EVENTS, timeout))]
+}
+
+fn obstacle(_: &Environment, home: &Path, _: settings::WrittenAt) -> Result<Option<Obstacle>> {
+    let file = home.join("settings.json");
+    let off = settings::inspect(&file, json::value)?["disableAllHooks"] == true;
+    Ok(off.then(|| Obstacle::hooks_off("disableAllHooks", &file)))
+}

@@ -1,0 +1,157 @@
+//! Edits by the file that they changed, and the texts before and after them.
+
+use fastcdc::v2020::FastCDC;
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use sha2::{Digest, Sha256};
+use subagents_core::event::{Event, Fact};
+use subagents_core::{AgentId, Time};
+
+use crate::error::{Error, Result};
+use crate::ingest::key_of;
+use crate::store::{History, integer};
+
+/// An edit costs about one chunk, and a list of all the file's chunks. This balances the two.
+const CHUNK_BYTES: usize = 2048;
+
+pub fn sha256(text: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(text))
+}
+
+impl History {
+    /// Keeps those of the texts that the event names, for as long as its agent is on record.
+    pub fn keep_texts<'a>(
+        &mut self,
+        event: &Event,
+        texts: impl IntoIterator<Item = &'a [u8]>,
+    ) -> Result<()> {
+        if !self.content || event.fact.files().iter().all(|file| file.versions().next().is_none()) {
+            return Ok(());
+        }
+        let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        keep_texts(&change, event, texts)?;
+        Ok(change.commit()?)
+    }
+
+    pub fn text(&self, sha256: &str) -> Result<Option<Vec<u8>>> {
+        let mut find = self.db.prepare_cached("SELECT chunks FROM versions WHERE sha256 = ?")?;
+        let Some(chunks) = find.query_row([sha256], |row| row.get::<_, String>(0)).optional()?
+        else {
+            return Ok(None);
+        };
+        // A cross join keeps the order of the list.
+        let mut read = self.db.prepare_cached(
+            "SELECT bytes FROM json_each(?) CROSS JOIN chunks ON chunks.id = json_each.value",
+        )?;
+        let (mut rows, mut text) = (read.query([chunks])?, Vec::new());
+        while let Some(row) = rows.next()? {
+            text.extend_from_slice(row.get_ref(0)?.as_blob().map_err(rusqlite::Error::from)?);
+        }
+        if self::sha256(&text) != sha256 {
+            return Err(Error::Damaged("a file's text does not match its hash".into()));
+        }
+        Ok(Some(text))
+    }
+
+    /// The paths that an agent's edits name.
+    pub fn edited_paths(&self, id: AgentId) -> Result<Vec<String>> {
+        let mut statement = self.db.prepare_cached(
+            "SELECT DISTINCT path FROM edits JOIN agents USING (key) WHERE id = ? AND NOT is_undo",
+        )?;
+        Ok(statement
+            .query_map([id.to_string()], |row| row.get(0))?
+            .collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// Every edit and undo of these files on one machine, in time order.
+    pub fn edits_to(
+        &self,
+        node: Option<&str>,
+        paths: &[&str],
+        since: Time,
+    ) -> Result<Vec<(AgentId, Time, Fact)>> {
+        let mut statement = self.db.prepare_cached(
+            r#"SELECT agents.id, at, fact
+               FROM (SELECT DISTINCT key, at FROM edits
+                     WHERE path IN (SELECT value FROM json_each(?)) AND at >= ?)
+                   JOIN agents USING (key) JOIN details USING (key) JOIN events USING (key, at)
+               WHERE origin ->> 'node' IS ? AND (fact LIKE '{"edited"%' OR fact LIKE '{"undone"%')
+               ORDER BY at"#,
+        )?;
+        let (mut rows, mut found) =
+            (statement.query(params![serde_json::to_string(paths)?, since.0, node])?, Vec::new());
+        while let Some(row) = rows.next()? {
+            let (id, at, fact): (String, i64, String) = row.try_into()?;
+            let id = id.parse().map_err(|_| Error::Damaged("an id is not one".into()))?;
+            found.push((id, Time(at), serde_json::from_str(&fact)?));
+        }
+        Ok(found)
+    }
+}
+
+pub(crate) fn keep_texts<'a>(
+    db: &Connection,
+    event: &Event,
+    texts: impl IntoIterator<Item = &'a [u8]>,
+) -> Result<()> {
+    let named = || event.fact.files().iter().flat_map(|file| file.versions());
+    let key = key_of(db, event.id(), event.agent.as_deref(), &event.from, event.at)?;
+    let mut bytes = 0;
+    for text in texts {
+        let hash = sha256(text);
+        if named().any(|version| version.sha256 == hash) {
+            bytes += add_version(db, &hash, text)?;
+        }
+    }
+    for version in named() {
+        (db.prepare_cached("INSERT OR IGNORE INTO version_owners VALUES (?, ?)")?)
+            .execute(params![key, version.sha256])?;
+    }
+    db.prepare_cached("UPDATE agents SET bytes = bytes + ? WHERE key = ?")?
+        .execute([integer(bytes), key])?;
+    Ok(())
+}
+
+/// Gives the room that it took.
+fn add_version(db: &Connection, hash: &str, text: &[u8]) -> Result<usize> {
+    if db.prepare_cached("SELECT 1 FROM versions WHERE sha256 = ?")?.exists([hash])? {
+        return Ok(0);
+    }
+    let mut find = db.prepare_cached("SELECT id FROM chunks WHERE sha256 = ?")?;
+    let mut insert = db.prepare_cached("INSERT INTO chunks (sha256, bytes) VALUES (?, ?)")?;
+    let (mut ids, mut bytes) = (Vec::new(), 0);
+    for chunk in FastCDC::new(text, CHUNK_BYTES / 2, CHUNK_BYTES, CHUNK_BYTES * 4) {
+        let chunk = &text[chunk.offset..][..chunk.length];
+        let hash = Sha256::digest(chunk).to_vec();
+        ids.push(match find.query_row([&hash], |row| row.get(0)).optional()? {
+            Some(id) => id,
+            None => {
+                bytes += chunk.len();
+                insert.insert(params![hash, chunk])?
+            }
+        });
+    }
+    let ids = serde_json::to_string(&ids)?;
+    db.prepare_cached("INSERT INTO versions VALUES (?, ?)")?.execute([hash, &ids])?;
+    Ok(bytes + ids.len())
+}
+
+pub(crate) fn index(db: &Connection, key: i64, event: &Event) -> Result<()> {
+    let undone = match &event.fact {
+        Fact::Undone(undone) => Some(undone.edits.keys()),
+        _ => None,
+    };
+    let is_undo = undone.is_some();
+    let paths = event.fact.files().iter().flat_map(|file| file.paths());
+    for path in paths.chain(undone.into_iter().flatten()) {
+        (db.prepare_cached("INSERT OR IGNORE INTO edits VALUES (?, ?, ?, ?)")?)
+            .execute(params![path, key, event.at.0, is_undo])?;
+    }
+    Ok(())
+}
+
+pub(crate) fn remove_unowned(db: &Connection) -> Result<()> {
+    Ok(db.execute_batch(
+        "DELETE FROM versions WHERE sha256 NOT IN (SELECT sha256 FROM version_owners);
+         DELETE FROM chunks WHERE id NOT IN (SELECT value FROM versions, json_each(versions.chunks))",
+    )?)
+}

@@ -1,0 +1,65 @@
+//! In a full history, an agent that has more than its share loses its own oldest output first.
+
+use rusqlite::{Connection, params};
+use subagents_core::event::Fact;
+
+use crate::error::Result;
+use crate::ingest::ROW_BYTES;
+use crate::prune::bytes_used;
+use crate::search;
+use crate::store::integer;
+
+/// One agent's events may take this part of the bound. Their index takes about as much again.
+const SHARE: u64 = 10;
+const OUTPUT: &str = r#"(fact LIKE '{"reply"%' OR fact LIKE '{"prompt"%' OR fact LIKE '{"tool%')"#;
+
+/// Gives the number of agents that it shortened.
+pub fn enforce(db: &Connection, bound: u64) -> Result<usize> {
+    if bytes_used(db)?.unsigned_abs() <= bound {
+        return Ok(0);
+    }
+    let share = integer(bound / SHARE);
+    let mut large = db.prepare("SELECT key FROM agents WHERE bytes > ?")?;
+    let keys: Vec<i64> =
+        large.query_map([share], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
+    let mut shortened = 0;
+    for key in keys {
+        shortened += usize::from(shorten(db, key, share)?);
+    }
+    if shortened > 0 {
+        // The index gives its room back only then.
+        db.execute("INSERT INTO passages (passages) VALUES ('optimize')", [])?;
+    }
+    Ok(shortened)
+}
+
+fn shorten(db: &Connection, key: i64, share: i64) -> Result<bool> {
+    let query = format!(
+        "DELETE FROM events WHERE rowid IN (
+             SELECT rowid FROM (
+                 SELECT rowid, sum(octet_length(fact) + {ROW_BYTES}) OVER (ORDER BY at DESC) AS newer
+                 FROM events WHERE key = ? AND {OUTPUT}
+             ) WHERE newer > ?
+         ) RETURNING octet_length(fact) + {ROW_BYTES}"
+    );
+    let freed: i64 = db
+        .prepare(&query)?
+        .query_map([key, share], |row| row.get::<_, i64>(0))?
+        .sum::<rusqlite::Result<_>>()?;
+    if freed == 0 {
+        return Ok(false);
+    }
+    db.execute("UPDATE agents SET bytes = bytes - ? WHERE key = ?", params![freed, key])?;
+    let (mut left, mut text) =
+        (db.prepare("SELECT fact FROM events WHERE key = ?")?, String::new());
+    for fact in left.query_map([key], |row| row.get::<_, String>(0))? {
+        text.extend(
+            serde_json::from_str::<Fact>(&fact?)?
+                .content()
+                .iter()
+                .flat_map(|it| [it.as_str(), "\n"]),
+        );
+    }
+    search::remove_events(db, key)?;
+    search::file(db, key, search::TRANSCRIPT + 1, &text).map(|()| true)
+}

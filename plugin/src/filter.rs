@@ -1,0 +1,55 @@
+//! Narrows the list to the agents whose name, checkout or status has every word that was typed.
+
+use std::collections::BTreeSet;
+
+use subagents_core::id::AgentId;
+use subagents_core::tree::Unseen;
+use subagents_core::wire::Row;
+
+use crate::roster::Roster;
+
+pub struct Filter {
+    words: Vec<String>,
+    /// Those that match, and those above them.
+    shown: BTreeSet<AgentId>,
+}
+
+impl Filter {
+    pub fn new(typed: &str, roster: &Roster) -> Self {
+        let words = typed.split_whitespace().map(str::to_lowercase).collect();
+        let mut filter = Self { words, shown: BTreeSet::new() };
+        if filter.is_on() {
+            roster.children(None).for_each(|main| _ = filter.search(main, "", roster));
+        }
+        filter
+    }
+
+    fn search(&mut self, row: &Row, above: &str, roster: &Roster) -> bool {
+        let checkout = row.checkout.as_deref().unwrap_or(above);
+        let harness = row.place.as_ref().map_or("", |place| &place.harness);
+        let ending = match row.unseen() {
+            _ if row.turn_failed => "failed",
+            Some((Unseen::Failed, _)) => "failed",
+            Some((Unseen::Done, _)) => "done",
+            None => "",
+        };
+        let mut found = self.matches(&[&row.name, checkout, row.state.word(), harness, ending]);
+        for child in roster.children(Some(row.id)) {
+            found |= self.search(child, checkout, roster);
+        }
+        self.shown.extend(found.then_some(row.id));
+        found
+    }
+
+    pub fn is_on(&self) -> bool {
+        !self.words.is_empty()
+    }
+
+    pub fn shows(&self, id: AgentId) -> bool {
+        !self.is_on() || self.shown.contains(&id)
+    }
+
+    pub fn matches(&self, texts: &[&str]) -> bool {
+        self.words.iter().all(|word| texts.iter().any(|text| text.to_lowercase().contains(word)))
+    }
+}

@@ -1,0 +1,274 @@
+//! A working day's sidebar at 80×24, in each width and style.
+
+use std::time::Duration;
+
+use subagents_core::event::{Plan, RateLimit};
+use subagents_core::tree::{Missed, State, Unseen};
+use subagents_core::wire::{Place, Request, Resumable, Row, Shared, Turn};
+use subagents_plugin::Input;
+use subagents_plugin::host::{Key, Pane, PaneId, Tab};
+use subagents_plugin::paint::theme::{self, Color, Theme};
+
+use crate::rig::{NOW, Sidebar, asking, id, pane, row};
+
+/// Numbers from 10 on are the main agents of panes 1, 2 and so on.
+fn main(number: usize, name: &str, checkout: &str, state: State, turn: Turn) -> Row {
+    let place = Place {
+        pane: Some(number.saturating_sub(9) as u32),
+        harness: "codex".into(),
+        ..Place::default()
+    };
+    let (place, turn, checkout) = (Some(place.into()), Some(turn.into()), Some(checkout.into()));
+    Row { parent: None, place, turn, checkout, state, ..row(number, 0, name) }
+}
+
+fn day(ascii: bool) -> Sidebar {
+    let ago = |seconds| Some(NOW - Duration::from_secs(seconds));
+    let at = |repo, branch| format!("{repo}{}{branch}", if ascii { ", " } else { " · " });
+    let over = Turn {
+        started_at: ago(300),
+        ended_at: ago(50),
+        unseen: Some(Unseen::Done),
+        ..Turn::default()
+    };
+    let failure = Some((NOW, "Lint".into(), Some("overloaded".into())));
+    let missed = Missed { done: 2, failed: 1, since: ago(90), failure };
+    let task = |task: &str, row| Row { task: Some(task.into()), ..row };
+    let running = Turn { started_at: ago(40), ..Turn::default() };
+    let rows = vec![
+        Row {
+            plan: Some(Plan { done: 3, total: 7 }),
+            ..main(0, "Audit auth flow", &at("api", "fix-login"), State::Running, running)
+        },
+        Row {
+            model: Some("opus".into()),
+            cost: Some("$0.42".into()),
+            context: Some((50_000, Some(200_000))),
+            updated_at: NOW - Duration::from_secs(99),
+            ..task("Map the routes", row(1, 0, "Explore"))
+        },
+        Row { checkout: Some(at("api", "spike")), ..row(2, 1, "Try it") },
+        task("Map the tests", row(3, 0, "Explore")),
+        main(
+            10,
+            "Frontend cleanup",
+            &at("web", "main"),
+            State::Idle,
+            Turn { missed, ..over.clone() },
+        ),
+        main(11, "pi", &at("docs", "main"), State::Idle, over),
+        Row {
+            turn_failed: true,
+            activity: Some("Usage limit".into()),
+            ..main(12, "codex", &at("docs", "main"), State::Idle, Turn::default())
+        },
+    ];
+    let mut sidebar = Sidebar::with(rows, ascii);
+    let tab = |(position, name): (usize, &str)| Tab {
+        id: position,
+        position,
+        name: name.into(),
+        active: position == 0,
+        columns: 80,
+        ..Tab::default()
+    };
+    sidebar.give(Input::Tabs([(0, "Tab #1"), (1, "web"), (2, "manual")].map(tab).into()));
+    let terminals = [0, 1, 2, 2, 2]
+        .into_iter()
+        .zip(0..)
+        .map(|(tab, id)| Pane { tab, ..pane(PaneId::Terminal(id)) });
+    sidebar.give(Input::Panes(terminals.chain([pane(PaneId::Plugin(0))]).collect()));
+    let window = |window: &str, used_percent, hours: u64| RateLimit {
+        window: window.into(),
+        used_percent,
+        resets_at: Some(NOW + Duration::from_secs(hours * 3600)),
+    };
+    let offer = Resumable { id: id(99), name: "Old work".into(), command: "pi --session 7".into() };
+    sidebar.share(Shared {
+        rate_limits: [("codex".into(), vec![window("5h", 100, 2), window("7d", 9, 50)])].into(),
+        resumable: [(4, offer)].into(),
+        checkouts: [(4, at("docs", "main"))].into(),
+        ..Shared::default()
+    });
+    sidebar
+}
+
+fn screen(ascii: bool, columns: usize) -> String {
+    let mut sidebar = day(ascii);
+    sidebar.size.1 = columns;
+    sidebar.screen()
+}
+
+#[test]
+fn at_34_columns() {
+    assert_eq!(
+        screen(false, 34),
+        " Agents         1 failed · 4 busy
+ 5h 100% →02:16  7d 9% →Sat
+ api · fix-login
+▌● Audit auth flow            41s
+ ▾ 3 subagents                3/7
+ ├ ● Explore ▾                 2m
+ │ │ Map the routes
+ │ └ ● Try it                  2m
+ │     on spike
+ └ ● Explore                   2m
+     Map the tests
+ web · main
+ ✗ Frontend cleanup   2 ✓ 1 ✗  4m
+   Lint: overloaded
+ manual               docs · main
+ ✓ pi                          4m
+ ✗ codex              until 02:16
+   Usage limit
+ ─────────────────────── ↓ 2 more
+ [Tabs] Agents   Ended     ? help
+"
+    );
+}
+
+#[test]
+fn at_20_columns() {
+    assert_eq!(
+        screen(false, 20),
+        " Agents    1 failed
+ 5h 100% →02:16
+ api · fix-login
+▌● Audit auth…  41s
+ ▾ 3 subagents  3/7
+ ├ ● Explore ▾   2m
+ │ │ Map the routes
+ │ └ ● Try it    2m
+ │     on spike
+ └ ● Explore     2m
+     Map the tests
+ web · main
+ ✗ Frontend cle… 4m
+   Lint: overloaded
+ manual
+ docs · main
+ ✓ pi            4m
+ ───────── ↓ 3 more
+ [Tabs] Agents    ?
+"
+    );
+}
+
+#[test]
+fn as_the_rail() {
+    assert_eq!(screen(false, 5), " 1\n▌●3\n 2\n ✗\n 3\n ✓\n ✗\n ·\n ▸\n ≡\n");
+    assert_eq!(screen(true, 5), " 1\n|*3\n 2\n x\n 3\n +\n x\n .\n >\n =\n");
+}
+
+#[test]
+fn ascii_has_no_other_character() {
+    for columns in [34, 20] {
+        let screen = screen(true, columns);
+        assert!(
+            screen.is_ascii() && screen.contains("x Fro") && screen.contains("+ pi"),
+            "{screen}"
+        );
+    }
+}
+
+#[test]
+fn every_colour_is_the_themes_and_none_is_a_background() {
+    let of = |base: u8| {
+        let [accent, busy, waiting, bad, text, ground] =
+            [0, 1, 2, 3, 4, 5].map(|n| Color::Indexed(base + n));
+        Theme { accent, busy, waiting, bad, selected: (text, ground) }
+    };
+    let (dark, light) = (150, 20);
+    for (base, columns) in
+        [dark, light].into_iter().flat_map(|base| [34, 20, 5].map(|it| (base, it)))
+    {
+        let mut sidebar = day(false);
+        let picture =
+            theme::ansi(sidebar.app.paint(22, columns, &mut sidebar.host), Some(&of(base)));
+        let colours: Vec<u8> = picture
+            .split("38;5;")
+            .skip(1)
+            .map(|rest| rest[..rest.find('m').unwrap()].parse().unwrap())
+            .collect();
+        assert!(colours.iter().all(|it| (base..base + 4).contains(it)) && !picture.contains("48;"));
+        assert!(
+            picture.contains(&format!("{}m✗", base + 3))
+                && picture.contains(&format!("{}m✓", base + 1))
+        );
+    }
+}
+
+#[test]
+fn the_details_give_the_task_model_cost_and_context() {
+    let mut sidebar = day(false);
+    sidebar.hover("Explore");
+    assert!(
+        sidebar.screen().contains(" Map the routes\n opus · $0.42\n context 25% of 200k\n"),
+        "{}",
+        sidebar.screen()
+    );
+}
+
+#[test]
+fn a_waiting_row_off_the_screen_is_marked_on_the_rule_and_above_it() {
+    let mut rows: Vec<_> = (0..30).map(|n| row(n, 0, "child")).collect();
+    rows.push(asking(row(30, 29, "deep"), "k", "May I?"));
+    let mut sidebar = Sidebar::with(rows, false);
+    let lines = sidebar.lines();
+    assert!(lines[3].contains("● child ?") && lines[4].ends_with("? 1 waiting"), "{lines:#?}");
+    assert!(lines[20].contains("? 1 waiting ↓") && lines[19].contains("child"), "{lines:#?}");
+    sidebar.size.1 = 5;
+    assert!(sidebar.screen().contains("▌?30"));
+}
+
+#[test]
+fn the_key_goes_to_questions_then_failures_then_finished_turns() {
+    let mut sidebar = day(false);
+    sidebar.update(vec![asking(row(3, 0, "Explore"), "k", "May I?")]);
+    let mut next = |seen: Option<usize>| {
+        sidebar.update(Vec::from_iter(
+            seen.map(|it| main(it, "seen", "web", State::Idle, Turn::default())),
+        ));
+        sidebar.command("next-waiting");
+        sidebar
+            .told()
+            .into_iter()
+            .find_map(|it| if let Request::Visit(id) = it { Some(id) } else { None })
+    };
+    assert_eq!(
+        [None, None, Some(10), Some(11)].map(&mut next),
+        [3, 10, 11, 3].map(|it| Some(id(it)))
+    );
+}
+
+#[test]
+fn the_key_says_how_to_answer_a_question_that_has_no_dialog_in_the_pane() {
+    for (key, has_hint) in [("ask-1", true), ("toolu_1", false)] {
+        let mut sidebar = day(false);
+        sidebar.update(vec![asking(row(3, 0, "Explore"), key, "May I?")]);
+        sidebar.command("next-waiting");
+        let screen = sidebar.screen();
+        assert!(screen.contains("Explore is waiting for you."), "{screen}");
+        assert_eq!(screen.contains("Click the question to answer."), has_hint, "{screen}");
+    }
+}
+
+#[test]
+fn the_filter_takes_names_repositories_and_statuses() {
+    for (typed, kept, gone) in [
+        ("try", "Try it", "Map the tests"),
+        ("DOCS", "pi", "Audit"),
+        ("failed", "Frontend", " pi"),
+        ("api running", "Explore", "codex "),
+    ] {
+        let mut sidebar = day(false);
+        sidebar.share(Shared::default());
+        sidebar.command("focus");
+        sidebar.keys(&format!("/{typed}"));
+        let list = sidebar.screen().split('─').next().unwrap().to_owned();
+        assert!(list.contains(kept) && !list.contains(gone), "{typed}:\n{list}");
+        sidebar.give(Input::Key(Key::Escape));
+        sidebar.size.0 = 40;
+        assert!(sidebar.screen().contains(gone));
+    }
+}
