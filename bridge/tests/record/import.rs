@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 use testkit::harness::recorded;
@@ -141,13 +142,11 @@ fn a_full_history_keeps_the_newest_sessions() {
     let rig = Rig::starting(600);
     rig.sandbox.configure("config.toml", "[history]\nmax_size_mb = 1\n");
     // The newest takes the longest to read.
-    for (name, length) in [("old", 40), ("middle", 1), ("new", 80)] {
-        write(
-            &rig,
-            &format!("{name}.jsonl"),
-            &Vec::from_iter((0..length).map(|n| prompt(&format!("{name}{n} ").repeat(4000)))),
-        );
-        std::thread::sleep(std::time::Duration::from_millis(20));
+    for (name, length, age) in [("old", 40, 300), ("middle", 1, 200), ("new", 80, 100)] {
+        let prompts = (0..length).map(|n| prompt(&format!("{name}{n} ").repeat(4000)));
+        let path = write(&rig, &format!("{name}.jsonl"), &Vec::from_iter(prompts));
+        let written_at = SystemTime::now() - Duration::from_secs(age);
+        fs::File::open(path).unwrap().set_modified(written_at).unwrap();
     }
     assert!(rig.run("import").contains("2 sessions to stay within 1 MB"));
     assert_eq!(rig.agents("history")[0]["source_id"], "new");
