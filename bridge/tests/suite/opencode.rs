@@ -10,25 +10,7 @@ use crate::extensions;
 use crate::run::{BINARY, Child, Run};
 use crate::scenarios::{FINISHED, ONE, TWO, delegating};
 
-macro_rules! for_both_versions {
-    ($($test:ident)*) => {$(
-        mod $test {
-            #[test]
-            #[ignore = "needs OpenCode 1 and Zellij"]
-            fn v1() {
-                super::$test(super::OpenCode::V1);
-            }
-
-            #[test]
-            #[ignore = "needs OpenCode 2 and Zellij"]
-            fn v2() {
-                super::$test(super::OpenCode::V2);
-            }
-        }
-    )*};
-}
-
-for_both_versions! {
+testkit::for_both_opencode_versions! {
     steer_and_cancel
     steer_main_and_stop_all
     three_requests_are_answered_apart_and_always_is_remembered

@@ -179,3 +179,23 @@ impl Harness for OpenCode {
         screen.submit("/exit");
     }
 }
+
+/// Makes two tests of each named function, which takes the version.
+#[macro_export]
+macro_rules! for_both_opencode_versions {
+    ($($test:ident)*) => {$(
+        mod $test {
+            #[test]
+            #[ignore = "needs OpenCode 1 and Zellij"]
+            fn v1() {
+                super::$test($crate::harness::opencode::OpenCode::V1);
+            }
+
+            #[test]
+            #[ignore = "needs OpenCode 2 and Zellij"]
+            fn v2() {
+                super::$test($crate::harness::opencode::OpenCode::V2);
+            }
+        }
+    )*};
+}

@@ -20,25 +20,7 @@ const THREE: Task = Task { conversation: "three", title: "Job three" };
 const BELOW: Task = Task { conversation: "below", title: "Job below" };
 const CHILD: Task = Task { conversation: "child", title: "Job child" };
 
-macro_rules! for_both_versions {
-    ($($test:ident)*) => {$(
-        mod $test {
-            #[test]
-            #[ignore = "needs OpenCode 1 and Zellij"]
-            fn v1() {
-                super::$test(super::OpenCode::V1);
-            }
-
-            #[test]
-            #[ignore = "needs OpenCode 2 and Zellij"]
-            fn v2() {
-                super::$test(super::OpenCode::V2);
-            }
-        }
-    )*};
-}
-
-for_both_versions! {
+testkit::for_both_opencode_versions! {
     selecting_a_child_moves_opencodes_own_screen
     one_child_is_cancelled_and_one_is_steered_and_no_sibling_notices
     requests_are_allowed_denied_and_still_answerable_in_opencodes_dialog
