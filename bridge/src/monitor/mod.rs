@@ -206,7 +206,7 @@ impl Monitor {
 
     fn observe(&mut self) -> Vec<Event> {
         let (system, mut seen) = (self.system, Vec::new());
-        for session in self.present.live_sessions() {
+        for session in self.present.registry.live_sessions() {
             if self.watcher.as_mut().is_none_or(|watcher| !watcher.is_alive(session.server)) {
                 seen.extend(observe::session_end(session.server, system.now()));
             }

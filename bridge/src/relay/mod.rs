@@ -148,7 +148,8 @@ impl Relay {
         self.is_behind = false;
         // One relay looks after the agents that are in no session.
         let here = Some(self.rows.server.process);
-        let is_first = self.monitor.present.live_sessions().next().map(|it| it.server) == here;
+        let is_first =
+            self.monitor.present.registry.live_sessions().next().map(|it| it.server) == here;
         let is_ours = |it: &&Agent| it.server == here || it.server.is_none() && is_first;
         let (mut may_collide, mut mains_changed) = (false, false);
         let read = self.monitor.refresh(|change| {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use subagents_core::Time;
 use subagents_core::event::{Event, Fact};
-use subagents_core::registry::{Changed, Registry, Session};
+use subagents_core::registry::{Changed, Registry};
 use subagents_core::tree::ENDINGS_KEPT;
 
 use crate::config;
@@ -100,11 +100,6 @@ impl Present {
                 return Ok(());
             }
         }
-    }
-
-    /// The sessions of this machine that have not ended.
-    pub fn live_sessions(&self) -> impl Iterator<Item = &Session> {
-        self.registry.live_sessions()
     }
 
     pub fn is_checkpoint_due(&self) -> bool {
