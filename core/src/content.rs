@@ -57,8 +57,17 @@ impl Fact {
             about.name = None;
         }
         self.content().into_iter().for_each(String::clear);
-        self.files_mut().iter_mut().for_each(|file| file.drop_texts(Missing::NotKept));
         match &mut self {
+            Self::Edited(edited) => {
+                for file in edited.files.iter_mut().chain(&mut edited.maybe) {
+                    file.drop_texts(Missing::NotKept);
+                }
+            }
+            Self::Undone(undone) => {
+                for file in &mut undone.files {
+                    file.drop_texts(Missing::NotKept);
+                }
+            }
             Self::ToolStart(tool) => (tool.description, tool.input) = (None, None),
             Self::ToolEnd(tool) => (tool.result, tool.changed) = (None, changed.map(unnamed_file)),
             Self::Question(question) => {

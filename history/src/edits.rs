@@ -8,6 +8,7 @@ use subagents_core::{AgentId, Time};
 
 use crate::error::{Error, Result};
 use crate::ingest::key_of;
+use crate::query::parse_id;
 use crate::store::{History, integer};
 
 /// An edit costs about one chunk, and a list of all the file's chunks. This balances the two.
@@ -62,6 +63,16 @@ impl History {
             .collect::<rusqlite::Result<_>>()?)
     }
 
+    /// The agents of this machine that had a call running when the file changed by an unknown hand.
+    pub fn maybe_edited_by(&self, path: &str) -> Result<Vec<AgentId>> {
+        let mut statement = self.db.prepare_cached(
+            "SELECT id FROM maybe_edits JOIN agents USING (key) JOIN details USING (key)
+             WHERE path = ? AND origin ->> 'node' IS NULL",
+        )?;
+        let ids = statement.query_map([path], |row| row.get::<_, String>(0))?;
+        ids.map(|id| parse_id(&id?)).collect()
+    }
+
     /// Every edit and undo of these files on one machine, in time order.
     pub fn edits_to(
         &self,
@@ -81,8 +92,7 @@ impl History {
             (statement.query(params![serde_json::to_string(paths)?, since.0, node])?, Vec::new());
         while let Some(row) = rows.next()? {
             let (id, at, fact): (String, i64, String) = row.try_into()?;
-            let id = id.parse().map_err(|_| Error::Damaged("an id is not one".into()))?;
-            found.push((id, Time(at), serde_json::from_str(&fact)?));
+            found.push((parse_id(&id)?, Time(at), serde_json::from_str(&fact)?));
         }
         Ok(found)
     }
@@ -135,16 +145,22 @@ fn add_version(db: &Connection, hash: &str, text: &[u8]) -> Result<usize> {
     Ok(bytes + ids.len())
 }
 
-pub(crate) fn index(db: &Connection, key: i64, event: &Event) -> Result<()> {
-    let undone = match &event.fact {
+pub(crate) fn index(db: &Connection, key: i64, at: Time, fact: &Fact) -> Result<()> {
+    if let Fact::Edited(edited) = fact {
+        let mut insert = db.prepare_cached("INSERT OR IGNORE INTO maybe_edits VALUES (?, ?)")?;
+        for path in edited.maybe.iter().flat_map(|file| file.paths()) {
+            insert.execute(params![path, key])?;
+        }
+    }
+    let undone = match fact {
         Fact::Undone(undone) => Some(undone.edits.keys()),
         _ => None,
     };
     let is_undo = undone.is_some();
-    let paths = event.fact.files().iter().flat_map(|file| file.paths());
+    let paths = fact.files().iter().flat_map(|file| file.paths());
     for path in paths.chain(undone.into_iter().flatten()) {
         (db.prepare_cached("INSERT OR IGNORE INTO edits VALUES (?, ?, ?, ?)")?)
-            .execute(params![path, key, event.at.0, is_undo])?;
+            .execute(params![path, key, at.0, is_undo])?;
     }
     Ok(())
 }

@@ -14,6 +14,7 @@ mod prune;
 mod query;
 mod search;
 mod shares;
+mod shell_diffs;
 mod spending;
 mod store;
 pub mod story;

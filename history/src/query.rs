@@ -2,14 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use rusqlite::Params;
+use rusqlite::{Connection, Params};
 use subagents_core::event::{Event, Fact, Origin, Process, Usage};
 use subagents_core::id::AgentId;
 use subagents_core::time::Time;
 use subagents_core::transcript::{Body, Entry};
 use subagents_core::tree::Agent;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::store::History;
 use crate::story;
 
@@ -100,27 +100,7 @@ impl History {
 
     /// An agent's events in time order.
     pub fn events(&self, id: AgentId) -> Result<Vec<Event>> {
-        let mut statement = self.db.prepare_cached(
-            "SELECT origin, source_id, at, fact
-             FROM agents JOIN details USING (key) JOIN events USING (key)
-             WHERE id = ? ORDER BY at, events.rowid",
-        )?;
-        let mut rows = statement.query([id.to_string()])?;
-        let mut events: Vec<Event> = Vec::new();
-        while let Some(row) = rows.next()? {
-            let (from, source_id) = match events.first() {
-                Some(first) => (first.from.clone(), first.agent.clone()),
-                None => {
-                    let from: Origin = serde_json::from_str(&row.get::<_, String>(0)?)?;
-                    let source_id =
-                        row.get::<_, Option<String>>(1)?.filter(|_| from.id(None) != id);
-                    (from, source_id)
-                }
-            };
-            let fact = serde_json::from_str(&row.get::<_, String>(3)?)?;
-            events.push(Event::new(Time(row.get(2)?), from, source_id, fact));
-        }
-        Ok(events)
+        events(&self.db, id)
     }
 
     pub fn recorded(&self, id: AgentId) -> Result<Recorded> {
@@ -143,6 +123,33 @@ impl History {
         };
         statement.query_map(values, |row| row.try_into())?.map(read).collect()
     }
+}
+
+pub(crate) fn events(db: &Connection, id: AgentId) -> Result<Vec<Event>> {
+    let mut statement = db.prepare_cached(
+        "SELECT origin, source_id, at, fact
+             FROM agents JOIN details USING (key) JOIN events USING (key)
+             WHERE id = ? ORDER BY at, events.rowid",
+    )?;
+    let mut rows = statement.query([id.to_string()])?;
+    let mut events: Vec<Event> = Vec::new();
+    while let Some(row) = rows.next()? {
+        let (from, source_id) = match events.first() {
+            Some(first) => (first.from.clone(), first.agent.clone()),
+            None => {
+                let from: Origin = serde_json::from_str(&row.get::<_, String>(0)?)?;
+                let source_id = row.get::<_, Option<String>>(1)?.filter(|_| from.id(None) != id);
+                (from, source_id)
+            }
+        };
+        let fact = serde_json::from_str(&row.get::<_, String>(3)?)?;
+        events.push(Event::new(Time(row.get(2)?), from, source_id, fact));
+    }
+    Ok(events)
+}
+
+pub(crate) fn parse_id(stored: &str) -> Result<AgentId> {
+    stored.parse().map_err(|_| Error::Damaged("an agent's id cannot be read".into()))
 }
 
 pub(crate) fn session_key(server: Option<Process>, name: Option<&str>) -> Option<String> {

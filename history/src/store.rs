@@ -55,6 +55,13 @@ impl History {
                 change.commit()?;
             }
         }
+        if !has_column(&db, "maybe_edits", "key")? {
+            let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            if !has_column(&change, "maybe_edits", "key")? {
+                crate::shell_diffs::migrate(&change)?;
+            }
+            change.commit()?;
+        }
         db.execute_batch(
             "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;
              PRAGMA cache_size = -32000; PRAGMA journal_size_limit = 8000000;",

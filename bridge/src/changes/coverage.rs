@@ -3,43 +3,116 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use subagents_core::event::Fact;
+use subagents_core::event::{Event, Fact};
 use subagents_core::{Agent, text};
-use subagents_harness::Support;
+use subagents_harness::{Adapter, Support};
 use subagents_history::History;
 
-/// A sentence that says what may be missing.
+use super::relative;
+
+const PATHS_NAMED: usize = 5;
+
+/// Says what may be missing from these agents' changes. None if nothing is.
 pub fn gap(history: &History, agents: &[Agent]) -> Result<Option<String>> {
-    let mut unseen = BTreeSet::new();
+    let mut unreported_agent = None;
+    let mut unseen_tools = BTreeSet::new();
+    let mut left_out = BTreeSet::new();
     for agent in agents.iter().filter(|agent| !agent.group) {
-        let adapter = subagents_harness::find(&agent.origin.harness).filter(|adapter| {
-            let is_headless = agent.connection.is_some_and(|it| it.command);
-            let has_calls = agent.source_id.is_none() || adapter.abilities.tools == Support::Yes;
-            has_calls && !is_headless && !agent.origin.proxy
-        });
-        let Some(adapter) = adapter else {
-            let name = &agent.name;
-            return Ok(Some(format!("This may not be all: not every call of {name} is reported.")));
-        };
-        // Some harnesses give identical calls one id.
-        let mut open: BTreeMap<String, (String, isize)> = BTreeMap::new();
-        for event in history.events(agent.id)? {
-            match event.fact {
-                Fact::ToolStart(call)
-                    if !adapter.write_nothing.split_whitespace().any(|it| it == call.name) =>
-                {
-                    let (name, count) = open.entry(call.id).or_default();
-                    (*name, *count) = (call.name, *count + 1);
-                }
-                Fact::Edited(edited) if !edited.partial => {
-                    open.entry(edited.call).or_default().1 -= 1;
-                }
-                _ => {}
-            }
+        let events = history.events(agent.id)?;
+        left_out.extend(paths_left_out(&events));
+        match adapter_that_reports_every_call(agent) {
+            Some(adapter) => unseen_tools.extend(tools_not_seen(adapter, &events)),
+            None => _ = unreported_agent.get_or_insert(&agent.name),
         }
-        unseen.extend(open.into_values().filter(|(_, count)| *count > 0).map(|(name, _)| name));
     }
-    let tools = text::label(&Vec::from_iter(unseen).join(", "));
-    let sentence = format!("This may not be all: what its calls of {tools} changed was not seen.");
-    Ok((!tools.is_empty()).then_some(sentence))
+
+    let mut sentences = Vec::new();
+    if let Some(name) = unreported_agent {
+        sentences.push(format!("This may not be all: not every call of {name} is reported."));
+    } else if !unseen_tools.is_empty() {
+        let tools = text::label(&Vec::from_iter(unseen_tools).join(", "));
+        sentences
+            .push(format!("This may not be all: what its calls of {tools} changed was not seen."));
+    }
+    if !left_out.is_empty() {
+        sentences.push(format!(
+            "Changes to {} during its shell commands are left out: anybody may have made them.",
+            list(&left_out)
+        ));
+    }
+    Ok(Some(sentences.join(" ")).filter(|text| !text.is_empty()))
+}
+
+/// Says whose shell commands were running when this file changed. `path` is absolute.
+pub fn gap_in_file(history: &History, path: &str) -> Result<Option<String>> {
+    let mut names = BTreeSet::new();
+    for id in history.maybe_edited_by(path)? {
+        if let Some(agent) = history.agent(id)? {
+            names.insert(format!("{} ({})", agent.name, id.short()));
+        }
+    }
+    if names.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(format!(
+        "Changes during shell commands of {} are left out: anybody may have made them.",
+        list(&names)
+    )))
+}
+
+fn adapter_that_reports_every_call(agent: &Agent) -> Option<&'static Adapter> {
+    let adapter = subagents_harness::find(&agent.origin.harness)?;
+    let is_headless = agent.connection.is_some_and(|connection| connection.command);
+    let has_calls = agent.source_id.is_none() || adapter.abilities.tools == Support::Yes;
+    (has_calls && !is_headless && !agent.origin.proxy).then_some(adapter)
+}
+
+/// The tools that could write, and of which some call has no edit on record.
+fn tools_not_seen(adapter: &Adapter, events: &[Event]) -> Vec<String> {
+    #[derive(Default)]
+    struct Calls<'a> {
+        tool: &'a str,
+        started: usize,
+        recorded: usize,
+    }
+
+    // Some harnesses give identical calls one id.
+    let mut by_id: BTreeMap<&str, Calls> = BTreeMap::new();
+    for event in events {
+        match &event.fact {
+            Fact::ToolStart(call)
+                if !adapter.write_nothing.split_whitespace().any(|name| name == call.name) =>
+            {
+                let calls = by_id.entry(&call.id).or_default();
+                calls.tool = &call.name;
+                calls.started += 1;
+            }
+            Fact::Edited(edited) if !edited.partial => {
+                by_id.entry(&edited.call).or_default().recorded += 1;
+            }
+            _ => {}
+        }
+    }
+    let unseen = by_id.into_values().filter(|calls| calls.started > calls.recorded);
+    unseen.map(|calls| calls.tool.to_owned()).collect()
+}
+
+fn paths_left_out(events: &[Event]) -> Vec<String> {
+    let mut paths = Vec::new();
+    for event in events {
+        if let Fact::Edited(edited) = &event.fact {
+            let named = edited.maybe.iter().flat_map(|file| file.paths());
+            paths.extend(named.map(|path| text::label(relative(path, &edited.root))));
+        }
+    }
+    paths
+}
+
+/// `a, b, c, d, e and 3 more`.
+fn list(items: &BTreeSet<String>) -> String {
+    let named = Vec::from_iter(items.iter().take(PATHS_NAMED).map(String::as_str)).join(", ");
+    match items.len().saturating_sub(PATHS_NAMED) {
+        0 => named,
+        more => format!("{named} and {more} more"),
+    }
 }

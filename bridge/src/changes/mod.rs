@@ -1,7 +1,7 @@
 //! Who changed what: recording edits, reading them back, and taking them out of the working files.
 
 pub mod blame;
-mod coverage;
+pub mod coverage;
 pub mod diff;
 mod net;
 pub mod patch;

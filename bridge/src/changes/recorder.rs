@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use subagents_core::event::{EditKind, Edited, Event, Fact, FileEdit, Lines, Missing, Version};
-use subagents_core::{Time, text};
+use subagents_core::{Time, limits, text};
 use subagents_harness::edits::{Change, File, Stage};
 use subagents_history::sha256;
 
@@ -50,7 +50,7 @@ pub fn record(
         let own = claim.resolve(old.0, new.0);
         edits.add(&source, &target, (own.0, old.1), (own.1, new.1));
     }
-    let event = event(&after.about, edits.files, partial);
+    let event = event(&system.paths.home, &after.about, edits.files, partial);
     if let Some(stored) = stored {
         stored.history.keep_texts(&event, edits.texts.iter().map(Vec::as_slice))?;
     }
@@ -66,15 +66,24 @@ pub fn as_told(home: &Path, ended: &Ended) -> (Event, Vec<Vec<u8>>) {
         let target = real(claim.moved_to.as_ref().unwrap_or(&claim.path));
         edits.add(&real(&claim.path), &target, (old, None), (new, None));
     }
-    (event(ended, edits.files, ended.call.partial), edits.texts)
+    (event(home, ended, edits.files, ended.call.partial), edits.texts)
 }
 
-fn event(Ended { at, from, cwd, call }: &Ended, files: Vec<FileEdit>, partial: bool) -> Event {
+fn event(home: &Path, ended: &Ended, files: Vec<FileEdit>, partial: bool) -> Event {
+    let Ended { at, from, cwd, call } = ended;
+    let base = Base { cwd, home };
+    let maybe = call.maybe.iter().take(limits::EDITED_FILES).map(|(path, kind)| FileEdit {
+        path: real_path(&base.join(path)).to_string_lossy().into_owned(),
+        kind: *kind,
+        missing: Some(Missing::Unseen),
+        ..FileEdit::default()
+    });
     let edited = Edited {
         id: format!("{:x}-{}", at.0, from.id(call.agent.as_deref()).short()),
         call: text::label(&call.id),
         root: root_of(Path::new(cwd)).to_string_lossy().into_owned(),
         files,
+        maybe: maybe.collect(),
         partial,
     };
     Event::new(*at, from.clone(), call.agent.clone(), Fact::Edited(Box::new(edited)))

@@ -5,15 +5,15 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::{fs, iter};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::json;
 use subagents_core::event::Missing;
 use subagents_core::{limits, text};
 use subagents_harness::edits::File;
 
-use crate::changes::{self, blame, diff};
+use crate::changes::{self, blame, coverage, diff};
 use crate::reports::table;
-use crate::system::{System, clock, files, pager};
+use crate::system::{System, clock, files, pager, terminal};
 
 const NAME_COLUMNS: usize = 20;
 
@@ -35,6 +35,9 @@ impl Blame {
             self.read().with_context(|| format!("cannot blame {}", self.file.display()))?;
         let history = super::history(system)?.history;
         let authors = blame::of_file(&history, &path, &text)?;
+        if let Some(gap) = coverage::gap_in_file(&history, &path)? {
+            terminal::complain(&anyhow!(gap));
+        }
         let mut names = BTreeMap::new();
         for (id, _) in authors.iter().flatten() {
             if !names.contains_key(id) {

@@ -3,10 +3,11 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use subagents_core::{Agent, text};
 
 use super::changes::{Whose, both_ways};
+use crate::changes::coverage;
 use crate::changes::undo::{Plan, Turn};
 use crate::control::access::{self, Access};
 use crate::control::undo::{self, Wanted};
@@ -62,6 +63,7 @@ impl Undo {
             .iter()
             .filter(|it| !it.is_local())
             .try_for_each(|it| undo::check(std::slice::from_ref(it)))?;
+        say_what_is_left_out(&stored, &agents)?;
         list(&Plan::undo(&stored.history, &agents, &paths)?)?;
         Ok(writeln!(io::stdout(), "Dry run: nothing was changed.")?)
     }
@@ -85,6 +87,9 @@ fn carry_out(
         eprintln!("An undo or redo was cut short. Put back {}", text::label(&path));
     }
     let agents = whose(&stored)?;
+    if matches!(wanted, Wanted::Undo(_)) {
+        say_what_is_left_out(&stored, &agents)?;
+    }
     let plan = undo::plan(&stored, &agents, wanted)?;
     list(&plan)?;
     if !yes {
@@ -101,6 +106,13 @@ fn carry_out(
         ensure!(terminal::read_yes(false)? == Some(true), "nothing was changed");
     }
     Ok(writeln!(io::stdout(), "{}", undo::carry_out(system, &mut stored, &agents[0], &plan, &by)?)?)
+}
+
+fn say_what_is_left_out(stored: &HistoryStore, agents: &[Agent]) -> Result<()> {
+    if let Some(gap) = coverage::gap(&stored.history, agents)? {
+        terminal::complain(&anyhow!(gap));
+    }
+    Ok(())
 }
 
 /// Whole paths, with nothing cut or hidden, since they come from an agent.

@@ -74,6 +74,7 @@ fn confine(fact: &mut Fact, node: &str) -> Result<()> {
         Fact::Edited(edited) => {
             check_ids([&edited.id, &edited.call])?;
             check_files([&edited.root], &edited.files)?;
+            check_files([], &edited.maybe)?;
         }
         Fact::Undone(undone) => {
             check_ids(undone.edits.values().flatten())?;

@@ -121,25 +121,31 @@ fn claude() {
 
 #[test]
 #[ignore = "needs Claude Code and Zellij"]
-fn claude_credits_what_a_shell_command_changed() {
-    let command = "sed -i s/beta/BETA/ shared.txt && mv notes.txt moved.txt";
-    let script = Script::default().with("main", [Step::call("Bash", json!({"command": command}))]);
+fn claude_credits_nothing_that_a_person_wrote_during_a_shell_command() {
+    let call = Step::call("Bash", json!({"command": "sh ./tests.sh"}));
+    let script = Script::default().with("main", [call]);
     let run = Run::start_with(&Claude, script, Vec::new(), "claude", |sandbox| {
         sandbox.write("project/shared.txt", SHARED);
-        sandbox.write("project/notes.txt", NOTES);
+        sandbox.write("project/tests.sh", "touch ../began; until [ -e ../go ]; do sleep 0.1; done");
         // Without its vendor's server, the default mode would ask.
-        let rules = json!({"permissions": {"allow": ["Bash(sed:*)", "Bash(mv:*)"]}});
+        let rules = json!({"permissions": {"allow": ["Bash(sh ./tests.sh)"]}});
         sandbox.write("project/.claude/settings.json", rules.to_string());
         commit(sandbox);
     });
-    wait::that("the call", || run.model.requests("main").len() == 2);
+    let sandbox = &run.session.sandbox;
+    wait::that("the command", || sandbox.path("began").exists());
+    sandbox.write("project/shared.txt", format!("{SHARED}mine\n"));
+    sandbox.write("project/todo.txt", "mine\n");
+    sandbox.write("go", "");
+    wait::that("its end", || run.model.requests("main").len() == 2);
+
     let id = run.main(|main| main["status"] == "idle")["id"].as_str().unwrap().to_owned();
-    let files = json!([["moved.txt", "renamed", 0, 0], ["shared.txt", "modified", 1, 1]]);
-    assert_eq!(changes(&run, &id), (files, json!(true)));
-    let mut undo = run.session.sandbox.command(BINARY);
-    testkit::bridge::at_terminal(undo.args(["undo", &id, "--yes"])).unwrap();
-    let status = run.session.sandbox.command("git").args(["status", "--porcelain"]).output();
-    assert_eq!(succeeded(&status.unwrap()), "");
+    assert_eq!(changes(&run, &id), (json!([]), json!(false)));
+    let mut undo = sandbox.command(BINARY);
+    let refusal = testkit::bridge::at_terminal(undo.args(["undo", &id, "--yes"])).unwrap_err();
+    assert!(refusal.contains("shared.txt, todo.txt during its shell commands"), "{refusal}");
+    assert_eq!(sandbox.read("project/shared.txt"), format!("{SHARED}mine\n"));
+    assert_eq!(sandbox.read("project/todo.txt"), "mine\n");
 }
 
 #[test]

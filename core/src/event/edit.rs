@@ -16,6 +16,9 @@ pub struct Edited {
     /// The repository in which the agent worked, or else its working folder.
     pub root: String,
     pub files: Vec<FileEdit>,
+    /// The files that changed while the call ran. Anybody may have changed them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub maybe: Vec<FileEdit>,
     /// The call may have changed other files too.
     #[serde(skip_serializing_if = "is_default")]
     pub partial: bool,

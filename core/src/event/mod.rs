@@ -155,14 +155,6 @@ impl Fact {
             _ => &[],
         }
     }
-
-    pub fn files_mut(&mut self) -> &mut [FileEdit] {
-        match self {
-            Self::Edited(edited) => &mut edited.files,
-            Self::Undone(undone) => &mut undone.files,
-            _ => &mut [],
-        }
-    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -133,6 +133,16 @@ impl Registry {
         }
     }
 
+    /// Takes one agent's sums of edits from `other`, which has reduced its corrected events.
+    pub fn copy_edits_from(&mut self, other: &Self, agent: AgentId) {
+        let Some(corrected) = other.groups.values().find_map(|group| group.get(&agent)) else {
+            return;
+        };
+        for facts in self.groups.values_mut().filter_map(|group| group.get_mut(&agent)) {
+            facts.edits = corrected.edits.clone();
+        }
+    }
+
     /// Whether one question is still open. The tree shows only an agent's oldest.
     pub fn is_asking(&self, from: &Origin, agent: AgentId, key: &str) -> bool {
         let group = self.groups.get(&GroupId::of(self.present_origin(from)));

@@ -1,7 +1,10 @@
 //! What Claude Code's tools say that they do to files.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::Value;
+use subagents_core::event::EditKind;
 
 use crate::edits::{Change, Claim, FileCall, Original, Replacement, Stage};
 use crate::values::items;
@@ -24,6 +27,8 @@ pub struct Response {
     bash_edit_diff: Option<ShellDiff>,
 }
 
+/// A diff of the whole tree across a shell command. It also has what people and other agents wrote
+/// meanwhile, with no mark, so it shows which files changed and never who changed them.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct ShellDiff {
@@ -31,29 +36,14 @@ struct ShellDiff {
     changed_files: Vec<String>,
     created_files: Vec<String>,
     deleted_files: Vec<String>,
-    more_files: u64,
-    /// Other commands ran meanwhile, so the changes may be theirs.
-    shared: bool,
-    unavailable: bool,
-    skipped: bool,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct ShellFile {
     file_path: String,
-    hunks: Vec<Hunk>,
     created: bool,
     deleted: bool,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Hunk {
-    lines: Vec<String>,
-    old_lines: usize,
-    new_lines: usize,
-    new_start: usize,
 }
 
 pub fn file_call(
@@ -63,12 +53,21 @@ pub fn file_call(
     (tool, input): (&str, &Value),
     mut response: Response,
 ) -> Option<FileCall> {
-    let Some(diff) = response.bash_edit_diff.take().filter(|diff| !diff.shared) else {
+    let Some(diff) = response.bash_edit_diff.take() else {
         return FileCall::new(agent, id, stage, Vec::from_iter(claim(tool, input, response)));
     };
-    let unlisted = diff.more_files > 0 && diff.changed_files.len() <= diff.files.len();
-    let call = FileCall::new(agent, id, stage, diff.claims())?;
-    Some(FileCall { partial: unlisted || diff.unavailable || diff.skipped, ..call })
+    let maybe = diff.changed_paths();
+    if maybe.is_empty() {
+        return None;
+    }
+    Some(FileCall {
+        agent: agent.map(str::to_owned),
+        id: id.to_owned(),
+        stage,
+        maybe,
+        partial: true,
+        ..FileCall::default()
+    })
 }
 
 fn claim(tool: &str, input: &Value, response: Response) -> Option<Claim> {
@@ -101,54 +100,22 @@ fn claim(tool: &str, input: &Value, response: Response) -> Option<Claim> {
 }
 
 impl ShellDiff {
-    fn claims(&self) -> Vec<Claim> {
-        let mut claims: Vec<_> = self.files.iter().filter_map(ShellFile::claim).collect();
-        for path in &self.changed_files {
-            if claims.iter().all(|claim| claim.path != *path) {
-                let is_in = |list: &[String]| list.contains(path);
-                let change =
-                    if is_in(&self.deleted_files) { Change::Delete } else { Change::Unstated };
-                let original =
-                    if is_in(&self.created_files) { Original::Absent } else { Original::Untold };
-                claims.push(Claim { original, ..Claim::new(path, change) });
+    fn changed_paths(self) -> BTreeMap<String, EditKind> {
+        let mut paths = BTreeMap::new();
+        for file in self.files {
+            paths.insert(file.file_path, EditKind::of(!file.created, !file.deleted, false));
+        }
+        // The lists also name the files that it has no hunks for.
+        let lists = [
+            (self.created_files, EditKind::Created),
+            (self.deleted_files, EditKind::Deleted),
+            (self.changed_files, EditKind::Modified),
+        ];
+        for (list, kind) in lists {
+            for path in list {
+                paths.entry(path).or_insert(kind);
             }
         }
-        join_moves(&mut claims);
-        claims
-    }
-}
-
-impl ShellFile {
-    /// None if its hunks are missing or cut.
-    fn claim(&self) -> Option<Claim> {
-        let hunks: Vec<_> = self.hunks.iter().map(Hunk::replacement).collect::<Option<_>>()?;
-        let (change, original) = match &hunks[..] {
-            [] => return None,
-            [whole] if self.created => (Change::Write(whole.new.clone()), Original::Absent),
-            [whole] if self.deleted => (Change::Delete, Original::Text(whole.old.clone())),
-            _ => (Change::Replace(hunks), Original::Untold),
-        };
-        Some(Claim { original, ..Claim::new(&self.file_path, change) })
-    }
-}
-
-impl Hunk {
-    fn replacement(&self) -> Option<Replacement> {
-        let mut hunk = Replacement { line: Some(self.new_start), ..Replacement::default() };
-        self.lines.iter().for_each(|line| hunk.add_line(line));
-        let counts = [&hunk.old, &hunk.new].map(|text| text.matches('\n').count());
-        (counts == [self.old_lines, self.new_lines]).then_some(hunk)
-    }
-}
-
-/// It tells of `mv` as a deletion and a creation. As a move, the file's exact text is known.
-fn join_moves(claims: &mut Vec<Claim>) {
-    let is_move = |gone: &Claim, new: &Claim| matches!((&gone.original, &new.change), (Original::Text(old), Change::Write(new)) if old == new);
-    for gone in claims.clone() {
-        if let Some(new) = claims.iter_mut().find(|new| is_move(&gone, new)) {
-            let moved = Claim::new(&gone.path, Change::Replace(Vec::new()));
-            *new = Claim { moved_to: Some(new.path.clone()), ..moved };
-            claims.retain(|claim| *claim != gone);
-        }
+        paths
     }
 }

@@ -17,6 +17,7 @@ use subagents_core::tree::{Agent, State};
 pub use self::import::{Imported, OnRecord};
 pub(crate) use self::rows::{ROW_BYTES, key_of, label_text};
 use crate::error::Result;
+use crate::shell_diffs;
 use crate::store::{History, integer};
 
 /// The next stretch of the journal.
@@ -72,6 +73,7 @@ impl History {
         for events in by_agent.values_mut() {
             rows::add_events(&change, events, &mut pending)?;
         }
+        shell_diffs::recount(&change, &mut registry, &pending.miscounted)?;
         visits.into_iter().try_for_each(|(main, at)| rows::mark_seen(&change, main, at))?;
         for agent in changed.into_iter().flat_map(|group| registry.group(group)) {
             rows::save_agent(&change, agent, &mut pending)?;

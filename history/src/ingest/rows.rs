@@ -1,5 +1,7 @@
 //! Writes one agent's events and its row.
 
+use std::collections::BTreeSet;
+
 use rusqlite::{Connection, OptionalExtension, params};
 use subagents_core::event::{Event, Fact, Origin, Usage};
 use subagents_core::id::{AgentId, fingerprint};
@@ -9,7 +11,7 @@ use subagents_core::tree::Agent;
 use crate::error::Result;
 use crate::query::session_key;
 use crate::store::integer;
-use crate::{edits, search, spending};
+use crate::{edits, search, shell_diffs, spending};
 
 /// What a row takes up besides its text.
 pub(crate) const ROW_BYTES: usize = 48;
@@ -21,6 +23,8 @@ type Passage = (i64, i64, String);
 #[derive(Default)]
 pub struct Pending {
     pub passages: Vec<Passage>,
+    /// The agents whose sums of edits took in what `shell_diffs` has since corrected.
+    pub miscounted: BTreeSet<i64>,
     spending: spending::Changes,
 }
 
@@ -35,11 +39,15 @@ pub fn add_events(db: &Connection, events: &mut [Event], pending: &mut Pending) 
             bytes += 2 * ROW_BYTES;
             continue;
         }
-        let fact = serde_json::to_string(&event.fact)?;
+        let mut fact = serde_json::to_string(&event.fact)?;
         let digest = (fingerprint(&[fact.as_bytes()]) >> 32) as i32;
+        if shell_diffs::correct(db, key, event.at, &mut event.fact)? {
+            fact = serde_json::to_string(&event.fact)?;
+            pending.miscounted.insert(key);
+        }
         if insert.execute(params![key, event.at.0, digest, fact])? > 0 {
             (bytes, last_at) = (bytes + fact.len() + ROW_BYTES, last_at.max(event.at));
-            edits::index(db, key, event)?;
+            edits::index(db, key, event.at, &event.fact)?;
             if let Fact::ToolStart(tool) = &event.fact {
                 text.extend([&tool.name, "\n"]);
             }
@@ -126,7 +134,7 @@ pub fn mark_seen(db: &Connection, main: AgentId, at: Time) -> Result<()> {
     Ok(())
 }
 
-pub fn finish(db: &Connection, Pending { mut passages, spending }: Pending) -> Result<()> {
+pub fn finish(db: &Connection, Pending { mut passages, spending, .. }: Pending) -> Result<()> {
     spending.sum_up(db)?;
     // In rowid order, which the index takes without writing a segment for each.
     passages.sort_by_key(|(key, passage, _)| (*key, *passage));

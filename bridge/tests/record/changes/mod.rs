@@ -4,4 +4,5 @@ pub mod checkout;
 mod interleaved;
 mod reading;
 mod safety;
+mod shell;
 mod undoing;

@@ -6,9 +6,12 @@ pub(crate) mod preview;
 mod replace;
 mod resolve;
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use subagents_core::event::EditKind;
 
 pub use self::resolve::File;
 use crate::HookReport;
@@ -27,6 +30,9 @@ pub struct FileCall {
     pub cwd: Option<String>,
     pub stage: Stage,
     pub claims: Vec<Claim>,
+    /// The paths that changed while it ran, whoever changed them.
+    #[serde(default)]
+    pub maybe: BTreeMap<String, EditKind>,
     /// It may have changed other files too.
     pub partial: bool,
 }
@@ -70,8 +76,6 @@ pub struct Replacement {
     pub old: String,
     pub new: String,
     pub everywhere: bool,
-    /// Where it begins in the new text, counted from 1.
-    pub line: Option<usize>,
 }
 
 impl Stage {
@@ -113,7 +117,7 @@ impl Claim {
 impl Replacement {
     pub fn of(old: &Value, new: &Value, everywhere: &Value) -> Self {
         let [old, new] = [old, new].map(|text| word(text).to_owned());
-        Self { old, new, everywhere: *everywhere == true, line: None }
+        Self { old, new, everywhere: *everywhere == true }
     }
 }
 

@@ -44,7 +44,7 @@ pub fn enveloped(patch: &str) -> Vec<Claim> {
 
 impl Replacement {
     /// Takes one line of a hunk, with its sign and without its end.
-    pub fn add_line(&mut self, line: &str) {
+    fn add_line(&mut self, line: &str) {
         let (sign, text) = line.split_at_checked(1).unwrap_or((" ", line));
         if matches!(sign, " " | "-") {
             self.old.extend([text, "\n"]);

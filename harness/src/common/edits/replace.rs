@@ -26,12 +26,7 @@ fn replace(mut text: Vec<u8>, how: &Replacement, from: &str, to: &str) -> Option
             side.truncate(side.strip_suffix(b"\n")?.len());
         }
     }
-    let mut places: Vec<_> = memmem::find_iter(&text, &from).collect();
-    if let Some(line) = how.line.filter(|_| places.len() > 1) {
-        let lines = text.split_inclusive(|byte| *byte == b'\n');
-        let start: usize = lines.take(line.saturating_sub(1)).map(<[u8]>::len).sum();
-        places.retain(|place| *place == start);
-    }
+    let places: Vec<_> = memmem::find_iter(&text, &from).collect();
     if places.is_empty() || places.len() > 1 && !how.everywhere {
         return None;
     }
