@@ -1,6 +1,8 @@
 //! The stated limits. `docs/protocol.md` says what happens past each.
 
 pub const PAYLOAD_BYTES: usize = 64 << 20;
+/// The longest line of the journal. The largest edit, with the longest paths, fits.
+pub const EVENT_BYTES: usize = 64 << 20;
 pub const PAYLOAD_NESTING: usize = 128;
 /// A parsed value takes many times the room of its text.
 pub const PAYLOAD_VALUES: usize = 250_000;

@@ -1,9 +1,11 @@
 //! Edits by the file that they changed, and the texts before and after them.
 
+use std::collections::BTreeSet;
+
 use fastcdc::v2020::FastCDC;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use sha2::{Digest, Sha256};
-use subagents_core::event::{Event, Fact};
+use subagents_core::event::{Event, Fact, Version};
 use subagents_core::{AgentId, Time};
 
 use crate::error::{Error, Result};
@@ -25,11 +27,22 @@ impl History {
         event: &Event,
         texts: impl IntoIterator<Item = &'a [u8]>,
     ) -> Result<()> {
-        if !self.content || event.fact.files().iter().all(|file| file.versions().next().is_none()) {
+        self.keep_versions(event, versions_of(event), texts)
+    }
+
+    /// Keeps those of the texts that are one of `versions`, for the agent of `owner`.
+    pub fn keep_versions<'a, 'v>(
+        &mut self,
+        owner: &Event,
+        versions: impl IntoIterator<Item = &'v Version>,
+        texts: impl IntoIterator<Item = &'a [u8]>,
+    ) -> Result<()> {
+        let mut versions = versions.into_iter().peekable();
+        if !self.content || versions.peek().is_none() {
             return Ok(());
         }
         let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        keep_texts(&change, event, texts)?;
+        keep_versions(&change, owner, versions, texts)?;
         Ok(change.commit()?)
     }
 
@@ -86,7 +99,7 @@ impl History {
                      WHERE path IN (SELECT value FROM json_each(?)) AND at >= ?)
                    JOIN agents USING (key) JOIN details USING (key) JOIN events USING (key, at)
                WHERE origin ->> 'node' IS ? AND (fact LIKE '{"edited"%' OR fact LIKE '{"undone"%')
-               ORDER BY at"#,
+               ORDER BY at, events.rowid"#,
         )?;
         let (mut rows, mut found) =
             (statement.query(params![serde_json::to_string(paths)?, since.0, node])?, Vec::new());
@@ -103,18 +116,31 @@ pub(crate) fn keep_texts<'a>(
     event: &Event,
     texts: impl IntoIterator<Item = &'a [u8]>,
 ) -> Result<()> {
-    let named = || event.fact.files().iter().flat_map(|file| file.versions());
-    let key = key_of(db, event.id(), event.agent.as_deref(), &event.from, event.at)?;
+    keep_versions(db, event, versions_of(event), texts)
+}
+
+fn versions_of(event: &Event) -> impl Iterator<Item = &Version> {
+    event.fact.files().iter().flat_map(|file| file.versions())
+}
+
+fn keep_versions<'a, 'v>(
+    db: &Connection,
+    owner: &Event,
+    versions: impl Iterator<Item = &'v Version>,
+    texts: impl IntoIterator<Item = &'a [u8]>,
+) -> Result<()> {
+    let hashes: BTreeSet<&str> = versions.map(|version| version.sha256.as_str()).collect();
+    let key = key_of(db, owner.id(), owner.agent.as_deref(), &owner.from, owner.at)?;
     let mut bytes = 0;
     for text in texts {
         let hash = sha256(text);
-        if named().any(|version| version.sha256 == hash) {
+        if hashes.contains(hash.as_str()) {
             bytes += add_version(db, &hash, text)?;
         }
     }
-    for version in named() {
-        (db.prepare_cached("INSERT OR IGNORE INTO version_owners VALUES (?, ?)")?)
-            .execute(params![key, version.sha256])?;
+    let mut own = db.prepare_cached("INSERT OR IGNORE INTO version_owners VALUES (?, ?)")?;
+    for hash in hashes {
+        own.execute(params![key, hash])?;
     }
     db.prepare_cached("UPDATE agents SET bytes = bytes + ? WHERE key = ?")?
         .execute([integer(bytes), key])?;

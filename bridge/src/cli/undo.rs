@@ -1,14 +1,18 @@
 //! `undo` and `redo`.
 
+use std::collections::BTreeSet;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, anyhow, ensure};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use subagents_core::{Agent, text};
 
 use super::changes::{Whose, both_ways};
 use crate::changes::coverage;
-use crate::changes::undo::{Plan, Turn};
+use crate::changes::undo::{Direction, Plan, unfinished};
 use crate::control::access::{self, Access};
 use crate::control::undo::{self, Wanted};
 use crate::monitor;
@@ -51,20 +55,17 @@ pub struct Redo {
 
 impl Undo {
     pub fn run(self, system: System) -> Result<()> {
-        let paths = both_ways(&self.paths)?;
+        let wanted = Wanted::Undo(both_ways(&self.paths)?);
         if !self.dry_run {
-            let wanted = Wanted::Undo(paths);
             return carry_out(system, |stored| self.whose.agents(stored), &wanted, self.yes);
         }
-        let stored = super::history(system)?;
+        let mut stored = super::history(system)?;
         let agents = self.whose.agents(&stored)?;
         // A live agent's undo can be tried out, but a node's files are not here.
-        agents
-            .iter()
-            .filter(|it| !it.is_local())
-            .try_for_each(|it| undo::check(std::slice::from_ref(it)))?;
-        say_what_is_left_out(&stored, &agents)?;
-        list(&Plan::undo(&stored.history, &agents, &paths)?)?;
+        for agent in agents.iter().filter(|agent| !agent.is_local()) {
+            undo::check(std::slice::from_ref(agent))?;
+        }
+        plan_and_list(system, &mut stored, &agents, &wanted)?;
         Ok(writeln!(io::stdout(), "Dry run: nothing was changed.")?)
     }
 }
@@ -83,36 +84,77 @@ fn carry_out(
 ) -> Result<()> {
     let by = access::require(system, Access::Edit, &monitor::agents(system)?)?;
     let mut stored = super::history(system)?;
-    for path in Turn::take(system, &mut stored)?.revert_unfinished()? {
-        eprintln!("An undo or redo was cut short. Put back {}", text::label(&path));
-    }
     let agents = whose(&stored)?;
-    if matches!(wanted, Wanted::Undo(_)) {
-        say_what_is_left_out(&stored, &agents)?;
-    }
-    let plan = undo::plan(&stored, &agents, wanted)?;
-    list(&plan)?;
+    undo::check(&agents)?;
+    let plan = plan_and_list(system, &mut stored, &agents, wanted)?;
     if !yes {
-        ensure!(
-            io::stdin().is_terminal(),
-            "nobody can be asked, so nothing was changed; pass --yes"
-        );
-        eprint!(
-            "{} the edits of {}{}? [y/N] ",
-            if plan.is_redo { "Put back" } else { "Undo" },
-            agents[0].name,
-            if agents.len() > 1 { " and its descendants" } else { "" }
-        );
-        ensure!(terminal::read_yes(false)? == Some(true), "nothing was changed");
+        confirm(&plan, &agents)?;
     }
-    Ok(writeln!(io::stdout(), "{}", undo::carry_out(system, &mut stored, &agents[0], &plan, &by)?)?)
+    let interrupted = catch_signals()?;
+    let outcome = undo::carry_out(system, &mut stored, &agents[0], &plan, &by, &interrupted)?;
+    Ok(writeln!(io::stdout(), "{outcome}")?)
 }
 
-fn say_what_is_left_out(stored: &HistoryStore, agents: &[Agent]) -> Result<()> {
-    if let Some(gap) = coverage::gap(&stored.history, agents)? {
+fn plan_and_list(
+    system: System,
+    stored: &mut HistoryStore,
+    agents: &[Agent],
+    wanted: &Wanted,
+) -> Result<Plan> {
+    let plan = undo::plan(system, stored, agents, wanted);
+    // These explain a refusal as much as a list.
+    mention_unfinished(system, stored)?;
+    if matches!(wanted, Wanted::Undo(_))
+        && let Some(gap) = coverage::gap(&stored.history, agents)?
+    {
         terminal::complain(&anyhow!(gap));
     }
+    let plan = plan?;
+    list(&plan)?;
+    for path in &plan.spared {
+        terminal::complain(&anyhow!(
+            "{} has changed since, and is not put back.",
+            text::label(path)
+        ));
+    }
+    Ok(plan)
+}
+
+fn mention_unfinished(system: System, stored: &HistoryStore) -> Result<()> {
+    let mut mentioned = BTreeSet::new();
+    for note in unfinished::all(system, &stored.history)? {
+        if mentioned.insert(note.agent) {
+            let name = stored.history.agent(note.agent)?.unwrap_or_default().name;
+            let id = note.agent.short();
+            let again = note.direction.command();
+            let back = note.direction.opposite().command();
+            terminal::complain(&anyhow!(
+                "The {again} of {name} was cut short. `{again} {id}` finishes it, and `{back} {id}` takes it back."
+            ));
+        }
+    }
     Ok(())
+}
+
+fn confirm(plan: &Plan, agents: &[Agent]) -> Result<()> {
+    ensure!(io::stdin().is_terminal(), "nobody can be asked, so nothing was changed; pass --yes");
+    let verb = match plan.direction {
+        Direction::Undo => "Undo",
+        Direction::Redo => "Put back",
+    };
+    let descendants = if agents.len() > 1 { " and its descendants" } else { "" };
+    eprint!("{verb} the edits of {}{descendants}? [y/N] ", agents[0].name);
+    ensure!(terminal::read_yes(false)? == Some(true), "nothing was changed");
+    Ok(())
+}
+
+/// From now on these signals set the flag, and do not end us with half of the files written.
+fn catch_signals() -> io::Result<Arc<AtomicBool>> {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
+        signal_hook::flag::register(signal, interrupted.clone())?;
+    }
+    Ok(interrupted)
 }
 
 /// Whole paths, with nothing cut or hidden, since they come from an agent.

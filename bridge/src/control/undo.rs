@@ -1,13 +1,14 @@
 //! A person's undo or redo: whose edits may be taken out now, and telling the parent.
 
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, bail, ensure};
 use subagents_core::text;
 use subagents_core::tree::{self, Agent, State};
 use subagents_core::wire::Order;
 
-use crate::changes::undo::{Plan, Turn};
+use crate::changes::undo::{Direction, Plan, Turn, unfinished};
 use crate::control::orders;
 use crate::monitor;
 use crate::store::HistoryStore;
@@ -42,30 +43,46 @@ pub fn check(agents: &[Agent]) -> Result<()> {
 }
 
 /// `agents` is one agent, perhaps followed by its descendants.
-pub fn plan(stored: &HistoryStore, agents: &[Agent], wanted: &Wanted) -> Result<Plan> {
-    check(agents)?;
+pub fn plan(
+    system: System,
+    stored: &mut HistoryStore,
+    agents: &[Agent],
+    wanted: &Wanted,
+) -> Result<Plan> {
+    // The note of one that is being written now is no sign of a kill.
+    drop(Turn::take(system, stored)?);
+    let unfinished = unfinished::of_agent(system, &stored.history, agents[0].id)?;
     match wanted {
-        Wanted::Undo(only) => Plan::undo(&stored.history, agents, only),
-        Wanted::Redo => Plan::redo(&stored.history, &agents[0]),
+        Wanted::Undo(only) => Plan::undo(&stored.history, agents, only, &unfinished),
+        Wanted::Redo => Plan::redo(&stored.history, &agents[0], &unfinished),
     }
 }
 
-/// Returns what to tell the person.
+/// Returns what to tell the person. If `interrupted` is set meanwhile, nothing is changed.
 pub fn carry_out(
     system: System,
     stored: &mut HistoryStore,
     agent: &Agent,
     plan: &Plan,
     by: &str,
+    interrupted: &AtomicBool,
 ) -> Result<String> {
     // It may have been resumed while a person was deciding.
     let agents = monitor::agents(system)?;
     check(tree::subtree(&agents, agent.id).get(..1).unwrap_or_default())?;
-    Turn::take(system, stored)?.write(plan, by)?;
+    let above = stored.history.ancestors(agent)?.into_iter().rfind(|it| !it.group);
+    Turn::take(system, stored)?.write(plan, by, interrupted)?;
 
-    let paths: Vec<_> = plan.listing().map(|(_, path)| format!("{path:?}")).collect();
-    let (verb, done) = if plan.is_redo { ("put back", "Put back") } else { ("undid", "Undid") };
-    let (name, files) = (&agent.name, text::plural(paths.len(), "file"));
+    let name = &agent.name;
+    let paths: Vec<_> = plan.changed_paths().iter().map(|path| format!("{path:?}")).collect();
+    if paths.is_empty() {
+        return Ok(format!("No file had to be changed for {name}."));
+    }
+    let (verb, done) = match plan.direction {
+        Direction::Undo => ("undid", "Undid"),
+        Direction::Redo => ("put back", "Put back"),
+    };
+    let files = text::plural(paths.len(), "file");
     let whose = if agent.parent.is_some() {
         format!("the edits of the subagent {name:?}")
     } else {
@@ -75,7 +92,6 @@ pub fn carry_out(
     let text = format!(
         "A person, the user, {verb} {whose} in {files}: {listed}. Read them again before you rely on them."
     );
-    let above = stored.history.ancestors(agent)?.into_iter().rfind(|it| !it.group);
     let told = above.as_ref().unwrap_or(agent);
     let outcome = match orders::send(system, &agents, told.id, Order::Steer { text }, by) {
         Ok(_) => format!(" {} is told at its next step.", told.name),

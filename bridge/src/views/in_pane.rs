@@ -1,9 +1,11 @@
 //! `viewer`: what runs in a parent's place. The relay says which child it shows.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -13,7 +15,6 @@ use subagents_history::Prices;
 use subagents_viewer::{Changes, Header, Intent, Offer, Options, Screen, Update, Updates};
 
 use super::updater::{Host, Updater};
-use crate::changes::undo::Turn;
 use crate::config::Config;
 use crate::control::client;
 use crate::control::resume::Resume;
@@ -26,6 +27,9 @@ use crate::zellij::{Server, pane};
 
 const BY: &str = "the viewer";
 const REJOIN_EVERY: Duration = Duration::from_millis(200);
+
+/// Held during an undo or a redo. Leaving the view waits for it, or it would be cut short.
+static WRITING_FILES: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
 
 /// The viewer's connection to the relay.
 #[derive(Clone)]
@@ -72,6 +76,7 @@ pub fn run(system: System, config: Config, pid: u32, pane: u32) -> Result<()> {
             is_about_files.then(|| updater.show_changes());
         });
     })?;
+    drop(WRITING_FILES.lock());
     Ok(())
 }
 
@@ -139,6 +144,7 @@ impl RelayLink {
 
     fn carry_out(&self, intent: Intent, agent: Option<Agent>, updates: &Updates) {
         if intent == Intent::Back {
+            drop(WRITING_FILES.lock());
             // With no relay to ask, we quit, and the sidebar then restores the parent.
             let reply = client::ask(&self.server, Request::Back(Some(self.pane)), None);
             if !matches!(reply, Ok(Reply::Done(_))) {
@@ -167,12 +173,17 @@ impl RelayLink {
 
 /// It writes no path but those that the person was `shown`.
 fn write_files(system: System, agent: &Agent, wanted: &Wanted, shown: &[String]) -> Result<String> {
+    let _writing = WRITING_FILES.lock();
     let mut stored = monitor::update_history(system)?;
-    Turn::take(system, &mut stored)?.revert_unfinished()?;
-    let plan = undo::plan(&stored, std::slice::from_ref(agent), wanted)?;
-    let is_shown = |(_, path): (_, &str)| shown.iter().any(|it| it == path);
-    ensure!(plan.listing().all(is_shown), "Its files have moved since, so nothing was changed.");
-    undo::carry_out(system, &mut stored, agent, &plan, BY)
+    let agents = std::slice::from_ref(agent);
+    undo::check(agents)?;
+    let plan = undo::plan(system, &mut stored, agents, wanted)?;
+    let shown: BTreeSet<_> = shown.iter().map(String::as_str).collect();
+    ensure!(
+        plan.listing().all(|(_, path)| shown.contains(path)),
+        "It would write more than the files shown, so nothing was changed. Use the command."
+    );
+    undo::carry_out(system, &mut stored, agent, &plan, BY, &AtomicBool::new(false))
 }
 
 impl Host for Controls {

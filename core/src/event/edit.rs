@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::is_default;
+use crate::{is_default, limits};
 
 /// The files that one tool call changed, which may be none.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -35,6 +35,29 @@ pub struct Undone {
     pub edits: BTreeMap<String, Vec<String>>,
     /// What that did to the files.
     pub files: Vec<FileEdit>,
+}
+
+impl Undone {
+    /// As many parts as it takes for each to fit a line of the journal and of a node's link.
+    pub fn into_parts(self) -> Vec<Self> {
+        let mut edits = self.edits.into_iter();
+        let mut files = self.files.into_iter();
+        let mut parts = Vec::new();
+        while edits.len() > 0 || files.len() > 0 {
+            parts.push(Self {
+                by: self.by.clone(),
+                redo: self.redo,
+                edits: edits.by_ref().take(limits::EDITED_FILES).collect(),
+                files: files.by_ref().take(limits::EDITED_FILES).collect(),
+            });
+        }
+        parts
+    }
+
+    pub fn join(&mut self, next_part: Self) {
+        self.edits.extend(next_part.edits);
+        self.files.extend(next_part.files);
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

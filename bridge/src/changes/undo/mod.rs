@@ -3,7 +3,36 @@
 mod conflict;
 mod plan;
 mod root;
+mod stack;
 mod transaction;
+pub mod unfinished;
+
+use serde::{Deserialize, Serialize};
 
 pub use self::plan::Plan;
+pub use self::stack::last_undo;
 pub use self::transaction::Turn;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    #[default]
+    Undo,
+    Redo,
+}
+
+impl Direction {
+    pub fn command(self) -> &'static str {
+        match self {
+            Self::Undo => "undo",
+            Self::Redo => "redo",
+        }
+    }
+
+    pub fn opposite(self) -> Self {
+        match self {
+            Self::Undo => Self::Redo,
+            Self::Redo => Self::Undo,
+        }
+    }
+}

@@ -4,24 +4,27 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use subagents_core::event::{EditKind, Fact, FileEdit, Undone};
-use subagents_core::{Agent, AgentId, Time, text};
+use subagents_core::event::{EditKind, FileEdit, Undone};
+use subagents_core::{Agent, text};
 use subagents_history::History;
 
-use super::conflict;
 use super::root::Root;
+use super::unfinished::{Note, NotedFile};
+use super::{Direction, conflict, last_undo};
 use crate::changes::record::{self, FileLog, Step, Texts};
 use crate::changes::{Content, bytes, diff, in_words, net, relative, root_of};
 
 pub struct Plan {
     pub(super) agent: Agent,
-    pub is_redo: bool,
+    pub direction: Direction,
     /// By path, the ids of the edits that are taken out or put back.
     edits: BTreeMap<String, Vec<String>>,
     /// By path.
     pub(super) files: BTreeMap<String, Rewrite>,
     /// The same by file, for the record: from where, to where, and its texts.
     moves: Vec<(String, String, Texts)>,
+    /// The files of an unfinished undo or redo that are left alone, since they have changed since.
+    pub spared: BTreeSet<String>,
 }
 
 pub(super) struct Rewrite {
@@ -31,58 +34,99 @@ pub(super) struct Rewrite {
 }
 
 impl Plan {
-    /// `agents` is one agent, perhaps followed by its descendants.
-    pub fn undo(history: &History, agents: &[Agent], only: &[PathBuf]) -> Result<Self> {
+    /// `agents` is one agent, perhaps followed by its descendants. `unfinished` has its notes.
+    pub fn undo(
+        history: &History,
+        agents: &[Agent],
+        only: &[PathBuf],
+        unfinished: &[Note],
+    ) -> Result<Self> {
+        let mut plan = Self::new(history, &agents[0], Direction::Undo, unfinished)?;
+        if plan.only_reverts(unfinished) {
+            return Ok(plan.without_unchanged_files());
+        }
+
         let ids: BTreeSet<_> = agents.iter().map(|agent| agent.id).collect();
         let mut logs = record::of_agents(history, agents)?;
         logs.retain(|log| only.is_empty() || only.iter().any(|path| log.is_under(path)));
         let name = &agents[0].name;
         let place = if only.is_empty() { "" } else { " to those paths" };
         ensure!(!logs.is_empty(), "{name} has no edits{place} on record");
+
         let is_wanted = |step: &Step| step.is_by(&ids) && !step.is_undone;
-        let mut edits: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for step in logs.iter().flat_map(|log| &log.steps).filter(|step| is_wanted(step)) {
-            step.file
-                .paths()
-                .for_each(|it| edits.entry(it.clone()).or_default().extend(step.edit.clone()));
+            for path in step.file.paths() {
+                plan.edits.entry(path.clone()).or_default().extend(step.edit.clone());
+            }
         }
         ensure!(
-            !edits.is_empty(),
+            !plan.edits.is_empty(),
             "the edits of {name}{place} are undone already; `redo` puts them back"
         );
-        let plan = Self::new(&agents[0], false, edits).take_back(history, &logs, is_wanted)?;
+        let plan = plan.take_back(history, &logs, is_wanted)?;
         ensure!(
-            !plan.files.is_empty(),
+            !plan.files.is_empty() || !unfinished.is_empty(),
             "the files hold no edit of {name}{place} any more; nothing was changed"
         );
         Ok(plan)
     }
 
     /// Takes back the latest undo of this agent that has not been taken back.
-    pub fn redo(history: &History, agent: &Agent) -> Result<Self> {
-        let (at, undone) = Self::last_undo(history, agent.id)?
+    pub fn redo(history: &History, agent: &Agent, unfinished: &[Note]) -> Result<Self> {
+        let mut plan = Self::new(history, agent, Direction::Redo, unfinished)?;
+        if plan.only_reverts(unfinished) {
+            return Ok(plan.without_unchanged_files());
+        }
+
+        let (at, undone) = last_undo(history, agent.id)?
             .with_context(|| format!("nothing of {} is undone", agent.name))?;
         let paths = undone.files.iter().flat_map(FileEdit::paths).cloned().collect();
         let logs = record::of_paths(history, None, paths)?;
         let is_wanted =
-            |step: &Step| step.edit.is_none() && (step.agent, step.at) == (agent.id, at);
-        Self::new(agent, true, undone.edits).take_back(history, &logs, is_wanted)
+            |step: &Step| step.edit.is_none() && step.agent == agent.id && step.at == at;
+        plan.edits = undone.edits;
+        plan.take_back(history, &logs, is_wanted)
     }
 
-    pub fn last_undo(history: &History, agent: AgentId) -> Result<Option<(Time, Undone)>> {
-        let mut undos = Vec::new();
-        for event in history.events(agent)? {
-            match event.fact {
-                Fact::Undone(undone) if undone.redo => _ = undos.pop(),
-                Fact::Undone(undone) => undos.push((event.at, *undone)),
-                _ => {}
+    /// Starts from the files as they would be had no unfinished undo or redo begun.
+    fn new(
+        history: &History,
+        agent: &Agent,
+        direction: Direction,
+        unfinished: &[Note],
+    ) -> Result<Self> {
+        let mut plan = Self {
+            agent: agent.clone(),
+            direction,
+            edits: BTreeMap::new(),
+            files: BTreeMap::new(),
+            moves: Vec::new(),
+            spared: BTreeSet::new(),
+        };
+        for noted in unfinished.iter().rev().flat_map(|note| &note.files) {
+            let texts = record::between(history, &noted.old, &noted.new)?;
+            if texts.and_then(|texts| plan.revert(noted, &texts)).is_none() {
+                plan.spared.insert(noted.path.clone());
             }
         }
-        Ok(undos.pop())
+        Ok(plan)
     }
 
-    fn new(agent: &Agent, is_redo: bool, edits: BTreeMap<String, Vec<String>>) -> Self {
-        Self { agent: agent.clone(), is_redo, edits, files: BTreeMap::new(), moves: Vec::new() }
+    /// A merge keeps what was written since, and does nothing to a file that was never reached.
+    fn revert(&mut self, noted: &NotedFile, (old, new): &Texts) -> Option<()> {
+        let file = self.file(&noted.root, &noted.path).ok()?;
+        *file = net::merge(new, file, old)?;
+        Some(())
+    }
+
+    /// An unfinished undo is taken back by `redo`, and an unfinished redo by `undo`.
+    fn only_reverts(&self, unfinished: &[Note]) -> bool {
+        unfinished.first().is_some_and(|note| note.direction != self.direction)
+    }
+
+    fn without_unchanged_files(mut self) -> Self {
+        self.files.retain(|_, file| file.old != file.new);
+        self
     }
 
     /// From the latest run to the first, whichever file it is in, since renames join files.
@@ -123,13 +167,12 @@ impl Plan {
             }
         }
         if !obstacles.is_empty() {
-            let others = !self.is_redo && obstacles.len() < logs.len();
+            let others = self.direction == Direction::Undo && obstacles.len() < logs.len();
             let hint = if others { "\nIts other files can be undone by name." } else { "" };
             let list: String = obstacles.into_values().collect();
             bail!("nothing was changed, because of:{list}{hint}");
         }
-        self.files.retain(|_, file| file.old != file.new);
-        Ok(self)
+        Ok(self.without_unchanged_files())
     }
 
     /// Gives where the file lies afterwards, and what this did to it.
@@ -193,7 +236,18 @@ impl Plan {
         })
     }
 
-    pub(super) fn fact(&self, by: &str) -> Fact {
+    /// The paths that it writes, and those that an unfinished undo or redo has written for it.
+    pub fn changed_paths(&self) -> BTreeSet<&str> {
+        let mut paths: BTreeSet<_> = self.files.keys().map(String::as_str).collect();
+        for (from, to, (old, new)) in &self.moves {
+            if from != to || old != new {
+                paths.extend([from.as_str(), to.as_str()]);
+            }
+        }
+        paths
+    }
+
+    pub(super) fn record(&self, by: &str) -> Undone {
         let edit = |(from, to, (old, new)): &(String, String, Texts)| FileEdit {
             path: to.clone(),
             from: (from != to).then(|| from.clone()),
@@ -203,11 +257,17 @@ impl Plan {
             lines: diff::count(&diff::regions(bytes(old), bytes(new))),
             missing: None,
         };
-        let (files, edits) = (self.moves.iter().map(edit).collect(), self.edits.clone());
-        Fact::Undone(Box::new(Undone { by: by.to_owned(), redo: self.is_redo, edits, files }))
+        Undone {
+            by: by.to_owned(),
+            redo: self.direction == Direction::Redo,
+            edits: self.edits.clone(),
+            files: self.moves.iter().map(edit).collect(),
+        }
     }
 
     pub(super) fn texts(&self) -> impl Iterator<Item = &[u8]> {
-        self.moves.iter().flat_map(|(_, _, (old, new))| [bytes(old), bytes(new)])
+        let recorded = self.moves.iter().flat_map(|(_, _, (old, new))| [old, new]);
+        let written = self.files.values().flat_map(|file| [&file.old, &file.new]);
+        recorded.chain(written).map(bytes)
     }
 }

@@ -41,17 +41,31 @@ impl Root {
         Ok(Some(Content { bytes, mode: metadata.mode() & 0o777 }))
     }
 
-    /// The file is at all times either the old one or the new.
-    pub fn write(&self, path: &str, content: &Option<Content>) -> Result<()> {
-        self.remove_draft(path)?;
-        let Some((folder, name)) = self.walk(path, content.is_some())? else { return Ok(()) };
-        let Some(Content { bytes, mode }) = content else { return remove(&folder, name) };
-        let flags = NO_LINKS | OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL;
-        let mut draft = File::from(openat(&folder, DRAFT, flags, Mode::S_IRUSR | Mode::S_IWUSR)?);
-        draft.write_all(bytes)?;
-        draft.set_permissions(Permissions::from_mode(*mode))?;
-        draft.sync_all()?;
-        Ok(renameat(&folder, DRAFT, &folder, name)?)
+    /// The file is at all times either `old` or `new`. If it is not `old`, it is left as it is.
+    pub fn replace(&self, path: &str, old: &Option<Content>, new: &Option<Content>) -> Result<()> {
+        let outcome = self.replace_through_draft(path, old, new);
+        if outcome.is_err() {
+            let _ = self.remove_draft(path);
+        }
+        outcome
+    }
+
+    fn replace_through_draft(
+        &self,
+        path: &str,
+        old: &Option<Content>,
+        new: &Option<Content>,
+    ) -> Result<()> {
+        let (folder, name) = self.walk(path, new.is_some())?.context("its folder is gone")?;
+        if let Some(new) = new {
+            write_draft(&folder, new)?;
+        }
+        // After the slow step, so that a save by somebody else has the least time to come between.
+        ensure!(self.read(path)? == *old, "it has just been changed");
+        match new {
+            Some(_) => Ok(renameat(&folder, DRAFT, &folder, name)?),
+            None => remove(&folder, name),
+        }
     }
 
     pub fn remove_draft(&self, path: &str) -> Result<()> {
@@ -87,6 +101,15 @@ impl Root {
         }
         Ok(Some((folder, last)))
     }
+}
+
+fn write_draft(folder: &OwnedFd, content: &Content) -> Result<()> {
+    remove(folder, OsStr::new(DRAFT))?;
+    let flags = NO_LINKS | OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL;
+    let mut draft = File::from(openat(folder, DRAFT, flags, Mode::S_IRUSR | Mode::S_IWUSR)?);
+    draft.write_all(&content.bytes)?;
+    draft.set_permissions(Permissions::from_mode(content.mode))?;
+    Ok(draft.sync_all()?)
 }
 
 fn remove(folder: &OwnedFd, name: &OsStr) -> Result<()> {

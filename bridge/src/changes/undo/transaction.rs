@@ -1,41 +1,20 @@
-//! Writes a plan, all or nothing. What is about to be written is noted first, so that the next undo
-//! or redo can revert one that was killed half way.
+//! Writes a plan, all or nothing.
 
 use std::fs::File;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
-use subagents_core::event::{Fact, Version};
-use subagents_core::{AgentId, Time, text};
+use anyhow::{Context, Result, anyhow, ensure};
+use subagents_core::event::{Event, Fact, Undone};
+use subagents_core::{Time, text};
 
 use super::Plan;
-use super::root::Root;
-use crate::changes::{Content, record};
-use crate::store::{HistoryStore, Journal, Versioned};
+use super::plan::Rewrite;
+use super::unfinished::{self, Note, NotedFile};
+use crate::changes::Content;
+use crate::store::{HistoryStore, Journal};
 use crate::system::{System, files};
 
-const FILE: Versioned = Versioned { name: "undo.json", version: 1 };
-
-#[derive(Default, Serialize, Deserialize)]
-struct Note {
-    unfinished: Option<Unfinished>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Unfinished {
-    /// With `at`, it names the event that is written last.
-    agent: AgentId,
-    at: Time,
-    files: Vec<Planned>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Planned {
-    root: Root,
-    path: String,
-    old: Option<Version>,
-    new: Option<Version>,
-}
+const UNCHANGED: &str = "nothing was changed";
 
 /// The sole right to write working files.
 pub struct Turn<'a> {
@@ -52,60 +31,115 @@ impl<'a> Turn<'a> {
         Ok(Self { system, stored, _lock: lock })
     }
 
-    /// Gives the paths that it put back. A file that somebody has written since is left alone.
-    pub fn revert_unfinished(&self) -> Result<Vec<String>> {
-        let Note { unfinished: Some(unfinished) } = FILE.read(self.system)? else {
-            return Ok(Vec::new());
-        };
-        let history = &self.stored.history;
-        let is_finished = (history.events(unfinished.agent)?.iter())
-            .any(|event| event.at == unfinished.at && matches!(event.fact, Fact::Undone(_)));
-        let mut reverted = Vec::new();
-        for Planned { root, path, old, new } in unfinished.files.iter().filter(|_| !is_finished) {
-            let _ = root.remove_draft(path);
-            if let Some((old, new)) = record::between(history, old, new)?
-                && root.read(path).is_ok_and(|present| present == new)
-            {
-                root.write(path, &old)
-                    .with_context(|| format!("cannot put back {}", text::label(path)))?;
-                reverted.push(path.clone());
-            }
+    /// Once `interrupted` is set, it puts back what it has written and fails.
+    pub fn write(&mut self, plan: &Plan, by: &str, interrupted: &AtomicBool) -> Result<()> {
+        let at = self.system.now();
+        let undone = plan.record(by);
+        self.prepare(plan, at, &undone).context(UNCHANGED)?;
+
+        let mut written = Vec::new();
+        let outcome = write_files(plan, interrupted, &mut written)
+            .and_then(|()| self.record(plan, at, undone));
+        if let Err(error) = outcome {
+            return Err(self.roll_back(plan, at, &written, error));
         }
-        self.note(None).map(|()| reverted)
+        self.remove_notes(|note| note.agent == plan.agent.id)
+            .and_then(|()| self.stored.flush())
+            .context("the files were written, but the history could not be updated")
     }
 
-    pub fn write(&mut self, plan: &Plan, by: &str) -> Result<()> {
+    /// Checks that the plan still holds, and stores all that a recovery would need.
+    fn prepare(&mut self, plan: &Plan, at: Time, undone: &Undone) -> Result<()> {
         ensure!(self.stored.content, "with `content = false`, what is taken out could not be kept");
-        self.revert_unfinished()?;
-        let event = plan.agent.event(self.system.now(), plan.fact(by));
-        self.stored.history.keep_texts(&event, plan.texts())?;
-        let mut files = Vec::new();
+        // A person may have taken long to agree.
         for (path, file) in &plan.files {
-            let [old, new] = [&file.old, &file.new].map(|it| it.as_ref().map(Content::version));
-            files.push(Planned { root: file.root.clone(), path: path.clone(), old, new });
+            let name = text::label(path);
+            let present = file.root.read(path).with_context(|| format!("cannot read {name}"))?;
+            ensure!(present == file.old, "{name} has changed since it was listed");
         }
-        self.note(Some(Unfinished { agent: event.id(), at: event.at, files }))?;
-        let write = || {
-            for (path, file) in &plan.files {
-                let name = text::label(path);
-                // A person may have taken long to agree.
-                ensure!(file.root.read(path)? == file.old, "{name} has just been changed");
-                file.root.write(path, &file.new).with_context(|| format!("cannot write {name}"))?;
+
+        let files: Vec<_> = plan.files.iter().map(noted).collect();
+        let recorded = undone.files.iter().flat_map(|file| file.versions());
+        let versions = files.iter().flat_map(|file| file.old.iter().chain(&file.new));
+        let owner = plan.agent.event(at, Fact::Alive);
+        self.stored.history.keep_versions(&owner, recorded.chain(versions), plan.texts())?;
+
+        let mut notes = unfinished::all(self.system, &self.stored.history)?;
+        for note in notes.iter().filter(|note| note.agent == plan.agent.id) {
+            for file in &note.files {
+                let _ = file.root.remove_draft(&file.path);
             }
-            Journal::new(self.system).append(&[event]).context("cannot write the journal")
-        };
-        if let Err(error) = write() {
-            self.revert_unfinished()?;
-            return Err(error.context("nothing was changed"));
         }
-        self.stored.flush()?;
-        self.note(None)
+        notes.push(Note {
+            agent: plan.agent.id,
+            at,
+            direction: plan.direction,
+            recorded_files: undone.files.len(),
+            files,
+        });
+        unfinished::save(self.system, notes)
     }
 
-    fn note(&self, unfinished: Option<Unfinished>) -> Result<()> {
-        FILE.change(self.system, |note: &mut Note| {
-            note.unfinished = unfinished;
-            Ok(())
-        })
+    fn record(&self, plan: &Plan, at: Time, undone: Undone) -> Result<()> {
+        let event = |part| plan.agent.event(at, Fact::Undone(Box::new(part)));
+        let events: Vec<Event> = undone.into_parts().into_iter().map(event).collect();
+        Journal::new(self.system).append(&events).context("cannot write the journal")?;
+        Ok(())
     }
+
+    /// Puts back the files that were written, and returns the error with what became of them.
+    fn roll_back(
+        &self,
+        plan: &Plan,
+        at: Time,
+        written: &[&str],
+        error: anyhow::Error,
+    ) -> anyhow::Error {
+        let mut stuck = Vec::new();
+        for path in written.iter().rev() {
+            let file = &plan.files[*path];
+            if file.root.replace(path, &file.new, &file.old).is_err() {
+                stuck.push(text::label(path));
+            }
+        }
+        if stuck.is_empty() {
+            let _ = self.remove_notes(|note| note.agent == plan.agent.id && note.at == at);
+            return error.context(UNCHANGED);
+        }
+        anyhow!(
+            "{error:#}. These files were written and could not be put back: {}. `{} {}` tries again",
+            stuck.join(", "),
+            plan.direction.opposite().command(),
+            plan.agent.id.short(),
+        )
+    }
+
+    fn remove_notes(&self, is_settled: impl Fn(&Note) -> bool) -> Result<()> {
+        let mut notes = unfinished::all(self.system, &self.stored.history)?;
+        notes.retain(|note| !is_settled(note));
+        unfinished::save(self.system, notes)
+    }
+}
+
+fn noted((path, file): (&String, &Rewrite)) -> NotedFile {
+    NotedFile {
+        root: file.root.clone(),
+        path: path.clone(),
+        old: file.old.as_ref().map(Content::version),
+        new: file.new.as_ref().map(Content::version),
+    }
+}
+
+fn write_files<'p>(
+    plan: &'p Plan,
+    interrupted: &AtomicBool,
+    written: &mut Vec<&'p str>,
+) -> Result<()> {
+    for (path, file) in &plan.files {
+        ensure!(!interrupted.load(Ordering::SeqCst), "it was interrupted");
+        let replaced = file.root.replace(path, &file.old, &file.new);
+        replaced.with_context(|| format!("cannot write {}", text::label(path)))?;
+        written.push(path);
+    }
+    Ok(())
 }

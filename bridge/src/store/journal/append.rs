@@ -6,8 +6,8 @@ use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
-use subagents_core::Time;
 use subagents_core::event::{Event, Fact, Origin};
+use subagents_core::{Time, limits};
 
 use super::Journal;
 use crate::config;
@@ -48,7 +48,11 @@ impl Journal {
         for event in events {
             let bare = (!content)
                 .then(|| Event { fact: event.fact.to_store_without_content(), ..event.clone() });
+            let line_start = lines.len();
             serde_json::to_writer(&mut lines, bare.as_ref().unwrap_or(event))?;
+            if lines.len() - line_start >= limits::EVENT_BYTES {
+                return Err(io::Error::other("an event is too long to be read back"));
+            }
             lines.push(b'\n');
         }
         let path = self.current();

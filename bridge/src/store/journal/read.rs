@@ -12,8 +12,8 @@ use subagents_core::id::fingerprint;
 use super::Journal;
 use crate::system::files;
 
-/// No event that we write comes near this; a longer line is foreign.
-const LINE_BYTES: u64 = 1 << 20;
+/// We write no longer line, so a longer one is foreign.
+const LINE_BYTES: u64 = subagents_core::limits::EVENT_BYTES as u64;
 const LINE_START: &[u8] = br#"{"v":"#;
 
 /// A place in the journal. The default is its beginning.

@@ -67,12 +67,15 @@ impl World {
     }
 
     fn undo(&mut self, names: &[&str]) -> bool {
-        let plan = Plan::undo(&self.stored.history, &self.agents(names), &[]);
+        let plan = Plan::undo(&self.stored.history, &self.agents(names), &[], &[]);
         plan.map(|plan| self.write(&plan)).is_ok()
     }
 
     fn write(&mut self, plan: &Plan) {
-        Turn::take(self.system, &mut self.stored).unwrap().write(plan, "a test").unwrap();
+        Turn::take(self.system, &mut self.stored)
+            .unwrap()
+            .write(plan, "a test", &Default::default())
+            .unwrap();
     }
 
     fn text(&self) -> String {
@@ -105,7 +108,7 @@ proptest! {
             prop_assert_eq!(&Vec::from_iter(after.lines().filter(|it| others.contains(it))), &others);
             prop_assert!(!after.lines().any(|line| line.starts_with(&own)));
             prop_assert_eq!(BTreeSet::from_iter(after.lines()).len(), after.lines().count());
-            world.write(&Plan::redo(&world.stored.history, &world.agents(&[agent])[0]).unwrap());
+            world.write(&Plan::redo(&world.stored.history, &world.agents(&[agent])[0], &[]).unwrap());
         }
         prop_assert_eq!(world.text(), before);
         prop_assert!(world.undo(&AGENTS));

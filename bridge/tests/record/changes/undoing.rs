@@ -3,10 +3,10 @@
 use std::fs;
 
 use serde_json::json;
-use testkit::{bridge, process};
+use testkit::{Pty, bridge, process, wait};
 
 use super::checkout::{Checkout, numbers};
-use crate::rig::BINARY;
+use crate::rig::{BINARY, Rig};
 
 #[test]
 fn one_child_is_taken_out_from_between_a_sibling_and_a_person_outside_git() {
@@ -124,4 +124,80 @@ fn a_refusal_says_what_would_work_and_nothing_is_undone_that_is_gone() {
 
     work.put("c.txt", numbers(9));
     assert!(work.act("undo Lint c.txt --yes").unwrap_err().contains("no edit of Lint"));
+}
+
+#[test]
+fn nothing_is_written_if_the_edit_is_taken_out_while_undo_asks() {
+    let by_git = |work: &Checkout| drop(work.git("stash"));
+    let by_another_undo = |work: &Checkout| drop(work.act("undo Lint --yes").unwrap());
+    for take_out in [by_git, by_another_undo] {
+        let work = Checkout::new();
+        work.put("a.txt", "old\n");
+        work.put("b.txt", "old\n");
+        work.commit();
+        work.edit("Lint", "a.txt", "old", "new");
+        work.edit("Lint", "b.txt", "old", "new");
+        work.end("Lint");
+
+        let mut shell = work.rig.sandbox.command("sh");
+        let terminal = Pty::spawn(shell.args(["-c", "tty > ../terminal; sleep 600"]), 80, 24);
+        let name = || fs::read_to_string(work.path("../terminal")).unwrap_or_default();
+        wait::that("the terminal's name", || name().ends_with('\n'));
+        let undo = work.rig.sandbox.script("undo", &format!("exec {BINARY} undo Lint 2>&0"));
+        std::thread::scope(|scope| {
+            let asking =
+                scope.spawn(|| process::as_person(&work.rig.sandbox.command(&undo), name().trim()));
+            terminal.wait_for("[y/N]");
+            take_out(&work);
+            terminal.send("y\r");
+            asking.join().unwrap().unwrap_err();
+        });
+        terminal.wait_for("nothing was changed");
+        assert_eq!([work.read("a.txt"), work.read("b.txt")], ["old\n", "old\n"]);
+    }
+}
+
+#[test]
+fn an_undo_of_thousands_of_files_is_redone() {
+    let work = Checkout::new();
+    let names: Vec<_> = (0..2500).map(|nth| format!("{}/{nth}.txt", "folder".repeat(20))).collect();
+    let hook = |event: &str, call: usize, patch: &str| {
+        let payload = json!({"hook_event_name": event, "session_id": "root", "agent_id": "many",
+            "cwd": work.path(""), "tool_name": "apply_patch", "tool_use_id": call.to_string(),
+            "tool_input": {"command": patch}, "tool_response": "Success."});
+        process::feed(&mut work.rig.command("hook codex"), payload.to_string());
+    };
+    hook("SubagentStart", 0, "");
+    for (call, names) in names.chunks(500).enumerate() {
+        let added: String =
+            names.iter().map(|name| format!("*** Add File: {name}\n+new\n")).collect();
+        let patch = format!("*** Begin Patch\n{added}*** End Patch");
+        hook("PreToolUse", call, &patch);
+        for name in names {
+            work.put(name, "new\n");
+        }
+        hook("PostToolUse", call, &patch);
+    }
+    hook("SubagentStop", 0, "");
+
+    let existing = || names.iter().filter(|name| work.path(name).exists()).count();
+    work.act("undo many --yes").unwrap();
+    assert_eq!(existing(), 0);
+    work.act("redo many --yes").unwrap();
+    assert_eq!(existing(), 2500);
+    assert!(work.act("redo many --yes").unwrap_err().contains("is undone"));
+    assert_eq!(work.changes("many")["files"][2499]["undone"], false);
+}
+
+#[test]
+fn the_largest_edit_is_read_back_from_the_journal() {
+    let rig = Rig::starting(0);
+    let path = |nth: usize| format!("/{nth}/{}", "x".repeat(4000));
+    let file = |nth| json!({"path": path(nth), "kind": "created", "missing": "unseen"});
+    let files = Vec::from_iter((0..512).map(file));
+    rig.log([
+        (0.0, "long", json!({"start": {}})),
+        (1.0, "long", json!({"edited": {"id": "1", "call": "1", "files": files}})),
+    ]);
+    assert_eq!(rig.agents("trace long")[0]["files_changed"], 512);
 }

@@ -1,0 +1,89 @@
+//! Notes of what an undo or a redo is about to write. A note that stays shows that it was killed.
+//! Nothing is written because of a note until a person runs `undo` or `redo` for that agent.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use subagents_core::event::{Undone, Version};
+use subagents_core::{AgentId, Time};
+use subagents_history::History;
+
+use super::root::Root;
+use super::{Direction, stack};
+use crate::store::Versioned;
+use crate::system::System;
+
+const FILE: Versioned = Versioned { name: "undo.json", version: 2 };
+
+#[derive(Default, Serialize, Deserialize)]
+struct Stored {
+    /// Oldest first.
+    #[serde(default)]
+    notes: Vec<Note>,
+    /// Version 1 had room for one.
+    #[serde(default, skip_serializing)]
+    unfinished: Option<Note>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Note {
+    pub agent: AgentId,
+    /// The time of the events that are written last, to record it.
+    pub(super) at: Time,
+    #[serde(default)]
+    pub direction: Direction,
+    /// How many files those events list.
+    #[serde(default)]
+    pub(super) recorded_files: usize,
+    pub(super) files: Vec<NotedFile>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct NotedFile {
+    pub root: Root,
+    pub path: String,
+    pub old: Option<Version>,
+    pub new: Option<Version>,
+}
+
+impl Note {
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.files.iter().map(|file| &file.path)
+    }
+
+    fn is_on_record(&self, history: &History) -> Result<bool> {
+        let recorded = stack::undos_and_redos(history, self.agent)?;
+        let is_this = |(at, undone): &(Time, Undone)| {
+            *at == self.at && undone.files.len() >= self.recorded_files
+        };
+        Ok(recorded.iter().any(is_this))
+    }
+}
+
+/// The notes of all that were cut short, oldest first.
+pub fn all(system: System, history: &History) -> Result<Vec<Note>> {
+    let stored: Stored = FILE.read(system)?;
+    let mut open: Vec<Note> = Vec::new();
+    for note in stored.unfinished.into_iter().chain(stored.notes) {
+        if note.is_on_record(history)? {
+            // It was killed after its last step, so it also settled the agent's earlier notes.
+            open.retain(|earlier| earlier.agent != note.agent);
+        } else if history.agent(note.agent)?.is_some() {
+            open.push(note);
+        }
+    }
+    Ok(open)
+}
+
+pub fn of_agent(system: System, history: &History, agent: AgentId) -> Result<Vec<Note>> {
+    let mut notes = all(system, history)?;
+    notes.retain(|note| note.agent == agent);
+    Ok(notes)
+}
+
+/// For the holder of the `Turn` alone.
+pub(super) fn save(system: System, notes: Vec<Note>) -> Result<()> {
+    FILE.change(system, |stored: &mut Stored| {
+        stored.notes = notes;
+        Ok(())
+    })
+}
