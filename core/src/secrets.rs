@@ -2,8 +2,11 @@
 //! rule sets are hundreds of regular expressions, and compiling them costs more than a whole hook.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
-const MASK: &str = "***";
+pub const MASK: &str = "***";
+/// How far past a cut `mask_head` looks.
+pub const CONTEXT_BYTES: usize = 512;
 const TOKEN_PREFIXES: &[&str] = &[
     "sk-",
     "sk_live_",
@@ -51,8 +54,29 @@ const DOUBTFUL_NAMES: &[&str] = &["key", "key_base", "pass", "pwd", "session"];
 const FILLERS: [&str; 3] = ["string", "str", "value"];
 
 pub fn mask(text: &str) -> Cow<'_, str> {
+    mask_head(text, text.len())
+}
+
+/// The text up to `end`, masked. A secret that the cut would split is known by the text after it.
+pub fn mask_head(text: &str, end: usize) -> Cow<'_, str> {
+    let context = &text[..text.floor_char_boundary(end.saturating_add(CONTEXT_BYTES))];
     let mut masked = String::new();
-    let (mut copied, mut at) = (0, 0);
+    let mut copied = 0;
+    for secret in places(context).into_iter().take_while(|secret| secret.start < end) {
+        masked.push_str(&text[copied..secret.start]);
+        masked.push_str(MASK);
+        copied = secret.end.min(end);
+    }
+    if masked.is_empty() {
+        return Cow::Borrowed(&text[..end]);
+    }
+    Cow::Owned(masked + &text[copied..end])
+}
+
+/// Where the secrets are, in order.
+pub fn places(text: &str) -> Vec<Range<usize>> {
+    let mut places = Vec::new();
+    let mut at = 0;
     while let Some(start) = find(text, at, is_word) {
         at = find(text, start, |byte| !is_word(byte)).unwrap_or(text.len());
         // In JSON, the letter of a `\n` runs into the word that begins the next line.
@@ -61,12 +85,11 @@ pub fn mask(text: &str) -> Cow<'_, str> {
             .or_else(|| is_escape.then(|| secret_at(text, start + 1, at))?)
             .or_else(|| secret_at(text, after_colour(text, start, at)?, at));
         if let Some((from, to)) = secret.filter(|(from, to)| from < to) {
-            masked.push_str(&text[copied..from]);
-            masked.push_str(MASK);
-            (copied, at) = (to, to);
+            places.push(from..to);
+            at = to;
         }
     }
-    if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(masked + &text[copied..]) }
+    places
 }
 
 /// The end of a colour code, such as `[1;32m`, runs into the word after it.
@@ -84,12 +107,14 @@ fn is_random(part: &str) -> bool {
 /// The secret that the word at `start..end` is, or announces.
 fn secret_at(text: &str, start: usize, end: usize) -> Option<(usize, usize)> {
     let (before, word, rest) = (&text[..start], &text[start..end], &text[end..]);
-    if word.len() >= SHORTEST_TOKEN
-        && TOKEN_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
-        && word.split(['-', '_']).any(is_random)
+    // In a patch, the sign of a removed line runs into its first word.
+    let token = word.strip_prefix('-').unwrap_or(word);
+    if token.len() >= SHORTEST_TOKEN
+        && TOKEN_PREFIXES.iter().any(|prefix| token.starts_with(prefix))
+        && token.split(['-', '_']).any(is_random)
     {
         let to = find(text, end, |byte| !is_word(byte) && byte != b'.');
-        return Some((start, to.unwrap_or(text.len())));
+        return Some((end - token.len(), to.unwrap_or(text.len())));
     }
     if word.ends_with("-----BEGIN") {
         let kind = &rest[..rest.floor_char_boundary(40)];
@@ -236,6 +261,7 @@ mod tests {
             ("login --password 'two words' now", "login --password '***' now"),
             (r#"{"token": "abc"}"#, r#"{"token": "***"}"#),
             ("use sk-ant-api03-NotARealKey0000 here", "use *** here"),
+            ("@@\n-ghp_NotARealKey00000\n+none", "@@\n-***\n+none"),
         ] {
             assert_eq!(mask(text), masked);
         }
@@ -263,6 +289,16 @@ WITH PASSWORD 'V'|<password>V</password>|name: DB_PASSWORD\n  value: V|Cookie: s
             let secret = "Zx9Kp2mQ7vLw4Rt8";
             assert!(!mask(&form.replace('V', secret)).contains(secret), "{form}");
         }
+    }
+
+    #[test]
+    fn no_part_of_a_secret_stays_wherever_the_text_is_cut() {
+        for text in ["use ghp_ZZZZZZZZZZ0000000000 now", "psql postgres://me:ZZZZZZ@db/app"] {
+            for end in 0..=text.len() {
+                assert!(!super::mask_head(text, end).contains('Z'), "{text} at {end}");
+            }
+        }
+        assert_eq!(super::mask_head("a password=ZZZZ and more", 19), "a password=*** and");
     }
 
     #[test]

@@ -29,9 +29,9 @@ pub fn headline(raw: &str) -> String {
 
 /// The start of a longer text, for the record, with secrets masked.
 pub fn excerpt(raw: &str, max_bytes: usize) -> String {
-    let head = &raw[..raw.floor_char_boundary(max_bytes)];
-    let mut kept = secrets::mask(head).into_owned();
-    if head.len() < raw.len() {
+    let end = raw.floor_char_boundary(max_bytes);
+    let mut kept = secrets::mask_head(raw, end).into_owned();
+    if end < raw.len() {
         kept.push('…');
     }
     kept
