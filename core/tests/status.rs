@@ -344,3 +344,32 @@ fn only_a_main_agent_goes_by_its_sessions_title() {
     }
     assert_eq!([story.agent("main").label(), story.agent("a").label()], ["Fix", "a"]);
 }
+
+#[test]
+fn only_time_at_work_counts_and_it_adds_up_over_runs() {
+    let mut story = Story::with(&["a"]);
+    story.tell(MAIN, Fact::Status(Status::Running));
+    // Each event takes a moment too, so the times are in whole minutes.
+    let minutes = |story: &Story| {
+        story.registry.run_of(&story.agent("a"), story.now).unwrap().worked.as_secs() / 60
+    };
+    story.wait(600);
+    assert_eq!(minutes(&story), 10);
+
+    story.tell("a", call("1", "ls")).tell("a", call("2", "rm")).tell("a", request("rm", false));
+    story.tell("a", result("1")).wait(3600);
+    assert_eq!(minutes(&story), 10, "it waited for a person");
+    story.tell("a", result("2")).wait(600);
+    story.tell("a", Fact::Status(Status::Idle)).wait(3600);
+    assert_eq!(minutes(&story), 20, "it was idle");
+
+    story.tell("a", call("3", "ls")).wait(600);
+    story.tell("a", end(Ending::Done)).wait(3600);
+    assert!(story.registry.tree().iter().all(|agent| agent.parent.is_none()), "it is remembered");
+    story.tell("a", Fact::Start(named("a"))).wait(600);
+    assert_eq!(minutes(&story), 40, "it had ended");
+
+    story.tell("a", call("4", "ls")).tell(MAIN, Fact::Interrupted).wait(200);
+    story.tell("a", Fact::Start(named("a")));
+    assert_eq!(minutes(&story), 40, "it had ended with its parent's turn");
+}

@@ -3,6 +3,7 @@
 pub mod access;
 pub mod client;
 pub mod connection;
+mod first_answer;
 pub mod handover;
 pub mod keys;
 pub mod mailbox;

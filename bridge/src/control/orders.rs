@@ -15,7 +15,7 @@ use super::connection::{
     adapter, can_answer, can_cancel, can_steer, can_stop, cancel_waits, own_controls,
 };
 use crate::control::mailbox::{self, Envelope, Receipt};
-use crate::control::stops;
+use crate::control::{first_answer, stops};
 use crate::store::{Journal, requests};
 use crate::system::System;
 
@@ -50,17 +50,10 @@ pub fn send(
                 (true, false) => format!("Answered \"{}\"", text::label(&chosen.join("; "))),
             };
             let is_plain = !always && chosen.is_empty();
-            let posted = post(system, envelope(system, agent, order))?;
-            match mailbox::await_receipt(&posted, TAKEN_WITHIN) {
-                Receipt::Delivered => {}
-                Receipt::Refused(why) => bail!(why),
-                Receipt::Expired => {
-                    bail!(
-                        "Nothing was waiting for the answer any more. Use {}.",
-                        own_controls(agent)
-                    )
-                }
-            }
+            let yes_or_no = if allow { "yes" } else { "no" };
+            first_answer::deliver_unless_answered(system, agent.id, asked, yes_or_no, || {
+                deliver_answer(system, agent, order)
+            })?;
             let outcome = format!("{word}: {}", asked.text.trim_start_matches("Allow "));
             let verb = if allow { Verb::Allow } else { Verb::Deny };
             note(verb, Some(if is_plain { &asked.text } else { &outcome }))?;
@@ -84,6 +77,17 @@ pub fn send(
                 Ok(()) => format!("Cancelling {}{outcome}", agent.name),
                 Err(_) => format!("Cancelling {} of {}{outcome}", subagents(reached), agent.name),
             })
+        }
+    }
+}
+
+fn deliver_answer(system: System, agent: &Agent, answer: Order) -> Result<()> {
+    let posted = post(system, envelope(system, agent, answer))?;
+    match mailbox::await_receipt(&posted, TAKEN_WITHIN) {
+        Receipt::Delivered => Ok(()),
+        Receipt::Refused(why) => bail!(why),
+        Receipt::Expired => {
+            bail!("Nothing was waiting for the answer any more. Use {}.", own_controls(agent))
         }
     }
 }

@@ -1,5 +1,6 @@
 //! A question from the agent's side: it is recorded, and something waits for a person's answer.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -89,10 +90,15 @@ impl Request {
             && registry.is_asking(&self.from, self.id(), &self.question.key)
     }
 
+    /// Takes only the oldest, since whoever gave an answer that is taken is told that it counted.
+    /// A cancel and a node's host each give one without taking turns with the others.
     fn take_answer(&self) -> Option<Order> {
-        let is_answer =
-            |it: &Order| matches!(it, Order::Answer { key, .. } if *key == self.question.key);
-        let taken = mailbox::take(self.system, &self.from, self.agent.as_deref(), is_answer);
+        let is_first = Cell::new(true);
+        let is_first_answer = |order: &Order| {
+            matches!(order, Order::Answer { key, .. } if *key == self.question.key)
+                && is_first.replace(false)
+        };
+        let taken = mailbox::take(self.system, &self.from, self.agent.as_deref(), is_first_answer);
         taken.into_iter().next().map(|envelope| envelope.order)
     }
 }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use subagents_core::AgentId;
 use subagents_core::event::{Event, Process};
-use subagents_core::registry::{Changed, GroupId};
+use subagents_core::registry::{Changed, GroupId, Registry};
 use subagents_core::tree::{self, Agent, Collision};
 use subagents_history::Retention;
 
@@ -36,6 +36,7 @@ pub struct Change<'a> {
     pub group: GroupId,
     pub agents: &'a [Agent],
     pub before: Before<'a>,
+    pub registry: &'a Registry,
 }
 
 pub enum Before<'a> {
@@ -169,7 +170,12 @@ impl Monitor {
         });
         for (group, id) in progressed {
             match self.advance(group, id).map(Before::Progress) {
-                Some(before) => changed(Change { group, agents: &self.groups[&group], before }),
+                Some(before) => changed(Change {
+                    group,
+                    agents: &self.groups[&group],
+                    before,
+                    registry: &self.present.registry,
+                }),
                 None => mark(&mut self.stale, Changed::Group(group)),
             }
         }
@@ -191,7 +197,12 @@ impl Monitor {
             if let Some(watcher) = &mut self.watcher {
                 watcher.follow(group, ours, self.system.now());
             }
-            changed(Change { group, agents: &agents, before: Before::Agents(before) });
+            changed(Change {
+                group,
+                agents: &agents,
+                before: Before::Agents(before),
+                registry: &self.present.registry,
+            });
             self.groups.extend((!agents.is_empty()).then_some((group, agents)));
         }
         read

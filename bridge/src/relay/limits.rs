@@ -1,9 +1,11 @@
 //! The children that have passed one of the user's limits in `[stop]`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use subagents_core::event::Action;
+use subagents_core::registry::{Registry, Run};
+use subagents_core::tree::State;
 use subagents_core::{Agent, AgentId, Time, text};
 use subagents_history::Prices;
 
@@ -12,10 +14,16 @@ use crate::config::Stop;
 #[derive(Default)]
 pub struct Limits {
     pub stop: Stop,
-    /// When each child passes a limit, and which.
-    due: BTreeMap<AgentId, (Time, String)>,
-    /// The live ones that have had their turn, even if they could not be cancelled.
-    taken: BTreeSet<AgentId>,
+    due: BTreeMap<AgentId, Due>,
+    /// By child, the start of the run in which it passed a limit, even if it could not be cancelled.
+    passed_in_run: BTreeMap<AgentId, Option<Time>>,
+}
+
+/// When a child passes a limit, unless it stops working first.
+struct Due {
+    at: Time,
+    limit: String,
+    run_started: Option<Time>,
 }
 
 impl Limits {
@@ -23,40 +31,65 @@ impl Limits {
         Self { stop, ..Self::default() }
     }
 
-    pub fn check(&mut self, agent: &Agent, prices: Option<&Prices>) {
+    pub fn check(
+        &mut self,
+        agent: &Agent,
+        registry: &Registry,
+        prices: Option<&Prices>,
+        now: Time,
+    ) {
         self.due.remove(&agent.id);
         if !agent.is_live() {
-            self.taken.remove(&agent.id);
-        }
-        let is_child = agent.is_live() && agent.parent.is_some() && !agent.group;
-        if !is_child || agent.passed_limit || agent.cancelling || self.taken.contains(&agent.id) {
+            self.passed_in_run.remove(&agent.id);
             return;
         }
-        let Stop { cost_usd, minutes, repeats } = self.stop;
-        let cost = || prices.map_or(agent.usage.cost_usd, |prices| prices.cost(agent).usd);
-        let costly = cost_usd.filter(|most| cost().is_some_and(|cost| cost > *most));
-        let repeating = repeats.filter(|most| agent.repeats >= *most);
-        let limits = [
-            costly.map(|most| (Time(0), format!("${most}"))),
-            repeating.map(|most| (Time(0), text::plural(most, "repeat"))),
-            minutes.and_then(|most| {
-                let length = Duration::try_from_secs_f64(most * 60.0).ok()?;
-                Some((agent.started_at + length, format!("{most} min")))
-            }),
-        ];
-        self.due.extend(limits.into_iter().flatten().next().map(|limit| (agent.id, limit)));
+        if agent.parent.is_none() || agent.group || agent.passed_limit || agent.cancelling {
+            return;
+        }
+        let Some(run) = registry.run_of(agent, now) else { return };
+        if self.passed_in_run.get(&agent.id) == Some(&run.started) {
+            return;
+        }
+        if let Some((at, limit)) = self.first_limit(agent, &run, prices, now) {
+            self.due.insert(agent.id, Due { at, limit, run_started: run.started });
+        }
+    }
+
+    /// The limit that it passes first, and when.
+    fn first_limit(
+        &self,
+        agent: &Agent,
+        run: &Run,
+        prices: Option<&Prices>,
+        now: Time,
+    ) -> Option<(Time, String)> {
+        if let Some(most) = self.stop.cost_usd {
+            let cost = prices.map_or(agent.usage.cost_usd, |prices| prices.cost(agent).usd);
+            if cost.is_some_and(|cost| cost > most) {
+                return Some((now, format!("${most}")));
+            }
+        }
+        if let Some(most) = self.stop.repeats
+            && agent.repeats >= most
+        {
+            return Some((now, text::plural(most, "repeat")));
+        }
+        let minutes = self.stop.minutes?;
+        let left = Duration::try_from_secs_f64(minutes * 60.0).ok()?.saturating_sub(run.worked);
+        (agent.state == State::Running).then(|| (now + left, format!("{minutes} min")))
     }
 
     pub fn deadline(&self) -> Option<Time> {
-        self.due.values().map(|(at, _)| *at).min()
+        self.due.values().map(|due| due.at).min()
     }
 
-    /// Each with what passes for the giver of its order.
+    /// Each child that has passed a limit, with the words that name it as the giver of the order.
     pub fn take_due(&mut self, now: Time) -> Vec<(AgentId, String)> {
-        let due = self.due.extract_if(.., |_, (at, _)| *at <= now);
-        let due: Vec<_> =
-            due.map(|(id, (_, limit))| (id, Action::BY_LIMIT.to_owned() + &limit)).collect();
-        self.taken.extend(due.iter().map(|(id, _)| *id));
-        due
+        let mut passed = Vec::new();
+        for (id, due) in self.due.extract_if(.., |_, due| due.at <= now) {
+            self.passed_in_run.insert(id, due.run_started);
+            passed.push((id, Action::BY_LIMIT.to_owned() + &due.limit));
+        }
+        passed
     }
 }

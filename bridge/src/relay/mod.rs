@@ -179,7 +179,8 @@ impl Relay {
                 }
             }
             for agent in changed.iter().filter(is_ours) {
-                self.limits.check(agent, self.rows.prices.as_ref());
+                let prices = self.rows.prices.as_ref();
+                self.limits.check(agent, change.registry, prices, self.system.now());
                 if let Before::Agents(before) = &change.before {
                     let was = before.get(&agent.id).copied();
                     self.alerts.compare(was, agent, Instant::now());

@@ -31,7 +31,7 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn update(&mut self, &Change { group, agents, ref before }: &Change) {
+    pub fn update(&mut self, &Change { group, agents, ref before, .. }: &Change) {
         if let Before::Progress(at) = *before
             && let Some(parent) = self.outbox.parent_of(agents[at].id)
             && let Some(main) = agents[..at].iter().rfind(|agent| agent.parent.is_none())

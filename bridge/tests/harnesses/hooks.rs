@@ -314,3 +314,41 @@ fn a_hook_reads_anything_to_its_end_says_nothing_and_exits_0() {
     assert_eq!(user.agent("claude")["tool"]["summary"], "big.txt");
     assert!(user.journal().len() < 8 << 10 && !user.journal().contains("hunter2"));
 }
+
+#[test]
+fn calls_are_the_same_only_if_their_whole_unmasked_arguments_are() {
+    let is_warned = |harness: &str, config: &str, command: &dyn Fn(usize) -> String| {
+        let user = User::new();
+        user.sandbox.configure("config.toml", config);
+        for nth in 0..5 {
+            let call = json!({"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Bash",
+                "tool_use_id": nth.to_string(), "tool_input": {"command": command(nth)}});
+            user.feed(&["hook", harness], &call.to_string());
+        }
+        user.agent(harness)["warnings"].to_string().contains("same call")
+    };
+    for harness in ["claude", "codex"] {
+        for config in ["", "[history]\ncontent = false\n"] {
+            assert!(is_warned(harness, config, &|_| "x".repeat(5000) + " TOKEN=a"));
+            assert!(!is_warned(harness, config, &|nth| format!("{} {nth}", "x".repeat(5000))));
+            assert!(!is_warned(harness, config, &|nth| format!("{} {nth}", "x".repeat(200_000))));
+            assert!(!is_warned(harness, config, &|nth| format!("TOKEN=abc{nth} deploy")));
+        }
+    }
+}
+
+#[test]
+fn an_extension_that_sends_part_of_the_arguments_tells_calls_apart_by_their_digest() {
+    for (digests, is_repeat) in [(["a"; 5], true), (["a", "b", "c", "d", "e"], false)] {
+        let user = User::new();
+        let tool = |(nth, digest): (usize, &&str)| {
+            json!({"id": nth.to_string(), "name": "edit", "input": {"path": "a.rs"},
+                "digest": digest, "state": "done"})
+        };
+        let tools = Vec::from_iter(digests.iter().enumerate().map(tool));
+        let snapshot =
+            json!({"root": "s", "agents": [], "main": {"status": "running", "tools": tools}});
+        user.feed(&["listen", "pi"], &format!("{snapshot}\n"));
+        assert_eq!(user.agent("pi")["warnings"].to_string().contains("same call"), is_repeat);
+    }
+}

@@ -3,6 +3,8 @@
 use std::process::Stdio;
 
 use testkit::process;
+use testkit::sandbox::files_below;
+use testkit::wait;
 
 use crate::kit::{User, succeeded};
 
@@ -88,5 +90,31 @@ fn ask_exits_with_a_persons_answer() {
         user.act(&["answer", &user.id("deploy", "waiting"), answer, "to staging"]);
         let output = asking.wait_with_output().unwrap();
         assert_eq!((output.status.code(), &output.stdout[..]), (Some(code), &b"to staging\n"[..]));
+    }
+}
+
+#[test]
+fn of_two_answers_at_once_one_wins_and_the_other_is_told_so() {
+    let user = User::new();
+    let key = user.key("edit");
+    let in_folder = |name: &str| files_below(&user.sandbox.state().join("door").join(name)).len();
+    for round in 0..5 {
+        let mut asking = user.command(&["ask", "Deploy?", "--id", "deploy"]).spawn().unwrap();
+        let id = user.id("deploy", "waiting");
+        // While it is stopped, both answers find the request open.
+        process::signal(asking.id(), "STOP");
+        let [yes, no] = std::thread::scope(|scope| {
+            let answer = |word| user.with_key(&key, &["answer", &id, word]);
+            let answers = ["yes", "no"].map(|word| scope.spawn(move || answer(word)));
+            wait::that("an answer", || in_folder("orders") > 0);
+            std::thread::sleep(std::time::Duration::from_millis(300));
+            process::signal(asking.id(), "CONT");
+            answers.map(|answer| answer.join().unwrap())
+        });
+        let is_allowed = asking.wait().unwrap().success();
+        assert_eq!([yes.is_ok(), no.is_ok()], [is_allowed, !is_allowed], "round {round}");
+        let told = yes.and(no).unwrap_err();
+        let has_lost = ["came first", "not asking", "settled"].iter().any(|it| told.contains(it));
+        assert!(has_lost, "{told}");
     }
 }

@@ -21,6 +21,21 @@ fn call(session: &Session, child: Option<&str>, number: usize) -> bool {
     session.hook(0, "PreToolUse", call).is_empty()
 }
 
+/// Appends facts to the journal, each with how many minutes ago it happened, and its child.
+fn append<'a>(session: &Session, facts: impl IntoIterator<Item = (u64, &'a str, Value)>) {
+    let from = json!({"session": "test", "pane": 0, "harness": "claude", "root": "conversation"});
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_micros() as u64;
+    let mut lines = String::new();
+    for (minutes_ago, child, fact) in facts {
+        let at = now - minutes_ago * 60_000_000;
+        lines +=
+            &format!("{}\n", json!({"v": 1, "at": at, "from": from, "agent": child, "fact": fact}));
+    }
+    let mut append = session.sandbox.command("sh");
+    append.args(["-c", "cat >> ../state/journal/current.ndjson"]);
+    assert!(testkit::process::feed(&mut append, lines).status.success());
+}
+
 #[test]
 #[ignore = "needs Zellij"]
 fn all_children_of_a_main_agent_or_of_the_session_are_cancelled_after_one_question() {
@@ -58,7 +73,7 @@ fn all_children_of_a_main_agent_or_of_the_session_are_cancelled_after_one_questi
 
 #[test]
 #[ignore = "needs Zellij"]
-fn a_child_that_passes_a_limit_is_cancelled_once_and_a_main_agent_never() {
+fn a_child_that_passes_a_limit_is_cancelled_once_in_each_run_and_a_main_agent_never() {
     let notify = "[notify]\ncommand = ['sh', '-c', 'cat >> \"$HOME/told\"']\n";
     let session = rig::configured(&format!("{notify}[stop]\nrepeats = 9\n[warn]\nrepeats = 9\n"));
     session.hook(0, "UserPromptSubmit", json!({}));
@@ -77,14 +92,37 @@ fn a_child_that_passes_a_limit_is_cancelled_once_and_a_main_agent_never() {
 
     // Its parent resumes it. A second child's limit shows that the relay has got that far.
     session.viewable(0, "Looping");
-    assert!((10..30).all(|number| call(&session, Some("Looping"), number)));
     call(&session, Some("Patient"), 8);
+    wait::that("the second child", || cancelling(&session) == ["Patient"]);
+    assert!(call(&session, Some("Looping"), 10));
+    wait::that("the resumed child", || cancelling(&session).len() == 2);
+
     let told =
         || ndjson(&fs::read_to_string(session.sandbox.path("home/told")).unwrap_or_default());
-    wait::that("two notifications", || told().len() >= 2);
+    wait::that("three notifications", || told().len() >= 3);
     let told: Vec<_> = told().iter().map(|it| json!([it["event"], it["name"]])).collect();
-    assert_eq!(told, [json!(["limit", "Looping"]), json!(["limit", "Patient"])]);
-    assert_eq!(cancelling(&session), ["Patient"]);
+    assert_eq!(told, ["Looping", "Patient", "Looping"].map(|name| json!(["limit", name])));
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn the_hour_between_a_childs_end_and_its_resume_is_no_working_time() {
+    let session = rig::configured("[stop]\nminutes = 30\n");
+    session.hook(0, "UserPromptSubmit", json!({}));
+    let start = |name: &str| json!({"start": {"name": name}});
+    let done = json!({"end": {"status": "done"}});
+    let facts = [
+        (70, "Rested", start("Rested")),
+        (60, "Rested", done.clone()),
+        (0, "Rested", start("Rested")),
+        (120, "Worn", start("Worn")),
+        (100, "Worn", done),
+        (11, "Worn", start("Worn")),
+    ];
+    append(&session, facts);
+    wait::that("the one that has worked for 31 minutes", || !cancelling(&session).is_empty());
+    session.client.wait_rows(&["Worn passed"]);
+    assert_eq!(cancelling(&session), ["Worn"]);
 }
 
 #[test]
@@ -97,13 +135,7 @@ fn a_time_or_a_cost_ends_a_child_with_no_further_event() {
     let session = rig::configured("[stop]\ncost_usd = 2\n");
     for (name, cost) in [("Cheap", 2.0), ("Costly", 2.01)] {
         session.viewable(0, name);
-        let from =
-            json!({"session": "test", "pane": 0, "harness": "claude", "root": "conversation"});
-        let at = std::time::UNIX_EPOCH.elapsed().unwrap().as_micros() as u64;
-        let line = json!({"v": 1, "at": at, "from": from, "agent": name, "fact": {"usage": {"cost_usd": cost}}});
-        let mut append = session.sandbox.command("sh");
-        append.args(["-c", "cat >> ../state/journal/current.ndjson"]);
-        assert!(testkit::process::feed(&mut append, format!("{line}\n")).status.success());
+        append(&session, [(0, name, json!({"usage": {"cost_usd": cost}}))]);
     }
     wait::that("its cost to count", || cancelling(&session) == ["Costly"]);
 }

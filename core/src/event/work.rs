@@ -14,6 +14,9 @@ pub struct ToolStart {
     pub description: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input: Option<String>,
+    /// A hash of its whole arguments, since `input` is cut and masked. It tells a real repeat.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<u32>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::Registry;
 use super::reported::Reported;
+use super::{Registry, working_time};
 use crate::id::AgentId;
 use crate::time::Time;
 use crate::tree::{self, Agent};
@@ -38,6 +38,9 @@ impl Registry {
             count_missed(group, &agents, &kept);
             let (stay, go): (Vec<_>, Vec<_>) =
                 agents.into_iter().partition(|a| kept.contains(&a.id));
+            for agent in &go {
+                working_time::hand_to_main(group, agent);
+            }
             let gone: BTreeSet<_> = go.iter().map(|agent| agent.id).collect();
             let reporters: BTreeSet<_> = (stay.iter().map(|agent| agent.origin.id(None)))
                 .chain(rowless(group, &kept, &gone, horizon).map(|facts| facts.from.id(None)))

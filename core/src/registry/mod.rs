@@ -1,5 +1,6 @@
 //! The reducer. Applying the same events in any order, any number of times, gives the same
-//! registry; `tree` reads the agents out of it. Only a clock set back makes order matter.
+//! registry; `tree` reads the agents out of it. Order matters only to a clock set back, and
+//! a little to `working_time`.
 
 pub(crate) mod clock;
 mod edits;
@@ -11,6 +12,7 @@ pub(crate) mod sessions;
 mod shells;
 mod turns;
 mod work;
+mod working_time;
 
 use std::collections::BTreeMap;
 
@@ -22,6 +24,7 @@ use self::reported::Reported;
 pub use self::sessions::Session;
 use self::sessions::{Links, Sessions};
 use self::shells::Shells;
+pub use self::working_time::Run;
 use crate::event::{Event, Fact, Origin};
 use crate::id::{AgentId, fingerprint};
 use crate::time::Time;

@@ -6,6 +6,7 @@ use super::edits::Edits;
 use super::merge::{Latest, Tally, insert_bounded, insert_sorted, keep_earliest, keep_latest};
 use super::turns::Turns;
 use super::work::Work;
+use super::working_time::{ForgottenChild, Stopwatch};
 use crate::event::{
     About, Action, Checkout, Connection, Ending, Fact, Location, Origin, Parent, Plan, Process,
     RateLimit, Status, Usage, Verb, View,
@@ -83,6 +84,8 @@ sparse! {
         showing: Latest<Option<String>>,
         usage: Latest<Usage>,
         work: Work,
+        stopwatch: Stopwatch,
+        forgotten_children: Vec<ForgottenChild>,
         edits: Edits,
         events: Tally,
         rosters: Vec<(Time, Vec<String>)>,
@@ -185,6 +188,25 @@ impl Reported {
             | Fact::Link { .. }
             | Fact::Seat(_) => {}
         }
+        self.read_stopwatch(at, fact);
+    }
+
+    /// Starting, or calling a tool, shows that it runs, whatever it said before.
+    pub fn reported_status(&self) -> Status {
+        let still_holds = self.status.at() >= self.last_start.max(self.work.last_call_at());
+        match self.status.get() {
+            Some(status) if still_holds => *status,
+            _ => Status::Running,
+        }
+    }
+
+    /// The first ending told since it last started. `lost` gives way to anything better known.
+    pub fn reported_end(&self, last_step: Time) -> Option<&(Time, Ending, Option<String>)> {
+        let ends = self.ends.iter().filter(|(at, status, _)| match status {
+            Ending::Lost => *at >= last_step,
+            _ => Some(*at) >= self.last_start,
+        });
+        ends.min_by_key(|(at, status, _)| (*status == Ending::Lost, *at))
     }
 
     /// A group that has no life but its children's.

@@ -9,7 +9,7 @@ use crate::event::{Question, ToolEnd, ToolStart};
 use crate::id::fingerprint;
 use crate::time::Time;
 use crate::tree::{Asked, Tool};
-use crate::{is_default, limits, text};
+use crate::{is_default, limits, secrets, text};
 
 const FILES_COUNTED: usize = 512;
 /// Calls and questions that nothing ever settles must not grow without end.
@@ -68,11 +68,7 @@ impl Work {
         let call = Call(tool.name.clone(), tool.summary.clone(), tool.description.clone());
         self.calls.entry(tool.id.clone()).or_default().0.offer(at, &call);
         self.tools.add(at);
-        // Calls whose arguments are unknown are not known to repeat each other.
-        let known = tool.input.as_ref().or(Some(&tool.summary).filter(|text| !text.is_empty()));
-        let input = known.unwrap_or(&tool.id);
-        let shape = fingerprint(&[tool.name.as_bytes(), input.as_bytes()]) >> 32;
-        insert_bounded(&mut self.last_calls, (at, shape as u32), limits::REPEATS);
+        insert_bounded(&mut self.last_calls, (at, shape(tool)), limits::REPEATS);
     }
 
     pub fn end_tool(&mut self, at: Time, tool: &ToolEnd) {
@@ -211,6 +207,19 @@ impl Work {
         }
         self.last_calls.drain(..old.saturating_sub(1));
     }
+}
+
+/// The same for two calls only if they are known to have the same tool and arguments.
+fn shape(tool: &ToolStart) -> u32 {
+    let text = tool.input.as_ref().unwrap_or(&tool.summary);
+    let is_whole = !text.is_empty() && !text.ends_with('…') && !text.contains(secrets::MASK);
+    let digest = tool.digest.map(u32::to_le_bytes);
+    let arguments = match &digest {
+        Some(digest) => digest,
+        None if is_whole => text.as_bytes(),
+        None => tool.id.as_bytes(),
+    };
+    (fingerprint(&[tool.name.as_bytes(), arguments]) >> 32) as u32
 }
 
 fn drop_oldest<T: PartialOrd + Clone>(spans: &mut BTreeMap<String, Span<T>>, horizon: Time) {

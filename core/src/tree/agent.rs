@@ -112,7 +112,7 @@ pub struct Agent {
     pub connection: Option<Connection>,
     pub steering: Option<Steering>,
     pub cancelling: bool,
-    /// One of the user's limits has cancelled it, in this run or an earlier one.
+    /// One of the user's limits has cancelled it in this run.
     #[serde(skip_serializing_if = "crate::is_default")]
     pub passed_limit: bool,
     /// The link to its node is down, so all of this is as it last stood.

@@ -145,7 +145,9 @@ fn reported_parent(members: &Members, id: AgentId) -> Option<AgentId> {
 }
 
 fn end_of<'a>(member: &Member<'a>, members: &Members<'a>) -> Option<End<'a>> {
-    let own = reported_end(member.facts, member.last_step);
+    let own = member.facts.reported_end(member.last_step);
+    let own =
+        own.map(|(at, status, reason)| End { at: *at, status: *status, reason: reason.as_deref() });
     if own.is_some_and(|end| end.status != Ending::Lost) {
         return own;
     }
@@ -160,16 +162,6 @@ fn end_of<'a>(member: &Member<'a>, members: &Members<'a>) -> Option<End<'a>> {
         }
     }
     causes.into_iter().flatten().min()
-}
-
-/// The first ending told since it last started. `lost` gives way to anything better known.
-fn reported_end(facts: &Reported, last_step: Time) -> Option<End<'_>> {
-    let ends = facts.ends.iter().filter(|(at, status, _)| match status {
-        Ending::Lost => *at >= last_step,
-        _ => Some(*at) >= facts.last_start,
-    });
-    let (at, status, reason) = ends.min_by_key(|(at, status, _)| (*status == Ending::Lost, *at))?;
-    Some(End { at: *at, status: *status, reason: reason.as_deref() })
 }
 
 /// The ways in which a child did not outlive its main agent, or that agent's turn. They go by

@@ -120,7 +120,7 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
     let live = end.is_none();
     let label = |raw: Option<&String>| raw.map(|raw| text::label(raw)).filter(|l| !l.is_empty());
     let question = facts.work.open_question().filter(|_| live);
-    let status = if question.is_some() { Status::Waiting } else { reported_status(facts) };
+    let status = if question.is_some() { Status::Waiting } else { facts.reported_status() };
     let name = label(facts.name.get()).filter(|name| !names::is_generic(name));
     let link = facts.from.node.as_ref().and_then(|node| links.get(node));
     let usage = facts.usage.get().cloned().unwrap_or_default();
@@ -213,20 +213,19 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
         lines: facts.edits.lines(),
         changed: if live { facts.edits.files().cloned().collect() } else { Vec::new() },
         collisions: Vec::new(),
-        repeats: facts.work.repeats(),
+        // A resumed agent is not repeating itself until it has made a call.
+        repeats: if facts.work.last_call_at() >= facts.last_start {
+            facts.work.repeats()
+        } else {
+            0
+        },
         steering: this_run(facts.steered).map(|sent| {
             facts.delivered.filter(|at| *at >= sent).map_or(Steering::Pending, Steering::Delivered)
         }),
         connection: facts.connection.get().or(member.root.connection.get()).copied(),
         cancelling: this_run(facts.cancelled).is_some(),
-        passed_limit: facts.limit_passed.get().is_some(),
+        passed_limit: facts.limit_passed.at().is_some_and(|at| Some(at) >= facts.last_start),
         offline: live && link.is_some_and(|link| link.get() == Some(&false)),
         refused: 0,
     }
-}
-
-/// Starting, or calling a tool, shows that it runs, whatever it said before.
-fn reported_status(facts: &Reported) -> Status {
-    let still_holds = facts.status.at() >= facts.last_start.max(facts.work.last_call_at());
-    facts.status.get().copied().filter(|_| still_holds).unwrap_or(Status::Running)
 }

@@ -2,6 +2,7 @@
 // takes a person's orders from its output, which nothing that an agent writes can reach.
 
 import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { createHash } from "node:crypto";
 import { Socket } from "node:net";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
@@ -18,6 +19,8 @@ export interface Tool {
   id: string;
   name: string;
   input: unknown;
+  /** Of the whole arguments, where `input` has only part of them. */
+  digest?: string;
   state: "running" | "done" | "failed";
 }
 
@@ -121,6 +124,12 @@ export function takeOrder(line: string, obey: Obey, reply: (fields: object) => v
   } catch (error) {
     settle(refusal(error));
   }
+}
+
+/** The same only for calls with the same arguments, so that the bridge can count real repeats. */
+export function digestOf(input: unknown): string {
+  const json = JSON.stringify(input ?? null);
+  return createHash("sha256").update(json).digest("hex").slice(0, 16);
 }
 
 /** The list with this call added or brought up to date. */

@@ -12,7 +12,7 @@ use subagents_core::wire::Choices;
 
 use crate::edits::FileCall;
 use crate::values::{label, plain, summary};
-use crate::{AgentFact, Environment, HookReport};
+use crate::{AgentFact, Environment, HookReport, payload};
 
 /// Turns a stream of JSON lines into facts. An agent of `None` is the one that the stream is of.
 pub trait Translator: Send {
@@ -74,14 +74,7 @@ impl Facts {
     }
 
     pub fn tool_start(&mut self, agent: Option<&str>, id: &str, name: &str, input: &Value) {
-        let call = ToolStart {
-            id: text::label(id),
-            name: text::label(name),
-            summary: summary(input),
-            description: label(&input["description"]),
-            input: (!input.is_null()).then(|| text::excerpt(&input.to_string(), TOOL_TEXT_BYTES)),
-        };
-        self.push(agent, Fact::ToolStart(call));
+        self.push(agent, Fact::ToolStart(tool_start(id, name, input)));
     }
 
     /// Takes an agent's whole list of steps, each with a `status`.
@@ -156,6 +149,18 @@ impl Facts {
             unknown: self.unknown,
             ..HookReport::default()
         }
+    }
+}
+
+pub fn tool_start(id: &str, name: &str, input: &Value) -> ToolStart {
+    let arguments = (!input.is_null()).then(|| input.to_string());
+    ToolStart {
+        id: text::label(id),
+        name: text::label(name),
+        summary: summary(input),
+        description: label(&input["description"]),
+        input: arguments.as_deref().map(|json| text::excerpt(json, TOOL_TEXT_BYTES)),
+        digest: arguments.as_deref().and_then(payload::digest),
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 use subagents_core::event::{
-    About, Action, Charge, Connection, Ending, Fact, Parent, Question, Usage, Verb, View,
+    About, Action, Charge, Connection, Ending, Fact, Parent, Question, ToolStart, Usage, Verb, View,
 };
 use subagents_core::text;
 use subagents_core::wire::Choices;
@@ -176,7 +176,12 @@ fn tools(agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
         let (id, name, was) =
             (word(&tool["id"]), word(&tool["name"]), find(&old["tools"], "id", &tool["id"]));
         if was.is_null() {
-            facts.tool_start(agent, id, name, &tool["input"]);
+            // An extension sends only part of the arguments, and a hash of the whole.
+            let call = ToolStart {
+                digest: tool["digest"].as_str().and_then(crate::payload::digest),
+                ..crate::facts::tool_start(id, name, &tool["input"])
+            };
+            facts.push(agent, Fact::ToolStart(call));
         }
         if tool["state"] != "running" && tool["state"] != was["state"] {
             facts.tool_end(agent, id, tool["state"] == "failed", &Value::Null);

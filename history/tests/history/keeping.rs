@@ -11,7 +11,13 @@ use crate::rig::{DAY, Rig, end, id, named, under};
 
 fn tool(id: &str, input: &str) -> Fact {
     let (id, name, summary) = (id.into(), "Bash".into(), input.into());
-    Fact::ToolStart(ToolStart { id, name, summary, input: Some(input.into()), description: None })
+    Fact::ToolStart(ToolStart {
+        id,
+        name,
+        summary,
+        input: Some(input.into()),
+        ..ToolStart::default()
+    })
 }
 
 fn replies(_harness: &str) -> Option<LineParser> {

@@ -48,6 +48,7 @@ impl Payload<'_> {
             summary: input.summary(self.cwd.as_deref()),
             description: input.description.map(payload::label),
             input: self.tool_input.map(|input| payload::excerpt(input, TOOL_TEXT_BYTES)),
+            digest: self.tool_input.and_then(|input| payload::digest(input.get())),
         })
     }
 

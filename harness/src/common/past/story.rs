@@ -105,7 +105,7 @@ impl Story {
                 Body::Reply { text } => Fact::Reply { text: text::headline(text) },
                 Body::ToolCall { id, name, summary, .. } => {
                     let [id, name, summary] = [id, name, summary].map(|it| text::label(it));
-                    Fact::ToolStart(ToolStart { id, name, summary, description: None, input: None })
+                    Fact::ToolStart(ToolStart { id, name, summary, ..ToolStart::default() })
                 }
                 Body::ToolResult { id, failed, .. } => Fact::ToolEnd(ToolEnd {
                     id: text::label(id),

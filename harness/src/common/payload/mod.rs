@@ -10,8 +10,10 @@ use anyhow::{Result, anyhow, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use subagents_core::{limits, text};
+use subagents_core::id::fingerprint;
+use subagents_core::{limits, secrets, text};
 
+use self::shrink::STRING_BYTES;
 pub use self::shrink::{CUT, read_all};
 
 fn check_size(bytes: usize) -> Result<()> {
@@ -124,10 +126,18 @@ fn end_of_string(json: &str, mut at: usize) -> usize {
 /// The start of a value for the record: a string's own text, or else its JSON. The cost does
 /// not depend on the value's size.
 pub fn excerpt(value: &RawValue, max_bytes: usize) -> String {
-    text::excerpt(&head(value, max_bytes + 1), max_bytes)
+    text::excerpt(&head(value, max_bytes + secrets::CONTEXT_BYTES), max_bytes)
 }
 
-/// The same, as a one-line label.
+/// For `ToolStart::digest`. None for arguments that were too long to be read whole.
+pub fn digest(arguments: &str) -> Option<u32> {
+    if arguments.len() > STRING_BYTES && arguments.contains(CUT) {
+        return None;
+    }
+    Some((fingerprint(&[arguments.as_bytes()]) >> 32) as u32)
+}
+
+/// A value as a one-line label.
 pub fn label(value: &RawValue) -> String {
     text::label(&head(value, 4 * limits::LABEL_CHARS))
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use subagents_core::limits;
 
 /// More than a person would read of a request that they are to allow.
-const STRING_BYTES: usize = 128 << 10;
+pub(super) const STRING_BYTES: usize = 128 << 10;
 const CHUNK_BYTES: usize = 64 << 10;
 const BLOCK_BYTES: usize = 512;
 /// Ends a string that was cut.

@@ -1,6 +1,7 @@
 // Installed by `zellij-subagents setup`, which overwrites it. OpenCode's sessions as snapshots.
 
 import {
+  digestOf,
   type Message,
   type Row,
   type Settle,
@@ -108,7 +109,7 @@ export class Sessions {
     const input = Object.fromEntries(Object.entries(tool.input ?? {}).map(cut));
     if (!tracked) return;
     const isNews = tracked.tools.every(({ id, state }) => id !== tool.id || state === "running");
-    tracked.tools = withTool(tracked.tools, { ...tool, input });
+    tracked.tools = withTool(tracked.tools, { ...tool, input, digest: digestOf(tool.input) });
     if (isNews && WRITERS.includes(tool.name)) tracked.writing.set(tool.id, tool);
     if (tool.state !== "running") this.endTool(id, tool.id, tool.state);
   }

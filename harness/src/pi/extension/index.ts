@@ -3,7 +3,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { announceEdits, writes } from "./before-edit.ts";
 import { Bridge, type Message, type Obey, type Row, withTool } from "./bridge.ts";
-import { folderOf, mainArguments } from "./messages.ts";
+import { folderOf, started } from "./messages.ts";
 import { Parent } from "./nesting.ts";
 import { Packages } from "./packages.ts";
 import { followRuns } from "./pi-subagents.ts";
@@ -148,8 +148,7 @@ function reportToBridge(pi: ExtensionAPI): void {
   );
   pi.on("tool_execution_start", ({ toolCallId: id, toolName: name, args }) =>
     report(() => {
-      const input = mainArguments(args);
-      main.tools = withTool(main.tools ?? [], { id, name, input, state: "running" });
+      main.tools = withTool(main.tools ?? [], started(id, name, args));
     }),
   );
   pi.on("tool_result", ({ toolCallId: id, toolName: name, input, isError }) => {

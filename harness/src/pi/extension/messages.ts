@@ -5,7 +5,7 @@ import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Message, ToolCall } from "@earendil-works/pi-ai";
 import { writes } from "./before-edit.ts";
-import { type Tool, withTool } from "./bridge.ts";
+import { digestOf, type Tool, withTool } from "./bridge.ts";
 import { label } from "./published.ts";
 
 /** A task is a prompt. Its first words tell one child from another, and no more is sent. */
@@ -13,13 +13,14 @@ export function headline(task: unknown): string | undefined {
   return label(task, 80);
 }
 
-/** What tells one call from another. The rest may be a prompt or a whole file. */
-export function mainArguments(input: Record<string, unknown> | undefined): unknown {
-  return {
-    command: label(input?.command),
-    pattern: label(input?.pattern),
-    path: label(input?.path),
+/** Only a call's main arguments are sent. The rest may be a prompt or a whole file. */
+export function started(id: string, name: string, all: Record<string, unknown> | undefined): Tool {
+  const input = {
+    command: label(all?.command),
+    pattern: label(all?.pattern),
+    path: label(all?.path),
   };
+  return { id, name, input, digest: digestOf(all), state: "running" };
 }
 
 export function callsOf(message: Message): ToolCall[] {
@@ -32,8 +33,7 @@ export function toolsAfter(tools: Tool[], message: Message): Tool[] {
     return tools.map((tool) => (tool.id === message.toolCallId ? { ...tool, state } : tool));
   }
   return callsOf(message).reduce(
-    (all, { id, name, arguments: input }) =>
-      withTool(all, { id, name, input: mainArguments(input), state: "running" }),
+    (all, { id, name, arguments: input }) => withTool(all, started(id, name, input)),
     tools,
   );
 }
