@@ -11,6 +11,23 @@ pub(crate) fn is_its_task(name: Option<&String>, told: [&Option<String>; 2]) -> 
 }
 
 impl Agent {
+    /// Every text that can quote a person or an agent.
+    pub fn content(&mut self) -> Vec<&mut String> {
+        let mut texts = vec![&mut self.name];
+        texts.extend(&mut self.title);
+        texts.extend(&mut self.task);
+        texts.extend(&mut self.activity);
+        texts.extend(&mut self.reason);
+        if let Some(tool) = &mut self.tool {
+            texts.push(&mut tool.summary);
+            texts.extend(&mut tool.description);
+        }
+        if let Some(question) = &mut self.question {
+            texts.push(&mut question.text);
+        }
+        texts
+    }
+
     pub fn without_content(self) -> Self {
         let tool = self.tool.map(|tool| Tool { summary: String::new(), description: None, ..tool });
         let is_told = is_its_task(Some(&self.name), [&self.task, &self.activity]);
@@ -42,6 +59,19 @@ impl Fact {
             }
             Self::Action(action) => action.text.iter_mut().collect(),
             _ => Vec::new(),
+        }
+    }
+
+    /// Its content, and the name or reason that can quote it.
+    pub fn content_and_labels(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Start(about) | Self::Describe(about) => {
+                let texts =
+                    [&mut about.name, &mut about.activity, &mut about.task, &mut about.title];
+                texts.into_iter().flatten().collect()
+            }
+            Self::End { reason, .. } | Self::TurnFailed { reason } => reason.iter_mut().collect(),
+            other => other.content(),
         }
     }
 

@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use rusqlite::{Connection, Params};
-use subagents_core::event::{Event, Fact, Origin, Process, Usage};
+use subagents_core::event::{Event, Origin, Process, Usage};
 use subagents_core::id::AgentId;
 use subagents_core::time::Time;
-use subagents_core::transcript::{Body, Entry};
+use subagents_core::transcript::Entry;
 use subagents_core::tree::Agent;
 
 use crate::error::{Error, Result};
@@ -21,28 +21,6 @@ pub struct Recorded {
     pub events: Vec<Event>,
     /// The copy of its transcript, or else what its events tell.
     pub entries: Vec<Entry>,
-}
-
-impl Recorded {
-    /// Only what happened and when. Calls that only the transcript tells of are kept too.
-    pub fn without_content(self) -> Self {
-        let bare = |event: Event| Event { fact: event.fact.without_content(), ..event };
-        let call = |Entry { at, body }| {
-            let (summary, input, text, edits) = Default::default();
-            let body = match body {
-                Body::ToolCall { id, name, .. } => {
-                    Body::ToolCall { id, name, summary, input, edits }
-                }
-                Body::ToolResult { id, failed, .. } => Body::ToolResult { id, text, failed },
-                _ => return None,
-            };
-            Some(Entry { at, body })
-        };
-        let names_no_file =
-            |event: &Event| !matches!(event.fact, Fact::Edited(_) | Fact::Undone(_));
-        let events = self.events.into_iter().filter(names_no_file).map(bare).collect();
-        Self { events, entries: self.entries.into_iter().filter_map(call).collect() }
-    }
 }
 
 impl History {

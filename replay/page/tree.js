@@ -50,7 +50,7 @@ export class Tree {
   show(standings) {
     const present = new Map(standings.map((standing) => [standing.id, standing]));
     this.#rows = this.#agents.flatMap((agent) => {
-      const standing = present.get(agent.id);
+      const standing = present.get(agent.row_id);
       return standing ? [{ agent, standing }] : [];
     });
     const statuses = this.#rows.flatMap((row) => (row.agent.status ? [row.standing.status] : []));

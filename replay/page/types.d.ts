@@ -1,4 +1,4 @@
-// Written by bridge/src/reports/page.rs. Times are microseconds since the Unix epoch.
+// Written by bridge/src/reports/page. Times are microseconds since the Unix epoch.
 
 export type Status = "running" | "waiting" | "idle" | "done" | "failed" | "cancelled" | "lost";
 
@@ -14,6 +14,8 @@ export interface Recording {
 
 export interface Agent {
   id: string;
+  /** The `id` of its `TreeRow`. */
+  row_id: string;
   /** An index into `agents`. */
   parent: number | null;
   depth: number;

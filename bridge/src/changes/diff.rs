@@ -45,7 +45,27 @@ pub fn count(regions: &[Region]) -> Lines {
 
 /// The hunks of a unified diff, and how many lines they change.
 pub fn hunks(old: &[u8], new: &[u8]) -> (Vec<u8>, Lines) {
-    let (regions, old, new, mut out) = (regions(old, new), lines(old), lines(new), Vec::new());
+    let regions = regions(old, new);
+    (unified(&regions, &lines(old), &lines(new)), count(&regions))
+}
+
+/// The numbers in both texts of each line that is outside the regions.
+pub fn unchanged(regions: &[Region], old_length: usize) -> Vec<(usize, usize)> {
+    let mut pairs = Vec::new();
+    let mut old_start = 0;
+    let mut new_start = 0;
+    for region in regions {
+        pairs.extend((old_start..region.old.start).zip(new_start..));
+        old_start = region.old.end;
+        new_start = region.new.end;
+    }
+    pairs.extend((old_start..old_length).zip(new_start..));
+    pairs
+}
+
+/// The hunks for these regions of two texts, which are given as lines.
+pub fn unified(regions: &[Region], old: &[impl AsRef<[u8]>], new: &[impl AsRef<[u8]>]) -> Vec<u8> {
+    let mut out = Vec::new();
     for hunk in regions.chunk_by(|one, next| next.old.start - one.old.end <= 2 * CONTEXT_LINES) {
         let (first, last) = (&hunk[0], &hunk[hunk.len() - 1]);
         let above = first.old.start.min(CONTEXT_LINES);
@@ -62,7 +82,7 @@ pub fn hunks(old: &[u8], new: &[u8]) -> (Vec<u8>, Lines) {
         }
         put(&mut out, b' ', &old[at..at + below]);
     }
-    (out, count(&regions))
+    out
 }
 
 fn span(lines: Range<usize>) -> String {
@@ -73,8 +93,8 @@ fn span(lines: Range<usize>) -> String {
     }
 }
 
-fn put(out: &mut Vec<u8>, sign: u8, lines: &[&[u8]]) {
-    for line in lines {
+fn put(out: &mut Vec<u8>, sign: u8, lines: &[impl AsRef<[u8]>]) {
+    for line in lines.iter().map(AsRef::as_ref) {
         out.push(sign);
         out.extend_from_slice(line);
         if !line.ends_with(b"\n") {

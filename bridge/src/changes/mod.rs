@@ -49,11 +49,13 @@ pub fn in_words(missing: Missing) -> String {
     }
 }
 
-/// The hunks of one edit, if its texts are on record.
-pub fn hunks_of(history: &History, file: &FileEdit) -> Result<Option<Vec<u8>>> {
+/// The texts before and after one edit, if they are on record. A file that does not exist is empty.
+pub fn texts_of(history: &History, file: &FileEdit) -> Result<Option<(Vec<u8>, Vec<u8>)>> {
+    if file.missing.is_some() {
+        return Ok(None);
+    }
     let texts = record::between(history, &file.before, &file.after)?;
-    let texts = texts.filter(|_| file.missing.is_none());
-    Ok(texts.map(|(old, new)| diff::hunks(bytes(&old), bytes(&new)).0))
+    Ok(texts.map(|(old, new)| (bytes(&old).to_vec(), bytes(&new).to_vec())))
 }
 
 /// The path with its links resolved, as far as it exists.

@@ -37,6 +37,8 @@ pub struct FileChange {
 pub struct FileDiff {
     /// The modes before and after. None stands for no file.
     pub modes: [Option<u32>; 2],
+    pub old: Vec<u8>,
+    pub new: Vec<u8>,
     pub hunks: Vec<u8>,
 }
 
@@ -89,7 +91,8 @@ impl FileChange {
         }
         let compare = |(old, new): &Texts| {
             let (hunks, lines) = diff::hunks(bytes(old), bytes(new));
-            (FileDiff { modes: [old, new].map(|it| it.as_ref().map(|it| it.mode)), hunks }, lines)
+            let modes = [old, new].map(|it| it.as_ref().map(|it| it.mode));
+            (FileDiff { modes, old: bytes(old).to_vec(), new: bytes(new).to_vec(), hunks }, lines)
         };
         let (diffs, mut counts): (Vec<_>, Vec<_>) = parts.iter().map(compare).unzip();
         counts.extend(own.iter().filter(|_| missing.is_some()).map(|step| step.file.lines));

@@ -82,6 +82,11 @@ pub fn write<T: Serialize>(
     to.write_all(&index)
 }
 
+/// Whether it is the line of JSON alone.
+pub fn is_without_copies(snapshot: &[u8]) -> bool {
+    snapshot.iter().rposition(|byte| *byte == b'\n') == Some(0)
+}
+
 /// A pipe or a device is not waited for.
 fn open(path: &Path, follows: bool) -> io::Result<(fs::File, fs::Metadata)> {
     let flags = libc::O_NONBLOCK | if follows { 0 } else { libc::O_NOFOLLOW };

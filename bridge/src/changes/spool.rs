@@ -142,6 +142,21 @@ pub fn drain(system: System, stored: &mut HistoryStore) -> Result<()> {
     drain_unless_busy(system)
 }
 
+/// Deletes the copies that were made for calls which have not ended, as a denied call never does.
+pub fn erase_copies(system: System) -> Result<()> {
+    let Some(entries) = files::if_present(fs::read_dir(folder(system, "before")))? else {
+        return Ok(());
+    };
+    for entry in entries {
+        let path = entry?.path();
+        let bytes = files::if_present(fs::read(&path))?.unwrap_or_default();
+        if !snapshot::is_without_copies(&bytes) {
+            files::if_present(fs::remove_file(path))?;
+        }
+    }
+    Ok(())
+}
+
 fn record_waiting(stored: &mut HistoryStore, system: System) -> Result<()> {
     for path in waiting(system) {
         match Snapshot::parse(&fs::read(&path)?) {

@@ -9,6 +9,7 @@ use subagents_history::{Order, Prices};
 
 use super::filter::Choice;
 use crate::reports::otlp::{Collector, with_resource};
+use crate::reports::sharing::{Content, Sharing};
 use crate::reports::{export, output};
 use crate::store::{self, HistoryStore};
 use crate::system::System;
@@ -38,7 +39,7 @@ pub struct Export {
     /// Include prompts, replies, tool arguments and results [default for ndjson]
     #[arg(long)]
     content: bool,
-    /// Leave them out [default for otlp]
+    /// Leave them out, with tasks, paths and branches [default for otlp]
     #[arg(long, conflicts_with = "content")]
     no_content: bool,
 }
@@ -57,12 +58,10 @@ impl Export {
         ensure!(format == usual || collector.is_none(), "an endpoint takes only `--format otlp`");
         let (prices, stored) = (store::prices(system)?, super::history(system)?);
         let wanted = self.content || (format == Format::Ndjson && !self.no_content);
-        let export = export::Export {
-            ids: chosen(&stored, &self.ids, self.choice)?,
-            history: &stored.history,
-            prices: &prices,
-            content: wanted && stored.content,
-        };
+        let content = if wanted { Content::Masked } else { Content::LeftOut };
+        let ids = chosen(&stored, &self.ids, self.choice)?;
+        let sharing = Sharing::new(&stored, &ids, content)?;
+        let export = export::Export { sharing, prices: &prices, ids };
         let now = system.now();
         match (collector, format) {
             (Some(collector), _) => export.otlp(|request| {

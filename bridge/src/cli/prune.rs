@@ -59,6 +59,7 @@ impl Prune {
         if !settings.content {
             if !self.dry_run {
                 stored.history.erase_content()?;
+                crate::changes::spool::erase_copies(system)?;
             }
             writeln!(report, "{erase} all recorded prompts, replies and results.")?;
         }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::reports::sharing::{Content, Sharing};
 use crate::reports::{output, page};
 use crate::store;
 use crate::system::System;
@@ -17,7 +18,7 @@ pub struct Replay {
     /// The file to write; - is standard output
     #[arg(short, long, value_name = "FILE.html")]
     output: PathBuf,
-    /// Leave out prompts, replies, tool arguments and results, for sharing
+    /// Keep only names, times, statuses, tokens and costs
     #[arg(long)]
     no_content: bool,
 }
@@ -26,9 +27,9 @@ impl Replay {
     pub fn run(self, system: System) -> Result<()> {
         let (prices, stored) = (store::prices(system)?, super::history(system)?);
         let agents = stored.family(&self.id)?;
-        let content = stored.content && !self.no_content;
-        output::write(&self.output, |out| {
-            page::write(out, &stored.history, &agents, &prices, content)
-        })
+        let ids: Vec<_> = agents.iter().map(|agent| agent.id).collect();
+        let content = if self.no_content { Content::LeftOut } else { Content::Masked };
+        let sharing = Sharing::new(&stored, &ids, content)?;
+        output::write(&self.output, |out| page::write(out, &sharing, &agents, &prices))
     }
 }

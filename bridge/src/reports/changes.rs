@@ -1,18 +1,13 @@
-//! An agent's changes as a table, as JSON, in colour, and masked for sharing.
+//! An agent's changes as a table, as JSON, and in colour.
 
 use anyhow::Result;
 use serde_json::{Value, json};
 use subagents_core::diff::{self, Kind};
-use subagents_core::event::{Edited, FileEdit};
-use subagents_core::transcript::Edit;
-use subagents_core::{secrets, text};
+use subagents_core::text;
 use subagents_history::History;
 
 use super::table;
 use crate::changes::{self, Changes, FileChange};
-
-/// How much of one edit's diff goes into a page or an export.
-const SHARED_BYTES: usize = 256 << 10;
 
 pub fn as_json(changes: &Changes) -> Value {
     let file = |file: &FileChange| {
@@ -73,53 +68,4 @@ pub fn for_terminal(patch: &[u8]) -> String {
         }
     };
     diff::lines(&String::from_utf8_lossy(patch)).map(line).collect()
-}
-
-/// The files of one call, for a page or an export. The hashes stay behind: with a masked text,
-/// a hash would let a short secret be guessed.
-pub fn shared(history: &History, edited: &Edited) -> Result<Vec<Value>> {
-    let path = |path: &str| text::label(changes::relative(path, &edited.root));
-    let file = |file: &FileEdit| {
-        Ok(json!({
-            "path": path(&file.path), "from": file.from.as_deref().map(path), "kind": file.kind,
-            "added": file.lines.added, "removed": file.lines.removed,
-            "diff": changes::hunks_of(history, file)?.map(|hunks| masked(&hunks)),
-        }))
-    };
-    edited.files.iter().map(file).collect()
-}
-
-pub fn shared_file(file: &FileChange) -> Value {
-    json!({
-        "path": text::label(&file.path), "from": file.from.as_deref().map(text::label),
-        "kind": file.kind, "added": file.lines.added, "removed": file.lines.removed,
-        "diff": file.missing.is_none().then(|| masked(file.hunks().as_bytes())),
-    })
-}
-
-/// An edit of which only a transcript tells. It has pieces of a file, so no line numbers.
-pub fn shared_fragment(edit: &Edit) -> Value {
-    let whole = |text: &str| text.lines().flat_map(|line| [line, "\n"]).collect::<String>();
-    let (hunks, lines) =
-        changes::diff::hunks(whole(&edit.before).as_bytes(), whole(&edit.after).as_bytes());
-    let hunks = masked(&hunks);
-    let unnumbered =
-        hunks.split_inclusive('\n').map(|it| if it.starts_with('@') { "@@\n" } else { it });
-    json!({
-        "path": text::label(&edit.path), "from": null, "kind": "edited",
-        "added": lines.added, "removed": lines.removed, "diff": unnumbered.collect::<String>(),
-    })
-}
-
-/// Each line is masked without its sign, which would join a secret's first word.
-fn masked(hunks: &[u8]) -> String {
-    let mut masked = String::new();
-    for line in String::from_utf8_lossy(hunks).lines() {
-        if masked.len() + line.len() > SHARED_BYTES {
-            return masked + "\\ The rest is left out\n";
-        }
-        let (sign, rest) = line.split_at_checked(1).unwrap_or_default();
-        masked.extend([sign, &secrets::mask(&text::printable(rest).replace('\n', " ")), "\n"]);
-    }
-    masked
 }

@@ -7,10 +7,11 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use subagents_core::event::Fact;
 use subagents_core::{Agent, AgentId, Time, text};
-use subagents_history::{History, Prices, Recorded, otlp, story};
+use subagents_history::{Prices, Recorded, otlp, story};
 
+use super::lines;
+use super::sharing::{Content, Sharing};
 use super::summary::Report;
-use super::{changes, lines};
 use crate::system::terminal;
 
 /// A request is cut at about this size, well within what collectors accept.
@@ -18,17 +19,16 @@ const REQUEST_BYTES: usize = 2 << 20;
 const PARENTS_REMEMBERED: usize = 256;
 
 pub struct Export<'a> {
-    pub history: &'a History,
+    pub sharing: Sharing<'a>,
     pub prices: &'a Prices,
     pub ids: Vec<AgentId>,
-    pub content: bool,
 }
 
 impl Export<'_> {
     /// A line for each agent, followed by a line for each of its events.
     pub fn ndjson(&self, now: Time, out: &mut dyn Write) -> Result<()> {
         self.each(|agent, recorded| {
-            let costs = self.prices.costs(&self.history.subtree(agent.id)?);
+            let costs = self.prices.costs(&self.sharing.history.subtree(agent.id)?);
             let report = Report::new(now, agent, costs.first().copied().unwrap_or_default());
             let mut line = json!(report.with_story(recorded));
             (line["v"], line["type"]) = (lines::VERSION.into(), "agent".into());
@@ -37,7 +37,7 @@ impl Export<'_> {
                 let mut line = lines::as_json(event, agent);
                 match &event.fact {
                     Fact::Edited(edited) => {
-                        let files = changes::shared(self.history, edited)?;
+                        let files = self.sharing.edited_files(edited)?;
                         line["data"] = json!({"call": edited.call, "files": files});
                     }
                     Fact::Undone(undone) => {
@@ -58,9 +58,10 @@ impl Export<'_> {
         let (mut spans, mut bytes) = (Vec::new(), 0);
         let mut calls: HashMap<AgentId, HashSet<String>> = HashMap::new();
         self.each(|agent, recorded| {
-            let main = self.history.ancestors(agent)?.first().unwrap_or(agent).id;
+            let main = self.sharing.history.ancestors(agent)?.first().unwrap_or(agent).id;
             let spawning_call_known = self.has_spawning_call(agent, &mut calls)?;
-            let (cost, content) = (self.prices.cost(agent), self.content);
+            let cost = self.prices.cost(agent);
+            let content = self.sharing.content == Content::Masked;
             let subject =
                 otlp::Subject { agent, recorded, cost, main, spawning_call_known, content };
             for span in otlp::spans(&subject) {
@@ -88,7 +89,7 @@ impl Export<'_> {
             if calls.len() >= PARENTS_REMEMBERED {
                 calls.clear();
             }
-            let Recorded { events, entries } = self.history.recorded(parent)?;
+            let Recorded { events, entries } = self.sharing.history.recorded(parent)?;
             let ids = story::calls(&events, &entries).into_iter().map(|call| call.id);
             calls.insert(parent, ids.collect());
         }
@@ -98,13 +99,9 @@ impl Export<'_> {
     fn each(&self, mut take: impl FnMut(&Agent, &Recorded) -> Result<()>) -> Result<()> {
         let mut progress = terminal::Progress::new("Exporting", "agents", Some(self.ids.len()));
         for &id in &self.ids {
-            let Some(agent) = self.history.agent(id)? else { continue };
-            let recorded = self.history.recorded(id)?;
-            if self.content {
-                take(&agent, &recorded)?;
-            } else {
-                take(&agent.without_content(), &recorded.without_content())?;
-            }
+            let Some(agent) = self.sharing.history.agent(id)? else { continue };
+            let shared = self.sharing.share(&agent)?;
+            take(&shared.agent, &shared.recorded)?;
             progress.advance(1);
         }
         Ok(())

@@ -8,6 +8,7 @@ pub mod otlp;
 pub mod output;
 pub mod page;
 pub mod sessions;
+pub mod sharing;
 pub mod summary;
 pub mod table;
 pub mod usage;

@@ -15,14 +15,35 @@ const NOT_CONTENT: &str = "hook_event_name hook hookName type subtype kind role 
     name tool tool_name toolName agent_type agentName agentType subagent_type agent_name agent_path agent_nickname \
     child_name task_name nickname workflowName workflowPhase model requestShape gitBranch branch service_tier \
     subagentType notificationType sessionUpdate session_kind stop_reason head_branch";
+/// The branch is kept with content off, and must not be shared without content.
+const BRANCH: &str = "narwhal";
+const HARNESSES: [&str; 10] = [
+    "claude",
+    "codex",
+    "copilot",
+    "gemini",
+    "hermes",
+    "opencode",
+    "opencode2",
+    "pi",
+    "qwen",
+    "grok",
+];
 
 fn mark(value: &mut Value, field: &str) {
     let lower = field.to_lowercase();
     let is_kept = NOT_CONTENT.split_whitespace().any(|it| it == field)
         || ["id", "ids", "ref", "path", "model"].iter().any(|it| lower.ends_with(it));
     match value {
-        Value::Object(fields) => fields.iter_mut().for_each(|(name, it)| mark(it, name)),
+        Value::Object(fields) => {
+            // Grok CLI gives a tool's name as the title of the call's first update.
+            let is_first_update = fields.get("sessionUpdate").is_some_and(|it| it == "tool_call");
+            for (name, value) in fields {
+                mark(value, if is_first_update && name == "title" { "name" } else { name });
+            }
+        }
         Value::Array(items) => items.iter_mut().for_each(|it| mark(it, field)),
+        Value::String(text) if lower.ends_with("branch") => *text = BRANCH.to_owned(),
         Value::String(text) if !is_kept => {
             match serde_json::from_str::<Value>(text).ok().filter(Value::is_object) {
                 Some(mut inner) => {
@@ -79,6 +100,10 @@ fn traces(user: &User) -> Vec<String> {
 fn play(harness: &str, capture: &std::path::Path, config: &str) -> User {
     let (user, name) = (User::new(), harness.trim_end_matches(char::is_numeric));
     user.sandbox.configure("config.toml", config);
+    user.sandbox.write("project/.git/HEAD", format!("ref: refs/heads/{BRANCH}\n"));
+    for folder in ["objects", "refs"] {
+        fs::create_dir(user.sandbox.project().join(".git").join(folder)).unwrap();
+    }
     for file in files_below(&capture.join("home"))
         .into_iter()
         .filter(|it| it.to_string_lossy().contains(".json"))
@@ -103,18 +128,7 @@ fn play(harness: &str, capture: &std::path::Path, config: &str) -> User {
 #[test]
 fn with_content_off_no_text_of_any_harness_is_stored_or_shown() {
     let mut leaks = Vec::new();
-    for harness in [
-        "claude",
-        "codex",
-        "copilot",
-        "gemini",
-        "hermes",
-        "opencode",
-        "opencode2",
-        "pi",
-        "qwen",
-        "grok",
-    ] {
+    for harness in HARNESSES {
         let captures =
             fs::read_dir(recorded(harness, "captures")).unwrap().map(|it| it.unwrap().path());
         for (nth, capture) in captures.enumerate() {
@@ -132,6 +146,48 @@ fn with_content_off_no_text_of_any_harness_is_stored_or_shown() {
         }
     }
     assert!(leaks.is_empty(), "{leaks:#?}");
+}
+
+/// Every page and export of the user's record, as one text.
+fn all_shared(user: &User, content: &[&str]) -> String {
+    let listed: Value = serde_json::from_str(&user.ok(&["history", "--json"])).unwrap();
+    let mut shared = user.ok(&[&["export"], content].concat());
+    shared += &user.ok(&[&["export", "--format", "otlp"], content].concat());
+    for agent in listed["agents"].as_array().unwrap().iter().filter(|it| it["depth"] == 0) {
+        shared += &user.ok(&[&["replay", text(&agent["id"]), "-o", "-"], content].concat());
+    }
+    shared
+}
+
+#[test]
+fn without_content_no_byte_that_is_shared_has_a_text_a_path_a_branch_or_a_pid() {
+    let mut leaks = Vec::new();
+    let mut planted = std::collections::BTreeSet::new();
+    for harness in HARNESSES {
+        for (nth, capture) in fs::read_dir(recorded(harness, "captures")).unwrap().enumerate() {
+            let capture = capture.unwrap().path();
+            let user = play(harness, &capture, "[history]\nmax_age_days = 100000\n");
+            let folder = user.sandbox.root().display().to_string();
+            let unwanted =
+                [("text", MARKER), ("path", &folder), ("branch", BRANCH), ("pid", "\"pid\"")];
+            let bare = all_shared(&user, &["--no-content"]);
+            let whole = if nth == 0 { all_shared(&user, &[]) } else { String::new() };
+            for (kind, word) in unwanted {
+                if let Some(at) = bare.find(word) {
+                    let before = &bare[bare.floor_char_boundary(at.saturating_sub(80))..at];
+                    leaks.push(format!(
+                        "{harness} {:?}: {kind} after {before}",
+                        capture.file_name()
+                    ));
+                }
+                if whole.contains(word) {
+                    planted.insert(kind);
+                }
+            }
+        }
+    }
+    assert!(leaks.is_empty(), "{leaks:#?}");
+    assert_eq!(Vec::from_iter(planted), ["branch", "path", "pid", "text"]);
 }
 
 #[test]

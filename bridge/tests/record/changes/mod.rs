@@ -7,5 +7,6 @@ mod interleaved;
 mod killed;
 mod reading;
 mod safety;
+mod sharing;
 mod shell;
 mod undoing;

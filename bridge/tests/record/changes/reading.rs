@@ -152,8 +152,8 @@ fn without_content_only_paths_and_counts_are_kept() {
 #[test]
 fn texts_go_with_their_agent_and_are_masked_on_their_way_out() {
     let work = Checkout::new();
-    work.put(".env", "sk-ant-api03-NotARealKey0000\nKEPT=kept-marker\n");
-    work.write("Lint", ".env", "PASSWORD=hunter2\n");
+    work.put("run.sh", "sk-ant-api03-NotARealKey0000\nKEPT=kept-marker\n");
+    work.write("Lint", "run.sh", "PASSWORD=hunter2\n");
     work.end("Lint");
     assert!(work.rig.run("diff Lint").contains("+PASSWORD=hunter2"));
     for command in ["export", "replay main -o -"] {

@@ -1,18 +1,21 @@
 //! One self-contained page that replays an agent and its descendants.
 
+mod journal;
+
 use std::collections::{HashMap, VecDeque};
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use subagents_core::event::{Ending, Event, Fact};
+use subagents_core::event::Fact;
 use subagents_core::transcript::Body;
 use subagents_core::tree::State;
 use subagents_core::{Agent, AgentId, text};
-use subagents_history::{Costs, History, Prices, Recorded, story};
+use subagents_history::{Costs, Prices, Recorded, story};
 
-use super::{changes, summary};
+use super::sharing::{Content, Shared, Sharing};
+use super::summary;
 use crate::changes::Changes;
 use crate::system::terminal;
 
@@ -26,10 +29,9 @@ const MODULES: &[(&str, &str)] = &include!(concat!(env!("OUT_DIR"), "/page/modul
 /// It is written an agent at a time, so that memory stays flat.
 pub fn write(
     out: &mut dyn Write,
-    history: &History,
+    sharing: &Sharing,
     agents: &[Agent],
     prices: &Prices,
-    content: bool,
 ) -> Result<()> {
     let page = TEMPLATE.replacen("<!-- style -->", &format!("<style>\n{STYLE}</style>"), 1);
     let (head, tail) =
@@ -44,20 +46,22 @@ pub fn write(
     script(out, "wasm", "text/plain", &BASE64_STANDARD.encode(WASM))?;
 
     let costs = prices.costs(agents);
+    let aliases = journal::Aliases::of(agents);
     let places: HashMap<AgentId, usize> = agents.iter().map(|agent| agent.id).zip(0..).collect();
     let (start, mut end, mut journal) =
         (agents.iter().map(|a| a.started_at).min(), None, String::new());
     let mut progress = terminal::Progress::new("Writing", "agents", Some(agents.len()));
     write!(out, r#"<script id="recording" type="application/json">{{"agents":["#)?;
     for (index, (agent, &costs)) in agents.iter().zip(&costs).enumerate() {
-        let recorded = history.recorded(agent.id)?;
-        let recorded = if content { recorded } else { recorded.without_content() };
-        let mut about = describe(history, agent, costs, &recorded)?;
+        let Shared { agent: shared, recorded } = sharing.share(agent)?;
+        let mut about = describe(sharing, &shared, costs, &recorded)?;
+        about["row_id"] = json!(aliases.id(agent.id));
         about["parent"] = json!(agent.parent.and_then(|parent| places.get(&parent)));
         about["depth"] = json!(agent.depth.saturating_sub(agents[0].depth));
         write!(out, "{}{}", if index > 0 { "," } else { "" }, escaped(&about.to_string()))?;
         // An ending can rest on the events of agents that are not on this page.
-        for mut event in recorded.events.into_iter().chain(agent.ending()).filter_map(for_reducer) {
+        for event in recorded.events.into_iter().chain(shared.ending()) {
+            let Some(mut event) = aliases.event(agent, &shared.name, &event) else { continue };
             // What is learned of an agent after its end belongs to its life.
             event.at = event.at.min(agent.ended_at.unwrap_or(event.at));
             end = end.max(Some(event.at));
@@ -66,6 +70,7 @@ pub fn write(
         progress.advance(1);
     }
     let cost_note = summary::cost_note(costs.iter().map(|costs| costs.subtree), prices);
+    let content = sharing.content == Content::Masked;
     let rest =
         json!({"content": content, "start": start, "end": end.max(start), "cost_note": cost_note});
     writeln!(out, "],{}</script>", escaped(&rest.to_string()[1..]))?;
@@ -84,7 +89,7 @@ fn script(out: &mut dyn Write, id: &str, kind: &str, text: &str) -> io::Result<(
     writeln!(out, "</script>")
 }
 
-fn describe(history: &History, agent: &Agent, costs: Costs, recorded: &Recorded) -> Result<Value> {
+fn describe(sharing: &Sharing, agent: &Agent, costs: Costs, recorded: &Recorded) -> Result<Value> {
     // Earlier releases kept a harness's own code for a normal exit.
     let is_normal = agent.parent.is_none() && agent.state == State::Done;
     let agent = &Agent { reason: agent.reason.clone().filter(|_| !is_normal), ..agent.clone() };
@@ -94,12 +99,13 @@ fn describe(history: &History, agent: &Agent, costs: Costs, recorded: &Recorded)
             edits
                 .entry(&*edited.call)
                 .or_insert_with(VecDeque::new)
-                .push_back(changes::shared(history, edited)?);
+                .push_back(sharing.edited_files(edited)?);
         }
     }
     if !edits.is_empty() {
-        let own = Changes::of(history, std::slice::from_ref(agent), &[])?;
-        (files, gap) = (own.files.iter().map(changes::shared_file).collect(), own.gap);
+        let own = Changes::of(sharing.history, std::slice::from_ref(agent), &[])?;
+        files = own.files.iter().map(|file| sharing.changed_file(file)).collect();
+        gap = own.gap;
     }
     Ok(json!({
         "id": agent.id,
@@ -114,12 +120,13 @@ fn describe(history: &History, agent: &Agent, costs: Costs, recorded: &Recorded)
         "facts": summary::in_words(agent, costs),
         "files": files,
         "files_note": gap,
-        "steps": steps(agent, recorded, edits),
+        "steps": steps(sharing, agent, recorded, edits),
     }))
 }
 
 /// `edits` has, by a call's id, the files of each call with that id.
 fn steps(
+    sharing: &Sharing,
     agent: &Agent,
     recorded: &Recorded,
     mut edits: HashMap<&str, VecDeque<Vec<Value>>>,
@@ -156,7 +163,7 @@ fn steps(
         let [input, result] =
             [call.input, call.result].map(|text| text.as_deref().map(text::printable));
         let recorded = edits.get_mut(call.id.split('#').next().unwrap_or_default());
-        let told = || from_transcript.get(&call.id).filter(|_| !call.failed).map(|it| it.iter().map(changes::shared_fragment).collect());
+        let told = || from_transcript.get(&call.id).filter(|_| !call.failed).map(|it| it.iter().map(|edit| sharing.fragment(edit)).collect());
         let files = recorded.and_then(VecDeque::pop_front).or_else(told).unwrap_or_default();
         let summary = purposes.get(&call.id).copied().filter(|_| call.summary.is_empty());
         let step = json!({
@@ -169,20 +176,4 @@ fn steps(
     }));
     steps.sort_by_key(|(at, _)| *at);
     steps.into_iter().map(|(_, step)| step).collect()
-}
-
-/// Drops what the tree does not show: long texts, and this machine's paths.
-fn for_reducer(mut event: Event) -> Option<Event> {
-    match &mut event.fact {
-        Fact::Edited(_) | Fact::Undone(_) => return None,
-        Fact::ToolStart(tool) => (tool.input, tool.description) = (None, None),
-        Fact::Start(about) | Fact::Describe(about) => {
-            (about.cwd, about.record, about.earlier_records) = (None, None, None);
-        }
-        Fact::Usage(usage) => usage.bookmark = None,
-        Fact::End { status: Ending::Done, reason } if event.agent.is_none() => *reason = None,
-        Fact::Question(_) => {}
-        other => *other = other.clone().without_content(),
-    }
-    Some(event)
 }

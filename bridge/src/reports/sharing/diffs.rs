@@ -1,0 +1,108 @@
+//! Edits as diffs that may be shared. Both texts are masked whole, since a hunk alone does not show
+//! that it is the middle of a key. The hashes stay behind: they would let a short secret be guessed.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use subagents_core::event::Edited;
+use subagents_core::secrets::MASK;
+use subagents_core::text;
+use subagents_core::transcript::Edit;
+
+use super::{Sharing, secret_files};
+use crate::changes::{self, FileChange, diff};
+
+/// How much of one file's diff goes into a page or an export.
+const SHARED_BYTES: usize = 256 << 10;
+
+impl Sharing<'_> {
+    /// The files of one call.
+    pub fn edited_files(&self, edited: &Edited) -> Result<Vec<Value>> {
+        let label = |path: &str| text::label(changes::relative(path, &edited.root));
+        let mut files = Vec::new();
+        for file in &edited.files {
+            let paths: Vec<_> = file.paths().collect();
+            let texts = changes::texts_of(self.history, file)?;
+            let hunks = texts.map(|(old, new)| self.hunks(&paths, &old, &new));
+            files.push(json!({
+                "path": label(&file.path), "from": file.from.as_deref().map(label),
+                "kind": file.kind, "added": file.lines.added, "removed": file.lines.removed,
+                "diff": hunks.map(within_limit),
+            }));
+        }
+        Ok(files)
+    }
+
+    /// What all of an agent's edits to one file come to.
+    pub fn changed_file(&self, file: &FileChange) -> Value {
+        let paths: Vec<_> = file.paths.iter().collect();
+        let parts = file.diffs.iter().map(|diff| self.hunks(&paths, &diff.old, &diff.new));
+        json!({
+            "path": text::label(&file.path), "from": file.from.as_deref().map(text::label),
+            "kind": file.kind, "added": file.lines.added, "removed": file.lines.removed,
+            "diff": file.missing.is_none().then(|| within_limit(parts.collect())),
+        })
+    }
+
+    /// An edit of which only a transcript tells. It has pieces of a file, so no line numbers.
+    pub fn fragment(&self, edit: &Edit) -> Value {
+        let whole = |text: &str| text.lines().flat_map(|line| [line, "\n"]).collect::<String>();
+        let old = whole(&edit.before).into_bytes();
+        let new = whole(&edit.after).into_bytes();
+        let lines = diff::count(&diff::regions(&old, &new));
+        let hunks = within_limit(self.hunks(&[&edit.path], &old, &new));
+        let unnumbered =
+            hunks.split_inclusive('\n').map(|it| if it.starts_with('@') { "@@\n" } else { it });
+        json!({
+            "path": text::label(&edit.path), "from": null, "kind": "edited",
+            "added": lines.added, "removed": lines.removed, "diff": unnumbered.collect::<String>(),
+        })
+    }
+
+    /// Which lines changed is told by the real texts, and what they say by the masked ones.
+    fn hunks(&self, paths: &[&String], old: &[u8], new: &[u8]) -> String {
+        let is_secret_file = paths.iter().any(|path| self.secrets.is_secret_file(path));
+        let regions = diff::regions(old, new);
+        let mut old_lines = self.masked_lines(old, is_secret_file);
+        let new_lines = self.masked_lines(new, is_secret_file);
+
+        // Context is printed from the old text. A line that only the new text shows to be a
+        // secret is masked there too.
+        for (in_old, in_new) in diff::unchanged(&regions, old_lines.len()) {
+            if old_lines[in_old] != new_lines[in_new] {
+                old_lines[in_old] = format!("{MASK}\n");
+            }
+        }
+        String::from_utf8_lossy(&diff::unified(&regions, &old_lines, &new_lines)).into_owned()
+    }
+
+    /// Each line of a file, safe to print and to share, with its line end.
+    fn masked_lines(&self, file: &[u8], is_secret_file: bool) -> Vec<String> {
+        let mut printable = String::new();
+        for line in diff::lines(file) {
+            let shown = text::printable(&String::from_utf8_lossy(line));
+            printable.push_str(&shown.trim_end_matches('\n').replace('\n', " "));
+            printable.push('\n');
+        }
+        let masked = self.secrets.mask(&printable);
+        let mut lines = Vec::new();
+        for line in masked.lines() {
+            let line = if is_secret_file { &secret_files::without_value(line) } else { line };
+            lines.push(format!("{line}\n"));
+        }
+        if !file.ends_with(b"\n")
+            && let Some(last) = lines.last_mut()
+        {
+            last.pop();
+        }
+        lines
+    }
+}
+
+fn within_limit(mut hunks: String) -> String {
+    if hunks.len() > SHARED_BYTES {
+        let head = &hunks[..hunks.floor_char_boundary(SHARED_BYTES)];
+        hunks.truncate(head.rfind('\n').map_or(0, |at| at + 1));
+        hunks.push_str("\\ The rest is left out\n");
+    }
+    hunks
+}

@@ -1,0 +1,92 @@
+//! What may leave the machine. `export` and `replay` take agents and their records only from here.
+
+pub mod bare;
+mod calls;
+pub mod diffs;
+mod key_bodies;
+mod reasons;
+mod secret_files;
+mod secrets;
+
+use anyhow::Result;
+use subagents_core::event::Fact;
+use subagents_core::{Agent, AgentId};
+use subagents_history::{History, Recorded};
+
+pub use self::secrets::Secrets;
+use crate::store::HistoryStore;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Content {
+    /// Prompts, replies, arguments, results and diffs, with secrets masked.
+    Masked,
+    /// `content = false` is set. What was recorded before that stays behind too.
+    NotKept,
+    /// Only what `bare` lists.
+    LeftOut,
+}
+
+pub struct Sharing<'a> {
+    pub history: &'a History,
+    pub content: Content,
+    pub secrets: Secrets,
+}
+
+/// One agent, as it may be shared.
+pub struct Shared {
+    pub agent: Agent,
+    pub recorded: Recorded,
+}
+
+impl<'a> Sharing<'a> {
+    /// It needs all the agents at once, since one can quote a secret that another has read.
+    pub fn new(stored: &'a HistoryStore, agents: &[AgentId], wanted: Content) -> Result<Self> {
+        let history = &stored.history;
+        let content = match wanted {
+            Content::Masked if !stored.content => Content::NotKept,
+            other => other,
+        };
+        let secrets = match content {
+            Content::Masked => Secrets::gather(history, agents)?,
+            Content::NotKept | Content::LeftOut => Secrets::default(),
+        };
+        Ok(Self { history, content, secrets })
+    }
+
+    pub fn share(&self, agent: &Agent) -> Result<Shared> {
+        let recorded = self.history.recorded(agent.id)?;
+        match self.content {
+            Content::Masked => {
+                let mut shared = Shared { agent: agent.clone(), recorded };
+                calls::withhold_secret_files(&mut shared, &self.secrets);
+                self.mask(&mut shared);
+                Ok(shared)
+            }
+            Content::NotKept => {
+                // Where it worked is no content, and nobody asked to leave that out.
+                let mut shared = bare::share(agent, &recorded);
+                shared.agent.cwd = agent.cwd.clone();
+                shared.agent.checkout = agent.checkout.clone();
+                Ok(shared)
+            }
+            Content::LeftOut => Ok(bare::share(agent, &recorded)),
+        }
+    }
+
+    fn mask(&self, Shared { agent, recorded }: &mut Shared) {
+        let mut texts = agent.content();
+        for event in &mut recorded.events {
+            if let Fact::ToolStart(call) = &mut event.fact {
+                // It is made from the unmasked arguments, and would let a short secret be guessed.
+                call.digest = None;
+            }
+            texts.extend(event.fact.content_and_labels());
+        }
+        for entry in &mut recorded.entries {
+            texts.extend(entry.body.texts());
+        }
+        for text in texts {
+            *text = self.secrets.mask(text);
+        }
+    }
+}
