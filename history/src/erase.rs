@@ -5,7 +5,7 @@ use subagents_core::event::Fact;
 use subagents_core::tree::{Agent, State};
 
 use crate::error::Result;
-use crate::ingest::{label_text, stored_registry};
+use crate::ingest::{label_text, store_registry, stored_registry};
 use crate::search;
 use crate::store::History;
 
@@ -15,10 +15,13 @@ impl History {
         let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         change.execute_batch(
             "DELETE FROM transcripts; INSERT INTO passages (passages) VALUES ('delete-all');
-             DELETE FROM version_owners; DELETE FROM versions; DELETE FROM chunks",
+             DELETE FROM version_owners; DELETE FROM versions; DELETE FROM chunks;
+             DELETE FROM newer_lines",
         )?;
-        rewrite(&change, "events", "fact", |_, fact: Fact| Ok(fact.to_store_without_content()))?;
-        rewrite(&change, "details", "agent", |key, agent: Agent| {
+        let events = Column { table: "events", name: "fact", rows: "true" };
+        rewrite(&change, events, |_, fact: Fact| Ok(fact.to_store_without_content()))?;
+        let rows = "agent NOT NULL AND key IN (SELECT key FROM agents WHERE NOT pruned)";
+        rewrite(&change, Column { table: "details", name: "agent", rows }, |key, agent: Agent| {
             let reason = agent.reason.clone().filter(|_| agent.state == State::Lost);
             let agent = Agent { reason, ..agent.without_content() };
             search::file(&change, key, search::LABELS, &label_text(&agent))?;
@@ -26,23 +29,28 @@ impl History {
         })?;
         let mut registry = stored_registry(&change)?;
         registry.erase_content();
-        change.execute("UPDATE progress SET registry = ?", [serde_json::to_string(&registry)?])?;
+        store_registry(&change, &registry)?;
         change.commit()?;
         self.reduced = None;
         self.shrink()
     }
 }
 
+/// The values of a column, in the rows that meet a condition.
+struct Column {
+    table: &'static str,
+    name: &'static str,
+    rows: &'static str,
+}
+
 /// Passes every value of a JSON column through `change`, which is also given the rowid.
 fn rewrite<T: serde::Serialize + serde::de::DeserializeOwned>(
     db: &Connection,
-    table: &str,
-    column: &str,
+    Column { table, name, rows }: Column,
     change: impl Fn(i64, T) -> Result<T>,
 ) -> Result<()> {
-    let mut read =
-        db.prepare(&format!("SELECT rowid, {column} FROM {table} WHERE {column} NOT NULL"))?;
-    let mut write = db.prepare(&format!("UPDATE {table} SET {column} = ? WHERE rowid = ?"))?;
+    let mut read = db.prepare(&format!("SELECT rowid, {name} FROM {table} WHERE {rows}"))?;
+    let mut write = db.prepare(&format!("UPDATE {table} SET {name} = ? WHERE rowid = ?"))?;
     let mut rows = read.query([])?;
     while let Some(row) = rows.next()? {
         let (rowid, before): (i64, String) = row.try_into()?;

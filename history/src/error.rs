@@ -11,9 +11,9 @@ pub enum Error {
     #[error(
         "it has format {found}, and this program reads up to {}. It was left as it is; upgrade \
          zellij-subagents",
-        crate::store::VERSION
+        crate::migrations::VERSION
     )]
-    Newer { found: i64 },
+    Newer { found: usize },
     #[error(transparent)]
     Database(rusqlite::Error),
     #[error(transparent)]

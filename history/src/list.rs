@@ -54,8 +54,9 @@ impl History {
             Order::Cost => self.cost_in_sql(prices.clone())?,
         };
         values.push(integer(limit).into());
-        let query =
-            format!("SELECT id FROM agents WHERE {tests} ORDER BY {order} DESC, key DESC LIMIT ?");
+        let query = format!(
+            "SELECT id FROM agents WHERE NOT pruned AND {tests} ORDER BY {order} DESC, key DESC LIMIT ?"
+        );
         let mut statement = self.db.prepare(&query)?;
         let ids = statement.query_map(params_from_iter(values), |row| row.get::<_, String>(0))?;
         ids.map(|id| id?.parse().map_err(|_| crate::Error::Damaged("an id is not one".into())))

@@ -13,8 +13,7 @@ use crate::error::{Error, Result};
 use crate::store::History;
 use crate::story;
 
-const AGENTS: &str =
-    "SELECT agent, settled FROM agents JOIN details USING (key) WHERE agent NOT NULL";
+const AGENTS: &str = "SELECT agent, settled FROM agents JOIN details USING (key) WHERE agent NOT NULL AND NOT pruned";
 
 /// All that is kept of one agent.
 pub struct Recorded {
@@ -36,6 +35,13 @@ impl History {
              ORDER BY source_id IS NOT ?1, ended_at NOT NULL LIMIT 10"
         );
         self.agents(&query, [name])
+    }
+
+    /// The pruned agents that have this id of the harness's, as far as they are kept.
+    pub fn pruned_agents(&self, source_id: &str) -> Result<Vec<Agent>> {
+        let query = "SELECT agent, NULL FROM agents JOIN details USING (key)
+             WHERE agent NOT NULL AND pruned AND source_id = ?";
+        self.agents(query, [source_id])
     }
 
     /// When a harness on this machine last reported by itself, and not through a stand-in or a

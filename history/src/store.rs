@@ -5,26 +5,13 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode};
 use subagents_core::registry::Registry;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::migrations;
 
-pub const VERSION: i64 = 1;
-const APPLICATION_ID: i64 = i32::from_be_bytes(*b"zsub") as i64;
 const PATIENCE: Duration = Duration::from_secs(30);
-
-/// What version 1 has gained, each with a table and a column that it brings. An earlier release
-/// passes over them.
-const ADDITIONS: [(&str, &str, &str); 3] = [
-    ("version_owners", "key", include_str!("edits.sql")),
-    (
-        "agents",
-        "branch",
-        "ALTER TABLE agents ADD repository TEXT; ALTER TABLE agents ADD branch TEXT",
-    ),
-    ("agents", "imported_as_of", include_str!("spending/schema.sql")),
-];
 
 pub struct History {
     pub(crate) db: Connection,
@@ -43,24 +30,12 @@ impl History {
         }
         let mut db = Connection::open(path)?;
         db.busy_timeout(PATIENCE)?;
-        if is_blank(&db)? {
-            create(&mut db)?;
+        let version = migrations::version_of(&db)?;
+        if version == 0 {
+            set_file_modes(&db)?;
         }
-        for (table, column, addition) in ADDITIONS {
-            if !has_column(&db, table, column)? {
-                let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-                if !has_column(&change, table, column)? {
-                    change.execute_batch(addition)?;
-                }
-                change.commit()?;
-            }
-        }
-        if !has_column(&db, "maybe_edits", "key")? {
-            let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            if !has_column(&change, "maybe_edits", "key")? {
-                crate::shell_diffs::migrate(&change)?;
-            }
-            change.commit()?;
+        if version < migrations::VERSION {
+            migrations::run(&mut db)?;
         }
         db.execute_batch(
             "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;
@@ -89,29 +64,7 @@ impl History {
     }
 }
 
-/// `Connection::column_exists` would not see what another process has just added.
-fn has_column(db: &Connection, table: &str, column: &str) -> Result<bool> {
-    let query = "SELECT count(*) FROM sqlite_schema, pragma_table_info(?1) AS columns
-         WHERE sqlite_schema.name = ?1 AND columns.name = ?2";
-    Ok(db.query_row(query, [table, column], |row| row.get(0))?)
-}
-
-fn is_blank(db: &Connection) -> Result<bool> {
-    let marks: (i64, i64, i64) = db.query_row(
-        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
-         FROM pragma_application_id, pragma_user_version",
-        [],
-        |row| row.try_into(),
-    )?;
-    match marks {
-        (0, 0, 0) => Ok(true),
-        (APPLICATION_ID, VERSION, _) => Ok(false),
-        (APPLICATION_ID, found, _) if found > VERSION => Err(Error::Newer { found }),
-        _ => Err(Error::Foreign),
-    }
-}
-
-fn create(db: &mut Connection) -> Result<()> {
+fn set_file_modes(db: &Connection) -> Result<()> {
     // Changing the journal mode does not wait for another process that is doing the same.
     let started = Instant::now();
     while let Err(error) =
@@ -124,13 +77,7 @@ fn create(db: &mut Connection) -> Result<()> {
         }
         std::thread::sleep(Duration::from_millis(5));
     }
-    let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    if is_blank(&change)? {
-        change.execute_batch(include_str!("schema.sql"))?;
-        change.pragma_update(None, "application_id", APPLICATION_ID)?;
-        change.pragma_update(None, "user_version", VERSION)?;
-    }
-    Ok(change.commit()?)
+    Ok(())
 }
 
 /// SQLite's integers are signed.

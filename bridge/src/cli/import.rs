@@ -18,7 +18,7 @@ use crate::system::{System, terminal};
 /// Put past sessions on record, from the harnesses' own files.
 ///
 /// It changes none of those files, and adds nothing twice, so run it again after an interrupt or
-/// whenever you like.
+/// whenever you like. Of a session that is past the history's bounds, it takes only the spending.
 #[derive(clap::Args, Default)]
 #[command(after_help = "Examples:
   zellij-subagents import
@@ -69,16 +69,22 @@ impl Import {
         lines.extend(lines.is_empty().then(|| "There is nothing new to import.".to_owned()));
         let (days, megabytes) =
             (plural(config.history.max_age_days as usize, "day"), config.history.max_size_mb);
-        let left_out = [
-            (outcome.on_record, "already on record".to_owned()),
-            (outcome.too_old, format!("older than {days} (`max_age_days` under `[history]`)")),
-            (
-                outcome.over_size,
-                format!("to stay within {megabytes} MB (`max_size_mb` under `[history]`)"),
-            ),
-        ];
-        let left_out = left_out.into_iter().filter(|(count, _)| *count > 0);
-        lines.extend(left_out.map(|(count, why)| format!("Left out {} {why}.", sessions(count))));
+        if outcome.on_record > 0 {
+            lines.push(format!("Left out {} already on record.", sessions(outcome.on_record)));
+        }
+        let took = if self.dry_run { "Would take" } else { "Took" };
+        if outcome.too_old > 0 {
+            lines.push(format!(
+                "{took} only the spending of {} older than {days} (`max_age_days` under `[history]`).",
+                sessions(outcome.too_old)
+            ));
+        }
+        if outcome.over_size > 0 {
+            lines.push(format!(
+                "{took} only the spending of {} to stay within {megabytes} MB (`max_size_mb` under `[history]`).",
+                sessions(outcome.over_size)
+            ));
+        }
         if !outcome.unreadable.is_empty() {
             lines.push(format!(
                 "Could not read {} in full.",
@@ -95,16 +101,9 @@ impl Import {
 }
 
 /// For the end of `setup`. It imports only if a person at a terminal says so.
-pub fn offer(
-    system: System,
-    config: &Config,
-    adapters: &[&'static Adapter],
-    may_ask: bool,
-) -> Result<()> {
-    let (stored, oldest) =
-        (HistoryStore::existing(system), system.now() - config.history.retention().age);
-    let found =
-        import::find(system, adapters).into_iter().flatten().filter(|it| it.written_at() >= oldest);
+pub fn offer(system: System, adapters: &[&'static Adapter], may_ask: bool) -> Result<()> {
+    let stored = HistoryStore::existing(system);
+    let found = import::find(system, adapters).into_iter().flatten();
     let count = found
         .filter(|found| stored.as_ref().is_none_or(|it| found.is_news(it).unwrap_or(false)))
         .count();

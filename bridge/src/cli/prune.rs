@@ -10,7 +10,7 @@ use crate::reports::table;
 use crate::system::{System, process};
 use crate::{ingest, monitor, relay};
 
-/// Remove the agents that are past the history's age or size bound.
+/// Remove the agents that are past the history's age or size bound. What they spent stays in `usage`.
 ///
 /// With `content = false` under `[history]` in the configuration, this also erases the prompts,
 /// replies and results that were recorded earlier.
@@ -49,6 +49,17 @@ impl Prune {
             pruned.bytes as f64 / 1e6,
             pruned.kept,
         );
+        if pruned.too_old + pruned.over_size > 0 {
+            writeln!(report, "What they spent stays in `usage`.")?;
+        }
+        if pruned.spared > 0 {
+            writeln!(
+                report,
+                "Spared {} for up to a week: the clock has leapt ahead since the history was last \
+                 in use, and may be wrong.",
+                plural(pruned.spared, "older agent")
+            )?;
+        }
         if pruned.shortened > 0 {
             writeln!(
                 report,

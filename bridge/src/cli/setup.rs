@@ -71,7 +71,7 @@ impl Setup {
         if outcome == Outcome::Applied {
             print_next_steps(system, &chosen, &connected, &receipts, needs_restart)?;
             let adapters = if chosen.is_empty() { subagents_harness::ALL } else { &chosen };
-            super::import::offer(system, &config, adapters, !self.consent.yes)?;
+            super::import::offer(system, adapters, !self.consent.yes)?;
         }
         Ok(code)
     }

@@ -2,16 +2,17 @@
 
 use std::io;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use jiff::{ToSpan, Zoned};
 use subagents_core::Time;
+use subagents_core::text::plural;
 
 use super::filter::Choice;
 use crate::config::Config;
 use crate::reports::table;
 use crate::reports::usage::{self, Key, Report};
 use crate::store;
-use crate::system::{System, files};
+use crate::system::{System, files, terminal};
 
 const USUAL_DAYS: i32 = 30;
 
@@ -57,6 +58,12 @@ impl Usage {
         let is_usual = filter.since.is_none();
         filter.since.get_or_insert(Time(usual.timestamp().as_microsecond()));
         let report = Report::gather(&history, &filter, self.by, &prices)?;
+        if !filter.phrases.is_empty()
+            && let pruned @ 1.. = history.unsearchable_spenders(&filter)?
+        {
+            let agents = plural(pruned, "pruned agent");
+            terminal::complain(&anyhow!("this leaves out {agents}, with no text left to search"));
+        }
         if self.json {
             Ok(files::write_json_line(io::stdout(), &report)?)
         } else if self.csv {

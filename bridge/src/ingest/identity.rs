@@ -185,7 +185,13 @@ fn on_record(system: System, here: &Origin, present: &[Agent]) -> Vec<Origin> {
         mains.sort_by_key(|main| std::cmp::Reverse(main.updated_at));
         mains.into_iter().map(|main| main.origin.clone()).collect::<Vec<_>>()
     };
-    let past = || HistoryStore::existing(system)?.history.candidates(&here.root).ok();
+    let past = || {
+        let history = HistoryStore::existing(system)?.history;
+        Some(
+            [history.candidates(&here.root).ok()?, history.pruned_agents(&here.root).ok()?]
+                .concat(),
+        )
+    };
     match origins(present) {
         live if live.is_empty() => origins(&past().unwrap_or_default()),
         live => live,

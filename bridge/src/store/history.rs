@@ -11,9 +11,9 @@ use subagents_core::{Agent, AgentId};
 use subagents_history::{Batch, History, Prices, Pruned, Retention};
 
 use crate::config;
-use crate::store::journal::{Cursor, Journal};
+use crate::store::journal::{self, Cursor, Journal, Line};
 use crate::store::{Present, lookup};
-use crate::system::{System, files, terminal};
+use crate::system::{System, files, process, terminal};
 
 /// Small enough that another process never waits long for the database.
 const BATCH_EVENTS: usize = 10_000;
@@ -65,6 +65,11 @@ impl HistoryStore {
     /// Takes in the journal, and copies the transcripts of agents that have ended.
     pub fn flush(&mut self) -> Result<()> {
         let (journal, now) = (Journal::new(self.system), self.system.now());
+        self.history.note_time(now).with_context(|| unusable(self.system))?;
+        self.history
+            .ingest_kept_lines(process::own_build(), |line| journal::parse_line(line.as_bytes()).0)
+            .with_context(|| unusable(self.system))?;
+
         let mut progress = terminal::Progress::new("Recording", "events", None);
         let mut ingest = || self.history.ingest(now, |cursor| batch(&journal, cursor));
         while let Some(count) = ingest().with_context(|| unusable(self.system))? {
@@ -79,7 +84,8 @@ impl HistoryStore {
     /// Applies the retention settings, unless that was done lately and there is room.
     pub fn prune_if_due(&mut self, retention: Retention) -> Result<()> {
         // A little over the bound is let be, or a full history would be rewritten at every event.
-        let is_full = self.history.bytes()? > retention.bytes.saturating_add(retention.bytes / 10);
+        let is_full =
+            self.history.bounded_bytes()? > retention.bytes.saturating_add(retention.bytes / 10);
         if is_full || self.history.is_due_for_pruning(self.system.now())? {
             self.prune(retention, false)?;
         }
@@ -142,10 +148,19 @@ fn parse_cursor(stored: Option<&str>) -> Cursor {
 }
 
 fn batch(journal: &Journal, cursor: Option<&str>) -> std::io::Result<Batch> {
-    let (mut cursor, mut events) = (parse_cursor(cursor), Vec::new());
-    let progress = journal.read(&mut cursor, |event, _| {
-        events.extend((!event.from.is_test()).then_some(event));
-        if events.len() < BATCH_EVENTS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    let mut cursor = parse_cursor(cursor);
+    let mut batch = Batch { reader: process::own_build(), ..Batch::default() };
+    let progress = journal.read_lines(&mut cursor, |line, _| {
+        match line {
+            Line::Event(event) if event.from.is_test() => {}
+            Line::Event(event) => batch.events.push(event),
+            Line::Newer(line) => batch.newer.push(line),
+        }
+        if batch.events.len() < BATCH_EVENTS {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
     })?;
-    Ok(Batch { events, skipped: progress.skipped, cursor: serde_json::to_string(&cursor)? })
+    Ok(Batch { skipped: progress.skipped, cursor: serde_json::to_string(&cursor)?, ..batch })
 }

@@ -5,7 +5,7 @@ use testkit::bridge;
 
 use crate::rig::Rig;
 
-const MILLION: u64 = 1_000_000;
+pub const MILLION: u64 = 1_000_000;
 
 pub fn reply(id: &str, model: &str, usage: Value) -> Value {
     let mut usage = usage;
@@ -16,11 +16,11 @@ pub fn reply(id: &str, model: &str, usage: Value) -> Value {
     json!({"type": "assistant", "requestId": id, "message": {"id": id, "model": model, "usage": usage, "content": content}})
 }
 
-fn input(id: &str, model: &str, tokens: u64) -> Value {
+pub fn input(id: &str, model: &str, tokens: u64) -> Value {
     reply(id, model, json!({"input_tokens": tokens}))
 }
 
-fn total(model: &str, tokens: u64, usd: f64) -> Value {
+pub fn total(model: &str, tokens: u64, usd: f64) -> Value {
     let used = json!({"inputTokens": tokens, "outputTokens": 0, "costUSD": usd});
     json!({"type": "cost-state", "startTime": 1, "modelUsage": {model: used}})
 }

@@ -112,7 +112,7 @@ fn a_session_that_grew_is_brought_up_to_date() {
 }
 
 #[test]
-fn it_says_what_retention_left_out_and_names_what_it_could_not_read() {
+fn it_says_whose_content_it_left_out_and_names_what_it_could_not_read() {
     let rig = Rig::starting(60);
     write(
         &rig,
@@ -127,7 +127,7 @@ fn it_says_what_retention_left_out_and_names_what_it_could_not_read() {
     rig.sandbox.configure("config.toml", "[history]\ncontent = false\n");
     let output = rig.command("import").output().unwrap();
     let [said, named] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
-    for part in ["imported 1 session", "1 session older than 90 days", "Could not read 2 files"] {
+    for part in ["imported 2 sessions", "1 session older than 90 days", "Could not read 2 files"] {
         assert!(said.contains(part), "{said}");
     }
     assert!(
@@ -138,18 +138,21 @@ fn it_says_what_retention_left_out_and_names_what_it_could_not_read() {
 }
 
 #[test]
-fn a_full_history_keeps_the_newest_sessions() {
+fn a_full_history_keeps_the_newest_sessions_and_the_spending_of_all() {
     let rig = Rig::starting(600);
     rig.sandbox.configure("config.toml", "[history]\nmax_size_mb = 1\n");
     // The newest takes the longest to read.
     for (name, length, age) in [("old", 40, 300), ("middle", 1, 200), ("new", 80, 100)] {
         let prompts = (0..length).map(|n| prompt(&format!("{name}{n} ").repeat(4000)));
-        let path = write(&rig, &format!("{name}.jsonl"), &Vec::from_iter(prompts));
+        let lines = Vec::from_iter(prompts.chain([reply(name, "m", json!({"output_tokens": 1}))]));
+        let path = write(&rig, &format!("{name}.jsonl"), &lines);
         let written_at = SystemTime::now() - Duration::from_secs(age);
         fs::File::open(path).unwrap().set_modified(written_at).unwrap();
     }
     assert!(rig.run("import").contains("2 sessions to stay within 1 MB"));
     assert_eq!(rig.agents("history")[0]["source_id"], "new");
+    let usage: Value = serde_json::from_str(&rig.run("usage --json")).unwrap();
+    assert_eq!(usage["total"]["tokens"]["output"], 3);
 }
 
 #[test]

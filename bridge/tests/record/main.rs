@@ -7,6 +7,7 @@ mod export;
 mod history;
 mod import;
 mod replay;
+mod retention;
 mod rig;
 mod samples;
 mod usage;

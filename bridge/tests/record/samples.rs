@@ -62,3 +62,18 @@ fn a_whole_state_folder_of_ec1ec09_opens() {
     let doctor = rig.command("doctor").output().unwrap();
     assert!(String::from_utf8_lossy(&doctor.stdout).contains("Unheard"));
 }
+
+#[test]
+fn a_history_of_073d005_opens_whole_and_keeps_its_spending_through_a_prune() {
+    let mut rig = Rig::starting(0);
+    rig.sandbox.set("TZ", "UTC").write("state/history.db", sample("073d005/history.db"));
+    assert_exports(&rig, "073d005/export.ndjson");
+
+    let usage = |by: &str| ndjson(&rig.run(&format!("usage --since 2026-01-01 --json --by {by}")));
+    let by_name = usage("name");
+    assert_eq!(by_name[0]["rows"][1]["key"]["name"], "Subagent");
+    rig.run("prune --max-age-days 0");
+    assert!(!rig.holds("walrus"));
+    assert_eq!(usage("name"), by_name);
+    assert_eq!(usage("day,model"), ndjson(str::from_utf8(&sample("073d005/usage.json")).unwrap()));
+}

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use rusqlite::{TransactionBehavior, params};
-use subagents_core::event::Event;
+use rusqlite::{Connection, TransactionBehavior, params};
+use subagents_core::event::{Event, Fact};
 use subagents_core::registry::Registry;
 use subagents_core::transcript::Entry;
 use subagents_core::{Agent, AgentId, Time};
 
 use super::{fit_to_keep, key_of, rows};
 use crate::error::Result;
+use crate::retention::remains;
 use crate::store::History;
 use crate::{archive, edits, search};
 
@@ -21,6 +22,7 @@ pub struct Imported {
     /// As JSON, and as text to index.
     transcripts: BTreeMap<AgentId, (String, String)>,
     edits: Vec<(Event, Vec<Vec<u8>>)>,
+    is_spending_only: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +30,8 @@ pub enum OnRecord {
     No,
     /// It was imported as the harness had written it at this time.
     Imported(Time),
+    /// The same, but only its spending is kept.
+    SpendingOnly(Time),
     Reported,
 }
 
@@ -52,7 +56,33 @@ impl Imported {
             kept.insert(id, (serde_json::to_string(&entries)?, archive::text_of(&mut entries)));
         }
         let edits = if content { edits } else { Vec::new() };
-        Ok(Self { written_at, agents: registry.tree(), events: by_agent, transcripts: kept, edits })
+        Ok(Self {
+            written_at,
+            agents: registry.tree(),
+            events: by_agent,
+            transcripts: kept,
+            edits,
+            is_spending_only: false,
+        })
+    }
+
+    /// Only what pruning would leave of it.
+    pub fn spending_only(mut self) -> Self {
+        for events in self.events.values_mut() {
+            events.retain(|event| {
+                matches!(event.fact, Fact::Request(_) | Fact::Statement(_) | Fact::Edited(_))
+            });
+            for event in events {
+                event.fact = event.fact.to_store_without_content();
+            }
+        }
+        Self {
+            agents: self.agents.into_iter().map(remains::of).collect(),
+            transcripts: BTreeMap::new(),
+            edits: Vec::new(),
+            is_spending_only: true,
+            ..self
+        }
     }
 
     /// Roughly the memory that it takes.
@@ -66,50 +96,33 @@ impl Imported {
 impl History {
     /// Whether a conversation of this machine's is on record, by the harness's id for it.
     pub fn on_record(&self, harness: &str, conversation: &str) -> Result<OnRecord> {
+        // A live report leaves a process or a session. It sorts first, as a null.
         let mut statement = self.db.prepare_cached(
-            "SELECT iif(agent ->> 'process' IS NULL AND session IS NULL, imported_as_of)
+            "SELECT iif(agent ->> 'process' IS NULL AND session IS NULL, imported_as_of) AS as_of,
+                 pruned
              FROM agents JOIN details USING (key)
              WHERE (source_id = ?1 OR conversation = ?1) AND harness = ?2 AND status NOT NULL
-                 AND origin ->> 'node' IS NULL AND origin ->> 'proxy' IS NULL",
+                 AND origin ->> 'node' IS NULL AND origin ->> 'proxy' IS NULL
+             ORDER BY as_of LIMIT 1",
         )?;
-        let found =
-            statement.query_map([conversation, harness], |row| row.get::<_, Option<i64>>(0))?;
-        let earliest = found.collect::<rusqlite::Result<Vec<_>>>()?.into_iter().min();
-        Ok(earliest.map_or(OnRecord::No, |it| {
-            it.map_or(OnRecord::Reported, |at| OnRecord::Imported(Time(at)))
-        }))
+        let mut rows = statement.query([conversation, harness])?;
+        let Some(row) = rows.next()? else { return Ok(OnRecord::No) };
+        let (as_of, is_pruned): (Option<i64>, bool) = row.try_into()?;
+        Ok(match as_of {
+            None => OnRecord::Reported,
+            Some(as_of) if is_pruned => OnRecord::SpendingOnly(Time(as_of)),
+            Some(as_of) => OnRecord::Imported(Time(as_of)),
+        })
     }
 
     pub fn import(&mut self, sessions: Vec<Imported>) -> Result<()> {
         let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut pending = rows::Pending::default();
-        for Imported { written_at, agents, mut events, mut transcripts, edits } in sessions {
-            for agent in agents {
-                let key = key_of(
-                    &change,
-                    agent.id,
-                    agent.source_id.as_deref(),
-                    &agent.origin,
-                    agent.updated_at,
-                )?;
-                rows::add_events(
-                    &change,
-                    &mut events.remove(&agent.id).unwrap_or_default(),
-                    &mut pending,
-                )?;
-                if let Some((json, text)) = transcripts.remove(&agent.id) {
-                    let mut insert = change
-                        .prepare_cached("INSERT OR REPLACE INTO transcripts VALUES (?, 0, ?)")?;
-                    insert.execute(params![key, json])?;
-                    pending.passages.push((key, search::TRANSCRIPT, text));
-                }
-                rows::save_agent(&change, agent, &mut pending)?;
-                let mut mark = change.prepare_cached(
-                    "UPDATE agents SET archive_due = 0, imported_as_of = ? WHERE key = ?",
-                )?;
-                mark.execute([written_at.0, key])?;
+        for mut session in sessions {
+            for agent in std::mem::take(&mut session.agents) {
+                store_agent(&change, agent, &mut session, &mut pending)?;
             }
-            for (event, texts) in &edits {
+            for (event, texts) in &session.edits {
                 edits::keep_texts(&change, event, texts.iter().map(Vec::as_slice))?;
             }
         }
@@ -117,8 +130,39 @@ impl History {
         Ok(change.commit()?)
     }
 
-    /// The room that the record takes.
-    pub fn bytes(&self) -> Result<u64> {
-        Ok(crate::prune::bytes_used(&self.db)?.unsigned_abs())
+    /// Sums up the sessions of which only the spending was imported. This waits until all are in,
+    /// because a request can be given back to an earlier session only while it has its own row.
+    pub fn finish_import(&mut self) -> Result<()> {
+        let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let reduced = remains::reduce_pruned(&change)?;
+        change.commit()?;
+        if reduced > 0 {
+            self.shrink()?;
+        }
+        Ok(())
     }
+}
+
+fn store_agent(
+    db: &Connection,
+    agent: Agent,
+    session: &mut Imported,
+    pending: &mut rows::Pending,
+) -> Result<()> {
+    let key = key_of(db, agent.id, agent.source_id.as_deref(), &agent.origin, agent.updated_at)?;
+    rows::bring_back(db, key, &agent, pending)?;
+    rows::add_events(db, &mut session.events.remove(&agent.id).unwrap_or_default(), pending)?;
+
+    if let Some((json, text)) = session.transcripts.remove(&agent.id) {
+        db.prepare_cached("INSERT OR REPLACE INTO transcripts VALUES (?, 0, ?)")?
+            .execute(params![key, json])?;
+        pending.passages.push((key, search::TRANSCRIPT, text));
+    }
+    rows::save_agent(db, agent, pending)?;
+
+    db.prepare_cached(
+        "UPDATE agents SET archive_due = 0, imported_as_of = ?, pruned = ? WHERE key = ?",
+    )?
+    .execute(params![session.written_at.0, session.is_spending_only, key])?;
+    Ok(())
 }

@@ -2,12 +2,13 @@
 //! so a process killed at any moment loses and doubles nothing.
 
 mod import;
-mod rows;
+mod newer;
+pub(crate) mod rows;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-use rusqlite::{TransactionBehavior, params};
+use rusqlite::{Connection, TransactionBehavior, params};
 use subagents_core::event::{Event, Fact};
 use subagents_core::registry::{Changed, Registry};
 use subagents_core::secrets;
@@ -15,16 +16,21 @@ use subagents_core::time::Time;
 use subagents_core::tree::{Agent, State};
 
 pub use self::import::{Imported, OnRecord};
+pub use self::newer::NewerLine;
 pub(crate) use self::rows::{ROW_BYTES, key_of, label_text};
 use crate::error::Result;
 use crate::shell_diffs;
 use crate::store::{History, integer};
 
 /// The next stretch of the journal.
+#[derive(Default)]
 pub struct Batch {
     pub events: Vec<Event>,
-    /// Lines that were torn or foreign.
+    /// Lines that were torn, foreign or newer.
     pub skipped: u64,
+    pub newer: Vec<NewerLine>,
+    /// Names the build of the program that read the stretch.
+    pub reader: &'static str,
     /// Where the stretch ends, in the journal's own words.
     pub cursor: String,
 }
@@ -40,7 +46,7 @@ impl History {
         let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let cursor: Option<String> =
             change.query_row("SELECT cursor FROM progress", [], |row| row.get(0))?;
-        let mut batch = read(cursor.as_deref())?;
+        let batch = read(cursor.as_deref())?;
         if cursor.as_ref() == Some(&batch.cursor) {
             return Ok(None);
         }
@@ -49,43 +55,22 @@ impl History {
             _ => stored_registry(&change)?,
         };
 
-        let mut changed = BTreeSet::new();
-        let mut by_agent = BTreeMap::<_, Vec<_>>::new();
-        let mut visits = BTreeMap::new();
         let count = batch.events.len();
         // While catching up, the present is where the journal has got to.
         let reached = batch.events.iter().map(|event| event.at).max().map(|at| at.min(now));
-        for event in batch.events.drain(..).map(|event| fit_to_keep(event, self.content)) {
-            match registry.apply(&event) {
-                Changed::Everything => {
-                    changed.extend(registry.groups());
-                    continue;
-                }
-                Changed::Group(group) => _ = changed.insert(group),
-                Changed::Moved { from, to } => changed.extend([from, to]),
-            }
-            if event.fact == Fact::Seen {
-                visits.insert(event.id(), event.at);
-            }
-            by_agent.entry(event.id()).or_default().push(event);
-        }
+        let events = batch.events.into_iter().map(|event| fit_to_keep(event, self.content));
         let mut pending = rows::Pending::default();
-        for events in by_agent.values_mut() {
-            rows::add_events(&change, events, &mut pending)?;
-        }
-        shell_diffs::recount(&change, &mut registry, &pending.miscounted)?;
-        visits.into_iter().try_for_each(|(main, at)| rows::mark_seen(&change, main, at))?;
-        for agent in changed.into_iter().flat_map(|group| registry.group(group)) {
-            rows::save_agent(&change, agent, &mut pending)?;
-        }
-        let forgotten = reached.map(|reached| registry.forget(reached)).unwrap_or_default();
-        for agent in forgotten.into_iter().filter(|agent| agent.is_live() && !agent.stand_in) {
-            rows::save_agent(&change, abandoned(agent), &mut pending)?;
+        take_in(&change, &mut registry, events, &mut pending)?;
+        if let Some(reached) = reached {
+            save_abandoned(&change, registry.forget(reached), &mut pending)?;
         }
         rows::finish(&change, pending)?;
+        newer::keep(&change, batch.reader, &batch.newer)?;
+
+        store_registry(&change, &registry)?;
         change.execute(
-            "UPDATE progress SET cursor = ?, registry = ?, skipped = skipped + ?",
-            params![batch.cursor, serde_json::to_string(&registry)?, integer(batch.skipped)],
+            "UPDATE progress SET cursor = ?, skipped = skipped + ?",
+            params![batch.cursor, integer(batch.skipped)],
         )?;
         change.commit()?;
         self.reduced = Some((batch.cursor, registry));
@@ -93,7 +78,64 @@ impl History {
     }
 }
 
-pub(crate) fn stored_registry(db: &rusqlite::Connection) -> Result<Registry> {
+/// Stores the events, and the rows of the agents that they change.
+fn take_in(
+    db: &Connection,
+    registry: &mut Registry,
+    events: impl IntoIterator<Item = Event>,
+    pending: &mut rows::Pending,
+) -> Result<()> {
+    let mut changed = BTreeSet::new();
+    let mut by_agent = BTreeMap::<_, Vec<_>>::new();
+    let mut visits = BTreeMap::new();
+    for event in events {
+        match registry.apply(&event) {
+            Changed::Everything => {
+                changed.extend(registry.groups());
+                continue;
+            }
+            Changed::Group(group) => _ = changed.insert(group),
+            Changed::Moved { from, to } => changed.extend([from, to]),
+        }
+        if event.fact == Fact::Seen {
+            visits.insert(event.id(), event.at);
+        }
+        by_agent.entry(event.id()).or_default().push(event);
+    }
+
+    for events in by_agent.values_mut() {
+        rows::add_events(db, events, pending)?;
+    }
+    shell_diffs::recount(db, registry, &pending.miscounted)?;
+    for (main, at) in visits {
+        rows::mark_seen(db, main, at)?;
+    }
+    for agent in changed.into_iter().flat_map(|group| registry.group(group)) {
+        rows::save_agent(db, agent, pending)?;
+    }
+    Ok(())
+}
+
+/// Ends those of the agents that the registry forgot while they were live.
+pub(crate) fn save_abandoned(
+    db: &Connection,
+    forgotten: Vec<Agent>,
+    pending: &mut rows::Pending,
+) -> Result<()> {
+    for agent in forgotten {
+        if agent.is_live() && !agent.stand_in {
+            rows::save_agent(db, abandoned(agent), pending)?;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn store_registry(db: &Connection, registry: &Registry) -> Result<()> {
+    db.execute("UPDATE progress SET registry = ?", [serde_json::to_string(registry)?])?;
+    Ok(())
+}
+
+pub(crate) fn stored_registry(db: &Connection) -> Result<Registry> {
     let stored: Option<String> =
         db.query_row("SELECT registry FROM progress", [], |row| row.get(0))?;
     Ok(stored.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default())

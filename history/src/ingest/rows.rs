@@ -15,13 +15,15 @@ use crate::{edits, search, shell_diffs, spending};
 
 /// What a row takes up besides its text.
 pub(crate) const ROW_BYTES: usize = 48;
+/// What an agent takes up besides its events.
+const AGENT_BYTES: usize = 16 * ROW_BYTES;
 
 /// Text to index: an agent's key, a passage number, and the text.
 type Passage = (i64, i64, String);
 
 /// What is written once, at a transaction's end.
 #[derive(Default)]
-pub struct Pending {
+pub(crate) struct Pending {
     pub passages: Vec<Passage>,
     /// The agents whose sums of edits took in what `shell_diffs` has since corrected.
     pub miscounted: BTreeSet<i64>,
@@ -69,10 +71,17 @@ pub fn add_events(db: &Connection, events: &mut [Event], pending: &mut Pending) 
 
 pub fn save_agent(db: &Connection, mut agent: Agent, pending: &mut Pending) -> Result<()> {
     let key = key_of(db, agent.id, agent.source_id.as_deref(), &agent.origin, agent.updated_at)?;
-    let stored: Option<String> = db
-        .prepare_cached("SELECT agent FROM details WHERE key = ?")?
-        .query_row([key], |row| row.get(0))?;
+    let (stored, is_pruned): (Option<String>, bool) = db
+        .prepare_cached("SELECT agent, pruned FROM agents JOIN details USING (key) WHERE key = ?")?
+        .query_row([key], |row| row.try_into())?;
     let stored: Option<Agent> = stored.as_deref().map(serde_json::from_str).transpose()?;
+    if is_pruned {
+        // Only new work brings a pruned agent back.
+        if stored.as_ref().is_some_and(|stored| agent.updated_at <= stored.updated_at) {
+            return Ok(());
+        }
+        bring_back(db, key, &agent, pending)?;
+    }
     if let Some(stored) = stored.as_ref().filter(|stored| stored.started_at < agent.started_at) {
         agent = resumed(db, key, stored.clone(), agent)?;
     }
@@ -86,7 +95,7 @@ pub fn save_agent(db: &Connection, mut agent: Agent, pending: &mut Pending) -> R
         "UPDATE agents SET parent = ?, session = ?, project = ?, status = ?, started_at = ?,
              ended_at = ?, last_at = max(last_at, ?), model = ?, input = ?, output = ?,
              cache_read = ?, cache_write = ?, reported_cost = ?, stand_in = ?, archive_due = ?,
-             repository = ?, branch = ?, conversation = ?
+             repository = ?, branch = ?, conversation = ?, name = ?
          WHERE key = ?",
     )?
     .execute(params![
@@ -109,6 +118,7 @@ pub fn save_agent(db: &Connection, mut agent: Agent, pending: &mut Pending) -> R
         agent.checkout.as_ref().map(|checkout| &checkout.folder),
         agent.checkout.as_ref().and_then(|checkout| checkout.branch.as_ref()),
         agent.conversation,
+        agent.clone().without_content().name,
         key
     ])?;
     if stored.as_ref().map(label_text) != Some(label_text(&agent)) {
@@ -116,6 +126,18 @@ pub fn save_agent(db: &Connection, mut agent: Agent, pending: &mut Pending) -> R
     }
     let spent = |agent: &Agent| (agent.usage.tokens, agent.usage.cost_usd, agent.model.clone());
     if stored.as_ref().map(spent).unwrap_or_default() != spent(&agent) {
+        pending.spending.agents.insert(key);
+    }
+    Ok(())
+}
+
+/// Has an agent listed and searched again, if it was pruned.
+pub fn bring_back(db: &Connection, key: i64, agent: &Agent, pending: &mut Pending) -> Result<()> {
+    let mut unmark = db.prepare_cached(
+        "UPDATE agents SET pruned = 0, bytes = bytes + ? WHERE key = ? AND pruned",
+    )?;
+    if unmark.execute([integer(AGENT_BYTES), key])? > 0 {
+        pending.passages.push((key, search::LABELS, label_text(agent)));
         pending.spending.agents.insert(key);
     }
     Ok(())
@@ -160,7 +182,7 @@ pub fn key_of(
     if let Some(key) = find.query_row([&id], |row| row.get(0)).optional()? {
         return Ok(key);
     }
-    let row_bytes = integer(16 * ROW_BYTES);
+    let row_bytes = integer(AGENT_BYTES);
     let key = db
         .prepare_cached(
             "INSERT INTO agents (id, source_id, harness, last_at, bytes) VALUES (?, ?, ?, ?, ?)",

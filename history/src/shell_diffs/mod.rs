@@ -11,12 +11,11 @@ use subagents_core::registry::Registry;
 
 use crate::edits;
 use crate::error::Result;
-use crate::ingest::stored_registry;
+use crate::ingest::{store_registry, stored_registry};
 use crate::query;
 use crate::store::integer;
 
 pub fn migrate(db: &Connection) -> Result<()> {
-    db.execute_batch(include_str!("schema.sql"))?;
     let mut read = db.prepare(
         r#"SELECT events.rowid, key, at, fact FROM events
            WHERE (key, at) IN (SELECT key, at FROM edits) AND fact LIKE '{"edited"%'"#,
@@ -43,7 +42,7 @@ pub fn migrate(db: &Connection) -> Result<()> {
     if !agents.is_empty() {
         let mut registry = stored_registry(db)?;
         recount(db, &mut registry, &agents)?;
-        db.execute("UPDATE progress SET registry = ?", [serde_json::to_string(&registry)?])?;
+        store_registry(db, &registry)?;
     }
     Ok(())
 }

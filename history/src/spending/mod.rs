@@ -1,6 +1,7 @@
 //! What was spent: each request once, and their sums.
 
 mod statements;
+mod sums;
 mod usage;
 
 use std::collections::BTreeSet;
@@ -11,6 +12,8 @@ use subagents_core::Time;
 use subagents_core::event::{Charge, Event, Fact, ModelRequest, Origin, Tokens};
 use subagents_core::id::fingerprint;
 
+pub(crate) use self::sums::sum_requests;
+use self::sums::{SummedBy, summed_by};
 pub use self::usage::{Spender, Spent};
 use crate::error::Result;
 use crate::store::integer;
@@ -58,24 +61,33 @@ impl Changes {
             "" => hash(&event.from, &format!("{} {}", event.id(), event.at.0)),
             id => hash(&event.from, id),
         };
-        // The earliest is the original, in whatever order they are read.
-        let mut later = db.prepare_cached(
-            "UPDATE requests SET kind = ?4 WHERE id = ?1 AND key != ?2 AND at > ?3 AND kind = ?5
-                 AND NOT EXISTS (SELECT 1 FROM requests WHERE key = ?2 AND id = ?1)
-             RETURNING key",
-        )?;
-        for copy in later.query_map([id, key, event.at.0, COPY, OWN], |row| row.get(0))? {
-            self.agents.insert(copy?);
-        }
-        let mut others =
-            db.prepare_cached("SELECT 1 FROM requests WHERE id = ? AND key != ? AND kind = ?")?;
-        let kind = if others.exists([id, key, OWN])? { COPY } else { OWN };
+        let kind = match summed_by(db, id, key)? {
+            SummedBy::ThisAgent => return Ok(()),
+            SummedBy::AnotherAgent => COPY,
+            SummedBy::Nobody => self.claim(db, key, id, event.at)?,
+        };
         let billed_to =
             request.billed_to.as_ref().map(|conversation| hash(&event.from, conversation));
         insert_request(db, (key, id), event.at, (kind, billed_to), &request.charge)?;
         self.agents.insert(key);
         self.statements.extend(billed_to);
         Ok(())
+    }
+
+    /// Gives the kind of an agent's request. The earliest is the original, in whatever order they
+    /// are read, so a later one of another agent's becomes a copy.
+    fn claim(&mut self, db: &Connection, key: i64, id: i64, at: Time) -> Result<i64> {
+        let mut later = db.prepare_cached(
+            "UPDATE requests SET kind = ?4 WHERE id = ?1 AND key != ?2 AND at > ?3 AND kind = ?5
+                 AND NOT EXISTS (SELECT 1 FROM requests WHERE key = ?2 AND id = ?1)
+             RETURNING key",
+        )?;
+        for copy in later.query_map([id, key, at.0, COPY, OWN], |row| row.get(0))? {
+            self.agents.insert(copy?);
+        }
+        let mut others =
+            db.prepare_cached("SELECT 1 FROM requests WHERE id = ? AND key != ? AND kind = ?")?;
+        Ok(if others.exists([id, key, OWN])? { COPY } else { OWN })
     }
 
     /// The agents' own rows must be up to date.

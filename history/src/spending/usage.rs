@@ -1,6 +1,9 @@
 //! Reading what was spent.
 
+use std::ops::Range;
+
 use rusqlite::params_from_iter;
+use rusqlite::types::Value;
 use subagents_core::Time;
 use subagents_core::event::Charge;
 
@@ -16,9 +19,9 @@ pub struct Spender {
     /// Its repository's folder.
     pub repository: Option<String>,
     pub branch: Option<String>,
-    /// These two are given only if asked for.
+    /// Never its task, which is content.
     pub name: Option<String>,
-    /// The harness's id for its conversation.
+    /// The harness's id for its conversation, if that was asked for.
     pub session: Option<String>,
 }
 
@@ -33,23 +36,20 @@ impl History {
     pub fn spending(
         &self,
         filter: &Filter,
-        (with_names, with_sessions): (bool, bool),
+        with_sessions: bool,
         mut each: impl FnMut(&Spender, &[Spent]),
     ) -> Result<()> {
         // Each page is read once, so a large cache would only take time to fill.
         self.db.pragma_update(None, "cache_size", -500)?;
-        let (tests, values) =
-            conditions(&Filter { until: None, stand_ins: true, ..filter.clone() });
-        let since = filter.since.map_or(i64::MIN, |since| since.0 - since.0.rem_euclid(PERIOD));
-        let until = filter.until.map_or(i64::MAX, |until| until.0);
-        let detail = |wanted, what| match wanted {
-            true => format!("(SELECT {what} FROM details WHERE details.key = agents.key)"),
-            false => "NULL".to_owned(),
+        let (tests, values) = spender_conditions(filter);
+        let Range { start: since, end: until } = periods(filter);
+        let root = if with_sessions {
+            "(SELECT origin ->> 'root' FROM details WHERE details.key = agents.key)"
+        } else {
+            "NULL"
         };
-        let (name, root) =
-            (detail(with_names, "agent ->> 'name'"), detail(with_sessions, "origin ->> 'root'"));
         let query = format!(
-            "SELECT key, parent NOT NULL, harness, repository, branch, {name}, {root} FROM agents WHERE {tests} ORDER BY key"
+            "SELECT key, parent NOT NULL, harness, repository, branch, name, {root} FROM agents WHERE {tests} ORDER BY key"
         );
         let (mut agents, mut spending) = (
             self.db.prepare(&query)?,
@@ -91,6 +91,20 @@ impl History {
         Ok(())
     }
 
+    /// How many pruned agents spent something that passes the filter, but for its phrases. They
+    /// have no text left in which to look for those.
+    pub fn unsearchable_spenders(&self, filter: &Filter) -> Result<usize> {
+        let (tests, values) = spender_conditions(&Filter { phrases: Vec::new(), ..filter.clone() });
+        let Range { start, end } = periods(filter);
+        let query = format!(
+            "SELECT count(*) FROM agents WHERE pruned AND {tests} AND EXISTS (
+                 SELECT 1 FROM spending WHERE spending.key = agents.key AND at >= {start} AND at < {end}
+             )"
+        );
+        let count: u32 = self.db.query_row(&query, params_from_iter(values), |row| row.get(0))?;
+        Ok(count as usize)
+    }
+
     /// One charge for each model and tier whose cost no harness has stated.
     pub fn unstated(&self) -> Result<Vec<Spent>> {
         let query = format!(
@@ -129,4 +143,14 @@ impl History {
             "(SELECT sum(coalesce(cost, price(at, {used}))) FROM spending WHERE spending.key = agents.key)"
         ))
     }
+}
+
+fn spender_conditions(filter: &Filter) -> (String, Vec<Value>) {
+    conditions(&Filter { until: None, stand_ins: true, ..filter.clone() })
+}
+
+/// The filter's time, from the start of its first quarter of an hour.
+fn periods(filter: &Filter) -> Range<i64> {
+    let start = filter.since.map_or(i64::MIN, |since| since.0 - since.0.rem_euclid(PERIOD));
+    start..filter.until.map_or(i64::MAX, |until| until.0)
 }

@@ -121,7 +121,7 @@ fn a_damaged_newer_or_foreign_file_is_left_as_it_is() {
     for (bytes, why) in [
         (b"not a database, though long enough to be read as one".repeat(9), "damaged"),
         (sound[..sound.len() / 2].to_vec(), "damaged"),
-        (patched(63, 2), "has format 2"),
+        (patched(63, 99), "has format 99"),
         (patched(68, b'x'), "another program's"),
     ] {
         fs::write(&path, &bytes).unwrap();

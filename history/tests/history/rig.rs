@@ -65,7 +65,7 @@ impl Rig {
     pub fn flush(&mut self) {
         let read = |cursor: Option<&str>| {
             let events = self.journal[cursor.map_or(0, |at| at.parse().unwrap())..].to_vec();
-            Ok(Batch { events, skipped: 0, cursor: self.journal.len().to_string() })
+            Ok(Batch { events, cursor: self.journal.len().to_string(), ..Batch::default() })
         };
         self.history.ingest(Time(i64::MAX), read).unwrap();
     }

@@ -1,5 +1,5 @@
 //! Puts past sessions on record. Every core reads, and one thread writes. The newest go first, so
-//! that a full history or an interrupt leaves out the oldest.
+//! that a full history has the content of the newest. Spending is taken from sessions of any age.
 
 mod session;
 
@@ -38,6 +38,7 @@ pub struct Outcome {
     /// By the harness's title: its sessions, and their agents.
     pub imported: BTreeMap<&'static str, (usize, usize)>,
     pub on_record: usize,
+    /// Of the imported sessions, those of which only the spending was taken, by the reason.
     pub too_old: usize,
     pub over_size: usize,
     pub unreadable: Vec<anyhow::Error>,
@@ -56,28 +57,36 @@ pub fn find(system: System, adapters: &[&'static Adapter]) -> Vec<Result<Found>>
 }
 
 impl Found {
-    /// Whether the history lacks some of it.
+    /// Whether the history lacks some of its spending.
     pub fn is_news(&self, stored: &HistoryStore) -> Result<bool> {
-        Ok(match stored.history.on_record(self.adapter.name, &self.session.id)? {
-            OnRecord::No => true,
-            OnRecord::Imported(as_of) => as_of < self.session.written_at,
-            OnRecord::Reported => false,
-        })
+        Ok(matches!(self.lack(stored)?, Lack::Everything | Lack::LatestPart))
     }
 
-    pub fn written_at(&self) -> Time {
-        self.session.written_at
+    fn lack(&self, stored: &HistoryStore) -> Result<Lack> {
+        let has_grown = |as_of| as_of < self.session.written_at;
+        Ok(match stored.history.on_record(self.adapter.name, &self.session.id)? {
+            OnRecord::No => Lack::Everything,
+            OnRecord::Imported(as_of) if has_grown(as_of) => Lack::LatestPart,
+            OnRecord::SpendingOnly(as_of) if has_grown(as_of) => Lack::Everything,
+            OnRecord::SpendingOnly(_) => Lack::Content,
+            OnRecord::Imported(_) | OnRecord::Reported => Lack::Nothing,
+        })
     }
 }
 
-impl Options {
-    /// Whether a session that ended then is wanted. One that only retention keeps out is counted.
-    fn admit(&self, now: Time, ended: Time, outcome: &mut Outcome) -> bool {
-        let (is_asked_for, is_kept) =
-            (Some(ended) >= self.since, ended >= now - self.retention.age);
-        outcome.too_old += usize::from(is_asked_for && !is_kept);
-        is_asked_for && is_kept
-    }
+/// What the history lacks of a session.
+#[derive(Clone, Copy, PartialEq)]
+enum Lack {
+    Nothing,
+    Content,
+    LatestPart,
+    /// Its content, and some or all of its spending.
+    Everything,
+}
+
+struct Wanted {
+    found: Found,
+    lack: Lack,
 }
 
 pub fn run(
@@ -86,82 +95,136 @@ pub fn run(
     found: Vec<Result<Found>>,
     options: &Options,
 ) -> Result<Outcome> {
-    let (mut outcome, mut wanted, now) = (Outcome::default(), Vec::new(), system.now());
-    for found in found {
-        match found {
-            Err(error) => outcome.unreadable.push(error),
-            Ok(found) if !found.is_news(stored)? => {
-                outcome.on_record += usize::from(Some(found.written_at()) >= options.since);
-            }
-            Ok(found) => {
-                wanted
-                    .extend(options.admit(now, found.written_at(), &mut outcome).then_some(found));
-            }
-        }
-    }
-    wanted.sort_by_key(|found| std::cmp::Reverse(found.written_at()));
+    let content = stored.content;
+    let mut writer = Writer {
+        oldest_kept: stored.history.oldest_kept(system.now(), options.retention.age)?,
+        used: stored.history.bounded_bytes()?,
+        stored,
+        options,
+        batch: Vec::new(),
+        batch_bytes: 0,
+        outcome: Outcome::default(),
+    };
+    let wanted = writer.choose(found)?;
+
     let mut progress = terminal::Progress::new("Importing", "sessions", Some(wanted.len()));
-    let (home, content) = (&system.paths.home, stored.content);
+    let home = &system.paths.home;
     let cores = thread::available_parallelism().map_or(1, NonZero::get);
-    let mut writer =
-        Writer { used: stored.history.bytes()?, stored, options, batch: Vec::new(), bytes: 0 };
     thread::scope(|scope| {
         // The readers take the sessions in turn and are heard in turn, which keeps the order.
         let start_reader = |first| {
             let (sender, results) = mpsc::sync_channel(1);
             let own = wanted.iter().skip(first).step_by(cores);
-            let read = |found: &Found| (found.adapter.title, session::read(found, home, content));
+            let read = |wanted: &Wanted| session::read(&wanted.found, home, content);
             scope.spawn(move || own.map(read).try_for_each(|result| sender.send(result).ok()));
             results
         };
         let readers: Vec<_> = (0..cores).map(start_reader).collect();
         let results = readers.iter().cycle().map_while(|reader| reader.recv().ok());
-        for (done, (title, read)) in results.enumerate() {
-            if writer.used >= options.retention.bytes {
-                outcome.over_size = wanted.len() - done;
-                break;
-            }
+        for (wanted, read) in wanted.iter().zip(results) {
             progress.advance(1);
-            let read =
-                read.unwrap_or_else(|error| session::Read { imported: None, damage: vec![error] });
-            outcome.unreadable.extend(read.damage);
-            if let Some((imported, _)) =
-                read.imported.filter(|(_, ended)| options.admit(now, *ended, &mut outcome))
-            {
-                let (sessions, agents) = outcome.imported.entry(title).or_default();
-                (*sessions, *agents) = (*sessions + 1, *agents + imported.agents.len());
-                writer.add(imported)?;
+            match read {
+                Ok(read) => writer.take(wanted, read)?,
+                Err(error) => writer.outcome.unreadable.push(error),
             }
         }
         writer.flush()
     })?;
-    Ok(outcome)
+
+    if !options.dry_run {
+        writer.stored.history.finish_import()?;
+    }
+    Ok(writer.outcome)
 }
 
 struct Writer<'a> {
     stored: &'a mut HistoryStore,
     options: &'a Options,
-    batch: Vec<Imported>,
-    bytes: usize,
+    oldest_kept: Time,
     /// The room that the history takes, without the batch.
     used: u64,
+    batch: Vec<Imported>,
+    batch_bytes: usize,
+    outcome: Outcome,
 }
 
 impl Writer<'_> {
+    /// The sessions that are worth reading, the newest first.
+    fn choose(&mut self, found: Vec<Result<Found>>) -> Result<Vec<Wanted>> {
+        let mut wanted = Vec::new();
+        for found in found {
+            let found = match found {
+                Ok(found) => found,
+                Err(error) => {
+                    self.outcome.unreadable.push(error);
+                    continue;
+                }
+            };
+            let written_at = found.session.written_at;
+            if Some(written_at) < self.options.since {
+                continue;
+            }
+            let may_keep_content = written_at >= self.oldest_kept && !self.is_full();
+            match found.lack(self.stored)? {
+                Lack::Nothing => self.outcome.on_record += 1,
+                Lack::Content if !may_keep_content => self.outcome.on_record += 1,
+                lack => wanted.push(Wanted { found, lack }),
+            }
+        }
+        wanted.sort_by_key(|wanted| std::cmp::Reverse(wanted.found.session.written_at));
+        Ok(wanted)
+    }
+
+    fn is_full(&self) -> bool {
+        self.used >= self.options.retention.bytes
+    }
+
+    fn take(&mut self, wanted: &Wanted, read: session::Read) -> Result<()> {
+        self.outcome.unreadable.extend(read.damage);
+        let Some((mut session, ended)) = read.imported else { return Ok(()) };
+        if Some(ended) < self.options.since {
+            return Ok(());
+        }
+
+        let is_too_old = ended < self.oldest_kept;
+        // Content that is on record is left to `prune`, which takes the oldest first.
+        let is_over_size = self.is_full() && wanted.lack != Lack::LatestPart;
+        if is_too_old || is_over_size {
+            if wanted.lack == Lack::Content {
+                self.outcome.on_record += 1;
+                return Ok(());
+            }
+            if is_too_old {
+                self.outcome.too_old += 1;
+            } else {
+                self.outcome.over_size += 1;
+            }
+            session = session.spending_only();
+        }
+
+        let (sessions, agents) =
+            self.outcome.imported.entry(wanted.found.adapter.title).or_default();
+        *sessions += 1;
+        *agents += session.agents.len();
+        self.add(session)
+    }
+
     fn add(&mut self, session: Imported) -> Result<()> {
-        self.bytes += session.bytes();
+        self.batch_bytes += session.bytes();
         self.batch.push(session);
-        let may_fill = self.used + self.bytes as u64 >= self.options.retention.bytes;
-        if self.bytes >= BATCH_BYTES || may_fill { self.flush() } else { Ok(()) }
+        let may_fill =
+            !self.is_full() && self.used + self.batch_bytes as u64 >= self.options.retention.bytes;
+        if self.batch_bytes >= BATCH_BYTES || may_fill { self.flush() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> Result<()> {
-        let (batch, bytes) = (std::mem::take(&mut self.batch), std::mem::take(&mut self.bytes));
+        let batch = std::mem::take(&mut self.batch);
+        let bytes = std::mem::take(&mut self.batch_bytes);
         if self.options.dry_run {
             self.used += bytes as u64;
         } else {
             self.stored.history.import(batch)?;
-            self.used = self.stored.history.bytes()?;
+            self.used = self.stored.history.bounded_bytes()?;
         }
         Ok(())
     }

@@ -157,21 +157,17 @@ impl Report {
         let mut values: Vec<_> = by.iter().map(values).collect();
         let (mut groups, mut total, mut agents) =
             (HashMap::<Group, Sums>::new(), Sums::default(), 0);
-        history.spending(
-            filter,
-            (by.contains(&Key::Name), by.contains(&Key::Session)),
-            |agent, all| {
-                agents += 1;
-                for spent in all {
-                    let group =
-                        [0, 1].map(|nth| values.get_mut(nth).map_or(0, |it| it.of(agent, spent)));
-                    let cost = prices.cost_of(&spent.charge, spent.at);
-                    for sums in [groups.entry(group).or_default(), &mut total] {
-                        sums.add((agents, agent.is_child), spent.charge.tokens, cost);
-                    }
+        history.spending(filter, by.contains(&Key::Session), |agent, all| {
+            agents += 1;
+            for spent in all {
+                let group =
+                    [0, 1].map(|nth| values.get_mut(nth).map_or(0, |it| it.of(agent, spent)));
+                let cost = prices.cost_of(&spent.charge, spent.at);
+                for sums in [groups.entry(group).or_default(), &mut total] {
+                    sums.add((agents, agent.is_child), spent.charge.tokens, cost);
                 }
-            },
-        )?;
+            }
+        })?;
         let values: Vec<_> = values.into_iter().map(Values::by_number).collect();
         let row = |(group, sums): (Group, Sums)| {
             let named = values.iter().zip(group).map(|(values, number)| values[number].clone());

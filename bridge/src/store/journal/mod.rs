@@ -14,7 +14,7 @@ use subagents_core::Time;
 use subagents_core::event::{Event, Fact, Origin};
 use subagents_harness::AgentFact;
 
-pub use self::read::{Cursor, Progress, parse_line};
+pub use self::read::{Cursor, Line, Progress, parse_line};
 use crate::system::{Paths, System, files};
 
 const SEGMENT_BYTES: u64 = 4 << 20;

@@ -6,8 +6,10 @@ use std::ops::ControlFlow;
 use std::os::unix::fs::FileExt;
 
 use serde::{Deserialize, Serialize};
+use subagents_core::Time;
 use subagents_core::event::{self, Event};
 use subagents_core::id::fingerprint;
+use subagents_history::NewerLine;
 
 use super::Journal;
 use crate::system::files;
@@ -36,6 +38,20 @@ pub struct Progress {
     pub is_remade: bool,
 }
 
+/// What a line holds, unless it is torn or foreign.
+#[expect(clippy::large_enum_variant, reason = "nearly every line is an event")]
+pub enum Line {
+    Event(Event),
+    Newer(NewerLine),
+}
+
+/// What every version of an event has.
+#[derive(Deserialize)]
+struct Envelope {
+    v: u8,
+    at: Time,
+}
+
 impl Journal {
     /// Hands over every event after `cursor`, each with the cursor just past it, until there
     /// are no more or `take` breaks. An event can be in the journal twice.
@@ -43,6 +59,18 @@ impl Journal {
         &self,
         cursor: &mut Cursor,
         mut take: impl FnMut(Event, Cursor) -> ControlFlow<()>,
+    ) -> io::Result<Progress> {
+        self.read_lines(cursor, |line, after| match line {
+            Line::Event(event) => take(event, after),
+            Line::Newer(_) => ControlFlow::Continue(()),
+        })
+    }
+
+    /// The same, with the lines that only a newer program can read.
+    pub fn read_lines(
+        &self,
+        cursor: &mut Cursor,
+        mut take: impl FnMut(Line, Cursor) -> ControlFlow<()>,
     ) -> io::Result<Progress> {
         let mut progress = Progress::default();
         loop {
@@ -80,7 +108,7 @@ fn read_file(
     mut file: File,
     cursor: &mut Cursor,
     progress: &mut Progress,
-    take: &mut impl FnMut(Event, Cursor) -> ControlFlow<()>,
+    take: &mut impl FnMut(Line, Cursor) -> ControlFlow<()>,
 ) -> io::Result<ControlFlow<()>> {
     let mut head = [0; 48];
     let head_len = file.read_at(&mut head, 0)?;
@@ -103,7 +131,8 @@ fn read_file(
         progress.bytes += length;
         let (event, damaged) = parse_line(&line);
         progress.skipped += u64::from(damaged);
-        if event.is_some_and(|event| take(event, *cursor).is_break()) {
+        let found = event.map(Line::Event).or_else(|| newer_line(&line).map(Line::Newer));
+        if found.is_some_and(|found| take(found, *cursor).is_break()) {
             return Ok(ControlFlow::Break(()));
         }
     }
@@ -119,6 +148,21 @@ pub fn parse_line(line: &[u8]) -> (Option<Event>, bool) {
     if let Some(event) = parse(line) {
         return (Some(event), false);
     }
-    let last_start = line.windows(LINE_START.len()).rposition(|bytes| bytes == LINE_START);
-    (last_start.and_then(|at| parse(&line[at..])), !line.trim_ascii().is_empty())
+    (parse(after_tear(line)), !line.trim_ascii().is_empty())
+}
+
+/// For a line that `parse_line` finds no event on.
+fn newer_line(line: &[u8]) -> Option<NewerLine> {
+    let parse = |bytes| {
+        let text = str::from_utf8(bytes).ok()?;
+        let Envelope { v, at } = serde_json::from_str(text).ok()?;
+        (v >= event::VERSION).then(|| NewerLine { at, text: text.to_owned() })
+    };
+    parse(line).or_else(|| parse(after_tear(line)))
+}
+
+/// The line from where the last event on it begins.
+fn after_tear(line: &[u8]) -> &[u8] {
+    let start = line.windows(LINE_START.len()).rposition(|bytes| bytes == LINE_START);
+    &line[start.unwrap_or(0)..]
 }

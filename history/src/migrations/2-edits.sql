@@ -1,4 +1,4 @@
--- The record of edits. A history that lacks these tables gains them when it is opened.
+-- The record of edits.
 
 -- Which events are about which file.
 CREATE TABLE IF NOT EXISTS edits (

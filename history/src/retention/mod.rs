@@ -1,4 +1,9 @@
-//! Keeps the record within its bounds. A live agent is never removed, nor any above a kept one.
+//! Keeps the record within its bounds. Pruning removes an agent's content and events, and never
+//! its spending. A live agent is never pruned, nor any above a kept one.
+
+mod clock;
+pub(crate) mod remains;
+mod shares;
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -6,13 +11,14 @@ use std::time::Duration;
 use rusqlite::{Connection, TransactionBehavior};
 use subagents_core::limits;
 use subagents_core::time::Time;
-use subagents_core::tree;
+use subagents_core::tree::{self, Agent};
 
 use crate::error::Result;
-use crate::ingest::stored_registry;
+use crate::ingest::{rows, save_abandoned, store_registry, stored_registry};
 use crate::store::History;
-use crate::{edits, search, shares};
 
+/// The `last_at` of an agent that must stay.
+const STILL_SHOWN: Time = Time(i64::MAX);
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 
 #[derive(Debug, Clone, Copy)]
@@ -29,6 +35,8 @@ pub struct Pruned {
     pub kept: usize,
     /// Those that lost their own oldest output, since they had more than their share.
     pub shortened: usize,
+    /// Those that are too old only if a recent leap of the clock was real. They are kept for now.
+    pub spared: usize,
     /// An estimate of the room that this makes.
     pub bytes: u64,
 }
@@ -51,49 +59,78 @@ impl History {
         Ok(at.is_none_or(|at| now.since(Time(at)) >= PRUNE_EVERY || now < Time(at)))
     }
 
-    /// Removes what is too old, then the oldest until the rest fits.
+    /// Prunes what is too old, then the oldest until the rest fits.
     pub fn prune(&mut self, now: Time, retention: Retention, dry_run: bool) -> Result<Pruned> {
+        let oldest_kept = self.oldest_kept(now, retention.age)?;
         let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let (before, shortened) =
-            (bytes_used(&change)?, shares::enforce(&change, retention.bytes)?);
-        let candidates = oldest_first(&change, now)?;
-        let used = bytes_used(&change)?;
+        // What an interrupted import has left must not count against the bound.
+        let mut reduced = remains::reduce_pruned(&change)?;
+        let bytes_before = bounded_bytes(&change)?;
+        let shortened = shares::enforce(&change, retention.bytes)?;
+        let used = bounded_bytes(&change)?;
+
+        let mut registry = stored_registry(&change)?;
+        let mut shown = tree::recent(registry.tree(), now);
+        let forgotten = registry.forget(now);
+        shown.extend(registry.tree());
+        let candidates = oldest_first(&change, &shown)?;
+
         // Indexes and slack are shared out in proportion to each agent's own bytes.
         let scale = used as f64 / candidates.iter().map(|c| c.bytes).sum::<i64>().max(1) as f64;
-        let kept = candidates.iter().filter(|c| c.is_listed).count();
-        let (mut pruned, mut keys) = (Pruned { kept, shortened, ..Pruned::default() }, Vec::new());
-        for candidate in candidates.iter().take_while(|c| c.last_at < Time(i64::MAX)) {
+        let mut pruned = Pruned { shortened, ..Pruned::default() };
+        let mut keys = Vec::new();
+        for candidate in &candidates {
             let counted = usize::from(candidate.is_listed);
-            if candidate.last_at < now - retention.age {
+            let is_over_size = used.saturating_sub(pruned.bytes) > retention.bytes;
+            if candidate.last_at < oldest_kept {
                 pruned.too_old += counted;
-            } else if used.unsigned_abs().saturating_sub(pruned.bytes) > retention.bytes {
+            } else if is_over_size && candidate.last_at != STILL_SHOWN {
                 pruned.over_size += counted;
             } else {
-                break;
+                pruned.kept += counted;
+                if candidate.last_at < now - retention.age {
+                    pruned.spared += counted;
+                }
+                continue;
             }
-            pruned.kept -= counted;
             pruned.bytes += (candidate.bytes as f64 * scale) as u64;
             keys.push(candidate.key);
         }
-        pruned.bytes += (before - used).max(0).unsigned_abs();
+        pruned.bytes += bytes_before.saturating_sub(used);
         if dry_run {
             return Ok(pruned);
         }
-        keys.sort_unstable();
-        // The index first and in key order, or it writes a segment for each.
-        keys.iter().try_for_each(|&key| search::remove(&change, key))?;
-        for key in &keys {
-            change.prepare_cached("DELETE FROM agents WHERE key = ?")?.execute([key])?;
-        }
+
         if !keys.is_empty() {
-            edits::remove_unowned(&change)?;
+            // The stored registry may still have the tasks of those that go.
+            let mut pending = rows::Pending::default();
+            save_abandoned(&change, forgotten, &mut pending)?;
+            rows::finish(&change, pending)?;
+            store_registry(&change, &registry)?;
+            self.reduced = None;
         }
+        for key in keys {
+            change.prepare_cached("UPDATE agents SET pruned = 1 WHERE key = ?")?.execute([key])?;
+        }
+        reduced += remains::reduce_pruned(&change)?;
+        let lines = change.execute("DELETE FROM newer_lines WHERE at < ?", [oldest_kept.0])?;
         change.execute("UPDATE progress SET pruned_at = ?", [now.0])?;
         change.commit()?;
-        if !keys.is_empty() || shortened > 0 {
+
+        if reduced + lines + shortened > 0 {
             self.shrink()?;
         }
         Ok(pruned)
+    }
+
+    /// The room that the record takes.
+    pub fn bytes(&self) -> Result<u64> {
+        bytes_used(&self.db)
+    }
+
+    /// The part of that room to which `Retention::bytes` applies: all but the pruned agents' sums.
+    pub fn bounded_bytes(&self) -> Result<u64> {
+        bounded_bytes(&self.db)
     }
 
     /// Gives the room of what was deleted back to the disk.
@@ -105,25 +142,31 @@ impl History {
     }
 }
 
-pub(crate) fn bytes_used(db: &Connection) -> Result<i64> {
+fn bytes_used(db: &Connection) -> Result<u64> {
     let query = "SELECT (page_count - freelist_count) * page_size
          FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
-    Ok(db.query_row(query, [], |row| row.get(0))?)
+    let bytes: i64 = db.query_row(query, [], |row| row.get(0))?;
+    Ok(bytes.unsigned_abs())
 }
 
-fn oldest_first(db: &Connection, now: Time) -> Result<Vec<Candidate>> {
+fn bounded_bytes(db: &Connection) -> Result<u64> {
+    let sums: i64 = db.query_row("SELECT sums_bytes FROM progress", [], |row| row.get(0))?;
+    Ok(bytes_used(db)?.saturating_sub(sums.unsigned_abs()))
+}
+
+fn oldest_first(db: &Connection, shown: &[Agent]) -> Result<Vec<Candidate>> {
     let mut statement = db.prepare(
         "SELECT id, key, parent, last_at, bytes + coalesce(octet_length(entries), 0),
              status NOT NULL AND NOT stand_in
-         FROM agents LEFT JOIN transcripts USING (key)",
+         FROM agents LEFT JOIN transcripts USING (key) WHERE NOT pruned",
     )?;
     let rows = statement.query_map([], |row| {
         let (id, key, parent, last_at, bytes, is_listed) = row.try_into()?;
         Ok((id, Candidate { key, parent, last_at: Time(last_at), height: 0, bytes, is_listed }))
     })?;
     let mut by_id: HashMap<String, Candidate> = rows.collect::<rusqlite::Result<_>>()?;
-    for agent in tree::recent(stored_registry(db)?.tree(), now) {
-        by_id.entry(agent.id.to_string()).and_modify(|shown| shown.last_at = Time(i64::MAX));
+    for agent in shown {
+        by_id.entry(agent.id.to_string()).and_modify(|it| it.last_at = STILL_SHOWN);
     }
     let links: Vec<_> = by_id.values().map(|c| (c.parent.clone(), c.last_at)).collect();
     for (mut above, last_at) in links {

@@ -3,9 +3,9 @@
 use rusqlite::{Connection, params};
 use subagents_core::event::Fact;
 
+use super::bounded_bytes;
 use crate::error::Result;
 use crate::ingest::ROW_BYTES;
-use crate::prune::bytes_used;
 use crate::search;
 use crate::store::integer;
 
@@ -15,7 +15,7 @@ const OUTPUT: &str = r#"(fact LIKE '{"reply"%' OR fact LIKE '{"prompt"%' OR fact
 
 /// Gives the number of agents that it shortened.
 pub fn enforce(db: &Connection, bound: u64) -> Result<usize> {
-    if bytes_used(db)?.unsigned_abs() <= bound {
+    if bounded_bytes(db)? <= bound {
         return Ok(0);
     }
     let share = integer(bound / SHARE);

@@ -1,0 +1,7 @@
+//! What retention removes, and what nothing may remove.
+
+mod clock;
+mod newer;
+mod spending;
+
+const DAY: u64 = 86_400;

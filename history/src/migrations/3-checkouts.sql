@@ -1,0 +1,2 @@
+ALTER TABLE agents ADD repository TEXT;
+ALTER TABLE agents ADD branch TEXT;
