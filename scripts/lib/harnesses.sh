@@ -8,6 +8,8 @@ install_harnesses() {
   local pins=${PINS:-scripts/pins} packages="$CACHE/harnesses" python="$CACHE/python"
   install_packages "the pinned harnesses" "$pins" "$packages"
   install_packages "OpenCode 2" "$pins/opencode2" "$packages/opencode2"
+  install_packages "an older Claude Code" "$pins/claude-older" "$packages/claude-older"
+  ln -sf "$packages/claude-older/node_modules/.bin/claude" "$packages/node_modules/.bin/claude-older"
   if ! cmp -s "$pins/requirements.txt" "$python/installed.txt"; then
     step "Installing Hermes, mypy and ruff from PyPI"
     python3 -m venv "$python"

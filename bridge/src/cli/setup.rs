@@ -1,7 +1,6 @@
 //! `setup` and `uninstall`.
 
 use std::io::{self, Write};
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -62,8 +61,13 @@ impl Setup {
             .collect();
         let own = install::parts(system, &bridge, &config);
         let layouts = install::own_layouts(system, &bridge, &config, &receipts.layouts);
-        let plan = |parts| Plan::install(parts, &receipts);
-        let sections = sections(system, own, layouts, &connected, &bridge, plan);
+        let mut harnesses = Vec::new();
+        for (adapter, integration) in &connected {
+            let parts =
+                setup::parts_to_install(system, adapter, integration, &bridge, &mut receipts);
+            harnesses.push((adapter.title, parts));
+        }
+        let sections = sections(own, layouts, harnesses, |parts| Plan::install(parts, &receipts));
         let has_changes = |plan: &Plan| !plan.changes.is_empty();
         let needs_restart = sections.iter().any(|(_, plan)| plan.as_ref().is_ok_and(has_changes));
 
@@ -83,10 +87,13 @@ impl Uninstall {
             (process::installed_program()?, Config::default(), Receipts::load(system));
         let mut own = install::parts(system, &bridge, &config);
         own.extend(install::earlier_plugins(system).into_iter().map(|path| Part::whole(path, [])));
+        own.extend(install::unused_layout(system).map(|path| Part::whole(path, [])));
         let layouts = install::own_layouts(system, &bridge, &config, &receipts.layouts);
-        let harnesses: Vec<_> = setup::harnesses().collect();
-        let plan = |parts| Plan::remove(parts, &receipts);
-        let mut sections = sections(system, own, layouts, &harnesses, &bridge, plan);
+        let harnesses = setup::harnesses()
+            .map(|(adapter, it)| (adapter.title, setup::parts(system, it, &bridge, None)))
+            .collect();
+        let mut sections =
+            sections(own, layouts, harnesses, |parts| Plan::remove(parts, &receipts));
         sections.retain(|(_, plan)| !plan.as_ref().is_ok_and(|plan| plan.changes.is_empty()));
 
         let (outcome, code) = self.consent.carry_out(system, sections, &mut receipts)?;
@@ -106,17 +113,15 @@ impl Uninstall {
 }
 
 fn sections(
-    system: System,
     own: Vec<Part>,
     layouts: Vec<Part>,
-    harnesses: &[(&Adapter, &Integration)],
-    bridge: &Path,
+    harnesses: Vec<(&'static str, Vec<Part>)>,
     plan: impl Fn(Vec<Part>) -> Result<Plan>,
 ) -> Vec<Section> {
     let mut sections = vec![("Zellij", plan(own))];
     sections.extend(layouts.into_iter().map(|part| ("Your layout", plan(vec![part]))));
-    for (adapter, integration) in harnesses {
-        sections.push((adapter.title, plan(setup::parts(system, integration, bridge))));
+    for (title, parts) in harnesses {
+        sections.push((title, plan(parts)));
     }
     sections
 }
@@ -151,17 +156,18 @@ fn print_next_steps(
 
 /// Someone with a default layout of their own expects a plain `zellij` to show the sidebar.
 fn how_to_start(system: System, receipts: &Receipts) -> String {
-    const START: &str = zellij::HOW_TO_START;
+    let start =
+        format!("Start with `zellij-subagents start`, or `{}`.", install::start_command(system));
     match install::default_layout(system) {
         Some((_, path)) if receipts.layouts.contains(&path) => {
             "Start with `zellij`: your default layout has the sidebar.".to_owned()
         }
         Some((name, _)) => format!(
-            "{START}\nTo have the sidebar in your own default layout, run:\n  \
+            "{start}\nTo have the sidebar in your own default layout, run:\n  \
              zellij-subagents setup --layout {}",
             shlex::try_quote(&name).unwrap_or_default()
         ),
-        None => START.to_owned(),
+        None => start,
     }
 }
 

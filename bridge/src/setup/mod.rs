@@ -4,13 +4,15 @@
 pub mod doctor;
 mod plan;
 mod receipts;
+mod version;
 mod write;
 
+use std::cell::OnceCell;
 use std::path::Path;
 
 use anyhow::Result;
 use subagents_harness::Adapter;
-use subagents_harness::settings::{Integration, Obstacle, Part};
+use subagents_harness::settings::{Integration, Obstacle, Part, Version};
 
 pub use self::plan::{Change, Plan};
 pub use self::receipts::Receipts;
@@ -30,8 +32,35 @@ fn is_on_path(adapter: &Adapter) -> bool {
     adapter.programs.iter().any(|program| which::which(program).is_ok())
 }
 
-pub fn parts(system: System, integration: &Integration, bridge: &Path) -> Vec<Part> {
-    (integration.parts)(&(integration.home)(&system.environment()), bridge)
+/// What a harness needs, in the version that is installed. If that cannot be read now, it is taken
+/// to be the one that was last set up. The receipts are told which it was.
+pub fn parts_to_install(
+    system: System,
+    adapter: &Adapter,
+    integration: &Integration,
+    bridge: &Path,
+    receipts: &mut Receipts,
+) -> Vec<Part> {
+    let asked = OnceCell::new();
+    let ask =
+        || version::installed(adapter).or_else(|| receipts.versions.get(adapter.name).cloned());
+    let installed = || Version::parse(asked.get_or_init(ask).as_ref()?).ok();
+    let parts = (integration.parts)(&(integration.home)(&system.environment()), bridge, &installed);
+    if let Some(Some(version)) = asked.into_inner() {
+        receipts.versions.insert(adapter.name.to_owned(), version);
+    }
+    parts
+}
+
+/// What a harness needs in this version. Every version has the same files among its parts.
+pub fn parts(
+    system: System,
+    integration: &Integration,
+    bridge: &Path,
+    version: Option<&str>,
+) -> Vec<Part> {
+    let installed = || Version::parse(version?).ok();
+    (integration.parts)(&(integration.home)(&system.environment()), bridge, &installed)
 }
 
 pub fn obstacle(

@@ -43,6 +43,7 @@ impl Plan {
             Content::Entry(edit) => {
                 edited(&part.path, before.unwrap_or_default(), |text| edit.add(text)).map(Some)
             }
+            Content::Absent => without_us(part, before, receipts),
         })
     }
 
@@ -61,7 +62,7 @@ impl Plan {
             let after = wanted(&part, before.as_deref())?;
             if after != before {
                 let original = without_us(&part, before.as_deref(), receipts)?;
-                let whole = matches!(part.content, Content::Whole(_));
+                let whole = !matches!(part.content, Content::Entry(_));
                 changes.push(Change { path: part.path, before, after, original, whole });
             }
         }
@@ -75,15 +76,27 @@ fn without_us(part: &Part, now: Option<&[u8]>, receipts: &Receipts) -> Result<Op
     let receipt = receipts.get(&part.path);
     match (&part.content, receipt) {
         (Content::Entry(_), Some(receipt)) if receipt.describes(now) => Ok(receipt.original()),
-        (Content::Entry(edit), _) => edited(&part.path, now, |text| edit.remove(text)).map(Some),
-        (Content::Whole(_), Some(receipt)) => Ok(receipt.original()),
-        (Content::Whole(_), None) => {
+        (Content::Entry(edit), _) => {
+            let left = edited(&part.path, now, |text| edit.remove(text))?;
+            let was_made_for_us = match receipt {
+                Some(receipt) => receipt.original().is_none(),
+                // `start` writes its grant without a receipt.
+                None => left != now && left.trim_ascii().is_empty(),
+            };
+            Ok(if was_made_for_us && says_nothing(&left) { None } else { Some(left) })
+        }
+        (Content::Whole(_) | Content::Absent, Some(receipt)) => Ok(receipt.original()),
+        (Content::Whole(_) | Content::Absent, None) => {
             let is_ours = part.path.to_string_lossy().contains(&format!("/{NAME}"))
                 && part.path.extension().is_none_or(|kind| kind != "kdl")
                 || String::from_utf8_lossy(now).contains(NAME);
             Ok((!is_ours).then(|| now.to_vec()))
         }
     }
+}
+
+fn says_nothing(settings: &[u8]) -> bool {
+    settings.iter().all(|byte| byte.is_ascii_whitespace() || b"{}".contains(byte))
 }
 
 impl Change {

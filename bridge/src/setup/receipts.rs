@@ -19,6 +19,8 @@ pub struct Receipts {
     folders: BTreeSet<PathBuf>,
     /// The user's own layouts that were given the sidebar.
     pub layouts: BTreeSet<PathBuf>,
+    /// By a harness's name, the version that it was set up for, where that makes a difference.
+    pub versions: BTreeMap<String, String>,
 }
 
 #[derive(Serialize, Deserialize)]

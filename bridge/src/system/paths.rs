@@ -14,6 +14,8 @@ pub struct Paths {
     pub data: PathBuf,
     pub config_home: PathBuf,
     pub cache_home: PathBuf,
+    /// The configuration that Zellij reads if the user has none.
+    pub zellij_for_all_users: PathBuf,
 }
 
 impl Paths {
@@ -31,6 +33,7 @@ impl Paths {
             data: own("XDG_DATA_HOME", ".local/share"),
             config_home: xdg("XDG_CONFIG_HOME", ".config", ".config"),
             cache_home: xdg("XDG_CACHE_HOME", ".cache", "Library/Caches"),
+            zellij_for_all_users: PathBuf::from("/etc/zellij"),
             home,
         }
     }

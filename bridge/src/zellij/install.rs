@@ -26,11 +26,39 @@ fn layout_path(system: System, name: &str) -> PathBuf {
     folder.unwrap_or_else(|| zellij::config_dir(system).join("layouts")).join(format!("{name}.kdl"))
 }
 
+/// Where our layout goes if Zellij's folder is that of all users. A folder of the user's own would
+/// hide that one, with its configuration.
+fn layout_outside_zellij(system: System) -> PathBuf {
+    system.paths.data.join("layouts/subagents.kdl")
+}
+
+fn our_layout(system: System) -> PathBuf {
+    let usual = layout_path(system, "subagents");
+    let is_shared = zellij::config_dir(system) == system.paths.zellij_for_all_users
+        && !usual.starts_with(&system.paths.home);
+    if is_shared { layout_outside_zellij(system) } else { usual }
+}
+
+/// Our layout from before the user had a folder for Zellij.
+pub fn unused_layout(system: System) -> Option<PathBuf> {
+    let outside = layout_outside_zellij(system);
+    (outside != our_layout(system)).then_some(outside)
+}
+
+/// The command that starts Zellij with our layout.
+pub fn start_command(system: System) -> String {
+    let path = our_layout(system);
+    if path != layout_outside_zellij(system) {
+        return "zellij --layout subagents".to_owned();
+    }
+    format!("zellij --layout {}", shlex::try_quote(&path.to_string_lossy()).unwrap_or_default())
+}
+
 /// A layout of the user's, given as Zellij's own `--layout` takes it.
 pub fn own_layout(system: System, name_or_path: &str) -> Result<PathBuf> {
     let is_path = name_or_path.contains('/') || name_or_path.ends_with(".kdl");
     let path = if is_path { absolute(name_or_path)? } else { layout_path(system, name_or_path) };
-    let is_ours = path == layout_path(system, "subagents");
+    let is_ours = path == our_layout(system);
     ensure!(!is_ours, "the layout `subagents` has the sidebar already");
     let how = "`zellij setup --dump-layout default` prints one to start from";
     ensure!(path.is_file(), "there is no layout at {}; {how}", path.display());
@@ -47,10 +75,7 @@ pub fn parts(system: System, bridge: &Path, config: &Config) -> Vec<Part> {
     let plugin = sidebar::plugin_path(system);
     vec![
         Part::whole(plugin.clone(), sidebar::PLUGIN),
-        Part::whole(
-            layout_path(system, "subagents"),
-            sidebar::layout(&plugin, bridge, config, None),
-        ),
+        Part::whole(our_layout(system), sidebar::layout(&plugin, bridge, config, None)),
         Part::entry(grant::path(system), Grant { system }),
     ]
 }

@@ -13,6 +13,8 @@ use subagents_harness::settings::{Edit, line_at, newline_of};
 const BEGIN: &str = "/* zellij-subagents: */ ";
 const END: &str = " /* end */";
 const TAB_TEMPLATES: [&str; 3] = ["default_tab_template", "new_tab_template", "tab_template"];
+/// Ends the search through templates that name each other.
+const DEEPEST_BAR: usize = 3;
 
 pub struct Sidebar {
     /// What stands to the left and to the right of the user's panes.
@@ -101,32 +103,61 @@ impl Sidebar {
     }
 
     /// Wraps the panes of a tab, less the bars above and below them.
-    fn wrap(&self, tab: &KdlNode, layout: &KdlNode, text: &str) -> Result<[(usize, String); 2]> {
-        let template = |node: &KdlNode| {
-            let mut templates =
-                children(layout).iter().filter(|other| name(other) == "pane_template");
-            templates.find(|template| property(template, "name") == Some(name(node)))
-        };
-        let is_pane =
-            |node: &KdlNode| matches!(name(node), "pane" | "children") || template(node).is_some();
-        let is_bar = |node: &KdlNode| {
-            let size = |node: &KdlNode| node.get("size")?.value().as_i64();
-            size(node).or_else(|| size(template(node)?)).is_some_and(|rows| rows <= 2)
-        };
+    fn wrap(&self, tab: &KdlNode, layout: &KdlNode, text: &str) -> Result<Vec<(usize, String)>> {
         let (nodes, line) = (children(tab), line_at(text.as_bytes(), tab.span().offset()));
-        let is_body = |node: &KdlNode| is_pane(node) && !is_bar(node);
+        let is_body = |node: &KdlNode| is_pane(node, layout) && !is_bar(node, layout);
         let body = nodes.iter().position(is_body).zip(nodes.iter().rposition(is_body));
         let (first, last) = body.with_context(|| {
             format!("line {line}: `{}` has no pane to put the sidebar beside", name(tab))
         })?;
         ensure!(
-            nodes[first..=last].iter().all(is_pane),
+            nodes[first..=last].iter().all(|node| is_pane(node, layout)),
             "line {line}: other settings stand between the panes; move them below the last pane"
         );
         let (open, close) = self.wrapping(property(tab, "split_direction"));
-        let end = nodes[last].span().offset() + nodes[last].span().len();
-        Ok([(nodes[first].span().offset(), open), (end, close)])
+        let mut insertions = vec![(nodes[first].span().offset(), open)];
+
+        // For a tab without panes, Zellij makes a terminal of `children` only at a template's top
+        // level. Further down it takes an empty pane to get one.
+        if first < last
+            && TAB_TEMPLATES.contains(&name(tab))
+            && let Some(slot) = nodes.iter().find(|node| name(node) == "children")
+        {
+            insertions.push((slot.span().offset(), "pane {".to_owned()));
+            insertions.push((end_of(slot), "; }".to_owned()));
+        }
+        insertions.push((end_of(&nodes[last]), close));
+        Ok(insertions)
     }
+}
+
+fn template<'a>(node: &KdlNode, layout: &'a KdlNode) -> Option<&'a KdlNode> {
+    let mut templates = children(layout).iter().filter(|other| name(other) == "pane_template");
+    templates.find(|template| property(template, "name") == Some(name(node)))
+}
+
+fn is_pane(node: &KdlNode, layout: &KdlNode) -> bool {
+    matches!(name(node), "pane" | "children") || template(node, layout).is_some()
+}
+
+/// A terminal is never a bar, however thin. Zellij gives the first focus to the terminal that it
+/// opens first, and would open one outside the sidebar's wrapping before those inside it.
+fn is_bar(node: &KdlNode, layout: &KdlNode) -> bool {
+    let size = |node: &KdlNode| node.get("size")?.value().as_i64();
+    let rows = size(node).or_else(|| size(template(node, layout)?));
+    rows.is_some_and(|rows| rows <= 2) && has_only_plugins(node, layout, DEEPEST_BAR)
+}
+
+fn has_only_plugins(node: &KdlNode, layout: &KdlNode, depth: usize) -> bool {
+    let from_template = template(node, layout).map(children).unwrap_or_default();
+    let inside: Vec<&KdlNode> = children(node).iter().chain(from_template).collect();
+    if inside.iter().any(|it| name(it) == "plugin") {
+        return true;
+    }
+    let panes: Vec<&KdlNode> = inside.into_iter().filter(|it| is_pane(it, layout)).collect();
+    depth > 0
+        && !panes.is_empty()
+        && panes.iter().all(|pane| has_only_plugins(pane, layout, depth - 1))
 }
 
 impl Edit for Sidebar {
@@ -197,13 +228,18 @@ impl Edit for SwapFile {
     }
 }
 
+/// Texts for one place keep their order.
 fn insert(mut text: String, mut insertions: Vec<(usize, String)>) -> Result<String> {
-    insertions.sort();
+    insertions.sort_by_key(|(at, _)| *at);
     for (at, new) in insertions.into_iter().rev() {
         text.insert_str(at, &format!("{BEGIN}{new}{END}"));
     }
     parse(&text).context("the sidebar cannot be added to this layout safely")?;
     Ok(text)
+}
+
+fn end_of(node: &KdlNode) -> usize {
+    node.span().offset() + node.span().len()
 }
 
 fn name(node: &KdlNode) -> &str {

@@ -17,9 +17,6 @@ use anyhow::{Context, Result, ensure};
 pub use self::server::Server;
 use crate::system::{Paths, System};
 
-pub const HOW_TO_START: &str =
-    "Start with `zellij-subagents start`, or `zellij --layout subagents`.";
-pub const HOW_TO_SEE_SIDEBAR: &str = "Start Zellij with `zellij --layout subagents`. If it asks for the plugin's permissions, answer y.";
 pub const OLDEST: (u32, u32) = (0, 45);
 const HOW_TO_GET: &str = "Get it from https://zellij.dev, or with `cargo install --locked zellij`.";
 
@@ -49,14 +46,15 @@ fn own_folder(base: PathBuf) -> PathBuf {
     base.join(if cfg!(target_os = "macos") { "org.Zellij-Contributors.Zellij" } else { "zellij" })
 }
 
-/// The folder in which Zellij looks for `config.kdl` and `layouts`.
+/// The folder in which Zellij looks for `config.kdl` and `layouts`. It takes the first that exists.
 pub fn config_dir(system: System) -> PathBuf {
     let in_home = system.paths.home.join(".config/zellij");
     let by_platform = match cfg!(target_os = "macos") {
         true => own_folder(system.paths.home.join("Library/Application Support")),
         false => own_folder(system.paths.config_home.clone()),
     };
-    let existing = [&in_home, &by_platform].into_iter().find(|folder| folder.exists()).cloned();
+    let in_order = [&in_home, &by_platform, &system.paths.zellij_for_all_users];
+    let existing = in_order.into_iter().find(|folder| folder.exists()).cloned();
     let fresh = if cfg!(target_os = "macos") { in_home } else { by_platform };
     system.environment().path("ZELLIJ_CONFIG_DIR").or(existing).unwrap_or(fresh)
 }

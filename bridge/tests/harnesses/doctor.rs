@@ -47,6 +47,7 @@ fn a_harness_is_ok_only_in_a_tested_version_and_its_last_report_is_named() {
         (tested, &format!("ok: set up; version {tested} is tested; it has never reported")),
     ] {
         user.script("claude", &format!("echo '{version} (Claude Code)'"));
+        user.ok(&["setup", "--yes", "claude"]);
         assert!(verdict(&user).starts_with(expected), "{}", verdict(&user));
     }
     user.ok(&["run", "claude"]);

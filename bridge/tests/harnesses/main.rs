@@ -32,4 +32,5 @@ mod setup;
 mod table;
 mod tasks;
 mod transparent;
+mod versions;
 mod zellij;

@@ -8,6 +8,10 @@ use std::path::PathBuf;
 use subagents_harness::settings::{json, yaml};
 use testkit::process;
 use testkit::sandbox::files_below;
+use zellij_subagents::config::Config;
+use zellij_subagents::setup::{Plan, Receipts};
+use zellij_subagents::system::{Paths, System};
+use zellij_subagents::zellij::install;
 
 use crate::kit::{BRIDGE, User, succeeded, text};
 
@@ -291,7 +295,7 @@ fn the_question_follows_the_files_names_however_long_the_diffs() {
     let last = said.split_once("In all:\n").unwrap().1;
     let edit = format!("  edit    {}\n", user.sandbox.path(CLAUDE).display());
     assert!(last.contains(&edit) && !last.contains("@@"), "{said}");
-    assert!(last.contains("types.ts\nMake these changes?"), "{said}");
+    assert!(last.contains("settings.json\nMake these changes?"), "{said}");
 }
 
 #[test]
@@ -302,4 +306,43 @@ fn a_default_layout_of_the_users_own_is_pointed_out() {
     user.sandbox.write("home/.config/zellij/layouts/mine.kdl", "layout {\n    pane\n}\n");
     assert!(user.ok(&["setup", "--yes"]).contains("zellij-subagents setup --layout mine\n"));
     assert!(user.ok(&["setup", "--yes", "--layout", "mine"]).contains("Start with `zellij`:"));
+}
+
+#[test]
+fn a_file_that_was_made_for_us_goes_even_if_its_program_has_rewritten_it() {
+    let user = User::new();
+    user.ok(&["setup", "--yes", "claude"]);
+    let grants = home(&user).into_keys().find(|file| file.ends_with("permissions.kdl")).unwrap();
+    for file in [grants, user.sandbox.path(CLAUDE)] {
+        user.sandbox.write(&file, user.sandbox.read(&file).replace("  ", " ") + "\n");
+    }
+    user.ok(&["uninstall", "--yes"]);
+    assert_eq!(Vec::from_iter(home(&user).into_keys()), [] as [PathBuf; 0]);
+}
+
+#[test]
+fn no_folder_of_ours_hides_zellijs_configuration_for_all_users() {
+    let sandbox = testkit::Sandbox::new();
+    sandbox.write("etc/zellij/config.kdl", "default_layout \"team\"\n");
+    let team = sandbox.write("etc/zellij/layouts/team.kdl", "layout { pane; }\n");
+    let system = System::at(Paths {
+        home: sandbox.home(),
+        state: sandbox.state(),
+        data: sandbox.path("data"),
+        config_home: sandbox.path("home/.config"),
+        cache_home: sandbox.path("home/.cache"),
+        zellij_for_all_users: sandbox.path("etc/zellij"),
+    });
+    let parts = install::parts(system, BRIDGE.as_ref(), &Config::default());
+    let mut receipts = Receipts::default();
+    for change in Plan::install(parts, &receipts).unwrap().changes {
+        change.apply(system, &mut receipts).unwrap();
+    }
+
+    assert!(!sandbox.path("home/.config/zellij").exists());
+    assert_eq!(files_below(&sandbox.path("etc")).len(), 2);
+    assert_eq!(install::default_layout(system), Some(("team".to_owned(), team)));
+    let command = install::start_command(system);
+    let layout = command.strip_prefix("zellij --layout ").unwrap();
+    assert!(sandbox.read(layout).contains(".wasm"));
 }

@@ -1,6 +1,7 @@
 //! What `setup` installs, in real Zellij.
 
-use testkit::wait;
+use serde_json::Value;
+use testkit::{wait, zellij};
 
 use crate::kit::User;
 use crate::screen::Screen;
@@ -47,5 +48,61 @@ fn the_users_own_layouts_keep_their_panes_and_have_the_sidebar_in_new_tabs() {
         screen.pty.wait_rows(&["Tab #2"]);
         screen.pty.wait_for("ready>");
         screen.pty.wait_rows(&["Marker"]);
+    }
+}
+
+/// For each tab, its terminals from the top, with a star on the one that has the focus.
+fn terminals_with(layout: &str, has_sidebar: bool) -> Vec<String> {
+    let user = User::with_programs();
+    user.sandbox.write("home/.config/zellij/layouts/mine.kdl", layout);
+    if has_sidebar {
+        user.ok(&["setup", "--yes", "pi", "--layout", "mine"]);
+    }
+    let screen =
+        if has_sidebar { Screen::open(&user, "mine") } else { Screen::bare(&user, "mine") };
+    let action = |words: &[&str]| {
+        let mut command = user.sandbox.command("zellij");
+        command.env("ZELLIJ_SESSION_NAME", zellij::NAME).arg("action").args(words);
+        command.output().unwrap().stdout
+    };
+    action(&["new-tab"]);
+    let mut terminals = wait::until(|| {
+        let listed = action(&["list-panes", "--json", "--all"]);
+        let mut panes: Vec<Value> = serde_json::from_slice(&listed).map_err(|it| it.to_string())?;
+        panes.retain(|pane| pane["is_plugin"] == false);
+        let focused = panes.iter().filter(|pane| pane["is_focused"] == true).count();
+        if focused == 2 { Ok(panes) } else { Err(format!("a focus in each tab: {panes:#?}")) }
+    });
+    drop(screen);
+
+    terminals.sort_by_key(|pane| [&pane["tab_position"], &pane["pane_y"]].map(Value::as_u64));
+    let describe = |pane: &Value| {
+        let size = if pane["pane_rows"] == 1 { "thin" } else { "tall" };
+        let star = if pane["is_focused"] == true { "*" } else { "" };
+        format!("{} {size}{star}", pane["tab_position"])
+    };
+    terminals.iter().map(describe).collect()
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn the_sidebar_moves_no_first_focus_and_takes_no_terminal_away() {
+    for (below, tab, expected) in [
+        ("pane size=1 borderless=true", "tab", ["0 tall*", "0 thin", "1 tall*", "1 thin"]),
+        ("thin", "tab { pane; }", ["0 tall*", "0 thin", "1 tall*", "1 thin"]),
+        ("pane size=\"30%\"", "tab", ["0 tall*", "0 tall", "1 tall*", "1 tall"]),
+    ] {
+        let layout = format!(
+            "layout {{
+                pane_template name=\"thin\" size=1 borderless=true
+                default_tab_template {{
+                    children
+                    {below}
+                }}
+                {tab}
+            }}"
+        );
+        assert_eq!(terminals_with(&layout, false), expected, "{layout}");
+        assert_eq!(terminals_with(&layout, true), expected, "{layout}");
     }
 }

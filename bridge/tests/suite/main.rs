@@ -43,3 +43,4 @@ mod scenarios;
 mod table;
 mod together;
 mod upgrade;
+mod versions;

@@ -58,7 +58,7 @@ pub const ADAPTER: Adapter = Adapter {
     ..Adapter::DEFAULT
 };
 
-/// The hook events that `setup` subscribes to.
+/// The hook events that `setup` subscribes to, as far as the installed version has them.
 pub const EVENTS: &[&str] = &[
     "SessionStart",
     "SessionEnd",

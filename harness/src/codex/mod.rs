@@ -20,7 +20,7 @@ use crate::Support::Yes;
 use crate::edits::patches;
 use crate::settings::hooks::Hooks;
 use crate::settings::{self, json};
-use crate::settings::{Integration, Obstacle, Part};
+use crate::settings::{Installed, Integration, Obstacle, Part};
 use crate::values::{self, items, word};
 use crate::{Abilities, Adapter, Environment, Observer, transcripts};
 
@@ -88,7 +88,7 @@ fn tokens(used: &Value) -> Tokens {
     values::inclusive(&used["input_tokens"], &used["output_tokens"], read, written)
 }
 
-fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
+fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
     let seconds = |event: &str| if event == "PermissionRequest" { HOLD_SECONDS } else { 3 };
     vec![Part::entry(
         home.join("hooks.json"),

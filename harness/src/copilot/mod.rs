@@ -13,7 +13,7 @@ use serde_json::{Map, json};
 
 use crate::Support::{NextCall, Yes};
 use crate::settings::{self, json};
-use crate::settings::{Integration, Obstacle, Part};
+use crate::settings::{Installed, Integration, Obstacle, Part};
 use crate::{Abilities, Adapter, Environment, Observer, facts, transcripts};
 
 pub const ADAPTER: Adapter = Adapter {
@@ -61,7 +61,7 @@ fn home(env: &Environment) -> std::path::PathBuf {
     env.path("COPILOT_HOME").unwrap_or_else(|| env.home.join(".copilot"))
 }
 
-fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
+fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
     let hook = |event: &str| {
         // That one hook decides for itself whether it may wait for a person.
         let seconds = if event == "permissionRequest" { 86_400 } else { 5 };

@@ -16,7 +16,7 @@ use subagents_core::event::About;
 use crate::Support::{NextCall, No, Yes};
 use crate::settings::hooks::Hooks;
 use crate::settings::{self, json};
-use crate::settings::{Integration, Obstacle, Part};
+use crate::settings::{Installed, Integration, Obstacle, Part};
 use crate::{Abilities, Adapter, Environment, Observer, facts, transcripts, values};
 
 pub const ADAPTER: Adapter = Adapter {
@@ -69,7 +69,7 @@ fn home(env: &Environment) -> std::path::PathBuf {
     env.path("GEMINI_CLI_HOME").unwrap_or(env.home.into()).join(".gemini")
 }
 
-fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
+fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
     let milliseconds = |_: &str| 5000;
     vec![Part::entry(
         home.join("settings.json"),

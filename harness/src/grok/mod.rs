@@ -14,7 +14,7 @@ use anyhow::Result;
 use serde_json::{Map, json};
 
 use crate::Support::{NextCall, No, Yes};
-use crate::settings::{self, Integration, Obstacle, Part};
+use crate::settings::{self, Installed, Integration, Obstacle, Part};
 use crate::{Abilities, Adapter, Environment, Observer, orders, transcripts};
 
 pub const ADAPTER: Adapter = Adapter {
@@ -62,7 +62,7 @@ fn home(env: &Environment) -> PathBuf {
     env.path("GROK_HOME").unwrap_or_else(|| env.home.join(".grok"))
 }
 
-fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
+fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
     let command = settings::hook_command(bridge, "grok");
     let hook = json!([{"hooks": [{"type": "command", "command": command, "timeout": 5}]}]);
     let hooks: Map<_, _> = EVENTS.iter().map(|event| (event.to_string(), hook.clone())).collect();

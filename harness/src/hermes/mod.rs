@@ -13,7 +13,7 @@ use serde_json::Value;
 use self::hooks::Hooks;
 use crate::edits::{self, Claim, patches};
 use crate::settings::{self, yaml};
-use crate::settings::{Integration, NAME, Obstacle, Part};
+use crate::settings::{Installed, Integration, NAME, Obstacle, Part};
 use crate::values::word;
 use crate::{Abilities, Adapter, Environment, Support, facts};
 
@@ -54,7 +54,7 @@ fn claims(tool: &str, input: &Value) -> Vec<Claim> {
 }
 
 /// Each profile is a home of its own, and `hermes profile use` or `-p` may choose any.
-fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
+fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
     let files = [
         ("__init__.py", include_str!("extension/__init__.py")),
         ("bridge.py", include_str!("extension/bridge.py")),

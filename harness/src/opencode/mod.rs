@@ -16,7 +16,7 @@ use crate::edits::{self, Claim, patches};
 use crate::facts;
 use crate::settings::json::{self, Listed};
 use crate::settings::{self, Edit};
-use crate::settings::{Integration, NAME, Part};
+use crate::settings::{Installed, Integration, NAME, Part};
 use crate::snapshots::{self, Snapshots};
 use crate::values::word;
 use crate::{Abilities, Adapter};
@@ -52,7 +52,7 @@ pub const ADAPTER: Adapter = Adapter {
 };
 
 /// Each version passes over the other's plugin, so both are installed and an upgrade needs nothing.
-fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
+fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
     let shared = [
         snapshots::SENDER,
         ("header.tsx", include_str!("extension/header.tsx")),

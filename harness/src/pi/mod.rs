@@ -11,7 +11,7 @@ use subagents_core::event::View;
 use subagents_core::transcript::Body;
 
 use crate::edits::{self, Change, Claim, Replacement};
-use crate::settings::{Integration, Part};
+use crate::settings::{Installed, Integration, Part};
 use crate::snapshots::{self, Snapshots};
 use crate::values::{self, items, plain, word};
 use crate::{Abilities, Adapter, Environment, Support, transcripts};
@@ -39,7 +39,7 @@ fn home(env: &Environment) -> PathBuf {
     env.path("PI_CODING_AGENT_DIR").unwrap_or_else(|| env.home.join(".pi/agent"))
 }
 
-fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
+fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
     let files = [
         snapshots::SENDER,
         ("before-edit.ts", include_str!("extension/before-edit.ts")),

@@ -13,7 +13,7 @@ use anyhow::Result;
 use crate::Support::{NextCall, Yes};
 use crate::settings::hooks::Hooks;
 use crate::settings::{self, json};
-use crate::settings::{Integration, Obstacle, Part};
+use crate::settings::{Installed, Integration, Obstacle, Part};
 use crate::{Abilities, Adapter, Environment, Observer, orders, transcripts};
 
 pub const ADAPTER: Adapter = Adapter {
@@ -66,7 +66,7 @@ fn folder(env: &Environment, variable: &str) -> Option<PathBuf> {
     Some(path.strip_prefix("~").map_or(path.clone(), |rest| env.home.join(rest)))
 }
 
-fn parts(home: &Path, bridge: &Path) -> Vec<Part> {
+fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
     // That one hook decides for itself whether it may wait for a person. Qwen takes 1000 or more
     // for milliseconds.
     let timeout = |event: &str| if event == "PermissionRequest" { 86_400_000 } else { 5 };

@@ -9,10 +9,10 @@ use subagents_core::time::{Time, brief};
 use subagents_harness::settings::{self, Integration, Part};
 use subagents_harness::{Adapter, Support};
 
-use super::{Check, echo, staleness, version};
+use super::{Check, echo, staleness};
 use crate::control::connection;
 use crate::monitor;
-use crate::setup::{self, Receipts};
+use crate::setup::{self, Receipts, version};
 use crate::store::HistoryStore;
 use crate::system::System;
 use crate::system::process::{self, Info};
@@ -27,12 +27,13 @@ pub fn all(system: System, bridge: &Path, receipts: &Receipts, agents: &[Agent])
     let stored = monitor::update_history(system);
     for (adapter, integration, version) in found {
         let version = version.join().unwrap_or_default();
-        checks.push(match fault(system, adapter, integration, bridge, receipts) {
+        let found = fault(system, adapter, integration, version.as_deref(), bridge, receipts);
+        checks.push(match found {
             Ok(None) => connected(system, adapter, version.as_deref(), stored.as_ref().ok()),
             Ok(Some(check)) => check,
             Err(error) => Check::unreadable(adapter.title, &error),
         });
-        let parts = setup::parts(system, integration, bridge);
+        let parts = setup::parts(system, integration, bridge, None);
         let installed = parts.iter().filter_map(|part| Some(receipts.get(&part.path)?.at)).max();
         checks.extend(installed.and_then(|at| restart(system, adapter, at, agents)));
         let is_unplaced = |agent: &Agent| {
@@ -61,18 +62,25 @@ fn fault(
     system: System,
     adapter: &Adapter,
     integration: &Integration,
+    version: Option<&str>,
     bridge: &Path,
     receipts: &Receipts,
 ) -> Result<Option<Check>> {
     let title = adapter.title;
     let run_setup = format!("Run `zellij-subagents setup {}`.", adapter.name);
-    let parts = setup::parts(system, integration, bridge);
+    let set_up_for = receipts.versions.get(adapter.name).map(String::as_str);
+    let parts = setup::parts(system, integration, bridge, version.or(set_up_for));
     let mentions_us = |part: &Part| {
         std::fs::read_to_string(&part.path).is_ok_and(|text| text.contains(settings::NAME))
     };
     let was_set_up =
         parts.iter().any(|part| receipts.get(&part.path).is_some() || mentions_us(part));
-    if let Some(stale) = staleness(parts, receipts)? {
+    if let Some(mut stale) = staleness(parts, receipts)? {
+        if let Some((before, now)) = set_up_for.zip(version)
+            && before != now
+        {
+            stale = format!("it was set up for version {before}, and is now {now}: {stale}");
+        }
         let unused = Check::note(title, "it is installed, but not set up", Some(&run_setup));
         return Ok(Some(if was_set_up { Check::fault(title, stale, &run_setup) } else { unused }));
     }

@@ -3,7 +3,6 @@
 mod echo;
 mod harness;
 mod history;
-mod version;
 mod zellij;
 
 use std::fs;
@@ -119,6 +118,7 @@ fn staleness(parts: Vec<Part>, receipts: &Receipts) -> Result<Option<String>> {
         let file = change.path.display();
         match stale_path(&before) {
             Some(gone) => format!("{file} has a stale path: {gone} does not exist"),
+            None if change.after.is_none() => format!("{file} is for a newer version"),
             None if change.before.is_none() => format!("{file} is missing"),
             None if before.contains(NAME) => format!("{file} is out of date, or has a stale path"),
             None => format!("{file} has no entry of ours"),

@@ -61,13 +61,15 @@ pub fn sidebars(system: System, bridge: &Path) -> Vec<Check> {
         Present::load(system).map(|present| Server::all(&present.registry)).unwrap_or_default();
     let is_other = |it: &Server| own.as_ref().is_none_or(|own| own.process != it.process);
     let ask = |name, other| {
-        verdict(&format!("Session {name}"), probe(other, None), "its sidebar answers")
+        verdict(system, &format!("Session {name}"), probe(other, None), "its sidebar answers")
     };
     let others = sessions.iter().filter(|(_, server)| is_other(server));
     let mut checks: Vec<_> = others.map(|(name, other)| ask(name, other)).collect();
     checks.extend(sessions.iter().filter_map(|(name, server)| other_program(name, server, bridge)));
     checks.push(match own {
-        Some(own) => verdict("Sidebar", send_test_row(system, &own), "a test row reached it"),
+        Some(own) => {
+            verdict(system, "Sidebar", send_test_row(system, &own), "a test row reached it")
+        }
         None => Check::note("Sidebar", "no test row was sent, as this is not a Zellij pane", None),
     });
     checks
@@ -83,10 +85,13 @@ fn other_program(session: &str, server: &Server, bridge: &Path) -> Option<Check>
         .then(|| Check::fault(&format!("Session {session}"), detail, fix))
 }
 
-fn verdict(name: &str, result: Result<()>, success: &str) -> Check {
-    let fix = zellij::HOW_TO_SEE_SIDEBAR;
+fn verdict(system: System, name: &str, result: Result<()>, success: &str) -> Check {
+    let fix = format!(
+        "Start Zellij with `{}`. If it asks for the plugin's permissions, answer y.",
+        install::start_command(system)
+    );
     result.map_or_else(
-        |error| Check::fault(name, format!("{error:#}"), fix),
+        |error| Check::fault(name, format!("{error:#}"), &fix),
         |()| Check::ok(name, success),
     )
 }

@@ -8,6 +8,7 @@ pub mod yaml;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+pub use semver::Version;
 use subagents_core::Time;
 
 pub use self::edit::{Edit, decode, inspect, line_at, newline_of};
@@ -19,10 +20,13 @@ pub const NAME: &str = "zellij-subagents";
 pub struct Integration {
     /// The folder of the harness's settings.
     pub home: fn(&Environment) -> PathBuf,
-    pub parts: fn(home: &Path, bridge: &Path) -> Vec<Part>,
+    pub parts: fn(home: &Path, bridge: &Path, Installed) -> Vec<Part>,
     /// What in the harness's own settings keeps the parts from working, with its fix.
     pub obstacle: fn(&Environment, home: &Path, WrittenAt) -> Result<Option<Obstacle>>,
 }
+
+/// Gives the harness's version, if that can be found out. It may have to start the harness.
+pub type Installed<'a> = &'a dyn Fn() -> Option<Version>;
 
 /// When `setup` last wrote a file.
 pub type WrittenAt<'a> = &'a dyn Fn(&Path) -> Option<Time>;
@@ -52,6 +56,8 @@ pub enum Content {
     Whole(Vec<u8>),
     /// The file is the user's, and has an entry of ours.
     Entry(Box<dyn Edit>),
+    /// The file is ours, and the installed version of its harness cannot use it.
+    Absent,
 }
 
 impl Part {
@@ -61,6 +67,10 @@ impl Part {
 
     pub fn entry(path: PathBuf, edit: impl Edit + 'static) -> Self {
         Self { path, content: Content::Entry(Box::new(edit)) }
+    }
+
+    pub fn absent(self) -> Self {
+        Self { content: Content::Absent, ..self }
     }
 
     /// A source file, told where the bridge is.
