@@ -52,8 +52,8 @@ impl History {
                 continue;
             }
             let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let mut mark =
-                change.prepare_cached("UPDATE agents SET archive_due = ? WHERE key = ?")?;
+            let mut mark = change
+                .prepare_cached("UPDATE agents SET archive_due = ? WHERE key = ? AND NOT pruned")?;
             let still_there = mark.execute(params![!settled, key])? > 0;
             drop(mark);
             if let Some((size, mut entries)) = copy.filter(|_| still_there) {

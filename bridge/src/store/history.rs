@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use subagents_core::event::Event;
 use subagents_core::transcript::LineParser;
-use subagents_core::{Agent, AgentId};
+use subagents_core::{Agent, AgentId, Time};
 use subagents_history::{Batch, History, Prices, Pruned, Retention};
 
 use crate::config;
@@ -65,7 +65,7 @@ impl HistoryStore {
     /// Takes in the journal, and copies the transcripts of agents that have ended.
     pub fn flush(&mut self) -> Result<()> {
         let (journal, now) = (Journal::new(self.system), self.system.now());
-        self.history.note_time(now).with_context(|| unusable(self.system))?;
+        self.note_time(&journal).with_context(|| unusable(self.system))?;
         self.history
             .ingest_kept_lines(process::own_build(), |line| journal::parse_line(line.as_bytes()).0)
             .with_context(|| unusable(self.system))?;
@@ -79,6 +79,17 @@ impl HistoryStore {
             }
         }
         self.history.archive(now, parser).with_context(|| unusable(self.system))
+    }
+
+    /// A new history has never seen the clock, so it goes by when the journal was begun.
+    fn note_time(&mut self, journal: &Journal) -> Result<()> {
+        if self.history.cursor()?.is_none()
+            && let Ok(folder) = fs::metadata(journal.folder())
+            && let Ok(begun) = folder.created().or_else(|_| folder.modified())
+        {
+            self.history.note_time(Time::from_system(begun))?;
+        }
+        Ok(self.history.note_time(self.system.now())?)
     }
 
     /// Applies the retention settings, unless that was done lately and there is room.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use subagents_core::Time;
+use subagents_history::History;
 use zellij_subagents::config::Config;
 use zellij_subagents::monitor;
 use zellij_subagents::system::{Paths, System, clock};
@@ -37,6 +38,13 @@ fn a_clock_that_is_a_year_ahead_for_a_while_erases_nothing() {
 }
 
 #[test]
+fn a_wrong_clock_at_the_historys_first_use_erases_nothing() {
+    let rig = Rig::with_run();
+    compact_ahead::<365>(&rig);
+    assert_eq!(rig.names("history middleware"), ["Explore"]);
+}
+
+#[test]
 fn events_with_the_wrong_time_erase_nothing_then_or_when_the_clock_comes_back() {
     let rig = Rig::with_run();
     let before = rig.run("trace main --json");
@@ -57,9 +65,11 @@ fn a_long_absence_counts_once_the_clock_has_run_on_for_a_week() {
     let rig = Rig::with_run();
     rig.run("history");
     compact_ahead::<365>(&rig);
-    assert!(rig.holds("middleware"));
+    let path = rig.sandbox.state().join("history.db");
+    let listed = || History::open(&path, true).unwrap().candidates("explore").unwrap().len();
+    assert_eq!(listed(), 1);
     compact_ahead::<373>(&rig);
-    assert!(rig.names("history").is_empty());
+    assert_eq!(listed(), 0);
 }
 
 #[test]
@@ -68,7 +78,7 @@ fn prune_says_what_it_spared_and_still_removes_what_is_old_by_any_clock() {
     rig.log_run();
     let then = rig.start + Duration::from_secs(60);
     let path = rig.sandbox.state().join("history.db");
-    subagents_history::History::open(&path, true).unwrap().note_time(then).unwrap();
+    History::open(&path, true).unwrap().note_time(then).unwrap();
     let said = rig.run("prune");
     assert!(said.contains("Spared 4 older agents"), "{said}");
     assert!(rig.run("prune --max-age-days 0").starts_with("Removed 4 agents"));
