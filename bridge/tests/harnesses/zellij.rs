@@ -89,12 +89,12 @@ fn terminals_with(layout: &str, has_sidebar: bool) -> Vec<String> {
 fn the_sidebar_moves_no_first_focus_and_takes_no_terminal_away() {
     for (below, tab, expected) in [
         ("pane size=1 borderless=true", "tab", ["0 tall*", "0 thin", "1 tall*", "1 thin"]),
-        ("thin", "tab { pane; }", ["0 tall*", "0 thin", "1 tall*", "1 thin"]),
+        ("bare size=1", "tab { pane; }", ["0 tall*", "0 thin", "1 tall*", "1 thin"]),
         ("pane size=\"30%\"", "tab", ["0 tall*", "0 tall", "1 tall*", "1 tall"]),
     ] {
         let layout = format!(
             "layout {{
-                pane_template name=\"thin\" size=1 borderless=true
+                pane_template name=\"bare\" borderless=true
                 default_tab_template {{
                     children
                     {below}

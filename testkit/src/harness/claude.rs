@@ -89,7 +89,7 @@ impl Harness for Claude {
 /// The check of its default permission mode runs on its vendor's server. Without that server it
 /// asks the person instead, even to start a child or to send one a message.
 pub fn approve_delegation(screen: &str) -> Option<&'static str> {
-    if screen.contains("enter to stay in auto mode") {
+    if screen.to_lowercase().contains("enter to stay in auto mode") {
         return Some("\r");
     }
     let (above, choices) = screen.split_once("so this one needs your approval")?;
