@@ -87,7 +87,6 @@ impl Uninstall {
             (process::installed_program()?, Config::default(), Receipts::load(system));
         let mut own = install::parts(system, &bridge, &config);
         own.extend(install::earlier_plugins(system).into_iter().map(|path| Part::whole(path, [])));
-        own.extend(install::unused_layout(system).map(|path| Part::whole(path, [])));
         let layouts = install::own_layouts(system, &bridge, &config, &receipts.layouts);
         let harnesses = setup::harnesses()
             .map(|(adapter, it)| (adapter.title, setup::parts(system, it, &bridge, None)))

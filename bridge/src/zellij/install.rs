@@ -36,13 +36,9 @@ fn our_layout(system: System) -> PathBuf {
     let usual = layout_path(system, "subagents");
     let is_shared = zellij::config_dir(system) == system.paths.zellij_for_all_users
         && !usual.starts_with(&system.paths.home);
-    if is_shared { layout_outside_zellij(system) } else { usual }
-}
-
-/// Our layout from before the user had a folder for Zellij.
-pub fn unused_layout(system: System) -> Option<PathBuf> {
+    // Once it is outside it stays there, as people start Zellij by that path.
     let outside = layout_outside_zellij(system);
-    (outside != our_layout(system)).then_some(outside)
+    if is_shared || outside.exists() { outside } else { usual }
 }
 
 /// The command that starts Zellij with our layout.

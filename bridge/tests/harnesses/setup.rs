@@ -345,4 +345,8 @@ fn no_folder_of_ours_hides_zellijs_configuration_for_all_users() {
     let command = install::start_command(system);
     let layout = command.strip_prefix("zellij --layout ").unwrap();
     assert!(sandbox.read(layout).contains(".wasm"));
+
+    // Zellij makes this folder when it starts a session.
+    fs::create_dir(sandbox.path("home/.config/zellij")).unwrap();
+    assert_eq!(install::start_command(system), command);
 }
