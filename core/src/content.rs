@@ -3,7 +3,7 @@
 use crate::event::{Ending, Fact, Missing};
 use crate::tree::{Agent, Tool};
 
-const UNNAMED: &str = "Subagent";
+pub(crate) const UNNAMED: &str = "Subagent";
 
 /// A child that goes by its task has content for a name.
 pub(crate) fn is_its_task(name: Option<&String>, told: [&Option<String>; 2]) -> bool {
@@ -28,7 +28,8 @@ impl Agent {
         texts
     }
 
-    pub fn without_content(self) -> Self {
+    pub fn without_content(mut self) -> Self {
+        self.missed.erase_content();
         let tool = self.tool.map(|tool| Tool { summary: String::new(), description: None, ..tool });
         let is_told = is_its_task(Some(&self.name), [&self.task, &self.activity]);
         let name = if is_told { UNNAMED.to_owned() } else { self.name };

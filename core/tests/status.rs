@@ -373,3 +373,16 @@ fn only_time_at_work_counts_and_it_adds_up_over_runs() {
     story.tell("a", Fact::Start(named("a")));
     assert_eq!(minutes(&story), 40, "it had ended with its parent's turn");
 }
+
+#[test]
+fn an_unseen_failure_loses_its_task_and_its_reason_with_the_content() {
+    let mut story = Story::with(&[]);
+    let task = Some("walrus task".to_owned());
+    story.tell("a", Fact::Start(About { name: task.clone(), task, ..About::default() }));
+    story.tell("a", Fact::End { status: Ending::Failed, reason: Some("walrus error".into()) });
+    story.wait(3600);
+    let stored = |story: &Story| serde_json::to_string(&story.registry).unwrap();
+    assert_eq!(stored(&story).matches("walrus").count(), 2);
+    story.registry.erase_content();
+    assert!(!stored(&story).contains("walrus"));
+}

@@ -91,7 +91,7 @@ fn a_child_that_passes_a_limit_is_cancelled_once_in_each_run_and_a_main_agent_ne
     assert!(told_parent.contains("A limit that the user set stopped"), "{told_parent}");
 
     // Its parent resumes it. A second child's limit shows that the relay has got that far.
-    session.viewable(0, "Looping");
+    session.hook(0, "SubagentStart", json!({"agent_id": "Looping", "agent_type": "Looping"}));
     call(&session, Some("Patient"), 8);
     wait::that("the second child", || cancelling(&session) == ["Patient"]);
     assert!(call(&session, Some("Looping"), 10));

@@ -133,6 +133,7 @@ impl Registry {
             let texts = [&mut facts.activity, &mut facts.task, &mut facts.title, &mut facts.prompt];
             texts.into_iter().filter_map(merge::Latest::get_mut).for_each(String::clear);
             facts.work.erase_content();
+            facts.missed.erase_content();
         }
     }
 

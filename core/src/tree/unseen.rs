@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::life::Members;
 use super::{Agent, State};
+use crate::content;
 use crate::time::Time;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -23,6 +24,9 @@ pub struct Missed {
     pub since: Option<Time>,
     /// The latest failure: when, who and why.
     pub failure: Option<(Time, String, Option<String>)>,
+    /// That child goes by its task, so its name is content.
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub is_named_by_task: bool,
 }
 
 impl Missed {
@@ -33,7 +37,20 @@ impl Missed {
         *count = count.saturating_add(1);
         if unseen == Unseen::Failed {
             let failure = Some((at, child.name.clone(), child.reason.clone()));
-            self.failure = self.failure.take().max(failure);
+            if failure > self.failure {
+                self.failure = failure;
+                self.is_named_by_task =
+                    content::is_its_task(Some(&child.name), [&child.task, &child.activity]);
+            }
+        }
+    }
+
+    pub(crate) fn erase_content(&mut self) {
+        if let Some((_, name, reason)) = &mut self.failure {
+            *reason = None;
+            if self.is_named_by_task {
+                *name = content::UNNAMED.to_owned();
+            }
         }
     }
 

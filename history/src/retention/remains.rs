@@ -81,6 +81,7 @@ fn remove_content(db: &Connection, key: i64) -> Result<()> {
         "DELETE FROM events WHERE key = ?1",
         "DELETE FROM transcripts WHERE key = ?1",
         "DELETE FROM version_owners WHERE key = ?1",
+        "DELETE FROM maybe_edits WHERE key = ?1",
         // `usage --file` needs each changed path once.
         "DELETE FROM edits WHERE key = ?1 AND (is_undo OR (path, at) NOT IN (
              SELECT path, min(at) FROM edits WHERE key = ?1 AND NOT is_undo GROUP BY path
