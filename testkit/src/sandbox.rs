@@ -51,6 +51,8 @@ impl Sandbox {
         sandbox.set("PATH", std::env::var_os("PATH").unwrap_or_default());
         sandbox.set("TERM", "xterm-256color").set("LANG", "C.UTF-8").set("SHELL", "/bin/bash");
         sandbox.set("USER", "tester").set("DO_NOT_TRACK", "1");
+        // Or macOS's bash opens each pane with three lines about zsh.
+        sandbox.set("BASH_SILENCE_DEPRECATION_WARNING", "1");
         sandbox
     }
 

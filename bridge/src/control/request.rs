@@ -60,7 +60,7 @@ impl Request {
         self.record(Fact::Question(Question { answerable: true, ..self.question.clone() }))?;
         let mut present = Present::load(self.system)?;
         loop {
-            watcher.watch([mailbox::folder(self.system), self.system.paths.journal()]);
+            watcher.watch([mailbox::folder(self.system), present.journal.current()]);
             present.catch_up(|_, _| {})?;
             present.save_if_due();
             if !self.is_open_in(&present.registry) {

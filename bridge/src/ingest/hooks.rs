@@ -38,9 +38,9 @@ pub fn run(system: System, harness: &str) -> Result<()> {
     });
     files::create_dir(&mailbox::folder(system))?;
     let (mut watcher, woken) = FileWatcher::with_channel();
+    watcher.watch([mailbox::folder(system)]);
     let mut offered = Vec::new();
-    for () in [()].into_iter().chain(woken) {
-        watcher.watch([mailbox::folder(system)]);
+    loop {
         let mut cancels = mailbox::waiting(system);
         cancels.retain(|it| it.order == Order::Cancel && it.to.harness == adapter.name);
         for cancel in cancels.iter().filter(|it| !offered.contains(*it)) {
@@ -55,8 +55,8 @@ pub fn run(system: System, harness: &str) -> Result<()> {
             }
         }
         offered = cancels;
+        woken.recv()?;
     }
-    Ok(())
 }
 
 /// Whether it is for this run of a child in the harness's process.

@@ -102,13 +102,13 @@ impl Monitor {
 
     /// From now on `wake` is called, on another thread, whenever `refresh` has something to do.
     pub fn watch(&mut self, wake: impl Fn() + Send + Sync + 'static) {
-        self.watcher = Some(AgentWatcher::new(self.system.paths.journal(), wake));
+        self.watcher = Some(AgentWatcher::new(self.present.journal.current(), wake));
     }
 
-    /// Changes in these folders wake it too.
-    pub fn also_watch(&mut self, folders: impl IntoIterator<Item = PathBuf>) {
+    /// Changes in these files wake it too.
+    pub fn also_watch(&mut self, files: impl IntoIterator<Item = PathBuf>) {
         if let Some(watcher) = &mut self.watcher {
-            watcher.set_extra(folders.into_iter().collect());
+            watcher.set_extra(files);
         }
     }
 
@@ -159,7 +159,6 @@ impl Monitor {
         // Before the journal is read, or a line written in between would wake nobody.
         if let Some(watcher) = &mut self.watcher {
             self.unobserved.extend(watcher.take_changed());
-            watcher.update();
         }
         let (stale, mut progressed) = (&mut self.stale, BTreeSet::new());
         let read = self.present.catch_up(|event, change| match change {
@@ -223,7 +222,6 @@ impl Monitor {
             }
         }
         if let Some(watcher) = &mut self.watcher {
-            watcher.update();
             for process in watcher.take_ended() {
                 let its = |it: &&Agent| [it.process, it.client].contains(&Some(process));
                 let agents = self.groups.values().flatten().filter(its);

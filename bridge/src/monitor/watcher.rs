@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::mem;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -17,69 +18,110 @@ use crate::system::{FileWatcher, process};
 /// A transcript's last lines can be written after its agent's last hook.
 const WATCH_AFTER_END: Duration = Duration::from_secs(10);
 
+/// Hashed, since paths are slow to sort, and each start or end redoes a group's.
+type AgentsByFile = HashMap<PathBuf, Vec<AgentId>>;
+
 pub struct AgentWatcher {
-    files: FileWatcher,
     journal: PathBuf,
-    news: Arc<News>,
-    /// Hashed, since paths are slow to sort, and each start or end redoes a group's.
-    followed: BTreeMap<GroupId, HashMap<PathBuf, Vec<AgentId>>>,
-    /// The folders to watch, by group. The extra ones have no group.
-    folders: BTreeMap<Option<GroupId>, BTreeSet<PathBuf>>,
+    /// The journal, and any transcript on view. They are kept apart from the agents' files, so
+    /// that thousands of those cannot take their watches or hold up their events.
+    urgent_files: FileWatcher,
+    agent_files: FileWatcher,
+    followed: BTreeMap<GroupId, AgentsByFile>,
     processes: BTreeSet<Process>,
-    is_outdated: bool,
+    news: Arc<News>,
 }
 
 /// What has happened gathers here, so that a burst of changes is one wake-up.
 struct News {
-    /// None stands for any file.
-    changed: Mutex<BTreeSet<Option<PathBuf>>>,
+    changed: Mutex<HashSet<PathBuf>>,
     ended: Mutex<BTreeSet<Process>>,
+    /// Set from a wake-up for a file until the next `take_changed`.
+    is_awake: AtomicBool,
     wake: Box<dyn Fn() + Send + Sync>,
 }
 
+impl News {
+    fn wake_once(&self) {
+        if !self.is_awake.swap(true, Ordering::SeqCst) {
+            (self.wake)();
+        }
+    }
+}
+
 impl AgentWatcher {
+    /// `journal` is the file that writers append to.
     pub fn new(journal: PathBuf, wake: impl Fn() + Send + Sync + 'static) -> Self {
-        let (changed, ended, followed, folders, processes) = Default::default();
-        let news = Arc::new(News { changed, ended, wake: Box::new(wake) });
-        let shared = news.clone();
-        let files = FileWatcher::new(move |path| {
-            let mut changed = shared.changed.lock();
-            if changed.is_empty() {
-                (shared.wake)();
-            }
-            changed.insert(path.map(Path::to_owned));
+        let news = Arc::new(News {
+            changed: Mutex::default(),
+            ended: Mutex::default(),
+            is_awake: AtomicBool::new(false),
+            wake: Box::new(wake),
         });
-        Self { files, journal, news, followed, folders, processes, is_outdated: true }
+
+        let shared = news.clone();
+        let mut urgent_files = FileWatcher::new(move |_| shared.wake_once());
+        urgent_files.watch([journal.clone()]);
+
+        let shared = news.clone();
+        let agent_files = FileWatcher::new(move |path| {
+            shared.changed.lock().insert(path.to_owned());
+            shared.wake_once();
+        });
+
+        Self {
+            journal,
+            urgent_files,
+            agent_files,
+            followed: BTreeMap::new(),
+            processes: BTreeSet::new(),
+            news,
+        }
     }
 
+    /// Follows the files and processes of these agents, in place of the group's earlier ones.
     pub fn follow<'a>(
         &mut self,
         group: GroupId,
         agents: impl Iterator<Item = &'a Agent>,
         now: Time,
     ) {
-        let mut files = HashMap::<_, Vec<_>>::new();
-        for agent in agents.filter(|a| a.ended_at.is_none_or(|at| now.since(at) < WATCH_AFTER_END))
-        {
-            observe::files(agent).for_each(|file| files.entry(file).or_default().push(agent.id));
+        let mut files = AgentsByFile::new();
+        for agent in agents {
+            if agent.ended_at.is_some_and(|at| now.since(at) >= WATCH_AFTER_END) {
+                continue;
+            }
+            for file in observe::files(agent) {
+                files.entry(file).or_default().push(agent.id);
+            }
             if agent.is_live() && agent.is_local() {
-                agent.process.into_iter().chain(agent.client).for_each(|it| _ = self.is_alive(it));
+                for process in agent.process.into_iter().chain(agent.client) {
+                    self.is_alive(process);
+                }
             }
         }
-        let folders: HashSet<_> = files.keys().filter_map(|it| it.parent()).collect();
-        self.set_folders(Some(group), folders.into_iter().map(Path::to_owned).collect());
-        self.followed.remove(&group);
-        self.followed.extend((!files.is_empty()).then_some((group, files)));
+        self.set_files(group, files);
     }
 
-    pub fn set_extra(&mut self, folders: BTreeSet<PathBuf>) {
-        self.set_folders(None, folders);
-        self.update();
+    fn set_files(&mut self, group: GroupId, files: AgentsByFile) {
+        let mut dropped = self.followed.remove(&group).unwrap_or_default();
+        let mut added = Vec::new();
+        for file in files.keys() {
+            if dropped.remove(file).is_none() {
+                added.push(file.clone());
+            }
+        }
+        // Agents of several panes can share a checkout.
+        dropped.retain(|file, _| !self.followed.values().any(|other| other.contains_key(file)));
+        self.agent_files.change(added, dropped.into_keys().collect());
+
+        if !files.is_empty() {
+            self.followed.insert(group, files);
+        }
     }
 
-    fn set_folders(&mut self, group: Option<GroupId>, folders: BTreeSet<PathBuf>) {
-        self.is_outdated |= self.folders.remove(&group).unwrap_or_default() != folders;
-        self.folders.extend((!folders.is_empty()).then_some((group, folders)));
+    pub fn set_extra(&mut self, files: impl IntoIterator<Item = PathBuf>) {
+        self.urgent_files.watch(files.into_iter().chain([self.journal.clone()]));
     }
 
     /// False once its end has been seen. The first call begins the wait for that.
@@ -103,26 +145,17 @@ impl AgentWatcher {
 
     /// The agents whose files changed since the last call.
     pub fn take_changed(&mut self) -> BTreeSet<(GroupId, AgentId)> {
-        let (changed, mut agents) = (mem::take(&mut *self.news.changed.lock()), BTreeSet::new());
-        let is_journal = |path: &PathBuf| path.parent() == Some(&self.journal);
-        for path in changed.iter().filter(|path| !path.as_ref().is_some_and(is_journal)) {
-            let before = agents.len();
+        self.news.is_awake.store(false, Ordering::SeqCst);
+        let changed = mem::take(&mut *self.news.changed.lock());
+
+        let mut agents = BTreeSet::new();
+        for path in &changed {
             for (group, files) in &self.followed {
-                let placed = |agent: &AgentId| (*group, *agent);
-                match path {
-                    Some(path) => agents.extend(files.get(path).into_iter().flatten().map(placed)),
-                    None => agents.extend(files.values().flatten().map(placed)),
+                for agent in files.get(path).into_iter().flatten() {
+                    agents.insert((*group, *agent));
                 }
             }
-            // Anything else may be a folder that we were waiting for, or have lost.
-            self.is_outdated |= path.is_none() || agents.len() == before;
         }
         agents
-    }
-
-    pub fn update(&mut self) {
-        if mem::take(&mut self.is_outdated) {
-            self.files.watch(self.folders.values().flatten().chain([&self.journal]).cloned());
-        }
     }
 }

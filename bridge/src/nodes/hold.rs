@@ -30,10 +30,10 @@ pub fn run(system: System) -> Result<()> {
     let (leases, last_lease_ended) = (files::open_append(&lease::leases(system))?, wake.clone());
     thread::spawn(move || last_lease_ended.send(Some(outlast(leases))));
     let mut watcher = FileWatcher::new(move |_| _ = wake.try_send(None));
+    watcher.watch([system.paths.control(), mailbox::folder(system), mirror::folder(system)]);
 
     let mut links = BTreeMap::new();
     let no_new_leases = loop {
-        watcher.watch([system.paths.control(), mailbox::folder(system), mirror::folder(system)]);
         // A list that cannot be read leaves the links as they are; commands name the cause.
         let _ = follow_list(system, &mut links);
         assign_pending(system, &links);

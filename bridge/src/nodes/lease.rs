@@ -66,8 +66,8 @@ pub fn keep_links_up(system: System) {
 
 fn wait_for_a_node(system: System) {
     let (mut watcher, woken) = FileWatcher::with_channel();
+    watcher.watch([system.paths.control()]);
     loop {
-        watcher.watch([system.paths.control()]);
         if enrolled::list(system).is_ok_and(|nodes| !nodes.is_empty()) || woken.recv().is_err() {
             return;
         }

@@ -5,7 +5,7 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use base64::Engine;
@@ -44,6 +44,10 @@ impl Mirror {
         file.as_file().lock().ok()?;
         let file = file.persist(&path).ok()?;
         Some(Self { path: TempPath::try_from_path(path).ok()?, file, parser })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     /// None until some of it has come.

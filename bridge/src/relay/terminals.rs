@@ -16,11 +16,7 @@ pub struct Terminals {
 
 impl Terminals {
     pub fn new(signals: Sender<Signal>) -> Self {
-        let watcher = FileWatcher::new(move |path| {
-            if path.is_none_or(|path| path.ends_with("HEAD")) {
-                let _ = signals.send(Signal::BranchChanged);
-            }
-        });
+        let watcher = FileWatcher::new(move |_| _ = signals.send(Signal::BranchChanged));
         Self { all: BTreeMap::new(), watcher }
     }
 
@@ -40,7 +36,7 @@ impl Terminals {
             lines.insert(pane, checkout.iter().map(|it| it.line(separator)).collect());
         }
         let heads = by_folder.into_values().flatten().filter_map(|checkout| checkout.head);
-        self.watcher.watch(heads.filter_map(|head| Path::new(&head).parent().map(PathBuf::from)));
+        self.watcher.watch(heads.map(PathBuf::from));
         lines
     }
 }

@@ -1,6 +1,6 @@
 //! Keeps a viewer up to date with one agent, from a thread that follows the journal.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -13,7 +13,7 @@ use subagents_viewer::{Changes, Header, Source, Subject, Update, Updates};
 
 use super::{Wakeup, header};
 use crate::monitor::Monitor;
-use crate::nodes::mirror::{self, Mirror};
+use crate::nodes::mirror::Mirror;
 use crate::store::journal::{self, Cursor, Journal};
 use crate::store::{self, HistoryStore};
 use crate::system::System;
@@ -134,13 +134,13 @@ impl State {
         viewed.read_on(self.system)?;
         let source = transcript.unwrap_or_else(|| Source::Entries(viewed.entries(self.system)));
         let header = self.header(&viewed);
-        self.monitor.also_watch(viewed.folder(self.system));
+        self.monitor.also_watch(viewed.growing_file());
         self.viewed = Some(viewed);
         Ok(Subject { header, source })
     }
 
     fn push(&mut self) -> Result<()> {
-        self.monitor.also_watch(self.viewed.as_ref().and_then(|viewed| viewed.folder(self.system)));
+        self.monitor.also_watch(self.viewed.as_ref().and_then(Viewed::growing_file));
         self.monitor.refresh(|_| {})?;
         let agents = &self.monitor.agents();
         self.host.agents_changed(agents);
@@ -201,12 +201,13 @@ impl Viewed {
         self.mirror.as_ref().map_or_else(|| header::transcript(&self.agent), Mirror::source)
     }
 
-    fn folder(&self, system: System) -> Option<PathBuf> {
-        if self.mirror.is_some() {
-            return Some(mirror::folder(system));
+    /// The file to which its transcript's next lines will be written.
+    fn growing_file(&self) -> Option<PathBuf> {
+        match &self.mirror {
+            Some(mirror) => Some(mirror.path().to_owned()),
+            None if self.agent.is_local() => self.agent.record.as_ref().map(PathBuf::from),
+            None => None,
         }
-        let record = self.agent.record.as_ref().filter(|_| self.agent.is_local())?;
-        Path::new(record).parent().map(Path::to_owned)
     }
 
     fn events(&self) -> &[Event] {

@@ -11,4 +11,5 @@ mod retention;
 mod rig;
 mod samples;
 mod usage;
+mod waking;
 mod watch;

@@ -240,7 +240,6 @@ fn sixty_four_writers_and_a_relay_killed_at_random_lose_nothing() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 #[ignore = "needs Zellij and user namespaces"]
 fn a_disk_that_fills_and_recovers_costs_only_what_was_reported_meanwhile() {
     let mut sandbox = Sandbox::new();
@@ -277,7 +276,6 @@ fn a_disk_that_fills_and_recovers_costs_only_what_was_reported_meanwhile() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 #[ignore = "needs Zellij and user namespaces"]
 fn with_no_file_watches_left_the_relay_still_follows() {
     let mut sandbox = Sandbox::new();

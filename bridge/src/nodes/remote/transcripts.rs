@@ -1,7 +1,7 @@
 //! The transcripts that someone on the host is viewing.
 
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -21,7 +21,7 @@ pub fn pieces(system: System, views: &[(AgentId, u64)], monitor: &mut Monitor) -
         Some((agent, offset, PathBuf::from(super::find(system, monitor, agent)?.record?)))
     };
     let files: Vec<_> = views.iter().filter_map(located).collect();
-    monitor.also_watch(files.iter().filter_map(|(.., path)| path.parent().map(Path::to_owned)));
+    monitor.also_watch(files.iter().map(|(.., path)| path.clone()));
     let mut buffer = vec![0; BATCH_BYTES.checked_div(views.len()).unwrap_or(0)];
     let piece = |(agent, offset, path): (AgentId, u64, PathBuf)| {
         let count = open_regular(&path).ok()?.read_at(&mut buffer, offset).ok()?;

@@ -45,7 +45,8 @@ impl Journal {
         &self.folder
     }
 
-    fn current(&self) -> PathBuf {
+    /// The file that writers append to.
+    pub fn current(&self) -> PathBuf {
         self.folder.join("current.ndjson")
     }
 
