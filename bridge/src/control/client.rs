@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use subagents_core::wire::{Reply, Request};
 
-use crate::system::{files, process};
+use crate::system::{files, process, socket};
 use crate::zellij::Server;
 
 const REPLY_WITHIN: Duration = Duration::from_secs(10);
@@ -39,7 +39,7 @@ pub fn ask_raw(server: &Server, request: Request, key: Option<String>) -> io::Re
 }
 
 fn first_reply(replies: &mut BufReader<UnixStream>) -> io::Result<String> {
-    replies.get_ref().set_read_timeout(Some(REPLY_WITHIN))?;
+    socket::set_read_timeout(replies.get_ref(), Some(REPLY_WITHIN))?;
     let mut line = String::new();
     replies.read_line(&mut line)?;
     if line.ends_with('\n') { Ok(line) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
@@ -57,7 +57,7 @@ impl Hold {
     pub fn ask(server: &Server, pane: u32) -> Option<Self> {
         let mut replies = send(server, Request::Hold(pane), None).ok()?;
         let reply = serde_json::from_str(&first_reply(&mut replies).ok()?).ok()?;
-        replies.get_ref().set_read_timeout(None).ok()?;
+        socket::set_read_timeout(replies.get_ref(), None).ok()?;
         matches!(reply, Reply::Done(_)).then_some(Self(replies))
     }
 

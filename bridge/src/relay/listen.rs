@@ -13,7 +13,7 @@ use super::Signal;
 use crate::control::access::{self, Access};
 use crate::control::client::KeyedRequest;
 use crate::control::keys;
-use crate::system::{System, files, process};
+use crate::system::{System, files, process, socket};
 use crate::zellij::Server;
 
 const REQUEST_BYTES: u64 = 256 << 10;
@@ -36,7 +36,7 @@ fn converse(
     server: &Server,
     signals: &Sender<Signal>,
 ) -> io::Result<()> {
-    stream.set_read_timeout(Some(REQUEST_WITHIN))?;
+    socket::set_read_timeout(stream, Some(REQUEST_WITHIN))?;
     let mut line = String::new();
     BufReader::new(stream.take(REQUEST_BYTES)).read_line(&mut line)?;
     let KeyedRequest { key, request } = serde_json::from_str(&line)?;
@@ -63,7 +63,7 @@ fn converse(
     if let Some(left) = left {
         // It says nothing more, so the end of its stream is the end of it.
         let (mut stream, signals) = (stream.try_clone()?, signals.clone());
-        stream.set_read_timeout(None)?;
+        socket::set_read_timeout(&stream, None)?;
         std::thread::spawn(move || (stream.read(&mut [0]), signals.send(left)));
     }
     replies.iter().try_for_each(|reply: Reply| files::write_json_line(stream, &reply))?;

@@ -7,6 +7,7 @@ pub mod pager;
 pub mod paths;
 pub mod process;
 pub mod random;
+pub mod socket;
 pub mod terminal;
 mod watcher;
 

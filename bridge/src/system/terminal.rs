@@ -1,9 +1,12 @@
 //! Talking to the person who ran a command.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use nix::libc::O_NOCTTY;
 
 /// Work that ends sooner shows no progress.
 const QUIET_FOR: Duration = Duration::from_secs(1);
@@ -21,6 +24,18 @@ pub fn read_yes(by_default: bool) -> io::Result<Option<bool>> {
         "" => by_default,
         word => matches!(word, "y" | "yes"),
     }))
+}
+
+/// For a screen whose stdin is something else, as under `xargs`: keys are then read from the
+/// terminal that it draws on. The usual way is `/dev/tty`, on which macOS's kqueue cannot wait.
+pub fn read_keys_from_screen() {
+    // After `su` the terminal is another user's file, and `/dev/tty` is all that is left to try.
+    if !io::stdin().is_terminal()
+        && let Ok(name) = nix::unistd::ttyname(io::stdout())
+        && let Ok(terminal) = File::options().read(true).custom_flags(O_NOCTTY).open(name)
+    {
+        let _ = nix::unistd::dup2_stdin(terminal);
+    }
 }
 
 pub struct Progress(ProgressBar);

@@ -13,7 +13,7 @@ use crate::monitor;
 use crate::reports::lines::{Printer, Style};
 use crate::reports::table;
 use crate::store::journal::Cursor;
-use crate::system::System;
+use crate::system::{System, terminal};
 use crate::views::Scope;
 
 const ROW_DUE_WITHIN: Duration = Duration::from_secs(10);
@@ -71,6 +71,7 @@ impl Host for Watcher {
 pub fn interact(system: System, scope: Scope) -> Result<()> {
     let (monitor, wakeup) = super::follow(system)?;
     let (mut board, options) = board(&scope, &monitor.agents());
+    terminal::read_keys_from_screen();
     let mut screen = Screen::open(options)?;
     let updates = screen.updates();
     let updater =

@@ -5,7 +5,7 @@ use serde_json::json;
 use testkit::output::ndjson;
 use testkit::{Pty, process, wait};
 
-use crate::rig::{HOSTILE, Rig};
+use crate::rig::{BINARY, HOSTILE, Rig};
 
 fn at_work() -> Rig {
     let rig = Rig::starting(40);
@@ -41,6 +41,17 @@ fn it_redraws_opens_the_viewer_and_changes_nothing() {
     terminal.send("q");
     terminal.wait_exit();
     assert!(rig.state() == before);
+}
+
+#[test]
+fn it_takes_keys_when_its_stdin_is_not_the_terminal() {
+    let rig = at_work();
+    let mut shell = rig.sandbox.command("sh");
+    shell.args(["-c", r#"exec "$0" watch </dev/null"#, BINARY]);
+    let terminal = Pty::spawn(&shell, 90, 24);
+    terminal.wait_for("Grep Router::new");
+    terminal.send("j\r");
+    terminal.wait_for("pi › Explore");
 }
 
 #[test]

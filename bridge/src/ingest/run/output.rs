@@ -6,6 +6,7 @@ use std::process::{ChildStdout, Command};
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::select::{FdSet, select};
 
 use super::row::Row;
 
@@ -52,7 +53,10 @@ fn write_all(mut bytes: &[u8]) -> nix::Result<()> {
         match nix::unistd::write(&out, bytes) {
             Ok(written) => bytes = &bytes[written..],
             Err(Errno::EAGAIN | Errno::EINTR) => {
-                _ = poll(&mut [PollFd::new(out.as_fd(), PollFlags::POLLOUT)], PollTimeout::NONE);
+                // Our output may be a terminal, and macOS's `poll` does not support devices.
+                let mut writable = FdSet::new();
+                writable.insert(out.as_fd());
+                let _ = select(None, None, &mut writable, None, None);
             }
             Err(error) => return Err(error),
         }
