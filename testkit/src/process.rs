@@ -45,6 +45,11 @@ pub fn tree(of: u32) -> String {
     children(of).into_iter().map(branch).collect()
 }
 
+/// Its words, joined by spaces. Empty once it has ended.
+pub fn command_line(pid: u32) -> String {
+    table().into_iter().find(|(live, ..)| *live == pid).map(|(.., line)| line).unwrap_or_default()
+}
+
 pub fn is_alive(pid: u32) -> bool {
     table().iter().any(|(live, ..)| *live == pid)
 }

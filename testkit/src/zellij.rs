@@ -14,6 +14,12 @@ pub const SIZE: (u16, u16) = (130, 40);
 const SIDEBAR: u16 = 33;
 /// Keeps Zellij's welcome screens away.
 pub const CONFIG: &str = "show_startup_tips false\nshow_release_notes false\n";
+/// Zellij's record of what each plugin may do, below a sandbox's root.
+pub const GRANTS: &str = if cfg!(target_os = "macos") {
+    "home/Library/Caches/org.Zellij-Contributors.Zellij/permissions.kdl"
+} else {
+    "home/.cache/zellij/permissions.kdl"
+};
 
 pub struct Session {
     pub client: Client,

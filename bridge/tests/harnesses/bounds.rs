@@ -61,7 +61,9 @@ fn a_full_disk_is_named() {
     assert!(said.contains("its disk is full"), "{said}");
 }
 
+/// macOS refuses a limit this far below the address space that every process starts with.
 #[test]
+#[cfg(target_os = "linux")]
 fn too_many_values_are_refused_in_little_memory() {
     let (user, capped) = (User::new(), "ulimit -v 1000000; zellij-subagents");
     let children = r#"{"id":"0123456789","status":"running"},"#.repeat(1_500_000);

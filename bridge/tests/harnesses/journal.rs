@@ -1,7 +1,7 @@
 //! The journal under many writers, compaction, damage and a clock that jumps.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Write;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -116,6 +116,8 @@ fn a_clock_that_jumps_forward_ends_nobody() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_full_disk_fails_no_hook_and_reporting_resumes() {
+    use std::fs;
+
     let user = User::new();
     hook(&user, "SubagentStart", "before");
     let (current, kept) = (user.sandbox.path(CURRENT), user.sandbox.path("kept"));

@@ -57,8 +57,7 @@ fn uninstall_gives_back_the_same_home() {
     user.sandbox.write(HERMES, "# Mine.\nmodel: x\n");
     user.sandbox.write("home/.config/opencode/tui.jsonc", "{ \"plugin\": [\"mine\"] } // end");
     user.sandbox.write("home/.config/zellij/layouts/subagents.kdl", "layout { pane; }\n");
-    user.sandbox
-        .write("home/.cache/zellij/permissions.kdl", "\"other.wasm\" {\n    RunCommands\n}");
+    user.sandbox.write(testkit::zellij::GRANTS, "\"other.wasm\" {\n    RunCommands\n}");
     let before = home(&user);
     assert!(user.ok(&EVERY_HARNESS).contains("Restart any harness"));
     let installed = home(&user);

@@ -5,17 +5,14 @@ use testkit::Pty;
 use crate::kit::User;
 
 /// `$RUN` is empty for the bare command. Each has keys to type once it prints `ready`.
-const SCRIPTS: [(&str, &str); 13] = [
+const SCRIPTS: [(&str, &str); 10] = [
     ("echo 'echo $1; exit 4' >s; chmod +x s; $RUN ./s plain; echo $?", ""),
     ("$RUN sh -c 'echo out; echo err >&2; exit 7' 2>err; echo $?; cat err", ""),
     ("$RUN no-such-program 2>/dev/null; echo $?", ""),
     ("$RUN /dev/null 2>/dev/null; echo $?", ""),
     ("{ $RUN sh -c 'kill -TERM $$'; } 2>/dev/null; echo $?", ""),
-    ("$RUN /bin/echo x >/dev/full 2>/dev/null; echo $?", ""),
-    ("$RUN yes >/dev/full 2>/dev/null; echo $?", ""),
-    ("$RUN true >/dev/full; echo $?", ""),
     ("$RUN yes | head -n 1; echo ${PIPESTATUS[0]}", ""),
-    ("env --ignore-signal=CHLD $RUN sh -c 'exit 3'; echo $?", ""),
+    (r#"perl -e '$SIG{CHLD} = "IGNORE"; exec @ARGV' $RUN sh -c 'exit 3'; echo $?"#, ""),
     (
         "$RUN sh -c 'test -t 0 -a -t 2 && stty size; echo ready; read a; echo got $a'; echo $?",
         "one\r",
@@ -46,5 +43,20 @@ fn status_signals_output_and_terminal_are_as_with_the_bare_command() {
             screen(script, keys, ""),
             "{script}"
         );
+    }
+}
+
+/// Only Linux has `/dev/full`.
+#[test]
+#[cfg(target_os = "linux")]
+fn the_status_after_writing_to_a_full_disk_is_as_with_the_bare_command() {
+    let scripts = [
+        "$RUN /bin/echo x >/dev/full 2>/dev/null; echo $?",
+        "$RUN yes >/dev/full 2>/dev/null; echo $?",
+        "$RUN true >/dev/full; echo $?",
+    ];
+    for script in scripts {
+        let bare = screen(script, "", "");
+        assert_eq!(screen(script, "", "zellij-subagents run --"), bare, "{script}");
     }
 }

@@ -48,9 +48,7 @@ fn runs(run: &Run) -> usize {
 
 fn hung(run: &Run) -> usize {
     let below = process::descendants(run.session.server).into_iter();
-    below
-        .filter(|pid| fs::read(format!("/proc/{pid}/comm")).is_ok_and(|it| it == b"sleep\n"))
-        .count()
+    below.filter(|pid| process::command_line(*pid).starts_with("sleep ")).count()
 }
 
 #[test]
