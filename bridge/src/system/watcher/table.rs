@@ -26,10 +26,10 @@ pub struct Table {
 
 #[derive(Default)]
 struct Entry {
-    /// False for a folder that is watched only for what is missing from it.
+    /// False for a folder that is watched only for the sake of `awaited`.
     is_wanted: bool,
     state: State,
-    /// The missing paths directly in this folder.
+    /// The paths directly in this folder that are missing, or are empty folders.
     awaited: HashSet<Key>,
 }
 
@@ -136,14 +136,20 @@ impl Table {
         }
 
         if now == State::Missing {
+            return self.await_in_folder(path);
+        }
+        // Linux does not report a folder's deletion while a file that was in it is still open. Only
+        // an empty folder can be deleted, so that is when the one above it must be watched too.
+        if is_empty_folder(path) {
             self.await_in_folder(path);
-            return;
+        } else {
+            self.stop_awaiting(path);
         }
         // Also those that came before this folder's watch began.
-        for missing in self.entries[path].awaited.clone() {
-            self.look_at(&missing);
+        let awaited = self.entries.get(path).map(|entry| entry.awaited.clone());
+        for inside in awaited.unwrap_or_default() {
+            self.look_at(&inside);
         }
-        self.stop_awaiting(path);
     }
 
     fn try_to_watch(&mut self, path: &Path, before: State) -> State {
@@ -221,6 +227,10 @@ impl Table {
         self.entries.remove(path);
         self.stop_awaiting(path);
     }
+}
+
+fn is_empty_folder(path: &Path) -> bool {
+    path.read_dir().is_ok_and(|mut entries| entries.next().is_none())
 }
 
 impl Stamp {

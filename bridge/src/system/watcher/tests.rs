@@ -148,6 +148,20 @@ fn a_path_is_followed_after_its_file_is_renamed_or_its_folders_are_deleted() {
 }
 
 #[test]
+fn a_folder_is_followed_when_it_is_deleted_while_a_file_of_it_is_open() {
+    let mut rig = Rig::new();
+    let _lock = files::open_append(&rig.path("state/lock")).unwrap();
+    rig.watch("state/current");
+
+    fs::remove_file(rig.path("state/lock")).unwrap();
+    assert_eq!(rig.changed(), NOTHING);
+    fs::remove_dir(rig.path("state")).unwrap();
+    rig.append("state/current");
+    assert_eq!(rig.changed(), ["state/current"]);
+    assert_eq!(rig.table.watch_count(), 1);
+}
+
+#[test]
 fn two_names_for_one_file_are_each_reported_as_they_were_given() {
     let mut rig = Rig::new();
     rig.append("private/tmp/log");
