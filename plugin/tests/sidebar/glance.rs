@@ -32,7 +32,7 @@ fn day(ascii: bool) -> Sidebar {
         ..Turn::default()
     };
     let failure = Some((NOW, "Lint".into(), Some("overloaded".into())));
-    let missed = Missed { done: 2, failed: 1, since: ago(90), failure };
+    let missed = Missed { done: 2, failed: 1, since: ago(90), failure, ..Missed::default() };
     let task = |task: &str, row| Row { task: Some(task.into()), ..row };
     let running = Turn { started_at: ago(40), ..Turn::default() };
     let rows = vec![
