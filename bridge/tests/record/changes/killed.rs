@@ -1,7 +1,5 @@
 //! An undo that gets a signal half way.
 
-use serde_json::json;
-use subagents_history::sha256;
 use testkit::bridge;
 use testkit::sandbox::{files_below, require};
 
@@ -132,14 +130,10 @@ fn recovery_waits_for_a_yes_and_spares_what_was_written_since() {
 fn a_version_1_note_is_taken_back_on_request() {
     let work = three_edits();
     work.put("a", numbers(9));
-    let mode = std::os::unix::fs::MetadataExt::mode(&work.path("a").metadata().unwrap()) & 0o777;
-    let version = |text: String| json!({"sha256": sha256(text.as_bytes()), "mode": mode});
-    let files = NAMES.map(|name| {
-        json!({"root": work.rig.sandbox.project(), "path": work.path(name),
-            "old": version(edited()), "new": version(numbers(9))})
-    });
-    let note = json!({"v": 1, "unfinished": {"agent": work.id("Lint"), "at": 1, "files": files}});
-    work.rig.sandbox.write("state/door/undo.json", note.to_string());
+    // 073d005 left it when it was killed in an undo of these edits.
+    let note = include_str!("../../samples/undo-v1.json");
+    let project = work.rig.sandbox.project().display().to_string();
+    work.rig.sandbox.write("state/door/undo.json", note.replace("/sandbox/project", &project));
     work.act("redo Lint --yes").unwrap();
     assert_eq!(texts(&work), [edited(), edited(), edited()]);
 }

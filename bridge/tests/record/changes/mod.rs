@@ -2,8 +2,6 @@
 
 pub mod checkout;
 mod interleaved;
-// Only Linux has strace, with which they send a signal at an exact step.
-#[cfg(target_os = "linux")]
 mod killed;
 mod reading;
 mod safety;
