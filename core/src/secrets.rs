@@ -120,7 +120,7 @@ fn secret_at(text: &str, start: usize, end: usize) -> Option<(usize, usize)> {
         let kind = &rest[..rest.floor_char_boundary(40)];
         let from =
             end + kind.split_once("-----").filter(|it| it.0.contains("PRIVATE KEY"))?.0.len() + 5;
-        return Some((from, text[from..].find("-----END").map_or(text.len(), |at| from + at)));
+        return Some((from, from + key_length(&text[from..])?));
     }
     let follows =
         |command| before[before.floor_char_boundary(start.saturating_sub(200))..].contains(command);
@@ -161,6 +161,17 @@ fn secret_at(text: &str, start: usize, end: usize) -> Option<(usize, usize)> {
     let is_mixed =
         |(from, to): &(usize, usize)| text[*from..*to].contains(|c: char| c.is_ascii_uppercase());
     is_among(DOUBTFUL_NAMES).then(|| random_after(text, end, 12))?.filter(is_mixed)
+}
+
+/// How much of the text after a key's first line is the key. None where code only names that line.
+fn key_length(text: &str) -> Option<usize> {
+    if let Some(end) = text.find("-----END") {
+        return Some(end);
+    }
+    // Its last line has been cut off.
+    let start = &text[..text.floor_char_boundary(200)];
+    let mut runs = start.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c));
+    (text.len() < 64 || runs.any(|run| run.len() >= 32)).then_some(text.len())
 }
 
 fn is_plain_word(value: &str) -> bool {
@@ -323,6 +334,7 @@ WITH PASSWORD 'V'|<password>V</password>|name: DB_PASSWORD\n  value: V|Cookie: s
             "credentials: \"include\"",
             "Bearer authentication is used",
             "session 6fff102b-9ee6-466e-be61-c77bfd63c0e3",
+            "const HEAD = \"-----BEGIN PRIVATE KEY-----\";\nexport function isKey(text) {\n  return text.startsWith(HEAD);\n}\n",
             "let key = sha256Digest1(data);",
             "-----BEGIN CERTIFICATE-----\nMIIB\n-----END CERTIFICATE-----",
         ] {

@@ -60,7 +60,7 @@ impl Export {
         let wanted = self.content || (format == Format::Ndjson && !self.no_content);
         let content = if wanted { Content::Masked } else { Content::LeftOut };
         let ids = chosen(&stored, &self.ids, self.choice)?;
-        let sharing = Sharing::new(&stored, &ids, content)?;
+        let sharing = Sharing::new(system, &stored, &ids, content)?;
         let export = export::Export { sharing, prices: &prices, ids };
         let now = system.now();
         match (collector, format) {

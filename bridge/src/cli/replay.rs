@@ -29,7 +29,7 @@ impl Replay {
         let agents = stored.family(&self.id)?;
         let ids: Vec<_> = agents.iter().map(|agent| agent.id).collect();
         let content = if self.no_content { Content::LeftOut } else { Content::Masked };
-        let sharing = Sharing::new(&stored, &ids, content)?;
+        let sharing = Sharing::new(system, &stored, &ids, content)?;
         output::write(&self.output, |out| page::write(out, &sharing, &agents, &prices))
     }
 }

@@ -103,7 +103,7 @@ fn calls_to_withhold(recorded: &Recorded, secrets: &Secrets) -> BTreeSet<String>
 }
 
 /// Whether a result has lines of such a file, as `grep`, `head` and `git diff` print them.
-fn quotes_secret_file(result: &str, secrets: &Secrets) -> bool {
+pub fn quotes_secret_file(result: &str, secrets: &Secrets) -> bool {
     result.replace("\\n", "\n").split(['\n', '"']).any(|line| {
         let heading = ["--- ", "+++ ", "==> "].iter().find_map(|mark| line.strip_prefix(mark));
         let before_match = line.split_once(':').map(|(path, _)| path);

@@ -7,6 +7,7 @@ mod key_bodies;
 mod reasons;
 mod secret_files;
 mod secrets;
+mod values;
 
 use anyhow::Result;
 use subagents_core::event::Fact;
@@ -15,6 +16,7 @@ use subagents_history::{History, Recorded};
 
 pub use self::secrets::Secrets;
 use crate::store::HistoryStore;
+use crate::system::System;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Content {
@@ -39,15 +41,20 @@ pub struct Shared {
 }
 
 impl<'a> Sharing<'a> {
-    /// It needs all the agents at once, since one can quote a secret that another has read.
-    pub fn new(stored: &'a HistoryStore, agents: &[AgentId], wanted: Content) -> Result<Self> {
+    /// `agents` are all that will be shared.
+    pub fn new(
+        system: System,
+        stored: &'a HistoryStore,
+        agents: &[AgentId],
+        wanted: Content,
+    ) -> Result<Self> {
         let history = &stored.history;
         let content = match wanted {
             Content::Masked if !stored.content => Content::NotKept,
             other => other,
         };
         let secrets = match content {
-            Content::Masked => Secrets::gather(history, agents)?,
+            Content::Masked => Secrets::gather(history, &system.paths.home, agents)?,
             Content::NotKept | Content::LeftOut => Secrets::default(),
         };
         Ok(Self { history, content, secrets })

@@ -63,31 +63,34 @@ pub fn without_value(line: &str) -> String {
     if line.trim().is_empty() {
         return String::new();
     }
-    match setting(line) {
-        // The last line of a base64 text can look like a setting, but has no value.
-        Some(Setting { name, value })
-            if is_in_one_case(name) && !value.trim_matches('=').is_empty() =>
-        {
-            format!("{name}={MASK}")
-        }
-        _ => MASK.to_owned(),
+    let Some(Setting { name, separator, value }) = setting(line) else { return MASK.to_owned() };
+    // The last line of a base64 text can look like a setting, but has no value.
+    if !is_in_one_case(name) || value.trim_matches('=').is_empty() {
+        return MASK.to_owned();
+    }
+    match separator {
+        ':' => format!("{name}: {MASK}"),
+        _ => format!("{name}={MASK}"),
     }
 }
 
 pub struct Setting<'a> {
     pub name: &'a str,
+    pub separator: char,
     pub value: &'a str,
 }
 
 /// Reads `NAME=value`, `export NAME="value"`, `name: value` or `"name": "value",`.
 pub fn setting(line: &str) -> Option<Setting<'_>> {
     let line = line.trim();
-    let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once(['=', ':'])?;
+    let line = line.strip_prefix("export ").unwrap_or(line);
+    let separator = line.chars().find(|c| matches!(c, '=' | ':'))?;
+    let (name, value) = line.split_once(separator)?;
     let name = name.trim().trim_matches('"');
     let value = value.trim().trim_end_matches(',').trim_matches(['"', '\'']);
     let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c));
-    is_name.then_some(Setting { name, value })
+    is_name.then_some(Setting { name, separator, value })
 }
 
 fn is_in_one_case(name: &str) -> bool {
@@ -125,6 +128,7 @@ mod tests {
     fn only_the_name_of_a_setting_stays() {
         for (line, shared) in [
             ("export DB_HOST='db.internal'", "DB_HOST=***"),
+            ("host: db.internal", "host: ***"),
             ("# was: hunter2", "***"),
             ("//registry.example/:_authToken=abc", "***"),
             ("abc123==", "***"),

@@ -5,18 +5,15 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::AhoCorasick;
 use anyhow::Result;
-use subagents_core::AgentId;
 use subagents_core::event::{Fact, FileEdit};
 use subagents_core::secrets::{self, MASK};
+use subagents_core::{Agent, AgentId};
 use subagents_history::{History, story};
 
-use super::secret_files::{self, Setting};
-use super::{calls, key_bodies};
-
-/// A shorter value, such as a port or `true`, is masked only in its own file.
-const SHORTEST_VALUE: usize = 8;
+use super::values::Values;
+use super::{calls, key_bodies, secret_files};
 
 #[derive(Default)]
 pub struct Secrets {
@@ -29,44 +26,88 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    pub fn gather(history: &History, agents: &[AgentId]) -> Result<Self> {
+    /// Learns from the whole session of each agent, since one can quote what another has read.
+    pub fn gather(history: &History, home: &Path, agents: &[AgentId]) -> Result<Self> {
         let mut secrets = Self::default();
-        let mut values = BTreeSet::new();
-        for agent in agents {
-            let recorded = history.recorded(*agent)?;
-            let mut calls_on_secret_files = BTreeSet::new();
-            for call in story::calls(&recorded.events, &recorded.entries) {
-                if calls::paths_in(&call.summary).any(secret_files::is_secret) {
-                    for text in call.input.iter().chain(&call.result) {
-                        values.extend(variables_in(text));
-                    }
-                }
-                if secret_files::is_secret(&call.summary) {
-                    calls_on_secret_files.insert(call.id);
-                }
+        let mut values = Values::default();
+        let mut learned_from = BTreeSet::new();
+        for id in agents {
+            if learned_from.contains(id) {
+                continue;
             }
-            for event in &recorded.events {
-                let Fact::Edited(edited) = &event.fact else { continue };
-                for file in &edited.files {
-                    if calls_on_secret_files.contains(&edited.call) && edited.files.len() == 1 {
-                        secrets.other_names.insert(file.path.clone());
-                    }
-                    secrets.learn_from(history, file, &mut values)?;
+            let Some(agent) = history.agent(*id)? else { continue };
+            let main = history.ancestors(&agent)?.first().map_or(agent.id, |main| main.id);
+            for member in history.subtree(main)? {
+                if learned_from.insert(member.id) {
+                    secrets.learn_from_agent(history, home, &member, &mut values)?;
                 }
             }
         }
-        if !values.is_empty() {
-            let mut builder = AhoCorasick::builder();
-            secrets.values = Some(builder.match_kind(MatchKind::LeftmostLongest).build(values)?);
-        }
+        secrets.values = values.into_finder()?;
         Ok(secrets)
     }
 
-    fn learn_from(
+    fn learn_from_agent(
+        &mut self,
+        history: &History,
+        home: &Path,
+        agent: &Agent,
+        values: &mut Values,
+    ) -> Result<()> {
+        let recorded = history.recorded(agent.id)?;
+        let calls = story::calls(&recorded.events, &recorded.entries);
+        let cwd = agent.cwd.as_deref().unwrap_or_default();
+
+        // A node's paths mean nothing here, and must not make us read a file.
+        if agent.is_local() && Path::new(cwd).is_absolute() {
+            values.add_folder(Path::new(cwd));
+            for word in calls.iter().flat_map(|call| calls::paths_in(&call.summary)) {
+                let path = match word.strip_prefix("~/") {
+                    Some(below_home) => home.join(below_home),
+                    None => Path::new(cwd).join(word),
+                };
+                if let Some(folder) = if path.is_dir() { Some(&*path) } else { path.parent() } {
+                    values.add_folder(folder);
+                }
+            }
+        }
+
+        let mut calls_on_secret_files = BTreeSet::new();
+        for call in &calls {
+            let names_file = calls::paths_in(&call.summary).any(|it| self.is_secret_file(it));
+            if names_file && let Some(input) = &call.input {
+                values.add_quoted(input, cwd);
+            }
+            if let Some(result) = &call.result
+                && (names_file || calls::quotes_secret_file(result, self))
+            {
+                values.add_quoted(result, cwd);
+            }
+            if secret_files::is_secret(&call.summary) {
+                calls_on_secret_files.insert(&call.id);
+            }
+        }
+
+        for event in &recorded.events {
+            let Fact::Edited(edited) = &event.fact else { continue };
+            // The call names a link, and the edit the file behind it.
+            if let [file] = &edited.files[..]
+                && calls_on_secret_files.contains(&edited.call)
+            {
+                self.other_names.insert(file.path.clone());
+            }
+            for file in &edited.files {
+                self.learn_from_edit(history, file, values)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn learn_from_edit(
         &mut self,
         history: &History,
         file: &FileEdit,
-        values: &mut BTreeSet<String>,
+        values: &mut Values,
     ) -> Result<()> {
         let holds_secrets = file.paths().any(|path| self.is_secret_file(path));
         if holds_secrets {
@@ -77,9 +118,8 @@ impl Secrets {
             let bytes = history.text(&version.sha256)?.unwrap_or_default();
             let text = String::from_utf8_lossy(&bytes);
             if holds_secrets {
-                let settings = text.lines().filter_map(secret_files::setting);
-                values.extend(settings.filter_map(telling_value));
-            } else if text.contains("PRIVATE KEY-----") || text.contains("PRIVATE KEY BLOCK-----") {
+                values.add_file(&text);
+            } else if text.contains("PRIVATE KEY") && !key_bodies::places(&text).is_empty() {
                 self.with_keys.extend(file.paths().cloned());
             }
         }
@@ -134,20 +174,4 @@ impl Secrets {
 fn is_among(path: &str, files: &BTreeSet<String>) -> bool {
     let path = path.trim_start_matches("./");
     !path.is_empty() && files.iter().any(|file| Path::new(file).ends_with(path))
-}
-
-/// The values of the `NAME=value` words in a call's arguments or result, which may be JSON.
-fn variables_in(text: &str) -> Vec<String> {
-    let text = text.replace("\\n", "\n").replace("\\t", "\t").replace("\\\"", "");
-    let words = text.split(|c: char| c.is_whitespace() || matches!(c, '"' | '→'));
-    let settings = words.filter(|word| word.contains('=')).filter_map(secret_files::setting);
-    let variables = settings.filter(|setting| setting.name == setting.name.to_uppercase());
-    variables.filter_map(telling_value).collect()
-}
-
-/// None for a plain word or number, which other text would have by chance.
-fn telling_value(Setting { value, .. }: Setting) -> Option<String> {
-    let is_plain = value.chars().all(|c| c.is_ascii_lowercase())
-        || value.chars().all(|c| c.is_ascii_digit() || c == '.');
-    (value.len() >= SHORTEST_VALUE && !is_plain).then(|| value.to_owned())
 }

@@ -111,6 +111,39 @@ fn no_value_of_a_file_that_holds_secrets_by_its_name_is_shared() {
 }
 
 #[test]
+fn a_value_is_masked_in_any_agents_words_whatever_its_files_format_and_however_it_was_read() {
+    let work = Checkout::new();
+    let files = [
+        ("app/.env", "DATABASE_URL=postgres://app:quokka0001@db/app\nAPI_TOKEN=quokka0002\n"),
+        ("app/.npmrc", "//registry.example/:_authToken=quokka0003\n"),
+        ("app/secrets.json", r#"{"a":"quokka0004","b":["quokka0005"]}"#),
+        (".netrc", "machine example.com login me password quokka0006\n"),
+    ];
+    for (name, text) in files {
+        work.put(name, text);
+    }
+    for (command, result) in [
+        ("cat app/.e*", files[0].1),
+        // These files are no longer on the disk.
+        ("grep -rn NAME gone", "gone/.env:1:NAME=quokka0007"),
+        ("git show", "+++ b/gone/secrets.yaml\n+keys:\n+- quokka0008"),
+    ] {
+        let call = json!({"tool_name": "Bash", "tool_input": {"command": command},
+            "tool_response": {"stdout": result}});
+        work.call("Reader", call, || {});
+    }
+    let values: Vec<_> = (1..=8).map(|nth| format!("quokka000{nth}")).collect();
+    let last_words = json!({"last_assistant_message": format!("I saw {}", values.join(" and "))});
+    work.hook("Talker", "SubagentStop", last_words);
+
+    assert_none_is_shared(&work, ["quokka"].into_iter());
+    for command in ["export Talker", "replay Talker -o -"] {
+        let shared = work.rig.run(command);
+        assert!(shared.contains("I saw *** and ***") && !shared.contains("quokka"), "{command}");
+    }
+}
+
+#[test]
 fn the_copy_made_for_a_denied_edit_is_erased_with_the_content() {
     let work = Checkout::new();
     work.put("a.txt", "old\ncopied-marker\n");
