@@ -386,3 +386,12 @@ fn an_unseen_failure_loses_its_task_and_its_reason_with_the_content() {
     story.registry.erase_content();
     assert!(!stored(&story).contains("walrus"));
 }
+
+#[test]
+fn a_child_that_loses_its_task_for_a_name_is_numbered() {
+    let mut story = Story::with(&[]);
+    let task = Some("Rename the routes".to_owned());
+    story.tell("a", Fact::Start(About { name: task.clone(), task, ..About::default() }));
+    story.registry.erase_content();
+    assert_eq!(story.registry.tree()[1].name, "Subagent 1");
+}

@@ -123,6 +123,8 @@ impl Registry {
             let told = [&facts.task, &facts.activity].map(|it| it.get().cloned());
             if crate::content::is_its_task(facts.name.get(), told.each_ref()) {
                 facts.name = Default::default();
+                // As one that was never named, it gets a number.
+                facts.first_named = None;
             }
             facts
                 .ends
