@@ -79,6 +79,10 @@ impl ChangesPage {
         Some((offer, Intent::Undo(paths)))
     }
 
+    pub fn has_obstacle(&self) -> bool {
+        self.files().iter().any(|file| file.obstacle.is_some())
+    }
+
     pub fn redo(&self) -> Option<(Offer, Intent)> {
         let changes = self.changes.as_ref().filter(|it| !it.redo_writes.is_empty())?;
         Some((changes.undo.clone(), Intent::Redo(changes.redo_writes.clone())))

@@ -198,8 +198,13 @@ impl Viewer {
                     Command::Undo { all } => changes.undo(all)?,
                     _ => changes.redo()?,
                 };
+                // The person may have mended the file since the conflict was found.
+                let is_to_be_checked = offer != Offer::Available && changes.has_obstacle();
                 self.listed_from = 0;
                 self.begin(offer, Mode::Confirming { intent, opened: now }, now);
+                if is_to_be_checked {
+                    return Some(Intent::ShowChanges);
+                }
             }
             Command::Start => self.reader.go_to_start(),
             Command::Follow => self.reader.follow(),

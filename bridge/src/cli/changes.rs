@@ -49,6 +49,7 @@ impl Changes {
         let stored = super::history(system)?;
         let agents = self.whose.agents(&stored)?;
         let changes = changes::Changes::of(&stored.history, &agents, &[])?;
+        super::undo::mention_unfinished(system, &stored)?;
         if self.json {
             return Ok(files::write_json_line(io::stdout(), &reports::changes::as_json(&changes))?);
         }

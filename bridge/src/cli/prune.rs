@@ -72,7 +72,10 @@ impl Prune {
                 stored.history.erase_content()?;
                 crate::changes::spool::erase_copies(system)?;
             }
-            writeln!(report, "{erase} all recorded prompts, replies and results.")?;
+            writeln!(
+                report,
+                "{erase} all recorded prompts, replies and results, and the texts that `diff`, `undo` and `redo` need."
+            )?;
         }
         table::print(&report)
     }

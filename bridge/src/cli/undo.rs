@@ -113,14 +113,14 @@ fn plan_and_list(
     list(&plan)?;
     for path in &plan.spared {
         terminal::complain(&anyhow!(
-            "{} has changed since, and is not put back.",
+            "{} has changed since, and is left as it is. `diff` still has the edits.",
             text::label(path)
         ));
     }
     Ok(plan)
 }
 
-fn mention_unfinished(system: System, stored: &HistoryStore) -> Result<()> {
+pub fn mention_unfinished(system: System, stored: &HistoryStore) -> Result<()> {
     let mut mentioned = BTreeSet::new();
     for note in unfinished::all(system, &stored.history)? {
         if mentioned.insert(note.agent) {

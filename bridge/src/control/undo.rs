@@ -98,5 +98,9 @@ pub fn carry_out(
         Err(_) if told.is_live() && !told.stand_in => format!(" {} could not be told.", told.name),
         Err(_) => String::new(),
     };
-    Ok(format!("{done} the edits of {name} in {files}.{outcome}"))
+    let earlier = match paths.len() - plan.listing().count() {
+        0 => String::new(),
+        count => format!(", of which {count} had been written before"),
+    };
+    Ok(format!("{done} the edits of {name} in {files}{earlier}.{outcome}"))
 }

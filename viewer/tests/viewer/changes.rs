@@ -65,3 +65,18 @@ fn it_draws_at_any_size() {
     }
     assert!(rig.shows("+ fn new") && rig.intents.is_empty());
 }
+
+#[test]
+fn a_conflict_is_looked_for_again_when_an_undo_meets_it() {
+    let mut rig = showing(Offer::Available);
+    let file =
+        ChangedFile { obstacle: Some("line 2 changed since".into()), ..ChangedFile::default() };
+    rig.update(Update::Changes(Changes {
+        files: vec![file],
+        undo: Offer::Available,
+        ..Changes::default()
+    }));
+    rig.press(KeyCode::Char('u'));
+    assert!(rig.shows("line 2 changed since"));
+    assert_eq!(rig.intents, [Intent::ShowChanges]);
+}

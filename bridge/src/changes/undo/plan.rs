@@ -141,6 +141,7 @@ impl Plan {
             runs.extend(log.runs(&is_wanted).into_iter().map(|run| (index, run)));
         }
         runs.sort_by_key(|(_, run)| std::cmp::Reverse(run[run.len() - 1].order));
+        let files_wanted: BTreeSet<_> = runs.iter().map(|(index, _)| *index).collect();
         let mut places: Vec<_> = logs.iter().map(|log| log.path().to_owned()).collect();
         let (mut obstacles, mut last_move) = (BTreeMap::new(), HashMap::new());
         for (index, run) in runs {
@@ -167,7 +168,7 @@ impl Plan {
             }
         }
         if !obstacles.is_empty() {
-            let others = self.direction == Direction::Undo && obstacles.len() < logs.len();
+            let others = self.direction == Direction::Undo && obstacles.len() < files_wanted.len();
             let hint = if others { "\nIts other files can be undone by name." } else { "" };
             let list: String = obstacles.into_values().collect();
             bail!("nothing was changed, because of:{list}{hint}");

@@ -19,8 +19,11 @@ use subagents_core::limits;
 
 use crate::changes::{Content, in_words};
 
-/// Written beside a file, and then renamed over it.
-const DRAFT: &str = ".zellij-subagents-undo";
+/// Made beside a file, to hold its new text until that is renamed over it. Git ignores the folder
+/// and all in it, so one that a kill leaves behind is never committed.
+const DRAFT_FOLDER: &str = ".zellij-subagents-undo";
+const IGNORE_FILE: &str = ".gitignore";
+const DRAFT: &str = "draft";
 const NO_LINKS: OFlag = OFlag::O_NOFOLLOW.union(OFlag::O_CLOEXEC);
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -44,9 +47,7 @@ impl Root {
     /// The file is at all times either `old` or `new`. If it is not `old`, it is left as it is.
     pub fn replace(&self, path: &str, old: &Option<Content>, new: &Option<Content>) -> Result<()> {
         let outcome = self.replace_through_draft(path, old, new);
-        if outcome.is_err() {
-            let _ = self.remove_draft(path);
-        }
+        let _ = self.remove_draft(path);
         outcome
     }
 
@@ -57,19 +58,20 @@ impl Root {
         new: &Option<Content>,
     ) -> Result<()> {
         let (folder, name) = self.walk(path, new.is_some())?.context("its folder is gone")?;
-        if let Some(new) = new {
-            write_draft(&folder, new)?;
-        }
+        let draft_folder = new.as_ref().map(|new| write_draft(&folder, new)).transpose()?;
         // After the slow step, so that a save by somebody else has the least time to come between.
         ensure!(self.read(path)? == *old, "it has just been changed");
-        match new {
-            Some(_) => Ok(renameat(&folder, DRAFT, &folder, name)?),
-            None => remove(&folder, name),
+        match draft_folder {
+            Some(draft_folder) => Ok(renameat(&draft_folder, DRAFT, &folder, name)?),
+            None => Ok(unlinkat(&folder, name, UnlinkatFlags::NoRemoveDir)?),
         }
     }
 
     pub fn remove_draft(&self, path: &str) -> Result<()> {
-        self.walk(path, false)?.map_or(Ok(()), |(folder, _)| remove(&folder, OsStr::new(DRAFT)))
+        if let Some((folder, _)) = self.walk(path, false)? {
+            remove_draft_folder(&folder);
+        }
+        Ok(())
     }
 
     /// The folder that holds a file, and the file's name. None if there is no such folder.
@@ -103,18 +105,35 @@ impl Root {
     }
 }
 
-fn write_draft(folder: &OwnedFd, content: &Content) -> Result<()> {
-    remove(folder, OsStr::new(DRAFT))?;
-    let flags = NO_LINKS | OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL;
-    let mut draft = File::from(openat(folder, DRAFT, flags, Mode::S_IRUSR | Mode::S_IWUSR)?);
+/// Returns the folder that has the draft.
+fn write_draft(beside: &OwnedFd, content: &Content) -> Result<OwnedFd> {
+    remove_draft_folder(beside);
+    mkdirat(beside, DRAFT_FOLDER, Mode::S_IRWXU)?;
+    let folder = openat(beside, DRAFT_FOLDER, NO_LINKS | OFlag::O_DIRECTORY, Mode::empty())?;
+    create(&folder, IGNORE_FILE)?.write_all(b"*\n")?;
+
+    let mut draft = create(&folder, DRAFT)?;
     draft.write_all(&content.bytes)?;
     draft.set_permissions(Permissions::from_mode(content.mode))?;
-    Ok(draft.sync_all()?)
+    draft.sync_all()?;
+    Ok(folder)
 }
 
-fn remove(folder: &OwnedFd, name: &OsStr) -> Result<()> {
-    match unlinkat(folder, name, UnlinkatFlags::NoRemoveDir) {
-        Err(Errno::ENOENT) => Ok(()),
-        removed => Ok(removed?),
+fn create(folder: &OwnedFd, name: &str) -> Result<File> {
+    let flags = NO_LINKS | OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL;
+    Ok(File::from(openat(folder, name, flags, Mode::S_IRUSR | Mode::S_IWUSR)?))
+}
+
+/// A failure is not reported here. It shows when the folder cannot be made again.
+fn remove_draft_folder(beside: &OwnedFd) {
+    match openat(beside, DRAFT_FOLDER, NO_LINKS | OFlag::O_DIRECTORY, Mode::empty()) {
+        Ok(folder) => {
+            for name in [DRAFT, IGNORE_FILE] {
+                let _ = unlinkat(&folder, name, UnlinkatFlags::NoRemoveDir);
+            }
+            let _ = unlinkat(beside, DRAFT_FOLDER, UnlinkatFlags::RemoveDir);
+        }
+        // An undo that wrote version 1 of `undo.json` left a plain file of this name.
+        Err(_) => _ = unlinkat(beside, DRAFT_FOLDER, UnlinkatFlags::NoRemoveDir),
     }
 }

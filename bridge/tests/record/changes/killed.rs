@@ -94,6 +94,7 @@ fn a_killed_undo_is_finished_by_the_next_and_then_redone_whole() {
     let work = half_undone();
     let outcome = work.act("undo Lint --yes").unwrap();
     assert_eq!(outcome.matches("  change  ").count(), 1, "{outcome}");
+    assert!(outcome.contains("in 3 files, of which 2 had been written before"), "{outcome}");
     assert_eq!(texts(&work), [numbers(9), numbers(9), numbers(9)]);
     work.act("redo Lint --yes").unwrap();
     assert_eq!(texts(&work), [edited(), edited(), edited()]);
@@ -106,6 +107,9 @@ fn recovery_waits_for_a_yes_and_spares_what_was_written_since() {
     work.put("a", "rewritten\n");
     work.put("b", numbers(9) + "mine\n");
     work.commit();
+    assert_eq!(work.git("ls-files"), "a\nb\nc\n", "the draft of `c` is committed");
+    let said = work.rig.command("changes Lint").output().unwrap().stderr;
+    assert!(String::from_utf8(said).unwrap().contains("cut short"));
     let committed = texts(&work);
     work.write("Other", "d", "new\n");
     work.end("Other");
