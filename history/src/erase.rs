@@ -32,6 +32,8 @@ impl History {
         store_registry(&change, &registry)?;
         change.commit()?;
         self.reduced = None;
+        // An earlier release's upgrade left old rows in the spare room of pages that are in use.
+        self.db.execute_batch("VACUUM")?;
         self.shrink()
     }
 }

@@ -31,6 +31,8 @@ impl History {
         let mut db = Connection::open(path)?;
         db.busy_timeout(PATIENCE)?;
         let version = migrations::version_of(&db)?;
+        // Before any step, since a new table takes over a page that had other rows.
+        db.execute_batch("PRAGMA secure_delete = ON")?;
         if version == 0 {
             set_file_modes(&db)?;
         }
@@ -38,7 +40,7 @@ impl History {
             migrations::run(&mut db)?;
         }
         db.execute_batch(
-            "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;
+            "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;
              PRAGMA cache_size = -32000; PRAGMA journal_size_limit = 8000000;",
         )?;
         db.set_prepared_statement_cache_capacity(64);

@@ -37,3 +37,27 @@ fn the_oldest_go_until_the_file_fits() {
     let kept = ["0", "99"].map(|name| rig.history.agent(id(name)).unwrap().is_some());
     assert_eq!(kept, [false, true]);
 }
+
+#[test]
+fn an_upgrade_leaves_no_copy_of_the_content_that_is_then_pruned() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("history.db");
+    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/../bridge/tests/samples/history-v1.db");
+    std::fs::write(&path, std::fs::read(sample).unwrap()).unwrap();
+    // Enough to fill the pages that the upgrade's new tables take over.
+    let earlier = rusqlite::Connection::open(&path).unwrap();
+    earlier.execute_batch("PRAGMA secure_delete = ON").unwrap();
+    let fact = serde_json::json!({"reply": {"text": "quokka ".repeat(100)}}).to_string();
+    for at in 0..300 {
+        let insert = "INSERT INTO events SELECT min(key), ?, 0, ? FROM agents";
+        earlier.execute(insert, rusqlite::params![at, fact]).unwrap();
+    }
+    drop(earlier);
+
+    let mut history = subagents_history::History::open(&path, true).unwrap();
+    let nothing = Retention { age: Duration::ZERO, bytes: 0 };
+    let far_ahead = Time::from_secs(4_000_000_000);
+    assert_eq!(history.prune(far_ahead, nothing, false).unwrap().kept, 0);
+    drop(history);
+    assert!(!String::from_utf8_lossy(&std::fs::read(&path).unwrap()).contains("quokka"));
+}
