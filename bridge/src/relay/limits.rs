@@ -1,7 +1,7 @@
 //! The children that have passed one of the user's limits in `[stop]`.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use subagents_core::event::Action;
 use subagents_core::registry::{Registry, Run};
@@ -11,12 +11,18 @@ use subagents_history::Prices;
 
 use crate::config::Stop;
 
+const SHORTEST_SLEEP: Duration = Duration::from_secs(2);
+
 #[derive(Default)]
 pub struct Limits {
     pub stop: Stop,
     due: BTreeMap<AgentId, Due>,
     /// By child, the start of the run in which it passed a limit, even if it could not be cancelled.
     passed_in_run: BTreeMap<AgentId, Option<Time>>,
+    /// What the two clocks last said. The monotonic one stands still while the machine sleeps.
+    clocks: Option<(Time, Instant)>,
+    /// By child, the time that looks like work in its events, but in which the machine slept.
+    slept: BTreeMap<AgentId, Duration>,
 }
 
 /// When a child passes a limit, unless it stops working first.
@@ -29,6 +35,21 @@ struct Due {
 impl Limits {
     pub fn new(stop: Stop) -> Self {
         Self { stop, ..Self::default() }
+    }
+
+    /// Call it first after each wait. A sleep, or a clock that leaps ahead, is no working time.
+    pub fn note_clocks(&mut self, now: Time, monotonic: Instant) {
+        let Some((before, monotonic_before)) = self.clocks.replace((now, monotonic)) else {
+            return;
+        };
+        let leap = now.since(before).saturating_sub(monotonic - monotonic_before);
+        if leap < SHORTEST_SLEEP {
+            return;
+        }
+        for (id, due) in &mut self.due {
+            due.at = due.at + leap;
+            *self.slept.entry(*id).or_default() += leap;
+        }
     }
 
     pub fn check(
@@ -75,7 +96,9 @@ impl Limits {
             return Some((now, text::plural(most, "repeat")));
         }
         let minutes = self.stop.minutes?;
-        let left = Duration::try_from_secs_f64(minutes * 60.0).ok()?.saturating_sub(run.worked);
+        let slept = self.slept.get(&agent.id).copied().unwrap_or_default();
+        let worked = run.worked.saturating_sub(slept);
+        let left = Duration::try_from_secs_f64(minutes * 60.0).ok()?.saturating_sub(worked);
         (agent.state == State::Running).then(|| (now + left, format!("{minutes} min")))
     }
 
@@ -91,5 +114,33 @@ impl Limits {
             passed.push((id, Action::BY_LIMIT.to_owned() + &due.limit));
         }
         passed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use subagents_core::event::{About, Event, Fact, Origin, ToolEnd};
+
+    use super::*;
+
+    #[test]
+    fn the_hours_in_which_the_machine_sleeps_are_no_working_time() {
+        let mut limits = Limits::new(Stop { minutes: Some(30.0), ..Stop::default() });
+        let mut registry = Registry::default();
+        let began = Instant::now();
+        let mut passes = |clock_minutes: i64, awake_minutes: u64, fact: Option<Fact>| {
+            let now = Time::from_secs(1_000_000 + clock_minutes * 60);
+            limits.note_clocks(now, began + Duration::from_secs(awake_minutes * 60));
+            if let Some(fact) = fact {
+                registry.apply(&Event::new(now, Origin::default(), Some("a".into()), fact));
+                limits.check(&registry.tree()[1], &registry, None, now);
+            }
+            !limits.take_due(now).is_empty()
+        };
+        assert!(!passes(0, 0, Some(Fact::Start(About::default()))));
+        assert!(!passes(490, 10, None));
+        assert!(!passes(491, 11, Some(Fact::ToolEnd(ToolEnd::default()))));
+        assert!(!passes(509, 29, None));
+        assert!(passes(510, 30, None));
     }
 }

@@ -126,6 +126,7 @@ impl Relay {
     }
 
     fn work(&mut self, now: Instant) {
+        self.limits.note_clocks(self.system.now(), now);
         self.rows.outbox.announce |= self.pipe.reopen_if_due(&self.rows.server, now);
         self.note_visits(now);
         let reading = self.is_behind && now >= self.rested_at;
