@@ -395,3 +395,18 @@ fn a_child_that_loses_its_task_for_a_name_is_numbered() {
     story.registry.erase_content();
     assert_eq!(story.registry.tree()[1].name, "Subagent 1");
 }
+
+#[test]
+fn an_ended_child_keeps_its_branch_through_any_number_of_checkouts() {
+    let on = |branch: String| {
+        Fact::Checkout(Some(Checkout { branch: Some(branch), ..Checkout::default() }))
+    };
+    let mut story = Story::with(&["a"]);
+    story.tell(MAIN, on("main".into())).tell("a", end(Ending::Done));
+    for nth in 0..20 {
+        story.tell(MAIN, on(format!("later-{nth}"))).wait(10);
+        assert_eq!(story.agent("a").checkout.unwrap().branch.unwrap(), "main");
+    }
+    story.wait(3600);
+    assert_eq!(serde_json::to_string(&story.registry).unwrap().matches("later-").count(), 1);
+}

@@ -45,10 +45,14 @@ impl Registry {
             let reporters: BTreeSet<_> = (stay.iter().map(|agent| agent.origin.id(None)))
                 .chain(rowless(group, &kept, &gone, horizon).map(|facts| facts.from.id(None)))
                 .collect();
+            let ends = stay.iter().filter_map(|agent| agent.ended_at);
+            let oldest_end = ends.fold(horizon, Time::min);
             group.retain(|id, facts| {
                 facts.work.forget_before(now - LATENESS);
                 facts.edits.fold_before(now - LATENESS);
                 facts.events.fold_before(now - LATENESS);
+                let replaced = facts.checkouts.partition_point(|(at, _)| *at <= oldest_end);
+                facts.checkouts.drain(..replaced.saturating_sub(1));
                 facts.rosters.retain(|(at, _)| *at >= horizon);
                 facts.interrupts.retain(|at| *at >= horizon);
                 let awaited = !gone.contains(id) && facts.last_mentioned >= horizon;

@@ -17,7 +17,8 @@ use crate::tree::Missed;
 use crate::{is_default, names, text};
 
 const ENDS_KEPT: usize = 8;
-const CHECKOUTS_KEPT: usize = 4;
+/// An ended child has the checkout of its time, so all since the oldest ending are kept, up to this.
+const CHECKOUTS_KEPT: usize = 256;
 
 /// Declares the fields once, each left out of a checkpoint while it is empty.
 macro_rules! sparse {
