@@ -10,7 +10,8 @@ use crate::store::Journal;
 use crate::system::System;
 
 pub fn ending() -> Fact {
-    Fact::End { status: Ending::Cancelled, reason: Some("cancelled by a person".to_owned()) }
+    // The record of the order says whether a person or a limit gave it.
+    Fact::End { status: Ending::Cancelled, reason: Some("cancelled by an order".to_owned()) }
 }
 
 /// Leaves a cancel's notice for the parent's next step.

@@ -66,6 +66,7 @@ const WORDS: &[&str] = &[
     "not",
     "nothing",
     "of",
+    "order",
     "out",
     "output",
     "overloaded",
