@@ -38,8 +38,21 @@ impl Harness for Gemini {
     }
 
     fn wait_ready(&self, screen: &Pty, _first: bool) {
+        let is_empty = || screen.text().contains("Type your message");
         screen.wait_for("Type your message");
-        // It shows its prompt while it still loads, and drops an Enter until then.
+        // It shows its prompt while it still loads, and drops keys until then.
+        let press = |key: &str| {
+            screen.send(key);
+            std::thread::sleep(std::time::Duration::from_millis(200));
+        };
+        crate::wait::that("it to take a key", || {
+            press("x");
+            !is_empty()
+        });
+        crate::wait::that("an empty prompt", || {
+            press("\x7f");
+            is_empty()
+        });
         screen.wait_still();
     }
 
