@@ -51,6 +51,8 @@ pub struct Present {
     unsaved_bytes: u64,
     /// The checkpoint on disk is a newer program's, and is left alone.
     outdated: bool,
+    /// The journal was deleted, and nothing has been written since.
+    awaits_new_journal: bool,
 }
 
 impl Present {
@@ -67,6 +69,7 @@ impl Present {
             saved_bytes: 0,
             unsaved_bytes: 0,
             outdated: false,
+            awaits_new_journal: false,
         };
         present.restore();
         present.catch_up(|_, _| {})?;
@@ -91,7 +94,11 @@ impl Present {
                 progress.with_context(|| format!("cannot read the journal in {folder}"))?;
             self.skipped += progress.skipped;
             self.unsaved_bytes += progress.bytes;
-            if progress.is_remade {
+            // A checkpoint written as the folder is being deleted goes with it, so another is due
+            // once the new journal has begun.
+            let has_begun = self.awaits_new_journal && progress.bytes > 0;
+            if progress.is_remade || has_begun {
+                self.awaits_new_journal = progress.bytes == 0;
                 // The old journal now exists only in our registry, so make a checkpoint due.
                 self.unsaved_bytes += CHECKPOINT_AFTER_BYTES + self.saved_bytes + 1;
             }

@@ -12,10 +12,10 @@ use serde_json::{Value, json};
 use subagents_core::Agent;
 use testkit::{Sandbox, bridge, wait};
 use zellij_subagents::monitor::{Mode, Monitor};
-use zellij_subagents::store::Journal;
+use zellij_subagents::store::{Journal, Present};
 use zellij_subagents::system::{Paths, System};
 
-use crate::rig::BINARY;
+use crate::rig::{BINARY, Rig};
 
 /// A monitor that looks only when it has been woken, as the relay's does.
 struct Reader {
@@ -117,4 +117,25 @@ fn a_change_of_branch_shows_each_time() {
             agent.checkout.as_ref().is_some_and(|it| it.branch.as_deref() == Some(branch))
         });
     }
+}
+
+#[test]
+fn a_checkpoint_that_is_deleted_with_the_journal_is_written_again() {
+    let rig = Rig::starting(0);
+    let state = rig.sandbox.state();
+    let system = System::at(Paths { config_home: state.clone(), state, ..Paths::default() });
+    rig.log([(0.0, "before", json!({"start": {"name": "Before"}}))]);
+    let mut reader = Present::load(system).unwrap();
+    let mut wake = || {
+        reader.catch_up(|_, _| {}).unwrap();
+        reader.save_if_due();
+    };
+
+    // The reader wakes half way through the deletion.
+    std::fs::remove_file(rig.sandbox.path("state/journal/current.ndjson")).unwrap();
+    wake();
+    std::fs::remove_dir_all(rig.sandbox.state()).unwrap();
+    rig.log([(1.0, "after", json!({"start": {"name": "After"}}))]);
+    wake();
+    assert_eq!(rig.names("ps"), ["pi", "Before", "After"]);
 }
