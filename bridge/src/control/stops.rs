@@ -10,8 +10,7 @@ use crate::store::Journal;
 use crate::system::System;
 
 pub fn ending() -> Fact {
-    // The record of the order says whether a person or a limit gave it.
-    Fact::End { status: Ending::Cancelled, reason: Some("cancelled by an order".to_owned()) }
+    Fact::End { status: Ending::Cancelled, reason: Some("cancelled by a person".to_owned()) }
 }
 
 /// Leaves a cancel's notice for the parent's next step.
