@@ -138,6 +138,31 @@ fn print(arguments: &[&str]) -> Result<String> {
 }
 
 #[test]
+fn the_help_lists_every_command_once_in_small_groups() -> Result<()> {
+    let help = print(&["--help"])?;
+    let (before_options, _) = help.split_once("Options:").context("no options")?;
+    let mut listed = Vec::new();
+    for group in before_options.split("\n\n") {
+        // A command is indented by two spaces, and the rest of a wrapped description by more.
+        let names: Vec<_> = group
+            .lines()
+            .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+            .filter(|name| !name.is_empty())
+            .collect();
+        assert!(names.len() < 10, "{group}");
+        listed.extend(names);
+    }
+    listed.sort_unstable();
+
+    let program = cli::public();
+    let mut expected: Vec<_> = program.get_subcommands().map(Command::get_name).collect();
+    expected.sort_unstable();
+    assert_eq!(listed, expected);
+    assert_eq!(print(&["help"])?, help);
+    Ok(())
+}
+
+#[test]
 fn the_manual_and_the_completions_have_every_command_and_no_internal_one() -> Result<()> {
     let manual = print(&["man"])?.replace("\\-", "-");
     let all = commands(&cli::public(), "");

@@ -1,4 +1,4 @@
-//! Every command, in the order of the help.
+//! Every command, in the order of the manual page.
 
 use std::io;
 use std::process::ExitCode;

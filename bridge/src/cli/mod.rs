@@ -10,6 +10,7 @@ mod consent;
 mod doctor;
 mod export;
 mod filter;
+mod help;
 mod history;
 mod import;
 mod key;
@@ -43,31 +44,48 @@ use crate::monitor;
 use crate::store::HistoryStore;
 use crate::system::{System, terminal};
 
+/// The help wraps at this many columns, or sooner in a narrower terminal.
+const HELP_WIDTH: usize = 100;
+
 /// See the subagents of your coding agents, in a Zellij sidebar.
 #[derive(Parser)]
-#[command(name = "zellij-subagents", version, max_term_width = 100)]
+#[command(name = "zellij-subagents", version, max_term_width = HELP_WIDTH)]
 #[command(after_help = "Examples:
   zellij-subagents demo     Try it with scripted agents
   zellij-subagents setup    Connect your own agents
-  zellij-subagents start    Start Zellij with the sidebar")]
+  zellij-subagents start    Start Zellij with the sidebar
+
+For a command's options and examples, run `zellij-subagents help COMMAND`.")]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
 }
 
 pub fn run(system: System) -> ExitCode {
-    // Building the parser of every command takes a millisecond, which a click should not wait.
-    let name = std::env::args_os().nth(1).unwrap_or_default();
-    let outcome = match OnClick::has_subcommand(&name.to_string_lossy()) {
-        true => Command::OnClick(OnClick::parse()).run(system),
-        false => Cli::parse().command.run(system),
-    };
-    match outcome {
+    match parse_arguments().run(system) {
         Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             terminal::complain(&error);
             ExitCode::FAILURE
+        }
+    }
+}
+
+/// Exits if the arguments ask for the help, or have a mistake.
+fn parse_arguments() -> Command {
+    // Building the parser of every command takes a millisecond, which would delay a click.
+    let name = std::env::args_os().nth(1).unwrap_or_default();
+    if OnClick::has_subcommand(&name.to_string_lossy()) {
+        return Command::OnClick(OnClick::parse());
+    }
+
+    match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(error) => {
+            // Grouping the help takes time too, so it is done only when the help may be printed.
+            let with_groups = help::with_groups(Cli::command()).try_get_matches();
+            with_groups.err().unwrap_or(error).exit()
         }
     }
 }
