@@ -187,10 +187,9 @@ fn on_record(system: System, here: &Origin, present: &[Agent]) -> Vec<Origin> {
     };
     let past = || {
         let history = HistoryStore::existing(system)?.history;
-        Some(
-            [history.candidates(&here.root).ok()?, history.pruned_agents(&here.root).ok()?]
-                .concat(),
-        )
+        let mut agents = history.candidates(&here.root).ok()?;
+        agents.extend(history.pruned_agents(&here.root).ok()?);
+        Some(agents)
     };
     match origins(present) {
         live if live.is_empty() => origins(&past().unwrap_or_default()),

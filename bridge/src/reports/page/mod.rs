@@ -159,21 +159,32 @@ fn steps(
         at = entry.at.filter(|_| index > 0 || kind != "prompt").unwrap_or(at);
         steps.push((at, json!({"kind": kind, "at": at, "text": text::printable(words)})));
     }
-    steps.extend(story::calls(&recorded.events, &recorded.entries).into_iter().map(|call| {
-        let [input, result] =
-            [call.input, call.result].map(|text| text.as_deref().map(text::printable));
-        let recorded = edits.get_mut(call.id.split('#').next().unwrap_or_default());
-        let told = || from_transcript.get(&call.id).filter(|_| !call.failed).map(|it| it.iter().map(|edit| sharing.fragment(edit)).collect());
-        let files = recorded.and_then(VecDeque::pop_front).or_else(told).unwrap_or_default();
-        let summary = purposes.get(&call.id).copied().filter(|_| call.summary.is_empty());
+    for call in story::calls(&recorded.events, &recorded.entries) {
+        // A repeated id has a number after `#`, which the record of edits lacks.
+        let plain_id = call.id.split('#').next().unwrap_or_default();
+        let files = if let Some(files) = edits.get_mut(plain_id).and_then(VecDeque::pop_front) {
+            files
+        } else if !call.failed
+            && let Some(fragments) = from_transcript.get(&call.id)
+        {
+            fragments.iter().map(|edit| sharing.fragment(edit)).collect()
+        } else {
+            Vec::new()
+        };
+        let summary = match purposes.get(&call.id) {
+            Some(purpose) if call.summary.is_empty() => purpose,
+            _ => &call.summary,
+        };
+        let input = call.input.as_deref().map(text::printable);
+        let result = call.result.as_deref().map(text::printable);
         let step = json!({
             "files": files,
             "kind": "call", "at": call.started_at, "end": call.ended_at, "id": call.id,
-            "name": text::label(&call.name), "summary": text::label(summary.unwrap_or(&call.summary)),
+            "name": text::label(&call.name), "summary": text::label(summary),
             "input": input, "result": result, "failed": call.failed,
         });
-        (call.started_at, step)
-    }));
+        steps.push((call.started_at, step));
+    }
     steps.sort_by_key(|(at, _)| *at);
     steps.into_iter().map(|(_, step)| step).collect()
 }
