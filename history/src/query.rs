@@ -77,6 +77,12 @@ impl History {
         Ok(line)
     }
 
+    /// The main agent above this agent, or the agent itself if it has no parent on record.
+    pub fn main_of(&self, agent: &Agent) -> Result<Agent> {
+        let main = self.ancestors(agent)?.into_iter().next();
+        Ok(main.unwrap_or_else(|| agent.clone()))
+    }
+
     /// Every agent of a session, which is known by its server if that was ever seen.
     pub fn in_session(&self, server: Option<Process>, name: Option<&str>) -> Result<Vec<Agent>> {
         self.agents(&format!("{AGENTS} AND session = ?"), [session_key(server, name)])

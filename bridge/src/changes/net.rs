@@ -45,7 +45,7 @@ pub struct FileDiff {
 impl Changes {
     /// With `only`, just the files at or below those paths.
     pub fn of(history: &History, agents: &[Agent], only: &[PathBuf]) -> Result<Self> {
-        let since = history.ancestors(&agents[0])?.first().unwrap_or(&agents[0]).started_at;
+        let since = history.main_of(&agents[0])?.started_at;
         let mut files = Vec::new();
         // Each machine has its own files.
         let nodes: BTreeSet<_> = agents.iter().map(|agent| &agent.origin.node).collect();

@@ -58,7 +58,7 @@ impl Export<'_> {
         let (mut spans, mut bytes) = (Vec::new(), 0);
         let mut calls: HashMap<AgentId, HashSet<String>> = HashMap::new();
         self.each(|agent, recorded| {
-            let main = self.sharing.history.ancestors(agent)?.first().unwrap_or(agent).id;
+            let main = self.sharing.history.main_of(agent)?.id;
             let spawning_call_known = self.has_spawning_call(agent, &mut calls)?;
             let cost = self.prices.cost(agent);
             let content = self.sharing.content == Content::Masked;

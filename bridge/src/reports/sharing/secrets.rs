@@ -36,7 +36,7 @@ impl Secrets {
                 continue;
             }
             let Some(agent) = history.agent(*id)? else { continue };
-            let main = history.ancestors(&agent)?.first().map_or(agent.id, |main| main.id);
+            let main = history.main_of(&agent)?.id;
             for member in history.subtree(main)? {
                 if learned_from.insert(member.id) {
                     secrets.learn_from_agent(history, home, &member, &mut values)?;
