@@ -3,7 +3,8 @@
 use crate::event::{Ending, Fact, Missing};
 use crate::tree::{Agent, Tool};
 
-pub(crate) const UNNAMED: &str = "Subagent";
+/// What a child is called where its own name would be content.
+pub const UNNAMED: &str = "Subagent";
 
 /// A child that goes by its task has content for a name.
 pub(crate) fn is_its_task(name: Option<&String>, told: [&Option<String>; 2]) -> bool {
@@ -28,11 +29,18 @@ impl Agent {
         texts
     }
 
+    pub fn name_without_content(&self) -> &str {
+        if is_its_task(Some(&self.name), [&self.task, &self.activity]) {
+            UNNAMED
+        } else {
+            &self.name
+        }
+    }
+
     pub fn without_content(mut self) -> Self {
         self.missed.erase_content();
+        let name = self.name_without_content().to_owned();
         let tool = self.tool.map(|tool| Tool { summary: String::new(), description: None, ..tool });
-        let is_told = is_its_task(Some(&self.name), [&self.task, &self.activity]);
-        let name = if is_told { UNNAMED.to_owned() } else { self.name };
         let (activity, task, title, question, changed) = Default::default();
         Self { name, activity, task, title, tool, question, changed, ..self }
     }

@@ -15,6 +15,7 @@ pub mod transcript;
 pub mod tree;
 pub mod wire;
 
+pub use self::content::UNNAMED;
 pub use self::id::AgentId;
 pub use self::time::Time;
 pub use self::tree::Agent;

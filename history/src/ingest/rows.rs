@@ -118,7 +118,7 @@ pub fn save_agent(db: &Connection, mut agent: Agent, pending: &mut Pending) -> R
         agent.checkout.as_ref().map(|checkout| &checkout.folder),
         agent.checkout.as_ref().and_then(|checkout| checkout.branch.as_ref()),
         agent.conversation,
-        agent.clone().without_content().name,
+        agent.name_without_content(),
         key
     ])?;
     if stored.as_ref().map(label_text) != Some(label_text(&agent)) {

@@ -8,13 +8,11 @@ use subagents_core::event::{
 };
 use subagents_core::transcript::{Body, Entry};
 use subagents_core::tree::Tool;
-use subagents_core::{Agent, text};
+use subagents_core::{Agent, UNNAMED, text};
 use subagents_harness::values::id_of;
 use subagents_history::Recorded;
 
 use super::{Shared, reasons};
-
-const UNNAMED: &str = "Subagent";
 
 pub(super) fn share(agent: &Agent, recorded: &Recorded) -> Shared {
     let name = if is_named_by_its_task(agent, recorded) { UNNAMED } else { &agent.name };
