@@ -26,27 +26,26 @@ pub fn summed_by(db: &Connection, id: i64, key: i64) -> Result<SummedBy> {
 
 /// A sum takes the id and the time of its earliest request.
 pub fn sum_requests(db: &Connection, key: i64) -> Result<()> {
+    let in_group = "key = ?1 AND id IN (SELECT value FROM json_each(?2))";
+    let remember = format!(
+        "INSERT OR IGNORE INTO summed_requests SELECT id, key FROM requests WHERE {in_group}"
+    );
+    // `total` cannot overflow as `sum` can, but would make 0 of a count that is unknown.
+    let columns =
+        ["input", "output", "cache_read", "cache_write", "cache_write_1h", "web_searches"];
+    let totals =
+        columns.map(|it| format!("iif(count({it}) > 0, CAST(total({it}) AS INTEGER), NULL)"));
+    let add_up = format!(
+        "UPDATE requests SET ({}, cost) = (SELECT {}, sum(cost) FROM requests WHERE {in_group})
+         WHERE key = ?1 AND id = ?3",
+        columns.join(", "),
+        totals.join(", ")
+    );
+    let remove_others = format!("DELETE FROM requests WHERE {in_group} AND id != ?3");
+
     for sum in groups(db, key)? {
-        let in_group = "key = ?1 AND id IN (SELECT value FROM json_each(?2))";
-        let remember = format!(
-            "INSERT OR IGNORE INTO summed_requests SELECT id, key FROM requests WHERE {in_group}"
-        );
         db.prepare_cached(&remember)?.execute((key, &sum.ids))?;
-
-        // `total` cannot overflow as `sum` can, but would make 0 of a count that is unknown.
-        let columns =
-            ["input", "output", "cache_read", "cache_write", "cache_write_1h", "web_searches"];
-        let totals =
-            columns.map(|it| format!("iif(count({it}) > 0, CAST(total({it}) AS INTEGER), NULL)"));
-        let add_up = format!(
-            "UPDATE requests SET ({}, cost) = (SELECT {}, sum(cost) FROM requests WHERE {in_group})
-             WHERE key = ?1 AND id = ?3",
-            columns.join(", "),
-            totals.join(", ")
-        );
         db.prepare_cached(&add_up)?.execute((key, &sum.ids, sum.earliest))?;
-
-        let remove_others = format!("DELETE FROM requests WHERE {in_group} AND id != ?3");
         db.prepare_cached(&remove_others)?.execute((key, &sum.ids, sum.earliest))?;
     }
     Ok(())
