@@ -93,8 +93,10 @@ export class Sessions {
   end(id: string, status: Status, reason?: string): void {
     const tracked = this.#all.get(id);
     if (tracked) setStatus(tracked, status, reason);
+    // A message that is sent after this end is for the next run, which may be slow to start.
+    const unread = [...(tracked?.steering.keys() ?? [])];
     const atRest = () => {
-      this.#expireSteering(id);
+      this.#withdrawIfAtRest(id, unread);
       this.#changed();
     };
     setTimeout(atRest, WAKING_MS + 1).unref();
@@ -138,7 +140,7 @@ export class Sessions {
     tracked?.steering.set(message, settle);
     // The event of its delivery, or of the child's end, can overtake the reply that names it.
     if (tracked?.lastDelivered) this.noteDelivered(id, tracked.lastDelivered);
-    if (tracked?.session.parent) this.#expireSteering(id);
+    if (tracked?.session.parent) this.#withdrawIfAtRest(id, [message]);
   }
 
   /** A request that carries one message carries every earlier one, and ids are in order of time. */
@@ -151,14 +153,22 @@ export class Sessions {
     }
   }
 
-  /** A message was meant for this run, and must not wait for the next. */
-  #expireSteering(id: string): void {
+  /** OpenCode has taken a message back, for us or for a person in its own screen. */
+  noteWithdrawn(id: string, message: string): void {
+    const steering = this.#all.get(id)?.steering;
+    steering?.get(message)?.("Expired");
+    steering?.delete(message);
+  }
+
+  /**
+   * These messages were meant for a run that is over, and must not wait for the next. Only
+   * OpenCode's event shows that one was taken back, since the call also succeeds if it was read.
+   */
+  #withdrawIfAtRest(id: string, messages: string[]): void {
     const tracked = this.#all.get(id);
     if (!tracked || tracked.status === "running") return;
-    for (const [message, settle] of tracked.steering) {
-      // One that cannot be taken back is still on its way.
-      const expire = () => tracked.steering.delete(message) && settle("Expired");
-      this.#server.withdraw(id, message).then(expire, () => {});
+    for (const message of messages) {
+      if (tracked.steering.has(message)) this.#server.withdraw(id, message).catch(() => {});
     }
   }
 

@@ -147,6 +147,9 @@ export function listen(api: TuiPluginApi, reporter: Reporter): void {
     tracked.context = info.tokens.total || tracked.context;
     sessions.noteDelivered(info.sessionID, info.parentID);
   });
+  on("message.removed", ({ properties: { sessionID, messageID } }) =>
+    sessions.noteWithdrawn(sessionID, messageID),
+  );
   on("message.part.updated", ({ properties: { part } }) => {
     const isPrompt = part.messageID === prompts.get(part.sessionID);
     if (part.type === "text" && (isPrompt || part.time?.end) && part.id !== lastText) {

@@ -158,6 +158,8 @@ function take({ type, data }: OpenCodeEvent, sessions: Sessions, names: Map<stri
       return sessions.addMessage(data.sessionID, "reply", data.text);
     case "session.inbox.delivered":
       return sessions.noteDelivered(data.sessionID, data.inboxID);
+    case "session.inbox.cancelled":
+      return sessions.noteWithdrawn(data.sessionID, data.inboxID);
     case "session.step.started":
       return sessions.update(data.sessionID, { model: data.model.id });
     case "session.step.ended": {
