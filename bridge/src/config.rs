@@ -213,15 +213,18 @@ pub fn keeps_content(system: System) -> bool {
 }
 
 fn allows_content(file: &[u8]) -> bool {
-    // The setting must be found in Latin-1 and UTF-16 too, though neither parses.
-    let mentions =
-        String::from_utf8_lossy(file).replace('\0', "").to_lowercase().lines().any(|line| {
-            line.split('#')
-                .next()
-                .is_some_and(|code| code.contains("content") || code.contains("history"))
-        });
-    let parsed = || Config::parse(str::from_utf8(file).ok()?).ok();
-    !mentions || parsed().is_some_and(|config| config.history.content)
+    let text = String::from_utf8_lossy(file).to_lowercase();
+    if !text.lines().any(may_set_content) {
+        return true;
+    }
+    let Ok(text) = str::from_utf8(file) else { return false };
+    Config::parse(text).is_ok_and(|config| config.history.content)
+}
+
+/// A line that is not plain text may say anything.
+fn may_set_content(line: &str) -> bool {
+    let code = line.split('#').next().unwrap_or_default();
+    code.contains("content") || code.contains("history") || code.contains('\0')
 }
 
 impl Config {

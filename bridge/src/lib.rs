@@ -4,6 +4,7 @@
 //! `docs/architecture.md` gives the order of the layers, and `tests/layers.rs` holds them to it.
 #![doc(hidden)]
 
+mod adapters;
 pub mod changes;
 pub mod cli;
 pub mod config;

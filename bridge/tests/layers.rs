@@ -6,7 +6,7 @@ use std::path::Path;
 use testkit::sandbox::files_below;
 
 /// From the bottom up.
-const LAYERS: &str = "system config store changes zellij monitor control ingest nodes relay reports views setup demo cli";
+const LAYERS: &str = "system config adapters store changes zellij monitor control ingest nodes relay reports views setup demo cli";
 
 /// Each file of a crate, without its comments and its tests.
 fn sources(folder: &str) -> Vec<(String, String)> {
@@ -77,7 +77,7 @@ fn mentions(file: &str, code: &str, is_found: impl Fn(&str) -> bool) -> Vec<Stri
 #[test]
 fn only_its_own_folder_names_a_harness() {
     let mut named = Vec::new();
-    for folder in ["core", "harness", "history", "viewer", "plugin", "replay", "bridge"] {
+    for folder in ["core", "files", "harness", "history", "viewer", "plugin", "replay", "bridge"] {
         for (file, code) in sources(folder) {
             let is_another = |word: &str| {
                 subagents_harness::find(word).is_some_and(|adapter| {
@@ -95,6 +95,17 @@ fn only_its_own_folder_names_a_harness() {
         }
     }
     assert!(named.is_empty(), "{named:#?}");
+}
+
+#[test]
+fn the_system_and_zellij_layers_know_no_harness() {
+    let mut uses = Vec::new();
+    for (file, code) in sources("bridge") {
+        if matches!(layer_of(&file), "system" | "zellij") {
+            uses.extend(mentions(&file, &code, |line| line.contains("subagents_harness")));
+        }
+    }
+    assert!(uses.is_empty(), "{uses:#?}");
 }
 
 #[test]

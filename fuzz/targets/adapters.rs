@@ -7,7 +7,7 @@ use subagents_harness::{ALL, Environment, payload};
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Ok(bytes) = payload::read_all(input) else { return };
     let Ok(text) = payload::text(&bytes) else { return };
-    let values: Vec<_> = text.lines().filter_map(|line| payload::value(line).ok()).collect();
+    let values: Vec<_> = text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
     let env = Environment::empty();
     for adapter in ALL {
         if let Some(hook) = adapter.hook {

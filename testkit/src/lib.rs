@@ -1,6 +1,7 @@
 //! A mock model, sandboxes and terminals for testing zellij-subagents.
 
 pub mod bridge;
+pub mod capture;
 pub mod harness;
 pub mod model;
 pub mod output;

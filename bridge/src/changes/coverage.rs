@@ -80,9 +80,7 @@ fn tools_not_seen(adapter: &Adapter, events: &[Event]) -> Vec<String> {
     let mut by_id: BTreeMap<&str, Calls> = BTreeMap::new();
     for event in events {
         match &event.fact {
-            Fact::ToolStart(call)
-                if !adapter.write_nothing.split_whitespace().any(|name| name == call.name) =>
-            {
+            Fact::ToolStart(call) if !adapter.write_nothing.contains(&call.name.as_str()) => {
                 let calls = by_id.entry(&call.id).or_default();
                 calls.tool = &call.name;
                 calls.started += 1;

@@ -40,11 +40,6 @@ pub enum Command {
     Listen {
         harness: String,
     },
-    /// Take an extension's hook payloads on stdin, and give it replies and cancels on stdout.
-    #[command(hide = true)]
-    Hooks {
-        harness: String,
-    },
     Ps(ps::Ps),
     Watch(watch::Watch),
     Logs(logs::Logs),
@@ -160,7 +155,6 @@ impl Command {
             Self::Demo { play: Some(tab) } => demo::play(system, &tab)?,
             Self::Mcp => ingest::tasks::mcp::serve(system, io::stdin().lock())?,
             Self::Listen { harness } => ingest::listen::run(system, &harness)?,
-            Self::Hooks { harness } => ingest::hooks::run(system, &harness)?,
             Self::Hook { harness } => ingest::hook::run(system, &harness),
             Self::Compact => prune::compact(system)?,
             Self::Relay => relay::run(system, Config::load(system))?,

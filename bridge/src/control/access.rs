@@ -98,7 +98,8 @@ pub fn refuse_agents(agents: &[Agent]) -> Result<()> {
     let by_process = || {
         process::ancestors().find_map(|info| {
             let reported = agents.iter().find(|agent| agent.process == Some(info.identity()));
-            let known = || subagents_harness::ALL.iter().find(|adapter| info.is_harness(adapter));
+            let known =
+                || subagents_harness::ALL.iter().find(|adapter| info.runs_any(adapter.programs));
             reported.map(|agent| agent.name.clone()).or_else(|| Some(known()?.title.to_owned()))
         })
     };

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, bail, ensure};
 use subagents_core::event::Connection;
 use subagents_core::tree::{self, Agent};
-use subagents_harness::{Abilities, Adapter, Environment, Support};
+use subagents_harness::{Abilities, Adapter, Support};
 
 use crate::system::process;
 
@@ -21,20 +21,17 @@ pub fn of_harness(adapter: &Adapter) -> Connection {
 }
 
 fn of(agent: &Agent) -> Result<Connection> {
-    let Agent { name, state, origin, .. } = agent;
+    let Agent { name, state, .. } = agent;
     ensure!(agent.is_live(), "{name} has already ended ({}); nothing was done.", state.word());
     ensure!(!agent.offline, "The link to {name}'s node is down.");
-    // A bridge of an earlier release, such as a node's, does not say.
-    let usual = || match origin.root.starts_with(RUN_PREFIX) {
-        true => OF_RUN,
-        false => adapter(agent).filter(obeyed_earlier).map(of_harness).unwrap_or_default(),
-    };
-    Ok(agent.connection.unwrap_or_else(usual))
-}
-
-/// Hooks run the installed bridge, but an extension stays the one that its harness loaded.
-fn obeyed_earlier(adapter: &&Adapter) -> bool {
-    adapter.listener.is_none_or(|new| new(&Environment::empty()).obeys_without_receipts())
+    if let Some(connection) = agent.connection {
+        return Ok(connection);
+    }
+    // Hooks state their connection only at rare events, but any of them can carry an order.
+    match adapter(agent) {
+        Some(adapter) if adapter.listener.is_none() => Ok(of_harness(adapter)),
+        _ => Ok(Connection::default()),
+    }
 }
 
 /// A script that only names a harness has none of its hooks or extensions.
@@ -122,12 +119,6 @@ pub fn can(agents: &[Agent]) -> Vec<&'static str> {
 fn carries(agent: &Agent, connection: Connection, verb: &str, is_able: bool) -> Result<()> {
     let (name, controls) = (&agent.name, own_controls(agent));
     let title = adapter(agent).map_or("Its reporter", |adapter| adapter.title);
-    let is_outdated =
-        agent.connection.is_none() && adapter(agent).is_some_and(|it| !obeyed_earlier(&it));
-    ensure!(
-        is_able || !is_outdated,
-        "{title} runs an earlier extension of ours. Run `setup`, and restart it."
-    );
     ensure!(is_able, "{title} offers no way to {verb} {name} from outside. Use {controls}.");
     let is_gone = connection.process.is_some_and(process::is_gone);
     ensure!(!is_gone, "Nothing takes orders for {name} now. Use {controls}.");

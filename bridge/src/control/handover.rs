@@ -3,19 +3,10 @@
 use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
-use serde::Serialize;
 use subagents_core::text;
 
 use crate::control::mailbox::{self, Envelope, Receipt};
 use crate::system::System;
-
-/// An order as an extension gets it. Its receipt names the ticket.
-#[derive(Serialize)]
-pub struct Ticketed {
-    ticket: String,
-    #[serde(flatten)]
-    envelope: Envelope,
-}
 
 pub struct Handover {
     system: System,
@@ -28,10 +19,9 @@ impl Handover {
         Self { system, open: Mutex::default() }
     }
 
-    pub fn issue(&self, envelope: Envelope) -> Ticketed {
-        let ticket = envelope.name();
-        self.open.lock().insert(ticket.clone(), envelope.clone());
-        Ticketed { ticket, envelope }
+    /// The order's name is its ticket.
+    pub fn open(&self, envelope: Envelope) {
+        self.open.lock().insert(envelope.name(), envelope);
     }
 
     /// Only an order's first receipt counts.

@@ -32,7 +32,7 @@ impl Resume {
             path.starts_with('/') && text::printable(path) == *path && !path.contains(['\n', '\t'])
         };
         ensure!(is_id && cwd.iter().all(is_folder), "{name}'s id or folder on record is not one");
-        let words = adapter.resume.split(' ').map(|word| word.replace("ID", id)).collect();
+        let words = adapter.resume.iter().map(|word| word.replace("ID", id)).collect();
         Ok(Self { folder: cwd.clone(), words })
     }
 

@@ -14,7 +14,7 @@ use subagents_core::wire::Order;
 use subagents_harness::edits::{Change, Claim, FileCall, Replacement, Stage};
 
 use crate::changes::spool;
-use crate::control::request::Request;
+use crate::control::open_request::OpenRequest;
 use crate::store::Journal;
 use crate::system::{System, files, process};
 use crate::zellij::pane;
@@ -122,7 +122,7 @@ fn play_child(system: System, from: &Origin, id: &str, round: u32, steps: &[Step
         match fact {
             Fact::Question(question) => {
                 let request =
-                    Request { system, from: from.clone(), agent: agent.clone(), question };
+                    OpenRequest { system, from: from.clone(), agent: agent.clone(), question };
                 let answer = request.wait(Some(QUESTION_WAITS))?;
                 if !matches!(answer, Some(Order::Answer { allow: true, .. })) {
                     let (status, reason) = (Ending::Cancelled, Some("not allowed".into()));

@@ -9,7 +9,7 @@ use crate::system::System;
 use crate::zellij::pane;
 
 /// Records the payload if it is a test event. Says whether it was.
-pub fn answer(system: System, harness: &str, payload: &[u8]) -> Result<bool> {
+pub fn record_if_test(system: System, harness: &str, payload: &[u8]) -> Result<bool> {
     if !payload.starts_with(Origin::TEST_PREFIX.as_bytes()) {
         return Ok(false);
     }

@@ -6,118 +6,190 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use subagents_core::event::Fact;
 use subagents_core::registry::GroupId;
+use subagents_core::wire::Order;
 use subagents_core::{Agent, Time};
 use subagents_harness::edits::Stage;
-use subagents_harness::{Environment, check_id, payload};
+use subagents_harness::{Adapter, Environment, HookReport, check_id, payload};
 
+use crate::adapters::{self, HookNotes};
 use crate::changes::spool;
-use crate::config;
-use crate::control::{connection, mailbox};
+use crate::control::connection;
 use crate::ingest::identity::{Hints, Identity};
-use crate::ingest::{echo, hook_orders, locate, run};
-use crate::store::{Journal, Present, problems, requests};
+use crate::ingest::{commit, echo, hook_orders, locate, run};
+use crate::store::{Present, problems};
 use crate::system::{System, process};
 use crate::zellij::pane;
 
-/// A time further back than this, in a payload, is not that of a hook that started late.
-const MOST_DELAY: Duration = Duration::from_secs(60);
+/// No hook starts this late, so a payload's time that is further back is not believed.
+const LONGEST_DELAY: Duration = Duration::from_secs(60);
 
 pub fn run(system: System, harness: &str) {
-    let at = system.now();
+    let started_at = system.now();
+    // A hook that fails can block its agent's call.
     std::panic::set_hook(Box::new(move |panic| {
         problems::count(system, "hook", &panic.to_string());
         std::process::exit(0);
     }));
-    if let Some(reply) = take(system, harness, at, payload::read_all(io::stdin().lock())) {
+    let payload = payload::read_all(io::stdin().lock());
+    if let Some(reply) = handle(system, harness, started_at, payload) {
         let _ = writeln!(io::stdout(), "{reply}");
     }
 }
 
-/// Gives the reply for the harness, if a person's order is due.
-pub fn take(system: System, harness: &str, at: Time, payload: Result<Vec<u8>>) -> Option<String> {
-    payload.and_then(|bytes| handle(system, harness, at, bytes)).unwrap_or_else(|error| {
-        problems::count(system, harness, &format!("refused a payload: {error:#}"));
-        None
-    })
+/// Records a payload, and returns the reply for the harness if a person's order is due. What goes
+/// wrong is counted for `doctor`.
+pub fn handle(
+    system: System,
+    harness: &str,
+    started_at: Time,
+    payload: Result<Vec<u8>>,
+) -> Option<String> {
+    match payload.and_then(|bytes| try_handle(system, harness, started_at, &bytes)) {
+        Ok(reply) => reply,
+        Err(error) => {
+            problems::count(system, harness, &format!("refused a payload: {error:#}"));
+            None
+        }
+    }
 }
 
-fn handle(system: System, harness: &str, at: Time, bytes: Vec<u8>) -> Result<Option<String>> {
+fn try_handle(
+    system: System,
+    harness: &str,
+    started_at: Time,
+    bytes: &[u8],
+) -> Result<Option<String>> {
     let adapter = subagents_harness::find(harness).context("no harness has that name")?;
-    if echo::answer(system, adapter.name, &bytes)? {
+    if echo::record_if_test(system, adapter.name, bytes)? || is_run_by_another(system, adapter) {
         return Ok(None);
     }
-    let others = subagents_harness::ALL.iter().filter(|other| other.name != adapter.name);
-    if others
-        .filter_map(|other| other.hook_variable)
-        .any(|it| system.environment().path(it).is_some())
-    {
-        return Ok(None);
-    }
-    let translate = adapter.hook.context("this harness does not report through hooks")?;
-    let known_agents = |root: &str| known_agents(system, adapter.name, root);
-    let arguments =
-        || hook_orders::caller(adapter).map_or(Vec::new(), |it| process::arguments(it.pid));
-    let keeps_content = || config::keeps_content(system);
-    let environment = Environment {
-        known_agents: &known_agents,
-        arguments: &arguments,
-        keeps_content: &keeps_content,
-        ..system.environment()
-    };
-    let payload = payload::text(&bytes)?;
-    let mut report = translate(&environment, &payload)?;
-    // A stream tells of a call too late to read the file that it overwrites.
-    for call in report.file_calls.extract_if(.., |call| call.stage == Stage::Before) {
+    let payload = payload::text(bytes)?;
+    let mut report = translate(system, adapter, &payload)?;
+
+    // This is done under `run` too, since a stream tells of a call too late to copy its file.
+    for call in report.facts.file_calls.extract_if(.., |call| call.stage == Stage::Before) {
         spool::begin(system, adapter.name, &call);
     }
     if run::is_streamed(adapter) {
         return Ok(None);
     }
-    report.unknown.iter().for_each(|it| problems::count_unknown(system, adapter.name, it));
-    if report.facts.is_empty() && report.file_calls.is_empty() && report.order_point.is_none() {
+
+    commit::count_unknown(system, adapter.name, &mut report.facts);
+    if is_empty(&report) {
         return Ok(None);
     }
-    let ids = report.facts.iter().filter_map(|(agent, _)| agent.as_ref());
-    let ids = ids.chain(report.file_calls.iter().filter_map(|call| call.agent.as_ref()));
-    ids.chain([&report.root]).try_for_each(|id| check_id(id))?;
+    check_ids(&report)?;
 
-    let mut hints = Hints { follows_clear: report.follows_clear, ..Hints::default() };
-    if report.locate {
-        let (facts, client) = locate::hook(system, adapter, &report);
-        report.facts.extend(facts.into_iter().chain(run::as_parent()));
-        report.connection.get_or_insert_with(|| connection::of_harness(adapter));
-        hints = Hints { located: true, client, ..hints };
+    let orders = record_and_take_orders(system, adapter, started_at, report)?;
+    if orders.is_empty() {
+        return Ok(None);
     }
-    report.facts.extend(report.connection.map(|it| (None, Fact::Connected(it))));
-    let mut identity = Identity::of(system, pane::origin(adapter.name, &report.root, false), hints);
-    let at_end = hook_orders::take_at_end(system, &identity, &mut report);
-    let at = report.at.filter(|told| *told < at && at.since(*told) < MOST_DELAY).unwrap_or(at);
-    let events = identity.events(at, report.facts);
-    Journal::new(system).append_and_compact(&events).context("cannot write the journal")?;
-    mailbox::expire_for_ended(system, &events);
-    requests::discard_for_ended(system, &events);
-    let ended = report.file_calls.into_iter();
-    spool::submit(
-        system,
-        at,
-        ended.map(|it| (identity.origin_of(it.agent.as_deref()).clone(), it)),
-    );
-
-    let orders = match report.order_point {
-        Some((agent, point)) => hook_orders::take(system, adapter, &identity, agent, point)?,
-        None => at_end,
-    };
-    Ok(adapter.reply.filter(|_| !orders.is_empty()).map(|reply| reply(&payload, &orders)))
+    Ok(adapter.reply.map(|reply| reply(&payload, &orders)))
 }
 
-fn known_agents(system: System, harness: &str, root: &str) -> Vec<Agent> {
-    let group = GroupId::of(&pane::origin(harness, root, false));
-    let pane = Present::load(system).map(|it| it.registry.group(group)).unwrap_or_default();
-    let has_ended = |id| pane.iter().any(|agent| agent.id == id && !agent.is_live());
-    let belongs = |agent: &&Agent| {
-        let from = &agent.origin;
-        let outlived = agent.is_live() && has_ended(from.id(None));
-        from.harness == harness && !from.proxy && (from.root == root || outlived)
+/// Some harnesses also run the hooks in other harnesses' settings.
+fn is_run_by_another(system: System, adapter: &Adapter) -> bool {
+    let environment = adapters::environment(system);
+    subagents_harness::ALL
+        .iter()
+        .filter(|other| other.name != adapter.name)
+        .filter_map(|other| other.hook_variable)
+        .any(|variable| environment.path(variable).is_some())
+}
+
+fn translate(system: System, adapter: &Adapter, payload: &str) -> Result<HookReport> {
+    let translate = adapter.hook.context("this harness does not report through hooks")?;
+    let environment = Environment {
+        known_agents: &|root| known_agents(system, adapter.name, root),
+        arguments: &|| harness_arguments(adapter),
+        notes: &HookNotes { system, harness: adapter.name },
+        ..adapters::environment(system)
     };
-    pane.iter().filter(belongs).cloned().collect()
+    translate(&environment, payload)
+}
+
+fn harness_arguments(adapter: &Adapter) -> Vec<String> {
+    match adapters::calling_harness(adapter) {
+        Some(harness) => process::arguments(harness.pid),
+        None => Vec::new(),
+    }
+}
+
+/// A conversation's agents in this pane, with the children that outlived an earlier conversation.
+fn known_agents(system: System, harness: &str, root: &str) -> Vec<Agent> {
+    let Ok(present) = Present::load(system) else { return Vec::new() };
+    let in_pane = present.registry.group(GroupId::of(&pane::origin(harness, root, false)));
+
+    let mut known = Vec::new();
+    for agent in &in_pane {
+        let from = &agent.origin;
+        if from.harness != harness || from.proxy {
+            continue;
+        }
+        if from.root == root || has_outlived_its_main(agent, &in_pane) {
+            known.push(agent.clone());
+        }
+    }
+    known
+}
+
+fn has_outlived_its_main(agent: &Agent, in_pane: &[Agent]) -> bool {
+    let main_id = agent.origin.id(None);
+    agent.is_live() && in_pane.iter().any(|main| main.id == main_id && !main.is_live())
+}
+
+fn is_empty(report: &HookReport) -> bool {
+    let facts = &report.facts;
+    facts.items.is_empty() && facts.file_calls.is_empty() && report.order_point.is_none()
+}
+
+fn check_ids(report: &HookReport) -> Result<()> {
+    let of_facts = report.facts.items.iter().filter_map(|(child, _)| child.as_ref());
+    let of_calls = report.facts.file_calls.iter().filter_map(|call| call.agent.as_ref());
+    for id in of_facts.chain(of_calls) {
+        check_id(id)?;
+    }
+    check_id(&report.root)
+}
+
+fn record_and_take_orders(
+    system: System,
+    adapter: &Adapter,
+    started_at: Time,
+    mut report: HookReport,
+) -> Result<Vec<Order>> {
+    let mut identity = identify(system, adapter, &mut report);
+    let orders_at_end = hook_orders::take_at_end(system, &identity, &mut report);
+
+    let at = match report.at {
+        Some(told) if told < started_at && started_at.since(told) < LONGEST_DELAY => told,
+        _ => started_at,
+    };
+    commit::commit(system, at, &mut identity, &mut report.facts)
+        .context("cannot write the journal")?;
+
+    match report.order_point {
+        Some((child, point)) => {
+            hook_orders::take(system, adapter, &identity, child.as_deref(), point)
+        }
+        None => Ok(orders_at_end),
+    }
+}
+
+/// Finds out which agent the conversation is. It adds to the report where the harness runs, and
+/// which orders the harness takes.
+fn identify(system: System, adapter: &Adapter, report: &mut HookReport) -> Identity {
+    let mut hints = Hints { follows_clear: report.follows_clear, ..Hints::default() };
+    if report.locate {
+        let (facts, client) = locate::hook(system, adapter, report);
+        report.facts.items.extend(facts);
+        report.facts.items.extend(run::as_parent());
+        report.connection.get_or_insert_with(|| connection::of_harness(adapter));
+        hints.located = true;
+        hints.client = client;
+    }
+    if let Some(connection) = report.connection {
+        report.facts.push(None, Fact::Connected(connection));
+    }
+    Identity::of(system, pane::origin(adapter.name, &report.root, false), hints)
 }

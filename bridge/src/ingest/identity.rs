@@ -49,6 +49,11 @@ pub struct Identity {
 }
 
 impl Identity {
+    /// For a reporter whose agents all have their ids from one origin.
+    pub fn fixed(main: &Origin) -> Self {
+        Self { main: main.clone(), inherited: BTreeMap::new(), pending: Vec::new() }
+    }
+
     /// Identifies the conversation of a report whose environment names the pane `here`.
     pub fn of(system: System, here: Origin, hints: Hints) -> Self {
         let hash = fingerprint(&[here.harness.as_bytes(), here.root.as_bytes()]);

@@ -3,6 +3,7 @@
 use subagents_core::event::{About, Fact, Location, Origin, Process};
 use subagents_harness::{Adapter, AgentFact, HookReport};
 
+use crate::adapters;
 use crate::system::System;
 use crate::system::process::{self, Info};
 use crate::zellij::{Server, pane};
@@ -26,8 +27,9 @@ pub fn hook(
     let root = &report.root;
     let (process, location) = find(Some(adapter));
     let ask = report.daemon_client.filter(|_| location.shared);
-    let client = ask.and_then(|ask| ask(&system.environment(), root).ok());
-    let Some(client) = client.and_then(Info::of).filter(|client| client.is_harness(adapter)) else {
+    let client = ask.and_then(|ask| ask(&adapters::environment(system), root).ok());
+    let Some(client) = client.and_then(Info::of).filter(|client| client.runs_any(adapter.programs))
+    else {
         return (located(process, location), None);
     };
     let location = Location {
@@ -54,16 +56,17 @@ fn find(adapter: Option<&Adapter>) -> (Option<Process>, Location) {
     });
     // Taking a passing process for the harness would end its rows, so it must be recognised.
     let starter = above.iter().position(|info| {
-        adapter.is_some_and(|adapter| info.is_harness(adapter))
+        adapter.is_some_and(|adapter| info.runs_any(adapter.programs))
             || !WRAPPERS.contains(&info.name.as_str())
     });
-    let harness = starter.zip(adapter).filter(|(at, adapter)| above[*at].is_harness(adapter));
+    let harness =
+        starter.zip(adapter).filter(|(at, adapter)| above[*at].runs_any(adapter.programs));
     let location = Location {
         server: server.map(|server| server.identity()),
         ancestors: harness
             .map_or(Vec::new(), |(at, _)| above[at + 1..].iter().map(|p| p.pid).collect()),
         shared: harness.is_some_and(|(at, adapter)| {
-            let mut own = above[at..].iter().take_while(|info| info.is_harness(adapter));
+            let mut own = above[at..].iter().take_while(|info| info.runs_any(adapter.programs));
             own.any(|info| is_daemon(info, adapter))
         }),
         client: None,

@@ -8,6 +8,7 @@ use subagents_core::event::{Ending, Event, Fact, Location, Origin, Process};
 use subagents_core::tree::{Agent, State};
 use subagents_harness::{Adapter, Observer};
 
+use crate::adapters;
 use crate::system::{System, git, process};
 
 pub fn session_end(server: Process, at: Time) -> Option<Event> {
@@ -41,7 +42,7 @@ pub fn transcript(system: System, agent: &Agent, pane: &[Agent]) -> Vec<Event> {
         Event::new(system.now(), agent.origin.clone(), Some(id), Fact::Describe(about))
     };
     let groups = adapter.groups.into_iter().flat_map(|groups| groups(agent)).map(group);
-    let read = |it: Observer| (it.read)(&system.environment(), agent, pane);
+    let read = |it: Observer| (it.read)(&adapters::environment(system), agent, pane);
     let seen = adapter.observer.into_iter().flat_map(read);
     groups.chain(seen.map(|(at, fact)| agent.event(at, fact))).collect()
 }

@@ -16,6 +16,7 @@ use subagents_harness::settings::{Integration, Obstacle, Part, Version};
 
 pub use self::plan::{Change, Plan};
 pub use self::receipts::Receipts;
+use crate::adapters;
 use crate::system::System;
 
 /// Every harness that has something to install.
@@ -25,7 +26,7 @@ pub fn harnesses() -> impl Iterator<Item = (&'static Adapter, &'static Integrati
 
 /// Its program is on the PATH, or it has been used here.
 pub fn is_found(system: System, adapter: &Adapter, integration: &Integration) -> bool {
-    (integration.home)(&system.environment()).is_dir() || is_on_path(adapter)
+    (integration.home)(&adapters::environment(system)).is_dir() || is_on_path(adapter)
 }
 
 fn is_on_path(adapter: &Adapter) -> bool {
@@ -45,7 +46,11 @@ pub fn parts_to_install(
     let ask =
         || version::installed(adapter).or_else(|| receipts.versions.get(adapter.name).cloned());
     let installed = || Version::parse(asked.get_or_init(ask).as_ref()?).ok();
-    let parts = (integration.parts)(&(integration.home)(&system.environment()), bridge, &installed);
+    let parts = (integration.parts)(
+        &(integration.home)(&adapters::environment(system)),
+        bridge,
+        &installed,
+    );
     if let Some(Some(version)) = asked.into_inner() {
         receipts.versions.insert(adapter.name.to_owned(), version);
     }
@@ -60,7 +65,7 @@ pub fn parts(
     version: Option<&str>,
 ) -> Vec<Part> {
     let installed = || Version::parse(version?).ok();
-    (integration.parts)(&(integration.home)(&system.environment()), bridge, &installed)
+    (integration.parts)(&(integration.home)(&adapters::environment(system)), bridge, &installed)
 }
 
 pub fn obstacle(
@@ -69,6 +74,6 @@ pub fn obstacle(
     receipts: &Receipts,
 ) -> Result<Option<Obstacle>> {
     let written_at = |file: &Path| Some(receipts.get(file)?.at);
-    let env = system.environment();
+    let env = adapters::environment(system);
     (integration.obstacle)(&env, &(integration.home)(&env), &written_at)
 }

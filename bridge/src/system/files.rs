@@ -4,8 +4,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
-
-pub use subagents_harness::remove_older;
+use std::time::Duration;
 
 pub fn create_dir(path: &Path) -> io::Result<()> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
@@ -23,6 +22,13 @@ pub fn open_append(path: &Path) -> io::Result<File> {
     with_folder(path, || OpenOptions::new().append(true).create(true).mode(0o600).open(path))
 }
 
+/// Empties the file if it exists.
+pub fn create(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true).truncate(true).mode(0o600);
+    with_folder(path, || options.open(path))
+}
+
 pub fn create_new(path: &Path) -> io::Result<File> {
     with_folder(path, || OpenOptions::new().write(true).create_new(true).mode(0o600).open(path))
 }
@@ -34,6 +40,17 @@ pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     file.write_all(contents)?;
     file.persist(path)?;
     Ok(())
+}
+
+/// Deletes the files in a folder that were last written more than `age` ago.
+pub fn remove_older(folder: &Path, age: Duration) {
+    let Ok(entries) = fs::read_dir(folder) else { return };
+    for entry in entries.flatten() {
+        let written = entry.metadata().and_then(|file| file.modified());
+        if written.is_ok_and(|written| written.elapsed().is_ok_and(|elapsed| elapsed > age)) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }
 
 /// A missing file reads as none.

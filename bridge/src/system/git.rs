@@ -35,7 +35,7 @@ fn repository_of(common: &Path) -> PathBuf {
 
 fn branch(head: &Path) -> Option<String> {
     let mut text = String::new();
-    subagents_harness::open_regular(head).ok()?.take(HEAD_BYTES).read_to_string(&mut text).ok()?;
+    subagents_files::open_regular(head).ok()?.take(HEAD_BYTES).read_to_string(&mut text).ok()?;
     // A repository that keeps its refs in a table has this placeholder here.
     let name = text.trim().strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid")?;
     Some(name.to_owned())

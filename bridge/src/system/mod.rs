@@ -12,7 +12,6 @@ pub mod terminal;
 mod watcher;
 
 use subagents_core::Time;
-use subagents_harness::Environment;
 
 pub use self::paths::Paths;
 pub use self::watcher::FileWatcher;
@@ -31,12 +30,5 @@ impl System {
 
     pub fn at(paths: Paths) -> Self {
         Self { paths: Box::leak(Box::new(paths)), clock: clock::now }
-    }
-
-    /// What an adapter may know.
-    pub fn environment(self) -> Environment<'static> {
-        let Paths { home, config_home, state, .. } = self.paths;
-        let (clock, variable) = (self.clock, |name: &str| std::env::var_os(name));
-        Environment { clock, home, config_home, state, variable, ..Environment::empty() }
     }
 }

@@ -3,7 +3,8 @@
 use std::env;
 use std::path::PathBuf;
 
-const NAME: &str = "zellij-subagents";
+use subagents_files::NAME;
+
 pub const STATE_VARIABLE: &str = "ZELLIJ_SUBAGENTS_STATE_DIR";
 
 #[derive(Default)]
@@ -22,14 +23,14 @@ impl Paths {
     pub fn from_env() -> Self {
         let stand_in = || env::temp_dir().join(format!("{NAME}-{}", nix::unistd::getuid()));
         let home = env::home_dir().unwrap_or_else(stand_in);
-        let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let xdg = |name, linux, macos| {
             let usual = || home.join(if cfg!(target_os = "macos") { macos } else { linux });
-            path(name).filter(|path| path.is_absolute()).unwrap_or_else(usual)
+            in_variable(name).filter(|path| path.is_absolute()).unwrap_or_else(usual)
         };
         let own = |name, linux| xdg(name, linux, "Library/Application Support").join(NAME);
         Self {
-            state: path(STATE_VARIABLE).unwrap_or_else(|| own("XDG_STATE_HOME", ".local/state")),
+            state: in_variable(STATE_VARIABLE)
+                .unwrap_or_else(|| own("XDG_STATE_HOME", ".local/state")),
             data: own("XDG_DATA_HOME", ".local/share"),
             config_home: xdg("XDG_CONFIG_HOME", ".config", ".config"),
             cache_home: xdg("XDG_CACHE_HOME", ".cache", "Library/Caches"),
@@ -55,4 +56,9 @@ impl Paths {
     pub fn runtime(&self) -> PathBuf {
         self.state.join("run")
     }
+}
+
+/// The path in an environment variable. An empty variable counts as unset.
+pub fn in_variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }

@@ -6,18 +6,18 @@ use std::path::{Path, PathBuf, absolute};
 
 use anyhow::{Result, ensure};
 
-use subagents_harness::settings::{Edit, NAME, Part};
+use subagents_files::{Edit, NAME, Part};
 
 use super::layout::{self, Sidebar, SwapFile};
 use crate::config::Config;
 use crate::system::System;
+use crate::system::paths;
 use crate::zellij::{self, grant, sidebar};
 
 /// One of Zellij's own settings.
 fn setting(system: System, name: &str) -> Option<String> {
     let usual = || zellij::config_dir(system).join("config.kdl");
-    let text =
-        fs::read_to_string(system.environment().path("ZELLIJ_CONFIG_FILE").unwrap_or_else(usual));
+    let text = fs::read_to_string(paths::in_variable("ZELLIJ_CONFIG_FILE").unwrap_or_else(usual));
     Some(layout::parse(&text.ok()?).ok()?.get_arg(name)?.as_string()?.to_owned())
 }
 

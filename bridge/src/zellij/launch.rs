@@ -11,6 +11,7 @@ use subagents_viewer::terminal_columns;
 
 use super::sidebar::{self, quote};
 use crate::config::Config;
+use crate::system::paths;
 use crate::system::paths::STATE_VARIABLE;
 use crate::system::{System, files, process};
 use crate::zellij::grant;
@@ -62,7 +63,7 @@ pub fn demo<'a>(
         command.env("ZELLIJ_CONFIG_DIR", config_dir.as_deref().unwrap_or(home));
         command.env("XDG_CACHE_HOME", &cache);
         command.envs(cfg!(target_os = "macos").then_some(("HOME", home)));
-        let state = system.environment().path(STATE_VARIABLE).unwrap_or_else(|| home.join("state"));
+        let state = paths::in_variable(STATE_VARIABLE).unwrap_or_else(|| home.join("state"));
         command.env(STATE_VARIABLE, state);
         command
     };

@@ -8,7 +8,8 @@ use kdl::{KdlDocument, KdlNode};
 
 use super::sidebar::{self, quote};
 use crate::config::{Config, Side};
-use subagents_harness::settings::{Edit, line_at, newline_of};
+use subagents_files::Edit;
+use subagents_files::text::{line_at, newline_of};
 
 const BEGIN: &str = "/* zellij-subagents: */ ";
 const END: &str = " /* end */";

@@ -15,6 +15,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 pub use self::server::Server;
+use crate::system::paths;
 use crate::system::{Paths, System};
 
 pub const OLDEST: (u32, u32) = (0, 45);
@@ -56,7 +57,7 @@ pub fn config_dir(system: System) -> PathBuf {
     let in_order = [&in_home, &by_platform, &system.paths.zellij_for_all_users];
     let existing = in_order.into_iter().find(|folder| folder.exists()).cloned();
     let fresh = if cfg!(target_os = "macos") { in_home } else { by_platform };
-    system.environment().path("ZELLIJ_CONFIG_DIR").or(existing).unwrap_or(fresh)
+    paths::in_variable("ZELLIJ_CONFIG_DIR").or(existing).unwrap_or(fresh)
 }
 
 /// On macOS, Zellij ignores the XDG variables.

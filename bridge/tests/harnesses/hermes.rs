@@ -1,45 +1,14 @@
-//! Hermes: its captures replayed, and the real program.
+//! Real Hermes, and our plugin for it.
 
 use serde_json::{Value, json};
 use testkit::harness::Harness;
 use testkit::harness::hermes::Hermes;
 use testkit::{Model, Pty, Script, Step, wait};
 
-use crate::captures::Replay;
 use crate::kit::{self, User, succeeded, then_finish};
 
 fn connect(script: Script) -> (User, Model) {
     kit::connect("hermes", |sandbox, model| Hermes.prepare(sandbox, model), script)
-}
-
-#[test]
-fn children_show_their_goals_and_all_that_they_said() {
-    let replay = Replay::of("hermes", "parallel").whole();
-    replay.assert_rows(&["hermes: done", "  Subagent 1: done", "  Subagent 2: failed"]);
-    replay.assert_failed("Review the docs");
-    replay.assert_billed("Check the tests", "one");
-    replay.assert_billed("hermes", "main");
-    for said in ["Looking.", "Checked."] {
-        let reply = json!({"reply": {"text": said}}).to_string();
-        assert_eq!(replay.user.journal().matches(&reply).count(), 1, "{said}");
-    }
-    let running = Replay::of("hermes", "parallel").until(Some("echo one"));
-    assert_eq!(running.user.agent("Check the tests")["tool"]["summary"], "echo one");
-    // Its sibling is still at work, so Hermes has not said that it stopped.
-    Replay::of("hermes", "parallel").until(Some("refuses")).assert_failed("Review the docs");
-}
-
-#[test]
-fn an_approval_a_question_and_a_failed_turn_show() {
-    let main = |last| Replay::of("hermes", "dialogs").until(Some(last)).user.agent("hermes");
-    // Its own model judges the command first, and nobody is asked for that.
-    assert_eq!(main(r#""surface":"smart""#)["status"], "running");
-    assert_eq!(main(r#""surface":"cli""#)["question"], "Allow: rm -r missing");
-    assert_eq!(main("post_tool_call")["status"], "running");
-    assert_eq!(main("Which one?")["question"], "Which one?");
-    assert_eq!(main("user_response")["status"], "running");
-    let failed = main("The mock model refuses");
-    assert!(failed["turn_failed"] == true && failed["status"] == "idle", "{failed}");
 }
 
 /// As in its gateway. The plugin is driven by hand, since no terminal holds two turns at once.

@@ -181,7 +181,7 @@ fn a_dialog_that_fits_no_one_child_stands_on_the_main_agent() {
         user.hook(event, fields);
         assert_eq!(user.tree(), ["claude: waiting", "  One: running", "  Two: running"], "{event}");
         assert_eq!(user.agent("claude")["question"], "Choose one");
-        user.hook("PostToolBatch", json!({}));
+        user.hook("PreToolUse", json!({"tool_name": "Read", "tool_use_id": "next"}));
         assert_eq!(user.agent("claude")["status"], "running");
     }
 }
@@ -283,27 +283,27 @@ fn a_hook_reads_anything_to_its_end_says_nothing_and_exits_0() {
     };
     let long_id =
         json!({"hook_event_name": "SubagentStart", "session_id": "s", "agent_id": "x".repeat(257)});
-    let deep = payload(&format!("{}{}", "[".repeat(200), "]".repeat(200)));
     let refused = [
         String::new(),
         "{".into(),
         "[]".into(),
         "\u{0}".into(),
         long_id.to_string(),
-        deep,
         " ".repeat(65 << 20),
     ];
     for input in refused {
         let output = process::feed(&mut user.command(&["hook", "claude"]), input);
         assert_eq!((succeeded(&output).len(), output.stderr.len()), (0, 0));
     }
+    let deep = payload(&format!("{}{}", "[".repeat(200), "]".repeat(200)));
+    assert_eq!(succeeded(&process::feed(&mut user.command(&["hook", "codex"]), deep)), "");
     for arguments in [&["hook"][..], &["hook", "nobody", "--flag"]] {
         assert_eq!(succeeded(&process::feed(&mut user.command(arguments), "{}")), "");
     }
     assert_eq!(user.tree(), [""; 0]);
     let checks = json!(user.doctor()).to_string();
     assert!(
-        ["larger than 64 MiB", "more than 128 deep", "longer than 256"]
+        ["larger than 64 MiB", "recursion limit exceeded", "longer than 256"]
             .iter()
             .all(|cause| checks.contains(cause)),
         "{checks}"

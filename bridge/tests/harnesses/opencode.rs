@@ -1,4 +1,4 @@
-//! OpenCode 1 and 2: their captures replayed, and what `setup` leaves.
+//! OpenCode 1 and 2: their listener, and what `setup` leaves.
 
 mod live;
 
@@ -10,10 +10,7 @@ use serde_json::{Value, json};
 use subagents_core::event::Origin;
 use zellij_subagents::system::clock;
 
-use crate::captures::Replay;
 use crate::kit::{User, succeeded};
-
-const VERSIONS: [&str; 2] = ["opencode", "opencode2"];
 
 #[test]
 fn a_request_to_navigate_expires() {
@@ -45,63 +42,6 @@ fn a_request_to_navigate_expires() {
     let first = BufReader::new(listener.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     assert!(first.contains("fresh"), "{first}");
     assert!(listener.wait().unwrap().success());
-}
-
-#[test]
-fn children_end_as_they_did_and_are_billed_apart() {
-    for version in VERSIONS {
-        let replay = Replay::of(version, "parallel").whole();
-        replay.assert_rows(&[
-            "opencode: done",
-            "  Plan the work: done",
-            "  Review the docs: failed",
-        ]);
-        replay.assert_failed("Review the docs");
-        replay.assert_billed("Plan the work", "one");
-        assert_eq!(replay.user.agent("Plan the work")["view"], "native");
-        assert!(replay.user.journal().contains("Planned."));
-    }
-}
-
-#[test]
-fn children_nest_where_the_settings_allow_it() {
-    for version in VERSIONS {
-        let replay = Replay::of(version, "nested").whole();
-        replay.assert_rows(&[
-            "opencode: done",
-            "  Plan the work: done",
-            "    Check the tests: done",
-        ]);
-        replay.assert_billed("Check the tests", "inner");
-    }
-}
-
-#[test]
-fn a_permission_a_question_and_a_failed_turn_show() {
-    for version in VERSIONS {
-        let until = |last| Replay::of(version, "dialogs").until(Some(last));
-        let asking = until("Allow read").user.agent("Read the secrets");
-        let question = asking["question"].to_string();
-        assert!(asking["status"] == "waiting" && question.contains(".env"), "{asking}");
-        let main = until(r#""text":"Which one?""#).user.agent("opencode");
-        assert_eq!([&main["status"], &main["question"]], ["waiting", "Which one?"]);
-        let main = until("The mock model refuses").user.agent("opencode");
-        assert_eq!([&main["status"], &main["reason"]], ["idle", "The mock model refuses"]);
-    }
-}
-
-#[test]
-fn run_translates_each_versions_stream() {
-    for version in VERSIONS {
-        let replay = Replay::of(version, "stream").stream();
-        replay.assert_rows(&[
-            "opencode: done",
-            "  Plan the work: done",
-            "  Review the docs: failed",
-        ]);
-        replay.assert_failed("Review the docs");
-        replay.assert_billed("opencode", "main");
-    }
 }
 
 #[test]

@@ -1,55 +1,15 @@
-//! pi: its captures replayed, and the real program.
+//! Real pi, and our extension for it.
 
 use serde_json::json;
 use testkit::harness::Harness;
 use testkit::harness::pi::Pi;
 use testkit::{Model, Pty, Script, Step, process};
 
-use crate::captures::Replay;
 use crate::kit::{self, BRIDGE, User, succeeded, then_finish};
 use crate::screen::Screen;
 
 pub fn connect(script: Script) -> (User, Model) {
     kit::connect("pi", |sandbox, model| Pi.prepare(sandbox, model), script)
-}
-
-#[test]
-fn pi_single_parallel_and_chain() {
-    let single = Replay::of("pi", "single").whole();
-    single.assert_rows(&["pi: done", "  worker: done"]);
-    single.assert_billed("Review the API", "one");
-    let shown = [
-        "> Task: [[one]] Review the API",
-        "Looking.",
-        "bash(echo hello)",
-        "ok",
-        "write(notes.md)+",
-        "ok",
-        "API **reviewed**.",
-    ];
-    assert_eq!(single.transcript("Review the API"), shown);
-    assert!(
-        !single.read("hooks.jsonl").contains("reviewed")
-            && !single.read("hooks.jsonl").contains("# Notes")
-    );
-    let parallel = Replay::of("pi", "parallel").whole();
-    parallel.assert_rows(&["pi: done", "  worker: done", "  worker: done", "  worker: failed"]);
-    parallel.assert_failed("Find the tests");
-    let chain = Replay::of("pi", "chain").until(Some("Review the docs"));
-    assert_eq!(chain.user.tree(), ["pi: running", "  worker: done", "  worker: running"]);
-}
-
-#[test]
-fn a_childs_own_children_nest_and_have_records() {
-    let running = Replay::of("pi", "nested").until(Some("Check the tests"));
-    assert_eq!(running.user.tree(), ["pi: running", "  worker: running", "    worker: running"]);
-    let replay = Replay::of("pi", "nested").whole();
-    assert_eq!(replay.user.tree(), ["pi: done", "  worker: done", "    worker: done"]);
-    replay.assert_billed("Plan the work", "outer");
-    replay.assert_billed("Check the tests", "inner");
-    assert_eq!(replay.transcript("Check the tests")[1..], ["Checked."]);
-    let main = ["> [[main]] Go", "subagent()", "ok", "All finished."];
-    assert_eq!(replay.transcript("[[main]] Go"), main);
 }
 
 #[test]
@@ -92,15 +52,6 @@ fn a_reload_keeps_the_agent_and_a_fork_counts_only_its_own_tokens() {
     testkit::wait::that("both to end", || user.tree() == ["pi: done", "pi: done"]);
     let used: Vec<_> = user.agents().iter().map(|it| it["tokens"]["output"].clone()).collect();
     assert_eq!(used, ["main", "second"].map(|it| model.billed(it).output));
-}
-
-#[test]
-fn a_published_child_outlasts_the_tool_that_launched_it() {
-    assert_eq!(
-        Replay::of("pi", "published").until(Some(r#""state":"done""#)).user.tree(),
-        ["pi: running", "  Countdown: running"]
-    );
-    Replay::of("pi", "published").whole().assert_rows(&["pi: done", "  Countdown: done"]);
 }
 
 fn pi_script() -> Script {

@@ -55,14 +55,11 @@ fn history(user: &User) -> Vec<Value> {
 fn each_packages_capture_gives_its_children_live_and_imported() {
     for (scenario, rows) in [("pi-subagents", SUBAGENTS), ("tintinweb", TINTINWEB)] {
         let replay = Replay::of("pi", scenario).whole();
-        let bills: Value = serde_json::from_str(&replay.read("billed.json")).unwrap();
-        let billed = |name: &str| bills[name]["output"].as_u64().unwrap();
+        let billed = |name: &str| replay.capture.billed(name)["output"].as_u64().unwrap();
         assert_children(&replay.user.agents(), rows, billed);
         replay.assert_failed("Find the tests");
         let (id, recorded_live) = (replay.user.id("Review the API", "done"), history(&replay.user));
         assert_eq!(recorded_live.iter().find(|it| it["id"] == id).unwrap()["tools"], 2);
-        assert_eq!(replay.transcript("Check the tests")[1..], ["Checked."]);
-        assert!(!["reviewed", "Checked"].iter().any(|it| replay.read("hooks.jsonl").contains(it)));
 
         let mut later = User::new();
         let home = recorded("pi", "captures").join(scenario).join("home/.pi/agent");

@@ -15,13 +15,13 @@ struct Extension {
 }
 
 impl Extension {
-    fn start(user: &User, harness: &str, receipts: bool, child: Value) -> Self {
+    fn start(user: &User, harness: &str, child: Value) -> Self {
         let mut listen = user.command(&["listen", harness]);
         let mut listener = listen.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let orders = BufReader::new(listener.stdout.take().unwrap()).lines();
         let extension = Self { listener, orders };
         let main = json!({"status": "running"});
-        extension.send(json!({"root": "r", "receipts": receipts, "main": main, "agents": [child]}));
+        extension.send(json!({"root": "r", "main": main, "agents": [child]}));
         extension
     }
 
@@ -62,7 +62,7 @@ fn verbs(user: &User) -> Vec<String> {
 #[test]
 fn an_answer_ends_as_the_extension_says() {
     let user = User::new();
-    let mut extension = Extension::start(&user, "opencode", true, asking());
+    let mut extension = Extension::start(&user, "opencode", asking());
     let (id, key) = (user.id("Lint", "waiting"), user.key("edit"));
     let mut answer = |receipt: Option<Value>| {
         std::thread::scope(|scope| {
@@ -82,7 +82,7 @@ fn an_answer_ends_as_the_extension_says() {
 #[test]
 fn a_message_is_delivered_or_refused_once_and_expires_with_its_extension() {
     let user = User::new();
-    let mut extension = Extension::start(&user, "pi", true, child());
+    let mut extension = Extension::start(&user, "pi", child());
     let id = user.id("Lint", "running");
     let orders = ["First", "Second", "Third"].map(|text| {
         user.act(&["steer", &id, text]);
@@ -98,23 +98,10 @@ fn a_message_is_delivered_or_refused_once_and_expires_with_its_extension() {
 }
 
 #[test]
-fn an_extension_of_an_earlier_release_is_given_only_what_it_takes() {
-    let user = User::new();
-    let pi = Extension::start(&user, "pi", false, child());
-    assert_eq!(user.wait_for("Lint", "running")["can"], json!([]));
-    drop(pi);
-
-    let user = User::new();
-    let mut opencode = Extension::start(&user, "opencode", false, asking());
-    user.act(&["answer", &user.id("Lint", "waiting"), "yes"]);
-    assert_eq!(opencode.next_order()["allow"], true);
-}
-
-#[test]
 fn a_child_that_takes_no_orders_is_offered_none() {
     let (user, mut child) = (User::new(), child());
     child["watch_only"] = true.into();
-    let _pi = Extension::start(&user, "pi", true, child);
+    let _pi = Extension::start(&user, "pi", child);
     wait::that("its main agent to take orders", || {
         user.agents().first().is_some_and(|main| main["can"] == json!(["steer"]))
     });

@@ -154,7 +154,7 @@ fn a_file_that_is_not_understood_is_left_alone_and_named() {
         (CLAUDE, b"[]", "must be a JSON object"),
         (CLAUDE, b"{\"hooks\": {\"Stop\": \"lint\"}}", "`hooks.Stop` must be a list"),
         (CLAUDE, b"{\n\"a\": \"\xe9\"}", "line 2: it is not UTF-8"),
-        (CLAUDE, b"\xff\xfe{\0}\0", "UTF-16"),
+        (CLAUDE, b"\xff\xfe{\0}\0", "not UTF-8"),
         (HERMES, b"model: x\nplugins: [\n", "line 3"),
         (HERMES, b"plugins:\n  enabled: all\n", "`plugins.enabled` must be a list"),
     ];

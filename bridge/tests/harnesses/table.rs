@@ -1,11 +1,9 @@
 //! What the docs and the pins say of each harness is what its adapter declares.
 
-use std::fs::{read_dir, read_to_string};
+use std::fs::read_to_string;
 
-use serde_json::Value;
-use subagents_harness::{Adapter, Support};
+use subagents_harness::Adapter;
 
-use crate::captures::Replay;
 use crate::kit::repository;
 
 fn row(adapter: &Adapter) -> String {
@@ -50,35 +48,6 @@ fn every_tested_version_is_pinned() {
                 line.contains(adapter.name) && line.split(['"', '=']).any(|word| word == *version)
             };
             assert!(pins.lines().any(is_pin), "{} {version}", adapter.name);
-        }
-    }
-}
-
-/// Every agent that a harness's captures of hooks and extensions give.
-fn captured_agents(harness: &'static str) -> Vec<Value> {
-    let captures = read_dir(testkit::harness::recorded(harness, "captures")).into_iter().flatten();
-    let hooked = captures.flatten().filter(|it| it.path().join("hooks.jsonl").exists());
-    let replay = |it: std::fs::DirEntry| Replay::of(harness, it.file_name().to_str().unwrap());
-    let replayed = hooked.map(|it| replay(it).with_meta_files().until(None).with_records());
-    let exported = replayed.flat_map(|it| testkit::output::ndjson(&it.user.ok(&["export"])));
-    exported.filter(|line| line["type"] == "agent").collect()
-}
-
-#[test]
-fn the_table_says_yes_exactly_where_a_capture_shows_it() {
-    type Shows = fn(&Value) -> bool;
-    for adapter in subagents_harness::ALL {
-        let (agents, can) = (captured_agents(adapter.name), adapter.abilities);
-        let claims: [(&str, Support, Shows); 5] = [
-            ("children", can.children, |_| true),
-            ("nesting", can.nesting, |child| child["depth"] != 1),
-            ("tools", can.tools, |child| child["tools"].as_u64() > Some(0)),
-            ("tokens", can.tokens, |child| child["tokens"]["output"].as_u64() > Some(0)),
-            ("view", can.view, |child| child["view"].is_string()),
-        ];
-        for (name, claim, shows) in claims {
-            let is_seen = agents.iter().filter(|agent| agent["depth"] != 0).any(shows);
-            assert_eq!(is_seen, claim == Support::Yes, "{name} of {}", adapter.name);
         }
     }
 }

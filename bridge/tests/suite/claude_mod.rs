@@ -54,7 +54,7 @@ fn a_call_starts_no_hook_of_ours_and_all_of_the_users() {
 #[ignore = "needs Claude Code and Zellij"]
 fn a_bridge_that_hangs_is_ended_and_hooks_take_over() {
     let run = control::three(&Claude, working(&Claude, TWO));
-    let is_bridge = |pid: &u32| process::command_line(*pid).ends_with(" hooks claude");
+    let is_bridge = |pid: &u32| process::command_line(*pid).ends_with(" listen claude");
     let bridge = process::descendants(run.session.server).into_iter().find(is_bridge).unwrap();
     process::signal(bridge, "STOP");
     run.finish_others();

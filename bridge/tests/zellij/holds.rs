@@ -14,7 +14,7 @@ fn start() -> Session {
             "tool_name": "Bash", "tool_input": {"command": "touch made.txt"}})
     };
     let [start, settle, request] =
-        ["SubagentStart", "PostToolBatch", "PermissionRequest"].map(payload);
+        ["SubagentStart", "PreToolUse", "PermissionRequest"].map(payload);
     let script = format!(
         "export CLAUDE_CODE_SESSION_ATTENDED=1
         echo '{start}' | zellij-subagents hook claude

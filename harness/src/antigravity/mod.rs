@@ -5,7 +5,7 @@ use subagents_core::event::{About, Fact};
 
 use crate::Support::Unverified;
 use crate::facts::{self, Facts, Translator};
-use crate::values::{label, word};
+use crate::values::{label, str_of};
 use crate::{Abilities, Adapter};
 
 pub const ADAPTER: Adapter = Adapter {
@@ -28,7 +28,7 @@ struct Stream {
 
 impl Translator for Stream {
     fn line(&mut self, line: &Value, facts: &mut Facts) {
-        let event = word(&line["event"]);
+        let event = str_of(&line["event"]);
         // The description does not say whether the fields are beside `event` or under its name.
         let fields = Some(&line[event]).filter(|inner| inner.is_object()).unwrap_or(line);
         match event {
@@ -41,7 +41,7 @@ impl Translator for Stream {
                 facts.reply(
                     None,
                     Some(&fields["response"])
-                        .filter(|text| !word(text).is_empty())
+                        .filter(|text| !str_of(text).is_empty())
                         .unwrap_or(&streamed),
                 );
                 let failed = is_any(&fields["status"], &["error", "failed", "failure"])
@@ -49,21 +49,21 @@ impl Translator for Stream {
                 facts.failure =
                     label(&fields["error"]).or(label(&fields["error"]["message"])).or(failed);
             }
-            other => facts.ignore(other, ""),
+            other => facts.ignore(other, &[]),
         }
     }
 }
 
 impl Stream {
     fn step(&mut self, step: &Value, facts: &mut Facts) {
-        let (id, kind) = (format!("step {}", step["step_index"]), word(&step["step_type"]));
+        let (id, kind) = (format!("step {}", step["step_index"]), str_of(&step["step_type"]));
         let failed = is_any(&step["state"], &["error", "failed"]);
         let ended =
             failed || is_any(&step["state"], &["done", "completed", "canceled", "cancelled"]);
         if step["text_delta"].is_string()
             || is_any(&step["step_type"], &["user_input", "agent_response", ""])
         {
-            self.text.push_str(word(&step["text_delta"]));
+            self.text.push_str(str_of(&step["text_delta"]));
             return facts.push(None, Fact::Alive);
         }
         if !self.open.contains(&id) {
@@ -79,5 +79,5 @@ impl Stream {
 }
 
 fn is_any(value: &Value, words: &[&str]) -> bool {
-    words.iter().any(|wanted| word(value).eq_ignore_ascii_case(wanted))
+    words.iter().any(|wanted| str_of(value).eq_ignore_ascii_case(wanted))
 }

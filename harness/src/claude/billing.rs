@@ -88,7 +88,7 @@ pub struct Source {
 }
 
 /// A fork's total begins at that of its source. If that file is gone, its own part is not known.
-pub fn statement(line: &[u8], file: &Path, forked: Option<&Source>) -> Option<Statement> {
+pub fn statement(line: &str, file: &Path, forked: Option<&Source>) -> Option<Statement> {
     let mut own = parse(line)?;
     let Some(source) = forked else { return Some(own) };
     let original =
@@ -98,7 +98,7 @@ pub fn statement(line: &[u8], file: &Path, forked: Option<&Source>) -> Option<St
         let text = crate::payload::well_formed(&bytes);
         let Some(line) = Line::parse(&text) else { continue };
         if line.kind == "cost-state" {
-            inherited = parse(&bytes)
+            inherited = parse(&text)
                 .filter(|it| it.counted_from == own.counted_from)
                 .map_or(inherited, |it| it.charges);
         } else if line.request().is_some() {
@@ -119,8 +119,8 @@ pub fn statement(line: &[u8], file: &Path, forked: Option<&Source>) -> Option<St
     Some(own)
 }
 
-fn parse(line: &[u8]) -> Option<Statement> {
-    let total: Total = serde_json::from_slice(line).ok()?;
+fn parse(line: &str) -> Option<Statement> {
+    let total: Total = serde_json::from_str(line).ok()?;
     let charge = |(model, used): (String, OfModel)| Charge {
         model: Some(text::label(&model)),
         tokens: Tokens {

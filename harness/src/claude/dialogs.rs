@@ -10,8 +10,6 @@ use crate::AgentFact;
 
 const NOTIFIED: &str = "dialog";
 const ELICITED: &str = "elicitation";
-/// Of the questions that name no call.
-pub const KEYS: [&str; 2] = [NOTIFIED, ELICITED];
 /// The notifications that tell of an open dialog. They come some seconds after it opens.
 pub const BLOCKING: &[&str] = &[
     "permission_prompt",

@@ -10,10 +10,35 @@ use crate::edits::{Change, Claim, FileCall, Original, Replacement, Stage};
 use crate::values::items;
 
 /// The tools that write no file of the user's.
-pub const WRITE_NOTHING: &str = "Read Grep Glob LSP WebFetch WebSearch Agent Task Workflow Skill \
-    ToolSearch AskUserQuestion EnterPlanMode ExitPlanMode TodoWrite TaskCreate TaskGet TaskList \
-    TaskUpdate TaskOutput TaskStop SendMessage ListAgents SubagentHandback StructuredOutput \
-    ReportFindings ScheduleWakeup";
+pub const WRITE_NOTHING: &[&str] = &[
+    "Read",
+    "Grep",
+    "Glob",
+    "LSP",
+    "WebFetch",
+    "WebSearch",
+    "Agent",
+    "Task",
+    "Workflow",
+    "Skill",
+    "ToolSearch",
+    "AskUserQuestion",
+    "EnterPlanMode",
+    "ExitPlanMode",
+    "TodoWrite",
+    "TaskCreate",
+    "TaskGet",
+    "TaskList",
+    "TaskUpdate",
+    "TaskOutput",
+    "TaskStop",
+    "SendMessage",
+    "ListAgents",
+    "SubagentHandback",
+    "StructuredOutput",
+    "ReportFindings",
+    "ScheduleWakeup",
+];
 
 /// The part of a call's result that is about files.
 #[derive(Default, Deserialize)]
@@ -46,15 +71,46 @@ struct ShellFile {
     deleted: bool,
 }
 
+/// The tools for which `claim` gives something.
+pub fn is_edit_tool(tool: &str) -> bool {
+    matches!(tool, "Write" | "Edit" | "MultiEdit" | "NotebookEdit")
+}
+
+/// What an edit tool does to its file. Undo, the viewer and the preview of a request all read this.
+pub fn claim(tool: &str, input: &Value) -> Option<Claim> {
+    let path = &input["file_path"];
+    match tool {
+        "Write" => Claim::write(path, &input["content"]),
+        "Edit" => {
+            Claim::replace(path, &input["old_string"], &input["new_string"], &input["replace_all"])
+        }
+        "MultiEdit" => {
+            let replacements = items(&input["edits"]).iter().map(|edit| {
+                Replacement::of(&edit["old_string"], &edit["new_string"], &edit["replace_all"])
+            });
+            Some(Claim::new(path.as_str()?, Change::Replace(replacements.collect())))
+        }
+        "NotebookEdit" => Some(Claim::new(input["notebook_path"].as_str()?, Change::Unstated)),
+        _ => None,
+    }
+}
+
+/// Whether a call is worth parsing for `file_call`. `response` is its result's JSON.
+pub fn tells_of_files(tool: &str, response: &str) -> bool {
+    is_edit_tool(tool) || tool == "Bash" && response.contains("bashEditDiff")
+}
+
 pub fn file_call(
     agent: Option<&str>,
     id: &str,
     stage: Stage,
-    (tool, input): (&str, &Value),
+    tool: &str,
+    input: &Value,
     mut response: Response,
 ) -> Option<FileCall> {
     let Some(diff) = response.bash_edit_diff.take() else {
-        return FileCall::new(agent, id, stage, Vec::from_iter(claim(tool, input, response)));
+        let claim = response.correct(claim(tool, input)?);
+        return FileCall::new(agent, id, stage, vec![claim]);
     };
     let maybe = diff.changed_paths();
     if maybe.is_empty() {
@@ -70,33 +126,19 @@ pub fn file_call(
     })
 }
 
-fn claim(tool: &str, input: &Value, response: Response) -> Option<Claim> {
-    let path = &input["file_path"];
-    let mut claim = match tool {
-        "Write" => Claim::write(path, &input["content"])?,
-        "Edit" => {
-            Claim::replace(path, &input["old_string"], &input["new_string"], &input["replace_all"])?
+impl Response {
+    /// Adds what the result knows better than the call's arguments.
+    fn correct(self, mut claim: Claim) -> Claim {
+        if self.user_modified {
+            claim.change = Change::Unstated;
         }
-        "MultiEdit" => {
-            let each = |it: &Value| {
-                Replacement::of(&it["old_string"], &it["new_string"], &it["replace_all"])
-            };
-            Claim::new(
-                path.as_str()?,
-                Change::Replace(items(&input["edits"]).iter().map(each).collect()),
-            )
-        }
-        "NotebookEdit" => Claim::new(input["notebook_path"].as_str()?, Change::Unstated),
-        _ => return None,
-    };
-    if response.user_modified {
-        claim.change = Change::Unstated;
+        claim.original = match self.original_file {
+            _ if self.kind == "create" => Original::Absent,
+            Some(text) if !text.is_empty() => Original::Text(text),
+            _ => Original::Untold,
+        };
+        claim
     }
-    claim.original = match response.original_file.filter(|text| !text.is_empty()) {
-        _ if response.kind == "create" => Original::Absent,
-        told => told.map_or(Original::Untold, Original::Text),
-    };
-    Some(claim)
 }
 
 impl ShellDiff {

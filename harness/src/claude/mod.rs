@@ -5,12 +5,14 @@ mod billing;
 mod dialogs;
 mod edits;
 mod files;
+mod follow;
 mod frames;
 mod hook;
 mod observe;
 mod past;
 mod permission;
 mod rate_limits;
+mod reader;
 mod reply;
 mod setup;
 mod stream;
@@ -45,7 +47,7 @@ pub const ADAPTER: Adapter = Adapter {
     unverified: &["rate limits", "plans", "titles that it makes itself"],
     write_nothing: edits::WRITE_NOTHING,
     own_controls: "Claude Code's own dialog, Esc or /tasks in its pane",
-    resume: "claude --resume ID",
+    resume: &["claude", "--resume", "ID"],
     hook: Some(hook::translate),
     reply: Some(reply::to),
     transcript: Some(transcript::entries),

@@ -1,5 +1,5 @@
-//! Past sessions: `projects/PROJECT/ID.jsonl`, with the children in `ID/subagents`. Before 2.1
-//! their files lay beside it, and before 2.0 their lines were in it.
+//! Past sessions: `projects/PROJECT/ID.jsonl`, with the children in `ID/subagents`. Before 2.1 the
+//! children's files lay beside the main one, and before 2.0 their lines were in it.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -12,93 +12,138 @@ use subagents_core::event::{About, Ending, Fact, Parent};
 use subagents_core::transcript::Body;
 use subagents_core::{Time, text};
 
+use super::reader::{Meaning, Message, Reader, Stop};
 use super::transcript::Line;
-use super::{background, billing, edits, files, frames, setup, tools, workflow};
+use super::{background, edits, files, frames, setup, tools, workflow};
 use crate::edits::{FileCall, Stage};
 use crate::past::{self, Importer, Past, Session, Story, inside, stem};
-use crate::values::word;
+use crate::values::str_of;
 use crate::{Environment, transcripts};
 
 pub const IMPORTER: Importer = Importer { list, read };
 
 fn list(env: &Environment) -> Vec<Result<Session>> {
     let projects = inside((setup::INTEGRATION.home)(env).join("projects"));
-    projects.iter().flat_map(|project| in_project(project)).map(Ok).collect()
+    projects.iter().flat_map(|project| sessions_in(project)).map(Ok).collect()
+}
+
+/// One transcript of a child, and the session that it lies in.
+struct ChildFile {
+    session: String,
+    path: PathBuf,
+}
+
+fn sessions_in(project: &Path) -> Vec<Session> {
+    let mut mains = BTreeMap::new();
+    let mut child_files = Vec::new();
+    for path in inside(project) {
+        if child_id(&path).is_some() {
+            let first_line = past::first_line(&path).unwrap_or_default();
+            let session = str_of(&first_line["sessionId"]).to_owned();
+            child_files.push(ChildFile { session, path });
+        } else if let Some(id) = stem(&path, ".jsonl") {
+            let mut folders = inside(project.join(id).join(workflow::FOLDER));
+            folders.push(project.join(id).join("subagents"));
+            for path in folders.into_iter().flat_map(inside) {
+                child_files.push(ChildFile { session: id.to_owned(), path });
+            }
+            mains.insert(id.to_owned(), path);
+        }
+    }
+
+    let mut children = by_session(child_files);
+    let mut sessions = Vec::new();
+    for (id, path) in mains {
+        sessions.push(Session::in_files(&id, path, children.remove(&id).unwrap_or_default()));
+    }
+    sessions
+}
+
+/// A child that outlives `/clear` goes on in a second file. Both then count for the new session.
+fn by_session(files: Vec<ChildFile>) -> BTreeMap<String, Vec<PathBuf>> {
+    let mut by_child = BTreeMap::<String, Vec<ChildFile>>::new();
+    for file in files {
+        if let Some(id) = child_id(&file.path) {
+            by_child.entry(id.to_owned()).or_default().push(file);
+        }
+    }
+
+    let mut by_session = BTreeMap::<String, Vec<PathBuf>>::new();
+    for mut files in by_child.into_values() {
+        if files.len() > 1 {
+            files.sort_by_cached_key(|file| first_time(&file.path));
+            files.dedup_by_key(|file| first_time(&file.path));
+        }
+        let Some(last) = files.last() else { continue };
+        let paths = by_session.entry(last.session.clone()).or_default();
+        paths.extend(files.into_iter().map(|file| file.path));
+    }
+    by_session
 }
 
 fn child_id(path: &Path) -> Option<&str> {
     stem(path, ".jsonl")?.strip_prefix("agent-")
 }
 
-fn in_project(project: &Path) -> Vec<Session> {
-    let (mut mains, mut children) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-    for path in inside(project) {
-        let (session, files) = match (child_id(&path), stem(&path, ".jsonl")) {
-            (Some(_), _) => (
-                word(&past::first_line(&path).unwrap_or_default()["sessionId"]).to_owned(),
-                vec![path],
-            ),
-            (None, Some(id)) => {
-                let runs = inside(project.join(id).join(workflow::FOLDER));
-                let files =
-                    runs.into_iter().chain([project.join(id).join("subagents")]).flat_map(inside);
-                mains.insert(id.to_owned(), (path.clone(), Vec::new()));
-                (id.to_owned(), files.collect())
-            }
-            (None, None) => continue,
-        };
-        for file in files {
-            let Some(id) = child_id(&file).map(str::to_owned) else { continue };
-            children.entry(id).or_default().push((session.clone(), file));
-        }
-    }
-    for mut parts in children.into_values() {
-        // A child that outlives `/clear` goes on in a second file, and is the new session's.
-        let began =
-            |file: &PathBuf| transcripts::lines(file, 0).find_map(|(_, it)| transcripts::time(&it));
-        if parts.len() > 1 {
-            parts.sort_by_cached_key(|(_, file)| began(file));
-            parts.dedup_by_key(|(_, file)| began(file));
-        }
-        if let Some((_, files)) = parts.last().and_then(|(session, _)| mains.get_mut(session)) {
-            files.extend(parts.into_iter().map(|(_, file)| file));
-        }
-    }
-    mains.into_iter().map(|(id, (path, others))| Session::in_files(&id, path, others)).collect()
+fn first_time(path: &Path) -> Option<Time> {
+    transcripts::lines(path, 0).find_map(|(_, line)| transcripts::time(&line))
 }
 
 fn read(session: &Session, past: &mut Past) -> Result<()> {
-    let mut reader = Reader { main: session.path.clone(), ..Reader::default() };
-    past.raw_lines(&session.path, |past, line| reader.line(past, None, line))?;
-    past.agent(None).describe(About { title: reader.title.take(), ..About::default() });
+    let mut import = Import { main_transcript: session.path.clone(), ..Import::default() };
+    past.raw_lines(&session.path, |past, line| import.read_line(past, None, line))?;
+    past.agent(None).describe(About { title: import.title.take(), ..About::default() });
+
     for path in &session.others {
         let id = child_id(path);
-        past.raw_lines(path, |past, line| reader.line(past, id, line))?;
+        past.raw_lines(path, |past, line| import.read_line(past, id, line))?;
         let child = files::Child::read(None, path.to_str().map(str::to_owned));
-        // It stops at a request to shut down, with no last message.
-        if let Some(at) = reader.at.filter(|_| child.is_teammate && !past.agent(id).has_ended()) {
+        // A teammate stops at a request to shut down, with no last message.
+        if child.is_teammate
+            && !past.agent(id).has_ended()
+            && let Some(at) = import.latest_time
+        {
             past.agent(id).end(at, Ending::Done, None);
         }
         past.agent(id).describe(About { record: None, ..child.about });
-        child.groups.into_iter().for_each(|(id, about)| past.agent(Some(&id)).describe(about));
+        for (group, about) in child.groups {
+            past.agent(Some(&group)).describe(about);
+        }
     }
     Ok(())
 }
 
+/// Reads one session's files. It takes from them what hooks would have told of a live session too.
 #[derive(Default)]
-struct Reader {
-    main: PathBuf,
-    forked: Option<billing::Source>,
-    at: Option<Time>,
+struct Import {
+    main_transcript: PathBuf,
+    reader: Reader,
+    /// A line without a time has that of the line before.
+    latest_time: Option<Time>,
     title: Option<String>,
-    /// A person gave the title, and a model's does not replace it.
-    titled: bool,
-    /// The tool and input of each call whose result matters.
-    calls: HashMap<String, (String, Value)>,
-    /// The child that each line of the main file belongs to, by the line's id.
+    /// The calls that have no result yet, by id.
+    open_calls: HashMap<String, Call>,
+    /// Before 2.0: the child that each line of the main file belongs to, by the line's id.
     sidechains: HashMap<String, String>,
 }
 
+struct Call {
+    tool: String,
+    /// Null unless it is needed with the result.
+    input: Value,
+}
+
+/// A call with its result.
+struct Returned<'a> {
+    caller: Option<&'a str>,
+    id: &'a str,
+    call: Call,
+    failed: bool,
+    at: Time,
+    line: &'a Line<'a>,
+}
+
+/// The result of a call that starts a child.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Spawned {
@@ -106,122 +151,137 @@ struct Spawned {
     status: Option<String>,
 }
 
-impl Reader {
-    fn line(&mut self, past: &mut Past, file_of: Option<&str>, bytes: &[u8]) -> bool {
-        let text = crate::payload::well_formed(bytes);
-        let Some(line) = Line::parse(&text) else {
-            // Only a message of an unknown shape is a loss.
-            return transcripts::parse(bytes)
-                .as_object()
-                .is_some_and(|it| !it.contains_key("message"));
+impl Import {
+    /// `owner` is the child whose file the line is in. Returns false for a damaged line.
+    fn read_line(&mut self, past: &mut Past, owner: Option<&str>, bytes: &[u8]) -> bool {
+        let json = crate::payload::well_formed(bytes);
+        let Some(line) = Line::parse(&json) else {
+            // Of the lines with an unknown shape, only a message is a loss.
+            let unknown = transcripts::parse(bytes);
+            return unknown.as_object().is_some_and(|fields| !fields.contains_key("message"));
         };
-        self.titled |= line.custom_title.is_some();
-        let title = line.custom_title.as_ref().or(line.ai_title.as_ref().filter(|_| !self.titled));
-        self.title = title.map(|title| text::label(title)).or(self.title.take());
-        self.at = line.at().or(self.at);
-        let Some(at) = self.at.filter(|_| !line.kind.is_empty()) else { return true };
-        let own = file_of.map(str::to_owned).or_else(|| self.sidechain(&line));
-        let own = own.as_deref();
-        let story = past.agent(own);
-        if own.is_some() && line.begins_fork() {
-            story.begin_anew();
+        let meaning = self.reader.read(&line, &json, &self.main_transcript);
+        if let Meaning::Title(title) = &meaning {
+            self.title = Some(title.clone());
         }
-        if line.kind == "cost-state" {
-            billing::statement(bytes, &self.main, self.forked.as_ref())
-                .into_iter()
-                .for_each(|it| story.take(at, Fact::Statement(it)));
+        self.latest_time = line.at().or(self.latest_time);
+        let Some(at) = self.latest_time else { return true };
+        if line.kind.is_empty() {
+            return true;
         }
-        if line.is_message() {
-            self.forked = line.copied_from().or(self.forked.take());
-            story.cwd.clone_from(&line.cwd);
-            story.branch = line.git_branch.clone().filter(|it| !["", "HEAD"].contains(&&**it));
-            line.request().into_iter().for_each(|it| story.take(at, Fact::Request(Box::new(it))));
-            end(story, at, &line);
-        }
-        let bodies = line.bodies();
-        for body in &bodies {
-            if let Body::ToolResult { id, failed, .. } = body {
-                self.result(past, (own, at), &line, (id, *failed));
+
+        let agent = owner.map(str::to_owned).or_else(|| self.sidechain_of(&line));
+        let agent = agent.as_deref();
+        let story = past.agent(agent);
+        match meaning {
+            Meaning::Statement(statement) => story.take(at, Fact::Statement(statement)),
+            Meaning::Message(message) => {
+                if agent.is_some() && message.begins_fork {
+                    story.begin_anew();
+                }
+                read_message(story, at, &line, *message);
             }
+            Meaning::Title(_) | Meaning::Nothing => {}
         }
-        if bodies.iter().any(|body| matches!(body, Body::ToolCall { .. })) {
-            self.note_calls(&line);
-        }
-        if bodies.iter().any(|body| matches!(body, Body::Notice { .. })) {
-            let notice = Some(line.received()).filter(|text| text.contains(frames::NOTICE));
-            let ends =
-                notice.and_then(|text| background::noticed_end(&text, &[])).unwrap_or_default();
-            ends.into_iter().for_each(|(child, end)| past.agent(child.as_deref()).take(at, end));
-        }
-        past.agent(own).say(at, bodies);
+        self.read_bodies(past, agent, at, &line);
         true
     }
 
-    fn sidechain(&mut self, line: &Line) -> Option<String> {
-        let id = line.uuid.as_ref().filter(|_| line.is_sidechain)?;
-        let child =
-            line.parent_uuid.as_ref().and_then(|it| self.sidechains.get(it)).unwrap_or(id).clone();
+    /// A sidechain is named after its first line.
+    fn sidechain_of(&mut self, line: &Line) -> Option<String> {
+        if !line.is_sidechain {
+            return None;
+        }
+        let id = line.uuid.as_ref()?;
+        let of_parent_line = line.parent_uuid.as_ref().and_then(|id| self.sidechains.get(id));
+        let child = of_parent_line.unwrap_or(id).clone();
         self.sidechains.insert(id.clone(), child.clone());
         Some(child)
     }
 
-    fn note_calls(&mut self, line: &Line) {
-        for (id, tool, input) in line.calls() {
-            let input = match tools::spawns(&tool) || tools::changes_a_file(&tool) {
-                true => transcripts::parse(input.get().as_bytes()),
-                false => Value::Null,
-            };
-            self.calls.insert(id, (tool, input));
+    fn read_bodies(&mut self, past: &mut Past, agent: Option<&str>, at: Time, line: &Line) {
+        let bodies = line.bodies();
+        for body in &bodies {
+            if let Body::ToolResult { id, failed, .. } = body
+                && let Some(call) = self.open_calls.remove(id)
+            {
+                Returned { caller: agent, id, call, failed: *failed, at, line }.read(past);
+            }
         }
+        if bodies.iter().any(|body| matches!(body, Body::ToolCall { .. })) {
+            self.remember_calls(line);
+        }
+        if bodies.iter().any(|body| matches!(body, Body::Notice { .. })) {
+            read_notice(past, at, &line.received());
+        }
+        past.agent(agent).say(at, bodies);
     }
 
-    fn result(
-        &mut self,
-        past: &mut Past,
-        (own, at): (Option<&str>, Time),
-        line: &Line,
-        (id, failed): (&str, bool),
-    ) -> Option<()> {
-        let (tool, input) = self.calls.remove(id)?;
-        let response = line.tool_use_result.map_or("", RawValue::get);
-        let parent = Some(own.map_or(Parent::Main, |id| Parent::Child(id.to_owned())));
-        if tools::spawns(&tool) {
-            let Spawned { agent_id, status } = serde_json::from_str(response).ok()?;
-            let named =
-                files::naming(input["subagent_type"].as_str(), input["description"].as_str());
-            let child = past.agent(Some(&agent_id));
-            child.describe(About { parent, spawned_by: Some(text::label(id)), ..named });
-            if status.is_some_and(|status| status == "completed") {
-                child.end(at, Ending::Done, None);
-            }
-        } else if tool == "Workflow" {
-            let run: workflow::Launched = serde_json::from_str(response).ok()?;
-            let about = workflow::about(run.workflow_name.as_deref(), run.summary.as_deref());
-            past.agent(Some(&run.run_id)).describe(About {
-                parent,
-                spawned_by: Some(text::label(id)),
-                ..about
-            });
-        } else if tools::changes_a_file(&tool)
-            || tool == "Bash" && response.contains("bashEditDiff")
-        {
-            let response = serde_json::from_str(response).unwrap_or_default();
-            let call = edits::file_call(own, id, Stage::after(failed), (&tool, &input), response)?;
-            past.agent(own).file_calls.push((at, FileCall { cwd: line.cwd.clone(), ..call }));
+    fn remember_calls(&mut self, line: &Line) {
+        for (id, tool, input) in line.calls() {
+            let input = if tools::spawns(&tool) || edits::is_edit_tool(&tool) {
+                transcripts::parse(input.get().as_bytes())
+            } else {
+                Value::Null
+            };
+            self.open_calls.insert(id, Call { tool, input });
         }
-        Some(())
     }
 }
 
-/// A child's file has no line for its end. Its last message shows how that came.
-fn end(story: &mut Story, at: Time, line: &Line) {
-    let is_final =
-        line.kind == "assistant" && line.message.stop_reason.as_deref() != Some("tool_use");
-    if line.is_api_error_message {
-        story.end(at, Ending::Failed, Some(text::label(&line.text())));
-    } else if line.is_interrupt() {
-        story.end(at, Ending::Cancelled, Some("interrupted".into()));
-    } else if is_final || line.tool_ends_turn {
-        story.end(at, Ending::Done, None);
+fn read_message(story: &mut Story, at: Time, line: &Line, message: Message) {
+    story.cwd.clone_from(&line.cwd);
+    story.branch = line.git_branch.clone().filter(|name| !name.is_empty() && name != "HEAD");
+    if let Some(request) = message.request {
+        story.take(at, Fact::Request(Box::new(request)));
+    }
+    match message.stop {
+        Some(Stop::ApiError) => story.end(at, Ending::Failed, Some(text::label(&line.text()))),
+        Some(Stop::Interrupted) => story.end(at, Ending::Cancelled, Some("interrupted".into())),
+        Some(Stop::Finished) => story.end(at, Ending::Done, None),
+        None => {}
+    }
+}
+
+/// A notice may tell of a background child's end.
+fn read_notice(past: &mut Past, at: Time, notice: &str) {
+    if !notice.contains(frames::NOTICE) {
+        return;
+    }
+    for (child, end) in background::noticed_end(notice, &[]).unwrap_or_default() {
+        past.agent(child.as_deref()).take(at, end);
+    }
+}
+
+impl Returned<'_> {
+    fn read(&self, past: &mut Past) {
+        let Call { tool, input } = &self.call;
+        let response = self.line.tool_use_result.map_or("", RawValue::get);
+        if tools::spawns(tool) {
+            let Ok(Spawned { agent_id, status }) = serde_json::from_str(response) else { return };
+            let kind = input["subagent_type"].as_str();
+            let child = past.agent(Some(&agent_id));
+            child.describe(self.below_caller(files::naming(kind, input["description"].as_str())));
+            if status.as_deref() == Some("completed") {
+                child.end(self.at, Ending::Done, None);
+            }
+        } else if tool == "Workflow" {
+            let Ok(run) = serde_json::from_str::<workflow::Launched>(response) else { return };
+            let about = workflow::about(run.workflow_name.as_deref(), run.summary.as_deref());
+            past.agent(Some(&run.run_id)).describe(self.below_caller(about));
+        } else if edits::tells_of_files(tool, response) {
+            let response = serde_json::from_str(response).unwrap_or_default();
+            let stage = Stage::after(self.failed);
+            if let Some(call) = edits::file_call(self.caller, self.id, stage, tool, input, response)
+            {
+                let call = FileCall { cwd: self.line.cwd.clone(), ..call };
+                past.agent(self.caller).file_calls.push((self.at, call));
+            }
+        }
+    }
+
+    fn below_caller(&self, about: About) -> About {
+        let parent = self.caller.map_or(Parent::Main, |id| Parent::Child(id.to_owned()));
+        About { parent: Some(parent), spawned_by: Some(text::label(self.id)), ..about }
     }
 }

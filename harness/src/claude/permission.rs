@@ -6,9 +6,10 @@ use subagents_core::event::Question;
 use subagents_core::text;
 use subagents_core::wire::{Choices, MultipleChoice};
 
+use super::edits;
 use super::tools::{self, Input};
 use crate::edits::preview;
-use crate::values::{items, word};
+use crate::values::{items, str_of};
 use crate::{Environment, Hold, OrderPoint, payload, values};
 
 pub fn request(
@@ -19,13 +20,14 @@ pub fn request(
     cwd: Option<&str>,
     maybe_background: bool,
 ) -> OrderPoint {
-    let [input, suggestions] = [arguments, suggestions]
-        .map(|raw| raw.and_then(|raw| payload::value(raw.get()).ok()).unwrap_or_default());
+    let input: Value = payload::parse(arguments).unwrap_or_default();
+    let suggestions: Value = payload::parse(suggestions).unwrap_or_default();
     let questions = if tool == "AskUserQuestion" { questions(&input) } else { Vec::new() };
     let is_answerable = !tools::needs_its_own_dialog(tool) || !questions.is_empty();
     let body = match &questions[..] {
         [] => {
-            let body = edit(tool, &input).or_else(|| arguments.map(payload::fields));
+            let diff = preview::before_call(edits::claim(tool, &input).as_slice());
+            let body = diff.or_else(|| arguments.map(payload::fields));
             format!("Allow {}?\n{}", text::label(tool), body.unwrap_or_default())
         }
         _ => items(&input["questions"]).iter().map(explain).collect::<Vec<_>>().join("\n\n"),
@@ -53,30 +55,22 @@ fn questions(input: &Value) -> Vec<MultipleChoice> {
 }
 
 fn explain(asked: &Value) -> String {
-    let option = |it: &Value| format!("\n{}: {}", word(&it["label"]), word(&it["description"]));
-    word(&asked["question"]).to_owned()
+    let option = |it: &Value| format!("\n{}: {}", str_of(&it["label"]), str_of(&it["description"]));
+    str_of(&asked["question"]).to_owned()
         + &items(&asked["options"]).iter().map(option).collect::<String>()
-}
-
-fn edit(tool: &str, input: &Value) -> Option<String> {
-    match tool {
-        "Write" => preview::write(input),
-        "Edit" => preview::replace(input),
-        _ => None,
-    }
 }
 
 /// What its dialog's "don't ask again" would change. None if we cannot say all of it.
 fn always(suggestions: &Value) -> Option<String> {
     let rule = |rule: &Value| match rule["ruleContent"].as_str() {
-        Some(content) => format!("{}({content})", word(&rule["toolName"])),
-        None => word(&rule["toolName"]).to_owned(),
+        Some(content) => format!("{}({content})", str_of(&rule["toolName"])),
+        None => str_of(&rule["toolName"]).to_owned(),
     };
     let describe = |change: &Value| {
         let list = |field, each: &dyn Fn(&Value) -> String| {
             items(&change[field]).iter().map(each).collect::<Vec<_>>().join(", ")
         };
-        let what = match (word(&change["type"]), word(&change["mode"])) {
+        let what = match (str_of(&change["type"]), str_of(&change["mode"])) {
             ("addRules", _) if change["behavior"] == "allow" => {
                 format!("allow {}", list("rules", &rule))
             }
@@ -86,7 +80,7 @@ fn always(suggestions: &Value) -> Option<String> {
             ("setMode", "acceptEdits") => "accept all edits".to_owned(),
             _ => return None,
         };
-        let scope = match word(&change["destination"]) {
+        let scope = match str_of(&change["destination"]) {
             "session" => "in this session",
             "localSettings" | "projectSettings" => "in this project",
             "userSettings" => "in all projects",

@@ -5,16 +5,16 @@ use serde_json::value::RawValue;
 use subagents_core::event::{Fact, RateLimit};
 use subagents_core::{limits, text};
 
-use crate::values::word;
+use crate::values::str_of;
 
 pub fn fact(windows: &RawValue) -> Option<Fact> {
     let windows: Vec<Value> = serde_json::from_str(windows.get()).ok()?;
     let read = |window: &Value| {
-        let name = word(&window["kind"]).replace("five_hour", "5h").replace("seven_day", "7d");
+        let name = str_of(&window["kind"]).replace("five_hour", "5h").replace("seven_day", "7d");
         Some(RateLimit {
             window: text::label(&name.replace('_', " ")),
             used_percent: window["percentUsed"].as_f64()? as u8,
-            resets_at: crate::parse_rfc3339(word(&window["resetsAt"])),
+            resets_at: crate::parse_rfc3339(str_of(&window["resetsAt"])),
         })
     };
     Some(Fact::RateLimits(windows.iter().filter_map(read).take(limits::RATE_LIMITS).collect()))

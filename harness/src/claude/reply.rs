@@ -3,49 +3,42 @@
 use serde_json::{Map, Value, json};
 use subagents_core::wire::Order;
 
-use crate::payload;
-use crate::values::{items, word};
+use crate::hooks::reply;
+use crate::values::{items, str_of};
+
+const CANCELLED: &str = "The user cancelled this subagent.";
 
 pub fn to(payload: &str, orders: &[Order]) -> String {
-    let payload = payload::value(payload).unwrap_or_default();
-    let specific = |mut output: Value| {
-        output["hookEventName"] = payload["hook_event_name"].clone();
-        json!({"hookSpecificOutput": output})
-    };
-    let reply = match orders {
+    match orders {
         [Order::Answer { allow: true, always, chosen, .. }, ..] => {
-            specific(json!({"decision": allowance(&payload, *always, chosen)}))
+            let request = serde_json::from_str(payload).unwrap_or_default();
+            reply::decide(allowance(&request, *always, chosen)).to_string()
         }
-        [Order::Answer { text, .. }, ..] => {
-            let message = text.as_deref().unwrap_or("The user denied this request.");
-            specific(json!({"decision": {"behavior": "deny", "message": message}}))
-        }
+        // A cancel that follows the denial ends the child at its next call.
+        [Order::Answer { .. }, ..] => reply::to_lifecycle_event(payload, &orders[..1]),
         [Order::Cancel, ..] => {
             // `continue: false` alone would still let the tool run.
-            let why = "The user cancelled this subagent.";
-            let mut reply =
-                specific(json!({"permissionDecision": "deny", "permissionDecisionReason": why}));
-            (reply["continue"], reply["stopReason"]) = (false.into(), why.into());
-            reply
+            let mut reply = reply::deny_call(CANCELLED);
+            reply["continue"] = false.into();
+            reply["stopReason"] = CANCELLED.into();
+            reply.to_string()
         }
-        steering => {
-            let texts: Vec<_> = steering.iter().filter_map(Order::steering).collect();
-            let context = format!("A message from the user: {}", texts.join("\n\n"));
-            specific(json!({"additionalContext": context}))
-        }
-    };
-    reply.to_string()
+        _ => reply::to_lifecycle_event(payload, orders),
+    }
 }
 
-fn allowance(payload: &Value, always: bool, chosen: &[String]) -> Value {
+/// `chosen` has one option for each question of an `AskUserQuestion` call.
+fn allowance(request: &Value, always: bool, chosen: &[String]) -> Value {
     let mut decision = json!({"behavior": "allow"});
     if always {
-        decision["updatedPermissions"] = payload["permission_suggestions"].clone();
+        decision["updatedPermissions"] = request["permission_suggestions"].clone();
     }
     if !chosen.is_empty() {
-        let input = &payload["tool_input"];
-        let asked = items(&input["questions"]).iter().map(|it| word(&it["question"]).to_owned());
-        let answers: Map<_, _> = asked.zip(chosen.iter().map(|it| it.as_str().into())).collect();
+        let input = &request["tool_input"];
+        let mut answers = Map::new();
+        for (asked, option) in items(&input["questions"]).iter().zip(chosen) {
+            answers.insert(str_of(&asked["question"]).to_owned(), option.as_str().into());
+        }
         decision["updatedInput"] = input.clone();
         decision["updatedInput"]["answers"] = answers.into();
     }

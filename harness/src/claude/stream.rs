@@ -9,7 +9,7 @@ use subagents_core::event::{About, Ending, Fact, Parent, Tokens, View};
 use super::{edits, files, tools};
 use crate::edits::Stage;
 use crate::facts::{Facts, Translator};
-use crate::values::{self, items, label, word};
+use crate::values::{self, items, label, str_of};
 
 #[derive(Default)]
 pub struct Stream {
@@ -24,7 +24,7 @@ pub struct Stream {
 
 impl Translator for Stream {
     fn line(&mut self, line: &Value, facts: &mut Facts) {
-        match word(&line["type"]) {
+        match str_of(&line["type"]) {
             "system" => self.system(line, facts),
             "assistant" | "user" => self.message(line, facts),
             "result" => {
@@ -44,7 +44,10 @@ impl Translator for Stream {
                 facts.failure = reason.filter(|_| line["is_error"] == true);
             }
             other => {
-                facts.ignore(other, "stream_event rate_limit_event tool_progress tool_use_summary");
+                facts.ignore(
+                    other,
+                    &["stream_event", "rate_limit_event", "tool_progress", "tool_use_summary"],
+                );
             }
         }
     }
@@ -54,7 +57,7 @@ impl Stream {
     fn system(&mut self, line: &Value, facts: &mut Facts) {
         let task = line["task_id"].as_str();
         let child = task.filter(|task| self.children.values().any(|child| child == task));
-        match word(&line["subtype"]) {
+        match str_of(&line["subtype"]) {
             "init" => {
                 self.cwd = line["cwd"].clone();
                 facts.describe(None, About { model: label(&line["model"]), ..About::default() });
@@ -62,8 +65,8 @@ impl Stream {
             // Background shell commands are tasks too.
             "task_started" if line["task_type"] == "local_agent" && task.is_some() => {
                 self.children.insert(
-                    word(&line["tool_use_id"]).to_owned(),
-                    word(&line["task_id"]).to_owned(),
+                    str_of(&line["tool_use_id"]).to_owned(),
+                    str_of(&line["task_id"]).to_owned(),
                 );
                 let about = About {
                     parent: Some(
@@ -78,7 +81,7 @@ impl Stream {
                 facts.prompt(task, &line["prompt"]);
             }
             "task_progress" if child.is_some() => facts.push(child, Fact::Alive),
-            "task_notification" if child.is_some() => match word(&line["status"]) {
+            "task_notification" if child.is_some() => match str_of(&line["status"]) {
                 "completed" => {
                     facts.reply(child, &line["summary"]);
                     facts.end(child, Ending::Done, &Value::Null);
@@ -105,21 +108,23 @@ impl Stream {
             facts.push(agent, Fact::Alive);
         }
         for block in items(&line["message"]["content"]) {
-            match word(&block["type"]) {
+            match str_of(&block["type"]) {
                 "text" if line["type"] == "assistant" => facts.reply(agent, &block["text"]),
                 "tool_use" => {
-                    let (id, name) = (word(&block["id"]), word(&block["name"]));
+                    let (id, name) = (str_of(&block["id"]), str_of(&block["name"]));
                     facts.tool_start(agent, id, name, &block["input"]);
                     self.calls.insert(id.to_owned(), (name.to_owned(), block["input"].clone()));
                 }
                 "tool_result" => {
-                    let (id, failed) = (word(&block["tool_use_id"]), block["is_error"] == true);
+                    let (id, failed) = (str_of(&block["tool_use_id"]), block["is_error"] == true);
                     let (name, input) = self.calls.remove(id).unwrap_or_default();
                     facts.tool_end(agent, id, failed, &block["content"]);
-                    facts.changed(tools::WRITERS, &name, &input);
+                    if edits::is_edit_tool(&name) {
+                        facts.changed_file(&input);
+                    }
                     let (result, stage) = (&line["tool_use_result"], Stage::after(failed));
                     let response = edits::Response::deserialize(result).unwrap_or_default();
-                    let call = edits::file_call(agent, id, stage, (&name, &input), response);
+                    let call = edits::file_call(agent, id, stage, &name, &input, response);
                     facts.file_calls.extend(call.map(|call| call.within(&self.cwd)));
                     if tools::spawns(&name) && !self.children.contains_key(id) {
                         facts.end(

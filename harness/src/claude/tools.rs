@@ -6,7 +6,6 @@ use subagents_core::text;
 
 use crate::payload;
 
-pub const WRITERS: &[&str] = &["Edit", "MultiEdit", "Write", "NotebookEdit"];
 /// Linux allows no longer path.
 const PATH_BYTES: usize = 4096;
 
@@ -63,10 +62,6 @@ impl<'a> Input<'a> {
 
 pub fn spawns(tool: &str) -> bool {
     matches!(tool, "Agent" | "Task")
-}
-
-pub fn changes_a_file(tool: &str) -> bool {
-    WRITERS.contains(&tool)
 }
 
 /// Claude Code runs these side by side, so more can start while one waits for permission.

@@ -8,8 +8,9 @@ use subagents_core::event::ModelRequest;
 use subagents_core::transcript::{Body, Edit, Entry};
 
 use super::billing::{Billed, Source};
-use super::frames;
 use super::tools::Input;
+use super::{edits, frames};
+use crate::edits::preview;
 use crate::payload;
 
 const INTERRUPTED: &str = "[Request interrupted by user";
@@ -84,16 +85,6 @@ struct Block<'a> {
     input: Option<&'a RawValue>,
     content: Option<&'a RawValue>,
     is_error: Option<bool>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Change {
-    file_path: String,
-    old_string: String,
-    #[serde(alias = "content")]
-    new_string: Option<String>,
-    edits: Vec<Change>,
 }
 
 #[derive(Deserialize)]
@@ -222,10 +213,7 @@ impl<'a> Line<'a> {
             "tool_use" => Body::ToolCall {
                 summary: Input::of(block.input).summary(self.cwd.as_deref()),
                 input: block.input.map(payload::fields).unwrap_or_default(),
-                edits: block
-                    .input
-                    .filter(|_| super::tools::changes_a_file(&name))
-                    .map_or(vec![], edits),
+                edits: edits_of(&name, block.input),
                 id,
                 name,
             },
@@ -274,11 +262,11 @@ fn text_of(content: Option<&RawValue>) -> String {
     texts.collect::<Vec<_>>().join("\n")
 }
 
-fn edits(input: &RawValue) -> Vec<Edit> {
-    let mut whole: Change = serde_json::from_str(input.get()).unwrap_or_default();
-    let (path, parts) = (whole.file_path.clone(), std::mem::take(&mut whole.edits));
-    let edit = |part: Change| {
-        Some(Edit { path: path.clone(), before: part.old_string, after: part.new_string? })
-    };
-    std::iter::once(whole).chain(parts).filter_map(edit).collect()
+fn edits_of(tool: &str, input: Option<&RawValue>) -> Vec<Edit> {
+    // The input of any other tool is not worth parsing.
+    if !edits::is_edit_tool(tool) {
+        return Vec::new();
+    }
+    let input = serde_json::from_str(input.map_or("", RawValue::get)).unwrap_or_default();
+    preview::in_transcript(Vec::from_iter(edits::claim(tool, &input)))
 }

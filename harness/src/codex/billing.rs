@@ -7,7 +7,7 @@ use subagents_core::event::{Charge, Tokens};
 
 use crate::facts::Facts;
 use crate::transcripts::Count;
-use crate::values::{label, word};
+use crate::values::{label, str_of};
 
 /// What one line leaves for the next.
 #[derive(Default, Serialize, Deserialize)]
@@ -42,7 +42,7 @@ impl Note {
         let event = &line["payload"];
         self.own_from = self.own_from.or(event["subagent_history_start_ordinal"].as_u64());
         let is_own = line["ordinal"].as_u64() >= self.own_from;
-        match event["type"].as_str().unwrap_or(word(&line["type"])) {
+        match event["type"].as_str().unwrap_or(str_of(&line["type"])) {
             "session_meta" => self.turn = label(&event["id"]).unwrap_or_default(),
             "turn_context" => {
                 self.turn = label(&event["turn_id"]).unwrap_or(std::mem::take(&mut self.turn));

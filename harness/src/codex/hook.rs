@@ -5,152 +5,189 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
-use subagents_core::event::{About, Ending, Fact, Parent, Question, Status};
+use subagents_core::event::{About, Ending, Fact, Parent, Question};
 use subagents_core::{names, text};
 
 use super::{permission, rollout, server};
 use crate::edits::{FileCall, Stage, patches};
-use crate::facts::Facts;
-use crate::values::{self, label, word};
-use crate::{Environment, HookReport, OrderPoint};
+use crate::hooks::lifecycle::{Cancel, Dialect, Lifecycle};
+use crate::values::{self, label, message, str_of};
+use crate::{AgentFact, Environment, HookReport};
 
-const FIELDS: &str = "hook_event_name session_id turn_id transcript_path cwd model permission_mode \
-    source reason prompt agent_id agent_type agent_transcript_path tool_name tool_input tool_use_id \
-    tool_response stop_hook_active last_assistant_message tool_target_is_remote";
-/// A child that ended this lately is still followed, so its rollout tells of its new turn.
+const DIALECT: Dialect = Dialect {
+    events: super::EVENTS,
+    steers_at_prompt: true,
+    steers_at_turn_end: false,
+    cancel: Cancel::DeniesCall,
+};
+const FIELDS: &[&str] = &[
+    "hook_event_name",
+    "session_id",
+    "turn_id",
+    "transcript_path",
+    "cwd",
+    "model",
+    "permission_mode",
+    "source",
+    "reason",
+    "prompt",
+    "agent_id",
+    "agent_type",
+    "agent_transcript_path",
+    "tool_name",
+    "tool_input",
+    "tool_use_id",
+    "tool_response",
+    "stop_hook_active",
+    "last_assistant_message",
+    "tool_target_is_remote",
+];
+/// For this long after a child's end its rollout is still followed, and tells of a new turn.
 const STILL_FOLLOWED: Duration = Duration::from_secs(5);
 
 pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
     let hook: Value = serde_json::from_str(json)?;
     let event = hook["hook_event_name"].as_str().context("`hook_event_name` is missing")?;
     let root = hook["session_id"].as_str().context("`session_id` is missing")?;
-    let agent = hook["agent_id"].as_str().filter(|id| !id.is_empty());
-    let (call, tool) = (word(&hook["tool_use_id"]), short(word(&hook["tool_name"])));
-    let input = &super::arguments(tool, &hook["tool_input"]);
-    let mut facts = Facts::default();
-    match (event, agent) {
-        ("SessionStart", None) if hook["source"] == "compact" => facts.describe(None, about(&hook)),
-        ("SessionStart", None) => {
-            facts.push(None, Fact::Start(about(&hook)));
-            facts.push(None, Fact::Status(Status::Idle));
-        }
-        ("SubagentStart", Some(id)) => facts.push(agent, Fact::Start(about_child(&hook, id, root))),
-        // A child that has ended can be given more to do.
+    let child = hook["agent_id"].as_str().filter(|id| !id.is_empty());
+
+    let mut lifecycle = Lifecycle::new(&DIALECT, child);
+    match (event, child) {
+        ("SessionStart", None) => lifecycle.session_started(str_of(&hook["source"]), about(&hook)),
+        ("SessionEnd", None) => lifecycle.session_ended(),
+        ("SubagentStart", Some(id)) => lifecycle.push(Fact::Start(about_child(&hook, id, root))),
         ("UserPromptSubmit", _) => {
-            let activity = agent.and(values::headline(&hook["prompt"]));
-            facts.push(agent, Fact::Start(About { activity, ..about(&hook) }));
-            facts.push(agent, Fact::Status(Status::Running));
-            facts.prompt(agent, &hook["prompt"]);
+            // A child that has ended can be given more to do, so this starts it again.
+            let activity = child.and(values::headline(&hook["prompt"]));
+            lifecycle.push(Fact::Start(About { activity, ..about(&hook) }));
+            lifecycle.turn_started(message(&hook["prompt"]));
         }
-        ("PreToolUse", _) => {
-            facts.tool_start(agent, call, tool, input);
-            if let Some(question) = question(call, tool, input) {
-                facts.push(agent, Fact::Question(question));
-            }
+        ("PreToolUse", _) => call_starting(&hook, &mut lifecycle),
+        ("PostToolUse", _) => call_returned(env, &hook, root, &mut lifecycle),
+        ("PermissionRequest", _) => {
+            let Call { tool, input, .. } = Call::of(&hook);
+            lifecycle.permission_requested(permission::request(env, &hook, tool, &input));
         }
-        ("PostToolUse", _) => {
-            facts.tool_end(agent, call, false, &hook["tool_response"]);
-            facts.changed(&["apply_patch"], tool, input);
-            match tool {
-                "update_plan" => facts.plan(agent, &input["plan"]),
-                "spawn_agent" => spawned(&hook, agent, &mut facts),
-                "followup_task" => _ = followed_up(env, &hook, root, &mut facts),
-                _ => {}
-            }
-        }
-        ("Stop", None) => {
-            facts.reply(None, &hook["last_assistant_message"]);
-            facts.push(None, Fact::Status(Status::Idle));
-        }
+        ("Stop", None) => lifecycle.turn_ended(message(&hook["last_assistant_message"])),
         ("SubagentStop", Some(_)) => {
-            facts.reply(agent, &hook["last_assistant_message"]);
-            facts.end(agent, Ending::Done, &Value::Null);
+            lifecycle.child_finished(message(&hook["last_assistant_message"]));
         }
-        ("Interrupt", None) => facts.push(None, Fact::Interrupted),
-        ("Interrupt", Some(_)) => facts.end(agent, Ending::Cancelled, &Value::Null),
-        ("SessionEnd", None) => facts.end(None, Ending::Done, &Value::Null),
-        _ => facts.ignore(event, &super::EVENTS.join(" ")),
+        ("Interrupt", None) => lifecycle.push(Fact::Interrupted),
+        ("Interrupt", Some(_)) => {
+            lifecycle.push(Fact::End { status: Ending::Cancelled, reason: None });
+        }
+        _ => lifecycle.ignore(event),
     }
-    if tool == "apply_patch" {
-        facts.file_calls.extend(file_call(&hook, event, agent));
+    lifecycle.facts.check_fields(&hook, FIELDS);
+
+    Ok(HookReport {
+        locate: matches!(event, "SessionStart" | "UserPromptSubmit"),
+        follows_clear: event == "SessionStart" && hook["source"] == "clear",
+        daemon_client: Some(server::client_of),
+        ..lifecycle.into_report(root)
+    })
+}
+
+struct Call<'a> {
+    id: &'a str,
+    tool: &'a str,
+    input: Value,
+}
+
+impl<'a> Call<'a> {
+    fn of(hook: &'a Value) -> Self {
+        // Hooks run a tool's namespace and its name together.
+        let tool = str_of(&hook["tool_name"])
+            .trim_start_matches("multi_agent_v1")
+            .trim_start_matches("collaboration");
+        let input = super::arguments(tool, &hook["tool_input"]);
+        Self { id: str_of(&hook["tool_use_id"]), tool, input }
     }
-    let point = match (event, agent) {
-        ("PermissionRequest", _) => Some(permission::request(env, &hook, tool, input)),
-        ("PostToolUse" | "UserPromptSubmit", _) => Some(OrderPoint::Steer),
-        ("PreToolUse", Some(_)) => Some(OrderPoint::Deny),
-        ("SubagentStop", Some(_)) => Some(OrderPoint::End { replaces_result: false }),
-        _ => None,
-    };
-    let order_point = point.map(|point| (agent.map(str::to_owned), point));
-    let locate = matches!(event, "SessionStart" | "UserPromptSubmit");
-    let follows_clear = event == "SessionStart" && hook["source"] == "clear";
-    let report = facts.into_report(root, locate, &hook, FIELDS);
-    Ok(HookReport { follows_clear, order_point, daemon_client: Some(server::client_of), ..report })
-}
 
-fn file_call(hook: &Value, event: &str, agent: Option<&str>) -> Option<FileCall> {
-    let stage = match event {
-        _ if hook["tool_target_is_remote"] == true => return None,
-        "PreToolUse" => Stage::Before,
-        // One that fails may have been applied in part.
-        "PostToolUse" if word(&hook["tool_response"]).contains("Success.") => Stage::Succeeded,
-        _ => return None,
-    };
-    let claims = patches::enveloped(word(&hook["tool_input"]["command"]));
-    Some(FileCall::new(agent, word(&hook["tool_use_id"]), stage, claims)?.within(&hook["cwd"]))
-}
-
-/// Hooks run a tool's namespace and its name together.
-fn short(tool: &str) -> &str {
-    tool.trim_start_matches("multi_agent_v1").trim_start_matches("collaboration")
-}
-
-/// The first kind blocks its agent. The second returns at once, and stands until a person writes
-/// or the turn ends.
-fn question(call: &str, tool: &str, input: &Value) -> Option<Question> {
-    let first = &input["questions"][0];
-    let (key, tool) = match tool {
-        "request_user_input" => (call.to_owned(), Some((tool.to_owned(), String::new()))),
-        "request_user_input_async" => (format!("after-{call}"), None),
-        _ => return None,
-    };
-    let text = label(&first["question"]).or(label(&first["title"]));
-    let text = text.unwrap_or_else(|| "It has a question".to_owned());
-    Some(Question { key: text::label(&key), text, tool, ..Question::default() })
-}
-
-fn about_child(hook: &Value, id: &str, root: &str) -> About {
-    let known = rollout::about_child(Path::new(word(&hook["transcript_path"])), id, root);
-    let role = label(&hook["agent_type"]).filter(|kind| !names::is_generic(kind));
-    let About { model, cwd, .. } = about(hook);
-    About { name: known.name.clone().or(role), model, cwd, ..known }
-}
-
-/// No hook fires when a child that has ended takes up more work.
-fn followed_up(env: &Environment, hook: &Value, root: &str, facts: &mut Facts) -> Option<()> {
-    let (own, target) =
-        (Path::new(hook["transcript_path"].as_str()?), word(&hook["tool_input"]["target"]));
-    let is_target = |(id, path): &(String, String)| {
-        id == target || path == target || path.ends_with(&format!("/{target}"))
-    };
-    let (id, _) = rollout::contacts(own).filter(is_target).last().filter(|(id, _)| id != root)?;
-    let record = rollout::find(own.ancestors().nth(4)?, &id, None)?;
-    if !rollout::ended_within(env, &record, STILL_FOLLOWED) {
-        facts.push(Some(&id), Fact::Start(rollout::about_child(&record, &id, root)));
+    fn question(&self) -> Option<Question> {
+        let first = &self.input["questions"][0];
+        let text = label(&first["question"]).or(label(&first["title"]));
+        let text = text.unwrap_or_else(|| "It has a question".to_owned());
+        match self.tool {
+            // This call blocks its agent, so the call's end settles the question.
+            "request_user_input" => {
+                let tool = Some((self.tool.to_owned(), String::new()));
+                Some(Question { key: text::label(self.id), text, tool, ..Question::default() })
+            }
+            // This call returns at once. Its question stands until a person writes or the turn ends.
+            "request_user_input_async" => {
+                let key = text::label(&format!("after-{}", self.id));
+                Some(Question { key, text, ..Question::default() })
+            }
+            _ => None,
+        }
     }
-    Some(())
+}
+
+fn call_starting(hook: &Value, lifecycle: &mut Lifecycle) {
+    let call = Call::of(hook);
+    let agent = lifecycle.child;
+    lifecycle.facts.tool_start(agent, call.id, call.tool, &call.input);
+    if let Some(question) = call.question() {
+        lifecycle.push(Fact::Question(question));
+    }
+    if call.tool == "apply_patch" {
+        lifecycle.facts.file_calls.extend(patch_call(hook, agent, Stage::Before));
+    }
+    lifecycle.call_starting();
+}
+
+fn call_returned(env: &Environment, hook: &Value, root: &str, lifecycle: &mut Lifecycle) {
+    let call = Call::of(hook);
+    let agent = lifecycle.child;
+    let facts = &mut lifecycle.facts;
+    facts.tool_end(agent, call.id, false, &hook["tool_response"]);
+    match call.tool {
+        "apply_patch" => {
+            facts.changed_file(&call.input);
+            // A patch that failed may have been applied in part, so it is not reported as failed.
+            if str_of(&hook["tool_response"]).contains("Success.") {
+                facts.file_calls.extend(patch_call(hook, agent, Stage::Succeeded));
+            }
+        }
+        "update_plan" => facts.plan(agent, &call.input["plan"]),
+        "spawn_agent" => facts.items.extend(spawned_child(hook, agent)),
+        "followup_task" => facts.items.extend(restarted_child(env, hook, root)),
+        _ => {}
+    }
+    lifecycle.call_returned();
+}
+
+fn patch_call(hook: &Value, agent: Option<&str>, stage: Stage) -> Option<FileCall> {
+    if hook["tool_target_is_remote"] == true {
+        return None;
+    }
+    let claims = patches::enveloped(str_of(&hook["tool_input"]["command"]));
+    let call = FileCall::new(agent, str_of(&hook["tool_use_id"]), stage, claims)?;
+    Some(call.within(&hook["cwd"]))
 }
 
 fn about(hook: &Value) -> About {
-    let [cwd, record] =
-        ["cwd", "transcript_path"].map(|field| hook[field].as_str().map(str::to_owned));
-    About { model: label(&hook["model"]), cwd, record, ..About::default() }
+    About {
+        model: label(&hook["model"]),
+        cwd: hook["cwd"].as_str().map(str::to_owned),
+        record: hook["transcript_path"].as_str().map(str::to_owned),
+        ..About::default()
+    }
 }
 
-/// In the first protocol, the spawn call's result names a child's parent even without a rollout.
-fn spawned(hook: &Value, parent: Option<&str>, facts: &mut Facts) {
+fn about_child(hook: &Value, id: &str, root: &str) -> About {
+    let from_rollout = rollout::about_child(Path::new(str_of(&hook["transcript_path"])), id, root);
+    let role = label(&hook["agent_type"]).filter(|kind| !names::is_generic(kind));
+    let About { model, cwd, .. } = about(hook);
+    About { name: from_rollout.name.clone().or(role), model, cwd, ..from_rollout }
+}
+
+/// In Codex's first protocol for children, the spawn call's result names the child. So its parent
+/// is known even without a rollout.
+fn spawned_child(hook: &Value, parent: Option<&str>) -> Option<AgentFact> {
     let response = values::unpacked(&hook["tool_response"]);
-    let Some(child) = response["agent_id"].as_str() else { return };
+    let child = response["agent_id"].as_str()?;
     let role = label(&hook["tool_input"]["agent_type"]).filter(|kind| !names::is_generic(kind));
     let about = About {
         name: role.or(label(&response["nickname"])),
@@ -158,5 +195,28 @@ fn spawned(hook: &Value, parent: Option<&str>, facts: &mut Facts) {
         spawned_by: label(&hook["tool_use_id"]),
         ..About::default()
     };
-    facts.describe(Some(child), about);
+    Some((Some(child.to_owned()), Fact::Describe(about)))
+}
+
+/// No hook fires when a child that has ended takes up more work.
+fn restarted_child(env: &Environment, hook: &Value, root: &str) -> Option<AgentFact> {
+    let callers_rollout = Path::new(hook["transcript_path"].as_str()?);
+    let target = str_of(&hook["tool_input"]["target"]);
+    let ending = format!("/{target}");
+    let (id, _) = rollout::contacts(callers_rollout)
+        .filter(|(id, task_path)| {
+            id == target || task_path == target || task_path.ends_with(&ending)
+        })
+        .last()?;
+    if id == root {
+        return None;
+    }
+
+    let sessions_folder = callers_rollout.ancestors().nth(4)?;
+    let childs_rollout = rollout::find(sessions_folder, &id, None)?;
+    if rollout::ended_within(env, &childs_rollout, STILL_FOLLOWED) {
+        return None;
+    }
+    let about = rollout::about_child(&childs_rollout, &id, root);
+    Some((Some(id), Fact::Start(about)))
 }

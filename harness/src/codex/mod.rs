@@ -21,7 +21,7 @@ use crate::edits::patches;
 use crate::settings::hooks::Hooks;
 use crate::settings::{self, json};
 use crate::settings::{Installed, Integration, Obstacle, Part};
-use crate::values::{self, items, word};
+use crate::values::{self, items, str_of};
 use crate::{Abilities, Adapter, Environment, Observer, transcripts};
 
 pub const ADAPTER: Adapter = Adapter {
@@ -33,13 +33,26 @@ pub const ADAPTER: Adapter = Adapter {
     variables: &["CODEX_THREAD_ID"],
     has_settings: true,
     abilities: Abilities::all(Yes),
-    write_nothing: "spawn_agent wait_agent followup_task send_message send_input list_agents \
-        close_agent resume_agent interrupt_agent update_plan view_image web_search \
-        request_user_input request_user_input_async",
+    write_nothing: &[
+        "spawn_agent",
+        "wait_agent",
+        "followup_task",
+        "send_message",
+        "send_input",
+        "list_agents",
+        "close_agent",
+        "resume_agent",
+        "interrupt_agent",
+        "update_plan",
+        "view_image",
+        "web_search",
+        "request_user_input",
+        "request_user_input_async",
+    ],
     own_controls: "Codex's own dialog, or its list of agents (← in its pane)",
-    resume: "codex resume ID",
+    resume: &["codex", "resume", "ID"],
     hook: Some(hook::translate),
-    reply: Some(crate::orders::reply),
+    reply: Some(crate::hooks::reply::to_lifecycle_event),
     // Of a longer one, its model gets only a part and the path of a file.
     steer_bytes: 8 << 10,
     interrupt: Some(server::interrupt),
@@ -74,7 +87,7 @@ fn home(env: &Environment) -> PathBuf {
 /// A call's arguments as a person can read them, with the main one under a usual name.
 fn arguments(tool: &str, input: &Value) -> Value {
     let Some(mut fields) = input.as_object().cloned() else { return input.clone() };
-    fields.retain(|name, text| name != "message" || !transcript::is_ciphertext(word(text)));
+    fields.retain(|name, text| name != "message" || !transcript::is_ciphertext(str_of(text)));
     if let Some(patch) = input["command"].as_str().filter(|_| tool == "apply_patch") {
         let files = patches::enveloped(patch).into_iter().map(|claim| claim.path);
         let files = files.collect::<Vec<_>>().join(", ");

@@ -15,7 +15,7 @@ use crate::edits::{FileCall, Stage, patches};
 use crate::facts::Facts;
 use crate::past::{self, Importer, Past, Session, inside, stem};
 use crate::transcripts::Count;
-use crate::values::{label, plain, word};
+use crate::values::{label, plain, str_of};
 
 pub const IMPORTER: Importer = Importer { list, read };
 const FOLDERS: [&str; 2] = ["sessions", "archived_sessions"];
@@ -92,19 +92,19 @@ fn thread(past: &mut Past, own: Option<&str>, path: &Path) -> Result<()> {
 
 /// Older releases have only the model's patch and its result. `patched` keeps the one for the other.
 fn file_call(event: &Value, patched: &mut HashMap<String, String>) -> Option<FileCall> {
-    let (call, item) = (word(&event["call_id"]), &event["item"]);
-    match word(&event["type"]) {
+    let (call, item) = (str_of(&event["call_id"]), &event["item"]);
+    match str_of(&event["type"]) {
         "item_completed" if item["type"] == "FileChange" => {
-            patched.remove(word(&item["id"]));
+            patched.remove(str_of(&item["id"]));
             FileCall::new(
                 None,
-                word(&item["id"]),
+                str_of(&item["id"]),
                 Stage::after(item["status"] != "completed"),
                 patch::claims(&item["changes"]),
             )
         }
         "custom_tool_call" if event["name"] == "apply_patch" => {
-            patched.insert(call.to_owned(), word(&event["input"]).to_owned());
+            patched.insert(call.to_owned(), str_of(&event["input"]).to_owned());
             None
         }
         "custom_tool_call_output" => {

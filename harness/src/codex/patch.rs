@@ -4,7 +4,7 @@ use serde_json::Value;
 use subagents_core::transcript::Edit;
 
 use crate::edits::{Change, Claim, Original};
-use crate::values::word;
+use crate::values::str_of;
 
 /// The model's patch, whole, with the line that begins a hunk wherever it leaves that out.
 pub fn as_diff(patch: &str) -> String {
@@ -27,10 +27,10 @@ pub fn edits(changes: &Value) -> Vec<Edit> {
             before: before.to_owned(),
             after: after.to_owned(),
         };
-        match word(&change["type"]) {
-            "add" => vec![edit("", word(&change["content"]))],
-            "delete" => vec![edit(word(&change["content"]), "")],
-            _ => (hunks(word(&change["unified_diff"])).iter())
+        match str_of(&change["type"]) {
+            "add" => vec![edit("", str_of(&change["content"]))],
+            "delete" => vec![edit(str_of(&change["content"]), "")],
+            _ => (hunks(str_of(&change["unified_diff"])).iter())
                 .map(|(before, after)| edit(before, after))
                 .collect(),
         }
@@ -41,8 +41,8 @@ pub fn edits(changes: &Value) -> Vec<Edit> {
 /// The same, as what the call did to each file.
 pub fn claims(changes: &Value) -> Vec<Claim> {
     let claim = |(path, change): (&String, &Value)| {
-        let content = word(&change["content"]).to_owned();
-        let (told, original) = match word(&change["type"]) {
+        let content = str_of(&change["content"]).to_owned();
+        let (told, original) = match str_of(&change["type"]) {
             "add" => (Change::Write(content), Original::Absent),
             "delete" => (Change::Delete, Original::Text(content)),
             _ => (Change::Unstated, Original::Untold),

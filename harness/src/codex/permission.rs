@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::patch;
 use crate::settings::hooks::Hooks;
 use crate::settings::{self, json};
-use crate::values::{self, items, word};
+use crate::values::{self, items, str_of};
 use crate::{Environment, Hold, OrderPoint, facts, transcripts};
 
 pub fn request(env: &Environment, hook: &Value, tool: &str, input: &Value) -> OrderPoint {
@@ -15,7 +15,7 @@ pub fn request(env: &Environment, hook: &Value, tool: &str, input: &Value) -> Or
         Some(patch) => patch::as_diff(patch),
         None => values::arguments(input),
     };
-    let may_wait = has_time(env) && is_for_a_person(Path::new(word(&hook["transcript_path"])));
+    let may_wait = has_time(env) && is_for_a_person(Path::new(str_of(&hook["transcript_path"])));
     OrderPoint::Request {
         question: facts::permission(&env.unique_key(), tool, input),
         in_full: format!("Allow {tool}?\n{body}"),
@@ -24,7 +24,7 @@ pub fn request(env: &Environment, hook: &Value, tool: &str, input: &Value) -> Or
     }
 }
 
-/// The hook of an earlier `setup` is killed after seconds, and could not take its question back.
+/// A hook with a shorter time-out would be killed, and could not take its question back.
 fn has_time(env: &Environment) -> bool {
     let file = settings::inspect(&super::home(env).join("hooks.json"), json::value);
     let file = file.unwrap_or_default();

@@ -13,7 +13,7 @@ use super::transcript::{self, error};
 use crate::Environment;
 use crate::facts::Facts;
 use crate::transcripts;
-use crate::values::{self, label, word};
+use crate::values::{self, label, str_of};
 
 /// How many of the latest day folders are searched for a new thread.
 const DAYS_SEARCHED: usize = 2;
@@ -63,14 +63,14 @@ pub fn find_new(home: &Path, id: &str) -> Option<PathBuf> {
 pub fn contacts(path: &Path) -> impl Iterator<Item = (String, String)> + use<> {
     transcripts::lines(path, 0).filter_map(|(_, line)| {
         let item = Some(&line["payload"]["item"]).filter(|it| it["type"] == "SubAgentActivity")?;
-        Some((item["agent_thread_id"].as_str()?.to_owned(), word(&item["agent_path"]).to_owned()))
+        Some((item["agent_thread_id"].as_str()?.to_owned(), str_of(&item["agent_path"]).to_owned()))
     })
 }
 
 /// Whether a rollout ends with the end of a turn, which was only this long ago.
 pub fn ended_within(env: &Environment, path: &Path, age: Duration) -> bool {
     let last = transcripts::lines(path, 0).last().map(|(_, line)| line).unwrap_or_default();
-    let at = crate::parse_rfc3339(word(&last["timestamp"]));
+    let at = crate::parse_rfc3339(str_of(&last["timestamp"]));
     last["payload"]["type"] == "task_complete" && at.is_some_and(|at| env.now().since(at) < age)
 }
 
@@ -110,7 +110,7 @@ pub fn read(agent: &Agent, event: &Value, facts: &mut Facts) {
     if !windows.is_empty() && windows != agent.rate_limits {
         facts.push(child, Fact::RateLimits(windows));
     }
-    match (word(&event["type"]), child) {
+    match (str_of(&event["type"]), child) {
         ("task_started", Some(_)) => facts.push(child, Fact::Start(About::default())),
         ("item_completed", Some(_)) => facts.push(child, Fact::Alive),
         ("agent_message", Some(_)) => {
@@ -121,7 +121,7 @@ pub fn read(agent: &Agent, event: &Value, facts: &mut Facts) {
         }
         // A question that Codex refuses to ask has no hook after it.
         ("function_call_output", _) if is_answer(agent, event) => {
-            facts.push(child, Fact::Settled { key: word(&event["call_id"]).to_owned() });
+            facts.push(child, Fact::Settled { key: str_of(&event["call_id"]).to_owned() });
         }
         ("task_complete", None) if event["error"].is_object() => facts.turn_failed(&error(event)),
         ("task_complete", _) if event["error"].is_object() => {

@@ -8,7 +8,7 @@ use subagents_core::event::{About, Ending, Fact, Tokens, View};
 
 use super::rollout;
 use crate::facts::{Facts, Translator};
-use crate::values::{self, items, label, word};
+use crate::values::{self, items, label, str_of};
 
 #[derive(Default)]
 pub struct Stream {
@@ -22,8 +22,8 @@ pub struct Stream {
 
 impl Translator for Stream {
     fn line(&mut self, line: &Value, facts: &mut Facts) {
-        match word(&line["type"]) {
-            "thread.started" => word(&line["thread_id"]).clone_into(&mut self.thread),
+        match str_of(&line["type"]) {
+            "thread.started" => str_of(&line["thread_id"]).clone_into(&mut self.thread),
             "turn.started" | "item.updated" | "error" => {
                 facts.push(None, Fact::Alive);
             }
@@ -34,7 +34,7 @@ impl Translator for Stream {
                 facts.tokens(None, self.tokens, None);
             }
             "turn.failed" => facts.failure = label(&line["error"]["message"]),
-            other => facts.ignore(other, ""),
+            other => facts.ignore(other, &[]),
         }
         if line["type"] == "turn.completed" || line["item"]["type"] == "collab_tool_call" {
             self.find_descendants(facts);
@@ -68,16 +68,18 @@ impl Stream {
     }
 
     fn item(&mut self, item: &Value, ended: bool, facts: &mut Facts) {
-        let (id, kind) = (word(&item["id"]), word(&item["type"]));
+        let (id, kind) = (str_of(&item["id"]), str_of(&item["type"]));
         let (name, input) = match kind {
             "agent_message" if ended => return facts.reply(None, &item["text"]),
             "command_execution" => ("Bash", json!({"command": item["command"]})),
             "file_change" => ("apply_patch", json!({"path": item["changes"][0]["path"]})),
             "web_search" => (kind, json!({"query": item["query"]})),
             "mcp_tool_call" | "collab_tool_call" => {
-                (word(&item["tool"]), item["arguments"].clone())
+                (str_of(&item["tool"]), item["arguments"].clone())
             }
-            other => return facts.ignore(other, "agent_message reasoning todo_list error"),
+            other => {
+                return facts.ignore(other, &["agent_message", "reasoning", "todo_list", "error"]);
+            }
         };
         if self.started.insert(id.to_owned()) {
             facts.tool_start(None, id, name, &input);
@@ -85,10 +87,12 @@ impl Stream {
         if ended {
             self.started.remove(id);
             facts.tool_end(None, id, item["status"] == "failed", &item["aggregated_output"]);
-            facts.changed(&["apply_patch"], name, &input);
+            if name == "apply_patch" {
+                facts.changed_file(&input);
+            }
             children(item, facts);
             for child in items(&item["receiver_thread_ids"]) {
-                self.rollouts.entry(word(child).to_owned()).or_default();
+                self.rollouts.entry(str_of(child).to_owned()).or_default();
             }
         }
     }
@@ -105,7 +109,7 @@ fn children(call: &Value, facts: &mut Facts) {
             facts.push(child, Fact::Alive);
             facts.prompt(child, &call["prompt"]);
         }
-        match word(&state["status"]) {
+        match str_of(&state["status"]) {
             "completed" => {
                 facts.reply(child, &state["message"]);
                 facts.end(child, Ending::Done, &Value::Null);

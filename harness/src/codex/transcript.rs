@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use subagents_core::transcript::Body;
 
 use super::patch;
-use crate::values::{self, items, plain, word};
+use crate::values::{self, items, plain, str_of};
 
 /// Begins the id of a call that the model made from inside a script.
 const SCRIPTED: &str = "exec-";
@@ -15,7 +15,7 @@ pub fn bodies(line: &Value) -> Vec<Body> {
     if is_inherited(line) {
         return Vec::new();
     }
-    let body = match word(&event["type"]) {
+    let body = match str_of(&event["type"]) {
         // Messages are also there as `response_item`s, mixed with Codex's own instructions.
         "item_completed" => return item(&event["item"]),
         "user_message" => Body::Prompt { text: plain(&event["message"]) },
@@ -24,12 +24,14 @@ pub fn bodies(line: &Value) -> Vec<Body> {
         "reasoning" => Body::Thinking { text: plain(&event["summary"]) },
         "function_call" => {
             let input =
-                super::arguments(word(&event["name"]), &values::unpacked(&event["arguments"]));
-            values::call(&event["call_id"], &event["name"], &input, &[])
+                super::arguments(str_of(&event["name"]), &values::unpacked(&event["arguments"]));
+            values::call(&event["call_id"], &event["name"], &input, Vec::new())
         }
         // The calls that the script makes follow as items.
         "custom_tool_call" if event["name"] == "exec" => return Vec::new(),
-        "custom_tool_call" => values::call(&event["call_id"], &event["name"], &event["input"], &[]),
+        "custom_tool_call" => {
+            values::call(&event["call_id"], &event["name"], &event["input"], Vec::new())
+        }
         "function_call_output" | "custom_tool_call_output" => return Vec::from_iter(result(event)),
         "turn_aborted" => Body::Notice { text: "The turn was interrupted.".into() },
         "task_complete" if event["error"].is_object() => {
@@ -44,7 +46,7 @@ pub fn bodies(line: &Value) -> Vec<Body> {
 /// but they are dated after they happened, and the one that closes the copy never happened.
 fn is_inherited(line: &Value) -> bool {
     let event = &line["payload"];
-    let written = crate::parse_rfc3339(word(&line["timestamp"])).map(|at| at.0 / 1_000_000);
+    let written = crate::parse_rfc3339(str_of(&line["timestamp"])).map(|at| at.0 / 1_000_000);
     let is_copied_end = match event["completed_at"].as_i64() {
         Some(ended) => written.is_some_and(|written| written > ended.saturating_add(1)),
         None => event["started_at"].is_number(),
@@ -53,10 +55,11 @@ fn is_inherited(line: &Value) -> bool {
 }
 
 fn item(item: &Value) -> Vec<Body> {
-    let (id, failed) = (word(&item["id"]), item["status"] != "completed");
+    let (id, failed) = (str_of(&item["id"]), item["status"] != "completed");
     let called = |call, text| vec![call, Body::ToolResult { id: id.to_owned(), text, failed }];
-    let call = |name: &str, input: &Value| values::call(&item["id"], &name.into(), input, &[]);
-    match word(&item["type"]) {
+    let call =
+        |name: &str, input: &Value| values::call(&item["id"], &name.into(), input, Vec::new());
+    match str_of(&item["type"]) {
         "UserMessage" => vec![Body::Prompt { text: plain(&item["content"]) }],
         "AgentMessage" => vec![Body::Reply { text: plain(&item["content"]) }],
         "Plan" => vec![Body::Reply { text: plain(&item["text"]) }],
@@ -77,9 +80,10 @@ fn item(item: &Value) -> Vec<Body> {
             };
             called(call, plain(&item[if failed { "stderr" } else { "stdout" }]))
         }
-        "McpToolCall" => {
-            called(call(word(&item["tool"]), &item["arguments"]), plain(&item["result"]["content"]))
-        }
+        "McpToolCall" => called(
+            call(str_of(&item["tool"]), &item["arguments"]),
+            plain(&item["result"]["content"]),
+        ),
         other => vec![call(other, &json!({"path": item["path"]}))],
     }
 }
@@ -111,7 +115,7 @@ fn between_agents(message: &Value) -> Body {
     let text = text.unwrap_or_else(|| ENCRYPTED.to_owned());
     match kind.as_str() {
         "NEW_TASK" => Body::Prompt { text },
-        _ => Body::Notice { text: format!("From {}: {text}", word(&message["author"])) },
+        _ => Body::Notice { text: format!("From {}: {text}", str_of(&message["author"])) },
     }
 }
 
@@ -132,7 +136,7 @@ fn result(event: &Value) -> Option<Body> {
     }
     let status = header.lines().find_map(|line| line.strip_prefix("Process exited with code "));
     Some(Body::ToolResult {
-        id: word(&event["call_id"]).to_owned(),
+        id: str_of(&event["call_id"]).to_owned(),
         text: text.to_owned(),
         failed: status.is_some_and(|status| status != "0"),
     })

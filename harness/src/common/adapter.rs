@@ -4,16 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use nix::sys::signal::Signal;
-use subagents_core::event::{About, Connection, Fact, Question};
+use subagents_core::event::{About, Fact};
 use subagents_core::transcript::LineParser;
-use subagents_core::wire::{Choices, Order};
+use subagents_core::wire::Order;
 use subagents_core::{Agent, Time, limits};
 
-use crate::Environment;
-use crate::edits::FileCall;
 use crate::facts::Translator;
 use crate::past::Importer;
 use crate::settings::Integration;
+use crate::{Environment, HookReport};
 
 /// A fact, and the harness's id for the child that it is about; none for the main agent.
 pub type AgentFact = (Option<String>, Fact);
@@ -44,13 +43,13 @@ pub struct Adapter {
     pub abilities: Abilities,
     /// What else it reads in shapes that were never seen from the real program.
     pub unverified: &'static [&'static str],
-    /// Space-separated tools that change no file. Any other call must have its edits on record
+    /// The tools that change no file. Any other call must have its edits on record
     /// for an agent's changes to count as complete.
-    pub write_nothing: &'static str,
+    pub write_nothing: &'static [&'static str],
     /// Where to go for what we cannot do. It follows "Use".
     pub own_controls: &'static str,
-    /// Its command that resumes a conversation, as space-separated words. `ID` stands for the id.
-    pub resume: &'static str,
+    /// The words of its command that resumes a conversation. `ID` stands for the id.
+    pub resume: &'static [&'static str],
     pub hook: Option<Hook>,
     /// Turns a person's orders into the hook's reply to this payload.
     pub reply: Option<Reply>,
@@ -62,7 +61,8 @@ pub struct Adapter {
     pub observer: Option<Observer>,
     /// The groups above a child, by the harness's ids, where only its files tell of them.
     pub groups: Option<fn(&Agent) -> Groups>,
-    /// Reads what our extension inside the harness sends to `listen`.
+    /// Reads what our extension inside the harness sends to `listen`. Without one, `listen` takes
+    /// each line for a hook's payload.
     pub listener: Option<NewTranslator>,
     /// Reads its headless JSON output, for `run`.
     pub stream: Option<NewTranslator>,
@@ -85,9 +85,9 @@ impl Adapter {
         hides_descriptions: false,
         abilities: Abilities::NONE,
         unverified: &[],
-        write_nothing: "",
+        write_nothing: &[],
         own_controls: "",
-        resume: "",
+        resume: &[],
         hook: None,
         reply: None,
         steer_bytes: limits::MESSAGE_BYTES,
@@ -177,68 +177,4 @@ impl Abilities {
             ("cancel", cancel),
         ]
     }
-}
-
-/// Asks a harness's daemon for the pid of the terminal program that has a conversation open.
-pub type ClientLookup = fn(&Environment, &str) -> Result<u32>;
-
-/// What one hook payload says.
-#[derive(Debug, Default)]
-pub struct HookReport {
-    /// The harness's id for the main agent's conversation.
-    pub root: String,
-    /// When it happened, for an event whose hook the harness does not wait for.
-    pub at: Option<Time>,
-    pub facts: Vec<AgentFact>,
-    pub file_calls: Vec<FileCall>,
-    /// A rare event, on which it is worth finding the harness's process.
-    pub locate: bool,
-    pub daemon_client: Option<ClientLookup>,
-    /// It begins the conversation that follows a `Fact::Cleared` in the same process.
-    pub follows_clear: bool,
-    /// With the child that it concerns.
-    pub order_point: Option<(Option<String>, OrderPoint)>,
-    /// How orders reach this conversation, where the adapter's abilities do not say.
-    pub connection: Option<Connection>,
-    /// Events and fields that the adapter does not know.
-    pub unknown: Vec<String>,
-}
-
-/// A moment at which a hook's reply can carry an order.
-#[derive(Debug)]
-pub enum OrderPoint {
-    Steer,
-    /// At a turn's end, where a message makes the agent work on.
-    Continue,
-    /// Before a call, where the reply also ends the child.
-    Cancel,
-    /// Before a call, where the child goes on. Its cancel waits, and denies each call until `End`.
-    Deny,
-    /// A child's end. If it was cancelled, the reply gets the cancel and then its parent's notice,
-    /// as a steer. A reply that cannot replace the result gets nothing, and the parent is steered.
-    End {
-        replaces_result: bool,
-    },
-    /// `question` is not among the facts: the hook records it once it knows whether it waits.
-    Request {
-        question: Question,
-        in_full: String,
-        choices: Choices,
-        hold: Hold,
-    },
-}
-
-/// How long a hook may wait for a person's answer.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Hold {
-    No,
-    /// For `hold_seconds`. Nobody sits at the harness, so it would otherwise refuse at once.
-    Configured,
-    /// While nobody looks at its pane, since the harness shows no dialog meanwhile. If
-    /// `hold_seconds` is set, for that long instead.
-    WhileUnfocused,
-    /// The same, for a request that the harness has yet to make. It tells of its dialog itself.
-    Foreseen,
-    /// The harness shows its own dialog meanwhile, so waiting costs nobody anything.
-    UntilSettled,
 }

@@ -182,7 +182,7 @@ export class Bridge {
   }
 
   #line(fields: object): string {
-    return toLine({ root: this.#root, receipts: true, ...fields });
+    return toLine({ root: this.#root, ...fields });
   }
 
   #takeUnsent(): string {

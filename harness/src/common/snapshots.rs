@@ -5,21 +5,20 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 use subagents_core::event::{
-    About, Action, Charge, Connection, Ending, Fact, Parent, Question, ToolStart, Usage, Verb, View,
+    About, Charge, Connection, Ending, Fact, Parent, Question, ToolStart, Usage, View,
 };
 use subagents_core::text;
 use subagents_core::wire::Choices;
 
 use crate::edits::{Claims, FileCall, Stage};
 use crate::facts::Life::{Ended, Live};
-use crate::facts::{Facts, Life, Translator};
-use crate::values::{self, items, label, word};
+use crate::facts::{AnswerableRequest, Facts, Life, Translator};
+use crate::values::{self, items, label, str_of};
 
 /// The sending end, which both extensions have among their files.
 pub const SENDER: (&str, &str) = ("bridge.ts", include_str!("bridge.ts"));
 
 pub struct Snapshots {
-    harness: &'static str,
     /// The view of a child that has no transcript.
     view: View,
     claims: Claims,
@@ -29,8 +28,8 @@ pub struct Snapshots {
 }
 
 impl Snapshots {
-    pub fn boxed(harness: &'static str, view: View, claims: Claims) -> Box<dyn Translator> {
-        Box::new(Self { harness, view, claims, last: Value::Null, charges: BTreeMap::new() })
+    pub fn boxed(view: View, claims: Claims) -> Box<dyn Translator> {
+        Box::new(Self { view, claims, last: Value::Null, charges: BTreeMap::new() })
     }
 
     fn about(&self, row: &Value, is_child: bool) -> About {
@@ -54,7 +53,7 @@ impl Snapshots {
 
     fn row(&mut self, agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
         let Some(now) = life(new) else {
-            return facts.unknown.push(format!("status `{}`", word(&new["status"])));
+            return facts.unknown.push(format!("status `{}`", str_of(&new["status"])));
         };
         let about = self.about(new, agent.is_some());
         let (before, count) = (life(old), facts.items.len());
@@ -87,19 +86,12 @@ impl Snapshots {
             let charges = self.charges.entry(agent.map(str::to_owned)).or_default();
             if let Some(charge) = spent(old, new) {
                 charge.clone().add_to(charges);
-                facts.request(agent, "", charge);
+                facts.model_request(agent, "", charge);
             }
             facts.push(agent, Fact::Usage(Usage { charges: charges.clone(), ..usage(new) }));
         }
         if old["plan"] != new["plan"] {
             facts.plan(agent, &new["plan"]);
-        }
-        // From an extension that gives no receipts.
-        if new["steered"].as_u64().unwrap_or(0) > old["steered"].as_u64().unwrap_or(0) {
-            facts.push(
-                agent,
-                Fact::Action(Action { verb: Verb::Delivered, by: self.harness.into(), text: None }),
-            );
         }
         if agent.is_none() && new["reason"].is_string() && new["reason"] != old["reason"] {
             facts.turn_failed(&new["reason"]);
@@ -117,23 +109,23 @@ impl Translator for Snapshots {
                 facts.prompt(message["agent"].as_str(), &message["prompt"]);
                 facts.reply(message["agent"].as_str(), &message["reply"]);
                 let (agent, call) = (message["agent"].as_str(), &message["wrote"]);
-                let claims = (self.claims)(word(&call["name"]), &call["input"]);
+                let claims = (self.claims)(str_of(&call["name"]), &call["input"]);
                 let stage = Stage::after(call["state"] == "failed");
-                let wrote = FileCall::new(agent, word(&call["id"]), stage, claims);
+                let wrote = FileCall::new(agent, str_of(&call["id"]), stage, claims);
                 facts.file_calls.extend(wrote.map(|it| it.within(&message["cwd"])));
             }
             return;
         }
         if !snapshot["agents"].is_array() {
-            return facts.ignore("without `agents`", "");
+            return facts.ignore("without `agents`", &[]);
         }
         let last = self.last.take();
         self.row(None, &last["main"], &snapshot["main"], facts);
         let mut before: BTreeMap<_, _> =
-            items(&last["agents"]).iter().map(|row| (word(&row["id"]), row)).collect();
+            items(&last["agents"]).iter().map(|row| (str_of(&row["id"]), row)).collect();
         let mut alive = Vec::new();
         for row in items(&snapshot["agents"]) {
-            let id = word(&row["id"]);
+            let id = str_of(&row["id"]);
             let old = before.remove(id).unwrap_or(&Value::Null);
             if old != row {
                 self.row(Some(id), old, row, facts);
@@ -156,11 +148,6 @@ impl Translator for Snapshots {
         }
         self.last = snapshot.clone();
     }
-
-    /// One that moves its harness's own screen has always done so on an order.
-    fn obeys_without_receipts(&self) -> bool {
-        self.view == View::Native
-    }
 }
 
 fn life(row: &Value) -> Option<Life> {
@@ -174,7 +161,7 @@ fn find<'a>(list: &'a Value, field: &str, wanted: &Value) -> &'a Value {
 fn tools(agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
     for tool in items(&new["tools"]) {
         let (id, name, was) =
-            (word(&tool["id"]), word(&tool["name"]), find(&old["tools"], "id", &tool["id"]));
+            (str_of(&tool["id"]), str_of(&tool["name"]), find(&old["tools"], "id", &tool["id"]));
         if was.is_null() {
             // An extension sends only part of the arguments, and a hash of the whole.
             let call = ToolStart {
@@ -185,7 +172,9 @@ fn tools(agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
         }
         if tool["state"] != "running" && tool["state"] != was["state"] {
             facts.tool_end(agent, id, tool["state"] == "failed", &Value::Null);
-            facts.changed(&["edit", "write"], name, &tool["input"]);
+            if matches!(name, "edit" | "write") {
+                facts.changed_file(&tool["input"]);
+            }
         }
     }
 }
@@ -199,10 +188,10 @@ fn questions(agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
             .collect()
     };
     for settled in only_in(old, new) {
-        facts.push(agent, Fact::Settled { key: word(&settled["key"]).to_owned() });
+        facts.push(agent, Fact::Settled { key: str_of(&settled["key"]).to_owned() });
     }
     for asked in only_in(new, old) {
-        let (key, answerable) = (word(&asked["key"]).to_owned(), asked["answerable"] == true);
+        let (key, answerable) = (str_of(&asked["key"]).to_owned(), asked["answerable"] == true);
         if answerable {
             let body = asked["diff"]
                 .as_str()
@@ -211,8 +200,9 @@ fn questions(agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
                 always: asked["always"].as_str().map(str::to_owned),
                 questions: serde_json::from_value(asked["choices"].clone()).unwrap_or_default(),
             };
-            let in_full = format!("{}\n{body}", word(&asked["text"]));
-            facts.requests.push((agent.map(str::to_owned), key.clone(), in_full, choices));
+            let in_full = format!("{}\n{body}", str_of(&asked["text"]));
+            let agent = agent.map(str::to_owned);
+            facts.requests.push(AnswerableRequest { agent, key: key.clone(), in_full, choices });
         }
         let text = label(&asked["text"]).unwrap_or_default();
         facts

@@ -95,7 +95,7 @@ impl Count {
         self.usage.tokens = Some(self.usage.tokens.unwrap_or_default() + charge.tokens);
         self.usage.context = Some(charge.tokens.total());
         charge.clone().add_to(&mut self.usage.charges);
-        facts.request(agent, id, charge);
+        facts.model_request(agent, id, charge);
     }
 }
 

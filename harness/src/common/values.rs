@@ -3,8 +3,11 @@
 use serde_json::Value;
 use subagents_core::event::Tokens;
 use subagents_core::id::fingerprint;
+use subagents_core::limits::MESSAGE_BYTES;
 use subagents_core::text;
-use subagents_core::transcript::{Body, Edit};
+use subagents_core::transcript::Body;
+
+use crate::edits::{Claim, preview};
 
 /// The names that harnesses give a tool's main argument, the most telling first.
 const MAIN_ARGUMENTS: [&str; 15] = [
@@ -26,7 +29,7 @@ const MAIN_ARGUMENTS: [&str; 15] = [
 ];
 
 /// A string's text; anything else reads as empty.
-pub fn word(value: &Value) -> &str {
+pub fn str_of(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
@@ -40,7 +43,7 @@ pub fn label(value: &Value) -> Option<String> {
 
 /// Where a child has no label but its prompt, the start of that stands in, and no more.
 pub fn headline(prompt: &Value) -> Option<String> {
-    Some(text::headline(word(prompt))).filter(|line| !line.is_empty())
+    Some(text::headline(str_of(prompt))).filter(|line| !line.is_empty())
 }
 
 /// A string, the text of a list of parts, or else JSON.
@@ -53,6 +56,12 @@ pub fn plain(value: &Value) -> String {
         }
         other => other.to_string(),
     }
+}
+
+/// A prompt or a reply, cut to the length that we keep. None if it is blank.
+pub fn message(value: &Value) -> Option<String> {
+    let text = plain(value);
+    if text.trim().is_empty() { None } else { Some(text::excerpt(&text, MESSAGE_BYTES)) }
 }
 
 /// JSON that some harnesses put inside a string.
@@ -94,30 +103,13 @@ pub fn exclusive(input: &Value, output: &Value, cache_read: &Value, cache_write:
     Tokens { input: input.as_u64(), ..inclusive(input, output, cache_read, cache_write) }
 }
 
-/// A tool call in a transcript. Each change is the text before and the text after.
-pub fn call(id: &Value, name: &Value, input: &Value, changes: &[(&Value, &Value)]) -> Body {
-    let summary = summary(input);
-    let edit = |(before, after): &(&Value, &Value)| {
-        Some(Edit {
-            path: summary.clone(),
-            before: word(before).to_owned(),
-            after: after.as_str()?.to_owned(),
-        })
-    };
-    let edits = changes.iter().filter_map(edit).collect();
+/// A tool call in a transcript. `claims` are what it does to files.
+pub fn call(id: &Value, name: &Value, input: &Value, claims: Vec<Claim>) -> Body {
     Body::ToolCall {
-        id: word(id).to_owned(),
-        name: word(name).to_owned(),
-        summary,
+        id: str_of(id).to_owned(),
+        name: str_of(name).to_owned(),
+        summary: summary(input),
         input: arguments(input),
-        edits,
+        edits: preview::in_transcript(claims),
     }
-}
-
-/// A change to a file, as its name and a unified diff.
-pub fn diff(path: &str, before: &str, after: &str) -> String {
-    // After this long the diff is still right, only no longer the shortest.
-    let patience = std::time::Duration::from_millis(200);
-    let changes = similar::TextDiff::configure().timeout(patience).diff_lines(before, after);
-    format!("{path}\n{}", changes.unified_diff().context_radius(2))
 }

@@ -6,7 +6,7 @@ use subagents_core::event::{About, Charge, Ending, Fact, Parent, Status, Tokens,
 use subagents_core::{Agent, Time};
 
 use crate::facts::{Facts, Translator, naming};
-use crate::values::{self, items, label, word};
+use crate::values::{self, items, label, str_of};
 use crate::{Environment, transcripts};
 
 /// The families of events that tell us nothing beyond the ones that are read.
@@ -24,9 +24,9 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
                 count.note.clone_from(&model);
                 facts.describe(own, About { model: Some(model), ..About::default() });
             }
-            count.spend(own, word(&event["id"]), charge, facts);
+            count.spend(own, str_of(&event["id"]), charge, facts);
         }
-        match word(&event["type"]) {
+        match str_of(&event["type"]) {
             "subagent.started" => facts.describe(own, about(&event["data"])),
             "tool.execution_complete" => {
                 let limit =
@@ -47,7 +47,7 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
 }
 
 pub fn charge(event: &Value) -> Option<Charge> {
-    let used = match word(&event["type"]) {
+    let used = match str_of(&event["type"]) {
         "session.usage_record" => &event["data"]["usage"],
         "session.compaction_complete" => &event["data"]["compactionTokensUsed"],
         _ => return None,
@@ -77,7 +77,7 @@ fn about(started: &Value) -> About {
 /// Reads an event for which no hook fires. Says whether it was one.
 fn unhooked(event: &Value, agent: Option<&str>, facts: &mut Facts) -> bool {
     let data = &event["data"];
-    match word(&event["type"]) {
+    match str_of(&event["type"]) {
         "subagent.failed" if agent.is_some() => facts.end(agent, Ending::Failed, &data["error"]),
         "subagent.completed" if agent.is_some() => {
             facts.end(
@@ -99,13 +99,13 @@ pub struct Stream;
 impl Translator for Stream {
     fn line(&mut self, event: &Value, facts: &mut Facts) {
         let (agent, data) = (event["agentId"].as_str(), &event["data"]);
-        let call = word(&data["toolCallId"]);
-        match word(&event["type"]) {
+        let call = str_of(&data["toolCallId"]);
+        match str_of(&event["type"]) {
             "subagent.started" if agent.is_some() => facts.push(agent, Fact::Start(about(data))),
             "user.message" => facts.prompt(agent, &data["content"]),
             "assistant.message" => facts.reply(agent, &data["content"]),
             "tool.execution_start" => {
-                facts.tool_start(agent, call, word(&data["toolName"]), &data["arguments"]);
+                facts.tool_start(agent, call, str_of(&data["toolName"]), &data["arguments"]);
             }
             "tool.execution_complete" => match data["success"] == false {
                 true => facts.tool_end(agent, call, true, &data["error"]["message"]),
@@ -115,7 +115,7 @@ impl Translator for Stream {
             "result" if event["exitCode"] == 0 => facts.failure = None,
             _ if unhooked(event, agent, facts) => {}
             other if QUIET.split(' ').any(|family| other.split('.').next() == Some(family)) => {}
-            other => facts.ignore(other, "result abort"),
+            other => facts.ignore(other, &["result", "abort"]),
         }
     }
 }

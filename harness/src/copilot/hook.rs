@@ -1,4 +1,5 @@
 //! Copilot's hook payloads, as facts. They name neither their event nor, always, their session.
+//! Its log has what they lack, but is written late, so the hooks leave notes for each other.
 
 use std::path::Path;
 
@@ -10,13 +11,39 @@ use subagents_core::event::{About, Ending, Fact, Parent, Question, Status, View}
 use super::permission;
 use crate::edits::{Claim, FileCall, Stage, patches};
 use crate::facts::{self, Facts};
-use crate::notes::Notes;
-use crate::values::{self, label, word};
+use crate::values::{self, label, str_of};
 use crate::{Environment, HookReport, OrderPoint, transcripts};
 
-const FIELDS: &str = "sessionId timestamp cwd source reason initialPrompt prompt agentId agentName agentType \
-    agentDisplayName agentDescription parentAgentId transcriptPath toolName toolArgs toolResult error response \
-    stopReason stop_hook_active hook_event_name notification_type message title hookName toolInput permissionSuggestions";
+const FIELDS: &[&str] = &[
+    "sessionId",
+    "timestamp",
+    "cwd",
+    "source",
+    "reason",
+    "initialPrompt",
+    "prompt",
+    "agentId",
+    "agentName",
+    "agentType",
+    "agentDisplayName",
+    "agentDescription",
+    "parentAgentId",
+    "transcriptPath",
+    "toolName",
+    "toolArgs",
+    "toolResult",
+    "error",
+    "response",
+    "stopReason",
+    "stop_hook_active",
+    "hook_event_name",
+    "notification_type",
+    "message",
+    "title",
+    "hookName",
+    "toolInput",
+    "permissionSuggestions",
+];
 
 pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
     let hook: Value = serde_json::from_str(json)?;
@@ -50,14 +77,14 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
             Some(_) => {}
         }
     } else if let (true, Some(child)) = (has("agentName"), agent) {
-        notes(env).leave(&[child], &root);
+        env.notes.leave(&[child], &root);
         facts.push(
             agent,
             Fact::Start(About { record: main.record.clone(), ..about_child(&hook, &root) }),
         );
         facts.describe(None, main);
     } else if has("source") {
-        notes(env).remove_old();
+        env.notes.remove_old();
         facts.push(None, Fact::Start(main));
     } else if has("prompt") {
         facts.push(
@@ -73,23 +100,19 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
             &Value::Null,
         );
     } else {
-        facts.ignore("of no known shape", "");
+        facts.ignore("of no known shape", &[]);
     }
     let locate = agent.is_none() && (has("source") || has("prompt"));
     let order_point = point.map(|point| (agent.map(str::to_owned), point));
-    Ok(HookReport { order_point, ..facts.into_report(&root, locate, &hook, FIELDS) })
-}
-
-/// Its log has what these notes have, but is written late.
-fn notes(env: &Environment) -> Notes {
-    Notes::of(env, super::ADAPTER.name)
+    facts.check_fields(&hook, FIELDS);
+    Ok(HookReport { locate, order_point, ..HookReport::new(&root, facts) })
 }
 
 /// A child's first prompt is all that joins it to the `task` call that has its label.
 fn prompted(env: &Environment, root: &str, child: &str, prompt: &Value) -> About {
-    notes(env).leave(&[root, word(prompt), "child"], child);
+    env.notes.leave(&[root, str_of(prompt), "child"], child);
     let call = transcripts::parse(
-        notes(env).read(&[root, word(prompt), "call"]).unwrap_or_default().as_bytes(),
+        env.notes.read(&[root, str_of(prompt), "call"]).unwrap_or_default().as_bytes(),
     );
     facts::naming(&call[0], &call[1])
 }
@@ -97,13 +120,13 @@ fn prompted(env: &Environment, root: &str, child: &str, prompt: &Value) -> About
 /// A child's own hooks give its id as the session; only its start shows the real one.
 fn root(env: &Environment, hook: &Value, agent: Option<&str>) -> Option<String> {
     let Some(child) = agent else { return hook["sessionId"].as_str().map(str::to_owned) };
-    let log = Path::new(word(&hook["transcriptPath"]));
+    let log = Path::new(str_of(&hook["transcriptPath"]));
     let by_log = log
         .parent()
         .filter(|_| log.ends_with("events.jsonl"))
         .and_then(|folder| folder.file_name()?.to_str());
     let named = || hook["parentAgentId"].as_str().or(hook["sessionId"].as_str()).map(str::to_owned);
-    by_log.map(str::to_owned).or_else(|| notes(env).read(&[child])).or_else(named)
+    by_log.map(str::to_owned).or_else(|| env.notes.read(&[child])).or_else(named)
 }
 
 fn about_child(hook: &Value, root: &str) -> About {
@@ -118,22 +141,24 @@ fn about_child(hook: &Value, root: &str) -> About {
 
 fn tool(env: &Environment, hook: &Value, root: &str, agent: Option<&str>, facts: &mut Facts) {
     let (name, input, result) =
-        (word(&hook["toolName"]), values::unpacked(&hook["toolArgs"]), &hook["toolResult"]);
+        (str_of(&hook["toolName"]), values::unpacked(&hook["toolArgs"]), &hook["toolResult"]);
     let id = values::id_of(&[name, &input.to_string()]);
     let stage = match result.is_object() || !hook["error"].is_null() {
         true => Stage::after(result["resultType"] != "success"),
         false => Stage::Before,
     };
     let call = FileCall::new(agent, &id, stage, claims(name, &input));
-    let scope = word(&hook["sessionId"]).to_owned();
+    let scope = str_of(&hook["sessionId"]).to_owned();
     facts.file_calls.extend(call.map(|call| FileCall { scope, ..call.within(&hook["cwd"]) }));
     if result.is_object() {
         facts.tool_end(agent, &id, result["resultType"] != "success", &result["textResultForLlm"]);
-        facts.changed(super::WRITERS, name, &input);
+        if super::WRITERS.contains(&name) {
+            facts.changed_file(&input);
+        }
     } else if !hook["error"].is_null() {
         facts.tool_end(agent, &id, true, &hook["error"]);
         // A child that fails has no stop hook.
-        if let Some(child) = notes(env).read(&[root, word(&input["prompt"]), "child"]) {
+        if let Some(child) = env.notes.read(&[root, str_of(&input["prompt"]), "child"]) {
             facts.end(Some(&child), Ending::Failed, &hook["error"]);
         }
     } else if !input.is_null() {
@@ -145,19 +170,20 @@ fn tool(env: &Environment, hook: &Value, root: &str, agent: Option<&str>, facts:
                 agent,
                 Fact::Question(Question { key: id, text, tool, ..Question::default() }),
             );
-        } else if name == "task" && (env.keeps_content)() {
+        } else if name == "task" && env.notes.may_hold_content() {
             let labels = json!([input["agent_type"], input["description"]]).to_string();
-            notes(env).leave(&[root, word(&input["prompt"]), "call"], &labels);
+            env.notes.leave(&[root, str_of(&input["prompt"]), "call"], &labels);
         }
     }
 }
 
+/// The tools that write files. Undo, the viewer and the preview of a request all read this.
 pub fn claims(tool: &str, input: &Value) -> Vec<Claim> {
     let path = &input["path"];
     Vec::from_iter(match tool {
         "create" => Claim::write(path, &input["file_text"]),
         "edit" => Claim::replace(path, &input["old_str"], &input["new_str"], &Value::Null),
-        "apply_patch" => return patches::enveloped(word(input)),
+        "apply_patch" => return patches::enveloped(str_of(input)),
         _ => None,
     })
 }
@@ -165,7 +191,7 @@ pub fn claims(tool: &str, input: &Value) -> Vec<Claim> {
 /// It does not say who asks, but ends with the subject of the call. If not exactly one open call
 /// fits, the question stands on the main agent, whose pane has the dialog.
 fn notification(env: &Environment, hook: &Value, root: &str, facts: &mut Facts) {
-    if !["permission_prompt", "elicitation_dialog"].contains(&word(&hook["notification_type"])) {
+    if !["permission_prompt", "elicitation_dialog"].contains(&str_of(&hook["notification_type"])) {
         return;
     }
     let (text, known) = (label(&hook["message"]).unwrap_or_default(), (env.known_agents)(root));

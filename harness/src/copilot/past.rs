@@ -14,7 +14,7 @@ use crate::Environment;
 use crate::edits::{FileCall, Stage};
 use crate::facts::{Facts, Translator};
 use crate::past::{Importer, Past, Session, inside, stem};
-use crate::values::{self, label, word};
+use crate::values::{self, label, str_of};
 
 pub const IMPORTER: Importer = Importer { list, read };
 
@@ -34,12 +34,12 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
     past.lines(&session.path, |past, at, event| {
         let (agent, data, mut facts) =
             (event["agentId"].as_str(), &event["data"], Facts::default());
-        let call = word(&data["toolCallId"]);
+        let call = str_of(&data["toolCallId"]);
         Stream.line(&event, &mut facts);
         events::charge(&event)
             .into_iter()
-            .for_each(|it| facts.request(agent, word(&event["id"]), it));
-        match word(&event["type"]) {
+            .for_each(|it| facts.model_request(agent, str_of(&event["id"]), it));
+        match str_of(&event["type"]) {
             "session.start" | "session.resume" => {
                 let main = past.agent(None);
                 main.cwd = data["context"]["cwd"].as_str().map(str::to_owned).or(main.cwd.take());
@@ -55,7 +55,7 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
             }
             "tool.execution_start" => {
                 let input = values::unpacked(&data["arguments"]);
-                claims.insert(call.to_owned(), hook::claims(word(&data["toolName"]), &input));
+                claims.insert(call.to_owned(), hook::claims(str_of(&data["toolName"]), &input));
             }
             "tool.execution_complete" => {
                 let (stage, claims) = (Stage::after(data["success"] == false), claims.remove(call));
@@ -84,6 +84,6 @@ fn totals(shutdown: &Value, facts: &mut Facts) {
             tokens: events::tokens(&used["usage"]),
             ..Charge::default()
         };
-        facts.request(None, &format!("{} {model}", word(&shutdown["id"])), charge);
+        facts.model_request(None, &format!("{} {model}", str_of(&shutdown["id"])), charge);
     }
 }

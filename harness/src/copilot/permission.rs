@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::settings::{self, json};
-use crate::values::{items, word};
+use crate::values::{items, str_of};
 use crate::{Environment, Hold, OrderPoint, facts, transcripts};
 
 /// How the options begin that give it rules of its own, or nobody to ask.
@@ -26,9 +26,9 @@ pub fn is_request(hook: &Value) -> bool {
 }
 
 pub fn request(env: &Environment, hook: &Value, log: &Path) -> Option<OrderPoint> {
-    let (tool, input) = (word(&hook["toolName"]), &hook["toolInput"]);
+    let (tool, input) = (str_of(&hook["toolName"]), &hook["toolInput"]);
     let (programs, body) = match tool {
-        "bash" => (unsafe_programs(word(&input["command"])), input["command"].as_str()?),
+        "bash" => (unsafe_programs(str_of(&input["command"])), input["command"].as_str()?),
         "edit" => (Vec::new(), input["diff"].as_str()?.trim_start()),
         _ => return None,
     };
@@ -36,10 +36,11 @@ pub fn request(env: &Environment, hook: &Value, log: &Path) -> Option<OrderPoint
     if tool == "bash" && programs.is_empty() || input["requestSandboxBypass"] == true {
         return None;
     }
-    let approvals = approvals(env, Path::new(word(&hook["cwd"])), log)?;
+    let approvals = approvals(env, Path::new(str_of(&hook["cwd"])), log)?;
     let names = approvals.iter().flat_map(|it| items(&it["commandIdentifiers"]));
-    let is_approved =
-        |program: &&str| names.clone().any(|it| word(it).split([' ', ':']).next() == Some(program));
+    let is_approved = |program: &&str| {
+        names.clone().any(|it| str_of(it).split([' ', ':']).next() == Some(program))
+    };
     let would_ask = match tool {
         "bash" => !programs.iter().all(is_approved),
         _ => !approvals.iter().any(|it| it["kind"] == "write"),
@@ -86,12 +87,12 @@ fn approvals(env: &Environment, cwd: &Path, log: &Path) -> Option<Vec<Value>> {
     let here = places.filter(|(folder, _)| cwd.starts_with(folder));
     let mut approvals: Vec<_> =
         here.flat_map(|(_, it)| items(&it["tool_approvals"])).cloned().collect();
-    let mut is_manual = matches!(word(&settings["defaultPermissionMode"]), "" | "manual");
-    let mut is_interactive = matches!(word(&settings["defaultMode"]), "" | "interactive");
+    let mut is_manual = matches!(str_of(&settings["defaultPermissionMode"]), "" | "manual");
+    let mut is_interactive = matches!(str_of(&settings["defaultMode"]), "" | "interactive");
     let changes = ["session.permissions_changed", "session.mode_changed", "permission.completed"];
     for event in transcripts::lines_with(log, &changes) {
         let data = &event["data"];
-        match word(&event["type"]) {
+        match str_of(&event["type"]) {
             "session.permissions_changed" => is_manual = data["allowAllPermissionMode"] == "off",
             "session.mode_changed" => is_interactive = data["newMode"] == "interactive",
             "permission.completed" => approvals.extend(data["result"].get("approval").cloned()),

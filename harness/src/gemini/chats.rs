@@ -9,7 +9,7 @@ use subagents_core::transcript::Body;
 use subagents_core::{Agent, Time, text};
 
 use super::SPAWN_TOOL;
-use crate::values::{self, items, label, plain, word};
+use crate::values::{self, items, label, plain, str_of};
 use crate::{Environment, transcripts};
 
 /// A hook reads the start and the end of this many transcripts, the most recently written.
@@ -42,8 +42,8 @@ pub fn child_id(prompt: &str) -> String {
 
 /// The children of the hook's session that have a transcript, the latest first.
 pub fn children(hook: &Value) -> Vec<Child> {
-    let main = Path::new(word(&hook["transcript_path"]));
-    let folder = main.with_file_name(word(&hook["session_id"]));
+    let main = Path::new(str_of(&hook["transcript_path"]));
+    let folder = main.with_file_name(str_of(&hook["session_id"]));
     let mut files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
     if files.is_empty() {
         return Vec::new();
@@ -53,7 +53,7 @@ pub fn children(hook: &Value) -> Vec<Child> {
     });
     let reply = latest_reply(main);
     let spawns = items(&reply["toolCalls"]).iter().filter(|call| call["name"] == SPAWN_TOOL);
-    let prompts: Vec<_> = spawns.map(|call| word(&call["args"]["prompt"]).trim()).collect();
+    let prompts: Vec<_> = spawns.map(|call| str_of(&call["args"]["prompt"]).trim()).collect();
     let read = |file: &fs::DirEntry| {
         let (_, first) =
             transcripts::lines(&file.path(), 0).take(4).find(|(_, line)| line["type"] == "user")?;
@@ -84,16 +84,16 @@ fn latest_reply(record: &Path) -> Value {
 pub fn pending(record: &Path) -> Vec<Call> {
     let latest = latest_reply(record);
     let open =
-        items(&latest["toolCalls"]).iter().filter(|call| !OVER.contains(&word(&call["status"])));
-    open.map(|call| Call { name: word(&call["name"]).to_owned(), input: call["args"].clone() })
+        items(&latest["toolCalls"]).iter().filter(|call| !OVER.contains(&str_of(&call["status"])));
+    open.map(|call| Call { name: str_of(&call["name"]).to_owned(), input: call["args"].clone() })
         .collect()
 }
 
 pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
     let mut seen = transcripts::follow(env, agent, |line, count, facts| {
-        if let Some(charge) = charge(line).filter(|_| count.note != word(&line["id"])) {
-            count.note = word(&line["id"]).to_owned();
-            count.spend(None, word(&line["id"]), charge, facts);
+        if let Some(charge) = charge(line).filter(|_| count.note != str_of(&line["id"])) {
+            count.note = str_of(&line["id"]).to_owned();
+            count.spend(None, str_of(&line["id"]), charge, facts);
         }
         if let Some(model) = label(&line["model"]) {
             facts.describe(None, About { model: Some(model), ..About::default() });
@@ -125,9 +125,9 @@ pub fn charge(reply: &Value) -> Option<Charge> {
 
 /// No hook fires for Esc, a denial or a failed request.
 fn unhooked(line: &Value, agent: &Agent) -> Option<Fact> {
-    let (text, is_main) = (word(&line["content"]), agent.source_id.is_none());
+    let (text, is_main) = (str_of(&line["content"]), agent.source_id.is_none());
     let is_refusal = |part: &Value| !part["functionResponse"]["response"]["error"].is_null();
-    match word(&line["type"]) {
+    match str_of(&line["type"]) {
         "info" if text == "Request cancelled." => Some(match is_main {
             true => Fact::Interrupted,
             false => Fact::End { status: Ending::Cancelled, reason: None },
@@ -152,7 +152,7 @@ fn api_error(shown: &str) -> String {
 /// A reply is on several lines as its calls progress. Each line gives only its new parts.
 pub fn bodies(line: &Value) -> Vec<Body> {
     let (text, calls) = (said(&line["content"]), items(&line["toolCalls"]));
-    match word(&line["type"]) {
+    match str_of(&line["type"]) {
         "user" => {
             let results =
                 items(&line["content"]).iter().filter_map(|part| part.get("functionResponse"));
@@ -172,16 +172,12 @@ pub fn bodies(line: &Value) -> Vec<Body> {
 
 pub fn call(call: &Value) -> Body {
     let input = &call["args"];
-    let changes = match word(&call["name"]) {
-        "replace" => vec![(&input["old_string"], &input["new_string"])],
-        "write_file" => vec![(&Value::Null, &input["content"])],
-        _ => Vec::new(),
-    };
-    values::call(&call["id"], &call["name"], input, &changes)
+    let claim = super::hook::claim(str_of(&call["name"]), input, &Value::Null);
+    values::call(&call["id"], &call["name"], input, Vec::from_iter(claim))
 }
 
 pub fn result(result: &Value) -> Body {
-    let (response, id) = (&result["response"], word(&result["id"]).to_owned());
+    let (response, id) = (&result["response"], str_of(&result["id"]).to_owned());
     let failed = !response["error"].is_null();
     let text = plain(&response[if failed { "error" } else { "output" }]);
     let text =

@@ -9,12 +9,29 @@ use super::{END_TOOL, SPAWN_TOOL, WRITERS};
 use crate::edits::{Claim, FileCall, Original, Stage};
 use crate::facts::Facts;
 use crate::payload::CUT;
-use crate::values::{self, label, plain, word};
+use crate::values::{self, label, plain, str_of};
 use crate::{Environment, HookReport, OrderPoint};
 
-const FIELDS: &str = "hook_event_name session_id transcript_path cwd timestamp source reason prompt \
-    prompt_response stop_hook_active tool_name tool_input tool_response mcp_context \
-    original_request_name notification_type message details";
+const FIELDS: &[&str] = &[
+    "hook_event_name",
+    "session_id",
+    "transcript_path",
+    "cwd",
+    "timestamp",
+    "source",
+    "reason",
+    "prompt",
+    "prompt_response",
+    "stop_hook_active",
+    "tool_name",
+    "tool_input",
+    "tool_response",
+    "mcp_context",
+    "original_request_name",
+    "notification_type",
+    "message",
+    "details",
+];
 
 pub fn translate(_: &Environment, json: &str) -> Result<HookReport> {
     let hook: Value = serde_json::from_str(json)?;
@@ -48,20 +65,21 @@ pub fn translate(_: &Environment, json: &str) -> Result<HookReport> {
         }
         "BeforeTool" | "AfterTool" => order_point = tool(&hook, event == "AfterTool", &mut facts),
         "Notification"
-            if matches!(word(&hook["details"]["type"]), "ask_user" | "exit_plan_mode") => {}
+            if matches!(str_of(&hook["details"]["type"]), "ask_user" | "exit_plan_mode") => {}
         "Notification" if hook["notification_type"] == "ToolPermission" => {
             permission(&hook, &mut facts);
         }
         "SessionEnd" => facts.end(None, Ending::Done, &Value::Null),
-        other => facts.ignore(other, "Notification"),
+        other => facts.ignore(other, &["Notification"]),
     }
     let locate = matches!(event, "SessionStart" | "BeforeAgent");
-    Ok(HookReport { order_point, ..facts.into_report(root, locate, &hook, FIELDS) })
+    facts.check_fields(&hook, FIELDS);
+    Ok(HookReport { locate, order_point, ..HookReport::new(root, facts) })
 }
 
 fn tool(hook: &Value, ended: bool, facts: &mut Facts) -> Option<(Option<String>, OrderPoint)> {
     let (name, input, response) =
-        (word(&hook["tool_name"]), &hook["tool_input"], &hook["tool_response"]);
+        (str_of(&hook["tool_name"]), &hook["tool_input"], &hook["tool_response"]);
     let children = chats::children(hook);
     let is_this = |call: &Call| call.name == name && call.input == *input;
     let mut owners = Vec::new();
@@ -72,7 +90,7 @@ fn tool(hook: &Value, ended: bool, facts: &mut Facts) -> Option<(Option<String>,
         }
     }
     // An order must reach its own agent alone, so it waits for a call that is surely that one's.
-    let is_mains = || chats::pending(word(&hook["transcript_path"]).as_ref()).iter().any(is_this);
+    let is_mains = || chats::pending(str_of(&hook["transcript_path"]).as_ref()).iter().any(is_this);
     let point = match (&owners[..], ended) {
         _ if name == END_TOOL => None,
         ([], true) if is_mains() => Some((None, OrderPoint::Steer)),
@@ -91,7 +109,7 @@ fn tool(hook: &Value, ended: bool, facts: &mut Facts) -> Option<(Option<String>,
         };
         let stage = if ended { Stage::after(!response["error"].is_null()) } else { Stage::Before };
         let call = owner.and_then(|owner| FileCall::new(owner, &id, stage, vec![claim]));
-        let scope = word(&hook["session_id"]).to_owned();
+        let scope = str_of(&hook["session_id"]).to_owned();
         facts.file_calls.extend(call.map(|call| FileCall { scope, ..call.within(&hook["cwd"]) }));
     }
     if owners.is_empty() {
@@ -100,7 +118,9 @@ fn tool(hook: &Value, ended: bool, facts: &mut Facts) -> Option<(Option<String>,
     for owner in owners {
         if ended {
             facts.tool_end(owner, &id, !response["error"].is_null(), &response["llmContent"]);
-            facts.changed(WRITERS, name, input);
+            if WRITERS.contains(&name) {
+                facts.changed_file(input);
+            }
             if name == "write_todos" && response["error"].is_null() {
                 facts.plan(owner, &input["todos"]);
             }
@@ -114,7 +134,7 @@ fn tool(hook: &Value, ended: bool, facts: &mut Facts) -> Option<(Option<String>,
     if name != SPAWN_TOOL {
         return point;
     }
-    let child = chats::child_id(word(&input["prompt"]));
+    let child = chats::child_id(str_of(&input["prompt"]));
     if !ended {
         child_start(&child, id, input, facts);
         return None;
@@ -168,7 +188,7 @@ fn child_start(child: &str, call: String, input: &Value, facts: &mut Facts) {
 
 pub fn child_end(child: &str, response: &Value, facts: &mut Facts) {
     let said = Value::from(plain(&response["llmContent"]));
-    match word(&response["returnDisplay"]["state"]) {
+    match str_of(&response["returnDisplay"]["state"]) {
         "cancelled" => facts.end(Some(child), Ending::Cancelled, &Value::Null),
         state if state == "error" || !response["error"].is_null() => {
             facts.end(Some(child), Ending::Failed, &said);
@@ -191,7 +211,7 @@ fn permission(hook: &Value, facts: &mut Facts) {
         summary => subject.ends_with(&summary),
     };
     let key = values::id_of(&[&details.to_string()]);
-    let own = chats::pending(word(&hook["transcript_path"]).as_ref());
+    let own = chats::pending(str_of(&hook["transcript_path"]).as_ref());
     match (
         &pending.filter(|(_, call)| fits(call)).collect::<Vec<_>>()[..],
         own.iter().find(|call| fits(call)),

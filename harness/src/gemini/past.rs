@@ -14,7 +14,7 @@ use super::{SPAWN_TOOL, chats, hook};
 use crate::edits::{FileCall, Stage};
 use crate::facts::Facts;
 use crate::past::{self, Importer, Past, Session, inside, stem};
-use crate::values::{items, word};
+use crate::values::{items, str_of};
 use crate::{Environment, transcripts};
 
 pub const IMPORTER: Importer = Importer { list, read };
@@ -70,7 +70,7 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
             .find(|it| it["type"] == "user")
             .map(|it| chats::said(&it["content"]))
             .unwrap_or_default();
-        let prompt = |call: &&&Value| word(&call["args"]["prompt"]).trim().to_owned();
+        let prompt = |call: &&&Value| str_of(&call["args"]["prompt"]).trim().to_owned();
         let named = spawns.iter().find(|call| call["agentId"].as_str() == stem(path, ".jsonl"));
         let quoted = || {
             spawns.iter().filter(|it| asked.contains(&prompt(it))).max_by_key(|it| prompt(it).len())
@@ -86,7 +86,7 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
 fn messages(past: &mut Past, files: &[&PathBuf]) -> Result<Vec<Value>> {
     let (mut all, mut places) = (Vec::<Value>::new(), HashMap::new());
     let mut keep = |message: Value| match *places
-        .entry(word(&message["id"]).to_owned())
+        .entry(str_of(&message["id"]).to_owned())
         .or_insert(all.len())
     {
         place if place == all.len() => all.push(message),
@@ -117,18 +117,20 @@ fn tell(past: &mut Past, own: Option<&str>, message: &Value) {
         chats::bodies(&said).into_iter().filter(|it| !matches!(it, Body::ToolResult { .. }));
     past.agent(own).say(at, bodies);
     let mut facts = Facts::default();
-    chats::charge(message).into_iter().for_each(|it| facts.request(None, word(&message["id"]), it));
+    chats::charge(message)
+        .into_iter()
+        .for_each(|it| facts.model_request(None, str_of(&message["id"]), it));
     past.take(own, at, facts);
     items(&message["toolCalls"]).iter().for_each(|it| call(past, own, at, it));
 }
 
 fn call(past: &mut Past, own: Option<&str>, began: Time, call: &Value) {
-    let (id, input, shown) = (word(&call["id"]), &call["args"], &call["resultDisplay"]);
+    let (id, input, shown) = (str_of(&call["id"]), &call["args"], &call["resultDisplay"]);
     let (ended, mut facts) = (transcripts::time(call).unwrap_or(began), Facts::default());
     let results = items(&call["result"]).iter().filter_map(|part| part.get("functionResponse"));
     past.agent(own).say(began, [chats::call(call)]);
     past.agent(own).say(ended, results.map(chats::result));
-    let claims = Vec::from_iter(hook::claim(word(&call["name"]), input, shown));
+    let claims = Vec::from_iter(hook::claim(str_of(&call["name"]), input, shown));
     facts.file_calls.extend(FileCall::new(
         None,
         id,
@@ -136,12 +138,12 @@ fn call(past: &mut Past, own: Option<&str>, began: Time, call: &Value) {
         claims,
     ));
     if call["name"] == SPAWN_TOOL {
-        let child = chats::child_id(word(&input["prompt"]));
+        let child = chats::child_id(str_of(&input["prompt"]));
         let about: About = super::about_child(id.to_owned(), input);
         past.agent(Some(&child)).take(began, Fact::Start(about));
         let response = &call["result"][0]["functionResponse"]["response"];
         let said = response.get("error").unwrap_or(&response["output"]);
-        match word(&call["status"]) {
+        match str_of(&call["status"]) {
             "cancelled" => facts.end(Some(&child), Ending::Cancelled, &Value::Null),
             "success" | "error" => {
                 let told =

@@ -1,22 +1,19 @@
 //! A person's orders, as a hook's reply.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use subagents_core::wire::Order;
 
-use crate::{orders, payload};
+use crate::hooks::reply;
 
-pub fn reply(payload: &str, orders: &[Order]) -> String {
-    let hook = payload::value(payload).unwrap_or_default();
-    let reply = match orders::refusal(orders) {
+pub fn to(payload: &str, orders: &[Order]) -> String {
+    let hook: Value = serde_json::from_str(payload).unwrap_or_default();
+    let reply = match reply::refusal(orders) {
         Some(why) if hook["hook_event_name"] == "BeforeTool" => {
             json!({"decision": "deny", "reason": why})
         }
         // After a call, a denial turns its result into an error.
-        Some(_) => json!({"decision": "deny", "reason": orders::notice(orders)}),
-        None => {
-            let context = orders::message(orders);
-            json!({"hookSpecificOutput": {"hookEventName": hook["hook_event_name"], "additionalContext": context}})
-        }
+        Some(_) => json!({"decision": "deny", "reason": reply::notice(orders)}),
+        None => reply::add_message(hook["hook_event_name"].as_str().unwrap_or_default(), orders),
     };
     reply.to_string()
 }

@@ -7,7 +7,7 @@ use subagents_core::event::{About, Ending, Fact};
 
 use super::{SPAWN_TOOL, WRITERS};
 use crate::facts::{Facts, Translator};
-use crate::values::{self, label, word};
+use crate::values::{self, label, str_of};
 
 #[derive(Default)]
 pub struct Stream {
@@ -19,18 +19,18 @@ pub struct Stream {
 impl Translator for Stream {
     fn line(&mut self, line: &Value, facts: &mut Facts) {
         if line["type"] == "message" && line["role"] == "assistant" {
-            self.text.push_str(word(&line["content"]));
+            self.text.push_str(str_of(&line["content"]));
             return facts.push(None, Fact::Alive);
         }
         facts.reply(None, &std::mem::take(&mut self.text).into());
-        let (id, failed) = (word(&line["tool_id"]), line["status"] == "error");
-        match word(&line["type"]) {
+        let (id, failed) = (str_of(&line["tool_id"]), line["status"] == "error");
+        match str_of(&line["type"]) {
             "init" => {
                 facts.describe(None, About { model: label(&line["model"]), ..About::default() });
             }
             "message" => facts.prompt(None, &line["content"]),
             "tool_use" => {
-                let (name, input) = (word(&line["tool_name"]), &line["parameters"]);
+                let (name, input) = (str_of(&line["tool_name"]), &line["parameters"]);
                 facts.tool_start(None, id, name, input);
                 if name == SPAWN_TOOL {
                     facts.push(Some(id), Fact::Start(super::about_child(id.to_owned(), input)));
@@ -40,7 +40,9 @@ impl Translator for Stream {
             "tool_result" => {
                 let (name, input) = self.calls.remove(id).unwrap_or_default();
                 facts.tool_end(None, id, failed, &line["output"]);
-                facts.changed(WRITERS, &name, &input);
+                if WRITERS.contains(&name.as_str()) {
+                    facts.changed_file(&input);
+                }
                 if name == SPAWN_TOOL {
                     facts.end(
                         Some(id),
@@ -64,7 +66,7 @@ impl Translator for Stream {
                 );
                 facts.failure = label(&line["error"]["message"]).filter(|_| failed);
             }
-            other => facts.ignore(other, "error"),
+            other => facts.ignore(other, &["error"]),
         }
     }
 }

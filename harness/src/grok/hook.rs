@@ -1,155 +1,212 @@
-//! Grok's hook payloads, as facts. They repeat several fields under Claude Code's names.
+//! Grok's hook payloads, as facts. They repeat several fields in camel case and in snake case.
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use subagents_core::event::{About, Ending, Fact, Parent, Question, Status, View};
+use subagents_core::event::{About, Ending, Fact, Parent, Question, View};
 
-use super::{dialogs, sessions, updates};
-use crate::edits::{Claim, FileCall, Stage};
-use crate::facts::{self, Facts};
-use crate::values::{self, label, word};
-use crate::{Environment, HookReport, OrderPoint};
+use super::{claims, dialogs, sessions, updates};
+use crate::edits::{FileCall, Stage};
+use crate::hooks::lifecycle::{Cancel, Dialect, Lifecycle};
+use crate::values::{self, label, message, str_of};
+use crate::{Environment, HookReport, facts};
 
-const FIELDS: &str = "hookEventName hook_event_name sessionId session_id transcriptPath transcript_path \
-    cwd workspaceRoot timestamp permissionMode permission_mode promptId prompt source reason phase \
-    toolName tool_name toolUseId tool_use_id toolInput tool_input toolResult tool_response \
-    toolInputTruncated toolResultTruncated durationMs duration_ms isBackgrounded subagentId subagentType \
-    description notificationType message level stopHookActive lastAssistantMessage backgroundTasks \
-    sessionCrons error errorDetails isInterrupt is_interrupt cancelledBy cancelTrigger reasonDetails";
+const DIALECT: Dialect = Dialect {
+    events: super::EVENTS,
+    steers_at_prompt: false,
+    steers_at_turn_end: true,
+    cancel: Cancel::DeniesCall,
+};
+const FIELDS: &[&str] = &[
+    "hookEventName",
+    "hook_event_name",
+    "sessionId",
+    "session_id",
+    "transcriptPath",
+    "transcript_path",
+    "cwd",
+    "workspaceRoot",
+    "timestamp",
+    "permissionMode",
+    "permission_mode",
+    "promptId",
+    "prompt",
+    "source",
+    "reason",
+    "phase",
+    "toolName",
+    "tool_name",
+    "toolUseId",
+    "tool_use_id",
+    "toolInput",
+    "tool_input",
+    "toolResult",
+    "tool_response",
+    "toolInputTruncated",
+    "toolResultTruncated",
+    "durationMs",
+    "duration_ms",
+    "isBackgrounded",
+    "subagentId",
+    "subagentType",
+    "description",
+    "notificationType",
+    "message",
+    "level",
+    "stopHookActive",
+    "lastAssistantMessage",
+    "backgroundTasks",
+    "sessionCrons",
+    "error",
+    "errorDetails",
+    "isInterrupt",
+    "is_interrupt",
+    "cancelledBy",
+    "cancelTrigger",
+    "reasonDetails",
+];
 /// Begins the id of the prompt with which a child's end wakes its parent.
-const WAKE: &str = "subagent-completed-";
+const WAKING_PROMPT: &str = "subagent-completed-";
 
 pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
     let hook: Value = serde_json::from_str(json)?;
     let event = hook["hook_event_name"].as_str().context("`hook_event_name` is missing")?;
     let session = hook["sessionId"].as_str().context("`sessionId` is missing")?;
-    // At a child's start, the type is that child's and the session its parent's.
-    let is_childs = !hook["subagentType"].is_null() && event != "SubagentStart";
-    let above = sessions::root_of(env, session, is_childs);
-    anyhow::ensure!(above.is_some() || !is_childs, "no session has this child");
-    let (root, child) = (above.as_deref().unwrap_or(session), above.as_ref().map(|_| session));
-    let (mut facts, mut point) = (Facts::default(), None);
+
+    // At a child's start, the type is that child's, but the session is its parent's.
+    let is_surely_child = !hook["subagentType"].is_null() && event != "SubagentStart";
+    let main_session = sessions::root_of(env, session, is_surely_child);
+    ensure!(main_session.is_some() || !is_surely_child, "no session has this child");
+    let (root, child) = match &main_session {
+        Some(main_session) => (main_session.as_str(), Some(session)),
+        None => (session, None),
+    };
+
+    let mut lifecycle = Lifecycle::new(&DIALECT, child);
     match (event, child) {
         ("SessionStart", None) => {
-            sessions::notes(env).remove_old();
-            facts.push(None, Fact::Start(about(env, &hook, true)));
-            facts.push(None, Fact::Status(Status::Idle));
+            env.notes.remove_old();
+            lifecycle.session_started(str_of(&hook["source"]), about(env, &hook, child));
         }
+        ("SessionEnd", None) => lifecycle.session_ended(),
         ("UserPromptSubmit", _) => {
-            facts.push(child, Fact::Start(about(env, &hook, child.is_none())));
-            facts.push(child, Fact::Status(Status::Running));
-            if !word(&hook["promptId"]).starts_with(WAKE) {
-                facts.prompt(child, &hook["prompt"]);
-            }
+            lifecycle.push(Fact::Start(about(env, &hook, child)));
+            let is_waking = str_of(&hook["promptId"]).starts_with(WAKING_PROMPT);
+            lifecycle.turn_started(if is_waking { None } else { message(&hook["prompt"]) });
         }
-        ("SubagentStart", _) => {
-            let id = hook["subagentId"].as_str().context("`subagentId` is missing")?;
-            sessions::notes(env).leave(&[id], root);
-            let parent = Some(child.map_or(Parent::Main, |it| Parent::Child(it.to_owned())));
-            let named = facts::naming(&hook["subagentType"], &hook["description"]);
-            // This hook can come after the child's end, so only the child's own hooks start it.
-            facts.describe(Some(id), About { parent, view: Some(View::Viewer), ..named });
-        }
+        ("SubagentStart", _) => child_spawned(env, &hook, root, &mut lifecycle)?,
         ("PreToolUse", _) => {
-            tool(&hook, child, Stage::Before, &mut facts);
-            point = child.map(|_| OrderPoint::Deny);
+            read_call(&hook, Stage::Before, &mut lifecycle);
+            lifecycle.call_starting();
         }
         ("PostToolUse", _) => {
-            tool(&hook, child, Stage::after(updates::is_failure(&hook["toolResult"])), &mut facts);
-            point = Some(OrderPoint::Steer);
+            let stage = Stage::after(updates::is_failure(&hook["toolResult"]));
+            read_call(&hook, stage, &mut lifecycle);
+            lifecycle.call_returned();
         }
         ("PostToolUseFailure" | "PermissionDenied", _) => {
-            tool(&hook, child, Stage::Failed, &mut facts);
+            read_call(&hook, Stage::Failed, &mut lifecycle);
         }
-        ("Notification", _) => match word(&hook["notificationType"]) {
-            "permission_prompt" => facts.items.extend(dialogs::questions((env.known_agents)(root))),
-            // Some turns end with no other hook.
-            "idle_prompt" if child.is_none() => facts.push(None, Fact::Status(Status::Idle)),
-            _ => {}
-        },
+        ("Notification", _) if hook["notificationType"] == "permission_prompt" => {
+            lifecycle.facts.items.extend(dialogs::questions((env.known_agents)(root)));
+        }
+        ("Notification", None) if hook["notificationType"] == "idle_prompt" => {
+            lifecycle.went_idle()
+        }
         ("Stop", None) if hook["reason"] == "end_turn" => {
-            facts.reply(None, &hook["lastAssistantMessage"]);
-            facts.push(None, Fact::Status(Status::Idle));
-            point = Some(OrderPoint::Continue);
+            lifecycle.turn_ended(message(&hook["lastAssistantMessage"]));
         }
         ("SubagentStop", Some(_)) => {
-            facts.reply(child, &hook["lastAssistantMessage"]);
-            facts.end(child, Ending::Done, &Value::Null);
-            point = Some(OrderPoint::End { replaces_result: false });
+            lifecycle.child_finished(message(&hook["lastAssistantMessage"]));
         }
-        ("StopFailure", None) => {
-            facts.turn_failed(hook.get("errorDetails").unwrap_or(&hook["error"]));
+        ("StopFailure", _) => {
+            lifecycle.failed(label(hook.get("errorDetails").unwrap_or(&hook["error"])));
         }
-        ("StopFailure", Some(_)) => facts.end(child, Ending::Failed, &hook["errorDetails"]),
-        ("StopCancelled", None) => facts.push(None, Fact::Status(Status::Idle)),
+        ("StopCancelled", None) => lifecycle.went_idle(),
         ("StopCancelled", Some(_)) => {
             let by_person = hook["cancelledBy"] == "user";
-            facts.end(
-                child,
-                if by_person { Ending::Cancelled } else { Ending::Failed },
-                &hook["reason"],
-            );
+            let status = if by_person { Ending::Cancelled } else { Ending::Failed };
+            lifecycle.push(Fact::End { status, reason: label(&hook["reason"]) });
         }
-        ("SessionEnd", None) => facts.end(None, Ending::Done, &Value::Null),
-        // A child's end without a stop hook is told by its transcript.
-        (other, _) => facts.ignore(other, &super::EVENTS.join(" ")),
+        // If a child ends without a stop hook, its transcript tells.
+        _ => lifecycle.ignore(event),
     }
+    lifecycle.facts.check_fields(&hook, FIELDS);
+
     let locate = child.is_none() && matches!(event, "SessionStart" | "UserPromptSubmit");
-    let order_point = point.map(|point| (child.map(str::to_owned), point));
-    Ok(HookReport { order_point, ..facts.into_report(root, locate, &hook, FIELDS) })
+    Ok(HookReport { locate, ..lifecycle.into_report(root) })
 }
 
-fn about(env: &Environment, hook: &Value, is_main: bool) -> About {
-    let found = || sessions::record(&super::home(env).join("sessions"), word(&hook["sessionId"]));
-    let record = hook["transcriptPath"].as_str().map(PathBuf::from).or_else(found);
+fn about(env: &Environment, hook: &Value, child: Option<&str>) -> About {
+    let transcript = match hook["transcriptPath"].as_str() {
+        Some(path) => Some(PathBuf::from(path)),
+        None => sessions::record(&super::home(env).join("sessions"), str_of(&hook["sessionId"])),
+    };
     About {
         cwd: hook["cwd"].as_str().map(str::to_owned),
-        record: record.map(|path| path.to_string_lossy().into_owned()),
-        // A conversation that a person has left stays open in its dashboard.
-        concurrent: is_main.then_some(true),
+        record: transcript.map(|path| path.to_string_lossy().into_owned()),
+        // A conversation that a person has left stays open in Grok's dashboard.
+        concurrent: if child.is_none() { Some(true) } else { None },
         ..About::default()
     }
 }
 
-fn tool(hook: &Value, agent: Option<&str>, stage: Stage, facts: &mut Facts) {
-    let (id, name, input) = (word(&hook["toolUseId"]), word(&hook["toolName"]), &hook["toolInput"]);
-    let call = FileCall::new(agent, id, stage, claims(name, input));
-    let scope = word(&hook["sessionId"]).to_owned();
-    facts.file_calls.extend(call.map(|call| FileCall { scope, ..call.within(&hook["cwd"]) }));
+/// This is the parent's hook, and can come after the child's end. So it only describes the child,
+/// and the child's own hooks start it.
+fn child_spawned(
+    env: &Environment,
+    hook: &Value,
+    root: &str,
+    lifecycle: &mut Lifecycle,
+) -> Result<()> {
+    let id = hook["subagentId"].as_str().context("`subagentId` is missing")?;
+    env.notes.leave(&[id], root);
+    let about = About {
+        parent: Some(lifecycle.child.map_or(Parent::Main, |id| Parent::Child(id.to_owned()))),
+        view: Some(View::Viewer),
+        ..facts::naming(&hook["subagentType"], &hook["description"])
+    };
+    lifecycle.facts.describe(Some(id), about);
+    Ok(())
+}
+
+fn read_call(hook: &Value, stage: Stage, lifecycle: &mut Lifecycle) {
+    let agent = lifecycle.child;
+    let facts = &mut lifecycle.facts;
+    let id = str_of(&hook["toolUseId"]);
+    let tool = str_of(&hook["toolName"]);
+    let input = &hook["toolInput"];
+    let file_call = FileCall::new(agent, id, stage, claims(tool, input));
+
     if stage == Stage::Before {
-        facts.tool_start(agent, id, name, input);
-        facts.items.extend(
-            own_dialog(id, name, input).map(|it| (agent.map(str::to_owned), Fact::Question(it))),
-        );
-        return;
-    }
-    let result = &hook["toolResult"];
-    let text = updates::output(result).or(hook["error"].as_str());
-    facts.tool_end(agent, id, stage == Stage::Failed, &text.into());
-    facts.changed(&["search_replace", "write"], name, input);
-    facts.plan(agent, &result["TodosUpdated"]["todos"]);
-}
-
-pub fn claims(tool: &str, input: &Value) -> Vec<Claim> {
-    let path = &input["file_path"];
-    Vec::from_iter(match tool {
-        "write" => Claim::write(path, &input["content"]),
-        "search_replace" => {
-            Claim::replace(path, &input["old_string"], &input["new_string"], &input["replace_all"])
+        facts.tool_start(agent, id, tool, input);
+        if let Some(question) = question_of_call(id, tool, input) {
+            facts.push(agent, Fact::Question(question));
         }
-        _ => None,
-    })
+    } else {
+        let result = &hook["toolResult"];
+        let output = updates::output(result).or(hook["error"].as_str());
+        facts.tool_end(agent, id, stage == Stage::Failed, &output.into());
+        if file_call.is_some() {
+            facts.changed_file(input);
+        }
+        facts.plan(agent, &result["TodosUpdated"]["todos"]);
+    }
+
+    if let Some(call) = file_call {
+        let scope = str_of(&hook["sessionId"]).to_owned();
+        facts.file_calls.push(FileCall { scope, ..call.within(&hook["cwd"]) });
+    }
 }
 
-/// The notification of these tools' dialogs does not say what they ask.
-fn own_dialog(call: &str, tool: &str, input: &Value) -> Option<Question> {
+/// These tools open a dialog, whose notification does not say what it asks.
+fn question_of_call(id: &str, tool: &str, input: &Value) -> Option<Question> {
     let text = match tool {
         "ask_user_question" => label(&input["questions"][0]["question"])?,
         "exit_plan_mode" => "Approve the plan".to_owned(),
         _ => return None,
     };
     let tool = Some((tool.to_owned(), values::summary(input)));
-    Some(Question { key: call.to_owned(), text, tool, ..Question::default() })
+    Some(Question { key: id.to_owned(), text, tool, ..Question::default() })
 }

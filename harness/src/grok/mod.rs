@@ -11,11 +11,12 @@ mod usage;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 
 use crate::Support::{NextCall, No, Yes};
+use crate::edits::Claim;
 use crate::settings::{self, Installed, Integration, Obstacle, Part};
-use crate::{Abilities, Adapter, Environment, Observer, orders, transcripts};
+use crate::{Abilities, Adapter, Environment, Observer, transcripts};
 
 pub const ADAPTER: Adapter = Adapter {
     name: "grok",
@@ -26,13 +27,28 @@ pub const ADAPTER: Adapter = Adapter {
     hook_variable: Some("GROK_HOOK_EVENT"),
     abilities: Abilities { nesting: No, answer: No, cancel: NextCall, ..Abilities::all(Yes) },
     unverified: &["workflows, its leader process, and children under a raised `max_depth`"],
-    write_nothing: "read_file list_dir grep web_search web_fetch x_search search_tool spawn_subagent \
-        get_command_or_subagent_output wait_commands_or_subagents kill_command_or_subagent \
-        todo_write ask_user_question enter_plan_mode exit_plan_mode scheduler_list",
+    write_nothing: &[
+        "read_file",
+        "list_dir",
+        "grep",
+        "web_search",
+        "web_fetch",
+        "x_search",
+        "search_tool",
+        "spawn_subagent",
+        "get_command_or_subagent_output",
+        "wait_commands_or_subagents",
+        "kill_command_or_subagent",
+        "todo_write",
+        "ask_user_question",
+        "enter_plan_mode",
+        "exit_plan_mode",
+        "scheduler_list",
+    ],
     own_controls: "Grok's own dialog, or the child's ✗ in its pane",
-    resume: "grok --resume ID",
+    resume: &["grok", "--resume", "ID"],
     hook: Some(hook::translate),
-    reply: Some(orders::reply),
+    reply: Some(crate::hooks::reply::to_lifecycle_event),
     // It cuts what a hook adds at 10,000 characters.
     steer_bytes: 8 << 10,
     transcript: Some(|line| transcripts::entries_dated(line, updates::time, updates::bodies)),
@@ -60,6 +76,18 @@ const EVENTS: &[&str] = &[
 
 fn home(env: &Environment) -> PathBuf {
     env.path("GROK_HOME").unwrap_or_else(|| env.home.join(".grok"))
+}
+
+/// The tools that write files. Undo, the viewer and the preview of a request all read this.
+fn claims(tool: &str, input: &Value) -> Vec<Claim> {
+    let path = &input["file_path"];
+    Vec::from_iter(match tool {
+        "write" => Claim::write(path, &input["content"]),
+        "search_replace" => {
+            Claim::replace(path, &input["old_string"], &input["new_string"], &input["replace_all"])
+        }
+        _ => None,
+    })
 }
 
 fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {

@@ -7,11 +7,11 @@ use anyhow::Result;
 use subagents_core::event::{About, Parent};
 
 use super::sessions::{self, UPDATES};
-use super::{hook, updates, usage};
+use super::{updates, usage};
 use crate::edits::{FileCall, Stage};
 use crate::facts::{self, Facts};
 use crate::past::{self, Importer, Past, Session, inside, stem};
-use crate::values::{label, word};
+use crate::values::{label, str_of};
 use crate::{Environment, transcripts};
 
 pub const IMPORTER: Importer = Importer { list, read };
@@ -23,7 +23,7 @@ fn list(env: &Environment) -> Vec<Result<Session>> {
             Ok(summary) => summary,
             Err(error) => return Some(Err(error)),
         };
-        let is_main = !word(&summary["session_kind"]).starts_with("subagent");
+        let is_main = !str_of(&summary["session_kind"]).starts_with("subagent");
         let id = stem(&folder, "").filter(|_| is_main)?;
         Some(Ok(Session::in_files(id, record.clone(), descendants(&record))))
     };
@@ -62,18 +62,19 @@ fn agent(past: &mut Past, record: &Path, own: Option<&str>) -> Result<()> {
         let at = updates::time(&line).filter(|_| !updates::is_copy(&line, forked_at));
         let Some(at) = at else { return line.is_object() };
         let ((kind, update), mut facts) = (updates::update(&line), Facts::default());
-        let call = word(&update["toolCallId"]);
+        let call = str_of(&update["toolCallId"]);
         past.agent(own).say(at, updates::bodies(&line));
         match (kind, updates::has_failed(update)) {
             ("subagent_spawned", _) => {
                 let parent = own.map(|id| Parent::Child(id.to_owned()));
                 let named = facts::naming(&update["subagent_type"], &update["description"]);
-                facts.describe(Some(word(&update["child_session_id"])), About { parent, ..named });
+                facts
+                    .describe(Some(str_of(&update["child_session_id"])), About { parent, ..named });
             }
             ("tool_call", _) => {
                 claims.insert(
                     call.to_owned(),
-                    hook::claims(word(&update["title"]), &update["rawInput"]),
+                    super::claims(str_of(&update["title"]), &update["rawInput"]),
                 );
             }
             ("tool_call_update", Some(failed)) => {
@@ -82,7 +83,7 @@ fn agent(past: &mut Past, record: &Path, own: Option<&str>) -> Result<()> {
             }
             ("turn_completed", _) => {
                 usage::own(record, update)
-                    .for_each(|(id, charge)| facts.request(None, &id, charge));
+                    .for_each(|(id, charge)| facts.model_request(None, &id, charge));
                 facts.items.extend(updates::ending(update).map(|end| (None, end)));
             }
             _ => {}

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use subagents_core::{Agent, Time};
 
-use crate::notes::Notes;
 use crate::past::{self, inside, stem};
 use crate::{Environment, transcripts};
 
@@ -37,16 +36,12 @@ pub fn forked_at(record: &Path) -> Option<Time> {
     transcripts::moment(&past::document(&record.with_file_name("summary.json")).ok()?["forked_at"])
 }
 
-pub fn notes(env: &Environment) -> Notes {
-    Notes::of(env, super::ADAPTER.name)
-}
-
 /// The main session above a child. Its own first hook can overtake the one that leaves the note.
 pub fn root_of(env: &Environment, id: &str, is_surely_child: bool) -> Option<String> {
-    notes(env).read(&[id]).or_else(|| {
+    env.notes.read(&[id]).or_else(|| {
         let is_parent = |folder: &PathBuf| folder.join("subagents").join(id).exists();
         let parent = is_surely_child.then(|| all(env).find(is_parent))??;
         let parent = stem(&parent, "")?;
-        Some(notes(env).read(&[parent]).unwrap_or_else(|| parent.to_owned()))
+        Some(env.notes.read(&[parent]).unwrap_or_else(|| parent.to_owned()))
     })
 }

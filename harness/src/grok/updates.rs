@@ -8,7 +8,7 @@ use subagents_core::transcript::Body;
 use subagents_core::{Agent, Time};
 
 use super::{dialogs, sessions, usage};
-use crate::values::{self, items, label, word};
+use crate::values::{self, items, label, str_of};
 use crate::{Environment, transcripts};
 
 pub fn time(line: &Value) -> Option<Time> {
@@ -18,7 +18,7 @@ pub fn time(line: &Value) -> Option<Time> {
 /// A line's kind, and the update itself.
 pub fn update(line: &Value) -> (&str, &Value) {
     let update = &line["params"]["update"];
-    (word(&update["sessionUpdate"]), update)
+    (str_of(&update["sessionUpdate"]), update)
 }
 
 pub fn is_copy(line: &Value, forked_at: Option<Time>) -> bool {
@@ -62,7 +62,7 @@ pub fn ending(turn: &Value) -> Option<Fact> {
 
 pub fn bodies(line: &Value) -> Vec<Body> {
     let (kind, update) = update(line);
-    let text = word(&update["content"]["text"]).to_owned();
+    let text = str_of(&update["content"]["text"]).to_owned();
     Vec::from_iter(match kind {
         "user_message_chunk" if update["_meta"]["hideFromScrollback"] != true => {
             Some(Body::Prompt { text })
@@ -79,17 +79,13 @@ pub fn bodies(line: &Value) -> Vec<Body> {
 /// Its title is the tool's name until the call has been checked.
 fn call(call: &Value) -> Body {
     let input = &call["rawInput"];
-    let changes = match word(&call["title"]) {
-        "search_replace" => vec![(&input["old_string"], &input["new_string"])],
-        "write" => vec![(&Value::Null, &input["content"])],
-        _ => Vec::new(),
-    };
-    values::call(&call["toolCallId"], &call["title"], input, &changes)
+    let claims = super::claims(str_of(&call["title"]), input);
+    values::call(&call["toolCallId"], &call["title"], input, claims)
 }
 
 /// None for a call that is not over.
 pub fn has_failed(call: &Value) -> Option<bool> {
-    match word(&call["status"]) {
+    match str_of(&call["status"]) {
         "completed" => Some(is_failure(&call["rawOutput"])),
         "failed" => Some(true),
         _ => None,
@@ -100,7 +96,7 @@ fn result(call: &Value) -> Option<Body> {
     let shown = || items(&call["content"]).iter().find_map(|it| it["content"]["text"].as_str());
     let text = output(&call["rawOutput"]).or_else(shown).unwrap_or_default().to_owned();
     Some(Body::ToolResult {
-        id: word(&call["toolCallId"]).to_owned(),
+        id: str_of(&call["toolCallId"]).to_owned(),
         text,
         failed: has_failed(call)?,
     })
@@ -108,7 +104,7 @@ fn result(call: &Value) -> Option<Body> {
 
 /// A tool that ran has a result, whatever came of it.
 pub fn is_failure(result: &Value) -> bool {
-    match word(&result["type"]) {
+    match str_of(&result["type"]) {
         "SearchReplace" => result["EditsApplied"].is_null(),
         _ => result["exit_code"].as_i64().is_some_and(|code| code != 0),
     }

@@ -9,7 +9,7 @@ use subagents_core::{Time, text};
 
 use super::{sessions, updates};
 use crate::transcripts;
-use crate::values::{self, word};
+use crate::values::{self, str_of};
 
 const TICKS_IN_A_DOLLAR: f64 = 1e10;
 
@@ -29,7 +29,7 @@ pub fn own(record: &Path, turn: &Value) -> impl Iterator<Item = (String, Charge)
         let cost_usd = ticks.map(|ticks| ticks / TICKS_IN_A_DOLLAR);
         let charge =
             Charge { model: Some(text::label(model)), tokens, cost_usd, ..Charge::default() };
-        (values::id_of(&[word(&turn["prompt_id"]), model]), charge)
+        (values::id_of(&[str_of(&turn["prompt_id"]), model]), charge)
     });
     charges.filter(|(_, charge)| charge.tokens.total() > 0)
 }

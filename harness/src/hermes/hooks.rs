@@ -12,7 +12,7 @@ use subagents_core::text;
 use super::billing;
 use crate::edits::{FileCall, Stage};
 use crate::facts::{Facts, Translator};
-use crate::values::{self, label, word};
+use crate::values::{self, label, str_of};
 
 /// The key of a question that the plugin found on Hermes's screen.
 const DIALOG: &str = "dialog";
@@ -50,7 +50,7 @@ impl Hooks {
     }
 
     fn start(&mut self, hook: &Value, facts: &mut Facts) {
-        let child = Some(word(&hook["child_session_id"]));
+        let child = Some(str_of(&hook["child_session_id"]));
         let about = About {
             name: label(&hook["child_name"]),
             activity: label(&hook["child_goal"]),
@@ -70,8 +70,8 @@ impl Hooks {
     }
 
     fn stop(&mut self, hook: &Value, facts: &mut Facts) {
-        let (child, status) = (Some(word(&hook["child_session_id"])), &hook["child_status"]);
-        match (word(status), &self.session(child).error) {
+        let (child, status) = (Some(str_of(&hook["child_session_id"])), &hook["child_status"]);
+        match (str_of(status), &self.session(child).error) {
             ("interrupted", _) => facts.end(child, Ending::Cancelled, &Value::Null),
             ("completed", Value::Null) => facts.end(child, Ending::Done, &Value::Null),
             (_, Value::Null) => facts.end(child, Ending::Failed, status),
@@ -151,14 +151,14 @@ fn settle(agent: Option<&str>, key: &str, facts: &mut Facts) {
 
 impl Translator for Hooks {
     fn line(&mut self, hook: &Value, facts: &mut Facts) {
-        let call = word(&hook["tool_call_id"]);
+        let call = str_of(&hook["tool_call_id"]);
         let key = format!("for {call}");
-        let agent = match word(&hook["session_id"]) {
+        let agent = match str_of(&hook["session_id"]) {
             "" if !call.is_empty() => self.callers.get(call).cloned().flatten(),
             _ => self.child(&hook["session_id"]),
         };
         let agent = agent.as_deref();
-        match word(&hook["hook"]) {
+        match str_of(&hook["hook"]) {
             "opened" => {
                 let cwd = hook["cwd"].as_str().map(str::to_owned);
                 facts.push(
@@ -202,15 +202,15 @@ impl Translator for Hooks {
             }
             "pre_tool_call" => {
                 self.callers.insert(call.to_owned(), agent.map(str::to_owned));
-                facts.tool_start(agent, call, word(&hook["tool_name"]), &hook["args"]);
+                facts.tool_start(agent, call, str_of(&hook["tool_name"]), &hook["args"]);
                 if hook["tool_name"] == "clarify" {
-                    ask(agent, &key, word(&hook["args"]["question"]), facts);
+                    ask(agent, &key, str_of(&hook["args"]["question"]), facts);
                 }
             }
             "post_tool_call" => {
                 self.callers.remove(call);
                 facts.tool_end(agent, call, hook["status"] != "ok", &hook["result"]);
-                let claims = super::claims(word(&hook["tool_name"]), &hook["args"]);
+                let claims = super::claims(str_of(&hook["tool_name"]), &hook["args"]);
                 let stage = Stage::after(hook["status"] != "ok");
                 facts.file_calls.extend(FileCall::new(agent, call, stage, claims));
                 // Its arguments may hold only the steps that changed.
@@ -225,7 +225,7 @@ impl Translator for Hooks {
             // child, whose requests Hermes answers itself.
             "pre_approval_request" if hook["surface"] != "smart" && agent.is_none() => {
                 self.approving = true;
-                ask(None, &key, &format!("Allow: {}", word(&hook["command"])), facts);
+                ask(None, &key, &format!("Allow: {}", str_of(&hook["command"])), facts);
             }
             "post_approval_response" if agent.is_none() => {
                 self.approving = false;
@@ -237,7 +237,7 @@ impl Translator for Hooks {
                     ask(None, DIALOG, question, facts);
                 }
             }
-            other => facts.ignore(other, "pre_approval_request post_approval_response"),
+            other => facts.ignore(other, &["pre_approval_request", "post_approval_response"]),
         }
     }
 }

@@ -14,7 +14,7 @@ use self::hooks::Hooks;
 use crate::edits::{self, Claim, patches};
 use crate::settings::{self, yaml};
 use crate::settings::{Installed, Integration, NAME, Obstacle, Part};
-use crate::values::word;
+use crate::values::str_of;
 use crate::{Abilities, Adapter, Environment, Support, facts};
 
 pub const ADAPTER: Adapter = Adapter {
@@ -26,10 +26,21 @@ pub const ADAPTER: Adapter = Adapter {
     // Its `execute_code` tool removes the first two, and sets the last.
     variables: &["HERMES_SESSION_ID", "HERMES_INTERACTIVE", "HERMES_RPC_SOCKET"],
     abilities: Abilities { answer: Support::No, ..Abilities::all(Support::Yes) },
-    write_nothing: "read_file search_files web_search web_extract vision_analyze delegate_task \
-        clarify todo session_search skills_list skill_view",
+    write_nothing: &[
+        "read_file",
+        "search_files",
+        "web_search",
+        "web_extract",
+        "vision_analyze",
+        "delegate_task",
+        "clarify",
+        "todo",
+        "session_search",
+        "skills_list",
+        "skill_view",
+    ],
     own_controls: "Hermes's own dialog, or /stop in its pane",
-    resume: "hermes --resume ID",
+    resume: &["hermes", "--resume", "ID"],
     hook: Some(|_, json| edits::before_call(json, claims)),
     listener: Some(facts::boxed::<Hooks>),
     integration: Some(Integration { home, parts, obstacle }),
@@ -41,11 +52,12 @@ fn home(env: &Environment) -> PathBuf {
     env.path("HERMES_HOME").unwrap_or_else(|| env.home.join(".hermes"))
 }
 
+/// The tools that write files. Undo, the viewer and the preview of a request all read this.
 fn claims(tool: &str, input: &Value) -> Vec<Claim> {
     let path = &input["path"];
     Vec::from_iter(match tool {
         "write_file" => Claim::write(path, &input["content"]),
-        "patch" if input["mode"] == "patch" => return patches::enveloped(word(&input["patch"])),
+        "patch" if input["mode"] == "patch" => return patches::enveloped(str_of(&input["patch"])),
         "patch" => {
             Claim::replace(path, &input["old_string"], &input["new_string"], &input["replace_all"])
         }

@@ -14,7 +14,7 @@ use crate::database::Database;
 use crate::edits::{FileCall, Stage};
 use crate::facts::Facts;
 use crate::past::{Importer, Past, Session};
-use crate::values::{self, items, label, unpacked, word};
+use crate::values::{self, items, label, str_of, unpacked};
 
 pub const IMPORTER: Importer = Importer { list, read };
 
@@ -24,7 +24,7 @@ fn time(seconds: &Value) -> Option<Time> {
 
 /// A session that goes on after a compression has a parent too.
 fn is_child(session: &Value) -> bool {
-    session["source"] == "subagent" || word(&session["model_config"]).contains("_delegate_from")
+    session["source"] == "subagent" || str_of(&session["model_config"]).contains("_delegate_from")
 }
 
 fn list(env: &Environment) -> Vec<Result<Session>> {
@@ -36,7 +36,7 @@ fn list(env: &Environment) -> Vec<Result<Session>> {
             Err(error) => return vec![Err(error).with_context(|| path.display().to_string())],
         };
         let session = |row: &Value| {
-            let (id, written_at) = (word(&row["id"]).to_owned(), time(&row["written_at"])?);
+            let (id, written_at) = (str_of(&row["id"]).to_owned(), time(&row["written_at"])?);
             Some(Ok(Session { id, path: path.clone(), others: Vec::new(), written_at }))
         };
         rows.iter()
@@ -58,7 +58,7 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
     let mut pending: Vec<_> = mains.into_iter().map(|main| (main, 0)).collect();
     let mut asked_at = HashMap::new();
     while let Some((row, depth)) = pending.pop() {
-        let id = word(&row["id"]);
+        let id = str_of(&row["id"]);
         let own = Some(id).filter(|_| depth > 0);
         let messages =
             database.rows("SELECT * FROM messages WHERE session_id = ? ORDER BY id", [id])?;
@@ -79,7 +79,7 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
             },
         });
         if let Some(goal) =
-            messages.first().map(|first| word(&first["content"])).filter(|_| depth > 0)
+            messages.first().map(|first| str_of(&first["content"])).filter(|_| depth > 0)
         {
             asked_at
                 .remove(goal)
@@ -113,7 +113,7 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
 /// What its parent was told of it.
 fn result(database: &Database, child: &Value, messages: &[Value]) -> Option<Value> {
     let query = "SELECT event_json FROM async_delegations WHERE parent_session_id = ?";
-    let batches = database.rows(query, [word(&child["parent_session_id"])]).ok()?;
+    let batches = database.rows(query, [str_of(&child["parent_session_id"])]).ok()?;
     batches.iter().map(|row| unpacked(&row["event_json"])).find_map(|batch| {
         let nth = items(&batch["goals"])
             .iter()
@@ -126,18 +126,18 @@ fn spend(past: &mut Past, own: Option<&str>, database: &Database, session: &Valu
     let mut sums = match database.has("session_model_usage") {
         true => database.rows(
             "SELECT * FROM session_model_usage WHERE session_id = ? ORDER BY last_seen",
-            [word(&session["id"])],
+            [str_of(&session["id"])],
         )?,
         false => Vec::new(),
     };
     sums.extend(sums.is_empty().then(|| session.clone()));
     for sum in sums.iter().filter(|sum| billing::tokens(sum).total() > 0) {
         let [model, task, provider] =
-            ["model", "task", "billing_provider"].map(|name| word(&sum[name]));
+            ["model", "task", "billing_provider"].map(|name| str_of(&sum[name]));
         let mut facts = Facts::default();
-        facts.request(
+        facts.model_request(
             None,
-            &values::id_of(&[word(&session["id"]), model, task, provider]),
+            &values::id_of(&[str_of(&session["id"]), model, task, provider]),
             billing::total(sum),
         );
         past.take(
@@ -161,21 +161,23 @@ fn tell(
     for message in messages {
         let (content, mut facts) = (&message["content"], Facts::default());
         let at = time(&message["timestamp"]).unwrap_or_default();
-        match word(&message["role"]) {
+        match str_of(&message["role"]) {
             "user" => facts.prompt(None, content),
             "assistant" => {
                 facts.reply(None, content);
                 let calls = unpacked(&message["tool_calls"]);
                 for call in items(&calls) {
-                    let (id, name) = (word(&call["id"]), word(&call["function"]["name"]));
+                    let (id, name) = (str_of(&call["id"]), str_of(&call["function"]["name"]));
                     let input = unpacked(&call["function"]["arguments"]);
                     facts.tool_start(None, id, name, &input);
                     for (task, nth) in items(&input["tasks"]).iter().zip(0..) {
-                        asked_at.entry(word(&task["goal"]).to_owned()).or_insert(Time(at.0 + nth));
+                        asked_at
+                            .entry(str_of(&task["goal"]).to_owned())
+                            .or_insert(Time(at.0 + nth));
                     }
                     claims.insert(id.to_owned(), super::claims(name, &input));
                 }
-                if word(content).starts_with("Operation interrupted") {
+                if str_of(content).starts_with("Operation interrupted") {
                     facts.end(None, Ending::Cancelled, &Value::Null);
                 } else if items(&calls).is_empty() {
                     facts.end(None, Ending::Done, &Value::Null);
@@ -183,7 +185,7 @@ fn tell(
             }
             "tool" => {
                 let (id, failed) =
-                    (word(&message["tool_call_id"]), unpacked(content)["error"].is_string());
+                    (str_of(&message["tool_call_id"]), unpacked(content)["error"].is_string());
                 facts.tool_end(None, id, failed, content);
                 facts.file_calls.extend(FileCall::new(
                     None,

@@ -18,7 +18,7 @@ use crate::settings::json::{self, Listed};
 use crate::settings::{self, Edit};
 use crate::settings::{Installed, Integration, NAME, Part};
 use crate::snapshots::{self, Snapshots};
-use crate::values::word;
+use crate::values::str_of;
 use crate::{Abilities, Adapter};
 
 const V1_PLUGIN: &str = "./zellij-subagents/index.tsx";
@@ -32,11 +32,23 @@ pub const ADAPTER: Adapter = Adapter {
     programs: &["opencode", "opencode2"],
     variables: &["OPENCODE"],
     abilities: Abilities::all(Yes),
-    write_nothing: "read glob grep list webfetch websearch task subagent question skill todowrite",
+    write_nothing: &[
+        "read",
+        "glob",
+        "grep",
+        "list",
+        "webfetch",
+        "websearch",
+        "task",
+        "subagent",
+        "question",
+        "skill",
+        "todowrite",
+    ],
     own_controls: "OpenCode's own dialog, or Esc in its pane",
-    resume: "opencode --session ID",
+    resume: &["opencode", "--session", "ID"],
     hook: Some(|_, json| edits::before_call(json, claims)),
-    listener: Some(|_| Snapshots::boxed("opencode", View::Native, claims)),
+    listener: Some(|_| Snapshots::boxed(View::Native, claims)),
     stream: Some(facts::boxed::<stream::Stream>),
     // After any other, version 2's server goes on with the turn.
     cancel_signal: Signal::SIGINT,
@@ -83,6 +95,7 @@ fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
     parts
 }
 
+/// The tools that write files. Undo, the viewer and the preview of a request all read this.
 fn claims(tool: &str, input: &Value) -> Vec<Claim> {
     let path = input.get("filePath").unwrap_or(&input["path"]);
     Vec::from_iter(match tool {
@@ -90,7 +103,7 @@ fn claims(tool: &str, input: &Value) -> Vec<Claim> {
         "edit" => {
             Claim::replace(path, &input["oldString"], &input["newString"], &input["replaceAll"])
         }
-        "patch" | "apply_patch" => return patches::enveloped(word(&input["patchText"])),
+        "patch" | "apply_patch" => return patches::enveloped(str_of(&input["patchText"])),
         _ => None,
     })
 }

@@ -13,7 +13,7 @@ use super::stream;
 use crate::Environment;
 use crate::facts::Facts;
 use crate::past::{Importer, Past, Session, inside, stem};
-use crate::values::{items, label, word};
+use crate::values::{items, label, str_of};
 
 pub const IMPORTER: Importer = Importer { list, read };
 
@@ -30,7 +30,7 @@ fn list(env: &Environment) -> Vec<Result<Session>> {
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
     for path in places {
         let session = |it: &Value, path: &PathBuf| Session {
-            id: word(&it["id"]).to_owned(),
+            id: str_of(&it["id"]).to_owned(),
             path: path.clone(),
             others: Vec::new(),
             written_at: time(&it["time_updated"]).max(time(&it["time_idle"])).unwrap_or_default(),
@@ -58,7 +58,7 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
             if found["id"] == id {
                 agent(past, &session.id, &found, &storage.messages(&found)?);
             } else if depth < limits::DEPTH {
-                pending.push((word(&found["id"]).to_owned(), depth + 1));
+                pending.push((str_of(&found["id"]).to_owned(), depth + 1));
             }
         }
     }
@@ -68,7 +68,7 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
 fn agent(past: &mut Past, root: &str, session: &Value, messages: &[Value]) {
     let own = session["id"].as_str().filter(|id| *id != root);
     let (began, title) =
-        (time(&session["time_created"]).unwrap_or_default(), word(&session["title"]));
+        (time(&session["time_created"]).unwrap_or_default(), str_of(&session["title"]));
     let about = match session["parent_id"].as_str() {
         Some(parent) => {
             let name = Some(text::label(title.rsplit_once(" (@").map_or(title, |(name, _)| name)));
@@ -86,8 +86,9 @@ fn agent(past: &mut Past, root: &str, session: &Value, messages: &[Value]) {
 
     let mut facts = Facts::default();
     let rest = beyond(session, messages);
-    rest.into_iter()
-        .for_each(|rest| facts.request(None, &format!("{} rest", word(&session["id"])), rest));
+    rest.into_iter().for_each(|rest| {
+        facts.model_request(None, &format!("{} rest", str_of(&session["id"])), rest)
+    });
     past.take(own, began, facts);
     // A fork begins with copies of older messages, which their own session has.
     for message in messages {
@@ -152,7 +153,7 @@ fn tell(past: &mut Past, own: Option<&str>, at: Time, message: &Value) {
         }
     }
     for (nth, charge) in charges(message).into_iter().enumerate() {
-        facts.request(None, &format!("{} {nth}", word(&message["id"])), charge);
+        facts.model_request(None, &format!("{} {nth}", str_of(&message["id"])), charge);
     }
     past.take(own, at, facts);
     parts.iter().filter(|it| it["type"] == "tool").for_each(|part| call(past, own, at, part));
@@ -162,8 +163,8 @@ fn tell(past: &mut Past, own: Option<&str>, at: Time, message: &Value) {
 }
 
 fn call(past: &mut Past, own: Option<&str>, at: Time, part: &Value) {
-    let id = part["callID"].as_str().unwrap_or(word(&part["id"]));
-    let (name, state) = (part["tool"].as_str().unwrap_or(word(&part["name"])), &part["state"]);
+    let id = part["callID"].as_str().unwrap_or(str_of(&part["id"]));
+    let (name, state) = (part["tool"].as_str().unwrap_or(str_of(&part["name"])), &part["state"]);
     let began = time(&state["time"]["start"]).or(time(&part["time"]["created"])).unwrap_or(at);
     let (mut start, mut end) = (Facts::default(), Facts::default());
     start.tool_start(None, id, name, &state["input"]);
@@ -176,7 +177,7 @@ fn call(past: &mut Past, own: Option<&str>, at: Time, part: &Value) {
 
 fn ending(message: &Value) -> Option<Fact> {
     let error = &message["error"];
-    let status = match (word(&message["outcome"]), word(&message["finish"])) {
+    let status = match (str_of(&message["outcome"]), str_of(&message["finish"])) {
         _ if error["name"] == "MessageAbortedError" || error["type"] == "aborted" => {
             Ending::Cancelled
         }

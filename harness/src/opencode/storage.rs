@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::database::Database;
 use crate::past::{document, inside};
-use crate::values::{unpacked, word};
+use crate::values::{str_of, unpacked};
 
 pub enum Storage {
     /// Version 2 has the table `session_v2`. Version 1 has `session`, which an upgrade may keep.
@@ -60,13 +60,13 @@ impl Storage {
             }
         }
         let mut seen = std::collections::HashSet::new();
-        all.retain(|session| seen.insert(word(&session["id"]).to_owned()));
+        all.retain(|session| seen.insert(str_of(&session["id"]).to_owned()));
         Ok(all)
     }
 
     /// Each has an `id`, a `type`, and its parts as `content`.
     pub fn messages(&self, session: &Value) -> Result<Vec<Value>> {
-        let id = word(&session["id"]);
+        let id = str_of(&session["id"]);
         let joined = |id: &Value, data: Value, parts: Vec<Value>| {
             with(
                 with(with(data.clone(), "type", &data["role"]), "id", id),
@@ -95,7 +95,7 @@ impl Storage {
                 let message = |row: &Value| {
                     let parts = database.rows(
                         "SELECT data FROM part WHERE message_id = ? ORDER BY id",
-                        [word(&row["id"])],
+                        [str_of(&row["id"])],
                     )?;
                     Ok(joined(
                         &row["id"],
@@ -108,7 +108,7 @@ impl Storage {
             Self::Files(folder) => {
                 let message = |file: &PathBuf| {
                     let data = document(file)?;
-                    let parts = inside(folder.join("part").join(word(&data["id"])));
+                    let parts = inside(folder.join("part").join(str_of(&data["id"])));
                     Ok(joined(
                         &data["id"].clone(),
                         data,

@@ -7,7 +7,7 @@ use subagents_core::text;
 use super::claims;
 use crate::edits::{FileCall, Stage};
 use crate::facts::{Facts, Translator};
-use crate::values::{self, label, word};
+use crate::values::{self, label, str_of};
 
 #[derive(Default)]
 pub struct Stream {
@@ -18,7 +18,7 @@ pub struct Stream {
 impl Translator for Stream {
     fn line(&mut self, line: &Value, facts: &mut Facts) {
         let part = &line["part"];
-        match word(&line["type"]) {
+        match str_of(&line["type"]) {
             "step_start" | "reasoning" => facts.push(None, Fact::Alive),
             "text" => facts.reply(None, &part["text"]),
             "tool_use" => tool(part, facts),
@@ -33,7 +33,7 @@ impl Translator for Stream {
                 let messages = [&error["message"], &error["data"]["message"], &error["name"]];
                 facts.failure = messages.into_iter().find_map(label);
             }
-            other => facts.ignore(other, ""),
+            other => facts.ignore(other, &[]),
         }
     }
 }
@@ -53,13 +53,15 @@ pub fn tool_end(id: &str, name: &str, state: &Value, facts: &mut Facts) {
     let (input, failed) = (&state["input"], state["status"] == "error");
     let result = state.get(if failed { "error" } else { "output" }).unwrap_or(&state["content"]);
     facts.tool_end(None, id, failed, result);
-    facts.changed(&["edit", "write"], name, input);
+    if matches!(name, "edit" | "write") {
+        facts.changed_file(input);
+    }
     facts.file_calls.extend(FileCall::new(None, id, Stage::after(failed), claims(name, input)));
 }
 
 fn tool(part: &Value, facts: &mut Facts) {
-    let id = part["callID"].as_str().unwrap_or(word(&part["id"]));
-    let (name, state) = (word(&part["tool"]), &part["state"]);
+    let id = part["callID"].as_str().unwrap_or(str_of(&part["id"]));
+    let (name, state) = (str_of(&part["tool"]), &part["state"]);
     let (input, failed) = (&state["input"], state["status"] == "error");
     facts.tool_start(None, id, name, input);
     tool_end(id, name, state, facts);
@@ -69,7 +71,8 @@ fn tool(part: &Value, facts: &mut Facts) {
         }
         "subagent" => {
             let result = &state["metadata"]["metadata"];
-            let child = result["sessionID"].as_str().or_else(|| session_in(word(&state["error"])));
+            let child =
+                result["sessionID"].as_str().or_else(|| session_in(str_of(&state["error"])));
             (child, result["status"] == "running")
         }
         _ => (None, false),
@@ -87,7 +90,7 @@ fn tool(part: &Value, facts: &mut Facts) {
     facts.prompt(child, &input["prompt"]);
     if !background {
         facts.reply(child, &state["output"]);
-        let ending = match word(&state["error"]) {
+        let ending = match str_of(&state["error"]) {
             _ if !failed => Ending::Done,
             error if error.starts_with("Subagent cancelled") => Ending::Cancelled,
             _ => Ending::Failed,

@@ -13,7 +13,7 @@ use subagents_core::{Time, text};
 use super::past::{Reader, own_lines};
 use crate::past::{self, Past, inside, stem};
 use crate::transcripts;
-use crate::values::{items, label, plain, word};
+use crate::values::{items, label, plain, str_of};
 
 /// `@tintinweb/pi-subagents` names a session within this many lines.
 const OPENING_LINES: usize = 6;
@@ -45,7 +45,7 @@ fn parent_beside(file: &Path) -> Option<PathBuf> {
     let parent = PathBuf::from(header["parentSession"].as_str()?);
     let named = lines.find(|line| line["type"] == "session_info")?;
     let is_own = transcripts::time(&named) >= transcripts::time(&header);
-    (is_own && numbered(word(&named["name"])).is_some()).then_some(parent)
+    (is_own && numbered(str_of(&named["name"])).is_some()).then_some(parent)
 }
 
 fn sessions_below(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) {
@@ -101,19 +101,19 @@ impl Endings {
         };
         let (record, result) = (&line["data"], &line["message"]["details"]);
         if let ("subagents:record", Some(id)) =
-            (word(&line["customType"]), word(&record["id"]).get(..8))
+            (str_of(&line["customType"]), str_of(&record["id"]).get(..8))
         {
-            tell(id, word(&record["status"]), &record["error"]);
+            tell(id, str_of(&record["status"]), &record["error"]);
             self.descriptions.insert(id.to_owned(), label(&record["description"]));
         }
         for run in items(&line["details"]["runs"]) {
             for run in items(&run["childRuns"]).iter().chain([run]) {
-                tell(word(&run["runId"]), word(&run["status"]), &Value::Null);
+                tell(str_of(&run["runId"]), str_of(&run["status"]), &Value::Null);
             }
         }
         for child in items(&result["results"]).iter().filter(|it| it["timedOut"] == true) {
             tell(
-                child["runId"].as_str().unwrap_or(word(&result["runId"])),
+                child["runId"].as_str().unwrap_or(str_of(&result["runId"])),
                 "failed",
                 &child["error"],
             );
@@ -192,7 +192,7 @@ impl Child {
             past.agent(Some(id)).cwd.clone_from(&self.cwd);
         }
         self.reader.entry(past, Some(id), at, line);
-        let (ending, reason) = match word(&message["stopReason"]) {
+        let (ending, reason) = match str_of(&message["stopReason"]) {
             "stop" | "length" => (Ending::Done, None),
             "error" => (Ending::Failed, label(&message["errorMessage"])),
             "aborted" => (Ending::Cancelled, None),

@@ -13,7 +13,7 @@ use subagents_core::transcript::Body;
 use crate::edits::{self, Change, Claim, Replacement};
 use crate::settings::{Installed, Integration, Part};
 use crate::snapshots::{self, Snapshots};
-use crate::values::{self, items, plain, word};
+use crate::values::{self, items, plain, str_of};
 use crate::{Abilities, Adapter, Environment, Support, transcripts};
 
 pub const ADAPTER: Adapter = Adapter {
@@ -23,12 +23,23 @@ pub const ADAPTER: Adapter = Adapter {
     programs: &["pi"],
     variables: &["PI_CODING_AGENT", "PI_SESSION_ID"],
     abilities: Abilities { answer: Support::No, ..Abilities::all(Support::Yes) },
-    write_nothing: "read grep find ls subagent subagents_enable bg_wait contact_supervisor \
-        Agent get_subagent_result steer_subagent",
+    write_nothing: &[
+        "read",
+        "grep",
+        "find",
+        "ls",
+        "subagent",
+        "subagents_enable",
+        "bg_wait",
+        "contact_supervisor",
+        "Agent",
+        "get_subagent_result",
+        "steer_subagent",
+    ],
     own_controls: "Esc in pi's pane, which stops the whole turn",
-    resume: "pi --session ID",
+    resume: &["pi", "--session", "ID"],
     hook: Some(|_, json| edits::before_call(json, claims)),
-    listener: Some(|_| Snapshots::boxed("pi", View::None, claims)),
+    listener: Some(|_| Snapshots::boxed(View::None, claims)),
     transcript: Some(|line| transcripts::entries(line, bodies)),
     integration: Some(Integration { home, parts, obstacle: |_, _, _| Ok(None) }),
     importer: Some(past::IMPORTER),
@@ -59,13 +70,14 @@ fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
     Part::extension(&home.join("extensions"), bridge, &files)
 }
 
+/// The tools that write files. Undo, the viewer and the preview of a request all read this.
 fn claims(tool: &str, input: &Value) -> Vec<Claim> {
-    let path = word(&input["path"]);
+    let path = str_of(&input["path"]);
     // The tool also takes one edit without a list.
     let edits = items(&input["edits"]).iter().chain(input.get("oldText").map(|_| input));
     let replacement = |it: &Value| Replacement::of(&it["oldText"], &it["newText"], &Value::Null);
     let change = match tool {
-        "write" => Change::Write(word(&input["content"]).to_owned()),
+        "write" => Change::Write(str_of(&input["content"]).to_owned()),
         "edit" => Change::Replace(edits.map(replacement).collect()),
         _ => return Vec::new(),
     };
@@ -74,7 +86,7 @@ fn claims(tool: &str, input: &Value) -> Vec<Claim> {
 
 /// A line of pi's session file, or a child's bare message.
 fn bodies(line: &Value) -> Vec<Body> {
-    match word(&line["type"]) {
+    match str_of(&line["type"]) {
         "" => message(line),
         "message" => message(&line["message"]),
         "custom_message" if line["display"] == true => {
@@ -87,14 +99,14 @@ fn bodies(line: &Value) -> Vec<Body> {
 
 fn message(message: &Value) -> Vec<Body> {
     let content = &message["content"];
-    match word(&message["role"]) {
+    match str_of(&message["role"]) {
         "user" => vec![Body::Prompt { text: plain(content) }],
         "bashExecution" => {
-            let [command, output] = ["command", "output"].map(|field| word(&message[field]));
+            let [command, output] = ["command", "output"].map(|field| str_of(&message[field]));
             vec![Body::Notice { text: format!("$ {command}\n{output}") }]
         }
         "toolResult" => {
-            let id = word(&message["toolCallId"]).to_owned();
+            let id = str_of(&message["toolCallId"]).to_owned();
             vec![Body::ToolResult { id, text: plain(content), failed: message["isError"] == true }]
         }
         "assistant" => {
@@ -108,17 +120,13 @@ fn message(message: &Value) -> Vec<Body> {
 
 fn part(part: &Value) -> Option<Body> {
     let input = &part["arguments"];
-    let changes = match word(&part["name"]) {
-        "write" => vec![(&Value::Null, &input["content"])],
-        "edit" => {
-            items(&input["edits"]).iter().map(|edit| (&edit["oldText"], &edit["newText"])).collect()
+    match str_of(&part["type"]) {
+        "text" => Some(Body::Reply { text: str_of(&part["text"]).to_owned() }),
+        "thinking" => Some(Body::Thinking { text: str_of(&part["thinking"]).to_owned() }),
+        "toolCall" => {
+            let claims = claims(str_of(&part["name"]), input);
+            Some(values::call(&part["id"], &part["name"], input, claims))
         }
-        _ => Vec::new(),
-    };
-    match word(&part["type"]) {
-        "text" => Some(Body::Reply { text: word(&part["text"]).to_owned() }),
-        "thinking" => Some(Body::Thinking { text: word(&part["thinking"]).to_owned() }),
-        "toolCall" => Some(values::call(&part["id"], &part["name"], input, &changes)),
         _ => None,
     }
 }

@@ -13,7 +13,7 @@ use super::child_sessions::{self, Endings};
 use crate::edits::{Claim, FileCall, Stage};
 use crate::facts::Facts;
 use crate::past::{self, Importer, Past, Session, inside, stem};
-use crate::values::{self, items, label, word};
+use crate::values::{self, items, label, str_of};
 use crate::{Environment, transcripts};
 
 pub const IMPORTER: Importer = Importer { list, read };
@@ -67,7 +67,7 @@ pub struct Reader {
 impl Reader {
     pub fn entry(&mut self, past: &mut Past, own: Option<&str>, at: Time, line: &Value) {
         past.agent(own).say(at, super::bodies(line));
-        match word(&line["type"]) {
+        match str_of(&line["type"]) {
             "session" => past.agent(own).cwd = line["cwd"].as_str().map(str::to_owned),
             "message" => self.message(past, own, at, &line["message"]),
             _ => self.spend(past, own, at, line),
@@ -86,7 +86,11 @@ impl Reader {
             self.model = label(&entry["model"]).or(self.model.take());
             // It writes 0 for a model whose price it does not know.
             let cost_usd = used["cost"]["total"].as_f64().filter(|usd| *usd > 0.0);
-            facts.request(own, "", Charge { cost_usd, ..Charge::of(self.model.clone(), tokens) });
+            facts.model_request(
+                own,
+                "",
+                Charge { cost_usd, ..Charge::of(self.model.clone(), tokens) },
+            );
             past.take(own, at, facts);
         }
     }
@@ -95,18 +99,18 @@ impl Reader {
         if message["role"] == "assistant" {
             for call in items(&message["content"]) {
                 self.claims.insert(
-                    word(&call["id"]).to_owned(),
-                    super::claims(word(&call["name"]), &call["arguments"]),
+                    str_of(&call["id"]).to_owned(),
+                    super::claims(str_of(&call["name"]), &call["arguments"]),
                 );
             }
             return self.spend(past, own, at, message);
         }
-        let (call, details) = (word(&message["toolCallId"]), &message["details"]);
+        let (call, details) = (str_of(&message["toolCallId"]), &message["details"]);
         let claims = self.claims.remove(call).unwrap_or_default();
         let written = FileCall::new(own, call, Stage::after(message["isError"] == true), claims);
         past.agent(own).file_calls.extend(written.map(|call| (at, call)));
         // The tool of `pi-subagents` has these modes too, and names its run.
-        let has_mode = ["single", "parallel", "chain"].contains(&word(&details["mode"]));
+        let has_mode = ["single", "parallel", "chain"].contains(&str_of(&details["mode"]));
         if has_mode && details["runId"].is_null() {
             for (index, result) in items(&details["results"]).iter().enumerate() {
                 let id = format!(
@@ -135,7 +139,8 @@ fn child(past: &mut Past, id: &str, parent: Option<&str>, ended: Time, result: &
         reader.message(past, Some(id), at, message);
     }
     let reason = label(&result["errorMessage"]).or(label(&result["stderr"]));
-    let (status, reason) = match result["status"].as_str().unwrap_or(word(&result["stopReason"])) {
+    let (status, reason) = match result["status"].as_str().unwrap_or(str_of(&result["stopReason"]))
+    {
         "completed" | "stop" | "length" => (Ending::Done, None),
         "failed" | "error" => (Ending::Failed, reason),
         _ => (Ending::Cancelled, None),

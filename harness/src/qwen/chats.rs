@@ -8,7 +8,7 @@ use subagents_core::transcript::Body;
 use subagents_core::{Agent, Time};
 
 use super::children;
-use crate::values::{self, items, label, plain, word};
+use crate::values::{self, items, label, plain, str_of};
 use crate::{Environment, transcripts};
 
 pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
@@ -20,7 +20,7 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
         }
         if let Some(charge) = charge(record, line, meta.as_ref()) {
             let (model, context) = (charge.model.clone(), count.usage.context);
-            count.spend(None, word(&line["uuid"]), charge, facts);
+            count.spend(None, str_of(&line["uuid"]), charge, facts);
             if subagent(line).is_some() {
                 count.usage.context = context;
             } else if let Some(model) = model.filter(|model| *model != count.note) {
@@ -50,7 +50,7 @@ pub fn is_copy(line: &Value) -> bool {
 /// logged with that child's id, and only the form of its prompt's id shows it to be the main agent's.
 fn subagent(line: &Value) -> Option<&str> {
     let logged = &line["systemPayload"]["uiEvent"];
-    logged["subagent_id"].as_str().filter(|_| !word(&logged["prompt_id"]).contains("########"))
+    logged["subagent_id"].as_str().filter(|_| !str_of(&logged["prompt_id"]).contains("########"))
 }
 
 /// A child's lines do not name its model, so they are read with its meta file. Qwen's own helpers,
@@ -109,7 +109,7 @@ pub fn is_calling(record: &Path, tool: &str) -> bool {
 pub fn bodies(line: &Value) -> Vec<Body> {
     let parts = items(&line["message"]["parts"]);
     let shown = line["systemPayload"]["displayText"].as_str().map(str::to_owned);
-    match word(&line["type"]) {
+    match str_of(&line["type"]) {
         "user" => {
             let text = shown.unwrap_or_else(|| plain(&line["message"]["parts"]));
             vec![if line["provenance"] == "system" {
@@ -127,7 +127,7 @@ pub fn bodies(line: &Value) -> Vec<Body> {
 }
 
 fn said(part: &Value) -> Body {
-    let text = word(&part["text"]).to_owned();
+    let text = str_of(&part["text"]).to_owned();
     let Some(call) = part.get("functionCall") else {
         return if part["thought"] == true {
             Body::Thinking { text }
@@ -136,24 +136,19 @@ fn said(part: &Value) -> Body {
         };
     };
     let (name, input) = tool_of(call);
-    let changes = match word(name) {
-        "edit" => vec![(&input["old_string"], &input["new_string"])],
-        "write_file" => vec![(&Value::Null, &input["content"])],
-        _ => Vec::new(),
-    };
-    values::call(&call["id"], name, input, &changes)
+    values::call(&call["id"], name, input, super::claims(str_of(name), input))
 }
 
 /// A call's tool and input. A tool that is loaded on demand is called through `tool_call`.
 pub fn tool_of(call: &Value) -> (&Value, &Value) {
-    match word(&call["name"]) {
+    match str_of(&call["name"]) {
         "tool_call" => (&call["args"]["name"], &call["args"]["arguments"]),
         _ => (&call["name"], &call["args"]),
     }
 }
 
 fn result(result: &Value) -> Body {
-    let (response, id) = (&result["response"], word(&result["id"]).to_owned());
+    let (response, id) = (&result["response"], str_of(&result["id"]).to_owned());
     let failed = !response["error"].is_null();
     Body::ToolResult { id, text: plain(&response[if failed { "error" } else { "output" }]), failed }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use subagents_core::event::{About, Ending, Fact, Parent, View};
 use subagents_core::{Agent, Time};
 
-use crate::values::{label, word};
+use crate::values::{label, str_of};
 use crate::{Environment, facts, past, transcripts};
 
 /// Given the main agent's transcript, `chats/SESSION.jsonl`.
@@ -52,10 +52,10 @@ pub fn model(meta: &Value) -> Option<String> {
 
 /// A foreground child that was interrupted reads `failed` here. Its parent's call says better.
 pub fn ending(meta: &Value) -> Option<Fact> {
-    let (status, reason) = match word(&meta["status"]) {
+    let (status, reason) = match str_of(&meta["status"]) {
         "completed" => (Ending::Done, None),
         "cancelled" => (Ending::Cancelled, None),
-        "failed" => (Ending::Failed, label(&server_error(word(&meta["lastError"])).into())),
+        "failed" => (Ending::Failed, label(&server_error(str_of(&meta["lastError"])).into())),
         _ => return None,
     };
     Some(Fact::End { status, reason })
@@ -90,7 +90,7 @@ pub fn news(env: &Environment, child: &Agent, meta: &Value) -> Vec<(Time, Fact)>
 
 /// From the result of the call that started it. None for a child that works on in the background.
 pub fn ending_by_call(shown: &Value, was_interrupted: bool) -> Option<Fact> {
-    let (status, reason) = match word(&shown["status"]) {
+    let (status, reason) = match str_of(&shown["status"]) {
         "background" => return None,
         _ if was_interrupted => (Ending::Cancelled, None),
         "cancelled" => (Ending::Cancelled, None),

@@ -9,12 +9,14 @@ mod past;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use serde_json::Value;
 
 use crate::Support::{NextCall, Yes};
+use crate::edits::Claim;
 use crate::settings::hooks::Hooks;
 use crate::settings::{self, json};
 use crate::settings::{Installed, Integration, Obstacle, Part};
-use crate::{Abilities, Adapter, Environment, Observer, orders, transcripts};
+use crate::{Abilities, Adapter, Environment, Observer, transcripts};
 
 pub const ADAPTER: Adapter = Adapter {
     name: "qwen",
@@ -25,13 +27,32 @@ pub const ADAPTER: Adapter = Adapter {
     has_settings: true,
     abilities: Abilities { cancel: NextCall, ..Abilities::all(Yes) },
     unverified: &["forks, teams, workflows and children that another program runs"],
-    write_nothing: "read_file glob grep_search list_directory web_fetch web_search agent list_agents \
-        send_message task_stop skill tool_search ask_user_question enter_plan_mode exit_plan_mode \
-        todo_write display_image zoom_image read_mcp_resource report_findings",
+    write_nothing: &[
+        "read_file",
+        "glob",
+        "grep_search",
+        "list_directory",
+        "web_fetch",
+        "web_search",
+        "agent",
+        "list_agents",
+        "send_message",
+        "task_stop",
+        "skill",
+        "tool_search",
+        "ask_user_question",
+        "enter_plan_mode",
+        "exit_plan_mode",
+        "todo_write",
+        "display_image",
+        "zoom_image",
+        "read_mcp_resource",
+        "report_findings",
+    ],
     own_controls: "Qwen Code's own dialog, or /tasks in its pane",
-    resume: "qwen --resume ID",
+    resume: &["qwen", "--resume", "ID"],
     hook: Some(hook::translate),
-    reply: Some(orders::reply),
+    reply: Some(crate::hooks::reply::to_lifecycle_event),
     transcript: Some(|line| transcripts::entries(line, chats::bodies)),
     observer: Some(Observer { read: chats::observe, files: children::files }),
     integration: Some(Integration { home, parts, obstacle }),
@@ -64,6 +85,18 @@ fn home(env: &Environment) -> PathBuf {
 fn folder(env: &Environment, variable: &str) -> Option<PathBuf> {
     let path = env.path(variable)?;
     Some(path.strip_prefix("~").map_or(path.clone(), |rest| env.home.join(rest)))
+}
+
+/// The tools that write files. Undo, the viewer and the preview of a request all read this.
+fn claims(tool: &str, input: &Value) -> Vec<Claim> {
+    let path = &input["file_path"];
+    Vec::from_iter(match tool {
+        "write_file" => Claim::write(path, &input["content"]),
+        "edit" => {
+            Claim::replace(path, &input["old_string"], &input["new_string"], &input["replace_all"])
+        }
+        _ => None,
+    })
 }
 
 fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {

@@ -8,12 +8,12 @@ use serde_json::Value;
 use subagents_core::Time;
 use subagents_core::event::Fact;
 
-use super::{chats, children, hook};
+use super::{chats, children};
 use crate::Environment;
 use crate::edits::{FileCall, Stage};
 use crate::facts::Facts;
 use crate::past::{Importer, Past, Session, inside, stem};
-use crate::values::{items, label, word};
+use crate::values::{items, label, str_of};
 
 pub const IMPORTER: Importer = Importer { list, read };
 
@@ -44,7 +44,7 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
         let child = past.agent(meta["agentId"].as_str());
         child.describe(children::about(meta));
         let by_call =
-            endings.remove(word(&meta["toolUseId"])).filter(|_| meta["isBackgrounded"] != true);
+            endings.remove(str_of(&meta["toolUseId"])).filter(|_| meta["isBackgrounded"] != true);
         let at = children::written_at(meta).max(child.span().map(|(_, last)| last));
         if let Some((at, end)) = by_call.or(at.zip(children::ending(meta))) {
             child.take(at, end);
@@ -68,13 +68,13 @@ fn agent(past: &mut Past, path: &Path, meta: Option<&Value>, endings: &mut Endin
         let mut facts = Facts::default();
         chats::charge(path, &line, meta)
             .into_iter()
-            .for_each(|it| facts.request(None, word(&line["uuid"]), it));
+            .for_each(|it| facts.model_request(None, str_of(&line["uuid"]), it));
         for part in items(&line["message"]["parts"]) {
             if let Some(call) = part.get("functionCall") {
                 let (name, input) = chats::tool_of(call);
-                claims.insert(word(&call["id"]).to_owned(), hook::claims(word(name), input));
+                claims.insert(str_of(&call["id"]).to_owned(), super::claims(str_of(name), input));
             } else if let Some(result) = part.get("functionResponse") {
-                let (id, outcome) = (word(&result["id"]), &line["toolCallResult"]);
+                let (id, outcome) = (str_of(&result["id"]), &line["toolCallResult"]);
                 let stage = Stage::after(!result["response"]["error"].is_null());
                 facts.file_calls.extend(FileCall::new(
                     None,

@@ -14,6 +14,7 @@ use subagents_harness::Adapter;
 use subagents_harness::past::{Importer, Session};
 use subagents_history::{Imported, OnRecord, Retention};
 
+use crate::adapters;
 use crate::store::HistoryStore;
 use crate::system::{System, terminal};
 
@@ -49,7 +50,7 @@ pub fn find(system: System, adapters: &[&'static Adapter]) -> Vec<Result<Found>>
         let listed = |importer: Importer| {
             let found =
                 move |session: Result<Session>| Ok(Found { adapter, importer, session: session? });
-            (importer.list)(&system.environment()).into_iter().map(found)
+            (importer.list)(&adapters::environment(system)).into_iter().map(found)
         };
         adapter.importer.into_iter().flat_map(listed).collect::<Vec<_>>()
     };

@@ -119,7 +119,7 @@ pub fn is_streamed(adapter: &Adapter) -> bool {
     };
     let below_run = process::ancestors().take_while(|info| !is_run(info));
     let sessions: Vec<_> = below_run
-        .map(|info| info.is_harness(adapter).then(|| process::session_of(info.pid)))
+        .map(|info| info.runs_any(adapter.programs).then(|| process::session_of(info.pid)))
         .collect();
     sessions.chunk_by(PartialEq::eq).filter(|same| same[0].is_some()).count() <= 1
 }

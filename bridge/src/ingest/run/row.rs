@@ -10,6 +10,7 @@ use subagents_core::{AgentId, limits, text};
 use subagents_harness::facts::{Facts, Translator};
 use subagents_harness::{Adapter, past};
 
+use crate::adapters;
 use crate::control::connection;
 use crate::ingest::tasks::caller;
 use crate::ingest::{self, locate};
@@ -39,8 +40,9 @@ impl Row {
         let caller = caller::find(system);
         let root = format!("{}{}-{}", connection::RUN_PREFIX, std::process::id(), system.now().0);
         let from = caller::origin_beside(caller.as_ref(), &text::label(harness), &root, false);
-        let translator =
-            adapter.and_then(|adapter| adapter.stream).map(|stream| stream(&system.environment()));
+        let translator = adapter
+            .and_then(|adapter| adapter.stream)
+            .map(|stream| stream(&adapters::environment(system)));
         let (line, text, facts) = Default::default();
         let mut row =
             Self { system, from, translator, line, text, facts, flushed: None, is_named: false };

@@ -66,10 +66,7 @@ impl<R: BufRead> Iterator for Documents<R> {
 }
 
 fn parse(bytes: &[u8], first_line: usize) -> (usize, Result<Value>) {
-    if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
-        return (first_line, Err(anyhow!("this is UTF-16; JSON is read as UTF-8")));
-    }
-    match payload::text(bytes).map(|text| payload::value(text.trim_end())) {
+    match payload::text(bytes).map(|text| serde_json::from_str(text.trim_end())) {
         Ok(Ok(value)) => (first_line, Ok(value)),
         Ok(Err(error)) => {
             let message = error.to_string();

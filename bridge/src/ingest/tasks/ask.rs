@@ -10,7 +10,7 @@ use subagents_core::tree::Asked;
 use subagents_core::wire::Order;
 
 use super::{Tasks, Update};
-use crate::control::request::Request;
+use crate::control::open_request::OpenRequest;
 use crate::store::{Present, lookup, requests};
 use crate::system::{System, process};
 
@@ -26,7 +26,7 @@ pub enum Outcome {
 }
 
 pub struct OpenQuestion {
-    request: Request,
+    request: OpenRequest,
     in_full: String,
     /// The row was made for this question, and ends with it.
     own_row: bool,
@@ -58,7 +58,7 @@ impl OpenQuestion {
         };
         let (in_full, own_row) = (question.to_owned(), row.is_none());
         let question = Question { key, text: text::label(question), ..Question::default() };
-        Ok(Self { request: Request { system, from, agent, question }, in_full, own_row })
+        Ok(Self { request: OpenRequest { system, from, agent, question }, in_full, own_row })
     }
 
     pub fn wait(&self, limit: Option<Duration>) -> Result<Outcome> {

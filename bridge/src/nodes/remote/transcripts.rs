@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use subagents_core::AgentId;
-use subagents_harness::open_regular;
+use subagents_files::open_regular;
 
 use crate::monitor::Monitor;
 use crate::nodes::protocol::Piece;

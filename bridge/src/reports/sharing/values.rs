@@ -69,7 +69,7 @@ impl Values {
 }
 
 fn read_start(path: &Path) -> std::io::Result<String> {
-    std::io::read_to_string(subagents_harness::open_regular(path)?.take(FILE_BYTES))
+    std::io::read_to_string(subagents_files::open_regular(path)?.take(FILE_BYTES))
 }
 
 /// Not a plain word, a number or a local address, which other text would have by chance.

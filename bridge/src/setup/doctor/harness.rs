@@ -129,7 +129,7 @@ fn restart(system: System, adapter: &Adapter, installed: Time, agents: &[Agent])
     let older = process::of_user().into_iter().filter(|(_, age)| system.now() - *age < installed);
     let stale = older.filter_map(|(pid, _)| Info::of(pid)).filter(|info| {
         info.has_terminal
-            && info.is_harness(adapter)
+            && info.runs_any(adapter.programs)
             && !has_reported(info)
             && Server::above_process(info.pid).is_some()
     });

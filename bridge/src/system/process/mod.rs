@@ -16,8 +16,7 @@ use std::time::Duration;
 use anyhow::Context;
 use subagents_core::event::Process;
 use subagents_core::id::fingerprint;
-use subagents_harness::Adapter;
-use subagents_harness::settings::NAME;
+use subagents_files::NAME;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, UpdateKind};
 
 pub use self::platform::{arguments, peer_pid, program};
@@ -46,10 +45,11 @@ impl Info {
         Process { pid: self.pid, born: self.born, realm: realm() }
     }
 
-    /// Whether it is that harness, run directly or as an interpreter's script.
-    pub fn is_harness(&self, adapter: &Adapter) -> bool {
-        let runs = |name: &&str| self.name == *name || is_command_of(&arguments(self.pid), name);
-        adapter.programs.iter().any(runs)
+    /// Whether it is one of these programs, run directly or as an interpreter's script.
+    pub fn runs_any(&self, programs: &[&str]) -> bool {
+        programs
+            .iter()
+            .any(|program| self.name == *program || is_command_of(&arguments(self.pid), program))
     }
 }
 

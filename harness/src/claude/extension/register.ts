@@ -10,6 +10,7 @@ const HOOK_MS = 5000;
 const FIRST_VERSION = "2.1.358";
 
 interface Cancel {
+  ticket: string;
   agent: string;
   /** What the parent's model is to be told. */
   notice?: string;
@@ -21,7 +22,7 @@ interface Reply {
   hookSpecificOutput?: { additionalContext?: string };
 }
 
-/** The running `hooks` command, and those who wait for its replies, oldest first. */
+/** The running `listen` command, and those who wait for its replies, oldest first. */
 let bridge: unknown;
 const waiting = new Set<{ resolve: (reply?: string) => void; deadline: number }>();
 let hasTimer = false;
@@ -187,7 +188,7 @@ function answerOldest(reply?: string) {
 
 /** Runs the bridge until it ends. From then on, a hook's reply delivers a cancel. */
 async function serve($: Engine) {
-  const { token } = await $.process.open({ argv: [BRIDGE, "hooks", "claude"] });
+  const { token } = await $.process.open({ argv: [BRIDGE, "listen", "claude"] });
   try {
     bridge = token;
     // Tells the hooks of this process, and not of one that it starts, that a cancel is prompt.
@@ -211,10 +212,11 @@ async function serve($: Engine) {
   }
 }
 
-async function stop($: Engine, token: unknown, { agent, notice }: Cancel) {
+async function stop($: Engine, token: unknown, { ticket, agent, notice }: Cancel) {
   if (notice) notices.set(agent, notice);
   const result = await $.tool.call({ tool: "TaskStop", task_id: agent }).catch(() => undefined);
   const stopped = result !== undefined && result.deny === undefined && !result.isError;
   if (!stopped) notices.delete(agent);
-  await $.process.send({ token, text: `${stopped}\n` });
+  const receipt = stopped ? "Delivered" : { Refused: "Claude Code did not stop it." };
+  await $.process.send({ token, text: `${JSON.stringify({ ticket, receipt })}\n` });
 }

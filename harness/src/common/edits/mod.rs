@@ -15,7 +15,7 @@ use subagents_core::event::EditKind;
 
 pub use self::resolve::File;
 use crate::HookReport;
-use crate::values::word;
+use crate::values::str_of;
 
 /// Reads the input of a call to the named tool. Most tools give nothing.
 pub type Claims = fn(tool: &str, input: &Value) -> Vec<Claim>;
@@ -116,7 +116,7 @@ impl Claim {
 
 impl Replacement {
     pub fn of(old: &Value, new: &Value, everywhere: &Value) -> Self {
-        let [old, new] = [old, new].map(|text| word(text).to_owned());
+        let [old, new] = [old, new].map(|text| str_of(text).to_owned());
         Self { old, new, everywhere: *everywhere == true }
     }
 }
@@ -125,8 +125,9 @@ impl Replacement {
 /// it, just before a call that may write.
 pub fn before_call(json: &str, claims: Claims) -> Result<HookReport> {
     let told: Value = serde_json::from_str(json)?;
-    let claims = claims(word(&told["tool"]), &told["input"]);
-    let call = FileCall::new(None, word(&told["call"]), Stage::Before, claims);
-    let file_calls = Vec::from_iter(call.map(|call| call.within(&told["cwd"])));
-    Ok(HookReport { file_calls, ..HookReport::default() })
+    let claims = claims(str_of(&told["tool"]), &told["input"]);
+    let call = FileCall::new(None, str_of(&told["call"]), Stage::Before, claims);
+    let mut report = HookReport::default();
+    report.facts.file_calls.extend(call.map(|call| call.within(&told["cwd"])));
+    Ok(report)
 }

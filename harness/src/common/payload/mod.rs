@@ -7,8 +7,7 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead, Read};
 
 use anyhow::{Result, anyhow, ensure};
-use serde::Deserialize;
-use serde_json::Value;
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use subagents_core::id::fingerprint;
 use subagents_core::{limits, secrets, text};
@@ -58,12 +57,11 @@ pub fn read_line(input: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>>>
 pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
     check_size(bytes.len())?;
     let text = well_formed(bytes);
-    let ((depth, values), most) = (measure(&text), limits::PAYLOAD_NESTING);
-    ensure!(depth <= most, "the JSON is nested more than {most} deep");
+    // Each value takes at least a byte, so a short text needs no count.
+    let most = limits::PAYLOAD_VALUES;
     ensure!(
-        values <= limits::PAYLOAD_VALUES,
-        "the JSON has more than {} values",
-        limits::PAYLOAD_VALUES
+        text.len() <= most || count_values(&text) <= most,
+        "the JSON has more than {most} values"
     );
     Ok(text)
 }
@@ -89,28 +87,25 @@ pub fn well_formed(bytes: &[u8]) -> Cow<'_, str> {
     text
 }
 
-/// Parses what `text` has passed. serde_json's own depth limit is one short of ours.
-pub fn value(text: &str) -> serde_json::Result<Value> {
-    let mut json = serde_json::Deserializer::from_str(text);
-    json.disable_recursion_limit();
-    Value::deserialize(&mut json).and_then(|value| json.end().map(|()| value))
+/// Parses a field that was left as raw JSON. None if it is missing, or has another shape.
+pub fn parse<T: DeserializeOwned>(field: Option<&RawValue>) -> Option<T> {
+    serde_json::from_str(field?.get()).ok()
 }
 
-/// Its depth, which serde_json does not count in what it skips, and roughly its number of values.
-fn measure(json: &str) -> (usize, usize) {
-    let bytes = json.as_bytes();
-    let (mut at, mut depth, mut deepest, mut values) = (0, 0_usize, 0, 0);
-    while let Some(byte) = bytes.get(at) {
+/// Roughly the number of values, which decides how much memory a parse takes. serde_json has no
+/// limit on that.
+fn count_values(json: &str) -> usize {
+    let mut count = 0;
+    let mut at = 0;
+    while let Some(byte) = json.as_bytes().get(at) {
         at += 1;
-        values += usize::from(matches!(byte, b'{' | b'[' | b','));
         match byte {
-            b'{' | b'[' => (depth, deepest) = (depth + 1, deepest.max(depth + 1)),
-            b'}' | b']' => depth = depth.saturating_sub(1),
+            b'{' | b'[' | b',' => count += 1,
             b'"' => at = end_of_string(json, at),
             _ => {}
         }
     }
-    (deepest, values)
+    count
 }
 
 fn end_of_string(json: &str, mut at: usize) -> usize {
@@ -169,14 +164,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn brackets_in_strings_are_not_nesting() {
-        assert_eq!(measure(r#"{"a":"[[[\"[[","b\\":[[1]]}"#), (3, 4));
+    fn brackets_in_strings_are_not_values() {
+        assert_eq!(count_values(r#"{"a":"[[[\"[[","b\\":[[1]]}"#), 4);
     }
 
     #[test]
     fn only_half_a_character_is_replaced() {
         let json = br#""\ud83d \ud83d\ude00 \\ud83d \uDE00\ud83d""#;
-        assert_eq!(value(&well_formed(json)).unwrap(), "\u{fffd} 😀 \\ud83d \u{fffd}\u{fffd}");
+        let text: String = serde_json::from_str(&well_formed(json)).unwrap();
+        assert_eq!(text, "\u{fffd} 😀 \\ud83d \u{fffd}\u{fffd}");
     }
 
     #[test]

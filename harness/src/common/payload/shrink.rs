@@ -1,6 +1,7 @@
 //! Reads a hook's payload, cutting its very long strings on the way. A tool's input or result
 //! can be tens of megabytes of which we keep four kilobytes, and holding or parsing the rest
-//! would cost the agent more than all else that a hook does.
+//! would cost the agent more than all else that a hook does. No parser can skip part of a string,
+//! so this scanner is written by hand. The benchmark of a hook with a large payload needs it.
 
 use std::io::{self, Read};
 

@@ -1,6 +1,5 @@
 //! What `setup` must write for a harness, as data.
 
-mod edit;
 pub mod hooks;
 pub mod json;
 pub mod yaml;
@@ -11,10 +10,10 @@ use anyhow::Result;
 pub use semver::Version;
 use subagents_core::Time;
 
-pub use self::edit::{Edit, decode, inspect, line_at, newline_of};
-use crate::Environment;
+pub use subagents_files::text::{decode, line_at, newline_of, read as inspect};
+pub use subagents_files::{Content, Edit, NAME, Part};
 
-pub const NAME: &str = "zellij-subagents";
+use crate::Environment;
 
 /// How a harness is connected.
 pub struct Integration {
@@ -42,48 +41,6 @@ impl Obstacle {
             what: "its hooks are turned off".into(),
             fix: format!("Remove `{setting}` from {}.", file.display()),
         }
-    }
-}
-
-/// One file that set-up touches.
-pub struct Part {
-    pub path: PathBuf,
-    pub content: Content,
-}
-
-pub enum Content {
-    /// The file is ours.
-    Whole(Vec<u8>),
-    /// The file is the user's, and has an entry of ours.
-    Entry(Box<dyn Edit>),
-    /// The file is ours, and the installed version of its harness cannot use it.
-    Absent,
-}
-
-impl Part {
-    pub fn whole(path: PathBuf, bytes: impl Into<Vec<u8>>) -> Self {
-        Self { path, content: Content::Whole(bytes.into()) }
-    }
-
-    pub fn entry(path: PathBuf, edit: impl Edit + 'static) -> Self {
-        Self { path, content: Content::Entry(Box::new(edit)) }
-    }
-
-    pub fn absent(self) -> Self {
-        Self { content: Content::Absent, ..self }
-    }
-
-    /// A source file, told where the bridge is.
-    pub fn source(path: PathBuf, bridge: &Path, source: &str) -> Self {
-        // A JSON string is also a string in TypeScript and in Python.
-        let quoted = serde_json::Value::from(bridge.to_string_lossy()).to_string();
-        Self::whole(path, source.replace("\"@BRIDGE@\"", &quoted))
-    }
-
-    /// The files of an extension, in a folder of our name.
-    pub fn extension(parent: &Path, bridge: &Path, files: &[(&str, &str)]) -> Vec<Self> {
-        let folder = parent.join(NAME);
-        files.iter().map(|(name, source)| Self::source(folder.join(name), bridge, source)).collect()
     }
 }
 

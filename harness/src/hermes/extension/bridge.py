@@ -33,7 +33,7 @@ class Bridge:
 
     def send(self, payload: dict[str, object]) -> None:
         with contextlib.suppress(queue.Full, TypeError, ValueError, RuntimeError):
-            fields = {"root": self._root, "receipts": True, **payload}
+            fields = {"root": self._root, **payload}
             line = json.dumps(fields, default=str, ensure_ascii=False)
             # Half of a character becomes a question mark, and costs no more than that.
             self._lines.put_nowait(line.encode(errors="replace") + b"\n")

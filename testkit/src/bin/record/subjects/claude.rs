@@ -7,8 +7,9 @@ pub const SUBJECTS: &[Subject] =
     &[Subject { name: "claude", prepare, keeps: |path| path.contains("/.claude/projects/") }];
 
 fn prepare(sandbox: &mut Sandbox, model: &Model, tap: &str) {
-    // Every event but the two `Worktree` ones, whose hooks replace what Claude Code would do.
-    let events = "PreToolUse PostToolUse PostToolUseFailure PostToolBatch Notification \
+    // Every event but the two `Worktree` ones, whose hooks replace what Claude Code would do, and
+    // `PostToolBatch`, whose hook would slow every call.
+    let events = "PreToolUse PostToolUse PostToolUseFailure Notification \
         UserPromptSubmit UserPromptExpansion SessionStart SessionEnd Stop StopFailure \
         Interrupt SubagentStart SubagentStop PreCompact PostCompact PreModelSwitch \
         PostModelSwitch PermissionRequest PermissionDenied Setup TeammateIdle \

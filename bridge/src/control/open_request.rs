@@ -16,14 +16,14 @@ use crate::control::mailbox;
 use crate::store::{Journal, Present, requests};
 use crate::system::{FileWatcher, System, process};
 
-pub struct Request {
+pub struct OpenRequest {
     pub system: System,
     pub from: Origin,
     pub agent: Option<String>,
     pub question: Question,
 }
 
-impl Request {
+impl OpenRequest {
     pub fn id(&self) -> AgentId {
         self.from.id(self.agent.as_deref())
     }

@@ -1,0 +1,37 @@
+//! What the sidebar asks of the bridge.
+
+use anyhow::Result;
+use subagents_core::wire::{Reply, Request};
+
+use crate::control::{client, orders};
+use crate::monitor;
+use crate::store::lookup;
+use crate::system::System;
+use crate::zellij::Server;
+
+const GIVER: &str = "the sidebar";
+
+/// Carries out a request, and returns its reply as a line of JSON. Orders are sent from this
+/// process. All else is the relay's to do, and an error means that the relay does not answer.
+pub fn carry_out(system: System, server: &Server, request: Request) -> Result<String> {
+    let outcome = match request {
+        Request::Inspect(id) => monitor::agents(system).and_then(|agents| {
+            let agent = lookup::find(&agents, &id.to_string())?;
+            let (key, text, choices) = orders::inspect(system, agent)?;
+            Ok(Reply::Request { id, key, text, choices })
+        }),
+        Request::Act { id, act } => monitor::agents(system).and_then(|agents| {
+            let outcome = orders::send(system, &agents, id, act, GIVER)?;
+            Ok(Reply::Done(Some(outcome)))
+        }),
+        Request::CancelAll => monitor::agents(system).and_then(|agents| {
+            let session = Some(server.process);
+            let outcome =
+                orders::cancel_all(system, &agents, |main| main.server == session, GIVER)?;
+            Ok(Reply::Done(Some(outcome)))
+        }),
+        request => return Ok(client::ask_raw(server, request, None)?),
+    };
+    let reply = outcome.unwrap_or_else(|error| Reply::Refused(format!("{error:#}")));
+    Ok(serde_json::to_string(&reply)? + "\n")
+}

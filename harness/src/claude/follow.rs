@@ -1,0 +1,262 @@
+//! Follows a live agent's transcript from its bookmark.
+
+use std::fs::Metadata;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use subagents_core::event::{About, Charge, Ending, Fact, ModelRequest, Status, Tokens, Usage};
+use subagents_core::tree::{Agent, State};
+use subagents_core::{Time, text};
+
+use super::reader::{Meaning, Message, Reader, Stop};
+use super::transcript::Line;
+use crate::transcripts::{self, REREAD_BYTES, raw_lines, usage_time};
+use crate::values;
+
+/// One message's lines lie close together, so only this many messages need to be told apart.
+const OPEN_MESSAGES: usize = 3;
+
+/// How far the transcript has been read, and what has been counted.
+///
+/// A transcript repeats a message's usage on each of its lines, and the last line counts. So the
+/// latest messages stay open, and only older ones are added to the totals.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Bookmark {
+    /// How many of the agent's earlier files have been read to their end.
+    #[serde(default)]
+    file: usize,
+    offset: u64,
+    #[serde(rename = "closed")]
+    closed_tokens: Tokens,
+    #[serde(default, rename = "charges")]
+    closed_charges: Vec<Charge>,
+    /// By message id, oldest first.
+    #[serde(default, rename = "requests")]
+    open_messages: Vec<(String, Charge)>,
+    /// `open_messages`, as the first release stored it.
+    #[serde(default, rename = "open", skip_serializing)]
+    open_tokens: Vec<(String, Tokens)>,
+    /// If the transcript ends with an API error, where that line begins. The error's words are
+    /// content, and must not be stored here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    error_at: Option<u64>,
+    #[serde(flatten)]
+    reader: Reader,
+}
+
+/// The facts in what has been added to the transcript since the agent's bookmark.
+pub fn read_on(now: Time, agent: &Agent, transcript: &str) -> Vec<(Time, Fact)> {
+    let before = Bookmark::of(agent);
+    let mut follower = Follower {
+        agent,
+        now,
+        bookmark: before.clone(),
+        model: None,
+        title: None,
+        last_message_at: None,
+        facts: Vec::new(),
+    };
+    let paths = agent.earlier_records.iter().map(String::as_str).chain([transcript]);
+    for (index, path) in paths.enumerate().skip(before.file) {
+        follower.read_file(index, Path::new(path));
+    }
+    follower.finish(before, Path::new(transcript))
+}
+
+struct Follower<'a> {
+    agent: &'a Agent,
+    now: Time,
+    bookmark: Bookmark,
+    model: Option<String>,
+    title: Option<String>,
+    last_message_at: Option<Time>,
+    facts: Vec<(Time, Fact)>,
+}
+
+impl Follower<'_> {
+    fn is_child(&self) -> bool {
+        self.agent.source_id.is_some()
+    }
+
+    fn read_file(&mut self, index: usize, path: &Path) {
+        let Ok(file) = crate::open_regular(path) else { return };
+        let Ok(metadata) = file.metadata() else { return };
+        if index > self.bookmark.file {
+            self.bookmark.file = index;
+            self.bookmark.offset = 0;
+        } else if self.bookmark.offset > metadata.len() {
+            // The file was written anew.
+            self.bookmark = Bookmark { file: index, ..Bookmark::default() };
+        }
+
+        for (end, bytes) in raw_lines(file, self.bookmark.offset) {
+            let start = std::mem::replace(&mut self.bookmark.offset, end);
+            let json = crate::payload::well_formed(&bytes);
+            let Some(line) = Line::parse(&json) else { continue };
+            match self.bookmark.reader.read(&line, &json, path) {
+                Meaning::Title(title) => self.title = Some(title),
+                Meaning::Statement(statement) => {
+                    let at = self.last_message_at.or(self.agent.usage_at).unwrap_or(self.now);
+                    self.facts.push((at, Fact::Statement(statement)));
+                }
+                Meaning::Message(message) => self.read_message(&line, *message, start, &metadata),
+                Meaning::Nothing => {}
+            }
+        }
+    }
+
+    /// `start` is where the line begins in its file. The bookmark is at its end.
+    fn read_message(&mut self, line: &Line, message: Message, start: u64, file: &Metadata) {
+        if self.is_child() && message.begins_fork {
+            self.forget_what_came_before(start);
+        }
+
+        let written_at = self.written_at(line, file);
+        if let Some(at) = written_at {
+            self.last_message_at = self.last_message_at.max(Some(at.min(self.now)));
+            if self.is_in_this_run(at) {
+                self.read_change_of_status(at, line, message.stop);
+            }
+        }
+        let is_error = message.stop == Some(Stop::ApiError);
+        self.bookmark.error_at = if is_error { Some(start) } else { None };
+
+        let at = line.at().or(written_at).map_or(self.now, |at| at.min(self.now));
+        if self.is_in_this_run(at) {
+            self.close_failed_calls(at, line);
+        }
+        if let Some(request) = message.request
+            && self.bookmark.count(line, &request)
+        {
+            self.facts.push((at, Fact::Request(Box::new(request))));
+        }
+        if let Some(model) = line.model() {
+            self.model = Some(text::label(model));
+        }
+    }
+
+    fn forget_what_came_before(&mut self, start: u64) {
+        let Bookmark { file, offset, .. } = self.bookmark;
+        self.bookmark = Bookmark { file, offset, ..Bookmark::default() };
+        let about = About { record_start: Some(start), ..About::default() };
+        self.facts = vec![(self.now, Fact::Describe(about))];
+    }
+
+    /// A resumed transcript also has the lines of earlier runs.
+    fn is_in_this_run(&self, at: Time) -> bool {
+        at >= self.agent.started_at
+    }
+
+    /// A line's own stamp is exact. Without a usable one, the file's time serves for its last line.
+    fn written_at(&self, line: &Line, file: &Metadata) -> Option<Time> {
+        if let Some(stamp) = line.at()
+            && self.is_in_this_run(stamp)
+        {
+            return Some(stamp);
+        }
+        if self.bookmark.offset != file.len() {
+            return None;
+        }
+        file.modified().ok().map(Time::from_system)
+    }
+
+    /// No hook fires for these changes.
+    fn read_change_of_status(&mut self, at: Time, line: &Line, stop: Option<Stop>) {
+        let is_interrupt = stop == Some(Stop::Interrupted);
+        if self.is_child() {
+            if is_interrupt {
+                let reason = Some("interrupted".to_owned());
+                self.facts.push((at, Fact::End { status: Ending::Cancelled, reason }));
+            } else if line.refuses_stop() {
+                // Stamps are cut to the millisecond, and this must come after the stop's hook.
+                self.facts.push((at + Duration::from_millis(1), Fact::Start(About::default())));
+            }
+        } else if is_interrupt {
+            self.facts.push((at, Fact::Interrupted));
+        } else if line.begins_teammates_turn() {
+            self.facts.push((at, Fact::Status(Status::Running)));
+        }
+    }
+
+    /// No hook that we subscribe to follows a denied call.
+    fn close_failed_calls(&mut self, at: Time, line: &Line) {
+        let ids: Vec<_> = line.failed_calls().iter().map(|id| text::label(id)).collect();
+        if !ids.is_empty() {
+            self.facts.push((at, Fact::ToolsOver { ids, keys: Vec::new() }));
+        }
+    }
+
+    /// Adds the facts that sum up the reading. `before` is the bookmark that it began from.
+    fn finish(self, before: Bookmark, transcript: &Path) -> Vec<(Time, Fact)> {
+        let Self { agent, now, bookmark, model, title, last_message_at, mut facts } = self;
+        if agent.source_id.is_none() && title.is_some() && title != agent.title {
+            facts.push((now, Fact::Describe(About { title, ..About::default() })));
+        }
+
+        let bytes_read = bookmark.offset.saturating_sub(before.offset);
+        let has_only_moved = bookmark == Bookmark { offset: bookmark.offset, ..before };
+        if !has_only_moved || !facts.is_empty() || bytes_read > REREAD_BYTES {
+            let at = usage_time(agent, last_message_at.unwrap_or(now));
+            facts.push((at, Fact::Usage(bookmark.usage())));
+        }
+
+        // An agent that went away just after an API error has failed.
+        if agent.state == State::Lost
+            && let Some(ended_at) = agent.ended_at
+            && let Some(offset) = bookmark.error_at
+        {
+            let (_, line) = transcripts::lines(transcript, offset).next().unwrap_or_default();
+            let reason = values::label(&values::plain(&line["message"]["content"]).into());
+            facts.push((ended_at, Fact::End { status: Ending::Failed, reason }));
+        }
+
+        if model.is_some() && model != agent.model {
+            facts.push((now, Fact::Describe(About { model, ..About::default() })));
+        }
+        facts
+    }
+}
+
+impl Bookmark {
+    fn of(agent: &Agent) -> Self {
+        let stored = agent.usage.bookmark.as_deref().unwrap_or_default();
+        let mut bookmark: Self = serde_json::from_str(stored).unwrap_or_default();
+        for (id, tokens) in bookmark.open_tokens.drain(..) {
+            bookmark.open_messages.push((id, Charge::of(agent.model.clone(), tokens)));
+        }
+        bookmark
+    }
+
+    /// Counts the line's model request. Returns false if an earlier line had just the same one.
+    fn count(&mut self, line: &Line, request: &ModelRequest) -> bool {
+        let id = line.message.id.clone().unwrap_or_else(|| self.offset.to_string());
+        let is_repeat = self
+            .open_messages
+            .iter()
+            .any(|(open, charge)| *open == id && *charge == request.charge);
+        self.open_messages.retain(|(open, _)| *open != id);
+        self.open_messages.push((id, request.charge.clone()));
+        if self.open_messages.len() > OPEN_MESSAGES {
+            let (_, oldest) = self.open_messages.remove(0);
+            self.closed_tokens = self.closed_tokens + oldest.tokens;
+            oldest.add_to(&mut self.closed_charges);
+        }
+        !is_repeat
+    }
+
+    fn usage(&self) -> Usage {
+        let mut charges = self.closed_charges.clone();
+        for (_, charge) in &self.open_messages {
+            charge.clone().add_to(&mut charges);
+        }
+        let open_tokens = Charge::tokens_of(self.open_messages.iter().map(|(_, charge)| charge));
+        Usage {
+            tokens: open_tokens.map(|open| self.closed_tokens + open),
+            context: self.open_messages.last().map(|(_, last)| last.tokens.total()),
+            charges,
+            bookmark: serde_json::to_string(self).ok(),
+            ..Usage::default()
+        }
+    }
+}
