@@ -6,9 +6,13 @@ use crate::tree::{Agent, Tool};
 /// What a child is called where its own name would be content.
 pub const UNNAMED: &str = "Subagent";
 
-/// A child that goes by its task has content for a name.
-pub(crate) fn is_its_task(name: Option<&String>, told: [&Option<String>; 2]) -> bool {
-    name.is_some_and(|name| !name.is_empty() && told.iter().any(|it| it.as_ref() == Some(name)))
+/// Whether an agent's name repeats its task or its activity. Such a name is content.
+pub(crate) fn is_named_by_task(
+    name: Option<&String>,
+    task: Option<&String>,
+    activity: Option<&String>,
+) -> bool {
+    name.is_some_and(|name| !name.is_empty()) && (name == task || name == activity)
 }
 
 impl Agent {
@@ -29,25 +33,34 @@ impl Agent {
         texts
     }
 
+    pub(crate) fn is_named_by_task(&self) -> bool {
+        is_named_by_task(Some(&self.name), self.task.as_ref(), self.activity.as_ref())
+    }
+
     pub fn name_without_content(&self) -> &str {
-        if is_its_task(Some(&self.name), [&self.task, &self.activity]) {
-            UNNAMED
-        } else {
-            &self.name
-        }
+        if self.is_named_by_task() { UNNAMED } else { &self.name }
     }
 
     pub fn without_content(mut self) -> Self {
         self.missed.erase_content();
         let name = self.name_without_content().to_owned();
         let tool = self.tool.map(|tool| Tool { summary: String::new(), description: None, ..tool });
-        let (activity, task, title, question, changed) = Default::default();
-        Self { name, activity, task, title, tool, question, changed, ..self }
+        Self {
+            name,
+            activity: None,
+            task: None,
+            title: None,
+            tool,
+            question: None,
+            changed: Vec::new(),
+            ..self
+        }
     }
 }
 
 impl Fact {
-    /// Every text that a person or an agent wrote. Names, end reasons and the paths of edits are not among them.
+    /// Every text that a person or an agent wrote. Names, end reasons and the paths of edits are
+    /// not among them.
     pub fn content(&mut self) -> Vec<&mut String> {
         match self {
             Self::Start(about) | Self::Describe(about) => {
@@ -71,7 +84,7 @@ impl Fact {
         }
     }
 
-    /// Its content, and the name or reason that can quote it.
+    /// The fact's content, and any name or reason that can quote that content.
     pub fn content_and_labels(&mut self) -> Vec<&mut String> {
         match self {
             Self::Start(about) | Self::Describe(about) => {
@@ -91,11 +104,15 @@ impl Fact {
             _ => None,
         };
         if let Self::Start(about) | Self::Describe(about) = &mut self
-            && is_its_task(about.name.as_ref(), [&about.task, &about.activity])
+            && is_named_by_task(about.name.as_ref(), about.task.as_ref(), about.activity.as_ref())
         {
             about.name = None;
         }
-        self.content().into_iter().for_each(String::clear);
+        for text in self.content() {
+            text.clear();
+        }
+
+        // Tidy up what an empty text does not cover.
         match &mut self {
             Self::Edited(edited) => {
                 for file in edited.files.iter_mut().chain(&mut edited.maybe) {
@@ -107,12 +124,19 @@ impl Fact {
                     file.drop_texts(Missing::NotKept);
                 }
             }
-            Self::ToolStart(tool) => (tool.description, tool.input) = (None, None),
-            Self::ToolEnd(tool) => (tool.result, tool.changed) = (None, changed.map(unnamed_file)),
+            Self::ToolStart(tool) => {
+                tool.description = None;
+                tool.input = None;
+            }
+            Self::ToolEnd(tool) => {
+                tool.result = None;
+                tool.changed = changed.map(unnamed_file);
+            }
             Self::Question(question) => {
-                let tool = question.tool.as_ref().map(|(name, _)| name).filter(|it| !it.is_empty());
-                question.text =
-                    tool.map_or("It has a question".to_owned(), |it| format!("Allow {it}"));
+                question.text = match &question.tool {
+                    Some((name, _)) if !name.is_empty() => format!("Allow {name}"),
+                    _ => "It has a question".to_owned(),
+                };
             }
             _ => {}
         }

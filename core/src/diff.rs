@@ -17,7 +17,8 @@ pub fn lines(text: &str) -> impl Iterator<Item = (Kind, &str)> {
             Some('-') if *in_hunk => Kind::Removed,
             _ => Kind::Text,
         };
-        *in_hunk = kind != Kind::Text || *in_hunk && line.starts_with([' ', '\\']);
+        let is_context = *in_hunk && line.starts_with([' ', '\\']);
+        *in_hunk = kind != Kind::Text || is_context;
         Some((kind, line))
     })
 }

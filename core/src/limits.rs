@@ -22,5 +22,5 @@ pub const FILE_BYTES: u64 = 4 << 20;
 pub const EDITED_FILES: usize = 512;
 /// The windows of one account's rate limit.
 pub const RATE_LIMITS: usize = 8;
-/// The prices at which one agent's tokens are told apart. Any others count as its latest model's.
+/// At how many prices an agent's tokens are counted. Further tokens count as its latest model's.
 pub const CHARGES: usize = 64;

@@ -1,6 +1,6 @@
 //! What a child is called.
 
-/// A name that tells nothing, so that the child is shown by number instead.
+/// Whether a name tells nothing. A child with such a name is shown by number instead.
 pub fn is_generic(name: &str) -> bool {
     ["", "default", "subagent"].iter().any(|generic| name.trim().eq_ignore_ascii_case(generic))
 }

@@ -32,7 +32,25 @@ const TOKEN_PREFIXES: &[&str] = &[
     "eyJ",
     "zsk_",
 ];
-const PLAIN_VALUES: &str = "str string bool boolean int number any none null nil undefined true false include omit same-origin";
+/// Types and keywords, which stand after a secret's name in code.
+const PLAIN_VALUES: &[&str] = &[
+    "str",
+    "string",
+    "bool",
+    "boolean",
+    "int",
+    "number",
+    "any",
+    "none",
+    "null",
+    "nil",
+    "undefined",
+    "true",
+    "false",
+    "include",
+    "omit",
+    "same-origin",
+];
 const SHORTEST_TOKEN: usize = 16;
 const SECRET_NAMES: &[&str] = &[
     "password",
@@ -79,88 +97,134 @@ pub fn places(text: &str) -> Vec<Range<usize>> {
     let mut at = 0;
     while let Some(start) = find(text, at, is_word) {
         at = find(text, start, |byte| !is_word(byte)).unwrap_or(text.len());
-        // In JSON, the letter of a `\n` runs into the word that begins the next line.
-        let is_escape = matches!(text.as_bytes()[..=start], [.., b'\\', b'n' | b'r' | b't']);
-        let secret = secret_at(text, start, at)
-            .or_else(|| is_escape.then(|| secret_at(text, start + 1, at))?)
-            .or_else(|| secret_at(text, after_colour(text, start, at)?, at));
-        if let Some((from, to)) = secret.filter(|(from, to)| from < to) {
-            places.push(from..to);
-            at = to;
+        if let Some(secret) = secret_in_word(text, start, at)
+            && !secret.is_empty()
+        {
+            at = secret.end;
+            places.push(secret);
         }
     }
     places
 }
 
-/// The end of a colour code, such as `[1;32m`, runs into the word after it.
+/// Like `secret_at`, for a word whose first characters may belong to an escape sequence.
+fn secret_in_word(text: &str, start: usize, end: usize) -> Option<Range<usize>> {
+    if let Some(secret) = secret_at(text, start, end) {
+        return Some(secret);
+    }
+    // In JSON, the letter of a `\n` runs into the word that begins the next line.
+    let is_escape = matches!(text.as_bytes()[..=start], [.., b'\\', b'n' | b'r' | b't']);
+    if is_escape && let Some(secret) = secret_at(text, start + 1, end) {
+        return Some(secret);
+    }
+    secret_at(text, after_colour(text, start, end)?, end)
+}
+
+/// Where a word really starts, if the end of a colour code such as `[1;32m` runs into it.
 fn after_colour(text: &str, start: usize, end: usize) -> Option<usize> {
     let rest =
         text[start..end].trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix('m')?;
     text[..start].ends_with(['[', ';']).then_some(end - rest.len())
 }
 
-/// Unlike the parts of a name in code.
+/// Whether a part of a word looks generated, as the parts of a name in code do not.
 fn is_random(part: &str) -> bool {
-    part.len() >= 20 || part.len() >= 10 && part.contains(|c: char| c.is_ascii_digit())
+    part.len() >= 20 || (part.len() >= 10 && has_digit(part))
 }
 
 /// The secret that the word at `start..end` is, or announces.
-fn secret_at(text: &str, start: usize, end: usize) -> Option<(usize, usize)> {
-    let (before, word, rest) = (&text[..start], &text[start..end], &text[end..]);
+fn secret_at(text: &str, start: usize, end: usize) -> Option<Range<usize>> {
+    let before = &text[..start];
+    let word = &text[start..end];
+    let after = &text[end..];
+
     // In a patch, the sign of a removed line runs into its first word.
     let token = word.strip_prefix('-').unwrap_or(word);
-    if token.len() >= SHORTEST_TOKEN
-        && TOKEN_PREFIXES.iter().any(|prefix| token.starts_with(prefix))
-        && token.split(['-', '_']).any(is_random)
-    {
-        let to = find(text, end, |byte| !is_word(byte) && byte != b'.');
-        return Some((end - token.len(), to.unwrap_or(text.len())));
+    if is_known_token(token) {
+        let to = find(text, end, |byte| !is_word(byte) && byte != b'.').unwrap_or(text.len());
+        return Some(end - token.len()..to);
     }
     if word.ends_with("-----BEGIN") {
-        let kind = &rest[..rest.floor_char_boundary(40)];
-        let from =
-            end + kind.split_once("-----").filter(|it| it.0.contains("PRIVATE KEY"))?.0.len() + 5;
-        return Some((from, from + key_length(&text[from..])?));
+        return private_key(text, end);
     }
-    let follows =
-        |command| before[before.floor_char_boundary(start.saturating_sub(200))..].contains(command);
-    if matches!(word, "-u" | "--user") && rest.starts_with(' ') {
-        let (from, to) = value_at(text, end + 1);
-        let colon = text[from..to].find(':')?;
-        return follows("curl").then_some((from + colon + 1, to));
+    if matches!(word, "-u" | "--user") && after.starts_with(' ') {
+        let user = value_at(text, end + 1);
+        let colon = user.start + text[user.clone()].find(':')?;
+        return ran_lately(before, "curl").then_some(colon + 1..user.end);
     }
-    if let Some(address) = rest.strip_prefix("://") {
-        let authority = address.split(['/', ' ', '\n', '"']).next()?;
-        let (colon, at_sign) = (authority.find(':')?, authority.rfind('@')?);
-        return Some((end + 3 + colon + 1, end + 3 + at_sign));
+    if after.starts_with("://") {
+        return password_in_url(text, end + "://".len());
     }
-    let is_scheme = || {
-        ends_with_any_case(before.trim_end_matches([' ', '"', '\'', '\\', ':']), "authorization")
-    };
-    if matches!(word, "Bearer" | "bearer")
-        || word == "Basic" && before.ends_with(": ")
-        || matches!(word, "token" | "Token") && is_scheme()
-    {
-        let value = rest.starts_with(' ').then(|| value_at(text, end + 1));
-        return value.filter(|(from, to)| to - from >= 8 && !is_plain_word(&text[*from..*to]));
+    if is_authorization_scheme(before, word) {
+        if !after.starts_with(' ') {
+            return None;
+        }
+        let value = value_at(text, end + 1);
+        let is_secret = value.len() >= 8 && !is_plain_word(&text[value.clone()]);
+        return is_secret.then_some(value);
     }
     if word == "services" && before.ends_with("hooks.slack.com/") {
-        return Some(value_at(text, (end + 1).min(text.len()))).filter(|_| rest.starts_with('/'));
+        return after.starts_with('/').then(|| value_at(text, end + 1));
     }
-    if word.starts_with("-p") && ["mysql", "sshpass", " login"].into_iter().any(follows) {
-        return if word == "-p" {
-            random_after(text, end, 8)
-        } else {
-            random_after(text, start + 2, 8)
-        };
+    if word.starts_with("-p")
+        && ["mysql", "sshpass", " login"].iter().any(|command| ran_lately(before, command))
+    {
+        // The password may follow the flag with or without a space.
+        return random_after(text, start + "-p".len(), 8);
     }
-    let is_among = |names: &[&str]| names.iter().any(|name| ends_with_any_case(word, name));
-    if is_among(SECRET_NAMES) {
+    if ends_with_one_of(word, SECRET_NAMES) {
         return assigned(text, word, end).or_else(|| random_after(text, end, 8));
     }
-    let is_mixed =
-        |(from, to): &(usize, usize)| text[*from..*to].contains(|c: char| c.is_ascii_uppercase());
-    is_among(DOUBTFUL_NAMES).then(|| random_after(text, end, 12))?.filter(is_mixed)
+    if ends_with_one_of(word, DOUBTFUL_NAMES) {
+        let value = random_after(text, end, 12)?;
+        let has_capital = text[value.clone()].contains(|c: char| c.is_ascii_uppercase());
+        return has_capital.then_some(value);
+    }
+    None
+}
+
+fn is_known_token(word: &str) -> bool {
+    word.len() >= SHORTEST_TOKEN
+        && TOKEN_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
+        && word.split(['-', '_']).any(is_random)
+}
+
+/// Whether `command` is in the last 200 bytes of the text before a word.
+fn ran_lately(before: &str, command: &str) -> bool {
+    let from = before.floor_char_boundary(before.len().saturating_sub(200));
+    before[from..].contains(command)
+}
+
+fn is_authorization_scheme(before: &str, word: &str) -> bool {
+    match word {
+        "Bearer" | "bearer" => true,
+        "Basic" => before.ends_with(": "),
+        "token" | "Token" => {
+            let header = before.trim_end_matches([' ', '"', '\'', '\\', ':']);
+            ends_with_any_case(header, "authorization")
+        }
+        _ => false,
+    }
+}
+
+/// The password in the `user:password@host` that starts at `from`.
+fn password_in_url(text: &str, from: usize) -> Option<Range<usize>> {
+    let authority = text[from..].split(['/', ' ', '\n', '"']).next()?;
+    let colon = authority.find(':')?;
+    let at_sign = authority.rfind('@')?;
+    Some(from + colon + 1..from + at_sign)
+}
+
+/// The body of a PEM block that holds a private key, given the end of its `-----BEGIN`.
+fn private_key(text: &str, after_begin: usize) -> Option<Range<usize>> {
+    const DASHES: &str = "-----";
+    let rest = &text[after_begin..];
+    let (kind, _) = rest[..rest.floor_char_boundary(40)].split_once(DASHES)?;
+    if !kind.contains("PRIVATE KEY") {
+        return None;
+    }
+    let from = after_begin + kind.len() + DASHES.len();
+    Some(from..from + key_length(&text[from..])?)
 }
 
 /// How much of the text after a key's first line is the key. None where code only names that line.
@@ -168,7 +232,7 @@ fn key_length(text: &str) -> Option<usize> {
     if let Some(end) = text.find("-----END") {
         return Some(end);
     }
-    // Its last line has been cut off.
+    // The key's last line has been cut off.
     let start = &text[..text.floor_char_boundary(200)];
     let mut runs = start.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c));
     (text.len() < 64 || runs.any(|run| run.len() >= 32)).then_some(text.len())
@@ -179,10 +243,10 @@ fn is_plain_word(value: &str) -> bool {
 }
 
 /// The next word, however it is set off, if it has letters and digits as no name in code has.
-fn random_after(text: &str, mut from: usize, shortest: usize) -> Option<(usize, usize)> {
-    let is_gap = |byte: u8| b" \n\"'\\]:=>*".contains(&byte);
+fn random_after(text: &str, mut from: usize, shortest: usize) -> Option<Range<usize>> {
+    const GAP: &[u8] = b" \n\"'\\]:=>*";
     loop {
-        from = find(text, from, |byte| !is_gap(byte))?;
+        from = find(text, from, |byte| !GAP.contains(&byte))?;
         let to =
             find(text, from, |byte| !is_word(byte) && !b"+/".contains(&byte)).unwrap_or(text.len());
         let value = &text[from..to];
@@ -191,18 +255,18 @@ fn random_after(text: &str, mut from: usize, shortest: usize) -> Option<(usize, 
             from = to;
             continue;
         }
-        let is_random = |part: &str| {
+        let looks_random = value.split(['-', '_', '/']).any(|part| {
             part.len() >= shortest
-                && part.contains(|c: char| c.is_ascii_digit())
+                && has_digit(part)
                 && part.contains(|c: char| c.is_ascii_alphabetic())
-        };
+        });
         let is_code = text[to..].starts_with('(') || value.starts_with('/');
-        return (value.split(['-', '_', '/']).any(is_random) && !is_code).then_some((from, to));
+        return (looks_random && !is_code).then_some(from..to);
     }
 }
 
 /// The value after `NAME=`, `NAME:` or `--NAME`, whatever it looks like, unless it is code.
-fn assigned(text: &str, word: &str, end: usize) -> Option<(usize, usize)> {
+fn assigned(text: &str, word: &str, end: usize) -> Option<Range<usize>> {
     let rest = &text[end..];
     let (separator, is_spaced) = match rest.trim_start_matches(['"', '\'', '\\']).as_bytes() {
         [b':', b':' | b'=', ..] | [b'=', b'=' | b'>', ..] | [b' ', b'=', b'=' | b'>', ..] => {
@@ -214,18 +278,33 @@ fn assigned(text: &str, word: &str, end: usize) -> Option<(usize, usize)> {
         _ => return None,
     };
     let begins = find(text, separator + 1, |byte| byte != b' ')?;
-    let (from, to) = value_at(text, begins);
-    let (value, is_quoted) = (&text[from..to], from > begins);
-    let is_literal =
-        || value.len() >= 6 && value.contains(|c: char| c.is_ascii_digit()) && !value.contains('.');
+    let place = value_at(text, begins);
+    let value = &text[place.clone()];
+    if value.is_empty() || is_plain_value(value) {
+        return None;
+    }
+    let is_quoted = place.start > begins;
+    if is_quoted {
+        return Some(place);
+    }
+
     // Markdown's bold, and a parser's "unexpected token: word".
     let is_prose =
-        value == "**" || word == "token" && begins > separator + 1 && is_plain_word(value);
-    let is_secret = is_quoted || !is_code(word, value) && !is_prose && (!is_spaced || is_literal());
-    let is_plain = PLAIN_VALUES
-        .split(' ')
-        .any(|word| value.trim_end_matches([')', '}']).eq_ignore_ascii_case(word));
-    (is_secret && !is_plain && from < to).then_some((from, to))
+        value == "**" || (word == "token" && begins > separator + 1 && is_plain_word(value));
+    if is_prose || is_code(word, value) {
+        return None;
+    }
+    // `name = value` is most often code, unless the value looks like a literal.
+    let is_literal = value.len() >= 6 && has_digit(value) && !value.contains('.');
+    if is_spaced && !is_literal {
+        return None;
+    }
+    Some(place)
+}
+
+fn is_plain_value(value: &str) -> bool {
+    let value = value.trim_end_matches([')', '}']);
+    PLAIN_VALUES.iter().any(|plain| value.eq_ignore_ascii_case(plain))
 }
 
 /// A call or a variable, as in `password=self.password`.
@@ -237,13 +316,24 @@ fn is_code(name: &str, value: &str) -> bool {
 }
 
 /// A quoted or bare value that starts at `from`.
-fn value_at(text: &str, from: usize) -> (usize, usize) {
-    let until = |from, stops: &[u8]| find(text, from, |b| stops.contains(&b)).unwrap_or(text.len());
+fn value_at(text: &str, from: usize) -> Range<usize> {
     match text.as_bytes()[from..] {
-        [b'\\', b'"', ..] => (from + 2, until(from + 2, b"\\\n")),
-        [quote @ (b'"' | b'\''), ..] => (from + 1, until(from + 1, &[quote, b'\n'])),
-        _ => (from, until(from, b" \t\n\"'&;,\\")),
+        [b'\\', b'"', ..] => until_any(text, from + 2, b"\\\n"),
+        [quote @ (b'"' | b'\''), ..] => until_any(text, from + 1, &[quote, b'\n']),
+        _ => until_any(text, from, b" \t\n\"'&;,\\"),
     }
+}
+
+fn until_any(text: &str, from: usize, stops: &[u8]) -> Range<usize> {
+    from..find(text, from, |byte| stops.contains(&byte)).unwrap_or(text.len())
+}
+
+fn has_digit(text: &str) -> bool {
+    text.contains(|c: char| c.is_ascii_digit())
+}
+
+fn ends_with_one_of(word: &str, names: &[&str]) -> bool {
+    names.iter().any(|name| ends_with_any_case(word, name))
 }
 
 fn ends_with_any_case(word: &str, suffix: &str) -> bool {
@@ -293,10 +383,28 @@ mod tests {
 
     #[test]
     fn a_random_word_after_a_telling_name_is_masked_however_it_is_set_off() {
-        let forms = r#"**Password:** V|{\\\"password\\\":\\\"V\\\"}|os.environ["API_KEY"] = "V"|apiKey: string = "V"|apiKey := "V"|'password' => 'V'
-DB_PASS=V|SECRET_KEY_BASE=V|STRIPE_KEY=V|mysql -uroot -pV|sshpass -p V|docker login -u a -p V|set aws_secret_access_key V
-WITH PASSWORD 'V'|<password>V</password>|name: DB_PASSWORD\n  value: V|Cookie: session=V|Pwd=V;|hooks.slack.com/services/T0/B0/V"#;
-        for form in forms.split(['|', '\n']) {
+        let forms = [
+            "**Password:** V",
+            r#"{\\\"password\\\":\\\"V\\\"}"#,
+            r#"os.environ["API_KEY"] = "V""#,
+            r#"apiKey: string = "V""#,
+            r#"apiKey := "V""#,
+            "'password' => 'V'",
+            "DB_PASS=V",
+            "SECRET_KEY_BASE=V",
+            "STRIPE_KEY=V",
+            "mysql -uroot -pV",
+            "sshpass -p V",
+            "docker login -u a -p V",
+            "set aws_secret_access_key V",
+            "WITH PASSWORD 'V'",
+            "<password>V</password>",
+            r"name: DB_PASSWORD\n  value: V",
+            "Cookie: session=V",
+            "Pwd=V;",
+            "hooks.slack.com/services/T0/B0/V",
+        ];
+        for form in forms {
             let secret = "Zx9Kp2mQ7vLw4Rt8";
             assert!(!mask(&form.replace('V', secret)).contains(secret), "{form}");
         }

@@ -27,7 +27,7 @@ pub fn headline(raw: &str) -> String {
     fit(&label(raw.trim_start().lines().next().unwrap_or_default()), 80, "…")
 }
 
-/// The start of a longer text, for the record, with secrets masked.
+/// The start of a longer text, to be stored, with secrets masked.
 pub fn excerpt(raw: &str, max_bytes: usize) -> String {
     let end = raw.floor_char_boundary(max_bytes);
     let mut kept = secrets::mask_head(raw, end).into_owned();
@@ -80,8 +80,14 @@ pub fn width(text: &str) -> usize {
     if text.is_ascii() {
         return text.len();
     }
-    let narrow = text.chars().try_fold(0, |count, c| is_narrow(c).then_some(count + 1));
-    narrow.unwrap_or_else(|| width_by_tables(text))
+    let mut columns = 0;
+    for c in text.chars() {
+        if !is_narrow(c) {
+            return width_by_tables(text);
+        }
+        columns += 1;
+    }
+    columns
 }
 
 /// What most of the sidebar is drawn with. Zellij's interpreter is slow at Unicode's tables.
@@ -115,11 +121,13 @@ pub fn prefix(text: &str, columns: usize) -> &str {
 
 fn take_graphemes(text: &str, budget: usize, cost: impl Fn(&str) -> usize) -> &str {
     let mut spent = 0;
-    let overflow = text.grapheme_indices(true).find(|(_, grapheme)| {
+    for (at, grapheme) in text.grapheme_indices(true) {
         spent += cost(grapheme);
-        spent > budget
-    });
-    overflow.map_or(text, |(at, _)| &text[..at])
+        if spent > budget {
+            return &text[..at];
+        }
+    }
+    text
 }
 
 /// Breaks one line at spaces, and inside a word only where it cannot fit alone.

@@ -24,6 +24,17 @@ impl Time {
         Self(0) + time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default()
     }
 
+    /// The next moment that a `Time` can tell apart. Events are ordered by their times alone, so
+    /// this is the time for an event that must come after another, with no real time between them.
+    pub fn just_after(self) -> Self {
+        Self(self.0.saturating_add(1))
+    }
+
+    /// The counterpart of [`Time::just_after`], for an event that must come before another.
+    pub fn just_before(self) -> Self {
+        Self(self.0.saturating_sub(1))
+    }
+
     /// Zero if `earlier` is not earlier.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_micros(self.0.saturating_sub(earlier.0).max(0).unsigned_abs())

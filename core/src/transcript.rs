@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::time::Time;
 
-/// Turns one line of a harness's record into entries. It keeps no state, so a reader can
+/// Turns one line of a harness's transcript into entries. It keeps no state, so a reader can
 /// start anywhere in a large file. A line that it does not know gives nothing.
 pub type LineParser = fn(&[u8]) -> Vec<Entry>;
 

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::{Order as Act, Swap as Chore};
 use crate::event::{Lines, Plan, RateLimit, View};
 use crate::id::AgentId;
 use crate::is_default;
@@ -43,7 +42,7 @@ pub struct Row {
     pub id: AgentId,
     #[serde(rename = "up", skip_serializing_if = "is_default")]
     pub parent: Option<AgentId>,
-    /// Only a main agent has one.
+    /// Set only for a main agent.
     #[serde(skip_serializing_if = "is_default")]
     pub place: Option<Box<Place>>,
     #[serde(rename = "n")]
@@ -56,12 +55,13 @@ pub struct Row {
     pub turn_failed: bool,
     #[serde(rename = "t0")]
     pub started_at: Time,
-    /// When it was last heard from, or ended.
+    /// When the agent was last heard from, or ended.
     #[serde(rename = "t1")]
     pub updated_at: Time,
-    /// Its task, or the reason for its ending.
+    /// The agent's task, or the reason for its ending.
     #[serde(rename = "a", skip_serializing_if = "is_default")]
     pub activity: Option<String>,
+    /// The running call in one line, and when it started.
     #[serde(skip_serializing_if = "is_default")]
     pub tool: Option<(String, Time)>,
     #[serde(skip_serializing_if = "is_default")]
@@ -72,6 +72,7 @@ pub struct Row {
     pub lines: Option<Lines>,
     #[serde(rename = "k", skip_serializing_if = "is_default")]
     pub tokens: Option<u64>,
+    /// The tokens in the agent's context, and how many fit.
     #[serde(rename = "x", skip_serializing_if = "is_default")]
     pub context: Option<(u64, Option<u64>)>,
     /// A child's task, where `activity` does not give it.
@@ -79,15 +80,15 @@ pub struct Row {
     pub task: Option<String>,
     #[serde(rename = "m", skip_serializing_if = "is_default")]
     pub model: Option<String>,
-    /// As people read it.
+    /// Already formatted for people.
     #[serde(rename = "$", skip_serializing_if = "is_default")]
     pub cost: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub plan: Option<Plan>,
-    /// Where it works. A child has one only if it differs from its main agent's.
+    /// Where the agent works. Set for a child only if it differs from its main agent's.
     #[serde(rename = "at", skip_serializing_if = "is_default")]
     pub checkout: Option<String>,
-    /// Only a main agent has one.
+    /// Set only for a main agent.
     #[serde(skip_serializing_if = "is_default")]
     pub turn: Option<Box<Turn>>,
     #[serde(rename = "v", skip_serializing_if = "is_default")]
@@ -106,14 +107,14 @@ impl Row {
     /// The worst of what nobody has seen of a main agent, with the number of failures.
     pub fn unseen(&self) -> Option<(Unseen, u32)> {
         let Turn { unseen, missed, .. } = self.turn.as_deref()?;
-        match missed.failed.saturating_add((*unseen == Some(Unseen::Failed)).into()) {
-            0 => unseen.map(|done| (done, 0)),
-            failures => Some((Unseen::Failed, failures)),
-        }
+        let own_failures = u32::from(*unseen == Some(Unseen::Failed));
+        let failures = missed.failed.saturating_add(own_failures);
+        if failures > 0 { Some((Unseen::Failed, failures)) } else { unseen.map(|done| (done, 0)) }
     }
 
     pub fn is_answerable(&self) -> bool {
-        self.note != Some(Note::Offline) && self.question.as_ref().is_some_and(|it| it.answerable)
+        self.note != Some(Note::Offline)
+            && self.question.as_ref().is_some_and(|question| question.answerable)
     }
 }
 
@@ -200,7 +201,7 @@ pub struct Shared {
 pub struct Resumable {
     pub id: AgentId,
     pub name: String,
-    /// For a shell.
+    /// The shell command that resumes the agent.
     pub command: String,
 }
 
@@ -209,9 +210,9 @@ pub struct Resumable {
 #[serde(default)]
 pub struct Terminal {
     pub pane: u32,
-    /// Its tab's position, and its own among that tab's terminals.
+    /// The tab's position, and the terminal's position among that tab's terminals.
     pub position: (usize, usize),
-    /// Given when it is new or has changed.
+    /// Given when the folder is new or has changed.
     #[serde(skip_serializing_if = "is_default")]
     pub cwd: Option<String>,
 }
@@ -323,7 +324,7 @@ pub struct Focus {
     /// The terminal that has this client's keyboard, if one does.
     pub pane: Option<u32>,
     pub other_clients: BTreeSet<u16>,
-    /// The terminal that had it last. For a viewer, the pane behind it.
+    /// The terminal that had the keyboard last. For a viewer, the pane behind it.
     pub active: Option<u32>,
 }
 

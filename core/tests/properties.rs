@@ -5,7 +5,7 @@ use proptest::test_runner::RngSeed;
 use subagents_core::event::*;
 use subagents_core::registry::{GroupId, Registry};
 use subagents_core::time::Time;
-use subagents_core::{limits, text, tree};
+use subagents_core::{Agent, limits, text, tree};
 
 fn pick(words: &'static [&'static str]) -> impl Strategy<Value = String> {
     proptest::sample::select(words).prop_map(str::to_owned)
@@ -13,6 +13,10 @@ fn pick(words: &'static [&'static str]) -> impl Strategy<Value = String> {
 
 fn child() -> impl Strategy<Value = String> {
     pick(&["a", "b", "c", "d"])
+}
+
+fn id() -> impl Strategy<Value = String> {
+    pick(&["1", "2", "3"])
 }
 
 fn about() -> impl Strategy<Value = About> {
@@ -33,7 +37,7 @@ fn about() -> impl Strategy<Value = About> {
 }
 
 fn fact() -> impl Strategy<Value = Fact> {
-    let (id, server) = (|| pick(&["1", "2", "3"]), Process { pid: 1, born: 1, realm: 1 });
+    let server = Process { pid: 1, born: 1, realm: 1 };
     let ending = proptest::sample::select(&[Ending::Done, Ending::Failed, Ending::Lost][..]);
     prop_oneof![
         4 => about().prop_map(Fact::Start),
@@ -61,12 +65,11 @@ fn fact() -> impl Strategy<Value = Fact> {
 fn events() -> impl Strategy<Value = Vec<Event>> {
     let event = (0..200_i64, 0..2_u32, 0..3_u8, proptest::option::weighted(0.7, child()), fact());
     let event = event.prop_map(|(at, pane, root, agent, fact)| {
-        let (session, harness) = (Some("s".into()), "h".into());
         let from = Origin {
             node: None,
-            session,
+            session: Some("s".into()),
             pane: Some(pane),
-            harness,
+            harness: "h".into(),
             root: root.to_string(),
             proxy: root == 0,
             home: None,
@@ -81,8 +84,27 @@ fn events() -> impl Strategy<Value = Vec<Event>> {
 
 fn reduce<'a>(events: impl IntoIterator<Item = &'a Event>) -> Registry {
     let mut registry = Registry::default();
-    events.into_iter().for_each(|event| _ = registry.apply(event));
+    for event in events {
+        registry.apply(event);
+    }
     registry
+}
+
+/// What a checkpoint must keep of each live agent.
+fn live_work(registry: &Registry, now: Time) -> Vec<Agent> {
+    let mut live = tree::recent(registry.tree(), now);
+    live.retain(|agent| agent.is_live() && !agent.stand_in);
+    live.sort_by_key(|agent| agent.id);
+    live.into_iter()
+        .map(|agent| {
+            let Agent { id, state, question, tool, tools, events, lines, changed, .. } = agent;
+            Agent { id, state, question, tool, tools, events, lines, changed, ..Agent::default() }
+        })
+        .collect()
+}
+
+fn subject_of(event: &Event, registry: &Registry) -> Option<Agent> {
+    registry.group(GroupId::of(&event.from)).into_iter().find(|agent| agent.id == event.id())
 }
 
 proptest! {
@@ -100,16 +122,12 @@ proptest! {
 
     #[test]
     fn a_checkpoint_shows_what_the_whole_journal_does(events in events(), now in 200..500_i64) {
-        let (whole, now) = (reduce(&events), Time::from_secs(now));
+        let whole = reduce(&events);
+        let now = Time::from_secs(now);
         let mut compacted = whole.clone();
         compacted.forget(now);
         let restored: Registry = serde_json::from_str(&serde_json::to_string(&compacted).unwrap()).unwrap();
-        let live = |registry: &Registry| {
-            let mut live: Vec<_> = tree::recent(registry.tree(), now).into_iter().filter(|a| a.is_live() && !a.stand_in).collect();
-            live.sort_by_key(|agent| agent.id);
-            live.into_iter().map(|a| (a.id, a.state, a.question, a.tool, a.tools, a.events, a.lines, a.changed)).collect::<Vec<_>>()
-        };
-        prop_assert_eq!(live(&restored), live(&whole));
+        prop_assert_eq!(live_work(&restored, now), live_work(&whole, now));
     }
 
     #[test]
@@ -120,15 +138,15 @@ proptest! {
         let from = Origin { pane: Some(9), harness: "h".into(), root: "plain".into(), ..Origin::default() };
         let plain = |at, fact| Event::new(Time(at), from.clone(), Some("a".into()), fact);
         events.extend([plain(300, Fact::Start(About::default())), plain(301, Fact::ToolStart(ToolStart::default()))]);
-        let (mut registry, mut was_advanced) = (Registry::default(), false);
+        let mut registry = Registry::default();
+        let mut was_advanced = false;
         for event in &events {
-            let child = |registry: &Registry| registry.group(GroupId::of(&event.from)).into_iter().find(|agent| agent.id == event.id());
-            let was = event.is_progress().then(|| child(&registry)).flatten();
+            let was = if event.is_progress() { subject_of(event, &registry) } else { None };
             registry.apply(event);
             let advanced = was.and_then(|was| registry.advance(&was));
             was_advanced = advanced.is_some();
             if was_advanced {
-                prop_assert_eq!(advanced, child(&registry));
+                prop_assert_eq!(advanced, subject_of(event, &registry));
             }
         }
         prop_assert!(was_advanced);

@@ -5,34 +5,34 @@ use serde::{Deserialize, Serialize};
 use super::Process;
 use crate::id::AgentId;
 
-/// For each field the latest value wins; an absent one changes nothing.
+/// For each field the latest value wins. An absent value changes nothing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct About {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// Its task or what it is doing, in one line. Empty clears it.
+    /// The agent's task or what it is doing, in one line. An empty text clears the activity.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub activity: Option<String>,
-    /// What it was asked to do, where `activity` does not say that.
+    /// What the agent was asked to do, where `activity` does not say that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
     /// The harness's id for the conversation of a command under `run`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conversation: Option<String>,
-    /// The title of a main agent's session. Empty clears it.
+    /// The title of a main agent's session. An empty text clears the title.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<Parent>,
-    /// The id of the parent's message or tool call that started it.
+    /// The id of the parent's message or tool call that started the agent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spawned_by: Option<String>,
-    /// It goes on after its parent's turn has ended.
+    /// The agent goes on after its parent's turn has ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub background: Option<bool>,
-    /// It only gathers other children, as a workflow or a phase does. If it never starts, it
-    /// lasts as long as they do.
+    /// The agent only gathers other children, as a workflow or a phase does. A group that never
+    /// starts lasts as long as its children do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<bool>,
     /// A main agent whose process can hold several conversations at once, and says when each ends.
@@ -40,12 +40,12 @@ pub struct About {
     pub concurrent: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
-    /// The size of that model's context, for a harness that tells it apart from its usage.
+    /// The size of that model's context, for a harness that reports it apart from the usage.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context_limit: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
-    /// The path of the harness's transcript of it.
+    /// The path of the harness's transcript of the agent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub record: Option<String>,
     /// The files in which that transcript began, oldest first.
@@ -56,7 +56,7 @@ pub struct About {
     pub record_start: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub view: Option<View>,
-    /// The process whose death is the end of it.
+    /// The process whose death ends the agent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub process: Option<Process>,
 }
@@ -67,7 +67,7 @@ pub enum Parent {
     Main,
     /// Another child of the same reporter, by the harness's id.
     Child(String),
-    /// Any agent in the same pane, by our id. One in another pane is not honoured.
+    /// Any agent in the same pane, by our id. A parent in another pane is not honoured.
     Agent(AgentId),
 }
 

@@ -10,7 +10,7 @@ use crate::{is_default, limits};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Edited {
-    /// Ours, since some harnesses give two calls one id.
+    /// Our own id for the edit, since some harnesses give two calls one id.
     pub id: String,
     pub call: String,
     /// The repository in which the agent worked, or else its working folder.
@@ -38,7 +38,7 @@ pub struct Undone {
 }
 
 impl Undone {
-    /// As many parts as it takes for each to fit a line of the journal and of a node's link.
+    /// Splits the record so that each part fits a line of the journal and of a node's link.
     pub fn into_parts(self) -> Vec<Self> {
         let mut edits = self.edits.into_iter();
         let mut files = self.files.into_iter();
@@ -65,7 +65,7 @@ impl Undone {
 pub struct FileEdit {
     /// Absolute, with links resolved.
     pub path: String,
-    /// Its path before, if it was renamed.
+    /// The earlier path of a file that was renamed.
     #[serde(skip_serializing_if = "is_default")]
     pub from: Option<String>,
     pub kind: EditKind,
@@ -75,7 +75,7 @@ pub struct FileEdit {
     pub after: Option<Version>,
     #[serde(flatten)]
     pub lines: Lines,
-    /// Why its texts are not on record.
+    /// Why the file's texts are not in the history.
     #[serde(skip_serializing_if = "is_default")]
     pub missing: Option<Missing>,
 }
@@ -94,7 +94,9 @@ impl FileEdit {
     }
 
     pub fn drop_texts(&mut self, why: Missing) {
-        (self.before, self.after, self.missing) = (None, None, self.missing.or(Some(why)));
+        self.before = None;
+        self.after = None;
+        self.missing.get_or_insert(why);
     }
 }
 
@@ -109,6 +111,7 @@ pub enum EditKind {
 }
 
 impl EditKind {
+    #[expect(clippy::fn_params_excessive_bools, reason = "the inputs of a truth table")]
     pub fn of(existed: bool, exists: bool, moved: bool) -> Self {
         match (existed, exists) {
             (_, false) => Self::Deleted,
@@ -132,7 +135,7 @@ impl EditKind {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Version {
     pub sha256: String,
-    /// Its permission bits.
+    /// The file's permission bits.
     pub mode: u32,
 }
 
@@ -146,7 +149,7 @@ pub enum Missing {
     Unseen,
 }
 
-/// Counts of lines. One that is not known makes every sum with it unknown.
+/// Counts of lines. A sum that includes an unknown count is unknown.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Lines {
@@ -159,18 +162,24 @@ impl Lines {
 
     /// `+12 −3`, with `?` for what is not known.
     pub fn text(self, ascii: bool) -> String {
-        let [added, removed] = [self.added, self.removed]
-            .map(|count| count.map_or("?".to_owned(), |count| count.to_string()));
-        format!("+{added} {}{removed}", if ascii { '-' } else { '−' })
+        let [added, removed] = [self.added, self.removed].map(|count| match count {
+            Some(count) => count.to_string(),
+            None => "?".to_owned(),
+        });
+        let minus = if ascii { '-' } else { '−' };
+        format!("+{added} {minus}{removed}")
     }
 }
 
 impl std::iter::Sum for Lines {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
-        let add = |a: Option<u64>, b: Option<u64>| Some(a?.saturating_add(b?));
         all.fold(Self::ZERO, |sum, more| Self {
-            added: add(sum.added, more.added),
-            removed: add(sum.removed, more.removed),
+            added: add_if_both_known(sum.added, more.added),
+            removed: add_if_both_known(sum.removed, more.removed),
         })
     }
+}
+
+fn add_if_both_known(left: Option<u64>, right: Option<u64>) -> Option<u64> {
+    Some(left?.saturating_add(right?))
 }

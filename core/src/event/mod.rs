@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::about::{About, Parent, View};
 pub use self::edit::{EditKind, Edited, FileEdit, Lines, Missing, Undone, Version};
-pub use self::place::{Checkout, Home, Location, Origin, Process, ShellPane, ShellPane as Seat};
+pub use self::place::{Checkout, Home, Location, Origin, Process, ShellPane};
 pub use self::progress::{Plan, RateLimit};
 pub use self::request::{Charge, ModelRequest, Statement};
 pub use self::usage::{Tokens, Usage};
@@ -49,9 +49,9 @@ impl Event {
 pub enum Fact {
     /// The agent began, or was resumed after an ending.
     Start(About),
-    /// Something was learned about it. This alone makes no row and is no sign of life.
+    /// Something was learned about the agent. This alone makes no row and is no sign of life.
     Describe(About),
-    /// It also settles every earlier tool call and question, unless the status is `waiting`.
+    /// A status also settles every earlier tool call and question, unless the status is `waiting`.
     Status(Status),
     /// A sign of life and nothing more.
     Alive,
@@ -63,8 +63,8 @@ pub enum Fact {
     },
     ToolStart(ToolStart),
     ToolEnd(ToolEnd),
-    /// These calls are over, be it with a `ToolEnd` or by a denial, and so are the questions with
-    /// these keys.
+    /// The calls with these ids are over, whether they ended or were denied. So are the questions
+    /// with these keys.
     ToolsOver {
         ids: Vec<String>,
         keys: Vec<String>,
@@ -78,14 +78,14 @@ pub enum Fact {
         key: String,
     },
     Usage(Usage),
-    /// Part of its `Usage`, at the time when it was spent.
+    /// A part of the agent's `Usage`, at the time when that part was spent.
     Request(Box<ModelRequest>),
     Statement(Statement),
-    /// With no steps, it has no plan any more.
+    /// A plan with no steps clears the agent's plan.
     Plan(Plan),
-    /// The windows of the account that it runs on.
+    /// The rate limits of the account that the agent runs on.
     RateLimits(Vec<RateLimit>),
-    /// The git checkout that its folder is in, if any.
+    /// The git checkout that the agent's folder is in, if any.
     Checkout(Option<Checkout>),
     /// From a main agent: a person has looked at its pane.
     Seen,
@@ -100,21 +100,21 @@ pub enum Fact {
     },
     /// A person interrupted the main agent's turn. Only background children outlive that.
     Interrupted,
-    /// A main agent's turn ended in an error. It is idle, and shows that until it works again.
+    /// A main agent's turn ended in an error. The agent is idle, and shows the error until it works.
     TurnFailed {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
     },
     /// A main agent's conversation ended to make way for a new one. Its background children go on.
     Cleared,
-    /// From a main agent that was cleared: its remaining children now work for this one.
+    /// From a main agent that was cleared: its remaining children now work for the agent `by`.
     Succeeded {
         by: AgentId,
     },
     /// The main agent and its children are in the origin's pane from now on.
     Moved,
     /// From a main agent: the child that its own screen shows, if any. This reports a view and
-    /// cannot move one.
+    /// cannot change the view.
     Showing {
         child: Option<String>,
     },
@@ -147,7 +147,7 @@ pub enum Fact {
 }
 
 impl Fact {
-    /// What it says was done to files.
+    /// What the fact says was done to files.
     pub fn files(&self) -> &[FileEdit] {
         match self {
             Self::Edited(edited) => &edited.files,
@@ -171,6 +171,6 @@ pub enum Ending {
     Cancelled,
     Failed,
     Done,
-    /// It went away without saying how.
+    /// The agent went away without saying how it ended.
     Lost,
 }

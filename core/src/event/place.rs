@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::id::AgentId;
 use crate::text;
 
-/// Who is reporting. It is part of every id, so a report cannot touch another pane's rows.
+/// Who is reporting. The origin is part of every id, so a report cannot touch another pane's rows.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Origin {
@@ -23,7 +23,7 @@ pub struct Origin {
     /// The reporter speaks of children alone. They stand under whichever agent runs the pane.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub proxy: bool,
-    /// Stands for the session and the pane in its ids, so that they outlast a move.
+    /// Stands for the session and the pane in the agents' ids, so that the ids outlast a move.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub home: Option<Home>,
 }
@@ -36,7 +36,7 @@ pub struct Home {
     pub session: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pane: Option<u32>,
-    /// It was opened here again while the agent that began here was live in another pane.
+    /// The conversation was reopened here while the agent that began here was live in another pane.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub copy: bool,
 }
@@ -45,7 +45,7 @@ impl Origin {
     /// Begins the conversation's id in a report that `doctor` makes.
     pub const TEST_PREFIX: &str = "zellij-subagents-test:";
 
-    /// No list of agents keeps such a report.
+    /// Whether this is a report that `doctor` makes. No list of agents keeps such a report.
     pub fn is_test(&self) -> bool {
         self.proxy && self.root.starts_with(Self::TEST_PREFIX)
     }
@@ -72,18 +72,22 @@ impl Origin {
 
     /// The same agents, reporting from another session or pane.
     pub fn moved_to(&self, session: Option<String>, pane: Option<u32>) -> Self {
-        let first = Home { session: self.session.clone(), pane: self.pane, copy: false };
-        let home = self.home.clone().unwrap_or(first);
-        let is_back = home == Home { session: session.clone(), pane, copy: false };
-        Self { session, pane, home: (!is_back).then_some(home), ..self.clone() }
+        let home = self.home.clone().unwrap_or_else(|| Home {
+            session: self.session.clone(),
+            pane: self.pane,
+            copy: false,
+        });
+        let is_back_home = !home.copy && home.session == session && home.pane == pane;
+        let home = if is_back_home { None } else { Some(home) };
+        Self { session, pane, home, ..self.clone() }
     }
 }
 
-/// A process, told apart from any later one with the same pid.
+/// A process, told apart from any later process with the same pid.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Process {
     pub pid: u32,
-    /// Its start time, in the platform's own unit.
+    /// When the process started, in the platform's own unit.
     pub born: u64,
     /// The machine and pid namespace in which the pid means something.
     pub realm: u32,
@@ -92,16 +96,16 @@ pub struct Process {
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Location {
-    /// The Zellij server that it descends from.
+    /// The Zellij server that the agent descends from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub server: Option<Process>,
-    /// The pids between it and the server, nearest first.
+    /// The pids between the agent and the server, nearest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ancestors: Vec<u32>,
-    /// It runs in a daemon that serves many panes, so the pane in its environment is not its own.
+    /// The agent runs in a daemon for many panes, so the pane in its environment is not its own.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub shared: bool,
-    /// It runs in such a daemon, and this terminal program in the origin's pane has it open.
+    /// For an agent in such a daemon, the terminal program in the origin's pane that has it open.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client: Option<Process>,
 }
@@ -126,7 +130,7 @@ impl ShellPane {
 pub struct Checkout {
     /// The repository's folder, which is the same for all its worktrees.
     pub folder: String,
-    /// None where `HEAD` names none.
+    /// None where `HEAD` names no branch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
     /// The name of a linked worktree.
@@ -146,12 +150,15 @@ impl Checkout {
 
     /// `api · fix-login`, followed by a linked worktree's name unless the branch says it.
     pub fn line(&self, separator: &str) -> String {
-        let branch =
-            self.branch.as_ref().map(|name| format!("{separator}{name}")).unwrap_or_default();
-        let worktree = self.worktree.as_deref().map(|name| match branch.ends_with(name) {
-            true => " (worktree)".to_owned(),
-            false => format!(" (worktree {name})"),
-        });
-        text::label(&format!("{}{branch}{}", self.repo(), worktree.unwrap_or_default()))
+        let branch = match &self.branch {
+            Some(name) => format!("{separator}{name}"),
+            None => String::new(),
+        };
+        let worktree = match &self.worktree {
+            Some(name) if branch.ends_with(name) => " (worktree)".to_owned(),
+            Some(name) => format!(" (worktree {name})"),
+            None => String::new(),
+        };
+        text::label(&format!("{}{branch}{worktree}", self.repo()))
     }
 }

@@ -21,7 +21,7 @@ impl std::fmt::Display for Plan {
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RateLimit {
-    /// Its length, such as `5h`, or else the harness's name for it.
+    /// The window's length, such as `5h`, or else the harness's name for it.
     pub window: String,
     pub used_percent: u8,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -11,10 +11,10 @@ const LONG_PROMPTS: [u64; 4] = [100_000, 128_000, 200_000, 272_000];
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ModelRequest {
-    /// The same in every copy of it, and in no other request. Empty where there are no copies.
+    /// The same in every copy of this request, and in no other. Empty where there are no copies.
     #[serde(skip_serializing_if = "is_default")]
     pub id: String,
-    /// The conversation whose `Statement` covers it.
+    /// The conversation whose `Statement` covers this request.
     #[serde(skip_serializing_if = "is_default")]
     pub billed_to: Option<String>,
     #[serde(flatten)]
@@ -26,7 +26,7 @@ pub struct ModelRequest {
 #[serde(default)]
 pub struct Statement {
     pub conversation: String,
-    /// A later statement with the same mark replaces it. One with another adds to it.
+    /// A later statement replaces this one if it has the same mark, and otherwise adds to it.
     pub counted_from: i64,
     pub charges: Vec<Charge>,
 }
@@ -52,29 +52,39 @@ pub struct Charge {
     /// The harness's own figure.
     #[serde(skip_serializing_if = "is_default")]
     pub cost_usd: Option<f64>,
-    /// That figure is our share of a total that the harness gave.
+    /// `cost_usd` is our share of a total that the harness gave.
     #[serde(skip_serializing_if = "is_default")]
     pub is_share: bool,
 }
 
 impl Charge {
-    /// For one request.
+    /// The charge for one request.
     pub fn of(model: Option<String>, tokens: Tokens) -> Self {
         let prompt = Tokens { output: None, ..tokens }.total();
         let prompt_over = LONG_PROMPTS.into_iter().rfind(|size| prompt > *size).unwrap_or(0);
         Self { model, prompt_over, tokens, ..Self::default() }
     }
 
-    /// Adds it to the one of these that has its price.
+    /// Adds this charge to the entry of `charges` that has the same price, or as a new entry.
     pub fn add_to(self, charges: &mut Vec<Self>) {
-        let price = |it: &Self| (it.prompt_over, it.cost_usd.is_some(), it.is_share);
-        let is_like =
-            |it: &Self| (&it.model, &it.tier, price(it)) == (&self.model, &self.tier, price(&self));
-        match charges.iter().position(is_like) {
-            Some(at) => charges[at].add(&self),
-            None if charges.len() < limits::CHARGES => charges.push(self),
-            None => {}
+        if let Some(alike) = charges.iter_mut().find(|charge| charge.has_same_price(&self)) {
+            alike.add(&self);
+        } else if charges.len() < limits::CHARGES {
+            charges.push(self);
         }
+    }
+
+    fn has_same_price(&self, other: &Self) -> bool {
+        self.model == other.model
+            && self.tier == other.tier
+            && self.prompt_over == other.prompt_over
+            && self.cost_usd.is_some() == other.cost_usd.is_some()
+            && self.is_share == other.is_share
+    }
+
+    /// The cost, if the harness stated it for this very charge.
+    fn stated_cost(&self) -> Option<f64> {
+        if self.is_share { None } else { self.cost_usd }
     }
 
     pub fn add(&mut self, more: &Self) {
@@ -92,9 +102,9 @@ impl Charge {
 impl super::Usage {
     /// An agent's totals, given all its charges.
     pub fn of(charges: Vec<Charge>) -> Self {
-        let stated =
-            charges.iter().map(|it| it.cost_usd.filter(|_| !it.is_share)).sum::<Option<f64>>();
         let tokens = Charge::tokens_of(&charges);
-        Self { tokens, cost_usd: stated.filter(|_| tokens.is_some()), charges, ..Self::default() }
+        let cost_usd =
+            if charges.is_empty() { None } else { charges.iter().map(Charge::stated_cost).sum() };
+        Self { tokens, cost_usd, charges, ..Self::default() }
     }
 }

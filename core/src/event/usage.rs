@@ -10,7 +10,7 @@ use super::Charge;
 pub struct Usage {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokens: Option<Tokens>,
-    /// The tokens in its latest request and reply.
+    /// The tokens in the agent's latest model request and reply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -18,10 +18,10 @@ pub struct Usage {
     /// The harness's own figure, never our estimate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_usd: Option<f64>,
-    /// Its tokens by what they cost, where its requests are known.
+    /// The tokens by what they cost, where the agent's model requests are known.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub charges: Vec<Charge>,
-    /// How far its transcript has been counted, in the adapter's own words.
+    /// How far the agent's transcript has been counted, in the adapter's own words.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bookmark: Option<String>,
 }
@@ -36,14 +36,13 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    /// What is left of each kind, and never less than none.
+    /// What is left of each kind, which is never below zero.
     pub fn less(self, other: Self) -> Self {
-        let left = |a: Option<u64>, b: Option<u64>| Some(a?.saturating_sub(b.unwrap_or(0)));
         Self {
-            input: left(self.input, other.input),
-            output: left(self.output, other.output),
-            cache_read: left(self.cache_read, other.cache_read),
-            cache_write: left(self.cache_write, other.cache_write),
+            input: subtract_known(self.input, other.input),
+            output: subtract_known(self.output, other.output),
+            cache_read: subtract_known(self.cache_read, other.cache_read),
+            cache_write: subtract_known(self.cache_write, other.cache_write),
         }
     }
 
@@ -58,12 +57,22 @@ impl std::ops::Add for Tokens {
 
     /// A kind that neither side knows stays unknown.
     fn add(self, other: Self) -> Self {
-        let sum = |a: Option<u64>, b| a.into_iter().chain(b).reduce(u64::saturating_add);
         Self {
-            input: sum(self.input, other.input),
-            output: sum(self.output, other.output),
-            cache_read: sum(self.cache_read, other.cache_read),
-            cache_write: sum(self.cache_write, other.cache_write),
+            input: add_known(self.input, other.input),
+            output: add_known(self.output, other.output),
+            cache_read: add_known(self.cache_read, other.cache_read),
+            cache_write: add_known(self.cache_write, other.cache_write),
         }
+    }
+}
+
+fn subtract_known(count: Option<u64>, taken: Option<u64>) -> Option<u64> {
+    Some(count?.saturating_sub(taken.unwrap_or(0)))
+}
+
+fn add_known(left: Option<u64>, right: Option<u64>) -> Option<u64> {
+    match (left, right) {
+        (Some(left), Some(right)) => Some(left.saturating_add(right)),
+        _ => left.or(right),
     }
 }

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 pub struct ToolStart {
     pub id: String,
     pub name: String,
-    /// Its main argument, in one line.
+    /// The call's main argument, in one line.
     pub summary: String,
     /// What the model said that the call is for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input: Option<String>,
-    /// A hash of its whole arguments, since `input` is cut and masked. It tells a real repeat.
+    /// A hash of all the arguments, which tells a real repeat. `input` is cut and masked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<u32>,
 }
@@ -25,7 +25,7 @@ pub struct ToolEnd {
     pub id: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub failed: bool,
-    /// The path of the file that it changed.
+    /// The path of the file that the call changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changed: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -38,10 +38,10 @@ pub struct Question {
     /// Names this one request, so that an answer cannot land on another.
     pub key: String,
     pub text: String,
-    /// The name and summary of the call that it is about. That call's end settles it.
+    /// The name and summary of the call in question. That call's end settles the question.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<(String, String)>,
-    /// Other calls can start while it is open, so a later call does not settle it.
+    /// Other calls can start while the question is open, so a later call does not settle it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub concurrent: bool,
     /// Something of ours is waiting to carry a person's answer back.
@@ -78,16 +78,16 @@ pub enum Verb {
     Expired,
 }
 
-/// What carries a person's orders to a reporter's agents, and which it can carry.
+/// What carries a person's orders to a reporter's agents, and which orders it can carry.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Connection {
     pub steer: bool,
     pub cancel: bool,
-    /// A cancel cannot interrupt a call. It denies the next.
+    /// A cancel cannot interrupt a call, and instead denies the next call.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cancel_waits: bool,
-    /// It is a headless command, which can be stopped only as a whole.
+    /// The agent is a headless command, which can be stopped only as a whole.
     pub command: bool,
     /// The process that takes the orders. Hooks have none.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -9,7 +9,7 @@ use crate::event::{Event, Fact};
 use crate::time::Time;
 use crate::tree::{Agent, Steering};
 
-/// Less than this is only writers racing each other.
+/// A smaller step back is only writers racing each other.
 const SMALLEST_STEP: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -20,24 +20,25 @@ pub(crate) struct Clock {
 }
 
 impl Clock {
-    /// The event's stamp in our time. Being told twice of one step changes nothing.
+    /// The event's time in the registry's time. Being told twice of one step back changes nothing.
     pub fn read(&mut self, event: &Event) -> Time {
-        let behind = self.latest.since(self.inner(event.at));
-        if event.from.node.is_none() {
+        let is_local = event.from.node.is_none();
+        if is_local {
+            let behind = self.latest.since(self.registry_time(event.at));
             if event.fact == Fact::ClockSetBack && behind > SMALLEST_STEP {
                 self.ahead = self.ahead.saturating_add(behind + SMALLEST_STEP);
             }
-            self.latest = self.latest.max(self.inner(event.at));
+            self.latest = self.latest.max(self.registry_time(event.at));
         }
-        self.inner(event.at)
+        self.registry_time(event.at)
     }
 
-    pub fn inner(self, at: Time) -> Time {
-        at + self.ahead
+    pub fn registry_time(self, machine_time: Time) -> Time {
+        machine_time + self.ahead
     }
 
     /// Puts an agent's times back on the machine's clock.
-    pub fn show(self, agent: &mut Agent) {
+    pub fn restore_machine_times(self, agent: &mut Agent) {
         let delivered = match &mut agent.steering {
             Some(Steering::Delivered(at)) => Some(at),
             _ => None,
@@ -55,6 +56,8 @@ impl Clock {
             agent.question.as_mut().map(|question| &mut question.at),
             delivered,
         ];
-        times.into_iter().flatten().for_each(|at| *at = *at - self.ahead);
+        for at in times.into_iter().flatten() {
+            *at = *at - self.ahead;
+        }
     }
 }

@@ -1,10 +1,10 @@
 //! Keeps the registry the size of the present.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::reported::Reported;
-use super::{Registry, working_time};
+use super::reported::{Reported, ReportedEnd};
+use super::{Group, GroupId, Registry, working_time};
 use crate::id::AgentId;
 use crate::time::Time;
 use crate::tree::{self, Agent};
@@ -18,103 +18,140 @@ impl Registry {
     /// Drops what `tree::recent` no longer shows at `now`, and returns those agents as they
     /// last stood. What it does show is unchanged. A pane's last main agent stays until seen.
     pub fn forget(&mut self, now: Time) -> Vec<Agent> {
-        let now = self.clock.inner(now);
+        let now = self.clock.registry_time(now);
         let horizon = now - tree::ENDINGS_KEPT;
+
         let mut forgotten = Vec::new();
         for id in self.groups().collect::<Vec<_>>() {
-            let agents = self.resolve(id);
-            let last_main = agents.iter().rfind(|agent| agent.parent.is_none());
-            let awaits_visit = |main: &&Agent| main.has_unseen() && main.server.is_some();
-            let unvisited = last_main.filter(awaits_visit).map(|main| main.id);
-            let kept = tree::with_ancestors(&agents, |agent| match agent.ended_at {
-                _ if Some(agent.id) == unvisited => true,
-                Some(ended) => ended >= horizon,
-                None => !agent.stand_in && !is_abandoned(agent, now),
-            });
-            let Some(group) = self.groups.get_mut(&id) else { continue };
-            for agent in &agents {
-                fix_conclusions(group, agent, now - LATENESS);
-            }
-            count_missed(group, &agents, &kept);
-            let (stay, go): (Vec<_>, Vec<_>) =
-                agents.into_iter().partition(|a| kept.contains(&a.id));
-            for agent in &go {
-                working_time::hand_to_main(group, agent);
-            }
-            let gone: BTreeSet<_> = go.iter().map(|agent| agent.id).collect();
-            let reporters: BTreeSet<_> = (stay.iter().map(|agent| agent.origin.id(None)))
-                .chain(rowless(group, &kept, &gone, horizon).map(|facts| facts.from.id(None)))
-                .collect();
-            let ends = stay.iter().filter_map(|agent| agent.ended_at);
-            let oldest_end = ends.fold(horizon, Time::min);
-            group.retain(|id, facts| {
-                facts.work.forget_before(now - LATENESS);
-                facts.edits.fold_before(now - LATENESS);
-                facts.events.fold_before(now - LATENESS);
-                let replaced = facts.checkouts.partition_point(|(at, _)| *at <= oldest_end);
-                facts.checkouts.drain(..replaced.saturating_sub(1));
-                facts.rosters.retain(|(at, _)| *at >= horizon);
-                facts.interrupts.retain(|at| *at >= horizon);
-                let awaited = !gone.contains(id) && facts.last_mentioned >= horizon;
-                facts.span = facts.span.filter(|_| !gone.contains(id));
-                kept.contains(id) || reporters.contains(id) || awaited
-            });
-            forgotten.extend(go);
+            forgotten.extend(self.forget_in_group(id, now, horizon));
         }
         self.groups.retain(|_, group| !group.is_empty());
         self.forget_moves();
         self.shells.forget_before(horizon, &self.sessions);
         self.sessions.forget_before(horizon);
-        forgotten.iter_mut().for_each(|agent| self.clock.show(agent));
+
+        for agent in &mut forgotten {
+            self.clock.restore_machine_times(agent);
+        }
         forgotten
     }
+
+    /// Returns the agents that were dropped.
+    fn forget_in_group(&mut self, id: GroupId, now: Time, horizon: Time) -> Vec<Agent> {
+        let agents = self.resolve(id);
+        let kept = agents_to_keep(&agents, now, horizon);
+        let Some(group) = self.groups.get_mut(&id) else { return Vec::new() };
+
+        // Save what would otherwise be lost with the facts.
+        let settled = now - LATENESS;
+        for agent in &agents {
+            widen_span_of_main(group, agent);
+            save_conclusions(group, agent, settled);
+        }
+        count_missed(group, &agents, &kept);
+        let (staying, leaving): (Vec<_>, Vec<_>) =
+            agents.into_iter().partition(|agent| kept.contains(&agent.id));
+        for agent in &leaving {
+            working_time::hand_to_main(group, agent);
+        }
+
+        // An agent that was mentioned lately but has no row may yet start.
+        let gone: BTreeSet<_> = leaving.iter().map(|agent| agent.id).collect();
+        let mut needed = kept;
+        let mut reporters: BTreeSet<_> =
+            staying.iter().map(|agent| agent.origin.id(None)).collect();
+        for (id, facts) in group.iter() {
+            if !gone.contains(id) && facts.last_mentioned >= horizon && needed.insert(*id) {
+                reporters.insert(facts.from.id(None));
+            }
+        }
+        group.retain(|id, _| needed.contains(id) || reporters.contains(id));
+
+        let oldest_end = staying.iter().filter_map(|agent| agent.ended_at).fold(horizon, Time::min);
+        for (id, facts) in group {
+            facts.fold_before(settled);
+            facts.forget_checkouts_replaced_by(oldest_end);
+            facts.rosters.retain(|(at, _)| *at >= horizon);
+            facts.interrupts.retain(|at| *at >= horizon);
+            if gone.contains(id) {
+                facts.span = None;
+            }
+        }
+        leaving
+    }
+}
+
+impl Reported {
+    /// Keeps only the totals of the calls, edits and events before `settled`.
+    fn fold_before(&mut self, settled: Time) {
+        self.work.forget_before(settled);
+        self.edits.fold_before(settled);
+        self.events.fold_before(settled);
+    }
+
+    /// Keeps the checkout that held at `time`, and every later checkout.
+    fn forget_checkouts_replaced_by(&mut self, time: Time) {
+        let until_then = self.checkouts.partition_point(|(at, _)| *at <= time);
+        self.checkouts.drain(..until_then.saturating_sub(1));
+    }
+}
+
+fn agents_to_keep(agents: &[Agent], now: Time, horizon: Time) -> BTreeSet<AgentId> {
+    let last_main = agents.iter().rfind(|agent| agent.parent.is_none());
+    let unvisited = last_main.filter(|main| main.has_unseen() && main.server.is_some());
+    tree::with_ancestors(agents, |agent| {
+        if unvisited.is_some_and(|main| main.id == agent.id) {
+            return true;
+        }
+        match agent.ended_at {
+            Some(ended) => ended >= horizon,
+            None => !agent.stand_in && !is_abandoned(agent, now),
+        }
+    })
 }
 
 /// Has each main agent remember the unseen endings of the children that are about to go.
-fn count_missed(
-    group: &mut BTreeMap<AgentId, Reported>,
-    agents: &[Agent],
-    kept: &BTreeSet<AgentId>,
-) {
+fn count_missed(group: &mut Group, agents: &[Agent], kept: &BTreeSet<AgentId>) {
     for family in agents.chunk_by(|_, next| next.parent.is_some()) {
         let Some(main) = group.get_mut(&family[0].id) else { continue };
         main.missed = main.missed.after(main.seen);
-        family[1..].iter().filter(|it| !kept.contains(&it.id)).for_each(|it| main.missed.add(it));
+        for child in &family[1..] {
+            if !kept.contains(&child.id) {
+                main.missed.add(child);
+            }
+        }
     }
-}
-
-/// Agents that were mentioned lately but have no row yet.
-fn rowless<'a>(
-    group: &'a BTreeMap<AgentId, Reported>,
-    kept: &BTreeSet<AgentId>,
-    gone: &BTreeSet<AgentId>,
-    horizon: Time,
-) -> impl Iterator<Item = &'a Reported> {
-    let rowless = group.iter().filter(move |(id, _)| !kept.contains(id) && !gone.contains(id));
-    rowless.map(|(_, facts)| facts).filter(move |facts| facts.last_mentioned >= horizon)
 }
 
 fn is_abandoned(agent: &Agent, now: Time) -> bool {
-    let watched = agent.process.is_some() && agent.origin.node.is_none() || agent.server.is_some();
-    !watched && now.since(agent.updated_at) > ABANDONED_AFTER
+    let has_local_process = agent.process.is_some() && agent.is_local();
+    let is_watched = has_local_process || agent.server.is_some();
+    !is_watched && now.since(agent.updated_at) > ABANDONED_AFTER
+}
+
+/// A main agent's life covers its children's steps, even once the children are forgotten.
+fn widen_span_of_main(group: &mut Group, agent: &Agent) {
+    let Some(facts) = group.get(&agent.id) else { return };
+    let Some((first, last)) = facts.first_step.zip(facts.last_step) else { return };
+    let Some(main) = group.get_mut(&agent.origin.id(None)) else { return };
+    if main.is_stand_in() {
+        return;
+    }
+    let (earliest, latest) = main.span.unwrap_or((first, last));
+    main.span = Some((earliest.min(first), latest.max(last)));
 }
 
 /// Writes down what was concluded from facts that are about to go.
-fn fix_conclusions(group: &mut BTreeMap<AgentId, Reported>, agent: &Agent, settled: Time) {
-    let steps = group.get(&agent.id).and_then(|facts| facts.first_step.zip(facts.last_step));
-    if let Some(((first, last), main)) = steps.zip(group.get_mut(&agent.origin.id(None)))
-        && (!main.from.proxy || main.first_step.is_some())
-    {
-        main.span =
-            Some(main.span.map_or((first, last), |span| (span.0.min(first), span.1.max(last))));
-    }
+fn save_conclusions(group: &mut Group, agent: &Agent, settled: Time) {
     let Some(facts) = group.get_mut(&agent.id) else { return };
     if facts.is_derived() {
         facts.span = Some((agent.started_at, agent.updated_at));
     }
-    if let Some((at, ending)) = agent.ended_at.filter(|at| *at < settled).zip(agent.state.ending())
+    if let Some(at) = agent.ended_at
+        && at < settled
+        && let Some(status) = agent.state.ending()
     {
-        facts.ends = vec![(at, ending, agent.reason.clone())];
+        facts.ends = vec![ReportedEnd { at, status, reason: agent.reason.clone() }];
     }
     if let Some((parent, number)) = agent.parent.zip(agent.number)
         && agent.started_at < settled

@@ -1,6 +1,6 @@
 //! Small containers whose contents do not depend on the order or the repetition of updates.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::time::Time;
 
@@ -41,28 +41,38 @@ impl<T: PartialOrd + Clone> Latest<T> {
     }
 }
 
-/// Counts distinct stamps. Only recent ones are held; older ones are taken for repeats.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Tally(u64, Option<Time>, Vec<Time>);
+/// Counts distinct stamps. Only recent stamps are held, and an older stamp is taken for a repeat.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+pub(crate) struct Tally {
+    /// How many stamps were counted and then dropped.
+    folded: u64,
+    last_folded: Option<Time>,
+    recent: Vec<Time>,
+}
+
+/// A checkpoint holds the fields as an array, which the derived `Deserialize` reads too.
+impl Serialize for Tally {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.folded, self.last_folded, &self.recent).serialize(serializer)
+    }
+}
 
 impl Tally {
     pub fn add(&mut self, at: Time) {
-        let Self(_, floor, recent) = self;
-        if Some(at) > *floor {
-            insert_sorted(recent, at);
+        if Some(at) > self.last_folded {
+            insert_sorted(&mut self.recent, at);
         }
     }
 
     pub fn count(&self) -> u64 {
-        self.0.saturating_add(self.2.len() as u64)
+        self.folded.saturating_add(self.recent.len() as u64)
     }
 
     pub fn fold_before(&mut self, horizon: Time) {
-        let Self(folded, floor, recent) = self;
-        let old = recent.partition_point(|&at| at < horizon);
-        *folded = folded.saturating_add(old as u64);
-        *floor = recent.drain(..old).next_back().or(*floor);
-        recent.shrink_to_fit();
+        let old = self.recent.partition_point(|&at| at < horizon);
+        self.folded = self.folded.saturating_add(old as u64);
+        self.last_folded = self.recent.drain(..old).next_back().or(self.last_folded);
+        self.recent.shrink_to_fit();
     }
 }
 

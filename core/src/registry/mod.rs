@@ -31,7 +31,7 @@ use crate::time::Time;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Registry {
-    pub(crate) groups: BTreeMap<GroupId, BTreeMap<AgentId, Reported>>,
+    pub(crate) groups: BTreeMap<GroupId, Group>,
     pub(crate) sessions: Sessions,
     pub(crate) links: Links,
     #[serde(default)]
@@ -43,16 +43,19 @@ pub struct Registry {
 }
 
 /// The agents that report from one pane, or from outside any. No fact crosses groups.
+pub(crate) type Group = BTreeMap<AgentId, Reported>;
+
+/// Names a group: the agents that report from one pane, or from outside any.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct GroupId(u64);
 
 impl GroupId {
     pub fn of(from: &Origin) -> Self {
-        let (node, session) = (from.node.as_deref(), from.session.as_deref());
+        let node = from.node.as_deref().unwrap_or_default();
+        let session = from.session.as_deref().unwrap_or_default();
         let pane = from.pane.map_or(u64::MAX, u64::from).to_le_bytes();
-        let names = [node, session].map(|name| name.unwrap_or_default().as_bytes());
-        Self(fingerprint(&[names[0], names[1], &pane]))
+        Self(fingerprint(&[node.as_bytes(), session.as_bytes(), &pane]))
     }
 }
 
@@ -71,71 +74,69 @@ pub enum Changed {
 impl Registry {
     pub fn apply(&mut self, event: &Event) -> Changed {
         let Event { from, fact, .. } = event;
-        let at = &self.clock.read(event);
+        let at = self.clock.read(event);
         match fact {
             Fact::ClockSetBack => {}
             Fact::Session { server } => {
                 if let Some(name) = &from.session {
-                    self.sessions.entry(&from.node, *server).rename(*at, name);
+                    self.sessions.entry(&from.node, *server).rename(at, name);
                 }
             }
             Fact::SessionEnd { server } => {
-                merge::keep_earliest(&mut self.sessions.entry(&from.node, *server).ended_at, *at);
+                merge::keep_earliest(&mut self.sessions.entry(&from.node, *server).ended_at, at);
             }
             Fact::PaneClosed { server } => {
                 if let Some(pane) = from.pane {
-                    self.sessions.entry(&from.node, *server).close_pane(*at, pane);
+                    self.sessions.entry(&from.node, *server).close_pane(at, pane);
                 }
             }
             Fact::Link { online } => {
                 if let Some(node) = &from.node {
-                    self.links.entry(node.clone()).or_default().offer(*at, online);
+                    self.links.entry(node.clone()).or_default().offer(at, online);
                 }
             }
-            Fact::Seat(pane) => self.shells.note(*at, from, pane.as_ref()),
+            Fact::Seat(pane) => self.shells.note(at, from, pane.as_ref()),
             _ => {
-                let left = self.follow_move(*at, event);
-                let to = self.absorb(*at, event);
-                return left.map_or(Changed::Group(to), |from| Changed::Moved { from, to });
+                let left = self.follow_move(at, event);
+                let to = self.absorb(at, event);
+                return match left {
+                    Some(from) => Changed::Moved { from, to },
+                    None => Changed::Group(to),
+                };
             }
         }
         Changed::Everything
     }
 
+    /// Adds the event's fact to what is known of its agent. Returns the agent's group.
     fn absorb(&mut self, at: Time, event: &Event) -> GroupId {
-        let (id, agent) = (GroupId::of(self.present_origin(&event.from)), event.id());
-        if let Some(facts) = self.groups.get_mut(&id).and_then(|group| group.get_mut(&agent)) {
+        let group_id = GroupId::of(self.present_origin(&event.from));
+        let agent = event.id();
+        if let Some(group) = self.groups.get_mut(&group_id)
+            && let Some(facts) = group.get_mut(&agent)
+        {
             facts.absorb(at, &event.fact);
-            return id;
+            return group_id;
         }
+
+        // The agent is new, and so may its main agent be.
         let from = self.present_origin(&event.from).clone();
         let mut facts = Reported::new(&from, event.agent.as_deref());
         facts.absorb(at, &event.fact);
-        let group = self.groups.entry(id).or_default();
+        let group = self.groups.entry(group_id).or_default();
         group.insert(agent, facts);
         group.entry(from.id(None)).or_insert_with(|| Reported::new(&from, None));
-        id
+        group_id
+    }
+
+    fn facts_of(&self, from: &Origin, agent: AgentId) -> Option<&Reported> {
+        self.groups.get(&GroupId::of(self.present_origin(from)))?.get(&agent)
     }
 
     /// Takes out what people and agents wrote, as `Fact::without_content` does.
     pub fn erase_content(&mut self) {
         for facts in self.groups.values_mut().flat_map(BTreeMap::values_mut) {
-            let told = [&facts.task, &facts.activity].map(|it| it.get().cloned());
-            if crate::content::is_its_task(facts.name.get(), told.each_ref()) {
-                facts.name = Default::default();
-                // As one that was never named, it gets a number.
-                facts.first_named = None;
-            }
-            facts
-                .ends
-                .iter_mut()
-                .filter(|(_, status, _)| *status != crate::event::Ending::Lost)
-                .for_each(|end| end.2 = None);
-            facts.turn_failure.get_mut().map(Option::take);
-            let texts = [&mut facts.activity, &mut facts.task, &mut facts.title, &mut facts.prompt];
-            texts.into_iter().filter_map(merge::Latest::get_mut).for_each(String::clear);
-            facts.work.erase_content();
-            facts.missed.erase_content();
+            facts.erase_content();
         }
     }
 
@@ -151,16 +152,13 @@ impl Registry {
 
     /// Whether one question is still open. The tree shows only an agent's oldest.
     pub fn is_asking(&self, from: &Origin, agent: AgentId, key: &str) -> bool {
-        let group = self.groups.get(&GroupId::of(self.present_origin(from)));
-        let facts = group.and_then(|group| group.get(&agent));
-        facts.is_some_and(|facts| facts.work.is_asking(key))
+        self.facts_of(from, agent).is_some_and(|facts| facts.work.is_asking(key))
     }
 
-    /// Whether it reported an ending after `at`, even if it has been resumed since.
+    /// Whether the agent reported an ending after `at`, even if it has been resumed since.
     pub fn has_ended_since(&self, from: &Origin, agent: AgentId, at: Time) -> bool {
-        let group = self.groups.get(&GroupId::of(self.present_origin(from)));
-        let ends = group.and_then(|group| group.get(&agent)).map_or(&[][..], |facts| &facts.ends);
-        ends.iter().any(|(ended, ..)| *ended > at)
+        let Some(facts) = self.facts_of(from, agent) else { return false };
+        facts.ends.iter().any(|end| end.at > at)
     }
 
     /// How many agents of a group are remembered, with a row or without.
@@ -175,26 +173,28 @@ impl Registry {
             | Fact::SessionEnd { server }
             | Fact::PaneClosed { server } => self
                 .sessions()
-                .any(|known| (&known.node, known.server) == (&event.from.node, *server)),
-            _ => (self.groups.get(&GroupId::of(self.present_origin(&event.from))))
-                .is_some_and(|group| group.contains_key(&event.id())),
+                .any(|known| known.node == event.from.node && known.server == *server),
+            _ => self.facts_of(&event.from, event.id()).is_some(),
         }
     }
 
     /// What is remembered of one node's agents and sessions.
     pub fn of_node(&self, node: &str) -> Self {
-        let is_its = |facts: &Reported| facts.from.node.as_deref() == Some(node);
-        let groups =
-            self.groups.iter().filter(|(_, group)| group.values().next().is_some_and(is_its));
-        Self {
-            groups: groups.map(|(id, group)| (*id, group.clone())).collect(),
-            sessions: self.sessions.of_node(node),
-            clock: self.clock,
-            moves: (self.moves.clone().into_iter())
-                .filter(|(_, place)| place.get().is_some_and(|at| at.node.as_deref() == Some(node)))
-                .collect(),
-            ..Self::default()
+        let mut part =
+            Self { sessions: self.sessions.of_node(node), clock: self.clock, ..Self::default() };
+        for (id, group) in &self.groups {
+            if let Some(facts) = group.values().next()
+                && facts.from.node.as_deref() == Some(node)
+            {
+                part.groups.insert(*id, group.clone());
+            }
         }
+        for (main, place) in &self.moves {
+            if place.get().is_some_and(|origin| origin.node.as_deref() == Some(node)) {
+                part.moves.insert(*main, place.clone());
+            }
+        }
+        part
     }
 
     pub fn groups(&self) -> impl Iterator<Item = GroupId> {
@@ -207,6 +207,6 @@ impl Registry {
 
     /// The sessions of this machine that have not ended.
     pub fn live_sessions(&self) -> impl Iterator<Item = &Session> {
-        self.sessions().filter(|it| it.node.is_none() && it.ended_at.is_none())
+        self.sessions().filter(|session| session.node.is_none() && session.ended_at.is_none())
     }
 }

@@ -21,12 +21,9 @@ impl Registry {
         self.moves.get(&from.id(None)).and_then(Latest::get).unwrap_or(from)
     }
 
-    /// The group that the event took its agents out of, if it did.
-    pub(super) fn follow_move(
-        &mut self,
-        at: Time,
-        Event { from, fact, .. }: &Event,
-    ) -> Option<GroupId> {
+    /// Follows an event that shows a move. Returns the group that the event's agents have left.
+    pub(super) fn follow_move(&mut self, at: Time, event: &Event) -> Option<GroupId> {
+        let Event { from, fact, .. } = event;
         let at = match (fact, &from.home) {
             (Fact::Moved, _) => at,
             // The move itself may have been forgotten, or be yet to come.
@@ -34,17 +31,22 @@ impl Registry {
             _ => return None,
         };
         let main = from.id(None);
-        let first = from.home.as_ref().map(|home| from.moved_to(home.session.clone(), home.pane));
+        let home = from.home.as_ref().map(|home| from.moved_to(home.session.clone(), home.pane));
         let place = self.moves.entry(main).or_default();
-        let left = GroupId::of(place.get().or(first.as_ref()).unwrap_or(from));
+        let left = GroupId::of(place.get().or(home.as_ref()).unwrap_or(from));
         place.offer(at, from);
-        let now = place.get().filter(|now| GroupId::of(now) != left)?;
+        let present = place.get()?;
+        let entered = GroupId::of(present);
+        if entered == left {
+            return None;
+        }
+
         let group = self.groups.get_mut(&left)?;
         let family: Vec<_> = group.extract_if(.., |_, facts| facts.from.id(None) == main).collect();
         self.groups.retain(|_, group| !group.is_empty());
         for (id, mut facts) in family {
-            facts.from = now.clone();
-            self.groups.entry(GroupId::of(now)).or_default().insert(id, facts);
+            facts.from = present.clone();
+            self.groups.entry(entered).or_default().insert(id, facts);
         }
         Some(left)
     }

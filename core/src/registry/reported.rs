@@ -1,6 +1,6 @@
 //! Everything reported about one agent, merged. It draws no conclusions; `tree` does.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::edits::Edits;
 use super::merge::{Latest, Tally, insert_bounded, insert_sorted, keep_earliest, keep_latest};
@@ -14,10 +14,10 @@ use crate::event::{
 use crate::id::AgentId;
 use crate::time::Time;
 use crate::tree::Missed;
-use crate::{is_default, names, text};
+use crate::{content, is_default, names, text};
 
 const ENDS_KEPT: usize = 8;
-/// An ended child has the checkout of its time, so all since the oldest ending are kept, up to this.
+/// An ended child keeps the checkout of its time, so this many since the oldest ending are kept.
 const CHECKOUTS_KEPT: usize = 256;
 
 /// Declares the fields once, each left out of a checkpoint while it is empty.
@@ -36,7 +36,7 @@ sparse! {
     struct Reported {
         from: Origin,
         source_id: Option<String>,
-        /// A step is something that only a live agent does. Without one there is no row.
+        /// A step is something that only a live agent does. Without a step there is no row.
         first_step: Option<Time>,
         last_step: Option<Time>,
         /// For a main agent, the first and last step of any of its children, forgotten ones too.
@@ -45,7 +45,7 @@ sparse! {
         last_heard: Option<Time>,
         last_mentioned: Time,
         first_output: Option<Time>,
-        ends: Vec<(Time, Ending, Option<String>)>,
+        ends: Vec<ReportedEnd>,
         status: Latest<Status>,
         last_running: Option<Time>,
         turn_failure: Latest<Option<String>>,
@@ -58,7 +58,7 @@ sparse! {
         task: Latest<String>,
         title: Latest<String>,
         conversation: Latest<String>,
-        /// The first line of its latest prompt.
+        /// The first line of the agent's latest prompt.
         prompt: Latest<String>,
         turns: Turns,
         plan: Latest<Plan>,
@@ -96,10 +96,24 @@ sparse! {
         cancelled: Option<Time>,
         orders_dropped: Option<Time>,
         limit_passed: Latest<String>,
-        /// Its number and under whom, fixed once the siblings that decided it may be forgotten.
+        /// The parent and the number under it, saved before the earlier siblings are forgotten.
         number: Option<(AgentId, u32)>,
-        /// The highest number fixed among its children.
+        /// The highest number saved among the agent's children.
         numbers_given: u32,
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+pub(crate) struct ReportedEnd {
+    pub at: Time,
+    pub status: Ending,
+    pub reason: Option<String>,
+}
+
+/// A checkpoint holds the fields as an array, which the derived `Deserialize` reads too.
+impl Serialize for ReportedEnd {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.at, self.status, &self.reason).serialize(serializer)
     }
 }
 
@@ -108,48 +122,53 @@ impl Reported {
         Self { from: from.clone(), source_id: source_id.map(str::to_owned), ..Self::default() }
     }
 
+    #[expect(clippy::too_many_lines, reason = "a flat table with one arm for each fact")]
     pub fn absorb(&mut self, at: Time, fact: &Fact) {
         self.last_mentioned = self.last_mentioned.max(at);
         match fact {
             Fact::Start(about) => {
                 keep_latest(&mut self.last_start, at);
                 self.describe(at, about);
-                self.step(at);
+                self.note_step(at);
             }
             Fact::Describe(about) => self.describe(at, about),
             Fact::Status(status) => {
                 self.set_status(at, *status);
-                self.step(at);
+                self.note_step(at);
             }
-            Fact::Alive => self.step(at),
+            Fact::Alive => self.note_step(at),
             Fact::Prompt { text } => {
                 self.prompt.offer(at, &text::headline(text));
-                self.heard(at);
+                self.note_heard(at);
             }
-            Fact::Reply { .. } => self.output(at),
+            Fact::Reply { .. } => self.note_output(at),
             Fact::ToolStart(tool) => {
                 self.work.start_tool(at, tool);
-                self.output(at);
-                self.step(at);
+                self.note_output(at);
+                self.note_step(at);
             }
             Fact::ToolEnd(tool) => {
                 self.work.end_tool(at, tool);
-                self.heard(at);
+                self.note_heard(at);
             }
             Fact::ToolsOver { ids, keys } => {
-                keys.iter().for_each(|key| self.work.settle(at, key));
-                ids.iter().for_each(|id| self.work.close_call(at, id));
-                self.heard(at);
+                for key in keys {
+                    self.work.settle(at, key);
+                }
+                for id in ids {
+                    self.work.close_call(at, id);
+                }
+                self.note_heard(at);
             }
             Fact::Edited(edited) => self.edits.add(at, edited),
             Fact::Undone(undone) => self.edits.undo(at, undone),
             Fact::Question(question) => {
                 self.work.ask(at, question);
-                self.step(at);
+                self.note_step(at);
             }
             Fact::Settled { key } => {
                 self.work.settle(at, key);
-                self.heard(at);
+                self.note_heard(at);
             }
             Fact::Usage(usage) => self.usage.offer(at, usage),
             Fact::Plan(plan) => self.plan.offer(at, plan),
@@ -162,7 +181,7 @@ impl Reported {
             Fact::TurnFailed { reason } => {
                 self.turn_failure.offer(at, reason);
                 self.set_status(at, Status::Idle);
-                self.step(at);
+                self.note_step(at);
             }
             Fact::Cleared => {
                 keep_latest(&mut self.cleared, at);
@@ -173,12 +192,12 @@ impl Reported {
             Fact::Interrupted => {
                 insert_sorted(&mut self.interrupts, at);
                 self.set_status(at, Status::Idle);
-                self.heard(at);
+                self.note_heard(at);
             }
             Fact::Showing { child } => self.showing.offer(at, child),
             Fact::Located(location) => self.location.offer(at, location),
             Fact::Connected(connection) => self.connection.offer(at, connection),
-            Fact::Action(action) => self.note(at, action),
+            Fact::Action(action) => self.note_action(at, action),
             Fact::Moved
             | Fact::Request(_)
             | Fact::Statement(_)
@@ -192,7 +211,7 @@ impl Reported {
         self.read_stopwatch(at, fact);
     }
 
-    /// Starting, or calling a tool, shows that it runs, whatever it said before.
+    /// Starting, or calling a tool, shows that the agent runs, whatever it said before.
     pub fn reported_status(&self) -> Status {
         let still_holds = self.status.at() >= self.last_start.max(self.work.last_call_at());
         match self.status.get() {
@@ -201,22 +220,60 @@ impl Reported {
         }
     }
 
-    /// The first ending told since it last started. `lost` gives way to anything better known.
-    pub fn reported_end(&self, last_step: Time) -> Option<&(Time, Ending, Option<String>)> {
-        let ends = self.ends.iter().filter(|(at, status, _)| match status {
-            Ending::Lost => *at >= last_step,
-            _ => Some(*at) >= self.last_start,
+    /// The first ending reported since the agent last started. `lost` gives way to any other ending.
+    pub fn reported_end(&self, last_step: Time) -> Option<&ReportedEnd> {
+        let current = self.ends.iter().filter(|end| match end.status {
+            Ending::Lost => end.at >= last_step,
+            _ => Some(end.at) >= self.last_start,
         });
-        ends.min_by_key(|(at, status, _)| (*status == Ending::Lost, *at))
+        current.min_by_key(|end| (end.status == Ending::Lost, end.at))
     }
 
-    /// A group that has no life but its children's.
+    /// Whether this is a main agent that is known only from the children reported under it.
+    pub fn is_stand_in(&self) -> bool {
+        self.source_id.is_none() && self.from.proxy && self.first_step.is_none()
+    }
+
+    /// Whether this is a group that has no life but its children's.
     pub fn is_derived(&self) -> bool {
         self.group.get() == Some(&true) && self.first_step.is_none()
     }
 
+    /// The agent's checkout as it was at `end`, or as first known if that was later.
+    pub fn checkout(&self, end: Option<Time>) -> Option<&Checkout> {
+        let by_then = self.checkouts.iter().rfind(|(at, _)| end.is_none_or(|end| *at <= end));
+        let (_, checkout) = by_then.or(self.checkouts.first())?;
+        checkout.as_ref()
+    }
+
+    pub fn is_in_daemon(&self) -> bool {
+        self.location.get().is_some_and(|location| location.shared || location.client.is_some())
+    }
+
+    pub fn erase_content(&mut self) {
+        if content::is_named_by_task(self.name.get(), self.task.get(), self.activity.get()) {
+            self.name = Latest::default();
+            // The agent then gets a number, like any agent that was never named.
+            self.first_named = None;
+        }
+        for end in &mut self.ends {
+            if end.status != Ending::Lost {
+                end.reason = None;
+            }
+        }
+        if let Some(reason) = self.turn_failure.get_mut() {
+            *reason = None;
+        }
+        let texts = [&mut self.activity, &mut self.task, &mut self.title, &mut self.prompt];
+        for text in texts.into_iter().filter_map(Latest::get_mut) {
+            text.clear();
+        }
+        self.work.erase_content();
+        self.missed.erase_content();
+    }
+
     fn end(&mut self, at: Time, status: Ending, reason: Option<String>) {
-        insert_bounded(&mut self.ends, (at, status, reason), ENDS_KEPT);
+        insert_bounded(&mut self.ends, ReportedEnd { at, status, reason }, ENDS_KEPT);
         self.work.settle_all(at);
         self.events.add(at);
     }
@@ -224,11 +281,11 @@ impl Reported {
     fn describe(&mut self, at: Time, about: &About) {
         if let Some(name) = &about.name {
             self.name.offer(at, name);
-            let generic = names::is_generic(name);
-            keep_earliest(
-                if generic { &mut self.first_unnamed } else { &mut self.first_named },
-                at,
-            );
+            if names::is_generic(name) {
+                keep_earliest(&mut self.first_unnamed, at);
+            } else {
+                keep_earliest(&mut self.first_named, at);
+            }
         }
         self.activity.offer_some(at, about.activity.as_ref());
         self.task.offer_some(at, about.task.as_ref());
@@ -262,45 +319,34 @@ impl Reported {
         }
     }
 
-    fn note(&mut self, at: Time, action: &Action) {
+    fn note_action(&mut self, at: Time, action: &Action) {
         match action.verb {
             Verb::Steer => keep_latest(&mut self.steered, at),
             Verb::Delivered => keep_latest(&mut self.delivered, at),
             Verb::Cancel => {
                 keep_latest(&mut self.cancelled, at);
-                let limit = Some(&action.by).filter(|by| by.starts_with(Action::BY_LIMIT));
-                self.limit_passed.offer_some(at, limit);
+                if action.by.starts_with(Action::BY_LIMIT) {
+                    self.limit_passed.offer(at, &action.by);
+                }
             }
             Verb::Refused | Verb::Expired => keep_latest(&mut self.orders_dropped, at),
             Verb::Allow | Verb::Deny => {}
         }
     }
 
-    fn step(&mut self, at: Time) {
+    fn note_step(&mut self, at: Time) {
         keep_earliest(&mut self.first_step, at);
         keep_latest(&mut self.last_step, at);
-        self.heard(at);
+        self.note_heard(at);
     }
 
-    fn output(&mut self, at: Time) {
+    fn note_output(&mut self, at: Time) {
         keep_earliest(&mut self.first_output, at);
-        self.heard(at);
+        self.note_heard(at);
     }
 
-    fn heard(&mut self, at: Time) {
+    fn note_heard(&mut self, at: Time) {
         keep_latest(&mut self.last_heard, at);
         self.events.add(at);
-    }
-}
-
-impl Reported {
-    /// Its checkout as it was at `end`, or as first known if that was later.
-    pub(crate) fn checkout(&self, end: Option<Time>) -> Option<&Checkout> {
-        let by_then = self.checkouts.iter().rfind(|(at, _)| end.is_none_or(|end| *at <= end));
-        by_then.or(self.checkouts.first())?.1.as_ref()
-    }
-
-    pub(crate) fn is_in_daemon(&self) -> bool {
-        self.location.get().is_some_and(|location| location.shared || location.client.is_some())
     }
 }

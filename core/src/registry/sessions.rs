@@ -22,6 +22,12 @@ pub struct Session {
     closed_panes: Vec<(Time, u32)>,
 }
 
+/// When and why an agent's pane or session went away.
+pub(crate) struct Closure {
+    pub at: Time,
+    pub reason: &'static str,
+}
+
 impl Session {
     pub fn name(&self) -> Option<&str> {
         self.name.get().map(String::as_str)
@@ -36,17 +42,21 @@ impl Session {
         insert_sorted(&mut self.closed_panes, (at, pane));
     }
 
-    /// When and how the place of an agent that was last at work at `since` went away.
-    pub(crate) fn closure(&self, pane: Option<u32>, since: Time) -> Option<(Time, &'static str)> {
+    /// How the pane or the session went away, if it did at or after `since`.
+    pub(crate) fn closure(&self, pane: Option<u32>, since: Time) -> Option<Closure> {
         let closed = self.closed_panes.iter().find(|(at, id)| Some(*id) == pane && *at >= since);
-        let ended = self.ended_at.filter(|at| *at >= since);
-        closed.map(|(at, _)| (*at, "its pane closed")).or(ended.map(|at| (at, "its session ended")))
+        if let Some(&(at, _)) = closed {
+            return Some(Closure { at, reason: "its pane closed" });
+        }
+        let at = self.ended_at.filter(|at| *at >= since)?;
+        Some(Closure { at, reason: "its session ended" })
     }
 }
 
 impl Sessions {
     pub fn entry(&mut self, node: &Option<String>, server: Process) -> &mut Session {
-        let found = self.0.binary_search_by(|s| (&s.node, s.server).cmp(&(node, server)));
+        let found =
+            self.0.binary_search_by(|known| (&known.node, known.server).cmp(&(node, server)));
         let at = found.unwrap_or_else(|at| {
             let session = Session {
                 node: node.clone(),
@@ -73,15 +83,18 @@ impl Sessions {
     /// The session in which a reporter was running at `when`.
     pub fn find(&self, from: &Origin, server: Option<Process>, when: Time) -> Option<&Session> {
         let name = from.session.as_ref()?;
-        let here = || self.iter().filter(|session| session.node == from.node);
+        let mut on_node = self.iter().filter(|session| session.node == from.node);
         // A server of which nothing is known yet is no reason to fall back on a namesake.
         if let Some(server) = server {
-            return here().find(|session| session.server == server);
+            return on_node.find(|session| session.server == server);
         }
-        here()
+        on_node
             .filter(|session| session.names.contains(name))
             .filter(|session| session.ended_at.is_none_or(|ended| ended >= when))
-            .min_by_key(|s| (s.name() != Some(name), s.ended_at.unwrap_or(Time(i64::MAX))))
+            .min_by_key(|session| {
+                let was_renamed = session.name() != Some(name);
+                (was_renamed, session.ended_at.unwrap_or(Time(i64::MAX)))
+            })
     }
 
     pub fn forget_before(&mut self, horizon: Time) {

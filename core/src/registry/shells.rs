@@ -35,12 +35,20 @@ impl Shell {
         sessions.find(&here, host_pane.server, self.host_pane.at()?)
     }
 
-    /// A shell that was killed cannot say so, but its pane's closing tells.
-    fn over_at(&self, sessions: &Sessions) -> Option<Time> {
-        let closed = || {
-            self.session(sessions)?.closure(Some(self.host_pane.get()?.pane), self.host_pane.at()?)
-        };
-        self.left_at.or_else(|| Some(closed()?.0)).map(|at| at + ENDS_WITH_SHELL)
+    /// When the shell ended. A killed shell cannot say so, but its pane's closing tells.
+    fn ended_at(&self, sessions: &Sessions) -> Option<Time> {
+        if self.left_at.is_some() {
+            return self.left_at;
+        }
+        let pane = self.host_pane.get()?.pane;
+        let closure = self.session(sessions)?.closure(Some(pane), self.host_pane.at()?)?;
+        Some(closure.at)
+    }
+
+    /// Whether the shell is still open, or was open until `main` ended.
+    fn holds(&self, main: &Agent, sessions: &Sessions) -> bool {
+        let Some(shell_end) = self.ended_at(sessions) else { return true };
+        main.ended_at.is_some_and(|agent_end| agent_end <= shell_end + ENDS_WITH_SHELL)
     }
 }
 
@@ -54,15 +62,16 @@ impl Shells {
         }
     }
 
-    /// Takes one group's agents in display order. Those of a node get a server only from their shell.
+    /// Takes one group's agents in display order. A node's agents get their server from their shell.
     pub fn place(&self, agents: &mut [Agent], sessions: &Sessions) {
         let Some(Agent { origin, .. }) = agents.first() else { return };
         let Some(node) = &origin.node else { return };
         let name = origin.session.as_ref().filter(|name| name.starts_with(ShellPane::PREFIX));
-        let (in_shell, shell) = (name.is_some(), name.and_then(|name| self.0.get(node)?.get(name)));
+        let in_shell = name.is_some();
+        let shell = name.and_then(|name| self.0.get(node)?.get(name));
+
         for family in agents.chunk_by_mut(|_, next| next.parent.is_some()) {
-            let holds = |over| family[0].ended_at.is_some_and(|ended| ended <= over);
-            let shell = shell.filter(|shell| shell.over_at(sessions).is_none_or(holds));
+            let shell = shell.filter(|shell| shell.holds(&family[0], sessions));
             let host_pane = shell.and_then(|shell| shell.host_pane.get());
             let session = shell.and_then(|shell| shell.session(sessions));
             let name = session
@@ -82,7 +91,7 @@ impl Shells {
         for shells in self.0.values_mut() {
             shells.retain(|_, shell| {
                 // The closing of its pane is about to be forgotten.
-                shell.left_at = shell.over_at(sessions).map(|over| over - ENDS_WITH_SHELL);
+                shell.left_at = shell.ended_at(sessions);
                 shell.left_at.is_none_or(|left| left + ENDS_WITH_SHELL >= horizon)
             });
         }

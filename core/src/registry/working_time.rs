@@ -1,23 +1,22 @@
 //! How long a child has been at work, over all its runs. Time in which it was idle, waiting for a
 //! person or ended does not count.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::merge::insert_bounded;
 use super::reported::Reported;
-use super::{GroupId, Registry};
+use super::{Group, GroupId, Registry};
 use crate::event::{Fact, Status};
 use crate::id::AgentId;
 use crate::time::Time;
 use crate::tree::{Agent, State};
 
-/// Of how many forgotten children a main agent keeps the time, in case it resumes them.
+/// A main agent keeps the working time of this many forgotten children, in case it resumes them.
 const CHILDREN_KEPT: usize = 64;
 
-/// It is read as events come, so one that comes late shifts the sum by at most its lateness.
+/// The stopwatch is read as events come, so a late event shifts the sum by at most its lateness.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Stopwatch {
     millis: u64,
@@ -34,14 +33,14 @@ pub(crate) struct ForgottenChild {
 
 /// A child's present run.
 pub struct Run {
-    /// When it was last started or resumed. It tells one run from the next.
+    /// When the child was last started or resumed. This tells one run from the next.
     pub started: Option<Time>,
     /// In this run and the earlier ones.
     pub worked: Duration,
 }
 
 impl Reported {
-    /// Call it once the fact has been absorbed.
+    /// The fact must already have been absorbed.
     pub(super) fn read_stopwatch(&mut self, at: Time, fact: &Fact) {
         let can_change_status = matches!(
             fact,
@@ -58,7 +57,7 @@ impl Reported {
         if self.source_id.is_none() || !(can_change_status || is_first_sign_of_life) {
             return;
         }
-        // Before a start it may have ended with its parent's turn, which is no event of its own.
+        // Before a start, the child may have ended with its parent's turn, without any event.
         if self.stopwatch.is_running && !matches!(fact, Fact::Start(_)) {
             let since_read = millis(at.since(self.stopwatch.read_at));
             self.stopwatch.millis = self.stopwatch.millis.saturating_add(since_read);
@@ -82,7 +81,7 @@ impl Registry {
         let mut worked = Duration::from_millis(facts.stopwatch.millis.saturating_add(earlier));
         if child.state == State::Running {
             let counted_until = facts.stopwatch.read_at.max(facts.first_step?);
-            worked += self.clock.inner(now).since(counted_until);
+            worked += self.clock.registry_time(now).since(counted_until);
         }
         Some(Run { started: facts.last_start, worked })
     }
@@ -90,12 +89,13 @@ impl Registry {
 
 impl Reported {
     fn millis_of_forgotten(&self, child: AgentId) -> u64 {
-        self.forgotten_children.iter().find(|it| it.id == child).map_or(0, |it| it.millis)
+        let forgotten = self.forgotten_children.iter().find(|forgotten| forgotten.id == child);
+        forgotten.map_or(0, |forgotten| forgotten.millis)
     }
 }
 
 /// Moves the time of a child that is about to be forgotten to its main agent.
-pub(super) fn hand_to_main(group: &mut BTreeMap<AgentId, Reported>, child: &Agent) {
+pub(super) fn hand_to_main(group: &mut Group, child: &Agent) {
     let Some(facts) = group.get_mut(&child.id) else { return };
     let stopwatch = std::mem::take(&mut facts.stopwatch);
     let Some(main) = group.get_mut(&child.origin.id(None)) else { return };

@@ -12,7 +12,7 @@ use crate::event::{
 use crate::id::AgentId;
 use crate::time::Time;
 
-/// Its name, title, task, activity, tool, question and reason are labels: one line, safe to print.
+/// The name, title, task, activity, tool, question and reason are labels: one line, safe to print.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Agent {
@@ -34,18 +34,18 @@ pub struct Agent {
     /// The title of a main agent's session.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// What it was asked to do: the harness's description, or else its prompt's first line.
+    /// What the agent was asked to do: the harness's description, or else its prompt's first line.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
     pub number: Option<u32>,
     /// A main agent of which nothing is known but that children were reported under it.
     pub stand_in: bool,
-    /// It only gathers other children, as a workflow or a phase does.
+    /// The agent only gathers other children, as a workflow or a phase does.
     pub group: bool,
     pub state: State,
     /// A main agent's last turn ended in an error.
     pub turn_failed: bool,
-    /// Why it ended, or why its turn failed.
+    /// Why the agent ended, or why its turn failed.
     pub reason: Option<String>,
     pub activity: Option<String>,
     pub tool: Option<Tool>,
@@ -60,12 +60,12 @@ pub struct Agent {
     pub turn_started_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub turn_ended_at: Option<Time>,
-    /// Its end, or that of a main agent's turn, came since anybody looked at its pane.
+    /// The agent, or a main agent's turn, has ended since anybody looked at its pane.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unseen: Option<Unseen>,
     #[serde(skip_serializing_if = "crate::is_default")]
     pub missed: Missed,
-    /// It has live children, so it may have nothing to do but wait.
+    /// An agent with live children may have nothing to do but wait.
     #[serde(skip_serializing_if = "crate::is_default")]
     pub has_live_children: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -89,7 +89,7 @@ pub struct Agent {
     /// The child that a main agent's own screen shows.
     pub showing: Option<AgentId>,
     pub process: Option<Process>,
-    /// The terminal program that has it open, where its process is a daemon.
+    /// The terminal program that has the agent open, where the agent's process is a daemon.
     pub client: Option<Process>,
     pub usage: Usage,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -97,25 +97,25 @@ pub struct Agent {
     pub tools: u64,
     pub events: u64,
     pub files_changed: usize,
-    /// The sum of its edits. None until it has made one.
+    /// The sum of the agent's edits. None until it has made an edit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lines: Option<Lines>,
-    /// The paths that it has changed, while it is live.
+    /// The paths that the agent has changed, while it is live.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changed: Vec<String>,
     /// From `tree::collisions`, which takes the agents of every pane.
     #[serde(skip)]
     pub collisions: Vec<Collision>,
-    /// How many times in a row it has made its latest tool call.
+    /// How many times in a row the agent has made its latest tool call.
     pub repeats: usize,
-    /// None where its reporter has not said.
+    /// None where the agent's reporter has not said.
     pub connection: Option<Connection>,
     pub steering: Option<Steering>,
     pub cancelling: bool,
-    /// One of the user's limits has cancelled it in this run.
+    /// One of the user's limits has cancelled the agent in this run.
     #[serde(skip_serializing_if = "crate::is_default")]
     pub passed_limit: bool,
-    /// The link to its node is down, so all of this is as it last stood.
+    /// The link to the agent's node is down, so all of this is as it last stood.
     pub offline: bool,
     /// How many of a main agent's children are not shown because they are past a limit.
     pub refused: usize,
@@ -126,12 +126,12 @@ impl Agent {
         self.state.ending().is_none()
     }
 
-    /// What people know it by.
+    /// What people know the agent by.
     pub fn label(&self) -> &str {
         self.title.as_ref().unwrap_or(&self.name)
     }
 
-    /// The files of its transcript in order, each with the offset at which its own part begins.
+    /// The files of the transcript in order, each with the offset at which its own part begins.
     pub fn record_parts(&self) -> Vec<(String, u64)> {
         let starts = [self.record_start].into_iter().chain(std::iter::repeat(0));
         self.earlier_records.iter().chain(&self.record).cloned().zip(starts).collect()
@@ -142,28 +142,31 @@ impl Agent {
         self.origin.node.is_none()
     }
 
-    /// An event about it.
+    /// An event about this agent.
     pub fn event(&self, at: Time, fact: Fact) -> Event {
         Event::new(at, self.origin.clone(), self.source_id.clone(), fact)
     }
 
-    /// Its ending as an event, whether that was reported or concluded.
+    /// The agent's ending as an event, whether that was reported or concluded.
     pub fn ending(&self) -> Option<Event> {
         let end = Fact::End { status: self.state.ending()?, reason: self.reason.clone() };
         Some(self.event(self.ended_at?, end))
     }
 
-    /// How long it has run, or ran.
+    /// How long the agent has run, or ran.
     pub fn duration(&self, now: Time) -> Duration {
         self.ended_at.unwrap_or(now).since(self.started_at)
     }
 
     /// How long a running child has said nothing, once that passes `threshold`.
     pub fn silence(&self, now: Time, threshold: Duration) -> Option<Duration> {
-        let watched = self.state == State::Running && self.parent.is_some() && !self.offline;
-        Some(now.since(self.updated_at)).filter(|quiet| {
-            watched && !self.group && !self.has_live_children && *quiet >= threshold
-        })
+        let is_running_child = self.state == State::Running && self.parent.is_some();
+        let has_reason_to_be_quiet = self.offline || self.group || self.has_live_children;
+        if !is_running_child || has_reason_to_be_quiet {
+            return None;
+        }
+        let quiet = now.since(self.updated_at);
+        (quiet >= threshold).then_some(quiet)
     }
 }
 
@@ -237,9 +240,8 @@ pub struct Tool {
 impl Tool {
     /// `Grep refresh_token`, or with what the model said that the call is for.
     pub fn line(&self) -> String {
-        format!("{} {}", self.name, self.description.as_ref().unwrap_or(&self.summary))
-            .trim_end()
-            .to_owned()
+        let detail = self.description.as_ref().unwrap_or(&self.summary);
+        format!("{} {detail}", self.name).trim_end().to_owned()
     }
 }
 

@@ -7,22 +7,26 @@ use super::Agent;
 pub fn connectors(agents: &[Agent], joints: [&str; 3]) -> Vec<(String, String)> {
     let [child, last_child, passing] = joints;
     let top = agents.first().map_or(0, |agent| agent.depth);
-    // Read from the bottom up: whether a row at each depth is still to come.
+    // Going from the bottom up, this holds whether a row at each depth is still to come.
     let mut continues: Vec<bool> = Vec::new();
-    let line = |continues: &bool| if *continues { passing } else { "  " };
-    let mut leads: Vec<_> = (agents.iter().rev())
-        .map(|agent| {
-            let depth = agent.depth.saturating_sub(top);
-            continues.resize(depth + 2, false);
-            let below = continues[1..].iter().map(line).collect();
-            let mut before: String = continues.iter().take(depth).skip(1).map(line).collect();
-            if depth > 0 {
-                before += if continues[depth] { child } else { last_child };
-            }
-            (continues[depth], continues[depth + 1]) = (true, false);
-            (before, below)
-        })
-        .collect();
+    let mut leads = Vec::with_capacity(agents.len());
+    for agent in agents.iter().rev() {
+        let depth = agent.depth.saturating_sub(top);
+        continues.resize(depth + 2, false);
+        let below = vertical_lines(&continues[1..], passing);
+        let mut before = String::new();
+        if depth > 0 {
+            before = vertical_lines(&continues[1..depth], passing);
+            before += if continues[depth] { child } else { last_child };
+        }
+        leads.push((before, below));
+        continues[depth] = true;
+        continues[depth + 1] = false;
+    }
     leads.reverse();
     leads
+}
+
+fn vertical_lines(continues: &[bool], passing: &str) -> String {
+    continues.iter().map(|&continues| if continues { passing } else { "  " }).collect()
 }

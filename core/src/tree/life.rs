@@ -1,13 +1,13 @@
-//! Which agents exist, and when and how each ended. Silence never ends one.
+//! Which agents exist, and when and how each ended. Silence never ends an agent.
 
 use std::collections::BTreeMap;
 
 use crate::event::{Ending, Parent};
 use crate::id::AgentId;
 use crate::limits;
-use crate::registry::Session;
 use crate::registry::reported::Reported;
 use crate::registry::sessions::Sessions;
+use crate::registry::{Group, Session};
 use crate::time::Time;
 
 pub(super) type Members<'a> = BTreeMap<AgentId, Member<'a>>;
@@ -20,7 +20,7 @@ pub(super) struct Member<'a> {
     pub session: Option<&'a Session>,
     pub parent: Option<AgentId>,
     pub started: Time,
-    /// Its latest step; for a main agent, its children's count too.
+    /// The agent's latest step. For a main agent, its children's count too.
     pub last_step: Time,
     pub end: Option<End<'a>>,
 }
@@ -33,6 +33,10 @@ pub(super) struct End<'a> {
 }
 
 impl<'a> End<'a> {
+    fn done(at: Time) -> Self {
+        Self { at, status: Ending::Done, reason: None }
+    }
+
     pub fn lost(at: Time, reason: &'a str) -> Self {
         Self { at, status: Ending::Lost, reason: Some(reason) }
     }
@@ -43,83 +47,140 @@ impl Member<'_> {
         self.facts.source_id.is_none()
     }
 
-    pub fn is_stand_in(&self) -> bool {
-        self.is_root() && self.facts.from.proxy && self.facts.first_step.is_none()
-    }
-
+    /// None in a daemon that serves many panes, where the reported pane is not the agent's own.
     pub fn pane(&self) -> Option<u32> {
-        let shared = self.root.location.get().is_some_and(|location| location.shared);
-        self.facts.from.pane.filter(|_| !shared)
+        let is_shared = self.root.location.get().is_some_and(|location| location.shared);
+        if is_shared { None } else { self.facts.from.pane }
     }
 }
 
-pub(super) fn members<'a>(
-    group: &'a BTreeMap<AgentId, Reported>,
-    sessions: &'a Sessions,
-) -> Members<'a> {
-    let mut spans: BTreeMap<AgentId, (Time, Time, AgentId)> = BTreeMap::new();
-    for (&id, facts) in group {
-        let root_id = facts.from.id(None);
-        for (first, last) in facts.first_step.zip(facts.last_step).into_iter().chain(facts.span) {
-            for id in [id, root_id].into_iter().chain(derived_above(group, facts)) {
-                let span = spans.entry(id).or_insert((first, last, root_id));
-                (span.0, span.1) = (span.0.min(first), span.1.max(last));
-            }
-        }
-    }
-    let member = |(id, (started, last_step, root_id))| {
-        let (facts, root) = (group.get(&id)?, group.get(&root_id)?);
-        let server = root.location.get().and_then(|location| location.server);
-        let session = sessions.find(&facts.from, server, last_step);
-        let (parent, end) = (Some(root_id).filter(|root| *root != id), None);
-        Some((id, Member { facts, root, root_id, session, parent, started, last_step, end }))
-    };
-    let mut members: Members = spans.into_iter().filter_map(member).collect();
-    for id in members.keys().copied().collect::<Vec<_>>() {
-        let parent = reported_parent(&members, id);
-        members.entry(id).and_modify(|member| member.parent = parent);
-    }
-    let ends: Vec<_> = members.values().map(|member| end_of(member, &members)).collect();
-    members.values_mut().zip(ends).for_each(|(member, end)| member.end = end);
-    let derived = members.iter().filter(|(_, member)| member.facts.is_derived());
-    for (id, end) in derived.map(|(id, _)| (*id, group_end(*id, &members))).collect::<Vec<_>>() {
-        members.entry(id).and_modify(|member| member.end = end);
-    }
-    let adopted = members.iter().filter_map(|(id, member)| {
-        let outlived = member.end.is_none_or(|end| Some(end.at) > member.root.cleared);
-        let is_direct = member.parent == Some(member.root_id);
-        Some((*id, successor(member, &members).filter(|_| outlived && is_direct)?.root_id))
-    });
-    for (id, main) in adopted.collect::<Vec<_>>() {
-        members.entry(id).and_modify(|member| member.parent = Some(main));
-    }
+pub(super) fn members<'a>(group: &'a Group, sessions: &'a Sessions) -> Members<'a> {
+    let mut members: Members = lifespans(group)
+        .into_iter()
+        .filter_map(|(id, lifespan)| Some((id, new_member(id, lifespan, group, sessions)?)))
+        .collect();
+    link_parents(&mut members);
+    conclude_ends(&mut members);
+    conclude_ends_of_groups(&mut members);
+    hand_children_to_successors(&mut members);
     members
 }
 
+#[derive(Clone, Copy)]
+struct Lifespan {
+    first_step: Time,
+    last_step: Time,
+    root_id: AgentId,
+}
+
+/// A step counts for the agent that took it, for its main agent and for the derived groups above it.
+fn lifespans(group: &Group) -> BTreeMap<AgentId, Lifespan> {
+    let mut lifespans = BTreeMap::new();
+    for (&id, facts) in group {
+        let root_id = facts.from.id(None);
+        let own_steps = facts.first_step.zip(facts.last_step);
+        for (first_step, last_step) in own_steps.into_iter().chain(facts.span) {
+            for id in [id, root_id].into_iter().chain(derived_above(group, facts)) {
+                let lifespan =
+                    lifespans.entry(id).or_insert(Lifespan { first_step, last_step, root_id });
+                lifespan.first_step = lifespan.first_step.min(first_step);
+                lifespan.last_step = lifespan.last_step.max(last_step);
+            }
+        }
+    }
+    lifespans
+}
+
+/// A member that stands directly under its main agent and has not ended.
+fn new_member<'a>(
+    id: AgentId,
+    lifespan: Lifespan,
+    group: &'a Group,
+    sessions: &'a Sessions,
+) -> Option<Member<'a>> {
+    let Lifespan { first_step, last_step, root_id } = lifespan;
+    let facts = group.get(&id)?;
+    let root = group.get(&root_id)?;
+    let server = root.location.get().and_then(|location| location.server);
+    Some(Member {
+        facts,
+        root,
+        root_id,
+        session: sessions.find(&facts.from, server, last_step),
+        parent: if id == root_id { None } else { Some(root_id) },
+        started: first_step,
+        last_step,
+        end: None,
+    })
+}
+
+fn link_parents(members: &mut Members) {
+    let ids: Vec<_> = members.keys().copied().collect();
+    for id in ids {
+        let parent = reported_parent(members, id);
+        members.entry(id).and_modify(|member| member.parent = parent);
+    }
+}
+
+fn conclude_ends(members: &mut Members) {
+    let ends: Vec<_> = members.values().map(|member| end_of(member, members)).collect();
+    for (member, end) in members.values_mut().zip(ends) {
+        member.end = end;
+    }
+}
+
+fn conclude_ends_of_groups(members: &mut Members) {
+    let derived = members.iter().filter(|(_, member)| member.facts.is_derived());
+    let ends: Vec<_> = derived.map(|(&id, _)| (id, group_end(id, members))).collect();
+    for (id, end) in ends {
+        members.entry(id).and_modify(|member| member.end = end);
+    }
+}
+
+/// The children that outlive the clearing of their main agent work for the next conversation.
+fn hand_children_to_successors(members: &mut Members) {
+    let mut adoptions = Vec::new();
+    for (&id, member) in members.iter() {
+        let outlived = member.end.is_none_or(|end| Some(end.at) > member.root.cleared);
+        let is_direct_child = member.parent == Some(member.root_id);
+        if outlived
+            && is_direct_child
+            && let Some(next) = successor(member, members)
+        {
+            adoptions.push((id, next.root_id));
+        }
+    }
+    for (id, main) in adoptions {
+        members.entry(id).and_modify(|member| member.parent = Some(main));
+    }
+}
+
 /// The groups directly above an agent that have no life but their children's.
-fn derived_above<'a>(
-    group: &'a BTreeMap<AgentId, Reported>,
-    facts: &'a Reported,
-) -> impl Iterator<Item = AgentId> {
-    let above = |facts: &Reported| {
-        let Parent::Child(parent) = facts.parent.get()? else { return None };
-        group.get_key_value(&facts.from.id(Some(parent))).filter(|(_, it)| it.is_derived())
-    };
-    let up = std::iter::successors(above(facts), move |(_, facts)| above(facts));
-    up.take(limits::DEPTH).map(|(id, _)| *id)
+fn derived_above<'a>(group: &'a Group, facts: &'a Reported) -> impl Iterator<Item = AgentId> {
+    let first = derived_parent(group, facts);
+    let upwards = std::iter::successors(first, |(_, facts)| derived_parent(group, facts));
+    upwards.take(limits::DEPTH).map(|(id, _)| *id)
+}
+
+fn derived_parent<'a>(group: &'a Group, facts: &Reported) -> Option<(&'a AgentId, &'a Reported)> {
+    let Parent::Child(source_id) = facts.parent.get()? else { return None };
+    let parent_id = facts.from.id(Some(source_id));
+    group.get_key_value(&parent_id).filter(|(_, parent)| parent.is_derived())
 }
 
 /// A group is over when its last child is. A child's failure is not the group's.
 fn group_end<'a>(id: AgentId, members: &Members<'a>) -> Option<End<'a>> {
-    let children = members.iter().filter(|(_, member)| member.parent == Some(id));
-    let ends = children.map(|(id, child)| match child.facts.is_derived() {
-        true => group_end(*id, members),
-        false => child.end,
-    });
-    let done = |at| End { at, status: Ending::Done, reason: None };
-    let last = ends.collect::<Option<Vec<_>>>()?.into_iter().max();
-    let last = last.filter(|end| end.status != Ending::Failed).or(last.map(|end| done(end.at)));
-    last.or(Some(done(members[&id].last_step)))
+    let mut last = None;
+    for (&child_id, child) in members.iter().filter(|(_, member)| member.parent == Some(id)) {
+        let end =
+            if child.facts.is_derived() { group_end(child_id, members)? } else { child.end? };
+        last = last.max(Some(end));
+    }
+    Some(match last {
+        Some(end) if end.status == Ending::Failed => End::done(end.at),
+        Some(end) => end,
+        None => End::done(members[&id].last_step),
+    })
 }
 
 /// The main agent that took over when this member's own was cleared.
@@ -135,62 +196,88 @@ fn reported_parent(members: &Members, id: AgentId) -> Option<AgentId> {
         Some(Parent::Agent(agent)) => Some(*agent),
         Some(Parent::Main) | None => None,
     };
-    // The link that would close a cycle is refused, and its child stays under the main agent.
-    let closes_cycle = |parent: &AgentId| {
-        let up = std::iter::successors(Some(*parent), |id| members.get(id)?.parent);
-        up.take(members.len()).any(|ancestor| ancestor == id)
-    };
-    let named = named.filter(|parent| members.contains_key(parent) && !closes_cycle(parent));
-    named.or(member.parent)
+    match named {
+        Some(parent) if members.contains_key(&parent) && !closes_cycle(members, id, parent) => {
+            Some(parent)
+        }
+        // A child whose link is refused stays under the main agent.
+        _ => member.parent,
+    }
 }
 
+fn closes_cycle(members: &Members, child: AgentId, parent: AgentId) -> bool {
+    let upwards = std::iter::successors(Some(parent), |id| members.get(id)?.parent);
+    upwards.take(members.len()).any(|ancestor| ancestor == child)
+}
+
+/// The ending that the agent reported, or else the earliest event that it cannot have outlived.
 fn end_of<'a>(member: &Member<'a>, members: &Members<'a>) -> Option<End<'a>> {
-    let own = member.facts.reported_end(member.last_step);
+    let reported = member.facts.reported_end(member.last_step);
     let own =
-        own.map(|(at, status, reason)| End { at: *at, status: *status, reason: reason.as_deref() });
+        reported.map(|end| End { at: end.at, status: end.status, reason: end.reason.as_deref() });
     if own.is_some_and(|end| end.status != Ending::Lost) {
         return own;
     }
-    let since = member.last_step;
-    let closed = member.session.filter(|_| member.pane().is_some());
-    let closed = closed.and_then(|session| session.closure(member.pane(), since));
-    let mut causes = vec![own, closed.map(|(at, why)| End::lost(at, why))];
+
+    let mut causes = vec![own, end_with_pane(member)];
     if !member.is_root() {
         let next = successor(member, members).map(|next| next.facts);
         for main in [member.root].into_iter().chain(next) {
-            causes.extend(ends_with(main, member, members));
+            causes.push(end_with_main(main, member, members));
+            causes.push(end_with_turn(main, member, members));
+            causes.push(end_by_interrupt(main, member, members));
         }
     }
     causes.into_iter().flatten().min()
 }
 
-/// The ways in which a child did not outlive its main agent, or that agent's turn. They go by
-/// the child's own last step, so that resuming the main agent revives no child.
-fn ends_with<'a>(
-    main: &Reported,
-    member: &Member<'a>,
-    members: &Members<'a>,
-) -> [Option<End<'a>>; 3] {
-    let line = || {
-        let up = std::iter::successors(Some(member), |member| members.get(&member.parent?));
-        up.take(limits::DEPTH + 1).take_while(|member| !member.is_root())
-    };
-    let is_background = || line().any(|m| m.facts.background.get() == Some(&true));
-    // A daemon goes on with a background child after it has closed the conversation.
-    let is_survivable =
-        |at, status| Some(at) == main.cleared || status == Ending::Done && main.is_in_daemon();
-    let main_ended = main.ends.iter().find(|(at, status, _)| {
-        *at >= member.last_step && !(is_survivable(*at, *status) && is_background())
-    });
-    let unlisted = main.rosters.iter().find(|(at, alive)| {
-        let listed = |m: &Member| m.facts.source_id.as_ref().is_some_and(|id| alive.contains(id));
-        *at >= member.last_step && !line().any(listed)
-    });
-    let interrupted =
-        main.interrupts.iter().find(|at| **at >= member.last_step && !is_background());
-    let unlisted =
-        unlisted.map(|(at, _)| End::lost(*at, "it was gone when its parent's turn ended"));
-    let reason = Some("the turn was interrupted");
-    let interrupted = interrupted.map(|&at| End { at, status: Ending::Cancelled, reason });
-    [main_ended.map(|(at, ..)| End::lost(*at, "its main agent ended")), unlisted, interrupted]
+fn end_with_pane<'a>(member: &Member<'a>) -> Option<End<'a>> {
+    let pane = member.pane()?;
+    let closure = member.session?.closure(Some(pane), member.last_step)?;
+    Some(End::lost(closure.at, closure.reason))
+}
+
+/// Like the next two functions, this goes by the child's own last step, so that resuming the main
+/// agent revives no child.
+fn end_with_main<'a>(main: &Reported, child: &Member, members: &Members) -> Option<End<'a>> {
+    let end = main.ends.iter().filter(|end| end.at >= child.last_step).find(|end| {
+        // A daemon goes on with a background child after it has closed the conversation.
+        let spares_background =
+            Some(end.at) == main.cleared || (end.status == Ending::Done && main.is_in_daemon());
+        !(spares_background && is_background(child, members))
+    })?;
+    Some(End::lost(end.at, "its main agent ended"))
+}
+
+/// A child ends with a turn whose roster lists neither the child nor any child above it.
+fn end_with_turn<'a>(main: &Reported, child: &Member, members: &Members) -> Option<End<'a>> {
+    for (at, alive) in main.rosters.iter().filter(|(at, _)| *at >= child.last_step) {
+        let is_listed = lineage(child, members)
+            .any(|member| member.facts.source_id.as_ref().is_some_and(|id| alive.contains(id)));
+        if !is_listed {
+            return Some(End::lost(*at, "it was gone when its parent's turn ended"));
+        }
+    }
+    None
+}
+
+fn end_by_interrupt<'a>(main: &Reported, child: &Member, members: &Members) -> Option<End<'a>> {
+    let &at = main.interrupts.iter().find(|at| **at >= child.last_step)?;
+    if is_background(child, members) {
+        return None;
+    }
+    Some(End { at, status: Ending::Cancelled, reason: Some("the turn was interrupted") })
+}
+
+fn is_background(child: &Member, members: &Members) -> bool {
+    lineage(child, members).any(|member| member.facts.background.get() == Some(&true))
+}
+
+/// A child and the children above it, without their main agent.
+fn lineage<'m, 'a>(
+    child: &'m Member<'a>,
+    members: &'m Members<'a>,
+) -> impl Iterator<Item = &'m Member<'a>> {
+    let upwards = std::iter::successors(Some(child), |member| members.get(&member.parent?));
+    upwards.take(limits::DEPTH + 1).take_while(|member| !member.is_root())
 }

@@ -3,6 +3,7 @@
 mod agent;
 mod collisions;
 mod connectors;
+mod describe;
 mod family;
 mod life;
 mod order;
@@ -32,11 +33,13 @@ impl Registry {
     /// The same for one group, at a cost that does not depend on the others.
     pub fn group(&self, id: GroupId) -> Vec<Agent> {
         let mut agents = self.resolve(id);
-        agents.iter_mut().for_each(|agent| self.clock.show(agent));
+        for agent in &mut agents {
+            self.clock.restore_machine_times(agent);
+        }
         agents
     }
 
-    /// In the registry's own time.
+    /// A group's agents, with their times in the registry's own time.
     pub(crate) fn resolve(&self, id: GroupId) -> Vec<Agent> {
         let Some(group) = self.groups.get(&id) else { return Vec::new() };
         let mut members = life::members(group, &self.sessions);

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::life::Members;
 use super::{Agent, State};
 use crate::content;
+use crate::registry::reported::Reported;
 use crate::time::Time;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -20,11 +21,11 @@ pub enum Unseen {
 pub struct Missed {
     pub done: u32,
     pub failed: u32,
-    /// When the earliest was.
+    /// When the earliest of those endings was.
     pub since: Option<Time>,
     /// The latest failure: when, who and why.
     pub failure: Option<(Time, String, Option<String>)>,
-    /// That child goes by its task, so its name is content.
+    /// The child that failed goes by its task, so its name is content.
     #[serde(skip_serializing_if = "crate::is_default")]
     pub is_named_by_task: bool,
 }
@@ -39,8 +40,7 @@ impl Missed {
             let failure = Some((at, child.name.clone(), child.reason.clone()));
             if failure > self.failure {
                 self.failure = failure;
-                self.is_named_by_task =
-                    content::is_its_task(Some(&child.name), [&child.task, &child.activity]);
+                self.is_named_by_task = child.is_named_by_task();
             }
         }
     }
@@ -54,7 +54,7 @@ impl Missed {
         }
     }
 
-    /// What is left of it once a person has looked.
+    /// What is still unseen, given when a person last looked.
     pub(crate) fn after(&self, seen: Option<Time>) -> Self {
         if self.since > seen { self.clone() } else { Self::default() }
     }
@@ -64,32 +64,48 @@ impl Missed {
 pub(super) fn mark(family: &mut [Agent], members: &Members) {
     let [main, children @ ..] = family else { return };
     let member = &members[&main.id];
-    let closed = member.session.and_then(|it| it.closure(member.pane(), member.last_step));
+    let closed =
+        member.session.and_then(|session| session.closure(member.pane(), member.last_step));
     if main.pane.is_none() || closed.is_some() {
         return;
     }
     let seen = member.facts.seen;
-    let ending = |agent: &Agent| match agent.state {
-        _ if agent.group || agent.stand_in || agent.ended_at <= seen => None,
+    main.missed = member.facts.missed.after(seen);
+    for child in children {
+        child.unseen = unseen_ending(child, seen);
+        main.missed.add(child);
+    }
+
+    // A conversation that was cleared has only made way for the next.
+    let was_cleared = main.ended_at.is_some() && main.ended_at == member.facts.cleared;
+    let ending = if was_cleared { None } else { unseen_ending(main, seen) };
+    main.unseen = ending.or(unseen_turn(main, member.facts));
+}
+
+fn unseen_ending(agent: &Agent, seen: Option<Time>) -> Option<Unseen> {
+    if agent.group || agent.stand_in || agent.ended_at <= seen {
+        return None;
+    }
+    match agent.state {
         State::Done => Some(Unseen::Done),
         State::Failed | State::Lost => Some(Unseen::Failed),
         _ => None,
-    };
-    main.missed = member.facts.missed.after(seen);
-    for child in children {
-        child.unseen = ending(child);
-        main.missed.add(child);
     }
-    let turn = if main.turn_failed { Unseen::Failed } else { Unseen::Done };
-    let is_over = main.state == State::Idle && main.turn_ended_at > seen
-        || main.turn_failed && member.facts.turn_failure.at() > seen;
-    // A conversation that was cleared has only made way for the next.
-    let was_cleared = main.ended_at.is_some() && main.ended_at == member.facts.cleared;
-    main.unseen = ending(main).filter(|_| !was_cleared).or(is_over.then_some(turn));
+}
+
+fn unseen_turn(main: &Agent, facts: &Reported) -> Option<Unseen> {
+    let has_ended_since = main.state == State::Idle && main.turn_ended_at > facts.seen;
+    if main.turn_failed && (has_ended_since || facts.turn_failure.at() > facts.seen) {
+        Some(Unseen::Failed)
+    } else if has_ended_since {
+        Some(Unseen::Done)
+    } else {
+        None
+    }
 }
 
 impl Agent {
-    /// Whether it, or one of a main agent's descendants, has an ending that nobody has seen.
+    /// Whether the agent, or one of a main agent's descendants, has an ending that nobody has seen.
     pub fn has_unseen(&self) -> bool {
         self.unseen.is_some() || self.missed.since.is_some()
     }
