@@ -143,7 +143,7 @@ impl Fact {
         self
     }
 
-    /// All that may be stored with content off. A harness's reason for an ending can quote anything.
+    /// All that may be stored with content off. A harness's reason for an end can quote anything.
     pub fn to_store_without_content(&self) -> Self {
         match self.clone().without_content() {
             Self::End { status, .. } if status != Ending::Lost => {

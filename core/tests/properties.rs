@@ -36,28 +36,57 @@ fn about() -> impl Strategy<Value = About> {
         })
 }
 
+fn tool_fact() -> impl Strategy<Value = Fact> {
+    let start = (id(), id())
+        .prop_map(|(id, summary)| Fact::ToolStart(ToolStart { id, summary, ..Default::default() }));
+    let end = id().prop_map(|id| Fact::ToolEnd(ToolEnd { id, ..Default::default() }));
+    let question = (id(), id()).prop_map(|(key, summary)| {
+        let tool = Some((String::new(), summary));
+        Fact::Question(Question { key, tool, ..Default::default() })
+    });
+    let over =
+        pick(&["1", "2"]).prop_map(|id| Fact::ToolsOver { ids: vec![id.clone()], keys: vec![id] });
+    let settled = pick(&["", "1", "2"]).prop_map(|key| Fact::Settled { key });
+    prop_oneof![3 => start, 2 => end, 2 => question, 1 => over, 1 => settled]
+}
+
+fn edit_fact() -> impl Strategy<Value = Fact> {
+    let edited = (id(), proptest::option::of(0..9_u64)).prop_map(|(path, added)| {
+        let lines = Lines { added, removed: Some(1) };
+        let file = FileEdit { path, lines, ..Default::default() };
+        Fact::Edited(Box::new(Edited { files: vec![file], ..Default::default() }))
+    });
+    let undone = (id(), any::<bool>()).prop_map(|(path, redo)| {
+        let edits = [(path, Vec::new())].into();
+        Fact::Undone(Box::new(Undone { redo, edits, ..Default::default() }))
+    });
+    prop_oneof![2 => edited, 1 => undone]
+}
+
 fn fact() -> impl Strategy<Value = Fact> {
+    use proptest::sample::select;
     let server = Process { pid: 1, born: 1, realm: 1 };
-    let ending = proptest::sample::select(&[Ending::Done, Ending::Failed, Ending::Lost][..]);
+    let status = select(vec![Status::Running, Status::Waiting, Status::Idle]);
+    let ending = select(vec![Ending::Done, Ending::Failed, Ending::Lost]);
+    let of_a_main =
+        select(vec![Fact::Seen, Fact::Moved, Fact::Cleared, Fact::TurnFailed { reason: None }]);
+    let of_a_pane = select(vec![
+        Fact::Interrupted,
+        Fact::Session { server },
+        Fact::PaneClosed { server },
+        Fact::SessionEnd { server },
+    ]);
     prop_oneof![
         4 => about().prop_map(Fact::Start),
         2 => about().prop_map(Fact::Describe),
-        2 => proptest::sample::select(&[Status::Running, Status::Waiting, Status::Idle][..]).prop_map(Fact::Status),
-        3 => (id(), id()).prop_map(|(id, summary)| Fact::ToolStart(ToolStart { id, summary, ..Default::default() })),
-        2 => id().prop_map(|id| Fact::ToolEnd(ToolEnd { id, ..Default::default() })),
-        2 => (id(), id()).prop_map(|(key, on)| Fact::Question(Question { key, tool: Some((String::new(), on)), ..Default::default() })),
-        1 => pick(&["1", "2"]).prop_map(|id| Fact::ToolsOver { ids: vec![id.clone()], keys: vec![id] }),
-        2 => (id(), proptest::option::of(0..9_u64)).prop_map(|(path, added)| {
-            let file = FileEdit { path, lines: Lines { added, removed: Some(1) }, ..Default::default() };
-            Fact::Edited(Box::new(Edited { files: vec![file], ..Default::default() }))
-        }),
-        1 => (id(), any::<bool>()).prop_map(|(path, redo)| Fact::Undone(Box::new(Undone { redo, edits: [(path, Vec::new())].into(), ..Default::default() }))),
-        1 => pick(&["", "1", "2"]).prop_map(|key| Fact::Settled { key }),
+        2 => status.prop_map(Fact::Status),
+        9 => tool_fact(),
+        3 => edit_fact(),
         2 => ending.prop_map(|status| Fact::End { status, reason: None }),
         1 => proptest::collection::vec(child(), 0..3).prop_map(|alive| Fact::Roster { alive }),
-        1 => prop_oneof![Just(Fact::Seen), Just(Fact::Moved), Just(Fact::Cleared), Just(Fact::TurnFailed { reason: None })],
         1 => (0..9_u64).prop_map(|n| Fact::Usage(Usage { context: Some(n), ..Usage::default() })),
-        1 => prop_oneof![Just(Fact::Interrupted), Just(Fact::Session { server }), Just(Fact::PaneClosed { server }), Just(Fact::SessionEnd { server })],
+        1 => of_a_main,
+        1 => of_a_pane,
     ]
 }
 

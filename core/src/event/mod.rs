@@ -100,7 +100,7 @@ pub enum Fact {
     },
     /// A person interrupted the main agent's turn. Only background children outlive that.
     Interrupted,
-    /// A main agent's turn ended in an error. The agent is idle, and shows the error until it works.
+    /// A main agent's turn ended in an error. The agent is idle, and shows that until it works.
     TurnFailed {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<String>,

@@ -220,7 +220,7 @@ impl Reported {
         }
     }
 
-    /// The first ending reported since the agent last started. `lost` gives way to any other ending.
+    /// The first ending reported since the agent last started. `lost` gives way to any other.
     pub fn reported_end(&self, last_step: Time) -> Option<&ReportedEnd> {
         let current = self.ends.iter().filter(|end| match end.status {
             Ending::Lost => end.at >= last_step,

@@ -62,7 +62,7 @@ impl Shells {
         }
     }
 
-    /// Takes one group's agents in display order. A node's agents get their server from their shell.
+    /// Takes one group's agents in display order. A node's agents get their shell's server.
     pub fn place(&self, agents: &mut [Agent], sessions: &Sessions) {
         let Some(Agent { origin, .. }) = agents.first() else { return };
         let Some(node) = &origin.node else { return };

@@ -91,7 +91,7 @@ fn label(raw: &Latest<String>) -> Option<String> {
     Some(text::label(raw.get()?)).filter(|label| !label.is_empty())
 }
 
-/// A main agent without a name goes by its harness. A child's name stays empty until it is numbered.
+/// A main agent without a name goes by its harness. A nameless child is numbered later.
 fn name(member: &Member) -> String {
     match label(&member.facts.name) {
         Some(name) if !names::is_generic(&name) => name,

@@ -73,7 +73,7 @@ struct Lifespan {
     root_id: AgentId,
 }
 
-/// A step counts for the agent that took it, for its main agent and for the derived groups above it.
+/// A step counts for the agent that took it, its main agent and the derived groups above it.
 fn lifespans(group: &Group) -> BTreeMap<AgentId, Lifespan> {
     let mut lifespans = BTreeMap::new();
     for (&id, facts) in group {
