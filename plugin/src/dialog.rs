@@ -8,15 +8,7 @@ pub enum Dialog {
     Help,
     Notice(&'static str),
     Menu(AgentId),
-    /// `key` binds the answer to this one request.
-    Request {
-        id: AgentId,
-        key: String,
-        text: String,
-        choices: Choices,
-        /// The options chosen for its questions so far.
-        chosen: Vec<String>,
-    },
+    Request(RequestDialog),
     Steer {
         id: AgentId,
         text: String,
@@ -27,13 +19,25 @@ pub enum Dialog {
     Resume(u32),
 }
 
+/// What a waiting agent asks, and the answers that it takes.
+#[derive(Debug, Clone, PartialEq)]
+pub struct RequestDialog {
+    pub id: AgentId,
+    /// Binds the answer to this one request.
+    pub key: String,
+    pub text: String,
+    pub choices: Choices,
+    /// The options chosen so far, one for each question.
+    pub chosen: Vec<String>,
+}
+
 impl Dialog {
     pub fn agent(&self) -> Option<AgentId> {
         match *self {
             Self::Help | Self::Notice(_) | Self::CancelAll | Self::Resume(_) => None,
             Self::Menu(id)
             | Self::Cancel(id)
-            | Self::Request { id, .. }
+            | Self::Request(RequestDialog { id, .. })
             | Self::Steer { id, .. } => Some(id),
         }
     }

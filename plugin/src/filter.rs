@@ -6,26 +6,29 @@ use subagents_core::id::AgentId;
 use subagents_core::tree::Unseen;
 use subagents_core::wire::Row;
 
-use crate::roster::Roster;
+use crate::tree::Tree;
 
 pub struct Filter {
     words: Vec<String>,
-    /// Those that match, and those above them.
+    /// The agents that match, and the agents above them.
     shown: BTreeSet<AgentId>,
 }
 
 impl Filter {
-    pub fn new(typed: &str, roster: &Roster) -> Self {
+    pub fn new(typed: &str, tree: &Tree) -> Self {
         let words = typed.split_whitespace().map(str::to_lowercase).collect();
         let mut filter = Self { words, shown: BTreeSet::new() };
         if filter.is_on() {
-            roster.children(None).for_each(|main| _ = filter.search(main, "", roster));
+            for main in tree.children(None) {
+                filter.search(main, "", tree);
+            }
         }
         filter
     }
 
-    fn search(&mut self, row: &Row, above: &str, roster: &Roster) -> bool {
-        let checkout = row.checkout.as_deref().unwrap_or(above);
+    /// Returns whether the agent or any of its descendants matches.
+    fn search(&mut self, row: &Row, parents_checkout: &str, tree: &Tree) -> bool {
+        let checkout = row.checkout.as_deref().unwrap_or(parents_checkout);
         let harness = row.place.as_ref().map_or("", |place| &place.harness);
         let ending = match row.unseen() {
             _ if row.turn_failed => "failed",
@@ -34,10 +37,12 @@ impl Filter {
             None => "",
         };
         let mut found = self.matches(&[&row.name, checkout, row.state.word(), harness, ending]);
-        for child in roster.children(Some(row.id)) {
-            found |= self.search(child, checkout, roster);
+        for child in tree.children(Some(row.id)) {
+            found |= self.search(child, checkout, tree);
         }
-        self.shown.extend(found.then_some(row.id));
+        if found {
+            self.shown.insert(row.id);
+        }
         found
     }
 

@@ -18,8 +18,8 @@ pub trait Host {
     /// Binds each key to a command, for this client.
     fn bind(&mut self, keys: &[(&str, &str)]);
 
-    /// This client's tab, by id, and its focused pane. Waits.
-    fn focused(&mut self) -> Option<(usize, PaneId)>;
+    /// Where this client's keyboard is. Waits.
+    fn focused(&mut self) -> Option<Focused>;
     /// Zellij does not find a pane that is linked behind a viewer. Waits.
     fn pane(&mut self, id: u32) -> Option<Pane>;
     /// Whether the pane's process is known to have ended. Waits.
@@ -27,47 +27,89 @@ pub trait Host {
     /// Waits.
     fn pid(&mut self, pane: u32) -> Option<u32>;
     /// Waits.
-    fn cwd(&mut self, _pane: u32) -> Option<String> {
-        None
-    }
+    fn cwd(&mut self, pane: u32) -> Option<String>;
     /// Whether a tab, by id, has no terminal left. Waits.
-    fn is_empty(&mut self, _tab: usize) -> bool {
-        false
-    }
+    fn is_tab_empty(&mut self, tab: usize) -> bool;
 
     fn focus(&mut self, pane: PaneId);
     fn go_to_tab(&mut self, position: usize);
     fn switch_session(&mut self, name: &str, pane: u32);
     fn set_selectable(&mut self, selectable: bool);
-    /// Whether the sidebar is hidden, if that can be told. Waits.
-    fn is_hidden(&mut self) -> Option<bool> {
-        None
-    }
+    /// Waits.
+    fn own_visibility(&mut self) -> Visibility;
     fn hide_self(&mut self);
     /// Puts the sidebar back in its place in the tab's layout. Its tab must be on the screen.
     fn show_self(&mut self);
-    /// Brings it back anywhere in its tab, where it is told of that tab again.
-    fn wake_self(&mut self) {}
+    /// Brings the sidebar back anywhere in its tab, so that Zellij tells it of that tab again.
+    fn wake_self(&mut self);
     fn close_self(&mut self);
     /// Zellij does not announce a width that a plugin has changed. Waits.
-    fn own_columns(&mut self) -> Option<usize> {
-        None
-    }
-    /// Moves its inner edge by one of Zellij's steps.
-    fn resize_self(&mut self, _wider: bool, _at_left: bool) {}
-    /// Has it cover its whole tab, or no longer. No pane moves. Waits.
-    fn set_fullscreen(&mut self, _on: bool) {}
-    /// Resumes an agent in a new pane, or in the place of `dead`. Waits.
-    fn resume(&mut self, _agent: AgentId, _dead: Option<u32>) {}
+    fn own_columns(&mut self) -> Option<usize>;
+    /// Moves the inner edge of a sidebar that stands at `side` by one of Zellij's steps.
+    fn resize_self(&mut self, resize: Resize, side: Side);
+    /// Makes the sidebar cover its whole tab, or stop covering it. No pane moves. Waits.
+    fn set_fullscreen(&mut self, on: bool);
+    /// Resumes an agent in a new pane, or in the place of the pane `exited`. Waits.
+    fn resume(&mut self, agent: AgentId, exited: Option<u32>);
 
     /// Opens a viewer where `pane` is, and gives it `title`. Waits.
     fn open_viewer(&mut self, pane: u32, title: &str, cwd: Option<&str>) -> Option<u32>;
-    /// Puts `with` where `pane` is, and closes `pane` unless `keep`.
-    fn replace(&mut self, pane: u32, with: u32, keep: bool);
-    /// Puts a hidden pane over the focused one, which comes back when it closes.
+    /// Puts `with` where `pane` is. `replaced` says what becomes of `pane`.
+    fn replace(&mut self, pane: u32, with: u32, replaced: Replaced);
+    /// Puts a hidden pane over the focused pane, which comes back when the cover closes.
     fn cover_focused(&mut self, with: u32);
-    fn reveal(&mut self, pane: u32, floating: bool);
+    fn reveal(&mut self, pane: u32, layer: Layer);
     fn close(&mut self, pane: u32);
+
+    /// Sends a request to the relay. The reply comes back as `Input::Finished`.
+    fn tell(&mut self, request: Request) {
+        self.run(Job::Tell(request));
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Focused {
+    pub tab_id: usize,
+    pub pane: PaneId,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Visibility {
+    Shown,
+    Hidden,
+    Unknown,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Resize {
+    Wider,
+    Narrower,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Left,
+    Right,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Replaced {
+    Close,
+    /// The pane lives on out of sight, linked to no other pane.
+    Park,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Layer {
+    Tiled,
+    Floating,
+}
+
+/// A cell of the screen. Points sort in reading order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Point {
+    pub line: usize,
+    pub column: usize,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -83,7 +125,16 @@ pub enum PaneId {
     Plugin(u32),
 }
 
-/// Who this instance is. There is one for each sidebar pane and client.
+impl PaneId {
+    pub fn terminal(self) -> Option<u32> {
+        match self {
+            Self::Terminal(id) => Some(id),
+            Self::Plugin(_) => None,
+        }
+    }
+}
+
+/// Which instance of the plugin this is. Zellij runs an instance for each sidebar pane and client.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Identity {
     pub plugin: u32,
@@ -96,7 +147,7 @@ pub struct Pane {
     /// The position of its tab.
     pub tab: usize,
     pub title: String,
-    /// A person or its program gave it the title.
+    /// A person, or the pane's program, chose the title.
     pub titled: bool,
     pub focused: bool,
     pub floating: bool,
@@ -104,10 +155,19 @@ pub struct Pane {
     pub hidden: bool,
     pub selectable: bool,
     pub exited: bool,
-    /// It is a viewer, in the place of this pane.
+    /// For a viewer, the pane whose place it has taken.
     pub views: Option<u32>,
-    /// The row and the column of its top left corner.
-    pub corner: (usize, usize),
+    pub top_left: Point,
+}
+
+impl Pane {
+    pub fn terminal(&self) -> Option<u32> {
+        self.id.terminal()
+    }
+
+    pub fn layer(&self) -> Layer {
+        if self.floating { Layer::Floating } else { Layer::Tiled }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -120,10 +180,17 @@ pub struct Tab {
     pub other_clients: Vec<u16>,
     /// The width of the terminal.
     pub columns: usize,
-    /// A person has resized, split or stacked its panes.
+    /// A person has resized, split or stacked the tab's panes.
     pub arranged_by_hand: bool,
-    /// One of the swap layouts has arranged them.
+    /// One of the swap layouts has arranged the tab's panes.
     pub swapped: bool,
+}
+
+impl Tab {
+    /// Each client in a tab has its own sidebar. Only the lowest client's sidebar moves panes.
+    pub fn is_led_by(&self, client: u16) -> bool {
+        self.other_clients.iter().all(|other| *other > client)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -10,8 +10,8 @@ mod link;
 mod outline;
 mod own_pane;
 pub mod paint;
-mod roster;
 mod swaps;
+mod tree;
 mod workspace;
 
 pub use app::{App, Input};

@@ -1,13 +1,12 @@
 //! The list, flattened. It is rebuilt when its shape changes, and painted a screenful at a time.
 
 use subagents_core::id::AgentId;
-use subagents_core::tree::State;
-use subagents_core::wire::{List, Row, Shared, Site};
+use subagents_core::wire::{List, Place, Row, Shared, Site};
 use subagents_core::{limits, text};
 
 use crate::filter::Filter;
-use crate::host::Tab;
-use crate::roster::{Roster, safe_title};
+use crate::host::{Key, Tab};
+use crate::tree::{Tree, safe_title};
 use crate::workspace::Workspace;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -20,13 +19,14 @@ pub enum Item {
         checkout: String,
     },
     Heading(String),
-    /// Where the panes below it work.
+    /// Where the panes below this line work.
     Checkout(String),
     /// A pane with no agent.
     Pane(u32),
     /// The offer of the agent that a pane had before a restart.
     Resume(u32),
     Main(AgentId),
+    /// The line under a main agent that counts its children, and folds them.
     Arrow(AgentId),
     Child {
         id: AgentId,
@@ -41,6 +41,12 @@ pub struct Branch {
     /// Bit `n` is set where the line at level `n` goes on below this row.
     pub continues: u64,
     pub has_children: bool,
+}
+
+impl Branch {
+    pub fn continues_at(self, level: usize) -> bool {
+        self.continues >> level & 1 == 1
+    }
 }
 
 /// Something that can be pointed at or selected.
@@ -58,10 +64,14 @@ pub enum Target {
     Sidebar,
     List(List),
     /// A button does what its key does.
-    Key(crate::host::Key),
+    Key(Key),
 }
 
 impl Item {
+    pub fn agent(&self) -> Option<AgentId> {
+        self.target()?.agent()
+    }
+
     /// What the keyboard's cursor selects here.
     pub fn target(&self) -> Option<Target> {
         match *self {
@@ -89,63 +99,51 @@ impl Target {
 }
 
 pub fn build(
-    roster: &Roster,
+    tree: &Tree,
     workspace: &Workspace,
     shared: &Shared,
     filter: &str,
     columns: usize,
 ) -> Vec<Item> {
-    let filter = Filter::new(filter, roster);
-    let mut outline = Outline { roster, shared, filter: &filter, items: Vec::new(), checkout: "" };
-    let mut mains: Vec<_> = roster.mains().filter(|(row, _)| outline.shows_main(row)).collect();
+    let filter = Filter::new(filter, tree);
+    let mut outline = Outline { tree, shared, filter: &filter, items: Vec::new(), checkout: "" };
+    let mut mains: Vec<_> = tree.mains().filter(|(row, _)| outline.shows_main(row)).collect();
     mains.sort_by_key(|(_, place)| (&place.site, place.pane));
     let (here, elsewhere) =
         mains.split_at(mains.partition_point(|(_, place)| place.site == Site::Here));
 
     for tab in &workspace.tabs {
-        let start = outline.items.len();
-        outline.section(Item::Gap);
-        let heading = outline.items.len() - 1;
-        for pane in workspace.listed(tab.position) {
-            let from = here.partition_point(|(_, place)| place.pane < Some(pane));
-            let agents = here[from..].iter().take_while(|(_, place)| place.pane == Some(pane));
-            let checkout = shared.checkouts.get(&pane).map_or("", String::as_str);
-            if agents.map(|(row, _)| outline.main(row, checkout)).count() == 0 {
-                let title = workspace.terminal(pane).map_or("", |pane| &pane.title);
-                outline.pane(pane, title, checkout);
-            }
-        }
-        if outline.items.len() == heading + 1 && (shared.list == List::Agents || filter.is_on()) {
-            outline.items.truncate(start);
-        } else {
-            outline.head_tab(heading, tab, workspace, columns);
-        }
+        outline.add_tab(tab, here, workspace, columns);
     }
-    for group in elsewhere.chunk_by(|(_, a), (_, b)| a.site == b.site) {
-        let site = &group[0].1.site;
-        let mut shown = group.iter().filter(|(row, _)| filter.shows(row.id)).peekable();
-        if (shared.list == List::Agents || *site == Site::Unplaced) && shown.peek().is_some() {
-            outline.section(Item::Heading(heading(site)));
-            shown.for_each(|(row, _)| outline.main(row, ""));
-        }
+    for mains in elsewhere.chunk_by(|(_, one), (_, next)| one.site == next.site) {
+        outline.add_site(mains);
     }
     outline.items
 }
 
 /// The indexes of the items that wait, or are collapsed over an agent that does.
-pub fn waiting(items: &[Item], roster: &Roster, shared: &Shared) -> Vec<usize> {
-    if roster.below(None).waiting == 0 {
+pub fn waiting(items: &[Item], tree: &Tree, shared: &Shared) -> Vec<usize> {
+    if tree.below(None).waiting == 0 {
         return Vec::new();
     }
-    let waits = |id| roster.get(id).is_some_and(|row| row.state == State::Waiting);
-    let covers = |id| shared.collapsed.contains(&id) && roster.below(Some(id)).waiting > 0;
-    let is_marked = |index: &usize| match items[*index] {
-        Item::Main(id) => waits(id),
-        Item::Arrow(id) => covers(id),
-        Item::Child { id, .. } => waits(id) || covers(id),
+    let indexed = items.iter().enumerate();
+    indexed
+        .filter(|(_, item)| is_waiting_item(item, tree, shared))
+        .map(|(index, _)| index)
+        .collect()
+}
+
+fn is_waiting_item(item: &Item, tree: &Tree, shared: &Shared) -> bool {
+    match *item {
+        Item::Main(id) => tree.is_waiting(id),
+        Item::Arrow(id) => hides_waiting(id, tree, shared),
+        Item::Child { id, .. } => tree.is_waiting(id) || hides_waiting(id, tree, shared),
         _ => false,
-    };
-    (0..items.len()).filter(is_marked).collect()
+    }
+}
+
+fn hides_waiting(id: AgentId, tree: &Tree, shared: &Shared) -> bool {
+    shared.collapsed.contains(&id) && tree.below(Some(id)).waiting > 0
 }
 
 pub fn heading(site: &Site) -> String {
@@ -159,16 +157,64 @@ pub fn heading(site: &Site) -> String {
 }
 
 struct Outline<'a> {
-    roster: &'a Roster,
+    tree: &'a Tree,
     shared: &'a Shared,
     filter: &'a Filter,
     items: Vec<Item>,
-    /// That of the latest pane in this section.
+    /// The checkout of the latest pane in this section.
     checkout: &'a str,
 }
 
 impl<'a> Outline<'a> {
-    fn section(&mut self, heading: Item) {
+    /// `mains` are the main agents of this session, in the order of their panes.
+    fn add_tab(
+        &mut self,
+        tab: &Tab,
+        mains: &[(&'a Row, &Place)],
+        workspace: &Workspace,
+        columns: usize,
+    ) {
+        let start = self.items.len();
+        // The gap holds the heading's place, because the heading depends on what comes under it.
+        self.start_section(Item::Gap);
+        let heading = self.items.len() - 1;
+
+        for pane in workspace.listed(tab.position) {
+            let from = mains.partition_point(|(_, place)| place.pane < Some(pane));
+            let to = mains.partition_point(|(_, place)| place.pane <= Some(pane));
+            let checkout = self.shared.checkouts.get(&pane).map_or("", String::as_str);
+            if from == to {
+                let title = workspace.terminal(pane).map_or("", |pane| &pane.title);
+                self.add_pane(pane, title, checkout);
+            }
+            for (main, _) in &mains[from..to] {
+                self.add_main(main, checkout);
+            }
+        }
+
+        let is_empty = self.items.len() == heading + 1;
+        let shows_empty_tabs = self.shared.list == List::Tabs && !self.filter.is_on();
+        if is_empty && !shows_empty_tabs {
+            self.items.truncate(start);
+        } else {
+            self.set_tab_heading(heading, tab, workspace, columns);
+        }
+    }
+
+    /// `mains` are the main agents of one site other than this session.
+    fn add_site(&mut self, mains: &[(&'a Row, &Place)]) {
+        let (_, Place { site, .. }) = mains[0];
+        let is_listed = self.shared.list == List::Agents || *site == Site::Unplaced;
+        if !is_listed || !mains.iter().any(|(main, _)| self.filter.shows(main.id)) {
+            return;
+        }
+        self.start_section(Item::Heading(heading(site)));
+        for (main, _) in mains {
+            self.add_main(main, "");
+        }
+    }
+
+    fn start_section(&mut self, heading: Item) {
         if !self.items.is_empty() {
             self.items.push(Item::Gap);
         }
@@ -176,21 +222,21 @@ impl<'a> Outline<'a> {
         self.checkout = "";
     }
 
-    /// A name that says nothing new gives way to the first checkout, and a short one shares its line.
-    fn head_tab(&mut self, at: usize, tab: &Tab, workspace: &Workspace, columns: usize) {
+    /// A name that says nothing new gives way to the first checkout. A short name shares its line.
+    fn set_tab_heading(&mut self, at: usize, tab: &Tab, workspace: &Workspace, columns: usize) {
         let position = tab.position;
-        let mut name = Some(safe_title(&tab.name))
-            .filter(|name| !name.is_empty())
-            .unwrap_or_else(|| format!("Tab #{}", position + 1));
+        let mut name = safe_title(&tab.name);
+        if name.is_empty() {
+            name = format!("Tab #{}", position + 1);
+        }
+
         let mut checkout = String::new();
         if let Some(Item::Checkout(first)) = self.items.get(at + 1) {
-            let is_repo = first
+            let names_repo = first
                 .strip_prefix(&name)
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', ',']));
-            if is_repo
-                || name.starts_with("Tab #")
-                || workspace.in_tab(position).any(|pane| pane.title == tab.name)
-            {
+            let names_pane = workspace.in_tab(position).any(|pane| pane.title == tab.name);
+            if names_repo || names_pane || name.starts_with("Tab #") {
                 name.clear();
             }
             if name.is_empty() || text::width(&name) + text::width(first) + 4 <= columns {
@@ -201,63 +247,72 @@ impl<'a> Outline<'a> {
         self.items[at] = Item::Tab { position, name, checkout };
     }
 
-    fn move_to(&mut self, checkout: &'a str) {
-        if std::mem::replace(&mut self.checkout, checkout) != checkout {
-            let words = if checkout.is_empty() { "no repository" } else { checkout };
-            self.items.push(Item::Checkout(words.to_owned()));
+    /// Names a checkout wherever it differs from the checkout of the pane above.
+    fn add_checkout(&mut self, checkout: &'a str) {
+        if self.checkout == checkout {
+            return;
         }
+        self.checkout = checkout;
+        let words = if checkout.is_empty() { "no repository" } else { checkout };
+        self.items.push(Item::Checkout(words.to_owned()));
     }
 
-    fn pane(&mut self, pane: u32, title: &str, checkout: &'a str) {
+    fn add_pane(&mut self, pane: u32, title: &str, checkout: &'a str) {
         let offer = self.shared.resumable.get(&pane);
         let texts = [title, checkout, offer.map_or("", |offer| &offer.name)];
         if (self.shared.list == List::Tabs || offer.is_some()) && self.filter.matches(&texts) {
-            self.move_to(checkout);
+            self.add_checkout(checkout);
             self.items.push(Item::Pane(pane));
-            self.items.extend(offer.map(|_| Item::Resume(pane)));
+            if offer.is_some() {
+                self.items.push(Item::Resume(pane));
+            }
         }
     }
 
     fn shows_main(&self, main: &Row) -> bool {
-        self.roster.is_active(main) || self.shown_children(main.id).next().is_some()
+        self.tree.is_active(main) || self.shown_children(main.id).next().is_some()
     }
 
     fn shown_children(&self, parent: AgentId) -> impl Iterator<Item = &'a Row> + use<'a> {
-        let (ended_too, filter) = (self.shared.show_ended, self.filter);
-        let children = self.roster.children(Some(parent));
+        let ended_too = self.shared.show_ended;
+        let filter = self.filter;
+        let children = self.tree.children(Some(parent));
         children
             .filter(move |row| (ended_too || row.state.ending().is_none()) && filter.shows(row.id))
     }
 
-    /// `of_pane` serves for an agent that has not said where it works.
-    fn main(&mut self, main: &'a Row, of_pane: &'a str) {
+    /// `pane_checkout` serves for an agent that has not said where it works.
+    fn add_main(&mut self, main: &'a Row, pane_checkout: &'a str) {
         if !self.filter.shows(main.id) {
             return;
         }
-        self.move_to(main.checkout.as_deref().unwrap_or(of_pane));
+        self.add_checkout(main.checkout.as_deref().unwrap_or(pane_checkout));
         self.items.push(Item::Main(main.id));
         if self.shown_children(main.id).next().is_some() {
             self.items.push(Item::Arrow(main.id));
-            self.descend(main.id, Branch::default());
+            self.add_children(main.id, Branch::default());
         }
     }
 
-    fn descend(&mut self, parent: AgentId, at: Branch) {
-        if self.shared.collapsed.contains(&parent) && !self.filter.is_on()
-            || at.depth >= limits::DEPTH
-        {
+    fn add_children(&mut self, parent: AgentId, at: Branch) {
+        let is_collapsed = self.shared.collapsed.contains(&parent) && !self.filter.is_on();
+        if is_collapsed || at.depth >= limits::DEPTH {
             return;
         }
         let mut children = self.shown_children(parent).peekable();
         while let Some(child) = children.next() {
-            let continues = at.continues | u64::from(children.peek().is_some()) << at.depth;
+            let has_next_sibling = children.peek().is_some();
+            let continues = at.continues | (u64::from(has_next_sibling) << at.depth);
             let has_children = self.shown_children(child.id).next().is_some();
             self.items.push(Item::Child {
                 id: child.id,
                 branch: Branch { continues, has_children, ..at },
             });
             if has_children {
-                self.descend(child.id, Branch { depth: at.depth + 1, continues, has_children });
+                self.add_children(
+                    child.id,
+                    Branch { depth: at.depth + 1, continues, has_children },
+                );
             }
         }
     }

@@ -1,11 +1,11 @@
 //! The sidebar's own pane: shown, narrowed to the rail or hidden, and focused or not.
 //!
-//! At rest it is unselectable. That way a click reaches it at once and leaves the focus alone,
+//! At rest the pane is unselectable. A click then reaches it at once and leaves the focus alone,
 //! and a tab closes with its last terminal.
 
 use subagents_core::wire::RAIL_COLUMNS;
 
-use crate::host::{Host, Identity, Pane, PaneId};
+use crate::host::{Host, Identity, Pane, PaneId, Resize, Side};
 use crate::workspace::Workspace;
 
 /// In fewer columns the sidebar is drawn as the rail.
@@ -13,45 +13,56 @@ pub const LIST_COLUMNS: usize = 16;
 /// Zellij resizes a pane by this share of the terminal at a time.
 const STEP_PERCENT: usize = 5;
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Width {
+    #[default]
+    List,
+    Rail,
+}
+
 #[derive(Default)]
 pub struct OwnPane {
     pub hidden: bool,
     pub focused: bool,
-    /// Zellij has confirmed the focus, so an update without it means that it has left.
+    /// Zellij has confirmed the focus, so an update without the focus means that it has left.
     confirmed: bool,
     came_from: Option<PaneId>,
-    /// It stays selectable to keep its tab open; see `Swaps::guard`.
+    /// The pane stays selectable to keep its tab open; see `Swaps::guard`.
     holding_tab: bool,
     /// A rail covers its tab for as long as it has the keyboard.
     fullscreen: bool,
-    /// It was brought back while its tab was not on the screen, and is not yet at its side.
+    /// The pane was brought back while its tab was not on the screen, and is not yet at its side.
     misplaced: bool,
-    /// How many tiled terminals its tab began with.
+    /// How many tiled terminals the pane's tab began with.
     first_count: Option<usize>,
 }
 
 impl OwnPane {
-    pub fn toggle(&mut self, workspace: &Workspace, host: &mut impl Host) {
-        if self.hidden {
-            // Laying out a tab that has a stack can leave the keyboard in the sidebar.
-            let focused = host.focused();
-            host.show_self();
-            focused.into_iter().for_each(|(_, pane)| host.focus(pane));
-        } else {
-            self.release(workspace, host);
-            host.hide_self();
+    pub fn show(&mut self, host: &mut impl Host) {
+        // Laying out a tab that has a stack can leave the keyboard in the sidebar.
+        let focused = host.focused();
+        host.show_self();
+        if let Some(focused) = focused {
+            host.focus(focused.pane);
         }
-        self.hidden = !self.hidden;
+        self.hidden = false;
     }
 
-    /// For a tab that is not on the screen.
+    pub fn hide(&mut self, workspace: &Workspace, host: &mut impl Host) {
+        self.release(workspace, host);
+        host.hide_self();
+        self.hidden = true;
+    }
+
+    /// Like `show`, for a tab that is not on the screen.
     pub fn wake(&mut self, host: &mut impl Host) {
         host.wake_self();
-        (self.hidden, self.misplaced) = (false, true);
+        self.hidden = false;
+        self.misplaced = true;
     }
 
     /// Zellij puts a pane of a fixed width back only by applying a layout to its whole tab. This
-    /// says whether there is one that leaves the other panes as they are.
+    /// says whether there is a layout that leaves the other panes as they are.
     pub fn can_return(&self, workspace: &Workspace) -> bool {
         workspace.active_tab().is_none_or(|tab| {
             let count = workspace.tiled_count(tab.position);
@@ -59,40 +70,21 @@ impl OwnPane {
         })
     }
 
-    /// Narrows it to the rail, or widens it to `percent`. Says whether Zellij would resize it.
-    pub fn resize(own: &Pane, percent: Option<u16>, terminal: usize, host: &mut impl Host) -> bool {
-        let step = terminal * STEP_PERCENT / 100;
-        let is_due = |columns: usize| match percent {
-            Some(percent) => columns + step / 2 < terminal * usize::from(percent) / 100,
-            None => columns >= RAIL_COLUMNS + step,
-        };
-        let Some(before) = host.own_columns() else { return false };
-        let mut columns = before;
-        while is_due(columns) {
-            host.resize_self(percent.is_some(), own.corner.1 == 0);
-            match host.own_columns() {
-                Some(now) if now != columns && (now > columns) == percent.is_some() => {
-                    columns = now;
-                }
-                _ => break,
-            }
-        }
-        columns != before || !is_due(columns)
-    }
-
-    pub fn take_focus(&mut self, me: Identity, workspace: &Workspace, host: &mut impl Host) {
+    pub fn take_focus(&mut self, me: Identity, host: &mut impl Host) {
         if self.hidden {
-            self.toggle(workspace, host);
+            self.show(host);
         }
-        if !self.focused {
-            self.came_from = host.focused().map(|(_, pane)| pane);
-            (self.focused, self.confirmed) = (true, false);
-            host.set_selectable(true);
-            host.focus(PaneId::Plugin(me.plugin));
-            if host.own_columns().is_some_and(|columns| columns < LIST_COLUMNS) {
-                self.fullscreen = true;
-                host.set_fullscreen(true);
-            }
+        if self.focused {
+            return;
+        }
+        self.came_from = host.focused().map(|focused| focused.pane);
+        self.focused = true;
+        self.confirmed = false;
+        host.set_selectable(true);
+        host.focus(PaneId::Plugin(me.plugin));
+        if host.own_columns().is_some_and(|columns| columns < LIST_COLUMNS) {
+            self.fullscreen = true;
+            host.set_fullscreen(true);
         }
     }
 
@@ -123,9 +115,10 @@ impl OwnPane {
     }
 
     pub fn hold_tab(&mut self, holding: bool, host: &mut impl Host) {
-        if std::mem::replace(&mut self.holding_tab, holding) != holding && !self.focused {
+        if self.holding_tab != holding && !self.focused {
             host.set_selectable(holding);
         }
+        self.holding_tab = holding;
     }
 
     /// Follows a change of panes. `focus` is where this client's keyboard is.
@@ -139,18 +132,52 @@ impl OwnPane {
         let Some(own) = workspace.own_pane(me) else { return };
         self.hidden = own.hidden;
         let count = workspace.tiled_count(own.tab);
-        self.first_count = self.first_count.or(Some(count).filter(|count| *count > 0));
-        if !own.hidden && std::mem::take(&mut self.misplaced) {
-            self.hidden = true;
-            self.toggle(workspace, host);
+        if self.first_count.is_none() && count > 0 {
+            self.first_count = Some(count);
         }
-        let mut others = workspace.in_tab(own.tab).filter(|pane| pane.id != own.id);
-        if self.focused && own.selectable && !others.any(|pane| pane.selectable) {
+        if !own.hidden && self.misplaced {
+            self.misplaced = false;
+            self.show(host);
+        }
+
+        let is_last_selectable = own.selectable
+            && workspace.in_tab(own.tab).all(|pane| pane.id == own.id || !pane.selectable);
+        if self.focused && is_last_selectable {
             host.close_self();
         } else if focus == Some(own.id) {
             self.confirmed = true;
         } else if self.confirmed && focus.is_some() {
             self.focus_left(host);
+        }
+    }
+}
+
+/// Narrows the sidebar to the rail, or widens it to `percent` of the terminal, a step at a time.
+/// Returns whether Zellij would resize it.
+pub fn resize(
+    own: &Pane,
+    width: Width,
+    percent: u16,
+    terminal_columns: usize,
+    host: &mut impl Host,
+) -> bool {
+    let Some(before) = host.own_columns() else { return false };
+    let side = if own.top_left.column == 0 { Side::Left } else { Side::Right };
+    let step = terminal_columns * STEP_PERCENT / 100;
+    let list_columns = terminal_columns * usize::from(percent) / 100;
+
+    let mut columns = before;
+    loop {
+        let resize = match width {
+            Width::List if columns + step / 2 < list_columns => Resize::Wider,
+            Width::Rail if columns >= RAIL_COLUMNS + step => Resize::Narrower,
+            _ => return true,
+        };
+        host.resize_self(resize, side);
+        match (resize, host.own_columns()) {
+            (Resize::Wider, Some(after)) if after > columns => columns = after,
+            (Resize::Narrower, Some(after)) if after < columns => columns = after,
+            _ => return columns != before,
         }
     }
 }

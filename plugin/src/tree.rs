@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use subagents_core::id::AgentId;
-use subagents_core::text;
 use subagents_core::time::Time;
 use subagents_core::tree::State;
 use subagents_core::wire::{Place, Row, Site};
+use subagents_core::{limits, text};
 
 #[derive(Default)]
-pub struct Roster {
+pub struct Tree {
     rows: BTreeMap<AgentId, Row>,
     /// In display order. The main agents are under no parent.
     children: BTreeMap<Option<AgentId>, Vec<AgentId>>,
@@ -28,8 +28,8 @@ pub struct Counts {
     pub failed: usize,
 }
 
-impl Roster {
-    /// Says whether the shape of the list changed, and not only what a row says.
+impl Tree {
+    /// Returns whether the shape of the list changed, and not only what a row says.
     pub fn apply(&mut self, rows: Vec<Row>, gone: &[AgentId]) -> bool {
         let mut reshaped = BTreeSet::new();
         for id in gone {
@@ -39,7 +39,7 @@ impl Roster {
         }
         for row in rows {
             match self.rows.get_mut(&row.id) {
-                Some(old) if shape(old) == shape(&row) => *old = row,
+                Some(old) if has_same_shape(old, &row) => *old = row,
                 _ => {
                     reshaped.extend(self.remove(row.id).map(|old| old.parent));
                     reshaped.insert(row.parent);
@@ -51,16 +51,20 @@ impl Roster {
         for parent in &reshaped {
             self.sort(*parent);
         }
-        // Deepest first is not known here, so each change is carried up to the top.
         for parent in &reshaped {
-            let up = std::iter::successors(Some(*parent), |id| {
-                Some(self.rows.get(id.as_ref()?)?.parent)
-            });
-            for id in up.take(subagents_core::limits::DEPTH + 2).collect::<Vec<_>>() {
-                self.count(id);
-            }
+            self.recount_upwards(*parent);
         }
         !reshaped.is_empty()
+    }
+
+    /// The changed parents come in no order of depth, so each change is carried up to the top.
+    fn recount_upwards(&mut self, mut parent: Option<AgentId>) {
+        // The bound guards against rows that form a cycle.
+        for _ in 0..limits::DEPTH + 2 {
+            self.count(parent);
+            let Some(row) = parent.and_then(|id| self.get(id)) else { break };
+            parent = row.parent;
+        }
     }
 
     fn remove(&mut self, id: AgentId) -> Option<Row> {
@@ -74,19 +78,30 @@ impl Roster {
         let Some(mut ids) = self.children.remove(&parent).filter(|ids| !ids.is_empty()) else {
             return;
         };
+        // Children that wait for a person come first.
         ids.sort_by_cached_key(|id| {
             let row = &self.rows[id];
-            (parent.is_none() || row.state != State::Waiting, row.started_at, row.id)
+            let is_waiting_child = parent.is_some() && row.state == State::Waiting;
+            (!is_waiting_child, row.started_at, row.id)
         });
-        let described = |row: &&Row| row.task.is_some() || row.activity.is_some();
-        let live = ids.iter().map(|id| &self.rows[id]).filter(|row| row.state.ending().is_none());
-        let mut met = BTreeSet::new();
-        let shared: BTreeSet<_> =
-            live.filter(described).map(|row| &row.name).filter(|name| !met.insert(*name)).collect();
-        if !shared.is_empty() {
-            self.shared_names.insert(parent, shared.into_iter().cloned().collect());
+        let shared_names = self.names_shared_among(&ids);
+        if !shared_names.is_empty() {
+            self.shared_names.insert(parent, shared_names);
         }
         self.children.insert(parent, ids);
+    }
+
+    /// Only live siblings count, and only those with a task that could tell them apart.
+    fn names_shared_among(&self, siblings: &[AgentId]) -> BTreeSet<String> {
+        let mut met = BTreeSet::new();
+        let mut shared = BTreeSet::new();
+        for id in siblings {
+            let row = &self.rows[id];
+            if row.state.ending().is_none() && has_task(row) && !met.insert(&row.name) {
+                shared.insert(&row.name);
+            }
+        }
+        shared.into_iter().cloned().collect()
     }
 
     fn count(&mut self, parent: Option<AgentId>) {
@@ -110,6 +125,14 @@ impl Roster {
         self.rows.get(&id)
     }
 
+    pub fn is_child(&self, id: AgentId) -> bool {
+        self.get(id).is_some_and(|row| row.parent.is_some())
+    }
+
+    pub fn is_waiting(&self, id: AgentId) -> bool {
+        self.get(id).is_some_and(|row| row.state == State::Waiting)
+    }
+
     pub fn children(&self, parent: Option<AgentId>) -> impl Iterator<Item = &Row> {
         self.children.get(&parent).into_iter().flatten().filter_map(|id| self.rows.get(id))
     }
@@ -126,14 +149,18 @@ impl Roster {
         self.children(None).filter_map(|row| Some((row, row.place.as_deref()?)))
     }
 
-    /// The agent and those above it, nearest first.
+    /// The agent and the agents above it, nearest first.
     pub fn lineage(&self, id: AgentId) -> impl Iterator<Item = &Row> {
         let up = std::iter::successors(self.get(id), |row| self.get(row.parent?));
-        up.take(subagents_core::limits::DEPTH + 1)
+        up.take(limits::DEPTH + 1)
+    }
+
+    pub fn main_of(&self, id: AgentId) -> Option<&Row> {
+        self.lineage(id).last()
     }
 
     pub fn place_of(&self, id: AgentId) -> Option<&Place> {
-        self.lineage(id).last()?.place.as_deref()
+        self.main_of(id)?.place.as_deref()
     }
 
     /// The panes of this session that have a live agent, or an unseen ending.
@@ -145,51 +172,58 @@ impl Roster {
 
     /// A stand-in is of interest only while it has children.
     pub fn is_active(&self, main: &Row) -> bool {
-        let real = main.place.as_ref().is_some_and(|place| !place.stand_in);
-        real && main.state.ending().is_none()
-            || self.below(Some(main.id)).live > 0
-            || main.unseen().is_some()
+        let is_real = main.place.as_ref().is_some_and(|place| !place.stand_in);
+        let is_live = is_real && main.state.ending().is_none();
+        is_live || self.below(Some(main.id)).live > 0 || main.unseen().is_some()
     }
 
     /// Whoever has waited longest comes first.
     pub fn waiting(&self) -> Vec<AgentId> {
         let waiting = self.rows.values().filter(|row| row.state == State::Waiting);
-        let since =
-            |row: &Row| row.question.as_ref().map_or(row.updated_at, |question| question.at);
-        let mut waiting: Vec<(Time, AgentId)> = waiting.map(|row| (since(row), row.id)).collect();
+        let mut waiting: Vec<_> = waiting.map(|row| (waiting_since(row), row.id)).collect();
         waiting.sort_unstable();
         waiting.into_iter().map(|(_, id)| id).collect()
     }
 
     /// The main agents with an ending that nobody has seen, failures first.
     pub fn unseen(&self) -> Vec<AgentId> {
-        let mains = self.mains().filter(|(_, place)| place.pane.is_some());
-        let marked =
-            mains.filter_map(|(row, _)| Some((Reverse(row.unseen()?.0), row.updated_at, row.id)));
-        marked.collect::<BTreeSet<_>>().into_iter().map(|(.., id)| id).collect()
+        let mut worst_first = BTreeSet::new();
+        for (row, place) in self.mains() {
+            if place.pane.is_some()
+                && let Some((unseen, _)) = row.unseen()
+            {
+                worst_first.insert((Reverse(unseen), row.updated_at, row.id));
+            }
+        }
+        worst_first.into_iter().map(|(.., id)| id).collect()
     }
 }
 
-fn shape(row: &Row) -> impl PartialEq + '_ {
-    let name = (&row.name, row.task.is_some() || row.activity.is_some());
-    (
-        row.parent,
-        row.state,
-        name,
-        row.group,
-        row.started_at,
-        &row.place,
-        &row.checkout,
-        row.unseen(),
-    )
+fn waiting_since(row: &Row) -> Time {
+    row.question.as_ref().map_or(row.updated_at, |question| question.at)
+}
+
+fn has_task(row: &Row) -> bool {
+    row.task.is_some() || row.activity.is_some()
+}
+
+/// Whether a row can replace another without changing the list's order, counts or headings.
+fn has_same_shape(old: &Row, new: &Row) -> bool {
+    old.parent == new.parent
+        && old.state == new.state
+        && old.name == new.name
+        && has_task(old) == has_task(new)
+        && old.group == new.group
+        && old.started_at == new.started_at
+        && old.place == new.place
+        && old.checkout == new.checkout
+        && old.unseen() == new.unseen()
 }
 
 /// A pane's title comes from whatever runs in it.
 pub fn safe_title(title: &str) -> String {
-    if title.len() < 80
-        && title.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" #-_./~".contains(&byte))
-    {
-        return title.to_owned();
-    }
-    text::label(title)
+    // Most titles are plain, and need none of the work that makes a label.
+    let is_plain = title.len() < 80
+        && title.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" #-_./~".contains(&byte));
+    if is_plain { title.to_owned() } else { text::label(title) }
 }

@@ -14,12 +14,6 @@ pub struct Workspace {
     pub own_tab: Option<usize>,
 }
 
-impl Pane {
-    pub fn terminal(&self) -> Option<u32> {
-        if let PaneId::Terminal(id) = self.id { Some(id) } else { None }
-    }
-}
-
 impl Workspace {
     pub fn terminal(&self, id: u32) -> Option<&Pane> {
         self.panes.iter().find(|pane| pane.id == PaneId::Terminal(id))
@@ -49,14 +43,18 @@ impl Workspace {
 
     /// Each tab's terminals from its top left, without their folders.
     pub fn terminals(&self) -> Vec<Terminal> {
-        let listed = self.panes.iter().filter(|pane| pane.views.is_none());
-        let placed = listed.filter_map(|it| Some((it.tab, it.floating, it.corner, it.terminal()?)));
-        let mut placed: Vec<_> = placed.collect();
-        placed.sort_unstable();
-        let ranked = placed.chunk_by(|a, b| a.0 == b.0).flat_map(|tab| tab.iter().enumerate());
-        ranked
-            .map(|(rank, &(tab, .., pane))| Terminal { pane, position: (tab, rank), cwd: None })
-            .collect()
+        let mut listed: Vec<_> = self.panes.iter().filter(|pane| pane.views.is_none()).collect();
+        listed
+            .sort_unstable_by_key(|pane| (pane.tab, pane.floating, pane.top_left, pane.terminal()));
+
+        let mut terminals = Vec::new();
+        for panes in listed.chunk_by(|pane, next| pane.tab == next.tab) {
+            let tab = panes[0].tab;
+            for (rank, pane) in panes.iter().filter_map(|pane| pane.terminal()).enumerate() {
+                terminals.push(Terminal { pane, position: (tab, rank), cwd: None });
+            }
+        }
+        terminals
     }
 
     pub fn viewer_of(&self, parent: u32) -> Option<u32> {
@@ -68,9 +66,9 @@ impl Workspace {
         PaneId::Terminal(self.viewer_of(pane).unwrap_or(pane))
     }
 
-    /// The pane that a focused one counts as.
+    /// The terminal that a focused pane counts as: for a viewer, the pane behind it.
     pub fn behind(&self, focused: PaneId) -> Option<u32> {
-        let PaneId::Terminal(id) = focused else { return None };
+        let id = focused.terminal()?;
         Some(self.terminal(id).and_then(|pane| pane.views).unwrap_or(id))
     }
 
@@ -80,6 +78,7 @@ impl Workspace {
         let mut focused = self
             .in_tab(tab.position)
             .filter(|pane| pane.focused && pane.floating == tab.floats_shown);
-        focused.next().filter(|_| focused.next().is_none()).map(|pane| pane.id)
+        let first = focused.next()?;
+        if focused.next().is_some() { None } else { Some(first.id) }
     }
 }

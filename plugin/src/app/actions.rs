@@ -2,55 +2,61 @@
 
 use subagents_core::event::View;
 use subagents_core::id::AgentId;
-use subagents_core::tree::State;
-use subagents_core::wire::{List, Order, Request, Row, Site};
+use subagents_core::tree::{Asked, State};
+use subagents_core::wire::{List, Request, Row, Site};
 
+use super::cursor::Direction;
 use crate::App;
 use crate::dialog::Dialog;
-use crate::host::{Host, Job, Key};
+use crate::host::{Host, Key, PaneId, Visibility};
 use crate::outline::Target;
 use crate::own_pane::LIST_COLUMNS;
+use crate::paint;
 
 impl App {
-    /// A keybind reaches every tab's sidebar, and only that of the client's own tab acts.
+    /// A keybind reaches every tab's sidebar, and only the sidebar of the client's own tab acts.
     pub(crate) fn command(&mut self, command: &str, host: &mut impl Host) {
-        let Some((tab, focus)) = host.focused() else { return };
-        if self.workspace.own_tab != Some(tab) {
+        let Some(focused) = host.focused() else { return };
+        if self.workspace.own_tab != Some(focused.tab_id) {
             return;
         }
         // A hidden sidebar is told nothing, so its last update may be from before it hid.
-        self.own_pane.hidden = host.is_hidden().unwrap_or(self.own_pane.hidden);
+        match host.own_visibility() {
+            Visibility::Shown => self.own_pane.hidden = false,
+            Visibility::Hidden => self.own_pane.hidden = true,
+            Visibility::Unknown => {}
+        }
         match command {
             "toggle" => self.toggle(host),
             "toggle-all" => self.toggle_all(host),
             "focus" if self.own_pane.focused => self.leave(host),
             "focus" => self.enter(host),
             "next-waiting" => self.visit_next_waiting(host),
-            "back" => {
-                let viewed = if let crate::host::PaneId::Terminal(id) = focus {
-                    host.pane(id)
-                } else {
-                    None
-                };
-                let pane = viewed
-                    .and_then(|pane| pane.views.or(pane.terminal()))
-                    .or(self.workspace.active);
-                host.run(Job::Tell(Request::Back(
-                    pane.filter(|p| self.shared.views.contains_key(p)),
-                )));
-            }
+            "back" => self.go_back(focused.pane, host),
             _ => {}
         }
     }
 
+    /// Closes the view in the focused pane, or every view if that pane has none.
+    fn go_back(&self, focused: PaneId, host: &mut impl Host) {
+        let pane = match focused.terminal().and_then(|id| host.pane(id)) {
+            Some(front) => front.views.or(front.terminal()),
+            None => self.workspace.active,
+        };
+        let with_view = pane.filter(|pane| self.shared.views.contains_key(pane));
+        host.tell(Request::Back(with_view));
+    }
+
+    /// Takes the keyboard, and puts the cursor on what matters most in the active pane.
     fn enter(&mut self, host: &mut impl Host) {
-        self.own_pane.take_focus(self.me, &self.workspace, host);
+        self.own_pane.take_focus(self.me, host);
         self.rebuild();
-        let viewed = self.workspace.active.and_then(|pane| self.shared.views.get(&pane));
-        let asking =
-            self.roster.waiting().into_iter().find(|id| self.pane_of(*id) == self.workspace.active);
-        let viewed = viewed.copied().or(asking).and_then(|id| self.index_of(Target::Child(id)));
-        self.place_cursor(viewed.or(self.active_index()).unwrap_or(0), 1);
+
+        let active = self.workspace.active;
+        let on_view = active.and_then(|pane| self.shared.views.get(&pane)).copied();
+        let waiting = self.tree.waiting().into_iter().find(|id| self.pane_of(*id) == active);
+        let child_index = on_view.or(waiting).and_then(|id| self.index_of(Target::Child(id)));
+        self.place_cursor(child_index.or(self.active_index()).unwrap_or(0), Direction::Down);
         self.reveal_cursor();
     }
 
@@ -60,8 +66,9 @@ impl App {
     }
 
     pub(crate) fn drop_selection(&mut self) {
-        (self.cursor, self.dialog) = (None, None);
-        self.reshaped |= self.filter.take().is_some();
+        self.cursor = None;
+        self.dialog = None;
+        self.clear_filter();
     }
 
     pub(crate) fn select(&mut self, target: Target, host: &mut impl Host) {
@@ -69,56 +76,62 @@ impl App {
             Target::Tab(position) => host.go_to_tab(position),
             Target::Pane(pane) => self.focus_pane(pane, host),
             Target::Main(id) => self.select_main(id, host),
-            Target::Fold(id) => self.fold(id, !self.shared.collapsed.contains(&id), host),
+            Target::Fold(id) => self.toggle_fold(id, host),
             Target::Child(id) => self.select_child(id, host),
-            Target::Question(id) => host.run(Job::Tell(Request::Inspect(id))),
+            Target::Question(id) => host.tell(Request::Inspect(id)),
             Target::Menu(id) => self.open(Dialog::Menu(id), host),
             Target::Resume(pane) => self.open(Dialog::Resume(pane), host),
             Target::Sidebar => self.enter(host),
-            Target::List(list) => self.show(list, self.shared.show_ended, host),
+            Target::List(list) => self.show_list(list, host),
             Target::Key(key) => self.key(key, host),
         }
     }
 
+    /// Goes to the agent. Where that would change nothing, folds or unfolds its children instead.
     fn select_main(&mut self, id: AgentId, host: &mut impl Host) {
-        match self.pane_of(id) {
-            Some(pane) if self.shared.views.contains_key(&pane) => {
+        if let Some(pane) = self.pane_of(id) {
+            if self.shared.views.contains_key(&pane) {
                 self.focus_pane(pane, host);
-                host.run(Job::Tell(Request::Back(Some(pane))));
+                host.tell(Request::Back(Some(pane)));
+                return;
             }
-            Some(pane)
-                if self.workspace.active == Some(pane) && self.frame.columns >= LIST_COLUMNS =>
-            {
-                self.select(Target::Fold(id), host);
+            let is_rail = self.frame.columns < LIST_COLUMNS;
+            if self.workspace.active == Some(pane) && !is_rail {
+                self.toggle_fold(id, host);
+                return;
             }
-            _ if self.go_to(id, host) => {}
-            _ => self.select(Target::Fold(id), host),
+        }
+        if !self.go_to(id, host) {
+            self.toggle_fold(id, host);
         }
     }
 
     fn select_child(&mut self, id: AgentId, host: &mut impl Host) {
-        let Some((row, place)) = self.roster.get(id).zip(self.roster.place_of(id)) else { return };
+        let Some(row) = self.tree.get(id) else { return };
+        let Some(place) = self.tree.place_of(id) else { return };
         let opens_here = row.view != View::None && !matches!(place.site, Site::Session(_));
         if !opens_here && place.site == Site::Here {
-            return self.say(&crate::paint::view_text(self, row), host.now());
+            return self.say(&paint::view_text(self, row), host.now());
         }
         if !self.go_to(id, host) {
             self.leave(host);
         }
         if opens_here {
-            host.run(Job::Tell(Request::View { id, over: self.workspace.active }));
+            host.tell(Request::View { id, over: self.workspace.active });
         }
     }
 
-    /// Focuses the agent's pane, in whichever session. Says whether it has one.
+    /// Focuses the agent's pane, in whichever session. Returns whether the agent has such a pane.
     fn go_to(&mut self, id: AgentId, host: &mut impl Host) -> bool {
-        match self.roster.place_of(id).map(|place| (place.site.clone(), place.pane)) {
-            Some((Site::Here, Some(pane))) => self.focus_pane(pane, host),
-            Some((Site::Session(name), Some(pane))) => {
+        let Some(place) = self.tree.place_of(id) else { return false };
+        let Some(pane) = place.pane else { return false };
+        match place.site.clone() {
+            Site::Here => self.focus_pane(pane, host),
+            Site::Session(name) => {
                 self.leave(host);
                 host.switch_session(&name, pane);
             }
-            _ => return false,
+            Site::Node(_) | Site::Unplaced | Site::Outside => return false,
         }
         true
     }
@@ -132,89 +145,92 @@ impl App {
         }
         self.own_pane.focus_left(host);
         self.cursor = None;
-        self.reshaped |= self.filter.take().is_some();
+        self.clear_filter();
     }
 
+    /// The agent's pane, if that is in this session.
     pub(crate) fn pane_of(&self, id: AgentId) -> Option<u32> {
-        self.roster.place_of(id).filter(|place| place.site == Site::Here)?.pane
+        self.tree.place_of(id).filter(|place| place.site == Site::Here)?.pane
     }
 
     pub(crate) fn agent_key(&mut self, id: AgentId, key: Key, host: &mut impl Host) {
-        let has_children = self.roster.children(Some(id)).next().is_some();
+        let has_children = self.tree.children(Some(id)).next().is_some();
         let is_open = has_children && !self.shared.collapsed.contains(&id);
         match key {
-            Key::Left | Key::Char('h') if !is_open => {
-                let parent = self.roster.get(id).and_then(|row| row.parent);
-                let above = parent.and_then(|id| {
-                    self.index_of(Target::Child(id)).or(self.index_of(Target::Fold(id)))
-                });
-                above.into_iter().for_each(|index| self.place_cursor(index, -1));
-                self.reveal_cursor();
-            }
-            Key::Left | Key::Char('h') => self.fold(id, true, host),
-            Key::Right | Key::Char('l') if has_children => self.fold(id, false, host),
-            Key::Char(' ') if has_children => self.fold(id, is_open, host),
+            Key::Left | Key::Char('h') if is_open => self.toggle_fold(id, host),
+            Key::Left | Key::Char('h') => self.move_cursor_to_parent(id),
+            Key::Right | Key::Char('l') if has_children && !is_open => self.toggle_fold(id, host),
+            Key::Char(' ') if has_children => self.toggle_fold(id, host),
             Key::Char('a') => self.select(Target::Question(id), host),
-            Key::Char('s') if self.roster.get(id).is_some_and(|row| !row.steerable) => {
+            Key::Char('s') if self.tree.get(id).is_some_and(|row| !row.steerable) => {
                 self.open(Dialog::Notice("It cannot be steered from here. Use its pane."), host);
             }
-            Key::Char('x') if self.roster.get(id).is_some_and(|row| !row.cancellable) => {
+            Key::Char('x') if self.tree.get(id).is_some_and(|row| !row.cancellable) => {
                 self.open(Dialog::Notice("It cannot be cancelled from here. Use its pane."), host);
             }
             Key::Char('s') => self.open(Dialog::Steer { id, text: String::new() }, host),
             Key::Char('x') => self.open(Dialog::Cancel(id), host),
-            Key::Char('b') => host.run(Job::Tell(Request::Back(self.pane_of(id)))),
+            Key::Char('b') => host.tell(Request::Back(self.pane_of(id))),
             _ => {}
         }
     }
 
-    fn fold(&mut self, id: AgentId, collapsed: bool, host: &mut impl Host) {
-        let set = &mut self.shared.collapsed;
-        if if collapsed { set.insert(id) } else { set.remove(&id) } {
-            host.run(Job::Tell(Request::Collapse { id, collapsed }));
-            self.reshape();
+    fn toggle_fold(&mut self, id: AgentId, host: &mut impl Host) {
+        let was_collapsed = self.shared.collapsed.remove(&id);
+        if !was_collapsed {
+            self.shared.collapsed.insert(id);
         }
+        host.tell(Request::Collapse { id, collapsed: !was_collapsed });
+        self.reshape();
     }
 
-    pub(crate) fn show(&mut self, list: List, ended: bool, host: &mut impl Host) {
-        (self.shared.list, self.shared.show_ended) = (list, ended);
-        host.run(Job::Tell(Request::Show { list, ended }));
+    pub(crate) fn show_list(&mut self, list: List, host: &mut impl Host) {
+        self.shared.list = list;
+        host.tell(Request::Show { list, ended: self.shared.show_ended });
         self.reshape();
+    }
+
+    pub(crate) fn toggle_ended(&mut self, host: &mut impl Host) {
+        self.shared.show_ended = !self.shared.show_ended;
+        self.show_list(self.shared.list, host);
     }
 
     /// Goes to whoever has waited longest, and each time on to the next: questions, then failures,
     /// then finished turns.
     pub(crate) fn visit_next_waiting(&mut self, host: &mut impl Host) {
-        let wanted = [self.roster.waiting(), self.roster.unseen()].concat();
+        let wanted = [self.tree.waiting(), self.tree.unseen()].concat();
         // The next press may be in another tab's sidebar, so the relay remembers the last question.
         let at = wanted.iter().position(|id| Some(*id) == self.shared.visited);
         let next = at.and_then(|at| wanted.get(at + 1)).or(wanted.first());
-        let Some(row) = next.and_then(|id| self.roster.get(*id)) else {
+        let Some(row) = next.and_then(|id| self.tree.get(*id)) else {
             return self.say("Nobody is waiting for you.", host.now());
         };
-        let (id, asked) = (row.id, row.question.as_ref().map_or("", |question| &question.text));
-        // Its pane may be the active one already, and then nothing else would change.
+        let id = row.id;
         if row.state == State::Waiting {
             self.shared.visited = Some(id);
-            // Its pane has no dialog for a question from `ask`.
-            let is_ours = row.question.as_ref().is_some_and(|it| it.is_own());
-            let how = if is_ours { "\nClick the question to answer." } else { "" };
-            self.say(&format!("{} is waiting for you.\n{asked}{how}", row.name), host.now());
+            // The agent's pane may be active already, and then only this notice shows the visit.
+            self.say(&waiting_notice(row), host.now());
         }
-        host.run(Job::Tell(Request::Visit(id)));
+
+        host.tell(Request::Visit(id));
         if !self.go_to(id, host) {
-            self.show(List::Agents, self.shared.show_ended, host);
+            self.show_list(List::Agents, host);
             self.enter(host);
-            let index = self.index_of(Target::Child(id)).or(self.index_of(Target::Main(id)));
-            index.into_iter().for_each(|index| self.place_cursor(index, 1));
+            if let Some(index) =
+                self.index_of(Target::Child(id)).or(self.index_of(Target::Main(id)))
+            {
+                self.place_cursor(index, Direction::Down);
+            }
             self.reveal_cursor();
         }
     }
 
-    /// A dialog shows keys, so it takes the keyboard. In the agent's pane its Esc would deny a request.
+    /// A dialog takes the keyboard: its Esc, typed into the agent's pane, would deny a request.
     pub(crate) fn open(&mut self, dialog: Dialog, host: &mut impl Host) {
-        self.own_pane.take_focus(self.me, &self.workspace, host);
-        (self.dialog, self.dialog_top, self.dialog_since) = (Some(dialog), 0, host.now());
+        self.own_pane.take_focus(self.me, host);
+        self.dialog = Some(dialog);
+        self.dialog_top = 0;
+        self.dialog_since = host.now();
     }
 
     /// Without a cursor the keyboard came here only for the dialog.
@@ -226,9 +242,9 @@ impl App {
 
     /// The main agents of this session that have a child which can be cancelled.
     pub(crate) fn cancellable_mains(&self) -> impl Iterator<Item = &Row> {
-        let is_here = |row: &Row| row.place.as_ref().is_some_and(|place| place.site == Site::Here);
-        let mains = self.roster.children(None).filter(move |row| row.cancellable && is_here(row));
-        mains.filter(|row| self.roster.below(Some(row.id)).live > 0)
+        let here = self.tree.mains().filter(|(_, place)| place.site == Site::Here);
+        here.map(|(row, _)| row)
+            .filter(|row| row.cancellable && self.tree.below(Some(row.id)).live > 0)
     }
 
     pub(crate) fn offer_cancel_all(&mut self, host: &mut impl Host) {
@@ -239,36 +255,44 @@ impl App {
         self.open(dialog, host);
     }
 
-    /// A pane whose command is not running gives its place. Any other is left alone.
+    /// The agent takes the pane's place if the pane's command has exited, and else gets a new pane.
     pub(crate) fn resume(&mut self, pane: u32, host: &mut impl Host) {
         let Some(agent) = self.shared.resumable.get(&pane).map(|offer| offer.id) else { return };
         self.focus_pane(pane, host);
-        host.resume(
-            agent,
-            Some(pane).filter(|_| self.workspace.terminal(pane).is_some_and(|it| it.exited)),
-        );
-    }
-
-    pub(crate) fn act(&mut self, id: AgentId, act: Order, host: &mut impl Host) {
-        host.run(Job::Tell(Request::Act { id, act }));
+        let has_exited = self.workspace.terminal(pane).is_some_and(|terminal| terminal.exited);
+        host.resume(agent, has_exited.then_some(pane));
     }
 
     pub(crate) fn close_outdated_dialog(&mut self) {
-        let Some((dialog, id)) = self.dialog.as_ref().and_then(|d| Some((d, d.agent()?))) else {
-            return;
-        };
-        let row = self.roster.get(id).filter(|row| row.state.ending().is_none());
-        let outdated = match (dialog, row) {
-            (Dialog::Menu(_), _) => return,
-            (_, None) => "That agent has ended.",
-            (Dialog::Request { key, .. }, Some(row))
-                if row.question.as_ref().is_none_or(|q| q.key != *key) =>
-            {
-                "That request has been settled."
-            }
-            _ => return,
-        };
-        // What is typed next was meant for the dialog, and must not be taken for commands.
-        self.dialog = Some(Dialog::Notice(outdated));
+        if let Some(reason) = self.why_dialog_is_outdated() {
+            // What is typed next was meant for the dialog, and must not be taken for commands.
+            self.dialog = Some(Dialog::Notice(reason));
+        }
     }
+
+    fn why_dialog_is_outdated(&self) -> Option<&'static str> {
+        let dialog = self.dialog.as_ref()?;
+        if matches!(dialog, Dialog::Menu(_)) {
+            return None;
+        }
+        let row = self.tree.get(dialog.agent()?);
+        let Some(row) = row.filter(|row| row.state.ending().is_none()) else {
+            return Some("That agent has ended.");
+        };
+        if let Dialog::Request(request) = dialog
+            && row.question.as_ref().is_none_or(|question| question.key != request.key)
+        {
+            return Some("That request has been settled.");
+        }
+        None
+    }
+}
+
+fn waiting_notice(row: &Row) -> String {
+    let question = row.question.as_deref();
+    let asked = question.map_or("", |question| &question.text);
+    // The agent's pane has no dialog for a question from our own `ask`.
+    let how =
+        if question.is_some_and(Asked::is_own) { "\nClick the question to answer." } else { "" };
+    format!("{} is waiting for you.\n{asked}{how}", row.name)
 }

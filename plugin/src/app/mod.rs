@@ -1,6 +1,8 @@
 //! The sidebar's state, and what each input from Zellij or the relay does to it.
 
 mod actions;
+mod cursor;
+mod dialog_keys;
 mod hiding;
 mod input;
 mod replies;
@@ -10,21 +12,23 @@ mod timers;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use subagents_core::id::AgentId;
 use subagents_core::text;
 use subagents_core::time::Time;
 use subagents_core::wire::{Request, Settings, Shared, Sight, Terminal};
 
+use self::cursor::{Cursor, Direction};
 use crate::dialog::Dialog;
-use crate::host::{Host, Identity, Job, Key, Pane, PaneId, Tab};
+use crate::host::{Host, Identity, Job, Key, Pane, PaneId, Point, Tab};
 use crate::link::Link;
 use crate::outline::{self, Item, Target};
-use crate::own_pane::OwnPane;
+use crate::own_pane::{OwnPane, Width};
 use crate::paint::{self, Frame};
-use crate::roster::Roster;
 use crate::swaps::Swaps;
+use crate::tree::Tree;
 use crate::workspace::Workspace;
 
-/// A pane on its way to another tab is in none for a moment.
+/// A pane on its way to another tab is in no tab for a moment.
 const MISSING_PANE_GRACE: Duration = Duration::from_millis(300);
 const NOTICE_LASTS: Duration = Duration::from_secs(6);
 
@@ -63,55 +67,73 @@ pub enum Input {
     Scroll(isize),
 }
 
+/// A message that shows under the list for a while.
+pub(crate) struct Notice {
+    pub text: String,
+    pub until: Time,
+}
+
+/// What the list is narrowed to.
+#[derive(Default)]
+pub(crate) struct FilterInput {
+    pub words: String,
+    pub is_typing: bool,
+}
+
 #[derive(Default)]
 pub struct App {
     pub(crate) me: Identity,
     pub(crate) link: Link,
-    pub(crate) roster: Roster,
+    pub(crate) tree: Tree,
     pub(crate) shared: Shared,
     pub(crate) settings: Settings,
     pub(crate) workspace: Workspace,
     pub(crate) own_pane: OwnPane,
     swaps: Swaps,
+    /// Why the sidebar cannot work.
     pub(crate) unusable: Option<String>,
+    /// The keys that we would bind, but that the user's own configuration uses.
     pub(crate) taken_keys: BTreeSet<String>,
     session: Option<String>,
     visible: bool,
 
     pub(crate) items: Vec<Item>,
+    /// The items are out of date.
     reshaped: bool,
     /// The index of the first item on the screen.
     pub(crate) top: usize,
-    /// The cursor's item, by index too so that it stays near when its row leaves.
-    pub(crate) cursor: Option<(usize, Target)>,
+    pub(crate) cursor: Option<Cursor>,
     /// The next paint must have the cursor on the screen.
     pub(crate) revealing: bool,
-    /// What the list is narrowed to, and whether that is still being typed.
-    pub(crate) filter: Option<(String, bool)>,
-    /// The items that wait, or are collapsed over one that does.
+    pub(crate) filter: Option<FilterInput>,
+    /// The indexes of the items that wait, or are collapsed over an agent that does.
     pub(crate) waiting_items: Vec<usize>,
-    pub(crate) hover: Option<(usize, usize)>,
+    pub(crate) hover: Option<Point>,
     pub(crate) dialog: Option<Dialog>,
     pub(crate) dialog_top: usize,
     pub(crate) dialog_since: Time,
-    pub(crate) notice: Option<(String, Time)>,
+    pub(crate) notice: Option<Notice>,
     pub(crate) frame: Frame,
+    /// What the relay was last told is on the screen.
     sight: Sight,
     /// Where this client's keyboard is. Known only while the sidebar's tab is on its screen.
     keyboard: Option<PaneId>,
 
-    /// As last told to the relay.
+    /// The terminals that the relay was last told of.
     terminals: Vec<Terminal>,
     untold_cwds: BTreeMap<u32, String>,
-    compact: bool,
+    /// The width, and the wish for all tabs, that the sidebar last adjusted itself to.
+    followed_width: Width,
     followed_hide_all: Option<(Time, bool)>,
 
+    /// Keybinds wait here for the next timer. They need replies from Zellij, and those cannot come
+    /// while a pipe is being handled.
     commands: Vec<String>,
-    /// Something that a pipe said calls for replies from Zellij.
-    room_check_due: bool,
+    /// `adjust_own_pane` waits for the next timer, for the same reason.
+    adjustment_due: bool,
     claim_due: Option<Time>,
     pane_check_due: Option<Time>,
-    /// Zellij cannot cancel a timer, so none is set while an earlier one is still to fire.
+    /// Zellij cannot cancel a timer, so none is set while an earlier timer is still to fire.
     timers: BTreeSet<Time>,
 }
 
@@ -128,9 +150,14 @@ impl App {
     pub fn handle(&mut self, input: Input, host: &mut impl Host) -> bool {
         let changed = self.dispatch(input, host);
         self.set_timer(host);
-        changed && self.visible && !self.own_pane.hidden || self.unusable.is_some()
+        (changed && self.is_on_screen()) || self.unusable.is_some()
     }
 
+    fn is_on_screen(&self) -> bool {
+        self.visible && !self.own_pane.hidden
+    }
+
+    /// Returns whether anything on the screen may have changed.
     fn dispatch(&mut self, input: Input, host: &mut impl Host) -> bool {
         match input {
             Input::Granted => {
@@ -139,18 +166,18 @@ impl App {
             }
             Input::Unusable(reason) => self.unusable = Some(reason),
             Input::Tabs(tabs) => {
-                let differs =
-                    std::mem::replace(&mut self.workspace.tabs, tabs) != self.workspace.tabs;
+                let differs = tabs != self.workspace.tabs;
+                self.workspace.tabs = tabs;
                 return self.follow_workspace(differs, host);
             }
             Input::Panes(panes) => {
-                let differs =
-                    std::mem::replace(&mut self.workspace.panes, panes) != self.workspace.panes;
+                let differs = panes != self.workspace.panes;
+                self.workspace.panes = panes;
                 return self.follow_workspace(differs, host);
             }
             Input::PaneClosed(pane) => {
-                if self.roster.panes_in_use().any(|used| used == pane) {
-                    host.run(Job::Tell(Request::Closed(vec![pane])));
+                if self.tree.panes_in_use().any(|used| used == pane) {
+                    host.tell(Request::Closed(vec![pane]));
                 }
                 self.close_if_alone(host);
                 return false;
@@ -162,7 +189,7 @@ impl App {
             }
             Input::SessionName(name) => {
                 if self.session.replace(name.clone()).is_some_and(|old| old != name) {
-                    host.run(Job::Tell(Request::Named(name)));
+                    host.tell(Request::Named(name));
                 }
             }
             Input::Visible(visible) => self.set_visible(visible, host),
@@ -173,12 +200,11 @@ impl App {
                 return false;
             }
             Input::Piped(Some(line)) => {
-                let update = serde_json::from_str(&line).ok();
-                let update = update.and_then(|update| self.link.receive(update, host));
-                return update.is_some_and(|update| self.apply(update, host));
+                let Ok(update) = serde_json::from_str(&line) else { return false };
+                let Some(update) = self.link.receive(update, host) else { return false };
+                return self.apply(update, host);
             }
             Input::Command(command) => {
-                // It needs replies from Zellij, which cannot come while a pipe is handled.
                 self.commands.push(command);
                 return false;
             }
@@ -187,21 +213,27 @@ impl App {
             }
             Input::Key(key) => self.key(key, host),
             Input::Paste(text) => self.paste(&text),
-            Input::Click { line, column } => self.click(line, column, host),
-            Input::Hover { line, column } => return self.hover(line, column),
+            Input::Click { line, column } => self.click(Point { line, column }, host),
+            Input::Hover { line, column } => return self.hover(Point { line, column }),
             Input::Scroll(lines) => self.scroll(lines),
         }
         true
     }
 
     pub fn paint(&mut self, rows: usize, columns: usize, host: &mut impl Host) -> &Frame {
-        self.reshaped |= std::mem::replace(&mut self.frame.columns, columns) != columns;
+        if self.frame.columns != columns {
+            self.frame.columns = columns;
+            self.reshape();
+        }
         self.rebuild();
         let now = host.now();
-        self.notice.take_if(|(_, until)| *until <= now);
+        self.notice.take_if(|notice| notice.until <= now);
+
         self.frame = paint::frame(self, rows, columns, now);
-        (self.top, self.dialog_top, self.revealing) =
-            (self.frame.top, self.frame.dialog_top, false);
+
+        self.top = self.frame.top;
+        self.dialog_top = self.frame.dialog_top;
+        self.revealing = false;
         self.tell_sight(self.sight.pane, host);
         self.set_timer(host);
         &self.frame
@@ -216,14 +248,24 @@ impl App {
         if !std::mem::take(&mut self.reshaped) {
             return;
         }
-        let anchor = self.items.get(self.top).and_then(Item::target).filter(|_| self.top > 0);
-        let filter = self.filter.as_ref().map_or("", |(words, _)| words);
-        self.items =
-            outline::build(&self.roster, &self.workspace, &self.shared, filter, self.frame.columns);
-        self.waiting_items = outline::waiting(&self.items, &self.roster, &self.shared);
-        self.top = anchor.and_then(|target| self.index_of(target)).unwrap_or(self.top);
-        if let Some((index, target)) = self.cursor {
-            self.place_cursor(self.index_of(target).unwrap_or(index), -1);
+        // A list that is not scrolled stays at its top, whatever comes in above.
+        let top_target =
+            if self.top > 0 { self.items.get(self.top).and_then(Item::target) } else { None };
+
+        self.items = outline::build(
+            &self.tree,
+            &self.workspace,
+            &self.shared,
+            self.filter_words(),
+            self.frame.columns,
+        );
+        self.waiting_items = outline::waiting(&self.items, &self.tree, &self.shared);
+
+        if let Some(index) = top_target.and_then(|target| self.index_of(target)) {
+            self.top = index;
+        }
+        if let Some(Cursor { index, target }) = self.cursor {
+            self.place_cursor(self.index_of(target).unwrap_or(index), Direction::Up);
         }
     }
 
@@ -231,7 +273,11 @@ impl App {
         self.items.iter().position(|item| item.target() == Some(target))
     }
 
+    pub(crate) fn is_on_view(&self, agent: AgentId) -> bool {
+        self.shared.views.values().any(|id| *id == agent)
+    }
+
     pub(crate) fn say(&mut self, message: &str, now: Time) {
-        self.notice = Some((text::printable(message), now + NOTICE_LASTS));
+        self.notice = Some(Notice { text: text::printable(message), until: now + NOTICE_LASTS });
     }
 }

@@ -2,40 +2,48 @@
 
 use std::time::Duration;
 
-use subagents_core::wire::{self, Reply, Request, Settings, Sight, Update};
+use subagents_core::wire::{self, Reply, Request, Settings, Shared, Sight, Update};
 
 use super::{App, MISSING_PANE_GRACE, NOTICE_LASTS};
-use crate::dialog::Dialog;
+use crate::dialog::{Dialog, RequestDialog};
 use crate::host::{Host, Job};
-use crate::roster::Roster;
+use crate::tree::Tree;
 
-/// A sidebar that nobody sees lets those on the screen claim a swap first.
+/// A sidebar that nobody sees lets the sidebars on the screen claim a swap first.
 const UNSEEN_CLAIM_DELAY: Duration = Duration::from_millis(200);
 
 impl App {
     /// Returns whether anything on the screen changed.
     pub(super) fn apply(&mut self, update: Update, host: &mut impl Host) -> bool {
         let on_screen = update.rows.iter().any(|row| self.frame.agents.contains(&row.id));
-        self.reshaped |= self.roster.apply(update.rows, &update.gone);
+        self.reshaped |= self.tree.apply(update.rows, &update.gone);
         if let Some(shared) = update.shared {
-            if shared.chore.is_some() && shared.chore != self.shared.chore {
-                match self.visible {
-                    true => host.run(Job::Tell(Request::Claim)),
-                    false => self.claim_due = Some(host.now() + UNSEEN_CLAIM_DELAY),
-                }
-            }
-            if let Some((at, notice)) = &shared.notice
-                && shared.notice != self.shared.notice
-                && host.now().since(*at) < NOTICE_LASTS
-            {
-                self.say(notice, host.now());
-            }
-            self.room_check_due |= shared.hide_all != self.shared.hide_all;
-            (self.shared, self.reshaped) = (shared, true);
-            self.wake_if_wanted(host);
+            self.apply_shared(shared, host);
         }
         self.close_outdated_dialog();
         on_screen || self.reshaped
+    }
+
+    fn apply_shared(&mut self, shared: Shared, host: &mut impl Host) {
+        let is_new_swap = shared.chore.is_some() && shared.chore != self.shared.chore;
+        if is_new_swap {
+            if self.visible {
+                host.tell(Request::Claim);
+            } else {
+                self.claim_due = Some(host.now() + UNSEEN_CLAIM_DELAY);
+            }
+        }
+        if let Some((at, notice)) = &shared.notice
+            && shared.notice != self.shared.notice
+            && host.now().since(*at) < NOTICE_LASTS
+        {
+            self.say(notice, host.now());
+        }
+        self.adjustment_due |= shared.hide_all != self.shared.hide_all;
+
+        self.shared = shared;
+        self.reshape();
+        self.wake_if_wanted(host);
     }
 
     /// Returns whether anything on the screen may have changed.
@@ -48,7 +56,7 @@ impl App {
         host: &mut impl Host,
     ) -> bool {
         let Job::Tell(request) = job else {
-            self.link.relay_ended(status == Some(0), stderr, host);
+            self.link.relay_ended(status, stderr, host);
             return true;
         };
         match serde_json::from_slice(stdout) {
@@ -60,10 +68,11 @@ impl App {
                 return false;
             }
             Ok(Reply::Request { id, key, text, choices }) => {
-                self.open(Dialog::Request { id, key, text, choices, chosen: Vec::new() }, host);
+                let request = RequestDialog { id, key, text, choices, chosen: Vec::new() };
+                self.open(Dialog::Request(request), host);
             }
             Ok(Reply::Refused(why)) if *request == Request::Hello => {
-                self.link.greeting_failed(false, &why, host);
+                self.link.greeting_failed(&why, host);
             }
             Ok(Reply::Refused(message) | Reply::Done(Some(message))) => {
                 if matches!(request, Request::Inspect(_)) && self.dialog.take().is_some() {
@@ -73,7 +82,11 @@ impl App {
             }
             Ok(Reply::Done(None) | Reply::Show(_)) => return false,
             Err(_) if *request == Request::Hello => {
-                self.link.greeting_failed(status == Some(wire::NO_RELAY.into()), stderr, host);
+                if status == Some(wire::NO_RELAY.into()) {
+                    self.link.found_no_relay(stderr, host);
+                } else {
+                    self.link.greeting_failed(stderr, host);
+                }
             }
             Err(_) => self.link.greet(host),
         }
@@ -85,19 +98,26 @@ impl App {
             self.unusable =
                 Some("The bridge was upgraded. Start a new session to get its sidebar.".into());
         }
-        (self.roster, self.settings, self.sight) = (Roster::default(), settings, Sight::default());
+        self.tree = Tree::default();
+        self.settings = settings;
+        self.sight = Sight::default();
         let held = self.link.welcome(&state, host);
         for update in [state].into_iter().chain(held) {
             self.apply(update, host);
         }
-        if let Some(name) = self.session.clone().filter(|_| self.visible) {
-            host.run(Job::Tell(Request::Named(name)));
+
+        // The relay may be new, and then knows nothing that this sidebar told the last.
+        if self.visible
+            && let Some(name) = &self.session
+        {
+            host.tell(Request::Named(name.clone()));
         }
         self.bind_keys(host);
-        self.pane_check_due = Some(host.now() + MISSING_PANE_GRACE).filter(|_| self.visible);
+        self.pane_check_due =
+            if self.visible { Some(host.now() + MISSING_PANE_GRACE) } else { None };
         self.tell_focus(host);
         self.terminals.clear();
         self.tell_terminals(host);
-        self.follow_room(host);
+        self.adjust_own_pane(host);
     }
 }

@@ -6,49 +6,70 @@ use subagents_core::time::Time;
 use subagents_core::wire::Request;
 
 use super::App;
-use crate::host::{Host, Job};
+use crate::host::Host;
+
+/// A timer can fire this much early.
+const TIMER_SLACK: Duration = Duration::from_millis(5);
+/// A deadline that is further away than this shows that the clock was set back.
+const LONGEST_WAIT_SECS: u64 = 60;
 
 impl App {
+    /// Does whatever is due. Returns whether anything on the screen may have changed.
     pub(super) fn tick(&mut self, host: &mut impl Host) -> bool {
         let now = host.now();
-        // Timers fire in order, so this one was the earliest.
+        // Timers fire in order, so this timer was the earliest.
         self.timers.pop_first();
-        // A timer can fire a hair early, and the clock can be set back.
-        let is_due =
-            |at: &mut Time| *at <= now + Duration::from_millis(5) || at.since(now).as_secs() > 60;
-        if self.link.due.take_if(is_due).is_some() {
+
+        if take_if_due(&mut self.link.greeting_due, now) {
             self.link.greet(host);
         }
-        if self.claim_due.take_if(is_due).is_some() && self.shared.chore.is_some() {
-            host.run(Job::Tell(Request::Claim));
+        if take_if_due(&mut self.claim_due, now) && self.shared.chore.is_some() {
+            host.tell(Request::Claim);
         }
-        if self.pane_check_due.take_if(is_due).is_some() {
-            let missing =
-                self.roster.panes_in_use().filter(|pane| self.workspace.terminal(*pane).is_none());
-            let closed: Vec<_> = missing.filter(|pane| host.has_ended(*pane)).collect();
-            if !closed.is_empty() {
-                host.run(Job::Tell(Request::Closed(closed)));
-            }
+        if take_if_due(&mut self.pane_check_due, now) {
+            self.report_closed_panes(host);
         }
-        if std::mem::take(&mut self.room_check_due) {
-            self.follow_room(host);
+        if std::mem::take(&mut self.adjustment_due) {
+            self.adjust_own_pane(host);
         }
         let commands = std::mem::take(&mut self.commands);
-        commands.iter().for_each(|command| self.command(command, host));
-        !commands.is_empty() || self.frame.stale_at.take_if(is_due).is_some()
+        for command in &commands {
+            self.command(command, host);
+        }
+        !commands.is_empty() || take_if_due(&mut self.frame.stale_at, now)
+    }
+
+    fn report_closed_panes(&self, host: &mut impl Host) {
+        let missing =
+            self.tree.panes_in_use().filter(|pane| self.workspace.terminal(*pane).is_none());
+        let closed: Vec<_> = missing.filter(|pane| host.has_ended(*pane)).collect();
+        if !closed.is_empty() {
+            host.tell(Request::Closed(closed));
+        }
     }
 
     /// With nothing on the screen that ages, no timer is set at all.
     pub(super) fn set_timer(&mut self, host: &mut impl Host) {
-        let repaint = self.frame.stale_at.filter(|_| self.visible && !self.own_pane.hidden);
-        let at_once = (!self.commands.is_empty() || self.room_check_due).then(Time::default);
-        let next = [self.link.due, self.claim_due, self.pane_check_due, repaint, at_once]
-            .into_iter()
-            .flatten()
-            .min();
-        if let Some(next) = next.filter(|next| self.timers.first().is_none_or(|set| next < set)) {
+        let Some(next) = self.next_deadline() else { return };
+        if self.timers.first().is_none_or(|earliest| next < *earliest) {
             self.timers.insert(next);
             host.set_timer(next.since(host.now()));
         }
     }
+
+    fn next_deadline(&self) -> Option<Time> {
+        let repaint = if self.is_on_screen() { self.frame.stale_at } else { None };
+        let has_work_now = !self.commands.is_empty() || self.adjustment_due;
+        let at_once = if has_work_now { Some(Time::default()) } else { None };
+        let deadlines =
+            [self.link.greeting_due, self.claim_due, self.pane_check_due, repaint, at_once];
+        deadlines.into_iter().flatten().min()
+    }
+}
+
+/// Clears a deadline that has come. Returns whether it had.
+fn take_if_due(deadline: &mut Option<Time>, now: Time) -> bool {
+    let taken = deadline
+        .take_if(|at| *at <= now + TIMER_SLACK || at.since(now).as_secs() > LONGEST_WAIT_SECS);
+    taken.is_some()
 }

@@ -1,44 +1,44 @@
 //! The text under the list: about the row that is pointed at, or else what the keys are.
 
-use std::time::Duration;
-
 use subagents_core::event::View;
 use subagents_core::text;
 use subagents_core::time;
 use subagents_core::tree::State;
-use subagents_core::wire::{Row, Site};
+use subagents_core::wire::{Place, Row, Site};
 
 use super::{Ink, Line, Painter, rows};
 use crate::App;
-use crate::outline::Target;
 
 const TASK_LINES: usize = 2;
+/// The status moves to a line of its own, rather than cut the name to less than this.
+const NAME_BESIDE_STATUS: usize = 7;
+/// Commands, and what their keys do.
+const HINTS: [(&str, &str); 3] =
+    [("focus", "use the keyboard"), ("next-waiting", "who needs me"), ("toggle", "hide or show")];
 
 /// Whether a child's view can be opened, and if not, why and where to go instead.
 pub(crate) fn view_text(app: &App, row: &Row) -> String {
-    let Some(place) = app.roster.place_of(row.id) else { return String::new() };
+    let Some(place) = app.tree.place_of(row.id) else { return String::new() };
     let select = if app.own_pane.focused { "Enter" } else { "A click" };
     let harness = if place.stand_in { "its reporter" } else { &place.harness };
     match (&place.site, row.view) {
         (Site::Session(name), _) => format!("{select} goes to session {name}"),
         (_, View::None) => format!("No view: it leaves no record. Use {harness}'s own controls."),
-        _ if app.shared.views.values().any(|id| *id == row.id) => {
-            "On view. Select its main agent to go back.".to_owned()
-        }
+        _ if app.is_on_view(row.id) => "On view. Select its main agent to go back.".to_owned(),
         _ => format!("{select} opens its view"),
     }
 }
 
 impl Painter<'_> {
+    /// The row that the details are about.
     pub(super) fn subject(&self) -> Option<&Row> {
-        let target = self.pointed_item().or(self.app.cursor.map(|(_, target)| target));
-        self.app.roster.get(target.and_then(Target::agent)?)
+        let target = self.pointed_item().or(self.app.cursor_target())?;
+        self.app.tree.get(target.agent()?)
     }
 
     pub(super) fn details(&self) -> Vec<Line> {
-        let app = self.app;
-        if let Some((notice, _)) = &app.notice {
-            return self.paragraph(Ink::Plain, notice);
+        if let Some(notice) = &self.app.notice {
+            return self.paragraph(Ink::Plain, &notice.text);
         }
         if let Some(row) = self.subject() {
             return self.about(row);
@@ -46,16 +46,15 @@ impl Painter<'_> {
         if let Some(trouble) = self.trouble() {
             return self.paragraph(Ink::Bad, trouble);
         }
-        let hints = [
-            ("focus", "use the keyboard"),
-            ("next-waiting", "who needs me"),
-            ("toggle", "hide or show"),
-        ];
-        let hint = |(command, what)| Some(format!("{}  {what}", self.key_for(command)?));
-        let hints: Vec<_> = match app.own_pane.focused {
-            true => vec!["Enter selects, Esc leaves".to_owned()],
-            false => hints.into_iter().filter_map(hint).collect(),
-        };
+        if self.app.own_pane.focused {
+            return self.paragraph(Ink::Faint, "Enter selects, Esc leaves");
+        }
+        let mut hints = Vec::new();
+        for (command, what) in HINTS {
+            if let Some(key) = self.key_for(command) {
+                hints.push(format!("{key}  {what}"));
+            }
+        }
         self.paragraph(Ink::Faint, &hints.join("\n"))
     }
 
@@ -65,98 +64,105 @@ impl Painter<'_> {
 
     /// A keybind as people write it, unless the user's own bindings have that key.
     pub(super) fn key_for(&self, command: &str) -> Option<String> {
-        let key = self
-            .app
-            .settings
-            .keys
-            .get(command)
-            .filter(|key| !self.app.taken_keys.contains(*key))?;
+        let key = self.app.settings.keys.get(command)?;
+        if self.app.taken_keys.contains(key) {
+            return None;
+        }
         Some(key.replace(' ', "+"))
     }
 
     fn about(&self, row: &Row) -> Vec<Line> {
-        let separator = self.glyphs.separator;
-        let live = row.state.ending().is_none();
-        if live && row.state != State::Idle {
-            self.repaint_at(self.now + Duration::from_micros(1));
+        let mut lines = self.name_and_status(row);
+
+        let mut task = row.task.as_ref().or(row.activity.as_ref());
+        // Without a task, there is room for the whole of a name that was cut.
+        if task.is_none() && !lines[0].text().contains(&row.name) {
+            task = Some(&row.name);
         }
-        let ran = match live {
-            true => self.now.since(rows::timed_from(row)),
-            false => row.updated_at.since(row.started_at),
-        };
-        let ran = time::precise(ran);
-        let status = match row.state {
-            State::Running => format!("running for {ran}"),
+        if let Some(task) = task {
+            lines.extend(self.paragraph(Ink::Plain, task).into_iter().take(TASK_LINES));
+        }
+        // A main agent's checkout is in the list's heading, unless it is too long for that.
+        if row.parent.is_none()
+            && let Some(checkout) = &row.checkout
+            && text::width(checkout) >= self.columns
+        {
+            lines.extend(self.paragraph(Ink::Faint, checkout));
+        }
+        lines.extend(self.pack(self.figures(row)));
+        if let Some(warning) = &row.warning {
+            lines.extend(self.paragraph(Ink::Bad, warning));
+        }
+
+        if row.parent.is_some() {
+            lines.extend(self.paragraph(Ink::Accent, &view_text(self.app, row)));
+        } else if let Some(place) = &row.place {
+            lines.extend(self.pack(self.harness_and_pane(row, place)));
+            lines.extend(self.rate_limits(Some(&place.harness)));
+        }
+        if row.state.ending().is_none() && self.app.own_pane.focused {
+            lines.extend(self.pack(key_hints(row)));
+        }
+        lines
+    }
+
+    /// On one line where both fit, and else on two.
+    fn name_and_status(&self, row: &Row) -> Vec<Line> {
+        let name = self.name(row);
+        let status = self.long_status(row);
+        let tail = format!("{}{status}", self.glyphs.separator);
+        let tail_width = text::width(&tail);
+        let line = self.indented();
+        if line.room() >= tail_width + NAME_BESIDE_STATUS {
+            vec![line.put_leaving(Ink::Strong, &name, tail_width).put(Ink::Plain, &tail)]
+        } else {
+            vec![line.put(Ink::Strong, &name), self.indented().put(Ink::Plain, &status)]
+        }
+    }
+
+    fn long_status(&self, row: &Row) -> String {
+        match row.state {
+            State::Running | State::Waiting => {
+                self.repaint_next_second();
+                let ran = time::precise(self.now.since(rows::timer_start(row)));
+                if row.state == State::Running {
+                    format!("running for {ran}")
+                } else {
+                    format!("waiting, {ran} in")
+                }
+            }
             State::Idle => match rows::last_turn(row) {
                 Some(took) => format!("its turn took {}", time::precise(took)),
                 None => "idle".to_owned(),
             },
-            state if live => format!("{}, {ran} in", state.word()),
-            state => format!("{} after {ran}", state.word()),
-        };
-        let tail = format!("{separator}{status}");
-        let mut lines = match self.indented() {
-            line if line.room() >= text::width(&tail) + 7 => {
-                vec![
-                    line.put_leaving(Ink::Strong, &self.name(row), text::width(&tail))
-                        .put(Ink::Plain, &tail),
-                ]
+            ended => {
+                let ran = time::precise(row.updated_at.since(row.started_at));
+                format!("{} after {ran}", ended.word())
             }
-            line => vec![
-                line.put(Ink::Strong, &self.name(row)),
-                self.indented().put(Ink::Plain, &status),
-            ],
-        };
-        let task = row.task.as_ref().or(row.activity.as_ref());
-        let task = task.or(Some(&row.name).filter(|name| !lines[0].text().contains(*name)));
-        lines.extend(
-            task.into_iter().flat_map(|task| self.paragraph(Ink::Plain, task)).take(TASK_LINES),
-        );
+        }
+    }
+
+    fn figures(&self, row: &Row) -> impl Iterator<Item = String> {
+        let checkout = if row.parent.is_some() { row.checkout.clone() } else { None };
+        let tools = usize::try_from(row.tools).unwrap_or(usize::MAX);
         let figures = [
-            row.checkout.clone().filter(|_| row.parent.is_some()),
+            checkout,
             row.model.clone(),
             row.cost.clone(),
-            (row.tools > 0)
-                .then(|| text::plural(usize::try_from(row.tools).unwrap_or(usize::MAX), "tool")),
-            self.lines(row),
+            (tools > 0).then(|| text::plural(tools, "tool")),
+            self.changed_lines(row),
             row.plan.map(|plan| format!("plan {plan}")),
             row.tokens.map(|tokens| format!("{} tokens", text::count(tokens))),
-            row.context.map(|(used, limit)| match limit.filter(|limit| *limit > 0) {
-                Some(limit) => format!(
-                    "context {}% of {}",
-                    used.saturating_mul(100) / limit,
-                    text::count(limit)
-                ),
-                None => format!("context {}", text::count(used)),
-            }),
+            row.context.map(|(used, limit)| context_text(used, limit)),
         ];
-        // Its heading has no room for all of it.
-        let is_cut = |it: &&String| row.parent.is_none() && text::width(it) >= self.columns;
-        lines.extend(
-            row.checkout.iter().filter(is_cut).flat_map(|it| self.paragraph(Ink::Faint, it)),
-        );
-        lines.extend(self.pack(figures.into_iter().flatten()));
-        lines.extend(row.warning.iter().flat_map(|warning| self.paragraph(Ink::Bad, warning)));
-        if row.parent.is_some() {
-            lines.extend(self.paragraph(Ink::Accent, &view_text(self.app, row)));
-        } else if let Some(place) = &row.place {
-            let title = self.app.pane_of(row.id).map(|pane| self.title(pane));
-            let harness =
-                Some(place.harness.clone()).filter(|name| *name != row.name && !place.stand_in);
-            lines.extend(self.pack(harness.into_iter().chain(title)));
-            lines.extend(self.rate_limits(Some(&place.harness)));
-        }
-        if live && self.app.own_pane.focused {
-            let keys = [
-                row.question
-                    .as_ref()
-                    .map(|_| if row.is_answerable() { "a answer" } else { "a read" }),
-                row.steerable.then_some("s steer"),
-                row.cancellable.then_some("x cancel"),
-            ];
-            lines.extend(self.pack(keys.into_iter().flatten().map(str::to_owned)));
-        }
-        lines
+        figures.into_iter().flatten()
+    }
+
+    fn harness_and_pane(&self, main: &Row, place: &Place) -> impl Iterator<Item = String> {
+        let harness_is_news = place.harness != main.name && !place.stand_in;
+        let harness = harness_is_news.then(|| place.harness.clone());
+        let title = self.app.pane_of(main.id).map(|pane| self.pane_title(pane));
+        [harness, title].into_iter().flatten()
     }
 
     /// As many parts on each line as fit whole.
@@ -172,4 +178,24 @@ impl Painter<'_> {
         }
         lines
     }
+}
+
+fn context_text(used: u64, limit: Option<u64>) -> String {
+    match limit {
+        Some(limit) if limit > 0 => {
+            let percent = used.saturating_mul(100) / limit;
+            format!("context {percent}% of {}", text::count(limit))
+        }
+        _ => format!("context {}", text::count(used)),
+    }
+}
+
+fn key_hints(row: &Row) -> impl Iterator<Item = String> {
+    let answer = if row.is_answerable() { "a answer" } else { "a read" };
+    let hints = [
+        row.question.is_some().then_some(answer),
+        row.steerable.then_some("s steer"),
+        row.cancellable.then_some("x cancel"),
+    ];
+    hints.into_iter().flatten().map(str::to_owned)
 }

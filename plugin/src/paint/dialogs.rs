@@ -1,16 +1,22 @@
 //! Dialogs: a title, a body that scrolls, and buttons.
 
+use subagents_core::id::AgentId;
 use subagents_core::tree::State;
 use subagents_core::wire::{MultipleChoice, Row};
 use subagents_core::{diff, text};
 
 use super::{Frame, Ink, Line, Painter};
-use crate::dialog::Dialog;
+use crate::dialog::{Dialog, RequestDialog};
 use crate::host::Key;
 use crate::outline::Target;
 
-const CLOSE: (Key, &str) = (Key::Escape, "Esc Close");
-const CONFIRM: [(Key, &str); 2] = [(Key::Char('y'), "y Yes"), (Key::Char('n'), "n No")];
+const CLOSE: Button = Button { key: Key::Escape, label: "Esc Close" };
+const SEND: Button = Button { key: Key::Enter, label: "Enter Send" };
+const YES: Button = Button::letter('y', "y Yes");
+const NO: Button = Button::letter('n', "n No");
+/// The title, the empty line under it, and the rule above the buttons.
+const FRAME_LINES: usize = 3;
+/// Keys, and what they do.
 const KEYS: [(&str, &str); 13] = [
     ("j k", "move"),
     ("h l", "fold, unfold"),
@@ -26,6 +32,7 @@ const KEYS: [(&str, &str); 13] = [
     ("e", "ended children"),
     ("Esc", "leave"),
 ];
+/// Commands, and what they do.
 const KEYBINDS: [(&str, &str); 5] = [
     ("focus", "sidebar"),
     ("toggle", "hide or show"),
@@ -34,88 +41,56 @@ const KEYBINDS: [(&str, &str); 5] = [
     ("back", "back to main agent"),
 ];
 
+/// A click on a button does what its key does.
+#[derive(Clone, Copy)]
+struct Button {
+    key: Key,
+    label: &'static str,
+}
+
+impl Button {
+    const fn letter(letter: char, label: &'static str) -> Self {
+        Self { key: Key::Char(letter), label }
+    }
+}
+
+struct Contents {
+    title: String,
+    body: Vec<Line>,
+    buttons: Vec<Button>,
+}
+
+impl Contents {
+    fn to_read(title: &str, body: Vec<Line>) -> Self {
+        Self { title: title.to_owned(), body, buttons: vec![CLOSE] }
+    }
+
+    fn to_confirm(title: &str, body: Vec<Line>) -> Self {
+        Self { title: title.to_owned(), body, buttons: vec![YES, NO] }
+    }
+}
+
+/// `subagent` or `3 subagents`, to follow "the".
 fn counted(subagents: usize) -> String {
     if subagents == 1 { "subagent".to_owned() } else { format!("{subagents} subagents") }
 }
 
 impl Painter<'_> {
     pub(super) fn dialog(&self, dialog: &Dialog, rows: usize, frame: &mut Frame) {
-        let row = dialog.agent().and_then(|id| self.app.roster.get(id));
-        let name = row.map_or("", |row| &row.name);
-        let plain = |words: &str| self.paragraph(Ink::Plain, words);
-        let (title, body, buttons) = match dialog {
-            Dialog::Help => ("Help".to_owned(), self.help(), vec![CLOSE]),
-            Dialog::Notice(notice) => (String::new(), plain(notice), vec![CLOSE]),
-            Dialog::Menu(_) => {
-                (name.to_owned(), row.map(|row| self.menu(row)).unwrap_or_default(), vec![CLOSE])
-            }
-            Dialog::Request { text, choices, chosen, .. } => {
-                let answerable = row.is_some_and(Row::is_answerable);
-                let question = choices.questions.get(chosen.len()).filter(|_| answerable);
-                let always = choices.always.as_ref().filter(|_| answerable);
-                let mut body = question.map_or_else(|| self.request(text), |it| self.options(it));
-                if let Some(always) = always {
-                    body.push(self.line());
-                    body.extend(
-                        self.paragraph(Ink::Faint, &format!("Always: {}", text::printable(always))),
-                    );
-                }
-                let answers = [
-                    (answerable && question.is_none()).then_some((Key::Char('y'), "y Allow")),
-                    always.map(|_| (Key::Char('A'), "A Always")),
-                    answerable.then_some((Key::Char('n'), "n Deny")),
-                    Some(CLOSE),
-                ];
-                let title = match choices.questions.len() {
-                    0 | 1 => format!("{name} asks"),
-                    count => format!("{name} asks, {} of {count}", chosen.len() + 1),
-                };
-                (title, body, answers.into_iter().flatten().collect())
-            }
-            Dialog::Steer { text, .. } => {
-                let body = plain(&format!("{}_", text::printable(text).replace('\t', " ")));
-                (format!("Steer {name}"), body, vec![(Key::Enter, "Enter Send"), CLOSE])
-            }
-            Dialog::Cancel(id) => {
-                let below = self.app.roster.below(Some(*id)).live;
-                let subagents = counted(below);
-                // Siblings may share a name, and the dialog covers their rows.
-                let task = row.and_then(|row| row.activity.as_ref().or(row.task.as_ref()));
-                let task = task.map(|task| format!("{task}\n\n")).unwrap_or_default();
-                let question = match below {
-                    0 => format!("Cancel {name}?\n\n{task}The others keep running."),
-                    _ if row.is_some_and(|row| row.parent.is_none()) => {
-                        format!("Cancel the {subagents} of {name}?")
-                    }
-                    _ => format!(
-                        "Cancel {name} and the {subagents} below it?\n\n{task}The others keep running."
-                    ),
-                };
-                ("Cancel".to_owned(), plain(&question), CONFIRM.to_vec())
-            }
-            Dialog::Resume(pane) => {
-                let offer = self.app.shared.resumable.get(pane).cloned().unwrap_or_default();
-                let mut body =
-                    plain(&format!("{} was here before the restart. Run this?\n\n", offer.name));
-                body.extend(self.paragraph(Ink::Strong, &offer.command));
-                ("Resume".to_owned(), body, CONFIRM.to_vec())
-            }
-            Dialog::CancelAll => {
-                let below = |main: &Row| self.app.roster.below(Some(main.id)).live;
-                let subagents = counted(self.app.cancellable_mains().map(below).sum());
-                let question =
-                    format!("Cancel the {subagents} of this session?\n\nMain agents keep running.");
-                ("Cancel all".to_owned(), plain(&question), CONFIRM.to_vec())
-            }
-        };
+        let Contents { title, body, buttons } = self.contents(dialog);
         let buttons = self.buttons(&buttons);
-        let height = rows.saturating_sub(3 + buttons.len());
-        let wanted =
-            if matches!(dialog, Dialog::Steer { .. }) { usize::MAX } else { self.app.dialog_top };
-        frame.dialog_top = wanted.min(body.len().saturating_sub(height));
-        let below = body.len().saturating_sub(frame.dialog_top + height);
+
+        let height = rows.saturating_sub(FRAME_LINES + buttons.len());
+        let last_top = body.len().saturating_sub(height);
+        frame.dialog_top = match dialog {
+            // The end of the text, where a person types, stays in sight.
+            Dialog::Steer { .. } => last_top,
+            _ => self.app.dialog_top.min(last_top),
+        };
+        let below = last_top - frame.dialog_top;
         let more =
             if below > 0 { format!(" {} {below} more", self.glyphs.down) } else { String::new() };
+
         frame.agents.extend(dialog.agent());
         frame.lines = vec![self.indented().put(Ink::Strong, &title), self.line()];
         frame.lines.extend(body.into_iter().skip(frame.dialog_top).take(height));
@@ -123,91 +98,196 @@ impl Painter<'_> {
         frame.lines.extend(buttons);
     }
 
+    fn contents(&self, dialog: &Dialog) -> Contents {
+        match dialog {
+            Dialog::Help => Contents::to_read("Help", self.help()),
+            Dialog::Notice(notice) => Contents::to_read("", self.paragraph(Ink::Plain, notice)),
+            Dialog::Menu(id) => match self.app.tree.get(*id) {
+                Some(row) => Contents::to_read(&row.name, self.menu(row)),
+                None => Contents::to_read("", Vec::new()),
+            },
+            Dialog::Request(request) => self.request_dialog(request),
+            Dialog::Steer { id, text } => self.steer_dialog(*id, text),
+            Dialog::Cancel(id) => self.cancel_dialog(*id),
+            Dialog::CancelAll => self.cancel_all_dialog(),
+            Dialog::Resume(pane) => self.resume_dialog(*pane),
+        }
+    }
+
+    fn name_of(&self, id: AgentId) -> &str {
+        self.app.tree.get(id).map_or("", |row| &row.name)
+    }
+
+    fn request_dialog(&self, request: &RequestDialog) -> Contents {
+        let RequestDialog { id, text, choices, chosen, .. } = request;
+        let name = self.name_of(*id);
+        let title = match choices.questions.len() {
+            0 | 1 => format!("{name} asks"),
+            count => format!("{name} asks, {} of {count}", chosen.len() + 1),
+        };
+        if !self.app.tree.get(*id).is_some_and(Row::is_answerable) {
+            return Contents { title, body: self.request_text(text), buttons: vec![CLOSE] };
+        }
+
+        let mut buttons = Vec::new();
+        let mut body = if let Some(question) = choices.questions.get(chosen.len()) {
+            self.options(question)
+        } else {
+            buttons.push(Button::letter('y', "y Allow"));
+            self.request_text(text)
+        };
+        if let Some(always) = &choices.always {
+            body.push(self.line());
+            body.extend(
+                self.paragraph(Ink::Faint, &format!("Always: {}", text::printable(always))),
+            );
+            buttons.push(Button::letter('A', "A Always"));
+        }
+        buttons.extend([Button::letter('n', "n Deny"), CLOSE]);
+        Contents { title, body, buttons }
+    }
+
+    fn steer_dialog(&self, id: AgentId, typed: &str) -> Contents {
+        let typed = text::printable(typed).replace('\t', " ");
+        Contents {
+            title: format!("Steer {}", self.name_of(id)),
+            body: self.paragraph(Ink::Plain, &format!("{typed}_")),
+            buttons: vec![SEND, CLOSE],
+        }
+    }
+
+    fn cancel_dialog(&self, id: AgentId) -> Contents {
+        let row = self.app.tree.get(id);
+        let name = self.name_of(id);
+        let below = self.app.tree.below(Some(id)).live;
+        let subagents = counted(below);
+        // Siblings may share a name, and the dialog covers their rows.
+        let task = match row.and_then(|row| row.activity.as_ref().or(row.task.as_ref())) {
+            Some(task) => format!("{task}\n\n"),
+            None => String::new(),
+        };
+        let question = if below == 0 {
+            format!("Cancel {name}?\n\n{task}The others keep running.")
+        } else if row.is_some_and(|row| row.parent.is_none()) {
+            format!("Cancel the {subagents} of {name}?")
+        } else {
+            format!("Cancel {name} and the {subagents} below it?\n\n{task}The others keep running.")
+        };
+        Contents::to_confirm("Cancel", self.paragraph(Ink::Plain, &question))
+    }
+
+    fn cancel_all_dialog(&self) -> Contents {
+        let mains = self.app.cancellable_mains();
+        let subagents = counted(mains.map(|main| self.app.tree.below(Some(main.id)).live).sum());
+        let question =
+            format!("Cancel the {subagents} of this session?\n\nMain agents keep running.");
+        Contents::to_confirm("Cancel all", self.paragraph(Ink::Plain, &question))
+    }
+
+    fn resume_dialog(&self, pane: u32) -> Contents {
+        let offer = self.app.shared.resumable.get(&pane).cloned().unwrap_or_default();
+        let question = format!("{} was here before the restart. Run this?\n\n", offer.name);
+        let mut body = self.paragraph(Ink::Plain, &question);
+        body.extend(self.paragraph(Ink::Strong, &offer.command));
+        Contents::to_confirm("Resume", body)
+    }
+
+    /// One button on each line.
     fn menu(&self, row: &Row) -> Vec<Line> {
         let is_child = row.parent.is_some();
-        let read = if row.is_answerable() { "a Answer" } else { "a Read its request" };
-        let cancel = if is_child { "x Cancel" } else { "x Cancel its subagents" };
-        let choices = [
-            (row.question.is_some(), (Key::Char('a'), read)),
-            (is_child, (Key::Enter, "Enter Open its view")),
-            (row.steerable, (Key::Char('s'), "s Steer")),
-            (row.cancellable, (Key::Char('x'), cancel)),
-            (
-                self.app.cancellable_mains().next().is_some(),
-                (Key::Char('X'), "X Cancel all subagents"),
-            ),
-        ];
-        let offered = choices.into_iter().filter_map(|(can, choice)| can.then_some(choice));
-        offered.flat_map(|choice| self.buttons(&[choice])).collect()
-    }
-
-    fn request(&self, request: &str) -> Vec<Line> {
-        let request = text::printable(request).replace('\t', "  ");
-        let paint = |(kind, line): (diff::Kind, &str)| match kind {
-            _ if line.is_empty() => vec![self.line()],
-            diff::Kind::Text => self.paragraph(Ink::Plain, line),
-            diff::Kind::Hunk => self.paragraph(Ink::Faint, line),
-            diff::Kind::Added => self.paragraph(Ink::Busy, line),
-            diff::Kind::Removed => self.paragraph(Ink::Bad, line),
-        };
-        diff::lines(&request).flat_map(paint).collect()
-    }
-
-    /// Each option is a button, on as many lines as it takes.
-    fn options(&self, asked: &MultipleChoice) -> Vec<Line> {
-        let mut lines = self.request(&asked.question);
-        lines.push(self.line());
-        for (option, digit) in asked.options.iter().zip('1'..='9') {
-            let button =
-                self.paragraph(Ink::Accent, &format!("[{digit}] {}", text::printable(option)));
-            let aim = |line: Line| line.aim_last(usize::MAX, Target::Key(Key::Char(digit)));
-            lines.extend(button.into_iter().map(aim));
+        let mut lines = Vec::new();
+        if row.question.is_some() {
+            let label = if row.is_answerable() { "a Answer" } else { "a Read its request" };
+            lines.push(self.menu_line(Button::letter('a', label)));
+        }
+        if is_child {
+            lines.push(self.menu_line(Button { key: Key::Enter, label: "Enter Open its view" }));
+        }
+        if row.steerable {
+            lines.push(self.menu_line(Button::letter('s', "s Steer")));
+        }
+        if row.cancellable {
+            let label = if is_child { "x Cancel" } else { "x Cancel its subagents" };
+            lines.push(self.menu_line(Button::letter('x', label)));
+        }
+        if self.app.cancellable_mains().next().is_some() {
+            lines.push(self.menu_line(Button::letter('X', "X Cancel all subagents")));
         }
         lines
     }
 
-    fn buttons(&self, buttons: &[(Key, &str)]) -> Vec<Line> {
+    fn menu_line(&self, button: Button) -> Line {
+        put_button(self.line(), button)
+    }
+
+    fn request_text(&self, request: &str) -> Vec<Line> {
+        let request = text::printable(request).replace('\t', "  ");
+        let mut lines = Vec::new();
+        for (kind, line) in diff::lines(&request) {
+            let ink = match kind {
+                diff::Kind::Text => Ink::Plain,
+                diff::Kind::Hunk => Ink::Faint,
+                diff::Kind::Added => Ink::Busy,
+                diff::Kind::Removed => Ink::Bad,
+            };
+            if line.is_empty() {
+                lines.push(self.line());
+            } else {
+                lines.extend(self.paragraph(ink, line));
+            }
+        }
+        lines
+    }
+
+    /// Each option is a button, on as many lines as it takes.
+    fn options(&self, asked: &MultipleChoice) -> Vec<Line> {
+        let mut lines = self.request_text(&asked.question);
+        lines.push(self.line());
+        for (option, digit) in asked.options.iter().zip('1'..='9') {
+            let label = format!("[{digit}] {}", text::printable(option));
+            for line in self.paragraph(Ink::Accent, &label) {
+                lines.push(line.on_click_anywhere(Target::Key(Key::Char(digit))));
+            }
+        }
+        lines
+    }
+
+    /// As many buttons on each line as fit.
+    fn buttons(&self, buttons: &[Button]) -> Vec<Line> {
         let mut lines: Vec<Line> = Vec::new();
-        for (key, label) in buttons {
-            let line =
-                lines.pop_if(|line| line.room() >= label.len() + 3).unwrap_or_else(|| self.line());
-            let line = line.put(Ink::Plain, " ").aim(Target::Key(*key));
-            lines.push(line.put(Ink::Accent, &format!("[{label}]")).aim(None));
+        for &button in buttons {
+            let width = button.label.len() + " []".len();
+            let line = lines.pop_if(|line| line.room() >= width).unwrap_or_else(|| self.line());
+            lines.push(put_button(line, button));
         }
         lines
     }
 
     fn help(&self) -> Vec<Line> {
-        let entry = |ink, key: &str, pad: usize, what: &str| {
-            let line = self.indented().put(ink, &format!("{key:<pad$} "));
-            match line.room() >= what.len() {
-                true => vec![line.put(Ink::Plain, what)],
-                false => {
-                    [vec![line], self.paragraph(Ink::Plain, &format!("\u{a0} {what}"))].concat()
-                }
-            }
-        };
-        let section = |title| [self.line(), self.indented().put(Ink::Strong, title)];
         let mut lines = vec![self.indented().put(Ink::Strong, "From any pane")];
         for (command, what) in KEYBINDS {
             let key = self.key_for(command).unwrap_or_else(|| "(not bound)".to_owned());
-            lines.extend(entry(Ink::Accent, &key, 0, what));
+            lines.extend(self.help_entry(Ink::Accent, &key, what));
         }
-        lines.extend(section("In the sidebar"));
-        lines.extend(KEYS.iter().flat_map(|(key, what)| entry(Ink::Accent, key, 5, what)));
-        lines.extend(section("Marks"));
-        for (state, silent, what) in [
-            (State::Running, false, "running"),
-            (State::Waiting, false, "waiting for you"),
-            (State::Running, true, "silent or offline"),
-            (State::Idle, false, "idle"),
+
+        lines.extend(self.help_heading("In the sidebar"));
+        for (key, what) in KEYS {
+            lines.extend(self.help_entry(Ink::Accent, &format!("{key:<5}"), what));
+        }
+
+        lines.extend(self.help_heading("Marks"));
+        for ((ink, mark), what) in [
+            (self.glyphs.mark(State::Running), "running"),
+            (self.glyphs.mark(State::Waiting), "waiting for you"),
+            (self.glyphs.doubtful_mark(), "silent or offline"),
+            (self.glyphs.mark(State::Idle), "idle"),
+            (self.glyphs.unseen_done_mark(), "done, not yet seen"),
+            (self.glyphs.mark(State::Failed), "failed, not yet seen"),
         ] {
-            let (ink, mark) = self.glyphs.mark(state, silent);
-            lines.extend(entry(ink, mark, 0, what));
+            lines.extend(self.help_entry(ink, mark, what));
         }
-        lines.extend(entry(Ink::Busy, self.glyphs.done(), 0, "done, not yet seen"));
-        lines.extend(entry(Ink::Bad, self.glyphs.failed(), 0, "failed, not yet seen"));
-        lines.extend(section("Mouse"));
+
+        lines.extend(self.help_heading("Mouse"));
         let mouse = format!(
             "Click a child for its view, a question to answer it, and {} to steer or cancel.",
             self.glyphs.ellipsis
@@ -215,4 +295,26 @@ impl Painter<'_> {
         lines.extend(self.paragraph(Ink::Plain, &mouse));
         lines
     }
+
+    fn help_heading(&self, title: &str) -> [Line; 2] {
+        [self.line(), self.indented().put(Ink::Strong, title)]
+    }
+
+    /// A key or a mark, with its meaning beside it, or under it where the line is too short.
+    fn help_entry(&self, ink: Ink, symbol: &str, meaning: &str) -> Vec<Line> {
+        let line = self.indented().put(ink, &format!("{symbol} "));
+        if line.room() >= meaning.len() {
+            return vec![line.put(Ink::Plain, meaning)];
+        }
+        let mut lines = vec![line];
+        lines.extend(self.paragraph(Ink::Plain, &format!("\u{a0} {meaning}")));
+        lines
+    }
+}
+
+fn put_button(line: Line, button: Button) -> Line {
+    line.put(Ink::Plain, " ")
+        .on_click(Target::Key(button.key))
+        .put(Ink::Accent, &format!("[{}]", button.label))
+        .on_click(None)
 }

@@ -5,8 +5,12 @@ use subagents_core::tree::State;
 use super::Ink;
 
 pub struct Glyphs {
-    /// Running, silent, idle, done, failed, cancelled.
-    marks: [&'static str; 6],
+    running: &'static str,
+    silent: &'static str,
+    idle: &'static str,
+    pub done: &'static str,
+    pub failed: &'static str,
+    cancelled: &'static str,
     pub pane: &'static str,
     pub open: &'static str,
     pub closed: &'static str,
@@ -27,7 +31,12 @@ pub struct Glyphs {
 }
 
 pub const UNICODE: Glyphs = Glyphs {
-    marks: ["●", "◌", "○", "✓", "✗", "−"],
+    running: "●",
+    silent: "◌",
+    idle: "○",
+    done: "✓",
+    failed: "✗",
+    cancelled: "−",
     pane: "·",
     open: "▾",
     closed: "▸",
@@ -48,7 +57,12 @@ pub const UNICODE: Glyphs = Glyphs {
 };
 
 pub const ASCII: Glyphs = Glyphs {
-    marks: ["*", "~", "o", "+", "x", "-"],
+    running: "*",
+    silent: "~",
+    idle: "o",
+    done: "+",
+    failed: "x",
+    cancelled: "-",
     pane: ".",
     open: "v",
     closed: ">",
@@ -69,25 +83,23 @@ pub const ASCII: Glyphs = Glyphs {
 };
 
 impl Glyphs {
-    pub fn done(&self) -> &'static str {
-        self.mark(State::Done, false).1
-    }
-
-    pub fn failed(&self) -> &'static str {
-        self.mark(State::Failed, false).1
-    }
-
-    /// `doubtful` is for a live row whose state is only the last that was heard.
-    pub fn mark(&self, state: State, doubtful: bool) -> (Ink, &'static str) {
-        let [running, silent, idle, done, failed, cancelled] = self.marks;
+    pub fn mark(&self, state: State) -> (Ink, &'static str) {
         match state {
-            _ if doubtful => (Ink::Faint, silent),
-            State::Running => (Ink::Busy, running),
+            State::Running => (Ink::Busy, self.running),
             State::Waiting => (Ink::Waiting, "?"),
-            State::Idle => (Ink::Faint, idle),
-            State::Done => (Ink::Faint, done),
-            State::Failed | State::Lost => (Ink::Bad, failed),
-            State::Cancelled => (Ink::Faint, cancelled),
+            State::Idle => (Ink::Faint, self.idle),
+            State::Done => (Ink::Faint, self.done),
+            State::Failed | State::Lost => (Ink::Bad, self.failed),
+            State::Cancelled => (Ink::Faint, self.cancelled),
         }
+    }
+
+    /// For a live row that is silent or offline, so that its state is only the last that was heard.
+    pub fn doubtful_mark(&self) -> (Ink, &'static str) {
+        (Ink::Faint, self.silent)
+    }
+
+    pub fn unseen_done_mark(&self) -> (Ink, &'static str) {
+        (Ink::Busy, self.done)
     }
 }

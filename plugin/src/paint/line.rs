@@ -20,7 +20,7 @@ pub enum Ink {
 pub struct Line {
     pub spans: Vec<(Ink, String)>,
     pub highlighted: bool,
-    /// Each target with the column at which it starts. It reaches to the next.
+    /// Each target with the column at which it starts. A target reaches to the next target.
     targets: Vec<(usize, Option<Target>)>,
     used: usize,
     columns: usize,
@@ -42,7 +42,8 @@ impl Line {
 
     /// Cuts `text` so that `kept` columns stay free after it.
     pub(super) fn put_leaving(mut self, ink: Ink, text: &str, kept: usize) -> Self {
-        let (room, width) = (self.room().saturating_sub(kept), text::width(text));
+        let room = self.room().saturating_sub(kept);
+        let width = text::width(text);
         if width > room {
             let fitted = text::fit(text, room, self.ellipsis);
             self.used += text::width(&fitted).min(self.room());
@@ -62,23 +63,34 @@ impl Line {
         self
     }
 
+    /// Highlights the line across its whole width.
+    pub(super) fn highlight(mut self) -> Self {
+        self.highlighted = true;
+        self.pad_leaving(0)
+    }
+
     pub(super) fn put_right(self, ink: Ink, text: &str) -> Self {
         self.pad_leaving(text::width(text)).put(ink, text)
     }
 
-    /// What a click means from here on.
-    pub(super) fn aim(mut self, target: impl Into<Option<Target>>) -> Self {
+    /// Sets what a click means, from this column on.
+    pub(super) fn on_click(mut self, target: impl Into<Option<Target>>) -> Self {
         self.targets.push((self.used, target.into()));
         self
     }
 
-    pub(super) fn aim_last(mut self, columns: usize, target: Target) -> Self {
+    pub(super) fn on_click_anywhere(self, target: Target) -> Self {
+        self.on_click_in_last(usize::MAX, target)
+    }
+
+    pub(super) fn on_click_in_last(mut self, columns: usize, target: Target) -> Self {
         self.targets.push((self.columns.saturating_sub(columns), Some(target)));
         self
     }
 
     pub(super) fn target_at(&self, column: usize) -> Option<Target> {
-        self.targets.iter().rfind(|(start, _)| *start <= column)?.1
+        let (_, target) = self.targets.iter().rfind(|(start, _)| *start <= column)?;
+        *target
     }
 
     pub fn text(&self) -> String {

@@ -1,162 +1,228 @@
 //! The usual screen: a heading, a screenful of the list, details where there is room, and the bar.
 
-use subagents_core::id::AgentId;
 use subagents_core::text;
 use subagents_core::wire::List;
 
 use super::{Frame, Ink, Line, Painter, rows};
 use crate::host::Key;
-use crate::outline::Target;
+use crate::outline::{Item, Target};
 
 /// The heading, and the line under it.
-const HEAD: usize = 2;
+const HEADING_LINES: usize = 2;
 /// With the keyboard here the details keep this height, so that the list holds still.
-const DETAILS: usize = 7;
+const DETAILS_LINES: usize = 7;
+
+/// What the list has beyond one edge of the screen, in words. Each is empty for a count of zero.
+struct OffScreen {
+    items: String,
+    waiting: String,
+}
+
+/// The heading's ways to count agents, from the longest to the shortest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum CountStyle {
+    All,
+    WithoutBusy,
+    Marks,
+}
 
 impl Painter<'_> {
     pub(super) fn list_screen(&self, rows: usize, frame: &mut Frame) {
         let app = self.app;
-        let room = rows.saturating_sub(HEAD + 1);
+        // The list, the rule and the details share what the heading and the bar leave.
+        let room = rows.saturating_sub(HEADING_LINES + 1);
         let details = self.details_within(room);
-        let last = app.items.len().saturating_sub(1);
-        let is_ruled = !details.is_empty() || self.lowest_top(last, room) > app.top;
-        let height = room.saturating_sub(details.len() + usize::from(is_ruled));
-        let cursor =
-            app.cursor.filter(|_| app.revealing).map(|(index, _)| self.lowest_top(index, height));
-        frame.top = app.top.max(cursor.unwrap_or(0)).min(self.lowest_top(last, height));
+        let has_rule = !details.is_empty() || self.last_top(room) > app.top;
+        let height = room.saturating_sub(details.len() + usize::from(has_rule));
 
-        let mut used = 0;
-        let fits = |item: &_| {
-            used += rows::height(app, item);
-            used <= height
-        };
-        let items = &app.items[frame.top..];
-        frame.items_shown =
-            items.iter().map(fits).take_while(|fits| *fits).count().max(1).min(items.len());
-        let (items, end) = (&items[..frame.items_shown], frame.top + frame.items_shown);
-        let agent_at = |index: &usize| app.items[*index].target()?.agent();
-        let waiting_below = &app.waiting_items[app.waiting_items.partition_point(|at| *at < end)..];
-        let above_them =
-            waiting_below.iter().filter_map(agent_at).flat_map(|id| app.roster.lineage(id));
-        self.over_waiting.get_or_init(|| above_them.map(|row| row.id).collect());
+        frame.top = self.scrolled_top(height);
+        frame.items_shown = self.count_fitting(&app.items[frame.top..], height);
+        let end = frame.top + frame.items_shown;
+        let shown = &app.items[frame.top..end];
+        let waiting_above = app.waiting_items.partition_point(|index| *index < frame.top);
+        let waiting_below =
+            &app.waiting_items[app.waiting_items.partition_point(|index| *index < end)..];
+        self.note_ancestors_of(waiting_below);
 
-        let mut list: Vec<_> = items.iter().flat_map(|item| self.item(item)).collect();
-        frame.agents.extend(items.iter().filter_map(|item| item.target()?.agent()));
-        if frame.items_shown < app.items.len() {
-            let main = |id: &AgentId| app.roster.lineage(*id).last().map(|row| row.id);
-            frame.mains = Some(frame.agents.iter().filter_map(main).collect());
+        let mut list: Vec<_> = shown.iter().flat_map(|item| self.item(item)).collect();
+        frame.agents.extend(shown.iter().filter_map(Item::agent));
+        if shown.len() < app.items.len() {
+            let mains = frame.agents.iter().filter_map(|id| app.tree.main_of(*id));
+            frame.mains = Some(mains.map(|main| main.id).collect());
         } else if frame.agents.is_empty() && app.shared.resumable.is_empty() {
             list.extend(self.empty_state());
         }
         list.resize(height, self.line());
 
-        let waiting_above = app.waiting_items.partition_point(|at| *at < frame.top);
-        let (more, asking) = self.off_screen(self.glyphs.up, frame.top, waiting_above);
-        let above = match frame.top {
-            0 => self.rate_limits(None).unwrap_or_else(|| self.line()),
-            _ => self
-                .line()
-                .pad_leaving(asking.len() + text::width(&more))
-                .put(Ink::Waiting, &asking)
-                .put(Ink::Faint, &more),
-        };
-        let (more, asking) =
-            self.off_screen(self.glyphs.down, app.items.len() - end, waiting_below.len());
-        frame.lines = vec![self.heading(), above];
+        frame.lines = vec![self.heading(), self.subheading(frame.top, waiting_above)];
         frame.lines.extend(list);
-        frame.lines.extend(is_ruled.then(|| self.rule(&more, &asking)));
+        if has_rule {
+            let below =
+                self.off_screen(self.glyphs.down, app.items.len() - end, waiting_below.len());
+            frame.lines.push(self.rule(&below.items, &below.waiting));
+        }
         frame.lines.extend(details);
         frame.lines.push(self.bar());
     }
 
-    /// Hints take only the room that the list leaves. Details never cover the row that they are of.
+    /// Remembers the agents above these waiting items, so that their rows can be marked.
+    fn note_ancestors_of(&self, waiting_items: &[usize]) {
+        let waiting = waiting_items.iter().filter_map(|index| self.app.items[*index].agent());
+        let ancestors = waiting.flat_map(|id| self.app.tree.lineage(id));
+        self.over_waiting.get_or_init(|| ancestors.map(|row| row.id).collect());
+    }
+
     fn details_within(&self, room: usize) -> Vec<Line> {
-        let app = self.app;
         let mut details = self.details();
-        let fits = |height: usize| {
-            let left = room.saturating_sub(height + 1);
-            left > 0 && self.lowest_top(app.items.len().saturating_sub(1), left) == 0
-        };
-        let most = match app.hover.filter(|_| app.notice.is_none() && self.subject().is_some()) {
-            _ if fits(details.len()) => room,
-            Some((line, _)) => (room + HEAD).saturating_sub(line + 3),
-            None if app.notice.is_some() => room.saturating_sub(1),
-            None if app.cursor.is_some() || self.trouble().is_some() => room / 2,
-            None => 0,
-        };
-        let padded = app.cursor.is_some() || fits(DETAILS);
-        details.resize(
-            details.len().max(if padded { DETAILS.min(room / 2) } else { 0 }).min(most),
-            self.line(),
-        );
+        let most = self.most_detail_lines(details.len(), room);
+        let is_padded = self.app.cursor.is_some() || self.list_fits_above(DETAILS_LINES, room);
+        let least = if is_padded { DETAILS_LINES.min(room / 2) } else { 0 };
+        details.resize(details.len().max(least).min(most), self.line());
         details
     }
 
-    /// The first item to show so that item `last` is the last one on a screen of `height` lines.
-    fn lowest_top(&self, last: usize, height: usize) -> usize {
-        let mut used = 0;
-        let fits = |index: &usize| {
-            used += self.app.items.get(*index).map_or(0, |item| rows::height(self.app, item));
-            used <= height
-        };
-        (0..=last).rev().take_while(fits).last().unwrap_or(last)
+    /// Hints take only the room that the list leaves. Details never cover the row that they are of.
+    fn most_detail_lines(&self, wanted: usize, room: usize) -> usize {
+        let app = self.app;
+        if self.list_fits_above(wanted, room) {
+            room
+        } else if app.notice.is_some() {
+            room.saturating_sub(1)
+        } else if let Some(pointer) = app.hover
+            && self.subject().is_some()
+        {
+            // The row under the pointer can take two lines, and the rule takes a third.
+            (room + HEADING_LINES).saturating_sub(pointer.line + 3)
+        } else if app.cursor.is_some() || self.trouble().is_some() {
+            room / 2
+        } else {
+            0
+        }
     }
 
-    /// How many items lie that way, and how many of them wait.
-    fn off_screen(&self, arrow: &str, items: usize, waiting: usize) -> (String, String) {
-        let more = if items > 0 { format!(" {arrow} {items} more") } else { String::new() };
-        let asking = match waiting {
-            0 => String::new(),
-            _ if self.columns < 28 => format!(" ? {waiting}"),
-            _ => format!(" ? {waiting} waiting"),
-        };
-        (more, asking)
+    /// Whether the whole list fits above the rule and this many lines of details.
+    fn list_fits_above(&self, detail_lines: usize, room: usize) -> bool {
+        let left = room.saturating_sub(detail_lines + 1);
+        left > 0 && self.last_top(left) == 0
+    }
+
+    /// The first item to show on a screen of `height` lines.
+    fn scrolled_top(&self, height: usize) -> usize {
+        let mut top = self.app.top;
+        if self.app.revealing
+            && let Some(cursor) = self.app.cursor
+        {
+            top = top.max(self.top_to_end_at(cursor.index, height));
+        }
+        top.min(self.last_top(height))
+    }
+
+    /// The furthest that the list can be scrolled on a screen of `height` lines.
+    fn last_top(&self, height: usize) -> usize {
+        self.top_to_end_at(self.app.items.len().saturating_sub(1), height)
+    }
+
+    /// The first item to show so that item `last` ends a screen of `height` lines.
+    fn top_to_end_at(&self, last: usize, height: usize) -> usize {
+        let mut top = last;
+        let mut used = 0;
+        for index in (0..=last).rev() {
+            used += self.app.items.get(index).map_or(0, |item| rows::height(self.app, item));
+            if used > height {
+                break;
+            }
+            top = index;
+        }
+        top
+    }
+
+    /// How many of `items` fit in `height` lines. The first item is shown even if it does not fit.
+    fn count_fitting(&self, items: &[Item], height: usize) -> usize {
+        let mut used = 0;
+        for (index, item) in items.iter().enumerate() {
+            used += rows::height(self.app, item);
+            if used > height {
+                return index.max(1);
+            }
+        }
+        items.len()
+    }
+
+    fn off_screen(&self, arrow: &str, items: usize, waiting: usize) -> OffScreen {
+        OffScreen {
+            items: if items > 0 { format!(" {arrow} {items} more") } else { String::new() },
+            waiting: match waiting {
+                0 => String::new(),
+                _ if self.columns < 28 => format!(" ? {waiting}"),
+                _ => format!(" ? {waiting} waiting"),
+            },
+        }
     }
 
     fn heading(&self) -> Line {
-        let counts = self.app.roster.below(None);
         let ink = if self.app.own_pane.focused { Ink::Accent } else { Ink::Strong };
         let line = self.indented().put(ink, "Agents");
-        let all = [
-            (Ink::Waiting, counts.waiting, "waiting", "?"),
-            (Ink::Bad, counts.failed, "failed", self.glyphs.failed()),
-            (Ink::Faint, counts.busy, "busy", ""),
-        ];
-        let worded = |by_mark: bool, with_busy: bool| {
-            let counted = all
-                .iter()
-                .filter(|(ink, count, ..)| *count > 0 && (with_busy || *ink != Ink::Faint));
-            let said = counted.map(|(ink, count, word, mark)| {
-                (*ink, format!("{count} {}", if by_mark { mark } else { word }))
-            });
-            said.collect::<Vec<_>>()
-        };
-        let separator = self.glyphs.separator;
-        let width = |parts: &[(Ink, String)]| {
-            let with_separators: usize =
-                parts.iter().map(|(_, it)| text::width(it) + text::width(separator)).sum();
-            with_separators.saturating_sub(text::width(separator))
-        };
-        let mut forms = [(false, true), (false, false)]
-            .into_iter()
-            .map(|(by_mark, busy)| worded(by_mark, busy));
-        let parts =
-            forms.find(|parts| width(parts) < line.room()).unwrap_or_else(|| worded(true, false));
-        let mut line = line.pad_leaving(width(&parts));
-        for (nth, (ink, said)) in parts.iter().enumerate() {
-            let target = (*ink != Ink::Faint).then_some(Target::Key(Key::Char('w')));
-            line = line
-                .put(Ink::Faint, if nth > 0 { separator } else { "" })
-                .aim(target)
-                .put(*ink, said);
+
+        let mut counts = self.counts(CountStyle::All);
+        for shorter in [CountStyle::WithoutBusy, CountStyle::Marks] {
+            if self.joined_width(&counts) < line.room() {
+                break;
+            }
+            counts = self.counts(shorter);
+        }
+
+        let mut line = line.pad_leaving(self.joined_width(&counts));
+        for (nth, (ink, count)) in counts.iter().enumerate() {
+            if nth > 0 {
+                line = line.put(Ink::Faint, self.glyphs.separator);
+            }
+            // A click on the agents that need a person goes to the next of them.
+            let needs_person = *ink != Ink::Faint;
+            line =
+                line.on_click(needs_person.then_some(Target::Key(Key::Char('w')))).put(*ink, count);
         }
         line
+    }
+
+    fn counts(&self, style: CountStyle) -> Vec<(Ink, String)> {
+        let all = self.app.tree.below(None);
+        let mut counts = Vec::new();
+        if all.waiting > 0 {
+            let label = if style == CountStyle::Marks { "?" } else { "waiting" };
+            counts.push((Ink::Waiting, format!("{} {label}", all.waiting)));
+        }
+        if all.failed > 0 {
+            let label = if style == CountStyle::Marks { self.glyphs.failed } else { "failed" };
+            counts.push((Ink::Bad, format!("{} {label}", all.failed)));
+        }
+        if all.busy > 0 && style == CountStyle::All {
+            counts.push((Ink::Faint, format!("{} busy", all.busy)));
+        }
+        counts
+    }
+
+    /// The columns that these texts take with a separator between each two.
+    fn joined_width(&self, parts: &[(Ink, String)]) -> usize {
+        let texts: usize = parts.iter().map(|(_, part)| text::width(part)).sum();
+        texts + parts.len().saturating_sub(1) * text::width(self.glyphs.separator)
+    }
+
+    /// What is above the screen, or the rate limits while the list is at its top.
+    fn subheading(&self, items_above: usize, waiting_above: usize) -> Line {
+        if items_above == 0 {
+            return self.rate_limits(None).unwrap_or_else(|| self.line());
+        }
+        let above = self.off_screen(self.glyphs.up, items_above, waiting_above);
+        self.line()
+            .pad_leaving(above.waiting.len() + text::width(&above.items))
+            .put(Ink::Waiting, &above.waiting)
+            .put(Ink::Faint, &above.items)
     }
 
     fn empty_state(&self) -> Vec<Line> {
         let words = if self.app.filter.is_some() {
             if self.app.items.is_empty() { "Nothing matches." } else { "" }
-        } else if self.app.roster.mains().any(|(main, _)| self.app.roster.is_active(main)) {
+        } else if self.app.tree.mains().any(|(main, _)| self.app.tree.is_active(main)) {
             "\nNo agents in this session.\n\nThe Agents list has those elsewhere."
         } else {
             "\nNo agents yet.\n\nPrompt one in any pane, and its subagents appear here.\n\n\
@@ -166,29 +232,36 @@ impl Painter<'_> {
     }
 
     fn bar(&self) -> Line {
-        if let Some((words, typing)) = &self.app.filter {
-            let typed = format!("/{}{}", text::printable(words), if *typing { "_" } else { "" });
+        if let Some(filter) = &self.app.filter {
+            let caret = if filter.is_typing { "_" } else { "" };
+            let typed = format!("/{}{caret}", text::printable(&filter.words));
             let line = self.indented().put(Ink::Accent, &typed);
             let hint = if line.room() > 10 { "Esc clears" } else { "" };
-            return line.aim(Target::Key(Key::Escape)).put_right(Ink::Faint, hint);
+            return line.on_click(Target::Key(Key::Escape)).put_right(Ink::Faint, hint);
         }
+
         let shared = &self.app.shared;
-        let switch = |line: Line, target, name: &str, on: bool| match on {
-            true => line.aim(target).put(Ink::Accent, &format!("[{name}]")),
-            false => line.aim(target).put(Ink::Faint, &format!(" {name} ")),
-        };
         let mut line = self.indented();
         for (list, name) in [(List::Tabs, "Tabs"), (List::Agents, "Agents")] {
-            line = switch(line, Target::List(list), name, shared.list == list);
+            let is_on = shared.list == list;
+            line = put_switch(line.on_click(Target::List(list)), name, is_on);
         }
         if line.room() >= 10 {
-            let ended = Target::Key(Key::Char('e'));
-            line = switch(line.aim(None).put(Ink::Plain, " "), ended, "Ended", shared.show_ended);
+            line = line.on_click(None).put(Ink::Plain, " ").on_click(Target::Key(Key::Char('e')));
+            line = put_switch(line, "Ended", shared.show_ended);
         }
         let help = if line.room() >= 7 { "? help" } else { "?" };
-        line.aim(None)
+        line.on_click(None)
             .pad_leaving(help.len())
-            .aim(Target::Key(Key::Char('?')))
+            .on_click(Target::Key(Key::Char('?')))
             .put(Ink::Faint, help)
+    }
+}
+
+fn put_switch(line: Line, name: &str, is_on: bool) -> Line {
+    if is_on {
+        line.put(Ink::Accent, &format!("[{name}]"))
+    } else {
+        line.put(Ink::Faint, &format!(" {name} "))
     }
 }

@@ -1,5 +1,6 @@
 //! The screen: the list, a dialog or the rail.
 
+mod agent_row;
 mod details;
 mod dialogs;
 mod glyphs;
@@ -21,8 +22,9 @@ use subagents_core::time::{self, Time};
 pub(crate) use self::details::view_text;
 use self::glyphs::Glyphs;
 pub use self::line::{Ink, Line};
-pub(crate) use self::rows::failure;
+pub(crate) use self::rows::unseen_failure;
 use crate::App;
+use crate::host::Point;
 use crate::outline::Target;
 use crate::own_pane::LIST_COLUMNS;
 
@@ -42,8 +44,8 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub(crate) fn target_at(&self, line: usize, column: usize) -> Option<Target> {
-        self.lines.get(line)?.target_at(column)
+    pub(crate) fn target_at(&self, point: Point) -> Option<Target> {
+        self.lines.get(point.line)?.target_at(point.column)
     }
 }
 
@@ -54,7 +56,7 @@ struct Painter<'a> {
     now: Time,
     hovered: Option<Target>,
     stale_at: Cell<Option<Time>>,
-    /// The agents above one that waits below the screen.
+    /// The agents above any agent that waits below the screen.
     over_waiting: OnceCell<BTreeSet<AgentId>>,
 }
 
@@ -65,8 +67,8 @@ pub(crate) fn frame(app: &App, rows: usize, columns: usize, now: Time) -> Frame 
         // The last column stays empty, to set the sidebar off from its neighbour.
         columns: columns.saturating_sub(1),
         now,
-        hovered: app.hover.and_then(|(line, column)| app.frame.target_at(line, column)),
-        stale_at: Cell::new(app.notice.as_ref().map(|(_, until)| *until)),
+        hovered: app.hovered_target(),
+        stale_at: Cell::new(app.notice.as_ref().map(|notice| notice.until)),
         over_waiting: OnceCell::new(),
     };
     let mut frame = Frame { columns, top: app.top, ..Frame::default() };
@@ -92,10 +94,16 @@ impl Painter<'_> {
 
     fn paragraph(&self, ink: Ink, words: &str) -> Vec<Line> {
         let columns = self.columns.saturating_sub(1);
-        let lines = words
-            .lines()
-            .flat_map(|line| if line.is_empty() { vec![""] } else { text::wrap(line, columns) });
-        lines.map(|line| self.indented().put(ink, line)).collect()
+        let mut lines = Vec::new();
+        for line in words.lines() {
+            if line.is_empty() {
+                lines.push(self.indented());
+            }
+            for part in text::wrap(line, columns) {
+                lines.push(self.indented().put(ink, part));
+            }
+        }
+        lines
     }
 
     /// A rule, with notes at its right end.
@@ -113,15 +121,19 @@ impl Painter<'_> {
         self.stale_at.set(Some(self.stale_at.get().map_or(beat, |set| set.min(beat))));
     }
 
+    fn repaint_next_second(&self) {
+        self.repaint_at(self.now.just_after());
+    }
+
+    /// How long ago `since` was. The screen is painted again when that text changes.
     fn age(&self, since: Time) -> String {
         let age = self.now.since(since);
         let seconds = age.as_secs();
-        let next = if seconds < 60 {
-            Duration::from_micros(1)
+        if seconds < 60 {
+            self.repaint_next_second();
         } else {
-            Duration::from_secs(60 - seconds % 60)
-        };
-        self.repaint_at(self.now + next);
+            self.repaint_at(self.now + Duration::from_secs(60 - seconds % 60));
+        }
         time::brief(age)
     }
 }

@@ -15,40 +15,54 @@ const WEEKDAYS: [&str; 7] = ["Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed"];
 
 impl Painter<'_> {
     /// The windows of one harness, or else of the harness that is nearest its limit.
-    pub(super) fn rate_limits(&self, of: Option<&str>) -> Option<Line> {
-        let is_current = |window: &&RateLimit| window.resets_at.is_none_or(|at| at > self.now);
-        let all = self
-            .app
-            .shared
-            .rate_limits
-            .iter()
-            .filter(|(harness, _)| of.is_none_or(|of| of == *harness));
-        let windows = all
-            .flat_map(|(harness, all)| all.iter().filter(is_current).map(move |it| (harness, it)));
-        let (harness, fullest) = windows.clone().max_by_key(|(_, window)| window.used_percent)?;
-        windows
-            .clone()
-            .filter_map(|(_, window)| window.resets_at)
-            .for_each(|at| self.repaint_at(at));
-        let said = |window: &RateLimit| {
-            let reset =
-                window.resets_at.map(|at| format!(" {}{}", self.glyphs.reset, self.clock_time(at)));
-            format!("{} {}%{}", window.window, window.used_percent, reset.unwrap_or_default())
-        };
-        let own: Vec<_> =
-            windows.filter(|(whose, _)| *whose == harness).map(|(_, it)| said(it)).collect();
-        let (own, line) = (own.join("  "), self.indented());
-        let forms = [format!("{harness}  {own}"), own];
-        let words = forms.into_iter().find(|form| text::width(form) <= line.room());
+    pub(super) fn rate_limits(&self, only_harness: Option<&str>) -> Option<Line> {
+        let mut fullest: Option<(&String, &RateLimit)> = None;
+        for (harness, windows) in &self.app.shared.rate_limits {
+            if only_harness.is_some_and(|only| only != harness) {
+                continue;
+            }
+            for window in self.current(windows) {
+                if let Some(at) = window.resets_at {
+                    self.repaint_at(at);
+                }
+                if fullest.is_none_or(|(_, most)| window.used_percent >= most.used_percent) {
+                    fullest = Some((harness, window));
+                }
+            }
+        }
+        let (harness, fullest) = fullest?;
+
+        let windows = self.current(&self.app.shared.rate_limits[harness]);
+        let windows = windows.map(|window| self.window_text(window)).collect::<Vec<_>>().join("  ");
+        let line = self.indented();
+        let longest_first = [format!("{harness}  {windows}"), windows];
+        let fitting = longest_first.into_iter().find(|words| text::width(words) <= line.room());
+        let words = fitting.unwrap_or_else(|| self.window_text(fullest));
         let ink = if fullest.used_percent >= NEARLY_FULL { Ink::Bad } else { Ink::Faint };
-        Some(line.put(ink, &words.unwrap_or_else(|| said(fullest))))
+        Some(line.put(ink, &words))
+    }
+
+    /// The windows that have not reset since they were reported.
+    fn current<'w>(&self, windows: &'w [RateLimit]) -> impl Iterator<Item = &'w RateLimit> {
+        windows.iter().filter(|window| window.resets_at.is_none_or(|at| at > self.now))
+    }
+
+    /// `5h 62% →14:05`.
+    fn window_text(&self, window: &RateLimit) -> String {
+        let reset = match window.resets_at {
+            Some(at) => format!(" {}{}", self.glyphs.reset, self.clock_time(at)),
+            None => String::new(),
+        };
+        format!("{} {}%{reset}", window.window, window.used_percent)
     }
 
     /// `until 14:05`, for an agent that failed while its harness's limit is used up.
     pub(super) fn blocked(&self, row: &Row) -> Option<String> {
-        let failed = Some(row).filter(|row| row.turn_failed || row.state == State::Failed)?;
-        let windows =
-            self.app.shared.rate_limits.get(&self.app.roster.place_of(failed.id)?.harness)?;
+        if !row.turn_failed && row.state != State::Failed {
+            return None;
+        }
+        let harness = &self.app.tree.place_of(row.id)?.harness;
+        let windows = self.app.shared.rate_limits.get(harness)?;
         let until = RateLimit::blocked_until(windows, self.now)?;
         self.repaint_at(until);
         Some(format!("until {}", self.clock_time(until)))

@@ -2,7 +2,11 @@
 
 use std::fmt::Write;
 
-use super::{Frame, Ink};
+use super::{Frame, Ink, Line};
+
+/// The SGR parameters that set each colour.
+const FOREGROUND: u8 = 38;
+const BACKGROUND: u8 = 48;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Color {
@@ -16,15 +20,17 @@ pub struct Theme {
     pub busy: Color,
     pub waiting: Color,
     pub bad: Color,
-    /// The text and background of a selected line.
-    pub selected: (Color, Color),
+    pub selected_text: Color,
+    pub selected_background: Color,
 }
 
 /// Plain text keeps the terminal's own colours, so it reads on any background.
 pub fn ansi(frame: &Frame, theme: Option<&Theme>) -> String {
     let mut out = String::with_capacity(frame.lines.len() * (frame.columns + 40));
     for (row, line) in frame.lines.iter().enumerate() {
-        out.push_str(if row == 0 { "" } else { "\r\n" });
+        if row > 0 {
+            out.push_str("\r\n");
+        }
         for (ink, text) in line.spans.iter().filter(|(_, text)| !text.is_empty()) {
             out.push_str(match ink {
                 Ink::Strong | Ink::Waiting => "\x1b[0;1",
@@ -32,7 +38,7 @@ pub fn ansi(frame: &Frame, theme: Option<&Theme>) -> String {
                 _ => "\x1b[0",
             });
             match theme {
-                Some(theme) => colors(&mut out, *ink, line.highlighted, theme),
+                Some(theme) => push_colors(&mut out, *ink, line, theme),
                 None if line.highlighted => out.push_str(";7"),
                 None => {}
             }
@@ -44,19 +50,25 @@ pub fn ansi(frame: &Frame, theme: Option<&Theme>) -> String {
     out
 }
 
-fn colors(out: &mut String, ink: Ink, highlighted: bool, theme: &Theme) {
+fn push_colors(out: &mut String, ink: Ink, line: &Line, theme: &Theme) {
     let text = match ink {
         Ink::Accent => Some(theme.accent),
         Ink::Busy => Some(theme.busy),
         Ink::Waiting => Some(theme.waiting),
         Ink::Bad => Some(theme.bad),
-        Ink::Plain | Ink::Strong | Ink::Faint => highlighted.then_some(theme.selected.0),
+        Ink::Plain | Ink::Strong | Ink::Faint => line.highlighted.then_some(theme.selected_text),
     };
-    for (layer, color) in [(38, text), (48, highlighted.then_some(theme.selected.1))] {
-        let _ = match color {
-            Some(Color::Indexed(index)) => write!(out, ";{layer};5;{index}"),
-            Some(Color::Rgb(r, g, b)) => write!(out, ";{layer};2;{r};{g};{b}"),
-            None => Ok(()),
-        };
+    if let Some(color) = text {
+        push_color(out, FOREGROUND, color);
     }
+    if line.highlighted {
+        push_color(out, BACKGROUND, theme.selected_background);
+    }
+}
+
+fn push_color(out: &mut String, layer: u8, color: Color) {
+    let _ = match color {
+        Color::Indexed(index) => write!(out, ";{layer};5;{index}"),
+        Color::Rgb(red, green, blue) => write!(out, ";{layer};2;{red};{green};{blue}"),
+    };
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use subagents_core::id::AgentId;
 use subagents_core::time::Time;
-use subagents_plugin::host::{self, Host, Job, Pane};
+use subagents_plugin::host::{self, Focused, Host, Job, Layer, Pane, Replaced, Side, Visibility};
 use zellij_tile::prelude::*;
 
 use super::{COMMAND_PREFIX, TELL, Zellij};
@@ -21,17 +21,15 @@ impl Host for Zellij {
     }
 
     fn run(&mut self, job: Job) {
-        let (arguments, context) = match job {
-            Job::Relay => (vec!["relay".to_owned()], BTreeMap::new()),
+        match job {
+            Job::Relay => self.run_bridge(&["relay"], BTreeMap::new()),
             Job::Tell(request) => {
                 let json = serde_json::to_string(&request).unwrap_or_default();
-                (vec![TELL.to_owned(), json.clone()], BTreeMap::from([(TELL.to_owned(), json)]))
+                // Zellij hands the context back with the result, which tells what was asked.
+                let context = BTreeMap::from([(TELL.to_owned(), json.clone())]);
+                self.run_bridge(&[TELL, &json], context);
             }
-        };
-        let command: Vec<&str> =
-            [&self.bridge].into_iter().chain(&arguments).map(String::as_str).collect();
-        // The folder that the session began in may be gone by now.
-        run_command_with_env_variables_and_cwd(&command, BTreeMap::new(), "/".into(), context);
+        }
     }
 
     fn is_bound(&self, key: &str) -> bool {
@@ -40,25 +38,26 @@ impl Host for Zellij {
 
     fn bind(&mut self, keys: &[(&str, &str)]) {
         let client = self.me.client;
-        let bind = |(key, command): &(&str, &str)| {
-            format!(
-                "bind \"{key}\" {{ MessagePlugin {{ name \"{COMMAND_PREFIX}{command}\"; payload \"{client}\"; }}; }}\n"
-            )
-        };
+        let mut bindings = String::new();
+        for (key, command) in keys {
+            let action = format!("name \"{COMMAND_PREFIX}{command}\"; payload \"{client}\";");
+            bindings += &format!("bind \"{key}\" {{ MessagePlugin {{ {action} }}; }}\n");
+        }
         let modes = if self.rests_locked { "shared" } else { "shared_except \"locked\"" };
-        let bindings: String = keys.iter().map(bind).collect();
         reconfigure(format!("keybinds {{\n{modes} {{\n{bindings}}}\n}}\n"), false);
     }
 
-    fn focused(&mut self) -> Option<(usize, host::PaneId)> {
-        Some(match patiently(|| get_focused_pane_info().ok())? {
-            (tab, PaneId::Terminal(id)) => (tab, host::PaneId::Terminal(id)),
-            (tab, PaneId::Plugin(id)) => (tab, host::PaneId::Plugin(id)),
-        })
+    fn focused(&mut self) -> Option<Focused> {
+        let (tab_id, pane) = retry_on_timeout(|| get_focused_pane_info().ok())?;
+        let pane = match pane {
+            PaneId::Terminal(id) => host::PaneId::Terminal(id),
+            PaneId::Plugin(id) => host::PaneId::Plugin(id),
+        };
+        Some(Focused { tab_id, pane })
     }
 
     fn pane(&mut self, id: u32) -> Option<Pane> {
-        patiently(|| get_pane_info(PaneId::Terminal(id))).map(|info| self.describe(0, info))
+        retry_on_timeout(|| get_pane_info(PaneId::Terminal(id))).map(|info| self.describe(0, info))
     }
 
     fn has_ended(&mut self, pane: u32) -> bool {
@@ -73,11 +72,9 @@ impl Host for Zellij {
         Some(get_pane_cwd(PaneId::Terminal(pane)).ok()?.to_string_lossy().into_owned())
     }
 
-    fn is_empty(&mut self, tab: usize) -> bool {
-        let tab = patiently(|| get_tab_info(tab));
-        tab.is_some_and(|it| {
-            it.selectable_tiled_panes_count + it.selectable_floating_panes_count == 0
-        })
+    fn is_tab_empty(&mut self, tab: usize) -> bool {
+        let Some(tab) = retry_on_timeout(|| get_tab_info(tab)) else { return false };
+        tab.selectable_tiled_panes_count + tab.selectable_floating_panes_count == 0
     }
 
     fn focus(&mut self, pane: host::PaneId) {
@@ -99,8 +96,12 @@ impl Host for Zellij {
         set_selectable(selectable);
     }
 
-    fn is_hidden(&mut self) -> Option<bool> {
-        self.own_pane().map(|pane| pane.is_suppressed)
+    fn own_visibility(&mut self) -> Visibility {
+        match self.own_pane() {
+            Some(pane) if pane.is_suppressed => Visibility::Hidden,
+            Some(_) => Visibility::Shown,
+            None => Visibility::Unknown,
+        }
     }
 
     fn hide_self(&mut self) {
@@ -111,7 +112,7 @@ impl Host for Zellij {
     fn show_self(&mut self) {
         self.wake_self();
         self.suspend_auto_layout();
-        // While floating panes are shown, it is they that Zellij would lay out.
+        // While floating panes are shown, Zellij would lay those out instead of the tiled panes.
         let floats_were_shown = hide_floating_panes(None) == Ok(true);
         next_swap_layout();
         if floats_were_shown {
@@ -127,12 +128,17 @@ impl Host for Zellij {
         Some(self.own_pane()?.pane_columns)
     }
 
-    fn resize_self(&mut self, wider: bool, at_left: bool) {
-        let strategy = ResizeStrategy {
-            resize: if wider { Resize::Increase } else { Resize::Decrease },
-            direction: Some(if at_left { Direction::Right } else { Direction::Left }),
-            invert_on_boundaries: false,
+    fn resize_self(&mut self, resize: host::Resize, side: Side) {
+        let resize = match resize {
+            host::Resize::Wider => Resize::Increase,
+            host::Resize::Narrower => Resize::Decrease,
         };
+        let inner_edge = match side {
+            Side::Left => Direction::Right,
+            Side::Right => Direction::Left,
+        };
+        let strategy =
+            ResizeStrategy { resize, direction: Some(inner_edge), invert_on_boundaries: false };
         resize_pane_with_id(strategy, PaneId::Plugin(self.me.plugin));
     }
 
@@ -142,12 +148,12 @@ impl Host for Zellij {
         }
     }
 
-    fn resume(&mut self, agent: AgentId, dead: Option<u32>) {
+    fn resume(&mut self, agent: AgentId, exited: Option<u32>) {
         let args = vec!["resume".to_owned(), agent.to_string(), "--run".to_owned()];
         let command = CommandToRun { path: self.bridge.clone().into(), args, cwd: None };
-        let opened = match dead.map(PaneId::Terminal) {
-            Some(dead) => {
-                open_command_pane_in_place_of_pane_id(dead, command, true, BTreeMap::new())
+        let opened = match exited.map(PaneId::Terminal) {
+            Some(exited) => {
+                open_command_pane_in_place_of_pane_id(exited, command, true, BTreeMap::new())
             }
             None => open_command_pane(command, BTreeMap::new()),
         };
@@ -176,7 +182,8 @@ impl Host for Zellij {
         Some(viewer)
     }
 
-    fn replace(&mut self, pane: u32, with: u32, keep: bool) {
+    fn replace(&mut self, pane: u32, with: u32, replaced: Replaced) {
+        let keep = replaced == Replaced::Park;
         replace_pane_with_existing_pane(PaneId::Terminal(pane), PaneId::Terminal(with), keep);
     }
 
@@ -184,8 +191,8 @@ impl Host for Zellij {
         focus_terminal_pane(with, false, true);
     }
 
-    fn reveal(&mut self, pane: u32, floating: bool) {
-        show_pane_with_id(PaneId::Terminal(pane), floating, false);
+    fn reveal(&mut self, pane: u32, layer: Layer) {
+        show_pane_with_id(PaneId::Terminal(pane), layer == Layer::Floating, false);
     }
 
     fn close(&mut self, pane: u32) {
@@ -194,12 +201,18 @@ impl Host for Zellij {
 }
 
 impl Zellij {
-    fn own_pane(&self) -> Option<PaneInfo> {
-        patiently(|| get_pane_info(PaneId::Plugin(self.me.plugin)))
+    fn run_bridge(&self, arguments: &[&str], context: BTreeMap<String, String>) {
+        let command = [&[self.bridge.as_str()], arguments].concat();
+        // The folder that the session began in may be gone by now.
+        run_command_with_env_variables_and_cwd(&command, BTreeMap::new(), "/".into(), context);
     }
 
-    /// A stack of one moves nothing, but marks the tab as arranged by hand. Zellij then puts no
-    /// terminal in the sidebar's place, and takes the "next" layout to mean the current one.
+    fn own_pane(&self) -> Option<PaneInfo> {
+        retry_on_timeout(|| get_pane_info(PaneId::Plugin(self.me.plugin)))
+    }
+
+    /// A stack of one pane moves nothing, but marks the tab as arranged by hand. Zellij then puts
+    /// no terminal in the sidebar's place, and takes the "next" layout to mean the current layout.
     fn suspend_auto_layout(&self) {
         if self.own_pane().is_some_and(|pane| !pane.is_floating) {
             stack_panes(vec![PaneId::Plugin(self.me.plugin)]);
@@ -208,11 +221,13 @@ impl Zellij {
 }
 
 /// A busy Zellij gives up on a query after 100 ms, and answers as if it had found nothing.
-fn patiently<T>(query: impl Fn() -> Option<T>) -> Option<T> {
-    let attempt = |_| {
+fn retry_on_timeout<T>(query: impl Fn() -> Option<T>) -> Option<T> {
+    for _ in 0..20 {
         let began = Instant::now();
         let answer = query();
-        (answer.is_some() || began.elapsed() < Duration::from_millis(90)).then_some(answer)
-    };
-    (0..20).find_map(attempt).flatten()
+        if answer.is_some() || began.elapsed() < Duration::from_millis(90) {
+            return answer;
+        }
+    }
+    None
 }

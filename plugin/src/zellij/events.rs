@@ -1,7 +1,7 @@
 //! Zellij's events, as the sidebar's inputs.
 
 use subagents_plugin::Input;
-use subagents_plugin::host::{self, Job, Key, Pane, Tab};
+use subagents_plugin::host::{self, Job, Key, Pane, Point, Tab};
 use subagents_plugin::paint::theme::{Color, Theme};
 use zellij_tile::prelude::actions::Action;
 use zellij_tile::prelude::*;
@@ -20,13 +20,7 @@ impl Plugin {
                 )
             }
             Event::InitialKeybinds(modes) => {
-                let normal = modes.into_iter().filter(|(mode, _)| *mode == InputMode::Normal);
-                let is_ours = |actions: &[Action]| {
-                    actions.iter().all(|a| matches!(a, Action::KeybindPipe { .. }))
-                };
-                let bindings = normal.flat_map(|(_, bindings)| bindings);
-                self.zellij.bound =
-                    bindings.filter(|(_, actions)| !is_ours(actions)).map(|(key, _)| key).collect();
+                self.zellij.bound = keys_bound_by_user(modes);
                 Input::KeybindsReloaded
             }
             Event::ModeUpdate(mode) => {
@@ -35,16 +29,7 @@ impl Plugin {
                 Input::SessionName(mode.session_name?)
             }
             Event::TabUpdate(tabs) => Input::Tabs(tabs.into_iter().map(tab).collect()),
-            Event::PaneUpdate(manifest) => {
-                let by_tab = manifest.panes.into_iter();
-                let placed =
-                    by_tab.flat_map(|(tab, panes)| panes.into_iter().map(move |pane| (tab, pane)));
-                let mut placed: Vec<_> = placed.collect();
-                placed.sort_unstable_by_key(|(_, pane)| pane.id);
-                Input::Panes(
-                    placed.into_iter().map(|(tab, pane)| self.zellij.describe(tab, pane)).collect(),
-                )
-            }
+            Event::PaneUpdate(manifest) => Input::Panes(self.zellij.describe_all(manifest)),
             Event::PaneClosed(PaneId::Terminal(pane)) => Input::PaneClosed(pane),
             Event::CwdChanged(PaneId::Terminal(pane), cwd, _) => {
                 Input::CwdChanged(pane, cwd.to_string_lossy().into_owned())
@@ -83,9 +68,22 @@ impl Zellij {
         format!("viewer --server {} --pane ", self.server)
     }
 
+    /// The pane whose place a viewer has taken, if `command` is one of this session's viewers.
+    fn viewed_pane(&self, command: &str) -> Option<u32> {
+        let (_, pane) = command.split_once(&self.viewer_arguments())?;
+        pane.trim().parse().ok()
+    }
+
+    fn describe_all(&self, manifest: PaneManifest) -> Vec<Pane> {
+        let mut placed = Vec::new();
+        for (tab, panes) in manifest.panes {
+            placed.extend(panes.into_iter().map(|pane| (tab, pane)));
+        }
+        placed.sort_unstable_by_key(|(_, pane)| pane.id);
+        placed.into_iter().map(|(tab, pane)| self.describe(tab, pane)).collect()
+    }
+
     pub(super) fn describe(&self, tab: usize, info: PaneInfo) -> Pane {
-        let viewed =
-            |command: String| command.split_once(&self.viewer_arguments())?.1.trim().parse().ok();
         Pane {
             id: if info.is_plugin {
                 host::PaneId::Plugin(info.id)
@@ -101,23 +99,40 @@ impl Zellij {
             hidden: info.is_suppressed,
             selectable: info.is_selectable,
             exited: info.exited || info.is_held,
-            views: info.terminal_command.and_then(viewed),
-            corner: (info.pane_y, info.pane_x),
+            views: info.terminal_command.and_then(|command| self.viewed_pane(&command)),
+            top_left: Point { line: info.pane_y, column: info.pane_x },
         }
     }
 }
 
-fn theme_of(colors: &Styling) -> Theme {
-    let color = |color| match color {
-        PaletteColor::Rgb((r, g, b)) => Color::Rgb(r, g, b),
+/// The keys of the normal mode, without those that we may have bound ourselves.
+fn keys_bound_by_user(modes: KeybindsVec) -> Vec<KeyWithModifier> {
+    let normal = modes.into_iter().filter(|(mode, _)| *mode == InputMode::Normal);
+    let mut keys = Vec::new();
+    for (key, actions) in normal.flat_map(|(_, bindings)| bindings) {
+        let is_ours = actions.iter().all(|action| matches!(action, Action::KeybindPipe { .. }));
+        if !is_ours {
+            keys.push(key);
+        }
+    }
+    keys
+}
+
+fn color(color: PaletteColor) -> Color {
+    match color {
+        PaletteColor::Rgb((red, green, blue)) => Color::Rgb(red, green, blue),
         PaletteColor::EightBit(index) => Color::Indexed(index),
-    };
+    }
+}
+
+fn theme_of(colors: &Styling) -> Theme {
     Theme {
         accent: color(colors.text_unselected.emphasis_1),
         busy: color(colors.exit_code_success.base),
         waiting: color(colors.text_unselected.emphasis_0),
         bad: color(colors.exit_code_error.base),
-        selected: (color(colors.text_selected.base), color(colors.text_selected.background)),
+        selected_text: color(colors.text_selected.base),
+        selected_background: color(colors.text_selected.background),
     }
 }
 

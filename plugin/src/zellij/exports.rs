@@ -29,7 +29,8 @@ fn argument<T: Message + Default>() -> Option<T> {
 #[unsafe(no_mangle)]
 fn load() {
     let configuration = argument::<ProtobufPluginConfiguration>();
-    let configuration = configuration.and_then(|it| (&it).try_into().ok()).unwrap_or_default();
+    let configuration =
+        configuration.and_then(|encoded| (&encoded).try_into().ok()).unwrap_or_default();
     PLUGIN.with_borrow_mut(|plugin| plugin.load(configuration));
 }
 
@@ -53,7 +54,7 @@ fn decode(message: ProtobufEvent) -> Option<Event> {
 
 #[unsafe(no_mangle)]
 fn pipe() -> bool {
-    let message = argument::<ProtobufPipeMessage>().and_then(|it| it.try_into().ok());
+    let message = argument::<ProtobufPipeMessage>().and_then(|encoded| encoded.try_into().ok());
     message.is_some_and(|message| PLUGIN.with_borrow_mut(|plugin| plugin.pipe(message)))
 }
 

@@ -38,8 +38,7 @@ impl ZellijPlugin for Plugin {
     fn load(&mut self, mut configuration: BTreeMap<String, String>) {
         // On an older Zellij, the first newer call that awaits a reply would hang every pipe.
         let version = get_zellij_version();
-        let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0_u32));
-        if (numbers.next(), numbers.next()) < (Some(0), Some(45)) {
+        if is_too_old(&version) {
             set_selectable(false);
             let reason = format!("Zellij {version} is too old. The sidebar needs 0.45 or newer.");
             self.app.handle(Input::Unusable(reason), &mut self.zellij);
@@ -76,28 +75,36 @@ impl ZellijPlugin for Plugin {
     }
 
     fn pipe(&mut self, message: PipeMessage) -> bool {
+        // `load` stops short of asking for the server's pid on a Zellij that is too old.
+        if self.zellij.server == 0 {
+            return false;
+        }
         let input = match (&message.source, message.name.strip_prefix(COMMAND_PREFIX)) {
-            // Only a key that a person pressed is a command. Its payload says whose.
+            // Only a key that a person pressed is a command. Its payload names that client.
             (PipeSource::Keybind, Some(command)) => {
-                let client = self.zellij.me.client.to_string();
-                message
-                    .payload
-                    .is_none_or(|whose| whose == client)
-                    .then(|| Input::Command(command.into()))
+                let own_client = self.zellij.me.client.to_string();
+                if message.payload.is_some_and(|client| client != own_client) {
+                    return false;
+                }
+                Input::Command(command.into())
             }
-            (PipeSource::Cli(_), _) if message.name == wire::PIPE => {
-                Some(Input::Piped(message.payload))
-            }
-            _ => None,
+            (PipeSource::Cli(_), _) if message.name == wire::PIPE => Input::Piped(message.payload),
+            _ => return false,
         };
-        self.zellij.server != 0
-            && input.is_some_and(|input| self.app.handle(input, &mut self.zellij))
+        self.app.handle(input, &mut self.zellij)
     }
 
     fn render(&mut self, rows: usize, columns: usize) {
-        let theme = self.theme.filter(|_| self.app.settings().color);
+        let theme = if self.app.settings().color { self.theme } else { None };
         // Host calls share stdout with the picture, so they all come before it.
         let picture = theme::ansi(self.app.paint(rows, columns, &mut self.zellij), theme.as_ref());
         print!("{picture}");
     }
+}
+
+fn is_too_old(version: &str) -> bool {
+    let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0_u32));
+    let major = numbers.next().unwrap_or(0);
+    let minor = numbers.next().unwrap_or(0);
+    (major, minor) < (0, 45)
 }

@@ -14,7 +14,11 @@ fn showing(text: &str, choices: Choices) -> Sidebar {
 }
 
 fn orders(sidebar: &mut Sidebar) -> Vec<Request> {
-    sidebar.told().into_iter().filter(|it| !matches!(it, Request::Looking { .. })).collect()
+    sidebar
+        .told()
+        .into_iter()
+        .filter(|request| !matches!(request, Request::Looking { .. }))
+        .collect()
 }
 
 #[test]
@@ -59,7 +63,7 @@ fn one_confirmation_stops_the_children_of_a_main_agent_or_of_the_session() {
         [("x", "Cancel the 2 subagents of", cancel_main), ("X", "Cancel all", Request::CancelAll)]
     {
         let mut sidebar =
-            Sidebar::with(rows.clone().map(|it| Row { cancellable: true, ..it }).into(), false);
+            Sidebar::with(rows.clone().map(|row| Row { cancellable: true, ..row }).into(), false);
         sidebar.command("focus");
         sidebar.keys(key);
         assert!(sidebar.screen().contains(question), "{}", sidebar.screen());

@@ -53,7 +53,9 @@ fn a_line_without_the_token_or_out_of_turn_only_prompts_a_greeting() {
     for (token, seq) in [("guess", 1), ("secret", 5)] {
         let mut sidebar = Sidebar::with(family(), false);
         let forged = Update { token: token.into(), seq, gone: vec![id(1)], ..Update::default() };
-        (0..50).for_each(|_| assert!(!sidebar.pipe(&forged)));
+        for _ in 0..50 {
+            assert!(!sidebar.pipe(&forged));
+        }
         assert!(sidebar.screen().contains("Explore"));
         assert_eq!(sidebar.told(), [Request::Hello]);
     }
@@ -63,7 +65,8 @@ fn a_line_without_the_token_or_out_of_turn_only_prompts_a_greeting() {
 fn a_bridge_that_does_not_run_is_named() {
     let mut sidebar = Sidebar::with(vec![], false);
     for _ in 0..3 {
-        let (job, stderr) = (Job::Tell(Request::Hello), "No such file or directory".into());
+        let job = Job::Tell(Request::Hello);
+        let stderr = "No such file or directory".into();
         sidebar.give(Input::Finished { job, status: Some(2), stdout: vec![], stderr });
     }
     assert!(sidebar.screen().contains("The bridge does not run: No such"));
@@ -87,21 +90,20 @@ fn a_child_with_no_view_explains_itself_and_moves_nothing() {
     assert!(sidebar.told().is_empty() && sidebar.host.calls.is_empty());
 }
 
+fn show_request(sidebar: &mut Sidebar, key: &str) {
+    let request = Reply::Request {
+        id: id(4),
+        key: key.into(),
+        text: "rm\x1b[2J -r".into(),
+        choices: Default::default(),
+    };
+    sidebar.reply(Request::Inspect(id(4)), &request);
+}
+
 #[test]
 fn an_answer_is_bound_to_the_request_that_was_shown() {
     let mut sidebar = Sidebar::with(family(), false);
-    let show = |sidebar: &mut Sidebar, key: &str| {
-        sidebar.reply(
-            Request::Inspect(id(4)),
-            &Reply::Request {
-                id: id(4),
-                key: key.into(),
-                text: "rm\x1b[2J -r".into(),
-                choices: Default::default(),
-            },
-        );
-    };
-    show(&mut sidebar, "k");
+    show_request(&mut sidebar, "k");
     assert!(sidebar.screen().contains(" rm -r\n"));
     sidebar.keys("y");
     assert_eq!(sidebar.told(), [], "typed ahead");
@@ -113,7 +115,7 @@ fn an_answer_is_bound_to_the_request_that_was_shown() {
     )]);
     sidebar.keys("y\r");
     assert_eq!(sidebar.told(), [], "settled meanwhile");
-    show(&mut sidebar, "next");
+    show_request(&mut sidebar, "next");
     sidebar.pass(1);
     sidebar.keys("n");
     let act = Order::answer("next".into(), false, None);
@@ -159,8 +161,8 @@ fn a_dialog_opened_by_mouse_takes_the_keyboard_and_gives_it_back() {
 
 #[test]
 fn a_failed_turn_shows_its_reason() {
-    let (state, activity) = (State::Idle, Some("rate_limit".into()));
-    let main = Row { state, turn_failed: true, activity, ..row(0, 0, "claude") };
+    let activity = Some("rate_limit".into());
+    let main = Row { state: State::Idle, turn_failed: true, activity, ..row(0, 0, "claude") };
     let screen = Sidebar::with(vec![main], false).screen();
     assert!(screen.contains("▌✗ claude             turn failed\n   rate_limit\n"), "{screen}");
 }

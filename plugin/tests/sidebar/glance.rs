@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use subagents_core::event::{Plan, RateLimit};
+use subagents_core::id::AgentId;
+use subagents_core::time::Time;
 use subagents_core::tree::{Missed, State, Unseen};
 use subagents_core::wire::{Place, Request, Resumable, Row, Shared, Turn};
 use subagents_plugin::Input;
@@ -18,13 +20,30 @@ fn main(number: usize, name: &str, checkout: &str, state: State, turn: Turn) -> 
         harness: "codex".into(),
         ..Place::default()
     };
-    let (place, turn, checkout) = (Some(place.into()), Some(turn.into()), Some(checkout.into()));
-    Row { parent: None, place, turn, checkout, state, ..row(number, 0, name) }
+    Row {
+        parent: None,
+        place: Some(place.into()),
+        turn: Some(turn.into()),
+        checkout: Some(checkout.into()),
+        state,
+        ..row(number, 0, name)
+    }
 }
 
-fn day(ascii: bool) -> Sidebar {
-    let ago = |seconds| Some(NOW - Duration::from_secs(seconds));
-    let at = |repo, branch| format!("{repo}{}{branch}", if ascii { ", " } else { " · " });
+fn ago(seconds: u64) -> Option<Time> {
+    Some(NOW - Duration::from_secs(seconds))
+}
+
+fn with_task(task: &str, row: Row) -> Row {
+    Row { task: Some(task.into()), ..row }
+}
+
+/// `separator` stands between a repository and its branch.
+fn rows_of_the_day(separator: &str) -> Vec<Row> {
+    let [api, spike, web, docs] =
+        [["api", "fix-login"], ["api", "spike"], ["web", "main"], ["docs", "main"]]
+            .map(|parts| parts.join(separator));
+    let running = Turn { started_at: ago(40), ..Turn::default() };
     let over = Turn {
         started_at: ago(300),
         ended_at: ago(50),
@@ -33,61 +52,64 @@ fn day(ascii: bool) -> Sidebar {
     };
     let failure = Some((NOW, "Lint".into(), Some("overloaded".into())));
     let missed = Missed { done: 2, failed: 1, since: ago(90), failure, ..Missed::default() };
-    let task = |task: &str, row| Row { task: Some(task.into()), ..row };
-    let running = Turn { started_at: ago(40), ..Turn::default() };
-    let rows = vec![
+    vec![
         Row {
             plan: Some(Plan { done: 3, total: 7 }),
-            ..main(0, "Audit auth flow", &at("api", "fix-login"), State::Running, running)
+            ..main(0, "Audit auth flow", &api, State::Running, running)
         },
         Row {
             model: Some("opus".into()),
             cost: Some("$0.42".into()),
             context: Some((50_000, Some(200_000))),
             updated_at: NOW - Duration::from_secs(99),
-            ..task("Map the routes", row(1, 0, "Explore"))
+            ..with_task("Map the routes", row(1, 0, "Explore"))
         },
-        Row { checkout: Some(at("api", "spike")), ..row(2, 1, "Try it") },
-        task("Map the tests", row(3, 0, "Explore")),
-        main(
-            10,
-            "Frontend cleanup",
-            &at("web", "main"),
-            State::Idle,
-            Turn { missed, ..over.clone() },
-        ),
-        main(11, "pi", &at("docs", "main"), State::Idle, over),
+        Row { checkout: Some(spike), ..row(2, 1, "Try it") },
+        with_task("Map the tests", row(3, 0, "Explore")),
+        main(10, "Frontend cleanup", &web, State::Idle, Turn { missed, ..over.clone() }),
+        main(11, "pi", &docs, State::Idle, over),
         Row {
             turn_failed: true,
             activity: Some("Usage limit".into()),
-            ..main(12, "codex", &at("docs", "main"), State::Idle, Turn::default())
+            ..main(12, "codex", &docs, State::Idle, Turn::default())
         },
-    ];
-    let mut sidebar = Sidebar::with(rows, ascii);
-    let tab = |(position, name): (usize, &str)| Tab {
+    ]
+}
+
+fn tab(position: usize, name: &str) -> Tab {
+    Tab {
         id: position,
         position,
         name: name.into(),
         active: position == 0,
         columns: 80,
         ..Tab::default()
-    };
-    sidebar.give(Input::Tabs([(0, "Tab #1"), (1, "web"), (2, "manual")].map(tab).into()));
-    let terminals = [0, 1, 2, 2, 2]
-        .into_iter()
-        .zip(0..)
-        .map(|(tab, id)| Pane { tab, ..pane(PaneId::Terminal(id)) });
-    sidebar.give(Input::Panes(terminals.chain([pane(PaneId::Plugin(0))]).collect()));
-    let window = |window: &str, used_percent, hours: u64| RateLimit {
-        window: window.into(),
+    }
+}
+
+fn window(length: &str, used_percent: u8, hours_to_reset: u64) -> RateLimit {
+    RateLimit {
+        window: length.into(),
         used_percent,
-        resets_at: Some(NOW + Duration::from_secs(hours * 3600)),
-    };
+        resets_at: Some(NOW + Duration::from_secs(hours_to_reset * 3600)),
+    }
+}
+
+fn day(ascii: bool) -> Sidebar {
+    let separator = if ascii { ", " } else { " · " };
+    let mut sidebar = Sidebar::with(rows_of_the_day(separator), ascii);
+
+    sidebar.give(Input::Tabs(vec![tab(0, "Tab #1"), tab(1, "web"), tab(2, "manual")]));
+    let tab_of_each = [0, 1, 2, 2, 2];
+    let terminals =
+        (0..).zip(tab_of_each).map(|(id, tab)| Pane { tab, ..pane(PaneId::Terminal(id)) });
+    sidebar.give(Input::Panes(terminals.chain([pane(PaneId::Plugin(0))]).collect()));
+
     let offer = Resumable { id: id(99), name: "Old work".into(), command: "pi --session 7".into() };
     sidebar.share(Shared {
         rate_limits: [("codex".into(), vec![window("5h", 100, 2), window("7d", 9, 50)])].into(),
         resumable: [(4, offer)].into(),
-        checkouts: [(4, at("docs", "main"))].into(),
+        checkouts: [(4, format!("docs{separator}main"))].into(),
         ..Shared::default()
     });
     sidebar
@@ -171,26 +193,30 @@ fn ascii_has_no_other_character() {
     }
 }
 
+/// A theme whose colours are numbered from `base` on.
+fn numbered_theme(base: u8) -> Theme {
+    let [accent, busy, waiting, bad, selected_text, selected_background] =
+        [0, 1, 2, 3, 4, 5].map(|n| Color::Indexed(base + n));
+    Theme { accent, busy, waiting, bad, selected_text, selected_background }
+}
+
 #[test]
 fn every_colour_is_the_themes_and_none_is_a_background() {
-    let of = |base: u8| {
-        let [accent, busy, waiting, bad, text, ground] =
-            [0, 1, 2, 3, 4, 5].map(|n| Color::Indexed(base + n));
-        Theme { accent, busy, waiting, bad, selected: (text, ground) }
-    };
-    let (dark, light) = (150, 20);
+    let dark = 150;
+    let light = 20;
     for (base, columns) in
-        [dark, light].into_iter().flat_map(|base| [34, 20, 5].map(|it| (base, it)))
+        [dark, light].into_iter().flat_map(|base| [34, 20, 5].map(|columns| (base, columns)))
     {
         let mut sidebar = day(false);
-        let picture =
-            theme::ansi(sidebar.app.paint(22, columns, &mut sidebar.host), Some(&of(base)));
+        let frame = sidebar.app.paint(22, columns, &mut sidebar.host);
+        let picture = theme::ansi(frame, Some(&numbered_theme(base)));
         let colours: Vec<u8> = picture
             .split("38;5;")
             .skip(1)
             .map(|rest| rest[..rest.find('m').unwrap()].parse().unwrap())
             .collect();
-        assert!(colours.iter().all(|it| (base..base + 4).contains(it)) && !picture.contains("48;"));
+        assert!(colours.iter().all(|colour| (base..base + 4).contains(colour)));
+        assert!(!picture.contains("48;"));
         assert!(
             picture.contains(&format!("{}m✗", base + 3))
                 && picture.contains(&format!("{}m✓", base + 1))
@@ -225,20 +251,24 @@ fn a_waiting_row_off_the_screen_is_marked_on_the_rule_and_above_it() {
 fn the_key_goes_to_questions_then_failures_then_finished_turns() {
     let mut sidebar = day(false);
     sidebar.update(vec![asking(row(3, 0, "Explore"), "k", "May I?")]);
-    let mut next = |seen: Option<usize>| {
-        sidebar.update(Vec::from_iter(
-            seen.map(|it| main(it, "seen", "web", State::Idle, Turn::default())),
-        ));
-        sidebar.command("next-waiting");
-        sidebar
-            .told()
-            .into_iter()
-            .find_map(|it| if let Request::Visit(id) = it { Some(id) } else { None })
-    };
-    assert_eq!(
-        [None, None, Some(10), Some(11)].map(&mut next),
-        [3, 10, 11, 3].map(|it| Some(id(it)))
-    );
+    assert_eq!(visit_next(&mut sidebar), Some(id(3)));
+    assert_eq!(visit_next(&mut sidebar), Some(id(10)));
+    mark_seen(&mut sidebar, 10);
+    assert_eq!(visit_next(&mut sidebar), Some(id(11)));
+    mark_seen(&mut sidebar, 11);
+    assert_eq!(visit_next(&mut sidebar), Some(id(3)));
+}
+
+fn visit_next(sidebar: &mut Sidebar) -> Option<AgentId> {
+    sidebar.command("next-waiting");
+    sidebar.told().into_iter().find_map(|request| match request {
+        Request::Visit(id) => Some(id),
+        _ => None,
+    })
+}
+
+fn mark_seen(sidebar: &mut Sidebar, number: usize) {
+    sidebar.update(vec![main(number, "seen", "web", State::Idle, Turn::default())]);
 }
 
 #[test]

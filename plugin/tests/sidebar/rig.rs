@@ -6,7 +6,10 @@ use subagents_core::id::AgentId;
 use subagents_core::time::Time;
 use subagents_core::tree::Asked;
 use subagents_core::wire::{self, Place, Reply, Request, Row, Settings, Shared, Update};
-use subagents_plugin::host::{Host, Identity, Job, Key, Pane, PaneId, Tab};
+use subagents_plugin::host::{
+    Focused, Host, Identity, Job, Key, Layer, Pane, PaneId, Point, Replaced, Resize, Side, Tab,
+    Visibility,
+};
 use subagents_plugin::{App, Input};
 
 pub const NOW: Time = Time(1_000_000_000);
@@ -41,8 +44,8 @@ impl Host for Fake {
     fn is_bound(&self, key: &str) -> bool {
         key == "Alt t"
     }
-    fn focused(&mut self) -> Option<(usize, PaneId)> {
-        Some((0, PaneId::Terminal(0)))
+    fn focused(&mut self) -> Option<Focused> {
+        Some(Focused { tab_id: 0, pane: PaneId::Terminal(0) })
     }
     fn pane(&mut self, id: u32) -> Option<Pane> {
         Some(pane(PaneId::Terminal(id)))
@@ -56,28 +59,51 @@ impl Host for Fake {
     fn open_viewer(&mut self, _: u32, _: &str, _: Option<&str>) -> Option<u32> {
         None
     }
+    fn cwd(&mut self, _: u32) -> Option<String> {
+        None
+    }
+    fn is_tab_empty(&mut self, _: usize) -> bool {
+        false
+    }
+    fn own_visibility(&mut self) -> Visibility {
+        Visibility::Unknown
+    }
+    fn own_columns(&mut self) -> Option<usize> {
+        None
+    }
     recorded! {
-        bind(keys: &[(&str, &str)]); focus(pane: PaneId); go_to_tab(position: usize);
-        switch_session(name: &str, pane: u32); set_selectable(selectable: bool);
-        hide_self(); show_self(); close_self(); replace(pane: u32, with: u32, keep: bool);
-        cover_focused(with: u32); reveal(pane: u32, floating: bool); close(pane: u32);
+        bind(keys: &[(&str, &str)]);
+        focus(pane: PaneId);
+        go_to_tab(position: usize);
+        switch_session(name: &str, pane: u32);
+        set_selectable(selectable: bool);
+        hide_self();
+        show_self();
+        wake_self();
+        close_self();
+        resize_self(resize: Resize, side: Side);
+        set_fullscreen(on: bool);
+        resume(agent: AgentId, exited: Option<u32>);
+        replace(pane: u32, with: u32, replaced: Replaced);
+        cover_focused(with: u32);
+        reveal(pane: u32, layer: Layer);
+        close(pane: u32);
     }
 }
 
 pub fn pane(id: PaneId) -> Pane {
-    let (title, focused) = ("zsh".into(), id == PaneId::Terminal(0));
     Pane {
         id,
         tab: 0,
-        title,
+        title: "zsh".into(),
         titled: true,
-        focused,
+        focused: id == PaneId::Terminal(0),
         floating: false,
         hidden: false,
         selectable: true,
         exited: false,
         views: None,
-        corner: (1, if id == PaneId::Plugin(0) { 0 } else { 34 }),
+        top_left: Point { line: 1, column: if id == PaneId::Plugin(0) { 0 } else { 34 } },
     }
 }
 
@@ -90,7 +116,7 @@ pub fn row(number: usize, parent: usize, name: &str) -> Row {
     let place = Place { pane: Some(0), harness: "claude".into(), ..Place::default() };
     Row {
         id: id(number),
-        parent: Some(id(parent)).filter(|_| number > 0),
+        parent: (number > 0).then(|| id(parent)),
         place: (number == 0).then(|| Box::new(place)),
         name: name.into(),
         started_at: NOW - Duration::from_secs(130) + Duration::from_secs(number as u64),
@@ -107,6 +133,7 @@ pub fn asking(row: Row, key: &str, text: &str) -> Row {
 pub struct Sidebar {
     pub app: App,
     pub host: Fake,
+    /// In rows and columns.
     pub size: (usize, usize),
     seq: u64,
 }
@@ -131,11 +158,12 @@ impl Sidebar {
         let state = Update { token: "secret".into(), rows, ..Update::default() };
         sidebar.reply(Request::Hello, &Reply::Welcome { version: wire::VERSION, state, settings });
         sidebar.pass(1);
-        (sidebar.host.jobs, sidebar.host.timers) = Default::default();
+        sidebar.host.jobs.clear();
+        sidebar.host.timers.clear();
         sidebar
     }
 
-    /// Says whether it would paint.
+    /// Returns whether the sidebar would paint.
     pub fn give(&mut self, input: Input) -> bool {
         self.app.handle(input, &mut self.host)
     }
@@ -183,9 +211,10 @@ impl Sidebar {
     }
 
     pub fn keys(&mut self, typed: &str) {
-        typed.chars().for_each(|key| {
-            _ = self.give(Input::Key(if key == '\r' { Key::Enter } else { Key::Char(key) }));
-        });
+        for character in typed.chars() {
+            let key = if character == '\r' { Key::Enter } else { Key::Char(character) };
+            self.give(Input::Key(key));
+        }
     }
 
     pub fn lines(&mut self) -> Vec<String> {
@@ -198,11 +227,14 @@ impl Sidebar {
         self.lines().into_iter().filter(|line| !line.is_empty()).map(|line| line + "\n").collect()
     }
 
+    /// The line and the column at which `text` first appears.
     pub fn find(&mut self, text: &str) -> (usize, usize) {
-        let lines = self.lines().into_iter().enumerate();
-        let mut found =
-            lines.filter_map(|(at, line)| Some((at, line[..line.find(text)?].chars().count())));
-        found.next().unwrap_or_else(|| panic!("no {text:?} in\n{}", self.screen()))
+        for (index, line) in self.lines().iter().enumerate() {
+            if let Some(start) = line.find(text) {
+                return (index, line[..start].chars().count());
+            }
+        }
+        panic!("no {text:?} in\n{}", self.screen())
     }
 
     pub fn click(&mut self, text: &str) {

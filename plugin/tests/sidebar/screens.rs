@@ -13,7 +13,8 @@ use crate::rig::{NOW, Sidebar, asking, row};
 
 pub fn family() -> Vec<Row> {
     let tool = Some(("Grep refresh_token".into(), NOW - Duration::from_secs(2)));
-    let (tokens, context) = (Some(48_200), Some((50_000, Some(200_000))));
+    let tokens = Some(48_200);
+    let context = Some((50_000, Some(200_000)));
     vec![
         row(0, 0, "claude"),
         Row { tool, tools: 31, tokens, context, view: View::Viewer, ..row(1, 0, "Explore") },
@@ -92,6 +93,19 @@ fn a_question_is_marked_on_each_collapsed_ancestor() {
     assert!(sidebar.screen().contains("└ ● Explore ▸1 ?"), "{}", sidebar.screen());
 }
 
+/// A child with `words` for a name. `kind` chooses what else says those words.
+fn child(number: usize, parent: usize, words: &str, kind: u8) -> Row {
+    let words = text::label(words);
+    let plain = row(number, parent, &words);
+    match kind {
+        0 => asking(plain, "k", &words),
+        1 => Row { tool: Some((words, NOW)), ..plain },
+        2 => Row { warning: Some(words), note: Some(Note::SteerPending), ..plain },
+        3 => Row { activity: Some(words), updated_at: NOW - Duration::from_secs(99), ..plain },
+        _ => plain,
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, cases: 100, ..ProptestConfig::default() })]
 
@@ -103,17 +117,10 @@ proptest! {
         pointer in (0..50_usize, 0..90_usize),
         ascii: bool,
     ) {
-        let child = |((words, up, kind), number): (&(String, usize, u8), usize)| {
-            let (words, plain) = (text::label(words), row(number, number.saturating_sub(up + 1), &text::label(words)));
-            match kind {
-                0 => asking(plain, "k", &words),
-                1 => Row { tool: Some((words, NOW)), ..plain },
-                2 => Row { warning: Some(words), note: Some(Note::SteerPending), ..plain },
-                3 => Row { activity: Some(words), updated_at: NOW - Duration::from_secs(99), ..plain },
-                _ => plain,
-            }
-        };
-        let rows = [row(0, 0, "main")].into_iter().chain(children.iter().zip(1..).map(child)).collect();
+        let mut rows = vec![row(0, 0, "main")];
+        for ((words, up, kind), number) in children.iter().zip(1_usize..) {
+            rows.push(child(number, number.saturating_sub(up + 1), words, *kind));
+        }
         let mut sidebar = Sidebar::with(rows, ascii);
         sidebar.size = size;
         sidebar.command("focus");

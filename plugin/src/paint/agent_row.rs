@@ -1,0 +1,299 @@
+//! What an agent's row says: its mark, name and status, and under them what it is doing.
+
+use std::time::Duration;
+
+use subagents_core::event::Lines;
+use subagents_core::text;
+use subagents_core::time;
+use subagents_core::tree::{Missed, State, Unseen};
+use subagents_core::wire::{Note, Row};
+
+use super::glyphs::Glyphs;
+use super::{Ink, Line, Painter, rows};
+use crate::outline::Target;
+
+/// A name keeps at least this much, at the cost of connector lines and then of its age.
+pub(super) const NAME_COLUMNS: usize = 8;
+/// A row's figure is left out, rather than cut a name to less than this.
+const NAME_BESIDE_FIGURE: usize = 8;
+const DELIVERED_SHOWN: Duration = Duration::from_secs(10);
+const SILENT: &str = "silent";
+
+/// The arrow after a name. A main agent has none, because its arrow has a line of its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fold {
+    None,
+    Open,
+    Closed,
+}
+
+impl Painter<'_> {
+    pub(super) fn first_line(&self, line: Line, row: &Row, fold: Fold) -> Line {
+        let silence = self.silence(row);
+        let (ink, mark) = if silence.is_some() && !row.turn_failed {
+            self.glyphs.doubtful_mark()
+        } else {
+            self.mark(row)
+        };
+        let line = line.put(ink, mark).put(Ink::Plain, " ");
+
+        let own = if row.parent.is_some() { Target::Child(row.id) } else { Target::Main(row.id) };
+        let has_menu = row.parent.is_some() || row.cancellable;
+        let shows_menu = has_menu && self.pointed_item() == Some(own);
+        let menu = if shows_menu { format!(" {}", self.glyphs.ellipsis) } else { String::new() };
+        let (arrow_ink, arrow) = self.fold_arrow(row, fold);
+        let fixed = text::width(&arrow) + text::width(&menu);
+
+        // The name, the status and then a figure share what the arrow and the menu leave.
+        let (status_ink, mut status) = self.status(row, silence);
+        shorten_status(&mut status, line.room(), fixed);
+        let name = self.name(row);
+        let needed = text::width(&name).min(NAME_BESIDE_FIGURE) + fixed + status.len();
+        let figure = self.figure_within(row, line.room().saturating_sub(needed));
+        let right = text::width(&figure) + status.len();
+
+        let name_ink = self.name_ink(row);
+        let (stem, number) = split_off_number(&name);
+        line.put_leaving(name_ink, stem, number.len() + fixed + right + 1)
+            .put(name_ink, number)
+            .on_click(Target::Fold(row.id))
+            .put(arrow_ink, &arrow)
+            .on_click(own)
+            .pad_leaving(right + text::width(&menu))
+            .put(Ink::Plain, &figure)
+            .put(status_ink, &status)
+            .put(Ink::Accent, &menu)
+            // Zellij ends the hover just before a click, so the spot must work without the symbol.
+            .on_click_in_last(2, if has_menu { Target::Menu(row.id) } else { own })
+    }
+
+    pub(super) fn mark(&self, row: &Row) -> (Ink, &'static str) {
+        if row.note == Some(Note::Offline) {
+            return self.glyphs.doubtful_mark();
+        }
+        if row.turn_failed {
+            return self.glyphs.mark(State::Failed);
+        }
+        let is_at_rest = !matches!(row.state, State::Running | State::Waiting);
+        match row.unseen() {
+            Some((Unseen::Failed, _)) if is_at_rest => self.glyphs.mark(State::Failed),
+            Some((Unseen::Done, _)) if is_at_rest => self.glyphs.unseen_done_mark(),
+            _ => self.glyphs.mark(row.state),
+        }
+    }
+
+    /// A script has no name of its own, so its pane's title stands for it.
+    pub(super) fn name(&self, row: &Row) -> String {
+        let is_script =
+            row.place.as_ref().is_some_and(|place| place.stand_in && place.harness == "script");
+        if is_script && let Some(pane) = self.app.pane_of(row.id) {
+            return self.pane_title(pane);
+        }
+        row.name.clone()
+    }
+
+    fn name_ink(&self, row: &Row) -> Ink {
+        if row.state.ending().is_some() && row.unseen().is_none() {
+            Ink::Faint
+        } else if row.parent.is_none() || self.app.is_on_view(row.id) {
+            Ink::Strong
+        } else {
+            Ink::Plain
+        }
+    }
+
+    /// The arrow after a name, with a `?` if a waiting descendant is out of sight.
+    fn fold_arrow(&self, row: &Row, fold: Fold) -> (Ink, String) {
+        let Glyphs { open, closed, .. } = self.glyphs;
+        let below = self.app.tree.below(Some(row.id));
+        match fold {
+            Fold::None
+                if row.parent.is_none() && below.waiting > 0 && self.is_over_waiting(row) =>
+            {
+                (Ink::Waiting, " ?".to_owned())
+            }
+            Fold::None => (Ink::Faint, String::new()),
+            Fold::Open if self.is_over_waiting(row) => (Ink::Waiting, format!(" {open} ?")),
+            Fold::Open => (Ink::Faint, format!(" {open}")),
+            Fold::Closed if below.waiting > 0 => {
+                (Ink::Waiting, format!(" {closed}{} ?", below.live))
+            }
+            Fold::Closed => (Ink::Faint, format!(" {closed}{}", below.live)),
+        }
+    }
+
+    /// How long a running child has said nothing, once that is worth saying.
+    fn silence(&self, row: &Row) -> Option<String> {
+        let should_be_heard = row.state == State::Running
+            && row.parent.is_some()
+            && !row.group
+            && self.app.tree.below(Some(row.id)).live == 0
+            && row.note != Some(Note::Offline);
+        if !should_be_heard {
+            return None;
+        }
+        let silent_from = row.updated_at + Duration::from_secs(self.app.settings.silent_after_secs);
+        if self.now < silent_from {
+            self.repaint_at(silent_from);
+            return None;
+        }
+        Some(format!("{SILENT} {}", self.age(row.updated_at)))
+    }
+
+    /// The most telling figure that takes fewer than `room` columns, to stand before the status.
+    fn figure_within(&self, row: &Row, room: usize) -> String {
+        let figures = [self.unseen_counts(row), self.plan(row), self.changed_lines(row)];
+        let mut padded = figures.into_iter().flatten().map(|figure| figure + "  ");
+        padded.find(|figure| text::width(figure) < room).unwrap_or_default()
+    }
+
+    /// `2 ✓ 1 ✗`, for the endings under a main agent that nobody has seen.
+    fn unseen_counts(&self, row: &Row) -> Option<String> {
+        row.unseen()?;
+        let Missed { done, failed, .. } = row.turn.as_ref()?.missed;
+        let Glyphs { done: done_mark, failed: failed_mark, .. } = self.glyphs;
+        match (done, failed) {
+            (0, 0) => None,
+            (_, 0) => Some(format!("{done} {done_mark}")),
+            (0, _) => Some(format!("{failed} {failed_mark}")),
+            _ => Some(format!("{done} {done_mark} {failed} {failed_mark}")),
+        }
+    }
+
+    fn plan(&self, row: &Row) -> Option<String> {
+        let plan = row.plan?;
+        let is_on_arrow_line = row.parent.is_none() && self.app.tree.below(Some(row.id)).live > 0;
+        let is_over = plan.done >= plan.total && row.state != State::Running;
+        if is_on_arrow_line || is_over { None } else { Some(plan.to_string()) }
+    }
+
+    /// `+12 −3`, once the agent has changed a line.
+    pub(super) fn changed_lines(&self, row: &Row) -> Option<String> {
+        let lines = row.lines.filter(|lines| *lines != Lines::ZERO)?;
+        Some(lines.text(self.app.settings.ascii))
+    }
+
+    /// The right end of a row: the most pressing thing to say, or else the agent's age.
+    fn status(&self, row: &Row, silence: Option<String>) -> (Ink, String) {
+        if let Some((ink, note)) = self.note(row) {
+            return (ink, note.to_owned());
+        }
+        if let Some(until) = self.blocked(row) {
+            return (Ink::Bad, until);
+        }
+        if row.turn_failed {
+            return (Ink::Bad, "turn failed".to_owned());
+        }
+        if let Some(silence) = silence {
+            return (Ink::Waiting, silence);
+        }
+        if self.is_over_budget(row) {
+            return (Ink::Bad, format!("! over {}", self.age(row.started_at)));
+        }
+        if self.app.is_on_view(row.id) {
+            return (Ink::Accent, "on view".to_owned());
+        }
+
+        let unseen_turn = row.unseen().and(rows::last_turn(row));
+        let words = match (row.state, unseen_turn) {
+            (State::Running | State::Waiting, _) => self.age(rows::timer_start(row)),
+            (State::Idle | State::Done, Some(took)) => time::brief(took),
+            (state, _) => state.word().to_owned(),
+        };
+        (Ink::Faint, words)
+    }
+
+    fn note(&self, row: &Row) -> Option<(Ink, &'static str)> {
+        match row.note? {
+            Note::Offline => Some((Ink::Bad, "offline")),
+            Note::Cancelling => Some((Ink::Bad, "cancelling")),
+            Note::SteerPending => Some((Ink::Accent, "steer pending")),
+            Note::SteerDelivered(at) if self.now < at + DELIVERED_SHOWN => {
+                self.repaint_at(at + DELIVERED_SHOWN);
+                Some((Ink::Accent, "delivered"))
+            }
+            Note::SteerDelivered(_) => None,
+        }
+    }
+
+    fn is_over_budget(&self, row: &Row) -> bool {
+        let Some(budget) = self.app.settings.budget_secs else { return false };
+        let is_running_child = row.state == State::Running && row.parent.is_some();
+        is_running_child && self.now.since(row.started_at) > Duration::from_secs(budget)
+    }
+
+    pub(super) fn second_line(&self, line: Line, row: &Row) -> Option<Line> {
+        if let Some(question) = &row.question {
+            return Some(line.on_click(Target::Question(row.id)).put(Ink::Waiting, &question.text));
+        }
+        if row.turn_failed {
+            return Some(line.put(Ink::Bad, row.activity.as_deref().unwrap_or("No reason given")));
+        }
+        if let Some(failure) = rows::unseen_failure(row) {
+            return Some(line.put(Ink::Bad, &failure));
+        }
+        if let Some(warning) = &row.warning {
+            return Some(line.put(Ink::Bad, &format!("! {warning}")));
+        }
+        if row.parent.is_some() { self.child_activity(line, row) } else { None }
+    }
+
+    fn child_activity(&self, line: Line, child: &Row) -> Option<Line> {
+        if let Some(words) = self.task_and_checkout(child) {
+            let mut line = line.put(Ink::Faint, &words);
+            if let Some((tool, _)) = &child.tool
+                && line.room() > NAME_COLUMNS
+            {
+                line = line.put(Ink::Faint, &format!(" {}{tool}", self.glyphs.tool));
+            }
+            return Some(line);
+        }
+        if let Some((tool, started_at)) = &child.tool {
+            let age = format!(" {}", self.age(*started_at));
+            let line = line.put(Ink::Faint, self.glyphs.tool);
+            return Some(line.put_leaving(Ink::Faint, tool, age.len()).put(Ink::Faint, &age));
+        }
+        Some(line.put(Ink::Faint, child.activity.as_ref()?))
+    }
+
+    /// What sets a child apart from its siblings and its main agent, if anything does.
+    fn task_and_checkout(&self, child: &Row) -> Option<String> {
+        let task = rows::distinguishing_task(self.app, child);
+        let checkout = child.checkout.as_ref().map(|checkout| self.checkout_text(child, checkout));
+        match (task, checkout) {
+            (Some(task), Some(checkout)) => Some([task, self.glyphs.separator, &checkout].concat()),
+            (Some(task), None) => Some(task.clone()),
+            (None, checkout) => checkout,
+        }
+    }
+
+    /// Where a child works, without the repository if that is its main agent's.
+    fn checkout_text(&self, child: &Row, checkout: &str) -> String {
+        let separator = self.glyphs.separator;
+        let main_checkout = self.app.tree.main_of(child.id).and_then(|main| main.checkout.as_ref());
+        let main_repo = main_checkout.and_then(|checkout| checkout.split(separator).next());
+        match checkout.split_once(separator) {
+            Some((repo, branch)) if main_repo == Some(repo) => format!("on {branch}"),
+            _ => format!("in {checkout}"),
+        }
+    }
+}
+
+/// To keep room for the name, a silence loses its length, and then any status goes altogether.
+fn shorten_status(status: &mut String, room: usize, fixed_columns: usize) {
+    if room < NAME_COLUMNS + fixed_columns + status.len() && status.starts_with(SILENT) {
+        status.truncate(SILENT.len());
+    }
+    if room < NAME_COLUMNS / 2 + fixed_columns + status.len() {
+        status.clear();
+    }
+}
+
+/// Splits `Subagent 2` before the space. The number is all that tells one nameless child from the
+/// next, so it is never cut.
+fn split_off_number(name: &str) -> (&str, &str) {
+    match name.strip_prefix("Subagent ") {
+        Some(number) if number.parse::<u32>().is_ok() => name.split_at("Subagent".len()),
+        _ => (name, ""),
+    }
+}
