@@ -1,21 +1,24 @@
-//! The tree of agents, from which a person picks one to view.
+//! The tree of agents, from which a person picks an agent to view.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::time::Duration;
 
 use ratatui::buffer::Buffer;
-use ratatui::crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEventKind};
+use ratatui::crossterm::event::{
+    Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
+};
 use subagents_core::id::AgentId;
 use subagents_core::time::Time;
 use subagents_core::tree::Agent;
 
 use crate::host::Options;
 use crate::render::rows::{self, piece};
-use crate::render::tree::Layout;
+use crate::render::tree::{Layout, TreeRow};
 use crate::theme::{self, ACCENT, FAINT, Marks};
 
 /// Past this, the figures would be too far from the names.
 const WIDEST: usize = 110;
+const HINTS: &str = "Up Down select  Enter view  q quit";
 
 pub struct Board {
     options: Options,
@@ -29,16 +32,22 @@ pub struct Board {
 
 impl Board {
     pub fn new(options: Options, silent_after: Duration) -> Self {
-        let (agents, selected, scroll, targets) = Default::default();
-        Self { options, silent_after, agents, selected, scroll, targets }
+        Self {
+            options,
+            silent_after,
+            agents: Vec::new(),
+            selected: None,
+            scroll: 0,
+            targets: Vec::new(),
+        }
     }
 
     /// The agents must be in display order.
     pub fn show(&mut self, agents: Vec<Agent>) {
-        let place = self.place();
+        let index_before = self.selected_index();
         self.agents = agents;
-        if self.place().is_none() {
-            self.select(place.unwrap_or(0));
+        if self.selected_index().is_none() {
+            self.select(index_before.unwrap_or(0));
         }
     }
 
@@ -49,91 +58,121 @@ impl Board {
     /// One whole frame as plain text.
     pub fn text(&self, columns: usize, now: Time) -> String {
         let layout = self.layout(columns, now);
-        let rows = layout.rows(&self.agents).into_iter().map(|(_, row)| row);
-        let line = |row: rows::Row| rows::joined(&row.spans).trim_end().to_owned() + "\n";
-        [layout.title(&self.agents)].into_iter().chain(rows).map(line).collect()
+        let tree = layout.rows(&self.agents).into_iter().map(|tree_row| tree_row.row);
+        let mut text = String::new();
+        for row in [layout.title(&self.agents)].into_iter().chain(tree) {
+            text += rows::joined(&row.spans).trim_end();
+            text.push('\n');
+        }
+        text
     }
 
-    /// Breaks with the agent to open, or none to quit.
+    /// Breaks with the agent to open, or with none to quit.
     pub fn input(&mut self, event: &Event) -> ControlFlow<Option<AgentId>> {
-        let (at, page) = (self.place().unwrap_or(0), self.targets.len() / 2);
         match event {
-            Event::Key(key) => match key.code {
-                KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => {
-                    return ControlFlow::Break(None);
-                }
-                KeyCode::Char('q') => return ControlFlow::Break(None),
-                KeyCode::Enter if self.selected.is_some() => {
-                    return ControlFlow::Break(self.selected);
-                }
-                KeyCode::Up | KeyCode::Char('k') => self.select(at.saturating_sub(1)),
-                KeyCode::Down | KeyCode::Char('j') => self.select(at + 1),
-                KeyCode::PageUp => self.select(at.saturating_sub(page)),
-                KeyCode::PageDown => self.select(at + page),
-                KeyCode::Home | KeyCode::Char('g') => self.select(0),
-                KeyCode::End | KeyCode::Char('G') => self.select(usize::MAX),
-                _ => {}
-            },
-            Event::Mouse(mouse) => match (mouse.kind, self.targets.get(usize::from(mouse.row))) {
-                (MouseEventKind::Down(MouseButton::Left), Some(&Some(id))) => {
-                    self.selected = Some(id);
-                    return ControlFlow::Break(self.selected);
-                }
-                (MouseEventKind::ScrollUp, _) => self.select(at.saturating_sub(1)),
-                (MouseEventKind::ScrollDown, _) => self.select(at + 1),
-                _ => {}
-            },
+            Event::Key(key) => self.key(key),
+            Event::Mouse(mouse) => self.mouse(mouse),
+            _ => ControlFlow::Continue(()),
+        }
+    }
+
+    fn key(&mut self, key: &KeyEvent) -> ControlFlow<Option<AgentId>> {
+        let page = (self.targets.len() / 2).cast_signed();
+        match key.code {
+            KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => {
+                return ControlFlow::Break(None);
+            }
+            KeyCode::Char('q') => return ControlFlow::Break(None),
+            KeyCode::Enter if self.selected.is_some() => return ControlFlow::Break(self.selected),
+            KeyCode::Up | KeyCode::Char('k') => self.move_selection(-1),
+            KeyCode::Down | KeyCode::Char('j') => self.move_selection(1),
+            KeyCode::PageUp => self.move_selection(-page),
+            KeyCode::PageDown => self.move_selection(page),
+            KeyCode::Home | KeyCode::Char('g') => self.select(0),
+            KeyCode::End | KeyCode::Char('G') => self.select(usize::MAX),
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn mouse(&mut self, mouse: &MouseEvent) -> ControlFlow<Option<AgentId>> {
+        let pointed = self.targets.get(usize::from(mouse.row)).copied().flatten();
+        match mouse.kind {
+            MouseEventKind::Down(MouseButton::Left) if pointed.is_some() => {
+                self.selected = pointed;
+                return ControlFlow::Break(pointed);
+            }
+            MouseEventKind::ScrollUp => self.move_selection(-1),
+            MouseEventKind::ScrollDown => self.move_selection(1),
             _ => {}
         }
         ControlFlow::Continue(())
     }
 
     pub fn draw(&mut self, buffer: &mut Buffer, now: Time) {
-        let (columns, height) = (buffer.area.width.saturating_sub(3), buffer.area.height);
+        let columns = buffer.area.width.saturating_sub(3);
+        let height = buffer.area.height;
         if columns == 0 || height < 3 {
             return;
         }
         let layout = self.layout(columns.into(), now);
-        let (rows, room) = (layout.rows(&self.agents), usize::from(height - 2));
-        let last =
-            rows.iter().rposition(|(id, _)| id.is_some() && *id == self.selected).unwrap_or(0);
-        let first = last - usize::from(last > 0 && rows[last - 1].0 == self.selected);
-        let highest = if self.place() == Some(0) { 0 } else { first };
-        self.scroll = self.scroll.min(highest).min(rows.len().saturating_sub(room));
-        self.scroll = self.scroll.max((last + 1).saturating_sub(room));
+        let rows = layout.rows(&self.agents);
+        let room = usize::from(height - 2);
+        let selection = self.selected_rows(&rows);
+        self.scroll_to(&selection, rows.len(), room);
 
         buffer.set_line(2, 0, &layout.title(&self.agents), columns);
         self.targets = vec![None];
-        for (y, (index, (id, row))) in
-            (1..).zip(rows.iter().enumerate().skip(self.scroll).take(room))
-        {
-            if index == first && id.is_some() {
+        let on_screen = rows.iter().enumerate().skip(self.scroll).take(room);
+        for (y, (index, TreeRow { agent, row })) in (1..).zip(on_screen) {
+            if index == selection.start && agent.is_some() {
                 buffer.set_span(0, y, &piece(">", ACCENT.bold()), 1);
             }
             buffer.set_line(2, y, row, columns);
-            self.targets.push(*id);
+            self.targets.push(*agent);
         }
-        buffer.set_span(
-            2,
-            height - 1,
-            &piece("Up Down select  Enter view  q quit", FAINT),
-            columns,
-        );
+        buffer.set_span(2, height - 1, &piece(HINTS, FAINT), columns);
         if !self.options.color {
             theme::drop_colors(buffer);
         }
     }
 
-    fn layout(&self, columns: usize, now: Time) -> Layout {
-        let (silent_after, marks) = (self.silent_after, Marks::new(self.options.ascii));
-        Layout { columns: columns.min(WIDEST), now, silent_after, marks }
+    /// The selected agent's one or two rows in the tree, which come after any row for its question.
+    fn selected_rows(&self, rows: &[TreeRow]) -> Range<usize> {
+        let last = rows
+            .iter()
+            .rposition(|row| row.agent.is_some() && row.agent == self.selected)
+            .unwrap_or(0);
+        let has_two_rows = last > 0 && rows[last - 1].agent == self.selected;
+        let first = if has_two_rows { last - 1 } else { last };
+        first..last + 1
     }
 
-    fn place(&self) -> Option<usize> {
+    fn scroll_to(&mut self, selection: &Range<usize>, row_count: usize, room: usize) {
+        // With the first agent selected, the headings above it come into view too.
+        let top_wanted = if self.selected_index() == Some(0) { 0 } else { selection.start };
+        self.scroll = self.scroll.min(top_wanted).min(row_count.saturating_sub(room));
+        self.scroll = self.scroll.max(selection.end.saturating_sub(room));
+    }
+
+    fn layout(&self, columns: usize, now: Time) -> Layout {
+        Layout {
+            columns: columns.min(WIDEST),
+            now,
+            silent_after: self.silent_after,
+            marks: Marks::new(self.options.ascii),
+        }
+    }
+
+    fn move_selection(&mut self, by: isize) {
+        self.select(self.selected_index().unwrap_or(0).saturating_add_signed(by));
+    }
+
+    fn selected_index(&self) -> Option<usize> {
         self.agents.iter().position(|agent| Some(agent.id) == self.selected)
     }
 
-    fn select(&mut self, place: usize) {
-        self.selected = self.agents.get(place).or(self.agents.last()).map(|agent| agent.id);
+    fn select(&mut self, index: usize) {
+        self.selected = self.agents.get(index).or(self.agents.last()).map(|agent| agent.id);
     }
 }

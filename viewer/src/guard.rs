@@ -32,8 +32,9 @@ impl Guard {
     }
 
     pub fn is_deliberate(&self, now: Time) -> bool {
-        let paused = |since| now.since(since) >= PAUSE;
-        self.shown.is_some_and(paused) && self.typed.is_none_or(paused)
+        let was_on_screen = self.shown.is_some_and(|at| now.since(at) >= PAUSE);
+        let follows_pause = self.typed.is_none_or(|at| now.since(at) >= PAUSE);
+        was_on_screen && follows_pause
     }
 }
 

@@ -34,7 +34,7 @@ pub struct Subject {
 /// Everything about the agent that is not in its transcript.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Header {
-    /// Names, from the main agent down to this one.
+    /// Names, from the main agent down to this agent.
     pub path: Vec<String>,
     pub status: Option<Status>,
     pub started: Option<Time>,
@@ -50,7 +50,7 @@ pub struct Header {
     pub request: Option<Request>,
     /// What else `request` can be answered with.
     pub choices: Choices,
-    /// Calls known from events. Those that the transcript lacks are shown after it.
+    /// Calls known from events. Any that the transcript lacks are shown after its end.
     pub running_tools: Vec<RunningTool>,
     pub steer: Offer,
     pub cancel: Offer,
@@ -62,26 +62,26 @@ pub struct Header {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Changes {
     pub files: Vec<ChangedFile>,
-    /// What may be missing from them.
+    /// What may be missing from the files.
     pub note: String,
-    /// It holds for a redo too.
+    /// Whether the host can undo edits, and redo them.
     pub undo: Offer,
-    /// The paths that a redo would write, if there is one.
+    /// The paths that a redo would write. Empty if there is nothing to redo.
     pub redo_writes: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ChangedFile {
-    /// It ends in the file's name, which chooses the syntax.
+    /// The title ends in the file's name, which chooses the syntax.
     pub title: String,
     /// Such as `modified  +12 −3`.
     pub summary: String,
     pub note: String,
-    /// Of a unified diff.
+    /// The hunks of a unified diff.
     pub hunks: String,
-    /// The paths that an undo of it would write.
+    /// The paths that an undo of this file would write.
     pub undo_writes: Vec<String>,
-    /// Why its undo is known to fail.
+    /// Why an undo of this file is known to fail.
     pub obstacle: Option<String>,
 }
 
@@ -140,7 +140,7 @@ pub enum Update {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Intent {
     Back,
-    /// `key` is that of the request that was on screen.
+    /// `key` names the request that was on screen.
     Answer {
         key: String,
         allow: bool,

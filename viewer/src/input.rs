@@ -3,17 +3,17 @@
 use ratatui::crossterm::event::{
     Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
 };
+use ratatui::layout::Position;
 use subagents_core::time::Time;
-use subagents_core::wire::Choices;
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::changes::ChangesPage;
+use crate::changes::{ChangesPage, Proposal};
 use crate::guard;
 use crate::host::{Intent, Offer};
 use crate::render::rows;
-use crate::search::Needle;
+use crate::search::{Direction, Needle};
 use crate::viewer::{Mode, Viewer};
-use crate::window::Key;
+use crate::window::EntryKey;
 
 const WHEEL_ROWS: isize = 3;
 
@@ -24,32 +24,36 @@ pub enum Command {
     Scroll(isize),
     Start,
     Follow,
-    Select {
-        forwards: bool,
-    },
-    Toggle(Key),
+    Select(Direction),
+    Toggle(EntryKey),
     ToggleAll,
     Search,
-    FindNext {
-        forwards: bool,
-    },
-    Answer {
-        allow: bool,
-    },
-    AllowAlways,
-    /// The option with this index, of the question on the screen.
-    Choose(usize),
+    FindNext(Direction),
+    Answer(Answer),
     Steer,
     Cancel,
     /// Opens the changes, or closes them.
     Changes,
     File(usize),
-    Undo {
-        all: bool,
-    },
+    Undo(UndoScope),
     Redo,
     Confirm,
     Dismiss,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Answer {
+    Allow,
+    Deny,
+    AllowAlways,
+    /// The option with this index, of the question on the screen.
+    Choose(usize),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum UndoScope {
+    File,
+    All,
 }
 
 impl Viewer {
@@ -77,54 +81,83 @@ impl Viewer {
             MouseEventKind::ScrollUp => self.run(Command::Scroll(-WHEEL_ROWS), now),
             MouseEventKind::ScrollDown => self.run(Command::Scroll(WHEEL_ROWS), now),
             MouseEventKind::Down(MouseButton::Left) => {
-                let point = (mouse.column, mouse.row).into();
-                let &(_, command) = self.targets.iter().find(|(area, _)| area.contains(point))?;
-                let request_in_view = self.reader.is_following() && self.changes.is_none();
-                self.message = None;
-                let intent = self.run(command, now);
-                // Text cannot click, so a click on a request in view needs no confirming.
-                if matches!(command, Command::Answer { .. } | Command::Choose(_)) && request_in_view
-                {
-                    return self.take_confirmed();
-                }
-                intent
+                self.click(Position::new(mouse.column, mouse.row), now)
             }
             _ => None,
         }
     }
 
+    fn click(&mut self, point: Position, now: Time) -> Option<Intent> {
+        let &(_, command) = self.targets.iter().find(|(area, _)| area.contains(point))?;
+        let request_in_view = self.reader.is_following() && self.changes.is_none();
+        self.message = None;
+        let intent = self.run(command, now);
+
+        // Pasted text cannot click, so a click on a request in view needs no confirming, unless it
+        // allows more than that request.
+        if request_in_view
+            && let Command::Answer(answer) = command
+            && answer != Answer::AllowAlways
+        {
+            return self.take_confirmed();
+        }
+        intent
+    }
+
     fn key(&mut self, key: KeyEvent, now: Time) -> Option<Intent> {
-        let control = key.modifiers.contains(KeyModifiers::CONTROL);
-        let escape = key.code == KeyCode::Esc || (control && key.code == KeyCode::Char('c'));
-        let scroll = self.scroll_for(key.code);
         let command = match self.mode {
-            Mode::Reading if escape && self.changes.is_some() => Command::Changes,
-            Mode::Reading if escape && self.reader.needle().is_some() => {
+            Mode::Reading => self.key_while_reading(key),
+            Mode::Help => Some(Command::Dismiss),
+            _ if is_escape(key) => Some(Command::Dismiss),
+            _ if key.code == KeyCode::Enter => Some(Command::Confirm),
+            Mode::Confirming { .. } => Some(self.key_while_confirming(key.code)),
+            Mode::Searching(_) | Mode::Steering { .. } => {
+                self.key_while_typing(key);
+                None
+            }
+        };
+        self.run(command?, now)
+    }
+
+    fn key_while_reading(&mut self, key: KeyEvent) -> Option<Command> {
+        // Esc closes the changes, or else ends the search, or else goes back.
+        if is_escape(key) {
+            if self.changes.is_some() {
+                return Some(Command::Changes);
+            }
+            if self.reader.needle().is_some() {
                 self.reader.set_needle(None);
                 return None;
             }
-            Mode::Reading if escape => Command::Back,
-            Mode::Reading if control || key.modifiers.contains(KeyModifiers::ALT) => return None,
-            Mode::Reading => scroll.or_else(|| self.command_for(key.code))?,
-            Mode::Help => Command::Dismiss,
-            _ if escape => Command::Dismiss,
-            _ if key.code == KeyCode::Enter => Command::Confirm,
-            Mode::Confirming { .. } if key.code == KeyCode::Char('y') => {
-                self.message = Some("Only Enter confirms. Nothing was done.".into());
-                Command::Dismiss
-            }
-            // A long request can be read to its start before it is answered.
-            Mode::Confirming { .. } => scroll.unwrap_or(Command::Dismiss),
-            Mode::Steering { .. } if key.code == KeyCode::Up && self.draft.is_empty() => {
-                self.draft = self.last_sent.clone();
-                return None;
-            }
-            Mode::Searching(_) | Mode::Steering { .. } => {
-                edit(self.field()?, key.code, control);
-                return None;
-            }
-        };
-        self.run(command, now)
+            return Some(Command::Back);
+        }
+        if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) {
+            return None;
+        }
+        if let Some(command) = self.scroll_for(key.code).or_else(|| self.shared_command(key.code)) {
+            return Some(command);
+        }
+        match &self.changes {
+            Some(changes) => changes.command_for(key.code),
+            None => self.transcript_command(key.code),
+        }
+    }
+
+    fn key_while_confirming(&mut self, code: KeyCode) -> Command {
+        if code == KeyCode::Char('y') {
+            self.message = Some("Only Enter confirms. Nothing was done.".into());
+        }
+        // A long request can be read to its start before it is answered.
+        self.scroll_for(code).unwrap_or(Command::Dismiss)
+    }
+
+    fn key_while_typing(&mut self, key: KeyEvent) {
+        let is_steering = matches!(self.mode, Mode::Steering { .. });
+        if is_steering && key.code == KeyCode::Up && self.draft.is_empty() {
+            self.draft = self.last_sent.clone();
+        } else if let Some(text) = self.field() {
+            edit(text, key);
+        }
     }
 
     fn page(&self) -> isize {
@@ -141,12 +174,8 @@ impl Viewer {
         })
     }
 
-    fn command_for(&mut self, code: KeyCode) -> Option<Command> {
-        if let Some(changes) = &self.changes
-            && !matches!(code, KeyCode::Char('q' | 'b' | '?' | 'k' | 'j' | ' ' | 'c' | 's' | 'x'))
-        {
-            return changes.command_for(code);
-        }
+    /// The keys that mean the same on the transcript and on the changes.
+    fn shared_command(&self, code: KeyCode) -> Option<Command> {
         Some(match code {
             KeyCode::Char('c') => Command::Changes,
             KeyCode::Char('q' | 'b') => Command::Back,
@@ -154,19 +183,29 @@ impl Viewer {
             KeyCode::Char('k') => Command::Scroll(-1),
             KeyCode::Char('j') => Command::Scroll(1),
             KeyCode::Char(' ') => Command::Scroll(self.page()),
+            KeyCode::Char('s') => Command::Steer,
+            KeyCode::Char('x') => Command::Cancel,
+            _ => return None,
+        })
+    }
+
+    fn transcript_command(&mut self, code: KeyCode) -> Option<Command> {
+        Some(match code {
             KeyCode::Home | KeyCode::Char('g') => Command::Start,
             KeyCode::End | KeyCode::Char('G') => Command::Follow,
-            KeyCode::Tab => Command::Select { forwards: true },
-            KeyCode::BackTab => Command::Select { forwards: false },
+            KeyCode::Tab => Command::Select(Direction::Forwards),
+            KeyCode::BackTab => Command::Select(Direction::Backwards),
             KeyCode::Enter => Command::Toggle(self.reader.fold_in_view()?),
             KeyCode::Char('o') => Command::ToggleAll,
             KeyCode::Char('/') => Command::Search,
-            KeyCode::Char(key @ ('n' | 'N')) => Command::FindNext { forwards: key == 'n' },
-            KeyCode::Char(key @ ('a' | 'd')) => Command::Answer { allow: key == 'a' },
-            KeyCode::Char('A') => Command::AllowAlways,
-            KeyCode::Char(digit @ '1'..='9') => Command::Choose(digit as usize - '1' as usize),
-            KeyCode::Char('s') => Command::Steer,
-            KeyCode::Char('x') => Command::Cancel,
+            KeyCode::Char('n') => Command::FindNext(Direction::Forwards),
+            KeyCode::Char('N') => Command::FindNext(Direction::Backwards),
+            KeyCode::Char('a') => Command::Answer(Answer::Allow),
+            KeyCode::Char('d') => Command::Answer(Answer::Deny),
+            KeyCode::Char('A') => Command::Answer(Answer::AllowAlways),
+            KeyCode::Char(digit @ '1'..='9') => {
+                Command::Answer(Answer::Choose(digit as usize - '1' as usize))
+            }
             _ => return None,
         })
     }
@@ -175,50 +214,21 @@ impl Viewer {
         match command {
             Command::Back => return Some(Intent::Back),
             Command::Confirm => return self.confirm(now),
+            Command::Changes => return self.toggle_changes(),
+            Command::Undo(scope) => return self.propose(self.changes.as_ref()?.undo(scope)?, now),
+            Command::Redo => return self.propose(self.changes.as_ref()?.redo()?, now),
             Command::Dismiss => self.mode = Mode::Reading,
             Command::Help => self.mode = Mode::Help,
             Command::Search => self.mode = Mode::Searching(String::new()),
-            Command::Scroll(rows) => match (&self.mode, &mut self.changes) {
-                (Mode::Confirming { intent: Intent::Undo(_) | Intent::Redo(_), .. }, _) => {
-                    self.listed_from = self.listed_from.saturating_add_signed(rows);
-                }
-                (_, Some(changes)) => changes.scroll(rows),
-                (_, None) => self.reader.scroll(rows),
-            },
-            Command::Changes => {
-                let opens =
-                    self.changes.take().is_none() && self.header().changes == Offer::Available;
-                self.changes = opens.then(ChangesPage::default);
-                return opens.then_some(Intent::ShowChanges);
-            }
+            Command::Scroll(rows) => self.scroll(rows),
             Command::File(index) => self.changes.as_mut()?.select(index),
-            Command::Undo { .. } | Command::Redo => {
-                let changes = self.changes.as_ref()?;
-                let (offer, intent) = match command {
-                    Command::Undo { all } => changes.undo(all)?,
-                    _ => changes.redo()?,
-                };
-                // The person may have mended the file since the conflict was found.
-                let is_to_be_checked = offer != Offer::Available && changes.has_obstacle();
-                self.listed_from = 0;
-                self.begin(offer, Mode::Confirming { intent, opened: now }, now);
-                if is_to_be_checked {
-                    return Some(Intent::ShowChanges);
-                }
-            }
             Command::Start => self.reader.go_to_start(),
             Command::Follow => self.reader.follow(),
-            Command::Select { forwards } => self.reader.select_next(forwards),
-            Command::Toggle(key) => self.reader.toggle(key),
+            Command::Select(direction) => self.reader.select_next(direction),
+            Command::Toggle(block) => self.reader.toggle(block),
             Command::ToggleAll => self.reader.document.toggle_all(),
-            Command::FindNext { forwards } => self.reader.find_next(forwards),
-            Command::Answer { .. } | Command::AllowAlways | Command::Choose(_) => {
-                let request = self.header().request.clone()?;
-                self.changes = None;
-                let intent = self.answer(request.key, command)?;
-                self.begin(request.answer, Mode::Confirming { intent, opened: now }, now);
-                self.reader.follow();
-            }
+            Command::FindNext(direction) => self.reader.find_next(direction),
+            Command::Answer(answer) => self.begin_answer(answer, now),
             Command::Steer => {
                 self.begin(self.header().steer.clone(), Mode::Steering { opened: now }, now);
             }
@@ -230,23 +240,69 @@ impl Viewer {
         None
     }
 
-    /// None if the request does not take this answer, or has more questions.
-    fn answer(&mut self, key: String, command: Command) -> Option<Intent> {
-        let Choices { always, questions } = self.header().choices.clone();
-        match command {
-            Command::Answer { allow } => {
-                (!allow || questions.is_empty()).then_some(Intent::Answer { key, allow })
-            }
-            Command::Choose(index) => {
-                self.chosen.push(questions.get(self.chosen.len())?.options.get(index)?.clone());
-                let chosen = (self.chosen.len() == questions.len())
-                    .then(|| std::mem::take(&mut self.chosen))?;
-                Some(Intent::Choose { key, always: false, chosen })
-            }
-            _ => always.map(|_| Intent::Choose { key, always: true, chosen: Vec::new() }),
+    fn scroll(&mut self, rows: isize) {
+        if self.mode.paths_to_confirm().is_some() {
+            self.paths_scroll = self.paths_scroll.saturating_add_signed(rows);
+        } else if let Some(changes) = &mut self.changes {
+            changes.scroll(rows);
+        } else {
+            self.reader.scroll(rows);
         }
     }
 
+    fn toggle_changes(&mut self) -> Option<Intent> {
+        let was_open = self.changes.take().is_some();
+        if was_open || self.header().changes != Offer::Available {
+            return None;
+        }
+        self.changes = Some(ChangesPage::default());
+        Some(Intent::ShowChanges)
+    }
+
+    /// Asks the person to confirm an undo or a redo.
+    fn propose(&mut self, proposal: Proposal, now: Time) -> Option<Intent> {
+        let Proposal { offer, intent } = proposal;
+        let has_obstacle = self.changes.as_ref().is_some_and(ChangesPage::has_obstacle);
+        let is_blocked = offer != Offer::Available && has_obstacle;
+        self.paths_scroll = 0;
+        self.begin(offer, Mode::Confirming { intent, opened: now }, now);
+        // The person may have mended the file since, so the host looks for the conflict again.
+        is_blocked.then_some(Intent::ShowChanges)
+    }
+
+    fn begin_answer(&mut self, answer: Answer, now: Time) {
+        let Some(request) = self.header().request.clone() else { return };
+        self.changes = None;
+        let Some(intent) = self.intent_to_answer(request.key, answer) else { return };
+        self.begin(request.answer, Mode::Confirming { intent, opened: now }, now);
+        self.reader.follow();
+    }
+
+    /// None if the request does not take this answer, or has more questions.
+    fn intent_to_answer(&mut self, key: String, answer: Answer) -> Option<Intent> {
+        let choices = &self.reader.document.header.choices;
+        match answer {
+            Answer::Deny => Some(Intent::Answer { key, allow: false }),
+            Answer::Allow if choices.questions.is_empty() => {
+                Some(Intent::Answer { key, allow: true })
+            }
+            Answer::AllowAlways if choices.always.is_some() => {
+                Some(Intent::Choose { key, always: true, chosen: Vec::new() })
+            }
+            Answer::Allow | Answer::AllowAlways => None,
+            Answer::Choose(index) => {
+                let question = choices.questions.get(self.chosen.len())?;
+                self.chosen.push(question.options.get(index)?.clone());
+                if self.chosen.len() < choices.questions.len() {
+                    return None;
+                }
+                let chosen = std::mem::take(&mut self.chosen);
+                Some(Intent::Choose { key, always: false, chosen })
+            }
+        }
+    }
+
+    /// Enters `mode`, if the host offers the action and the key was deliberate.
     fn begin(&mut self, offer: Offer, mode: Mode, now: Time) {
         match offer {
             Offer::Hidden => {}
@@ -260,14 +316,17 @@ impl Viewer {
         match &self.mode {
             Mode::Searching(query) => {
                 self.reader.set_needle(Needle::new(query));
-                self.reader.find_next(true);
+                self.reader.find_next(Direction::Forwards);
                 self.mode = Mode::Reading;
                 None
             }
             Mode::Steering { opened } if guard::could_be_read(*opened, now) => {
                 self.mode = Mode::Reading;
                 self.last_sent = std::mem::take(&mut self.draft).trim().to_owned();
-                (!self.last_sent.is_empty()).then(|| Intent::Steer(self.last_sent.clone()))
+                if self.last_sent.is_empty() {
+                    return None;
+                }
+                Some(Intent::Steer(self.last_sent.clone()))
             }
             Mode::Confirming { opened, .. } if guard::could_be_read(*opened, now) => {
                 self.take_confirmed()
@@ -285,6 +344,7 @@ impl Viewer {
         Some(intent)
     }
 
+    /// The text that is being typed, if any.
     fn field(&mut self) -> Option<&mut String> {
         match &mut self.mode {
             Mode::Searching(query) => Some(query),
@@ -294,16 +354,27 @@ impl Viewer {
     }
 }
 
-fn edit(text: &mut String, code: KeyCode, control: bool) {
-    match (code, control) {
-        (KeyCode::Char('u'), true) => text.clear(),
-        (KeyCode::Char('w'), true) => {
-            text.truncate(text.trim_end().rfind(' ').map_or(0, |at| at + 1));
-        }
-        (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => {
-            text.truncate(text.grapheme_indices(true).next_back().map_or(0, |(at, _)| at));
-        }
-        (KeyCode::Char(c), false) if !c.is_control() => text.push(c),
+fn is_escape(key: KeyEvent) -> bool {
+    let control = key.modifiers.contains(KeyModifiers::CONTROL);
+    key.code == KeyCode::Esc || (control && key.code == KeyCode::Char('c'))
+}
+
+fn edit(text: &mut String, key: KeyEvent) {
+    let control = key.modifiers.contains(KeyModifiers::CONTROL);
+    match key.code {
+        KeyCode::Char('u') if control => text.clear(),
+        KeyCode::Char('w') if control => delete_word(text),
+        KeyCode::Char('h') if control => delete_grapheme(text),
+        KeyCode::Backspace => delete_grapheme(text),
+        KeyCode::Char(typed) if !control && !typed.is_control() => text.push(typed),
         _ => {}
     }
+}
+
+fn delete_word(text: &mut String) {
+    text.truncate(text.trim_end().rfind(' ').map_or(0, |space| space + 1));
+}
+
+fn delete_grapheme(text: &mut String) {
+    text.truncate(text.grapheme_indices(true).next_back().map_or(0, |(start, _)| start));
 }

@@ -26,5 +26,5 @@ pub use host::{
     Update,
 };
 pub use screen::{Screen, Updates, terminal_columns};
-pub use source::{Record, Source};
+pub use source::{Source, TranscriptBytes};
 pub use viewer::Viewer;

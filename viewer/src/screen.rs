@@ -1,6 +1,6 @@
 //! The real terminal: the one file that touches it.
 
-use std::io::{self, BufWriter, Stdout};
+use std::io::{self, BufWriter, IsTerminal, Stdout};
 use std::ops::ControlFlow;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, SystemTime};
@@ -23,7 +23,7 @@ use crate::viewer::Viewer;
 /// Clicks and the wheel only. Crossterm's own mode also reports every movement of the mouse.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
-/// Room to write a picture in one piece. Zellij wakes for each, and may show half a picture.
+/// Room to write a picture in one piece. Zellij wakes for each piece, and may show half a picture.
 const PICTURE_BYTES: usize = 64 << 10;
 const TICK: Duration = Duration::from_secs(1);
 
@@ -39,18 +39,18 @@ enum Message {
 pub struct Updates(Sender<Message>);
 
 impl Updates {
-    /// False once the screen has closed.
+    /// Returns false once the screen has closed.
     pub fn send(&self, update: Update) -> bool {
         self.0.send(Message::Update(update)).is_ok()
     }
 
-    /// Gives the board its agents, in display order. False once the screen has closed.
+    /// Gives the board its agents, in display order. Returns false once the screen has closed.
     pub fn send_tree(&self, agents: Vec<Agent>) -> bool {
         self.0.send(Message::Tree(agents)).is_ok()
     }
 }
 
-/// The terminal, in raw mode until this is dropped. A process opens one at most.
+/// The terminal, in raw mode until this is dropped. A process opens at most one screen.
 pub struct Screen {
     terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
     options: Options,
@@ -65,10 +65,8 @@ impl Screen {
         // This starts listening for resizes, so a pane that is 0×0 at first is not missed.
         event::poll(Duration::ZERO)?;
         let (sender, inbox) = mpsc::channel();
-        let terminal = Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(
-            PICTURE_BYTES,
-            io::stdout(),
-        )))?;
+        let output = BufWriter::with_capacity(PICTURE_BYTES, io::stdout());
+        let terminal = Terminal::new(CrosstermBackend::new(output))?;
         let screen = Self { terminal, options, sender: sender.clone(), inbox, latest_tree: None };
         restore_on_sudden_end()?;
         terminal::enable_raw_mode()?;
@@ -79,15 +77,7 @@ impl Screen {
             event::EnableBracketedPaste,
             Print(MOUSE_ON)
         )?;
-        std::thread::spawn(move || {
-            loop {
-                let input = event::read();
-                let failed = input.is_err();
-                if sender.send(Message::Input(input, now())).is_err() || failed {
-                    break;
-                }
-            }
-        });
+        std::thread::spawn(move || forward_input(&sender));
         Ok(screen)
     }
 
@@ -101,13 +91,15 @@ impl Screen {
         loop {
             let busy = viewer.work();
             self.terminal.draw(|frame| viewer.draw(frame.buffer_mut(), now()))?;
-            let patience =
+            let timeout =
                 if busy { Some(Duration::ZERO) } else { viewer.is_live().then_some(TICK) };
-            let mut next = self.wait(patience);
+            let mut next = self.wait(timeout);
             while let Some(message) = next {
                 match message {
                     Message::Input(input, at) => {
-                        viewer.input(input?, at).into_iter().for_each(&mut on_intent);
+                        if let Some(intent) = viewer.input(input?, at) {
+                            on_intent(intent);
+                        }
                     }
                     Message::Tree(agents) => self.latest_tree = Some(agents),
                     Message::Update(update) => {
@@ -124,7 +116,9 @@ impl Screen {
     /// Shows the board until the person picks an agent, or none to quit.
     pub fn pick(&mut self, board: &mut Board) -> io::Result<Option<AgentId>> {
         loop {
-            self.latest_tree.take().into_iter().for_each(|agents| board.show(agents));
+            if let Some(agents) = self.latest_tree.take() {
+                board.show(agents);
+            }
             self.terminal.draw(|frame| board.draw(frame.buffer_mut(), now()))?;
             match self.wait(board.has_clocks().then_some(TICK)) {
                 Some(Message::Input(input, _)) => {
@@ -139,9 +133,9 @@ impl Screen {
         }
     }
 
-    fn wait(&self, patience: Option<Duration>) -> Option<Message> {
-        match patience {
-            Some(patience) => self.inbox.recv_timeout(patience).ok(),
+    fn wait(&self, timeout: Option<Duration>) -> Option<Message> {
+        match timeout {
+            Some(timeout) => self.inbox.recv_timeout(timeout).ok(),
             None => self.inbox.recv().ok(),
         }
     }
@@ -150,6 +144,17 @@ impl Screen {
 impl Drop for Screen {
     fn drop(&mut self) {
         restore();
+    }
+}
+
+/// Runs until the terminal cannot be read, or the screen has closed.
+fn forward_input(sender: &Sender<Message>) {
+    loop {
+        let input = event::read();
+        let failed = input.is_err();
+        if sender.send(Message::Input(input, now())).is_err() || failed {
+            return;
+        }
     }
 }
 
@@ -185,8 +190,11 @@ fn now() -> Time {
     Time::from_system(SystemTime::now())
 }
 
-/// The width of the terminal that standard output goes to, if it goes to one.
+/// The width of the terminal that standard output goes to, if it goes to a terminal.
 pub fn terminal_columns() -> Option<usize> {
-    let size = io::IsTerminal::is_terminal(&io::stdout()).then(terminal::window_size)?.ok()?;
-    Some(size.columns.into()).filter(|columns| *columns > 0)
+    if !io::stdout().is_terminal() {
+        return None;
+    }
+    let columns = usize::from(terminal::window_size().ok()?.columns);
+    (columns > 0).then_some(columns)
 }

@@ -3,11 +3,27 @@
 use std::io;
 use std::ops::Range;
 
-use crate::source::Source;
-use crate::window::Key;
+use crate::source::{Chunk, Source};
+use crate::window::EntryKey;
 
-const STEPS_AT_A_TIME: usize = 2000;
+const CHUNKS_AT_A_TIME: usize = 2000;
 const BYTES_AT_A_TIME: u64 = 4 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Forwards,
+    Backwards,
+}
+
+impl Direction {
+    /// The item that is met first when going this way.
+    pub fn first<T>(self, mut items: impl DoubleEndedIterator<Item = T>) -> Option<T> {
+        match self {
+            Self::Forwards => items.next(),
+            Self::Backwards => items.next_back(),
+        }
+    }
+}
 
 /// Text to find, in any letter case.
 #[derive(Debug, Clone, PartialEq)]
@@ -15,7 +31,7 @@ pub struct Needle(String);
 
 impl Needle {
     pub fn new(text: &str) -> Option<Self> {
-        (!text.is_empty()).then(|| Self(fold_case(text)))
+        if text.is_empty() { None } else { Some(Self(fold_case(text))) }
     }
 
     pub fn find(&self, text: &str) -> Option<Range<usize>> {
@@ -36,29 +52,37 @@ fn fold_case(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }
-    let lower = |c: char| c.to_lowercase().next().filter(|l| l.len_utf8() == c.len_utf8());
-    text.chars().map(|c| lower(c).unwrap_or(c)).collect()
+    text.chars().map(lower_if_same_length).collect()
+}
+
+fn lower_if_same_length(character: char) -> char {
+    match character.to_lowercase().next() {
+        Some(lower) if lower.len_utf8() == character.len_utf8() => lower,
+        _ => character,
+    }
 }
 
 pub enum Progress {
-    Found(Key),
+    Found(EntryKey),
     NotFound,
     Searching,
 }
 
 /// One pass round the source, from an entry back to the same entry.
 pub struct Scan {
-    pub forwards: bool,
-    origin: Key,
+    pub direction: Direction,
+    origin: EntryKey,
     position: u64,
+    /// The scan has reached one end of the source, and gone on from the other.
     wrapped: bool,
+    /// How much of the source has been searched.
     covered: u64,
 }
 
 impl Scan {
-    /// Starts with the entry at `origin` going forwards, and with the one before it going back.
-    pub fn new(origin: Key, forwards: bool) -> Self {
-        Self { forwards, origin, position: origin.0, wrapped: false, covered: 0 }
+    /// Going forwards, a scan starts with the entry at `origin`. Going back, it starts just before.
+    pub fn new(origin: EntryKey, direction: Direction) -> Self {
+        Self { direction, origin, position: origin.position, wrapped: false, covered: 0 }
     }
 
     pub fn percent(&self, size: u64) -> u64 {
@@ -72,32 +96,28 @@ impl Scan {
         needle: &Needle,
     ) -> io::Result<Progress> {
         let pause_at = self.covered + BYTES_AT_A_TIME;
-        for _ in 0..STEPS_AT_A_TIME {
-            // Either way the origin's own step comes first, as it can hold several entries.
-            let step = if self.forwards || (self.covered == 0 && !self.wrapped) {
-                source.after(self.position, size)?
-            } else {
-                source.before(self.position)?
-            };
-            let Some(mut step) = step else {
-                if std::mem::replace(&mut self.wrapped, true) {
+        for _ in 0..CHUNKS_AT_A_TIME {
+            let Some(mut chunk) = self.read_next(source, size)? else {
+                if self.wrapped {
                     return Ok(Progress::NotFound);
                 }
-                self.position = if self.forwards { 0 } else { size };
+                self.wrapped = true;
+                self.position = match self.direction {
+                    Direction::Forwards => 0,
+                    Direction::Backwards => size,
+                };
                 continue;
             };
-            self.position = if self.forwards { step.to } else { step.from };
-            self.covered += step.to - step.from;
-            let mut found = step.entries.iter_mut().enumerate().filter_map(|(index, entry)| {
-                let key = (step.from, index);
-                let due = self.wrapped || (key >= self.origin) == self.forwards;
-                (due && entry.body.texts().iter().any(|text| needle.find(text).is_some()))
-                    .then_some(key)
-            });
-            if let Some(key) = if self.forwards { found.next() } else { found.next_back() } {
+            self.position = match self.direction {
+                Direction::Forwards => chunk.to,
+                Direction::Backwards => chunk.from,
+            };
+            self.covered += chunk.to - chunk.from;
+
+            if let Some(key) = self.first_match(&mut chunk, needle) {
                 return Ok(Progress::Found(key));
             }
-            if self.wrapped && step.from == self.origin.0 {
+            if self.wrapped && chunk.from == self.origin.position {
                 return Ok(Progress::NotFound);
             }
             if self.covered >= pause_at {
@@ -105,5 +125,37 @@ impl Scan {
             }
         }
         Ok(Progress::Searching)
+    }
+
+    fn read_next(&self, source: &mut Source, size: u64) -> io::Result<Option<Chunk>> {
+        // Either way the origin's own chunk comes first, as it can hold several entries.
+        let is_at_origin = self.covered == 0 && !self.wrapped;
+        if self.direction == Direction::Forwards || is_at_origin {
+            source.after(self.position, size)
+        } else {
+            source.before(self.position)
+        }
+    }
+
+    fn first_match(&self, chunk: &mut Chunk, needle: &Needle) -> Option<EntryKey> {
+        let position = chunk.from;
+        let matches = chunk.entries.iter_mut().enumerate().filter_map(|(index, entry)| {
+            let key = EntryKey { position, index };
+            if !self.has_reached(key) {
+                return None;
+            }
+            let texts = entry.body.texts();
+            texts.iter().any(|text| needle.find(text).is_some()).then_some(key)
+        });
+        self.direction.first(matches)
+    }
+
+    /// The entries behind the origin have their turn only once the scan has come round.
+    fn has_reached(&self, key: EntryKey) -> bool {
+        match self.direction {
+            _ if self.wrapped => true,
+            Direction::Forwards => key >= self.origin,
+            Direction::Backwards => key < self.origin,
+        }
     }
 }

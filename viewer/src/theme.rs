@@ -5,6 +5,8 @@ use ratatui::style::{Color, Style};
 use subagents_core::event::{Ending, Status};
 use subagents_core::tree::State;
 
+use crate::render::rows::{Piece, piece};
+
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dim();
@@ -80,15 +82,15 @@ impl Marks {
         if ascii { &ASCII } else { &UNICODE }
     }
 
-    pub fn status(&self, status: Status) -> (String, Style) {
+    pub fn status(&self, status: Status) -> Piece {
         match status {
-            Status::Running => (format!("{} running", self.running), GOOD),
-            Status::Waiting => ("? waiting".into(), ATTENTION),
-            Status::Idle => (format!("{} idle", self.idle), PLAIN),
+            Status::Running => piece(format!("{} running", self.running), GOOD),
+            Status::Waiting => piece("? waiting", ATTENTION),
+            Status::Idle => piece(format!("{} idle", self.idle), PLAIN),
         }
     }
 
-    pub fn state(&self, state: State) -> (String, Style) {
+    pub fn state(&self, state: State) -> Piece {
         match state.ending() {
             Some(ending) => self.ending(ending),
             None if state == State::Waiting => self.status(Status::Waiting),
@@ -97,12 +99,12 @@ impl Marks {
         }
     }
 
-    pub fn ending(&self, ending: Ending) -> (String, Style) {
+    pub fn ending(&self, ending: Ending) -> Piece {
         match ending {
-            Ending::Done => (format!("{} done", self.done), GOOD),
-            Ending::Failed => (format!("{} failed", self.failed), BAD),
-            Ending::Cancelled => (format!("{} cancelled", self.cancelled), ATTENTION),
-            Ending::Lost => ("! lost".into(), ATTENTION),
+            Ending::Done => piece(format!("{} done", self.done), GOOD),
+            Ending::Failed => piece(format!("{} failed", self.failed), BAD),
+            Ending::Cancelled => piece(format!("{} cancelled", self.cancelled), ATTENTION),
+            Ending::Lost => piece("! lost", ATTENTION),
         }
     }
 }

@@ -32,11 +32,30 @@ pub(crate) enum Mode {
     },
 }
 
+impl Mode {
+    /// The paths of the undo or redo that is being confirmed.
+    pub fn paths_to_confirm(&self) -> Option<&[String]> {
+        match self {
+            Self::Confirming { intent: Intent::Undo(paths) | Intent::Redo(paths), .. } => {
+                Some(paths)
+            }
+            _ => None,
+        }
+    }
+
+    fn is_confirming_answer(&self) -> bool {
+        matches!(
+            self,
+            Self::Confirming { intent: Intent::Answer { .. } | Intent::Choose { .. }, .. }
+        )
+    }
+}
+
 pub struct Viewer {
     pub(crate) options: Options,
     pub(crate) marks: &'static Marks,
     pub(crate) reader: Reader,
-    /// While it stands in the place of the transcript.
+    /// Set while the changes stand in the place of the transcript.
     pub(crate) changes: Option<ChangesPage>,
     pub(crate) mode: Mode,
     pub(crate) message: Option<String>,
@@ -46,7 +65,7 @@ pub struct Viewer {
     pub(crate) draft: String,
     pub(crate) last_sent: String,
     /// How far the paths of an undo are scrolled.
-    pub(crate) listed_from: usize,
+    pub(crate) paths_scroll: usize,
     pub(crate) guard: Guard,
     /// What a click does, as of the last drawing.
     pub(crate) targets: Vec<(Rect, Command)>,
@@ -56,22 +75,19 @@ impl Viewer {
     pub fn new(subject: Subject, options: Options) -> Self {
         let marks = Marks::new(options.ascii);
         let document = Document::new(Window::at_tail(subject.source), subject.header, marks);
-        let (changes, mode, message, chosen, draft, last_sent, listed_from, guard, targets) =
-            Default::default();
-        let reader = Reader::new(document);
         Self {
             options,
             marks,
-            reader,
-            changes,
-            mode,
-            message,
-            chosen,
-            draft,
-            last_sent,
-            listed_from,
-            guard,
-            targets,
+            reader: Reader::new(document),
+            changes: None,
+            mode: Mode::Reading,
+            message: None,
+            chosen: Vec::new(),
+            draft: String::new(),
+            last_sent: String::new(),
+            paths_scroll: 0,
+            guard: Guard::default(),
+            targets: Vec::new(),
         }
     }
 
@@ -79,28 +95,14 @@ impl Viewer {
         &self.reader.document.header
     }
 
-    /// False when the viewer is to close.
+    /// Returns false when the viewer is to close.
     pub fn update(&mut self, update: Update) -> bool {
         match update {
-            Update::Header(header) => {
-                if header.request != self.header().request {
-                    self.guard.reset();
-                    self.chosen.clear();
-                    if let Mode::Confirming {
-                        intent: Intent::Answer { .. } | Intent::Choose { .. },
-                        ..
-                    } = self.mode
-                    {
-                        self.mode = Mode::Reading;
-                        self.message = Some("The request changed, so nothing was sent.".into());
-                    }
-                }
-                self.reader.document.header = *header;
-            }
-            Update::Grown => self.reader.refresh(false),
+            Update::Header(header) => self.set_header(*header),
+            Update::Grown => self.reader.take_in_growth(),
             Update::Entries(entries) => {
                 self.reader.document.window.source = Source::Entries(entries);
-                self.reader.refresh(true);
+                self.reader.take_in_rewrite();
             }
             Update::Source(source) => {
                 let document =
@@ -109,7 +111,9 @@ impl Viewer {
             }
             Update::Message(text) => self.message = Some(text),
             Update::Changes(changes) => {
-                self.changes.iter_mut().for_each(|it| it.show(changes.clone()));
+                if let Some(page) = &mut self.changes {
+                    page.show(changes);
+                }
             }
             Update::Show(subject) => *self = Self::new(*subject, self.options.clone()),
             Update::Quit => return false,
@@ -117,12 +121,24 @@ impl Viewer {
         true
     }
 
+    fn set_header(&mut self, header: Header) {
+        if header.request != self.header().request {
+            self.guard.reset();
+            self.chosen.clear();
+            if self.mode.is_confirming_answer() {
+                self.mode = Mode::Reading;
+                self.message = Some("The request changed, so nothing was sent.".into());
+            }
+        }
+        self.reader.document.header = header;
+    }
+
     /// Whether the clock on screen is running.
     pub fn is_live(&self) -> bool {
         self.header().ended.is_none()
     }
 
-    /// Does a little of a search. False when there was nothing to do.
+    /// Does a little of a search. Returns false when there was nothing to do.
     pub fn work(&mut self) -> bool {
         let busy = self.reader.scan.is_some();
         if !self.reader.advance_scan() {
@@ -134,28 +150,20 @@ impl Viewer {
 
     pub fn draw(&mut self, buffer: &mut Buffer, now: Time) {
         self.targets.clear();
-        let (columns, height) = (buffer.area.width.saturating_sub(2), buffer.area.height);
-        if columns == 0 || height == 0 {
+        // A column stays empty on each side.
+        let width = buffer.area.width.saturating_sub(2);
+        if width == 0 || buffer.area.height == 0 {
             return;
         }
-        let (width, height) = (usize::from(columns), usize::from(height));
-        let mut bars = chrome::head(self, width, now);
-        bars.truncate((height / 2).max(1));
-        let foot_height = chrome::foot(self, width).len().min(height - bars.len());
-        self.reader.height = height - bars.len() - foot_height;
-        (self.reader.document.columns, self.reader.document.now) = (width, now);
-        bars.extend(self.body());
-        bars.resize_with(height - foot_height, Bar::default);
-        // Laying out the body can start following again, which the foot shows.
-        let foot = chrome::foot(self, width);
-        let hidden = foot.len().saturating_sub(foot_height);
-        bars.extend(foot.into_iter().skip(hidden));
+        let columns = usize::from(width);
+        let bars = self.lay_out(columns, buffer.area.height.into(), now);
 
         for (y, bar) in (0..).zip(bars) {
-            buffer.set_line(1, y, &bar.row, columns);
+            buffer.set_line(1, y, &bar.row, width);
             for (range, command) in bar.targets {
-                let (x, length) = (range.start.min(width) as u16, range.len().min(width) as u16);
-                self.targets.push((Rect::new(x + 1, y, length, 1), command));
+                let start = range.start.min(columns) as u16;
+                let length = range.len().min(columns) as u16;
+                self.targets.push((Rect::new(start + 1, y, length, 1), command));
             }
         }
         if !self.options.color {
@@ -166,17 +174,35 @@ impl Viewer {
         }
     }
 
+    /// The head takes at most half the height, the foot what it needs, and the body the rest.
+    fn lay_out(&mut self, columns: usize, height: usize, now: Time) -> Vec<Bar> {
+        let mut bars = chrome::head(self, columns, now);
+        bars.truncate((height / 2).max(1));
+        let foot_height = chrome::foot(self, columns).len().min(height - bars.len());
+
+        self.reader.height = height - bars.len() - foot_height;
+        self.reader.document.columns = columns;
+        self.reader.document.now = now;
+        bars.extend(self.body());
+        bars.resize_with(height - foot_height, Bar::default);
+
+        // Laying out the body can start following again, which the foot shows.
+        let foot = chrome::foot(self, columns);
+        let hidden = foot.len().saturating_sub(foot_height);
+        bars.extend(foot.into_iter().skip(hidden));
+        bars
+    }
+
     fn body(&mut self) -> Vec<Bar> {
+        let columns = self.reader.document.columns;
+        let height = self.reader.height;
         if self.mode == Mode::Help {
-            return chrome::help(self, self.reader.document.columns);
+            return chrome::help(self, columns);
         }
-        let (columns, height) = (self.reader.document.columns, self.reader.height);
-        if let Mode::Confirming { intent: Intent::Undo(paths) | Intent::Redo(paths), .. } =
-            &self.mode
-        {
+        if let Some(paths) = self.mode.paths_to_confirm() {
             let rows = chrome::paths(paths, columns, height);
-            self.listed_from = self.listed_from.min(rows.len().saturating_sub(height));
-            return rows.into_iter().skip(self.listed_from).take(height).collect();
+            self.paths_scroll = self.paths_scroll.min(rows.len().saturating_sub(height));
+            return rows.into_iter().skip(self.paths_scroll).take(height).collect();
         }
         if let Some(changes) = &mut self.changes {
             return changes.body(columns, height, self.marks);
@@ -186,19 +212,23 @@ impl Viewer {
     }
 
     fn body_row(&self, place: Place, mut row: Row) -> Bar {
-        let is_title = [self.marks.open, self.marks.folded]
-            .iter()
-            .any(|arrow| row.spans.first().is_some_and(|first| first.content == *arrow));
-        if is_title && self.reader.selected == Some(place.0) {
-            row.spans.iter_mut().take(2).for_each(|span| span.style = span.style.patch(BUTTON));
+        let is_title = row.spans.first().is_some_and(|first| {
+            first.content == self.marks.open || first.content == self.marks.folded
+        });
+        if is_title && self.reader.selected == Some(place.block) {
+            for arrow_or_name in row.spans.iter_mut().take(2) {
+                arrow_or_name.style = arrow_or_name.style.patch(BUTTON);
+            }
         }
         if let Some(needle) = self.reader.needle() {
             let current = self.reader.found == Some(place);
             let style = if current { MATCH.bold().underlined() } else { MATCH };
             row = rows::highlight(&row, &needle.find_all(&rows::joined(&row.spans)), style);
         }
-        let folds = row.width() > 0 && self.reader.document.folds(place.0);
-        let target = folds.then_some((0..usize::MAX, Command::Toggle(place.0)));
-        Bar { row, targets: target.into_iter().collect() }
+        if row.width() > 0 && self.reader.document.folds(place.block) {
+            Bar::clickable(row, 0..usize::MAX, Command::Toggle(place.block))
+        } else {
+            Bar::of(row)
+        }
     }
 }

@@ -6,18 +6,43 @@ use std::io;
 use subagents_core::transcript::Entry;
 
 use crate::search::Needle;
-use crate::source::{Source, Step};
+use crate::source::{Chunk, Source};
 
 const MOST_ITEMS: usize = 600;
 /// How much of any one text is kept.
 const LONGEST_TEXT: usize = 128 << 10;
 const AROUND_A_MATCH: usize = 1 << 10;
 
-/// An entry's place: its step's position, and its index in that step.
-pub type Key = (u64, usize);
+/// Names an entry by its place in the source. Keys sort in the order of their entries.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EntryKey {
+    /// Where the entry's chunk starts.
+    pub position: u64,
+    /// The entry's index in that chunk.
+    pub index: usize,
+}
+
+impl EntryKey {
+    pub const fn first_at(position: u64) -> Self {
+        Self { position, index: 0 }
+    }
+
+    /// The least key after this key. It need not name an entry.
+    pub fn next(self) -> Self {
+        Self { index: self.index + 1, ..self }
+    }
+}
+
+/// How the source's size has changed.
+#[derive(PartialEq, Eq)]
+pub enum Extent {
+    SameOrGrown,
+    /// Every position in the source is void.
+    Shrunk,
+}
 
 pub struct Item {
-    pub key: Key,
+    pub key: EntryKey,
     pub entry: Entry,
 }
 
@@ -51,23 +76,26 @@ impl Window {
         window
     }
 
-    /// Takes note of the source's size. False if it shrank, which voids every position.
-    pub fn measure(&mut self) -> bool {
+    /// Takes note of the source's size.
+    pub fn measure(&mut self) -> Extent {
         self.error = None;
-        let size = self.source.size();
-        let size = self.checked(size).unwrap_or(self.size);
         self.exhausted = false;
-        size >= std::mem::replace(&mut self.size, size)
+        let before = self.size;
+        let measured = self.source.size();
+        self.size = self.checked(measured).unwrap_or(before);
+        if self.size < before { Extent::Shrunk } else { Extent::SameOrGrown }
     }
 
     pub fn move_to(&mut self, position: u64) {
         self.items.clear();
-        (self.start, self.end, self.exhausted) = (position, position, false);
+        self.start = position;
+        self.end = position;
+        self.exhausted = false;
     }
 
     pub fn move_to_tail(&mut self) {
-        let last_step = self.source.start_of(self.size);
-        let position = self.checked(last_step).unwrap_or(self.size);
+        let last_chunk = self.source.start_of(self.size);
+        let position = self.checked(last_chunk).unwrap_or(self.size);
         self.move_to(position);
         while self.extend_forwards() {}
     }
@@ -80,16 +108,16 @@ impl Window {
         self.size.saturating_sub(self.end)
     }
 
-    /// Loads the next step that has entries. False if there is none.
+    /// Loads the next chunk that has entries. Returns false if there is none.
     pub fn extend_forwards(&mut self) -> bool {
         while !self.reaches_end() {
-            let step = self.source.after(self.end, self.size);
-            let Some(step) = self.checked(step).flatten() else { break };
-            self.end = step.to;
-            if !step.entries.is_empty() {
-                let items = self.items_of(step);
+            let chunk = self.source.after(self.end, self.size);
+            let Some(chunk) = self.checked(chunk).flatten() else { break };
+            self.end = chunk.to;
+            if !chunk.entries.is_empty() {
+                let items = self.items_of(chunk);
                 self.items.extend(items);
-                while self.items.len() > MOST_ITEMS && self.drop_first_step() {}
+                while self.items.len() > MOST_ITEMS && self.drop_first_chunk() {}
                 return true;
             }
         }
@@ -99,49 +127,59 @@ impl Window {
 
     pub fn extend_backwards(&mut self) -> bool {
         loop {
-            let step = self.source.before(self.start);
-            let Some(step) = self.checked(step).flatten() else { return false };
-            self.start = step.from;
-            if !step.entries.is_empty() {
-                self.items_of(step).into_iter().rev().for_each(|item| self.items.push_front(item));
-                while self.items.len() > MOST_ITEMS && self.drop_last_step() {}
+            let chunk = self.source.before(self.start);
+            let Some(chunk) = self.checked(chunk).flatten() else { return false };
+            self.start = chunk.from;
+            if !chunk.entries.is_empty() {
+                for item in self.items_of(chunk).into_iter().rev() {
+                    self.items.push_front(item);
+                }
+                while self.items.len() > MOST_ITEMS && self.drop_last_chunk() {}
                 return true;
             }
         }
     }
 
-    fn drop_first_step(&mut self) -> bool {
-        let first = self.items[0].key.0;
-        let Some(kept) = self.items.iter().position(|item| item.key.0 > first) else {
+    /// Returns false if the window holds only one chunk, which then stays.
+    fn drop_first_chunk(&mut self) -> bool {
+        let first = self.items[0].key.position;
+        let Some(kept) = self.items.iter().position(|item| item.key.position > first) else {
             return false;
         };
         self.items.drain(..kept);
-        self.start = self.items[0].key.0;
+        self.start = self.items[0].key.position;
         true
     }
 
-    fn drop_last_step(&mut self) -> bool {
-        let last = self.items[self.items.len() - 1].key.0;
-        let kept = self.items.partition_point(|item| item.key.0 < last);
-        if kept > 0 {
-            self.items.truncate(kept);
-            (self.end, self.exhausted) = (last, false);
+    fn drop_last_chunk(&mut self) -> bool {
+        let last = self.items[self.items.len() - 1].key.position;
+        let kept = self.items.partition_point(|item| item.key.position < last);
+        if kept == 0 {
+            return false;
         }
-        kept > 0
+        self.items.truncate(kept);
+        self.end = last;
+        self.exhausted = false;
+        true
     }
 
-    fn items_of(&self, step: Step) -> Vec<Item> {
-        let item = |(index, mut entry): (usize, Entry)| {
-            entry.body.texts().into_iter().for_each(|text| shorten(text, self.needle.as_ref()));
-            Item { key: (step.from, index), entry }
-        };
-        step.entries.into_iter().enumerate().map(item).collect()
+    fn items_of(&self, chunk: Chunk) -> Vec<Item> {
+        let mut items = Vec::with_capacity(chunk.entries.len());
+        for (index, mut entry) in chunk.entries.into_iter().enumerate() {
+            for text in entry.body.texts() {
+                shorten(text, self.needle.as_ref());
+            }
+            items.push(Item { key: EntryKey { position: chunk.from, index }, entry });
+        }
+        items
     }
 
+    /// Keeps an error for the head of the screen to show.
     pub fn checked<T>(&mut self, result: io::Result<T>) -> Option<T> {
-        result
-            .map_err(|error| self.error = Some(format!("Cannot read the transcript: {error}")))
-            .ok()
+        if let Err(error) = &result {
+            self.error = Some(format!("Cannot read the transcript: {error}"));
+        }
+        result.ok()
     }
 }
 
@@ -152,10 +190,14 @@ fn shorten(text: &mut String, needle: Option<&Needle>) {
     }
     let (head, rest) = text.split_at(text.floor_char_boundary(LONGEST_TEXT / 2));
     let (middle, tail) = rest.split_at(rest.floor_char_boundary(rest.len() - LONGEST_TEXT / 4));
-    let found = needle.and_then(|needle| needle.find(middle)).map_or(String::new(), |found| {
+    let left_out = middle.len() >> 10;
+    let mut note = format!("[{left_out} kB left out]");
+    if let Some(found) = needle.and_then(|needle| needle.find(middle)) {
         let from = middle.floor_char_boundary(found.start.saturating_sub(AROUND_A_MATCH));
         let to = middle.floor_char_boundary(found.end + AROUND_A_MATCH);
-        format!(", but for this match]\n{}\n[end of the match", &middle[from..to])
-    });
-    *text = format!("{head}\n[{} kB left out{found}]\n{tail}", middle.len() >> 10);
+        let around = &middle[from..to];
+        note =
+            format!("[{left_out} kB left out, but for this match]\n{around}\n[end of the match]");
+    }
+    *text = format!("{head}\n{note}\n{tail}");
 }

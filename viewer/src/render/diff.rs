@@ -19,11 +19,31 @@ pub struct Diff {
     pub removed: usize,
 }
 
+impl Diff {
+    fn push_line(&mut self, tag: ChangeTag, line: &str, columns: usize) {
+        let sign = match tag {
+            ChangeTag::Insert => {
+                self.added += 1;
+                piece("  + ", GOOD)
+            }
+            ChangeTag::Delete => {
+                self.removed += 1;
+                piece("  - ", BAD)
+            }
+            ChangeTag::Equal => piece("    ", FAINT),
+        };
+        let line = [piece(line, sign.style)];
+        let margin = [sign];
+        self.rows.extend(rows::wrap(&line, &margin, &margin, columns));
+    }
+}
+
 pub fn render(edits: &[Edit], columns: usize, marks: &Marks) -> Diff {
     let mut diff = Diff::default();
     let several_files = edits.iter().any(|edit| edit.path != edits[0].path);
     for edit in edits {
-        let (before, after) = (whole_lines(&edit.before), whole_lines(&edit.after));
+        let before = whole_lines(&edit.before);
+        let after = whole_lines(&edit.after);
         let changes = TextDiff::configure().timeout(PATIENCE).diff_lines(&before, &after);
         for (index, hunk) in changes.grouped_ops(CONTEXT_LINES).iter().enumerate() {
             if several_files && index == 0 {
@@ -32,15 +52,7 @@ pub fn render(edits: &[Edit], columns: usize, marks: &Marks) -> Diff {
                 diff.rows.push(piece(format!("    {}", marks.ellipsis), FAINT).into());
             }
             for change in hunk.iter().flat_map(|operation| changes.iter_changes(operation)) {
-                let (sign, style) = match change.tag() {
-                    ChangeTag::Insert => ("  + ", GOOD),
-                    ChangeTag::Delete => ("  - ", BAD),
-                    ChangeTag::Equal => ("    ", FAINT),
-                };
-                diff.added += usize::from(change.tag() == ChangeTag::Insert);
-                diff.removed += usize::from(change.tag() == ChangeTag::Delete);
-                let (line, sign) = ([piece(change.value(), style)], [piece(sign, style)]);
-                diff.rows.extend(rows::wrap(&line, &sign, &sign, columns));
+                diff.push_line(change.tag(), change.value(), columns);
             }
         }
     }

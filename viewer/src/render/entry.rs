@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use ratatui::style::Style;
 use subagents_core::text::plural;
-use subagents_core::time;
-use subagents_core::transcript::{Body, Entry};
+use subagents_core::time::{self, Time};
+use subagents_core::transcript::{Body, Edit, Entry};
 
 use super::rows::{self, Piece, Row, piece};
 use super::{diff, markdown};
@@ -59,28 +60,50 @@ pub fn render(
             [vec![title], fold.inside(text, PLAIN)].concat()
         }
         Body::ToolCall { name, summary, input, edits, .. } => {
-            let mut diff = diff::render(edits, columns, marks);
-            let (mut note, mut output) = (progress_note(shape.progress), Vec::new());
-            if let Some(Entry { at, body: Body::ToolResult { text, failed, .. } }) = result {
-                let took = at.zip(entry.at).map(|(end, start)| end.since(start));
-                note = outcome(text, *failed, took, marks);
-                output = fold.inside(text, if *failed { BAD } else { PLAIN });
-                if !edits.is_empty() && !failed {
-                    let (added, removed) =
-                        (format!("+{}", diff.added), format!(" -{}", diff.removed));
-                    note = vec![piece(added, GOOD), piece(removed, BAD)];
-                }
-            }
-            if !shape.open && diff.rows.len() > FOLDED_DIFF_ROWS + 1 {
-                let more = plural(diff.rows.split_off(FOLDED_DIFF_ROWS).len(), "more line");
-                diff.rows.push(piece(format!("    {} {more}", marks.ellipsis), FAINT).into());
-            }
-            let title = fold.title(&call_name(name, summary), &note);
-            let input = if input.is_empty() { summary } else { input };
-            let input = if edits.is_empty() { fold.inside(input, FAINT) } else { Vec::new() };
-            [vec![title], input, diff.rows, output].concat()
+            let call = Call { at: entry.at, name, summary, input, edits };
+            render_call(&call, result, &fold)
         }
     }
+}
+
+struct Call<'a> {
+    at: Option<Time>,
+    name: &'a str,
+    summary: &'a str,
+    input: &'a str,
+    edits: &'a [Edit],
+}
+
+/// A title, and under it the call's input or its diff, and then its result.
+fn render_call(call: &Call, result: Option<&Entry>, fold: &Fold) -> Vec<Row> {
+    let Fold { shape, marks } = *fold;
+    let mut diff = diff::render(call.edits, shape.columns, marks);
+    if !shape.open && diff.rows.len() > FOLDED_DIFF_ROWS + 1 {
+        let more = plural(diff.rows.len() - FOLDED_DIFF_ROWS, "more line");
+        diff.rows.truncate(FOLDED_DIFF_ROWS);
+        diff.rows.push(piece(format!("    {} {more}", marks.ellipsis), FAINT).into());
+    }
+
+    let mut note = progress_note(shape.progress);
+    let mut output = Vec::new();
+    if let Some(Entry { at, body: Body::ToolResult { text, failed, .. } }) = result {
+        note = if call.edits.is_empty() || *failed {
+            let took = at.zip(call.at).map(|(end, start)| end.since(start));
+            outcome(text, *failed, took, marks)
+        } else {
+            vec![piece(format!("+{}", diff.added), GOOD), piece(format!(" -{}", diff.removed), BAD)]
+        };
+        output = fold.inside(text, if *failed { BAD } else { PLAIN });
+    }
+
+    let mut rows = vec![fold.title(&call_name(call.name, call.summary), &note)];
+    if call.edits.is_empty() {
+        let input = if call.input.is_empty() { call.summary } else { call.input };
+        rows.extend(fold.inside(input, FAINT));
+    }
+    rows.extend(diff.rows);
+    rows.extend(output);
+    rows
 }
 
 pub fn call_name(name: &str, summary: &str) -> [Piece; 2] {
@@ -103,11 +126,16 @@ fn outcome(text: &str, failed: bool, took: Option<Duration>, marks: &Marks) -> V
         0 => piece("done", FAINT),
         lines => piece(plural(lines, "line"), FAINT),
     };
-    let took = took.filter(|took| took.as_secs() > 0);
-    let took = took.map(|took| piece(format!("{}{}", marks.dot, time::precise(took)), FAINT));
-    [size].into_iter().chain(took).collect()
+    let mut note = vec![size];
+    if let Some(took) = took
+        && took.as_secs() > 0
+    {
+        note.push(piece(format!("{}{}", marks.dot, time::precise(took)), FAINT));
+    }
+    note
 }
 
+/// Draws a block that can be opened: a title with an arrow, and an inside that shows while open.
 struct Fold {
     shape: Shape,
     marks: &'static Marks,
@@ -120,7 +148,7 @@ impl Fold {
         rows::spread(&[&[arrow], name].concat(), note, self.shape.columns, self.marks.ellipsis)
     }
 
-    fn inside(&self, text: &str, style: ratatui::style::Style) -> Vec<Row> {
+    fn inside(&self, text: &str, style: Style) -> Vec<Row> {
         if !self.shape.open {
             return Vec::new();
         }

@@ -23,7 +23,9 @@ pub fn render(raw: &str, columns: usize, marks: &'static Marks) -> Vec<Row> {
         table: Vec::new(),
         gap_due: false,
     };
-    Parser::new_ext(&source, options).for_each(|event| page.take(event));
+    for event in Parser::new_ext(&source, options) {
+        page.take(event);
+    }
     page.end_line();
     page.rows
 }
@@ -34,13 +36,20 @@ struct Page {
     rows: Vec<Row>,
     line: Vec<Piece>,
     styles: Vec<Style>,
-    /// For each enclosing block, what leads its next row and what leads the ones after.
-    margins: Vec<(Piece, Piece)>,
+    /// A margin for each enclosing block.
+    margins: Vec<Margin>,
     /// For each enclosing list, its next number if it is numbered.
     numbers: Vec<Option<u64>>,
     links: Vec<String>,
-    table: Vec<Vec<Vec<Piece>>>,
+    table: Vec<Vec<table::Cell>>,
+    /// A blank row is to come before the next row, if another row comes.
     gap_due: bool,
+}
+
+/// What leads a block's rows. A list item has its marker only on its first row.
+struct Margin {
+    next_row: Piece,
+    later_rows: Piece,
 }
 
 impl Page {
@@ -80,7 +89,11 @@ impl Page {
             Tag::List(first) => self.numbers.push(first),
             Tag::Item => {
                 let marker = match self.numbers.last_mut() {
-                    Some(Some(next)) => format!("{}. ", std::mem::replace(next, *next + 1)),
+                    Some(Some(number)) => {
+                        let marker = format!("{number}. ");
+                        *number += 1;
+                        marker
+                    }
                     _ => self.marks.bullet.to_owned(),
                 };
                 self.indent(&marker, &" ".repeat(marker.chars().count()));
@@ -149,11 +162,12 @@ impl Page {
     fn indent(&mut self, first: &str, later: &str) {
         self.end_line();
         self.leave_gap();
-        self.margins.push((piece(first, FAINT), piece(later, FAINT)));
+        self.margins
+            .push(Margin { next_row: piece(first, FAINT), later_rows: piece(later, FAINT) });
     }
 
     fn later_margin(&self) -> Vec<Piece> {
-        self.margins.iter().map(|(_, later)| later.clone()).collect()
+        self.margins.iter().map(|margin| margin.later_rows.clone()).collect()
     }
 
     fn end_block(&mut self) {
@@ -175,8 +189,10 @@ impl Page {
 
     fn emit(&mut self) {
         self.leave_gap();
-        let used = |(next, later): &mut (Piece, Piece)| std::mem::replace(next, later.clone());
-        let first: Vec<Piece> = self.margins.iter_mut().map(used).collect();
+        let mut first = Vec::new();
+        for margin in &mut self.margins {
+            first.push(std::mem::replace(&mut margin.next_row, margin.later_rows.clone()));
+        }
         let line = std::mem::take(&mut self.line);
         self.rows.extend(rows::wrap(&line, &first, &self.later_margin(), self.columns));
     }

@@ -37,38 +37,50 @@ pub fn wrap(pieces: &[Piece], first: &[Piece], rest: &[Piece], columns: usize) -
     if parts.is_empty() {
         return vec![Line::from(first.to_vec())];
     }
-    let row = |(index, part): (usize, &str)| {
+    let mut rows = Vec::with_capacity(parts.len());
+    for part in parts {
+        // Each part is a slice of `whole`, so its address gives its offset.
         let start = part.as_ptr().addr() - whole.as_ptr().addr();
-        let margin = if index == 0 { first } else { rest };
-        Line::from([margin, &slice(pieces, start..start + part.len())].concat())
-    };
-    parts.into_iter().enumerate().map(row).collect()
+        let margin = if rows.is_empty() { first } else { rest };
+        rows.push(Line::from([margin, &slice(pieces, start..start + part.len())].concat()));
+    }
+    rows
 }
 
 /// An agent's text with its own line breaks, behind a margin.
 pub fn verbatim(raw: &str, style: Style, margin: &[Piece], columns: usize) -> Vec<Row> {
-    let rows = |line| wrap(&[piece(line, style)], margin, margin, columns);
-    safe(raw).trim_end().lines().flat_map(rows).collect()
+    let mut rows = Vec::new();
+    for line in safe(raw).trim_end().lines() {
+        rows.extend(wrap(&[piece(line, style)], margin, margin, columns));
+    }
+    rows
 }
 
 /// The pieces that cover a range of their joined text.
 fn slice(pieces: &[Piece], range: Range<usize>) -> Vec<Piece> {
-    let mut end = 0;
-    let part = |whole: &Piece| {
-        let start = end;
-        end += whole.content.len();
-        let (from, to) = (range.start.max(start), range.end.min(end));
-        (from < to).then(|| piece(&whole.content[from - start..to - start], whole.style))
-    };
-    pieces.iter().filter_map(part).collect()
+    let mut parts = Vec::new();
+    let mut start = 0;
+    for whole in pieces {
+        let end = start + whole.content.len();
+        let from = range.start.max(start);
+        let to = range.end.min(end);
+        if from < to {
+            parts.push(piece(&whole.content[from - start..to - start], whole.style));
+        }
+        start = end;
+    }
+    parts
 }
 
 /// The row with `style` laid over the ranges, which are in order.
 pub fn highlight(row: &Row, ranges: &[Range<usize>], style: Style) -> Row {
-    let (mut pieces, mut at) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut at = 0;
     for range in ranges {
         pieces.extend(slice(&row.spans, at..range.start));
-        pieces.extend(slice(&row.spans, range.clone()).into_iter().map(|p| p.patch_style(style)));
+        for matched in slice(&row.spans, range.clone()) {
+            pieces.push(matched.patch_style(style));
+        }
         at = range.end;
     }
     pieces.extend(slice(&row.spans, at..usize::MAX));

@@ -6,39 +6,48 @@ use crate::theme::{FAINT, Marks, PLAIN};
 const GAP: usize = 2;
 const NARROWEST: usize = 4;
 
+pub type Cell = Vec<Piece>;
+
 /// The lines of a table whose first row is its head.
-pub fn lay_out(table: &[Vec<Vec<Piece>>], room: usize, marks: &Marks) -> Vec<Vec<Piece>> {
+pub fn lay_out(table: &[Vec<Cell>], room: usize, marks: &Marks) -> Vec<Vec<Piece>> {
     let widths = column_widths(table, room);
     let mut lines = Vec::new();
     for (index, row) in table.iter().enumerate() {
-        let cells: Vec<_> = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, &width)| rows::wrap(cell, &[], &[], width))
-            .collect();
-        for depth in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
-            let padded = cells.iter().zip(&widths).flat_map(|(cell, width)| {
-                let mut part = cell.get(depth).map(|row| row.spans.clone()).unwrap_or_default();
-                let padding = (width + GAP).saturating_sub(rows::width(&part));
-                part.push(piece(" ".repeat(padding), PLAIN));
-                part
-            });
-            lines.push(padded.collect());
-        }
+        lines.extend(lay_out_row(row, &widths));
         if index == 0 {
-            let rule = |&width| piece(marks.rule.repeat(width) + &" ".repeat(GAP), FAINT);
-            lines.push(widths.iter().map(rule).collect());
+            let rules = widths.iter().map(|&width| marks.rule.repeat(width) + &" ".repeat(GAP));
+            lines.push(rules.map(|rule| piece(rule, FAINT)).collect());
         }
     }
     lines
 }
 
-fn column_widths(table: &[Vec<Vec<Piece>>], room: usize) -> Vec<usize> {
-    let widest = |column| {
-        let cells = table.iter().filter_map(|row| row.get(column));
-        cells.map(|cell: &Vec<Piece>| rows::width(cell).min(room)).max().unwrap_or(0)
-    };
-    let mut widths: Vec<usize> = (0..table.first().map_or(0, Vec::len)).map(widest).collect();
+/// As many lines as the row's tallest cell takes.
+fn lay_out_row(row: &[Cell], widths: &[usize]) -> Vec<Vec<Piece>> {
+    let wrapped: Vec<_> =
+        row.iter().zip(widths).map(|(cell, &width)| rows::wrap(cell, &[], &[], width)).collect();
+    let height = wrapped.iter().map(Vec::len).max().unwrap_or(0);
+
+    let mut lines = vec![Vec::new(); height];
+    for (cell, width) in wrapped.iter().zip(widths) {
+        for (index, line) in lines.iter_mut().enumerate() {
+            let part = cell.get(index).map_or(&[][..], |row| &row.spans);
+            let padding = (width + GAP).saturating_sub(rows::width(part));
+            line.extend_from_slice(part);
+            line.push(piece(" ".repeat(padding), PLAIN));
+        }
+    }
+    lines
+}
+
+/// Each column starts as wide as its widest cell. The widest column gives way until all fit.
+fn column_widths(table: &[Vec<Cell>], room: usize) -> Vec<usize> {
+    let mut widths = vec![0; table.first().map_or(0, Vec::len)];
+    for row in table {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = rows::width(cell).min(room).max(*width);
+        }
+    }
     while widths.iter().map(|width| width + GAP).sum::<usize>() > room + GAP {
         match widths.iter_mut().max() {
             Some(width) if *width > NARROWEST => *width -= 1,

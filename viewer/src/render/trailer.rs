@@ -1,5 +1,6 @@
 //! What follows the transcript: calls it lacks so far, steering, the open request, the ending.
 
+use ratatui::style::Style;
 use subagents_core::diff::{self, Kind};
 use subagents_core::time::{self, Time};
 
@@ -14,38 +15,43 @@ pub fn running_tool(tool: &RunningTool, now: Time, columns: usize, marks: &Marks
     rows::spread(&name, &progress_note(Progress::Running { seconds }), columns, marks.ellipsis)
 }
 
-/// Each section starts with a blank row.
 pub fn sections(header: &Header, columns: usize, marks: &Marks) -> Vec<Row> {
     let mut all = Vec::new();
-    let mut section = |title: &str, style, text: &str| {
-        let bar = [piece(marks.bar, style)];
-        all.extend([Row::default(), vec![bar[0].clone(), piece(title, style)].into()]);
-        for (kind, line) in diff::lines(text.trim_end()) {
-            let style = match kind {
-                Kind::Text => PLAIN,
-                Kind::Hunk => FAINT,
-                Kind::Added => GOOD,
-                Kind::Removed => BAD,
-            };
-            all.extend(rows::wrap(&[piece(rows::safe(line), style)], &bar, &bar, columns));
-        }
-    };
     for text in &header.steering_delivered {
-        section("Steering, delivered", FAINT, text);
+        all.extend(section("Steering, delivered", FAINT, text, columns, marks));
     }
     for text in &header.steering_pending {
-        let fate = if header.ended.is_some() { "never delivered" } else { "pending" };
-        section(&format!("Steering, {fate}"), ACCENT, text);
+        let title =
+            if header.ended.is_some() { "Steering, never delivered" } else { "Steering, pending" };
+        all.extend(section(title, ACCENT, text, columns, marks));
     }
     if let Some(request) = &header.request {
-        section("Waiting for an answer", ATTENTION, &request.text);
+        all.extend(section("Waiting for an answer", ATTENTION, &request.text, columns, marks));
     }
     if let Some(ended) = &header.ended {
-        let (mut title, style) = marks.ending(ended.status);
+        let status = marks.ending(ended.status);
+        let mut title = status.content.into_owned();
         if let Some(started) = header.started {
             title += &format!(" after {}", time::precise(ended.at.since(started)));
         }
-        section(&title, style.bold(), ended.reason.as_deref().unwrap_or_default());
+        let reason = ended.reason.as_deref().unwrap_or_default();
+        all.extend(section(&title, status.style.bold(), reason, columns, marks));
     }
     all
+}
+
+/// A blank row, a title, and then the text. Any diff in the text is coloured.
+fn section(title: &str, style: Style, text: &str, columns: usize, marks: &Marks) -> Vec<Row> {
+    let bar = [piece(marks.bar, style)];
+    let mut rows = vec![Row::default(), vec![bar[0].clone(), piece(title, style)].into()];
+    for (kind, line) in diff::lines(text.trim_end()) {
+        let style = match kind {
+            Kind::Text => PLAIN,
+            Kind::Hunk => FAINT,
+            Kind::Added => GOOD,
+            Kind::Removed => BAD,
+        };
+        rows.extend(rows::wrap(&[piece(rows::safe(line), style)], &bar, &bar, columns));
+    }
+    rows
 }

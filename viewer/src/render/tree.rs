@@ -21,119 +21,173 @@ pub struct Layout {
     pub marks: &'static Marks,
 }
 
-/// A row, and the agent that it is about.
-pub type Placed = (Option<AgentId>, Row);
+pub struct TreeRow {
+    /// The agent that the row is about. None for a heading or a gap.
+    pub agent: Option<AgentId>,
+    pub row: Row,
+}
+
+impl TreeRow {
+    fn about(agent: &Agent, row: Row) -> Self {
+        Self { agent: Some(agent.id), row }
+    }
+
+    /// A heading, with a blank row above it.
+    fn heading(row: impl Into<Row>) -> [Self; 2] {
+        [Self { agent: None, row: Row::default() }, Self { agent: None, row: row.into() }]
+    }
+}
+
+/// What an agent is doing, and since when.
+#[derive(Default)]
+struct Activity {
+    text: Piece,
+    since: Option<Time>,
+}
+
+impl Activity {
+    fn untimed(text: Piece) -> Self {
+        Self { text, since: None }
+    }
+}
+
+/// The columns at the right of a row.
+struct Figures<'a> {
+    status: Piece,
+    age: &'a str,
+    events: &'a str,
+    files: &'a str,
+    tokens: &'a str,
+}
 
 impl Layout {
     /// How many agents are in each state.
     pub fn title(&self, agents: &[Agent]) -> Row {
-        let count = |wanted: fn(State) -> bool| {
-            agents.iter().filter(|agent| !agent.stand_in && wanted(agent.state)).count()
-        };
-        let counts = [
-            (count(|state| state == State::Waiting), "waiting"),
-            (count(|state| state == State::Running), "running"),
-            (count(|state| state == State::Idle), "idle"),
-            (count(|state| state.ending().is_some()), "ended"),
-        ];
-        let tally: Vec<_> =
-            counts.iter().filter(|(n, _)| *n > 0).map(|(n, word)| format!("{n} {word}")).collect();
-        let title = [piece("Agents  ", STRONG), piece(tally.join(self.marks.dot), PLAIN)];
+        let mut counts = Vec::new();
+        for label in ["waiting", "running", "idle", "ended"] {
+            let real = agents.iter().filter(|agent| !agent.stand_in);
+            let count = real.filter(|agent| counted_as(agent) == label).count();
+            if count > 0 {
+                counts.push(format!("{count} {label}"));
+            }
+        }
+        let title = [piece("Agents  ", STRONG), piece(counts.join(self.marks.dot), PLAIN)];
         rows::fit(&title, self.columns, self.marks.ellipsis).into()
     }
 
-    pub fn rows(&self, agents: &[Agent]) -> Vec<Placed> {
+    pub fn rows(&self, agents: &[Agent]) -> Vec<TreeRow> {
         if agents.is_empty() {
-            return vec![
-                (None, Row::default()),
-                (None, piece("No agents are running.", FAINT).into()),
-            ];
+            return TreeRow::heading(piece("No agents are running.", FAINT)).into();
         }
-        let mut placed = self.questions(agents);
-        let (mut place, mut main_checkout) = (None, None);
-        for (agent, (joint, below)) in
-            agents.iter().zip(tree::connectors(agents, self.marks.joints))
-        {
-            let checkout = agent.checkout.as_ref().map(|it| it.line(self.marks.dot));
-            if agent.depth == 0 || place.is_none() {
+        let mut rows = self.questions(agents);
+        let mut last_heading = None;
+        let mut main_checkout = None;
+        let connectors = tree::connectors(agents, self.marks.joints);
+        for (agent, (joint, below)) in agents.iter().zip(connectors) {
+            let checkout = agent.checkout.as_ref().map(|checkout| checkout.line(self.marks.dot));
+            if agent.depth == 0 || last_heading.is_none() {
                 main_checkout.clone_from(&checkout);
             }
-            let here =
-                main_checkout.iter().fold(place_of(agent), |place, it| format!("{place}: {it}"));
-            if place.replace(here.clone()) != Some(here.clone()) {
-                let figures =
-                    self.figures(piece("status", FAINT), ["time", "events", "files", "tokens"]);
-                let heading = self.spread(&[piece(here, ACCENT.bold())], &figures);
-                placed.extend([(None, Row::default()), (None, heading)]);
+            let heading = place_of(agent, main_checkout.as_deref());
+            if last_heading.as_ref() != Some(&heading) {
+                rows.extend(TreeRow::heading(self.column_heads(&heading)));
+                last_heading = Some(heading);
             }
-            placed.push((Some(agent.id), self.first_row(agent, joint)));
-            let apart = checkout.as_ref().filter(|_| checkout != main_checkout);
-            let apart = apart.map(|it| [piece(format!("in {it}"), FAINT), piece("", FAINT)]);
-            if let Some(doing) = self.doing(agent).or(apart) {
+
+            rows.push(TreeRow::about(agent, self.first_row(agent, joint)));
+            let mut activity = self.activity(agent);
+            if activity.is_none()
+                && checkout != main_checkout
+                && let Some(checkout) = checkout
+            {
+                activity = Some(Activity::untimed(piece(format!("in {checkout}"), FAINT)));
+            }
+            if let Some(activity) = activity {
                 let margin = piece(format!("{:ID_COLUMNS$}{below}", ""), FAINT);
-                placed.push((Some(agent.id), self.line(&[margin], doing)));
+                rows.push(TreeRow::about(agent, self.activity_row(&[margin], activity)));
             }
         }
-        placed
+        rows
     }
 
-    fn questions(&self, agents: &[Agent]) -> Vec<Placed> {
+    /// The agents that wait, the longest first.
+    fn questions(&self, agents: &[Agent]) -> Vec<TreeRow> {
         let mut waiting: Vec<_> =
             agents.iter().filter(|agent| agent.state == State::Waiting).collect();
+        if waiting.is_empty() {
+            return Vec::new();
+        }
         waiting.sort_by_key(|agent| agent.waiting_since);
-        let row = |agent: &&Agent| {
+
+        let mut rows = Vec::from(TreeRow::heading(piece("Waiting for you", ATTENTION)));
+        for agent in waiting {
             let lead = [self.id(agent), piece(format!("{}  ", agent.label()), STRONG)];
-            (Some(agent.id), self.line(&lead, self.doing(agent).unwrap_or_default()))
+            let activity = self.activity(agent).unwrap_or_default();
+            rows.push(TreeRow::about(agent, self.activity_row(&lead, activity)));
+        }
+        rows
+    }
+
+    fn column_heads(&self, place: &str) -> Row {
+        let heads = Figures {
+            status: piece("status", FAINT),
+            age: "time",
+            events: "events",
+            files: "files",
+            tokens: "tokens",
         };
-        let heading = [Row::default(), piece("Waiting for you", ATTENTION).into()];
-        let heading = heading.into_iter().filter(|_| !waiting.is_empty()).map(|row| (None, row));
-        heading.chain(waiting.iter().map(row)).collect()
+        self.with_figures(&[piece(place, ACCENT.bold())], heads)
     }
 
     fn first_row(&self, agent: &Agent, joint: String) -> Row {
-        let (status, style) = match agent.silence(self.now, self.silent_after) {
-            _ if agent.offline => ("! offline".into(), ATTENTION),
-            Some(quiet) => (format!("~ silent {}", time::brief(quiet)), ATTENTION),
-            None => self.marks.state(agent.state),
+        let status = if agent.offline {
+            piece("! offline", ATTENTION)
+        } else if let Some(quiet) = agent.silence(self.now, self.silent_after) {
+            piece(format!("~ silent {}", time::brief(quiet)), ATTENTION)
+        } else {
+            self.marks.state(agent.state)
         };
-        let tokens = agent.usage.tokens.map_or("-".into(), |tokens| text::count(tokens.total()));
-        let (age, events) = (time::brief(agent.duration(self.now)), text::count(agent.events));
-        let files = agent.files_changed.to_string();
-        let figures = self.figures(piece(status, style), [&age, &events, &files, &tokens]);
+        let tokens = agent.usage.tokens.map(|tokens| text::count(tokens.total()));
+        let figures = Figures {
+            status,
+            age: &time::brief(agent.duration(self.now)),
+            events: &text::count(agent.events),
+            files: &agent.files_changed.to_string(),
+            tokens: tokens.as_deref().unwrap_or("-"),
+        };
         let name = piece(agent.label(), if agent.is_live() { STRONG } else { PLAIN });
-        self.spread(&[self.id(agent), piece(joint, FAINT), name], &figures)
+        self.with_figures(&[self.id(agent), piece(joint, FAINT), name], figures)
     }
 
-    /// What it is doing, and for how long.
-    fn doing(&self, agent: &Agent) -> Option<[Piece; 2]> {
-        let age = |since: Option<Time>| {
-            piece(
-                since.map_or(String::new(), |at| format!(" {}", time::brief(self.now.since(at)))),
-                FAINT,
-            )
-        };
+    fn activity(&self, agent: &Agent) -> Option<Activity> {
         if !agent.is_live() {
-            return Some([piece(agent.reason.as_ref()?, PLAIN), age(None)]);
+            return Some(Activity::untimed(piece(agent.reason.as_ref()?, PLAIN)));
         }
-        let asking = agent.question.as_ref().map(|question| &question.text);
-        if let Some(text) =
-            asking.or(agent.activity.as_ref().filter(|_| agent.state == State::Waiting))
-        {
-            return Some([piece(format!("? {text}"), ATTENTION), age(agent.waiting_since)]);
-        }
-        let Some(tool) = &agent.tool else {
-            return Some([piece(agent.activity.as_ref()?, PLAIN), age(None)]);
+        let question = match &agent.question {
+            Some(question) => Some(&question.text),
+            None if agent.state == State::Waiting => agent.activity.as_ref(),
+            None => None,
         };
-        let call = format!("{}{} {}", self.marks.folded, tool.name, tool.summary);
-        Some([piece(call.trim_end(), PLAIN), age(Some(tool.started_at))])
+        if let Some(question) = question {
+            let text = piece(format!("? {question}"), ATTENTION);
+            return Some(Activity { text, since: agent.waiting_since });
+        }
+        if let Some(tool) = &agent.tool {
+            let call = format!("{}{} {}", self.marks.folded, tool.name, tool.summary);
+            let text = piece(call.trim_end(), PLAIN);
+            return Some(Activity { text, since: Some(tool.started_at) });
+        }
+        Some(Activity::untimed(piece(agent.activity.as_ref()?, PLAIN)))
     }
 
-    fn figures(&self, status: Piece, [age, events, files, tokens]: [&str; 4]) -> [Piece; 2] {
+    fn with_figures(&self, left: &[Piece], figures: Figures) -> Row {
+        let Figures { status, age, events, files, tokens } = figures;
         let mut counts = format!("{age:>4}");
         if self.columns >= COUNTS_NEED {
             counts += &format!("{events:>8}{files:>7}{tokens:>8}");
         }
-        [piece(format!("{:13}", status.content), status.style), piece(counts, FAINT)]
+        let right = [piece(format!("{:13}", status.content), status.style), piece(counts, FAINT)];
+        rows::spread(left, &right, self.columns, self.marks.ellipsis)
     }
 
     fn id(&self, agent: &Agent) -> Piece {
@@ -141,19 +195,30 @@ impl Layout {
     }
 
     /// The age stays in view however long the text is.
-    fn line(&self, lead: &[Piece], [text, age]: [Piece; 2]) -> Row {
-        let room = self.columns.saturating_sub(text::width(&age.content));
-        [rows::fit(&[lead, &[text]].concat(), room, self.marks.ellipsis), vec![age]].concat().into()
-    }
-
-    fn spread(&self, left: &[Piece], right: &[Piece]) -> Row {
-        rows::spread(left, right, self.columns, self.marks.ellipsis)
+    fn activity_row(&self, lead: &[Piece], activity: Activity) -> Row {
+        let age = match activity.since {
+            Some(since) => format!(" {}", time::brief(self.now.since(since))),
+            None => String::new(),
+        };
+        let room = self.columns.saturating_sub(text::width(&age));
+        let mut pieces = rows::fit(&[lead, &[activity.text]].concat(), room, self.marks.ellipsis);
+        pieces.push(piece(age, FAINT));
+        pieces.into()
     }
 }
 
-fn place_of(agent: &Agent) -> String {
+fn counted_as(agent: &Agent) -> &'static str {
+    if agent.is_live() { agent.state.word() } else { "ended" }
+}
+
+/// `node: session, pane 3: api · main`, without the parts that are not known.
+fn place_of(agent: &Agent, checkout: Option<&str>) -> String {
+    let node = agent.origin.node.as_ref().map(|node| format!("{node}: ")).unwrap_or_default();
     let session = agent.session.as_deref().unwrap_or("outside Zellij");
-    let node = agent.origin.node.as_ref().map_or(String::new(), |node| format!("{node}: "));
-    let pane = agent.pane.map_or(String::new(), |pane| format!(", pane {pane}"));
-    one_line(&format!("{node}{session}{pane}"))
+    let pane = agent.pane.map(|pane| format!(", pane {pane}")).unwrap_or_default();
+    let place = one_line(&format!("{node}{session}{pane}"));
+    match checkout {
+        Some(checkout) => format!("{place}: {checkout}"),
+        None => place,
+    }
 }

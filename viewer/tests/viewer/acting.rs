@@ -41,7 +41,8 @@ fn an_answer_carries_the_key_of_the_request_shown() {
 #[test]
 fn a_request_takes_only_the_choices_that_it_offers() {
     let mut rig = asked();
-    [KeyCode::Char('A'), KeyCode::Char('1')].into_iter().for_each(|key| rig.press(key));
+    rig.press(KeyCode::Char('A'));
+    rig.press(KeyCode::Char('1'));
     assert!(!rig.shows("Enter Yes"));
     let always = Choices { always: Some("allow sqlx".into()), ..Choices::default() };
     rig.set(Header { choices: always, ..asking("k2") });

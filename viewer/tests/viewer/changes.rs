@@ -4,14 +4,17 @@ use subagents_viewer::{ChangedFile, Changes, Header, Intent, Offer, Update};
 
 use crate::rig::{Rig, header, reply};
 
-fn showing(undo: Offer) -> Rig {
-    let file = |title: &str, hunks: &str| ChangedFile {
+fn file(title: &str, hunks: &str) -> ChangedFile {
+    ChangedFile {
         title: title.into(),
         summary: "modified  +1 −1".into(),
         hunks: hunks.into(),
         undo_writes: vec![format!("/src/{title}")],
         ..ChangedFile::default()
-    };
+    }
+}
+
+fn showing(undo: Offer) -> Rig {
     let files = vec![
         file("a.rs", "@@ -7,2 +7,2 @@\n // same\n-fn old() {}\n+fn new() {}\x1b[2J\n"),
         file("b.md", "@@ -0,0 +1 @@\n+# Title\n"),
@@ -50,7 +53,8 @@ fn an_undo_lists_its_paths_before_it_asks_and_typed_text_starts_none() {
         assert!(rig.shows("/src/b.md") && rig.shows("/src/a.rs") == (key == 'U'));
         rig.press(KeyCode::Enter);
     }
-    let undo = |paths: &[&str]| Intent::Undo(paths.iter().map(|it| format!("/src/{it}")).collect());
+    let undo =
+        |paths: &[&str]| Intent::Undo(paths.iter().map(|path| format!("/src/{path}")).collect());
     assert_eq!(rig.intents, [undo(&["b.md"]), undo(&["a.rs", "b.md"])]);
 }
 

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ratatui::crossterm::event::{KeyCode, MouseEventKind};
-use subagents_viewer::{Record, Source, Update};
+use subagents_viewer::{Source, TranscriptBytes, Update};
 
 use crate::rig::{Rig, call, parse, prompt, reply, result, transcript};
 
@@ -14,7 +14,7 @@ struct Repeated {
     bytes_read: Arc<AtomicUsize>,
 }
 
-impl Record for Repeated {
+impl TranscriptBytes for Repeated {
     fn size(&mut self) -> io::Result<u64> {
         Ok(self.line.len() as u64 * self.times)
     }
@@ -22,7 +22,9 @@ impl Record for Repeated {
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         self.bytes_read.fetch_add(buffer.len(), Ordering::Relaxed);
         let bytes = self.line.iter().cycle().skip(offset as usize % self.line.len());
-        buffer.iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = *byte);
+        for (slot, byte) in buffer.iter_mut().zip(bytes) {
+            *slot = *byte;
+        }
         Ok(())
     }
 }

@@ -34,8 +34,13 @@ fn board(agents: Vec<Agent>) -> Board {
 fn a_whole_frame() {
     let at = Time::from_secs(97);
     let question = Asked { key: "k".into(), text: "Allow Bash: rm".into(), answerable: false, at };
-    let (id, name, summary) = ("t".into(), "Grep".into(), "token".into());
-    let tool = Tool { id, name, summary, description: None, started_at: at };
+    let tool = Tool {
+        id: "t".into(),
+        name: "Grep".into(),
+        summary: "token".into(),
+        description: None,
+        started_at: at,
+    };
     let board = board(vec![
         agent(0, 0, "claude", State::Running),
         Agent {

@@ -8,7 +8,8 @@ use subagents_viewer::{Ended, Header, Options, RunningTool, Source, Subject, Upd
 use crate::rig::{Rig, call, entry, header, prompt, reply, result};
 
 fn edit() -> Entry {
-    let (before, after) = ("let a = 1;\nlet b = 2;".into(), "let a = 1;\nlet b = 3;".into());
+    let before = "let a = 1;\nlet b = 2;".into();
+    let after = "let a = 1;\nlet b = 3;".into();
     entry(Body::ToolCall {
         id: "e".into(),
         name: "Edit".into(),
@@ -18,14 +19,14 @@ fn edit() -> Entry {
     })
 }
 
-fn story() -> Vec<Entry> {
+fn conversation() -> Vec<Entry> {
     let test = [call("t", "cargo test"), edit(), result("t", "one\ntwo"), result("e", "ok")];
     [&[prompt("Fix the test")], &test[..], &[reply("It is **fixed**.")]].concat()
 }
 
 #[test]
 fn a_whole_screen() {
-    let mut rig = Rig::of(story());
+    let mut rig = Rig::of(conversation());
     let reason = Some("API Error: overloaded".into());
     let ended = Some(Ended { at: Time::from_secs(61), status: Ending::Failed, reason });
     rig.set(Header { ended, facts: vec!["48k tokens".into()], ..header() });
@@ -88,7 +89,7 @@ fn markdown_is_wrapped_and_laid_out() {
 
 #[test]
 fn a_result_is_folded_until_opened_by_click_or_key() {
-    let mut rig = Rig::of(story());
+    let mut rig = Rig::of(conversation());
     assert!(!rig.shows("│ two"));
     rig.click("cargo test");
     assert!(rig.shows("│ two"));
@@ -105,8 +106,12 @@ fn a_result_is_folded_until_opened_by_click_or_key() {
 fn a_call_shows_from_its_start_and_only_once() {
     let mut rig = Rig::new(Source::Entries(Vec::new()));
     assert_eq!(rig.body(), ["Nothing has been recorded yet."]);
-    let (id, name, summary) = ("t".into(), "Bash".into(), "sleep 9".into());
-    let tool = RunningTool { id, name, summary, started: Time::from_secs(121) };
+    let tool = RunningTool {
+        id: "t".into(),
+        name: "Bash".into(),
+        summary: "sleep 9".into(),
+        started: Time::from_secs(121),
+    };
     rig.set(Header { running_tools: vec![tool], ..header() });
     let running = ["▸ Bash sleep 9                                    running 3s"];
     assert_eq!(rig.body(), running);
@@ -118,12 +123,13 @@ fn a_call_shows_from_its_start_and_only_once() {
 
 #[test]
 fn diffs_are_coloured_unless_colour_is_off() {
-    let mut rig = Rig::of(story());
-    let (removed, added) = (rig.locate("- let b"), rig.locate("+ let b"));
+    let mut rig = Rig::of(conversation());
+    let removed = rig.locate("- let b");
+    let added = rig.locate("+ let b");
     assert_eq!((rig.draw()[removed].fg, rig.draw()[added].fg), (Color::Red, Color::Green));
 
     let plain = Options { color: false, ascii: true, back_label: "Back".into() };
-    let mut rig = Rig::with(header(), Source::Entries(story()), plain);
+    let mut rig = Rig::with(header(), Source::Entries(conversation()), plain);
     assert!(rig.draw().content.iter().all(|cell| cell.fg == Color::Reset));
     assert!(rig.lines().concat().is_ascii() && rig.shows("< Back"));
 }
@@ -141,7 +147,7 @@ fn agents_text_cannot_drive_the_terminal() {
 
 #[test]
 fn any_size_draws_and_a_narrow_pane_keeps_the_way_back() {
-    let mut rig = Rig::of(story());
+    let mut rig = Rig::of(conversation());
     for size in (0..9).flat_map(|width| (0..9).map(move |height| (width, height))) {
         rig.size = size;
         rig.press(KeyCode::PageUp);
@@ -152,7 +158,7 @@ fn any_size_draws_and_a_narrow_pane_keeps_the_way_back() {
 
 #[test]
 fn another_agent_replaces_the_first() {
-    let mut rig = Rig::of(story());
+    let mut rig = Rig::of(conversation());
     let header = Header { parent_question: Some("Allow Bash: rm".into()), ..header() };
     rig.update(Update::Show(Box::new(Subject {
         header,

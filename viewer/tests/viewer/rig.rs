@@ -40,8 +40,13 @@ pub fn reply(text: &str) -> Entry {
 }
 
 pub fn call(id: &str, summary: &str) -> Entry {
-    let (id, name, summary) = (id.into(), "Bash".into(), summary.into());
-    entry(Body::ToolCall { id, name, summary, input: String::new(), edits: Vec::new() })
+    entry(Body::ToolCall {
+        id: id.into(),
+        name: "Bash".into(),
+        summary: summary.into(),
+        input: String::new(),
+        edits: Vec::new(),
+    })
 }
 
 pub fn result(id: &str, text: &str) -> Entry {
@@ -54,8 +59,21 @@ pub fn parse(line: &[u8]) -> Vec<Entry> {
 }
 
 pub fn transcript(entries: impl IntoIterator<Item = Entry>) -> Vec<u8> {
-    let line = |entry| serde_json::to_string(&entry).unwrap() + "\n";
-    entries.into_iter().map(line).collect::<String>().into_bytes()
+    let mut bytes = Vec::new();
+    for entry in entries {
+        serde_json::to_writer(&mut bytes, &entry).unwrap();
+        bytes.push(b'\n');
+    }
+    bytes
+}
+
+/// Skips the left margin, and the cell that each wide character covers.
+fn text_of_row(cells: &[Cell]) -> String {
+    let mut line = String::new();
+    while let Some(cell) = cells.get(1 + text::width(&line)) {
+        line += cell.symbol();
+    }
+    line.trim_end().to_owned()
 }
 
 impl Rig {
@@ -83,14 +101,7 @@ impl Rig {
 
     /// The screen without its left margin.
     pub fn lines(&mut self) -> Vec<String> {
-        let line = |cells: &[Cell]| {
-            let mut line = String::new();
-            while let Some(cell) = cells.get(1 + text::width(&line)) {
-                line += cell.symbol();
-            }
-            line.trim_end().to_owned()
-        };
-        self.draw().content.chunks(self.size.0.into()).map(line).collect()
+        self.draw().content.chunks(self.size.0.into()).map(text_of_row).collect()
     }
 
     /// The rows between the two rules.
