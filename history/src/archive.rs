@@ -22,55 +22,72 @@ const END_BYTES: u64 = 8 << 20;
 /// A harness may write its last lines this long after it says that the agent has ended.
 const LAST_WRITES: Duration = Duration::from_secs(10);
 
+/// An ended agent whose transcript has not been copied for the last time.
+struct Due {
+    key: i64,
+    agent: Agent,
+    /// The size of the transcript when it was last copied.
+    archived_size: Option<i64>,
+}
+
+struct TranscriptCopy {
+    size: u64,
+    entries: Vec<Entry>,
+}
+
 impl History {
-    /// Copies the transcripts of agents that have ended. `parser` gives a harness's, by name.
+    /// Copies the transcripts of agents that have ended. `parser` finds a harness's parser by name.
     pub fn archive(
         &mut self,
         now: Time,
         parser: impl Fn(&str) -> Option<LineParser>,
     ) -> Result<()> {
-        let due: Vec<(i64, String, Option<i64>)> = (self.db)
+        let rows: Vec<(i64, String, Option<i64>)> = self
+            .db
             .prepare_cached(
                 "SELECT key, agent, size FROM agents JOIN details USING (key)
                  LEFT JOIN transcripts USING (key) WHERE archive_due",
             )?
             .query_map([], |row| row.try_into())?
             .collect::<rusqlite::Result<_>>()?;
-        for (key, agent, archived_size) in due {
-            let agent: Agent = serde_json::from_str(&agent)?;
-            // A transcript that is gone or unreadable leaves the agent's events as its record.
-            let copy = parser(&agent.origin.harness).filter(|_| self.content).and_then(|parser| {
-                let parts = existing_parts(&agent);
-                let size = Some(parts.iter().map(|(_, part)| part.end).sum::<u64>())
-                    .filter(|&size| Some(integer(size)) != archived_size)?;
-                let read = parts.into_iter().map(|(path, part)| read(&path, part, parser));
-                let entries = read.collect::<io::Result<Vec<_>>>().ok()?.concat();
-                (!entries.is_empty()).then_some((size, entries))
-            });
-            let settled = agent.ended_at.is_some_and(|ended| now.since(ended) > LAST_WRITES);
-            if copy.is_none() && !settled {
-                continue;
-            }
-            let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let mut mark = change
-                .prepare_cached("UPDATE agents SET archive_due = ? WHERE key = ? AND NOT pruned")?;
-            let still_there = mark.execute(params![!settled, key])? > 0;
-            drop(mark);
-            if let Some((size, mut entries)) = copy.filter(|_| still_there) {
-                change.execute(
-                    "INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?)",
-                    params![key, integer(size), serde_json::to_string(&entries)?],
-                )?;
-                search::file(&change, key, search::TRANSCRIPT, &text_of(&mut entries))?;
-            }
-            change.commit()?;
+        for (key, agent, archived_size) in rows {
+            let due = Due { key, agent: serde_json::from_str(&agent)?, archived_size };
+            self.archive_one(&due, parser(&due.agent.origin.harness), now)?;
         }
         Ok(())
     }
 
-    /// The copy of an agent's transcript, if one was made.
+    fn archive_one(&mut self, due: &Due, parser: Option<LineParser>, now: Time) -> Result<()> {
+        let copy = match parser {
+            Some(parser) if self.keeps_content => copy_if_changed(due, parser),
+            _ => None,
+        };
+        let is_final = due.agent.ended_at.is_some_and(|ended| now.since(ended) > LAST_WRITES);
+        if copy.is_none() && !is_final {
+            return Ok(());
+        }
+
+        let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let marked = change
+            .prepare_cached("UPDATE agents SET archive_due = ? WHERE key = ? AND NOT pruned")?
+            .execute(params![!is_final, due.key])?;
+        // Another process may have pruned the agent while its transcript was being read.
+        if marked > 0
+            && let Some(TranscriptCopy { size, mut entries }) = copy
+        {
+            change.execute(
+                "INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?)",
+                params![due.key, integer(size), serde_json::to_string(&entries)?],
+            )?;
+            search::index(&change, due.key, search::TRANSCRIPT, &text_of(&mut entries))?;
+        }
+        Ok(change.commit()?)
+    }
+
+    /// The copy of an agent's transcript, if a copy was made.
     pub fn archived(&self, id: AgentId) -> Result<Option<Vec<Entry>>> {
-        let entries: Option<String> = (self.db)
+        let entries: Option<String> = self
+            .db
             .prepare_cached("SELECT entries FROM transcripts JOIN agents USING (key) WHERE id = ?")?
             .query_row([id.to_string()], |row| row.get(0))
             .optional()?;
@@ -78,24 +95,42 @@ impl History {
     }
 }
 
+/// Also none for a transcript that is gone or unreadable. The agent's events then stand for it.
+fn copy_if_changed(due: &Due, parser: LineParser) -> Option<TranscriptCopy> {
+    let parts = existing_parts(&due.agent);
+    let size: u64 = parts.iter().map(|(_, bytes)| bytes.end).sum();
+    if Some(integer(size)) == due.archived_size {
+        return None;
+    }
+    let mut entries = Vec::new();
+    for (path, bytes) in parts {
+        entries.extend(read(&path, bytes, parser).ok()?);
+    }
+    if entries.is_empty() { None } else { Some(TranscriptCopy { size, entries }) }
+}
+
+/// The path of each file of an agent's transcript, and the bytes in it that are the agent's own.
 fn existing_parts(agent: &Agent) -> Vec<(String, Range<u64>)> {
-    let measured = |(path, start): (String, u64)| {
-        let found = std::fs::metadata(&path).ok().filter(std::fs::Metadata::is_file)?;
-        Some((path, start..found.len()))
-    };
-    agent.record_parts().into_iter().filter_map(measured).collect()
+    let mut parts = Vec::new();
+    for (path, start) in agent.record_parts() {
+        if let Ok(metadata) = std::fs::metadata(&path)
+            && metadata.is_file()
+        {
+            parts.push((path, start..metadata.len()));
+        }
+    }
+    parts
 }
 
 fn read(path: &str, part: Range<u64>, parser: LineParser) -> io::Result<Vec<Entry>> {
-    let (mut file, size) = (File::open(path)?, part.end.saturating_sub(part.start));
+    let size = part.end.saturating_sub(part.start);
+    let mut file = File::open(path)?;
     file.seek(SeekFrom::Start(part.start))?;
     let mut entries = Vec::new();
     if size > 2 * END_BYTES {
         parse((&file).take(END_BYTES), parser, &mut entries)?;
-        let text = format!(
-            "{} MB of the transcript were not kept",
-            (size - 2 * END_BYTES).div_ceil(1 << 20)
-        );
+        let megabytes = (size - 2 * END_BYTES).div_ceil(1 << 20);
+        let text = format!("{megabytes} MB of the transcript were not kept");
         entries.push(Entry { at: None, body: Body::Notice { text } });
         file.seek(SeekFrom::Start(part.end - END_BYTES))?;
     }
@@ -114,7 +149,9 @@ fn parse(bytes: impl Read, parser: LineParser, entries: &mut Vec<Entry>) -> io::
 }
 
 pub(crate) fn shorten(entry: &mut Entry) {
-    entry.body.texts().into_iter().for_each(|text| *text = text::excerpt(text, LONGEST_TEXT));
+    for text in entry.body.texts() {
+        *text = text::excerpt(text, LONGEST_TEXT);
+    }
 }
 
 pub(crate) fn text_of(entries: &mut [Entry]) -> String {

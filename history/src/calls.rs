@@ -25,14 +25,16 @@ pub struct Call {
 /// Calls in start order, timed by events. The transcript supplies texts that events lack.
 pub fn calls(events: &[Event], transcript: &[Entry]) -> Vec<Call> {
     let mut calls = Calls::default();
-    entries(events).iter().for_each(|entry| calls.take_event(entry));
+    for entry in entries(events) {
+        calls.add_from_event(&entry);
+    }
     calls.pair_with(transcript);
     for entry in transcript {
         // A shared id cannot say which of its calls is meant.
         if let Body::ToolCall { id, .. } | Body::ToolResult { id, .. } = &entry.body
             && !calls.repeats.contains_key(id)
         {
-            calls.take(entry);
+            calls.add(entry);
         }
     }
     calls.list.sort_by_key(|call| call.started_at);
@@ -42,61 +44,68 @@ pub fn calls(events: &[Event], transcript: &[Entry]) -> Vec<Call> {
 #[derive(Default)]
 struct Calls {
     list: Vec<Call>,
-    /// Where each id's latest call is.
-    places: HashMap<String, usize>,
+    /// By id, the index in `list` of the latest call with that id.
+    indexes: HashMap<String, usize>,
     /// How often an id was used again.
     repeats: HashMap<String, usize>,
 }
 
 impl Calls {
-    /// Where a harness gives no id, identical calls share one. Each later one gets a number.
-    fn take_event(&mut self, entry: &Entry) {
+    /// Where a harness gives no id, identical calls share an id. Each later call gets a number.
+    fn add_from_event(&mut self, entry: &Entry) {
         if let Body::ToolCall { id, .. } = &entry.body
-            && let Some(&place) = self.places.get(id)
-            && self.list[place].ended_at.is_some_and(|ended| Some(ended) < entry.at)
+            && let Some(&index) = self.indexes.get(id)
+            && self.list[index].ended_at.is_some_and(|ended| Some(ended) < entry.at)
         {
-            self.places.remove(id);
+            self.indexes.remove(id);
             *self.repeats.entry(id.clone()).or_default() += 1;
         }
-        self.take(entry);
+        self.add(entry);
     }
 
-    /// A transcript may have its own ids for the events' calls. Those are matched in order.
+    /// A transcript may have its own ids for the events' calls. Such calls are matched by their
+    /// name and summary, in order.
     fn pair_with(&mut self, transcript: &[Entry]) {
-        let written: Vec<_> = (transcript.iter())
-            .filter_map(|entry| match &entry.body {
-                Body::ToolCall { id, name, summary, .. } => Some((id, (name, summary))),
-                _ => None,
-            })
-            .collect();
-        let ids: HashSet<_> = written.iter().map(|(id, _)| *id).collect();
-        let mut unmatched = HashMap::<_, VecDeque<_>>::new();
-        for (place, call) in self.list.iter().enumerate().filter(|(_, c)| !ids.contains(&c.id)) {
-            unmatched.entry((&call.name, &call.summary)).or_default().push_back(place);
+        let mut transcript_ids = HashSet::new();
+        for entry in transcript {
+            if let Body::ToolCall { id, .. } = &entry.body {
+                transcript_ids.insert(id);
+            }
         }
-        for (id, shape) in written {
-            if !self.places.contains_key(id)
-                && let Some(place) = unmatched.get_mut(&shape).and_then(VecDeque::pop_front)
+
+        let mut unmatched = HashMap::<_, VecDeque<_>>::new();
+        for (index, call) in self.list.iter().enumerate() {
+            if !transcript_ids.contains(&call.id) {
+                unmatched.entry((&call.name, &call.summary)).or_default().push_back(index);
+            }
+        }
+
+        for entry in transcript {
+            if let Body::ToolCall { id, name, summary, .. } = &entry.body
+                && !self.indexes.contains_key(id)
+                && let Some(alike) = unmatched.get_mut(&(name, summary))
+                && let Some(index) = alike.pop_front()
             {
-                self.places.insert(id.clone(), place);
+                self.indexes.insert(id.clone(), index);
             }
         }
     }
 
-    fn take(&mut self, Entry { at, body }: &Entry) {
-        let known = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
+    /// Adds a new call, or fills in what the entry says of a known call.
+    fn add(&mut self, entry: &Entry) {
+        let Entry { at, body } = entry;
         match body {
             Body::ToolCall { id, name, summary, input, .. } => {
                 if let Some(call) = self.get(id) {
-                    call.input = known(input).or(call.input.take());
+                    call.input = non_empty(input).or(call.input.take());
                 } else if let Some(started_at) = *at {
-                    self.places.insert(id.clone(), self.list.len());
+                    self.indexes.insert(id.clone(), self.list.len());
                     let numbered = self.repeats.get(id).map(|n| format!("{id}#{}", n + 1));
                     self.list.push(Call {
                         id: numbered.unwrap_or_else(|| id.clone()),
                         name: name.clone(),
                         summary: summary.clone(),
-                        input: known(input),
+                        input: non_empty(input),
                         started_at,
                         ended_at: None,
                         failed: false,
@@ -108,15 +117,19 @@ impl Calls {
                 let Some(call) = self.get(id) else { return };
                 call.ended_at = call.ended_at.or(at.map(|at| at.max(call.started_at)));
                 call.failed |= failed;
-                call.result = known(text).or(call.result.take());
+                call.result = non_empty(text).or(call.result.take());
             }
             _ => {}
         }
     }
 
     fn get(&mut self, id: &str) -> Option<&mut Call> {
-        self.list.get_mut(*self.places.get(id)?)
+        self.list.get_mut(*self.indexes.get(id)?)
     }
+}
+
+fn non_empty(text: &str) -> Option<String> {
+    if text.is_empty() { None } else { Some(text.to_owned()) }
 }
 
 #[cfg(test)]
@@ -127,15 +140,20 @@ mod tests {
 
     /// Calls of `cargo test`, each with its id and whether it failed.
     fn runs(calls: &[(&str, bool)]) -> Vec<Event> {
-        let facts = calls.iter().flat_map(|&(id, failed)| {
-            let (name, summary) = ("shell".into(), "cargo test".into());
-            [
-                Fact::ToolStart(ToolStart { id: id.into(), name, summary, ..ToolStart::default() }),
-                Fact::ToolEnd(ToolEnd { id: id.into(), failed, ..ToolEnd::default() }),
-            ]
-        });
-        let event = |(fact, at)| Event::new(Time::from_secs(at), Origin::default(), None, fact);
-        facts.zip(1..).map(event).collect()
+        let mut facts = Vec::new();
+        for &(id, failed) in calls {
+            facts.push(Fact::ToolStart(ToolStart {
+                id: id.into(),
+                name: "shell".into(),
+                summary: "cargo test".into(),
+                ..ToolStart::default()
+            }));
+            facts.push(Fact::ToolEnd(ToolEnd { id: id.into(), failed, ..ToolEnd::default() }));
+        }
+        (1..)
+            .zip(facts)
+            .map(|(at, fact)| Event::new(Time::from_secs(at), Origin::default(), None, fact))
+            .collect()
     }
 
     #[test]

@@ -14,9 +14,9 @@ use crate::prices::Prices;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 pub struct Cost {
     pub usd: Option<f64>,
-    /// Some of it comes from the price table and not from the harness.
+    /// Some of the cost comes from the price table and not from the harness.
     pub estimated: bool,
-    /// It leaves out agents or requests whose cost is unknown.
+    /// The cost leaves out agents or requests whose cost is unknown.
     pub partial: bool,
 }
 
@@ -30,49 +30,59 @@ pub struct Costs {
 
 impl Prices {
     pub fn cost(&self, agent: &Agent) -> Cost {
-        let Usage { tokens, cost_usd, charges, .. } = &agent.usage;
+        let Usage { cost_usd, charges, .. } = &agent.usage;
         if cost_usd.is_some() {
             return Cost { usd: *cost_usd, ..Cost::default() };
         }
-        let rest = tokens.map(|tokens| tokens.less(Charge::tokens_of(charges).unwrap_or_default()));
-        let rest = rest.filter(|rest| charges.is_empty() || rest.total() > 0);
-        let rest =
-            rest.map(|tokens| Charge { model: agent.model.clone(), tokens, ..Charge::default() });
         let at = agent.usage_at.unwrap_or(agent.updated_at);
-        let sum =
-            charges.iter().chain(&rest).fold(Cost::default(), |sum, it| sum + self.cost_of(it, at));
+        let mut sum = Cost::default();
+        for charge in charges.iter().chain(&charge_for_rest(agent)) {
+            sum = sum + self.cost_of(charge, at);
+        }
+        // A cost of which nothing is known is unknown, not partial.
         Cost { partial: sum.partial && sum.usd.is_some(), ..sum }
     }
 
-    /// One without a price makes any sum with it partial.
+    /// A charge without a price makes any sum with it partial.
     pub fn cost_of(&self, charge: &Charge, at: Time) -> Cost {
         let usd = self.price(charge, at);
         Cost { usd, estimated: charge.is_share || usd != charge.cost_usd, partial: usd.is_none() }
     }
 
-    /// For each agent, given that each comes before its descendants.
+    /// The costs of each agent, given that each comes before its descendants.
     pub fn costs(&self, agents: &[Agent]) -> Vec<Costs> {
-        let alone = |agent: &Agent| {
-            let own = self.cost(agent);
-            let subtree = Cost {
-                partial: own.partial || own.usd.is_none() && !agent.stand_in && !agent.group,
-                ..own
-            };
-            Costs { own, subtree, subtree_tokens: agent.usage.tokens }
-        };
-        let mut costs: Vec<Costs> = agents.iter().map(alone).collect();
-        let places: HashMap<AgentId, usize> =
+        let mut costs: Vec<_> = agents.iter().map(|agent| self.costs_alone(agent)).collect();
+        let indexes: HashMap<AgentId, usize> =
             agents.iter().map(|agent| agent.id).zip(0..).collect();
-        for (place, agent) in agents.iter().enumerate().rev() {
-            let Some(&parent) = agent.parent.and_then(|parent| places.get(&parent)) else {
+        for (index, agent) in agents.iter().enumerate().rev() {
+            let Some(&parent) = agent.parent.and_then(|parent| indexes.get(&parent)) else {
                 continue;
             };
-            let (child, parent) = (costs[place], &mut costs[parent]);
+            let child = costs[index];
+            let parent = &mut costs[parent];
             parent.subtree = parent.subtree + child.subtree;
             parent.subtree_tokens = known_sum(parent.subtree_tokens, child.subtree_tokens);
         }
         costs
     }
+
+    /// An agent's costs before those of its descendants are added.
+    fn costs_alone(&self, agent: &Agent) -> Costs {
+        let own = self.cost(agent);
+        let is_missing = own.usd.is_none() && !agent.stand_in && !agent.group;
+        let subtree = Cost { partial: own.partial || is_missing, ..own };
+        Costs { own, subtree, subtree_tokens: agent.usage.tokens }
+    }
+}
+
+/// The tokens that none of an agent's charges covers, at the price of its latest model.
+fn charge_for_rest(agent: &Agent) -> Option<Charge> {
+    let Usage { tokens, charges, .. } = &agent.usage;
+    let rest = (*tokens)?.less(Charge::tokens_of(charges).unwrap_or_default());
+    if rest.total() == 0 && !charges.is_empty() {
+        return None;
+    }
+    Some(Charge { model: agent.model.clone(), tokens: rest, ..Charge::default() })
 }
 
 impl std::ops::Add for Cost {
@@ -87,8 +97,12 @@ impl std::ops::Add for Cost {
     }
 }
 
-fn known_sum<T: std::ops::Add<Output = T>>(a: Option<T>, b: Option<T>) -> Option<T> {
-    a.into_iter().chain(b).reduce(T::add)
+/// The sum of whichever sides are known.
+fn known_sum<T: std::ops::Add<Output = T>>(left: Option<T>, right: Option<T>) -> Option<T> {
+    match (left, right) {
+        (Some(left), Some(right)) => Some(left + right),
+        (left, right) => left.or(right),
+    }
 }
 
 /// `$0.42`; `~` before an estimate, `+` after a partial sum, `-` for unknown.
@@ -96,8 +110,8 @@ impl fmt::Display for Cost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(usd) = self.usd else { return f.pad("-") };
         let places = if usd > 0.0 && usd < 0.01 { 4 } else { 2 };
-        let (about, more) =
-            (if self.estimated { "~" } else { "" }, if self.partial { "+" } else { "" });
+        let about = if self.estimated { "~" } else { "" };
+        let more = if self.partial { "+" } else { "" };
         f.pad(&format!("{about}${usd:.places$}{more}"))
     }
 }

@@ -5,15 +5,15 @@ use std::collections::BTreeSet;
 use fastcdc::v2020::FastCDC;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use sha2::{Digest, Sha256};
-use subagents_core::event::{Event, Fact, Version};
+use subagents_core::event::{Event, Fact, FileEdit, Version};
 use subagents_core::{AgentId, Time};
 
 use crate::error::{Error, Result};
-use crate::ingest::key_of;
+use crate::ingest::key_of_subject;
 use crate::query::parse_id;
 use crate::store::{History, integer};
 
-/// An edit costs about one chunk, and a list of all the file's chunks. This balances the two.
+/// An edit costs about one chunk, and a list of all the file's chunks. This size balances the two.
 const CHUNK_BYTES: usize = 2048;
 
 pub fn sha256(text: &[u8]) -> String {
@@ -21,7 +21,7 @@ pub fn sha256(text: &[u8]) -> String {
 }
 
 impl History {
-    /// Keeps those of the texts that the event names, for as long as its agent is on record.
+    /// Keeps those of the texts that the event names, for as long as its agent is in the history.
     pub fn keep_texts<'a>(
         &mut self,
         event: &Event,
@@ -38,7 +38,7 @@ impl History {
         texts: impl IntoIterator<Item = &'a [u8]>,
     ) -> Result<()> {
         let mut versions = versions.into_iter().peekable();
-        if !self.content || versions.peek().is_none() {
+        if !self.keeps_content || versions.peek().is_none() {
             return Ok(());
         }
         let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -56,7 +56,8 @@ impl History {
         let mut read = self.db.prepare_cached(
             "SELECT bytes FROM json_each(?) CROSS JOIN chunks ON chunks.id = json_each.value",
         )?;
-        let (mut rows, mut text) = (read.query([chunks])?, Vec::new());
+        let mut rows = read.query([chunks])?;
+        let mut text = Vec::new();
         while let Some(row) = rows.next()? {
             text.extend_from_slice(row.get_ref(0)?.as_blob().map_err(rusqlite::Error::from)?);
         }
@@ -71,9 +72,8 @@ impl History {
         let mut statement = self.db.prepare_cached(
             "SELECT DISTINCT path FROM edits JOIN agents USING (key) WHERE id = ? AND NOT is_undo",
         )?;
-        Ok(statement
-            .query_map([id.to_string()], |row| row.get(0))?
-            .collect::<rusqlite::Result<_>>()?)
+        let paths = statement.query_map([id.to_string()], |row| row.get(0))?;
+        Ok(paths.collect::<rusqlite::Result<_>>()?)
     }
 
     /// The agents of this machine that had a call running when the file changed by an unknown hand.
@@ -101,8 +101,8 @@ impl History {
                WHERE origin ->> 'node' IS ? AND (fact LIKE '{"edited"%' OR fact LIKE '{"undone"%')
                ORDER BY at, events.rowid"#,
         )?;
-        let (mut rows, mut found) =
-            (statement.query(params![serde_json::to_string(paths)?, since.0, node])?, Vec::new());
+        let mut rows = statement.query(params![serde_json::to_string(paths)?, since.0, node])?;
+        let mut found = Vec::new();
         while let Some(row) = rows.next()? {
             let (id, at, fact): (String, i64, String) = row.try_into()?;
             found.push((parse_id(&id)?, Time(at), serde_json::from_str(&fact)?));
@@ -130,7 +130,7 @@ fn keep_versions<'a, 'v>(
     texts: impl IntoIterator<Item = &'a [u8]>,
 ) -> Result<()> {
     let hashes: BTreeSet<&str> = versions.map(|version| version.sha256.as_str()).collect();
-    let key = key_of(db, owner.id(), owner.agent.as_deref(), &owner.from, owner.at)?;
+    let key = key_of_subject(db, owner)?;
     let mut bytes = 0;
     for text in texts {
         let hash = sha256(text);
@@ -147,46 +147,53 @@ fn keep_versions<'a, 'v>(
     Ok(())
 }
 
-/// Gives the room that it took.
+/// Stores a text as chunks, unless it is stored already. Returns the bytes that this added.
 fn add_version(db: &Connection, hash: &str, text: &[u8]) -> Result<usize> {
     if db.prepare_cached("SELECT 1 FROM versions WHERE sha256 = ?")?.exists([hash])? {
         return Ok(0);
     }
     let mut find = db.prepare_cached("SELECT id FROM chunks WHERE sha256 = ?")?;
     let mut insert = db.prepare_cached("INSERT INTO chunks (sha256, bytes) VALUES (?, ?)")?;
-    let (mut ids, mut bytes) = (Vec::new(), 0);
+    let mut ids = Vec::new();
+    let mut bytes = 0;
     for chunk in FastCDC::new(text, CHUNK_BYTES / 2, CHUNK_BYTES, CHUNK_BYTES * 4) {
         let chunk = &text[chunk.offset..][..chunk.length];
         let hash = Sha256::digest(chunk).to_vec();
-        ids.push(match find.query_row([&hash], |row| row.get(0)).optional()? {
-            Some(id) => id,
-            None => {
-                bytes += chunk.len();
-                insert.insert(params![hash, chunk])?
-            }
-        });
+        if let Some(id) = find.query_row([&hash], |row| row.get(0)).optional()? {
+            ids.push(id);
+        } else {
+            ids.push(insert.insert(params![hash, chunk])?);
+            bytes += chunk.len();
+        }
     }
     let ids = serde_json::to_string(&ids)?;
     db.prepare_cached("INSERT INTO versions VALUES (?, ?)")?.execute([hash, &ids])?;
     Ok(bytes + ids.len())
 }
 
+/// Notes which files an edit or an undo is about, so that it can be found by their paths.
 pub(crate) fn index(db: &Connection, key: i64, at: Time, fact: &Fact) -> Result<()> {
-    if let Fact::Edited(edited) = fact {
-        let mut insert = db.prepare_cached("INSERT OR IGNORE INTO maybe_edits VALUES (?, ?)")?;
-        for path in edited.maybe.iter().flat_map(|file| file.paths()) {
-            insert.execute(params![path, key])?;
+    const INSERT: &str = "INSERT OR IGNORE INTO edits VALUES (?, ?, ?, ?)";
+    match fact {
+        Fact::Edited(edited) => {
+            let mut maybe = db.prepare_cached("INSERT OR IGNORE INTO maybe_edits VALUES (?, ?)")?;
+            for path in edited.maybe.iter().flat_map(FileEdit::paths) {
+                maybe.execute(params![path, key])?;
+            }
+            let mut insert = db.prepare_cached(INSERT)?;
+            let is_undo = false;
+            for path in edited.files.iter().flat_map(FileEdit::paths) {
+                insert.execute(params![path, key, at.0, is_undo])?;
+            }
         }
-    }
-    let undone = match fact {
-        Fact::Undone(undone) => Some(undone.edits.keys()),
-        _ => None,
-    };
-    let is_undo = undone.is_some();
-    let paths = fact.files().iter().flat_map(|file| file.paths());
-    for path in paths.chain(undone.into_iter().flatten()) {
-        (db.prepare_cached("INSERT OR IGNORE INTO edits VALUES (?, ?, ?, ?)")?)
-            .execute(params![path, key, at.0, is_undo])?;
+        Fact::Undone(undone) => {
+            let mut insert = db.prepare_cached(INSERT)?;
+            let is_undo = true;
+            for path in undone.files.iter().flat_map(FileEdit::paths).chain(undone.edits.keys()) {
+                insert.execute(params![path, key, at.0, is_undo])?;
+            }
+        }
+        _ => {}
     }
     Ok(())
 }

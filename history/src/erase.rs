@@ -1,4 +1,4 @@
-//! Takes what people and agents wrote out of the record.
+//! Takes what people and agents wrote out of the history.
 
 use rusqlite::{Connection, TransactionBehavior, params};
 use subagents_core::event::Fact;
@@ -18,20 +18,26 @@ impl History {
              DELETE FROM version_owners; DELETE FROM versions; DELETE FROM chunks;
              DELETE FROM newer_lines",
         )?;
-        let events = Column { table: "events", name: "fact", rows: "true" };
+        let events = Column { table: "events", name: "fact", condition: "true" };
         rewrite(&change, events, |_, fact: Fact| Ok(fact.to_store_without_content()))?;
-        let rows = "agent NOT NULL AND key IN (SELECT key FROM agents WHERE NOT pruned)";
-        rewrite(&change, Column { table: "details", name: "agent", rows }, |key, agent: Agent| {
-            let reason = agent.reason.clone().filter(|_| agent.state == State::Lost);
-            let agent = Agent { reason, ..agent.without_content() };
-            search::file(&change, key, search::LABELS, &label_text(&agent))?;
+
+        let condition = "agent NOT NULL AND key IN (SELECT key FROM agents WHERE NOT pruned)";
+        let agents = Column { table: "details", name: "agent", condition };
+        rewrite(&change, agents, |key, agent: Agent| {
+            let mut agent = agent.without_content();
+            // The reason for a lost agent is in our own words. A harness's can quote anything.
+            if agent.state != State::Lost {
+                agent.reason = None;
+            }
+            search::index(&change, key, search::LABELS, &label_text(&agent))?;
             Ok(agent)
         })?;
+
         let mut registry = stored_registry(&change)?;
         registry.erase_content();
         store_registry(&change, &registry)?;
         change.commit()?;
-        self.reduced = None;
+        self.cached_registry = None;
         // An earlier release's upgrade left old rows in the spare room of pages that are in use.
         self.db.execute_batch("VACUUM")?;
         self.shrink()
@@ -42,21 +48,23 @@ impl History {
 struct Column {
     table: &'static str,
     name: &'static str,
-    rows: &'static str,
+    condition: &'static str,
 }
 
 /// Passes every value of a JSON column through `change`, which is also given the rowid.
 fn rewrite<T: serde::Serialize + serde::de::DeserializeOwned>(
     db: &Connection,
-    Column { table, name, rows }: Column,
+    column: Column,
     change: impl Fn(i64, T) -> Result<T>,
 ) -> Result<()> {
-    let mut read = db.prepare(&format!("SELECT rowid, {name} FROM {table} WHERE {rows}"))?;
+    let Column { table, name, condition } = column;
+    let mut read = db.prepare(&format!("SELECT rowid, {name} FROM {table} WHERE {condition}"))?;
     let mut write = db.prepare(&format!("UPDATE {table} SET {name} = ? WHERE rowid = ?"))?;
     let mut rows = read.query([])?;
     while let Some(row) = rows.next()? {
         let (rowid, before): (i64, String) = row.try_into()?;
-        let after = serde_json::to_string(&change(rowid, serde_json::from_str(&before)?)?)?;
+        let changed = change(rowid, serde_json::from_str(&before)?)?;
+        let after = serde_json::to_string(&changed)?;
         if after != before {
             write.execute(params![after, rowid])?;
         }

@@ -1,4 +1,4 @@
-//! The record of every agent, in SQLite. It knows nothing of the journal's files or the CLI.
+//! The history of every agent, in SQLite. It knows nothing of the journal's files or the CLI.
 
 mod archive;
 mod calls;

@@ -8,23 +8,26 @@ use subagents_core::tree::State;
 
 use crate::error::Result;
 use crate::prices::Prices;
+use crate::query::parse_id;
 use crate::search;
 use crate::store::{History, integer};
 
 /// An agent must pass every test that is given.
 #[derive(Debug, Clone, Default)]
 pub struct Filter {
-    /// It was at work at or after this.
+    /// The agent was at work at or after this.
     pub since: Option<Time>,
-    /// It started before this.
+    /// The agent started before this.
     pub until: Option<Time>,
-    /// An absolute folder that holds its working folder or its repository, or the name of any folder on that path.
+    /// An absolute folder that holds the agent's working folder or its repository, or the name of
+    /// any folder on that path.
     pub project: Option<String>,
-    /// It changed this absolute path, or one below it. Any other is matched by its end.
+    /// The agent changed this absolute path, or a path below it. A relative path is matched by its
+    /// end.
     pub file: Option<String>,
     pub harnesses: Vec<String>,
     pub states: Vec<State>,
-    /// Each must occur somewhere in what it was told, said or did.
+    /// Each phrase must occur somewhere in what the agent was told, said or did.
     pub phrases: Vec<String>,
     /// Also list the main agents of which only the children are known.
     pub stand_ins: bool,
@@ -47,7 +50,7 @@ impl History {
         limit: usize,
         prices: &Prices,
     ) -> Result<Vec<AgentId>> {
-        let (tests, mut values) = conditions(filter);
+        let Conditions { sql, mut values } = Conditions::of(filter);
         let order = match order {
             Order::Start => "started_at".to_owned(),
             Order::Duration => "coalesce(ended_at, last_at) - started_at".to_owned(),
@@ -55,56 +58,83 @@ impl History {
         };
         values.push(integer(limit).into());
         let query = format!(
-            "SELECT id FROM agents WHERE NOT pruned AND {tests} ORDER BY {order} DESC, key DESC LIMIT ?"
+            "SELECT id FROM agents WHERE NOT pruned AND {sql}
+             ORDER BY {order} DESC, key DESC LIMIT ?"
         );
         let mut statement = self.db.prepare(&query)?;
         let ids = statement.query_map(params_from_iter(values), |row| row.get::<_, String>(0))?;
-        ids.map(|id| id?.parse().map_err(|_| crate::Error::Damaged("an id is not one".into())))
-            .collect()
+        ids.map(|id| parse_id(&id?)).collect()
     }
 }
 
-pub(crate) fn conditions(filter: &Filter) -> (String, Vec<Value>) {
-    let (mut tests, mut values) = (String::from("status NOT NULL"), Vec::new());
-    let mut require = |test: &str, value: Value| {
-        tests.extend([" AND ", test]);
-        values.push(value);
-    };
-    if !filter.stand_ins {
-        require("stand_in = ?", false.into());
+/// A `WHERE` clause for the table of agents, and the values of its parameters.
+pub(crate) struct Conditions {
+    pub sql: String,
+    pub values: Vec<Value>,
+}
+
+impl Conditions {
+    pub fn of(filter: &Filter) -> Self {
+        let mut conditions = Self { sql: "status NOT NULL".to_owned(), values: Vec::new() };
+        if !filter.stand_ins {
+            conditions.require("stand_in = ?", false);
+        }
+        if let Some(since) = filter.since {
+            conditions.require("(last_at >= ? OR ended_at IS NULL)", since.0);
+        }
+        if let Some(until) = filter.until {
+            conditions.require("started_at < ?", until.0);
+        }
+        if let Some(project) = &filter.project {
+            conditions.require_project(project);
+        }
+        if let Some(file) = &filter.file {
+            conditions.require_edit_of(file);
+        }
+        if !filter.harnesses.is_empty() {
+            conditions.require_one_of("harness", filter.harnesses.iter().map(String::as_str));
+        }
+        if !filter.states.is_empty() {
+            conditions.require_one_of("status", filter.states.iter().map(|state| state.word()));
+        }
+        for phrase in &filter.phrases {
+            conditions.require_phrase(phrase);
+        }
+        conditions
     }
-    if let Some(since) = filter.since {
-        require("(last_at >= ? OR ended_at IS NULL)", since.0.into());
+
+    /// `test` has one parameter, which gets `value`.
+    fn require(&mut self, test: &str, value: impl Into<Value>) {
+        self.sql.extend([" AND ", test]);
+        self.values.push(value.into());
     }
-    if let Some(until) = filter.until {
-        require("started_at < ?", until.0.into());
-    }
-    if let Some(project) = &filter.project {
-        let place = if project.starts_with('/') { "= 1" } else { "> 0" };
+
+    fn require_project(&mut self, project: &str) {
+        let position = if project.starts_with('/') { "= 1" } else { "> 0" };
         let folder = format!("/{}/", project.trim_matches('/')).replace("//", "/");
         let paths = "SELECT project AS path UNION ALL SELECT repository";
-        let test = format!("EXISTS (SELECT 1 FROM ({paths}) WHERE instr(path || '/', ?) {place})");
-        require(&test, folder.into());
+        let holds_folder = format!("instr(path || '/', ?) {position}");
+        self.require(&format!("EXISTS (SELECT 1 FROM ({paths}) WHERE {holds_folder})"), folder);
     }
-    if let Some(file) = &filter.file {
-        let test = match file.starts_with('/') {
-            true => "instr(path || '/', rtrim(?, '/') || '/') = 1",
-            false => "instr(path || char(10), '/' || ? || char(10)) > 0",
+
+    fn require_edit_of(&mut self, file: &str) {
+        let matches = if file.starts_with('/') {
+            "instr(path || '/', rtrim(?, '/') || '/') = 1"
+        } else {
+            "instr(path || char(10), '/' || ? || char(10)) > 0"
         };
-        let test = format!("key IN (SELECT key FROM edits WHERE NOT is_undo AND {test})");
-        require(&test, file.clone().into());
+        let test = format!("key IN (SELECT key FROM edits WHERE NOT is_undo AND {matches})");
+        self.require(&test, file.to_owned());
     }
-    let states = filter.states.iter().map(|state| state.word().to_owned()).collect();
-    for (column, wanted) in [("harness", &filter.harnesses), ("status", &states)] {
-        if !wanted.is_empty() {
-            let list = serde_json::Value::from(wanted.as_slice()).to_string();
-            require(&format!("{column} IN (SELECT value FROM json_each(?))"), list.into());
-        }
+
+    fn require_one_of<'a>(&mut self, column: &str, wanted: impl Iterator<Item = &'a str>) {
+        let list: serde_json::Value = wanted.collect();
+        self.require(&format!("{column} IN (SELECT value FROM json_each(?))"), list.to_string());
     }
-    for phrase in &filter.phrases {
+
+    fn require_phrase(&mut self, phrase: &str) {
         let bits = search::PASSAGE_BITS;
         let test = format!("key IN (SELECT rowid >> {bits} FROM passages WHERE passages MATCH ?)");
-        require(&test, search::phrase(phrase).into());
+        self.require(&test, search::phrase(phrase));
     }
-    (tests, values)
 }

@@ -17,17 +17,39 @@ pub struct Subject<'a> {
     pub agent: &'a Agent,
     pub recorded: &'a Recorded,
     pub cost: Cost,
-    /// The main agent above it. All its descendants share one trace.
+    /// The main agent above the agent. All its descendants share one trace.
     pub main: AgentId,
-    /// Whether the call that started it is among its parent's recorded calls.
+    /// Whether the call that started the agent is among its parent's recorded calls.
     pub spawning_call_known: bool,
     /// Whether to include prompts, replies, arguments and results.
     pub content: bool,
 }
 
+impl Subject<'_> {
+    /// An attribute's value that is left out unless content is wanted.
+    fn content_value(&self, content: Option<&str>) -> Option<Value> {
+        if self.content { text(content?) } else { None }
+    }
+
+    /// A prompt or a reply, as a list of one message.
+    fn messages(&self, role: &str, content: Option<&str>) -> Option<Value> {
+        if !self.content {
+            return None;
+        }
+        let mut message = json!({"role": role, "parts": [{"type": "text", "content": content?}]});
+        if role == "assistant" {
+            let state = self.agent.state;
+            let reason = if state == State::Done { "stop" } else { state.word() };
+            message["finish_reason"] = reason.into();
+        }
+        text(json!([message]).to_string())
+    }
+}
+
 /// An `ExportTraceServiceRequest`.
 pub fn request(spans: &[Value]) -> Value {
-    let (name, version) = ("zellij-subagents", env!("CARGO_PKG_VERSION"));
+    let name = "zellij-subagents";
+    let version = env!("CARGO_PKG_VERSION");
     json!({"resourceSpans": [{
         "resource": {"attributes": attributes([("service.name", text(name))])},
         "scopeSpans": [{"scope": {"name": name, "version": version}, "spans": spans}],
@@ -48,31 +70,20 @@ fn agent_span(subject: &Subject) -> Value {
     let cached = [tokens.cache_read, tokens.cache_write].into_iter().flatten();
     let input = tokens.input.map(|input| cached.fold(input, u64::saturating_add));
     let failure = matches!(agent.state, State::Failed | State::Lost).then(|| agent.state.word());
-    let message = |role, content: Option<&str>| {
-        let mut message = json!({"role": role, "parts": [{"type": "text", "content": content?}]});
-        if role == "assistant" {
-            message["finish_reason"] =
-                if agent.state == State::Done { "stop" } else { agent.state.word() }.into();
-        }
-        text(json!([message]).to_string()).filter(|_| subject.content)
-    };
     let attributes = attributes([
         ("gen_ai.operation.name", text("invoke_agent")),
         ("gen_ai.provider.name", text(provider(agent))),
         ("gen_ai.agent.id", text(agent.id.to_string())),
         ("gen_ai.agent.name", text(&agent.name)),
-        (
-            "gen_ai.agent.description",
-            agent.activity.as_ref().filter(|_| subject.content).and_then(text),
-        ),
+        ("gen_ai.agent.description", subject.content_value(agent.activity.as_deref())),
         ("gen_ai.conversation.id", text(&agent.origin.root)),
         ("gen_ai.request.model", agent.model.as_ref().and_then(text)),
         ("gen_ai.usage.input_tokens", input.map(integer)),
         ("gen_ai.usage.output_tokens", tokens.output.map(integer)),
         ("gen_ai.usage.cache_read.input_tokens", tokens.cache_read.map(integer)),
         ("gen_ai.usage.cache_creation.input_tokens", tokens.cache_write.map(integer)),
-        ("gen_ai.input.messages", message("user", story::prompt(&recorded.entries))),
-        ("gen_ai.output.messages", message("assistant", story::reply(&recorded.entries))),
+        ("gen_ai.input.messages", subject.messages("user", story::prompt(&recorded.entries))),
+        ("gen_ai.output.messages", subject.messages("assistant", story::reply(&recorded.entries))),
         ("error.type", failure.and_then(text)),
         ("zellij_subagents.harness", text(&agent.origin.harness)),
         ("zellij_subagents.status", text(agent.state.word())),
@@ -80,27 +91,27 @@ fn agent_span(subject: &Subject) -> Value {
         ("zellij_subagents.cost.usd", cost.usd.map(|usd| json!({"doubleValue": usd}))),
         ("zellij_subagents.cost.estimated", cost.usd.map(|_| json!({"boolValue": cost.estimated}))),
     ]);
-    let call = agent.spawned_by.as_deref().filter(|_| subject.spawning_call_known);
+
+    let call = if subject.spawning_call_known { agent.spawned_by.as_deref() } else { None };
     let span = Span {
         id: span_id(agent.id, None),
         parent: agent.parent.map(|parent| span_id(parent, call)),
         name: format!("invoke_agent {}", agent.name),
-        times: (agent.started_at, agent.ended_at.unwrap_or(agent.updated_at)),
-        error: failure.map(|word| agent.reason.as_deref().unwrap_or(word)),
+        start: agent.started_at,
+        end: agent.ended_at.unwrap_or(agent.updated_at),
+        error: failure.map(|status| agent.reason.as_deref().unwrap_or(status)),
     };
     span.write(subject.main, &attributes)
 }
 
 fn tool_span(subject: &Subject, call: &Call) -> Value {
-    let content =
-        |value: &Option<String>| value.as_ref().filter(|_| subject.content).and_then(text);
     let attributes = attributes([
         ("gen_ai.operation.name", text("execute_tool")),
         ("gen_ai.tool.name", text(&call.name)),
         ("gen_ai.tool.call.id", text(&call.id)),
-        ("gen_ai.tool.call.arguments", content(&call.input)),
-        ("gen_ai.tool.call.result", content(&call.result)),
-        ("error.type", text("tool_error").filter(|_| call.failed)),
+        ("gen_ai.tool.call.arguments", subject.content_value(call.input.as_deref())),
+        ("gen_ai.tool.call.result", subject.content_value(call.result.as_deref())),
+        ("error.type", if call.failed { text("tool_error") } else { None }),
         (
             "zellij_subagents.unfinished",
             call.ended_at.is_none().then(|| json!({"boolValue": true})),
@@ -110,7 +121,8 @@ fn tool_span(subject: &Subject, call: &Call) -> Value {
         id: span_id(subject.agent.id, Some(&call.id)),
         parent: Some(span_id(subject.agent.id, None)),
         name: format!("execute_tool {}", call.name),
-        times: (call.started_at, call.ended_at.unwrap_or(call.started_at)),
+        start: call.started_at,
+        end: call.ended_at.unwrap_or(call.started_at),
         error: call.failed.then_some("the tool failed"),
     };
     span.write(subject.main, &attributes)
@@ -120,20 +132,20 @@ struct Span<'a> {
     id: String,
     parent: Option<String>,
     name: String,
-    times: (Time, Time),
+    start: Time,
+    end: Time,
     error: Option<&'a str>,
 }
 
 impl Span<'_> {
     fn write(self, main: AgentId, attributes: &[Value]) -> Value {
-        let nanos = |at: Time| at.0.max(0).unsigned_abs().saturating_mul(1000).to_string();
         let mut span = json!({
             "traceId": span_id(main, Some("trace")) + &span_id(main, None),
             "spanId": self.id,
             "name": self.name,
             "kind": KIND_INTERNAL,
-            "startTimeUnixNano": nanos(self.times.0),
-            "endTimeUnixNano": nanos(self.times.1.max(self.times.0)),
+            "startTimeUnixNano": nanos(self.start),
+            "endTimeUnixNano": nanos(self.end.max(self.start)),
             "attributes": attributes,
         });
         if let Some(parent) = self.parent {
@@ -146,13 +158,17 @@ impl Span<'_> {
     }
 }
 
+fn nanos(at: Time) -> String {
+    at.0.max(0).unsigned_abs().saturating_mul(1000).to_string()
+}
+
 /// Derived, so that exporting an agent again gives the same ids.
 fn span_id(agent: AgentId, call: Option<&str>) -> String {
     let call = call.map_or(&[0xfe][..], str::as_bytes);
     format!("{:016x}", fingerprint(&[agent.to_string().as_bytes(), call]).max(1))
 }
 
-/// The conventions require one. Where the model does not tell, the harness stands in.
+/// The conventions require a provider. Where the model does not tell, the harness stands in.
 fn provider(agent: &Agent) -> &str {
     let makers = [("claude", "anthropic"), ("gpt", "openai"), ("gemini", "gcp.gemini")];
     let model = agent.model.as_deref().unwrap_or_default();
@@ -169,7 +185,8 @@ fn attributes<const N: usize>(pairs: [(&str, Option<Value>); N]) -> Vec<Value> {
 }
 
 fn text(value: impl AsRef<str>) -> Option<Value> {
-    Some(value.as_ref()).filter(|text| !text.is_empty()).map(|text| json!({"stringValue": text}))
+    let text = value.as_ref();
+    if text.is_empty() { None } else { Some(json!({"stringValue": text})) }
 }
 
 fn integer(value: u64) -> Value {

@@ -1,4 +1,4 @@
-//! Reading agents, their families and their events out of the record.
+//! Reading agents, their families and their events out of the history.
 
 use std::collections::{HashMap, HashSet};
 
@@ -13,12 +13,13 @@ use crate::error::{Error, Result};
 use crate::store::History;
 use crate::story;
 
-const AGENTS: &str = "SELECT agent, settled FROM agents JOIN details USING (key) WHERE agent NOT NULL AND NOT pruned";
+const AGENTS: &str = "SELECT agent, settled FROM agents JOIN details USING (key)
+     WHERE agent NOT NULL AND NOT pruned";
 
 /// All that is kept of one agent.
 pub struct Recorded {
     pub events: Vec<Event>,
-    /// The copy of its transcript, or else what its events tell.
+    /// The copy of the agent's transcript, or else what its events tell.
     pub entries: Vec<Entry>,
 }
 
@@ -27,7 +28,7 @@ impl History {
         Ok(self.agents(&format!("{AGENTS} AND id = ?"), [id.to_string()])?.pop())
     }
 
-    /// The likeliest of the agents that `name` could mean: by the harness's id, the live ones
+    /// The likeliest of the agents that `name` could mean: by the harness's id, live agents
     /// first, and then by a prefix of our id in any letter case.
     pub fn candidates(&self, name: &str) -> Result<Vec<Agent>> {
         let query = format!(
@@ -64,7 +65,7 @@ impl History {
         Ok(in_tree_order(self.agents(&query, [id.to_string()])?, Some(id)))
     }
 
-    /// The agents above this one, from its main agent down.
+    /// The agents above an agent, from its main agent down.
     pub fn ancestors(&self, agent: &Agent) -> Result<Vec<Agent>> {
         let mut line: Vec<Agent> = Vec::new();
         while let Some(id) = line.last().unwrap_or(agent).parent
@@ -77,7 +78,7 @@ impl History {
         Ok(line)
     }
 
-    /// The main agent above this agent, or the agent itself if it has no parent on record.
+    /// The main agent above this agent, or the agent itself if it has no parent in the history.
     pub fn main_of(&self, agent: &Agent) -> Result<Agent> {
         let main = self.ancestors(agent)?.into_iter().next();
         Ok(main.unwrap_or_else(|| agent.clone()))
@@ -101,17 +102,20 @@ impl History {
 
     fn agents(&self, query: &str, values: impl Params) -> Result<Vec<Agent>> {
         let mut statement = self.db.prepare_cached(query)?;
-        let read = |row: rusqlite::Result<(String, Option<String>)>| {
-            let (agent, settled) = row?;
+        let mut rows = statement.query(values)?;
+        let mut agents = Vec::new();
+        while let Some(row) = rows.next()? {
+            let (agent, settled): (String, Option<String>) = row.try_into()?;
             let mut agent: Agent = serde_json::from_str(&agent)?;
+            // Copied requests, or a statement, can make its charges differ from what it reported.
             if let Some(charges) = settled {
                 let Usage { context, context_limit, .. } = agent.usage;
-                agent.usage =
-                    Usage { context, context_limit, ..Usage::of(serde_json::from_str(&charges)?) };
+                let totals = Usage::of(serde_json::from_str(&charges)?);
+                agent.usage = Usage { context, context_limit, ..totals };
             }
-            Ok(agent)
-        };
-        statement.query_map(values, |row| row.try_into())?.map(read).collect()
+            agents.push(agent);
+        }
+        Ok(agents)
     }
 }
 
@@ -124,16 +128,18 @@ pub(crate) fn events(db: &Connection, id: AgentId) -> Result<Vec<Event>> {
     let mut rows = statement.query([id.to_string()])?;
     let mut events: Vec<Event> = Vec::new();
     while let Some(row) = rows.next()? {
-        let (from, source_id) = match events.first() {
-            Some(first) => (first.from.clone(), first.agent.clone()),
-            None => {
-                let from: Origin = serde_json::from_str(&row.get::<_, String>(0)?)?;
-                let source_id = row.get::<_, Option<String>>(1)?.filter(|_| from.id(None) != id);
-                (from, source_id)
-            }
-        };
+        let at = Time(row.get(2)?);
         let fact = serde_json::from_str(&row.get::<_, String>(3)?)?;
-        events.push(Event::new(Time(row.get(2)?), from, source_id, fact));
+        // Every row has the same origin, so only the first row's is parsed.
+        let event = if let Some(first) = events.first() {
+            Event::new(at, first.from.clone(), first.agent.clone(), fact)
+        } else {
+            let from: Origin = serde_json::from_str(&row.get::<_, String>(0)?)?;
+            let is_main = from.id(None) == id;
+            let source_id = if is_main { None } else { row.get(1)? };
+            Event::new(at, from, source_id, fact)
+        };
+        events.push(event);
     }
     Ok(events)
 }
@@ -146,21 +152,25 @@ pub(crate) fn session_key(server: Option<Process>, name: Option<&str>) -> Option
     server.and_then(|server| serde_json::to_string(&server).ok()).or(name.map(str::to_owned))
 }
 
-/// Each agent followed by its descendants. `top`, and any whose parent is absent, lead.
+/// Each agent followed by its descendants. `top` leads, as does an agent without its parent.
 pub fn in_tree_order(mut agents: Vec<Agent>, top: Option<AgentId>) -> Vec<Agent> {
     let present: HashSet<AgentId> = agents.iter().map(|agent| agent.id).collect();
+    // The order is reversed, because the agents are taken from the end of a stack below.
     agents.sort_by_cached_key(|agent| {
         let Agent { origin, session, started_at, id, .. } = agent;
         let place = (origin.node.clone(), session.is_none(), session.clone(), origin.pane);
         std::cmp::Reverse((agent.parent.is_none().then_some(place), *started_at, *id))
     });
+
     let mut by_parent: HashMap<Option<AgentId>, Vec<Agent>> = HashMap::new();
     for agent in agents {
         let parent =
             agent.parent.filter(|parent| present.contains(parent) && Some(agent.id) != top);
         by_parent.entry(parent).or_default().push(agent);
     }
-    let (mut ordered, mut pending) = (Vec::new(), by_parent.remove(&None).unwrap_or_default());
+
+    let mut ordered = Vec::new();
+    let mut pending = by_parent.remove(&None).unwrap_or_default();
     while let Some(agent) = pending.pop() {
         let children = by_parent.remove(&Some(agent.id)).unwrap_or_default();
         pending.extend(children.into_iter().map(|child| Agent { depth: agent.depth + 1, ..child }));

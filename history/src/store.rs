@@ -1,4 +1,4 @@
-//! Opening the database, and refusing one that is not ours to write.
+//! Opening the database, and refusing a file that is not ours to write.
 
 use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;
@@ -11,27 +11,32 @@ use subagents_core::registry::Registry;
 use crate::error::Result;
 use crate::migrations;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct History {
     pub(crate) db: Connection,
     /// Whether to keep what people and agents wrote.
-    pub(crate) content: bool,
-    /// The registry as last stored, and the cursor stored with it.
-    pub(crate) reduced: Option<(String, Registry)>,
+    pub(crate) keeps_content: bool,
+    pub(crate) cached_registry: Option<CachedRegistry>,
+}
+
+/// The registry as this process last stored it. It is current while the stored cursor is the same.
+pub(crate) struct CachedRegistry {
+    pub cursor: String,
+    pub registry: Registry,
 }
 
 impl History {
     /// Creates the file if there is none. Its folder must exist.
-    pub fn open(path: &Path, content: bool) -> Result<Self> {
+    pub fn open(path: &Path, keeps_content: bool) -> Result<Self> {
         if !path.exists() {
-            // SQLite gives its side files the mode of this one.
+            // SQLite gives its side files the mode of this file.
             OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
         }
         let mut db = Connection::open(path)?;
-        db.busy_timeout(PATIENCE)?;
+        db.busy_timeout(BUSY_TIMEOUT)?;
         let version = migrations::version_of(&db)?;
-        // Before any step, since a new table takes over a page that had other rows.
+        // This comes before any migration, since a new table takes over a page that had other rows.
         db.execute_batch("PRAGMA secure_delete = ON")?;
         if version == 0 {
             set_file_modes(&db)?;
@@ -44,13 +49,16 @@ impl History {
              PRAGMA cache_size = -32000; PRAGMA journal_size_limit = 8000000;",
         )?;
         db.set_prepared_statement_cache_capacity(64);
-        Ok(Self { db, content, reduced: None })
+        Ok(Self { db, keeps_content, cached_registry: None })
     }
 
     /// Reads every page, and so finds damage that no query has met yet.
     pub fn damage(&self) -> Result<Option<String>> {
         let verdict: String = self.db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
-        Ok(verdict.lines().last().filter(|_| verdict != "ok").map(str::to_owned))
+        if verdict == "ok" {
+            return Ok(None);
+        }
+        Ok(verdict.lines().last().map(str::to_owned))
     }
 
     /// How far the journal has been taken in.
@@ -73,7 +81,7 @@ fn set_file_modes(db: &Connection) -> Result<()> {
         db.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
     {
         if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy)
-            || started.elapsed() > PATIENCE
+            || started.elapsed() > BUSY_TIMEOUT
         {
             return Err(error.into());
         }

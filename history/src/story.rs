@@ -29,14 +29,15 @@ pub fn entries(events: &[Event]) -> Vec<Entry> {
             Fact::Question(question) => Body::Notice { text: format!("Asked: {}", question.text) },
             Fact::Action(action) => Body::Notice { text: action_in_words(action) },
             Fact::Undone(undone) => Body::Notice { text: undo_in_words(undone) },
-            Fact::Start(about) | Fact::Describe(about) => match about.activity.as_deref() {
-                Some(text)
-                    if std::mem::replace(&mut activity, text) != text && !text.is_empty() =>
-                {
-                    Body::Notice { text: text.to_owned() }
+            Fact::Start(about) | Fact::Describe(about) => {
+                let Some(text) = &about.activity else { continue };
+                let is_news = text != activity && !text.is_empty();
+                activity = text;
+                if !is_news {
+                    continue;
                 }
-                _ => continue,
-            },
+                Body::Notice { text: text.clone() }
+            }
             _ => continue,
         };
         entries.push(Entry { at: Some(event.at), body });
@@ -59,8 +60,10 @@ pub fn action_in_words(action: &Action) -> String {
         Verb::Refused => "Order refused",
         Verb::Expired => "Order left undelivered",
     };
-    let text = action.text.as_ref().filter(|text| !text.is_empty());
-    format!("{verb} by {}{}", action.by, text.map(|text| format!(": {text}")).unwrap_or_default())
+    match &action.text {
+        Some(text) if !text.is_empty() => format!("{verb} by {}: {text}", action.by),
+        _ => format!("{verb} by {}", action.by),
+    }
 }
 
 pub fn undo_in_words(undone: &Undone) -> String {
@@ -68,7 +71,7 @@ pub fn undo_in_words(undone: &Undone) -> String {
     format!("Edits to {} {verb} by {}", text::plural(undone.edits.len(), "file"), undone.by)
 }
 
-/// What it was first asked.
+/// What the agent was first asked.
 pub fn prompt(entries: &[Entry]) -> Option<&str> {
     entries.iter().find_map(|entry| match &entry.body {
         Body::Prompt { text } => Some(text.as_str()),
@@ -76,7 +79,7 @@ pub fn prompt(entries: &[Entry]) -> Option<&str> {
     })
 }
 
-/// What it last said.
+/// What the agent last said.
 pub fn reply(entries: &[Entry]) -> Option<&str> {
     entries.iter().rev().find_map(|entry| match &entry.body {
         Body::Reply { text } => Some(text.as_str()),

@@ -8,30 +8,36 @@ use subagents_core::registry::Registry;
 use subagents_core::transcript::Entry;
 use subagents_core::{Agent, AgentId, Time};
 
-use super::{fit_to_keep, key_of, rows};
+use super::{fit_to_keep, rows};
 use crate::error::Result;
 use crate::retention::remains;
 use crate::store::History;
 use crate::{archive, edits, search};
 
-/// One session, ready to be stored. Making it needs no database, so any thread can.
+/// One session, ready to be stored. It needs no database, so any thread can make it.
 pub struct Imported {
     written_at: Time,
     pub agents: Vec<Agent>,
     events: BTreeMap<AgentId, Vec<Event>>,
-    /// As JSON, and as text to index.
-    transcripts: BTreeMap<AgentId, (String, String)>,
+    transcripts: BTreeMap<AgentId, Transcript>,
+    /// Each edit, with the texts that it names.
     edits: Vec<(Event, Vec<Vec<u8>>)>,
     is_spending_only: bool,
+}
+
+struct Transcript {
+    json: String,
+    text_to_index: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum OnRecord {
     No,
-    /// It was imported as the harness had written it at this time.
+    /// The conversation was imported as the harness had written it at this time.
     Imported(Time),
     /// The same, but only its spending is kept.
     SpendingOnly(Time),
+    /// The conversation was reported while it ran.
     Reported,
 }
 
@@ -44,17 +50,25 @@ impl Imported {
         edits: Vec<(Event, Vec<Vec<u8>>)>,
         content: bool,
     ) -> Result<Self> {
-        let (mut registry, mut by_agent) = (Registry::default(), BTreeMap::<_, Vec<_>>::new());
+        let mut registry = Registry::default();
+        let mut by_agent = BTreeMap::<_, Vec<_>>::new();
         for event in events.into_iter().chain(edits.iter().map(|(event, _)| event.clone())) {
             let event = fit_to_keep(event, content);
             registry.apply(&event);
             by_agent.entry(event.id()).or_default().push(event);
         }
         let mut kept = BTreeMap::new();
-        for (id, mut entries) in transcripts.filter(|(_, entries)| content && !entries.is_empty()) {
-            entries.iter_mut().for_each(archive::shorten);
-            kept.insert(id, (serde_json::to_string(&entries)?, archive::text_of(&mut entries)));
+        for (id, mut entries) in transcripts {
+            if !content || entries.is_empty() {
+                continue;
+            }
+            for entry in &mut entries {
+                archive::shorten(entry);
+            }
+            let json = serde_json::to_string(&entries)?;
+            kept.insert(id, Transcript { json, text_to_index: archive::text_of(&mut entries) });
         }
+
         let edits = if content { edits } else { Vec::new() };
         Ok(Self {
             written_at,
@@ -66,7 +80,7 @@ impl Imported {
         })
     }
 
-    /// Only what pruning would leave of it.
+    /// Only what pruning would leave of the session.
     pub fn spending_only(mut self) -> Self {
         for events in self.events.values_mut() {
             events.retain(|event| {
@@ -85,18 +99,24 @@ impl Imported {
         }
     }
 
-    /// Roughly the memory that it takes.
+    /// Roughly the memory that the session takes.
     pub fn bytes(&self) -> usize {
-        let transcripts = self.transcripts.values().map(|(json, text)| json.len() + text.len());
-        let texts = self.edits.iter().flat_map(|(_, texts)| texts).map(Vec::len);
-        transcripts.chain(texts).chain(self.events.values().map(|events| events.len() * 1024)).sum()
+        const EVENT_BYTES: usize = 1024;
+        let transcripts: usize = self
+            .transcripts
+            .values()
+            .map(|transcript| transcript.json.len() + transcript.text_to_index.len())
+            .sum();
+        let texts: usize = self.edits.iter().flat_map(|(_, texts)| texts).map(Vec::len).sum();
+        let events: usize = self.events.values().map(Vec::len).sum();
+        transcripts + texts + events * EVENT_BYTES
     }
 }
 
 impl History {
-    /// Whether a conversation of this machine's is on record, by the harness's id for it.
+    /// Whether a conversation of this machine's is in the history, by the harness's id for it.
     pub fn on_record(&self, harness: &str, conversation: &str) -> Result<OnRecord> {
-        // A live report leaves a process or a session. It sorts first, as a null.
+        // A live report leaves a process or a session. Such a row sorts first, as a null.
         let mut statement = self.db.prepare_cached(
             "SELECT iif(agent ->> 'process' IS NULL AND session IS NULL, imported_as_of) AS as_of,
                  pruned
@@ -149,14 +169,14 @@ fn store_agent(
     session: &mut Imported,
     pending: &mut rows::Pending,
 ) -> Result<()> {
-    let key = key_of(db, agent.id, agent.source_id.as_deref(), &agent.origin, agent.updated_at)?;
+    let key = rows::key_of_agent(db, &agent)?;
     rows::bring_back(db, key, &agent, pending)?;
     rows::add_events(db, &mut session.events.remove(&agent.id).unwrap_or_default(), pending)?;
 
-    if let Some((json, text)) = session.transcripts.remove(&agent.id) {
+    if let Some(Transcript { json, text_to_index }) = session.transcripts.remove(&agent.id) {
         db.prepare_cached("INSERT OR REPLACE INTO transcripts VALUES (?, 0, ?)")?
             .execute(params![key, json])?;
-        pending.passages.push((key, search::TRANSCRIPT, text));
+        pending.index(key, search::TRANSCRIPT, text_to_index);
     }
     rows::save_agent(db, agent, pending)?;
 

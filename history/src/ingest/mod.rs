@@ -17,10 +17,10 @@ use subagents_core::tree::{Agent, State};
 
 pub use self::import::{Imported, OnRecord};
 pub use self::newer::NewerLine;
-pub(crate) use self::rows::{ROW_BYTES, key_of, label_text};
+pub(crate) use self::rows::{ROW_BYTES, key_of_subject, label_text};
 use crate::error::Result;
 use crate::shell_diffs;
-use crate::store::{History, integer};
+use crate::store::{CachedRegistry, History, integer};
 
 /// The next stretch of the journal.
 #[derive(Default)]
@@ -50,15 +50,15 @@ impl History {
         if cursor.as_ref() == Some(&batch.cursor) {
             return Ok(None);
         }
-        let mut registry = match self.reduced.take() {
-            Some((held, registry)) if Some(&held) == cursor.as_ref() => registry,
+        let mut registry = match self.cached_registry.take() {
+            Some(cached) if Some(&cached.cursor) == cursor.as_ref() => cached.registry,
             _ => stored_registry(&change)?,
         };
 
         let count = batch.events.len();
         // While catching up, the present is where the journal has got to.
         let reached = batch.events.iter().map(|event| event.at).max().map(|at| at.min(now));
-        let events = batch.events.into_iter().map(|event| fit_to_keep(event, self.content));
+        let events = batch.events.into_iter().map(|event| fit_to_keep(event, self.keeps_content));
         let mut pending = rows::Pending::default();
         take_in(&change, &mut registry, events, &mut pending)?;
         if let Some(reached) = reached {
@@ -73,7 +73,7 @@ impl History {
             params![batch.cursor, integer(batch.skipped)],
         )?;
         change.commit()?;
-        self.reduced = Some((batch.cursor, registry));
+        self.cached_registry = Some(CachedRegistry { cursor: batch.cursor, registry });
         Ok(Some(count))
     }
 }
@@ -94,7 +94,9 @@ fn take_in(
                 changed.extend(registry.groups());
                 continue;
             }
-            Changed::Group(group) => _ = changed.insert(group),
+            Changed::Group(group) => {
+                changed.insert(group);
+            }
             Changed::Moved { from, to } => changed.extend([from, to]),
         }
         if event.fact == Fact::Seen {
@@ -116,7 +118,7 @@ fn take_in(
     Ok(())
 }
 
-/// Ends those of the agents that the registry forgot while they were live.
+/// Ends the agents that the registry forgot while they were live.
 pub(crate) fn save_abandoned(
     db: &Connection,
     forgotten: Vec<Agent>,
@@ -141,8 +143,9 @@ pub(crate) fn stored_registry(db: &Connection) -> Result<Registry> {
     Ok(stored.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default())
 }
 
-fn fit_to_keep(mut event: Event, content: bool) -> Event {
-    if !content {
+/// Masks an event's secrets, and takes out its content unless the history keeps content.
+fn fit_to_keep(mut event: Event, keeps_content: bool) -> Event {
+    if !keeps_content {
         event.fact = event.fact.to_store_without_content();
     }
     // Our own writers mask already, but anything can append to the journal.
@@ -154,7 +157,7 @@ fn fit_to_keep(mut event: Event, content: bool) -> Event {
     event
 }
 
-/// The registry has given up on it, and the record must not say for ever that it runs.
+/// The registry has given up on the agent, and the history must not say for ever that it runs.
 fn abandoned(agent: Agent) -> Agent {
     Agent {
         state: State::Lost,

@@ -1,5 +1,5 @@
-//! Keeps the journal lines that only a newer program can read, until one takes them in. The
-//! journal itself can then be trimmed, and no line holds up those behind it.
+//! Keeps the journal lines that only a newer program can read, until it takes them in. The
+//! journal itself can then be trimmed, and no line holds up the lines behind it.
 
 use rusqlite::{Connection, TransactionBehavior, params};
 use subagents_core::Time;
@@ -19,7 +19,7 @@ pub struct NewerLine {
     pub text: String,
 }
 
-/// `reader` names the build that could not read them.
+/// `reader` names the build that could not read the lines.
 pub(super) fn keep(db: &Connection, reader: &str, lines: &[NewerLine]) -> Result<()> {
     if lines.is_empty() {
         return Ok(());
@@ -62,7 +62,7 @@ impl History {
         let mut current = Vec::new();
         for (rowid, line) in lines {
             let Some(event) = parse(&line) else { continue };
-            let event = fit_to_keep(event, self.content);
+            let event = fit_to_keep(event, self.keeps_content);
             if is_of_a_past_run(&change, &registry, &event)? {
                 rows::add_events(&change, &mut [event], &mut pending)?;
             } else {
@@ -77,12 +77,13 @@ impl History {
         store_registry(&change, &registry)?;
         change.execute("UPDATE newer_lines SET reader = ?", [reader])?;
         change.commit()?;
-        self.reduced = None;
+        self.cached_registry = None;
         Ok(())
     }
 }
 
-/// The registry would take such an event for a sign that its agent is at work again.
+/// Whether the event is from before the end of an agent that the registry has forgotten. The
+/// registry would take such an event for a sign that the agent is at work again.
 fn is_of_a_past_run(db: &Connection, registry: &Registry, event: &Event) -> Result<bool> {
     if registry.knows_subject_of(event) {
         return Ok(false);

@@ -18,26 +18,39 @@ pub(crate) const ROW_BYTES: usize = 48;
 /// What an agent takes up besides its events.
 const AGENT_BYTES: usize = 16 * ROW_BYTES;
 
-/// Text to index: an agent's key, a passage number, and the text.
-type Passage = (i64, i64, String);
+/// A part of an agent's text, for the search index.
+struct Passage {
+    key: i64,
+    number: i64,
+    text: String,
+}
 
 /// What is written once, at a transaction's end.
 #[derive(Default)]
 pub(crate) struct Pending {
-    pub passages: Vec<Passage>,
+    passages: Vec<Passage>,
     /// The agents whose sums of edits took in what `shell_diffs` has since corrected.
     pub miscounted: BTreeSet<i64>,
     spending: spending::Changes,
 }
 
-/// The events are all one agent's.
+impl Pending {
+    /// Puts off indexing a passage until the transaction's end.
+    pub fn index(&mut self, key: i64, number: i64, text: String) {
+        self.passages.push(Passage { key, number, text });
+    }
+}
+
+/// The events must all be one agent's.
 pub fn add_events(db: &Connection, events: &mut [Event], pending: &mut Pending) -> Result<()> {
     let Some(first) = events.first() else { return Ok(()) };
-    let key = key_of(db, first.id(), first.agent.as_deref(), &first.from, first.at)?;
+    let key = key_of_subject(db, first)?;
     let mut insert = db.prepare_cached("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?)")?;
-    let (mut text, mut bytes, mut last_at) = (String::new(), 0, first.at);
+    let mut text = String::new();
+    let mut bytes = 0;
+    let mut last_at = first.at;
     for event in events {
-        if pending.spending.take(db, key, event)? {
+        if pending.spending.store_if_spending(db, key, event)? {
             bytes += 2 * ROW_BYTES;
             continue;
         }
@@ -47,15 +60,19 @@ pub fn add_events(db: &Connection, events: &mut [Event], pending: &mut Pending) 
             fact = serde_json::to_string(&event.fact)?;
             pending.miscounted.insert(key);
         }
-        if insert.execute(params![key, event.at.0, digest, fact])? > 0 {
-            (bytes, last_at) = (bytes + fact.len() + ROW_BYTES, last_at.max(event.at));
-            edits::index(db, key, event.at, &event.fact)?;
-            if let Fact::ToolStart(tool) = &event.fact {
-                text.extend([&tool.name, "\n"]);
-            }
-            text.extend(event.fact.content().iter().flat_map(|content| [content.as_str(), "\n"]));
+        let is_repeat = insert.execute(params![key, event.at.0, digest, fact])? == 0;
+        if is_repeat {
+            continue;
         }
+        bytes += fact.len() + ROW_BYTES;
+        last_at = last_at.max(event.at);
+        edits::index(db, key, event.at, &event.fact)?;
+        if let Fact::ToolStart(tool) = &event.fact {
+            text.extend([&tool.name, "\n"]);
+        }
+        search::append_content(&mut text, &mut event.fact);
     }
+
     db.prepare_cached(
         "UPDATE agents SET bytes = bytes + ?, last_at = max(last_at, ?),
              next_passage = next_passage + 1
@@ -64,13 +81,14 @@ pub fn add_events(db: &Connection, events: &mut [Event], pending: &mut Pending) 
     .execute([integer(bytes), last_at.0, key])?;
     if !text.trim().is_empty() {
         let mut taken = db.prepare_cached("SELECT next_passage - 1 FROM agents WHERE key = ?")?;
-        pending.passages.push((key, taken.query_row([key], |row| row.get(0))?, text));
+        let number = taken.query_row([key], |row| row.get(0))?;
+        pending.index(key, number, text);
     }
     Ok(())
 }
 
 pub fn save_agent(db: &Connection, mut agent: Agent, pending: &mut Pending) -> Result<()> {
-    let key = key_of(db, agent.id, agent.source_id.as_deref(), &agent.origin, agent.updated_at)?;
+    let key = key_of_agent(db, &agent)?;
     let (stored, is_pruned): (Option<String>, bool) = db
         .prepare_cached("SELECT agent, pruned FROM agents JOIN details USING (key) WHERE key = ?")?
         .query_row([key], |row| row.try_into())?;
@@ -88,8 +106,27 @@ pub fn save_agent(db: &Connection, mut agent: Agent, pending: &mut Pending) -> R
     if stored.as_ref() == Some(&agent) {
         return Ok(());
     }
+    write_agent(db, key, &agent)?;
+    let labels = label_text(&agent);
+    if stored.as_ref().is_none_or(|stored| label_text(stored) != labels) {
+        pending.index(key, search::LABELS, labels);
+    }
+    if !has_same_spending(&stored.unwrap_or_default(), &agent) {
+        pending.spending.agents.insert(key);
+    }
+    Ok(())
+}
+
+fn has_same_spending(before: &Agent, after: &Agent) -> bool {
+    before.usage.tokens == after.usage.tokens
+        && before.usage.cost_usd == after.usage.cost_usd
+        && before.model == after.model
+}
+
+/// Writes the agent as JSON, and the columns by which it is filtered and sorted.
+fn write_agent(db: &Connection, key: i64, agent: &Agent) -> Result<()> {
     db.prepare_cached("UPDATE details SET agent = ? WHERE key = ?")?
-        .execute(params![serde_json::to_string(&agent)?, key])?;
+        .execute(params![serde_json::to_string(agent)?, key])?;
     let tokens = agent.usage.tokens.unwrap_or_default();
     db.prepare_cached(
         "UPDATE agents SET parent = ?, session = ?, project = ?, status = ?, started_at = ?,
@@ -121,23 +158,17 @@ pub fn save_agent(db: &Connection, mut agent: Agent, pending: &mut Pending) -> R
         agent.name_without_content(),
         key
     ])?;
-    if stored.as_ref().map(label_text) != Some(label_text(&agent)) {
-        pending.passages.push((key, search::LABELS, label_text(&agent)));
-    }
-    let spent = |agent: &Agent| (agent.usage.tokens, agent.usage.cost_usd, agent.model.clone());
-    if stored.as_ref().map(spent).unwrap_or_default() != spent(&agent) {
-        pending.spending.agents.insert(key);
-    }
+
     Ok(())
 }
 
-/// Has an agent listed and searched again, if it was pruned.
+/// Puts a pruned agent back in the lists and in the search index.
 pub fn bring_back(db: &Connection, key: i64, agent: &Agent, pending: &mut Pending) -> Result<()> {
     let mut unmark = db.prepare_cached(
         "UPDATE agents SET pruned = 0, bytes = bytes + ? WHERE key = ? AND pruned",
     )?;
     if unmark.execute([integer(AGENT_BYTES), key])? > 0 {
-        pending.passages.push((key, search::LABELS, label_text(agent)));
+        pending.index(key, search::LABELS, label_text(agent));
         pending.spending.agents.insert(key);
     }
     Ok(())
@@ -156,21 +187,38 @@ pub fn mark_seen(db: &Connection, main: AgentId, at: Time) -> Result<()> {
     Ok(())
 }
 
-pub fn finish(db: &Connection, Pending { mut passages, spending, .. }: Pending) -> Result<()> {
+pub fn finish(db: &Connection, pending: Pending) -> Result<()> {
+    let Pending { mut passages, spending, .. } = pending;
     spending.sum_up(db)?;
-    // In rowid order, which the index takes without writing a segment for each.
-    passages.sort_by_key(|(key, passage, _)| (*key, *passage));
-    passages.iter().try_for_each(|(key, passage, text)| search::file(db, *key, *passage, text))
+    // The index takes passages in rowid order without writing a segment for each.
+    passages.sort_by_key(|passage| (passage.key, passage.number));
+    for Passage { key, number, text } in passages {
+        search::index(db, key, number, &text)?;
+    }
+    Ok(())
 }
 
 pub fn label_text(agent: &Agent) -> String {
     let checkout = agent.checkout.as_ref().map(|checkout| checkout.line(" "));
-    let known = [&agent.title, &agent.activity, &agent.reason, &agent.model, &checkout];
-    let known = known.into_iter().flatten();
-    [&agent.name].into_iter().chain(known).map(String::as_str).collect::<Vec<_>>().join("\n")
+    let labels = [&agent.title, &agent.activity, &agent.reason, &agent.model, &checkout];
+    let mut text = agent.name.clone();
+    for label in labels.into_iter().flatten() {
+        text.extend(["\n", label]);
+    }
+    text
 }
 
-pub fn key_of(
+pub fn key_of_agent(db: &Connection, agent: &Agent) -> Result<i64> {
+    key_of(db, agent.id, agent.source_id.as_deref(), &agent.origin, agent.updated_at)
+}
+
+/// The key of the agent that an event is about.
+pub fn key_of_subject(db: &Connection, event: &Event) -> Result<i64> {
+    key_of(db, event.id(), event.agent.as_deref(), &event.from, event.at)
+}
+
+/// An agent's key in every table. An agent that is new to the history gets an empty row.
+fn key_of(
     db: &Connection,
     id: AgentId,
     source_id: Option<&str>,
@@ -194,34 +242,34 @@ pub fn key_of(
 }
 
 /// An agent that came back after the registry had forgotten it, joined with its earlier run.
-fn resumed(db: &Connection, key: i64, earlier: Agent, now: Agent) -> Result<Agent> {
+fn resumed(db: &Connection, key: i64, earlier: Agent, later: Agent) -> Result<Agent> {
     let (tools, events): (i64, i64) = db
         .prepare_cached(
             r#"SELECT count(*) FILTER (WHERE fact LIKE '{"tool_start"%'), count(*)
                FROM events WHERE key = ?"#,
         )?
         .query_row([key], |row| row.try_into())?;
-    let placed = if earlier.depth > now.depth { &earlier } else { &now };
+    let placed = if earlier.depth > later.depth { &earlier } else { &later };
     Ok(Agent {
         parent: placed.parent,
         depth: placed.depth,
-        name: if now.number.is_some() { earlier.name } else { now.name },
+        name: if later.number.is_some() { earlier.name } else { later.name },
         started_at: earlier.started_at,
-        first_output_at: earlier.first_output_at.or(now.first_output_at),
-        activity: now.activity.or(earlier.activity),
-        title: now.title.or(earlier.title),
-        task: now.task.or(earlier.task),
-        checkout: now.checkout.or(earlier.checkout),
-        spawned_by: earlier.spawned_by.or(now.spawned_by),
-        model: now.model.or(earlier.model),
-        cwd: now.cwd.or(earlier.cwd),
-        record: now.record.or(earlier.record),
-        record_start: now.record_start.max(earlier.record_start),
-        view: now.view.max(earlier.view),
-        usage: if now.usage == Usage::default() { earlier.usage } else { now.usage },
+        first_output_at: earlier.first_output_at.or(later.first_output_at),
+        activity: later.activity.or(earlier.activity),
+        title: later.title.or(earlier.title),
+        task: later.task.or(earlier.task),
+        checkout: later.checkout.or(earlier.checkout),
+        spawned_by: earlier.spawned_by.or(later.spawned_by),
+        model: later.model.or(earlier.model),
+        cwd: later.cwd.or(earlier.cwd),
+        record: later.record.or(earlier.record),
+        record_start: later.record_start.max(earlier.record_start),
+        view: later.view.max(earlier.view),
+        usage: if later.usage == Usage::default() { earlier.usage } else { later.usage },
         tools: tools.unsigned_abs(),
         events: events.unsigned_abs(),
-        files_changed: now.files_changed.max(earlier.files_changed),
-        ..now
+        files_changed: later.files_changed.max(earlier.files_changed),
+        ..later
     })
 }

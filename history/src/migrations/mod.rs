@@ -1,5 +1,5 @@
 //! The schema, as the steps that lead to it. `PRAGMA user_version` counts the steps that a file
-//! has had. To change the schema, add a step at the end; never edit one that was released.
+//! has had. To change the schema, add a step at the end; never edit a released step.
 
 use rusqlite::{Connection, TransactionBehavior};
 
@@ -51,7 +51,7 @@ pub fn version_of(db: &Connection) -> Result<usize> {
 /// Takes all the missing steps, or none.
 pub fn run(db: &mut Connection) -> Result<()> {
     let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    // Another process may have taken them while this one waited for its turn.
+    // Another process may have taken the steps while this process waited for its turn.
     let taken = version_of(&change)?;
     for step in &STEPS[taken..] {
         change.execute_batch(step)?;

@@ -1,5 +1,5 @@
 //! Rates from the genai-prices crate. It prices one request at a time, which is too slow for a
-//! million, so each rate is found from the price of a few made-up ones.
+//! million, so each rate is found from the price of a few made-up requests.
 
 use std::time::{Duration, SystemTime};
 
@@ -9,7 +9,9 @@ use super::{Rates, names};
 
 /// Serves some models that have no provider of their own in the set.
 const RESELLER: &str = "github-copilot";
+/// How many tokens of a kind a made-up request has.
 const SAMPLE: f64 = 1000.0;
+const DAY_SECS: u64 = 86_400;
 
 pub struct Query<'a> {
     pub model: &'a str,
@@ -20,52 +22,88 @@ pub struct Query<'a> {
 }
 
 pub fn rates(query: &Query) -> Option<Rates> {
-    let prompt = query.prompt_over as f64 + 2.0 * SAMPLE;
-    let noon = Duration::from_secs(query.day.max(0).unsigned_abs().saturating_mul(86_400) + 43_200);
-    let price = |model: &str, provider: Option<&str>, tier: Option<&str>, parts: &[UsageKey]| {
-        let mut usage = Usage::from([(UsageKey::INPUT_TOKENS, prompt)]);
-        parts.iter().for_each(|part| _ = usage.insert(part.clone(), SAMPLE));
-        let mut request =
-            PriceRequest::new(model, &usage).with_timestamp(SystemTime::UNIX_EPOCH + noon);
-        if let Some(provider) = provider {
+    let midnight = query.day.max(0).unsigned_abs().saturating_mul(DAY_SECS);
+    let direct = Probe {
+        model: query.model,
+        provider: None,
+        tier: None,
+        prompt: query.prompt_over as f64 + 2.0 * SAMPLE,
+        at: SystemTime::UNIX_EPOCH + Duration::from_secs(midnight + DAY_SECS / 2),
+    };
+    let resold = Probe { provider: Some(RESELLER), ..direct };
+    let standard = [direct, resold].into_iter().find(Probe::names_model_exactly)?;
+
+    let probe = Probe { tier: query.tier, ..standard };
+    let base = probe.total(&[])?;
+    // The set gives the standard price for a tier that it does not know.
+    if query.tier.is_some() && Some(base) == standard.total(&[]) {
+        return None;
+    }
+
+    let input = base * 1e6 / probe.prompt;
+    // Cached tokens are among the input's, so a sample of them shows how far their rate is from it.
+    let [cache_read, cache_write, cache_write_1h] = [
+        probe.rate_added_by(&[UsageKey::CACHE_READ_TOKENS], base),
+        probe.rate_added_by(&[UsageKey::CACHE_WRITE_TOKENS], base),
+        probe.rate_added_by(&[UsageKey::CACHE_WRITE_TOKENS, UsageKey::CACHE_WRITE_1H_TOKENS], base),
+    ]
+    .map(|difference| Some(round(input + difference?)));
+    let output = round(probe.rate_added_by(&[UsageKey::OUTPUT_TOKENS], base)?);
+    let rates = Rates { input: round(input), output, cache_read, cache_write, cache_write_1h };
+    // A model that the set lists without a price is not free.
+    (rates.input > 0.0).then_some(rates)
+}
+
+/// A made-up request.
+#[derive(Clone, Copy)]
+struct Probe<'a> {
+    model: &'a str,
+    provider: Option<&'a str>,
+    tier: Option<&'a str>,
+    /// In tokens.
+    prompt: f64,
+    at: SystemTime,
+}
+
+impl Probe<'_> {
+    /// Prices the prompt, together with a sample of each of these kinds of token.
+    fn price(&self, sampled: &[UsageKey]) -> Option<PriceCalculation> {
+        let mut usage = Usage::from([(UsageKey::INPUT_TOKENS, self.prompt)]);
+        for kind in sampled {
+            usage.insert(kind.clone(), SAMPLE);
+        }
+        let mut request = PriceRequest::new(self.model, &usage).with_timestamp(self.at);
+        if let Some(provider) = self.provider {
             request = request.with_provider_id(provider);
         }
-        if let Some(tier) = tier {
+        if let Some(tier) = self.tier {
             request = request.with_price_context("service_tier", tier);
         }
         genai_prices::calculate(&request).ok()
-    };
-    // The set also matches a name by its start or a part, which would be a guess.
-    let is_exact = |provider: &Option<&str>| {
-        let found = |model: &str| {
-            price(model, *provider, None, &[]).map(|it: PriceCalculation| it.model_id)
-        };
-        found(query.model).is_some_and(|id| {
-            let plain = names::plain(&id);
-            ["", "-0", "-latest"].iter().any(|end| plain.strip_suffix(end) == Some(query.model))
-                || found(&format!("{}-other", query.model)) != Some(id)
-        })
-    };
-    let provider = [None, Some(RESELLER)].into_iter().find(is_exact)?;
-    let total =
-        |tier, parts: &[UsageKey]| Some(price(query.model, provider, tier, parts)?.total_price);
-    let base = total(query.tier, &[])?;
-    // It gives the standard price for a tier that it does not know.
-    if query.tier.is_some() && Some(base) == total(None, &[]) {
-        return None;
     }
-    let round = |rate: f64| (rate * 1e6).round() / 1e6;
-    let more = |parts: &[UsageKey]| Some((total(query.tier, parts)? - base) * 1e6 / SAMPLE);
-    let input = base * 1e6 / prompt;
-    // Cached tokens are among the input's, so they take the place of others.
-    let cached = |parts: &[UsageKey]| more(parts).map(|more| round(input + more));
-    let rates = Rates {
-        input: round(input),
-        output: round(more(&[UsageKey::OUTPUT_TOKENS])?),
-        cache_read: cached(&[UsageKey::CACHE_READ_TOKENS]),
-        cache_write: cached(&[UsageKey::CACHE_WRITE_TOKENS]),
-        cache_write_1h: cached(&[UsageKey::CACHE_WRITE_TOKENS, UsageKey::CACHE_WRITE_1H_TOKENS]),
-    };
-    // A model that it lists without a price is not free.
-    (rates.input > 0.0).then_some(rates)
+
+    fn total(&self, sampled: &[UsageKey]) -> Option<f64> {
+        Some(self.price(sampled)?.total_price)
+    }
+
+    /// What the sample adds to the `base` price of the prompt alone, per million tokens.
+    fn rate_added_by(&self, sampled: &[UsageKey], base: f64) -> Option<f64> {
+        Some((self.total(sampled)? - base) * 1e6 / SAMPLE)
+    }
+
+    /// The set also matches a name by its start or by a part, which would be a guess.
+    fn names_model_exactly(&self) -> bool {
+        let Some(found) = self.price(&[]) else { return false };
+        let plain = names::plain(&found.model_id);
+        if ["", "-0", "-latest"].iter().any(|end| plain.strip_suffix(end) == Some(self.model)) {
+            return true;
+        }
+        // The name may be an alias. The match is loose only if a longer name finds the same model.
+        let longer = Probe { model: &format!("{}-other", self.model), ..*self };
+        longer.price(&[]).is_none_or(|other| other.model_id != found.model_id)
+    }
+}
+
+fn round(rate: f64) -> f64 {
+    (rate * 1e6).round() / 1e6
 }

@@ -18,18 +18,33 @@ const LONG_PROMPT: u64 = 272_000;
 const USD_PER_SEARCH: f64 = 0.01;
 const DAY: i64 = 86_400_000_000;
 
-/// A model as reported, its tier, its size of prompt, and a day.
-type Wanted = (String, String, u64, i64);
+/// All that a charge's rates depend on.
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct RatesKey {
+    /// As the harness reported it.
+    model: String,
+    tier: String,
+    prompt_over: u64,
+    /// Since the Unix epoch.
+    day: i64,
+}
+
+/// What a charge's tiers do to its model's rates.
+struct Tiers<'a> {
+    factor: f64,
+    /// The last tier that neither table has a factor for.
+    unknown: Option<&'a str>,
+}
 
 #[derive(Debug, Clone)]
 pub struct Prices {
     /// The date of the built-in table.
     pub as_of: String,
-    /// The user's file changes or adds some.
+    /// The user's file changes or adds some prices.
     pub overridden: bool,
-    own: Table,
+    users: Table,
     built_in: Table,
-    found: Arc<Mutex<HashMap<Wanted, Option<Rates>>>>,
+    found: Arc<Mutex<HashMap<RatesKey, Option<Rates>>>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -54,6 +69,41 @@ struct Table {
     /// By model, what each tier multiplies its rates by.
     #[serde(default)]
     tiers: BTreeMap<String, BTreeMap<String, f64>>,
+}
+
+impl Table {
+    fn rates(&self, model: &str, prompt_over: u64) -> Option<Rates> {
+        if prompt_over >= LONG_PROMPT
+            && let Some(rates) = self.long_prompts.get(model)
+        {
+            return Some(*rates);
+        }
+        self.models.get(model).copied()
+    }
+
+    /// The model's own factor for a tier, or else the factor for all models.
+    fn factor(&self, model: &str, tier: &str) -> Option<f64> {
+        [model, "*"].into_iter().find_map(|name| self.tiers.get(name)?.get(tier)).copied()
+    }
+
+    /// The first model that has a negative or an infinite price.
+    fn model_with_bad_price(&self) -> Option<&String> {
+        for (model, rates) in self.models.iter().chain(&self.long_prompts) {
+            if !rates.by_kind().into_iter().flatten().all(is_price) {
+                return Some(model);
+            }
+        }
+        for (model, factors) in &self.tiers {
+            if !factors.values().copied().all(is_price) {
+                return Some(model);
+            }
+        }
+        None
+    }
+}
+
+fn is_price(number: f64) -> bool {
+    number.is_finite() && number >= 0.0
 }
 
 /// Dollars per million tokens.
@@ -83,42 +133,45 @@ impl Rates {
     }
 
     fn times(self, factor: f64) -> Self {
-        let [cache_read, cache_write, cache_write_1h] =
-            [self.cache_read, self.cache_write, self.cache_write_1h]
-                .map(|rate| Some(rate? * factor));
         Self {
             input: self.input * factor,
             output: self.output * factor,
-            cache_read,
-            cache_write,
-            cache_write_1h,
+            cache_read: self.cache_read.map(|rate| rate * factor),
+            cache_write: self.cache_write.map(|rate| rate * factor),
+            cache_write_1h: self.cache_write_1h.map(|rate| rate * factor),
         }
     }
 
     /// None unless every kind of token that was used has a price.
-    pub fn of(self, charge: &Charge) -> Option<f64> {
+    pub fn price(self, charge: &Charge) -> Option<f64> {
         let Tokens { input, output, cache_read, cache_write } = charge.tokens;
-        let (written, for_an_hour) = (cache_write.unwrap_or(0), charge.cache_write_1h);
-        let counts = [
-            input?,
-            output?,
-            cache_read.unwrap_or(0),
-            written.saturating_sub(for_an_hour),
-            for_an_hour,
-        ];
-        let used = counts.into_iter().zip(self.by_kind()).filter(|(count, _)| *count > 0);
-        let tokens =
-            used.map(|(count, rate)| Some(count as f64 * rate? / 1e6)).sum::<Option<f64>>();
-        Some(tokens? + charge.web_searches as f64 * USD_PER_SEARCH)
+        let for_an_hour = charge.cache_write_1h;
+        let for_minutes = cache_write.unwrap_or(0).saturating_sub(for_an_hour);
+        let counts = [input?, output?, cache_read.unwrap_or(0), for_minutes, for_an_hour];
+
+        let mut usd = 0.0;
+        for (count, rate) in counts.into_iter().zip(self.by_kind()) {
+            if count > 0 {
+                usd += count as f64 * rate? / 1e6;
+            }
+        }
+        Some(usd + charge.web_searches as f64 * USD_PER_SEARCH)
     }
 }
 
 impl Prices {
     /// The built-in prices, with those in the user's file put over them.
     pub fn new(users_file: &str) -> Result<Self, PricesError> {
-        let (built_in, own) = (parse(include_str!("../../prices.toml"))?, parse(users_file)?);
+        let built_in = parse(include_str!("../../prices.toml"))?;
+        let users = parse(users_file)?;
         let as_of = built_in.as_of.map(|date| date.to_string()).unwrap_or_default();
-        Ok(Self { as_of, overridden: !own.models.is_empty(), own, built_in, found: Arc::default() })
+        Ok(Self {
+            as_of,
+            overridden: !users.models.is_empty(),
+            users,
+            built_in,
+            found: Arc::default(),
+        })
     }
 
     /// At today's standard rates. None unless every kind of token that was used has a price.
@@ -129,77 +182,85 @@ impl Prices {
 
     /// The harness's own figure, or else an estimate at the rates of that day.
     pub fn price(&self, charge: &Charge, at: Time) -> Option<f64> {
-        charge.cost_usd.or_else(|| self.rates(charge, at)?.of(charge))
+        charge.cost_usd.or_else(|| self.rates(charge, at)?.price(charge))
     }
 
     pub(crate) fn rates(&self, charge: &Charge, at: Time) -> Option<Rates> {
-        let wanted = (charge.model.clone()?, charge.tier.clone(), charge.prompt_over, at.0 / DAY);
-        *self.found.lock().ok()?.entry(wanted).or_insert_with_key(|wanted| self.find(wanted))
+        let key = RatesKey {
+            model: charge.model.clone()?,
+            tier: charge.tier.clone(),
+            prompt_over: charge.prompt_over,
+            day: at.0 / DAY,
+        };
+        let mut found = self.found.lock().ok()?;
+        *found.entry(key).or_insert_with_key(|key| self.find(key))
     }
 
-    fn find(&self, (reported, tier, prompt_over, day): &Wanted) -> Option<Rates> {
-        let (reported, plain) = (reported.to_lowercase(), plain(reported));
+    fn find(&self, key: &RatesKey) -> Option<Rates> {
+        let RatesKey { prompt_over, day, .. } = *key;
+        let as_reported = self.users.rates(&key.model.to_lowercase(), prompt_over);
+        let plain = plain(&key.model);
+        let mut model = plain.as_str();
+        let mut tier_names: Vec<_> = key.tier.split_whitespace().collect();
+
         // Some harnesses offer a model's fast mode as a model.
-        let fast = plain.strip_suffix("-fast").filter(|name| name.starts_with("claude-"));
-        let (model, mut factor, mut unknown) = (fast.unwrap_or(&plain), 1.0, None);
-        for tier in tier.split_whitespace().chain(fast.map(|_| "fast")) {
-            let tables = [&self.own, &self.built_in].map(|table| &table.tiers);
-            let known =
-                tables.iter().flat_map(|tiers| [model, "*"].map(|name| tiers.get(name)?.get(tier)));
-            match known.flatten().next() {
-                Some(known) => factor *= known,
-                None => unknown = Some(tier),
+        if let Some(slow) = plain.strip_suffix("-fast")
+            && slow.starts_with("claude-")
+        {
+            if as_reported.is_some() {
+                return as_reported;
+            }
+            model = slow;
+            tier_names.push("fast");
+        }
+        let tiers = self.tiers(model, &tier_names);
+
+        // The user's price holds for every tier that has no factor.
+        let rates = if let Some(rates) = as_reported.or(self.users.rates(model, prompt_over)) {
+            rates
+        } else if let Some(rates) = self.built_in.rates(model, prompt_over) {
+            if tiers.unknown.is_some() {
+                return None;
+            }
+            rates
+        } else {
+            catalog::rates(&catalog::Query { model, tier: tiers.unknown, prompt_over, day })?
+        };
+        Some(rates.times(tiers.factor))
+    }
+
+    fn tiers<'a>(&self, model: &str, names: &[&'a str]) -> Tiers<'a> {
+        let mut tiers = Tiers { factor: 1.0, unknown: None };
+        for name in names {
+            match self.users.factor(model, name).or(self.built_in.factor(model, name)) {
+                Some(factor) => tiers.factor *= factor,
+                None => tiers.unknown = Some(name),
             }
         }
-        let listed = |table: &Table, name: &str| {
-            let long = table.long_prompts.get(name).filter(|_| *prompt_over >= LONG_PROMPT);
-            long.or(table.models.get(name)).copied()
-        };
-        if let Some(rates) = listed(&self.own, &reported).filter(|_| fast.is_some()) {
-            return Some(rates);
-        }
-        let rates = match (
-            listed(&self.own, &reported).or(listed(&self.own, model)),
-            listed(&self.built_in, model),
-        ) {
-            // The user's price is for every tier that they give no factor.
-            (Some(own), _) => own,
-            (None, Some(built_in)) => Some(built_in).filter(|_| unknown.is_none())?,
-            (None, None) => catalog::rates(&catalog::Query {
-                model,
-                tier: unknown,
-                prompt_over: *prompt_over,
-                day: *day,
-            })?,
-        };
-        Some(rates.times(factor))
+        tiers
     }
 }
 
 fn parse(text: &str) -> Result<Table, PricesError> {
-    fn in_lower_case<T>(table: &mut BTreeMap<String, T>) {
-        *table = std::mem::take(table)
-            .into_iter()
-            .map(|(name, it)| (name.trim().to_lowercase(), it))
-            .collect();
-    }
-    let mut table: Table = toml::from_str(text)?;
-    if let Some(version) = table.version.filter(|version| *version != VERSION) {
+    let table: Table = toml::from_str(text)?;
+    if let Some(version) = table.version
+        && version != VERSION
+    {
         return Err(PricesError::Version(version));
     }
-    let listed = table.models.iter().chain(&table.long_prompts);
-    let rates = listed.flat_map(|(model, rates)| {
-        rates.by_kind().into_iter().flatten().map(move |it| (model, it))
-    });
-    let factors =
-        table.tiers.iter().flat_map(|(model, tiers)| tiers.values().map(move |it| (model, *it)));
-    if let Some((model, _)) = rates.chain(factors).find(|(_, it)| !it.is_finite() || *it < 0.0) {
+    if let Some(model) = table.model_with_bad_price() {
         return Err(PricesError::Rate(model.clone()));
     }
-    in_lower_case(&mut table.models);
-    in_lower_case(&mut table.long_prompts);
-    in_lower_case(&mut table.tiers);
-    Ok(table)
+    Ok(Table {
+        models: with_lower_case_names(table.models),
+        long_prompts: with_lower_case_names(table.long_prompts),
+        tiers: with_lower_case_names(table.tiers),
+        ..table
+    })
+}
+
+fn with_lower_case_names<T>(by_model: BTreeMap<String, T>) -> BTreeMap<String, T> {
+    by_model.into_iter().map(|(name, value)| (name.trim().to_lowercase(), value)).collect()
 }
 
 #[cfg(test)]

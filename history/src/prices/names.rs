@@ -1,5 +1,8 @@
 //! The many names under which harnesses report one model.
 
+/// `#` stands for any digit.
+const DATE_SHAPES: [&str; 2] = ["-20######", "-20##-##-##"];
+
 /// `claude-opus-5` for `us.anthropic.claude-opus-5-20260101-v1:0` or `anthropic/Claude-Opus-5[1m]`.
 /// Only what says where or when a model is served is dropped.
 pub fn plain(model: &str) -> String {
@@ -12,12 +15,15 @@ pub fn plain(model: &str) -> String {
         }
         None => name,
     };
-    let ends_like = |shape: &str| {
-        let (start, end) = name.split_at_checked(name.len().checked_sub(shape.len())?)?;
-        let fits =
-            |(byte, wanted): (u8, u8)| byte == wanted || wanted == b'#' && byte.is_ascii_digit();
-        end.bytes().zip(shape.bytes()).all(fits).then_some(start)
-    };
-    let name = ends_like("-20######").or_else(|| ends_like("-20##-##-##")).unwrap_or(name);
+    let undated = DATE_SHAPES.iter().find_map(|shape| strip_suffix_like(name, shape));
+    let name = undated.unwrap_or(name);
     if name.starts_with("claude-") { name.replace('.', "-") } else { name.to_owned() }
+}
+
+fn strip_suffix_like<'a>(name: &'a str, shape: &str) -> Option<&'a str> {
+    let (start, end) = name.split_at_checked(name.len().checked_sub(shape.len())?)?;
+    let mut pairs = end.bytes().zip(shape.bytes());
+    let fits =
+        pairs.all(|(byte, wanted)| byte == wanted || (wanted == b'#' && byte.is_ascii_digit()));
+    fits.then_some(start)
 }

@@ -1,5 +1,5 @@
-//! Keeps the record within its bounds. Pruning removes an agent's content and events, and never
-//! its spending. A live agent is never pruned, nor any above a kept one.
+//! Keeps the history within its bounds. Pruning removes an agent's content and events, and never
+//! its spending. A live agent is never pruned, nor is an agent above a kept agent.
 
 mod clock;
 pub(crate) mod remains;
@@ -33,23 +33,37 @@ pub struct Pruned {
     pub too_old: usize,
     pub over_size: usize,
     pub kept: usize,
-    /// Those that lost their own oldest output, since they had more than their share.
+    /// The agents that lost their own oldest output, since they had more than their share.
     pub shortened: usize,
-    /// Those that are too old only if a recent leap of the clock was real. They are kept for now.
+    /// The agents that are too old only if a recent leap of the clock was real. They are kept.
     pub spared: usize,
-    /// An estimate of the room that this makes.
+    /// An estimate of the room that pruning makes.
     pub bytes: u64,
 }
 
 struct Candidate {
     key: i64,
     parent: Option<String>,
-    /// The latest that it or any descendant was at work.
+    /// When the agent, or any of its descendants, was last at work.
     last_at: Time,
-    /// How far it is above the descendant that gave it `last_at`.
+    /// How far the agent is above the descendant that gave it `last_at`.
     height: usize,
     bytes: i64,
     is_listed: bool,
+}
+
+/// What an agent must meet to be kept.
+struct Bounds {
+    oldest_kept: Time,
+    /// What `oldest_kept` would be if every leap of the clock were believed.
+    oldest_by_clock: Time,
+    bytes: u64,
+}
+
+/// What pruning is to remove.
+struct Selection {
+    keys: Vec<i64>,
+    counts: Pruned,
 }
 
 impl History {
@@ -75,39 +89,22 @@ impl History {
         shown.extend(registry.tree());
         let candidates = oldest_first(&change, &shown)?;
 
-        // Indexes and slack are shared out in proportion to each agent's own bytes.
-        let scale = used as f64 / candidates.iter().map(|c| c.bytes).sum::<i64>().max(1) as f64;
-        let mut pruned = Pruned { shortened, ..Pruned::default() };
-        let mut keys = Vec::new();
-        for candidate in &candidates {
-            let counted = usize::from(candidate.is_listed);
-            let is_over_size = used.saturating_sub(pruned.bytes) > retention.bytes;
-            if candidate.last_at < oldest_kept {
-                pruned.too_old += counted;
-            } else if is_over_size && candidate.last_at != STILL_SHOWN {
-                pruned.over_size += counted;
-            } else {
-                pruned.kept += counted;
-                if candidate.last_at < now - retention.age {
-                    pruned.spared += counted;
-                }
-                continue;
-            }
-            pruned.bytes += (candidate.bytes as f64 * scale) as u64;
-            keys.push(candidate.key);
-        }
-        pruned.bytes += bytes_before.saturating_sub(used);
+        let bounds =
+            Bounds { oldest_kept, oldest_by_clock: now - retention.age, bytes: retention.bytes };
+        let Selection { keys, counts } = select(&candidates, &bounds, used);
+        let bytes = counts.bytes + bytes_before.saturating_sub(used);
+        let pruned = Pruned { shortened, bytes, ..counts };
         if dry_run {
             return Ok(pruned);
         }
 
         if !keys.is_empty() {
-            // The stored registry may still have the tasks of those that go.
+            // The stored registry may still have the tasks of the agents that go.
             let mut pending = rows::Pending::default();
             save_abandoned(&change, forgotten, &mut pending)?;
             rows::finish(&change, pending)?;
             store_registry(&change, &registry)?;
-            self.reduced = None;
+            self.cached_registry = None;
         }
         for key in keys {
             change.prepare_cached("UPDATE agents SET pruned = 1 WHERE key = ?")?.execute([key])?;
@@ -123,7 +120,7 @@ impl History {
         Ok(pruned)
     }
 
-    /// The room that the record takes.
+    /// The room that the history takes.
     pub fn bytes(&self) -> Result<u64> {
         bytes_used(&self.db)
     }
@@ -136,7 +133,7 @@ impl History {
     /// Gives the room of what was deleted back to the disk.
     pub(crate) fn shrink(&self) -> Result<()> {
         self.db.execute("INSERT INTO passages (passages) VALUES ('optimize')", [])?;
-        // It frees one page for each row that is asked of it.
+        // This pragma frees one page for each row that is read from it.
         self.db.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
         Ok(self.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
     }
@@ -154,6 +151,35 @@ fn bounded_bytes(db: &Connection) -> Result<u64> {
     Ok(bytes_used(db)?.saturating_sub(sums.unsigned_abs()))
 }
 
+/// Takes the candidates that are too old, and then more until the `used` bytes fit.
+fn select(oldest_first: &[Candidate], bounds: &Bounds, used: u64) -> Selection {
+    // Indexes and slack are shared out in proportion to each agent's own bytes.
+    let own_bytes: i64 = oldest_first.iter().map(|candidate| candidate.bytes).sum();
+    let scale = used as f64 / own_bytes.max(1) as f64;
+
+    let mut keys = Vec::new();
+    let mut counts = Pruned::default();
+    for candidate in oldest_first {
+        let counted = usize::from(candidate.is_listed);
+        let is_over_size = used.saturating_sub(counts.bytes) > bounds.bytes;
+        if candidate.last_at < bounds.oldest_kept {
+            counts.too_old += counted;
+        } else if is_over_size && candidate.last_at != STILL_SHOWN {
+            counts.over_size += counted;
+        } else {
+            counts.kept += counted;
+            if candidate.last_at < bounds.oldest_by_clock {
+                counts.spared += counted;
+            }
+            continue;
+        }
+        counts.bytes += (candidate.bytes as f64 * scale) as u64;
+        keys.push(candidate.key);
+    }
+    Selection { keys, counts }
+}
+
+/// Every agent that is not pruned yet. An agent comes after all its descendants.
 fn oldest_first(db: &Connection, shown: &[Agent]) -> Result<Vec<Candidate>> {
     let mut statement = db.prepare(
         "SELECT id, key, parent, last_at, bytes + coalesce(octet_length(entries), 0),
@@ -166,18 +192,27 @@ fn oldest_first(db: &Connection, shown: &[Agent]) -> Result<Vec<Candidate>> {
     })?;
     let mut by_id: HashMap<String, Candidate> = rows.collect::<rusqlite::Result<_>>()?;
     for agent in shown {
-        by_id.entry(agent.id.to_string()).and_modify(|it| it.last_at = STILL_SHOWN);
+        if let Some(candidate) = by_id.get_mut(&agent.id.to_string()) {
+            candidate.last_at = STILL_SHOWN;
+        }
     }
-    let links: Vec<_> = by_id.values().map(|c| (c.parent.clone(), c.last_at)).collect();
+    carry_last_work_upwards(&mut by_id);
+
+    let mut candidates: Vec<Candidate> = by_id.into_values().collect();
+    candidates.sort_by_key(|candidate| (candidate.last_at, candidate.height, candidate.key));
+    Ok(candidates)
+}
+
+fn carry_last_work_upwards(by_id: &mut HashMap<String, Candidate>) {
+    let links: Vec<_> = by_id.values().map(|child| (child.parent.clone(), child.last_at)).collect();
     for (mut above, last_at) in links {
         for height in 1..=limits::DEPTH {
             let Some(ancestor) = above.and_then(|id| by_id.get_mut(&id)) else { break };
-            (ancestor.last_at, ancestor.height) =
-                (ancestor.last_at, ancestor.height).max((last_at, height));
+            if (last_at, height) > (ancestor.last_at, ancestor.height) {
+                ancestor.last_at = last_at;
+                ancestor.height = height;
+            }
             above = ancestor.parent.clone();
         }
     }
-    let mut candidates: Vec<Candidate> = by_id.into_values().collect();
-    candidates.sort_by_key(|c| (c.last_at, c.height, c.key));
-    Ok(candidates)
 }

@@ -38,7 +38,7 @@ pub fn of(agent: Agent) -> Agent {
     }
 }
 
-/// Removes all the rest from the agents that are marked as pruned. Gives how many had any.
+/// Reduces the agents that are marked as pruned to their remains. Returns how many it reduced.
 pub fn reduce_pruned(db: &Connection) -> Result<usize> {
     let mut due = db.prepare("SELECT key FROM agents WHERE pruned AND bytes > 0 ORDER BY key")?;
     let keys: Vec<i64> = due.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
@@ -46,7 +46,7 @@ pub fn reduce_pruned(db: &Connection) -> Result<usize> {
         return Ok(0);
     }
 
-    // The index first and in key order, or it writes a segment for each.
+    // The search index comes first and in key order, or it would write a segment for each agent.
     for &key in &keys {
         search::remove(db, key)?;
     }

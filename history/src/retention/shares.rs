@@ -13,7 +13,7 @@ use crate::store::integer;
 const SHARE: u64 = 10;
 const OUTPUT: &str = r#"(fact LIKE '{"reply"%' OR fact LIKE '{"prompt"%' OR fact LIKE '{"tool%')"#;
 
-/// Gives the number of agents that it shortened.
+/// Returns the number of agents that lost output.
 pub fn enforce(db: &Connection, bound: u64) -> Result<usize> {
     if bounded_bytes(db)? <= bound {
         return Ok(0);
@@ -27,12 +27,13 @@ pub fn enforce(db: &Connection, bound: u64) -> Result<usize> {
         shortened += usize::from(shorten(db, key, share)?);
     }
     if shortened > 0 {
-        // The index gives its room back only then.
+        // The index gives its room back only when it is optimized.
         db.execute("INSERT INTO passages (passages) VALUES ('optimize')", [])?;
     }
     Ok(shortened)
 }
 
+/// Deletes an agent's oldest output until the rest fits its share. Returns whether any went.
 fn shorten(db: &Connection, key: i64, share: i64) -> Result<bool> {
     let query = format!(
         "DELETE FROM events WHERE rowid IN (
@@ -50,16 +51,17 @@ fn shorten(db: &Connection, key: i64, share: i64) -> Result<bool> {
         return Ok(false);
     }
     db.execute("UPDATE agents SET bytes = bytes - ? WHERE key = ?", params![freed, key])?;
-    let (mut left, mut text) =
-        (db.prepare("SELECT fact FROM events WHERE key = ?")?, String::new());
-    for fact in left.query_map([key], |row| row.get::<_, String>(0))? {
-        text.extend(
-            serde_json::from_str::<Fact>(&fact?)?
-                .content()
-                .iter()
-                .flat_map(|it| [it.as_str(), "\n"]),
-        );
+    index_events_again(db, key)?;
+    Ok(true)
+}
+
+fn index_events_again(db: &Connection, key: i64) -> Result<()> {
+    let mut facts = db.prepare("SELECT fact FROM events WHERE key = ?")?;
+    let mut text = String::new();
+    for json in facts.query_map([key], |row| row.get::<_, String>(0))? {
+        let mut fact: Fact = serde_json::from_str(&json?)?;
+        search::append_content(&mut text, &mut fact);
     }
     search::remove_events(db, key)?;
-    search::file(db, key, search::TRANSCRIPT + 1, &text).map(|()| true)
+    search::index(db, key, search::FIRST_OF_EVENTS, &text)
 }

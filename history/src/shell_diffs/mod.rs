@@ -1,6 +1,6 @@
 //! A migration. Release 073d005 stored a diff of the whole tree across a shell command as the
-//! agent's own edit. Such files move to the edit's `maybe`, and their texts are kept. That release's
-//! journal, spool and nodes can hold such edits too, so each edit is checked on its way in.
+//! agent's own edit. Such files move to the edit's `maybe`, and their texts are kept. That
+//! release's journal, spool and nodes can hold such edits too, so each edit is checked on entry.
 
 use std::collections::BTreeSet;
 
@@ -15,6 +15,13 @@ use crate::ingest::{store_registry, stored_registry};
 use crate::query;
 use crate::store::integer;
 
+struct Correction {
+    rowid: i64,
+    key: i64,
+    at: Time,
+    fact: Fact,
+}
+
 pub fn migrate(db: &Connection) -> Result<()> {
     let mut read = db.prepare(
         r#"SELECT events.rowid, key, at, fact FROM events
@@ -27,12 +34,12 @@ pub fn migrate(db: &Connection) -> Result<()> {
         let mut fact: Fact = serde_json::from_str(&row.get::<_, String>("fact")?)?;
         let at = Time(row.get("at")?);
         if correct(db, key, at, &mut fact)? {
-            corrections.push((row.get::<_, i64>("rowid")?, key, at, fact));
+            corrections.push(Correction { rowid: row.get("rowid")?, key, at, fact });
         }
     }
 
     let mut agents = BTreeSet::new();
-    for (rowid, key, at, fact) in corrections {
+    for Correction { rowid, key, at, fact } in corrections {
         let json = serde_json::to_string(&fact)?;
         db.execute("UPDATE events SET fact = ? WHERE rowid = ?", params![json, rowid])?;
         db.execute("DELETE FROM edits WHERE key = ? AND at = ? AND NOT is_undo", [key, at.0])?;
@@ -47,7 +54,8 @@ pub fn migrate(db: &Connection) -> Result<()> {
     Ok(())
 }
 
-/// Returns whether the fact was such an edit. Its call's own events must be stored by now.
+/// Moves the files of a diff across a shell command to `maybe`. Returns whether the fact was such
+/// a diff. The events of the edit's call must already be stored.
 pub fn correct(db: &Connection, key: i64, at: Time, fact: &mut Fact) -> Result<bool> {
     let Fact::Edited(edited) = fact else { return Ok(false) };
     if edited.files.is_empty() {

@@ -8,18 +8,40 @@ use subagents_core::Time;
 use subagents_core::event::{Charge, Statement};
 use subagents_core::id::fingerprint;
 
-use super::{CHARGE, LEAST_USD, OWN, UNEXPLAINED, insert_request, read_charge, unitemised};
+use super::columns::{CHARGE, read_charge};
+use super::{OWN, RequestRow, UNEXPLAINED, insert_request, is_significant, unitemised};
 use crate::error::Result;
 use crate::prices::{Prices, Rates, plain};
 use crate::store::integer;
 
-/// They only weigh one request against another, so the user's own do not matter.
+/// These prices only weigh one request against another, so the user's own prices do not matter.
 static PRICES: LazyLock<Option<Prices>> = LazyLock::new(|| Prices::new("").ok());
 
-struct Request {
+struct BilledRequest {
     key: i64,
     id: i64,
     charge: Charge,
+}
+
+/// What all the statements of one conversation say.
+struct Stated {
+    /// The key of the agent that made the latest statement.
+    main: i64,
+    at: Time,
+    by_model: BTreeMap<String, Charge>,
+}
+
+/// One model's total, divided among its requests.
+struct Division {
+    /// One for each request, or none if the total has no cost.
+    costs: Vec<RequestCost>,
+    /// What no request explains.
+    rest: Charge,
+}
+
+struct RequestCost {
+    usd: Option<f64>,
+    is_share: bool,
 }
 
 pub fn add(
@@ -45,49 +67,30 @@ pub fn add(
     Ok(())
 }
 
-/// Gives the keys of the agents whose requests it has priced.
+/// Gives a conversation's requests their costs. Returns the keys of the agents that this affects.
 pub fn settle(db: &Connection, billed_to: i64) -> Result<Vec<i64>> {
-    let mut statements = db.prepare_cached(
-        "SELECT key, at, charges FROM statements WHERE billed_to = ? ORDER BY at",
-    )?;
-    let (mut rows, mut stated, mut latest) =
-        (statements.query([billed_to])?, BTreeMap::<_, Charge>::new(), None);
-    while let Some(row) = rows.next()? {
-        let (main, at, charges): (i64, i64, String) = row.try_into()?;
-        latest = Some((main, Time(at)));
-        for charge in serde_json::from_str::<Vec<Charge>>(&charges)? {
-            let model = plain(charge.model.as_deref().unwrap_or_default());
-            stated.entry(model).and_modify(|sum| sum.add(&charge)).or_insert(charge);
-        }
-    }
-    let Some((main, at)) = latest else { return Ok(Vec::new()) };
-    // An earlier release counted part of it, and that part would be taken for unexplained.
+    let Some(Stated { main, at, by_model }) = stated(db, billed_to)? else { return Ok(Vec::new()) };
+    // An earlier release counted a part of the total, and that part would be taken for unexplained.
     if unitemised(db, main)?.is_some() {
         return Ok(Vec::new());
     }
-    let query = format!(
-        "SELECT key, id, {CHARGE} FROM requests WHERE billed_to = ? AND kind = {OWN} ORDER BY at"
-    );
-    let mut requests = db.prepare_cached(&query)?;
-    let requests = requests.query_map([billed_to], |row| {
-        Ok(Request { key: row.get(0)?, id: row.get(1)?, charge: read_charge(row, 2)? })
-    })?;
-    let requests: Vec<_> = requests.collect::<rusqlite::Result<_>>()?;
 
-    let mut set_cost =
-        db.prepare_cached("UPDATE requests SET cost = ?, is_share = ? WHERE key = ? AND id = ?")?;
-    for (model, total) in stated {
-        let is_its = |it: &&Request| it.charge.model.as_deref().map(plain).as_ref() == Some(&model);
-        let own: Vec<_> = requests.iter().filter(is_its).collect();
-        let (costs, rest) = share_out(&total, &Vec::from_iter(own.iter().map(|it| &it.charge)), at);
-        for (request, (cost, is_share)) in own.iter().zip(costs) {
-            if (cost, is_share) != (request.charge.cost_usd, request.charge.is_share) {
-                set_cost.execute(params![cost, is_share, request.key, request.id])?;
-            }
-        }
+    let requests = billed_requests(db, billed_to)?;
+    for (model, total) in by_model {
+        let of_model: Vec<_> = requests
+            .iter()
+            .filter(|request| {
+                request.charge.model.as_ref().is_some_and(|name| plain(name) == model)
+            })
+            .collect();
+        let charges: Vec<_> = of_model.iter().map(|request| &request.charge).collect();
+        let Division { costs, rest } = divide(&total, &charges, at);
+        store_costs(db, &of_model, &costs)?;
+
         let id = fingerprint(&[&billed_to.to_le_bytes(), model.as_bytes()]).cast_signed();
-        if rest.tokens.total() > 0 || rest.cost_usd > Some(LEAST_USD) {
-            insert_request(db, (main, id), at, (UNEXPLAINED, None), &rest)?;
+        if is_significant(&rest) {
+            let row = RequestRow { key: main, id, at, kind: UNEXPLAINED, billed_to: None };
+            insert_request(db, &row, &rest)?;
         } else {
             db.prepare_cached("DELETE FROM requests WHERE key = ? AND id = ?")?
                 .execute([main, id])?;
@@ -96,38 +99,102 @@ pub fn settle(db: &Connection, billed_to: i64) -> Result<Vec<i64>> {
     Ok(requests.iter().map(|request| request.key).chain([main]).collect())
 }
 
-/// Each request's cost and whether it is a mere share, and what is left of one model's total. The
-/// requests are in time order, and the last of them may have come after the statement.
-fn share_out(total: &Charge, requests: &[&Charge], at: Time) -> (Vec<(Option<f64>, bool)>, Charge) {
-    let mut rest = total.clone();
-    let mut covers = |request: &Charge| {
-        let is_covered = request.tokens.less(rest.tokens).total() == 0;
-        if is_covered {
-            rest.tokens = rest.tokens.less(request.tokens);
-            rest.cache_write_1h = rest.cache_write_1h.saturating_sub(request.cache_write_1h);
-            rest.web_searches = rest.web_searches.saturating_sub(request.web_searches);
+fn stated(db: &Connection, billed_to: i64) -> Result<Option<Stated>> {
+    let mut statements = db.prepare_cached(
+        "SELECT key, at, charges FROM statements WHERE billed_to = ? ORDER BY at",
+    )?;
+    let mut rows = statements.query([billed_to])?;
+    let mut by_model = BTreeMap::<_, Charge>::new();
+    let mut latest = None;
+    while let Some(row) = rows.next()? {
+        let (main, at, charges): (i64, i64, String) = row.try_into()?;
+        latest = Some((main, Time(at)));
+        for charge in serde_json::from_str::<Vec<Charge>>(&charges)? {
+            let model = plain(charge.model.as_deref().unwrap_or_default());
+            by_model.entry(model).and_modify(|sum| sum.add(&charge)).or_insert(charge);
         }
-        is_covered
-    };
-    let covered = requests.iter().take_while(|request| covers(request)).count();
-    rest.cache_write_1h = rest.cache_write_1h.min(rest.tokens.cache_write.unwrap_or(0));
+    }
+    Ok(latest.map(|(main, at)| Stated { main, at, by_model }))
+}
 
-    let Some(usd) = total.cost_usd else { return (Vec::new(), rest) };
+/// In time order.
+fn billed_requests(db: &Connection, billed_to: i64) -> Result<Vec<BilledRequest>> {
+    let query = format!(
+        "SELECT key, id, {CHARGE} FROM requests WHERE billed_to = ? AND kind = {OWN} ORDER BY at"
+    );
+    let mut statement = db.prepare_cached(&query)?;
+    let requests = statement.query_map([billed_to], |row| {
+        Ok(BilledRequest { key: row.get(0)?, id: row.get(1)?, charge: read_charge(row, 2)? })
+    })?;
+    Ok(requests.collect::<rusqlite::Result<_>>()?)
+}
 
-    let all = || requests.iter().copied().chain([&rest]);
-    let listed: Option<Vec<f64>> = all().map(|it| PRICES.as_ref()?.rates(it, at)?.of(it)).collect();
+fn store_costs(db: &Connection, requests: &[&BilledRequest], costs: &[RequestCost]) -> Result<()> {
+    let mut update =
+        db.prepare_cached("UPDATE requests SET cost = ?, is_share = ? WHERE key = ? AND id = ?")?;
+    for (request, cost) in requests.iter().zip(costs) {
+        if cost.usd != request.charge.cost_usd || cost.is_share != request.charge.is_share {
+            update.execute(params![cost.usd, cost.is_share, request.key, request.id])?;
+        }
+    }
+    Ok(())
+}
+
+/// Divides a total in proportion to the requests' prices. The requests are in time order, and the
+/// last of them may have come after the statement.
+fn divide(total: &Charge, requests: &[&Charge], at: Time) -> Division {
+    let mut rest = total.clone();
+    let covered = subtract_covered(&mut rest, requests);
+    let Some(usd) = total.cost_usd else { return Division { costs: Vec::new(), rest } };
+
+    // The weights are those of the requests, and then that of the rest.
+    let all = requests.iter().copied().chain([&rest]);
+    let listed: Option<Vec<f64>> = all.clone().map(|charge| listed_price(charge, at)).collect();
     let is_listed = listed.is_some();
-    let weights =
-        listed.unwrap_or_else(|| all().map(|it| Rates::USUAL.of(it).unwrap_or(0.0)).collect());
-    let whole = weights[..covered].iter().sum::<f64>() + weights[requests.len()];
+    let weights = listed.unwrap_or_else(|| all.map(usual_price).collect());
+    let covered_weight: f64 = weights[..covered].iter().sum();
+    let whole = covered_weight + weights[requests.len()];
     let factor = if whole > 0.0 { usd / whole } else { 0.0 };
+    // Where the listed prices add up to the total, each request's cost is exact.
     let is_share = !is_listed || (factor - 1.0).abs() > 1e-6;
-    let cost = |(nth, weight): (usize, &f64)| match nth < covered {
-        true => (Some(weight * factor), is_share),
-        false if is_listed || whole == 0.0 => (None, false),
-        false => (Some(weight * factor), true),
-    };
-    let costs = weights[..requests.len()].iter().enumerate().map(cost).collect();
-    let left = usd - weights[..covered].iter().sum::<f64>() * factor;
-    (costs, Charge { cost_usd: Some(left.max(0.0)), is_share: is_share && covered > 0, ..rest })
+
+    let mut costs = Vec::with_capacity(requests.len());
+    for (index, weight) in weights[..requests.len()].iter().enumerate() {
+        costs.push(if index < covered {
+            RequestCost { usd: Some(weight * factor), is_share }
+        } else if is_listed || whole == 0.0 {
+            RequestCost { usd: None, is_share: false }
+        } else {
+            // A later request with no listed price is estimated at the statement's own rate.
+            RequestCost { usd: Some(weight * factor), is_share: true }
+        });
+    }
+    rest.cost_usd = Some((usd - covered_weight * factor).max(0.0));
+    rest.is_share = is_share && covered > 0;
+    Division { costs, rest }
+}
+
+/// Takes requests out of `total` for as long as they fit in it. Returns how many did.
+fn subtract_covered(total: &mut Charge, requests: &[&Charge]) -> usize {
+    let mut covered = 0;
+    for request in requests {
+        let excess = request.tokens.less(total.tokens);
+        if excess.total() > 0 {
+            break;
+        }
+        total.tokens = total.tokens.less(request.tokens);
+        total.cache_write_1h = total.cache_write_1h.saturating_sub(request.cache_write_1h);
+        total.web_searches = total.web_searches.saturating_sub(request.web_searches);
+        covered += 1;
+    }
+    total.cache_write_1h = total.cache_write_1h.min(total.tokens.cache_write.unwrap_or(0));
+    covered
+}
+
+fn listed_price(charge: &Charge, at: Time) -> Option<f64> {
+    PRICES.as_ref()?.rates(charge, at)?.price(charge)
+}
+
+fn usual_price(charge: &Charge) -> f64 {
+    Rates::USUAL.price(charge).unwrap_or(0.0)
 }

@@ -1,4 +1,4 @@
-//! Makes a pruned agent's requests small. Those at one price within a quarter of an hour become
+//! Makes a pruned agent's requests small. Requests at one price in a quarter of an hour become
 //! one row, which counts in every total as they did. Only their ids are kept apart.
 
 use rusqlite::Connection;
@@ -14,13 +14,15 @@ pub enum SummedBy {
 }
 
 pub fn summed_by(db: &Connection, id: i64, key: i64) -> Result<SummedBy> {
-    let is_own: Option<bool> = db
-        .prepare_cached("SELECT max(key = ?) FROM summed_requests WHERE id = ?")?
-        .query_row([key, id], |row| row.get(0))?;
-    Ok(match is_own {
-        None => SummedBy::Nobody,
-        Some(true) => SummedBy::ThisAgent,
-        Some(false) => SummedBy::AnotherAgent,
+    let (owners, own): (i64, i64) = db
+        .prepare_cached(
+            "SELECT count(*), count(*) FILTER (WHERE key = ?) FROM summed_requests WHERE id = ?",
+        )?
+        .query_row([key, id], |row| row.try_into())?;
+    Ok(match (owners, own) {
+        (0, _) => SummedBy::Nobody,
+        (_, 0) => SummedBy::AnotherAgent,
+        _ => SummedBy::ThisAgent,
     })
 }
 
@@ -34,7 +36,7 @@ pub fn sum_requests(db: &Connection, key: i64) -> Result<()> {
     let columns =
         ["input", "output", "cache_read", "cache_write", "cache_write_1h", "web_searches"];
     let totals =
-        columns.map(|it| format!("iif(count({it}) > 0, CAST(total({it}) AS INTEGER), NULL)"));
+        columns.map(|name| format!("iif(count({name}) > 0, CAST(total({name}) AS INTEGER), NULL)"));
     let add_up = format!(
         "UPDATE requests SET ({}, cost) = (SELECT {}, sum(cost) FROM requests WHERE {in_group})
          WHERE key = ?1 AND id = ?3",
@@ -57,7 +59,7 @@ struct Group {
     ids: String,
 }
 
-/// Requests that came after their statement stay apart from those that it covers. A request that
+/// Requests that came after their statement stay apart from the covered ones. A request that
 /// is alone stays as it is, since it may be a harness's own sum, which grows on a resume.
 fn groups(db: &Connection, key: i64) -> Result<Vec<Group>> {
     // Beside `min`, SQLite takes a bare column from the row that has the minimum.

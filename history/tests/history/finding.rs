@@ -5,27 +5,21 @@ use subagents_history::{Filter, Order, Prices};
 
 use crate::rig::{Rig, end, id, under, used};
 
+fn working_in(cwd: &str, model: &str) -> Fact {
+    Fact::Describe(About { cwd: Some(cwd.into()), model: Some(model.into()), ..About::default() })
+}
+
 fn three_children() -> Rig {
     let mut rig = Rig::new(true);
-    let at = |cwd: &str, model: &str| {
-        Fact::Describe(About {
-            cwd: Some(cwd.into()),
-            model: Some(model.into()),
-            ..About::default()
-        })
-    };
-    rig.child("a", (10, 100), "Find refresh_token in \"auth\"").log(
-        11,
-        "a",
-        at("/src/api", "claude-opus-4-5"),
-    );
-    rig.child("b", (20, 25), "データベースを移行する").log(21, "b", at("/src/api-docs", "mystery"));
+    rig.child("a", 10..100, "Find refresh_token in \"auth\"");
+    rig.log(11, "a", working_in("/src/api", "claude-opus-4-5"));
+    rig.child("b", 20..25, "データベースを移行する");
+    rig.log(21, "b", working_in("/src/api-docs", "mystery"));
     rig.log(200, "c", Fact::Start(under("a", "c"))).log(230, "c", end(Ending::Failed)).flush();
-    rig.log(12, "a", used(1_000_000, None)).log(22, "b", used(9, None)).log(
-        201,
-        "c",
-        used(5, Some(7.0)),
-    );
+
+    rig.log(12, "a", used(1_000_000, None));
+    rig.log(22, "b", used(9, None));
+    rig.log(201, "c", used(5, Some(7.0)));
     rig.log(99, "a", Fact::Reply { text: "It is in the Middleware".into() }).flush();
     rig
 }
@@ -34,7 +28,8 @@ fn three_children() -> Rig {
 fn filters_narrow_the_list() {
     let rig = three_children();
     let any = Filter::default;
-    let (since, until) = (Some(Time::from_secs(50)), Some(Time::from_secs(150)));
+    let since = Some(Time::from_secs(50));
+    let until = Some(Time::from_secs(150));
     for (filter, names) in [
         (Filter { since, until, ..any() }, &["a", "claude"][..]),
         (Filter { project: Some("/src/api/".into()), ..any() }, &["a"]),
@@ -71,8 +66,10 @@ fn the_list_sorts_by_cost_and_by_duration() {
 fn a_subtrees_cost_says_how_well_it_is_known() {
     let agents = three_children().history.subtree(id("main")).unwrap();
     let costs = Prices::new("").unwrap().costs(&agents);
-    let shown =
-        agents.iter().zip(costs).map(|(a, c)| format!("{} {} {}", a.name, c.own, c.subtree));
+    let shown = agents
+        .iter()
+        .zip(costs)
+        .map(|(agent, costs)| format!("{} {} {}", agent.name, costs.own, costs.subtree));
     assert_eq!(
         shown.collect::<Vec<_>>(),
         ["claude - ~$12.00+", "a ~$5.00 ~$12.00", "c $7.00 $7.00", "b - -"]

@@ -10,11 +10,10 @@ use subagents_history::{History, story};
 use crate::rig::{DAY, Rig, end, id, named, under};
 
 fn tool(id: &str, input: &str) -> Fact {
-    let (id, name, summary) = (id.into(), "Bash".into(), input.into());
     Fact::ToolStart(ToolStart {
-        id,
-        name,
-        summary,
+        id: id.into(),
+        name: "Bash".into(),
+        summary: input.into(),
         input: Some(input.into()),
         ..ToolStart::default()
     })
@@ -29,7 +28,7 @@ fn replies(_harness: &str) -> Option<LineParser> {
 #[test]
 fn a_repeated_line_counts_once_and_events_come_back_as_they_were() {
     let mut rig = Rig::new(true);
-    rig.log(1, "main", Fact::Start(About::default())).child("a", (2, 3), "Look").flush();
+    rig.log(1, "main", Fact::Start(About::default())).child("a", 2..3, "Look").flush();
     let once = rig.journal.clone();
     rig.journal.extend(once.clone());
     rig.flush();
@@ -49,7 +48,7 @@ fn an_ending_that_was_only_concluded_is_recorded() {
 #[test]
 fn an_agent_resumed_a_day_later_is_still_one_agent() {
     let mut rig = Rig::new(true);
-    rig.child("a", (1, 9), "Lead").log(2, "b", Fact::Start(under("a", "Review")));
+    rig.child("a", 1..9, "Lead").log(2, "b", Fact::Start(under("a", "Review")));
     rig.log(3, "b", tool("1", "ls"))
         .log(4, "b", end(Ending::Done))
         .log(DAY, "main", Fact::Alive)
@@ -88,7 +87,7 @@ fn without_content_only_what_happened_is_kept() {
     for erased_later in [false, true] {
         let mut rig = Rig::new(erased_later);
         let about = About { activity: Some("zebra task".into()), ..About::default() };
-        rig.child("a", (1, 5), "zebra prompt").log(2, "a", tool("1", "cat zebra"));
+        rig.child("a", 1..5, "zebra prompt").log(2, "a", tool("1", "cat zebra"));
         rig.log(2, "a", Fact::Describe(about)).log(400, "main", Fact::Alive);
         rig.log(400, "still live", tool("2", "grep zebra")).flush();
         assert_eq!(rig.holds("zebra"), erased_later);
@@ -103,7 +102,7 @@ fn without_content_only_what_happened_is_kept() {
 #[test]
 fn its_files_are_private() {
     let mut rig = Rig::new(true);
-    rig.child("a", (1, 2), "Look").flush();
+    rig.child("a", 1..2, "Look").flush();
     let files = fs::read_dir(rig.folder.path()).unwrap();
     let modes: Vec<_> =
         files.map(|file| file.unwrap().metadata().unwrap().permissions().mode() & 0o777).collect();

@@ -11,11 +11,12 @@ const MONTH: Duration = Duration::from_secs(30 * DAY as u64);
 #[test]
 fn old_agents_go_but_not_one_above_a_recent_agent() {
     let mut rig = Rig::new(true);
-    rig.child("old", (1, 2), "walrus").child("lead", (3, 5), "Delegate");
+    rig.child("old", 1..2, "walrus").child("lead", 3..5, "Delegate");
     rig.log(4, "late", Fact::Start(under("lead", "late")))
         .log(39 * DAY, "late", end(Ending::Done))
         .flush();
-    let (now, retention) = (Time::from_secs(40 * DAY), Retention { age: MONTH, bytes: u64::MAX });
+    let now = Time::from_secs(40 * DAY);
+    let retention = Retention { age: MONTH, bytes: u64::MAX };
     let planned = rig.history.prune(now, retention, true).unwrap();
     assert_eq!((planned.too_old, rig.search(&["walrus"]).len()), (1, 1));
     assert_eq!(rig.history.prune(now, retention, false).unwrap(), planned);
@@ -27,7 +28,7 @@ fn old_agents_go_but_not_one_above_a_recent_agent() {
 fn the_oldest_go_until_the_file_fits() {
     let mut rig = Rig::new(true);
     for n in 0..100 {
-        rig.child(&n.to_string(), (n * 1000, n * 1000 + 1), &"long prompt ".repeat(2500));
+        rig.child(&n.to_string(), n * 1000..n * 1000 + 1, &"long prompt ".repeat(2500));
     }
     rig.flush();
     let retention = Retention { age: MONTH, bytes: 1 << 20 };

@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::path::PathBuf;
 
 use subagents_core::event::{About, Ending, Event, Fact, Origin, Parent, Tokens, Usage};
@@ -14,8 +15,13 @@ pub struct Rig {
 }
 
 pub fn origin() -> Origin {
-    let (harness, root) = ("claude".into(), "conversation".into());
-    Origin { session: Some("work".into()), pane: Some(3), harness, root, ..Origin::default() }
+    Origin {
+        session: Some("work".into()),
+        pane: Some(3),
+        harness: "claude".into(),
+        root: "conversation".into(),
+        ..Origin::default()
+    }
 }
 
 pub fn id(agent: &str) -> AgentId {
@@ -57,9 +63,10 @@ impl Rig {
     }
 
     /// A child that is asked something and ends.
-    pub fn child(&mut self, name: &str, (from, to): (i64, i64), prompt: &str) -> &mut Self {
-        self.log(from, name, Fact::Start(named(name)));
-        self.log(from, name, Fact::Prompt { text: prompt.into() }).log(to, name, end(Ending::Done))
+    pub fn child(&mut self, name: &str, seconds: Range<i64>, prompt: &str) -> &mut Self {
+        self.log(seconds.start, name, Fact::Start(named(name)));
+        self.log(seconds.start, name, Fact::Prompt { text: prompt.into() });
+        self.log(seconds.end, name, end(Ending::Done))
     }
 
     pub fn flush(&mut self) {
@@ -83,8 +90,7 @@ impl Rig {
     /// Whether the text is anywhere in the database's files.
     pub fn holds(&self, text: &str) -> bool {
         let files = std::fs::read_dir(self.folder.path()).unwrap().map(|file| file.unwrap().path());
-        let ours = files.filter(|path| path.to_string_lossy().contains("history.db"));
-        ours.into_iter()
-            .any(|path| String::from_utf8_lossy(&std::fs::read(path).unwrap()).contains(text))
+        let mut ours = files.filter(|path| path.to_string_lossy().contains("history.db"));
+        ours.any(|path| String::from_utf8_lossy(&std::fs::read(path).unwrap()).contains(text))
     }
 }
