@@ -14,12 +14,19 @@ const CHECKPOINTS: usize = 64;
 #[wasm_bindgen]
 pub struct Player {
     events: Vec<Event>,
-    /// The registry after each multiple of `stride` events, as far as has been played, and the
-    /// agents that it forgot there. Forgetting keeps it small, and so quick to copy.
-    checkpoints: Vec<(Registry, Vec<TreeRow>)>,
+    /// One after each multiple of `stride` events, as far as the events have been played.
+    checkpoints: Vec<Checkpoint>,
     stride: usize,
     registry: Registry,
+    /// How many of the events `registry` has had.
     applied: usize,
+}
+
+#[derive(Default)]
+struct Checkpoint {
+    registry: Registry,
+    /// The agents that the registry forgot here. Forgetting keeps it small, and so quick to copy.
+    forgotten: Vec<TreeRow>,
 }
 
 /// `TreeRow` in `page/types.d.ts`.
@@ -49,34 +56,41 @@ impl Player {
     #[wasm_bindgen(constructor)]
     pub fn new(journal: &str) -> Result<Player, String> {
         let events = serde_json::Deserializer::from_str(journal).into_iter();
-        let mut events: Vec<Event> = events.collect::<Result<_, _>>().map_err(|e| e.to_string())?;
+        let mut events =
+            events.collect::<Result<Vec<Event>, _>>().map_err(|error| error.to_string())?;
         events.sort_by_key(|event| event.at);
         let stride = events.len().div_ceil(CHECKPOINTS).max(1);
         let registry = Registry::default();
-        Ok(Self { events, checkpoints: vec![Default::default()], stride, registry, applied: 0 })
+        Ok(Self { events, checkpoints: vec![Checkpoint::default()], stride, registry, applied: 0 })
     }
 
-    /// The agents at a time in microseconds, as JSON. If one is there twice, the later holds.
+    /// The agents at a time in microseconds, as JSON. Of two rows for one agent, the later holds.
     pub fn tree_at(&mut self, time: f64) -> String {
         self.seek(self.events.partition_point(|event| event.at <= Time(time as i64)));
         let present: Vec<TreeRow> = self.registry.tree().into_iter().map(TreeRow::from).collect();
         let passed = &self.checkpoints[..=self.applied / self.stride];
-        let agents: Vec<_> = passed.iter().flat_map(|(_, gone)| gone).chain(&present).collect();
+        let forgotten = passed.iter().flat_map(|checkpoint| &checkpoint.forgotten);
+        let agents: Vec<_> = forgotten.chain(&present).collect();
         serde_json::to_string(&agents).unwrap_or_default()
     }
 
+    /// Brings the registry to where it has had the first `wanted` events.
     fn seek(&mut self, wanted: usize) {
         let nearest = (wanted / self.stride).min(self.checkpoints.len() - 1);
-        if !(nearest * self.stride..=wanted).contains(&self.applied) {
-            self.registry = self.checkpoints[nearest].0.clone();
+        let can_play_on = (nearest * self.stride..=wanted).contains(&self.applied);
+        if !can_play_on {
+            self.registry = self.checkpoints[nearest].registry.clone();
             self.applied = nearest * self.stride;
         }
         for event in &self.events[self.applied..wanted] {
             self.registry.apply(event);
             self.applied += 1;
             if self.applied == self.checkpoints.len() * self.stride {
-                let forgotten = self.registry.forget(event.at).into_iter().map(TreeRow::from);
-                self.checkpoints.push((self.registry.clone(), forgotten.collect()));
+                let forgotten = self.registry.forget(event.at);
+                self.checkpoints.push(Checkpoint {
+                    registry: self.registry.clone(),
+                    forgotten: forgotten.into_iter().map(TreeRow::from).collect(),
+                });
             }
         }
     }
@@ -90,17 +104,19 @@ mod tests {
 
     const MINUTE: i64 = 60_000_000;
 
+    fn line(minute: i64, child: i64, fact: Fact) -> String {
+        let event =
+            Event::new(Time(minute * MINUTE), Origin::default(), Some(child.to_string()), fact);
+        serde_json::to_string(&event).unwrap() + "\n"
+    }
+
     #[test]
     fn the_tree_at_a_moment_does_not_depend_on_the_way_there() {
-        let life = |n: i64| {
-            let end = Fact::End { status: Ending::Done, reason: None };
-            [(n, Fact::Start(About::default())), (n + 7, end)].map(|(at, fact)| {
-                let event =
-                    Event::new(Time(at * MINUTE), Origin::default(), Some(n.to_string()), fact);
-                serde_json::to_string(&event).unwrap() + "\n"
-            })
-        };
-        let journal: String = (0..60).flat_map(life).collect();
+        let mut journal = String::new();
+        for child in 0..60 {
+            journal += &line(child, child, Fact::Start(About::default()));
+            journal += &line(child + 7, child, Fact::End { status: Ending::Done, reason: None });
+        }
         let mut player = Player::new(&journal).unwrap();
         for moment in [66, 3, 40, 41, 39, -1, 20] {
             let time = (moment * MINUTE) as f64;
