@@ -20,6 +20,7 @@ use crate::error::Result;
 
 /// Every time zone's days begin on a quarter of an hour.
 pub const PERIOD: i64 = 900_000_000;
+
 // The values of `requests.kind`.
 /// An agent's own request.
 const OWN: i64 = 0;

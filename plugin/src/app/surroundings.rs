@@ -8,7 +8,7 @@ use crate::paint;
 
 /// What a report of tabs or panes can change on the screen, besides the list itself.
 #[derive(PartialEq)]
-struct Standing {
+struct ScreenState {
     visible: bool,
     hidden: bool,
     focused: bool,
@@ -47,7 +47,7 @@ impl App {
     /// Zellij reports tabs and panes far more often than what we keep of them `differs`.
     /// Returns whether anything on the screen may have changed.
     pub(super) fn follow_workspace(&mut self, differs: bool, host: &mut impl Host) -> bool {
-        let before = self.standing();
+        let before = self.screen_state();
         self.reshaped |= differs;
         // Only the sidebar of a client's own tab is told about panes and tabs.
         self.set_visible(true, host);
@@ -56,11 +56,11 @@ impl App {
             self.tell_terminals(host);
         }
         self.adjust_own_pane(host);
-        differs || before != self.standing()
+        differs || before != self.screen_state()
     }
 
-    fn standing(&self) -> Standing {
-        Standing {
+    fn screen_state(&self) -> ScreenState {
+        ScreenState {
             visible: self.visible,
             hidden: self.own_pane.hidden,
             focused: self.own_pane.focused,

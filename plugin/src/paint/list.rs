@@ -11,6 +11,8 @@ use crate::outline::{Item, Target};
 const HEADING_LINES: usize = 2;
 /// With the keyboard here the details keep this height, so that the list holds still.
 const DETAILS_LINES: usize = 7;
+/// In fewer columns, the count of the waiting agents off the screen goes without its word.
+const COLUMNS_FOR_WORDS: usize = 28;
 
 /// What the list has beyond one edge of the screen, in words. Each is empty for a count of zero.
 struct OffScreen {
@@ -153,7 +155,7 @@ impl Painter<'_> {
             items: if items > 0 { format!(" {arrow} {items} more") } else { String::new() },
             waiting: match waiting {
                 0 => String::new(),
-                _ if self.columns < 28 => format!(" ? {waiting}"),
+                _ if self.columns < COLUMNS_FOR_WORDS => format!(" ? {waiting}"),
                 _ => format!(" ? {waiting} waiting"),
             },
         }

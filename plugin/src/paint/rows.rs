@@ -13,6 +13,9 @@ use crate::App;
 use crate::outline::{Branch, Item, Target};
 use crate::tree::safe_title;
 
+/// The columns that a child's row needs for its gutter, fork, mark and age.
+const BESIDE_NAME: usize = 9;
+
 /// This must agree with `Painter::second_line`, which is too slow to run for every item.
 pub(super) fn height(app: &App, item: &Item) -> usize {
     let has_second_line = match *item {
@@ -221,7 +224,7 @@ impl Painter<'_> {
 
     /// The lines of the levels above a child. The outermost give way to keep room for its name.
     fn outer_trunks(&self, branch: Branch) -> String {
-        let levels_that_fit = self.columns.saturating_sub(NAME_COLUMNS + 9) / 2;
+        let levels_that_fit = self.columns.saturating_sub(NAME_COLUMNS + BESIDE_NAME) / 2;
         let first_level = branch.depth.saturating_sub(levels_that_fit);
         let mut trunks = String::new();
         if first_level > 0 {
