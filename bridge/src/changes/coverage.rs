@@ -22,7 +22,9 @@ pub fn gap(history: &History, agents: &[Agent]) -> Result<Option<String>> {
         left_out.extend(paths_left_out(&events));
         match adapter_that_reports_every_call(agent) {
             Some(adapter) => unseen_tools.extend(tools_not_seen(adapter, &events)),
-            None => _ = unreported_agent.get_or_insert(&agent.name),
+            None => {
+                unreported_agent.get_or_insert(&agent.name);
+            }
         }
     }
 
@@ -40,7 +42,10 @@ pub fn gap(history: &History, agents: &[Agent]) -> Result<Option<String>> {
             list(&left_out)
         ));
     }
-    Ok(Some(sentences.join(" ")).filter(|text| !text.is_empty()))
+    if sentences.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(sentences.join(" ")))
 }
 
 /// Says whose shell commands were running when this file changed. `path` is absolute.
@@ -67,7 +72,7 @@ fn adapter_that_reports_every_call(agent: &Agent) -> Option<&'static Adapter> {
     (has_calls && !is_headless && !agent.origin.proxy).then_some(adapter)
 }
 
-/// The tools that could write, and of which some call has no edit on record.
+/// The tools that can write files and have a call with no recorded edit.
 fn tools_not_seen(adapter: &Adapter, events: &[Event]) -> Vec<String> {
     #[derive(Default)]
     struct Calls<'a> {

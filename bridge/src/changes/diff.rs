@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use similar::{Algorithm, DiffTag};
+use similar::udiff::UnifiedHunkHeader;
+use similar::{Algorithm, ChangeTag, DiffOp, DiffTag};
 use subagents_core::event::Lines;
 
 const CONTEXT_LINES: usize = 3;
 /// After this long the diff is still right, only no longer the shortest.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIME_LIMIT: Duration = Duration::from_secs(2);
 
 /// Lines that were replaced, counted from 0. Either side may be empty.
 pub struct Region {
@@ -21,26 +22,39 @@ pub fn lines(text: &[u8]) -> Vec<&[u8]> {
 }
 
 pub fn regions(old: &[u8], new: &[u8]) -> Vec<Region> {
-    let (old, new, deadline) = (lines(old), lines(new), Some(Instant::now() + PATIENCE));
-    let (mut found, mut at): (Vec<Region>, _) = (Vec::new(), (0, 0));
-    for step in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline) {
-        let end = (at.0 + step.old_range().len(), at.1 + step.new_range().len());
-        match found.last_mut() {
-            _ if step.tag() == DiffTag::Equal => {}
-            Some(last) if (last.old.end, last.new.end) == at => (last.old.end, last.new.end) = end,
-            _ => found.push(Region { old: at.0..end.0, new: at.1..end.1 }),
+    let old = lines(old);
+    let new = lines(new);
+    let deadline = Some(Instant::now() + TIME_LIMIT);
+
+    let mut regions: Vec<Region> = Vec::new();
+    let mut old_start = 0;
+    let mut new_start = 0;
+    for op in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline) {
+        let old_end = old_start + op.old_range().len();
+        let new_end = new_start + op.new_range().len();
+        if op.tag() != DiffTag::Equal {
+            match regions.last_mut() {
+                Some(last) if last.old.end == old_start && last.new.end == new_start => {
+                    last.old.end = old_end;
+                    last.new.end = new_end;
+                }
+                _ => regions.push(Region { old: old_start..old_end, new: new_start..new_end }),
+            }
         }
-        at = end;
+        old_start = old_end;
+        new_start = new_end;
     }
-    found
+    regions
 }
 
 pub fn count(regions: &[Region]) -> Lines {
-    let one = |it: &Region| Lines {
-        added: Some(it.new.len() as u64),
-        removed: Some(it.old.len() as u64),
-    };
-    regions.iter().map(one).sum()
+    regions
+        .iter()
+        .map(|region| Lines {
+            added: Some(region.new.len() as u64),
+            removed: Some(region.old.len() as u64),
+        })
+        .sum()
 }
 
 /// The hunks of a unified diff, and how many lines they change.
@@ -64,43 +78,47 @@ pub fn unchanged(regions: &[Region], old_length: usize) -> Vec<(usize, usize)> {
 }
 
 /// The hunks for these regions of two texts, which are given as lines.
-pub fn unified(regions: &[Region], old: &[impl AsRef<[u8]>], new: &[impl AsRef<[u8]>]) -> Vec<u8> {
+///
+/// `similar` groups the hunks and writes their headers. Its `UnifiedDiff` cannot write the lines:
+/// it prints only the texts that it compared, while a shared diff prints masked texts, and it takes
+/// a lone `\r` for a line end, which git does not.
+pub fn unified(regions: &[Region], old: &[&[u8]], new: &[&[u8]]) -> Vec<u8> {
     let mut out = Vec::new();
-    for hunk in regions.chunk_by(|one, next| next.old.start - one.old.end <= 2 * CONTEXT_LINES) {
-        let (first, last) = (&hunk[0], &hunk[hunk.len() - 1]);
-        let above = first.old.start.min(CONTEXT_LINES);
-        let below = (old.len() - last.old.end).min(CONTEXT_LINES);
-        let [from, to] = [(first.old.start, last.old.end), (first.new.start, last.new.end)]
-            .map(|(start, end)| span(start - above..end + below));
-        out.extend(format!("@@ -{from} +{to} @@\n").bytes());
-        let mut at = first.old.start - above;
-        for region in hunk {
-            put(&mut out, b' ', &old[at..region.old.start]);
-            put(&mut out, b'-', &old[region.old.clone()]);
-            put(&mut out, b'+', &new[region.new.clone()]);
-            at = region.old.end;
+    for hunk in similar::group_diff_ops(to_ops(regions, old.len()), CONTEXT_LINES) {
+        out.extend(format!("{}\n", UnifiedHunkHeader::new(&hunk)).bytes());
+        for change in hunk.iter().flat_map(|op| op.iter_changes(old, new)) {
+            out.push(match change.tag() {
+                ChangeTag::Equal => b' ',
+                ChangeTag::Delete => b'-',
+                ChangeTag::Insert => b'+',
+            });
+            out.extend_from_slice(change.value());
+            if !change.value().ends_with(b"\n") {
+                out.extend_from_slice(b"\n\\ No newline at end of file\n");
+            }
         }
-        put(&mut out, b' ', &old[at..at + below]);
     }
     out
 }
 
-fn span(lines: Range<usize>) -> String {
-    match lines.len() {
-        0 => format!("{},0", lines.start),
-        1 => lines.end.to_string(),
-        count => format!("{},{count}", lines.start + 1),
+/// The regions and the unchanged lines around them, as `similar` takes them.
+fn to_ops(regions: &[Region], old_length: usize) -> Vec<DiffOp> {
+    let mut ops = Vec::new();
+    let mut old_index = 0;
+    let mut new_index = 0;
+    for Region { old, new } in regions {
+        ops.push(DiffOp::Equal { old_index, new_index, len: old.start - old_index });
+        ops.push(DiffOp::Replace {
+            old_index: old.start,
+            old_len: old.len(),
+            new_index: new.start,
+            new_len: new.len(),
+        });
+        old_index = old.end;
+        new_index = new.end;
     }
-}
-
-fn put(out: &mut Vec<u8>, sign: u8, lines: &[impl AsRef<[u8]>]) {
-    for line in lines.iter().map(AsRef::as_ref) {
-        out.push(sign);
-        out.extend_from_slice(line);
-        if !line.ends_with(b"\n") {
-            out.extend_from_slice(b"\n\\ No newline at end of file\n");
-        }
-    }
+    ops.push(DiffOp::Equal { old_index, new_index, len: old_length - old_index });
+    ops
 }
 
 #[cfg(test)]
@@ -111,5 +129,18 @@ mod tests {
         assert_eq!(hunks, b"@@ -1,2 +1,2 @@\n a\r\n-b\n\\ No newline at end of file\n+b\n");
         assert_eq!(lines.text(true), "+1 -1");
         assert_eq!(super::hunks(b"", b"\xe9\n").0, b"@@ -0,0 +1 @@\n+\xe9\n");
+    }
+
+    #[test]
+    fn changes_share_a_hunk_only_if_their_context_touches() {
+        let six_apart = super::hunks(b"a\n1\n2\n3\n4\n5\n6\nb\n", b"1\n2\n3\n4\n5\n6\nB\n").0;
+        assert_eq!(six_apart, b"@@ -1,8 +1,7 @@\n-a\n 1\n 2\n 3\n 4\n 5\n 6\n-b\n+B\n");
+
+        let seven_apart = super::hunks(b"a\n1\n2\n3\n4\n5\n6\n7\n", b"1\n2\n3\n4\n5\n6\n7\nB\n").0;
+        let expected = b"@@ -1,4 +1,3 @@\n-a\n 1\n 2\n 3\n@@ -6,3 +5,4 @@\n 5\n 6\n 7\n+B\n";
+        assert_eq!(seven_apart, expected);
+
+        assert_eq!(super::hunks(b"a\n", b"a\n").0, b"");
+        assert_eq!(super::hunks(b"a\rb\n", b"").0, b"@@ -1 +0,0 @@\n-a\rb\n");
     }
 }

@@ -3,9 +3,9 @@
 pub mod blame;
 pub mod coverage;
 pub mod diff;
+mod edit_log;
 mod net;
 pub mod patch;
-mod record;
 mod recorder;
 mod snapshot;
 pub mod spool;
@@ -34,13 +34,19 @@ impl Content {
     }
 }
 
+/// A file before and after a change. None stands for no file.
+struct Texts {
+    before: Option<Content>,
+    after: Option<Content>,
+}
+
 /// A file that does not exist has no lines.
 fn bytes(file: &Option<Content>) -> &[u8] {
     file.as_ref().map_or(&[], |file| &file.bytes)
 }
 
 /// Why a file has no diff and cannot be undone.
-pub fn in_words(missing: Missing) -> String {
+pub fn why_missing(missing: Missing) -> String {
     match missing {
         Missing::Binary => "it is binary".to_owned(),
         Missing::TooLarge => format!("it is larger than {} MiB", limits::FILE_BYTES >> 20),
@@ -54,33 +60,40 @@ pub fn texts_of(history: &History, file: &FileEdit) -> Result<Option<(Vec<u8>, V
     if file.missing.is_some() {
         return Ok(None);
     }
-    let texts = record::between(history, &file.before, &file.after)?;
-    Ok(texts.map(|(old, new)| (bytes(&old).to_vec(), bytes(&new).to_vec())))
+    let texts = edit_log::load_texts(history, &file.before, &file.after)?;
+    Ok(texts.map(|texts| (bytes(&texts.before).to_vec(), bytes(&texts.after).to_vec())))
 }
 
 /// The path with its links resolved, as far as it exists.
 pub fn real_path(path: &Path) -> PathBuf {
-    let resolved = |above: &Path| {
-        let mut real = above.canonicalize().ok()?;
-        real.extend(path.strip_prefix(above).ok()?);
-        Some(real)
-    };
-    path.ancestors().find_map(resolved).unwrap_or_else(|| path.to_owned())
+    for ancestor in path.ancestors() {
+        if let Ok(mut real) = ancestor.canonicalize()
+            && let Ok(rest) = path.strip_prefix(ancestor)
+        {
+            real.extend(rest);
+            return real;
+        }
+    }
+    path.to_owned()
 }
 
 /// The repository that holds a folder, or else the folder.
 fn root_of(folder: &Path) -> PathBuf {
     let folder = real_path(folder);
-    // Some sandboxes leave an empty `.git` in each folder that they let an agent write.
-    let is_repository =
-        |above: &&Path| above.join(".git").is_file() || above.join(".git/HEAD").exists();
-    folder.ancestors().find(is_repository).unwrap_or(&folder).to_owned()
+    folder.ancestors().find(|ancestor| is_repository(ancestor)).unwrap_or(&folder).to_owned()
+}
+
+/// Some sandboxes leave an empty `.git` in each folder that they let an agent write.
+fn is_repository(folder: &Path) -> bool {
+    folder.join(".git").is_file() || folder.join(".git/HEAD").exists()
 }
 
 /// A path as people read it: from the root, or whole if it lies outside.
 pub fn relative<'a>(path: &'a str, root: &str) -> &'a str {
-    let below = Path::new(path).strip_prefix(root).ok().filter(|_| !root.is_empty());
-    below.and_then(Path::to_str).unwrap_or(path)
+    if root.is_empty() {
+        return path;
+    }
+    Path::new(path).strip_prefix(root).ok().and_then(Path::to_str).unwrap_or(path)
 }
 
 #[cfg(test)]
@@ -89,8 +102,9 @@ mod tests {
 
     #[test]
     fn an_empty_git_folder_makes_no_repository() {
-        let above = tempfile::tempdir().unwrap();
-        let (above, project) = (real_path(above.path()), real_path(&above.path().join("project")));
+        let folder = tempfile::tempdir().unwrap();
+        let above = real_path(folder.path());
+        let project = real_path(&folder.path().join("project"));
         std::fs::create_dir(above.join(".git")).unwrap();
         assert_eq!(root_of(&project), project);
         std::fs::write(above.join(".git/HEAD"), "ref: refs/heads/main\n").unwrap();

@@ -1,4 +1,4 @@
-//! What some agents' edits to each file come to, without anybody else's.
+//! The net change that some agents made to each file, leaving out everybody else's edits.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -8,8 +8,8 @@ use subagents_core::event::{EditKind, Lines, Missing};
 use subagents_core::{Agent, AgentId, Time};
 use subagents_history::History;
 
-use super::record::{self, FileLog, Step, Texts};
-use super::{Content, bytes, coverage, diff, relative};
+use super::edit_log::{self, FileLog, Step};
+use super::{Content, Texts, bytes, coverage, diff, relative};
 
 pub struct Changes {
     pub files: Vec<FileChange>,
@@ -28,18 +28,35 @@ pub struct FileChange {
     pub lines: Lines,
     pub missing: Option<Missing>,
     pub is_undone: bool,
-    /// Since their conversation began.
+    /// The other agents that have edited the file since the conversation began.
     pub also_changed_by: Vec<AgentId>,
-    /// More than one where others changed its own lines between its edits.
+    /// There are several if others changed the same lines between these agents' edits.
     pub diffs: Vec<FileDiff>,
 }
 
 pub struct FileDiff {
-    /// The modes before and after. None stands for no file.
-    pub modes: [Option<u32>; 2],
+    /// None if the file did not exist.
+    pub old_mode: Option<u32>,
+    /// None if the file was deleted.
+    pub new_mode: Option<u32>,
     pub old: Vec<u8>,
     pub new: Vec<u8>,
     pub hunks: Vec<u8>,
+    lines: Lines,
+}
+
+impl FileDiff {
+    fn of(Texts { before, after }: &Texts) -> Self {
+        let (hunks, lines) = diff::hunks(bytes(before), bytes(after));
+        Self {
+            old_mode: before.as_ref().map(|file| file.mode),
+            new_mode: after.as_ref().map(|file| file.mode),
+            old: bytes(before).to_vec(),
+            new: bytes(after).to_vec(),
+            hunks,
+            lines,
+        }
+    }
 }
 
 impl Changes {
@@ -50,10 +67,10 @@ impl Changes {
         // Each machine has its own files.
         let nodes: BTreeSet<_> = agents.iter().map(|agent| &agent.origin.node).collect();
         for node in nodes {
-            let there: Vec<_> =
-                agents.iter().filter(|it| it.origin.node == *node).cloned().collect();
-            let ids = there.iter().map(|agent| agent.id).collect();
-            for log in record::of_agents(history, &there)? {
+            let on_node: Vec<_> =
+                agents.iter().filter(|agent| agent.origin.node == *node).cloned().collect();
+            let ids = on_node.iter().map(|agent| agent.id).collect();
+            for log in edit_log::of_agents(history, &on_node)? {
                 if only.is_empty() || only.iter().any(|path| log.is_under(path)) {
                     files.extend(FileChange::of(history, &log, &ids, since)?);
                 }
@@ -72,50 +89,77 @@ impl FileChange {
         agents: &BTreeSet<AgentId>,
         since: Time,
     ) -> Result<Option<Self>> {
-        let (own, others): (Vec<&Step>, Vec<_>) = log.steps.iter().partition(|it| it.is_by(agents));
-        let (Some(first), Some(last)) = (own.first(), own.last()) else { return Ok(None) };
-        let from = own.iter().find_map(|step| step.file.from.as_ref());
-        let from = from.filter(|from| **from != last.file.path);
+        let (own, others): (Vec<&Step>, Vec<&Step>) =
+            log.steps.iter().partition(|step| step.is_by(agents));
+        let Some(first) = own.first() else { return Ok(None) };
+        let last = own[own.len() - 1];
         let existed = first.file.kind != EditKind::Created;
         let exists = last.file.kind != EditKind::Deleted;
-        let (mut parts, mut missing) = (Vec::new(), None);
+        let renamed_from = own
+            .iter()
+            .find_map(|step| step.file.from.as_ref())
+            .filter(|from| **from != last.file.path);
+
+        let mut parts = Vec::new();
+        let mut missing = None;
         for run in log.runs(|step| step.is_by(agents)) {
-            match record::texts(history, run)? {
-                Ok(texts) => join(&mut parts, texts),
+            match edit_log::texts(history, run)? {
+                Ok(texts) => add_edit(&mut parts, texts),
                 Err(why) => missing = missing.or(Some(why)),
             }
         }
-        parts.retain(|(old, new)| missing.is_none() && (old != new || from.is_some()));
-        if parts.is_empty() && missing.is_none() || !existed && !exists {
+        parts.retain(|part| part.before != part.after || renamed_from.is_some());
+        let cancels_out = parts.is_empty() && missing.is_none();
+        let was_temporary = !existed && !exists;
+        if cancels_out || was_temporary {
             return Ok(None);
         }
-        let compare = |(old, new): &Texts| {
-            let (hunks, lines) = diff::hunks(bytes(old), bytes(new));
-            let modes = [old, new].map(|it| it.as_ref().map(|it| it.mode));
-            (FileDiff { modes, old: bytes(old).to_vec(), new: bytes(new).to_vec(), hunks }, lines)
+
+        let mut diffs = Vec::new();
+        let lines = if missing.is_some() {
+            own.iter().map(|step| step.file.lines).sum()
+        } else {
+            diffs.extend(parts.iter().map(FileDiff::of));
+            diffs.iter().map(|diff| diff.lines).sum()
         };
-        let (diffs, mut counts): (Vec<_>, Vec<_>) = parts.iter().map(compare).unzip();
-        counts.extend(own.iter().filter(|_| missing.is_some()).map(|step| step.file.lines));
-        let others =
-            others.iter().filter(|it| it.edit.is_some() && !it.is_undone && it.at >= since);
-        let path = from.filter(|_| !exists).unwrap_or(&last.file.path);
-        let paths = own.iter().flat_map(|step| step.file.paths()).cloned();
+
+        // A file that was renamed and then deleted goes by its first name.
+        let path = match renamed_from {
+            Some(from) if !exists => from,
+            _ => &last.file.path,
+        };
+        let from = match renamed_from {
+            Some(from) if existed && exists => Some(relative(from, &last.root).to_owned()),
+            _ => None,
+        };
+        let mut paths: BTreeSet<_> =
+            own.iter().flat_map(|step| step.file.paths()).cloned().collect();
+        paths.insert(log.path().to_owned());
+        let other_editors: BTreeSet<_> = others
+            .iter()
+            .filter(|step| step.is_edit() && !step.is_undone && step.at >= since)
+            .map(|step| step.agent)
+            .collect();
+
         Ok(Some(Self {
             path: relative(path, &last.root).to_owned(),
-            from: from.filter(|_| existed && exists).map(|it| relative(it, &last.root).to_owned()),
-            paths: paths.chain([log.path().to_owned()]).collect(),
-            kind: EditKind::of(existed, exists, from.is_some()),
-            lines: counts.into_iter().sum(),
+            from,
+            paths,
+            kind: EditKind::of(existed, exists, renamed_from.is_some()),
+            lines,
             missing,
             is_undone: own.iter().all(|step| step.is_undone),
-            also_changed_by: Vec::from_iter(BTreeSet::from_iter(others.map(|step| step.agent))),
+            also_changed_by: Vec::from_iter(other_editors),
             diffs,
         }))
     }
 
-    /// Its path, or both of a rename.
+    /// The file's path, or both paths of a rename.
     pub fn title(&self) -> String {
-        self.from.iter().chain([&self.path]).cloned().collect::<Vec<_>>().join(" -> ")
+        match &self.from {
+            Some(from) => format!("{from} -> {}", self.path),
+            None => self.path.clone(),
+        }
     }
 
     pub fn hunks(&self) -> String {
@@ -123,33 +167,43 @@ impl FileChange {
     }
 }
 
-/// Adds the next edit. It may start from a text that holds the edits of others.
-fn join(parts: &mut Vec<Texts>, (before, after): Texts) {
-    let Some((base, result)) = parts.last_mut() else { return parts.push((before, after)) };
-    if let Some(picked) = merge(&before, result, &after) {
-        *result = picked;
-    } else if let Some(with_theirs) = merge(result, base, &before) {
-        // This edit builds on theirs, so theirs go into both sides.
-        (*base, *result) = (with_theirs, after);
+/// Merges an edit into the last part, or else begins a new part. The edit may start from a text
+/// that holds other agents' edits.
+fn add_edit(parts: &mut Vec<Texts>, edit: Texts) {
+    let Some(last) = parts.last_mut() else {
+        parts.push(edit);
+        return;
+    };
+    if let Ok(merged) = merge(&edit.before, &last.after, &edit.after) {
+        last.after = merged;
+    } else if let Ok(with_theirs) = merge(&last.after, &last.before, &edit.before) {
+        // This edit builds on the others' edits, so those go into both sides.
+        *last = Texts { before: with_theirs, after: edit.after };
     } else {
-        parts.push((before, after));
+        parts.push(edit);
     }
 }
 
-/// Makes in `ours` the change from `ancestor` to `theirs`. None on a conflict.
+/// Both sides of a merge changed the same lines, or one side deleted what the other changed.
+pub(super) struct Conflict;
+
+/// Makes in `ours` the change from `ancestor` to `theirs`.
 pub(super) fn merge(
     ancestor: &Option<Content>,
     ours: &Option<Content>,
     theirs: &Option<Content>,
-) -> Option<Option<Content>> {
-    match (ancestor, ours, theirs) {
-        _ if ours == ancestor || ours == theirs => Some(theirs.clone()),
-        _ if theirs == ancestor => Some(ours.clone()),
-        (Some(ancestor), Some(ours), Some(theirs)) => {
-            let bytes = diffy::merge_bytes(&ancestor.bytes, &ours.bytes, &theirs.bytes).ok()?;
-            let mode = if ours.mode == ancestor.mode { theirs.mode } else { ours.mode };
-            Some(Some(Content { bytes, mode }))
-        }
-        _ => None,
+) -> Result<Option<Content>, Conflict> {
+    if ours == ancestor || ours == theirs {
+        return Ok(theirs.clone());
     }
+    if theirs == ancestor {
+        return Ok(ours.clone());
+    }
+    let (Some(ancestor), Some(ours), Some(theirs)) = (ancestor, ours, theirs) else {
+        return Err(Conflict);
+    };
+    let bytes =
+        diffy::merge_bytes(&ancestor.bytes, &ours.bytes, &theirs.bytes).map_err(|_| Conflict)?;
+    let mode = if ours.mode == ancestor.mode { theirs.mode } else { ours.mode };
+    Ok(Some(Content { bytes, mode }))
 }

@@ -1,20 +1,19 @@
-//! From the snapshots around a call to its edit on record.
+//! Turns the snapshots from before and after a tool call into a recorded edit.
 
 use std::path::Path;
 
 use anyhow::Result;
-use subagents_core::event::{EditKind, Edited, Event, Fact, FileEdit, Lines, Missing, Version};
+use subagents_core::event::{EditKind, Edited, Event, Fact, FileEdit, Missing, Version};
 use subagents_core::{Time, limits, text};
 use subagents_harness::edits::{Change, File, Stage};
 use subagents_history::sha256;
 
-use super::snapshot::{Base, Reading, Snapshot};
+use super::snapshot::{Base, FileState, Snapshot};
 use super::spool::{Began, Ended};
-use super::{diff, real_path, root_of};
+use super::{diff, root_of};
 use crate::store::{HistoryStore, Journal};
 use crate::system::System;
 
-const UNSEEN: Reading = (File::UNSEEN, None);
 /// For a file that was never seen on disk.
 const USUAL_MODE: u32 = 0o644;
 
@@ -26,30 +25,40 @@ pub fn record(
 ) -> Result<()> {
     let Ended { cwd, call, .. } = &after.about;
     let base = Base { cwd, home: &system.paths.home };
-    let real = |path: &str| real_path(&base.join(path)).to_string_lossy().into_owned();
-    let earlier = |path: &str| before.as_ref().and_then(|it| it.get(path)).unwrap_or(UNSEEN);
-    let later = |path: &str| after.get(path).unwrap_or(UNSEEN);
-    let (mut edits, mut partial) = (Edits::default(), call.partial);
+    let earlier = |path: &str| before.as_ref().map_or(FileState::UNSEEN, |before| before.get(path));
+
+    let mut edits = Edits::default();
+    let mut partial = call.partial;
     for claim in &call.claims {
-        let (source, mut old) = (real(&claim.path), earlier(&claim.path));
+        let source = base.resolve(&claim.path);
+        let mut old = earlier(&claim.path);
         if call.stage == Stage::Failed {
             // A patch to several files can fail half way.
-            partial |= call.claims.len() > 1 && old != later(&claim.path);
+            partial |= call.claims.len() > 1 && old != after.get(&claim.path);
             continue;
         }
-        if let (Some(stored), Some(before)) = (&mut stored, &before)
+        if let Some(stored) = &mut stored
+            && let Some(before) = &before
             && !matches!(claim.change, Change::Replace(_))
         {
-            old.0 = as_last_recorded(stored, &source, before.about.at, old.0)?;
+            old.file = as_last_recorded(stored, &source, before.about.at, old.file)?;
         }
-        let named = claim.moved_to.as_ref().unwrap_or(&claim.path);
-        let (target, new) = (real(named), later(named));
-        if target != source && ![File::Absent, File::UNSEEN].contains(&earlier(named).0) {
-            edits.add(&target, &target, earlier(named), (File::Absent, None));
+
+        let destination = claim.moved_to.as_ref().unwrap_or(&claim.path);
+        let target = base.resolve(destination);
+        if target != source {
+            // A move deletes the file that was at its target.
+            let overwritten = earlier(destination);
+            if overwritten.file != File::Absent && overwritten.file != File::UNSEEN {
+                edits.add(&target, &target, overwritten, FileState::without_mode(File::Absent));
+            }
         }
-        let own = claim.resolve(old.0, new.0);
-        edits.add(&source, &target, (own.0, old.1), (own.1, new.1));
+
+        let mut new = after.get(destination);
+        (old.file, new.file) = claim.resolve(old.file, new.file);
+        edits.add(&source, &target, old, new);
     }
+
     let event = event(&system.paths.home, &after.about, edits.files, partial);
     if let Some(stored) = stored {
         stored.history.keep_texts(&event, edits.texts.iter().map(Vec::as_slice))?;
@@ -57,14 +66,18 @@ pub fn record(
     Ok(Journal::new(system).append_and_compact(&[event])?)
 }
 
-/// A past call's edit and its texts. Only what the harness noted counts, for the files have moved on.
+/// A past call's edit and its texts. Only what the harness noted counts, because the files may
+/// have changed since.
 pub fn as_told(home: &Path, ended: &Ended) -> (Event, Vec<Vec<u8>>) {
-    let (base, mut edits) = (Base { cwd: &ended.cwd, home }, Edits::default());
-    let real = |path: &str| real_path(&base.join(path)).to_string_lossy().into_owned();
-    for claim in ended.call.claims.iter().filter(|_| ended.call.stage == Stage::Succeeded) {
-        let (old, new) = claim.resolve(File::UNSEEN, File::UNSEEN);
-        let target = real(claim.moved_to.as_ref().unwrap_or(&claim.path));
-        edits.add(&real(&claim.path), &target, (old, None), (new, None));
+    let base = Base { cwd: &ended.cwd, home };
+    let mut edits = Edits::default();
+    if ended.call.stage == Stage::Succeeded {
+        for claim in &ended.call.claims {
+            let (old, new) = claim.resolve(File::UNSEEN, File::UNSEEN);
+            let source = base.resolve(&claim.path);
+            let target = base.resolve(claim.moved_to.as_ref().unwrap_or(&claim.path));
+            edits.add(&source, &target, FileState::without_mode(old), FileState::without_mode(new));
+        }
     }
     (event(home, ended, edits.files, ended.call.partial), edits.texts)
 }
@@ -73,7 +86,7 @@ fn event(home: &Path, ended: &Ended, files: Vec<FileEdit>, partial: bool) -> Eve
     let Ended { at, from, cwd, call } = ended;
     let base = Base { cwd, home };
     let maybe = call.maybe.iter().take(limits::EDITED_FILES).map(|(path, kind)| FileEdit {
-        path: real_path(&base.join(path)).to_string_lossy().into_owned(),
+        path: base.resolve(path),
         kind: *kind,
         missing: Some(Missing::Unseen),
         ..FileEdit::default()
@@ -89,7 +102,8 @@ fn event(home: &Path, ended: &Ended, files: Vec<FileEdit>, partial: bool) -> Eve
     Event::new(*at, from.clone(), call.agent.clone(), Fact::Edited(Box::new(edited)))
 }
 
-/// A call can wait long for permission, and what it then overwrites is what others wrote meanwhile.
+/// The file as it was `read` at `since`, with the edits that have been recorded since then. A call
+/// can wait long for permission, and it then overwrites what others wrote meanwhile.
 fn as_last_recorded(
     stored: &mut HistoryStore,
     path: &str,
@@ -100,23 +114,29 @@ fn as_last_recorded(
         return Ok(read);
     }
     stored.flush()?;
-    let first = read.text().map(sha256);
-    let hash = |version: &Option<Version>| version.as_ref().map(|it| it.sha256.clone());
-    let mut last = first.clone();
+
+    let read_hash = read.text().map(sha256);
+    let mut last_hash = read_hash.clone();
     for (_, _, fact) in stored.history.edits_to(None, &[path], since)? {
-        for file in fact.files().iter().filter(|it| it.path == path && it.missing.is_none()) {
-            if hash(&file.before) == last {
-                last = hash(&file.after);
+        for file in fact.files() {
+            if file.path == path && file.missing.is_none() && hash_of(&file.before) == last_hash {
+                last_hash = hash_of(&file.after);
             }
         }
     }
-    Ok(match last {
-        _ if last == first => read,
-        Some(hash) => stored.history.text(&hash)?.map_or(File::UNSEEN, File::Text),
-        None => File::Absent,
-    })
+
+    if last_hash == read_hash {
+        return Ok(read);
+    }
+    let Some(hash) = last_hash else { return Ok(File::Absent) };
+    Ok(stored.history.text(&hash)?.map_or(File::UNSEEN, File::Text))
 }
 
+fn hash_of(version: &Option<Version>) -> Option<String> {
+    version.as_ref().map(|version| version.sha256.clone())
+}
+
+/// The files that one call changed, and the texts to keep for them.
 #[derive(Default)]
 struct Edits {
     files: Vec<FileEdit>,
@@ -124,34 +144,43 @@ struct Edits {
 }
 
 impl Edits {
-    fn add(&mut self, source: &str, path: &str, old: Reading, new: Reading) {
-        let missing = [&old.0, &new.0].into_iter().find_map(|file| match file {
-            File::Unread(why) => Some(*why),
-            _ => None,
-        });
-        let mode = old.1.or(new.1).unwrap_or(USUAL_MODE);
-        let [before, after] = [&old, &new].map(|(file, own)| {
-            let text = file.text().filter(|_| missing.is_none())?;
-            Some(Version { sha256: sha256(text), mode: own.unwrap_or(mode) })
-        });
-        if missing.is_none() && source == path && before == after {
-            return;
+    /// `source` and `target` differ only for a rename.
+    fn add(&mut self, source: &str, target: &str, old: FileState, new: FileState) {
+        let is_rename = source != target;
+        let old_text = old.file.text().unwrap_or_default();
+        let new_text = new.file.text().unwrap_or_default();
+        let mut edit = FileEdit {
+            path: target.to_owned(),
+            from: is_rename.then(|| source.to_owned()),
+            kind: EditKind::of(old.file != File::Absent, new.file != File::Absent, is_rename),
+            missing: why_unread(&old.file, &new.file),
+            ..FileEdit::default()
+        };
+
+        if edit.missing.is_none() {
+            let known_mode = old.mode.or(new.mode).unwrap_or(USUAL_MODE);
+            edit.before = version_of(&old, known_mode);
+            edit.after = version_of(&new, known_mode);
+            if !is_rename && edit.before == edit.after {
+                return;
+            }
+            edit.lines = diff::count(&diff::regions(old_text, new_text));
         }
-        let [old_text, new_text] = [&old.0, &new.0].map(|file| file.text().unwrap_or_default());
-        self.files.push(FileEdit {
-            path: path.to_owned(),
-            from: (source != path).then(|| source.to_owned()),
-            kind: EditKind::of(old.0 != File::Absent, new.0 != File::Absent, source != path),
-            lines: match missing {
-                None => diff::count(&diff::regions(old_text, new_text)),
-                Some(_) => Lines::default(),
-            },
-            before,
-            after,
-            missing: missing.map(|why| {
-                if new.0 == File::Unread(Missing::Binary) { Missing::Binary } else { why }
-            }),
-        });
-        self.texts.extend([old_text, new_text].map(<[u8]>::to_vec));
+
+        self.files.push(edit);
+        self.texts.extend([old_text.to_vec(), new_text.to_vec()]);
     }
+}
+
+fn why_unread(old: &File, new: &File) -> Option<Missing> {
+    match (old, new) {
+        (_, File::Unread(Missing::Binary)) => Some(Missing::Binary),
+        (File::Unread(why), _) | (_, File::Unread(why)) => Some(*why),
+        _ => None,
+    }
+}
+
+fn version_of(state: &FileState, default_mode: u32) -> Option<Version> {
+    let text = state.file.text()?;
+    Some(Version { sha256: sha256(text), mode: state.mode.unwrap_or(default_mode) })
 }

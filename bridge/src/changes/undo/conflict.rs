@@ -7,79 +7,131 @@ use subagents_core::AgentId;
 use subagents_history::History;
 
 use crate::changes::diff::{self, Region};
-use crate::changes::record::{FileLog, Step, Texts};
-use crate::changes::{Content, blame, bytes};
+use crate::changes::edit_log::{FileLog, Step};
+use crate::changes::{Content, Texts, blame, bytes};
 
 const REGIONS_NAMED: usize = 5;
 const NOBODY_ON_RECORD: &str = "a person or a command";
 
-/// The run turned `before` into `after`, and the file is now `present`.
+/// Why a run cannot be taken back. The run ended with `last_step` and made the change in `texts`,
+/// and the file is now `present`.
 pub fn describe(
     history: &History,
-    (log, run): (&FileLog, &Step),
-    (before, after): &Texts,
+    log: &FileLog,
+    last_step: &Step,
+    texts: &Texts,
     present: &Option<Content>,
 ) -> Result<String> {
-    let later = log.steps.iter().filter(|it| it.order > run.order && it.edit.is_some());
-    let later: BTreeSet<_> = later
-        .filter(|it| it.agent != run.agent && !it.is_undone)
-        .map(|it| Some(it.agent))
-        .collect();
-    let undos = log.steps.iter().filter(|it| it.order > run.order && it.edit.is_none());
-    let mut undone_since = BTreeSet::new();
-    for step in undos.filter(|it| run.edit.is_none() && it.agent != run.agent) {
-        // An undo and its redo cancel out.
-        if !undone_since.remove(&Some(step.agent)) {
-            undone_since.insert(Some(step.agent));
+    let later_steps: Vec<_> =
+        log.steps.iter().filter(|step| step.order > last_step.order).collect();
+    let (own_steps, others_steps): (Vec<&Step>, Vec<&Step>) =
+        later_steps.into_iter().partition(|step| step.agent == last_step.agent);
+
+    if !last_step.is_edit() {
+        let undone = agents_left_undone(&others_steps);
+        if !undone.is_empty() {
+            let names = Culprits::agents(undone).names(history)?;
+            return Ok(format!("it changed with the undo of {names}; redo that first"));
         }
     }
-    if !undone_since.is_empty() {
-        return Ok(format!(
-            "it changed with the undo of {}; redo that first",
-            names(history, undone_since)?
-        ));
-    }
-    if present.is_none() || after.is_none() {
+
+    let later_editors: BTreeSet<_> =
+        others_steps.iter().filter(|step| is_standing_edit(step)).map(|step| step.agent).collect();
+    if present.is_none() || texts.after.is_none() {
         let verb = if present.is_none() { "deleted" } else { "created again" };
-        return Ok(format!("it was {verb} since, by {}", names(history, later)?));
+        let names = Culprits::agents(later_editors).names(history)?;
+        return Ok(format!("it was {verb} since, by {names}"));
     }
-    let own = diff::regions(bytes(after), bytes(before));
-    // A merge takes changes that only touch for a conflict, as git does.
-    let meets = |theirs: &Region| {
-        own.iter().any(|it| it.old.start <= theirs.old.end && theirs.old.start <= it.old.end)
-    };
-    let (mut regions, apart): (Vec<_>, Vec<_>) =
-        diff::regions(bytes(after), bytes(present)).into_iter().partition(meets);
-    if regions.is_empty() {
-        regions = apart;
-    }
+
+    let regions = conflicting_regions(texts, present);
     let authors = blame::of_log(history, log, bytes(present))?;
-    let mut who = BTreeSet::new();
+    let mut culprits = Culprits::default();
     for region in &regions {
-        who.extend(authors[region.new.clone()].iter().map(|author| author.map(|it| it.0)));
+        for author in &authors[region.new.clone()] {
+            match author {
+                Some(author) => {
+                    culprits.agents.insert(author.agent);
+                }
+                None => culprits.has_unknown = true,
+            }
+        }
         // Lines that are gone have no author.
-        who.extend(later.iter().filter(|_| region.new.is_empty()));
+        if region.new.is_empty() {
+            culprits.agents.extend(&later_editors);
+        }
     }
-    let mut lines: Vec<_> =
-        regions.iter().take(REGIONS_NAMED).map(|it| blame::numbered(&it.new)).collect();
-    lines.extend((regions.len() > REGIONS_NAMED).then(|| "more".to_owned()));
-    lines.extend(regions.is_empty().then(|| "its mode".to_owned()));
-    // Each would otherwise be told to wait for the other's undo.
-    let last_own =
-        log.steps.iter().rfind(|it| it.agent == run.agent && it.edit.is_some() && !it.is_undone);
+
+    // Without the hint, each agent's undo would be told to wait for the other's.
     let took_turns =
-        who.iter().any(Option::is_some) && last_own.is_some_and(|it| it.order > run.order);
+        !culprits.agents.is_empty() && own_steps.iter().any(|step| is_standing_edit(step));
     let hint =
         if took_turns { ". They took turns: `undo PARENT --tree PATH` takes out both" } else { "" };
-    Ok(format!("{} changed since, by {}{hint}", lines.join(", "), names(history, who)?))
+    Ok(format!("{} changed since, by {}{hint}", list_lines(&regions), culprits.names(history)?))
 }
 
-fn names(history: &History, agents: BTreeSet<Option<AgentId>>) -> Result<String> {
-    let mut names = Vec::new();
-    for id in agents.iter().flatten() {
-        let name = history.agent(*id)?.map_or("an agent".to_owned(), |agent| agent.name);
-        names.push(format!("{name} ({})", id.short()));
+fn is_standing_edit(step: &Step) -> bool {
+    step.is_edit() && !step.is_undone
+}
+
+fn agents_left_undone(steps: &[&Step]) -> BTreeSet<AgentId> {
+    let mut undone = BTreeSet::new();
+    for step in steps.iter().filter(|step| !step.is_edit()) {
+        // An undo and its redo cancel out.
+        if !undone.remove(&step.agent) {
+            undone.insert(step.agent);
+        }
     }
-    names.extend((names.is_empty() || agents.contains(&None)).then(|| NOBODY_ON_RECORD.to_owned()));
-    Ok(names.join(" and "))
+    undone
+}
+
+/// The later changes that meet the run's own lines, or all later changes if none does.
+fn conflicting_regions(texts: &Texts, present: &Option<Content>) -> Vec<Region> {
+    let own = diff::regions(bytes(&texts.after), bytes(&texts.before));
+    let later = diff::regions(bytes(&texts.after), bytes(present));
+    let (touching, apart): (Vec<_>, Vec<_>) =
+        later.into_iter().partition(|theirs| own.iter().any(|ours| touch(ours, theirs)));
+    if touching.is_empty() { apart } else { touching }
+}
+
+/// As in git, changes conflict even if they are only adjacent.
+fn touch(ours: &Region, theirs: &Region) -> bool {
+    ours.old.start <= theirs.old.end && theirs.old.start <= ours.old.end
+}
+
+fn list_lines(regions: &[Region]) -> String {
+    if regions.is_empty() {
+        return "its mode".to_owned();
+    }
+    let mut lines: Vec<_> =
+        regions.iter().take(REGIONS_NAMED).map(|region| blame::numbered(&region.new)).collect();
+    if regions.len() > REGIONS_NAMED {
+        lines.push("more".to_owned());
+    }
+    lines.join(", ")
+}
+
+/// Who made the changes that stand in the way.
+#[derive(Default)]
+struct Culprits {
+    agents: BTreeSet<AgentId>,
+    /// Some lines were written by no recorded edit.
+    has_unknown: bool,
+}
+
+impl Culprits {
+    fn agents(agents: BTreeSet<AgentId>) -> Self {
+        Self { agents, has_unknown: false }
+    }
+
+    fn names(&self, history: &History) -> Result<String> {
+        let mut names = Vec::new();
+        for id in &self.agents {
+            let name = history.agent(*id)?.map_or("an agent".to_owned(), |agent| agent.name);
+            names.push(format!("{name} ({})", id.short()));
+        }
+        if names.is_empty() || self.has_unknown {
+            names.push(NOBODY_ON_RECORD.to_owned());
+        }
+        Ok(names.join(" and "))
+    }
 }

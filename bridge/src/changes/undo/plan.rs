@@ -1,5 +1,6 @@
 //! Works out an undo or a redo in memory. Nothing is written here.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -11,8 +12,8 @@ use subagents_history::History;
 use super::root::Root;
 use super::unfinished::{Note, NotedFile};
 use super::{Direction, conflict, last_undo};
-use crate::changes::record::{self, FileLog, Step, Texts};
-use crate::changes::{Content, bytes, diff, in_words, net, relative, root_of};
+use crate::changes::edit_log::{self, FileLog, Step};
+use crate::changes::{Content, Texts, bytes, diff, net, relative, root_of, why_missing};
 
 pub struct Plan {
     pub(super) agent: Agent,
@@ -21,9 +22,9 @@ pub struct Plan {
     edits: BTreeMap<String, Vec<String>>,
     /// By path.
     pub(super) files: BTreeMap<String, Rewrite>,
-    /// The same by file, for the record: from where, to where, and its texts.
-    moves: Vec<(String, String, Texts)>,
-    /// The files of an unfinished undo or redo that are left alone, since they have changed since.
+    /// What happens to each file through its renames, which is what the journal records.
+    moves: Vec<Move>,
+    /// The files of an unfinished undo or redo that have changed since, and so are left alone.
     pub spared: BTreeSet<String>,
 }
 
@@ -31,6 +32,32 @@ pub(super) struct Rewrite {
     pub root: Root,
     pub old: Option<Content>,
     pub new: Option<Content>,
+}
+
+/// A change to one file. The two paths differ only for a rename.
+struct Move {
+    from: String,
+    to: String,
+    texts: Texts,
+}
+
+impl Move {
+    fn is_rename(&self) -> bool {
+        self.from != self.to
+    }
+
+    fn to_file_edit(&self) -> FileEdit {
+        let Texts { before, after } = &self.texts;
+        FileEdit {
+            path: self.to.clone(),
+            from: self.is_rename().then(|| self.from.clone()),
+            kind: EditKind::of(before.is_some(), after.is_some(), self.is_rename()),
+            before: before.as_ref().map(Content::version),
+            after: after.as_ref().map(Content::version),
+            lines: diff::count(&diff::regions(bytes(before), bytes(after))),
+            missing: None,
+        }
+    }
 }
 
 impl Plan {
@@ -47,7 +74,7 @@ impl Plan {
         }
 
         let ids: BTreeSet<_> = agents.iter().map(|agent| agent.id).collect();
-        let mut logs = record::of_agents(history, agents)?;
+        let mut logs = edit_log::of_agents(history, agents)?;
         logs.retain(|log| only.is_empty() || only.iter().any(|path| log.is_under(path)));
         let name = &agents[0].name;
         let place = if only.is_empty() { "" } else { " to those paths" };
@@ -81,11 +108,11 @@ impl Plan {
         let (at, undone) = last_undo(history, agent.id)?
             .with_context(|| format!("nothing of {} is undone", agent.name))?;
         let paths = undone.files.iter().flat_map(FileEdit::paths).cloned().collect();
-        let logs = record::of_paths(history, None, paths)?;
-        let is_wanted =
-            |step: &Step| step.edit.is_none() && step.agent == agent.id && step.at == at;
+        let logs = edit_log::of_paths(history, None, paths)?;
         plan.edits = undone.edits;
-        plan.take_back(history, &logs, is_wanted)
+        plan.take_back(history, &logs, |step| {
+            !step.is_edit() && step.agent == agent.id && step.at == at
+        })
     }
 
     /// Starts from the files as they would be had no unfinished undo or redo begun.
@@ -104,19 +131,22 @@ impl Plan {
             spared: BTreeSet::new(),
         };
         for noted in unfinished.iter().rev().flat_map(|note| &note.files) {
-            let texts = record::between(history, &noted.old, &noted.new)?;
-            if texts.and_then(|texts| plan.revert(noted, &texts)).is_none() {
+            let texts = edit_log::load_texts(history, &noted.old, &noted.new)?;
+            let is_reverted = texts.is_some_and(|texts| plan.revert(noted, &texts));
+            if !is_reverted {
                 plan.spared.insert(noted.path.clone());
             }
         }
         Ok(plan)
     }
 
-    /// A merge keeps what was written since, and does nothing to a file that was never reached.
-    fn revert(&mut self, noted: &NotedFile, (old, new): &Texts) -> Option<()> {
-        let file = self.file(&noted.root, &noted.path).ok()?;
-        *file = net::merge(new, file, old)?;
-        Some(())
+    /// Returns whether the noted change could be taken back. A merge keeps what was written since,
+    /// and does nothing to a file that the unfinished undo or redo never reached.
+    fn revert(&mut self, noted: &NotedFile, texts: &Texts) -> bool {
+        let Ok(file) = self.file(&noted.root, &noted.path) else { return false };
+        let Ok(merged) = net::merge(&texts.after, file, &texts.before) else { return false };
+        *file = merged;
+        true
     }
 
     /// An unfinished undo is taken back by `redo`, and an unfinished redo by `undo`.
@@ -129,7 +159,8 @@ impl Plan {
         self
     }
 
-    /// From the latest run to the first, whichever file it is in, since renames join files.
+    /// Takes back the wanted steps, from the latest run to the first. The order holds across all
+    /// files, because a rename ties two paths together.
     fn take_back(
         mut self,
         history: &History,
@@ -140,92 +171,124 @@ impl Plan {
         for (index, log) in logs.iter().enumerate() {
             runs.extend(log.runs(&is_wanted).into_iter().map(|run| (index, run)));
         }
-        runs.sort_by_key(|(_, run)| std::cmp::Reverse(run[run.len() - 1].order));
+        runs.sort_by_key(|(_, run)| Reverse(run[run.len() - 1].order));
         let files_wanted: BTreeSet<_> = runs.iter().map(|(index, _)| *index).collect();
-        let mut places: Vec<_> = logs.iter().map(|log| log.path().to_owned()).collect();
-        let (mut obstacles, mut last_move) = (BTreeMap::new(), HashMap::new());
+
+        // All three go by the index of a file's log.
+        let mut paths: Vec<_> = logs.iter().map(|log| log.path().to_owned()).collect();
+        let mut obstacles = BTreeMap::new();
+        let mut last_moves = HashMap::new();
         for (index, run) in runs {
             if obstacles.contains_key(&index) {
                 continue;
             }
-            let (log, from) = (&logs[index], places[index].clone());
+            let log = &logs[index];
             let root = self.root(history, log, &run[0])?;
-            match self.take_back_run(history, (log, run), &root, &from) {
-                Ok((to, texts)) => {
-                    match last_move.get(&index).map(|at: &usize| &mut self.moves[*at]) {
-                        Some(last) if from == to && last.0 == last.1 => last.2.1 = texts.1,
-                        _ => {
-                            last_move.insert(index, self.moves.len());
-                            self.moves.push((from, to.clone(), texts));
-                        }
-                    }
-                    places[index] = to;
+            match self.take_back_run(history, log, run, &root, &paths[index]) {
+                Ok(next) => {
+                    paths[index].clone_from(&next.to);
+                    let position = self.add_move(next, last_moves.get(&index).copied());
+                    last_moves.insert(index, position);
                 }
                 Err(why) => {
-                    let path = text::label(relative(&from, &root.0.to_string_lossy()));
+                    let path = text::label(relative(&paths[index], &root.0.to_string_lossy()));
                     obstacles.insert(index, format!("\n  {path}: {why:#}"));
                 }
             }
         }
+
         if !obstacles.is_empty() {
-            let others = self.direction == Direction::Undo && obstacles.len() < files_wanted.len();
-            let hint = if others { "\nIts other files can be undone by name." } else { "" };
+            let can_undo_others =
+                self.direction == Direction::Undo && obstacles.len() < files_wanted.len();
+            let hint =
+                if can_undo_others { "\nIts other files can be undone by name." } else { "" };
             let list: String = obstacles.into_values().collect();
             bail!("nothing was changed, because of:{list}{hint}");
         }
         Ok(self.without_unchanged_files())
     }
 
-    /// Gives where the file lies afterwards, and what this did to it.
+    /// Folds a move into the same file's `previous` move, unless either is a rename. Returns its
+    /// position in `moves`.
+    fn add_move(&mut self, next: Move, previous: Option<usize>) -> usize {
+        if let Some(position) = previous
+            && !next.is_rename()
+            && !self.moves[position].is_rename()
+        {
+            self.moves[position].texts.after = next.texts.after;
+            return position;
+        }
+        self.moves.push(next);
+        self.moves.len() - 1
+    }
+
+    /// Takes one run out of the file that lies at `path`.
     fn take_back_run(
         &mut self,
         history: &History,
-        (log, run): (&FileLog, &[Step]),
+        log: &FileLog,
+        run: &[Step],
         root: &Root,
-        here: &str,
-    ) -> Result<(String, Texts)> {
-        let present = self.file(root, here)?.clone();
-        let texts = record::texts(history, run)?.map_err(|why| anyhow!(in_words(why)))?;
-        let Some(merged) = net::merge(&texts.1, &present, &texts.0) else {
-            bail!(conflict::describe(history, (log, &run[run.len() - 1]), &texts, &present)?);
+        path: &str,
+    ) -> Result<Move> {
+        let present = self.file(root, path)?.clone();
+        let texts = edit_log::texts(history, run)?.map_err(|why| anyhow!(why_missing(why)))?;
+        let Ok(merged) = net::merge(&texts.after, &present, &texts.before) else {
+            bail!(conflict::describe(history, log, &run[run.len() - 1], &texts, &present)?);
         };
-        let to = run[0].file.from.as_deref().unwrap_or(here);
-        if to != here {
-            ensure!(here == run[0].file.path, "it was renamed again since");
+
+        let to = run[0].file.from.as_deref().unwrap_or(path);
+        if to != path {
+            ensure!(path == run[0].file.path, "it was renamed again since");
             let is_free = self.file(root, to).context(text::label(to))?.is_none();
             ensure!(is_free, "another file has its old name, {}", text::label(to));
-            *self.file(root, here)? = None;
+            *self.file(root, path)? = None;
         }
         self.file(root, to)?.clone_from(&merged);
-        Ok((to.to_owned(), (present, merged)))
+
+        let texts = Texts { before: present, after: merged };
+        Ok(Move { from: path.to_owned(), to: to.to_owned(), texts })
     }
 
     /// The file as this plan leaves it so far.
     fn file(&mut self, root: &Root, path: &str) -> Result<&mut Option<Content>> {
         let file = match self.files.remove(path) {
             Some(known) if known.root == *root => known,
-            known => {
+            Some(known) => {
+                // The path must be allowed below this root too.
+                root.read(path)?;
+                known
+            }
+            None => {
                 let old = root.read(path)?;
-                known.unwrap_or_else(|| Rewrite { root: root.clone(), new: old.clone(), old })
+                Rewrite { root: root.clone(), new: old.clone(), old }
             }
         };
         Ok(&mut self.files.entry(path.to_owned()).or_insert(file).new)
     }
 
-    /// Where the agent that made the edit worked. What the edit itself says is the last resort.
+    /// Where the agent that made the edit worked. The root that the edit itself gives is the last
+    /// resort.
     fn root(&self, history: &History, log: &FileLog, step: &Step) -> Result<Root> {
-        let is_undone = |it: &&Step| {
-            let ids = self.edits.get(&it.file.path);
-            it.edit.as_ref().zip(ids).is_some_and(|(id, ids)| ids.contains(id))
+        let edit = if step.is_edit() {
+            Some(step)
+        } else {
+            log.steps.iter().find(|step| self.has_edit(step))
         };
-        let edit =
-            step.edit.as_ref().map_or_else(|| log.steps.iter().find(is_undone), |_| Some(step));
         let agent =
             history.agent(edit.unwrap_or(step).agent)?.unwrap_or_else(|| self.agent.clone());
-        let above = history.ancestors(&agent)?.into_iter().rev();
-        let cwd = [agent].into_iter().chain(above).find_map(|agent| agent.cwd);
-        let told = || PathBuf::from(edit.map_or("", |edit| &edit.root));
-        Ok(Root(cwd.map_or_else(told, |cwd| root_of(Path::new(&cwd)))))
+        let ancestors = history.ancestors(&agent)?;
+        let cwd = agent.cwd.or_else(|| ancestors.into_iter().rev().find_map(|above| above.cwd));
+        Ok(Root(match cwd {
+            Some(cwd) => root_of(Path::new(&cwd)),
+            None => PathBuf::from(edit.map_or("", |edit| &edit.root)),
+        }))
+    }
+
+    /// Whether this plan takes out or puts back the step's edit.
+    fn has_edit(&self, step: &Step) -> bool {
+        let Some(id) = &step.edit else { return false };
+        self.edits.get(&step.file.path).is_some_and(|ids| ids.contains(id))
     }
 
     /// What is done to each path, in a word, and the path.
@@ -237,37 +300,31 @@ impl Plan {
         })
     }
 
-    /// The paths that it writes, and those that an unfinished undo or redo has written for it.
+    /// The paths that this plan writes, and those that an unfinished undo or redo already wrote.
     pub fn changed_paths(&self) -> BTreeSet<&str> {
         let mut paths: BTreeSet<_> = self.files.keys().map(String::as_str).collect();
-        for (from, to, (old, new)) in &self.moves {
-            if from != to || old != new {
+        for Move { from, to, texts } in &self.moves {
+            if from != to || texts.before != texts.after {
                 paths.extend([from.as_str(), to.as_str()]);
             }
         }
         paths
     }
 
-    pub(super) fn record(&self, by: &str) -> Undone {
-        let edit = |(from, to, (old, new)): &(String, String, Texts)| FileEdit {
-            path: to.clone(),
-            from: (from != to).then(|| from.clone()),
-            kind: EditKind::of(old.is_some(), new.is_some(), from != to),
-            before: old.as_ref().map(Content::version),
-            after: new.as_ref().map(Content::version),
-            lines: diff::count(&diff::regions(bytes(old), bytes(new))),
-            missing: None,
-        };
+    /// The fact that records this plan in the journal.
+    pub(super) fn to_fact(&self, by: &str) -> Undone {
         Undone {
             by: by.to_owned(),
             redo: self.direction == Direction::Redo,
             edits: self.edits.clone(),
-            files: self.moves.iter().map(edit).collect(),
+            files: self.moves.iter().map(Move::to_file_edit).collect(),
         }
     }
 
+    /// Every text that the history must keep so that this plan can be taken back.
     pub(super) fn texts(&self) -> impl Iterator<Item = &[u8]> {
-        let recorded = self.moves.iter().flat_map(|(_, _, (old, new))| [old, new]);
+        let recorded =
+            self.moves.iter().flat_map(|Move { texts, .. }| [&texts.before, &texts.after]);
         let written = self.files.values().flat_map(|file| [&file.old, &file.new]);
         recorded.chain(written).map(bytes)
     }

@@ -1,4 +1,4 @@
-//! The working files below one folder. The record comes from agents, so its paths are not trusted:
+//! The working files below one folder. Recorded paths come from agents, so they are not trusted:
 //! each is walked a name at a time from that folder, and no link is followed.
 
 use std::ffi::OsStr;
@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use subagents_core::event::Missing;
 use subagents_core::limits;
 
-use crate::changes::{Content, in_words};
+use crate::changes::{Content, why_missing};
 
 /// Made beside a file, to hold its new text until that is renamed over it. Git ignores the folder
 /// and all in it, so one that a kill leaves behind is never committed.
@@ -29,17 +29,26 @@ const NO_LINKS: OFlag = OFlag::O_NOFOLLOW.union(OFlag::O_CLOEXEC);
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Root(pub PathBuf);
 
+/// What a walk does when a folder on its way does not exist.
+#[derive(Clone, Copy, PartialEq)]
+enum IfMissing {
+    Create,
+    Stop,
+}
+
 impl Root {
     pub fn read(&self, path: &str) -> Result<Option<Content>> {
-        let Some((folder, name)) = self.walk(path, false)? else { return Ok(None) };
+        let Some((folder, name)) = self.walk(path, IfMissing::Stop)? else { return Ok(None) };
         let file = match openat(folder, name, NO_LINKS | OFlag::O_NONBLOCK, Mode::empty()) {
             Err(Errno::ENOENT) => return Ok(None),
             Err(Errno::ELOOP) => bail!("it is a link now"),
             opened => File::from(opened?),
         };
-        let (metadata, mut bytes) = (file.metadata()?, Vec::new());
+        let metadata = file.metadata()?;
         ensure!(metadata.is_file(), "it is not a plain file now");
-        ensure!(metadata.len() <= limits::FILE_BYTES, in_words(Missing::TooLarge));
+        ensure!(metadata.len() <= limits::FILE_BYTES, why_missing(Missing::TooLarge));
+
+        let mut bytes = Vec::new();
         (&file).read_to_end(&mut bytes)?;
         Ok(Some(Content { bytes, mode: metadata.mode() & 0o777 }))
     }
@@ -57,7 +66,8 @@ impl Root {
         old: &Option<Content>,
         new: &Option<Content>,
     ) -> Result<()> {
-        let (folder, name) = self.walk(path, new.is_some())?.context("its folder is gone")?;
+        let if_missing = if new.is_some() { IfMissing::Create } else { IfMissing::Stop };
+        let (folder, name) = self.walk(path, if_missing)?.context("its folder is gone")?;
         let draft_folder = new.as_ref().map(|new| write_draft(&folder, new)).transpose()?;
         // After the slow step, so that a save by somebody else has the least time to come between.
         ensure!(self.read(path)? == *old, "it has just been changed");
@@ -68,40 +78,55 @@ impl Root {
     }
 
     pub fn remove_draft(&self, path: &str) -> Result<()> {
-        if let Some((folder, _)) = self.walk(path, false)? {
+        if let Some((folder, _)) = self.walk(path, IfMissing::Stop)? {
             remove_draft_folder(&folder);
         }
         Ok(())
     }
 
     /// The folder that holds a file, and the file's name. None if there is no such folder.
-    fn walk<'a>(&self, path: &'a str, creates: bool) -> Result<Option<(OwnedFd, &'a OsStr)>> {
+    fn walk<'a>(
+        &self,
+        path: &'a str,
+        if_missing: IfMissing,
+    ) -> Result<Option<(OwnedFd, &'a OsStr)>> {
         let outside = || format!("it is outside {}", self.0.display());
-        let below = Path::new(path).strip_prefix(&self.0).ok().filter(|_| self.0.is_absolute());
-        let name = |part| if let Component::Normal(name) = part { Some(name) } else { None };
-        let names = below.and_then(|it| it.components().map(name).collect::<Option<Vec<_>>>());
-        let mut names = names.with_context(outside)?;
+        let mut names = self.names_below(path).with_context(outside)?;
         ensure!(
             !Path::new(path).iter().any(|name| name.eq_ignore_ascii_case(".git")),
             "it is under .git"
         );
-        let last = names.pop().with_context(outside)?;
+        let file_name = names.pop().with_context(outside)?;
+
         let flags = NO_LINKS | OFlag::O_DIRECTORY;
-        let opened = open(&self.0, flags, Mode::empty());
-        let mut folder = opened.with_context(|| format!("cannot open {}", self.0.display()))?;
+        let mut folder = open(&self.0, flags, Mode::empty())
+            .with_context(|| format!("cannot open {}", self.0.display()))?;
         for name in names {
-            if creates {
+            if if_missing == IfMissing::Create {
                 let _ = mkdirat(&folder, name, Mode::from_bits_truncate(0o777));
             }
             folder = match openat(&folder, name, flags, Mode::empty()) {
-                Err(Errno::ENOENT) if !creates => return Ok(None),
+                Err(Errno::ENOENT) if if_missing == IfMissing::Stop => return Ok(None),
                 Err(Errno::ELOOP | Errno::ENOTDIR) => {
                     bail!("{} is a link or a file now", name.display())
                 }
                 opened => opened?,
             };
         }
-        Ok(Some((folder, last)))
+        Ok(Some((folder, file_name)))
+    }
+
+    /// The names that lead from the root to `path`. None if the path is elsewhere, or has a `..`.
+    fn names_below<'a>(&self, path: &'a str) -> Option<Vec<&'a OsStr>> {
+        if !self.0.is_absolute() {
+            return None;
+        }
+        let mut names = Vec::new();
+        for component in Path::new(path).strip_prefix(&self.0).ok()?.components() {
+            let Component::Normal(name) = component else { return None };
+            names.push(name);
+        }
+        Some(names)
     }
 }
 
@@ -126,14 +151,14 @@ fn create(folder: &OwnedFd, name: &str) -> Result<File> {
 
 /// A failure is not reported here. It shows when the folder cannot be made again.
 fn remove_draft_folder(beside: &OwnedFd) {
-    match openat(beside, DRAFT_FOLDER, NO_LINKS | OFlag::O_DIRECTORY, Mode::empty()) {
-        Ok(folder) => {
-            for name in [DRAFT, IGNORE_FILE] {
-                let _ = unlinkat(&folder, name, UnlinkatFlags::NoRemoveDir);
-            }
-            let _ = unlinkat(beside, DRAFT_FOLDER, UnlinkatFlags::RemoveDir);
-        }
+    let Ok(folder) = openat(beside, DRAFT_FOLDER, NO_LINKS | OFlag::O_DIRECTORY, Mode::empty())
+    else {
         // An undo that wrote version 1 of `undo.json` left a plain file of this name.
-        Err(_) => _ = unlinkat(beside, DRAFT_FOLDER, UnlinkatFlags::NoRemoveDir),
+        let _ = unlinkat(beside, DRAFT_FOLDER, UnlinkatFlags::NoRemoveDir);
+        return;
+    };
+    for name in [DRAFT, IGNORE_FILE] {
+        let _ = unlinkat(&folder, name, UnlinkatFlags::NoRemoveDir);
     }
+    let _ = unlinkat(beside, DRAFT_FOLDER, UnlinkatFlags::RemoveDir);
 }

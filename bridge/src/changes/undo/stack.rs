@@ -1,4 +1,4 @@
-//! An agent's undos on record. A redo takes back the latest one.
+//! An agent's recorded undos, as a stack. A redo takes back the latest undo.
 
 use anyhow::Result;
 use subagents_core::event::{Fact, Undone};
@@ -18,7 +18,8 @@ pub fn last_undo(history: &History, agent: AgentId) -> Result<Option<(Time, Undo
     Ok(stack.pop())
 }
 
-/// In time order. A large one is stored as several events of one time, which are joined here.
+/// In time order. A large undo or redo is stored as several events with the same time, which are
+/// joined here.
 pub(super) fn undos_and_redos(history: &History, agent: AgentId) -> Result<Vec<(Time, Undone)>> {
     let mut all: Vec<(Time, Undone)> = Vec::new();
     for event in history.events(agent)? {

@@ -16,7 +16,7 @@ use crate::system::{System, files};
 
 const UNCHANGED: &str = "nothing was changed";
 
-/// The sole right to write working files.
+/// The undo lock. Only its holder may write working files.
 pub struct Turn<'a> {
     system: System,
     stored: &'a mut HistoryStore,
@@ -31,10 +31,10 @@ impl<'a> Turn<'a> {
         Ok(Self { system, stored, _lock: lock })
     }
 
-    /// Once `interrupted` is set, it puts back what it has written and fails.
+    /// Writes the plan. Once `interrupted` is set, puts back what was written and fails.
     pub fn write(&mut self, plan: &Plan, by: &str, interrupted: &AtomicBool) -> Result<()> {
         let at = self.system.now();
-        let undone = plan.record(by);
+        let undone = plan.to_fact(by);
         self.prepare(plan, at, &undone).context(UNCHANGED)?;
 
         let mut written = Vec::new();
@@ -58,7 +58,7 @@ impl<'a> Turn<'a> {
             ensure!(present == file.old, "{name} has changed since it was listed");
         }
 
-        let files: Vec<_> = plan.files.iter().map(noted).collect();
+        let files: Vec<_> = plan.files.iter().map(|(path, file)| noted_file(path, file)).collect();
         let recorded = undone.files.iter().flat_map(|file| file.versions());
         let versions = files.iter().flat_map(|file| file.old.iter().chain(&file.new));
         let owner = plan.agent.event(at, Fact::Alive);
@@ -81,8 +81,11 @@ impl<'a> Turn<'a> {
     }
 
     fn record(&self, plan: &Plan, at: Time, undone: Undone) -> Result<()> {
-        let event = |part| plan.agent.event(at, Fact::Undone(Box::new(part)));
-        let events: Vec<Event> = undone.into_parts().into_iter().map(event).collect();
+        let events: Vec<Event> = undone
+            .into_parts()
+            .into_iter()
+            .map(|part| plan.agent.event(at, Fact::Undone(Box::new(part))))
+            .collect();
         Journal::new(self.system).append(&events).context("cannot write the journal")?;
         Ok(())
     }
@@ -121,10 +124,10 @@ impl<'a> Turn<'a> {
     }
 }
 
-fn noted((path, file): (&String, &Rewrite)) -> NotedFile {
+fn noted_file(path: &str, file: &Rewrite) -> NotedFile {
     NotedFile {
         root: file.root.clone(),
-        path: path.clone(),
+        path: path.to_owned(),
         old: file.old.as_ref().map(Content::version),
         new: file.new.as_ref().map(Content::version),
     }

@@ -1,9 +1,10 @@
-//! Notes of what an undo or a redo is about to write. A note that stays shows that it was killed.
+//! Notes of what an undo or a redo is about to write. A note that stays shows that its writer was
+//! killed.
 //! Nothing is written because of a note until a person runs `undo` or `redo` for that agent.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use subagents_core::event::{Undone, Version};
+use subagents_core::event::Version;
 use subagents_core::{AgentId, Time};
 use subagents_history::History;
 
@@ -19,7 +20,7 @@ struct Stored {
     /// Oldest first.
     #[serde(default)]
     notes: Vec<Note>,
-    /// Version 1 had room for one.
+    /// Version 1 of the file had room for only this note.
     #[serde(default, skip_serializing)]
     unfinished: Option<Note>,
 }
@@ -27,7 +28,7 @@ struct Stored {
 #[derive(Serialize, Deserialize)]
 pub struct Note {
     pub agent: AgentId,
-    /// The time of the events that are written last, to record it.
+    /// The time of the events that record the undo or redo. They are written last.
     pub(super) at: Time,
     #[serde(default)]
     pub direction: Direction,
@@ -52,20 +53,19 @@ impl Note {
 
     fn is_on_record(&self, history: &History) -> Result<bool> {
         let recorded = stack::undos_and_redos(history, self.agent)?;
-        let is_this = |(at, undone): &(Time, Undone)| {
-            *at == self.at && undone.files.len() >= self.recorded_files
-        };
-        Ok(recorded.iter().any(is_this))
+        Ok(recorded
+            .iter()
+            .any(|(at, undone)| *at == self.at && undone.files.len() >= self.recorded_files))
     }
 }
 
-/// The notes of all that were cut short, oldest first.
+/// The notes of every undo and redo that was cut short, oldest first.
 pub fn all(system: System, history: &History) -> Result<Vec<Note>> {
     let stored: Stored = FILE.read(system)?;
     let mut open: Vec<Note> = Vec::new();
     for note in stored.unfinished.into_iter().chain(stored.notes) {
         if note.is_on_record(history)? {
-            // It was killed after its last step, so it also settled the agent's earlier notes.
+            // The writer was killed after its last step, which settled the agent's earlier notes.
             open.retain(|earlier| earlier.agent != note.agent);
         } else if history.agent(note.agent)?.is_some() {
             open.push(note);
@@ -80,7 +80,7 @@ pub fn of_agent(system: System, history: &History, agent: AgentId) -> Result<Vec
     Ok(notes)
 }
 
-/// For the holder of the `Turn` alone.
+/// Only the holder of the undo lock may call this.
 pub(super) fn save(system: System, notes: Vec<Note>) -> Result<()> {
     FILE.change(system, |stored: &mut Stored| {
         stored.notes = notes;
