@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use subagents_core::event::Event;
@@ -39,9 +39,12 @@ pub fn prices_path(system: System) -> PathBuf {
 
 pub fn prices(system: System) -> Result<Prices> {
     let path = prices_path(system);
-    let own = files::if_present(fs::read_to_string(&path)).map_err(anyhow::Error::from);
-    let prices = own.and_then(|own| Ok(Prices::new(&own.unwrap_or_default())?));
-    prices.with_context(|| format!("cannot use the prices in {}", path.display()))
+    read_prices(&path).with_context(|| format!("cannot use the prices in {}", path.display()))
+}
+
+fn read_prices(path: &Path) -> Result<Prices> {
+    let users_prices = files::if_present(fs::read_to_string(path))?.unwrap_or_default();
+    Ok(Prices::new(&users_prices)?)
 }
 
 fn unusable(system: System) -> String {
@@ -57,28 +60,36 @@ impl HistoryStore {
         Ok(Self { system, history, content })
     }
 
-    /// For a reader that must not create it, and can do without it.
+    /// For a reader that can do without the history, and must not create it.
     pub fn existing(system: System) -> Option<Self> {
-        history_path(system).exists().then(|| Self::open(system))?.ok()
+        if !history_path(system).exists() {
+            return None;
+        }
+        Self::open(system).ok()
     }
 
     /// Takes in the journal, and copies the transcripts of agents that have ended.
     pub fn flush(&mut self) -> Result<()> {
-        let (journal, now) = (Journal::new(self.system), self.system.now());
-        self.note_time(&journal).with_context(|| unusable(self.system))?;
-        self.history
-            .ingest_kept_lines(process::own_build(), |line| journal::parse_line(line.as_bytes()).0)
-            .with_context(|| unusable(self.system))?;
+        self.take_in_journal().with_context(|| unusable(self.system))
+    }
+
+    fn take_in_journal(&mut self) -> Result<()> {
+        let journal = Journal::new(self.system);
+        let now = self.system.now();
+        self.note_time(&journal)?;
+        self.history.ingest_kept_lines(process::own_build(), |line| {
+            let (event, _is_damaged) = journal::parse_line(line.as_bytes());
+            event
+        })?;
 
         let mut progress = terminal::Progress::new("Recording", "events", None);
-        let mut ingest = || self.history.ingest(now, |cursor| batch(&journal, cursor));
-        while let Some(count) = ingest().with_context(|| unusable(self.system))? {
+        while let Some(count) = self.history.ingest(now, |cursor| read_batch(&journal, cursor))? {
             progress.advance(count);
             if count < BATCH_EVENTS {
                 break;
             }
         }
-        self.history.archive(now, parser).with_context(|| unusable(self.system))
+        Ok(self.history.archive(now, parser)?)
     }
 
     /// A new history has never seen the clock, so it goes by when the journal was begun.
@@ -94,7 +105,7 @@ impl HistoryStore {
 
     /// Applies the retention settings, unless that was done lately and there is room.
     pub fn prune_if_due(&mut self, retention: Retention) -> Result<()> {
-        // A little over the bound is let be, or a full history would be rewritten at every event.
+        // A tenth over the bound is allowed, or a full history would be rewritten at every event.
         let is_full =
             self.history.bounded_bytes()? > retention.bytes.saturating_add(retention.bytes / 10);
         if is_full || self.history.is_due_for_pruning(self.system.now())? {
@@ -109,14 +120,14 @@ impl HistoryStore {
             .prune(self.system.now(), retention, dry_run)
             .with_context(|| unusable(self.system))?;
         if pruned.shortened > 0 && !dry_run {
-            let told =
+            let message =
                 "dropped the oldest output of an agent that had over a tenth of `max_size_mb`";
-            super::problems::count(self.system, "History", told);
+            super::problems::count(self.system, "History", message);
         }
         Ok(pruned)
     }
 
-    /// What is pruned must not live on in the journal's old segments.
+    /// Deletes the journal's segments, so that what is pruned does not live on in them.
     pub fn empty_journal(&mut self) -> Result<()> {
         let mut present = Present::load(self.system)?;
         present.journal.seal()?;
@@ -153,12 +164,12 @@ impl HistoryStore {
     }
 }
 
-/// Reading again from the start doubles nothing, so that is what an unreadable cursor does.
+/// An unreadable cursor stands for the journal's start, since reading again doubles nothing.
 fn parse_cursor(stored: Option<&str>) -> Cursor {
     stored.and_then(|stored| serde_json::from_str(stored).ok()).unwrap_or_default()
 }
 
-fn batch(journal: &Journal, cursor: Option<&str>) -> std::io::Result<Batch> {
+fn read_batch(journal: &Journal, cursor: Option<&str>) -> std::io::Result<Batch> {
     let mut cursor = parse_cursor(cursor);
     let mut batch = Batch { reader: process::own_build(), ..Batch::default() };
     let progress = journal.read_lines(&mut cursor, |line, _| {

@@ -25,7 +25,7 @@ const FORGET_EVERY_EVENTS: u64 = 20_000;
 #[derive(Serialize, Deserialize)]
 struct Checkpoint<R> {
     v: u32,
-    /// Of the program that wrote it.
+    /// The build of the program that wrote the checkpoint.
     #[serde(default)]
     build: String,
     cursor: Cursor,
@@ -38,6 +38,7 @@ struct Version {
     v: u32,
 }
 
+/// The registry, kept up with the journal.
 pub struct Present {
     system: System,
     build: &'static str,
@@ -46,8 +47,11 @@ pub struct Present {
     /// How many journal lines could not be read.
     pub skipped: u64,
     cursor: Cursor,
+    /// How far the checkpoint on disk reaches.
     saved: Cursor,
+    /// The size of the checkpoint on disk.
     saved_bytes: u64,
+    /// How much of the journal has been read since the last checkpoint.
     unsaved_bytes: u64,
     /// The checkpoint on disk is a newer program's, and is left alone.
     outdated: bool,
@@ -56,7 +60,7 @@ pub struct Present {
 }
 
 impl Present {
-    /// Reads only; it writes nothing.
+    /// Writes nothing.
     pub fn load(system: System) -> Result<Self> {
         let mut present = Self {
             system,
@@ -94,6 +98,7 @@ impl Present {
                 progress.with_context(|| format!("cannot read the journal in {folder}"))?;
             self.skipped += progress.skipped;
             self.unsaved_bytes += progress.bytes;
+
             // A checkpoint written as the folder is being deleted goes with it, so another is due
             // once the new journal has begun.
             let has_begun = self.awaits_new_journal && progress.bytes > 0;
@@ -102,8 +107,10 @@ impl Present {
                 // The old journal now exists only in our registry, so make a checkpoint due.
                 self.unsaved_bytes += CHECKPOINT_AFTER_BYTES + self.saved_bytes + 1;
             }
-            // What was missed is in the checkpoint of whoever deleted it.
-            if !progress.gap || !self.restore() {
+
+            // Whoever deleted the segments that we missed left their events in a checkpoint.
+            let is_restored = progress.gap && self.restore();
+            if !is_restored {
                 return Ok(());
             }
         }
@@ -120,6 +127,7 @@ impl Present {
         }
     }
 
+    /// Drops the agents that ended long ago, and starts the count towards the next checkpoint.
     pub fn forget(&mut self) {
         self.registry.forget(self.system.now());
         self.unsaved_bytes = 0;
@@ -134,13 +142,19 @@ impl Present {
         if !config::keeps_content(self.system) {
             self.registry.erase_content();
         }
-        let (cursor, skipped, registry) = (self.cursor, self.skipped, &self.registry);
-        let (v, build) = (CHECKPOINT_VERSION, self.build.to_owned());
-        let bytes = serde_json::to_vec(&Checkpoint { v, build, cursor, skipped, registry })?;
+
+        let bytes = serde_json::to_vec(&Checkpoint {
+            v: CHECKPOINT_VERSION,
+            build: self.build.to_owned(),
+            cursor: self.cursor,
+            skipped: self.skipped,
+            registry: &self.registry,
+        })?;
         let path = self.checkpoint_path();
         files::replace(&path, &bytes)
             .with_context(|| format!("cannot write {}", path.display()))?;
-        (self.saved, self.saved_bytes) = (cursor, bytes.len() as u64);
+        self.saved = self.cursor;
+        self.saved_bytes = bytes.len() as u64;
         Ok(self.journal.rotate_if_due()?)
     }
 
@@ -149,29 +163,34 @@ impl Present {
         self.saved
     }
 
-    /// Takes the checkpoint on disk if it is newer than the last one that we knew.
+    /// Loads the checkpoint on disk, unless it is the one that we last knew. Returns whether it was
+    /// loaded.
     fn restore(&mut self) -> bool {
         let Ok(text) = fs::read_to_string(self.checkpoint_path()) else { return false };
-        match serde_json::from_str::<Checkpoint<Registry>>(&text) {
-            Ok(saved) if saved.v == CHECKPOINT_VERSION && saved.cursor != self.saved => {
-                (self.cursor, self.saved) = (saved.cursor, saved.cursor);
-                (self.registry, self.skipped) = (saved.registry, saved.skipped);
-                (self.saved_bytes, self.unsaved_bytes) = (text.len() as u64, 0);
-                if saved.build != self.build {
-                    let _ = self.read_again();
-                }
-                true
-            }
+        let checkpoint = match serde_json::from_str::<Checkpoint<Registry>>(&text) {
+            Ok(found) if found.v == CHECKPOINT_VERSION && found.cursor != self.saved => found,
             _ => {
                 let version = serde_json::from_str::<Version>(&text).map_or(0, |file| file.v);
                 self.outdated = version > CHECKPOINT_VERSION;
-                false
+                return false;
             }
+        };
+
+        self.cursor = checkpoint.cursor;
+        self.saved = checkpoint.cursor;
+        self.registry = checkpoint.registry;
+        self.skipped = checkpoint.skipped;
+        self.saved_bytes = text.len() as u64;
+        self.unsaved_bytes = 0;
+        if checkpoint.build != self.build {
+            let _ = self.read_again();
         }
+        true
     }
 
     /// A process from before an upgrade writes checkpoints without the facts that it cannot read.
-    /// So the last events before one are applied again, as far back as no agent was forgotten.
+    /// So the events before such a checkpoint are applied again, as far back as no agent was
+    /// forgotten.
     fn read_again(&mut self) -> io::Result<()> {
         let written = Time::from_system(fs::metadata(self.checkpoint_path())?.modified()?);
         let mut cursor =
@@ -185,7 +204,7 @@ impl Present {
             }
             ControlFlow::Continue(())
         })?;
-        // Its count of unreadable lines includes those facts.
+        // The checkpoint counted those facts as unreadable lines.
         self.skipped = self.skipped.min(progress.skipped);
         self.unsaved_bytes += progress.bytes;
         Ok(())

@@ -1,4 +1,5 @@
-//! A versioned JSON file where agents need not write. A newer release's is never overwritten.
+//! A versioned JSON file in the control folder, to which agents need no write access. A file that a
+//! newer release wrote is never overwritten.
 
 use std::fs;
 use std::path::PathBuf;
@@ -32,18 +33,19 @@ impl Versioned {
 
     /// A missing file reads as the default.
     pub fn read<T: DeserializeOwned + Default>(&self, system: System) -> Result<T> {
-        let read = || {
-            let Some(json) = files::if_present(fs::read(self.path(system)))? else {
-                return Ok(T::default());
-            };
-            let file: Contents<T> = serde_json::from_slice(&json)?;
-            ensure!(file.v <= self.version, "it was written by a newer zellij-subagents");
-            Ok(file.contents)
-        };
-        read().with_context(|| self.unreadable(system))
+        self.parse(system).with_context(|| self.unreadable(system))
     }
 
-    /// Writers take turns, and an edit that fails writes nothing.
+    fn parse<T: DeserializeOwned + Default>(&self, system: System) -> Result<T> {
+        let Some(json) = files::if_present(fs::read(self.path(system)))? else {
+            return Ok(T::default());
+        };
+        let file: Contents<T> = serde_json::from_slice(&json)?;
+        ensure!(file.v <= self.version, "it was written by a newer zellij-subagents");
+        Ok(file.contents)
+    }
+
+    /// Edits the file under a lock. An edit that fails writes nothing.
     pub fn change<T: Serialize + DeserializeOwned + Default, R>(
         &self,
         system: System,
@@ -51,8 +53,9 @@ impl Versioned {
     ) -> Result<R> {
         let path = self.path(system);
         let cannot_write = || format!("cannot write {}", path.display());
-        let turn = files::open_append(&path.with_extension("lock")).with_context(cannot_write)?;
-        turn.lock()?;
+        let lock = files::open_append(&path.with_extension("lock")).with_context(cannot_write)?;
+        lock.lock()?;
+
         let mut contents = self.read(system)?;
         let outcome = edit(&mut contents)?;
         let json = serde_json::to_vec_pretty(&Contents { v: self.version, contents })?;

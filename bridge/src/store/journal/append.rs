@@ -9,15 +9,15 @@ use std::time::Duration;
 use subagents_core::event::{Event, Fact, Origin};
 use subagents_core::{Time, limits};
 
-use super::Journal;
+use super::{Journal, without_content};
 use crate::config;
 use crate::system::{files, process};
 
 /// More than one retry needs a second rotation within microseconds.
 const TRIES: usize = 4;
 
-/// Where no relay compacts the journal, one write in this many bytes starts that. It is no
-/// more than a segment, or a file that others seal in time would never reach it.
+/// Where no relay compacts the journal, a writer starts compaction each time the file grows by this
+/// much. It is at most a segment, or a file that others seal in time would never reach it.
 const COMPACT_EVERY_BYTES: u64 = super::SEGMENT_BYTES;
 
 /// A journal last written this far in the future shows that the clock was set back.
@@ -26,7 +26,8 @@ const CLOCK_STEP: Duration = Duration::from_secs(2);
 impl Journal {
     /// Records one fact, dated now.
     pub fn note(&self, from: &Origin, agent: Option<String>, fact: Fact) -> io::Result<()> {
-        self.append(&[Event::new(self.system.now(), from.clone(), agent, fact)]).map(drop)
+        self.append(&[Event::new(self.system.now(), from.clone(), agent, fact)])?;
+        Ok(())
     }
 
     /// For a writer that never reads the journal: it also starts compaction when that is due.
@@ -43,32 +44,41 @@ impl Journal {
         if events.is_empty() {
             return Ok(0..0);
         }
-        let mut lines = Vec::with_capacity(512 * events.len());
-        let content = config::keeps_content(self.system);
-        for event in events {
-            let bare = (!content)
-                .then(|| Event { fact: event.fact.to_store_without_content(), ..event.clone() });
-            let line_start = lines.len();
-            serde_json::to_writer(&mut lines, bare.as_ref().unwrap_or(event))?;
-            if lines.len() - line_start >= limits::EVENT_BYTES {
-                return Err(io::Error::other("an event is too long to be read back"));
-            }
-            lines.push(b'\n');
-        }
+        let mut lines = self.encode(events)?;
         let path = self.current();
         for _ in 0..TRIES {
             let mut file = files::open_append(&path)?;
             let before = file.metadata()?;
             if Time::from_system(before.modified()?).since(self.system.now()) > CLOCK_STEP {
-                let step =
+                let set_back =
                     Event::new(self.system.now(), Origin::default(), None, Fact::ClockSetBack);
-                lines = [serde_json::to_vec(&step)?, vec![b'\n'], lines].concat();
+                lines = [serde_json::to_vec(&set_back)?, vec![b'\n'], lines].concat();
             }
             file.write_all(&lines)?;
+
+            // If the file was sealed meanwhile, its readers may have moved on without these lines.
             if fs::metadata(&path).is_ok_and(|current| current.ino() == before.ino()) {
                 return Ok(before.len()..before.len() + lines.len() as u64);
             }
         }
         Err(io::Error::other("the journal kept being replaced"))
+    }
+
+    fn encode(&self, events: &[Event]) -> io::Result<Vec<u8>> {
+        let mut lines = Vec::with_capacity(512 * events.len());
+        let keeps_content = config::keeps_content(self.system);
+        for event in events {
+            let line_start = lines.len();
+            if keeps_content {
+                serde_json::to_writer(&mut lines, event)?;
+            } else {
+                serde_json::to_writer(&mut lines, &without_content(event))?;
+            }
+            if lines.len() - line_start >= limits::EVENT_BYTES {
+                return Err(io::Error::other("an event is too long to be read back"));
+            }
+            lines.push(b'\n');
+        }
+        Ok(lines)
     }
 }

@@ -7,7 +7,8 @@ mod append;
 mod read;
 
 use std::fs;
-use std::io;
+use std::io::{self, Write};
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use subagents_core::Time;
@@ -18,9 +19,9 @@ pub use self::read::{Cursor, Line, Progress, parse_line};
 use crate::system::{Paths, System, files};
 
 const SEGMENT_BYTES: u64 = 4 << 20;
-/// What is kept while the history cannot take it in.
+/// How much of the journal is kept while the history cannot take it in.
 const KEPT_BYTES: u64 = 64 << 20;
-/// Past this, whoever can send again later is refused.
+/// Past this size, a writer that can send its events again later is refused.
 const FULL_BYTES: u64 = 2 * KEPT_BYTES;
 /// Sealed segments kept after every local reader is done with them, for a node's host.
 const SPARE_SEGMENTS: u64 = 4;
@@ -29,6 +30,12 @@ const SPARE_SEGMENTS: u64 = 4;
 pub struct Journal {
     system: System,
     folder: PathBuf,
+}
+
+struct SegmentSize {
+    number: u64,
+    /// The size of this segment, all newer segments and the current file together.
+    cumulative_bytes: u64,
 }
 
 impl Journal {
@@ -72,8 +79,10 @@ impl Journal {
     ) -> io::Result<Vec<Event>> {
         let mut events = Vec::new();
         self.read(cursor, |event, _| {
-            events.extend(wanted(&event).then_some(event));
-            std::ops::ControlFlow::Continue(())
+            if wanted(&event) {
+                events.push(event);
+            }
+            ControlFlow::Continue(())
         })?;
         Ok(in_time_order(events))
     }
@@ -84,6 +93,7 @@ impl Journal {
     }
 
     pub fn rotate_past(&self, bytes: u64) -> io::Result<()> {
+        // The size is checked again under the lock, since another process may just have rotated.
         let is_due = || fs::metadata(self.current()).is_ok_and(|file| file.len() > bytes);
         if is_due()
             && let Some(_lock) = files::try_lock(&self.folder.join("rotate.lock"))?
@@ -98,43 +108,42 @@ impl Journal {
     /// Seals everything so far and then a blank segment, so that all of it can be trimmed.
     pub fn seal(&self) -> io::Result<()> {
         self.rotate_past(0)?;
-        io::Write::write_all(&mut files::open_append(&self.current())?, b"\n")?;
+        files::open_append(&self.current())?.write_all(b"\n")?;
         self.rotate_past(0)
     }
 
-    /// The sealed segments, the newest first, each with its size and that of all newer ones.
-    fn sizes(&self) -> io::Result<Vec<(u64, u64)>> {
-        let mut sum = fs::metadata(self.current()).map_or(0, |file| file.len());
-        let add = |number| {
-            sum += fs::metadata(self.segment(number)).map_or(0, |file| file.len());
-            (number, sum)
-        };
-        Ok(self.segments()?.into_iter().rev().map(add).collect())
-    }
-
-    /// For a writer that could outrun the history.
-    pub fn check_room(&self) -> io::Result<()> {
-        if self.sizes()?.last().is_some_and(|(_, bytes)| *bytes > FULL_BYTES) {
-            let full = format!(
-                "it holds over {} MiB that the history has yet to take in",
-                FULL_BYTES >> 20
-            );
-            super::problems::count(
-                self.system,
-                "Journal",
-                &format!("refused a snapshot or a node's events: {full}"),
-            );
-            return Err(io::Error::other(format!("{full}; `zellij-subagents history` does that")));
+    /// The sealed segments, the newest first.
+    fn sizes(&self) -> io::Result<Vec<SegmentSize>> {
+        let mut cumulative_bytes = fs::metadata(self.current()).map_or(0, |file| file.len());
+        let mut sizes = Vec::new();
+        for number in self.segments()?.into_iter().rev() {
+            cumulative_bytes += fs::metadata(self.segment(number)).map_or(0, |file| file.len());
+            sizes.push(SegmentSize { number, cumulative_bytes });
         }
-        Ok(())
+        Ok(sizes)
     }
 
-    /// Deletes the oldest segments past the bound, as far as `done`. Says whether there were any.
+    /// Fails if the journal is full. For a writer that could outrun the history.
+    pub fn check_room(&self) -> io::Result<()> {
+        let bytes = self.sizes()?.last().map_or(0, |oldest| oldest.cumulative_bytes);
+        if bytes <= FULL_BYTES {
+            return Ok(());
+        }
+        let reason =
+            format!("it holds over {} MiB that the history has yet to take in", FULL_BYTES >> 20);
+        let problem = format!("refused a snapshot or a node's events: {reason}");
+        super::problems::count(self.system, "Journal", &problem);
+        Err(io::Error::other(format!("{reason}; `zellij-subagents history` does that")))
+    }
+
+    /// Deletes the oldest segments past `KEPT_BYTES`, as far as `done`. Returns whether the journal
+    /// was past that size.
     pub fn drop_excess(&self, done: Cursor) -> io::Result<bool> {
-        let excess = self.sizes()?.into_iter().skip(1).find(|(_, bytes)| *bytes > KEPT_BYTES);
-        let Some((newest, _)) = excess else { return Ok(false) };
-        self.trim_sparing(Cursor { segment: done.segment.min(newest + 1), ..done }, 0)
-            .map(|()| true)
+        let sizes = self.sizes()?;
+        let newest_excess = sizes.iter().skip(1).find(|size| size.cumulative_bytes > KEPT_BYTES);
+        let Some(excess) = newest_excess else { return Ok(false) };
+        self.trim_sparing(Cursor { segment: done.segment.min(excess.number + 1), ..done }, 0)?;
+        Ok(true)
     }
 
     /// Deletes the segments that a reader at `done` no longer needs, less a few spare ones.
@@ -154,6 +163,11 @@ impl Journal {
     }
 }
 
+/// The event as it is stored with `content = false`.
+pub fn without_content(event: &Event) -> Event {
+    Event { fact: event.fact.to_store_without_content(), ..event.clone() }
+}
+
 pub fn stamp(at: Time, from: &Origin, facts: impl IntoIterator<Item = AgentFact>) -> Vec<Event> {
     stamp_each(at, facts.into_iter().map(|(agent, fact)| (from.clone(), agent, fact)))
 }
@@ -163,11 +177,13 @@ pub fn stamp_each(
     at: Time,
     facts: impl Iterator<Item = (Origin, Option<String>, Fact)>,
 ) -> Vec<Event> {
-    let event = |((from, agent, fact), nth)| Event::new(Time(at.0 + nth), from, agent, fact);
-    facts.zip(0_i64..).map(event).collect()
+    facts
+        .zip(0_i64..)
+        .map(|((from, agent, fact), nth)| Event::new(Time(at.0 + nth), from, agent, fact))
+        .collect()
 }
 
-/// Sorted, and each only once.
+/// Sorts events by time, and drops duplicates.
 pub fn in_time_order(mut events: Vec<Event>) -> Vec<Event> {
     events.sort_by_key(|event| event.at);
     let mut distinct: Vec<Event> = Vec::with_capacity(events.len());

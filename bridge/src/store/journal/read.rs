@@ -66,7 +66,7 @@ impl Journal {
         })
     }
 
-    /// The same, with the lines that only a newer program can read.
+    /// Like `read`, but also hands over the lines that only a newer program can read.
     pub fn read_lines(
         &self,
         cursor: &mut Cursor,
@@ -74,16 +74,22 @@ impl Journal {
     ) -> io::Result<Progress> {
         let mut progress = Progress::default();
         loop {
-            // Opened before listing: if no segment has the cursor's number after, this is it.
+            // The current file is opened before the segments are listed. If the list then has no
+            // segment with the cursor's number, the open file is the one that the cursor is in.
             let current = files::if_present(File::open(self.current()))?;
             let segments = self.segments()?;
-            if cursor.segment > segments.last().map_or(0, |last| last + 1) {
-                (progress.is_remade, *cursor) = (true, Cursor::default());
+            let current_number = segments.last().map_or(0, |last| last + 1);
+            if cursor.segment > current_number {
+                progress.is_remade = true;
+                *cursor = Cursor::default();
             }
+
             let Some(&segment) = segments.iter().find(|number| **number >= cursor.segment) else {
-                match current {
-                    Some(file) => _ = read_file(file, cursor, &mut progress, &mut take)?,
-                    None => progress.is_remade |= std::mem::take(&mut cursor.offset) > 0,
+                if let Some(file) = current {
+                    let _ = read_file(file, cursor, &mut progress, &mut take)?;
+                } else if cursor.offset > 0 {
+                    progress.is_remade = true;
+                    cursor.offset = 0;
                 }
                 return Ok(progress);
             };
@@ -91,9 +97,11 @@ impl Journal {
                 progress.gap = true;
                 *cursor = Cursor { segment, ..Cursor::default() };
             }
+
             let next = Cursor { segment: segment + 1, ..Cursor::default() };
             let Some(file) = files::if_present(File::open(self.segment(segment)))? else {
-                (progress.gap, *cursor) = (true, next);
+                progress.gap = true;
+                *cursor = next;
                 continue;
             };
             if read_file(file, cursor, &mut progress, &mut take)?.is_break() {
@@ -110,55 +118,69 @@ fn read_file(
     progress: &mut Progress,
     take: &mut impl FnMut(Line, Cursor) -> ControlFlow<()>,
 ) -> io::Result<ControlFlow<()>> {
-    let mut head = [0; 48];
-    let head_len = file.read_at(&mut head, 0)?;
-    let first_line = head[..head_len].split(|&byte| byte == b'\n').next().unwrap_or_default();
-    let mark = (fingerprint(&[first_line]) >> 32) as u32;
+    let mark = mark_of(&file)?;
     if mark != cursor.mark || file.metadata()?.len() < cursor.offset {
         progress.is_remade |= cursor.offset > 0;
-        (cursor.offset, cursor.mark) = (0, mark);
+        cursor.offset = 0;
+        cursor.mark = mark;
     }
     file.seek(SeekFrom::Start(cursor.offset))?;
+
     let mut reader = BufReader::with_capacity(64 << 10, file);
     let mut line = Vec::new();
     loop {
         line.clear();
         let length = reader.by_ref().take(LINE_BYTES).read_until(b'\n', &mut line)? as u64;
-        if line.last() != Some(&b'\n') && length < LINE_BYTES {
+        let is_unfinished = line.last() != Some(&b'\n') && length < LINE_BYTES;
+        if is_unfinished {
             return Ok(ControlFlow::Continue(()));
         }
         cursor.offset += length;
         progress.bytes += length;
-        let (event, damaged) = parse_line(&line);
-        progress.skipped += u64::from(damaged);
-        let found = event.map(Line::Event).or_else(|| newer_line(&line).map(Line::Newer));
-        if found.is_some_and(|found| take(found, *cursor).is_break()) {
+
+        let (event, is_damaged) = parse_line(&line);
+        progress.skipped += u64::from(is_damaged);
+        let parsed = event.map(Line::Event).or_else(|| newer_line(&line).map(Line::Newer));
+        if let Some(parsed) = parsed
+            && take(parsed, *cursor).is_break()
+        {
             return Ok(ControlFlow::Break(()));
         }
     }
 }
 
+/// See `Cursor::mark`.
+fn mark_of(file: &File) -> io::Result<u32> {
+    let mut head = [0; 48];
+    let head_len = file.read_at(&mut head, 0)?;
+    let first_line = head[..head_len].split(|&byte| byte == b'\n').next().unwrap_or_default();
+    Ok((fingerprint(&[first_line]) >> 32) as u32)
+}
+
 /// The event on a line, and whether any of the line was unreadable. A torn write leaves no
 /// newline, so the next writer's event follows it on the same line and is recovered here.
 pub fn parse_line(line: &[u8]) -> (Option<Event>, bool) {
-    let parse = |bytes| {
-        let event: Event = serde_json::from_str(str::from_utf8(bytes).ok()?).ok()?;
-        (event.v == event::VERSION).then_some(event)
-    };
-    if let Some(event) = parse(line) {
+    if let Some(event) = parse_event(line) {
         return (Some(event), false);
     }
-    (parse(after_tear(line)), !line.trim_ascii().is_empty())
+    let is_blank = line.trim_ascii().is_empty();
+    (parse_event(after_tear(line)), !is_blank)
 }
 
-/// For a line that `parse_line` finds no event on.
+fn parse_event(bytes: &[u8]) -> Option<Event> {
+    let event: Event = serde_json::from_str(str::from_utf8(bytes).ok()?).ok()?;
+    (event.v == event::VERSION).then_some(event)
+}
+
+/// For a line on which `parse_line` finds no event.
 fn newer_line(line: &[u8]) -> Option<NewerLine> {
-    let parse = |bytes| {
-        let text = str::from_utf8(bytes).ok()?;
-        let Envelope { v, at } = serde_json::from_str(text).ok()?;
-        (v >= event::VERSION).then(|| NewerLine { at, text: text.to_owned() })
-    };
-    parse(line).or_else(|| parse(after_tear(line)))
+    parse_newer(line).or_else(|| parse_newer(after_tear(line)))
+}
+
+fn parse_newer(bytes: &[u8]) -> Option<NewerLine> {
+    let text = str::from_utf8(bytes).ok()?;
+    let Envelope { v, at } = serde_json::from_str(text).ok()?;
+    (v >= event::VERSION).then(|| NewerLine { at, text: text.to_owned() })
 }
 
 /// The line from where the last event on it begins.
