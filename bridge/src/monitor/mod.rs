@@ -5,6 +5,7 @@ pub mod warnings;
 mod watcher;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -16,13 +17,14 @@ use subagents_history::Retention;
 
 use self::watcher::AgentWatcher;
 use crate::changes::spool;
-use crate::store::{self, HistoryStore, Present};
+use crate::config;
+use crate::store::{self, HistoryStore, Present, journal};
 use crate::system::System;
 
 /// One observation can lead to another, as when a transcript names the next file to read.
 const ROUNDS: usize = 3;
 
-/// What becomes of the facts that nobody reports.
+/// What becomes of the facts that the monitor observes for itself.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
     /// They are kept in memory, and nothing is written.
@@ -39,10 +41,39 @@ pub struct Change<'a> {
     pub registry: &'a Registry,
 }
 
+impl Change<'_> {
+    /// The agents that may differ from before.
+    pub fn changed_agents(&self) -> &[Agent] {
+        match self.before {
+            Before::Progress(index) => &self.agents[index..=index],
+            Before::Agents(_) => self.agents,
+        }
+    }
+}
+
+/// The group as it was before a change.
 pub enum Before<'a> {
-    /// The same, but for the progress of the child at this index.
+    /// As it is now, except that the child at this index has made progress.
     Progress(usize),
     Agents(BTreeMap<AgentId, &'a Agent>),
+}
+
+/// The groups whose agents must be worked out again.
+enum Stale {
+    All,
+    Groups(BTreeSet<GroupId>),
+}
+
+impl Stale {
+    fn mark(&mut self, changed: Changed) {
+        if let Self::Groups(groups) = self
+            && let Changed::Group(group) = changed
+        {
+            groups.insert(group);
+        } else {
+            *self = Self::All;
+        }
+    }
 }
 
 pub struct Monitor {
@@ -52,8 +83,8 @@ pub struct Monitor {
     pub groups: BTreeMap<GroupId, Vec<Agent>>,
     /// If set, the agents of other sessions are left to their own relays.
     pub session: Option<Process>,
-    /// The groups to work out again. None stands for all.
-    stale: Option<BTreeSet<GroupId>>,
+    stale: Stale,
+    /// The agents whose files and processes are due for a look.
     unobserved: BTreeSet<(GroupId, AgentId)>,
     watcher: Option<AgentWatcher>,
 }
@@ -66,7 +97,7 @@ pub fn agents(system: System) -> Result<Vec<Agent>> {
 }
 
 /// Opens the history with everything that has happened so far in it, and deletes the part of the
-/// journal that both it and the checkpoint have passed.
+/// journal that both the history and the checkpoint have passed.
 pub fn update_history(system: System) -> Result<HistoryStore> {
     let mut stored = HistoryStore::open(system)?;
     spool::drain(system, &mut stored)?;
@@ -82,22 +113,30 @@ pub fn update_history(system: System) -> Result<HistoryStore> {
 pub fn compact(system: System, retention: Result<Retention>) -> Result<()> {
     let mut present = Present::load(system)?;
     present.save()?;
-    let stored = retention.and_then(|retention| update_history(system)?.prune_if_due(retention));
-    if stored.is_err() && present.journal.drop_excess(present.saved_cursor())? {
+
+    let updated = retention.and_then(|retention| update_history(system)?.prune_if_due(retention));
+    if updated.is_err() && present.journal.drop_excess(present.saved_cursor())? {
         store::problems::count(
             system,
             "Journal",
             "dropped its oldest events, which the history could not take in",
         );
     }
-    stored
+    updated
 }
 
 impl Monitor {
     pub fn new(system: System, mode: Mode) -> Result<Self> {
-        let (present, (groups, session, stale, unobserved, watcher)) =
-            (Present::load(system)?, Default::default());
-        Ok(Self { system, mode, present, groups, session, stale, unobserved, watcher })
+        Ok(Self {
+            system,
+            mode,
+            present: Present::load(system)?,
+            groups: BTreeMap::new(),
+            session: None,
+            stale: Stale::All,
+            unobserved: BTreeSet::new(),
+            watcher: None,
+        })
     }
 
     /// From now on `wake` is called, on another thread, whenever `refresh` has something to do.
@@ -105,7 +144,7 @@ impl Monitor {
         self.watcher = Some(AgentWatcher::new(self.present.journal.current(), wake));
     }
 
-    /// Changes in these files wake it too.
+    /// Wakes for changes in these files too, in place of those of the last call.
     pub fn also_watch(&mut self, files: impl IntoIterator<Item = PathBuf>) {
         if let Some(watcher) = &mut self.watcher {
             watcher.set_extra(files);
@@ -127,141 +166,184 @@ impl Monitor {
     }
 
     pub fn group_of(&self, id: AgentId) -> Option<&[Agent]> {
-        self.groups.values().map(Vec::as_slice).find(|group| group.iter().any(|it| it.id == id))
+        self.groups
+            .values()
+            .map(Vec::as_slice)
+            .find(|group| group.iter().any(|agent| agent.id == id))
     }
 
-    pub fn refresh(&mut self, mut changed: impl FnMut(Change)) -> Result<()> {
-        let read = self.read(&mut changed);
+    /// Takes in the journal, and then what transcripts and processes show.
+    pub fn refresh(&mut self, mut on_change: impl FnMut(Change)) -> Result<()> {
+        let first_read = self.read(&mut on_change);
         for _ in 0..ROUNDS {
-            let seen = self.observe();
-            if seen.is_empty() {
+            let observed = self.observe();
+            if observed.is_empty() {
                 break;
             }
-            self.record(&seen);
-            let _ = self.read(&mut changed);
+            self.record(&observed);
+            let _ = self.read(&mut on_change);
         }
         if self.present.is_checkpoint_due() {
-            self.present.forget();
-            if self.mode == Mode::Record {
-                let _ = self.present.save();
-            }
-            let registry = &self.present.registry;
-            let shrunk = self.groups.iter().filter(|(id, all)| registry.size_of(**id) < all.len());
-            self.stale =
-                self.stale.take().map(|stale| &stale | &shrunk.map(|(id, _)| *id).collect());
-            let _ = self.read(&mut changed);
+            self.checkpoint();
+            let _ = self.read(&mut on_change);
         }
-        read
+        first_read
     }
 
-    /// Takes in the journal alone, which is quick. It redoes as few agents as it can.
-    pub fn read(&mut self, changed: &mut impl FnMut(Change)) -> Result<()> {
+    /// Forgets the agents that ended long ago, and marks the groups that shrink by that.
+    fn checkpoint(&mut self) {
+        self.present.forget();
+        if self.mode == Mode::Record {
+            let _ = self.present.save();
+        }
+        for (group, agents) in &self.groups {
+            if self.present.registry.size_of(*group) < agents.len() {
+                self.stale.mark(Changed::Group(*group));
+            }
+        }
+    }
+
+    /// Takes in the journal alone, which is quick. Works out as few agents again as it can.
+    pub fn read(&mut self, on_change: &mut impl FnMut(Change)) -> Result<()> {
         // Before the journal is read, or a line written in between would wake nobody.
         if let Some(watcher) = &mut self.watcher {
             self.unobserved.extend(watcher.take_changed());
         }
-        let (stale, mut progressed) = (&mut self.stale, BTreeSet::new());
-        let read = self.present.catch_up(|event, change| match change {
+
+        let mut progressed = BTreeSet::new();
+        let outcome = self.present.catch_up(|event, changed| match changed {
             Changed::Group(group) if event.is_progress() => {
-                _ = progressed.insert((group, event.id()));
+                progressed.insert((group, event.id()));
             }
-            _ => mark(stale, change),
+            _ => self.stale.mark(changed),
         });
+
         for (group, id) in progressed {
-            match self.advance(group, id).map(Before::Progress) {
-                Some(before) => changed(Change {
+            match self.advance(group, id) {
+                Some(index) => on_change(Change {
                     group,
                     agents: &self.groups[&group],
-                    before,
+                    before: Before::Progress(index),
                     registry: &self.present.registry,
                 }),
-                None => mark(&mut self.stale, Changed::Group(group)),
+                None => self.stale.mark(Changed::Group(group)),
             }
         }
-        let all =
-            |it: &Self| it.present.registry.groups().chain(it.groups.keys().copied()).collect();
-        for group in self.stale.replace(BTreeSet::new()).unwrap_or_else(|| all(self)) {
-            let (agents, old) = (self.present.registry.group(group), self.groups.remove(&group));
-            let before: BTreeMap<_, _> = old.iter().flatten().map(|it| (it.id, it)).collect();
-            let session = self.session;
-            let ours =
-                agents.iter().filter(|it| session.zip(it.server).is_none_or(|(a, b)| a == b));
-            let is_news = |now: &&Agent| {
-                let was = before.get(&now.id);
-                was.is_none_or(|was| {
-                    (was.state, &was.record, &was.cwd) != (now.state, &now.record, &now.cwd)
-                })
-            };
-            self.unobserved.extend(ours.clone().filter(is_news).map(|agent| (group, agent.id)));
-            if let Some(watcher) = &mut self.watcher {
-                watcher.follow(group, ours, self.system.now());
-            }
-            changed(Change {
-                group,
-                agents: &agents,
-                before: Before::Agents(before),
-                registry: &self.present.registry,
-            });
-            self.groups.extend((!agents.is_empty()).then_some((group, agents)));
+        for group in self.take_stale() {
+            self.rebuild(group, on_change);
         }
-        read
+        outcome
     }
 
+    fn take_stale(&mut self) -> BTreeSet<GroupId> {
+        match mem::replace(&mut self.stale, Stale::Groups(BTreeSet::new())) {
+            Stale::Groups(groups) => groups,
+            Stale::All => {
+                self.present.registry.groups().chain(self.groups.keys().copied()).collect()
+            }
+        }
+    }
+
+    /// Updates one agent's progress in place, and returns its index. None if the whole group must
+    /// be rebuilt instead.
     fn advance(&mut self, group: GroupId, id: AgentId) -> Option<usize> {
         let agents = self.groups.get_mut(&group)?;
-        let at = agents.iter().position(|agent| agent.id == id)?;
-        agents[at] = self.present.registry.advance(&agents[at])?;
-        Some(at)
+        let index = agents.iter().position(|agent| agent.id == id)?;
+        agents[index] = self.present.registry.advance(&agents[index])?;
+        Some(index)
     }
 
-    fn observe(&mut self) -> Vec<Event> {
-        let (system, mut seen) = (self.system, Vec::new());
-        for session in self.present.registry.live_sessions() {
-            if self.watcher.as_mut().is_none_or(|watcher| !watcher.is_alive(session.server)) {
-                seen.extend(observe::session_end(session.server, system.now()));
+    fn rebuild(&mut self, group: GroupId, on_change: &mut impl FnMut(Change)) {
+        let agents = self.present.registry.group(group);
+        let old_agents = self.groups.remove(&group).unwrap_or_default();
+        let before: BTreeMap<_, _> = old_agents.iter().map(|agent| (agent.id, agent)).collect();
+
+        let session = self.session;
+        let ours = agents.iter().filter(|agent| !is_in_other_session(agent, session));
+        for agent in ours.clone() {
+            if before.get(&agent.id).is_none_or(|old| needs_another_look(old, agent)) {
+                self.unobserved.insert((group, agent.id));
             }
         }
         if let Some(watcher) = &mut self.watcher {
-            for process in watcher.take_ended() {
-                let its = |it: &&Agent| [it.process, it.client].contains(&Some(process));
-                let agents = self.groups.values().flatten().filter(its);
-                seen.extend(agents.filter_map(|agent| observe::death(agent, system.now())));
+            watcher.follow(group, ours, self.system.now());
+        }
+
+        on_change(Change {
+            group,
+            agents: &agents,
+            before: Before::Agents(before),
+            registry: &self.present.registry,
+        });
+        if !agents.is_empty() {
+            self.groups.insert(group, agents);
+        }
+    }
+
+    fn observe(&mut self) -> Vec<Event> {
+        let mut events = Vec::new();
+        self.observe_processes(&mut events);
+        self.observe_due_agents(&mut events);
+        events
+    }
+
+    fn observe_processes(&mut self, events: &mut Vec<Event>) {
+        for session in self.present.registry.live_sessions() {
+            if self.watcher.as_mut().is_none_or(|watcher| !watcher.is_alive(session.server)) {
+                events.extend(observe::session_end(session.server, self.system.now()));
             }
         }
-        let due = std::mem::take(&mut self.unobserved);
-        for (group, agents) in &self.groups {
-            let mut ids = due.range((*group, AgentId::default())..).take_while(|it| it.0 == *group);
-            let wanted = ids.next().into_iter().flat_map(|_| agents);
-            for agent in wanted.filter(|agent| due.contains(&(*group, agent.id))) {
-                seen.extend(observe::transcript(system, agent, agents));
-                seen.extend(observe::checkout(agent, agents, system.now()));
-                // Nobody saw when it died, so every reader dates that by its last sign of life.
-                if self.watcher.is_none() {
-                    seen.extend(observe::death(agent, agent.updated_at));
+
+        let Some(watcher) = &mut self.watcher else { return };
+        for process in watcher.take_ended() {
+            for agent in self.groups.values().flatten() {
+                if agent.process == Some(process) || agent.client == Some(process) {
+                    events.extend(observe::death(agent, self.system.now()));
                 }
             }
         }
-        seen
     }
 
-    /// On a full disk, those who follow this monitor still learn of the events.
-    pub fn record(&mut self, events: &[Event]) {
-        if self.mode == Mode::Read || self.present.journal.append(events).is_err() {
-            let content = crate::config::keeps_content(self.system);
-            for event in events {
-                let bare = (!content).then(|| Event {
-                    fact: event.fact.to_store_without_content(),
-                    ..event.clone()
-                });
-                mark(&mut self.stale, self.present.registry.apply(bare.as_ref().unwrap_or(event)));
+    fn observe_due_agents(&mut self, events: &mut Vec<Event>) {
+        let due = mem::take(&mut self.unobserved);
+        for (group, agents) in &self.groups {
+            let first_due = due.range((*group, AgentId::default())..).next();
+            if first_due.is_none_or(|(due_group, _)| due_group != group) {
+                continue;
             }
+            for agent in agents.iter().filter(|agent| due.contains(&(*group, agent.id))) {
+                events.extend(observe::transcript(self.system, agent, agents));
+                events.extend(observe::checkout(agent, agents, self.system.now()));
+                // Nobody saw when the agent died, so every reader uses its last sign of life.
+                if self.watcher.is_none() {
+                    events.extend(observe::death(agent, agent.updated_at));
+                }
+            }
+        }
+    }
+
+    /// Appends events to the journal. In `Mode::Read`, or on a full disk, they go straight to the
+    /// registry, so that those who follow this monitor still learn of them.
+    pub fn record(&mut self, events: &[Event]) {
+        if self.mode == Mode::Record && self.present.journal.append(events).is_ok() {
+            return;
+        }
+        let keeps_content = config::keeps_content(self.system);
+        for event in events {
+            let changed = if keeps_content {
+                self.present.registry.apply(event)
+            } else {
+                self.present.registry.apply(&journal::without_content(event))
+            };
+            self.stale.mark(changed);
         }
     }
 }
 
-fn mark(stale: &mut Option<BTreeSet<GroupId>>, changed: Changed) {
-    match (stale.as_mut(), changed) {
-        (Some(groups), Changed::Group(group)) => _ = groups.insert(group),
-        _ => *stale = None,
-    }
+fn is_in_other_session(agent: &Agent, session: Option<Process>) -> bool {
+    session.zip(agent.server).is_some_and(|(ours, theirs)| ours != theirs)
+}
+
+fn needs_another_look(old: &Agent, new: &Agent) -> bool {
+    old.state != new.state || old.record != new.record || old.cwd != new.cwd
 }

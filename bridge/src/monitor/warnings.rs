@@ -25,26 +25,35 @@ pub fn of(agent: &Agent, config: &Config, prices: Option<&Prices>) -> Vec<Warnin
     if !agent.is_live() {
         return Vec::new();
     }
-    let warn = &config.warn;
-    let repeating = warn.repeats > 0 && agent.repeats >= warn.repeats;
-    let context = agent.usage.context.zip(agent.usage.context_limit);
-    let percent = context.and_then(|(used, limit)| used.saturating_mul(100).checked_div(limit));
-    let full =
-        percent.filter(|percent| warn.context_percent > 0 && *percent >= warn.context_percent);
-    let cost = || prices.map_or(agent.usage.cost_usd, |prices| prices.cost(agent).usd);
-    let over = warn.cost_usd.filter(|budget| cost().is_some_and(|cost| cost > *budget));
-    let warnings = [
-        ("repeats", repeating.then(|| format!("same call {}+ times", warn.repeats))),
-        ("context", full.map(|percent| format!("context {percent}% full"))),
-        ("cost", over.map(|budget| format!("over ${budget:.2} budget"))),
-        (
-            "limit",
-            (agent.refused > 0).then(|| format!("{} over the limit, not shown", agent.refused)),
-        ),
-    ];
-    let same_file = |Collision { path, with }: &Collision| {
-        ("same_file", Some(format!("Also editing {path}: {with}")))
-    };
-    let all = agent.collisions.iter().map(same_file).chain(warnings);
-    all.filter_map(|(kind, text)| Some(Warning { kind, text: text? })).collect()
+    let thresholds = &config.warn;
+    let mut warnings = Vec::new();
+
+    for Collision { path, with } in &agent.collisions {
+        warnings.push(Warning { kind: "same_file", text: format!("Also editing {path}: {with}") });
+    }
+    if thresholds.repeats > 0 && agent.repeats >= thresholds.repeats {
+        let text = format!("same call {}+ times", thresholds.repeats);
+        warnings.push(Warning { kind: "repeats", text });
+    }
+    if thresholds.context_percent > 0
+        && let Some(percent) = context_percent(agent)
+        && percent >= thresholds.context_percent
+    {
+        warnings.push(Warning { kind: "context", text: format!("context {percent}% full") });
+    }
+    if let Some(budget) = thresholds.cost_usd
+        && let Some(cost) = prices.map_or(agent.usage.cost_usd, |prices| prices.cost(agent).usd)
+        && cost > budget
+    {
+        warnings.push(Warning { kind: "cost", text: format!("over ${budget:.2} budget") });
+    }
+    if agent.refused > 0 {
+        let text = format!("{} over the limit, not shown", agent.refused);
+        warnings.push(Warning { kind: "limit", text });
+    }
+    warnings
+}
+
+fn context_percent(agent: &Agent) -> Option<u64> {
+    agent.usage.context?.saturating_mul(100).checked_div(agent.usage.context_limit?)
 }

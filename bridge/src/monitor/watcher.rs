@@ -18,7 +18,8 @@ use crate::system::{FileWatcher, process};
 /// A transcript's last lines can be written after its agent's last hook.
 const WATCH_AFTER_END: Duration = Duration::from_secs(10);
 
-/// Hashed, since paths are slow to sort, and each start or end redoes a group's.
+/// A hash map, because paths are slow to sort, and each start or end of an agent rebuilds the map
+/// of its group.
 type AgentsByFile = HashMap<PathBuf, Vec<AgentId>>;
 
 pub struct AgentWatcher {
@@ -96,7 +97,7 @@ impl AgentWatcher {
             }
             if agent.is_live() && agent.is_local() {
                 for process in agent.process.into_iter().chain(agent.client) {
-                    self.is_alive(process);
+                    self.watch_process(process);
                 }
             }
         }
@@ -124,8 +125,13 @@ impl AgentWatcher {
         self.urgent_files.watch(files.into_iter().chain([self.journal.clone()]));
     }
 
-    /// False once its end has been seen. The first call begins the wait for that.
+    /// False once the process's end has been seen. The first call begins the wait for that.
     pub fn is_alive(&mut self, process: Process) -> bool {
+        self.watch_process(process);
+        !self.news.ended.lock().contains(&process)
+    }
+
+    fn watch_process(&mut self, process: Process) {
         if process::is_visible(process) && self.processes.insert(process) {
             let news = self.news.clone();
             let _ = std::thread::Builder::new().stack_size(128 << 10).spawn(move || {
@@ -134,7 +140,6 @@ impl AgentWatcher {
                 (news.wake)();
             });
         }
-        !self.news.ended.lock().contains(&process)
     }
 
     pub fn take_ended(&mut self) -> BTreeSet<Process> {
