@@ -1,4 +1,4 @@
-//! Tells a person of a question, a failure, a passed limit and the end of a turn: once each.
+//! Tells a person of a question, a failure, a passed limit and the end of a turn, once each.
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::SyncSender;
@@ -9,7 +9,7 @@ use subagents_core::AgentId;
 use subagents_core::event::Checkout;
 use subagents_core::tree::{Agent, State};
 
-use super::notifier;
+use super::notifier::{self, Delivery};
 use crate::config::Notify;
 use crate::system::System;
 
@@ -18,6 +18,7 @@ const TURN_OVER_AFTER: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Alert {
+    /// `question`, `failure`, `limit` or `done`.
     pub event: &'static str,
     pub id: AgentId,
     pub name: String,
@@ -34,10 +35,10 @@ pub struct Alert {
 
 #[derive(Default)]
 pub struct Alerts {
-    /// By agent and event.
+    /// When to deliver each alert, by agent and event.
     due: BTreeMap<(AgentId, &'static str), (Instant, Alert)>,
-    /// Takes each alert with the processes of the panes that are in focus.
-    notifier: Option<SyncSender<(Alert, Vec<u32>)>>,
+    /// None if notifications are off.
+    notifier: Option<SyncSender<Delivery>>,
 }
 
 impl Alerts {
@@ -49,55 +50,69 @@ impl Alerts {
     /// `focused` has the panes of `session` that people are looking at, each with its process.
     pub fn deliver(&mut self, now: Instant, session: &str, focused: BTreeMap<u32, u32>) {
         for alert in self.take_due(now) {
-            let pane = alert.pane.filter(|_| alert.session.as_deref() == Some(session));
-            if let Some(notifier) = &self.notifier
-                // Nothing in the pane says that a limit was passed.
-                && (alert.event == "limit" || pane.is_none_or(|pane| !focused.contains_key(&pane)))
-            {
-                let _ = notifier.try_send((alert, focused.values().copied().collect()));
+            let Some(notifier) = &self.notifier else { continue };
+            let is_in_focus = alert.session.as_deref() == Some(session)
+                && alert.pane.is_some_and(|pane| focused.contains_key(&pane));
+            // A pane in focus speaks for itself, except that it does not say a limit was passed.
+            if !is_in_focus || alert.event == "limit" {
+                let focused_pid = focused.values().next().copied();
+                let _ = notifier.try_send(Delivery { alert, focused_pid });
             }
         }
     }
 
+    /// Schedules the alert, if any, that an agent's change calls for.
     pub fn compare(&mut self, before: Option<&Agent>, agent: &Agent, now: Instant) {
-        let was = before.map(|before| before.state);
-        let key = |agent: &Agent| agent.question.as_ref().map(|question| question.key.clone());
         if agent.state != State::Idle {
             self.due.remove(&(agent.id, "done"));
         }
-        let (event, text, at) = match agent.state {
-            State::Waiting if was != Some(State::Waiting) || before.and_then(key) != key(agent) => {
-                let asked = agent.question.as_ref().map(|question| question.text.clone());
-                let asked = asked.or(agent.activity.clone());
-                ("question", asked.unwrap_or("is waiting for you".into()), now)
-            }
-            _ if agent.turn_failed && before.is_none_or(|before| !before.turn_failed) => {
-                self.due.remove(&(agent.id, "done"));
-                ("failure", agent.reason.clone().unwrap_or("its turn failed".into()), now)
-            }
-            State::Failed if was != Some(State::Failed) => {
-                ("failure", agent.reason.clone().unwrap_or("failed".into()), now)
-            }
-            State::Idle
-                if agent.parent.is_none()
-                    && !agent.turn_failed
-                    && matches!(was, Some(State::Running | State::Waiting)) =>
-            {
-                ("done", "has finished its turn".into(), now + TURN_OVER_AFTER)
-            }
-            _ => return,
-        };
-        self.add(agent, event, text, at);
+
+        let was = before.map(|before| before.state);
+        let has_new_question = agent.state == State::Waiting
+            && (was != Some(State::Waiting)
+                || before.and_then(question_key) != question_key(agent));
+        let turn_just_failed = agent.turn_failed && before.is_none_or(|before| !before.turn_failed);
+        let just_failed = agent.state == State::Failed && was != Some(State::Failed);
+        let turn_just_ended = agent.state == State::Idle
+            && agent.parent.is_none()
+            && !agent.turn_failed
+            && matches!(was, Some(State::Running | State::Waiting));
+
+        if has_new_question {
+            let question = agent.question.as_ref().map(|question| question.text.as_str());
+            let text = question.or(agent.activity.as_deref()).unwrap_or("is waiting for you");
+            self.add(agent, "question", text.to_owned(), now);
+        } else if turn_just_failed {
+            self.due.remove(&(agent.id, "done"));
+            let text = agent.reason.as_deref().unwrap_or("its turn failed");
+            self.add(agent, "failure", text.to_owned(), now);
+        } else if just_failed {
+            let text = agent.reason.as_deref().unwrap_or("failed");
+            self.add(agent, "failure", text.to_owned(), now);
+        } else if turn_just_ended {
+            self.add(agent, "done", "has finished its turn".to_owned(), now + TURN_OVER_AFTER);
+        }
     }
 
     pub fn add(&mut self, agent: &Agent, event: &'static str, text: String, at: Instant) {
-        let Agent { id, name, session, pane, title, checkout, .. } = agent.clone();
-        let place = checkout.as_ref().map(|it| format!(" in {}", it.line(", ")));
-        let heading = agent.label().to_owned() + &place.unwrap_or_default();
-        let (repo, branch) =
-            (checkout.as_ref().map(Checkout::repo), checkout.and_then(|it| it.branch));
-        let alert = Alert { event, id, name, text, session, pane, title, repo, branch, heading };
-        self.due.insert((id, event), (at, alert));
+        let checkout = agent.checkout.as_ref();
+        let heading = match checkout {
+            Some(checkout) => format!("{} in {}", agent.label(), checkout.line(", ")),
+            None => agent.label().to_owned(),
+        };
+        let alert = Alert {
+            event,
+            id: agent.id,
+            name: agent.name.clone(),
+            text,
+            session: agent.session.clone(),
+            pane: agent.pane,
+            title: agent.title.clone(),
+            repo: checkout.map(Checkout::repo),
+            branch: checkout.and_then(|checkout| checkout.branch.clone()),
+            heading,
+        };
+        self.due.insert((agent.id, event), (at, alert));
     }
 
     pub fn deadline(&self) -> Option<Instant> {
@@ -109,12 +124,17 @@ impl Alerts {
     }
 }
 
+fn question_key(agent: &Agent) -> Option<&str> {
+    Some(&agent.question.as_ref()?.key)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn events(states: &[State]) -> Vec<&'static str> {
-        let (mut alerts, now) = (Alerts::default(), Instant::now());
+        let mut alerts = Alerts::default();
+        let now = Instant::now();
         let agents: Vec<_> =
             states.iter().map(|&state| Agent { state, ..Agent::default() }).collect();
         let mut sent = Vec::new();

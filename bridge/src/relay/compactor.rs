@@ -1,4 +1,5 @@
-//! The history is written by a process of its own, so that its memory and its stalls are not ours.
+//! Runs `compact`, which writes the history. It is a process of its own, so that its memory and its
+//! stalls are not the relay's.
 
 use std::process::Stdio;
 use std::thread::{self, JoinHandle};
@@ -15,21 +16,26 @@ pub struct Compactor {
 }
 
 impl Compactor {
-    pub fn plan(&mut self) {
+    pub fn schedule(&mut self) {
         self.due.get_or_insert_with(|| Instant::now() + COMPACT_AFTER);
     }
 
     pub fn run_if_due(&mut self, now: Instant) {
-        if self.due.take_if(|at| *at <= now).is_some() {
-            match self.running.as_ref().is_none_or(JoinHandle::is_finished) {
-                true => self.running = Some(thread::spawn(compact)),
-                false => self.plan(),
-            }
+        if self.due.take_if(|at| *at <= now).is_none() {
+            return;
+        }
+        if self.running.as_ref().is_none_or(JoinHandle::is_finished) {
+            self.running = Some(thread::spawn(compact));
+        } else {
+            self.schedule();
         }
     }
 
+    /// Waits for a compaction that is under way, and then runs a last one.
     pub fn finish(self) {
-        let _ = self.running.map(JoinHandle::join);
+        if let Some(running) = self.running {
+            let _ = running.join();
+        }
         compact();
     }
 }

@@ -12,26 +12,41 @@ const UNWATCHED_FOR: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Holds {
-    /// The latest word of each sidebar, by client and plugin.
-    sidebars: BTreeMap<(u16, u32), (Time, Option<Focus>)>,
-    /// Each hook's pane, by its connection. Dropping the line lets go.
-    held: BTreeMap<u64, (u32, Sender<Reply>)>,
+    /// The latest report of each sidebar, by client and plugin.
+    sidebars: BTreeMap<(u16, u32), FocusReport>,
+    /// By the number of the hook's connection.
+    held: BTreeMap<u64, HeldHook>,
     unwatched_since: Option<Instant>,
 }
 
+#[derive(Default)]
+struct FocusReport {
+    at: Time,
+    /// None unless the sidebar is on the screen.
+    focus: Option<Focus>,
+}
+
+struct HeldHook {
+    pane: u32,
+    /// Dropping this closes the connection, which makes the hook let go.
+    _replies: Sender<Reply>,
+}
+
 impl Holds {
-    pub fn look(&mut self, client: u16, plugin: u32, at: Time, focus: Option<Focus>) {
+    /// Reports can arrive out of order, so an older report never replaces a newer one.
+    pub fn report_focus(&mut self, client: u16, plugin: u32, at: Time, focus: Option<Focus>) {
         let known = self.sidebars.entry((client, plugin)).or_default();
-        if at >= known.0 {
-            *known = (at, focus);
+        if at >= known.at {
+            *known = FocusReport { at, focus };
         }
     }
 
-    /// `covered` are the panes that a viewer stands in front of.
-    pub fn hold(&mut self, hook: u64, pane: u32, covered: &[u32], line: Sender<Reply>) {
+    /// Holds the hook if everybody is known to look elsewhere. `covered` are the panes that a
+    /// viewer stands in front of.
+    pub fn hold(&mut self, hook: u64, pane: u32, covered: &[u32], replies: Sender<Reply>) {
         if self.is_watched() && !self.is_focused(pane, covered) {
-            let _ = line.send(Reply::Done(None));
-            self.held.insert(hook, (pane, line));
+            let _ = replies.send(Reply::Done(None));
+            self.held.insert(hook, HeldHook { pane, _replies: replies });
         }
     }
 
@@ -39,17 +54,22 @@ impl Holds {
         self.held.remove(&hook);
     }
 
+    /// Lets go of the hooks whose panes are in focus, and of all hooks once nobody is watching.
     pub fn let_go(&mut self, now: Instant, covered: &[u32]) {
-        let is_at_risk = !self.held.is_empty() && !self.is_watched();
-        self.unwatched_since = is_at_risk.then(|| self.unwatched_since.unwrap_or(now));
-        let mut held = std::mem::take(&mut self.held);
-        match self.deadline().is_some_and(|at| now >= at) {
-            true => self.unwatched_since = None,
-            false => {
-                held.retain(|_, (pane, _)| !self.is_focused(*pane, covered));
-                self.held = held;
-            }
+        if self.held.is_empty() || self.is_watched() {
+            self.unwatched_since = None;
+        } else {
+            self.unwatched_since.get_or_insert(now);
         }
+        if self.deadline().is_some_and(|at| now >= at) {
+            self.unwatched_since = None;
+            self.held.clear();
+            return;
+        }
+
+        let mut held = std::mem::take(&mut self.held);
+        held.retain(|_, hook| !self.is_focused(hook.pane, covered));
+        self.held = held;
     }
 
     pub fn deadline(&self) -> Option<Instant> {
@@ -61,10 +81,11 @@ impl Holds {
         self.watchers().filter_map(|(_, focus)| focus.active).collect()
     }
 
+    /// The clients whose focus is known, each with that focus.
     fn watchers(&self) -> impl Iterator<Item = (u16, &Focus)> {
         self.sidebars
             .iter()
-            .filter_map(|((client, _), (_, focus))| Some((*client, focus.as_ref()?)))
+            .filter_map(|((client, _), report)| Some((*client, report.focus.as_ref()?)))
     }
 
     /// Whether somebody is attached, and every client's focus is known.
@@ -94,13 +115,13 @@ mod tests {
     }
 
     fn hold(holds: &mut Holds) -> Receiver<Reply> {
-        let (line, replies) = channel();
-        holds.hold(1, 7, &[], line);
+        let (sender, replies) = channel();
+        holds.hold(1, 7, &[], sender);
         replies
     }
 
     fn is_held(replies: &Receiver<Reply>) -> bool {
-        replies.try_iter().for_each(drop);
+        while replies.try_recv().is_ok() {}
         replies.try_recv() == Err(TryRecvError::Empty)
     }
 
@@ -108,21 +129,21 @@ mod tests {
     fn nothing_is_held_unless_every_client_is_known_to_look_elsewhere() {
         let mut holds = Holds::default();
         assert!(!is_held(&hold(&mut holds)));
-        holds.look(1, 0, Time(1), on(7, &[]));
+        holds.report_focus(1, 0, Time(1), on(7, &[]));
         assert!(!is_held(&hold(&mut holds)));
-        holds.look(1, 0, Time(2), on(8, &[2]));
+        holds.report_focus(1, 0, Time(2), on(8, &[2]));
         assert!(!is_held(&hold(&mut holds)));
-        holds.look(2, 0, Time(3), on(8, &[1]));
+        holds.report_focus(2, 0, Time(3), on(8, &[1]));
         assert!(is_held(&hold(&mut holds)));
     }
 
     #[test]
     fn focus_lets_go_though_an_older_report_overtakes_it() {
         let mut holds = Holds::default();
-        holds.look(1, 0, Time(1), on(8, &[]));
+        holds.report_focus(1, 0, Time(1), on(8, &[]));
         let replies = hold(&mut holds);
-        holds.look(1, 0, Time(3), on(7, &[]));
-        holds.look(1, 0, Time(2), on(9, &[]));
+        holds.report_focus(1, 0, Time(3), on(7, &[]));
+        holds.report_focus(1, 0, Time(2), on(9, &[]));
         holds.let_go(Instant::now(), &[7]);
         assert!(is_held(&replies), "a viewer is in front of the pane");
         holds.let_go(Instant::now(), &[]);
@@ -131,15 +152,16 @@ mod tests {
 
     #[test]
     fn a_change_of_tab_keeps_a_hold_and_a_detach_ends_it() {
-        let (mut holds, now) = (Holds::default(), Instant::now());
-        holds.look(1, 0, Time(1), on(8, &[]));
+        let mut holds = Holds::default();
+        let now = Instant::now();
+        holds.report_focus(1, 0, Time(1), on(8, &[]));
         let replies = hold(&mut holds);
-        holds.look(1, 0, Time(2), None);
+        holds.report_focus(1, 0, Time(2), None);
         holds.let_go(now, &[]);
-        holds.look(1, 5, Time(3), on(9, &[]));
+        holds.report_focus(1, 5, Time(3), on(9, &[]));
         holds.let_go(now + UNWATCHED_FOR, &[]);
         assert!(is_held(&replies));
-        holds.look(1, 5, Time(4), None);
+        holds.report_focus(1, 5, Time(4), None);
         holds.let_go(now + UNWATCHED_FOR, &[]);
         holds.let_go(holds.deadline().unwrap(), &[]);
         assert!(!is_held(&replies));

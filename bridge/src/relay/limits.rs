@@ -11,15 +11,18 @@ use subagents_history::Prices;
 
 use crate::config::Stop;
 
+/// The two clocks must drift apart by this much for the machine to count as having slept.
 const SHORTEST_SLEEP: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Limits {
     pub stop: Stop,
     due: BTreeMap<AgentId, Due>,
-    /// By child, the start of the run in which it passed a limit, even if it could not be cancelled.
+    /// By child, the start of the run in which it passed a limit, even if it could not be
+    /// cancelled.
     passed_in_run: BTreeMap<AgentId, Option<Time>>,
-    /// What the two clocks last said. The monotonic one stands still while the machine sleeps.
+    /// What the wall clock and the monotonic clock last said. The monotonic clock stands still
+    /// while the machine sleeps.
     clocks: Option<(Time, Instant)>,
     /// By child, the time that looks like work in its events, but in which the machine slept.
     slept: BTreeMap<AgentId, Duration>,
@@ -37,7 +40,7 @@ impl Limits {
         Self { stop, ..Self::default() }
     }
 
-    /// Call it first after each wait. A sleep, or a clock that leaps ahead, is no working time.
+    /// Call this first after each wait. A sleep, or a clock that leaps ahead, is no working time.
     pub fn note_clocks(&mut self, now: Time, monotonic: Instant) {
         let Some((before, monotonic_before)) = self.clocks.replace((now, monotonic)) else {
             return;
@@ -52,6 +55,7 @@ impl Limits {
         }
     }
 
+    /// Works out when a child will pass a limit, from its present state.
     pub fn check(
         &mut self,
         agent: &Agent,
@@ -76,7 +80,7 @@ impl Limits {
         }
     }
 
-    /// The limit that it passes first, and when.
+    /// When the child passes its first limit, and that limit in words.
     fn first_limit(
         &self,
         agent: &Agent,
@@ -84,29 +88,33 @@ impl Limits {
         prices: Option<&Prices>,
         now: Time,
     ) -> Option<(Time, String)> {
-        if let Some(most) = self.stop.cost_usd {
+        if let Some(max_cost) = self.stop.cost_usd {
             let cost = prices.map_or(agent.usage.cost_usd, |prices| prices.cost(agent).usd);
-            if cost.is_some_and(|cost| cost > most) {
-                return Some((now, format!("${most}")));
+            if cost.is_some_and(|cost| cost > max_cost) {
+                return Some((now, format!("${max_cost}")));
             }
         }
-        if let Some(most) = self.stop.repeats
-            && agent.repeats >= most
+        if let Some(max_repeats) = self.stop.repeats
+            && agent.repeats >= max_repeats
         {
-            return Some((now, text::plural(most, "repeat")));
+            return Some((now, text::plural(max_repeats, "repeat")));
         }
+
         let minutes = self.stop.minutes?;
+        if agent.state != State::Running {
+            return None;
+        }
         let slept = self.slept.get(&agent.id).copied().unwrap_or_default();
         let worked = run.worked.saturating_sub(slept);
         let left = Duration::try_from_secs_f64(minutes * 60.0).ok()?.saturating_sub(worked);
-        (agent.state == State::Running).then(|| (now + left, format!("{minutes} min")))
+        Some((now + left, format!("{minutes} min")))
     }
 
     pub fn deadline(&self) -> Option<Time> {
         self.due.values().map(|due| due.at).min()
     }
 
-    /// Each child that has passed a limit, with the words that name it as the giver of the order.
+    /// Each child that has passed a limit, with the limit's name as the giver of the cancel order.
     pub fn take_due(&mut self, now: Time) -> Vec<(AgentId, String)> {
         let mut passed = Vec::new();
         for (id, due) in self.due.extract_if(.., |_, due| due.at <= now) {

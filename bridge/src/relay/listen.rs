@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::net::Shutdown;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::mpsc::{self, Sender};
+use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -20,16 +21,17 @@ const REQUEST_BYTES: u64 = 256 << 10;
 const REQUEST_WITHIN: Duration = Duration::from_secs(5);
 
 pub fn serve(system: System, listener: UnixListener, server: Server, signals: Sender<Signal>) {
-    std::thread::spawn(move || {
+    thread::spawn(move || {
         for (number, stream) in (0..).zip(listener.incoming().flatten()) {
-            let (server, signals) = (server.clone(), signals.clone());
-            let _ = std::thread::Builder::new()
-                .spawn(move || converse(system, number, &stream, &server, &signals));
+            let server = server.clone();
+            let signals = signals.clone();
+            let _ = thread::Builder::new()
+                .spawn(move || handle_connection(system, number, &stream, &server, &signals));
         }
     });
 }
 
-fn converse(
+fn handle_connection(
     system: System,
     number: u64,
     stream: &UnixStream,
@@ -40,40 +42,75 @@ fn converse(
     let mut line = String::new();
     BufReader::new(stream.take(REQUEST_BYTES)).read_line(&mut line)?;
     let KeyedRequest { key, request } = serde_json::from_str(&line)?;
-    let peer = process::peer_pid(stream);
-    let by_sidebar = peer.is_some_and(|pid| server.started_for_plugin(pid));
-    // A viewer is a pane's own command.
-    let is_viewer = |pid| process::arguments(pid).get(1).is_some_and(|command| command == "viewer");
-    let by_viewer = || peer.is_some_and(|pid| server.started(pid) && is_viewer(pid));
-    if !by_sidebar && let Err(refusal) = admit(system, &request, by_viewer(), key.as_deref()) {
+
+    let caller = Caller::of(stream, server);
+    if let Err(refusal) = admit(system, &request, caller, key.as_deref()) {
         return files::write_json_line(stream, &Reply::Refused(refusal.to_string()));
     }
-    let (reply, replies) = mpsc::channel();
-    let (asked, left) = match request {
-        Request::Hold(pane) => {
-            (Signal::Holding { hook: number, pane, reply }, Some(Signal::HookLeft(number)))
-        }
-        Request::Viewing { pane, viewer, .. } => (
-            Signal::Asked { request, by_sidebar, reply },
-            Some(Signal::ViewerLeft { pane, viewer }),
-        ),
-        _ => (Signal::Asked { request, by_sidebar, reply }, None),
+
+    let on_hangup = match request {
+        Request::Hold(_) => Some(Signal::HookLeft(number)),
+        Request::Viewing { pane, viewer, .. } => Some(Signal::ViewerLeft { pane, viewer }),
+        _ => None,
     };
-    let _ = signals.send(asked);
-    if let Some(left) = left {
-        // It says nothing more, so the end of its stream is the end of it.
-        let (mut stream, signals) = (stream.try_clone()?, signals.clone());
-        socket::set_read_timeout(&stream, None)?;
-        std::thread::spawn(move || (stream.read(&mut [0]), signals.send(left)));
+    let (reply, replies) = mpsc::channel();
+    let _ = signals.send(match request {
+        Request::Hold(pane) => Signal::Holding { hook: number, pane, reply },
+        _ => Signal::Asked { request, caller, reply },
+    });
+    if let Some(signal) = on_hangup {
+        signal_on_hangup(stream, signals.clone(), signal)?;
     }
-    replies.iter().try_for_each(|reply: Reply| files::write_json_line(stream, &reply))?;
+
+    for reply in &replies {
+        files::write_json_line(stream, &reply)?;
+    }
     stream.shutdown(Shutdown::Write)
 }
 
-fn admit(system: System, request: &Request, by_viewer: bool, key: Option<&str>) -> Result<()> {
+/// A hook or a viewer sends nothing after its request, so a read returns only once it has gone.
+fn signal_on_hangup(
+    stream: &UnixStream,
+    signals: Sender<Signal>,
+    signal: Signal,
+) -> io::Result<()> {
+    let mut stream = stream.try_clone()?;
+    socket::set_read_timeout(&stream, None)?;
+    thread::spawn(move || {
+        let _ = stream.read(&mut [0]);
+        let _ = signals.send(signal);
+    });
+    Ok(())
+}
+
+/// Who is at the other end of a connection.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Caller {
+    Sidebar,
+    Viewer,
+    Other,
+}
+
+impl Caller {
+    fn of(stream: &UnixStream, server: &Server) -> Self {
+        let Some(pid) = process::peer_pid(stream) else { return Self::Other };
+        if server.started_for_plugin(pid) {
+            return Self::Sidebar;
+        }
+        // A viewer is a pane's own command, so the server started it.
+        let is_viewer = server.started(pid)
+            && process::arguments(pid).get(1).is_some_and(|command| command == "viewer");
+        if is_viewer { Self::Viewer } else { Self::Other }
+    }
+}
+
+fn admit(system: System, request: &Request, caller: Caller, key: Option<&str>) -> Result<()> {
+    if caller == Caller::Sidebar {
+        return Ok(());
+    }
     match request {
         Request::Probe(_) | Request::Hold(_) => Ok(()),
-        Request::Viewing { .. } | Request::Back(_) if by_viewer => Ok(()),
+        Request::Viewing { .. } | Request::Back(_) if caller == Caller::Viewer => Ok(()),
         Request::View { .. } | Request::Back(_) => match key {
             Some(pass) if keys::use_pass(system, pass) => Ok(()),
             _ => access::by_key(system, key, Access::View).map(drop),

@@ -1,5 +1,5 @@
-//! The relay: one process per Zellij session that nobody has to manage. A sidebar starts it, it
-//! rebuilds from the journal, sleeps until something changes, and ends with its session.
+//! The relay: one process per Zellij session that nobody has to manage. A sidebar starts it. It
+//! rebuilds its state from the journal, sleeps until something changes, and ends with its session.
 
 mod alerts;
 mod compactor;
@@ -19,6 +19,7 @@ mod views;
 mod visits;
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
@@ -29,6 +30,7 @@ use self::alerts::Alerts;
 use self::compactor::Compactor;
 use self::holds::Holds;
 use self::limits::Limits;
+use self::listen::Caller;
 use self::pipe::Pipe;
 use self::restart::Restart;
 use self::rows::Rows;
@@ -37,20 +39,22 @@ use self::terminals::Terminals;
 pub use self::upgrade::end_outdated;
 use self::views::PaneViews;
 use crate::control::orders;
-use crate::monitor::{Before, Monitor};
+use crate::monitor::{Before, Change, Monitor};
 use crate::system::System;
 
 /// The first change goes out at once; those that follow it this closely go out together.
 const PACE: Duration = Duration::from_millis(20);
-/// Under load it rests this many times as long as it worked, so typing never competes with it.
+/// Under load the relay rests this many times as long as it worked, so that typing never competes
+/// with it.
 const REST_PER_WORK: u32 = 10;
 const LONGEST_REST: Duration = Duration::from_millis(250);
 
+/// What other threads tell the main loop.
 enum Signal {
     Changed,
     BranchChanged,
     SessionEnded,
-    Asked { request: Request, by_sidebar: bool, reply: Sender<Reply> },
+    Asked { request: Request, caller: Caller, reply: Sender<Reply> },
     ViewerLeft { pane: u32, viewer: u32 },
     Holding { hook: u64, pane: u32, reply: Sender<Reply> },
     HookLeft(u64),
@@ -73,12 +77,16 @@ struct Relay {
     restart: Restart,
     /// When each harness last told of its rate limits.
     rate_limits_at: BTreeMap<String, Time>,
+    /// When to record that people have seen the panes that they are looking at.
     visit_due: Option<Instant>,
+    /// The pane that a person is on their way to.
     expected_visit: Option<u32>,
     /// Why the configuration or the journal could not be read.
     problem: Option<String>,
+    /// The monitor has news that has not been read.
     is_behind: bool,
-    rested_at: Instant,
+    /// The monitor is not read again before this.
+    rest_until: Instant,
 }
 
 impl Relay {
@@ -86,117 +94,122 @@ impl Relay {
     fn serve(&mut self, signals: &Receiver<Signal>) {
         loop {
             self.work(Instant::now());
-            let rest = Some(self.rested_at).filter(|_| self.is_behind);
-            let [views, alerts] = [self.views.deadline(), self.alerts.deadline()];
-            let pipe = self.pipe.reopen_at.or(self.pipe.stalled_at);
-            let limit = self.limits.deadline();
-            let limit =
-                limit.and_then(|at| Instant::now().checked_add(at.since(self.system.now())));
-            let deadlines = [
-                rest,
-                pipe,
-                self.compactor.due,
-                views,
-                alerts,
-                self.holds.deadline(),
-                limit,
-                self.visit_due,
-            ];
-            let next = deadlines.into_iter().flatten().min();
-            let wait =
-                next.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
-            for signal in signals.recv_timeout(wait).into_iter().chain(signals.try_iter()) {
-                match signal {
-                    Signal::Changed => self.is_behind = true,
-                    Signal::BranchChanged => self.read_checkouts(),
-                    Signal::SessionEnded => return,
-                    Signal::Asked { request, by_sidebar, reply } => {
-                        self.answer(request, by_sidebar, reply);
-                    }
-                    Signal::ViewerLeft { pane, viewer } => self.views.viewer_left(pane, viewer),
-                    Signal::Holding { hook, pane, reply } => {
-                        self.holds.hold(hook, pane, &self.covered(), reply);
-                    }
-                    Signal::HookLeft(hook) => self.holds.hook_left(hook),
-                    Signal::PipeReady => self.pipe.stalled_at = None,
-                    Signal::PipeEnded(pid) => self.pipe.ended(pid),
+            let wait = self
+                .next_deadline()
+                .map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
+            let Ok(first) = signals.recv_timeout(wait) else { continue };
+            for signal in std::iter::once(first).chain(signals.try_iter()) {
+                if self.handle(signal).is_break() {
+                    return;
                 }
             }
         }
+    }
+
+    /// When `work` next has something to do without a signal.
+    fn next_deadline(&self) -> Option<Instant> {
+        let limit = self
+            .limits
+            .deadline()
+            .and_then(|at| Instant::now().checked_add(at.since(self.system.now())));
+        let deadlines = [
+            self.is_behind.then_some(self.rest_until),
+            self.pipe.reopen_at.or(self.pipe.stalled_at),
+            self.compactor.due,
+            self.views.deadline(),
+            self.alerts.deadline(),
+            self.holds.deadline(),
+            limit,
+            self.visit_due,
+        ];
+        deadlines.into_iter().flatten().min()
+    }
+
+    /// Breaks when the session has ended.
+    fn handle(&mut self, signal: Signal) -> ControlFlow<()> {
+        match signal {
+            Signal::Changed => self.is_behind = true,
+            Signal::BranchChanged => self.read_checkouts(),
+            Signal::SessionEnded => return ControlFlow::Break(()),
+            Signal::Asked { request, caller, reply } => self.answer(request, caller, reply),
+            Signal::ViewerLeft { pane, viewer } => self.views.viewer_left(pane, viewer),
+            Signal::Holding { hook, pane, reply } => {
+                self.holds.hold(hook, pane, &self.covered(), reply);
+            }
+            Signal::HookLeft(hook) => self.holds.hook_left(hook),
+            Signal::PipeReady => self.pipe.stalled_at = None,
+            Signal::PipeEnded(pid) => self.pipe.ended(pid),
+        }
+        ControlFlow::Continue(())
     }
 
     fn work(&mut self, now: Instant) {
         self.limits.note_clocks(self.system.now(), now);
         self.rows.outbox.announce |= self.pipe.reopen_if_due(&self.rows.server, now);
         self.note_visits(now);
-        let reading = self.is_behind && now >= self.rested_at;
-        if reading {
+
+        let is_read_due = self.is_behind && now >= self.rest_until;
+        if is_read_due {
             self.read();
         }
         self.views.tidy(now);
         self.holds.let_go(now, &self.covered());
         self.enforce_limits(now);
-        let sent = self.send();
-        if reading {
+
+        let has_sent = self.send();
+        if is_read_due {
             let rest = (now.elapsed() * REST_PER_WORK).min(LONGEST_REST);
-            self.rested_at = Instant::now() + if sent { rest.max(PACE) } else { rest };
+            self.rest_until = Instant::now() + if has_sent { rest.max(PACE) } else { rest };
         }
+
         self.alerts.deliver(now, &self.pipe.session, self.rows.outbox.focused().collect());
         self.compactor.run_if_due(now);
     }
 
+    /// Takes the monitor's news into the rows, the limits and the alerts.
     fn read(&mut self) {
         self.is_behind = false;
-        // One relay looks after the agents that are in no session.
-        let here = Some(self.rows.server.process);
-        let is_first =
-            self.monitor.present.registry.live_sessions().next().map(|it| it.server) == here;
-        let is_ours = |it: &&Agent| it.server == here || it.server.is_none() && is_first;
-        let (mut may_collide, mut mains_changed) = (false, false);
-        let read = self.monitor.refresh(|change| {
-            if let Before::Agents(before) = &change.before {
-                may_collide |= change
-                    .agents
-                    .iter()
-                    .chain(before.values().copied())
-                    .any(|it| !it.changed.is_empty());
-            }
-            self.compactor.plan();
+        let here = self.rows.server.process;
+        // The first session's relay also looks after the agents that are in no session.
+        let first_session = self.monitor.present.registry.live_sessions().next();
+        let is_first = first_session.is_some_and(|session| session.server == here);
+
+        let mut collisions_may_differ = false;
+        let mut mains_moved = false;
+        let outcome = self.monitor.refresh(|change| {
+            collisions_may_differ |= involves_changed_files(&change);
+            self.compactor.schedule();
             self.rows.update(&change);
-            let changed = match change.before {
-                Before::Progress(at) => &change.agents[at..=at],
-                Before::Agents(_) => change.agents,
-            };
-            for agent in changed {
-                let harness = &agent.origin.harness;
-                if let Some(at) =
-                    agent.rate_limits_at.filter(|at| Some(at) > self.rate_limits_at.get(harness))
-                {
-                    self.rate_limits_at.insert(harness.clone(), at);
-                    self.shared.rate_limits.insert(text::label(harness), agent.rate_limits.clone());
-                }
+
+            for agent in change.changed_agents() {
+                note_rate_limits(agent, &mut self.rate_limits_at, &mut self.shared);
                 if agent.parent.is_none() && agent.has_unseen() && self.rows.is_looked_at(agent) {
                     self.visit_due.get_or_insert(Instant::now() + visits::MARKED_AFTER);
                 }
-            }
-            for agent in changed.iter().filter(is_ours) {
+
+                let is_ours = agent.server.map_or(is_first, |server| server == here);
+                if !is_ours {
+                    continue;
+                }
                 let prices = self.rows.prices.as_ref();
                 self.limits.check(agent, change.registry, prices, self.system.now());
                 if let Before::Agents(before) = &change.before {
-                    let was = before.get(&agent.id).copied();
-                    self.alerts.compare(was, agent, Instant::now());
-                    let place = |it: &Agent| (it.server, it.pane, it.is_live());
-                    mains_changed |= agent.parent.is_none() && was.map(place) != Some(place(agent));
+                    let old = before.get(&agent.id).copied();
+                    self.alerts.compare(old, agent, Instant::now());
+                    mains_moved |= agent.parent.is_none() && has_moved(old, agent);
                 }
             }
         });
-        if may_collide {
+
+        if collisions_may_differ {
             self.rows.update_collisions(&self.monitor);
         }
-        if mains_changed {
+        if mains_moved {
             self.follow_panes();
         }
-        self.problem = read.err().map(|error| format!("{error:#}")).or(self.problem.take());
+        if let Err(error) = outcome {
+            self.problem = Some(format!("{error:#}"));
+        }
     }
 
     fn read_checkouts(&mut self) {
@@ -211,7 +224,7 @@ impl Relay {
     fn enforce_limits(&mut self, now: Instant) {
         for (id, limit) in self.limits.take_due(self.system.now()) {
             let agents = self.monitor.agents();
-            let Some(agent) = agents.iter().find(|it| it.id == id && it.is_live()) else {
+            let Some(agent) = agents.iter().find(|agent| agent.id == id && agent.is_live()) else {
                 continue;
             };
             let text = match orders::send(self.system, &agents, id, Order::Cancel, &limit) {
@@ -223,6 +236,7 @@ impl Relay {
         }
     }
 
+    /// Sends the sidebars what is new, if the pipe is free. Returns whether a line went out.
     fn send(&mut self) -> bool {
         let native = self.native_views().filter_map(|(pane, main)| Some((pane, main.showing?)));
         self.shared.views = native.chain(self.views.views()).collect();
@@ -232,5 +246,29 @@ impl Relay {
             self.pipe.send(&self.rows.outbox.next(&self.shared));
         }
         is_due
+    }
+}
+
+/// Whether any agent of a rebuilt group has changed files, now or before.
+fn involves_changed_files(change: &Change) -> bool {
+    let Before::Agents(before) = &change.before else { return false };
+    change.agents.iter().chain(before.values().copied()).any(|agent| !agent.changed.is_empty())
+}
+
+/// Whether an agent is new, is in another pane, or has ended or come back.
+fn has_moved(old: Option<&Agent>, new: &Agent) -> bool {
+    old.is_none_or(|old| {
+        old.server != new.server || old.pane != new.pane || old.is_live() != new.is_live()
+    })
+}
+
+/// Shares the agent's rate limits, if they are the latest that its harness has reported.
+fn note_rate_limits(agent: &Agent, latest: &mut BTreeMap<String, Time>, shared: &mut Shared) {
+    let harness = &agent.origin.harness;
+    if let Some(at) = agent.rate_limits_at
+        && latest.get(harness).is_none_or(|known| at > *known)
+    {
+        latest.insert(harness.clone(), at);
+        shared.rate_limits.insert(text::label(harness), agent.rate_limits.clone());
     }
 }

@@ -18,12 +18,20 @@ use crate::system::{System, files};
 const QUEUED: usize = 32;
 const COMMAND_WITHIN: Duration = Duration::from_secs(10);
 
-pub fn start(system: System, settings: Notify) -> SyncSender<(Alert, Vec<u32>)> {
-    let (queue, alerts) = mpsc::sync_channel::<(Alert, Vec<u32>)>(QUEUED);
+pub struct Delivery {
+    pub alert: Alert,
+    /// The process of a pane that is in focus, in whose terminal the bell can ring.
+    pub focused_pid: Option<u32>,
+}
+
+pub fn start(system: System, settings: Notify) -> SyncSender<Delivery> {
+    let (queue, deliveries) = mpsc::sync_channel(QUEUED);
     std::thread::spawn(move || {
-        for (alert, focused) in alerts {
-            if let Some(pid) = focused.first().filter(|_| settings.bell) {
-                ring(*pid);
+        for Delivery { alert, focused_pid } in deliveries {
+            if settings.bell
+                && let Some(pid) = focused_pid
+            {
+                ring(pid);
             }
             if settings.desktop {
                 run(system, &mut desktop(&alert), &alert);
@@ -45,7 +53,9 @@ fn ring(pid: u32) {
     let path = format!("/dev/{}", String::from_utf8_lossy(&found.stdout).trim());
     let terminal =
         OpenOptions::new().write(true).custom_flags(libc::O_NOCTTY | libc::O_NONBLOCK).open(path);
-    let _ = terminal.and_then(|mut terminal| terminal.write_all(b"\x07"));
+    if let Ok(mut terminal) = terminal {
+        let _ = terminal.write_all(b"\x07");
+    }
 }
 
 fn desktop(alert: &Alert) -> Command {
@@ -56,8 +66,12 @@ fn desktop(alert: &Alert) -> Command {
         command
     } else {
         // The body is read as markup, and backslashes as escapes.
-        let body = alert.text.replace('\\', "\\\\").replace('&', "&amp;");
-        let body = body.replace('<', "&lt;").replace('>', "&gt;");
+        let body = alert
+            .text
+            .replace('\\', "\\\\")
+            .replace('&', "&amp;")
+            .replace('<', "&lt;")
+            .replace('>', "&gt;");
         let mut command = Command::new("notify-send");
         command.args(["--app-name", "zellij-subagents", "--", &alert.heading, &body]);
         command
@@ -65,15 +79,24 @@ fn desktop(alert: &Alert) -> Command {
 }
 
 fn run(system: System, command: &mut Command, alert: &Alert) {
-    let Alert { event, id, name, text, .. } = alert;
-    let fields = [("EVENT", *event), ("ID", &id.to_string()), ("NAME", name), ("TEXT", text)];
-    command.envs(fields.map(|(name, value)| (format!("SUBAGENT_{name}"), value.to_owned())));
+    command
+        .env("SUBAGENT_EVENT", alert.event)
+        .env("SUBAGENT_ID", alert.id.to_string())
+        .env("SUBAGENT_NAME", &alert.name)
+        .env("SUBAGENT_TEXT", &alert.text);
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-    let program = command.get_program().to_owned();
-    let count =
-        |error| problems::count(system, "notify", &format!("cannot run {program:?}: {error}"));
-    let Ok(mut child) = command.spawn().map_err(count) else { return };
-    let _ = child.stdin.take().map(|input| files::write_json_line(input, alert));
+    let mut child = match command.spawn() {
+        Ok(child) => child,
+        Err(error) => {
+            let program = command.get_program();
+            problems::count(system, "notify", &format!("cannot run {program:?}: {error}"));
+            return;
+        }
+    };
+
+    if let Some(input) = child.stdin.take() {
+        let _ = files::write_json_line(input, alert);
+    }
     if let Ok(mut handle) = waitpid_any::WaitHandle::open(child.id().cast_signed()) {
         let _ = handle.wait_timeout(COMMAND_WITHIN);
         let _ = child.kill();

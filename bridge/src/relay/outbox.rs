@@ -18,8 +18,9 @@ pub struct Outbox {
     members: BTreeMap<GroupId, Vec<AgentId>>,
     /// None for a row that is gone.
     unsent: BTreeMap<AgentId, Option<Row>>,
-    /// Mere progress of rows that are on nobody's screen, by their main agent.
+    /// Rows that show only progress and are on nobody's screen, by their main agent.
     deferred: BTreeMap<AgentId, BTreeMap<AgentId, Row>>,
+    /// What each visible sidebar shows, by client and plugin.
     sights: BTreeMap<(u16, u32), Sight>,
     /// Send a line even if nothing changed, so that a sidebar notices what it has missed.
     pub announce: bool,
@@ -33,32 +34,45 @@ impl Outbox {
     /// Takes a group's rows as they are now, each main agent ahead of its descendants.
     pub fn set(&mut self, group: GroupId, rows: Vec<Row>) {
         let ids: Vec<_> = rows.iter().map(|row| row.id).collect();
-        let now: BTreeSet<_> = ids.iter().collect();
+        let remaining: BTreeSet<_> = ids.iter().collect();
         for id in self.members.remove(&group).unwrap_or_default() {
             self.deferred.remove(&id);
-            if !now.contains(&id) {
+            if remaining.contains(&id) {
+                continue;
+            }
+            if self.sent.contains_key(&id) {
+                self.unsent.insert(id, None);
+            } else {
                 self.unsent.remove(&id);
-                self.unsent.extend(self.sent.contains_key(&id).then_some((id, None)));
             }
         }
+
         let mut main = AgentId::default();
         for row in rows {
-            main = if row.parent.is_none() { row.id } else { main };
+            if row.parent.is_none() {
+                main = row.id;
+            }
             self.offer(main, row);
         }
-        self.members.extend((!ids.is_empty()).then_some((group, ids)));
+        if !ids.is_empty() {
+            self.members.insert(group, ids);
+        }
     }
 
-    /// Takes one row as it is now.
+    /// Takes one row as it is now. `main` is the main agent of the row's tree.
     pub fn offer(&mut self, main: AgentId, row: Row) {
         self.unsent.remove(&row.id);
-        self.deferred.entry(main).and_modify(|rows| _ = rows.remove(&row.id));
+        if let Some(deferred) = self.deferred.get_mut(&main) {
+            deferred.remove(&row.id);
+        }
         match self.sent.get(&row.id) {
             Some(sent) if *sent == row => {}
             Some(sent) if !self.is_seen(main) && is_mere_progress(sent, &row) => {
                 self.deferred.entry(main).or_default().insert(row.id, row);
             }
-            _ => _ = self.unsent.insert(row.id, Some(row)),
+            _ => {
+                self.unsent.insert(row.id, Some(row));
+            }
         }
     }
 
@@ -67,17 +81,23 @@ impl Outbox {
         self.unsent.get(&id).and_then(Option::as_ref).or(self.sent.get(&id))?.parent
     }
 
-    /// Only a sidebar whose list overflows says what it shows, and then the others' do too.
+    /// Whether a main agent's tree is on some screen. A sidebar says which trees it shows only if
+    /// its list overflows, and then the other sidebars say so too.
     fn is_seen(&self, main: AgentId) -> bool {
         let mut screens = self.sights.values().filter_map(|sight| sight.mains.as_ref()).peekable();
         screens.peek().is_none() || screens.any(|mains| mains.contains(&main))
     }
 
-    pub fn look(&mut self, client: u16, plugin: u32, sight: Sight) {
-        self.sights.retain(|whose, _| {
-            if sight.visible { whose.0 != client } else { *whose != (client, plugin) }
-        });
-        self.sights.extend(sight.visible.then_some(((client, plugin), sight)));
+    /// Notes what a sidebar shows, and releases the deferred rows that have come into view.
+    pub fn report_sight(&mut self, client: u16, plugin: u32, sight: Sight) {
+        if sight.visible {
+            // A client sees one sidebar at a time.
+            self.sights.retain(|(other_client, _), _| *other_client != client);
+            self.sights.insert((client, plugin), sight);
+        } else {
+            self.sights.remove(&(client, plugin));
+        }
+
         let seen: Vec<_> =
             self.deferred.keys().copied().filter(|main| self.is_seen(*main)).collect();
         for rows in seen.iter().filter_map(|main| self.deferred.remove(main)) {
@@ -98,16 +118,18 @@ impl Outbox {
         self.announce || !self.unsent.is_empty() || *shared != self.sent_shared
     }
 
+    /// The next line for the pipe. Its rows count as sent from here on.
     pub fn next(&mut self, shared: &Shared) -> Update {
-        (self.announce, self.seq) = (false, self.seq + 1);
+        self.announce = false;
+        self.seq += 1;
         let mut update = Update { token: self.token.clone(), seq: self.seq, ..Update::default() };
-        for (id, row) in std::iter::from_fn(|| self.unsent.pop_first()).take(ROWS_PER_UPDATE) {
-            match row {
-                Some(row) => {
-                    self.sent.insert(id, row.clone());
-                    update.rows.push(row);
-                }
-                None => update.gone.extend(self.sent.remove(&id).map(|row| row.id)),
+        for _ in 0..ROWS_PER_UPDATE {
+            let Some((id, row)) = self.unsent.pop_first() else { break };
+            if let Some(row) = row {
+                self.sent.insert(id, row.clone());
+                update.rows.push(row);
+            } else if self.sent.remove(&id).is_some() {
+                update.gone.push(id);
             }
         }
         if *shared != self.sent_shared {
@@ -128,7 +150,7 @@ impl Outbox {
         }
     }
 
-    /// Takes the unsent rows for sent, when no sidebar can have been welcomed yet.
+    /// Counts the unsent rows as sent. Call it only before any sidebar can have been welcomed.
     pub fn start_from_here(&mut self, shared: &Shared) {
         self.sent_shared = shared.clone();
         let rows = std::mem::take(&mut self.unsent).into_iter();
@@ -137,7 +159,11 @@ impl Outbox {
 }
 
 fn is_mere_progress(before: &Row, after: &Row) -> bool {
-    (before.parent, before.state, &before.place, &before.name, &before.question)
-        == (after.parent, after.state, &after.place, &after.name, &after.question)
-        && (&before.turn, &before.checkout) == (&after.turn, &after.checkout)
+    before.parent == after.parent
+        && before.state == after.state
+        && before.place == after.place
+        && before.name == after.name
+        && before.question == after.question
+        && before.turn == after.turn
+        && before.checkout == after.checkout
 }

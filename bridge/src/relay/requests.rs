@@ -10,43 +10,56 @@ use subagents_core::event::{Fact, View};
 use subagents_core::tree::{self, Agent, State};
 use subagents_core::wire::{self, Order, Reply, Request};
 
-use super::{Relay, rows};
+use super::{Caller, Relay, rows};
 use crate::control::{connection, orders};
 use crate::system::files;
 
 impl Relay {
-    pub(super) fn answer(&mut self, request: Request, by_sidebar: bool, line: Sender<Reply>) {
+    pub(super) fn answer(&mut self, request: Request, caller: Caller, replies: Sender<Reply>) {
         if let Request::Viewing { pane, viewer, agent } = request {
-            return self.views.viewer_came(pane, viewer, agent, line);
+            self.views.viewer_came(pane, viewer, agent, replies);
+            return;
         }
-        let reply =
-            self.reply(request).unwrap_or_else(|error| Reply::Refused(format!("{error:#}")));
+
+        let mut reply =
+            self.carry_out(request).unwrap_or_else(|error| Reply::Refused(format!("{error:#}")));
         // A sidebar that is waiting for a reply anyway takes the next swap with it.
-        let swap =
-            (by_sidebar && reply == Reply::Done(None)).then(|| self.views.claim(Instant::now()));
-        let _ = line.send(swap.flatten().map_or(reply, Reply::Chore));
+        if caller == Caller::Sidebar
+            && reply == Reply::Done(None)
+            && let Some(swap) = self.views.claim(Instant::now())
+        {
+            reply = Reply::Chore(swap);
+        }
+        let _ = replies.send(reply);
     }
 
-    fn reply(&mut self, request: Request) -> Result<Reply> {
+    fn carry_out(&mut self, request: Request) -> Result<Reply> {
         match request {
             Request::Hello => {
-                let (problem, state) = (self.problem.clone(), self.rows.outbox.whole());
+                let state = self.rows.outbox.whole();
+                let problem = self.problem.clone();
                 let settings = wire::Settings { problem, ..self.rows.config.for_sidebar() };
                 return Ok(Reply::Welcome { version: wire::VERSION, state, settings });
             }
             Request::Collapse { id, collapsed } => {
-                self.shared.collapsed.remove(&id);
-                self.shared.collapsed.extend(collapsed.then_some(id));
+                if collapsed {
+                    self.shared.collapsed.insert(id);
+                } else {
+                    self.shared.collapsed.remove(&id);
+                }
                 self.save_shared();
             }
             Request::Show { list, ended } => {
-                (self.shared.list, self.shared.show_ended) = (list, ended);
+                self.shared.list = list;
+                self.shared.show_ended = ended;
                 self.save_shared();
             }
             Request::Named(name) => self.name_session(name),
             Request::Closed(panes) => {
                 let server = self.rows.server.process;
-                panes.into_iter().for_each(|it| self.record(Some(it), Fact::PaneClosed { server }));
+                for pane in panes {
+                    self.record(Some(pane), Fact::PaneClosed { server });
+                }
             }
             Request::Terminals(terminals) => {
                 self.terminals.set(terminals);
@@ -58,8 +71,8 @@ impl Relay {
                 self.save_shared();
             }
             Request::Looking { client, plugin, sight, at } => {
-                self.holds.look(client, plugin, at, sight.focus.clone());
-                self.rows.outbox.look(client, plugin, sight);
+                self.holds.report_focus(client, plugin, at, sight.focus.clone());
+                self.rows.outbox.report_sight(client, plugin, sight);
             }
             Request::Visit(id) => self.visit(id)?,
             Request::View { id, over } => self.view(id, over)?,
@@ -81,14 +94,17 @@ impl Relay {
         Ok(Reply::Done(None))
     }
 
+    /// The agent's ancestors from its main agent down, and then the agent itself.
     fn path(&self, id: AgentId) -> Result<Vec<&Agent>> {
-        let group = self.monitor.group_of(id);
-        Ok(tree::path(group.context("That agent is no longer listed.")?, id))
+        let group = self.monitor.group_of(id).context("That agent is no longer listed.")?;
+        Ok(tree::path(group, id))
     }
 
+    /// Shows an agent in its main agent's pane, or in the pane `over` if it has none here.
     fn view(&mut self, id: AgentId, over: Option<u32>) -> Result<()> {
         let path = self.path(id)?;
-        let (main, agent) = (path[0].clone(), path[path.len() - 1].clone());
+        let main = path[0].clone();
+        let agent = path[path.len() - 1].clone();
         let pane = rows::pane_here(&main, &self.rows.server);
         if agent.id == main.id {
             return self.back(Some(pane.context("That agent has no pane in this session.")?));
@@ -111,6 +127,7 @@ impl Relay {
         Ok(())
     }
 
+    /// Returns one pane, or all panes, from a child's view to the main agent.
     fn back(&mut self, pane: Option<u32>) -> Result<()> {
         self.views.back(pane);
         for (shown_in, main) in self.native_views() {
@@ -132,18 +149,21 @@ impl Relay {
         mains.filter_map(|main| Some((rows::pane_here(main, &self.rows.server)?, main)))
     }
 
-    /// The harness's own dialog is in the pane, so no viewer may stand in front of it.
+    /// Prepares for a person who goes to an agent's pane.
     fn visit(&mut self, id: AgentId) -> Result<()> {
         let path = self.path(id)?;
         let pane = rows::pane_here(path[0], &self.rows.server);
-        let above: Vec<_> =
-            path.iter().map(|agent| agent.id).filter(|above| *above != id).collect();
+        let ancestors: Vec<_> =
+            path.iter().map(|agent| agent.id).filter(|other| *other != id).collect();
         if path.last().is_some_and(|agent| agent.state == State::Waiting) {
             self.shared.visited = Some(id);
         }
         self.expect_visit(pane);
-        self.shared.collapsed.retain(|collapsed| !above.contains(collapsed));
-        pane.into_iter().for_each(|pane| self.views.back(Some(pane)));
+        self.shared.collapsed.retain(|collapsed| !ancestors.contains(collapsed));
+        // The harness's own dialog is in the pane, so no viewer may stand in front of it.
+        if pane.is_some() {
+            self.views.back(pane);
+        }
         Ok(())
     }
 

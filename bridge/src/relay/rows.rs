@@ -31,16 +31,22 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn update(&mut self, &Change { group, agents, ref before, .. }: &Change) {
-        if let Before::Progress(at) = *before
-            && let Some(parent) = self.outbox.parent_of(agents[at].id)
-            && let Some(main) = agents[..at].iter().rfind(|agent| agent.parent.is_none())
+    pub fn update(&mut self, change: &Change) {
+        let Change { group, agents, .. } = *change;
+        if let Before::Progress(index) = change.before
+            && let Some(parent) = self.outbox.parent_of(agents[index].id)
+            && let Some(main) = agents[..index].iter().rfind(|agent| agent.parent.is_none())
         {
-            return self.outbox.offer(main.id, self.row(&agents[at..], Some(parent), main));
+            self.outbox.offer(main.id, self.row(&agents[index..], Some(parent), main));
+            return;
         }
+
         self.outbox.set(group, self.rows(agents));
-        self.navigating.remove(&group);
-        self.navigating.extend(agents.iter().any(|agent| agent.showing.is_some()).then_some(group));
+        if agents.iter().any(|agent| agent.showing.is_some()) {
+            self.navigating.insert(group);
+        } else {
+            self.navigating.remove(&group);
+        }
     }
 
     /// A collision changes the rows of other panes too.
@@ -56,28 +62,37 @@ impl Rows {
         }
     }
 
-    /// Short, since a row has some twenty columns for it.
+    /// The one warning that a row has room for.
+    fn warning(&self, agent: &Agent) -> Option<String> {
+        connection::warning(agent).or_else(|| self.collision(agent.id)).or_else(|| {
+            let warnings = warnings::of(agent, &self.config, self.prices.as_ref());
+            warnings.into_iter().next().map(|warning| warning.text)
+        })
+    }
+
+    /// The text is short, since a row has some twenty columns for it.
     fn collision(&self, id: AgentId) -> Option<String> {
         let Collision { path, with } = self.collisions.get(&id)?.first()?;
         Some(format!("also in {}: {with}", path.rsplit('/').next()?))
     }
 
     fn rows(&self, agents: &[Agent]) -> Vec<Row> {
-        let ended = agents.iter().filter(|agent| agent.parent.is_some() && !agent.is_live());
-        let mut ended: Vec<_> = ended.map(|agent| (agent.ended_at, agent.id)).collect();
-        ended.sort_unstable();
-        let reopenable: BTreeSet<_> =
-            ended.iter().rev().take(ENDED_KEPT).map(|(_, id)| *id).collect();
+        let reopenable = latest_ended_children(agents);
+        // By agent, the row under which its children stand. A child that outlives its parent moves
+        // up to the nearest row that stays.
+        let mut children_stand_under: BTreeMap<AgentId, AgentId> = BTreeMap::new();
+        let mut rows = Vec::new();
+        let mut main_index = 0;
+        for (index, agent) in agents.iter().enumerate() {
+            if agent.parent.is_none() {
+                main_index = index;
+            }
+            let parent = agent.parent.and_then(|parent| children_stand_under.get(&parent).copied());
+            let stand_under = if agent.is_live() { agent.id } else { parent.unwrap_or(agent.id) };
+            children_stand_under.insert(agent.id, stand_under);
 
-        // A child that outlives its parent moves up to the nearest row that stays.
-        let mut stands_under: BTreeMap<AgentId, AgentId> = BTreeMap::new();
-        let (mut rows, mut main) = (Vec::new(), 0);
-        for (at, agent) in agents.iter().enumerate() {
-            main = if agent.parent.is_none() { at } else { main };
-            let parent = agent.parent.and_then(|parent| stands_under.get(&parent).copied());
-            stands_under.insert(agent.id, parent.filter(|_| !agent.is_live()).unwrap_or(agent.id));
             if parent.is_none() || agent.is_live() || reopenable.contains(&agent.id) {
-                rows.push(self.row(&agents[at..], parent, &agents[main]));
+                rows.push(self.row(&agents[index..], parent, &agents[main_index]));
             }
         }
         rows
@@ -93,62 +108,51 @@ impl Rows {
             ended_at: main.turn_ended_at,
             ..Turn::default()
         };
-        // With no sidebar in its session, nothing would ever take the mark away.
-        match self.is_looked_at(main) || main.server.is_none() {
-            true => turn,
-            false => Turn { unseen: main.unseen, missed: main.missed.clone(), ..turn },
+        // With no sidebar in the agent's session, nothing would ever take the unseen mark away.
+        if self.is_looked_at(main) || main.server.is_none() {
+            return turn;
         }
+        Turn { unseen: main.unseen, missed: main.missed.clone(), ..turn }
     }
 
-    /// The row of the first of these agents.
+    /// The row of the first of these agents. Its descendants follow it.
     fn row(&self, agents: &[Agent], parent: Option<AgentId>, main: &Agent) -> Row {
         let mut agent = agents[0].clone();
         self.config.hide_descriptions(&mut agent);
-        let note = match agent.steering {
-            _ if agent.offline => Some(Note::Offline),
-            _ if agent.cancelling => Some(Note::Cancelling),
-            Some(Steering::Pending) => Some(Note::SteerPending),
-            Some(Steering::Delivered(at)) => Some(Note::SteerDelivered(at)),
-            None => None,
-        };
+        let is_main = parent.is_none();
+
         // A main agent is never shown as silent, so its row need not change with each event.
-        let heard = if parent.is_some() { agent.updated_at } else { agent.started_at };
-        let is_apart = parent.is_none() || agent.checkout != main.checkout;
+        let heard_at = if is_main { agent.started_at } else { agent.updated_at };
         let cost = self.prices.as_ref().map(|prices| prices.cost(&agent));
-        let is_new = |task: &String| *task != agent.name && Some(task) != agent.activity.as_ref();
+        let checkout = match &agent.checkout {
+            Some(checkout) if is_main || agent.checkout != main.checkout => {
+                Some(checkout.line(self.config.separator()))
+            }
+            _ => None,
+        };
         Row {
-            task: agent.task.clone().filter(|task| parent.is_some() && is_new(task)),
+            task: if is_main { None } else { distinct_task(&agent) },
             model: agent.model.clone(),
             cost: cost.filter(|cost| cost.usd.is_some()).map(|cost| cost.to_string()),
             plan: agent.plan,
-            checkout: (agent.checkout.as_ref().filter(|_| is_apart))
-                .map(|it| it.line(self.config.separator())),
-            turn: parent.is_none().then(|| Box::new(self.turn(&agent))),
+            checkout,
+            turn: is_main.then(|| Box::new(self.turn(&agent))),
             id: agent.id,
             parent,
-            place: parent.is_none().then(|| Box::new(place(&agent, &self.server))),
-            warning: connection::warning(&agent).or_else(|| self.collision(agent.id)).or_else(
-                || {
-                    Some(
-                        warnings::of(&agent, &self.config, self.prices.as_ref())
-                            .into_iter()
-                            .next()?
-                            .text,
-                    )
-                },
-            ),
+            place: is_main.then(|| Box::new(place(&agent, &self.server))),
+            warning: self.warning(&agent),
             state: agent.state,
             group: agent.group,
             turn_failed: agent.turn_failed,
             started_at: agent.started_at,
-            updated_at: agent.ended_at.or(agent.waiting_since).unwrap_or(heard),
+            updated_at: agent.ended_at.or(agent.waiting_since).unwrap_or(heard_at),
             tool: agent.tool.as_ref().map(|tool| (Tool::line(tool), tool.started_at)),
             tools: agent.tools,
             lines: agent.lines,
             tokens: agent.usage.tokens.map(|tokens| tokens.total()),
             context: agent.usage.context.map(|used| (used, agent.usage.context_limit)),
             view: agent.view,
-            note,
+            note: note(&agent),
             steerable: connection::can_steer(&agent).is_ok(),
             cancellable: connection::can_cancel(agents).is_ok(),
             name: agent.title.unwrap_or(agent.name),
@@ -158,9 +162,39 @@ impl Rows {
     }
 }
 
+fn latest_ended_children(agents: &[Agent]) -> BTreeSet<AgentId> {
+    let mut ended: Vec<_> = agents
+        .iter()
+        .filter(|agent| agent.parent.is_some() && !agent.is_live())
+        .map(|agent| (agent.ended_at, agent.id))
+        .collect();
+    ended.sort_unstable();
+    ended.iter().rev().take(ENDED_KEPT).map(|(_, id)| *id).collect()
+}
+
+/// The agent's task, unless its name or its activity already says the same.
+fn distinct_task(agent: &Agent) -> Option<String> {
+    let task = agent.task.as_ref()?;
+    let is_repeat = *task == agent.name || agent.activity.as_ref() == Some(task);
+    if is_repeat { None } else { Some(task.clone()) }
+}
+
+fn note(agent: &Agent) -> Option<Note> {
+    if agent.offline {
+        return Some(Note::Offline);
+    }
+    if agent.cancelling {
+        return Some(Note::Cancelling);
+    }
+    Some(match agent.steering? {
+        Steering::Pending => Note::SteerPending,
+        Steering::Delivered(at) => Note::SteerDelivered(at),
+    })
+}
+
 /// The pane of this session that an agent stands under.
 pub fn pane_here(agent: &Agent, here: &Server) -> Option<u32> {
-    agent.pane.filter(|_| agent.server == Some(here.process))
+    if agent.server == Some(here.process) { agent.pane } else { None }
 }
 
 fn place(main: &Agent, here: &Server) -> Place {
@@ -169,9 +203,10 @@ fn place(main: &Agent, here: &Server) -> Place {
         (Some(node), ..) if main.server.is_none() => (Site::Node(text::label(node)), None),
         (_, None, _) => (Site::Outside, None),
         (_, Some(_), None) => (Site::Unplaced, None),
-        // Switching to a session that does not run would create it.
-        (_, Some(name), pane) => {
-            (Site::Session(name.clone()), pane.filter(|_| here.has_sibling(name)))
+        (_, Some(name), Some(pane)) => {
+            // Switching to a session that does not run would create it.
+            let is_running = here.has_sibling(name);
+            (Site::Session(name.clone()), is_running.then_some(pane))
         }
     };
     Place { site, pane, harness: text::label(&main.origin.harness), stand_in: main.stand_in }

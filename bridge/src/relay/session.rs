@@ -1,15 +1,19 @@
 //! The relay's life: it takes its session's lock, says which session that is, and tidies up.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::net::UnixListener;
-use std::sync::mpsc;
+use std::sync::mpsc::{self, Sender};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 use subagents_core::event::{Event, Fact, Origin};
 
 use super::outbox::Outbox;
-use super::{Alerts, Limits, Pipe, Relay, Rows, Signal, Terminals, listen};
+use super::{
+    Alerts, Compactor, Holds, Limits, PaneViews, Pipe, Relay, Restart, Rows, Signal, Terminals,
+    listen,
+};
 use crate::config::Config;
 use crate::monitor::{Mode, Monitor};
 use crate::nodes::lease;
@@ -17,76 +21,106 @@ use crate::store;
 use crate::system::{System, files, process, random};
 use crate::zellij::{Server, pane};
 
-/// Ends at once if the session has a relay already. It runs on the defaults if `config` is broken.
+/// Ends at once if the session has a relay already. Runs on the defaults if `config` is broken.
 pub fn run(system: System, config: Result<Config>) -> Result<()> {
-    let server = Server::above().filter(|server| server.started_for_plugin(std::process::id()));
-    let server = server.context("the sidebar starts the relay by itself; there is no need to")?;
-    let (lock, socket) = (server.file("lock"), server.file("sock"));
-    let locked = files::try_lock(&lock).with_context(|| format!("cannot lock {}", lock.display()));
-    let Some(_lock) = locked? else { return Ok(()) };
+    let server = Server::above()
+        .filter(|server| server.started_for_plugin(std::process::id()))
+        .context("the sidebar starts the relay by itself; there is no need to")?;
+
+    let lock_path = server.file("lock");
+    let lock = files::try_lock(&lock_path)
+        .with_context(|| format!("cannot lock {}", lock_path.display()))?;
+    let Some(_lock) = lock else { return Ok(()) };
+
+    let socket = server.file("sock");
     let _ = fs::remove_file(&socket);
     let listener = UnixListener::bind(&socket)
         .with_context(|| format!("cannot listen on {}", socket.display()))?;
 
     let (signals, received) = mpsc::channel();
-    let (changed, ended, process) = (signals.clone(), signals.clone(), server.process);
-    std::thread::spawn(move || (process::wait_for_end(process), ended.send(Signal::SessionEnded)));
-    let mut monitor = Monitor::new(system, Mode::Record)?;
-    monitor.session = Some(process);
-    monitor.watch(move || _ = changed.send(Signal::Changed));
-    let problem = config.as_ref().err().map(|error| format!("{error:#}"));
-    let (views, holds, alerts, compactor, navigating) = Default::default();
-    let (prices, outbox) = (store::prices(system).ok(), Outbox::new(random::text()?));
-    let config = config.unwrap_or_default();
-    let mut relay = Relay {
-        system,
-        monitor,
-        limits: Limits::new(config.stop),
-        rows: Rows {
-            server: server.clone(),
-            config,
-            prices,
-            outbox,
-            navigating,
-            collisions: Default::default(),
-            looked_at: Default::default(),
-        },
-        pipe: Pipe::new(signals.clone()),
-        shared: files::read_json(&server.file("json")).unwrap_or_default(),
-        views,
-        holds,
-        alerts,
-        compactor,
-        terminals: Terminals::new(signals.clone()),
-        restart: Default::default(),
-        rate_limits_at: Default::default(),
-        visit_due: None,
-        expected_visit: None,
-        problem,
-        is_behind: true,
-        rested_at: Instant::now(),
-    };
-    // Panes keep the name that the session had when they opened.
-    let names = server.first_name().into_iter().chain(pane::here().session);
-    names.for_each(|name| relay.name_session(name));
-    relay.read();
-    relay.read_checkouts();
-    relay.recall_earlier_run();
-    relay.rows.outbox.start_from_here(&relay.shared);
-    // Only now, so that what was already so is not announced again.
-    relay.alerts = Alerts::new(system, &relay.rows.config.notify);
+    signal_session_end(&server, signals.clone());
+    let mut relay = Relay::new(system, config, &server, &signals)?;
+    relay.catch_up();
     lease::keep_links_up(system);
     listen::serve(system, listener, server.clone(), signals);
     relay.serve(&received);
 
     relay.pipe.close();
-    relay.record(None, Fact::SessionEnd { server: process });
-    ["sock", "json", "lock"].into_iter().for_each(|kind| _ = fs::remove_file(server.file(kind)));
+    relay.record(None, Fact::SessionEnd { server: server.process });
+    for extension in ["sock", "json", "lock"] {
+        let _ = fs::remove_file(server.file(extension));
+    }
     relay.compactor.finish();
     Ok(())
 }
 
+fn signal_session_end(server: &Server, signals: Sender<Signal>) {
+    let server_process = server.process;
+    std::thread::spawn(move || {
+        process::wait_for_end(server_process);
+        let _ = signals.send(Signal::SessionEnded);
+    });
+}
+
 impl Relay {
+    fn new(
+        system: System,
+        config: Result<Config>,
+        server: &Server,
+        signals: &Sender<Signal>,
+    ) -> Result<Self> {
+        let mut monitor = Monitor::new(system, Mode::Record)?;
+        monitor.session = Some(server.process);
+        let changed = signals.clone();
+        monitor.watch(move || _ = changed.send(Signal::Changed));
+
+        let problem = config.as_ref().err().map(|error| format!("{error:#}"));
+        let config = config.unwrap_or_default();
+        Ok(Self {
+            system,
+            monitor,
+            limits: Limits::new(config.stop),
+            rows: Rows {
+                server: server.clone(),
+                config,
+                prices: store::prices(system).ok(),
+                outbox: Outbox::new(random::text()?),
+                navigating: BTreeSet::new(),
+                collisions: BTreeMap::new(),
+                looked_at: BTreeSet::new(),
+            },
+            pipe: Pipe::new(signals.clone()),
+            shared: files::read_json(&server.file("json")).unwrap_or_default(),
+            views: PaneViews::default(),
+            holds: Holds::default(),
+            alerts: Alerts::default(),
+            compactor: Compactor::default(),
+            terminals: Terminals::new(signals.clone()),
+            restart: Restart::default(),
+            rate_limits_at: BTreeMap::new(),
+            visit_due: None,
+            expected_visit: None,
+            problem,
+            is_behind: true,
+            rest_until: Instant::now(),
+        })
+    }
+
+    /// Rebuilds the session's state, before any sidebar is served.
+    fn catch_up(&mut self) {
+        // Panes keep the name that the session had when they opened.
+        let names = [self.rows.server.first_name(), pane::here().session];
+        for name in names.into_iter().flatten() {
+            self.name_session(name);
+        }
+        self.read();
+        self.read_checkouts();
+        self.recall_earlier_run();
+        self.rows.outbox.start_from_here(&self.shared);
+        // Alerts begin last, so that what happened before this relay is not announced again.
+        self.alerts = Alerts::new(self.system, &self.rows.config.notify);
+    }
+
     pub(super) fn name_session(&mut self, name: String) {
         if name != self.pipe.session {
             self.pipe.session = name;
@@ -96,7 +130,7 @@ impl Relay {
         }
     }
 
-    /// A fact about this session, or one of its panes.
+    /// Records a fact about this session, or about one of its panes.
     pub(super) fn record(&mut self, pane: Option<u32>, fact: Fact) {
         let from = Origin { session: Some(self.pipe.session.clone()), pane, ..Origin::default() };
         self.monitor.record(&[Event::new(self.system.now(), from, None, fact)]);

@@ -20,6 +20,7 @@ impl Terminals {
         Self { all: BTreeMap::new(), watcher }
     }
 
+    /// A terminal that is reported without a folder keeps the folder that it had.
     pub fn set(&mut self, terminals: Vec<Terminal>) {
         let mut before = std::mem::take(&mut self.all);
         for terminal in terminals {
@@ -28,13 +29,17 @@ impl Terminals {
         }
     }
 
-    /// Reads each one's checkout, and from now on signals a change of its branch.
+    /// Each pane's checkout as a line of text. From here on, a change of branch is signalled.
     pub fn checkouts(&mut self, separator: &str) -> BTreeMap<u32, String> {
-        let (mut by_folder, mut lines) = (BTreeMap::new(), BTreeMap::new());
-        for (pane, cwd) in self.all.values().filter_map(|it| Some((it.pane, it.cwd.as_ref()?))) {
+        let mut by_folder = BTreeMap::new();
+        let mut lines = BTreeMap::new();
+        for terminal in self.all.values() {
+            let Some(cwd) = &terminal.cwd else { continue };
             let checkout = by_folder.entry(cwd).or_insert_with(|| git::checkout(Path::new(cwd)));
-            lines.insert(pane, checkout.iter().map(|it| it.line(separator)).collect());
+            let line = checkout.as_ref().map(|checkout| checkout.line(separator));
+            lines.insert(terminal.pane, line.unwrap_or_default());
         }
+
         let heads = by_folder.into_values().flatten().filter_map(|checkout| checkout.head);
         self.watcher.watch(heads.map(PathBuf::from));
         lines

@@ -1,6 +1,6 @@
 //! A relay that an upgrade has left behind cannot read the newer hooks' facts, so it makes way.
-//! Every release's relay runs the installed `compact` soon after an event. That ends it, and the
-//! sidebar starts the new one.
+//! Every release's relay runs the installed `compact` soon after an event. A newer `compact` ends
+//! the old relay, and the sidebar then starts the new relay.
 
 use std::process::Command;
 
@@ -10,7 +10,7 @@ use nix::unistd::Pid;
 use crate::system::process;
 use crate::zellij::Server;
 
-/// Earlier releases do not set it.
+/// The build of the relay that runs `compact`. The earliest releases do not set it.
 const BUILD_VARIABLE: &str = "ZELLIJ_SUBAGENTS_RELAY_BUILD";
 
 /// Whatever is now at the path by which the sidebar started us. That may be a link that has moved.
@@ -21,7 +21,7 @@ pub(super) fn installed_program() -> Command {
     command
 }
 
-/// Ends the relay that started this process, if there is one and it is of another build.
+/// If a relay of another build started this process, ends that relay.
 pub fn end_outdated() {
     if std::env::var(BUILD_VARIABLE).is_ok_and(|build| build == process::own_build()) {
         return;

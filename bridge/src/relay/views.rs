@@ -14,98 +14,135 @@ const SWAP_WITHIN: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub struct PaneViews {
     panes: BTreeMap<u32, PaneView>,
+    /// How many swaps have been claimed.
     claims: u64,
 }
 
 #[derive(Default)]
 struct PaneView {
-    wanted: Option<(AgentId, Option<String>)>,
+    wanted: Option<WantedView>,
     viewer: Option<Viewer>,
+    /// When a sidebar took on the swap that is under way.
     claimed: Option<Instant>,
+}
+
+struct WantedView {
+    agent: AgentId,
+    /// The folder in which to open the viewer.
+    cwd: Option<String>,
 }
 
 struct Viewer {
     pane: u32,
-    /// None once it has died.
-    line: Option<Sender<Reply>>,
+    /// None once the viewer's process has gone.
+    replies: Option<Sender<Reply>>,
 }
 
 impl PaneView {
+    /// What a sidebar must do so that the pane shows what is wanted.
     fn swap(&self, pane: u32) -> Option<Swap> {
+        if self.claimed.is_some() {
+            return None;
+        }
         match (&self.wanted, &self.viewer) {
-            _ if self.claimed.is_some() => None,
-            (Some((_, cwd)), None) => Some(Swap::Open { pane, cwd: cwd.clone() }),
-            (Some(_), Some(Viewer { line: Some(_), .. })) | (None, None) => None,
+            (None, None) => None,
+            (Some(wanted), None) => Some(Swap::Open { pane, cwd: wanted.cwd.clone() }),
+            (Some(_), Some(viewer)) if viewer.replies.is_some() => None,
             (_, Some(viewer)) => Some(Swap::Restore { pane, viewer: viewer.pane }),
         }
     }
 
     fn inform_viewer(&self) {
-        let line = self.viewer.as_ref().and_then(|viewer| viewer.line.as_ref());
-        if let Some(((agent, _), line)) = self.wanted.as_ref().zip(line) {
-            let _ = line.send(Reply::Show(*agent));
+        if let Some(wanted) = &self.wanted
+            && let Some(Viewer { replies: Some(replies), .. }) = &self.viewer
+        {
+            let _ = replies.send(Reply::Show(wanted.agent));
         }
+    }
+
+    /// Ends the swap under way: the viewer was put away, or could not be opened.
+    fn finish_swap(&mut self) {
+        if self.claimed.take().is_none() {
+            return;
+        }
+        let failed_to_open = self.viewer.take().is_none();
+        if failed_to_open {
+            self.wanted = None;
+        }
+    }
+
+    fn is_in_use(&self) -> bool {
+        self.wanted.is_some() || self.viewer.is_some() || self.claimed.is_some()
     }
 }
 
 impl PaneViews {
     pub fn show(&mut self, pane: u32, agent: AgentId, cwd: Option<String>) {
         let view = self.panes.entry(pane).or_default();
-        view.wanted = Some((agent, cwd));
+        view.wanted = Some(WantedView { agent, cwd });
         view.inform_viewer();
     }
 
     /// Goes back in one pane, or in all.
     pub fn back(&mut self, pane: Option<u32>) {
-        let views = self.panes.iter_mut().filter(|(id, _)| pane.is_none_or(|pane| pane == **id));
-        views.for_each(|(_, view)| view.wanted = None);
+        for (id, view) in &mut self.panes {
+            if pane.is_none_or(|pane| pane == *id) {
+                view.wanted = None;
+            }
+        }
     }
 
-    /// A viewer that we opened, or with `shown`, one that outlived the last relay.
+    /// Takes in a viewer that we opened, or, with `shown`, a viewer that outlived the last relay.
     pub fn viewer_came(
         &mut self,
         pane: u32,
         viewer: u32,
         shown: Option<AgentId>,
-        line: Sender<Reply>,
+        replies: Sender<Reply>,
     ) {
         let view = self.panes.entry(pane).or_default();
-        if view.viewer.is_some() || view.claimed.is_none() && shown.is_none() {
-            let _ = line.send(Reply::Refused("nobody asked for this view".into()));
+        let is_expected = view.claimed.is_some() || shown.is_some();
+        if view.viewer.is_some() || !is_expected {
+            let _ = replies.send(Reply::Refused("nobody asked for this view".into()));
             return;
         }
-        if view.claimed.take().is_none() {
-            view.wanted = view.wanted.take().or(shown.map(|agent| (agent, None)));
+
+        let was_opened_by_us = view.claimed.take().is_some();
+        if !was_opened_by_us && view.wanted.is_none() {
+            view.wanted = shown.map(|agent| WantedView { agent, cwd: None });
         }
-        view.viewer = Some(Viewer { pane: viewer, line: Some(line) });
+        view.viewer = Some(Viewer { pane: viewer, replies: Some(replies) });
         view.inform_viewer();
     }
 
     pub fn viewer_left(&mut self, pane: u32, viewer: u32) {
         let Some(view) = self.panes.get_mut(&pane) else { return };
         if let Some(known) = view.viewer.as_mut().filter(|known| known.pane == viewer) {
-            known.line = None;
-            // While it is being put away, a person may already have asked for the next view.
-            view.wanted.take_if(|_| view.claimed.is_none());
+            known.replies = None;
+            // While the viewer is being put away, a person may already have asked for the next
+            // view.
+            if view.claimed.is_none() {
+                view.wanted = None;
+            }
         }
     }
 
+    /// Hands the next swap to one sidebar.
     pub fn claim(&mut self, now: Instant) -> Option<Swap> {
-        let (view, swap) = self.panes.iter_mut().find_map(|(pane, view)| {
-            let swap = view.swap(*pane)?;
-            Some((view, swap))
-        })?;
-        (view.claimed, self.claims) = (Some(now), self.claims + 1);
-        Some(swap)
+        for (pane, view) in &mut self.panes {
+            if let Some(swap) = view.swap(*pane) {
+                view.claimed = Some(now);
+                self.claims += 1;
+                return Some(swap);
+            }
+        }
+        None
     }
 
     /// A viewer was put away, or could not be opened.
     pub fn finished(&mut self, pane: u32) {
-        if let Some(view) = self.panes.get_mut(&pane)
-            && view.claimed.take().is_some()
-            && view.viewer.take().is_none()
-        {
-            view.wanted = None;
+        if let Some(view) = self.panes.get_mut(&pane) {
+            view.finish_swap();
         }
     }
 
@@ -113,19 +150,25 @@ impl PaneViews {
         self.panes.values().filter_map(|view| view.claimed).min().map(|at| at + SWAP_WITHIN)
     }
 
+    /// Gives up overdue swaps, and forgets the panes that have no view.
     pub fn tidy(&mut self, now: Instant) {
-        let is_late = |view: &PaneView| view.claimed.is_some_and(|at| now >= at + SWAP_WITHIN);
-        let late = self.panes.iter().filter_map(|(pane, view)| is_late(view).then_some(*pane));
-        late.collect::<Vec<_>>().into_iter().for_each(|pane| self.finished(pane));
-        self.panes.retain(|_, s| s.wanted.is_some() || s.viewer.is_some() || s.claimed.is_some());
+        for view in self.panes.values_mut() {
+            if view.claimed.is_some_and(|at| now >= at + SWAP_WITHIN) {
+                view.finish_swap();
+            }
+        }
+        self.panes.retain(|_, view| view.is_in_use());
     }
 
+    /// The child that each pane should show.
     pub fn views(&self) -> impl Iterator<Item = (u32, AgentId)> {
-        self.panes.iter().filter_map(|(pane, view)| Some((*pane, view.wanted.as_ref()?.0)))
+        self.panes.iter().filter_map(|(pane, view)| Some((*pane, view.wanted.as_ref()?.agent)))
     }
 
+    /// If a swap waits for a sidebar, a number that tells this swap from earlier ones.
     pub fn unclaimed(&self) -> Option<u64> {
-        self.panes.iter().any(|(pane, view)| view.swap(*pane).is_some()).then_some(self.claims)
+        let has_swap = self.panes.iter().any(|(pane, view)| view.swap(*pane).is_some());
+        has_swap.then_some(self.claims)
     }
 }
 
@@ -141,18 +184,21 @@ mod tests {
 
     #[test]
     fn two_clicks_at_once_open_one_viewer_on_the_later_child() {
-        let (mut views, now, (line, shown)) = (PaneViews::default(), Instant::now(), channel());
+        let mut views = PaneViews::default();
+        let now = Instant::now();
+        let (sender, shown) = channel();
         views.show(3, agent('a'), None);
         assert_eq!(views.claim(now), Some(Swap::Open { pane: 3, cwd: None }));
         views.show(3, agent('b'), None);
         assert_eq!(views.claim(now), None);
-        views.viewer_came(3, 9, None, line);
+        views.viewer_came(3, 9, None, sender);
         assert_eq!(shown.try_recv(), Ok(Reply::Show(agent('b'))));
     }
 
     #[test]
     fn a_view_asked_for_while_the_last_is_put_away_opens_after_it() {
-        let (mut views, now) = (PaneViews::default(), Instant::now());
+        let mut views = PaneViews::default();
+        let now = Instant::now();
         views.viewer_came(3, 9, Some(agent('a')), channel().0);
         views.back(None);
         assert_eq!(views.claim(now), Some(Swap::Restore { pane: 3, viewer: 9 }));
@@ -165,8 +211,9 @@ mod tests {
 
     #[test]
     fn a_viewer_that_nobody_asked_for_is_refused() {
-        let (mut views, (line, replies)) = (PaneViews::default(), channel());
-        views.viewer_came(3, 9, None, line);
+        let mut views = PaneViews::default();
+        let (sender, replies) = channel();
+        views.viewer_came(3, 9, None, sender);
         assert!(matches!(replies.try_recv(), Ok(Reply::Refused(_))));
         assert_eq!((views.views().count(), views.unclaimed()), (0, None));
     }

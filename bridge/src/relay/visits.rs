@@ -1,4 +1,4 @@
-//! Puts on record that a person has seen a pane's endings.
+//! Records that a person has seen a pane's endings.
 
 use std::time::{Duration, Instant};
 
@@ -10,7 +10,8 @@ use super::Relay;
 pub const MARKED_AFTER: Duration = Duration::from_secs(1);
 
 impl Relay {
-    /// A person is on their way to this pane, where a hidden sidebar would not say that they came.
+    /// A person is on their way to this pane, where a hidden sidebar would not report their
+    /// arrival.
     pub(super) fn expect_visit(&mut self, pane: Option<u32>) {
         self.expected_visit = pane;
         self.visit_due.get_or_insert_with(|| Instant::now() + MARKED_AFTER);
@@ -21,13 +22,19 @@ impl Relay {
         if looked_at == self.rows.looked_at && self.visit_due.is_none_or(|due| now < due) {
             return;
         }
-        // A pane that was just left was watched until now.
+
+        // A pane that was just left was watched until now, so the old panes count as well.
         self.rows.looked_at.extend(&looked_at);
         self.rows.looked_at.extend(self.expected_visit.take());
-        let mains = self.monitor.groups.values().flatten().filter(|it| it.parent.is_none());
-        let visited = mains.filter(|main| main.has_unseen() && self.rows.is_looked_at(main));
-        let seen: Vec<_> = visited.map(|main| main.event(self.system.now(), Fact::Seen)).collect();
-        (self.rows.looked_at, self.visit_due) = (looked_at, None);
+        let mut seen = Vec::new();
+        for agent in self.monitor.groups.values().flatten() {
+            if agent.parent.is_none() && agent.has_unseen() && self.rows.is_looked_at(agent) {
+                seen.push(agent.event(self.system.now(), Fact::Seen));
+            }
+        }
+
+        self.rows.looked_at = looked_at;
+        self.visit_due = None;
         if !seen.is_empty() {
             self.monitor.record(&seen);
             self.is_behind = true;
