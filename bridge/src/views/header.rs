@@ -20,23 +20,9 @@ pub fn header(
     events: &[Event],
     prices: Option<&Prices>,
 ) -> Header {
-    let tokens = agent.usage.tokens.map(|tokens| format!("{} tokens", text::count(tokens.total())));
-    let context = summary::context(agent).map(|context| format!("context {context}"));
-    let cost = prices.and_then(|prices| summary::known(prices.cost(agent)));
-    let tools = Some(text::plural(agent.tools as usize, "tool")).filter(|_| agent.tools > 0);
-    let lines = agent.lines.map(|lines| lines.text(true));
     let ancestors = agent.parent.map(|parent| tree::path(agents, parent)).unwrap_or_default();
-    let (steering_delivered, steering_pending) = steering(events);
-    let warnings = [(agent.offline, "Its node is offline."), (agent.cancelling, "Cancelling.")];
-    let waiting_main = ancestors.first().filter(|main| main.state == State::Waiting);
-    let question = |main: &Agent| Some(main.question.as_ref()?.text.clone());
-    let running = |Tool { id, name, summary, started_at: started, .. }| RunningTool {
-        id,
-        name,
-        summary,
-        started,
-    };
-    Header {
+    let steering = SteeringMessages::of(events);
+    let mut header = Header {
         path: ancestors.iter().chain([&agent]).map(|agent| agent.label().to_owned()).collect(),
         status: Some(match agent.state {
             State::Waiting => Status::Waiting,
@@ -44,49 +30,89 @@ pub fn header(
             _ => Status::Running,
         }),
         started: Some(agent.started_at),
-        ended: (agent.ended_at.zip(agent.state.ending())).map(|(at, status)| Ended {
-            at,
-            status,
-            reason: agent.reason.clone(),
-        }),
+        ended: ended(agent),
         changes: Offer::Available,
-        facts: [lines, tools, tokens, context, cost, agent.model.clone()]
-            .into_iter()
-            .flatten()
-            .collect(),
-        warnings: warnings.iter().filter(|it| it.0).map(|(_, text)| (*text).into()).collect(),
-        steering_pending,
-        steering_delivered,
-        parent_question: waiting_main.map(|main| question(main).unwrap_or("it needs you".into())),
-        choices: (agent.question.as_ref())
-            .map(|asked| requests::choices(system, agent.id, &asked.key))
-            .unwrap_or_default(),
-        request: agent.question.clone().map(|asked| Request {
-            text: requests::text(system, agent.id, &asked.key).unwrap_or(asked.text),
-            key: asked.key,
-            answer: Offer::Hidden,
-        }),
-        running_tools: Vec::from_iter(agent.tool.clone().map(running)),
+        facts: facts(agent, prices),
+        steering_pending: steering.pending,
+        steering_delivered: steering.delivered,
+        parent_question: ancestors.first().and_then(|main| open_question(main)),
         ..Header::default()
+    };
+
+    if agent.offline {
+        header.warnings.push("Its node is offline.".into());
     }
+    if agent.cancelling {
+        header.warnings.push("Cancelling.".into());
+    }
+    if let Some(question) = agent.question.clone() {
+        header.choices = requests::choices(system, agent.id, &question.key);
+        header.request = Some(Request {
+            text: requests::text(system, agent.id, &question.key).unwrap_or(question.text),
+            key: question.key,
+            answer: Offer::Hidden,
+        });
+    }
+    if let Some(Tool { id, name, summary, started_at, .. }) = agent.tool.clone() {
+        header.running_tools.push(RunningTool { id, name, summary, started: started_at });
+    }
+    header
 }
 
-/// The steering messages that have reached the agent, and those that have not.
-fn steering(events: &[Event]) -> (Vec<String>, Vec<String>) {
-    let (mut delivered, mut pending) = (Vec::new(), Vec::new());
-    for event in events {
-        match &event.fact {
-            Fact::Action(Action { verb: Verb::Steer, text, .. }) => pending.extend(text.clone()),
-            Fact::Action(Action { verb: Verb::Delivered, .. }) => delivered.append(&mut pending),
-            _ => {}
-        }
+fn ended(agent: &Agent) -> Option<Ended> {
+    Some(Ended { at: agent.ended_at?, status: agent.state.ending()?, reason: agent.reason.clone() })
+}
+
+/// The figures and the model, as far as they are known.
+fn facts(agent: &Agent, prices: Option<&Prices>) -> Vec<String> {
+    let facts = [
+        agent.lines.map(|lines| lines.text(true)),
+        (agent.tools > 0).then(|| text::plural(agent.tools as usize, "tool")),
+        agent.usage.tokens.map(|tokens| format!("{} tokens", text::count(tokens.total()))),
+        summary::context(agent).map(|context| format!("context {context}")),
+        prices.and_then(|prices| summary::cost_text(prices.cost(agent))),
+        agent.model.clone(),
+    ];
+    facts.into_iter().flatten().collect()
+}
+
+/// What a main agent asks, if it is waiting.
+fn open_question(main: &Agent) -> Option<String> {
+    if main.state != State::Waiting {
+        return None;
     }
-    (delivered, pending)
+    Some(main.question.as_ref().map_or("it needs you", |question| &question.text).to_owned())
+}
+
+#[derive(Default)]
+struct SteeringMessages {
+    delivered: Vec<String>,
+    pending: Vec<String>,
+}
+
+impl SteeringMessages {
+    fn of(events: &[Event]) -> Self {
+        let mut messages = Self::default();
+        for event in events {
+            match &event.fact {
+                Fact::Action(Action { verb: Verb::Steer, text, .. }) => {
+                    messages.pending.extend(text.clone());
+                }
+                Fact::Action(Action { verb: Verb::Delivered, .. }) => {
+                    messages.delivered.append(&mut messages.pending);
+                }
+                _ => {}
+            }
+        }
+        messages
+    }
 }
 
 /// The harness's own transcript, if it is on this machine, exists, and can be read by us.
 pub fn transcript(agent: &Agent) -> Option<Source> {
     let parts = agent.record_parts();
-    let exists = agent.is_local() && parts.iter().any(|(path, _)| Path::new(path).is_file());
-    Some(Source::parts(parts, store::parser(&agent.origin.harness).filter(|_| exists)?))
+    if !agent.is_local() || !parts.iter().any(|(path, _)| Path::new(path).is_file()) {
+        return None;
+    }
+    Some(Source::parts(parts, store::parser(&agent.origin.harness)?))
 }

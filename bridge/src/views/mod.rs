@@ -12,13 +12,14 @@ use std::time::Duration;
 use anyhow::Result;
 use subagents_core::AgentId;
 use subagents_core::tree::{self, Agent};
+use subagents_viewer::Offer;
 
 use crate::config::Config;
 use crate::monitor::{Mode, Monitor};
 use crate::system::System;
 
-/// Nothing announces that an ending has been shown long enough.
-const LOOK_EVERY: Duration = Duration::from_secs(1);
+/// An ended agent leaves the screen after a while, and no event announces that.
+pub const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// Writers stamp an event before they append it, so a burst is gathered and then sorted.
 const GATHER_FOR: Duration = Duration::from_millis(50);
 
@@ -26,19 +27,34 @@ const GATHER_FOR: Duration = Duration::from_millis(50);
 pub struct Wakeup(Receiver<()>);
 
 impl Wakeup {
-    pub fn wait(&self, has_agents: bool) {
-        let _ = self.0.recv_timeout(if has_agents { LOOK_EVERY } else { Duration::MAX });
+    /// Returns after a change, or after `timeout`.
+    pub fn wait(&self, timeout: Duration) {
+        let _ = self.0.recv_timeout(timeout);
         std::thread::sleep(GATHER_FOR);
         let _ = self.0.try_recv();
     }
 }
 
+/// How long a screen may sleep without a change. With no agents on it, nothing can grow old.
+fn longest_sleep(monitor: &Monitor) -> Duration {
+    if monitor.groups.is_empty() { Duration::MAX } else { LOOK_EVERY }
+}
+
 /// A monitor that writes nothing, and has not looked at transcripts yet.
 pub fn follow(system: System) -> Result<(Monitor, Wakeup)> {
-    let (mut monitor, (wake, woken)) = (Monitor::new(system, Mode::Read)?, mpsc::sync_channel(1));
+    let mut monitor = Monitor::new(system, Mode::Read)?;
+    let (wake, woken) = mpsc::sync_channel(1);
     monitor.watch(move || _ = wake.try_send(()));
     monitor.read(&mut |_| {})?;
     Ok((monitor, Wakeup(woken)))
+}
+
+/// An action as the viewer offers it, given the check of whether it is possible.
+fn offer(check: Result<()>) -> Offer {
+    match check {
+        Ok(()) => Offer::Available,
+        Err(why) => Offer::Unavailable(why.to_string()),
+    }
 }
 
 /// Which agents `watch` shows.
@@ -53,13 +69,17 @@ impl Scope {
     pub fn of(&self, agents: &[Agent]) -> Vec<Agent> {
         let mut chosen = if self.ids.is_empty() { agents.to_vec() } else { Vec::new() };
         for top in agents.iter().filter(|agent| self.ids.contains(&agent.id)) {
-            if !chosen.iter().any(|agent| agent.id == top.id) {
-                let lifted =
-                    |agent: &Agent| Agent { depth: agent.depth - top.depth, ..agent.clone() };
-                chosen.extend(tree::subtree(agents, top.id).iter().map(lifted));
+            let is_already_chosen = chosen.iter().any(|agent| agent.id == top.id);
+            if is_already_chosen {
+                continue;
+            }
+            for agent in tree::subtree(agents, top.id) {
+                chosen.push(Agent { depth: agent.depth - top.depth, ..agent.clone() });
             }
         }
-        chosen.iter_mut().for_each(|agent| self.config.hide_descriptions(agent));
+        for agent in &mut chosen {
+            self.config.hide_descriptions(agent);
+        }
         chosen
     }
 }

@@ -20,13 +20,14 @@ use crate::system::System;
 
 /// What differs between the places where a viewer runs.
 pub trait Host: Send + 'static {
-    /// Adds offers and warnings to a header, which has none. The agent is ahead of its descendants.
-    fn add_controls(&self, _header: &mut Header, _family: &[Agent], _prices: Option<&Prices>) {}
+    /// Adds offers and warnings to a header, which has none. `family` is the agent on view,
+    /// followed by its descendants.
+    fn add_controls(&self, header: &mut Header, family: &[Agent], prices: Option<&Prices>);
 
     fn changes(&self, system: System, agent: &Agent) -> Result<Changes>;
 
-    /// Is given the agents of `ps` whenever they may have changed.
-    fn agents_changed(&self, _agents: &[Agent]) {}
+    /// Receives the agents of `ps` whenever they may have changed.
+    fn agents_changed(&self, agents: &[Agent]);
 }
 
 #[derive(Clone)]
@@ -43,21 +44,23 @@ struct State {
 
 struct Viewed {
     agent: Agent,
-    /// Its ancestors as they last stood, or the whole tree while it is in it.
+    /// The whole tree while the agent is in it, or else its ancestors as they last stood.
     around: Vec<Agent>,
     has_transcript: bool,
     /// Where the transcript of a node's agent arrives.
     mirror: Option<Mirror>,
-    /// Read only once they are needed: in place of a transcript, or for steering messages.
+    /// The agent's events, and where to read on in the journal. They are read only once they are
+    /// needed: in place of a transcript, or for steering messages.
     events: Option<(Vec<Event>, Cursor)>,
-    /// Once its changes have been asked for: the agent's lines and state when they were last sent.
+    /// The agent's lines and state when its changes were last sent. None until they are asked for.
     changes_sent: Option<(Option<Lines>, tree::State)>,
 }
 
 impl Updater {
     pub fn new(system: System, monitor: Monitor, updates: Updates, host: impl Host) -> Self {
-        let (host, prices) = (Box::new(host), store::prices(system).ok());
-        Self(Arc::new(Mutex::new(State { system, host, monitor, prices, updates, viewed: None })))
+        let prices = store::prices(system).ok();
+        let state = State { system, host: Box::new(host), monitor, prices, updates, viewed: None };
+        Self(Arc::new(Mutex::new(state)))
     }
 
     /// Sends the viewer what is new, now and after every change.
@@ -69,19 +72,19 @@ impl Updater {
                 if let Err(error) = state.push() {
                     state.updates.send(Update::Message(format!("{error:#}")));
                 }
-                let has_agents = !state.monitor.groups.is_empty();
+                let timeout = super::longest_sleep(&state.monitor);
                 drop(state);
-                wakeup.wait(has_agents);
+                wakeup.wait(timeout);
             }
         });
     }
 
-    /// Follows this agent from now on, even one that only the history remembers.
+    /// Starts to follow an agent, even an agent that only the history remembers.
     pub fn open(&self, id: AgentId) -> Result<Subject> {
         self.0.lock().open(id)
     }
 
-    /// The same for a viewer that is already running.
+    /// Like `open`, for a viewer that is already running.
     pub fn switch(&self, id: AgentId) -> Result<()> {
         let mut state = self.0.lock();
         let subject = state.open(id)?;
@@ -94,7 +97,7 @@ impl Updater {
         self.0.lock().send_changes();
     }
 
-    /// Stops following. False if nothing was being followed.
+    /// Stops following. Returns whether an agent was being followed.
     pub fn close(&self) -> bool {
         self.0.lock().viewed.take().is_some()
     }
@@ -109,17 +112,8 @@ impl State {
     fn open(&mut self, id: AgentId) -> Result<Subject> {
         // Reading transcripts can take long, so nothing that opens a view waits for it.
         self.monitor.read(&mut |_| {})?;
-        let agents = self.monitor.agents();
-        let (agent, around) = match agents.iter().find(|agent| agent.id == id) {
-            Some(agent) => (agent.clone(), agents.clone()),
-            None => {
-                let history = HistoryStore::open(self.system)?.history;
-                let agent =
-                    history.agent(id)?.with_context(|| format!("no agent has the id {id}"))?;
-                let around = history.ancestors(&agent)?;
-                (agent, around)
-            }
-        };
+        let (agent, around) = self.find(id)?;
+
         let mirror = Mirror::ask_for(self.system, &agent);
         let mut viewed = Viewed {
             agent,
@@ -133,25 +127,42 @@ impl State {
         viewed.has_transcript = transcript.is_some();
         viewed.read_on(self.system)?;
         let source = transcript.unwrap_or_else(|| Source::Entries(viewed.entries(self.system)));
+
         let header = self.header(&viewed);
         self.monitor.also_watch(viewed.growing_file());
         self.viewed = Some(viewed);
         Ok(Subject { header, source })
     }
 
+    /// An agent, and the agents for `Viewed::around`.
+    fn find(&self, id: AgentId) -> Result<(Agent, Vec<Agent>)> {
+        let agents = self.monitor.agents();
+        if let Some(agent) = agents.iter().find(|agent| agent.id == id) {
+            return Ok((agent.clone(), agents));
+        }
+        let history = HistoryStore::open(self.system)?.history;
+        let agent = history.agent(id)?.with_context(|| format!("no agent has the id {id}"))?;
+        let ancestors = history.ancestors(&agent)?;
+        Ok((agent, ancestors))
+    }
+
+    /// Refreshes the monitor, and sends the viewer what is new.
     fn push(&mut self) -> Result<()> {
         self.monitor.also_watch(self.viewed.as_ref().and_then(Viewed::growing_file));
         self.monitor.refresh(|_| {})?;
         let agents = &self.monitor.agents();
         self.host.agents_changed(agents);
+
         let Some(mut viewed) = self.viewed.take() else { return Ok(()) };
         // An agent that has left the tree stays on view as it last stood.
         if let Some(agent) = agents.iter().find(|agent| agent.id == viewed.agent.id) {
             viewed.has_transcript &= agent.record_parts() == viewed.agent.record_parts();
-            (viewed.agent, viewed.around) = (agent.clone(), agents.clone());
+            viewed.agent = agent.clone();
+            viewed.around = agents.clone();
         }
-        let grown = viewed.read_on(self.system);
+        let has_new_events = viewed.read_on(self.system);
         let header = self.header(&viewed);
+
         if !viewed.has_transcript
             && let Some(source) = viewed.transcript()
         {
@@ -161,47 +172,52 @@ impl State {
         self.updates.send(Update::Header(Box::new(header)));
         if viewed.has_transcript {
             self.updates.send(Update::Grown);
-        } else if matches!(grown, Ok(true)) {
+        } else if matches!(has_new_events, Ok(true)) {
             self.updates.send(Update::Entries(viewed.entries(self.system)));
         }
-        let is_stale =
-            viewed.changes_sent.is_some_and(|it| it != (viewed.agent.lines, viewed.agent.state));
+
+        let are_changes_stale = viewed
+            .changes_sent
+            .is_some_and(|sent| sent != (viewed.agent.lines, viewed.agent.state));
         self.viewed = Some(viewed);
-        if is_stale {
+        if are_changes_stale {
             self.send_changes();
         }
-        grown.map(drop)
+        has_new_events.map(drop)
     }
 
     fn send_changes(&mut self) {
         let Some(Viewed { agent, changes_sent, .. }) = &mut self.viewed else { return };
         *changes_sent = Some((agent.lines, agent.state));
-        let changes = self.host.changes(self.system, agent);
-        self.updates
-            .send(changes.map_or_else(|why| Update::Message(format!("{why:#}")), Update::Changes));
+        self.updates.send(match self.host.changes(self.system, agent) {
+            Ok(changes) => Update::Changes(changes),
+            Err(why) => Update::Message(format!("{why:#}")),
+        });
     }
 
     fn header(&self, viewed: &Viewed) -> Header {
         let Viewed { agent, around, .. } = viewed;
-        let mut header =
-            header::header(self.system, agent, around, viewed.events(), self.prices.as_ref());
-        let family = Some(tree::subtree(around, agent.id)).filter(|family| !family.is_empty());
-        self.host.add_controls(
-            &mut header,
-            family.unwrap_or(std::slice::from_ref(agent)),
-            self.prices.as_ref(),
-        );
+        let prices = self.prices.as_ref();
+        let mut header = header::header(self.system, agent, around, viewed.events(), prices);
+        let family = match tree::subtree(around, agent.id) {
+            [] => std::slice::from_ref(agent),
+            family => family,
+        };
+        self.host.add_controls(&mut header, family, prices);
         header
     }
 }
 
 impl Viewed {
-    /// Asked again on every change, until it gives one.
+    /// None while there is no transcript. The updater then asks again after every change.
     fn transcript(&self) -> Option<Source> {
-        self.mirror.as_ref().map_or_else(|| header::transcript(&self.agent), Mirror::source)
+        match &self.mirror {
+            Some(mirror) => mirror.source(),
+            None => header::transcript(&self.agent),
+        }
     }
 
-    /// The file to which its transcript's next lines will be written.
+    /// The file to which the transcript's next lines will be written.
     fn growing_file(&self) -> Option<PathBuf> {
         match &self.mirror {
             Some(mirror) => Some(mirror.path().to_owned()),
@@ -216,23 +232,28 @@ impl Viewed {
 
     /// The history's copy of an ended agent's transcript, or else what its events tell.
     fn entries(&self, system: System) -> Vec<Entry> {
-        let stored = HistoryStore::existing(system).filter(|_| !self.agent.is_live());
-        let copy = stored.and_then(|stored| stored.history.archived(self.agent.id).ok()?);
-        copy.unwrap_or_else(|| story::entries(self.events()))
+        if let Some(stored) = HistoryStore::existing(system)
+            && !self.agent.is_live()
+            && let Ok(Some(copy)) = stored.history.archived(self.agent.id)
+        {
+            return copy;
+        }
+        story::entries(self.events())
     }
 
-    /// Says whether there were new events.
+    /// Reads the agent's new events, if they are needed. Returns whether there were any.
     fn read_on(&mut self, system: System) -> Result<bool> {
         if self.has_transcript && self.agent.steering.is_none() {
             return Ok(false);
         }
         let id = self.agent.id;
         let (events, cursor) = self.events.get_or_insert_with(|| {
-            HistoryStore::existing(system).and_then(|it| it.events(id).ok()).unwrap_or_default()
+            let stored = HistoryStore::existing(system);
+            stored.and_then(|stored| stored.events(id).ok()).unwrap_or_default()
         });
         let new = Journal::new(system).events(cursor, |event| event.id() == id)?;
-        let grown = !new.is_empty();
+        let has_new = !new.is_empty();
         *events = journal::in_time_order([std::mem::take(events), new].concat());
-        Ok(grown)
+        Ok(has_new)
     }
 }

@@ -6,8 +6,10 @@ use std::time::Duration;
 use anyhow::Result;
 use subagents_core::event::Event;
 use subagents_core::{Agent, AgentId};
-use subagents_viewer::{Board, Changes, Intent, Options, Screen, Update, Updates};
+use subagents_history::Prices;
+use subagents_viewer::{Board, Changes, Header, Intent, Options, Screen, Update, Updates};
 
+use super::changes::Undoing;
 use super::updater::{Host, Updater};
 use crate::monitor;
 use crate::reports::lines::{Printer, Style};
@@ -16,51 +18,65 @@ use crate::store::journal::Cursor;
 use crate::system::{System, terminal};
 use crate::views::Scope;
 
+/// How long a child's events wait for the child to get a row.
 const ROW_DUE_WITHIN: Duration = Duration::from_secs(10);
 
-/// The events so far of the agents on show, and then each new one.
+/// Prints the events so far of the agents in scope, and then, unless `once`, each new event.
 pub fn stream(system: System, scope: &Scope, style: Style, once: bool) -> Result<()> {
-    let ((mut monitor, wakeup), mut printer) = (super::follow(system)?, Printer::new(style));
-    let (mut cursor, mut held) = (Cursor::default(), Vec::new());
+    let (mut monitor, wakeup) = super::follow(system)?;
+    let mut printer = Printer::new(style);
+    let mut cursor = Cursor::default();
+    let mut unprinted = Vec::new();
     loop {
         monitor.refresh(|_| {})?;
-        let agents = scope.of(&if once { monitor::agents(system)? } else { monitor.agents() });
+        let all = if once { monitor::agents(system)? } else { monitor.agents() };
+        let agents = scope.of(&all);
         let shown: HashSet<AgentId> = agents.iter().map(|agent| agent.id).collect();
-        // What is said of a child before it has a row is held until it has one.
-        let lately = system.now() - ROW_DUE_WITHIN;
-        let wanted = |event: &Event| event.at >= lately || shown.contains(&event.id());
-        held.extend(monitor.present.journal.events(&mut cursor, wanted)?);
-        held.retain(wanted);
-        printer
-            .print(held.extract_if(.., |event| shown.contains(&event.id())).collect(), &agents)?;
+
+        // A child's events can come before its row, so recent events are kept for a while.
+        let recently = system.now() - ROW_DUE_WITHIN;
+        let is_wanted = |event: &Event| event.at >= recently || shown.contains(&event.id());
+        unprinted.extend(monitor.present.journal.events(&mut cursor, is_wanted)?);
+        unprinted.retain(is_wanted);
+
+        let ready = unprinted.extract_if(.., |event| shown.contains(&event.id())).collect();
+        printer.print(ready, &agents)?;
         if once {
             return Ok(());
         }
-        wakeup.wait(!monitor.groups.is_empty());
+        wakeup.wait(super::longest_sleep(&monitor));
     }
 }
 
 /// One frame of the tree.
 pub fn frame(system: System, scope: &Scope) -> Result<String> {
-    Ok(board(scope, &monitor::agents(system)?).0.text(table::columns(), system.now()))
+    let board = board(scope, &monitor::agents(system)?);
+    Ok(board.text(table::columns(), system.now()))
 }
 
-fn board(scope: &Scope, agents: &[Agent]) -> (Board, Options) {
+fn options(scope: &Scope) -> Options {
     let ascii = scope.config.sidebar.ascii;
-    let options = Options { ascii, back_label: "Back to the tree".into(), ..Options::default() };
-    let mut board = Board::new(options.clone(), scope.config.silent_after());
-    board.show(scope.of(agents));
-    (board, options)
+    Options { ascii, back_label: "Back to the tree".into(), ..Options::default() }
 }
 
-struct Watcher {
+fn board(scope: &Scope, agents: &[Agent]) -> Board {
+    let mut board = Board::new(options(scope), scope.config.silent_after());
+    board.show(scope.of(agents));
+    board
+}
+
+/// A viewer that `watch` opens from its tree.
+struct WatchHost {
     scope: Scope,
     updates: Updates,
 }
 
-impl Host for Watcher {
+impl Host for WatchHost {
+    /// `watch` only reads, so it offers no action.
+    fn add_controls(&self, _header: &mut Header, _family: &[Agent], _prices: Option<&Prices>) {}
+
     fn changes(&self, system: System, agent: &Agent) -> Result<Changes> {
-        super::changes::of(system, agent, false, self.scope.config.sidebar.ascii)
+        super::changes::of(system, agent, Undoing::Hidden, self.scope.config.sidebar.ascii)
     }
 
     fn agents_changed(&self, agents: &[Agent]) {
@@ -68,15 +84,18 @@ impl Host for Watcher {
     }
 }
 
+/// Shows the live tree, from which a person opens views.
 pub fn interact(system: System, scope: Scope) -> Result<()> {
     let (monitor, wakeup) = super::follow(system)?;
-    let (mut board, options) = board(&scope, &monitor.agents());
+    let mut board = board(&scope, &monitor.agents());
     terminal::read_keys_from_screen();
-    let mut screen = Screen::open(options)?;
+    let mut screen = Screen::open(options(&scope))?;
+
     let updates = screen.updates();
-    let updater =
-        Updater::new(system, monitor, updates.clone(), Watcher { scope, updates: updates.clone() });
+    let host = WatchHost { scope, updates: updates.clone() };
+    let updater = Updater::new(system, monitor, updates.clone(), host);
     updater.start(wakeup);
+
     while let Some(id) = screen.pick(&mut board)? {
         screen.view(updater.open(id)?, |intent| {
             if intent == Intent::Back && updater.close() {
