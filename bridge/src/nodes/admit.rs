@@ -10,7 +10,7 @@ use subagents_core::registry::Registry;
 use subagents_core::{Time, limits, text};
 use subagents_harness::check_id;
 
-/// Agents and sessions remembered of one node. Past this, new ones are refused.
+/// How many agents and sessions are remembered for one node. Past this, new ones are refused.
 const REMEMBERED: usize = 4096;
 const PATH_BYTES: usize = 4096;
 const ANCESTORS: usize = 64;
@@ -42,10 +42,12 @@ impl EventFilter {
     pub fn admit(&mut self, mut event: Event) -> Result<Event> {
         ensure!(event.v == event::VERSION, "its version is {}", event.v);
         event.from.node = Some(self.node.clone());
-        let names = [&event.from.harness, &event.from.root].into_iter();
-        let home = event.from.home.iter().flat_map(|home| &home.session);
-        check_ids(names.chain(home).chain(&event.from.session).chain(&event.agent))?;
+        let from = &event.from;
+        check_ids([&from.harness, &from.root])?;
+        check_ids(from.home.iter().flat_map(|home| &home.session))?;
+        check_ids(from.session.iter().chain(&event.agent))?;
         confine(&mut event.fact, &self.node)?;
+
         if !self.known.knows_subject_of(&event) {
             ensure!(self.room > 0, "the node has more than {REMEMBERED} agents");
             self.room -= 1;
@@ -55,12 +57,14 @@ impl EventFilter {
     }
 }
 
+/// Refuses a fact that a node may not state, and cuts the rest down to the limits.
+#[expect(clippy::too_many_lines, reason = "one arm for each kind of fact")]
 fn confine(fact: &mut Fact, node: &str) -> Result<()> {
     match fact {
         Fact::Link { .. } | Fact::Seat(_) | Fact::ClockSetBack => {
             bail!("only the host may state that")
         }
-        Fact::Start(about) | Fact::Describe(about) => describe(about)?,
+        Fact::Start(about) | Fact::Describe(about) => confine_description(about)?,
         Fact::Prompt { text } | Fact::Reply { text } => cut([text], limits::MESSAGE_BYTES),
         Fact::ToolStart(tool) => {
             check_ids([&tool.id])?;
@@ -109,7 +113,7 @@ fn confine(fact: &mut Fact, node: &str) -> Result<()> {
         }
         Fact::RateLimits(windows) => {
             windows.truncate(limits::RATE_LIMITS);
-            label(windows.iter_mut().map(|it| &mut it.window));
+            label(windows.iter_mut().map(|limit| &mut limit.window));
         }
         Fact::Checkout(checkout) => {
             if let Some(Checkout { folder, branch, worktree, head }) = checkout {
@@ -123,13 +127,13 @@ fn confine(fact: &mut Fact, node: &str) -> Result<()> {
             ensure!(alive.len() <= limits::CHILDREN_PER_PANE, "a roster is too long");
             check_ids(&*alive)?;
         }
-        Fact::Connected(connection) => connection.process.iter_mut().for_each(mark_remote),
+        Fact::Connected(connection) => mark_remote(&mut connection.process),
         Fact::Located(location) => {
             location.ancestors.truncate(ANCESTORS);
-            location.server.iter_mut().chain(&mut location.client).for_each(mark_remote);
+            mark_remote(location.server.iter_mut().chain(&mut location.client));
         }
         Fact::Action(action) => {
-            // The record must not say that a person here did what only the node claims.
+            // The history must not say that a person here did what only the node claims.
             if !matches!(action.verb, Verb::Delivered | Verb::Expired) {
                 action.by = format!("node {node}: {}", action.by);
             }
@@ -137,7 +141,7 @@ fn confine(fact: &mut Fact, node: &str) -> Result<()> {
             cut(&mut action.text, limits::MESSAGE_BYTES);
         }
         Fact::Session { server } | Fact::SessionEnd { server } | Fact::PaneClosed { server } => {
-            mark_remote(server);
+            mark_remote([server]);
         }
         Fact::Status(_)
         | Fact::Alive
@@ -151,7 +155,7 @@ fn confine(fact: &mut Fact, node: &str) -> Result<()> {
     Ok(())
 }
 
-fn describe(about: &mut About) -> Result<()> {
+fn confine_description(about: &mut About) -> Result<()> {
     if let Some(Parent::Child(parent)) = &about.parent {
         check_ids([parent])?;
     }
@@ -159,14 +163,19 @@ fn describe(about: &mut About) -> Result<()> {
     let About { name, activity, task, title, model, .. } = about;
     label([name, activity, task, title, model].into_iter().flatten());
     about.cwd.take_if(|cwd| cwd.len() > PATH_BYTES);
-    (about.record, about.earlier_records) = (None, None);
-    about.process.iter_mut().for_each(mark_remote);
+    // A node must not name files for this machine to read.
+    about.record = None;
+    about.earlier_records = None;
+    mark_remote(&mut about.process);
     Ok(())
 }
 
 fn check_charges(charges: &mut [Charge]) -> Result<()> {
     ensure!(charges.len() <= limits::CHARGES, "a list of charges is too long");
-    label(charges.iter_mut().flat_map(|it| it.model.iter_mut().chain([&mut it.tier])));
+    for charge in charges {
+        label(&mut charge.model);
+        label([&mut charge.tier]);
+    }
     Ok(())
 }
 
@@ -181,19 +190,30 @@ fn check_files<'a>(
     check_ids(files.iter().flat_map(FileEdit::versions).map(|version| &version.sha256))
 }
 
-/// Puts a process in a realm that is no machine's, so that it is never taken for one of ours.
-fn mark_remote(process: &mut Process) {
-    process.realm = 0;
+/// Puts processes in a realm that is no machine's, so that they are never taken for local ones.
+fn mark_remote<'a>(processes: impl IntoIterator<Item = &'a mut Process>) {
+    for process in processes {
+        process.realm = 0;
+    }
 }
 
 fn check_ids<'a>(ids: impl IntoIterator<Item = &'a String>) -> Result<()> {
-    ids.into_iter().filter(|id| !id.is_empty()).try_for_each(|id| check_id(id))
+    for id in ids {
+        if !id.is_empty() {
+            check_id(id)?;
+        }
+    }
+    Ok(())
 }
 
 fn label<'a>(texts: impl IntoIterator<Item = &'a mut String>) {
-    texts.into_iter().for_each(|raw| *raw = text::label(raw));
+    for raw in texts {
+        *raw = text::label(raw);
+    }
 }
 
 fn cut<'a>(texts: impl IntoIterator<Item = &'a mut String>, bytes: usize) {
-    texts.into_iter().for_each(|raw| *raw = text::excerpt(raw, bytes));
+    for raw in texts {
+        *raw = text::excerpt(raw, bytes);
+    }
 }

@@ -1,12 +1,12 @@
-//! One run of a node's prefix. Every wait for the node has a deadline.
+//! One run of a node's command prefix. Every wait for the node has a deadline.
 
-use std::io::{self, BufReader, Read, Write};
-use std::process::{Child, ChildStderr, Stdio};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::io::{BufReader, Read, Write};
+use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender, TrySendError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use subagents_core::text;
@@ -25,34 +25,38 @@ const GREETING_LINES: usize = 1000;
 const UNSENT_LINES: usize = 4096;
 const STDERR_BYTES: usize = 1024;
 
-enum Input {
+/// What ends a wait on a connection.
+enum Incoming {
     Line(Vec<u8>),
     Closed(Option<anyhow::Error>),
     Wake,
 }
 
 /// Wakes whoever waits on a connection.
-pub struct Waker(SyncSender<Input>);
+pub struct Waker(SyncSender<Incoming>);
 
 impl Waker {
     pub fn wake(&self) {
-        let _ = self.0.try_send(Input::Wake);
+        let _ = self.0.try_send(Incoming::Wake);
     }
 }
 
 pub struct Connection {
     child: Child,
-    input: Option<SyncSender<Vec<u8>>>,
-    heard: Receiver<Input>,
-    wakes: SyncSender<Input>,
-    errors: Option<JoinHandle<String>>,
+    /// To the command's stdin. None once that has been closed.
+    outgoing: Option<SyncSender<Vec<u8>>>,
+    incoming: Receiver<Incoming>,
+    wakes: SyncSender<Incoming>,
+    /// Ends with the command's last line on stderr.
+    stderr_reader: Option<JoinHandle<String>>,
     is_reaped: bool,
 }
 
-/// What was found on the other side.
+/// What was found on the node.
 pub struct Greeting {
     /// As `uname -sm` prints it.
     pub platform: String,
+    /// None if the node has no bridge that can serve a link.
     pub hello: Option<Hello>,
 }
 
@@ -77,28 +81,30 @@ impl Connection {
         let mut command = transport::unattended_shell(prefix);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().context("cannot start the node's command")?;
-        let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
-        let ((mut stdin, stdout), stderr) = pipes.context("the node's command has no stdio")?;
+        let stdin = child.stdin.take().context("the node's command has no stdio")?;
+        let stdout = child.stdout.take().context("the node's command has no stdio")?;
+        let stderr = child.stderr.take().context("the node's command has no stdio")?;
 
-        let (input, unsent) = mpsc::sync_channel::<Vec<u8>>(UNSENT_LINES);
-        thread::spawn(move || unsent.iter().try_for_each(|bytes| stdin.write_all(&bytes)));
-        let (wakes, heard) = mpsc::sync_channel(1);
-        let (tell, mut stdout) = (wakes.clone(), BufReader::new(stdout));
-        thread::spawn(move || {
-            loop {
-                match protocol::read_line(&mut stdout) {
-                    Ok(Some(line)) => tell.send(Input::Line(line))?,
-                    end => return tell.send(Input::Closed(end.err())),
-                }
-            }
-        });
-        let errors = Some(thread::spawn(|| last_error_line(stderr)));
-        let connection = Self { child, input: Some(input), heard, wakes, errors, is_reaped: false };
+        let (outgoing, unsent) = mpsc::sync_channel(UNSENT_LINES);
+        thread::spawn(move || write_all(&unsent, stdin));
+        let (wakes, incoming) = mpsc::sync_channel(1);
+        let lines = wakes.clone();
+        thread::spawn(move || read_lines(stdout, &lines));
+        let stderr_reader = thread::spawn(|| last_error_line(stderr));
+
+        let connection = Self {
+            child,
+            outgoing: Some(outgoing),
+            incoming,
+            wakes,
+            stderr_reader: Some(stderr_reader),
+            is_reaped: false,
+        };
         connection.write(format!("{script}\n").into_bytes())?;
         Ok(connection)
     }
 
-    /// Starts the bridge there, if there is one.
+    /// Starts the bridge on the node, if it has one.
     pub fn to_bridge(prefix: &[String]) -> Result<Self> {
         let check = "zellij-subagents node serve --help >/dev/null 2>&1";
         let serve = format!("{check} && exec zellij-subagents node serve; echo {MISSING}; exit");
@@ -106,18 +112,21 @@ impl Connection {
         Self::open(prefix, &script)
     }
 
-    /// `given_up` is asked after each wake.
+    /// Waits for the node's first words. `given_up` is asked after each wake.
     pub fn greeting(&mut self, given_up: impl Fn() -> bool) -> Result<Greeting> {
-        let (deadline, mut platform) = (Instant::now() + ANSWER_WITHIN, String::new());
+        let deadline = Instant::now() + ANSWER_WITHIN;
+        let mut platform = String::new();
         for _ in 0..GREETING_LINES {
             ensure!(!given_up(), "the link is no longer wanted");
             let Some(line) = self.next(deadline)? else { continue };
-            let (hello, line) =
-                (serde_json::from_slice(&line).ok(), String::from_utf8_lossy(&line));
+            let hello = serde_json::from_slice(&line).ok();
+            let line = String::from_utf8_lossy(&line);
             if hello.is_some() || line.trim() == MISSING {
                 return Ok(Greeting { platform, hello });
             }
-            platform = line.strip_prefix(PLATFORM).map_or(platform, text::label);
+            if let Some(name) = line.strip_prefix(PLATFORM) {
+                platform = text::label(name);
+            }
         }
         bail!("its command prints something other than a link")
     }
@@ -131,50 +140,67 @@ impl Connection {
     }
 
     pub fn write(&self, bytes: Vec<u8>) -> Result<()> {
-        match self.input.as_ref().map(|input| input.try_send(bytes)) {
-            Some(Err(mpsc::TrySendError::Full(_))) => bail!("it has stopped reading"),
-            // Why it went away is for `next` to tell.
-            _ => Ok(()),
+        let Some(outgoing) = &self.outgoing else { return Ok(()) };
+        match outgoing.try_send(bytes) {
+            Err(TrySendError::Full(_)) => bail!("it has stopped reading"),
+            // If the command has gone, `next` tells why.
+            Ok(()) | Err(TrySendError::Disconnected(_)) => Ok(()),
         }
     }
 
     pub fn end_input(&mut self) {
-        self.input = None;
+        self.outgoing = None;
     }
 
-    /// The next line, or none after a wake.
+    /// The next line, or None after a wake.
     pub fn next(&mut self, deadline: Instant) -> Result<Option<Vec<u8>>> {
         let left = deadline.saturating_duration_since(Instant::now());
-        let failure = match self.heard.recv_timeout(left) {
-            Ok(Input::Line(line)) => return Ok(Some(line)),
-            Ok(Input::Wake) => return Ok(None),
-            Ok(Input::Closed(Some(error))) => return Err(error),
-            Ok(Input::Closed(None)) | Err(RecvTimeoutError::Disconnected) => {
+        let failure = match self.incoming.recv_timeout(left) {
+            Ok(Incoming::Line(line)) => return Ok(Some(line)),
+            Ok(Incoming::Wake) => return Ok(None),
+            Ok(Incoming::Closed(Some(error))) => return Err(error),
+            Ok(Incoming::Closed(None)) | Err(RecvTimeoutError::Disconnected) => {
                 "its command ended; the prefix must run a command there and carry its stdin and stdout"
             }
             Err(RecvTimeoutError::Timeout) => "it does not answer",
         };
-        Err(match self.close() {
-            said if said.is_empty() => anyhow!(failure),
-            said if Instant::now() < deadline => anyhow!(said),
-            said => anyhow!("{failure}; it last said: {said}"),
-        })
+
+        let last_error = self.close();
+        if last_error.is_empty() {
+            bail!(failure);
+        }
+        // A command that ended by itself gives the best reason.
+        if Instant::now() < deadline {
+            bail!(last_error);
+        }
+        bail!("{failure}; it last said: {last_error}")
     }
 
-    /// Ends the command and all that it started, and gives its last line on stderr.
+    /// Ends the command and all that it started, and returns its last line on stderr.
     fn close(&mut self) -> String {
         self.end_input();
-        // What it started may have left its group and kept the pipe, so the wait has an end.
-        let errors = self.errors.take();
-        let is_quiet = || errors.as_ref().is_none_or(JoinHandle::is_finished);
-        clock::wait_until(Duration::from_millis(200), is_quiet);
-        if !std::mem::replace(&mut self.is_reaped, true) {
+        self.wait_for_stderr();
+        if !self.is_reaped {
+            self.is_reaped = true;
             let _ = killpg(Pid::from_raw(self.child.id().cast_signed()), Signal::SIGKILL);
             // A command that changed its user cannot be signalled, and is not waited for.
-            let _ = self.child.kill().and_then(|()| self.child.wait());
+            if self.child.kill().is_ok() {
+                let _ = self.child.wait();
+            }
         }
-        clock::wait_until(Duration::from_millis(200), is_quiet);
-        errors.filter(JoinHandle::is_finished).and_then(|it| it.join().ok()).unwrap_or_default()
+        self.wait_for_stderr();
+
+        match self.stderr_reader.take() {
+            Some(reader) if reader.is_finished() => reader.join().unwrap_or_default(),
+            _ => String::new(),
+        }
+    }
+
+    /// The wait is short, because a process that left the command's group may keep stderr open.
+    fn wait_for_stderr(&self) {
+        clock::wait_until(Duration::from_millis(200), || {
+            self.stderr_reader.as_ref().is_none_or(JoinHandle::is_finished)
+        });
     }
 }
 
@@ -184,12 +210,37 @@ impl Drop for Connection {
     }
 }
 
+fn write_all(unsent: &Receiver<Vec<u8>>, mut stdin: ChildStdin) {
+    for bytes in unsent {
+        if stdin.write_all(&bytes).is_err() {
+            return;
+        }
+    }
+}
+
+fn read_lines(stdout: ChildStdout, incoming: &SyncSender<Incoming>) {
+    let mut stdout = BufReader::new(stdout);
+    let error = loop {
+        match protocol::read_line(&mut stdout) {
+            Ok(Some(line)) => {
+                if incoming.send(Incoming::Line(line)).is_err() {
+                    return;
+                }
+            }
+            Ok(None) => break None,
+            Err(error) => break Some(error),
+        }
+    };
+    let _ = incoming.send(Incoming::Closed(error));
+}
+
 fn last_error_line(mut stderr: ChildStderr) -> String {
-    let (mut kept, mut buffer) = (Vec::new(), [0; STDERR_BYTES]);
-    while let io::Result::Ok(count @ 1..) = stderr.read(&mut buffer) {
+    let mut kept = Vec::new();
+    let mut buffer = [0; STDERR_BYTES];
+    while let Ok(count @ 1..) = stderr.read(&mut buffer) {
         kept.drain(..kept.len().saturating_sub(STDERR_BYTES));
         kept.extend(&buffer[..count]);
-        // So that a flood here costs us nothing.
+        // Reading slowly keeps a flood on stderr from costing us anything.
         thread::sleep(Duration::from_millis(10));
     }
     let said = String::from_utf8_lossy(&kept);

@@ -1,4 +1,5 @@
-//! The list of nodes. It names commands that we run, so it is kept where agents need not write.
+//! The list of nodes. It names commands that we run, so it is kept in the control folder, to which
+//! agents need no write access.
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,7 @@ const NAME_CHARS: usize = 64;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Node {
     pub name: String,
-    /// A prefix that runs a command there, with our stdio.
+    /// A prefix that runs a command on the node, with our stdio.
     pub command: Vec<String>,
 }
 
@@ -35,10 +36,9 @@ pub fn check_name(name: &str) -> Result<()> {
 
 pub fn list(system: System) -> Result<Vec<Node>> {
     let Nodes { nodes } = FILE.read(system)?;
-    nodes
-        .iter()
-        .try_for_each(|it| check_name(&it.name))
-        .with_context(|| FILE.unreadable(system))?;
+    for node in &nodes {
+        check_name(&node.name).with_context(|| FILE.unreadable(system))?;
+    }
     Ok(nodes)
 }
 
@@ -55,13 +55,18 @@ pub fn check_free(name: &str, nodes: &[Node]) -> Result<()> {
 }
 
 pub fn add(system: System, node: Node) -> Result<()> {
-    FILE.change(system, |Nodes { nodes }| check_free(&node.name, nodes).map(|()| nodes.push(node)))
+    FILE.change(system, |Nodes { nodes }| {
+        check_free(&node.name, nodes)?;
+        nodes.push(node);
+        Ok(())
+    })
 }
 
 pub fn remove(system: System, name: &str) -> Result<()> {
     FILE.change(system, |Nodes { nodes }| {
-        let at = nodes.iter().position(|node| node.name == name);
-        nodes.remove(at.with_context(|| unknown(name))?);
+        let index =
+            nodes.iter().position(|node| node.name == name).with_context(|| unknown(name))?;
+        nodes.remove(index);
         Ok(())
     })
 }

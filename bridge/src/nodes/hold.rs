@@ -18,38 +18,53 @@ use crate::system::{FileWatcher, System, files, process};
 /// Commands that follow one another this closely share one connection.
 const LINGER: Duration = Duration::from_secs(1);
 
-/// Ends at once if there is a holder already, and else when the last lease has.
+enum Wake {
+    FileChanged,
+    /// The last lease has ended. While this file stays open, nobody can take a new lease.
+    LeasesEnded(io::Result<File>),
+}
+
+/// Ends at once if there is a holder already, and otherwise after the last lease has ended.
 pub fn run(system: System) -> Result<()> {
     let _ = nix::unistd::setsid();
-    let Some(only_holder) = files::try_lock(&lease::holder(system))? else { return Ok(()) };
+    let Some(holder_lock) = files::try_lock(&lease::holder(system))? else { return Ok(()) };
+    // The path is remembered from this first call, before an upgrade can replace the program.
     process::own_program();
-    // Made first, so that no watch falls back on a busy folder above.
+
+    // The folders are made first, so that no watch falls back on a busy folder above them.
     files::create_dir(&mailbox::folder(system))?;
     files::create_dir(&mirror::folder(system))?;
     let (wake, woken) = mpsc::sync_channel(1);
-    let (leases, last_lease_ended) = (files::open_append(&lease::leases(system))?, wake.clone());
-    thread::spawn(move || last_lease_ended.send(Some(outlast(leases))));
-    let mut watcher = FileWatcher::new(move |_| _ = wake.try_send(None));
+    let leases = files::open_append(&lease::leases(system))?;
+    let leases_ended = wake.clone();
+    thread::spawn(move || leases_ended.send(Wake::LeasesEnded(wait_for_last_lease(leases))));
+    let mut watcher = FileWatcher::new(move |_| _ = wake.try_send(Wake::FileChanged));
     watcher.watch([system.paths.control(), mailbox::folder(system), mirror::folder(system)]);
 
     let mut links = BTreeMap::new();
-    let no_new_leases = loop {
+    let leases_lock = loop {
         // A list that cannot be read leaves the links as they are; commands name the cause.
         let _ = follow_list(system, &mut links);
         assign_pending(system, &links);
-        if let Some(leases) = woken.recv()? {
-            break leases;
+        if let Wake::LeasesEnded(lock) = woken.recv()? {
+            break lock;
         }
     };
-    links.values().for_each(Handle::stop);
-    links.into_values().for_each(Handle::join);
+
+    for link in links.values() {
+        link.stop();
+    }
+    for link in links.into_values() {
+        link.join();
+    }
     // In this order, so that whoever gets the next lease finds no holder.
-    drop(only_holder);
-    Ok(no_new_leases.map(drop)?)
+    drop(holder_lock);
+    drop(leases_lock?);
+    Ok(())
 }
 
-/// Returns once there has been no lease for a moment, with new ones locked out.
-fn outlast(leases: File) -> io::Result<File> {
+/// Returns once there has been no lease for a moment, with new leases locked out.
+fn wait_for_last_lease(leases: File) -> io::Result<File> {
     loop {
         leases.lock()?;
         leases.unlock()?;
@@ -60,6 +75,7 @@ fn outlast(leases: File) -> io::Result<File> {
     }
 }
 
+/// Stops the links of removed nodes, and starts those of new nodes.
 fn follow_list(system: System, links: &mut BTreeMap<String, Handle>) -> Result<()> {
     let mut nodes = enrolled::list(system)?;
     for (_, removed) in links.extract_if(.., |_, link| !nodes.contains(&link.node)) {
@@ -69,19 +85,25 @@ fn follow_list(system: System, links: &mut BTreeMap<String, Handle>) -> Result<(
     nodes.retain(|node| !links.contains_key(&node.name));
     if !nodes.is_empty() {
         let registry = Present::load(system)?.registry;
-        let start =
-            |node: enrolled::Node| (node.name.clone(), Handle::start(system, node, &registry));
-        links.extend(nodes.into_iter().map(start));
+        for node in nodes {
+            links.insert(node.name.clone(), Handle::start(system, node, &registry));
+        }
     }
     Ok(())
 }
 
 fn assign_pending(system: System, links: &BTreeMap<String, Handle>) {
     // An order stays in the mailbox until its node has it, which is how a sender can tell.
-    let (envelopes, views) = (mailbox::waiting(system), mirror::wanted(system));
+    let envelopes = mailbox::waiting(system);
+    let views = mirror::wanted(system);
     for (name, link) in links {
-        let envelopes = envelopes.iter().filter(|it| it.to.node.as_ref() == Some(name)).cloned();
-        let views = views.iter().filter(|view| view.node == *name).cloned().collect();
-        link.assign(Pending { envelopes: envelopes.collect(), views });
+        link.assign(Pending {
+            envelopes: envelopes
+                .iter()
+                .filter(|envelope| envelope.to.node.as_ref() == Some(name))
+                .cloned()
+                .collect(),
+            views: views.iter().filter(|view| view.node == *name).cloned().collect(),
+        });
     }
 }

@@ -14,7 +14,7 @@ pub const PLACE: &str = "~/.local/bin/zellij-subagents";
 const FINISH_WITHIN: Duration = Duration::from_secs(600);
 const READY: &str = "zellij-subagents: ready";
 const DONE: &str = "zellij-subagents: done";
-const MOST_LINES: usize = 10_000;
+const MAX_LINES: usize = 10_000;
 
 pub fn probe(prefix: &[String]) -> Result<Greeting> {
     Connection::to_bridge(prefix)?.greeting(|| false)
@@ -22,14 +22,19 @@ pub fn probe(prefix: &[String]) -> Result<Greeting> {
 
 /// Whether this binary was built for what `uname -sm` printed.
 pub fn fits(platform: &str) -> bool {
-    let platform = platform.to_lowercase().replace("darwin", "macos");
-    platform.replace("arm64", "aarch64").replace("amd64", "x86_64") == format!("{OS} {ARCH}")
+    let platform = platform
+        .to_lowercase()
+        .replace("darwin", "macos")
+        .replace("arm64", "aarch64")
+        .replace("amd64", "x86_64");
+    platform == format!("{OS} {ARCH}")
 }
 
-/// Whatever was there is replaced only by a whole copy that has been seen to run.
+/// The node's bridge is replaced only by a whole copy that has been seen to run.
 pub fn copy_bridge(prefix: &[String]) -> Result<()> {
     let binary = fs::read(process::own_program()).context("cannot read this program")?;
-    let (folder, size) = (r#""$HOME/.local/bin""#, binary.len());
+    let folder = r#""$HOME/.local/bin""#;
+    let size = binary.len();
     let script = format!(
         "new=.zellij-subagents.$$; mkdir -p {folder} && cd {folder} && echo && echo {READY} && cat >$new && \
          [ $(wc -c <$new) -eq {size} ] && chmod 755 $new && ./$new --version && \
@@ -39,19 +44,22 @@ pub fn copy_bridge(prefix: &[String]) -> Result<()> {
     read_until(&mut connection, READY, ANSWER_WITHIN)?;
     connection.write(binary)?;
     connection.end_input();
-    read_until(&mut connection, DONE, FINISH_WITHIN).map(drop)
+    read_until(&mut connection, DONE, FINISH_WITHIN)?;
+    Ok(())
 }
 
-/// Runs `setup --yes` there, and gives what it printed.
+/// Runs `setup --yes` on the node, and returns what it printed.
 pub fn set_up(prefix: &[String]) -> Result<String> {
     let script =
         format!("{FIND_BRIDGE}; zellij-subagents setup --yes </dev/null && echo {DONE}; exit");
     read_until(&mut Connection::open(prefix, &script)?, DONE, FINISH_WITHIN)
 }
 
-fn read_until(connection: &mut Connection, mark: &str, patience: Duration) -> Result<String> {
-    let (deadline, mut printed) = (Instant::now() + patience, String::new());
-    for _ in 0..MOST_LINES {
+/// Returns what the node printed before the line `mark`.
+fn read_until(connection: &mut Connection, mark: &str, timeout: Duration) -> Result<String> {
+    let deadline = Instant::now() + timeout;
+    let mut printed = String::new();
+    for _ in 0..MAX_LINES {
         let line = connection.next(deadline)?.unwrap_or_default();
         let line = String::from_utf8_lossy(&line);
         if line.trim() == mark {

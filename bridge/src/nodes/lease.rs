@@ -14,9 +14,10 @@ use crate::control::access;
 use crate::system::{FileWatcher, System, clock, files, process, terminal};
 
 /// How long a command waits for a link that is coming up.
-const PATIENCE: Duration = Duration::from_secs(3);
+const WAIT_FOR_LINK: Duration = Duration::from_secs(3);
 const RESTART_AFTER: Duration = Duration::from_secs(1);
 
+/// Each lease is a shared lock on this file.
 pub(super) fn leases(system: System) -> PathBuf {
     system.paths.runtime().join("links.leases")
 }
@@ -33,32 +34,40 @@ pub fn catch_up(system: System) {
         return;
     }
     if let Err(error) = take(system) {
-        return terminal::complain(&anyhow::Error::from(error).context("cannot reach the nodes"));
+        terminal::complain(&anyhow::Error::from(error).context("cannot reach the nodes"));
+        return;
     }
-    let is_awaited = |node: &Node| {
-        let state = LinkState::of(system, &node.name);
-        let is_new = system.now().since(state.since) < PATIENCE;
-        state.phase().is_none_or(|phase| phase == Phase::Connecting && is_new)
-    };
-    clock::wait_until(PATIENCE, || {
-        nodes.retain(is_awaited);
+    clock::wait_until(WAIT_FOR_LINK, || {
+        nodes.retain(|node| is_coming_up(system, node));
         nodes.is_empty()
     });
 }
 
+/// Whether the node's link has no holder yet, or has only just begun to connect.
+fn is_coming_up(system: System, node: &Node) -> bool {
+    let state = LinkState::of(system, &node.name);
+    match state.phase() {
+        None => true,
+        Some(Phase::Connecting) => system.now().since(state.since) < WAIT_FOR_LINK,
+        Some(Phase::Online | Phase::Offline) => false,
+    }
+}
+
 /// Waits for the link to a node that is no longer enrolled to close.
 pub fn await_release(system: System, name: &str) {
-    clock::wait_until(PATIENCE, || LinkState::of(system, name).phase().is_none());
+    clock::wait_until(WAIT_FOR_LINK, || LinkState::of(system, name).phase().is_none());
 }
 
 /// For a process that stays: also covers nodes that are added later, and a holder that dies.
 pub fn keep_links_up(system: System) {
+    // The path is remembered from this first call, before an upgrade can replace the program.
     process::own_program();
     thread::spawn(move || {
         wait_for_a_node(system);
         loop {
             let _ = take(system);
             thread::sleep(RESTART_AFTER);
+            // This blocks for as long as the holder lives.
             let _ = files::open_append(&holder(system)).and_then(|file| file.lock());
         }
     });
@@ -68,20 +77,25 @@ fn wait_for_a_node(system: System) {
     let (mut watcher, woken) = FileWatcher::with_channel();
     watcher.watch([system.paths.control()]);
     loop {
-        if enrolled::list(system).is_ok_and(|nodes| !nodes.is_empty()) || woken.recv().is_err() {
+        let has_node = enrolled::list(system).is_ok_and(|nodes| !nodes.is_empty());
+        if has_node || woken.recv().is_err() {
             return;
         }
     }
 }
 
+/// Takes a lease for the rest of this process's life, and starts a holder if there is none.
 fn take(system: System) -> io::Result<()> {
     static LEASE: OnceLock<File> = OnceLock::new();
     let lease = files::open_append(&leases(system))?;
     lease.lock_shared()?;
     let _ = LEASE.set(lease);
-    if files::try_lock(&holder(system))?.is_none() {
+
+    let has_holder = files::try_lock(&holder(system))?.is_none();
+    if has_holder {
         return Ok(());
     }
+
     let mut command = Command::new(process::own_program());
     command.args(["node", "hold"]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     // The holder serves all commands, so it must not inherit an agent's variables or a key.

@@ -34,11 +34,15 @@ pub struct Mirror {
 }
 
 impl Mirror {
-    /// None for an agent of this machine, or one whose harness leaves no transcript.
+    /// None for an agent of this machine, or an agent whose harness leaves no transcript.
     pub fn ask_for(system: System, agent: &Agent) -> Option<Self> {
-        let (node, parser) = (agent.origin.node.as_ref()?, store::parser(&agent.origin.harness)?);
-        let there = Origin { node: None, ..agent.origin.clone() }.id(agent.source_id.as_deref());
-        let path = folder(system).join(format!("{there}.{}.{node}", random::text().ok()?));
+        let node = agent.origin.node.as_ref()?;
+        let parser = store::parser(&agent.origin.harness)?;
+        let id_on_node =
+            Origin { node: None, ..agent.origin.clone() }.id(agent.source_id.as_deref());
+        let path = folder(system).join(format!("{id_on_node}.{}.{node}", random::text().ok()?));
+
+        // The file is locked before it gets its name, or `wanted` would delete it as abandoned.
         files::create_dir(&folder(system)).ok()?;
         let file = NamedTempFile::new_in(folder(system)).ok()?;
         file.as_file().lock().ok()?;
@@ -50,9 +54,10 @@ impl Mirror {
         &self.path
     }
 
-    /// None until some of it has come.
+    /// None until some of the transcript has come.
     pub fn source(&self) -> Option<Source> {
-        (self.file.metadata().ok()?.len() > 0).then(|| Source::file(&*self.path, self.parser))
+        let has_begun = self.file.metadata().ok()?.len() > 0;
+        has_begun.then(|| Source::file(&*self.path, self.parser))
     }
 }
 
@@ -64,33 +69,41 @@ pub struct Wanted {
     path: PathBuf,
 }
 
-/// Every mirror in use. One whose viewer was killed is deleted.
+/// Every mirror in use. A mirror whose viewer was killed is deleted.
 pub fn wanted(system: System) -> Vec<Wanted> {
-    let read = |entry: fs::DirEntry| {
-        let (name, path) = (entry.file_name().into_string().ok()?, entry.path());
-        let mut parts = name.splitn(3, '.');
-        let (agent, node) = (parts.next()?.parse().ok()?, parts.nth(1)?.to_owned());
-        if File::open(&path).ok()?.try_lock().is_ok() {
-            let _ = fs::remove_file(path);
-            return None;
+    let Ok(entries) = fs::read_dir(folder(system)) else { return Vec::new() };
+    let mut wanted = Vec::new();
+    for mirror in entries.flatten().filter_map(|entry| Wanted::of(&entry)) {
+        let Ok(file) = File::open(&mirror.path) else { continue };
+        let is_abandoned = file.try_lock().is_ok();
+        drop(file);
+        if is_abandoned {
+            let _ = fs::remove_file(mirror.path);
+        } else {
+            wanted.push(mirror);
         }
-        Some(Wanted { node, agent, path })
-    };
-    let mut wanted: Vec<_> =
-        fs::read_dir(folder(system)).into_iter().flatten().flatten().filter_map(read).collect();
+    }
     wanted.sort();
     wanted
 }
 
 impl Wanted {
-    /// The agent, and how much of its transcript is here.
-    pub fn progress(&self) -> Option<(AgentId, u64)> {
-        Some((self.agent, fs::metadata(&self.path).ok()?.len()))
-            .filter(|(_, size)| *size < LARGEST_BYTES)
+    /// A mirror's name is `AGENT.RANDOM.NODE`.
+    fn of(entry: &fs::DirEntry) -> Option<Self> {
+        let name = entry.file_name().into_string().ok()?;
+        let (agent, rest) = name.split_once('.')?;
+        let (_random, node) = rest.split_once('.')?;
+        Some(Self { node: node.to_owned(), agent: agent.parse().ok()?, path: entry.path() })
     }
 
-    /// Appends the piece if it is the next one.
-    pub fn take(&self, piece: &Piece) -> Result<()> {
+    /// The agent, and how much of its transcript is here. None if the mirror is gone or full.
+    pub fn progress(&self) -> Option<(AgentId, u64)> {
+        let size = fs::metadata(&self.path).ok()?.len();
+        (size < LARGEST_BYTES).then_some((self.agent, size))
+    }
+
+    /// Appends the piece if it is the next piece of this transcript.
+    pub fn append(&self, piece: &Piece) -> Result<()> {
         if self.progress() == Some((piece.agent, piece.offset))
             && let Some(file) = files::if_present(OpenOptions::new().write(true).open(&self.path))?
         {

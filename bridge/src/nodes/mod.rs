@@ -17,3 +17,5 @@ pub mod shell;
 mod skew;
 pub mod state;
 pub mod transport;
+
+pub use self::connection::Greeting;

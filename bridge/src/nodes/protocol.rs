@@ -14,7 +14,7 @@ use crate::control::mailbox::Envelope;
 use crate::store::journal::Cursor;
 
 pub const VERSION: u32 = 1;
-/// A node answers a pull after this long even with nothing to tell.
+/// A node answers a pull after this long, even with nothing to tell.
 pub const KEEP_ALIVE: Duration = Duration::from_secs(10);
 /// Either side gives the link up after this much silence.
 pub const DEAD_AFTER: Duration = Duration::from_secs(25);
@@ -26,10 +26,11 @@ const LINE_BYTES: u64 = 16 << 20;
 pub struct Hello {
     pub link: u32,
     pub version: String,
-    /// The path of the bridge there.
+    /// The path of the bridge on the node.
     pub program: String,
 }
 
+/// What the host sends to a node.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[expect(clippy::large_enum_variant, reason = "one is handled at a time")]
@@ -49,6 +50,7 @@ pub enum Ask {
     Order(Envelope),
 }
 
+/// A node's answer to a pull.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Batch {
@@ -62,7 +64,7 @@ pub struct Batch {
     pub pieces: Vec<Piece>,
     /// The stamps of the orders that have been handed on.
     pub taken: Vec<Time>,
-    /// Why an order was not.
+    /// Why an order was refused.
     pub refusal: Option<String>,
 }
 
@@ -73,6 +75,7 @@ impl Batch {
     }
 }
 
+/// An event, with what the journal does not hold of it.
 #[derive(Serialize, Deserialize)]
 pub struct Carried {
     /// Unparsed, so that a fact of a newer bridge costs that fact alone.
@@ -95,7 +98,7 @@ pub struct Piece {
     pub base64: String,
 }
 
-/// None at the end. A line that was cut short by that is dropped.
+/// None at the end of the stream. A last line that has no line end is dropped.
 pub fn read_line(from: &mut impl BufRead) -> Result<Option<Vec<u8>>> {
     let mut line = Vec::new();
     let length = from.take(LINE_BYTES).read_until(b'\n', &mut line)?;

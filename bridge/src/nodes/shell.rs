@@ -37,35 +37,42 @@ pub fn open(system: System, node: &Node, command: &[String]) -> Result<ExitCode>
     words.push(BASE64.encode(serde_json::to_vec(command)?));
 
     let from = Origin { node: Some(node.name.clone()), session: Some(name), ..Origin::default() };
-    let note = |pane| {
-        Journal::new(system).note(&from, None, Fact::Seat(pane)).context("cannot write the journal")
-    };
-    let here = pane::here();
-    let server = locate::own_location().server;
-    note(here.session.zip(here.pane).map(|(session, pane)| ShellPane { session, pane, server }))?;
+    record_seat(system, &from, own_pane())?;
     lease::keep_links_up(system);
     let outcome =
         wait_for(transport::command(&words)?).with_context(|| format!("cannot run `{}`", words[0]));
-    note(None)?;
+    record_seat(system, &from, None)?;
     outcome
 }
 
-/// The path comes from the node and goes on a command line here, so it must be a plain one.
+fn own_pane() -> Option<ShellPane> {
+    let here = pane::here();
+    let server = locate::own_location().server;
+    Some(ShellPane { session: here.session?, pane: here.pane?, server })
+}
+
+/// Records which pane the shell's session name stands for. None once the shell has ended.
+fn record_seat(system: System, from: &Origin, pane: Option<ShellPane>) -> Result<()> {
+    Journal::new(system).note(from, None, Fact::Seat(pane)).context("cannot write the journal")
+}
+
+/// The path of the node's bridge. It comes from the node and goes on a command line here, so only a
+/// plain path is used.
 fn bridge_on(node: &Node) -> Result<String> {
-    let hello = install::probe(&node.command).and_then(|found| found.usable());
+    let hello = install::probe(&node.command).and_then(|greeting| greeting.usable());
     let path = hello.with_context(|| format!("cannot reach `{}`", node.name))?.program;
     let is_plain =
         path.starts_with('/') && path.chars().all(|c| c.is_alphanumeric() || "/._-+@".contains(c));
     Ok(if is_plain { path } else { "zellij-subagents".into() })
 }
 
-/// Outlives the command whatever the terminal sends, so that its end is recorded.
+/// Runs the command and outlives it, whatever the terminal sends, so that its end is recorded.
 fn wait_for(mut command: Command) -> Result<ExitCode> {
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     let mut child = command.env_remove(access::KEY_VARIABLE).spawn()?;
     let pid = Pid::from_raw(child.id().cast_signed());
     std::thread::spawn(move || {
-        // The terminal sends the other two to the command itself.
+        // The terminal sends SIGINT and SIGQUIT to the command itself.
         for signal in signals.forever().filter(|signal| [SIGHUP, SIGTERM].contains(signal)) {
             let _ = kill(pid, Signal::try_from(signal).ok());
         }

@@ -14,7 +14,7 @@ use crate::system::{System, files, process};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
-    /// The first attempt has not failed, nor caught up.
+    /// The first attempt has neither failed nor caught up.
     #[default]
     Connecting,
     Online,
@@ -22,7 +22,7 @@ pub enum Phase {
 }
 
 impl Phase {
-    pub fn word(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         match self {
             Self::Connecting => "connecting",
             Self::Online => "online",
@@ -38,9 +38,9 @@ pub struct LinkState {
     pub(super) phase: Phase,
     pub since: Time,
     pub last_error: Option<(Time, String)>,
-    /// Of the bridge there.
+    /// The version of the node's bridge.
     pub version: Option<String>,
-    /// How many of its events were unreadable or past a limit.
+    /// How many of the node's events were unreadable or past a limit.
     pub refused: u64,
     /// The prefix that `cursor` belongs to.
     pub(super) command: Vec<String>,
@@ -55,7 +55,7 @@ fn path(system: System, name: &str) -> PathBuf {
 }
 
 impl LinkState {
-    /// Pulling again from the start doubles nothing, so that is what an unreadable file means.
+    /// An unreadable file means pulling again from the start, which doubles nothing.
     pub fn of(system: System, name: &str) -> Self {
         files::read_json(&path(system, name)).unwrap_or_default()
     }
@@ -66,7 +66,7 @@ impl LinkState {
 
     /// None if nothing holds the link.
     pub fn phase(&self) -> Option<Phase> {
-        self.holder.filter(|holder| !process::is_gone(*holder)).map(|_| self.phase)
+        if process::is_gone(self.holder?) { None } else { Some(self.phase) }
     }
 
     /// How far the node's clock is ahead of ours.

@@ -30,15 +30,17 @@ pub fn carry(words: &[String]) -> Result<()> {
 /// The prefix, asked to give its command a terminal.
 pub fn with_terminal(prefix: &[String]) -> Vec<String> {
     let mut words = prefix.to_vec();
-    let exec = || {
-        let tool = position(prefix, CONTAINER_TOOLS)?;
-        Some(tool + position(&prefix[tool..], &["exec"])?)
-    };
-    if let Some(at) = position(prefix, &["ssh"]).or_else(exec) {
+    if let Some(index) = position(prefix, &["ssh"]).or_else(|| container_exec(prefix)) {
         words.retain(|word| word != "-T");
-        words.insert((at + 1).min(words.len()), "-t".into());
+        words.insert((index + 1).min(words.len()), "-t".into());
     }
     words
+}
+
+/// The position of the `exec` that follows a container tool.
+fn container_exec(prefix: &[String]) -> Option<usize> {
+    let tool = position(prefix, CONTAINER_TOOLS)?;
+    Some(tool + position(&prefix[tool..], &["exec"])?)
 }
 
 pub fn command(words: &[String]) -> Result<Command> {
@@ -48,8 +50,11 @@ pub fn command(words: &[String]) -> Result<Command> {
     Ok(command)
 }
 
+/// The position of the first word that names one of these programs, by any path.
 fn position(words: &[String], programs: &[&str]) -> Option<usize> {
-    words.iter().position(|it| it.rsplit('/').next().is_some_and(|name| programs.contains(&name)))
+    words
+        .iter()
+        .position(|word| word.rsplit('/').next().is_some_and(|name| programs.contains(&name)))
 }
 
 #[cfg(test)]

@@ -40,6 +40,14 @@ struct State {
     waker: Option<Waker>,
 }
 
+impl State {
+    fn wake_link(&self) {
+        if let Some(waker) = &self.waker {
+            waker.wake();
+        }
+    }
+}
+
 impl Handle {
     pub fn start(system: System, node: Node, registry: &Registry) -> Self {
         let link = Link { shared: Arc::default(), store: Store::open(system, &node, registry) };
@@ -50,14 +58,14 @@ impl Handle {
         let mut state = self.shared.state.lock();
         if state.pending != pending {
             state.pending = pending;
-            state.waker.iter().for_each(Waker::wake);
+            state.wake_link();
         }
     }
 
     pub fn stop(&self) {
         let mut state = self.shared.state.lock();
         state.is_stopped = true;
-        state.waker.iter().for_each(Waker::wake);
+        state.wake_link();
         self.shared.stopping.notify_all();
     }
 

@@ -20,7 +20,7 @@ use super::state::Phase;
 use crate::control::mailbox::{self, Envelope, Receipt};
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
-const LAST_RETRY: Duration = Duration::from_secs(30);
+const LONGEST_RETRY: Duration = Duration::from_secs(30);
 /// A link that lasted this long was not a failed attempt.
 const STEADY_AFTER: Duration = Duration::from_secs(5);
 /// A node that never catches up is not waited for beyond this.
@@ -40,21 +40,23 @@ impl Link {
         let mut pause = FIRST_RETRY;
         loop {
             let began = Instant::now();
-            let outcome = self.converse();
+            let outcome = self.connect_and_pull();
             if self.shared.is_stopped() {
-                return self.store.let_go();
+                self.store.let_go();
+                return;
             }
+
             if self.store.state.phase == Phase::Online && began.elapsed() > STEADY_AFTER {
                 pause = FIRST_RETRY;
             }
             self.store.went_down(outcome.err());
             self.shared.pause(pause);
-            pause = (pause * 2).min(LAST_RETRY);
+            pause = (pause * 2).min(LONGEST_RETRY);
         }
     }
 
-    /// Returns `Ok` only when it is stopped.
-    fn converse(&mut self) -> Result<()> {
+    /// Returns `Ok` only when the link is stopped.
+    fn connect_and_pull(&mut self) -> Result<()> {
         if self.shared.is_stopped() {
             return Ok(());
         }
@@ -65,38 +67,49 @@ impl Link {
         connection.ask(&self.store.resume())?;
 
         let system = self.store.system;
-        let (connected, mut posted) = (Instant::now(), Vec::new());
+        let connected_at = Instant::now();
+        // The orders that this connection has carried, and that are still in the mailbox.
+        let mut posted = Vec::new();
         loop {
-            let (views, asked_at) = (self.shared.pending().views, system.now());
-            connection
-                .ask(&Ask::Pull { views: views.iter().filter_map(Wanted::progress).collect() })?;
+            let views = self.shared.pending().views;
+            let asked_at = system.now();
+            let progress = views.iter().filter_map(Wanted::progress).collect();
+            connection.ask(&Ask::Pull { views: progress })?;
             let Some(line) = self.await_batch(&mut connection, &views, &mut posted)? else {
                 return Ok(());
             };
+
             let batch: Batch =
                 serde_json::from_slice(&line).context("it sent a line that is not a batch")?;
-            let caught_up = !batch.more || connected.elapsed() > CATCH_UP_WITHIN;
+            let caught_up = !batch.more || connected_at.elapsed() > CATCH_UP_WITHIN;
             self.store.keep(&batch, asked_at, caught_up)?;
             for piece in &batch.pieces {
-                views
-                    .iter()
-                    .try_for_each(|it| it.take(piece))
-                    .context("cannot copy a transcript")?;
+                for view in &views {
+                    view.append(piece).context("cannot copy a transcript")?;
+                }
             }
-            if !posted.is_empty() {
-                let is_taken = |it: &Envelope| posted.contains(it) && batch.taken.contains(&it.at);
-                mailbox::settle(system, None, is_taken, &Receipt::Delivered);
-            }
-            if let Some(why) = &batch.refusal {
-                let receipt = Receipt::Refused(text::label(why));
-                mailbox::settle(system, None, |it| posted.contains(it), &receipt);
-            }
-            let rest = REST_PER_EVENT * batch.events.len() as u32;
-            thread::sleep(rest.max(REST_PER_KILOBYTE * (line.len() / 1000) as u32).max(LEAST_REST));
+            self.settle_orders(&batch, &posted);
+
+            thread::sleep(rest_after(&batch, line.len()));
         }
     }
 
-    /// Passes orders on while it waits. None means that the link is to stop.
+    /// Gives a receipt to each posted order that the node has taken or refused.
+    fn settle_orders(&self, batch: &Batch, posted: &[Envelope]) {
+        let system = self.store.system;
+        if !posted.is_empty() {
+            let is_taken = |envelope: &Envelope| {
+                posted.contains(envelope) && batch.taken.contains(&envelope.at)
+            };
+            mailbox::settle(system, None, is_taken, &Receipt::Delivered);
+        }
+        if let Some(why) = &batch.refusal {
+            let receipt = Receipt::Refused(text::label(why));
+            mailbox::settle(system, None, |envelope| posted.contains(envelope), &receipt);
+        }
+    }
+
+    /// Waits for the answer to a pull, and passes orders on meanwhile. None if the link is to stop.
     fn await_batch(
         &self,
         connection: &mut Connection,
@@ -119,4 +132,10 @@ impl Link {
         }
         Ok(None)
     }
+}
+
+fn rest_after(batch: &Batch, bytes: usize) -> Duration {
+    let for_events = REST_PER_EVENT * batch.events.len() as u32;
+    let for_bytes = REST_PER_KILOBYTE * (bytes / 1000) as u32;
+    for_events.max(for_bytes).max(LEAST_REST)
 }

@@ -21,29 +21,42 @@ pub struct Store {
     name: String,
     filter: EventFilter,
     pub state: LinkState,
+    /// The state as it is on disk.
     saved: LinkState,
-    /// What the journal was last told of the link.
-    online: Option<bool>,
+    /// What the journal was last told of the link: `Online` or `Offline`.
+    announced: Option<Phase>,
+}
+
+/// An event that was admitted.
+struct Received {
+    /// Its time by the node's clock.
+    node_time: Time,
+    /// As it is to be stored.
+    event: Event,
 }
 
 impl Store {
     pub fn open(system: System, node: &Node, registry: &Registry) -> Self {
-        let (name, saved) = (node.name.clone(), LinkState::of(system, &node.name));
+        let saved = LinkState::of(system, &node.name);
         let mut state = LinkState {
             holder: process::myself(),
             phase: Phase::Connecting,
             since: system.now(),
             ..saved.clone()
         };
+        // Another command may lead to another machine, where the cursor means nothing.
         if state.command != node.command {
-            (state.command, state.cursor, state.newest) =
-                (node.command.clone(), Cursor::default(), None);
+            state.command = node.command.clone();
+            state.cursor = Cursor::default();
+            state.newest = None;
         }
-        let filter = EventFilter::new(&name, registry);
-        let mut store = Self { system, filter, name, state, saved, online: None };
-        // A holder that was killed could not say so.
+
+        let filter = EventFilter::new(&node.name, registry);
+        let name = node.name.clone();
+        let mut store = Self { system, filter, name, state, saved, announced: None };
+        // A holder that was killed could not say that the link went down.
         if store.saved.holder.is_some() {
-            store.say_online(false);
+            store.announce(Phase::Offline);
         }
         let _ = store.save();
         store
@@ -55,10 +68,11 @@ impl Store {
     }
 
     pub fn keep(&mut self, batch: &Batch, asked_at: Time, caught_up: bool) -> Result<()> {
-        let most = protocol::BATCH_EVENTS;
-        ensure!(batch.events.len() <= most, "it sent more than {most} events at once");
+        let max = protocol::BATCH_EVENTS;
+        ensure!(batch.events.len() <= max, "it sent more than {max} events at once");
         // The node keeps what we do not take.
         Journal::new(self.system).check_room().context("cannot write the journal")?;
+
         let now = self.system.now();
         self.state.skew.correct(batch.now, asked_at + Duration::from_micros(batch.held), now);
         // Should we die before the cursor moves, the same events come again with the same stamps.
@@ -68,11 +82,12 @@ impl Store {
             self.note_error(&anyhow!("it did not take an order: {refusal}"));
         }
         self.filter.begin_batch(now, batch.events.len());
-        let (mut events, mut newest) = (Vec::new(), None);
+        let mut events = Vec::new();
+        let mut newest = None;
         for (carried, nth) in batch.events.iter().zip(0..) {
-            match self.receive(carried, batch.cursor.is_none(), Time(now.0 + nth)) {
-                Ok((theirs, event)) => {
-                    newest = newest.max(Some(theirs.min(batch.now)));
+            match self.receive(carried, batch, Time(now.0 + nth)) {
+                Ok(Received { node_time, event }) => {
+                    newest = newest.max(Some(node_time.min(batch.now)));
                     events.push(event);
                 }
                 Err(why) => {
@@ -81,11 +96,14 @@ impl Store {
                 }
             }
         }
+
         let journal = Journal::new(self.system);
         journal.append_and_compact(&events).context("cannot write the journal")?;
         if let Some(cursor) = batch.cursor {
             self.state.cursor = cursor;
-            self.state.newest = newest.map(|at| (at, self.state.skew)).or(self.state.newest);
+            if let Some(newest) = newest {
+                self.state.newest = Some((newest, self.state.skew));
+            }
         }
         if caught_up {
             self.enter(Phase::Online);
@@ -93,15 +111,22 @@ impl Store {
         self.save()
     }
 
-    /// Gives the node's stamp, and the event as it is to be stored.
-    fn receive(&mut self, carried: &Carried, recalled: bool, now: Time) -> Result<(Time, Event)> {
+    fn receive(&mut self, carried: &Carried, batch: &Batch, now: Time) -> Result<Received> {
         let event: Event = serde_json::from_str(carried.event.get())?;
-        let theirs = event.at;
-        let had_before = self.state.newest.filter(|(newest, _)| recalled && theirs <= *newest);
-        let skew = had_before.map_or(self.state.skew, |(_, skew)| skew);
-        let event =
-            self.filter.admit(Event { at: skew.ours(theirs, now).unwrap_or(now), ..event })?;
-        if let (Fact::Question(question), Some(in_full)) = (&event.fact, &carried.in_full) {
+        let node_time = event.at;
+        // The node's history may repeat an event that we have. With the old skew it gets the same
+        // time as before, and so counts as a duplicate.
+        let is_from_history = batch.cursor.is_none();
+        let skew = match self.state.newest {
+            Some((newest, old_skew)) if is_from_history && node_time <= newest => old_skew,
+            _ => self.state.skew,
+        };
+        let at = skew.to_our_time(node_time, now).unwrap_or(now);
+        let event = self.filter.admit(Event { at, ..event })?;
+
+        if let Fact::Question(question) = &event.fact
+            && let Some(in_full) = &carried.in_full
+        {
             let choices = carried.choices.clone().unwrap_or_default();
             requests::keep(self.system, event.id(), &question.key, in_full, &choices);
         }
@@ -111,11 +136,13 @@ impl Store {
             let mut history = HistoryStore::open(self.system)?.history;
             history.keep_texts(&event, texts.iter().map(Vec::as_slice))?;
         }
-        Ok((theirs, event))
+        Ok(Received { node_time, event })
     }
 
     pub fn went_down(&mut self, why: Option<anyhow::Error>) {
-        why.iter().for_each(|why| self.note_error(why));
+        if let Some(why) = why {
+            self.note_error(&why);
+        }
         self.enter(Phase::Offline);
         let _ = self.save();
     }
@@ -131,17 +158,22 @@ impl Store {
 
     fn enter(&mut self, phase: Phase) {
         if self.state.phase != phase {
-            (self.state.phase, self.state.since) = (phase, self.system.now());
+            self.state.phase = phase;
+            self.state.since = self.system.now();
         }
-        self.say_online(phase == Phase::Online);
+        self.announce(phase);
     }
 
-    fn say_online(&mut self, online: bool) {
-        if self.online != Some(online) {
-            let from = Origin { node: Some(self.name.clone()), ..Origin::default() };
-            let said = Journal::new(self.system).note(&from, None, Fact::Link { online });
-            self.online = said.ok().map(|_| online);
+    /// Tells the journal whether the link is up, unless it knows. A failed write is tried again at
+    /// the next call.
+    fn announce(&mut self, phase: Phase) {
+        if self.announced == Some(phase) {
+            return;
         }
+        let from = Origin { node: Some(self.name.clone()), ..Origin::default() };
+        let fact = Fact::Link { online: phase == Phase::Online };
+        let is_written = Journal::new(self.system).note(&from, None, fact).is_ok();
+        self.announced = is_written.then_some(phase);
     }
 
     fn save(&mut self) -> Result<()> {

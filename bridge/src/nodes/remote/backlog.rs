@@ -26,9 +26,31 @@ pub struct Backlog {
     /// What the host calls this node.
     name: String,
     cursor: Cursor,
+    /// The time of the last event that the host was sent.
     newest: Option<Time>,
+    /// Events from the history that have yet to be sent.
     recalled: VecDeque<Event>,
     texts: Texts,
+}
+
+/// The events of a batch while it is being filled.
+#[derive(Default)]
+struct Load {
+    events: Vec<Carried>,
+    bytes: usize,
+}
+
+impl Load {
+    fn add(&mut self, carried: Carried) {
+        self.bytes += carried.event.get().len();
+        self.bytes += carried.in_full.as_ref().map_or(0, String::len);
+        self.bytes += carried.texts.iter().map(String::len).sum::<usize>();
+        self.events.push(carried);
+    }
+
+    fn is_full(&self) -> bool {
+        self.events.len() == BATCH_EVENTS || self.bytes > BATCH_BYTES
+    }
 }
 
 impl Backlog {
@@ -37,27 +59,28 @@ impl Backlog {
     }
 
     pub fn next(&mut self, monitor: &Monitor) -> Result<Batch> {
-        let (mut events, mut bytes, mut more) = (Vec::new(), 0, false);
-        let mut pack = |event: Event| {
-            self.newest = Some(event.at);
-            let texts = self.texts.unsent(self.system, &event);
-            if let Some(carried) = carry(self.system, event, &self.name, monitor) {
-                bytes += texts.iter().map(String::len).sum::<usize>();
-                let carried = Carried { texts, ..carried };
-                bytes +=
-                    carried.event.get().len() + carried.in_full.as_ref().map_or(0, String::len);
-                events.push(carried);
-            }
-            more = events.len() == BATCH_EVENTS || bytes > BATCH_BYTES;
-            if more { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        };
-        if !self.recalled.is_empty() {
-            let _ = std::iter::from_fn(|| self.recalled.pop_front()).try_for_each(pack);
-            return Ok(Batch { events, more: true, ..Batch::default() });
+        if self.recalled.is_empty() {
+            self.next_from_journal(monitor)
+        } else {
+            Ok(self.next_from_history(monitor))
         }
-        let (mut read, mut cursor) = (Vec::new(), self.cursor);
-        let progress = Journal::new(self.system).read(&mut cursor, |event, past| {
-            read.push((event, past));
+    }
+
+    fn next_from_history(&mut self, monitor: &Monitor) -> Batch {
+        let mut load = Load::default();
+        while !load.is_full()
+            && let Some(event) = self.recalled.pop_front()
+        {
+            self.pack(&mut load, event, monitor);
+        }
+        Batch { events: load.events, more: true, ..Batch::default() }
+    }
+
+    fn next_from_journal(&mut self, monitor: &Monitor) -> Result<Batch> {
+        let mut read = Vec::new();
+        let mut cursor = self.cursor;
+        let progress = Journal::new(self.system).read(&mut cursor, |event, past_event| {
+            read.push((event, past_event));
             let has_room = read.len() < BATCH_EVENTS;
             if has_room { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
@@ -65,14 +88,31 @@ impl Backlog {
             self.recall()?;
             return Ok(Batch { more: true, ..Batch::default() });
         }
-        let is_full = read.len() == BATCH_EVENTS;
-        let stopped_at =
-            read.into_iter().find_map(|(event, past)| pack(event).is_break().then_some(past));
-        self.cursor = stopped_at.unwrap_or(cursor);
-        Ok(Batch { events, more: more || is_full, cursor: Some(self.cursor), ..Batch::default() })
+
+        let mut more = read.len() == BATCH_EVENTS;
+        let mut load = Load::default();
+        for (event, past_event) in read {
+            self.pack(&mut load, event, monitor);
+            if load.is_full() {
+                cursor = past_event;
+                more = true;
+                break;
+            }
+        }
+        self.cursor = cursor;
+        Ok(Batch { events: load.events, more, cursor: Some(cursor), ..Batch::default() })
     }
 
-    /// A new host gets only the agents that `ps` would show, but each of them whole.
+    fn pack(&mut self, load: &mut Load, event: Event, monitor: &Monitor) {
+        self.newest = Some(event.at);
+        let texts = self.texts.unsent(self.system, &event);
+        if let Some(carried) = carry(self.system, event, &self.name, monitor) {
+            load.add(Carried { texts, ..carried });
+        }
+    }
+
+    /// Queues the history's events that the host lacks. A new host gets only the agents that `ps`
+    /// would show, but all of their events.
     fn recall(&mut self) -> Result<()> {
         let mut stored = HistoryStore::open(self.system)?;
         stored.flush()?;
@@ -81,28 +121,34 @@ impl Backlog {
         let from = self.newest.map(|newest| newest - OVERLAP);
         let since = from.unwrap_or(self.system.now() - tree::ENDINGS_KEPT);
         let filter = Filter { since: Some(since), stand_ins: true, ..Filter::default() };
+
         let mut recalled = Vec::new();
         for id in stored.history.list(&filter, Order::Start, usize::MAX, &Prices::new("")?)? {
             let Some(agent) = stored.history.agent(id)?.filter(Agent::is_local) else { continue };
             let mut events = stored.history.events(id)?;
-            // The history keeps an ending that was concluded, but not always what it came from.
+            // The history keeps an ending that was inferred, but not always the event behind it.
             if !events.iter().any(|event| matches!(event.fact, Fact::End { .. })) {
                 events.extend(agent.ending());
             }
             recalled.extend(events.into_iter().filter(|event| Some(event.at) >= from));
         }
         recalled.sort_by_key(|event| event.at);
-        (self.recalled, self.cursor) = (recalled.into(), cursor);
+        self.recalled = recalled.into();
+        self.cursor = cursor;
         Ok(())
     }
 }
 
-/// None for news of this machine's own nodes, and of its clock, which the host measures itself.
+/// An event as the link carries it. None for the events of this machine's own nodes, and for news
+/// of its clock, which the host measures itself.
 fn carry(system: System, mut event: Event, name: &str, monitor: &Monitor) -> Option<Carried> {
     if event.from.node.is_some() || event.fact == Fact::ClockSetBack {
         return None;
     }
-    let (id, mut in_full, mut choices) = (event.id(), None, None);
+
+    let id = event.id();
+    let mut in_full = None;
+    let mut choices = None;
     match &mut event.fact {
         // On the host, the node's name is part of every id.
         Fact::Start(About { parent: Some(Parent::Agent(id)), .. })

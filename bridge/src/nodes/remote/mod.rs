@@ -28,9 +28,11 @@ enum Input {
     HungUp(Result<()>),
 }
 
+/// A pull that has not been answered yet.
 struct Pull {
     since: Instant,
     views: Vec<(AgentId, u64)>,
+    /// It is answered at once, even with nothing to tell.
     is_urgent: bool,
 }
 
@@ -38,10 +40,14 @@ pub fn serve(system: System) -> Result<()> {
     files::create_dir(&system.paths.journal())
         .with_context(|| format!("cannot make {}", system.paths.journal().display()))?;
     let program = process::own_program().to_string_lossy().into_owned();
-    say(&Hello { link: protocol::VERSION, version: env!("CARGO_PKG_VERSION").into(), program })?;
+    send(&Hello { link: protocol::VERSION, version: env!("CARGO_PKG_VERSION").into(), program })?;
+
     let (sender, inputs) = mpsc::channel();
-    let host = sender.clone();
-    thread::spawn(move || _ = host.send(Input::HungUp(listen(&host))));
+    let from_host = sender.clone();
+    thread::spawn(move || {
+        let outcome = listen(&from_host);
+        let _ = from_host.send(Input::HungUp(outcome));
+    });
     match inputs.recv_timeout(protocol::DEAD_AFTER) {
         Ok(Input::Asked(Ask::Resume { name, cursor, newest })) => {
             answer_pulls(system, Backlog::new(system, name, cursor, newest), &sender, &inputs)
@@ -68,38 +74,54 @@ fn answer_pulls(
     inputs: &Receiver<Input>,
 ) -> Result<()> {
     // A node has no relay to record a dead process or a transcript's tokens.
-    let (mut monitor, changes) = (Monitor::new(system, Mode::Record)?, sender.clone());
+    let mut monitor = Monitor::new(system, Mode::Record)?;
+    let changes = sender.clone();
     monitor.watch(move || _ = changes.send(Input::Changed));
-    let (mut open, mut taken, mut refusal) = (None::<Pull>, Vec::new(), None);
-    let (began, mut answered_at) = (Instant::now(), None::<Instant>);
+
+    let began = Instant::now();
+    let mut answered_at: Option<Instant> = None;
+    let mut open_pull: Option<Pull> = None;
+    // What became of the host's orders since the last answer.
+    let mut taken = Vec::new();
+    let mut refusal = None;
     loop {
         monitor.refresh(|_| {})?;
-        if let Some(pull) = &open {
+        if let Some(pull) = &open_pull {
             let mut batch = backlog.next(&monitor)?;
             batch.pieces = transcripts::pieces(system, &pull.views, &mut monitor);
-            (batch.taken, batch.refusal) = (std::mem::take(&mut taken), refusal.take());
+            batch.taken = std::mem::take(&mut taken);
+            batch.refusal = refusal.take();
             if batch.has_news() || pull.is_urgent || pull.since.elapsed() >= protocol::KEEP_ALIVE {
                 let held = pull.since.elapsed().as_micros() as u64;
-                say(&Batch { held, now: system.now(), ..batch })?;
-                (open, answered_at) = (None, Some(Instant::now()));
+                send(&Batch { held, now: system.now(), ..batch })?;
+                open_pull = None;
+                answered_at = Some(Instant::now());
             }
         }
-        let left = match &open {
+
+        let timeout = match &open_pull {
             Some(pull) => protocol::KEEP_ALIVE.saturating_sub(pull.since.elapsed()),
             None => protocol::DEAD_AFTER
                 .checked_sub(answered_at.unwrap_or(began).elapsed())
                 .context("the host has gone silent")?,
         };
-        for input in inputs.recv_timeout(left).into_iter().chain(inputs.try_iter()) {
+        let first = inputs.recv_timeout(timeout).ok();
+        for input in first.into_iter().chain(inputs.try_iter()) {
             match input {
                 Input::Asked(Ask::Pull { views }) => {
+                    // The first answer tells the host that the link is up.
                     let is_urgent = answered_at.is_none();
-                    open = Some(Pull { since: Instant::now(), views, is_urgent });
+                    open_pull = Some(Pull { since: Instant::now(), views, is_urgent });
                 }
-                Input::Asked(Ask::Hurry) => open.iter_mut().for_each(|pull| pull.is_urgent = true),
+                Input::Asked(Ask::Hurry) => {
+                    if let Some(pull) = &mut open_pull {
+                        pull.is_urgent = true;
+                    }
+                }
                 Input::Asked(Ask::Order(envelope)) => {
-                    let refused = orders::deliver(system, envelope, sender.clone()).err();
-                    refusal = refused.map(|why| format!("{why:#}")).or(refusal);
+                    if let Err(why) = orders::deliver(system, envelope, sender.clone()) {
+                        refusal = Some(format!("{why:#}"));
+                    }
                 }
                 Input::Asked(Ask::Resume { .. }) => bail!("the host resumed twice"),
                 Input::Taken(stamp) => taken.push(stamp),
@@ -112,11 +134,13 @@ fn answer_pulls(
 
 /// An agent of this machine, however long ago it ended.
 fn find(system: System, monitor: &Monitor, id: AgentId) -> Option<Agent> {
-    let listed = monitor.groups.values().flatten().find(|agent| agent.id == id).cloned();
-    let past = || HistoryStore::existing(system)?.history.agent(id).ok()?;
-    listed.or_else(past).filter(Agent::is_local)
+    let agent = match monitor.groups.values().flatten().find(|agent| agent.id == id) {
+        Some(listed) => listed.clone(),
+        None => HistoryStore::existing(system)?.history.agent(id).ok()??,
+    };
+    agent.is_local().then_some(agent)
 }
 
-fn say(message: &impl serde::Serialize) -> io::Result<()> {
+fn send(message: &impl serde::Serialize) -> io::Result<()> {
     files::write_json_line(io::stdout().lock(), message)
 }

@@ -23,31 +23,38 @@ pub fn deliver(system: System, envelope: Envelope, sender: Sender<Input>) -> Res
     let agents = monitor::agents(system)?;
     // An agent that played the host could otherwise approve its own request.
     access::refuse_agents(&agents)?;
-    let (stamp, agent) = (envelope.at, envelope.agent.as_deref());
-    // The host sends an order again if the link dropped before it heard back.
-    let delivered = system.paths.control().join("relayed");
-    let mark = delivered.join(format!("{}.{}", envelope.to.id(agent), stamp.0));
+
+    // The host sends an order again if the link dropped before it heard back, so each delivered
+    // order leaves a mark.
+    let stamp = envelope.at;
+    let source_id = envelope.agent.as_deref();
+    let marks = system.paths.control().join("relayed");
+    let mark = marks.join(format!("{}.{}", envelope.to.id(source_id), stamp.0));
     if mark.exists() {
         let _ = sender.send(Input::Taken(stamp));
         return Ok(());
     }
-    files::remove_older(&delivered, MARKS_KEPT);
-    let is_answer = matches!(envelope.order, Order::Answer { .. });
-    // The host's clock is not this machine's.
-    let to = Origin { node: None, ..envelope.to.clone() };
-    let id = to.id(agent);
-    let envelope = Envelope { at: system.now(), seen: None, to, ..envelope };
+    files::remove_older(&marks, MARKS_KEPT);
     let confirm = move || {
         let _ = files::replace(&mark, b"");
         let _ = sender.send(Input::Taken(stamp));
     };
-    let cancelled = agents.iter().find(|it| it.id == id && envelope.order == Order::Cancel);
-    if cancelled.and_then(|child| stops::interrupt(system, child, &envelope)) == Some(true) {
+
+    let to = Origin { node: None, ..envelope.to.clone() };
+    let id = to.id(source_id);
+    // The host's clock is not this machine's.
+    let envelope = Envelope { at: system.now(), seen: None, to, ..envelope };
+    if envelope.order == Order::Cancel
+        && let Some(child) = agents.iter().find(|agent| agent.id == id)
+        && stops::interrupt(system, child, &envelope) == Some(true)
+    {
         confirm();
         return Ok(());
     }
+
     let posted = mailbox::post(system, &envelope).context("cannot post an order on the node")?;
-    if !is_answer {
+    // Only the sender of an answer waits until the agent has it.
+    if !matches!(envelope.order, Order::Answer { .. }) {
         confirm();
         return Ok(());
     }

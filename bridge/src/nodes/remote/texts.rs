@@ -7,27 +7,33 @@ use subagents_core::limits;
 use crate::store::HistoryStore;
 use crate::system::System;
 
-/// Of one call. In base64 it still fits a line of the link.
-const MOST_BYTES: usize = 2 * limits::FILE_BYTES as usize;
+/// For the texts of one call. In base64 they still fit a line of the link.
+const MAX_BYTES: usize = 2 * limits::FILE_BYTES as usize;
 
 #[derive(Default)]
 pub struct Texts {
-    /// The hashes that the last edit named. An edit mostly starts from what the last one left.
+    /// The hashes that the last edit named. An edit mostly starts from what the last edit left.
     sent: Vec<String>,
 }
 
 impl Texts {
+    /// In base64, the texts of an event's edits that the last edit did not carry.
     pub fn unsent(&mut self, system: System, event: &Event) -> Vec<String> {
         let mut versions = event.fact.files().iter().flat_map(FileEdit::versions).peekable();
-        let is_due = event.from.node.is_none() && versions.peek().is_some();
-        let Some(stored) = is_due.then(|| HistoryStore::existing(system)).flatten() else {
+        if event.from.node.is_some() || versions.peek().is_none() {
             return Vec::new();
-        };
-        let (earlier, mut texts, mut bytes) = (std::mem::take(&mut self.sent), Vec::new(), 0);
+        }
+        let Some(stored) = HistoryStore::existing(system) else { return Vec::new() };
+
+        let earlier = std::mem::take(&mut self.sent);
+        let mut texts = Vec::new();
+        let mut bytes = 0;
         for hash in versions.map(|version| &version.sha256) {
             if !earlier.contains(hash) {
-                let text = stored.history.text(hash).ok().flatten();
-                let Some(text) = text.filter(|it| bytes + it.len() <= MOST_BYTES) else { continue };
+                let Ok(Some(text)) = stored.history.text(hash) else { continue };
+                if bytes + text.len() > MAX_BYTES {
+                    continue;
+                }
                 bytes += text.len();
                 texts.push(BASE64_STANDARD.encode(text));
             }

@@ -15,18 +15,25 @@ use crate::system::System;
 /// Small enough that events are not kept waiting behind a long transcript.
 const BATCH_BYTES: usize = 512 << 10;
 
-/// The next piece of each that has grown.
+/// The next piece of each transcript that has grown. `views` has each agent with how much of its
+/// transcript the host has.
 pub fn pieces(system: System, views: &[(AgentId, u64)], monitor: &mut Monitor) -> Vec<Piece> {
-    let located = |&(agent, offset): &(AgentId, u64)| {
-        Some((agent, offset, PathBuf::from(super::find(system, monitor, agent)?.record?)))
-    };
-    let files: Vec<_> = views.iter().filter_map(located).collect();
+    let mut files = Vec::new();
+    for &(agent, offset) in views {
+        if let Some(path) = super::find(system, monitor, agent).and_then(|found| found.record) {
+            files.push((agent, offset, PathBuf::from(path)));
+        }
+    }
     monitor.also_watch(files.iter().map(|(.., path)| path.clone()));
+
     let mut buffer = vec![0; BATCH_BYTES.checked_div(views.len()).unwrap_or(0)];
-    let piece = |(agent, offset, path): (AgentId, u64, PathBuf)| {
-        let count = open_regular(&path).ok()?.read_at(&mut buffer, offset).ok()?;
-        let base64 = BASE64_STANDARD.encode(&buffer[..count]);
-        (count > 0).then_some(Piece { agent, offset, base64 })
-    };
-    files.into_iter().filter_map(piece).collect()
+    let mut pieces = Vec::new();
+    for (agent, offset, path) in files {
+        if let Ok(file) = open_regular(&path)
+            && let Ok(count @ 1..) = file.read_at(&mut buffer, offset)
+        {
+            pieces.push(Piece { agent, offset, base64: BASE64_STANDARD.encode(&buffer[..count]) });
+        }
+    }
+    pieces
 }
