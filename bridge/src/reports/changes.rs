@@ -10,15 +10,22 @@ use super::table;
 use crate::changes::{self, Changes, FileChange};
 
 pub fn as_json(changes: &Changes) -> Value {
-    let file = |file: &FileChange| {
-        json!({
-            "path": file.path, "from": file.from, "kind": file.kind,
-            "added": file.lines.added, "removed": file.lines.removed,
-            "also_changed_by": file.also_changed_by, "undone": file.is_undone,
-            "undoable": file.missing.is_none(), "missing": file.missing,
-        })
-    };
-    json!({"files": Vec::from_iter(changes.files.iter().map(file)), "complete": changes.gap.is_none()})
+    let files: Vec<_> = changes.files.iter().map(file_as_json).collect();
+    json!({"files": files, "complete": changes.gap.is_none()})
+}
+
+fn file_as_json(file: &FileChange) -> Value {
+    json!({
+        "path": file.path,
+        "from": file.from,
+        "kind": file.kind,
+        "added": file.lines.added,
+        "removed": file.lines.removed,
+        "also_changed_by": file.also_changed_by,
+        "undone": file.is_undone,
+        "undoable": file.missing.is_none(),
+        "missing": file.missing,
+    })
 }
 
 pub fn table(history: &History, changes: &Changes, ascii: bool) -> Result<Vec<String>> {
@@ -39,33 +46,46 @@ pub fn table(history: &History, changes: &Changes, ascii: bool) -> Result<Vec<St
 pub fn notes(history: &History, file: &FileChange) -> Result<String> {
     let mut others = Vec::new();
     for id in &file.also_changed_by {
-        others.extend(history.agent(*id)?.map(|agent| format!("{} ({})", agent.name, id.short())));
+        if let Some(agent) = history.agent(*id)? {
+            others.push(format!("{} ({})", agent.name, id.short()));
+        }
     }
-    let notes = [
-        file.is_undone.then(|| "undone".to_owned()),
-        file.missing.map(|why| format!("not undoable: {}", changes::in_words(why))),
-        (!others.is_empty()).then(|| format!("also changed by {}", others.join(", "))),
-    ];
-    Ok(notes.into_iter().flatten().collect::<Vec<_>>().join("; "))
+
+    let mut notes = Vec::new();
+    if file.is_undone {
+        notes.push("undone".to_owned());
+    }
+    if let Some(missing) = file.missing {
+        notes.push(format!("not undoable: {}", changes::why_missing(missing)));
+    }
+    if !others.is_empty() {
+        notes.push(format!("also changed by {}", others.join(", ")));
+    }
+    Ok(notes.join("; "))
 }
 
-/// Safe to print, and in git's colours unless `NO_COLOR` is set.
+/// A patch made safe to print, and in git's colours unless `NO_COLOR` is set.
 pub fn for_terminal(patch: &[u8]) -> String {
     let has_color = subagents_viewer::Options::default().color;
-    let line = |(kind, line): (Kind, &str)| {
-        let style = match kind {
-            Kind::Hunk => "36",
-            Kind::Added => "32",
-            Kind::Removed => "31",
-            Kind::Text if line.starts_with([' ', '\\']) => "",
-            Kind::Text => "1",
-        };
-        let line = text::printable(line).replace('\n', " ");
-        if has_color && !style.is_empty() {
-            format!("\x1b[{style}m{line}\x1b[m\n")
-        } else {
-            line + "\n"
+    let mut out = String::new();
+    for (kind, line) in diff::lines(&String::from_utf8_lossy(patch)) {
+        let printable = text::printable(line).replace('\n', " ");
+        match ansi_style(kind, line) {
+            Some(style) if has_color => out += &format!("\x1b[{style}m{printable}\x1b[m"),
+            _ => out += &printable,
         }
-    };
-    diff::lines(&String::from_utf8_lossy(patch)).map(line).collect()
+        out.push('\n');
+    }
+    out
+}
+
+/// Cyan for a hunk's header, green, red, plain for context, and bold for a file's header.
+fn ansi_style(kind: Kind, line: &str) -> Option<&'static str> {
+    match kind {
+        Kind::Hunk => Some("36"),
+        Kind::Added => Some("32"),
+        Kind::Removed => Some("31"),
+        Kind::Text if line.starts_with([' ', '\\']) => None,
+        Kind::Text => Some("1"),
+    }
 }

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Stdout, Write};
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use subagents_core::event::{About, Ending, Event, Fact, FileEdit};
+use subagents_core::event::{About, Edited, Ending, Event, Fact};
 use subagents_core::tree::{Agent, State};
 use subagents_core::{AgentId, text};
 use subagents_history::story;
@@ -43,10 +43,11 @@ impl Printer {
             let unprinted = agents.iter().filter(|agent| !self.ended.contains(&agent.id));
             events.extend(unprinted.filter_map(Agent::ending));
         }
-        let by_id: HashMap<_, _> = agents.iter().map(|a| (a.id, a)).collect();
+
+        let by_id: HashMap<_, _> = agents.iter().map(|agent| (agent.id, agent)).collect();
         for mut event in journal::in_time_order(events) {
             let Some(agent) = by_id.get(&event.id()) else { continue };
-            // The harness does not know who cancelled it.
+            // The harness's own reason does not say who cancelled the agent.
             if let Fact::End { status: Ending::Cancelled, reason } = &mut event.fact
                 && self.style != Style::Raw
                 && agent.ended_at == Some(event.at)
@@ -58,6 +59,7 @@ impl Printer {
             }
             // Several readers can each notice the same death.
             let repeated = matches!(event.fact, Fact::End { .. }) && !self.ended.insert(agent.id);
+
             let line = match self.style {
                 Style::Raw => serde_json::to_string(&event)?,
                 _ if repeated || is_bookkeeping(&event.fact) => continue,
@@ -71,19 +73,33 @@ impl Printer {
     }
 }
 
+/// Whether a fact serves only the reducer or the accounts, and tells a reader nothing.
 fn is_bookkeeping(fact: &Fact) -> bool {
-    matches!(fact, Fact::Located(_) | Fact::Connected(_) | Fact::Seen | Fact::ToolsOver { .. })
-        || matches!(fact, Fact::Request(_) | Fact::Statement(_))
-        || matches!(fact, Fact::Settled { key } if key.is_empty())
-        || matches!(fact, Fact::Edited(edited) if edited.files.is_empty())
+    match fact {
+        Fact::Located(_)
+        | Fact::Connected(_)
+        | Fact::Seen
+        | Fact::ToolsOver { .. }
+        | Fact::Request(_)
+        | Fact::Statement(_) => true,
+        Fact::Settled { key } => key.is_empty(),
+        Fact::Edited(edited) => edited.files.is_empty(),
+        _ => false,
+    }
 }
 
 pub fn as_json(event: &Event, agent: &Agent) -> Value {
     let (kind, data) = kind_and_data(&event.fact);
     json!({
-        "v": VERSION, "at": clock::rfc3339(event.at), "type": kind, "id": agent.id,
-        "source_id": lookup::source_id(agent), "parent": agent.parent, "name": agent.name,
-        "harness": agent.origin.harness, "data": data,
+        "v": VERSION,
+        "at": clock::rfc3339(event.at),
+        "type": kind,
+        "id": agent.id,
+        "source_id": lookup::source_id(agent),
+        "parent": agent.parent,
+        "name": agent.name,
+        "harness": agent.origin.harness,
+        "data": data,
     })
 }
 
@@ -96,14 +112,13 @@ fn kind_and_data(fact: &Fact) -> (String, Value) {
 }
 
 fn plain(event: &Event, agent: &Agent) -> String {
-    let (at, kind) = (clock::rfc3339(event.at), kind_and_data(&event.fact).0);
+    let at = clock::rfc3339(event.at);
+    let (kind, _) = kind_and_data(&event.fact);
     let detail = text::label(&detail(&event.fact));
     format!("{at} {} {}: {kind} {detail}", agent.id.short(), agent.label()).trim_end().to_owned()
 }
 
 fn detail(fact: &Fact) -> String {
-    let joined =
-        |parts: &[Option<&str>]| parts.iter().flatten().copied().collect::<Vec<_>>().join(" - ");
     match fact {
         Fact::Start(about) | Fact::Describe(about) => {
             let About { name, title, activity, model, .. } = about;
@@ -116,29 +131,40 @@ fn detail(fact: &Fact) -> String {
             let outcome = if tool.failed { "failed" } else { "ok" };
             joined(&[Some(outcome), tool.changed.as_deref().or(tool.result.as_deref())])
         }
-        Fact::Edited(edited) => {
-            let file = |it: &FileEdit| {
-                format!("{} {}", changes::relative(&it.path, &edited.root), it.lines.text(true))
-            };
-            edited.files.iter().map(file).collect::<Vec<_>>().join(", ")
-        }
+        Fact::Edited(edited) => list_files(edited),
         Fact::Undone(undone) => story::undo_in_words(undone),
         Fact::Question(question) => question.text.clone(),
         Fact::Usage(usage) => {
             let tokens = usage.tokens.map(|tokens| format!("{} tokens", tokens.total()));
-            joined(&[tokens.as_deref(), usage.cost_usd.map(|usd| format!("${usd:.4}")).as_deref()])
+            let cost = usage.cost_usd.map(|usd| format!("${usd:.4}"));
+            joined(&[tokens.as_deref(), cost.as_deref()])
         }
         Fact::End { status, reason } => {
             joined(&[Some(State::from(*status).word()), reason.as_deref()])
         }
         Fact::Plan(plan) => plan.to_string(),
-        Fact::Checkout(checkout) => checkout.iter().map(|it| it.line(", ")).collect(),
-        Fact::RateLimits(windows) => {
-            Vec::from_iter(windows.iter().map(|it| format!("{} {}%", it.window, it.used_percent)))
-                .join(", ")
+        Fact::Checkout(Some(checkout)) => checkout.line(", "),
+        Fact::RateLimits(limits) => {
+            let limits =
+                limits.iter().map(|limit| format!("{} {}%", limit.window, limit.used_percent));
+            limits.collect::<Vec<_>>().join(", ")
         }
         Fact::Roster { alive } => format!("{} still at work", alive.len()),
         Fact::Action(action) => story::action_in_words(action),
         _ => String::new(),
     }
+}
+
+/// The parts that are known, with dashes between them.
+fn joined(parts: &[Option<&str>]) -> String {
+    parts.iter().flatten().copied().collect::<Vec<_>>().join(" - ")
+}
+
+fn list_files(edited: &Edited) -> String {
+    let mut files = Vec::new();
+    for file in &edited.files {
+        let path = changes::relative(&file.path, &edited.root);
+        files.push(format!("{path} {}", file.lines.text(true)));
+    }
+    files.join(", ")
 }

@@ -47,7 +47,7 @@ pub struct Listed<'a> {
     group: bool,
     turn_failed: bool,
     can: Vec<&'static str>,
-    /// The sum of its edits.
+    /// The sum of the agent's edits.
     lines: Option<Lines>,
     pub warnings: Vec<Warning>,
     task: Option<&'a str>,
@@ -75,7 +75,8 @@ struct ListedTool<'a> {
 }
 
 impl<'a> Listed<'a> {
-    /// The first of these agents, which are in display order.
+    /// Lists the first of these agents, which are in display order. The rest decide whether it has
+    /// anything to cancel.
     pub fn first_of(agents: &'a [Agent]) -> Self {
         let agent = &agents[0];
         let checkout = agent.checkout.as_ref();
@@ -120,15 +121,19 @@ impl<'a> Listed<'a> {
             task: agent.task.as_deref(),
             title: agent.title.as_deref(),
             repo: checkout.map(Checkout::repo),
-            branch: checkout.and_then(|it| it.branch.as_deref()),
-            worktree: checkout.and_then(|it| it.worktree.as_deref()),
+            branch: checkout.and_then(|checkout| checkout.branch.as_deref()),
+            worktree: checkout.and_then(|checkout| checkout.worktree.as_deref()),
             unseen: agent.unseen,
             plan: agent.plan,
-            rate_limits: Vec::from_iter(agent.rate_limits.iter().map(|it| ListedLimit {
-                window: &it.window,
-                used_percent: it.used_percent,
-                resets_at: it.resets_at.map(clock::rfc3339),
-            })),
+            rate_limits: agent
+                .rate_limits
+                .iter()
+                .map(|limit| ListedLimit {
+                    window: &limit.window,
+                    used_percent: limit.used_percent,
+                    resets_at: limit.resets_at.map(clock::rfc3339),
+                })
+                .collect(),
         }
     }
 }

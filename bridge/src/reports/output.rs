@@ -1,4 +1,5 @@
-//! A file that the user named: private, and replaced only once the new one is whole.
+//! Writes a file that the user named. It is private, and replaces an old file only once it is
+//! whole.
 
 use std::fs::OpenOptions;
 use std::io::{self, BufWriter, Write};
@@ -8,23 +9,33 @@ use anyhow::{Context, Result};
 
 /// `-` is standard output.
 pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let buffered = |to: &mut dyn Write| {
-        let mut out = BufWriter::new(to);
-        fill(&mut out).and_then(|()| Ok(out.flush()?))
-    };
     if path == Path::new("-") {
-        return buffered(&mut io::stdout().lock());
+        return write_buffered(&mut io::stdout().lock(), fill);
     }
     let unwritable = || format!("cannot write {}", path.display());
+    // A pipe or a device must be written in place.
     if path.exists() && !path.is_file() {
-        return buffered(&mut OpenOptions::new().write(true).open(path).with_context(unwritable)?);
+        let mut device = OpenOptions::new().write(true).open(path).with_context(unwritable)?;
+        return write_buffered(&mut device, fill);
     }
+
     let target =
         path.canonicalize().or_else(|_| std::path::absolute(path)).with_context(unwritable)?;
     let folder = target.parent().unwrap_or(&target);
+    // Only the error's kind is kept, since its text names the temporary file.
     let mut file = tempfile::NamedTempFile::new_in(folder)
         .map_err(|error| io::Error::from(error.kind()))
         .with_context(unwritable)?;
-    buffered(&mut file)?;
-    file.persist(&target).map(drop).with_context(unwritable)
+    write_buffered(&mut file, fill)?;
+    file.persist(&target).with_context(unwritable)?;
+    Ok(())
+}
+
+fn write_buffered(
+    to: &mut dyn Write,
+    fill: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let mut out = BufWriter::new(to);
+    fill(&mut out)?;
+    Ok(out.flush()?)
 }

@@ -17,22 +17,29 @@ pub fn with_every_ending(system: System) -> Result<Vec<Agent>> {
     let shown = monitor::agents(system)?;
     let registry = Present::load(system)?.registry;
 
-    let live = registry.sessions().filter(|session| session.ended_at.is_none());
-    let mut sessions: BTreeSet<_> =
-        live.map(|session| (Some(session.server), session.name().map(str::to_owned))).collect();
-    // Reports can name a session whose server we never see. It counts while it is in use.
-    let in_use = shown.iter().filter(|agent| agent.server.is_none()).map(|a| a.session.clone());
-    sessions.extend(in_use.chain([pane::here().session]).map(|name| (None, name)));
+    // Each session by its server and its name, as far as they are known.
+    let mut sessions = BTreeSet::new();
+    for session in registry.sessions().filter(|session| session.ended_at.is_none()) {
+        sessions.insert((Some(session.server), session.name().map(str::to_owned)));
+    }
+    // Reports can name a session whose server we never see. Such a session counts while in use.
+    for agent in shown.iter().filter(|agent| agent.server.is_none()) {
+        sessions.insert((None, agent.session.clone()));
+    }
+    sessions.insert((None, pane::here().session));
 
     let mut agents = Vec::new();
     for (server, name) in sessions {
-        let found = stored.history.in_session(server, name.as_deref())?;
-        let renamed = |agent: Agent| Agent { session: name.clone().or(agent.session), ..agent };
-        agents.extend(found.into_iter().map(renamed));
+        for agent in stored.history.in_session(server, name.as_deref())? {
+            // The session may have been renamed since the agent ended.
+            agents.push(Agent { session: name.clone().or(agent.session), ..agent });
+        }
     }
     for main in shown.iter().filter(|agent| agent.parent.is_none()) {
         agents.extend(stored.history.subtree(main.id)?);
     }
+
+    // The present state of an agent comes last, so it replaces the history's.
     let by_id: BTreeMap<_, _> =
         agents.into_iter().chain(shown).map(|agent| (agent.id, agent)).collect();
     Ok(in_tree_order(by_id.into_values().collect(), None))

@@ -10,29 +10,36 @@ const GAP: &str = "  ";
 /// In a narrow terminal, other columns give way before the last gets less than this.
 const LAST_COLUMN_NEEDS: usize = 20;
 
-/// The columns numbered in `to_the_right` are aligned that way. An empty column takes no room.
-pub fn lay_out(rows: &[Vec<String>], to_the_right: &[usize]) -> Vec<String> {
+/// Lays out rows as lines. The columns numbered in `right_aligned` are aligned that way. An empty
+/// column takes no room.
+pub fn lay_out(rows: &[Vec<String>], right_aligned: &[usize]) -> Vec<String> {
     let widths = widths(rows);
     let spaces = " ".repeat(with_gaps(&widths));
-    let line = |row: &Vec<String>| {
+    let mut lines = Vec::with_capacity(rows.len());
+    for row in rows {
         let mut line = String::with_capacity(spaces.len());
-        let cells = row.iter().zip(&widths).enumerate().filter(|(_, (_, width))| **width > 0);
-        for (column, (cell, width)) in cells {
+        for (column, (cell, &width)) in row.iter().zip(&widths).enumerate() {
+            if width == 0 {
+                continue;
+            }
             let padding = &spaces[..width - text::width(cell)];
-            let is_right = to_the_right.contains(&column);
-            line.extend(if is_right { [padding, cell, GAP] } else { [cell, padding, GAP] });
+            if right_aligned.contains(&column) {
+                line.extend([padding, cell, GAP]);
+            } else {
+                line.extend([cell, padding, GAP]);
+            }
         }
         line.truncate(line.trim_end().len());
-        line
-    };
-    rows.iter().map(line).collect()
+        lines.push(line);
+    }
+    lines
 }
 
-/// The same within `room`: the `expendable` columns go in turn, and then long lines are cut.
+/// Like `lay_out`, within `room`: the `expendable` columns go in turn, and then long lines are cut.
 pub(crate) fn lay_out_within(
     room: usize,
     mut rows: Vec<Vec<String>>,
-    to_the_right: &[usize],
+    right_aligned: &[usize],
     expendable: &[usize],
 ) -> Vec<String> {
     for &column in expendable {
@@ -41,9 +48,11 @@ pub(crate) fn lay_out_within(
         if with_gaps(&widths) + last <= room {
             break;
         }
-        rows.iter_mut().filter_map(|row| row.get_mut(column)).for_each(String::clear);
+        for cell in rows.iter_mut().filter_map(|row| row.get_mut(column)) {
+            cell.clear();
+        }
     }
-    lay_out(&rows, to_the_right).iter().map(|line| text::fit(line, room, "...")).collect()
+    lay_out(&rows, right_aligned).iter().map(|line| text::fit(line, room, "...")).collect()
 }
 
 /// The room that columns of these widths take, with a gap after each.
@@ -51,11 +60,16 @@ pub(crate) fn with_gaps(widths: &[usize]) -> usize {
     widths.iter().filter(|width| **width > 0).map(|width| width + GAP.len()).sum()
 }
 
+/// The width of each column's widest cell.
 pub(crate) fn widths(rows: &[Vec<String>]) -> Vec<usize> {
-    let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| text::width(cell)).max()
-    };
-    (0..).map_while(width).collect()
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let mut widths = vec![0; columns];
+    for row in rows {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = text::width(cell).max(*width);
+        }
+    }
+    widths
 }
 
 /// Unlike `print!`, this gives a closed pipe back as an error.
@@ -63,12 +77,17 @@ pub fn print(text: &str) -> Result<()> {
     Ok(io::stdout().lock().write_all(text.as_bytes())?)
 }
 
+/// Prints these lines, of which there is at least one.
+pub fn print_lines(lines: &[String]) -> Result<()> {
+    print(&(lines.join("\n") + "\n"))
+}
+
 /// How wide a table may be. Nothing is cut for a pipe.
 pub(crate) fn room() -> usize {
     subagents_viewer::terminal_columns().unwrap_or(UNLIMITED)
 }
 
-/// The terminal's width, or a usual one for a pipe.
+/// The terminal's width, or a usual width for a pipe.
 pub fn columns() -> usize {
     subagents_viewer::terminal_columns().unwrap_or(100)
 }

@@ -9,7 +9,15 @@ use super::{summary, table};
 const NAME_COLUMNS: usize = 36;
 /// In a narrow terminal, names are cut to this before a column goes.
 const NARROW_NAME_COLUMNS: usize = 20;
+// How many cells the timeline beside the figures has.
 const FEWEST_CELLS: usize = 12;
+const MOST_CELLS: usize = 60;
+
+const HEADING: [&str; 8] = ["ID", "AGENT", "STATUS", "TIME", "TOOLS", "TOKENS", "COST", "SUBTREE"];
+// Positions in `HEADING`.
+const NAME: usize = 1;
+const NUMBERS: [usize; 5] = [3, 4, 5, 6, 7];
+const TOOLS_AND_TOKENS: [usize; 2] = [4, 5];
 
 pub fn lines(
     now: Time,
@@ -18,61 +26,85 @@ pub fn lines(
     ascii: bool,
     room: usize,
 ) -> Vec<String> {
+    let rows = rows(now, agents, costs, ascii);
+    let figures = figures_within(room.saturating_sub(FEWEST_CELLS + 2), rows);
+    let columns = if room == table::UNLIMITED { table::columns() } else { room };
+    let cells =
+        columns.saturating_sub(text::width(&figures[0]) + 2).clamp(FEWEST_CELLS, MOST_CELLS);
+
+    let start = agents.iter().map(|agent| agent.started_at).min().unwrap_or(now);
+    let end = agents.iter().map(|agent| end_of(agent, agents, now)).max().unwrap_or(now);
+    let whole = end.since(start);
+    let cell_at = |at: Time| at.since(start).div_duration_f64(whole) * cells as f64;
+
+    let bar = if ascii { "#" } else { "█" };
+    let gap = if ascii { "." } else { "·" };
+    let scale = format!("0{:>width$}", summary::duration(whole), width = cells - 1);
+    let mut lines = vec![format!("{}  {scale}", figures[0])];
+    for (agent, figures) in agents.iter().zip(&figures[1..]) {
+        let from = (cell_at(agent.started_at) as usize).min(cells - 1);
+        let to = (cell_at(end_of(agent, agents, now)).round() as usize).clamp(from + 1, cells);
+        let span = [gap.repeat(from), bar.repeat(to - from), gap.repeat(cells - to)].concat();
+        lines.push(format!("{figures}  {span}"));
+    }
+
+    let reasons = descendants_reasons(agents);
+    if !reasons.is_empty() {
+        lines.push(format!("\n{}", reasons.join("\n")));
+    }
+    lines
+}
+
+/// The heading, and each agent's figures.
+fn rows(now: Time, agents: &[Agent], costs: &[Costs], ascii: bool) -> Vec<Vec<String>> {
     let joints = if ascii { ["+ ", "` ", "| "] } else { ["├ ", "└ ", "│ "] };
-    let (bar, gap) = if ascii { ("#", ".") } else { ("█", "·") };
-    let heading = ["ID", "AGENT", "STATUS", "TIME", "TOOLS", "TOKENS", "COST", "SUBTREE"];
-    let mut rows = vec![heading.map(String::from).to_vec()];
-    let joints = tree::connectors(agents, joints);
-    for ((agent, costs), (joint, _)) in agents.iter().zip(costs).zip(joints) {
+    let connectors = tree::connectors(agents, joints);
+    let mut rows = vec![HEADING.map(String::from).to_vec()];
+    for ((agent, costs), (connector, _)) in agents.iter().zip(costs).zip(connectors) {
+        let status = if agent.stand_in { "-" } else { agent.state.word() };
         rows.push(vec![
             agent.id.short(),
-            joint + &text::fit(agent.label(), NAME_COLUMNS, "..."),
-            if agent.stand_in { "-" } else { agent.state.word() }.into(),
-            summary::fine(end_of(agent, agents, now).since(agent.started_at)),
+            connector + &text::fit(agent.label(), NAME_COLUMNS, "..."),
+            status.into(),
+            summary::duration(end_of(agent, agents, now).since(agent.started_at)),
             agent.tools.to_string(),
-            agent.usage.tokens.map_or("-".into(), |tokens| text::count(tokens.total())),
+            summary::tokens_cell(agent.usage.tokens),
             costs.own.to_string(),
             costs.subtree.to_string(),
         ]);
     }
-    let figures = figures_within(room.saturating_sub(FEWEST_CELLS + 2), rows);
-    let columns = if room == table::UNLIMITED { table::columns() } else { room };
-    let cells = columns.saturating_sub(text::width(&figures[0]) + 2).clamp(FEWEST_CELLS, 60);
-    let start = agents.iter().map(|agent| agent.started_at).min().unwrap_or(now);
-    let whole =
-        agents.iter().map(|agent| end_of(agent, agents, now)).max().unwrap_or(now).since(start);
-    let cell = |at: Time| at.since(start).div_duration_f64(whole) * cells as f64;
+    rows
+}
 
-    let mut lines =
-        vec![format!("{}  0{:>width$}", figures[0], summary::fine(whole), width = cells - 1)];
-    for (agent, figures) in agents.iter().zip(&figures[1..]) {
-        let from = (cell(agent.started_at) as usize).min(cells - 1);
-        let to = (cell(end_of(agent, agents, now)).round() as usize).clamp(from + 1, cells);
-        let span = [gap.repeat(from), bar.repeat(to - from), gap.repeat(cells - to)].concat();
-        lines.push(format!("{figures}  {span}"));
+/// Why the first agent's descendants ended, where a reason is known.
+fn descendants_reasons(agents: &[Agent]) -> Vec<String> {
+    let mut reasons = Vec::new();
+    for agent in agents.iter().skip(1) {
+        if let Some(reason) = &agent.reason {
+            reasons.push(format!("{}  {}: {reason}", agent.id.short(), agent.state.word()));
+        }
     }
-    let explained = agents.iter().skip(1).filter_map(|agent| Some((agent, agent.reason.as_ref()?)));
-    let reasons: Vec<_> =
-        explained.map(|(a, why)| format!("{}  {}: {why}", a.id.short(), a.state.word())).collect();
-    lines.extend((!reasons.is_empty()).then(|| format!("\n{}", reasons.join("\n"))));
-    lines
+    reasons
 }
 
 /// Long names give way first, and then the counts of tools and tokens.
 fn figures_within(room: usize, mut rows: Vec<Vec<String>>) -> Vec<String> {
-    let (name, numbers, counts) = (1, [3, 4, 5, 6, 7], [4, 5]);
-    let excess = text::width(&table::lay_out(&rows, &numbers)[0]).saturating_sub(room);
-    let widest = rows.iter().map(|row| text::width(&row[name])).max().unwrap_or(0);
-    let kept = widest.saturating_sub(excess).max(NARROW_NAME_COLUMNS);
-    rows.iter_mut().for_each(|row| row[name] = text::fit(&row[name], kept, "..."));
-    table::lay_out_within(room, rows, &numbers, &counts)
+    let excess = text::width(&table::lay_out(&rows, &NUMBERS)[0]).saturating_sub(room);
+    let widest = rows.iter().map(|row| text::width(&row[NAME])).max().unwrap_or(0);
+    let name_columns = widest.saturating_sub(excess).max(NARROW_NAME_COLUMNS);
+    for row in &mut rows {
+        row[NAME] = text::fit(&row[NAME], name_columns, "...");
+    }
+    table::lay_out_within(room, rows, &NUMBERS, &TOOLS_AND_TOKENS)
 }
 
-/// A stand-in never ends, but nothing is known of it past its children.
+/// A stand-in never ends, so its bar ends with the last of its children.
 fn end_of(agent: &Agent, family: &[Agent], now: Time) -> Time {
-    let own = |agent: &Agent| agent.ended_at.unwrap_or(now);
-    let children = family.iter().filter(|other| !other.stand_in).map(own);
-    if agent.stand_in { children.max().unwrap_or(now) } else { own(agent) }
+    if !agent.stand_in {
+        return agent.ended_at.unwrap_or(now);
+    }
+    let children = family.iter().filter(|other| !other.stand_in);
+    children.map(|child| child.ended_at.unwrap_or(now)).max().unwrap_or(now)
 }
 
 #[cfg(test)]

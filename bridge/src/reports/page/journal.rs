@@ -1,5 +1,5 @@
 //! The events from which the page's reducer draws the tree at each moment. An event says where it
-//! came from, in ids that can hold a pid or a script's own words, so each gets an alias.
+//! came from, in ids that can hold a pid or a script's own words, so each id gets an alias.
 
 use std::collections::HashMap;
 
@@ -26,18 +26,22 @@ impl Aliases {
         self.0.get(&id).copied().unwrap_or(id)
     }
 
-    /// `event` and `name` are as they may be shared, and `agent` is as it is on record.
+    /// The event as the page gets it. `event` and `name` must be fit to share, and `agent` is as
+    /// the history has it.
     pub fn event(&self, agent: &Agent, name: &str, event: &Event) -> Option<Event> {
         let mut fact = bare::fact(&event.fact, name)?;
         copy_labels(&event.fact, &mut fact);
-        let sibling = |source_id: &str| agent.origin.id(Some(source_id)).to_string();
         match &mut fact {
             Fact::Start(about) | Fact::Describe(about) => match &mut about.parent {
-                Some(Parent::Child(source_id)) => *source_id = sibling(source_id),
+                Some(Parent::Child(source_id)) => *source_id = sibling_alias(agent, source_id),
                 Some(Parent::Agent(id)) => *id = self.id(*id),
                 Some(Parent::Main) | None => {}
             },
-            Fact::Roster { alive } => *alive = alive.iter().map(|id| sibling(id)).collect(),
+            Fact::Roster { alive } => {
+                for source_id in alive {
+                    *source_id = sibling_alias(agent, source_id);
+                }
+            }
             Fact::Succeeded { by } => *by = self.id(*by),
             // Earlier releases kept a harness's own code for a normal exit.
             Fact::End { status: Ending::Done, reason } if agent.source_id.is_none() => {
@@ -51,7 +55,7 @@ impl Aliases {
 
 fn origin_alias(agent: &Agent) -> Origin {
     Origin {
-        // All are in one pane, as an agent and its descendants were.
+        // All aliases are in one pane, as an agent and its descendants were.
         pane: agent.origin.pane.map(|_| 0),
         harness: agent.origin.harness.clone(),
         root: agent.origin.id(None).to_string(),
@@ -62,6 +66,11 @@ fn origin_alias(agent: &Agent) -> Origin {
 
 fn child_alias(agent: &Agent) -> Option<String> {
     agent.source_id.as_ref().map(|_| agent.id.to_string())
+}
+
+/// The alias of another child of the same conversation.
+fn sibling_alias(agent: &Agent, source_id: &str) -> String {
+    agent.origin.id(Some(source_id)).to_string()
 }
 
 /// The few texts that the tree shows.

@@ -1,19 +1,20 @@
 //! One self-contained page that replays an agent and its descendants.
 
 mod journal;
+mod steps;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use subagents_core::event::Fact;
-use subagents_core::transcript::Body;
 use subagents_core::tree::State;
-use subagents_core::{Agent, AgentId, text};
-use subagents_history::{Costs, Prices, Recorded, story};
+use subagents_core::{Agent, AgentId};
+use subagents_history::{Costs, Prices, Recorded};
 
+use self::steps::FilesByCall;
 use super::sharing::{Content, Shared, Sharing};
 use super::summary;
 use crate::changes::Changes;
@@ -26,7 +27,7 @@ const WASM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/page/core_bg.wasm"
 const MODULES: &[(&str, &str)] = &include!(concat!(env!("OUT_DIR"), "/page/modules.rs"));
 
 /// `agents` is one agent followed by its descendants. The shapes are in `replay/page/types.d.ts`.
-/// It is written an agent at a time, so that memory stays flat.
+/// The page is written an agent at a time, so that memory stays flat.
 pub fn write(
     out: &mut dyn Write,
     sharing: &Sharing,
@@ -36,30 +37,50 @@ pub fn write(
     let page = TEMPLATE.replacen("<!-- style -->", &format!("<style>\n{STYLE}</style>"), 1);
     let (head, tail) =
         page.split_once("<!-- data -->").context("the page has no place for data")?;
-    let module = |(name, source): &(&str, &str)| {
-        let address = format!("data:text/javascript;base64,{}", BASE64_STANDARD.encode(source));
-        (format!("replay/{name}"), Value::from(address))
-    };
-    let imports = json!({"imports": MODULES.iter().map(module).collect::<serde_json::Map<_, _>>()});
     out.write_all(head.as_bytes())?;
-    script(out, "imports", "importmap", &imports.to_string())?;
+    script(out, "imports", "importmap", &import_map().to_string())?;
     script(out, "wasm", "text/plain", &BASE64_STANDARD.encode(WASM))?;
+    write_data(out, sharing, agents, prices)?;
+    Ok(out.write_all(tail.as_bytes())?)
+}
 
+/// Lets the page's scripts import each other, although none of them is a file.
+fn import_map() -> Value {
+    let mut imports = serde_json::Map::new();
+    for (name, source) in MODULES {
+        let address = format!("data:text/javascript;base64,{}", BASE64_STANDARD.encode(source));
+        imports.insert(format!("replay/{name}"), address.into());
+    }
+    json!({"imports": imports})
+}
+
+/// Writes the `recording` script, which has the agents, and the `journal` script, which has their
+/// events.
+fn write_data(
+    out: &mut dyn Write,
+    sharing: &Sharing,
+    agents: &[Agent],
+    prices: &Prices,
+) -> Result<()> {
     let costs = prices.costs(agents);
     let aliases = journal::Aliases::of(agents);
-    let places: HashMap<AgentId, usize> = agents.iter().map(|agent| agent.id).zip(0..).collect();
-    let (start, mut end, mut journal) =
-        (agents.iter().map(|a| a.started_at).min(), None, String::new());
+    let indexes: HashMap<AgentId, usize> = agents.iter().map(|agent| agent.id).zip(0..).collect();
+    let start = agents.iter().map(|agent| agent.started_at).min();
+    let mut end = start;
+    let mut journal = String::new();
     let mut progress = terminal::Progress::new("Writing", "agents", Some(agents.len()));
+
     write!(out, r#"<script id="recording" type="application/json">{{"agents":["#)?;
     for (index, (agent, &costs)) in agents.iter().zip(&costs).enumerate() {
         let Shared { agent: shared, recorded } = sharing.share(agent)?;
         let mut about = describe(sharing, &shared, costs, &recorded)?;
         about["row_id"] = json!(aliases.id(agent.id));
-        about["parent"] = json!(agent.parent.and_then(|parent| places.get(&parent)));
+        about["parent"] = json!(agent.parent.and_then(|parent| indexes.get(&parent)));
         about["depth"] = json!(agent.depth.saturating_sub(agents[0].depth));
-        write!(out, "{}{}", if index > 0 { "," } else { "" }, escaped(&about.to_string()))?;
-        // An ending can rest on the events of agents that are not on this page.
+        let separator = if index > 0 { "," } else { "" };
+        write!(out, "{separator}{}", escaped(&about.to_string()))?;
+
+        // The ending is added, because it can rest on events of agents that are not on this page.
         for event in recorded.events.into_iter().chain(shared.ending()) {
             let Some(mut event) = aliases.event(agent, &shared.name, &event) else { continue };
             // What is learned of an agent after its end belongs to its life.
@@ -69,13 +90,16 @@ pub fn write(
         }
         progress.advance(1);
     }
-    let cost_note = summary::cost_note(costs.iter().map(|costs| costs.subtree), prices);
-    let content = sharing.content == Content::Masked;
-    let rest =
-        json!({"content": content, "start": start, "end": end.max(start), "cost_note": cost_note});
-    writeln!(out, "],{}</script>", escaped(&rest.to_string()[1..]))?;
-    script(out, "journal", "application/x-ndjson", &journal)?;
-    Ok(out.write_all(tail.as_bytes())?)
+
+    let other_fields = json!({
+        "content": sharing.content == Content::Masked,
+        "start": start,
+        "end": end,
+        "cost_note": summary::cost_note(costs.iter().map(|costs| costs.subtree), prices),
+    });
+    // Without their opening brace, these fields continue the object that has `agents`.
+    writeln!(out, "],{}</script>", escaped(&other_fields.to_string()[1..]))?;
+    Ok(script(out, "journal", "application/x-ndjson", &journal)?)
 }
 
 /// In JSON a `<` can only be inside a string, where its escape means the same and closes no tag.
@@ -85,28 +109,33 @@ fn escaped(json: &str) -> String {
 
 fn script(out: &mut dyn Write, id: &str, kind: &str, text: &str) -> io::Result<()> {
     write!(out, "<script id=\"{id}\" type=\"{kind}\">")?;
-    text.split_inclusive('\n').try_for_each(|line| out.write_all(escaped(line).as_bytes()))?;
+    for line in text.split_inclusive('\n') {
+        out.write_all(escaped(line).as_bytes())?;
+    }
     writeln!(out, "</script>")
 }
 
 fn describe(sharing: &Sharing, agent: &Agent, costs: Costs, recorded: &Recorded) -> Result<Value> {
+    let mut agent = agent.clone();
     // Earlier releases kept a harness's own code for a normal exit.
-    let is_normal = agent.parent.is_none() && agent.state == State::Done;
-    let agent = &Agent { reason: agent.reason.clone().filter(|_| !is_normal), ..agent.clone() };
-    let (mut edits, mut files, mut gap) = (HashMap::new(), Vec::new(), None);
+    if agent.parent.is_none() && agent.state == State::Done {
+        agent.reason = None;
+    }
+
+    let mut edits = FilesByCall::new();
     for event in &recorded.events {
         if let Fact::Edited(edited) = &event.fact {
-            edits
-                .entry(&*edited.call)
-                .or_insert_with(VecDeque::new)
-                .push_back(sharing.edited_files(edited)?);
+            edits.entry(&edited.call).or_default().push_back(sharing.edited_files(edited)?);
         }
     }
+    let mut files = Vec::new();
+    let mut gap = None;
     if !edits.is_empty() {
-        let own = Changes::of(sharing.history, std::slice::from_ref(agent), &[])?;
-        files = own.files.iter().map(|file| sharing.changed_file(file)).collect();
-        gap = own.gap;
+        let changes = Changes::of(sharing.history, std::slice::from_ref(&agent), &[])?;
+        files = changes.files.iter().map(|file| sharing.changed_file(file)).collect();
+        gap = changes.gap;
     }
+
     Ok(json!({
         "id": agent.id,
         "name": agent.label(),
@@ -115,76 +144,11 @@ fn describe(sharing: &Sharing, agent: &Agent, costs: Costs, recorded: &Recorded)
         "start": agent.started_at,
         "end": agent.ended_at.unwrap_or(agent.updated_at),
         "spawned_by": agent.spawned_by,
-        "cost": summary::known(costs.own),
-        "subtree_cost": summary::known(costs.subtree),
-        "facts": summary::in_words(agent, costs),
+        "cost": summary::cost_text(costs.own),
+        "subtree_cost": summary::cost_text(costs.subtree),
+        "facts": summary::facts(&agent, costs),
         "files": files,
         "files_note": gap,
-        "steps": steps(sharing, agent, recorded, edits),
+        "steps": steps::of(sharing, &agent, recorded, edits),
     }))
-}
-
-/// `edits` has, by a call's id, the files of each call with that id.
-fn steps(
-    sharing: &Sharing,
-    agent: &Agent,
-    recorded: &Recorded,
-    mut edits: HashMap<&str, VecDeque<Vec<Value>>>,
-) -> Vec<Value> {
-    let mut from_transcript = HashMap::new();
-    // A call that starts a child has no main argument, but says what the task is.
-    let purposes: HashMap<_, _> = (recorded.events.iter())
-        .filter_map(|event| match &event.fact {
-            Fact::ToolStart(call) => Some((&call.id, call.description.as_ref()?)),
-            _ => None,
-        })
-        .collect();
-    let mut at = agent.started_at;
-    let mut steps = Vec::new();
-    for (index, entry) in recorded.entries.iter().enumerate() {
-        let (kind, words) = match &entry.body {
-            Body::Prompt { text } => ("prompt", text),
-            Body::Reply { text } => ("reply", text),
-            Body::Thinking { text } => ("thinking", text),
-            Body::Notice { text } => ("notice", text),
-            Body::ToolCall { .. } | Body::ToolResult { .. } => {
-                if let Body::ToolCall { id, edits, .. } = &entry.body {
-                    from_transcript.insert(id, edits);
-                }
-                at = entry.at.unwrap_or(at);
-                continue;
-            }
-        };
-        // A prompt that was reported late still belongs at the start.
-        at = entry.at.filter(|_| index > 0 || kind != "prompt").unwrap_or(at);
-        steps.push((at, json!({"kind": kind, "at": at, "text": text::printable(words)})));
-    }
-    for call in story::calls(&recorded.events, &recorded.entries) {
-        // A repeated id has a number after `#`, which the record of edits lacks.
-        let plain_id = call.id.split('#').next().unwrap_or_default();
-        let files = if let Some(files) = edits.get_mut(plain_id).and_then(VecDeque::pop_front) {
-            files
-        } else if !call.failed
-            && let Some(fragments) = from_transcript.get(&call.id)
-        {
-            fragments.iter().map(|edit| sharing.fragment(edit)).collect()
-        } else {
-            Vec::new()
-        };
-        let summary = match purposes.get(&call.id) {
-            Some(purpose) if call.summary.is_empty() => purpose,
-            _ => &call.summary,
-        };
-        let input = call.input.as_deref().map(text::printable);
-        let result = call.result.as_deref().map(text::printable);
-        let step = json!({
-            "files": files,
-            "kind": "call", "at": call.started_at, "end": call.ended_at, "id": call.id,
-            "name": text::label(&call.name), "summary": text::label(summary),
-            "input": input, "result": result, "failed": call.failed,
-        });
-        steps.push((call.started_at, step));
-    }
-    steps.sort_by_key(|(at, _)| *at);
-    steps.into_iter().map(|(_, step)| step).collect()
 }

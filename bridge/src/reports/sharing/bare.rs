@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use subagents_core::event::{
-    About, Action, Event, Fact, Location, Origin, Question, ToolEnd, ToolStart, Usage,
+    About, Action, Fact, Location, Origin, Question, ToolEnd, ToolStart, Usage,
 };
 use subagents_core::transcript::{Body, Entry};
 use subagents_core::tree::Tool;
@@ -16,8 +16,11 @@ use super::{Shared, reasons};
 
 pub(super) fn share(agent: &Agent, recorded: &Recorded) -> Shared {
     let name = if is_named_by_its_task(agent, recorded) { UNNAMED } else { &agent.name };
-    let event = |event: &Event| Some(agent.event(event.at, fact(&event.fact, name)?));
-    let events = recorded.events.iter().filter_map(event).collect();
+    let events = recorded
+        .events
+        .iter()
+        .filter_map(|event| Some(agent.event(event.at, fact(&event.fact, name)?)))
+        .collect();
     let entries = recorded.entries.iter().filter_map(entry).collect();
     Shared { agent: self::agent(agent, name), recorded: Recorded { events, entries } }
 }
@@ -28,9 +31,12 @@ fn is_named_by_its_task(agent: &Agent, recorded: &Recorded) -> bool {
     for event in &recorded.events {
         match &event.fact {
             Fact::Start(about) | Fact::Describe(about) => {
-                tasks.extend(about.task.iter().chain(&about.activity).map(|it| text::label(it)));
+                let told = about.task.iter().chain(&about.activity);
+                tasks.extend(told.map(|task| text::label(task)));
             }
-            Fact::Prompt { text } => _ = tasks.insert(text::headline(text)),
+            Fact::Prompt { text } => {
+                tasks.insert(text::headline(text));
+            }
             _ => {}
         }
     }
@@ -100,10 +106,11 @@ pub fn fact(fact: &Fact, name: &str) -> Option<Fact> {
             Fact::ToolEnd(ToolEnd { id: end.id.clone(), failed: end.failed, ..ToolEnd::default() })
         }
         Fact::ToolsOver { ids, keys } => {
-            Fact::ToolsOver { ids: ids.clone(), keys: keys.iter().map(|it| key(it)).collect() }
+            let keys = keys.iter().map(|key| hashed_key(key)).collect();
+            Fact::ToolsOver { ids: ids.clone(), keys }
         }
         Fact::Question(asked) => Fact::Question(question(asked)),
-        Fact::Settled { key: settled } => Fact::Settled { key: key(settled) },
+        Fact::Settled { key } => Fact::Settled { key: hashed_key(key) },
         Fact::Usage(totals) => Fact::Usage(usage(totals)),
         Fact::End { status, reason } => {
             Fact::End { status: *status, reason: reasons::if_plain(reason) }
@@ -115,7 +122,7 @@ pub fn fact(fact: &Fact, name: &str) -> Option<Fact> {
             by: reasons::if_plain(&Some(action.by.clone())).unwrap_or_default(),
             text: None,
         }),
-        // Whether it runs in a daemon decides whether its children can outlive it.
+        // Whether an agent runs in a daemon decides whether its children can outlive it.
         Fact::Located(location) => Fact::Located(Location {
             shared: location.shared || location.client.is_some(),
             ..Location::default()
@@ -148,7 +155,7 @@ fn about(about: &About, name: &str) -> About {
 fn question(asked: &Question) -> Question {
     let tool = asked.tool.as_ref().map(|(name, _)| name);
     Question {
-        key: key(&asked.key),
+        key: hashed_key(&asked.key),
         text: match tool {
             Some(name) if !name.is_empty() => format!("Allow {name}"),
             _ => "It has a question".to_owned(),
@@ -159,8 +166,8 @@ fn question(asked: &Question) -> Question {
     }
 }
 
-/// A question's key can have a pid in it. An empty one stands for every question.
-fn key(key: &str) -> String {
+/// A question's key can have a pid in it. An empty key stays, since it stands for every question.
+fn hashed_key(key: &str) -> String {
     if key.is_empty() { String::new() } else { id_of(&[key]) }
 }
 
@@ -175,7 +182,7 @@ fn usage(usage: &Usage) -> Usage {
     }
 }
 
-/// Calls that only the transcript tells of stay too.
+/// Keeps a transcript's calls, since the events may not have them all.
 fn entry(entry: &Entry) -> Option<Entry> {
     let body = match &entry.body {
         Body::ToolCall { id, name, .. } => Body::ToolCall {

@@ -1,5 +1,5 @@
 //! Leaves out the arguments and results of the calls that touch a file with secrets. They quote
-//! pieces of it in each harness's own form, and no pattern can tell which piece is a value.
+//! pieces of the file in each harness's own form, and no pattern can tell which piece is a value.
 
 use std::collections::BTreeSet;
 
@@ -13,12 +13,6 @@ const LEFT_OUT: &str = "(left out: it may quote a file that holds secrets)";
 
 pub fn withhold_secret_files(Shared { agent, recorded }: &mut Shared, secrets: &Secrets) {
     let withheld = calls_to_withhold(recorded, secrets);
-    let withhold_result = |id: &String, result: &mut String| {
-        if withheld.contains(id) || quotes_secret_file(result, secrets) {
-            *result = LEFT_OUT.to_owned();
-        }
-    };
-
     for event in &mut recorded.events {
         match &mut event.fact {
             Fact::ToolStart(call) if withheld.contains(&call.id) => {
@@ -27,7 +21,7 @@ pub fn withhold_secret_files(Shared { agent, recorded }: &mut Shared, secrets: &
             }
             Fact::ToolEnd(end) => {
                 if let Some(result) = &mut end.result {
-                    withhold_result(&end.id, result);
+                    withhold_result(&end.id, result, &withheld, secrets);
                 }
             }
             Fact::Question(question) => {
@@ -36,7 +30,7 @@ pub fn withhold_secret_files(Shared { agent, recorded }: &mut Shared, secrets: &
                     shorten(summary, secrets);
                 }
             }
-            // The record of an answer repeats the request.
+            // The event for an answer repeats the request.
             Fact::Action(action) if matches!(action.verb, Verb::Allow | Verb::Deny) => {
                 if let Some(text) = &mut action.text {
                     shorten(text, secrets);
@@ -45,6 +39,7 @@ pub fn withhold_secret_files(Shared { agent, recorded }: &mut Shared, secrets: &
             _ => {}
         }
     }
+
     for entry in &mut recorded.entries {
         match &mut entry.body {
             Body::ToolCall { id, summary, input, edits, .. } if withheld.contains(id) => {
@@ -52,11 +47,12 @@ pub fn withhold_secret_files(Shared { agent, recorded }: &mut Shared, secrets: &
                 *input = LEFT_OUT.to_owned();
                 edits.clear();
             }
-            Body::ToolResult { id, text, .. } => withhold_result(id, text),
+            Body::ToolResult { id, text, .. } => withhold_result(id, text, &withheld, secrets),
             Body::Notice { text } => shorten(text, secrets),
             _ => {}
         }
     }
+
     if let Some(tool) = &mut agent.tool {
         shorten(&mut tool.summary, secrets);
     }
@@ -65,7 +61,13 @@ pub fn withhold_secret_files(Shared { agent, recorded }: &mut Shared, secrets: &
     }
 }
 
-/// The ids of the calls that name such a file. A transcript may have ids of its own.
+fn withhold_result(id: &str, result: &mut String, withheld: &BTreeSet<String>, secrets: &Secrets) {
+    if withheld.contains(id) || quotes_secret_file(result, secrets) {
+        *result = LEFT_OUT.to_owned();
+    }
+}
+
+/// The ids of the calls that name a file with secrets. A transcript may have ids of its own.
 fn calls_to_withhold(recorded: &Recorded, secrets: &Secrets) -> BTreeSet<String> {
     let mut withheld = BTreeSet::new();
     let mut with_known_files = BTreeSet::new();
@@ -102,7 +104,7 @@ fn calls_to_withhold(recorded: &Recorded, secrets: &Secrets) -> BTreeSet<String>
     withheld
 }
 
-/// Whether a result has lines of such a file, as `grep`, `head` and `git diff` print them.
+/// Whether a result has lines of a file with secrets, as `grep`, `head` and `git diff` print them.
 pub fn quotes_secret_file(result: &str, secrets: &Secrets) -> bool {
     result.replace("\\n", "\n").split(['\n', '"']).any(|line| {
         let heading = ["--- ", "+++ ", "==> "].iter().find_map(|mark| line.strip_prefix(mark));
@@ -118,16 +120,19 @@ pub fn paths_in(text: &str) -> impl Iterator<Item = &str> {
     words.filter(|word| !word.is_empty())
 }
 
-/// A command that names such a file may have its values too. Only its first word and the file stay.
+/// A command that names a file with secrets may have the file's values too. So only the command's
+/// first word and the file stay.
 fn shorten(label: &mut String, secrets: &Secrets) {
     let words: Vec<_> = paths_in(label).collect();
-    let is_file = |word: &&str| secrets.is_secret_file(word);
-    if !words.iter().any(is_file) {
+    let files: Vec<_> = words.iter().copied().filter(|word| secrets.is_secret_file(word)).collect();
+    if files.is_empty() {
         return;
     }
-    let program = label.split_whitespace().next().filter(|it| it.chars().all(char::is_alphabetic));
-    let files = words.iter().copied().filter(is_file).filter(|file| Some(*file) != program);
-    let kept: Vec<_> = program.into_iter().chain(files).collect();
+
+    let first_word = label.split_whitespace().next();
+    let program = first_word.filter(|word| word.chars().all(char::is_alphabetic));
+    let mut kept = Vec::from_iter(program);
+    kept.extend(files.into_iter().filter(|file| Some(*file) != program));
     if kept != words {
         *label = kept.join(" … ");
     }

@@ -1,5 +1,6 @@
 //! Edits as diffs that may be shared. Both texts are masked whole, since a hunk alone does not show
-//! that it is the middle of a key. The hashes stay behind: they would let a short secret be guessed.
+//! that it is the middle of a key. The hashes stay behind: they would let a short secret be
+//! guessed.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -17,48 +18,61 @@ const SHARED_BYTES: usize = 256 << 10;
 impl Sharing<'_> {
     /// The files of one call.
     pub fn edited_files(&self, edited: &Edited) -> Result<Vec<Value>> {
-        let label = |path: &str| text::label(changes::relative(path, &edited.root));
         let mut files = Vec::new();
         for file in &edited.files {
+            let path = changes::relative(&file.path, &edited.root);
+            let from = file.from.as_deref().map(|from| changes::relative(from, &edited.root));
             let paths: Vec<_> = file.paths().collect();
             let texts = changes::texts_of(self.history, file)?;
             let hunks = texts.map(|(old, new)| self.hunks(&paths, &old, &new));
             files.push(json!({
-                "path": label(&file.path), "from": file.from.as_deref().map(label),
-                "kind": file.kind, "added": file.lines.added, "removed": file.lines.removed,
+                "path": text::label(path),
+                "from": from.map(text::label),
+                "kind": file.kind,
+                "added": file.lines.added,
+                "removed": file.lines.removed,
                 "diff": hunks.map(within_limit),
             }));
         }
         Ok(files)
     }
 
-    /// What all of an agent's edits to one file come to.
+    /// The net change of all of an agent's edits to one file.
     pub fn changed_file(&self, file: &FileChange) -> Value {
         let paths: Vec<_> = file.paths.iter().collect();
         let parts = file.diffs.iter().map(|diff| self.hunks(&paths, &diff.old, &diff.new));
         json!({
-            "path": text::label(&file.path), "from": file.from.as_deref().map(text::label),
-            "kind": file.kind, "added": file.lines.added, "removed": file.lines.removed,
+            "path": text::label(&file.path),
+            "from": file.from.as_deref().map(text::label),
+            "kind": file.kind,
+            "added": file.lines.added,
+            "removed": file.lines.removed,
             "diff": file.missing.is_none().then(|| within_limit(parts.collect())),
         })
     }
 
-    /// An edit of which only a transcript tells. It has pieces of a file, so no line numbers.
+    /// An edit that is known only from a transcript, which has pieces of the file. So the hunks get
+    /// no line numbers.
     pub fn fragment(&self, edit: &Edit) -> Value {
-        let whole = |text: &str| text.lines().flat_map(|line| [line, "\n"]).collect::<String>();
-        let old = whole(&edit.before).into_bytes();
-        let new = whole(&edit.after).into_bytes();
+        let old = with_line_ends(&edit.before);
+        let new = with_line_ends(&edit.after);
         let lines = diff::count(&diff::regions(&old, &new));
         let hunks = within_limit(self.hunks(&[&edit.path], &old, &new));
-        let unnumbered =
-            hunks.split_inclusive('\n').map(|it| if it.starts_with('@') { "@@\n" } else { it });
+        let unnumbered: String = hunks
+            .split_inclusive('\n')
+            .map(|line| if line.starts_with('@') { "@@\n" } else { line })
+            .collect();
         json!({
-            "path": text::label(&edit.path), "from": null, "kind": "edited",
-            "added": lines.added, "removed": lines.removed, "diff": unnumbered.collect::<String>(),
+            "path": text::label(&edit.path),
+            "from": null,
+            "kind": "edited",
+            "added": lines.added,
+            "removed": lines.removed,
+            "diff": unnumbered,
         })
     }
 
-    /// Which lines changed is told by the real texts, and what they say by the masked ones.
+    /// The real texts decide which lines changed. The masked texts are what is printed.
     fn hunks(&self, paths: &[&String], old: &[u8], new: &[u8]) -> String {
         let is_secret_file = paths.iter().any(|path| self.secrets.is_secret_file(path));
         let regions = diff::regions(old, new);
@@ -72,6 +86,9 @@ impl Sharing<'_> {
                 old_lines[in_old] = format!("{MASK}\n");
             }
         }
+
+        let old_lines: Vec<_> = old_lines.iter().map(String::as_bytes).collect();
+        let new_lines: Vec<_> = new_lines.iter().map(String::as_bytes).collect();
         String::from_utf8_lossy(&diff::unified(&regions, &old_lines, &new_lines)).into_owned()
     }
 
@@ -96,6 +113,10 @@ impl Sharing<'_> {
         }
         lines
     }
+}
+
+fn with_line_ends(text: &str) -> Vec<u8> {
+    text.lines().flat_map(|line| [line, "\n"]).collect::<String>().into_bytes()
 }
 
 fn within_limit(mut hunks: String) -> String {

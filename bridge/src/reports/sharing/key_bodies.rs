@@ -1,5 +1,5 @@
-//! Finds the lines of a PEM key in a text that lacks its first line, as a tool's result does when it
-//! quotes part of a file. Other base64 of that length, such as a certificate, is found too.
+//! Finds the lines of a PEM key in a text that lacks its first line, as a tool's result does when
+//! it quotes part of a file. Other base64 of that length, such as a certificate, is found too.
 
 use std::ops::Range;
 
@@ -16,21 +16,28 @@ pub fn places(text: &str) -> Vec<Range<usize>> {
         .collect();
 
     // A neighbour is part of the key too, although it is short or does not look random.
-    let forwards = (1..runs.len()).map(|at| (at - 1, at));
-    let backwards = (1..runs.len()).rev().map(|at| (at, at - 1));
-    for (known, next) in forwards.chain(backwards) {
-        let gap = runs[known.max(next)].start - runs[known.min(next)].end;
-        let is_whole_line = runs[known].len() >= FULL_LINE || runs[next].len() >= FULL_LINE;
-        if is_key[known] && gap <= GAP && is_whole_line {
-            is_key[next] = true;
-        }
+    for index in 1..runs.len() {
+        is_key[index] |= is_key[index - 1] && are_neighbours(&runs[index - 1], &runs[index]);
     }
+    for index in (1..runs.len()).rev() {
+        is_key[index - 1] |= is_key[index] && are_neighbours(&runs[index - 1], &runs[index]);
+    }
+
     runs.into_iter().zip(is_key).filter(|(_, is_key)| *is_key).map(|(run, _)| run).collect()
 }
 
-/// The runs of base64's characters, but for numbers and ordinary words.
+/// Whether two runs could be consecutive lines of one key.
+fn are_neighbours(first: &Range<usize>, second: &Range<usize>) -> bool {
+    let has_full_line = first.len() >= FULL_LINE || second.len() >= FULL_LINE;
+    second.start - first.end <= GAP && has_full_line
+}
+
+fn is_base64(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"+/=".contains(&byte)
+}
+
+/// The runs of base64's characters, except numbers and ordinary words.
 fn base64_runs(text: &str) -> Vec<Range<usize>> {
-    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
     let bytes = text.as_bytes();
     let mut runs = Vec::new();
     let mut at = 0;
@@ -40,7 +47,7 @@ fn base64_runs(text: &str) -> Vec<Range<usize>> {
             at += 2;
             continue;
         }
-        let length = bytes[at..].iter().take_while(|byte| is_base64(byte)).count();
+        let length = bytes[at..].iter().take_while(|byte| is_base64(**byte)).count();
         if length >= 4 && !is_number_or_word(&bytes[at..at + length]) {
             runs.push(at..at + length);
         }

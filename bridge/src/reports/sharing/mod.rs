@@ -1,4 +1,4 @@
-//! What may leave the machine. `export` and `replay` take agents and their records only from here.
+//! What may leave the machine. `export` and `replay` take agents and their events only from here.
 
 pub mod bare;
 mod calls;
@@ -70,7 +70,7 @@ impl<'a> Sharing<'a> {
                 Ok(shared)
             }
             Content::NotKept => {
-                // Where it worked is no content, and nobody asked to leave that out.
+                // Where the agent worked is no content, and nobody asked to leave that out.
                 let mut shared = bare::share(agent, &recorded);
                 shared.agent.cwd = agent.cwd.clone();
                 shared.agent.checkout = agent.checkout.clone();
@@ -84,7 +84,7 @@ impl<'a> Sharing<'a> {
         let mut texts = agent.content();
         for event in &mut recorded.events {
             if let Fact::ToolStart(call) = &mut event.fact {
-                // It is made from the unmasked arguments, and would let a short secret be guessed.
+                // The digest is of the unmasked arguments, and would let a short secret be guessed.
                 call.digest = None;
             }
             texts.extend(event.fact.content_and_labels());

@@ -1,5 +1,5 @@
-//! Which reasons for an ending may be shared without content. A harness's reason can quote anything,
-//! so one stays only if it is made of the words that failures are commonly told in.
+//! Which reasons for an ending may be shared without content. A harness's reason can quote
+//! anything, so a reason stays only if it is made of the words that failures are commonly told in.
 
 const WORDS: &[&str] = &[
     "a",
@@ -120,13 +120,15 @@ const WORDS: &[&str] = &[
 /// Enough for a status or a limit, and too few for a pid.
 const DIGITS: usize = 3;
 
+/// The reason, if it has only common words and small numbers.
 pub fn if_plain(reason: &Option<String>) -> Option<String> {
-    let is_listed = |word: &str| {
-        let is_number = word.len() <= DIGITS && word.bytes().all(|byte| byte.is_ascii_digit());
-        is_number || WORDS.contains(&word.to_lowercase().as_str())
-    };
     let separators = [' ', ':', ',', '.', '_', '-', '$', '\'', '(', ')'];
-    reason.clone().filter(|reason| reason.split(separators).all(is_listed))
+    reason.clone().filter(|reason| reason.split(separators).all(is_common))
+}
+
+fn is_common(word: &str) -> bool {
+    let is_small_number = word.len() <= DIGITS && word.bytes().all(|byte| byte.is_ascii_digit());
+    is_small_number || WORDS.contains(&word.to_lowercase().as_str())
 }
 
 #[cfg(test)]

@@ -32,7 +32,8 @@ const PATHS: &[&str] = &[".docker/config.json", ".kube/config", "gh/hosts.yml"];
 const WORDS: &[&str] = &["credential", "secret", "service-account", "service_account"];
 const DATA_EXTENSIONS: &[&str] =
     &["cfg", "conf", "csv", "ini", "json", "properties", "toml", "txt", "xml", "yaml", "yml"];
-/// Code that reads the environment, and no file.
+const BACKUP_ENDINGS: &[&str] = &[".bak", ".backup", ".old", ".orig", ".local", "~"];
+/// These look like file names, but are code that reads the environment.
 const EXPRESSIONS: &[&str] = &["process.env", "import.meta.env"];
 
 pub fn is_secret(path: &str) -> bool {
@@ -41,14 +42,12 @@ pub fn is_secret(path: &str) -> bool {
     if EXPRESSIONS.iter().any(|code| name.starts_with(code)) {
         return false;
     }
-    let name = [".bak", ".backup", ".old", ".orig", ".local", "~"]
-        .iter()
-        .find_map(|ending| name.strip_suffix(ending))
-        .unwrap_or(name);
+    let name = BACKUP_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
     let has_telling_name = match name.rsplit_once('.') {
         Some((stem, extension)) => {
             let is_data = DATA_EXTENSIONS.contains(&extension);
-            EXTENSIONS.contains(&extension) || is_data && WORDS.iter().any(|it| stem.contains(it))
+            let has_telling_word = WORDS.iter().any(|word| stem.contains(word));
+            EXTENSIONS.contains(&extension) || (is_data && has_telling_word)
         }
         None => matches!(name, "credentials" | "secrets"),
     };
@@ -58,7 +57,7 @@ pub fn is_secret(path: &str) -> bool {
         || PATHS.iter().any(|ending| path.ends_with(ending))
 }
 
-/// A line of such a file without its value: `NAME=***`, or the mask alone.
+/// A line of a file with secrets, without its value: `NAME=***`, or the mask alone.
 pub fn without_value(line: &str) -> String {
     if line.trim().is_empty() {
         return String::new();

@@ -1,5 +1,5 @@
-//! All that must be masked in one export or page: what looks like a secret, and what the record
-//! shows to be one.
+//! All that must be masked in one export or page: what looks like a secret, and what the history
+//! shows to be a secret.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -26,7 +26,7 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// Learns from the whole session of each agent, since one can quote what another has read.
+    /// Learns from the whole family of each agent, since one agent can quote what another has read.
     pub fn gather(history: &History, home: &Path, agents: &[AgentId]) -> Result<Self> {
         let mut secrets = Self::default();
         let mut values = Values::default();
@@ -66,7 +66,8 @@ impl Secrets {
                     Some(below_home) => home.join(below_home),
                     None => Path::new(cwd).join(word),
                 };
-                if let Some(folder) = if path.is_dir() { Some(&*path) } else { path.parent() } {
+                let folder = if path.is_dir() { Some(path.as_path()) } else { path.parent() };
+                if let Some(folder) = folder {
                     values.add_folder(folder);
                 }
             }
@@ -74,7 +75,7 @@ impl Secrets {
 
         let mut calls_on_secret_files = BTreeSet::new();
         for call in &calls {
-            let names_file = calls::paths_in(&call.summary).any(|it| self.is_secret_file(it));
+            let names_file = calls::paths_in(&call.summary).any(|path| self.is_secret_file(path));
             if names_file && let Some(input) = &call.input {
                 values.add_quoted(input, cwd);
             }
@@ -90,7 +91,7 @@ impl Secrets {
 
         for event in &recorded.events {
             let Fact::Edited(edited) = &event.fact else { continue };
-            // The call names a link, and the edit the file behind it.
+            // The call may name a link, while the edit names the file behind the link.
             if let [file] = &edited.files[..]
                 && calls_on_secret_files.contains(&edited.call)
             {
@@ -151,7 +152,7 @@ impl Secrets {
         masked + &text[copied..]
     }
 
-    /// In order, with those that overlap joined.
+    /// The places to mask, in order, with those that overlap joined.
     fn places(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = secrets::places(text);
         found.extend(key_bodies::places(text));

@@ -13,7 +13,7 @@ use super::secret_files;
 /// A shorter value, such as a port or `true`, is masked only in its own file.
 const SHORTEST: usize = 8;
 const FILE_BYTES: u64 = 1 << 20;
-/// Such a file has placeholders, which other text has too.
+/// A file with one of these endings has placeholders, which other text has too.
 const TEMPLATE_ENDINGS: [&str; 4] = [".dist", ".example", ".sample", ".template"];
 
 #[derive(Default)]
@@ -26,22 +26,23 @@ impl Values {
     /// Takes the text of a file that holds secrets.
     pub fn add_file(&mut self, text: &str) {
         for setting in text.lines().filter_map(secret_files::setting) {
-            if is_telling(setting.value) {
+            if is_distinctive(setting.value) {
                 self.found.insert(setting.value.to_owned());
             }
         }
         self.found.extend(random_words(text).map(str::to_owned));
     }
 
-    /// Takes a call's arguments or result, which may be JSON. They also name its folder, `cwd`.
+    /// Takes a call's arguments or result, which may be JSON. The words of the call's folder,
+    /// `cwd`, are no secrets.
     pub fn add_quoted(&mut self, text: &str, cwd: &str) {
         let text = text.replace("\\n", "\n").replace("\\t", "\t");
         let words = random_words(&text).filter(|word| !cwd.contains(word));
         self.found.extend(words.map(str::to_owned));
     }
 
-    /// Reads the files directly in a folder that hold secrets. The record lacks what was masked as
-    /// it was made, and what a command printed without naming its file.
+    /// Reads the files with secrets that lie directly in a folder. The history is not enough: it
+    /// lacks what was masked on recording, and what a command printed without naming its file.
     pub fn add_folder(&mut self, folder: &Path) {
         if !self.folders_read.insert(folder.to_owned()) {
             return;
@@ -72,8 +73,8 @@ fn read_start(path: &Path) -> std::io::Result<String> {
     std::io::read_to_string(subagents_files::open_regular(path)?.take(FILE_BYTES))
 }
 
-/// Not a plain word, a number or a local address, which other text would have by chance.
-fn is_telling(value: &str) -> bool {
+/// False for a plain word, a number or a local address, which other text would have by chance.
+fn is_distinctive(value: &str) -> bool {
     let is_plain = value.chars().all(|c| c.is_ascii_lowercase())
         || value.chars().all(|c| c.is_ascii_digit() || c == '.')
         || value.starts_with("http://localhost");

@@ -1,6 +1,7 @@
 //! A recorded agent as JSON.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -31,11 +32,11 @@ pub struct Report<'a> {
     subtree_cost: Cost,
     subtree_tokens: Option<Tokens>,
     #[serde(flatten)]
-    story: Option<Story<'a>>,
+    transcript: Option<Transcript<'a>>,
 }
 
 #[derive(Serialize)]
-struct Story<'a> {
+struct Transcript<'a> {
     prompt: Option<&'a str>,
     reply: Option<&'a str>,
     calls: Vec<ReportedCall>,
@@ -53,9 +54,23 @@ struct ReportedCall {
     ended_at: Option<String>,
 }
 
+impl From<story::Call> for ReportedCall {
+    fn from(call: story::Call) -> Self {
+        Self {
+            id: call.id,
+            name: call.name,
+            summary: call.summary,
+            input: call.input,
+            result: call.result,
+            failed: call.failed,
+            started_at: clock::rfc3339(call.started_at),
+            ended_at: call.ended_at.map(clock::rfc3339),
+        }
+    }
+}
+
 impl<'a> Report<'a> {
     pub fn new(now: Time, agent: &'a Agent, costs: Costs) -> Self {
-        let millis = |span: std::time::Duration| span.as_millis().try_into().unwrap_or(u64::MAX);
         Self {
             listed: Listed::first_of(std::slice::from_ref(agent)),
             spawned_by: agent.spawned_by.as_deref(),
@@ -69,36 +84,34 @@ impl<'a> Report<'a> {
             cost: costs.own,
             subtree_cost: costs.subtree,
             subtree_tokens: costs.subtree_tokens,
-            story: None,
+            transcript: None,
         }
     }
 
-    /// Adds its prompt, its reply and its tool calls.
-    pub fn with_story(self, recorded: &'a Recorded) -> Self {
-        let call = |call: story::Call| ReportedCall {
-            id: call.id,
-            name: call.name,
-            summary: call.summary,
-            input: call.input,
-            result: call.result,
-            failed: call.failed,
-            started_at: clock::rfc3339(call.started_at),
-            ended_at: call.ended_at.map(clock::rfc3339),
+    /// Adds the agent's prompt, its reply and its tool calls.
+    pub fn with_transcript(self, Recorded { events, entries }: &'a Recorded) -> Self {
+        let transcript = Transcript {
+            prompt: story::prompt(entries),
+            reply: story::reply(entries),
+            calls: story::calls(events, entries).into_iter().map(ReportedCall::from).collect(),
         };
-        let Recorded { events, entries } = recorded;
-        let calls = story::calls(events, entries).into_iter().map(call).collect();
-        let story = Story { prompt: story::prompt(entries), reply: story::reply(entries), calls };
-        Self { story: Some(story), ..self }
+        Self { transcript: Some(transcript), ..self }
     }
 }
 
-/// The history keeps no warnings, so those of live agents are taken from the present.
+fn millis(span: Duration) -> u64 {
+    span.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+/// The history keeps no warnings, so those of live agents are worked out from the journal.
 pub fn print_json(system: System, prices: &Prices, mut agents: Vec<Report>) -> Result<()> {
-    let (present, config) = (monitor::agents(system)?, Config::load(system)?);
-    let live: HashMap<_, _> = present.iter().map(|agent| (agent.id, agent)).collect();
+    let current = monitor::agents(system)?;
+    let config = Config::load(system)?;
+    let current_by_id: HashMap<_, _> = current.iter().map(|agent| (agent.id, agent)).collect();
     for Report { listed, .. } in &mut agents {
-        let warnings = live.get(&listed.id).map(|it| warnings::of(it, &config, Some(prices)));
-        listed.warnings = warnings.unwrap_or_default();
+        if let Some(agent) = current_by_id.get(&listed.id) {
+            listed.warnings = warnings::of(agent, &config, Some(prices));
+        }
     }
     table::print(&(serde_json::to_string(&Listing { agents })? + "\n"))
 }

@@ -10,6 +10,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
+use subagents_core::Time;
 use subagents_core::event::{Checkout, Tokens};
 use subagents_history::{Cost, Filter, History, PERIOD, Prices, Spender, Spent, plain_model};
 
@@ -48,7 +49,7 @@ pub struct Row {
 pub struct Sums {
     #[serde(flatten)]
     pub all: Sum,
-    /// The part of it that subagents spent.
+    /// The part of `all` that subagents spent.
     pub children: Sum,
 }
 
@@ -57,15 +58,16 @@ pub struct Sum {
     pub agents: usize,
     pub tokens: Tokens,
     pub cost: Cost,
-    /// The number of the agent that was added last.
+    /// The number of the agent that was added last, so that each agent counts once.
     #[serde(skip)]
-    latest: usize,
+    latest_agent: usize,
 }
 
 impl Key {
-    pub fn word(self) -> String {
+    /// The key as it is written after `--by`.
+    pub fn name(self) -> String {
         clap::ValueEnum::to_possible_value(&self)
-            .map(|it| it.get_name().to_owned())
+            .map(|value| value.get_name().to_owned())
             .unwrap_or_default()
     }
 
@@ -79,68 +81,101 @@ impl Key {
     }
 }
 
-impl Sums {
-    fn add(&mut self, (agent, is_child): (usize, bool), tokens: Tokens, cost: Cost) {
-        for sum in
-            [Some(&mut self.all), is_child.then_some(&mut self.children)].into_iter().flatten()
-        {
-            sum.agents += usize::from(std::mem::replace(&mut sum.latest, agent) != agent);
-            (sum.tokens, sum.cost) = (sum.tokens + tokens, sum.cost + cost);
+impl Sum {
+    /// `agent` counts from 1. All of one agent's spending must be added before the next agent's.
+    fn add(&mut self, agent: usize, tokens: Tokens, cost: Cost) {
+        if self.latest_agent != agent {
+            self.latest_agent = agent;
+            self.agents += 1;
         }
+        self.tokens = self.tokens + tokens;
+        self.cost = self.cost + cost;
     }
 }
 
-/// The numbers of a row's values for the first key and the second.
+impl Sums {
+    /// What the children cost: zero if there are none, and None if it is not known.
+    fn childrens_usd(&self) -> Option<f64> {
+        if self.children.agents == 0 { Some(0.0) } else { self.children.cost.usd }
+    }
+}
+
+/// The numbers of a row's values for the first key and the second. Without a second key, that is 0.
 type Group = [usize; 2];
 
 /// Gives each value of a key a number, so that summing makes no strings.
-struct Values {
+struct Numbering {
     key: Key,
     zone: TimeZone,
-    numbers: HashMap<Option<String>, usize>,
-    of_period: HashMap<i64, usize>,
-    of_model: HashMap<Option<String>, usize>,
+    by_value: HashMap<Option<String>, usize>,
+    // These two are caches, since a date and a model's plain name are slow to work out.
+    by_period: HashMap<i64, usize>,
+    by_model: HashMap<Option<String>, usize>,
 }
 
-impl Values {
-    fn number(numbers: &mut HashMap<Option<String>, usize>, value: Option<String>) -> usize {
-        let next = numbers.len();
-        *numbers.entry(value).or_insert(next)
+impl Numbering {
+    fn new(key: Key) -> Self {
+        Self {
+            key,
+            zone: TimeZone::system(),
+            by_value: HashMap::new(),
+            by_period: HashMap::new(),
+            by_model: HashMap::new(),
+        }
     }
 
-    fn of(&mut self, agent: &Spender, spent: &Spent) -> usize {
-        let numbers = &mut self.numbers;
-        if let Some(format) = self.key.date_format() {
-            let local = || {
-                self.zone.to_datetime(Timestamp::from_microsecond(spent.at.0).unwrap_or_default())
-            };
-            let date = || Self::number(numbers, Some(local().strftime(format).to_string()));
-            return *self.of_period.entry(spent.at.0.div_euclid(PERIOD)).or_insert_with(date);
-        }
+    /// The number of the value that this spending has for the key.
+    fn number(&mut self, agent: &Spender, spent: &Spent) -> usize {
         let value = match self.key {
-            Key::Model => {
-                let plain = |model: &Option<String>| {
-                    Self::number(numbers, model.as_deref().map(plain_model))
-                };
-                return *self.of_model.entry(spent.charge.model.clone()).or_insert_with_key(plain);
-            }
-            Key::Repo => agent
-                .repository
-                .clone()
-                .map(|folder| Checkout { folder, ..Checkout::default() }.repo()),
+            Key::Day | Key::Week | Key::Month => return self.number_of_date(spent.at),
+            Key::Model => return self.number_of_model(&spent.charge.model),
+            Key::Repo => agent.repository.clone().map(repo_name),
             Key::Branch => agent.branch.clone(),
             Key::Name => agent.name.clone(),
             Key::Session => agent.session.clone(),
-            _ => Some(agent.harness.clone()),
+            Key::Harness => Some(agent.harness.clone()),
         };
-        Self::number(numbers, value)
+        self.number_of_value(value)
     }
 
-    fn by_number(self) -> Vec<Option<String>> {
-        let mut values = vec![None; self.numbers.len()];
-        self.numbers.into_iter().for_each(|(value, number)| values[number] = value);
+    fn number_of_date(&mut self, at: Time) -> usize {
+        let period = at.0.div_euclid(PERIOD);
+        if let Some(number) = self.by_period.get(&period) {
+            return *number;
+        }
+        let local = self.zone.to_datetime(Timestamp::from_microsecond(at.0).unwrap_or_default());
+        let date = self.key.date_format().map(|format| local.strftime(format).to_string());
+        let number = self.number_of_value(date);
+        self.by_period.insert(period, number);
+        number
+    }
+
+    fn number_of_model(&mut self, model: &Option<String>) -> usize {
+        if let Some(number) = self.by_model.get(model) {
+            return *number;
+        }
+        let number = self.number_of_value(model.as_deref().map(plain_model));
+        self.by_model.insert(model.clone(), number);
+        number
+    }
+
+    fn number_of_value(&mut self, value: Option<String>) -> usize {
+        let next = self.by_value.len();
+        *self.by_value.entry(value).or_insert(next)
+    }
+
+    /// The values, each at the index of its number.
+    fn into_values(self) -> Vec<Option<String>> {
+        let mut values = vec![None; self.by_value.len()];
+        for (value, number) in self.by_value {
+            values[number] = value;
+        }
         values
     }
+}
+
+fn repo_name(folder: String) -> String {
+    Checkout { folder, ..Checkout::default() }.repo()
 }
 
 impl Report {
@@ -150,53 +185,80 @@ impl Report {
         by: Vec<Key>,
         prices: &Prices,
     ) -> Result<Self> {
-        let values = |&key| {
-            let (numbers, of_period, of_model) = Default::default();
-            Values { key, zone: TimeZone::system(), numbers, of_period, of_model }
-        };
-        let mut values: Vec<_> = by.iter().map(values).collect();
-        let (mut groups, mut total, mut agents) =
-            (HashMap::<Group, Sums>::new(), Sums::default(), 0);
-        history.spending(filter, by.contains(&Key::Session), |agent, all| {
-            agents += 1;
-            for spent in all {
-                let group =
-                    [0, 1].map(|nth| values.get_mut(nth).map_or(0, |it| it.of(agent, spent)));
+        let mut numberings: Vec<_> = by.iter().copied().map(Numbering::new).collect();
+        let mut groups: HashMap<Group, Sums> = HashMap::new();
+        let mut total = Sums::default();
+        let mut agent_number = 0;
+        history.spending(filter, by.contains(&Key::Session), |agent, spending| {
+            agent_number += 1;
+            for spent in spending {
+                let mut group = Group::default();
+                for (number, numbering) in group.iter_mut().zip(&mut numberings) {
+                    *number = numbering.number(agent, spent);
+                }
                 let cost = prices.cost_of(&spent.charge, spent.at);
                 for sums in [groups.entry(group).or_default(), &mut total] {
-                    sums.add((agents, agent.is_child), spent.charge.tokens, cost);
+                    sums.all.add(agent_number, spent.charge.tokens, cost);
+                    if agent.is_child {
+                        sums.children.add(agent_number, spent.charge.tokens, cost);
+                    }
                 }
             }
         })?;
-        let values: Vec<_> = values.into_iter().map(Values::by_number).collect();
-        let row = |(group, sums): (Group, Sums)| {
-            let named = values.iter().zip(group).map(|(values, number)| values[number].clone());
-            Row { key: by.iter().copied().zip(named).collect(), sums }
-        };
-        let rows = sorted(groups, &by, &values).into_iter().map(row).collect();
+
+        let values: Vec<_> = numberings.into_iter().map(Numbering::into_values).collect();
+        let mut rows = Vec::new();
+        for (group, sums) in sorted(groups, &by, &values) {
+            let names = values.iter().zip(group).map(|(values, number)| values[number].clone());
+            rows.push(Row { key: by.iter().copied().zip(names).collect(), sums });
+        }
         Ok(Self { by, rows, total })
     }
 }
 
-/// Dates go in their order. Anything else goes dearest first.
+/// How dear a sum is: by its cost, and then by its tokens.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Weight {
+    nanodollars: u64,
+    tokens: u64,
+}
+
+impl Weight {
+    fn of(sum: &Sum) -> Self {
+        Self { nanodollars: (sum.cost.usd.unwrap_or(0.0) * 1e9) as u64, tokens: sum.tokens.total() }
+    }
+
+    fn add(&mut self, other: Self) {
+        self.nanodollars = self.nanodollars.saturating_add(other.nanodollars);
+        self.tokens = self.tokens.saturating_add(other.tokens);
+    }
+}
+
+/// Sorts by the first key, and then by the second. Dates go in their order, and anything else goes
+/// dearest first. `values` has each key's values by their numbers.
 fn sorted(
     groups: HashMap<Group, Sums>,
     by: &[Key],
     values: &[Vec<Option<String>>],
 ) -> Vec<(Group, Sums)> {
-    let weight = |it: &Sum| [(it.cost.usd.unwrap_or(0.0) * 1e9) as u64, it.tokens.total()];
-    let mut of_first = vec![[0_u64; 2]; values[0].len()];
+    // A value of the first key weighs as much as all of its rows together.
+    let mut first_weights = vec![Weight::default(); values[0].len()];
     for ([first, _], sums) in &groups {
-        let (sum, more) = (of_first[*first], weight(&sums.all));
-        of_first[*first] = [0, 1].map(|nth| sum[nth].saturating_add(more[nth]));
+        first_weights[*first].add(Weight::of(&sums.all));
     }
+
     let mut groups = Vec::from_iter(groups);
-    groups.sort_by_cached_key(|(group, sums)| {
-        let weights = [of_first[group[0]], weight(&sums.all)];
-        [0, 1].map(|nth| {
-            let weight = by.get(nth)?.date_format().is_none().then_some(weights[nth]);
-            Some((Reverse(weight), &values[nth][group[nth]]))
-        })
+    groups.sort_by_cached_key(|([first, second], sums)| {
+        let first_rank = rank(by[0], first_weights[*first], &values[0][*first]);
+        let second_rank =
+            by.get(1).map(|key| rank(*key, Weight::of(&sums.all), &values[1][*second]));
+        (first_rank, second_rank)
     });
     groups
+}
+
+fn rank(key: Key, weight: Weight, value: &Option<String>) -> (Reverse<Weight>, Option<&str>) {
+    let is_date = key.date_format().is_some();
+    let weight = if is_date { Weight::default() } else { weight };
+    (Reverse(weight), value.as_deref())
 }
