@@ -1,5 +1,6 @@
 //! `answer`, `steer` and `cancel`.
 
+use std::collections::BTreeSet;
 use std::io::{self, IsTerminal, Write};
 use std::iter;
 
@@ -94,40 +95,54 @@ impl Reply {
 impl Answer {
     pub fn run(self, system: System) -> Result<()> {
         carry_out(system, &self.id, |family| {
-            let agent = &family[0];
             let Some(answer) = &self.answer else {
-                let (key, text, choices) = orders::inspect(system, agent)?;
-                let text = text::printable(&(text + &list(&choices)));
-                writeln!(io::stdout(), "{text}\n\nrequest: {}", text::label(&key))?;
+                print_request(system, &family[0])?;
                 return Ok(None);
             };
-            let open = agent.question.as_ref().map(|asked| asked.key.clone());
-            let key = self.request.clone().or(open).unwrap_or_default();
-            let chosen = match answer {
-                Reply::Options(numbers) => {
-                    connection::can_answer(agent)?;
-                    options(&requests::choices(system, agent.id, &key), numbers)?
-                }
-                _ => Vec::new(),
-            };
-            let (allow, always) = (*answer != Reply::No, *answer == Reply::Always);
-            Ok(Some(Order::Answer { key, allow, text: self.text.clone(), always, chosen }))
+            Ok(Some(self.order(system, &family[0], answer)?))
+        })
+    }
+
+    fn order(&self, system: System, agent: &Agent, answer: &Reply) -> Result<Order> {
+        let open_key = agent.question.as_ref().map(|question| question.key.clone());
+        let key = self.request.clone().or(open_key).unwrap_or_default();
+        let mut chosen = Vec::new();
+        if let Reply::Options(numbers) = answer {
+            connection::can_answer(agent)?;
+            chosen = chosen_options(&requests::choices(system, agent.id, &key), numbers)?;
+        }
+        Ok(Order::Answer {
+            key,
+            allow: *answer != Reply::No,
+            text: self.text.clone(),
+            always: *answer == Reply::Always,
+            chosen,
         })
     }
 }
 
-fn list(choices: &Choices) -> String {
-    let mut lines = Vec::from_iter(choices.always.iter().map(|rule| format!("\n\nalways: {rule}")));
-    for MultipleChoice { question, options } in &choices.questions {
-        lines.push(format!("\n\n{question}"));
-        lines.extend(
-            iter::zip(1.., options).map(|(number, option)| format!("\n  {number}  {option}")),
-        );
-    }
-    lines.concat()
+fn print_request(system: System, agent: &Agent) -> Result<()> {
+    let (key, text, choices) = orders::inspect(system, agent)?;
+    let text = text::printable(&(text + &list_choices(&choices)));
+    Ok(writeln!(io::stdout(), "{text}\n\nrequest: {}", text::label(&key))?)
 }
 
-fn options(choices: &Choices, numbers: &[usize]) -> Result<Vec<String>> {
+fn list_choices(choices: &Choices) -> String {
+    let mut list = String::new();
+    if let Some(rule) = &choices.always {
+        list += &format!("\n\nalways: {rule}");
+    }
+    for MultipleChoice { question, options } in &choices.questions {
+        list += &format!("\n\n{question}");
+        for (number, option) in iter::zip(1.., options) {
+            list += &format!("\n  {number}  {option}");
+        }
+    }
+    list
+}
+
+/// The text of the chosen option of each question. `numbers` count from 1.
+fn chosen_options(choices: &Choices, numbers: &[usize]) -> Result<Vec<String>> {
     let count = choices.questions.len();
     ensure!(
         count > 0,
@@ -138,13 +153,14 @@ fn options(choices: &Choices, numbers: &[usize]) -> Result<Vec<String>> {
         "Give a number for each of its {}.",
         text::plural(count, "question")
     );
-    let option = |(asked, number): (&MultipleChoice, &usize)| {
-        let option = number.checked_sub(1).and_then(|index| asked.options.get(index));
-        option.cloned().with_context(|| {
-            format!("It has options 1 to {}, and no {number}.", asked.options.len())
-        })
-    };
-    iter::zip(&choices.questions, numbers).map(option).collect()
+
+    let mut chosen = Vec::new();
+    for (MultipleChoice { options, .. }, &number) in iter::zip(&choices.questions, numbers) {
+        let last = options.len();
+        ensure!((1..=last).contains(&number), "It has options 1 to {last}, and no {number}.");
+        chosen.push(options[number - 1].clone());
+    }
+    Ok(chosen)
 }
 
 impl Steer {
@@ -155,19 +171,21 @@ impl Steer {
 
 impl Cancel {
     pub fn run(self, system: System) -> Result<()> {
-        let Some(id) = &self.id else { return self.all(system) };
+        let Some(id) = &self.id else { return self.cancel_all(system) };
         carry_out(system, id, |family| {
             connection::can_cancel(family)?;
             let name = &family[0].name;
-            self.confirm(&match connection::can_stop(&family[0]) {
-                Ok(()) => format!("{name} and its descendants"),
-                Err(_) => format!("every subagent of {name}"),
-            })?;
+            let what = if connection::can_stop(&family[0]).is_ok() {
+                format!("{name} and its descendants")
+            } else {
+                format!("every subagent of {name}")
+            };
+            self.confirm(&what)?;
             Ok(Some(Order::Cancel))
         })
     }
 
-    fn all(&self, system: System) -> Result<()> {
+    fn cancel_all(&self, system: System) -> Result<()> {
         let (agents, by) = admit(system)?;
         let session = self.session(&agents)?;
         if let Some(name) = &self.session {
@@ -178,29 +196,31 @@ impl Cancel {
                 text::label(name)
             );
         }
-        self.confirm(&match &session {
+
+        let what = match &session {
             Some(name) => format!("every subagent of the session {}", text::label(name)),
             None => "every subagent outside Zellij".to_owned(),
-        })?;
+        };
+        self.confirm(&what)?;
+
         let is_wanted =
             |main: &Agent| main.session == session && (main.is_local() || main.server.is_some());
         let outcome = orders::cancel_all(system, &monitor::agents(system)?, is_wanted, &by)?;
         Ok(writeln!(io::stdout(), "{outcome}")?)
     }
 
-    /// Outside Zellij, it is the only one that has children at work.
+    /// The session whose children `--all` cancels: the named session, or else the caller's, or else
+    /// the only session that has children at work. None stands for the agents outside Zellij.
     fn session(&self, agents: &[Agent]) -> Result<Option<String>> {
-        // A pane's environment keeps the name that the session had when the pane opened.
-        let server = Server::above().map(|server| server.process);
-        let renamed = agents.iter().find(|it| server.is_some() && it.server == server);
-        let here = renamed.and_then(|agent| agent.session.clone()).or(pane::here().session);
-        if let Some(name) = self.session.clone().or(here) {
+        if let Some(name) = self.session.clone().or_else(|| own_session(agents)) {
             return Ok(Some(name));
         }
-        let children = agents.iter().filter(|it| it.depth > 0 && it.is_live() && it.is_local());
-        let mut sessions: Vec<_> = children.map(|child| child.session.clone()).collect();
-        sessions.sort();
-        sessions.dedup();
+
+        let mut sessions: BTreeSet<_> = agents
+            .iter()
+            .filter(|agent| agent.depth > 0 && agent.is_live() && agent.is_local())
+            .map(|child| child.session.clone())
+            .collect();
         if sessions.len() > 1 {
             let names: Vec<_> = sessions.iter().flatten().map(|name| text::label(name)).collect();
             bail!(
@@ -208,7 +228,7 @@ impl Cancel {
                 names.join(", ")
             );
         }
-        Ok(sessions.pop().flatten())
+        Ok(sessions.pop_first().flatten())
     }
 
     fn confirm(&self, what: &str) -> Result<()> {
@@ -220,7 +240,19 @@ impl Cancel {
     }
 }
 
-/// The agents, and who is acting.
+/// The present name of the caller's session. A pane's environment is the last resort, because it
+/// keeps the name that the session had when the pane opened.
+fn own_session(agents: &[Agent]) -> Option<String> {
+    if let Some(server) = Server::above()
+        && let Some(agent) = agents.iter().find(|agent| agent.server == Some(server.process))
+        && agent.session.is_some()
+    {
+        return agent.session.clone();
+    }
+    pane::here().session
+}
+
+/// Checks that the caller may act. Returns the agents, and the caller's name for the journal.
 fn admit(system: System) -> Result<(Vec<Agent>, String)> {
     lease::catch_up(system);
     let agents = monitor::agents(system)?;
@@ -228,7 +260,7 @@ fn admit(system: System) -> Result<(Vec<Agent>, String)> {
     Ok((agents, by))
 }
 
-/// `decide` is given the agent and its descendants.
+/// Sends the order that `decide` makes, if any. `decide` is given the agent and its descendants.
 fn carry_out(
     system: System,
     wanted: &str,

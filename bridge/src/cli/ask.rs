@@ -38,14 +38,18 @@ impl Ask {
         let question = Arc::new(OpenQuestion::new(system, &self.question, self.id.as_deref())?);
         let withdrawn = question.clone();
         std::thread::spawn(move || {
-            let signal = signals.forever().next()?;
-            withdrawn.close(Ending::Cancelled);
-            signal_hook::low_level::emulate_default_handler(signal).ok()
+            if let Some(signal) = signals.forever().next() {
+                withdrawn.close(Ending::Cancelled);
+                let _ = signal_hook::low_level::emulate_default_handler(signal);
+            }
         });
+
         match question.wait(self.timeout)? {
             Outcome::Answered { yes, text } => {
-                // A closed pipe is a quiet success elsewhere, and must not turn a no into one.
-                let _ = text.map(|text| writeln!(io::stdout(), "{text}"));
+                // Elsewhere a closed pipe is a quiet success, which here would turn a no into a yes.
+                if let Some(text) = text {
+                    let _ = writeln!(io::stdout(), "{text}");
+                }
                 Ok(if yes { ExitCode::SUCCESS } else { ExitCode::FAILURE })
             }
             Outcome::TimedOut => {

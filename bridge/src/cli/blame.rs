@@ -1,17 +1,21 @@
 //! `blame`: which agent wrote each line of a file.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::{fs, iter};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 use subagents_core::event::Missing;
-use subagents_core::{limits, text};
+use subagents_core::{AgentId, limits, text};
 use subagents_harness::edits::File;
+use subagents_history::History;
 
-use crate::changes::{self, blame, coverage, diff};
+use crate::changes::blame::{self, Author};
+use crate::changes::{self, coverage, diff};
 use crate::reports::table;
 use crate::system::{System, clock, files, pager, terminal};
 
@@ -29,6 +33,15 @@ pub struct Blame {
     json: bool,
 }
 
+struct Line<'a> {
+    /// Counted from 1.
+    number: usize,
+    text: Cow<'a, str>,
+    author: Option<Author>,
+}
+
+type Names = BTreeMap<AgentId, String>;
+
 impl Blame {
     pub fn run(self, system: System) -> Result<()> {
         let (path, text) =
@@ -38,41 +51,67 @@ impl Blame {
         if let Some(gap) = coverage::gap_in_file(&history, &path)? {
             terminal::complain(&anyhow!(gap));
         }
-        let mut names = BTreeMap::new();
-        for (id, _) in authors.iter().flatten() {
-            if !names.contains_key(id) {
-                names.insert(*id, history.agent(*id)?.map(|agent| agent.name).unwrap_or_default());
-            }
-        }
+
+        let names = names_of(&history, &authors)?;
         let texts = diff::lines(&text).into_iter().map(String::from_utf8_lossy);
-        let lines = iter::zip(1_usize.., texts).zip(authors);
+        let lines = iter::zip(1.., texts).zip(authors).map(|((number, text), author)| Line {
+            number,
+            text,
+            author,
+        });
         if self.json {
-            let lines = lines.map(|((line, text), author)| {
-                let (agent, at) = author.unzip();
-                let (name, text) = (agent.map(|id| &names[&id]), text.trim_end_matches(['\r', '\n']));
-                json!({"line": line, "agent": agent, "name": name, "at": at.map(clock::rfc3339), "text": text})
-            });
-            let document = json!({"path": path, "lines": Vec::from_iter(lines)});
+            let lines: Vec<_> = lines.map(|line| line.to_json(&names)).collect();
+            let document = json!({"path": path, "lines": lines});
             return Ok(files::write_json_line(io::stdout(), &document)?);
         }
-        let rows = lines.map(|((line, text), author)| {
-            let who = author.map(|(id, _)| (id.short(), text::fit(&names[&id], NAME_COLUMNS, "…")));
-            let (id, name) = who.unwrap_or(("-".into(), String::new()));
-            vec![id, name, line.to_string(), text::printable(&text).replace('\n', "")]
-        });
-        let page = table::lay_out(&Vec::from_iter(rows), &[2]).into_iter().map(|line| line + "\n");
-        let page: String = page.collect();
+
+        let rows: Vec<_> = lines.map(|line| line.to_row(&names)).collect();
+        let page: String =
+            table::lay_out(&rows, &[2]).into_iter().map(|line| line + "\n").collect();
         if io::stdout().is_terminal() { Ok(pager::show(&page)?) } else { table::print(&page) }
     }
 
+    /// The file's real path, and its text.
     fn read(&self) -> Result<(String, Vec<u8>)> {
         let path = self.file.canonicalize()?;
         let metadata = path.metadata()?;
         ensure!(metadata.is_file(), "it is not a plain file");
-        ensure!(metadata.len() <= limits::FILE_BYTES, changes::in_words(Missing::TooLarge));
+        ensure!(metadata.len() <= limits::FILE_BYTES, changes::why_missing(Missing::TooLarge));
         let File::Text(text) = File::of(fs::read(&path)?) else {
-            bail!(changes::in_words(Missing::Binary))
+            bail!(changes::why_missing(Missing::Binary))
         };
         Ok((path.to_string_lossy().into_owned(), text))
+    }
+}
+
+fn names_of(history: &History, authors: &[Option<Author>]) -> Result<Names> {
+    let mut names = Names::new();
+    for author in authors.iter().flatten() {
+        if let Entry::Vacant(entry) = names.entry(author.agent) {
+            entry.insert(history.agent(author.agent)?.map(|agent| agent.name).unwrap_or_default());
+        }
+    }
+    Ok(names)
+}
+
+impl Line<'_> {
+    fn to_json(&self, names: &Names) -> Value {
+        json!({
+            "line": self.number,
+            "agent": self.author.map(|author| author.agent),
+            "name": self.author.map(|author| &names[&author.agent]),
+            "at": self.author.map(|author| clock::rfc3339(author.at)),
+            "text": self.text.trim_end_matches(['\r', '\n']),
+        })
+    }
+
+    fn to_row(&self, names: &Names) -> Vec<String> {
+        let (id, name) = match self.author {
+            Some(Author { agent, .. }) => {
+                (agent.short(), text::fit(&names[&agent], NAME_COLUMNS, "…"))
+            }
+            None => ("-".into(), String::new()),
+        };
+        vec![id, name, self.number.to_string(), text::printable(&self.text).replace('\n', "")]
     }
 }

@@ -27,10 +27,15 @@ impl Whose {
     }
 }
 
-/// A path counts both from here and, as `changes` prints it, from the repository.
-pub fn both_ways(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let both = |path: &PathBuf| Ok([changes::real_path(&std::path::absolute(path)?), path.clone()]);
-    Ok(paths.iter().map(both).collect::<Result<Vec<_>>>()?.concat())
+/// Each path in both of its readings: from the current folder, and, as `changes` prints it, from
+/// the repository.
+pub fn both_readings(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut readings = Vec::new();
+    for path in paths {
+        readings.push(changes::real_path(&std::path::absolute(path)?));
+        readings.push(path.clone());
+    }
+    Ok(readings)
 }
 
 /// List the files that an agent changed.
@@ -53,17 +58,22 @@ impl Changes {
         if self.json {
             return Ok(files::write_json_line(io::stdout(), &reports::changes::as_json(&changes))?);
         }
+
         let ascii = Config::load(system)?.sidebar.ascii;
         let mut lines = reports::changes::table(&stored.history, &changes, ascii)?;
-        lines.extend(lines.is_empty().then(|| nothing(&stored, &agents)));
-        table::print(&(lines.into_iter().chain(changes.gap).collect::<Vec<_>>().join("\n") + "\n"))
+        if lines.is_empty() {
+            lines.push(no_changes_message(&stored, &agents));
+        }
+        lines.extend(changes.gap);
+        table::print_lines(&lines)
     }
 }
 
-fn nothing(stored: &HistoryStore, agents: &[Agent]) -> String {
+fn no_changes_message(stored: &HistoryStore, agents: &[Agent]) -> String {
     let family = stored.history.subtree(agents[0].id).unwrap_or_default();
-    let below = agents.len() == 1 && family.iter().skip(1).any(|agent| agent.lines.is_some());
-    let hint = if below { " Its descendants have: add --tree." } else { "" };
+    let descendants_have_changes =
+        agents.len() == 1 && family.iter().skip(1).any(|agent| agent.lines.is_some());
+    let hint = if descendants_have_changes { " Its descendants have: add --tree." } else { "" };
     format!("{} has no changes on record.{hint}", agents[0].name)
 }
 
@@ -83,18 +93,20 @@ impl Diff {
     pub fn run(self, system: System) -> Result<()> {
         let stored = super::history(system)?;
         let agents = self.whose.agents(&stored)?;
-        let changes = changes::Changes::of(&stored.history, &agents, &both_ways(&self.paths)?)?;
-        let (mut patch, mut notes) = (Vec::new(), Vec::new());
+        let changes = changes::Changes::of(&stored.history, &agents, &both_readings(&self.paths)?)?;
+
+        let mut patch = Vec::new();
+        let mut notes = Vec::new();
         for file in &changes.files {
             let name = text::label(&file.title());
             let is_outside =
-                file.from.iter().chain([&file.path]).any(|it| Path::new(it).is_absolute());
-            match file.missing {
-                Some(why) => notes.push(format!("{name} is left out: {}.", changes::in_words(why))),
-                None if is_outside => {
-                    notes.push(format!("{name} is left out: it is outside the repository."));
-                }
-                None => patch.extend(patch::of(file)),
+                file.from.iter().chain([&file.path]).any(|path| Path::new(path).is_absolute());
+            if let Some(missing) = file.missing {
+                notes.push(format!("{name} is left out: {}.", changes::why_missing(missing)));
+            } else if is_outside {
+                notes.push(format!("{name} is left out: it is outside the repository."));
+            } else {
+                patch.extend(patch::of(file));
             }
             if file.diffs.len() > 1 {
                 notes.push(format!(
@@ -103,15 +115,22 @@ impl Diff {
             }
         }
         if changes.files.is_empty() {
-            let elsewhere =
-                || format!("{} has no changes to those paths on record.", agents[0].name);
-            notes.push(if self.paths.is_empty() { nothing(&stored, &agents) } else { elsewhere() });
+            notes.push(if self.paths.is_empty() {
+                no_changes_message(&stored, &agents)
+            } else {
+                format!("{} has no changes to those paths on record.", agents[0].name)
+            });
         }
-        match io::stdout().is_terminal() {
-            true => pager::show(&reports::changes::for_terminal(&patch))?,
-            false => io::stdout().write_all(&patch)?,
+        notes.extend(changes.gap);
+
+        if io::stdout().is_terminal() {
+            pager::show(&reports::changes::for_terminal(&patch))?;
+        } else {
+            io::stdout().write_all(&patch)?;
         }
-        notes.into_iter().chain(changes.gap).for_each(|note| terminal::complain(&anyhow!(note)));
+        for note in notes {
+            terminal::complain(&anyhow!(note));
+        }
         Ok(())
     }
 }

@@ -89,7 +89,7 @@ pub enum Command {
     Man,
 }
 
-// What a click in the sidebar waits for.
+// The commands that a click in the sidebar waits for. A doc comment here would become help text.
 #[derive(clap::Parser)]
 pub enum OnClick {
     #[command(hide = true)]
@@ -105,16 +105,33 @@ pub enum OnClick {
 }
 
 impl Command {
+    /// Whether the command goes on showing new events.
+    fn follows_agents(&self) -> bool {
+        matches!(self, Self::Watch(_) | Self::Logs(_))
+    }
+
+    /// Whether the command reports on the history, which should have the nodes' latest events.
+    fn reports_on_history(&self) -> bool {
+        matches!(
+            self,
+            Self::History(_)
+                | Self::Usage(_)
+                | Self::Trace(_)
+                | Self::Replay(_)
+                | Self::Export(_)
+                | Self::Changes(_)
+                | Self::Diff(_)
+        )
+    }
+
     pub fn run(self, system: System) -> Result<ExitCode> {
-        let follows = matches!(self, Self::Watch(_) | Self::Logs(_));
-        let reads =
-            matches!(self, Self::History(_) | Self::Usage(_) | Self::Trace(_) | Self::Replay(_));
-        if follows || reads || matches!(self, Self::Export(_) | Self::Changes(_) | Self::Diff(_)) {
+        if self.follows_agents() || self.reports_on_history() {
             lease::catch_up(system);
         }
-        if follows {
+        if self.follows_agents() {
             lease::keep_links_up(system);
         }
+
         match self {
             Self::Setup(command) => return command.run(system),
             Self::Uninstall(command) => return command.run(system),

@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use crate::setup::{Change, Plan, Receipts};
 use crate::system::{System, terminal};
 
+/// More lines of diffs than this can push the files' names off the screen.
 const SHORT_DIFF: usize = 10;
 
 #[derive(clap::Args)]
@@ -38,7 +39,9 @@ impl Consent {
         sections: Vec<Section>,
         receipts: &mut Receipts,
     ) -> Result<(Outcome, ExitCode)> {
-        let (mut out, mut code, mut plans) = (io::stdout().lock(), ExitCode::SUCCESS, Vec::new());
+        let mut out = io::stdout().lock();
+        let mut code = ExitCode::SUCCESS;
+        let mut plans = Vec::new();
         for (title, plan) in sections {
             match plan {
                 Ok(plan) if plan.changes.is_empty() => writeln!(out, "{title}: up to date")?,
@@ -52,6 +55,7 @@ impl Consent {
                 }
             }
         }
+
         if self.dry_run {
             writeln!(out, "Dry run: nothing was changed.")?;
             return Ok((Outcome::Shown, code));
@@ -62,16 +66,9 @@ impl Consent {
             writeln!(out, "Nothing was changed.")?;
             return Ok((Outcome::Declined, ExitCode::FAILURE));
         }
-        // Whoever reads our output may have gone, which must not stop the work half done.
+
         for plan in plans {
-            let applied = plan.changes.iter().try_for_each(|change| {
-                if let Some(backup) = change.apply(system, receipts)? {
-                    let (file, backup) = (change.path.display(), backup.display());
-                    let _ = writeln!(out, "Backed up {file} as {backup}");
-                }
-                Ok(())
-            });
-            if let Err(error) = applied {
+            if let Err(error) = apply(system, &plan, receipts, &mut out) {
                 terminal::complain(&error);
                 code = ExitCode::FAILURE;
             }
@@ -82,26 +79,41 @@ impl Consent {
     fn show(&self, title: &str, plan: &Plan, out: &mut impl Write) -> io::Result<()> {
         writeln!(out, "{title}:")?;
         for change in &plan.changes {
-            name(change, out)?;
+            print_name(change, out)?;
             if self.dry_run || !self.yes {
-                change.diff().lines().try_for_each(|line| writeln!(out, "      {line}"))?;
+                for line in change.diff().lines() {
+                    writeln!(out, "      {line}")?;
+                }
             }
         }
         Ok(())
     }
 }
 
-fn name(change: &Change, out: &mut impl Write) -> io::Result<()> {
+fn apply(system: System, plan: &Plan, receipts: &mut Receipts, out: &mut impl Write) -> Result<()> {
+    for change in &plan.changes {
+        if let Some(backup) = change.apply(system, receipts)? {
+            // Whoever reads our output may have gone, which must not stop the work half done.
+            let _ = writeln!(out, "Backed up {} as {}", change.path.display(), backup.display());
+        }
+    }
+    Ok(())
+}
+
+fn print_name(change: &Change, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "  {:7} {}", change.verb(), change.path.display())
 }
 
 fn ask(plans: &[Plan], out: &mut impl Write) -> Result<bool> {
-    let changes = || plans.iter().flat_map(|plan| &plan.changes);
-    // The diffs can push the files' names off the screen.
-    if changes().map(|change| change.diff().lines().count()).sum::<usize>() > SHORT_DIFF {
+    let changes: Vec<_> = plans.iter().flat_map(|plan| &plan.changes).collect();
+    let diff_lines: usize = changes.iter().map(|change| change.diff().lines().count()).sum();
+    if diff_lines > SHORT_DIFF {
         writeln!(out, "In all:")?;
-        changes().try_for_each(|change| name(change, out))?;
+        for change in changes {
+            print_name(change, out)?;
+        }
     }
+
     write!(out, "Make these changes? [y/N] ")?;
     out.flush()?;
     let Some(yes) = terminal::read_yes(false)? else {

@@ -1,4 +1,4 @@
-//! `export`: the only command that can send the record anywhere.
+//! `export`: the only command that can send the history anywhere.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -32,6 +32,7 @@ pub struct Export {
     output: PathBuf,
     /// Send OTLP/JSON over HTTP to this collector [default: as the OTEL_EXPORTER_OTLP_* variables say]
     #[arg(long, value_name = "URL", conflicts_with = "output")]
+    #[expect(clippy::option_option, reason = "clap's form for an option whose value is optional")]
     endpoint: Option<Option<String>>,
     /// A header to send, as NAME: VALUE
     #[arg(long, requires = "endpoint")]
@@ -53,15 +54,21 @@ enum Format {
 impl Export {
     pub fn run(self, system: System) -> Result<()> {
         let collector = self.endpoint.map(|url| Collector::new(url, &self.header)).transpose()?;
-        let usual = if collector.is_some() { Format::Otlp } else { Format::Ndjson };
-        let format = self.format.unwrap_or(usual);
-        ensure!(format == usual || collector.is_none(), "an endpoint takes only `--format otlp`");
-        let (prices, stored) = (store::prices(system)?, super::history(system)?);
-        let wanted = self.content || (format == Format::Ndjson && !self.no_content);
-        let content = if wanted { Content::Masked } else { Content::LeftOut };
+        let default_format = if collector.is_some() { Format::Otlp } else { Format::Ndjson };
+        let format = self.format.unwrap_or(default_format);
+        ensure!(
+            collector.is_none() || format == Format::Otlp,
+            "an endpoint takes only `--format otlp`"
+        );
+
+        let prices = store::prices(system)?;
+        let stored = super::history(system)?;
+        let wants_content = self.content || (format == Format::Ndjson && !self.no_content);
+        let content = if wants_content { Content::Masked } else { Content::LeftOut };
         let ids = chosen(&stored, &self.ids, self.choice)?;
         let sharing = Sharing::new(system, &stored, &ids, content)?;
         let export = export::Export { sharing, prices: &prices, ids };
+
         let now = system.now();
         match (collector, format) {
             (Some(collector), _) => export.otlp(|request| {
@@ -75,18 +82,24 @@ impl Export {
     }
 }
 
-/// Oldest first, or with `named`, each followed by its descendants.
-fn chosen(stored: &HistoryStore, named: &[String], by: Choice) -> Result<Vec<AgentId>> {
-    let filter = subagents_history::Filter { stand_ins: true, ..by.filter(Vec::new()) };
-    let mut ids = stored.history.list(&filter, Order::Start, usize::MAX, &Prices::new("")?)?;
+/// The agents that pass the filter: oldest first, or, if some are `named`, each of those followed
+/// by its descendants.
+fn chosen(stored: &HistoryStore, named: &[String], choice: Choice) -> Result<Vec<AgentId>> {
+    let filter = subagents_history::Filter { stand_ins: true, ..choice.filter(Vec::new()) };
+    let mut passing = stored.history.list(&filter, Order::Start, usize::MAX, &Prices::new("")?)?;
     if named.is_empty() {
-        ids.reverse();
-        return Ok(ids);
+        passing.reverse();
+        return Ok(passing);
     }
-    let mut passing: HashSet<AgentId> = ids.drain(..).collect();
+
+    let mut unlisted: HashSet<AgentId> = passing.into_iter().collect();
+    let mut ids = Vec::new();
     for name in named {
-        let family = stored.family(name)?.into_iter().map(|agent| agent.id);
-        ids.extend(family.filter(|id| passing.remove(id)));
+        for agent in stored.family(name)? {
+            if unlisted.remove(&agent.id) {
+                ids.push(agent.id);
+            }
+        }
     }
     Ok(ids)
 }

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, Zoned};
 use subagents_core::Time;
 use subagents_core::tree::State;
@@ -14,10 +13,10 @@ use crate::changes;
 #[derive(clap::Args)]
 pub struct Choice {
     /// Agents at work since then: 2h, 3d, today, yesterday, 2026-01-05 or 2026-01-05T10:00
-    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    #[arg(long, value_name = "WHEN", value_parser = parse_time)]
     since: Option<Time>,
     /// Agents that started before then
-    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    #[arg(long, value_name = "WHEN", value_parser = parse_time)]
     until: Option<Time>,
     /// Agents that worked in this folder or below it, in a worktree of it, or in a folder of this name
     #[arg(long, value_name = "FOLDER")]
@@ -29,7 +28,7 @@ pub struct Choice {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     harness: Vec<String>,
     /// Any of running, waiting, idle, done, failed, cancelled and lost
-    #[arg(long, value_parser = state, value_delimiter = ',')]
+    #[arg(long, value_parser = parse_state, value_delimiter = ',')]
     status: Vec<State>,
 }
 
@@ -38,8 +37,8 @@ impl Choice {
         Filter {
             since: self.since,
             until: self.until,
-            project: self.project.map(folder),
-            file: self.file.map(file),
+            project: self.project.map(resolve_folder),
+            file: self.file.map(resolve_file),
             harnesses: self.harness.iter().map(|name| name.trim().to_owned()).collect(),
             states: self.status,
             phrases,
@@ -48,46 +47,59 @@ impl Choice {
     }
 }
 
-/// `.` and `../api` are paths from here; a bare name is matched anywhere.
-fn folder(given: String) -> String {
-    let relative = Path::new(&given).starts_with(".") || Path::new(&given).starts_with("..");
-    let resolved = relative.then(|| Path::new(&given).canonicalize().ok()).flatten();
-    resolved.map_or(given, |path| path.to_string_lossy().into_owned())
-}
-
-/// A path that leads nowhere from here may be another repository's, or a deleted file's.
-fn file(given: String) -> String {
+/// `.` and `../api` are paths from the current folder; a bare name is matched anywhere.
+fn resolve_folder(given: String) -> String {
     let path = Path::new(&given);
-    let is_here =
-        path.is_absolute() || path.exists() || path.starts_with(".") || path.starts_with("..");
-    let absolute = std::path::absolute(path).ok().filter(|_| is_here);
-    absolute.map_or(given, |path| changes::real_path(&path).to_string_lossy().into_owned())
+    if starts_with_dots(path)
+        && let Ok(resolved) = path.canonicalize()
+    {
+        return resolved.to_string_lossy().into_owned();
+    }
+    given
 }
 
-fn state(word: &str) -> Result<State, &'static str> {
+/// A path that leads nowhere from the current folder stays as it is, since it may be another
+/// repository's, or a deleted file's.
+fn resolve_file(given: String) -> String {
+    let path = Path::new(&given);
+    let is_here = path.is_absolute() || path.exists() || starts_with_dots(path);
+    if is_here && let Ok(absolute) = std::path::absolute(path) {
+        return changes::real_path(&absolute).to_string_lossy().into_owned();
+    }
+    given
+}
+
+fn starts_with_dots(path: &Path) -> bool {
+    path.starts_with(".") || path.starts_with("..")
+}
+
+fn parse_state(word: &str) -> Result<State, &'static str> {
     serde_json::from_value(word.trim().to_lowercase().into())
         .map_err(|_| "a status is running, waiting, idle, done, failed, cancelled or lost")
 }
 
-pub fn moment(text: &str) -> Result<Time, &'static str> {
-    moment_from(text, &Zoned::now())
+pub fn parse_time(text: &str) -> Result<Time, &'static str> {
+    parse_time_at(text, &Zoned::now())
         .map(|stamp| Time(stamp.as_microsecond()))
         .ok_or("write a time as 30m, 2h, 3d, 1w, today, yesterday, 2026-01-05 or 2026-01-05T10:00")
 }
 
-fn moment_from(text: &str, now: &Zoned) -> Option<Timestamp> {
-    let local = |time: DateTime, zone: &TimeZone| zone.to_timestamp(time).ok();
-    let zoned = match text.trim().to_lowercase().as_str() {
-        "today" => now.start_of_day(),
-        "yesterday" => now.yesterday().ok()?.start_of_day(),
-        text => match text.parse::<Span>() {
-            Ok(span) => now.checked_sub(span.abs()),
-            Err(_) => {
-                return text.parse().ok().or_else(|| local(text.parse().ok()?, now.time_zone()));
-            }
-        },
-    };
-    zoned.ok().map(|zoned| zoned.timestamp())
+fn parse_time_at(text: &str, now: &Zoned) -> Option<Timestamp> {
+    let text = text.trim().to_lowercase();
+    if text == "today" {
+        return Some(now.start_of_day().ok()?.timestamp());
+    }
+    if text == "yesterday" {
+        return Some(now.yesterday().ok()?.start_of_day().ok()?.timestamp());
+    }
+    if let Ok(ago) = text.parse::<Span>() {
+        return Some(now.checked_sub(ago.abs()).ok()?.timestamp());
+    }
+    if let Ok(with_offset) = text.parse::<Timestamp>() {
+        return Some(with_offset);
+    }
+    let local: DateTime = text.parse().ok()?;
+    now.time_zone().to_timestamp(local).ok()
 }
 
 #[cfg(test)]
@@ -97,7 +109,7 @@ mod tests {
     #[test]
     fn times_are_read_as_people_write_them_in_their_own_zone() {
         let now: Zoned = "2026-01-05T10:00+02:00[+02:00]".parse().unwrap();
-        let read = |text| moment_from(text, &now).map(|stamp| stamp.to_string());
+        let read = |text| parse_time_at(text, &now).map(|stamp| stamp.to_string());
         for (text, meant) in [
             ("30m", "2026-01-05T07:30:00Z"),
             ("3 days ago", "2026-01-02T08:00:00Z"),

@@ -1,9 +1,11 @@
 //! `history`: the agents on record.
 
+use std::ops::Add;
+
 use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use subagents_core::{Agent, text};
+use subagents_core::{Agent, Time, text};
 use subagents_history::{Cost, Costs, Order, plain_model};
 
 use super::filter::Choice;
@@ -46,7 +48,8 @@ enum Sort {
 
 impl History {
     pub fn run(self, system: System) -> Result<()> {
-        let (prices, history) = (store::prices(system)?, super::history(system)?.history);
+        let prices = store::prices(system)?;
+        let history = super::history(system)?.history;
         let order = match self.sort {
             Sort::Time => Order::Start,
             Sort::Cost => Order::Cost,
@@ -54,29 +57,37 @@ impl History {
         };
         let limit = if self.limit == 0 { usize::MAX } else { self.limit };
         let filter = self.choice.filter(self.text);
+        // One more than the limit shows whether any were left out.
         let ids = history.list(&filter, order, limit.saturating_add(1), &prices)?;
+
         let mut found = Vec::new();
         for &id in ids.iter().take(limit) {
             // Only the JSON has the subtree's cost, which takes reading the subtree.
             let family =
                 if self.json { history.subtree(id)? } else { Vec::from_iter(history.agent(id)?) };
             let costs = prices.costs(&family);
-            found.extend(family.into_iter().zip(costs).next());
+            if let Some(agent) = family.into_iter().next() {
+                found.push((agent, costs[0]));
+            }
         }
+
         if self.json {
-            let reports = found.iter().map(|(it, costs)| Report::new(system.now(), it, *costs));
+            let reports =
+                found.iter().map(|(agent, costs)| Report::new(system.now(), agent, *costs));
             summary::print_json(system, &prices, reports.collect())?;
         } else {
-            let note = summary::cost_note([total(&found)], &prices);
-            let lines: Vec<_> = lines(system, &found).into_iter().chain(note).collect();
-            table::print(&(lines.join("\n") + "\n"))?;
+            let mut lines = table_lines(system, &found);
+            lines.extend(summary::cost_note([total_cost(&found)], &prices));
+            table::print_lines(&lines)?;
         }
+
         if ids.len() > limit {
             terminal::complain(&anyhow!(
                 "more than {limit} agents match; `--limit 0` lists them all"
             ));
         }
-        if let skipped @ 1.. = history.skipped_lines()? {
+        let skipped = history.skipped_lines()?;
+        if skipped > 0 {
             let lines = text::plural(skipped as usize, "unreadable journal line");
             terminal::complain(&anyhow!("skipped {lines}"));
         }
@@ -84,53 +95,69 @@ impl History {
     }
 }
 
-/// Of the agents that are listed.
-fn total(found: &[(Agent, Costs)]) -> Cost {
-    let known = |(agent, Costs { own, .. }): &(Agent, Costs)| Cost {
-        partial: own.partial || own.usd.is_none() && !agent.group,
-        ..*own
-    };
-    found.iter().map(known).fold(Cost::default(), |sum, cost| sum + cost)
+/// The sum of the listed agents' own costs. It is partial if any agent's cost is not known.
+fn total_cost(found: &[(Agent, Costs)]) -> Cost {
+    let mut total = Cost::default();
+    for (agent, Costs { own, .. }) in found {
+        let is_unknown = own.usd.is_none() && !agent.group;
+        total = total + Cost { partial: own.partial || is_unknown, ..*own };
+    }
+    total
 }
 
-fn lines(system: System, found: &[(Agent, Costs)]) -> Vec<String> {
+fn table_lines(system: System, found: &[(Agent, Costs)]) -> Vec<String> {
     if found.is_empty() {
         return vec!["No agent on record matches.".into()];
     }
     let zone = TimeZone::system();
-    let row = |(agent, costs): &(Agent, Costs)| {
-        let started = Timestamp::from_microsecond(agent.started_at.0).unwrap_or_default();
-        let project =
-            agent.cwd.as_deref().and_then(|cwd| cwd.rsplit('/').find(|name| !name.is_empty()));
-        let project = agent.checkout.as_ref().map(|it| it.line(" ")).or(project.map(text::label));
-        let reason = agent.reason.as_ref().map(|why| format!(" ({why})"));
-        vec![
-            agent.id.to_string(),
-            zone.to_datetime(started).strftime("%Y-%m-%d %H:%M").to_string(),
-            summary::fine(agent.duration(system.now())),
-            agent.usage.tokens.map_or("-".into(), |tokens| text::count(tokens.total())),
-            costs.own.to_string(),
-            agent.state.word().into(),
-            text::label(&agent.origin.harness),
-            text::fit(
-                &agent.model.as_deref().map_or("-".into(), |it| text::label(&plain_model(it))),
-                24,
-                "...",
-            ),
-            text::fit(project.as_deref().unwrap_or("-"), 28, "..."),
-            agent.label().to_owned() + &reason.unwrap_or_default(),
-        ]
-    };
-    let tokens = found.iter().filter_map(|(agent, _)| agent.usage.tokens).reduce(|a, b| a + b);
-    let tokens = tokens.map_or("-".into(), |tokens| text::count(tokens.total()));
-    let sum =
-        ["Total".into(), String::new(), String::new(), tokens, total(found).to_string()].to_vec();
-    let rows =
-        [HEADING.map(String::from).to_vec()].into_iter().chain(found.iter().map(row)).chain([sum]);
-    let columns = |names: &[&str]| -> Vec<usize> {
-        names.iter().filter_map(|name| HEADING.iter().position(|title| title == name)).collect()
-    };
+    let mut rows = vec![HEADING.map(String::from).to_vec()];
+    rows.extend(found.iter().map(|(agent, costs)| row(agent, costs.own, &zone, system.now())));
+
+    let tokens = found.iter().filter_map(|(agent, _)| agent.usage.tokens).reduce(Add::add);
+    rows.push(vec![
+        "Total".into(),
+        String::new(),
+        String::new(),
+        summary::tokens_cell(tokens),
+        total_cost(found).to_string(),
+    ]);
+
     let figures = columns(&["TIME", "TOKENS", "COST"]);
     let expendable = columns(&["TOKENS", "HARNESS", "MODEL", "PROJECT"]);
-    table::lay_out_within(table::room(), rows.collect(), &figures, &expendable)
+    table::lay_out_within(table::room(), rows, &figures, &expendable)
+}
+
+/// The positions of these titles in `HEADING`.
+fn columns(titles: &[&str]) -> Vec<usize> {
+    titles.iter().filter_map(|wanted| HEADING.iter().position(|title| title == wanted)).collect()
+}
+
+fn row(agent: &Agent, cost: Cost, zone: &TimeZone, now: Time) -> Vec<String> {
+    let started = Timestamp::from_microsecond(agent.started_at.0).unwrap_or_default();
+    let model = agent.model.as_deref().map(|model| text::label(&plain_model(model)));
+    let name = match &agent.reason {
+        Some(reason) => format!("{} ({reason})", agent.label()),
+        None => agent.label().to_owned(),
+    };
+    vec![
+        agent.id.to_string(),
+        zone.to_datetime(started).strftime("%Y-%m-%d %H:%M").to_string(),
+        summary::duration(agent.duration(now)),
+        summary::tokens_cell(agent.usage.tokens),
+        cost.to_string(),
+        agent.state.word().into(),
+        text::label(&agent.origin.harness),
+        text::fit(model.as_deref().unwrap_or("-"), 24, "..."),
+        text::fit(project(agent).as_deref().unwrap_or("-"), 28, "..."),
+        name,
+    ]
+}
+
+/// The agent's checkout, or else the name of its folder.
+fn project(agent: &Agent) -> Option<String> {
+    if let Some(checkout) = &agent.checkout {
+        return Some(checkout.line(" "));
+    }
+    let folder = agent.cwd.as_deref()?.rsplit('/').find(|name| !name.is_empty())?;
+    Some(text::label(folder))
 }

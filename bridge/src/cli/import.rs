@@ -28,7 +28,7 @@ pub struct Import {
     #[arg(value_name = "HARNESS")]
     harnesses: Vec<String>,
     /// Sessions at work since then: 2h, 3d, today, yesterday, 2026-01-05 or 2026-01-05T10:00
-    #[arg(long, value_name = "WHEN", value_parser = filter::moment)]
+    #[arg(long, value_name = "WHEN", value_parser = filter::parse_time)]
     since: Option<Time>,
     /// Say what would be imported, and store nothing
     #[arg(long)]
@@ -37,60 +37,74 @@ pub struct Import {
 
 impl Import {
     pub fn run(self, system: System) -> Result<ExitCode> {
-        let named: Vec<_> =
-            self.harnesses.iter().map(|name| setup::named(name)).collect::<Result<_>>()?;
-        if let Some(Adapter { title, .. }) = named.iter().find(|it| it.importer.is_none()) {
-            bail!("the sessions of {title} cannot be imported");
-        }
-        let is_wanted =
-            |it: &&Adapter| named.is_empty() || named.iter().any(|named| named.name == it.name);
-        let adapters: Vec<_> = subagents_harness::ALL.iter().copied().filter(is_wanted).collect();
-        let (config, mut stored) = (Config::load(system)?, super::history(system)?);
+        let adapters = self.adapters()?;
+        let config = Config::load(system)?;
+        let mut stored = super::history(system)?;
         let options = Options {
             since: self.since,
             retention: config.history.retention(),
             dry_run: self.dry_run,
         };
         let outcome = import::run(system, &mut stored, import::find(system, &adapters), &options)?;
-        outcome.unreadable.iter().for_each(terminal::complain);
-        table::print(&(self.report(&outcome, &config).join("\n") + "\n"))?;
+
+        for error in &outcome.unreadable {
+            terminal::complain(error);
+        }
+        table::print_lines(&self.report(&outcome, &config))?;
         Ok(if outcome.unreadable.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
+    /// The named harnesses, or all if none is named.
+    fn adapters(&self) -> Result<Vec<&'static Adapter>> {
+        let named = setup::find_adapters(&self.harnesses)?;
+        if let Some(adapter) = named.iter().find(|adapter| adapter.importer.is_none()) {
+            bail!("the sessions of {} cannot be imported", adapter.title);
+        }
+        let mut adapters = subagents_harness::ALL.to_vec();
+        if !named.is_empty() {
+            adapters.retain(|adapter| named.iter().any(|named| named.name == adapter.name));
+        }
+        Ok(adapters)
+    }
+
     fn report(&self, outcome: &Outcome, config: &Config) -> Vec<String> {
-        let sessions = |count| plural(count, "session");
-        let verb = if self.dry_run { "would import" } else { "imported" };
-        let imported = outcome.imported.iter();
-        let mut lines: Vec<_> = imported
-            .map(|(title, (count, agents))| {
-                format!("{title}: {verb} {}, with {}.", sessions(*count), plural(*agents, "agent"))
-            })
-            .collect();
-        lines.extend(lines.is_empty().then(|| "There is nothing new to import.".to_owned()));
-        let (days, megabytes) =
-            (plural(config.history.max_age_days as usize, "day"), config.history.max_size_mb);
+        let mut lines = Vec::new();
+        let imported = if self.dry_run { "would import" } else { "imported" };
+        for (title, (sessions, agents)) in &outcome.imported {
+            let sessions = plural(*sessions, "session");
+            lines.push(format!(
+                "{title}: {imported} {sessions}, with {}.",
+                plural(*agents, "agent")
+            ));
+        }
+        if lines.is_empty() {
+            lines.push("There is nothing new to import.".to_owned());
+        }
+
         if outcome.on_record > 0 {
-            lines.push(format!("Left out {} already on record.", sessions(outcome.on_record)));
+            let sessions = plural(outcome.on_record, "session");
+            lines.push(format!("Left out {sessions} already on record."));
         }
         let took = if self.dry_run { "Would take" } else { "Took" };
         if outcome.too_old > 0 {
+            let sessions = plural(outcome.too_old, "session");
+            let days = plural(config.history.max_age_days as usize, "day");
             lines.push(format!(
-                "{took} only the spending of {} older than {days} (`max_age_days` under `[history]`).",
-                sessions(outcome.too_old)
+                "{took} only the spending of {sessions} older than {days} (`max_age_days` under `[history]`)."
             ));
         }
         if outcome.over_size > 0 {
+            let sessions = plural(outcome.over_size, "session");
+            let megabytes = config.history.max_size_mb;
             lines.push(format!(
-                "{took} only the spending of {} to stay within {megabytes} MB (`max_size_mb` under `[history]`).",
-                sessions(outcome.over_size)
+                "{took} only the spending of {sessions} to stay within {megabytes} MB (`max_size_mb` under `[history]`)."
             ));
         }
         if !outcome.unreadable.is_empty() {
-            lines.push(format!(
-                "Could not read {} in full.",
-                plural(outcome.unreadable.len(), "file")
-            ));
+            let files = plural(outcome.unreadable.len(), "file");
+            lines.push(format!("Could not read {files} in full."));
         }
+
         if !self.dry_run && !outcome.imported.is_empty() {
             lines.push(
                 "See them with `zellij-subagents history` and `zellij-subagents usage`.".into(),
@@ -100,28 +114,36 @@ impl Import {
     }
 }
 
-/// For the end of `setup`. It imports only if a person at a terminal says so.
+/// Offers an import at the end of `setup`. Imports only if a person at a terminal says so.
 pub fn offer(system: System, adapters: &[&'static Adapter], may_ask: bool) -> Result<()> {
-    let stored = HistoryStore::existing(system);
-    let found = import::find(system, adapters).into_iter().flatten();
-    let count = found
-        .filter(|found| stored.as_ref().is_none_or(|it| found.is_news(it).unwrap_or(false)))
-        .count();
-    let (sessions, mut out) = (plural(count, "past session"), io::stdout());
+    let count = count_new_sessions(system, adapters);
     if count == 0 {
         return Ok(());
     }
+
+    let sessions = plural(count, "past session");
+    let mut out = io::stdout();
     if may_ask && io::stdin().is_terminal() {
         write!(out, "Put your {sessions} on record now? [y/N] ")?;
         out.flush()?;
         if terminal::read_yes(false)? == Some(true) {
             let harnesses = adapters
                 .iter()
-                .filter(|it| it.importer.is_some())
-                .map(|it| it.name.to_owned())
+                .filter(|adapter| adapter.importer.is_some())
+                .map(|adapter| adapter.name.to_owned())
                 .collect();
-            return Import { harnesses, ..Import::default() }.run(system).map(drop);
+            Import { harnesses, ..Import::default() }.run(system)?;
+            return Ok(());
         }
     }
     Ok(writeln!(out, "`zellij-subagents import` puts your {sessions} on record.")?)
+}
+
+fn count_new_sessions(system: System, adapters: &[&'static Adapter]) -> usize {
+    let stored = HistoryStore::existing(system);
+    let found = import::find(system, adapters).into_iter().flatten();
+    match &stored {
+        Some(stored) => found.filter(|session| session.is_news(stored).unwrap_or(false)).count(),
+        None => found.count(),
+    }
 }

@@ -3,8 +3,10 @@
 use anyhow::Result;
 
 use crate::reports::lines::{Printer, Style};
+use crate::store::journal::Cursor;
 use crate::store::lookup;
 use crate::system::{System, terminal};
+use crate::views;
 
 /// Print one agent's events, whether or not it has ended.
 #[derive(clap::Args)]
@@ -25,21 +27,22 @@ pub struct Logs {
 
 impl Logs {
     pub fn run(self, system: System) -> Result<()> {
-        let (mut monitor, wakeup) = crate::views::follow(system)?;
-        let (mut agent, (mut events, mut cursor)) = match super::history(system) {
+        let (mut monitor, wakeup) = views::follow(system)?;
+        let (mut agent, mut events, mut cursor) = match super::history(system) {
             Ok(stored) => {
                 let agent = stored.find(&self.id)?;
-                let recorded = stored.events(agent.id)?;
-                (agent, recorded)
+                let (events, cursor) = stored.events(agent.id)?;
+                (agent, events, cursor)
             }
             // The journal alone still has the recent past.
             Err(error) => {
                 terminal::complain(&error);
-                (lookup::find(&monitor.agents(), &self.id)?.clone(), Default::default())
+                let agent = lookup::find(&monitor.agents(), &self.id)?.clone();
+                (agent, Vec::new(), Cursor::default())
             }
         };
-        let formatted = if self.json { Style::Json } else { Style::Plain };
-        let mut printer = Printer::new(if self.raw { Style::Raw } else { formatted });
+
+        let mut printer = Printer::new(self.style());
         loop {
             let journal = &monitor.present.journal;
             events.extend(journal.events(&mut cursor, |event| event.id() == agent.id)?);
@@ -47,12 +50,23 @@ impl Logs {
             if !self.follow || !agent.is_live() {
                 return Ok(());
             }
-            wakeup.wait(true);
+
+            wakeup.wait(views::LOOK_EVERY);
             monitor.refresh(|_| {})?;
             match monitor.agents().iter().find(|shown| shown.id == agent.id) {
                 Some(shown) => agent = shown.clone(),
                 None => return Ok(()),
             }
+        }
+    }
+
+    fn style(&self) -> Style {
+        if self.raw {
+            Style::Raw
+        } else if self.json {
+            Style::Json
+        } else {
+            Style::Plain
         }
     }
 }

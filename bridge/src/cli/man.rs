@@ -18,7 +18,10 @@ pub fn run() -> Result<()> {
     page.render_description_section(out)?;
     examples(&program, out)?;
     writeln!(out, ".SH COMMANDS")?;
-    Ok(program.get_subcommands().try_for_each(|command| subsection(command, out))?)
+    for command in program.get_subcommands() {
+        subsection(command, out)?;
+    }
+    Ok(())
 }
 
 fn subsection(command: &Command, out: &mut dyn Write) -> io::Result<()> {
@@ -30,13 +33,16 @@ fn subsection(command: &Command, out: &mut dyn Write) -> io::Result<()> {
     {
         let mut roff = Vec::new();
         section(&page, &mut roff)?;
-        // These are written for a page of their own: each heading becomes a paragraph break.
+        // Clap writes a section for a page of its own, so each heading becomes a paragraph break.
         for line in String::from_utf8_lossy(&roff).lines() {
             writeln!(out, "{}", if line.starts_with(".SH") { ".PP" } else { line })?;
         }
     }
     examples(command, out)?;
-    command.get_subcommands().try_for_each(|command| subsection(command, out))
+    for subcommand in command.get_subcommands() {
+        subsection(subcommand, out)?;
+    }
+    Ok(())
 }
 
 fn examples(command: &Command, out: &mut dyn Write) -> io::Result<()> {

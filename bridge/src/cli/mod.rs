@@ -95,7 +95,7 @@ pub fn public() -> clap::Command {
     without_hidden(&Cli::command()).version(env!("CARGO_PKG_VERSION"))
 }
 
-/// Clap cannot take a subcommand away, so a command that has any is built anew.
+/// Clap cannot take a subcommand away, so a command that has subcommands is built anew.
 fn without_hidden(command: &clap::Command) -> clap::Command {
     if !command.has_subcommands() {
         return command.clone();
@@ -118,7 +118,9 @@ fn history(system: System) -> anyhow::Result<HistoryStore> {
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    let kind = (error.downcast_ref::<io::Error>().map(io::Error::kind))
-        .or_else(|| error.downcast_ref::<serde_json::Error>()?.io_error_kind());
+    let kind = match error.downcast_ref::<io::Error>() {
+        Some(error) => Some(error.kind()),
+        None => error.downcast_ref().and_then(serde_json::Error::io_error_kind),
+    };
     kind == Some(io::ErrorKind::BrokenPipe)
 }

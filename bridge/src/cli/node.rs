@@ -6,12 +6,12 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use subagents_core::event::{Ending, Fact};
-use subagents_core::{Agent, text, time};
+use subagents_core::{text, time};
 
 use crate::control::access;
 use crate::monitor;
 use crate::nodes::state::{LinkState, Phase};
-use crate::nodes::{enrolled, hold, install, lease, remote, shell, transport};
+use crate::nodes::{Greeting, enrolled, hold, install, lease, remote, shell, transport};
 use crate::store::Journal;
 use crate::system::{System, clock, terminal};
 
@@ -101,22 +101,28 @@ fn add(system: System, mut node: enrolled::Node, yes: bool) -> Result<()> {
     access::refuse_agents(&monitor::agents(system)?)?;
     enrolled::check_name(&node.name)?;
     enrolled::check_free(&node.name, &enrolled::list(system)?)?;
-    // The link is started later, from some other folder.
+    // The link is started later, from some other folder, so a relative path would not do.
     if let Some(program) = node.command.first_mut().filter(|program| program.contains('/')) {
         *program = std::path::absolute(&*program)?.to_string_lossy().into_owned();
     }
+
     let name = node.name.clone();
-    let probe = || install::probe(&node.command).with_context(|| format!("cannot reach `{name}`"));
-    let found = probe()?;
-    let platform = found.platform.clone();
-    let hello = found.usable().or_else(|why| {
+    let greeting = probe(&node)?;
+    let platform = greeting.platform.clone();
+    let hello = greeting.usable().or_else(|why| {
         offer_to_install(&node, &platform, &why.to_string(), yes)?;
-        probe()?.usable()
+        probe(&node)?.usable()
     });
-    let version = text::label(&hello.with_context(|| format!("`{name}` was not added"))?.version);
+    let hello = hello.with_context(|| format!("`{name}` was not added"))?;
     enrolled::add(system, node)?;
+
+    let version = text::label(&hello.version);
     writeln!(io::stdout(), "Added `{name}`: zellij-subagents {version} on {platform}.")?;
     Ok(writeln!(io::stdout(), "`zellij-subagents node shell {name}` opens a shell there.")?)
+}
+
+fn probe(node: &enrolled::Node) -> Result<Greeting> {
+    install::probe(&node.command).with_context(|| format!("cannot reach `{}`", node.name))
 }
 
 fn offer_to_install(node: &enrolled::Node, platform: &str, why: &str, yes: bool) -> Result<()> {
@@ -131,6 +137,7 @@ fn offer_to_install(node: &enrolled::Node, platform: &str, why: &str, yes: bool)
         eprint!("{}: {why}.\nShall I {offer}? [y/N] ", node.name);
         ensure!(terminal::read_yes(false)? == Some(true), "nothing was installed");
     }
+
     eprintln!("Copying zellij-subagents {version} to {}…", node.name);
     install::copy_bridge(&node.command).context("cannot install the bridge there")?;
     let unfinished = "the bridge is installed, but run `setup` there yourself";
@@ -152,6 +159,7 @@ fn list(system: System, as_json: bool) -> Result<()> {
     if nodes.is_empty() {
         eprintln!("There are no nodes. `zellij-subagents node add NAME -- ssh HOST` adds one.");
     }
+
     let widest = nodes.iter().map(|node| node.name.chars().count()).max().unwrap_or(0);
     for enrolled::Node { name, command } in &nodes {
         let state = LinkState::of(system, name);
@@ -175,26 +183,29 @@ fn describe(system: System, node: &enrolled::Node) -> Value {
         "version": state.version,
         "last_error": error.map(|(_, text)| text),
         "last_error_at": error.map(|(at, _)| clock::rfc3339(*at)),
-        "clock_ahead_ms": state.version.as_ref().map(|_| state.clock_ahead_millis()),
+        "clock_ahead_ms": state.version.is_some().then(|| state.clock_ahead_millis()),
         "refused_events": state.refused,
     })
 }
 
 fn phase(state: &LinkState) -> &'static str {
-    state.phase().unwrap_or(Phase::Offline).word()
+    state.phase().unwrap_or(Phase::Offline).as_str()
 }
 
 fn remove(system: System, name: &str) -> Result<()> {
     access::refuse_agents(&monitor::agents(system)?)?;
     enrolled::remove(system, name)?;
     lease::await_release(system, name);
-    // Nothing more will be heard of them, and they must not read offline for ever.
-    let end = |agent: Agent| {
-        let end = Fact::End { status: Ending::Lost, reason: Some("its node was removed".into()) };
-        agent.event(system.now().max(agent.updated_at), end)
-    };
-    let its = |agent: &Agent| agent.is_live() && agent.origin.node.as_deref() == Some(name);
-    let ends: Vec<_> = monitor::agents(system)?.into_iter().rev().filter(its).map(end).collect();
+
+    // Nothing more will be heard of the node's agents, and they must not read offline for ever.
+    let mut ends = Vec::new();
+    for agent in monitor::agents(system)?.into_iter().rev() {
+        if agent.is_live() && agent.origin.node.as_deref() == Some(name) {
+            let reason = Some("its node was removed".into());
+            let at = system.now().max(agent.updated_at);
+            ends.push(agent.event(at, Fact::End { status: Ending::Lost, reason }));
+        }
+    }
     Journal::new(system).append(&ends).context("cannot write the journal")?;
     Ok(writeln!(io::stdout(), "Removed `{name}`.")?)
 }

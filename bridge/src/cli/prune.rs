@@ -1,10 +1,10 @@
 //! `prune`: applies the retention settings now.
 
-use std::fmt::Write;
-
 use anyhow::Result;
 use subagents_core::text::plural;
+use subagents_history::Pruned;
 
+use crate::changes::spool;
 use crate::config::Config;
 use crate::reports::table;
 use crate::system::{System, process};
@@ -38,46 +38,48 @@ impl Prune {
         settings.max_age_days = self.max_age_days.unwrap_or(settings.max_age_days);
         settings.max_size_mb = self.max_size_mb.unwrap_or(settings.max_size_mb);
         let pruned = stored.prune(settings.retention(), self.dry_run)?;
-        let (remove, erase) =
-            if self.dry_run { ("Would remove", "Would erase") } else { ("Removed", "Erased") };
-        let mut report = format!(
-            "{remove} {} older than {} and {} to stay within {} MB, about {:.1} MB in all. Kept {}.\n",
+        if !settings.content && !self.dry_run {
+            stored.history.erase_content()?;
+            spool::erase_copies(system)?;
+        }
+
+        let mut lines = self.report(&pruned, settings.max_age_days, settings.max_size_mb);
+        if !settings.content {
+            let erased = if self.dry_run { "Would erase" } else { "Erased" };
+            lines.push(format!(
+                "{erased} all recorded prompts, replies and results, and the texts that `diff`, `undo` and `redo` need."
+            ));
+        }
+        table::print_lines(&lines)
+    }
+
+    fn report(&self, pruned: &Pruned, max_age_days: u64, max_size_mb: u64) -> Vec<String> {
+        let removed = if self.dry_run { "Would remove" } else { "Removed" };
+        let mut lines = vec![format!(
+            "{removed} {} older than {} and {} to stay within {max_size_mb} MB, about {:.1} MB in all. Kept {}.",
             plural(pruned.too_old, "agent"),
-            plural(settings.max_age_days as usize, "day"),
+            plural(max_age_days as usize, "day"),
             pruned.over_size,
-            settings.max_size_mb,
             pruned.bytes as f64 / 1e6,
             pruned.kept,
-        );
+        )];
         if pruned.too_old + pruned.over_size > 0 {
-            writeln!(report, "What they spent stays in `usage`.")?;
+            lines.push("What they spent stays in `usage`.".to_owned());
         }
         if pruned.spared > 0 {
-            writeln!(
-                report,
+            lines.push(format!(
                 "Spared {} for up to a week: the clock has leapt ahead since the history was last \
                  in use, and may be wrong.",
                 plural(pruned.spared, "older agent")
-            )?;
+            ));
         }
         if pruned.shortened > 0 {
-            writeln!(
-                report,
-                "{remove} the oldest output of {} that had more than a share.",
+            lines.push(format!(
+                "{removed} the oldest output of {} that had more than a share.",
                 plural(pruned.shortened, "agent")
-            )?;
+            ));
         }
-        if !settings.content {
-            if !self.dry_run {
-                stored.history.erase_content()?;
-                crate::changes::spool::erase_copies(system)?;
-            }
-            writeln!(
-                report,
-                "{erase} all recorded prompts, replies and results, and the texts that `diff`, `undo` and `redo` need."
-            )?;
-        }
-        table::print(&report)
+        lines
     }
 }
 
@@ -86,5 +88,5 @@ pub fn compact(system: System) -> Result<()> {
     // Nobody waits for this, so it gives way to whoever is typing.
     process::lower_priority();
     ingest::identity::remove_old_files(system);
-    monitor::compact(system, Config::load(system).map(|it| it.history.retention()))
+    monitor::compact(system, Config::load(system).map(|config| config.history.retention()))
 }

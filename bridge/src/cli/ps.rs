@@ -38,17 +38,13 @@ impl Ps {
         let mut agents =
             if self.all { sessions::with_every_ending(system) } else { monitor::agents(system) }?;
         let config = Config::load_or_complain(system);
-        agents.iter_mut().for_each(|agent| config.hide_descriptions(agent));
+        for agent in &mut agents {
+            config.hide_descriptions(agent);
+        }
+
         let mut out = BufWriter::new(io::stdout().lock());
         if self.json {
-            let prices = config.warn.cost_usd.and_then(|_| store::prices(system).ok());
-            let listed = |at: usize| {
-                let mut listed = Listed::first_of(&agents[at..]);
-                listed.warnings = warnings::of(&agents[at], &config, prices.as_ref());
-                listed
-            };
-            let agents = (0..agents.len()).map(listed).collect();
-            files::write_json_line(&mut out, &Listing { agents })?;
+            files::write_json_line(&mut out, &listing(system, &agents, &config))?;
         } else if agents.is_empty() {
             writeln!(out, "No agents have reported. `zellij-subagents doctor` checks the set-up.")?;
         } else {
@@ -58,34 +54,57 @@ impl Ps {
     }
 }
 
+fn listing<'a>(system: System, agents: &'a [Agent], config: &Config) -> Listing<Listed<'a>> {
+    // Only the warning of a budget needs the prices.
+    let prices = if config.warn.cost_usd.is_some() { store::prices(system).ok() } else { None };
+    let mut listing = Listing { agents: Vec::new() };
+    for (index, agent) in agents.iter().enumerate() {
+        let mut listed = Listed::first_of(&agents[index..]);
+        listed.warnings = warnings::of(agent, config, prices.as_ref());
+        listing.agents.push(listed);
+    }
+    listing
+}
+
 fn print_table(out: &mut dyn Write, now: Time, agents: &[Agent], config: &Config) -> Result<()> {
-    let names: Vec<_> = (agents.iter())
+    let names: Vec<_> = agents
+        .iter()
         .map(|agent| "  ".repeat(agent.depth) + &text::fit(agent.label(), NAME_COLUMNS, "…"))
         .collect();
     let widest = names.iter().map(|name| text::width(name)).max().unwrap_or(0);
-    let (mut heading, mut main_checkout) = (String::new(), None);
+
+    let mut last_heading = String::new();
+    let mut main_checkout = None;
     for (agent, name) in agents.iter().zip(&names) {
-        let checkout = agent.checkout.as_ref().map(|it| it.line(config.separator()));
+        let checkout = agent.checkout.as_ref().map(|checkout| checkout.line(config.separator()));
         if agent.parent.is_none() {
             main_checkout.clone_from(&checkout);
-            let place =
-                checkout.iter().fold(whereabouts(agent), |place, it| format!("{place}: {it}"));
-            if heading != place {
-                let gap = if heading.is_empty() { "" } else { "\n" };
-                heading = place;
+            let heading = match &checkout {
+                Some(checkout) => format!("{}: {checkout}", whereabouts(agent)),
+                None => whereabouts(agent),
+            };
+            if heading != last_heading {
+                let gap = if last_heading.is_empty() { "" } else { "\n" };
                 writeln!(out, "{gap}{heading}")?;
+                last_heading = heading;
             }
         }
+
+        let id = agent.id.short();
         let padding = " ".repeat(widest - text::width(name));
-        let (id, age) = (agent.id.short(), time::brief(agent.duration(now)));
-        let (status, doing) = (status(agent, now, config), doing(agent));
-        let line = format!("  {id}  {name}{padding}  {status:<10} {age:>4}  {doing}");
+        let status = status(agent, now, config);
+        let age = time::brief(agent.duration(now));
+        let line = format!("  {id}  {name}{padding}  {status:<10} {age:>4}  {}", doing(agent));
         writeln!(out, "{}", line.trim_end())?;
-        if let Some(checkout) = checkout.as_ref().filter(|_| checkout != main_checkout) {
-            writeln!(out, "          {}in {checkout}", "  ".repeat(agent.depth))?;
+
+        let indent = "  ".repeat(agent.depth);
+        if checkout != main_checkout
+            && let Some(checkout) = checkout
+        {
+            writeln!(out, "          {indent}in {checkout}")?;
         }
         for Collision { path, with } in &agent.collisions {
-            writeln!(out, "          {}! Also editing {path}: {with}", "  ".repeat(agent.depth))?;
+            writeln!(out, "          {indent}! Also editing {path}: {with}")?;
         }
         if agent.refused > 0 {
             writeln!(out, "          {} more are past the limits and not shown", agent.refused)?;
@@ -109,17 +128,25 @@ fn whereabouts(agent: &Agent) -> String {
 }
 
 fn status(agent: &Agent, now: Time, config: &Config) -> String {
-    match agent.silence(now, config.silent_after()) {
-        _ if agent.offline => "offline".to_owned(),
-        _ if agent.cancelling => "cancelling".to_owned(),
-        Some(quiet) => format!("silent {}", time::brief(quiet)),
-        None => agent.state.word().to_owned(),
+    if agent.offline {
+        "offline".to_owned()
+    } else if agent.cancelling {
+        "cancelling".to_owned()
+    } else if let Some(silence) = agent.silence(now, config.silent_after()) {
+        format!("silent {}", time::brief(silence))
+    } else {
+        agent.state.word().to_owned()
     }
 }
 
+/// The most pressing thing to say of an agent.
 fn doing(agent: &Agent) -> String {
-    let question = agent.question.as_ref().map(|question| question.text.clone());
-    let tool = agent.tool.as_ref().map(tree::Tool::line);
-    let news = agent.reason.clone().or(connection::warning(agent));
-    news.or(question).or(tool).or(agent.activity.clone()).unwrap_or_default()
+    agent
+        .reason
+        .clone()
+        .or_else(|| connection::warning(agent))
+        .or_else(|| agent.question.as_ref().map(|question| question.text.clone()))
+        .or_else(|| agent.tool.as_ref().map(tree::Tool::line))
+        .or_else(|| agent.activity.clone())
+        .unwrap_or_default()
 }

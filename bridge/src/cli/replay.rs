@@ -25,7 +25,8 @@ pub struct Replay {
 
 impl Replay {
     pub fn run(self, system: System) -> Result<()> {
-        let (prices, stored) = (store::prices(system)?, super::history(system)?);
+        let prices = store::prices(system)?;
+        let stored = super::history(system)?;
         let agents = stored.family(&self.id)?;
         let ids: Vec<_> = agents.iter().map(|agent| agent.id).collect();
         let content = if self.no_content { Content::LeftOut } else { Content::Masked };

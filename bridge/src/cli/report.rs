@@ -26,7 +26,9 @@ impl Report {
     pub fn run(self, system: System) -> Result<ExitCode> {
         check_id(&self.harness)?;
         let mut reporter = Reporter::new(system, &self.harness.to_lowercase(), "report")?;
-        let (mut documents, mut code) = (0, ExitCode::SUCCESS);
+
+        let mut documents = 0;
+        let mut code = ExitCode::SUCCESS;
         for (line, document) in Documents::new(io::stdin().lock()) {
             documents += 1;
             let snapshot = document.and_then(|document| snapshot::parse(&document));

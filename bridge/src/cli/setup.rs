@@ -46,20 +46,24 @@ pub struct Uninstall {
 
 impl Setup {
     pub fn run(self, system: System) -> Result<ExitCode> {
-        let chosen: Vec<_> =
-            self.harnesses.iter().map(|name| named(name)).collect::<Result<_>>()?;
-        let (bridge, config, mut receipts) =
-            (process::installed_program()?, Config::load(system)?, Receipts::load(system));
+        let chosen = find_adapters(&self.harnesses)?;
+        let bridge = process::installed_program()?;
+        let config = Config::load(system)?;
+        let mut receipts = Receipts::load(system);
         for layout in &self.layout {
             receipts.layouts.insert(install::own_layout(system, layout)?);
         }
-        let connected: Vec<_> = setup::harnesses()
-            .filter(|(adapter, integration)| match chosen.is_empty() {
-                true => setup::is_found(system, adapter, integration),
-                false => chosen.iter().any(|wanted| wanted.name == adapter.name),
-            })
-            .collect();
-        let own = install::parts(system, &bridge, &config);
+
+        let mut connected: Vec<_> = setup::harnesses().collect();
+        if chosen.is_empty() {
+            connected
+                .retain(|(adapter, integration)| setup::is_found(system, adapter, integration));
+        } else {
+            connected
+                .retain(|(adapter, _)| chosen.iter().any(|wanted| wanted.name == adapter.name));
+        }
+
+        let zellij_parts = install::parts(system, &bridge, &config);
         let layouts = install::own_layouts(system, &bridge, &config, &receipts.layouts);
         let mut harnesses = Vec::new();
         for (adapter, integration) in &connected {
@@ -67,9 +71,11 @@ impl Setup {
                 setup::parts_to_install(system, adapter, integration, &bridge, &mut receipts);
             harnesses.push((adapter.title, parts));
         }
-        let sections = sections(own, layouts, harnesses, |parts| Plan::install(parts, &receipts));
-        let has_changes = |plan: &Plan| !plan.changes.is_empty();
-        let needs_restart = sections.iter().any(|(_, plan)| plan.as_ref().is_ok_and(has_changes));
+        let sections =
+            sections(zellij_parts, layouts, harnesses, |parts| Plan::install(parts, &receipts));
+        let needs_restart = sections
+            .iter()
+            .any(|(_, plan)| plan.as_ref().is_ok_and(|plan| !plan.changes.is_empty()));
 
         let (outcome, code) = self.consent.carry_out(system, sections, &mut receipts)?;
         if outcome == Outcome::Applied {
@@ -83,16 +89,21 @@ impl Setup {
 
 impl Uninstall {
     pub fn run(self, system: System) -> Result<ExitCode> {
-        let (bridge, config, mut receipts) =
-            (process::installed_program()?, Config::default(), Receipts::load(system));
-        let mut own = install::parts(system, &bridge, &config);
-        own.extend(install::earlier_plugins(system).into_iter().map(|path| Part::whole(path, [])));
+        let bridge = process::installed_program()?;
+        let config = Config::default();
+        let mut receipts = Receipts::load(system);
+
+        let mut zellij_parts = install::parts(system, &bridge, &config);
+        for path in install::earlier_plugins(system) {
+            zellij_parts.push(Part::whole(path, []));
+        }
         let layouts = install::own_layouts(system, &bridge, &config, &receipts.layouts);
-        let harnesses = setup::harnesses()
-            .map(|(adapter, it)| (adapter.title, setup::parts(system, it, &bridge, None)))
-            .collect();
+        let mut harnesses = Vec::new();
+        for (adapter, integration) in setup::harnesses() {
+            harnesses.push((adapter.title, setup::parts(system, integration, &bridge, None)));
+        }
         let mut sections =
-            sections(own, layouts, harnesses, |parts| Plan::remove(parts, &receipts));
+            sections(zellij_parts, layouts, harnesses, |parts| Plan::remove(parts, &receipts));
         sections.retain(|(_, plan)| !plan.as_ref().is_ok_and(|plan| plan.changes.is_empty()));
 
         let (outcome, code) = self.consent.carry_out(system, sections, &mut receipts)?;
@@ -102,9 +113,11 @@ impl Uninstall {
                 io::stdout(),
                 "Restart Zellij and any harness that is running: a new tab would still ask for the sidebar."
             )?;
-            let kept = [&system.paths.state, &system.paths.data].into_iter();
-            for folder in kept.filter(|folder| folder.exists()).map(|folder| folder.display()) {
-                writeln!(io::stdout(), "Kept {folder}; delete it if you no longer want it.")?;
+            for folder in [&system.paths.state, &system.paths.data] {
+                if folder.exists() {
+                    let folder = folder.display();
+                    writeln!(io::stdout(), "Kept {folder}; delete it if you no longer want it.")?;
+                }
             }
         }
         Ok(code)
@@ -112,12 +125,12 @@ impl Uninstall {
 }
 
 fn sections(
-    own: Vec<Part>,
+    zellij_parts: Vec<Part>,
     layouts: Vec<Part>,
     harnesses: Vec<(&'static str, Vec<Part>)>,
     plan: impl Fn(Vec<Part>) -> Result<Plan>,
 ) -> Vec<Section> {
-    let mut sections = vec![("Zellij", plan(own))];
+    let mut sections = vec![("Zellij", plan(zellij_parts))];
     sections.extend(layouts.into_iter().map(|part| ("Your layout", plan(vec![part]))));
     for (title, parts) in harnesses {
         sections.push((title, plan(parts)));
@@ -170,7 +183,11 @@ fn how_to_start(system: System, receipts: &Receipts) -> String {
     }
 }
 
-pub fn named(name: &str) -> Result<&'static Adapter> {
+pub fn find_adapters(names: &[String]) -> Result<Vec<&'static Adapter>> {
+    names.iter().map(|name| find_adapter(name)).collect()
+}
+
+fn find_adapter(name: &str) -> Result<&'static Adapter> {
     let known: Vec<_> = subagents_harness::ALL.iter().map(|adapter| adapter.name).collect();
     subagents_harness::find(name.trim())
         .with_context(|| format!("no harness is called `{name}`; there are {}", known.join(", ")))

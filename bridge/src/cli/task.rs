@@ -28,6 +28,7 @@ pub struct Task {
 impl Task {
     pub fn run(self, system: System) -> Result<()> {
         let Self { id, status, summary, name, parent } = self;
-        Tasks::of_caller(system).update(&Update { id, status, summary, name, parent }).map(drop)
+        Tasks::of_caller(system).update(&Update { id, status, summary, name, parent })?;
+        Ok(())
     }
 }

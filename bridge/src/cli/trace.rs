@@ -1,8 +1,8 @@
 //! `trace`: who started whom, as a waterfall.
 
 use anyhow::Result;
-use subagents_core::text;
-use subagents_history::{Recorded, story};
+use subagents_core::{Agent, text};
+use subagents_history::{Costs, History, Recorded, story};
 
 use crate::config::Config;
 use crate::control::resume::Resume;
@@ -26,32 +26,53 @@ pub struct Trace {
 
 impl Trace {
     pub fn run(self, system: System) -> Result<()> {
-        let (prices, stored) = (store::prices(system)?, super::history(system)?);
+        let prices = store::prices(system)?;
+        let stored = super::history(system)?;
         let agents = stored.family(&self.id)?;
-        let (costs, now) = (prices.costs(&agents), system.now());
+        let costs = prices.costs(&agents);
+        let now = system.now();
+
         if self.json {
             let recorded = agents.iter().map(|agent| stored.history.recorded(agent.id));
             let recorded: Vec<Recorded> = recorded.collect::<Result<_, _>>()?;
-            let reports = agents.iter().zip(costs).map(|(it, costs)| Report::new(now, it, costs));
-            let reports = reports.zip(&recorded).map(|(it, recorded)| it.with_story(recorded));
-            return summary::print_json(system, &prices, reports.collect());
+            let mut reports = Vec::new();
+            for ((agent, costs), recorded) in agents.iter().zip(costs).zip(&recorded) {
+                reports.push(Report::new(now, agent, costs).with_transcript(recorded));
+            }
+            return summary::print_json(system, &prices, reports);
         }
-        let (Some(top), Some(top_costs)) = (agents.first(), costs.first()) else { return Ok(()) };
+
+        let Some(top) = agents.first() else { return Ok(()) };
         let ascii = Config::load(system)?.sidebar.ascii;
         let mut lines = waterfall::lines(now, &agents, &costs, ascii, table::room());
         lines.push(String::new());
-        let entries = stored.history.recorded(top.id)?.entries;
-        let said = [("prompt", story::prompt(&entries)), ("reply", story::reply(&entries))];
-        let said = said.into_iter().filter_map(|(label, text)| Some((label, text?.to_owned())));
-        let known = summary::in_words(top, *top_costs).into_iter().chain(said);
-        let mut known: Vec<_> =
-            known.map(|(label, value)| vec![label.to_owned(), text::label(&value)]).collect();
-        let main = stored.history.agent(top.origin.id(None))?;
-        let resume = main.and_then(|main| Resume::of(&main).ok());
-        known.extend(resume.map(|command| vec!["resume".to_owned(), command.line()]));
-        lines.extend(table::lay_out(&known, &[0]));
-        let note = summary::cost_note(costs.iter().map(|costs| costs.subtree), &prices);
-        lines.extend(note.map(|note| format!("\n{note}")));
-        table::print(&(lines.join("\n") + "\n"))
+        lines.extend(table::lay_out(&details(&stored.history, top, costs[0])?, &[0]));
+        if let Some(note) = summary::cost_note(costs.iter().map(|costs| costs.subtree), &prices) {
+            lines.push(format!("\n{note}"));
+        }
+        table::print_lines(&lines)
     }
+}
+
+/// What is known of one agent, as rows of a label and a value.
+fn details(history: &History, agent: &Agent, costs: Costs) -> Result<Vec<Vec<String>>> {
+    let mut rows = Vec::new();
+    for (label, value) in summary::facts(agent, costs) {
+        rows.push(vec![label.to_owned(), text::label(&value)]);
+    }
+
+    let entries = history.recorded(agent.id)?.entries;
+    if let Some(prompt) = story::prompt(&entries) {
+        rows.push(vec!["prompt".to_owned(), text::label(prompt)]);
+    }
+    if let Some(reply) = story::reply(&entries) {
+        rows.push(vec!["reply".to_owned(), text::label(reply)]);
+    }
+
+    if let Some(main) = history.agent(agent.origin.id(None))?
+        && let Ok(resume) = Resume::of(&main)
+    {
+        rows.push(vec!["resume".to_owned(), resume.line()]);
+    }
+    Ok(rows)
 }

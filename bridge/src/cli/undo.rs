@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow, ensure};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use subagents_core::{Agent, text};
 
-use super::changes::{Whose, both_ways};
+use super::changes::{Whose, both_readings};
 use crate::changes::coverage;
 use crate::changes::undo::{Direction, Plan, unfinished};
 use crate::control::access::{self, Access};
@@ -55,7 +55,7 @@ pub struct Redo {
 
 impl Undo {
     pub fn run(self, system: System) -> Result<()> {
-        let wanted = Wanted::Undo(both_ways(&self.paths)?);
+        let wanted = Wanted::Undo(both_readings(&self.paths)?);
         if !self.dry_run {
             return carry_out(system, |stored| self.whose.agents(stored), &wanted, self.yes);
         }
@@ -102,13 +102,14 @@ fn plan_and_list(
     wanted: &Wanted,
 ) -> Result<Plan> {
     let plan = undo::plan(system, stored, agents, wanted);
-    // These explain a refusal as much as a list.
+    // The notes come before any error, because they explain a refusal too.
     mention_unfinished(system, stored)?;
     if matches!(wanted, Wanted::Undo(_))
         && let Some(gap) = coverage::gap(&stored.history, agents)?
     {
         terminal::complain(&anyhow!(gap));
     }
+
     let plan = plan?;
     list(&plan)?;
     for path in &plan.spared {
@@ -148,7 +149,7 @@ fn confirm(plan: &Plan, agents: &[Agent]) -> Result<()> {
     Ok(())
 }
 
-/// From now on these signals set the flag, and do not end us with half of the files written.
+/// From here on these signals only set the flag, so they cannot end us with half the files written.
 fn catch_signals() -> io::Result<Arc<AtomicBool>> {
     let interrupted = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
@@ -157,14 +158,15 @@ fn catch_signals() -> io::Result<Arc<AtomicBool>> {
     Ok(interrupted)
 }
 
-/// Whole paths, with nothing cut or hidden, since they come from an agent.
+/// Prints whole paths, with nothing cut or hidden, since they come from an agent.
 fn list(plan: &Plan) -> io::Result<()> {
-    plan.listing().try_for_each(|(verb, path)| {
+    for (verb, path) in plan.listing() {
         let is_plain = text::printable(path) == path && !path.contains(['\n', '\t']);
-        writeln!(
-            io::stdout(),
-            "  {verb}  {}",
-            if is_plain { path.to_owned() } else { format!("{path:?}") }
-        )
-    })
+        if is_plain {
+            writeln!(io::stdout(), "  {verb}  {path}")?;
+        } else {
+            writeln!(io::stdout(), "  {verb}  {path:?}")?;
+        }
+    }
+    Ok(())
 }

@@ -34,32 +34,50 @@ impl View {
         let Some(wanted) = self.id else { return back_everywhere(system) };
         let agent = lookup::find(&agents, &wanted)?;
         let main = tree::path(&agents, agent.id)[0];
-        // A node's agent with no pane here is shown over the caller's.
+
+        // A node's agent with no pane here is shown over the caller's pane.
         let has_no_pane = main.origin.node.is_some() && main.server.is_none();
-        let over = pane::here().pane.filter(|_| has_no_pane);
+        let over = if has_no_pane { pane::here().pane } else { None };
         let server =
             if has_no_pane { Server::above() } else { main.server.and_then(Server::of_process) };
-        let instead = "is in no session with a sidebar; `zellij-subagents watch` can show it";
-        let server = server.with_context(|| format!("{} {instead}", agent.name))?;
-        if self.back && has_no_pane {
-            return ask(system, &server, Request::Back(None));
-        }
-        ask(system, &server, Request::View { id: if self.back { main.id } else { agent.id }, over })
+        let Some(server) = server else {
+            bail!(
+                "{} is in no session with a sidebar; `zellij-subagents watch` can show it",
+                agent.name
+            );
+        };
+
+        let request = if !self.back {
+            Request::View { id: agent.id, over }
+        } else if has_no_pane {
+            Request::Back(None)
+        } else {
+            Request::View { id: main.id, over }
+        };
+        ask(system, &server, request)
     }
 }
 
+/// Goes back in every pane of the caller's session, or, from outside, of every session.
 fn back_everywhere(system: System) -> Result<()> {
     let mut sessions = Server::all(&Present::load(system)?.registry);
-    let here = pane::here().session;
-    if sessions.iter().any(|(name, _)| Some(name) == here.as_ref()) {
-        sessions.retain(|(name, _)| Some(name) == here.as_ref());
+    if let Some(here) = pane::here().session
+        && sessions.iter().any(|(name, _)| *name == here)
+    {
+        sessions.retain(|(name, _)| *name == here);
     }
     ensure!(!sessions.is_empty(), "no session with a sidebar is running");
-    sessions.iter().try_for_each(|(_, server)| ask(system, server, Request::Back(None)))
+    for (_, server) in &sessions {
+        ask(system, server, Request::Back(None))?;
+    }
+    Ok(())
 }
 
 fn ask(system: System, server: &Server, request: Request) -> Result<()> {
-    let key = access::presented_key().map_or_else(|| keys::issue_pass(system), Ok)?;
+    let key = match access::presented_key() {
+        Some(key) => key,
+        None => keys::issue_pass(system)?,
+    };
     let reply = client::ask(server, request, Some(key));
     match reply.context("the session's relay does not answer")? {
         Reply::Refused(why) => bail!(why),

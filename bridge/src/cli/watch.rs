@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
+use subagents_core::AgentId;
 
 use crate::config::Config;
 use crate::monitor;
@@ -33,17 +34,25 @@ pub struct Watch {
 
 impl Watch {
     pub fn run(self, system: System) -> Result<()> {
-        let agents = if self.ids.is_empty() { Vec::new() } else { monitor::agents(system)? };
-        let ids = self.ids.iter().map(|id| Ok(lookup::find(&agents, id)?.id));
-        let scope =
-            Scope { ids: ids.collect::<Result<_>>()?, config: Config::load_or_complain(system) };
+        let scope = Scope { ids: self.find_ids(system)?, config: Config::load_or_complain(system) };
         let can_draw = io::stdout().is_terminal()
             && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-        match (self.json, self.once) {
-            (true, _) => watch::stream(system, &scope, Style::Json, self.once),
-            (_, true) => table::print(&watch::frame(system, &scope)?),
-            _ if can_draw => watch::interact(system, scope),
-            _ => watch::stream(system, &scope, Style::Plain, false),
+        if self.json {
+            watch::stream(system, &scope, Style::Json, self.once)
+        } else if self.once {
+            table::print(&watch::frame(system, &scope)?)
+        } else if can_draw {
+            watch::interact(system, scope)
+        } else {
+            watch::stream(system, &scope, Style::Plain, self.once)
         }
+    }
+
+    fn find_ids(&self, system: System) -> Result<Vec<AgentId>> {
+        if self.ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let agents = monitor::agents(system)?;
+        self.ids.iter().map(|wanted| Ok(lookup::find(&agents, wanted)?.id)).collect()
     }
 }
