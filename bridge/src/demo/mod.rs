@@ -1,4 +1,4 @@
-//! The demo: a throwaway Zellij session whose agents follow `examples/demo.json`.
+//! The demo: a throwaway Zellij session whose agents follow `bridge/assets/demo.json`.
 
 mod player;
 

@@ -1,6 +1,7 @@
 //! Plays one pane's part of the script, through the journal like any other reporter.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 use std::{fs, thread};
@@ -8,7 +9,7 @@ use std::{fs, thread};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use subagents_core::event::{
-    About, Ending, Fact, Origin, Parent, Plan, Status, ToolEnd, ToolStart,
+    About, Ending, Fact, Origin, Parent, Plan, Question, Status, ToolEnd, ToolStart,
 };
 use subagents_core::wire::Order;
 use subagents_harness::edits::{Change, Claim, FileCall, Replacement, Stage};
@@ -20,9 +21,10 @@ use crate::system::{System, files, process};
 use crate::zellij::pane;
 
 const SCRIPT: &str = include_str!("../../assets/demo.json");
-/// Each tab's branch and title.
-const SESSIONS: [(&str, &str, &str); 2] =
-    [("api", "fix-login", "Audit auth flow"), ("docs", "main", "Update the manual")];
+const SESSIONS: [Session; 2] = [
+    Session { tab: "api", branch: "fix-login", title: "Audit auth flow" },
+    Session { tab: "docs", branch: "main", title: "Update the manual" },
+];
 const FILE: &str = "src/auth/rotate.rs";
 const FILE_TEXT: &str = "use crate::store::{Store, Token};
 use std::fmt;
@@ -51,14 +53,21 @@ const WELCOME: &str = "
   \"? help\" lists the keys. Ctrl+q quits.
 ";
 
-/// Each child's facts, each after a pause in seconds.
+struct Session {
+    tab: &'static str,
+    branch: &'static str,
+    title: &'static str,
+}
+
+/// One tab's part of the script: the steps of each child, by its id.
 type Part = BTreeMap<String, Vec<Step>>;
-type Step = (f64, Deed);
+/// A pause in seconds, and what the child does after it.
+type Step = (f64, Action);
 
 #[derive(Deserialize)]
 #[serde(untagged)]
-pub enum Deed {
-    /// To the one file, which is real, so that its diff and its undo are too.
+pub enum Action {
+    /// An edit to `FILE`. The file is real, so that its diff and its undo are too.
     Edit {
         old: String,
         new: String,
@@ -66,7 +75,7 @@ pub enum Deed {
     Fact(Box<Fact>),
 }
 
-/// By tab.
+/// Each tab's part, by the tab's name.
 pub fn script() -> Result<BTreeMap<String, Part>> {
     serde_json::from_str(SCRIPT).context("the demo's script")
 }
@@ -74,100 +83,150 @@ pub fn script() -> Result<BTreeMap<String, Part>> {
 pub fn play(system: System, tab: &str) -> Result<()> {
     let part = script()?.remove(tab).context("the script has no such tab")?;
     println!("{WELCOME}");
+    let session =
+        SESSIONS.iter().find(|session| session.tab == tab).context("the tab has no session")?;
     let from = pane::origin("demo", tab, false);
-    let (name, process) = (Some("scripted agent".into()), process::myself());
-    let (_, branch, title) =
-        SESSIONS.iter().find(|it| it.0 == tab).context("the tab has no session")?;
-    let project = system.paths.state.join(tab);
-    let cwd = Some(project.to_string_lossy().into_owned());
-    // The least that git takes for a repository.
-    ["objects", "refs"]
-        .iter()
-        .try_for_each(|it| files::create_dir(&project.join(".git").join(it)))?;
-    files::replace(&project.join(".git/HEAD"), format!("ref: refs/heads/{branch}\n").as_bytes())?;
-    let about = About { name, process, cwd, title: Some((*title).into()), ..About::default() };
-    report(system, &from, None, Fact::Start(about))?;
+    let player = Player { system, from, project: system.paths.state.join(tab) };
+
+    player.start(session)?;
     for round in 1.. {
-        files::replace(&project.join(FILE), FILE_TEXT.as_bytes())?;
-        report(system, &from, None, Fact::Status(Status::Running))?;
-        let total = part.len() as u32;
-        let (done, plan) = (AtomicU32::new(0), |done| Fact::Plan(Plan { done, total }));
-        report(system, &from, None, plan(0))?;
-        let play = |id, steps| {
-            play_child(system, &from, id, round, steps)?;
-            report(system, &from, None, plan(done.fetch_add(1, Ordering::Relaxed) + 1))
-        };
-        thread::scope(|scope| {
-            let children: Vec<_> =
-                part.iter().map(|(id, steps)| scope.spawn(|| play(id, steps))).collect();
-            children.into_iter().filter_map(|child| child.join().ok()).collect::<Result<()>>()
-        })?;
-        report(system, &from, None, Fact::Status(Status::Idle))?;
+        player.play_round(&part, round)?;
         thread::sleep(BETWEEN_ROUNDS);
     }
     Ok(())
 }
 
-fn play_child(system: System, from: &Origin, id: &str, round: u32, steps: &[Step]) -> Result<()> {
-    let agent = Some(format!("{id}-{round}"));
-    for (pause, deed) in steps {
-        thread::sleep(Duration::from_secs_f64(*pause));
-        let fact = match deed {
-            Deed::Fact(fact) => *fact.clone(),
-            Deed::Edit { old, new } => {
-                edit(system, from, agent.as_deref(), old, new)?;
-                continue;
-            }
+struct Player {
+    system: System,
+    from: Origin,
+    /// The folder in which the agents pretend to work.
+    project: PathBuf,
+}
+
+impl Player {
+    /// Makes the project, and reports the main agent.
+    fn start(&self, session: &Session) -> Result<()> {
+        // The least that git takes for a repository.
+        let git = self.project.join(".git");
+        files::create_dir(&git.join("objects"))?;
+        files::create_dir(&git.join("refs"))?;
+        files::replace(
+            &git.join("HEAD"),
+            format!("ref: refs/heads/{}\n", session.branch).as_bytes(),
+        )?;
+
+        let about = About {
+            name: Some("scripted agent".into()),
+            process: process::myself(),
+            cwd: Some(self.cwd()),
+            title: Some(session.title.into()),
+            ..About::default()
         };
-        match fact {
-            Fact::Question(question) => {
-                let request =
-                    OpenRequest { system, from: from.clone(), agent: agent.clone(), question };
-                let answer = request.wait(Some(QUESTION_WAITS))?;
-                if !matches!(answer, Some(Order::Answer { allow: true, .. })) {
-                    let (status, reason) = (Ending::Cancelled, Some("not allowed".into()));
-                    return report(system, from, agent, Fact::End { status, reason });
-                }
-            }
-            Fact::Start(mut about) => {
-                if let Some(Parent::Child(parent)) = &mut about.parent {
-                    *parent = format!("{parent}-{round}");
-                }
-                about.cwd =
-                    Some(system.paths.state.join(&from.root).to_string_lossy().into_owned());
-                report(system, from, agent.clone(), Fact::Start(about))?;
-            }
-            fact => report(system, from, agent.clone(), fact)?,
-        }
+        self.report(None, Fact::Start(about))
     }
-    Ok(())
-}
 
-fn edit(system: System, from: &Origin, agent: Option<&str>, old: &str, new: &str) -> Result<()> {
-    let (project, id) = (system.paths.state.join(&from.root), system.now().0.to_string());
-    let replacement = Replacement { old: old.into(), new: new.into(), ..Replacement::default() };
-    let claims = vec![Claim::new(FILE, Change::Replace(vec![replacement]))];
-    let (agent, cwd) = (agent.map(str::to_owned), Some(project.to_string_lossy().into_owned()));
-    let call =
-        FileCall { agent: agent.clone(), id: id.clone(), cwd, claims, ..FileCall::default() };
-    let start = ToolStart {
-        id: id.clone(),
-        name: "Edit".into(),
-        summary: FILE.into(),
-        ..ToolStart::default()
-    };
-    report(system, from, agent.clone(), Fact::ToolStart(start))?;
-    spool::begin(system, &from.harness, &call);
-    let path = project.join(FILE);
-    fs::write(&path, fs::read_to_string(&path)?.replacen(old, new, 1))?;
-    spool::submit(
-        system,
-        system.now(),
-        [(from.clone(), FileCall { stage: Stage::Succeeded, ..call })],
-    );
-    report(system, from, agent, Fact::ToolEnd(ToolEnd { id, ..ToolEnd::default() }))
-}
+    /// One turn of the main agent, in which all its children run at once.
+    fn play_round(&self, part: &Part, round: u32) -> Result<()> {
+        files::replace(&self.project.join(FILE), FILE_TEXT.as_bytes())?;
+        self.report(None, Fact::Status(Status::Running))?;
+        let total = part.len() as u32;
+        self.report(None, Fact::Plan(Plan { done: 0, total }))?;
 
-fn report(system: System, from: &Origin, agent: Option<String>, fact: Fact) -> Result<()> {
-    Ok(Journal::new(system).note(from, agent, fact)?)
+        let finished = &AtomicU32::new(0);
+        thread::scope(|scope| {
+            let mut children = Vec::new();
+            for (id, steps) in part {
+                children.push(scope.spawn(move || {
+                    self.play_child(id, round, steps)?;
+                    let done = finished.fetch_add(1, Ordering::Relaxed) + 1;
+                    self.report(None, Fact::Plan(Plan { done, total }))
+                }));
+            }
+            children.into_iter().filter_map(|child| child.join().ok()).collect::<Result<()>>()
+        })?;
+
+        self.report(None, Fact::Status(Status::Idle))
+    }
+
+    fn play_child(&self, id: &str, round: u32, steps: &[Step]) -> Result<()> {
+        let child = format!("{id}-{round}");
+        for (pause, action) in steps {
+            thread::sleep(Duration::from_secs_f64(*pause));
+            let fact = match action {
+                Action::Fact(fact) => *fact.clone(),
+                Action::Edit { old, new } => {
+                    self.edit(&child, old, new)?;
+                    continue;
+                }
+            };
+            match fact {
+                Fact::Question(question) => {
+                    if !self.is_allowed(&child, question)? {
+                        let reason = Some("not allowed".into());
+                        let end = Fact::End { status: Ending::Cancelled, reason };
+                        return self.report(Some(&child), end);
+                    }
+                }
+                Fact::Start(mut about) => {
+                    if let Some(Parent::Child(parent)) = &mut about.parent {
+                        *parent = format!("{parent}-{round}");
+                    }
+                    about.cwd = Some(self.cwd());
+                    self.report(Some(&child), Fact::Start(about))?;
+                }
+                fact => self.report(Some(&child), fact)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks the person, and waits for the answer.
+    fn is_allowed(&self, child: &str, question: Question) -> Result<bool> {
+        let request = Request {
+            system: self.system,
+            from: self.from.clone(),
+            agent: Some(child.to_owned()),
+            question,
+        };
+        let answer = request.wait(Some(QUESTION_WAITS))?;
+        Ok(matches!(answer, Some(Order::Answer { allow: true, .. })))
+    }
+
+    /// Edits `FILE`, and reports that as a harness's hooks would.
+    fn edit(&self, child: &str, old: &str, new: &str) -> Result<()> {
+        let id = self.system.now().0.to_string();
+        let start = ToolStart {
+            id: id.clone(),
+            name: "Edit".into(),
+            summary: FILE.into(),
+            ..ToolStart::default()
+        };
+        self.report(Some(child), Fact::ToolStart(start))?;
+
+        let replacement =
+            Replacement { old: old.into(), new: new.into(), ..Replacement::default() };
+        let call = FileCall {
+            agent: Some(child.to_owned()),
+            id: id.clone(),
+            cwd: Some(self.cwd()),
+            claims: vec![Claim::new(FILE, Change::Replace(vec![replacement]))],
+            ..FileCall::default()
+        };
+        spool::begin(self.system, &self.from.harness, &call);
+        let path = self.project.join(FILE);
+        fs::write(&path, fs::read_to_string(&path)?.replacen(old, new, 1))?;
+        let call = FileCall { stage: Stage::Succeeded, ..call };
+        spool::submit(self.system, self.system.now(), [(self.from.clone(), call)]);
+
+        self.report(Some(child), Fact::ToolEnd(ToolEnd { id, ..ToolEnd::default() }))
+    }
+
+    fn cwd(&self) -> String {
+        self.project.to_string_lossy().into_owned()
+    }
+
+    /// Without a child, the fact is about the main agent.
+    fn report(&self, child: Option<&str>, fact: Fact) -> Result<()> {
+        Ok(Journal::new(self.system).note(&self.from, child.map(str::to_owned), fact)?)
+    }
 }

@@ -21,10 +21,12 @@ use crate::system::System;
 
 /// Every harness that has something to install.
 pub fn harnesses() -> impl Iterator<Item = (&'static Adapter, &'static Integration)> {
-    subagents_harness::ALL.iter().filter_map(|it| Some((*it, it.integration.as_ref()?)))
+    subagents_harness::ALL
+        .iter()
+        .filter_map(|adapter| Some((*adapter, adapter.integration.as_ref()?)))
 }
 
-/// Its program is on the PATH, or it has been used here.
+/// Whether the harness has been used here, or its program is on the PATH.
 pub fn is_found(system: System, adapter: &Adapter, integration: &Integration) -> bool {
     (integration.home)(&adapters::environment(system)).is_dir() || is_on_path(adapter)
 }
@@ -33,8 +35,8 @@ fn is_on_path(adapter: &Adapter) -> bool {
     adapter.programs.iter().any(|program| which::which(program).is_ok())
 }
 
-/// What a harness needs, in the version that is installed. If that cannot be read now, it is taken
-/// to be the one that was last set up. The receipts are told which it was.
+/// What a harness needs, in the version that is installed. If the version cannot be read now, the
+/// version that was last set up stands in. The receipts are told which version it was.
 pub fn parts_to_install(
     system: System,
     adapter: &Adapter,
@@ -42,16 +44,18 @@ pub fn parts_to_install(
     bridge: &Path,
     receipts: &mut Receipts,
 ) -> Vec<Part> {
-    let asked = OnceCell::new();
-    let ask =
-        || version::installed(adapter).or_else(|| receipts.versions.get(adapter.name).cloned());
-    let installed = || Version::parse(asked.get_or_init(ask).as_ref()?).ok();
-    let parts = (integration.parts)(
-        &(integration.home)(&adapters::environment(system)),
-        bridge,
-        &installed,
-    );
-    if let Some(Some(version)) = asked.into_inner() {
+    // Asking a harness for its version is slow, so that happens only if its parts depend on it.
+    let version = OnceCell::new();
+    let installed = || {
+        let version = version.get_or_init(|| {
+            version::installed(adapter).or_else(|| receipts.versions.get(adapter.name).cloned())
+        });
+        Version::parse(version.as_ref()?).ok()
+    };
+    let home = (integration.home)(&system.environment());
+    let parts = (integration.parts)(&home, bridge, &installed);
+
+    if let Some(version) = version.into_inner().flatten() {
         receipts.versions.insert(adapter.name.to_owned(), version);
     }
     parts
@@ -65,9 +69,11 @@ pub fn parts(
     version: Option<&str>,
 ) -> Vec<Part> {
     let installed = || Version::parse(version?).ok();
-    (integration.parts)(&(integration.home)(&adapters::environment(system)), bridge, &installed)
+    let home = (integration.home)(&system.environment());
+    (integration.parts)(&home, bridge, &installed)
 }
 
+/// Something in a harness's own settings that keeps our files from working.
 pub fn obstacle(
     system: System,
     integration: &Integration,

@@ -16,8 +16,8 @@ pub struct Change {
     pub after: Option<Vec<u8>>,
     /// What `uninstall` is to put back.
     original: Option<Vec<u8>>,
-    /// The file is ours, so a person need not review its lines.
-    whole: bool,
+    /// The whole file is ours, so a person need not review its lines.
+    is_ours: bool,
 }
 
 #[derive(Default)]
@@ -62,41 +62,45 @@ impl Plan {
             let after = wanted(&part, before.as_deref())?;
             if after != before {
                 let original = without_us(&part, before.as_deref(), receipts)?;
-                let whole = !matches!(part.content, Content::Entry(_));
-                changes.push(Change { path: part.path, before, after, original, whole });
+                let is_ours = !matches!(part.content, Content::Entry(_));
+                changes.push(Change { path: part.path, before, after, original, is_ours });
             }
         }
         Ok(Self { changes })
     }
 }
 
-/// The very bytes from before set-up, unless the user has changed the file since.
-fn without_us(part: &Part, now: Option<&[u8]>, receipts: &Receipts) -> Result<Option<Vec<u8>>> {
-    let Some(now) = now else { return Ok(None) };
+/// A file with our part taken out, or None if the file is to go. It gets the very bytes from before
+/// set-up, unless the user has changed it since.
+fn without_us(part: &Part, current: Option<&[u8]>, receipts: &Receipts) -> Result<Option<Vec<u8>>> {
+    let Some(current) = current else { return Ok(None) };
     let receipt = receipts.get(&part.path);
     match (&part.content, receipt) {
-        (Content::Entry(_), Some(receipt)) if receipt.describes(now) => Ok(receipt.original()),
+        (Content::Entry(_), Some(receipt)) if receipt.describes(current) => Ok(receipt.original()),
         (Content::Entry(edit), _) => {
-            let left = edited(&part.path, now, |text| edit.remove(text))?;
+            let left = edited(&part.path, current, |text| edit.remove(text))?;
             let was_made_for_us = match receipt {
                 Some(receipt) => receipt.original().is_none(),
                 // `start` writes its grant without a receipt.
-                None => left != now && left.trim_ascii().is_empty(),
+                None => left != current && left.trim_ascii().is_empty(),
             };
-            Ok(if was_made_for_us && says_nothing(&left) { None } else { Some(left) })
+            Ok(if was_made_for_us && has_no_settings(&left) { None } else { Some(left) })
         }
         (Content::Whole(_) | Content::Absent, Some(receipt)) => Ok(receipt.original()),
-        (Content::Whole(_) | Content::Absent, None) => {
-            let is_ours = part.path.to_string_lossy().contains(&format!("/{NAME}"))
-                && part.path.extension().is_none_or(|kind| kind != "kdl")
-                || String::from_utf8_lossy(now).contains(NAME);
-            Ok((!is_ours).then(|| now.to_vec()))
-        }
+        (Content::Whole(_) | Content::Absent, None) if looks_ours(&part.path, current) => Ok(None),
+        (Content::Whole(_) | Content::Absent, None) => Ok(Some(current.to_vec())),
     }
 }
 
-fn says_nothing(settings: &[u8]) -> bool {
-    settings.iter().all(|byte| byte.is_ascii_whitespace() || b"{}".contains(byte))
+/// Judges a file that has no receipt by its path or its text, and a layout by its text alone.
+fn looks_ours(path: &Path, bytes: &[u8]) -> bool {
+    let has_our_name = path.to_string_lossy().contains(&format!("/{NAME}"));
+    let is_layout = path.extension().is_some_and(|extension| extension == "kdl");
+    (has_our_name && !is_layout) || String::from_utf8_lossy(bytes).contains(NAME)
+}
+
+fn has_no_settings(file: &[u8]) -> bool {
+    file.iter().all(|byte| byte.is_ascii_whitespace() || b"{}".contains(byte))
 }
 
 impl Change {
@@ -104,34 +108,41 @@ impl Change {
         match (&self.before, &self.after) {
             (None, _) => "create",
             (_, None) => "remove",
-            _ if self.whole => "replace",
+            _ if self.is_ours => "replace",
             _ => "edit",
         }
     }
 
-    /// The changed lines of one of the user's files. Their neighbours may hold keys.
+    /// The changed lines of one of the user's files. Secrets are masked, since the lines around a
+    /// change may hold keys.
     pub fn diff(&self) -> String {
-        if self.whole || self.after.is_none() {
+        if self.is_ours || self.after.is_none() {
             return String::new();
         }
-        let [before, after] = [&self.before, &self.after]
-            .map(|bytes| String::from_utf8_lossy(bytes.as_deref().unwrap_or_default()));
+        let before = String::from_utf8_lossy(self.before.as_deref().unwrap_or_default());
+        let after = String::from_utf8_lossy(self.after.as_deref().unwrap_or_default());
         let diff = similar::TextDiff::from_lines(&before, &after);
         let lines = diff.unified_diff().context_radius(1).missing_newline_hint(false).to_string();
         text::printable(&secrets::mask(&lines))
     }
 
-    /// Gives the path of the backup, if there was anything of the user's to keep.
+    /// Writes the change. Returns the path of the backup, if there was anything of the user's to
+    /// keep.
     pub fn apply(&self, system: System, receipts: &mut Receipts) -> Result<Option<PathBuf>> {
         let path = &self.path;
-        let (is_same, file) = (read(path)? == self.before, path.display());
-        ensure!(is_same, "{file} changed after it was read, and was left as it is; run this again");
-        let untouched = |bytes: &&[u8]| {
-            (self.whole || self.after == self.original)
-                && receipts.get(path).is_some_and(|r| r.describes(bytes))
+        ensure!(
+            read(path)? == self.before,
+            "{} changed after it was read, and was left as it is; run this again",
+            path.display()
+        );
+
+        let backup = match &self.before {
+            Some(before) if self.needs_backup(before, receipts) => {
+                Some(write::back_up(system, path, before)?)
+            }
+            _ => None,
         };
-        let worth_keeping = self.before.as_deref().filter(|bytes| !untouched(bytes));
-        let backup = worth_keeping.map(|bytes| write::back_up(system, path, bytes)).transpose()?;
+
         receipts.note_folders(path);
         let written = match &self.after {
             Some(bytes) => write::replace(path, bytes),
@@ -140,5 +151,14 @@ impl Change {
         written.with_context(|| format!("cannot write {}", path.display()))?;
         receipts.note(system, path, self.original.as_deref(), self.after.as_deref())?;
         Ok(backup)
+    }
+
+    /// No backup is needed of a file that is still as set-up wrote it, if it is wholly ours or is
+    /// going back to its original.
+    fn needs_backup(&self, before: &[u8], receipts: &Receipts) -> bool {
+        let is_as_written =
+            receipts.get(&self.path).is_some_and(|receipt| receipt.describes(before));
+        let is_restoring = self.after == self.original;
+        !(is_as_written && (self.is_ours || is_restoring))
     }
 }

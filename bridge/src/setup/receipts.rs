@@ -15,7 +15,7 @@ use crate::system::{System, files};
 #[serde(default)]
 pub struct Receipts {
     files: BTreeMap<PathBuf, Receipt>,
-    /// Folders that did not exist.
+    /// The folders that set-up made.
     folders: BTreeSet<PathBuf>,
     /// The user's own layouts that were given the sidebar.
     pub layouts: BTreeSet<PathBuf>,
@@ -26,6 +26,7 @@ pub struct Receipts {
 #[derive(Serialize, Deserialize)]
 pub struct Receipt {
     pub at: Time,
+    /// The fingerprint of what set-up wrote.
     written: u64,
     /// None if there was no file.
     original: Option<String>,
@@ -47,7 +48,7 @@ fn path(system: System) -> PathBuf {
 }
 
 impl Receipts {
-    /// Without them, `uninstall` still takes our entries out; only the spacing may differ.
+    /// Without receipts, `uninstall` still takes our entries out; only the spacing may differ.
     pub fn load(system: System) -> Self {
         files::read_json(&path(system)).unwrap_or_default()
     }
@@ -56,6 +57,7 @@ impl Receipts {
         self.files.get(file)
     }
 
+    /// Notes the folders that writing this file will make.
     pub(super) fn note_folders(&mut self, file: &Path) {
         let missing = file.ancestors().skip(1).take_while(|folder| !folder.exists());
         self.folders.extend(missing.map(Path::to_owned));
@@ -85,10 +87,12 @@ impl Receipts {
     /// After `uninstall`: removes the folders that set-up made and that are empty again.
     pub fn tidy(mut self, system: System) -> Result<()> {
         self.layouts.retain(|layout| self.files.contains_key(layout));
-        match self.files.is_empty() {
-            true => _ = fs::remove_file(path(system)),
-            false => self.save(system)?,
+        if self.files.is_empty() {
+            let _ = fs::remove_file(path(system));
+        } else {
+            self.save(system)?;
         }
+
         for folder in self.folders.iter().rev() {
             // Python leaves this beside a plugin that it has loaded.
             if folder.ends_with(subagents_harness::settings::NAME) {

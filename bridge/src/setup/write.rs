@@ -9,22 +9,28 @@ use anyhow::{Context, Result};
 
 use crate::system::{System, files};
 
-const MOST_LINKS: usize = 40;
+/// Ends a chain of links that goes round in a circle.
+const MAX_LINKS: usize = 40;
 
 /// Where a chain of symbolic links ends, whether or not a file is there yet.
 fn target(path: &Path) -> PathBuf {
-    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-    let chain = std::iter::successors(Some(path.to_owned()), follow);
-    chain.take(MOST_LINKS).last().unwrap_or_else(|| path.to_owned())
+    let mut target = path.to_owned();
+    for _ in 1..MAX_LINKS {
+        let Some(folder) = target.parent() else { break };
+        let Ok(destination) = fs::read_link(&target) else { break };
+        target = folder.join(destination);
+    }
+    target
 }
 
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let path = target(path);
     let existing = files::if_present(fs::metadata(&path))?;
-    // A rename would part it from its other names. The backup covers a write that is cut short.
+    // A rename would part a file from its hard links. The backup covers a write that is cut short.
     if existing.as_ref().is_some_and(|file| file.nlink() > 1) {
         return fs::write(&path, bytes);
     }
+
     let folder = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
     let mode = Permissions::from_mode(if existing.is_some() { 0o600 } else { 0o644 });
@@ -40,7 +46,7 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-/// A link that was there before its file stays.
+/// Removes the file behind any links. A link that was there before its file stays.
 pub fn remove(path: &Path) -> io::Result<()> {
     fs::remove_file(target(path))
 }

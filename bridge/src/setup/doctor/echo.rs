@@ -9,16 +9,21 @@ use subagents_core::event::Origin;
 use crate::store::Present;
 use crate::system::System;
 
+/// Fails unless a test event that is piped to the shell `command` reaches the journal.
 pub fn through(system: System, command: &str) -> Result<()> {
-    let (mut present, sent) =
-        (Present::load(system)?, format!("{}{}", Origin::TEST_PREFIX, system.now().0));
-    let mut shell = Command::new("/bin/sh");
-    let mut child =
-        shell.args(["-c", command]).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
-    let _ = writeln!(child.stdin.take().context("no stdin")?, "{sent}");
+    let mut present = Present::load(system)?;
+    let token = format!("{}{}", Origin::TEST_PREFIX, system.now().0);
+
+    let mut child = Command::new("/bin/sh")
+        .args(["-c", command])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn()?;
+    let _ = writeln!(child.stdin.take().context("no stdin")?, "{token}");
     child.wait()?;
+
     let mut arrived = false;
-    present.catch_up(|event, _| arrived |= event.from.root == sent)?;
+    present.catch_up(|event, _| arrived |= event.from.root == token)?;
     let folder = present.journal.folder().display();
     ensure!(arrived, "a test event sent through `{command}` did not reach the journal in {folder}");
     Ok(())

@@ -11,48 +11,66 @@ use crate::store::{self, HistoryStore};
 use crate::system::System;
 
 pub fn checks(system: System) -> Vec<Check> {
-    let file = store::history_path(system);
-    let read = || -> Result<_> {
-        let mut stored = HistoryStore::open(system)?;
-        if let Some(damage) =
-            stored.history.damage().with_context(|| format!("cannot use {}", file.display()))?
-        {
-            bail!("{} is damaged: {damage}", file.display());
+    let mut checks = Vec::new();
+    let mut spending = Vec::new();
+    match examine(system) {
+        Ok(contents) => {
+            let megabytes = contents.bytes as f64 / 1e6;
+            let file = store::history_path(system);
+            checks.push(Check::ok("History", format!("{megabytes:.1} MB in {}", file.display())));
+            spending = contents.needs_prices;
         }
-        stored.flush()?;
-        Ok((stored.history.bytes()?, stored.history.unstated()?))
-    };
-    let (history, used) = match read() {
-        Ok((bytes, used)) => (
-            Check::ok("History", format!("{:.1} MB in {}", bytes as f64 / 1e6, file.display())),
-            used,
-        ),
         Err(error) => {
             let fix = "If that file is damaged, move it away: a new one is made, and `zellij-subagents import` fills it.";
-            (Check::fault("History", format!("{error:#}"), fix), Vec::new())
+            checks.push(Check::fault("History", format!("{error:#}"), fix));
         }
-    };
-    let prices = match store::prices(system) {
-        Ok(prices) => unpriced(system, &prices, &used),
-        Err(error) => Some(Check::fault("Prices", format!("{error:#}"), "Correct that file.")),
-    };
-    [history].into_iter().chain(prices).collect()
+    }
+
+    match store::prices(system) {
+        Ok(prices) => checks.extend(unpriced(system, &prices, &spending)),
+        Err(error) => {
+            checks.push(Check::fault("Prices", format!("{error:#}"), "Correct that file."));
+        }
+    }
+    checks
 }
 
-fn unpriced(system: System, prices: &Prices, used: &[Spent]) -> Option<Check> {
-    let charges =
-        used.iter().filter(|it| prices.price(&it.charge, it.at).is_none()).map(|it| &it.charge);
-    let named: BTreeSet<_> = charges
-        .filter_map(|it| Some((text::label(it.model.as_ref()?), text::label(&it.tier))))
-        .collect();
-    let name = |(model, tier): &(String, String)| {
-        if tier.is_empty() { model.clone() } else { format!("{model} ({tier})") }
-    };
+struct Contents {
+    bytes: u64,
+    /// The spending for which no harness stated a cost.
+    needs_prices: Vec<Spent>,
+}
+
+fn examine(system: System) -> Result<Contents> {
+    let file = store::history_path(system);
+    let mut stored = HistoryStore::open(system)?;
+    let damage =
+        stored.history.damage().with_context(|| format!("cannot use {}", file.display()))?;
+    if let Some(damage) = damage {
+        bail!("{} is damaged: {damage}", file.display());
+    }
+    stored.flush()?;
+    Ok(Contents { bytes: stored.history.bytes()?, needs_prices: stored.history.unstated()? })
+}
+
+fn unpriced(system: System, prices: &Prices, spending: &[Spent]) -> Option<Check> {
+    let mut models_and_tiers = BTreeSet::new();
+    for Spent { charge, at, .. } in spending {
+        if prices.price(charge, *at).is_none()
+            && let Some(model) = &charge.model
+        {
+            models_and_tiers.insert((text::label(model), text::label(&charge.tier)));
+        }
+    }
+    let (example, _) = models_and_tiers.first()?;
+
     let fix = format!(
-        "Add each to {}, in dollars per million tokens, with the cache's prices if it used the cache: models.{:?} = {{ input = 3, output = 15, cache_read = 0.3, cache_write = 3.75 }}",
+        "Add each to {}, in dollars per million tokens, with the cache's prices if it used the cache: models.{example:?} = {{ input = 3, output = 15, cache_read = 0.3, cache_write = 3.75 }}",
         store::prices_path(system).display(),
-        named.first()?.0
     );
-    let models = named.iter().map(name).collect::<Vec<_>>().join(", ");
-    Some(Check::note("Prices", format!("no price is known for {models}"), Some(&fix)))
+    let mut names = Vec::new();
+    for (model, tier) in &models_and_tiers {
+        names.push(if tier.is_empty() { model.clone() } else { format!("{model} ({tier})") });
+    }
+    Some(Check::note("Prices", format!("no price is known for {}", names.join(", ")), Some(&fix)))
 }

@@ -34,37 +34,44 @@ pub fn installation(
             Check::fault("Zellij", error, &format!("Install Zellij {major}.{minor} or newer."))
         }
     };
+    let mut checks = vec![version];
+
+    // The names are in the order of `install::parts`.
     let names = ["Plugin", "Layout", "Permission grant"].into_iter().chain(repeat("Your layout"));
     let layouts = install::own_layouts(system, bridge, config, &receipts.layouts);
     let parts = install::parts(system, bridge, config).into_iter().chain(layouts);
     let is_upgraded = !install::earlier_plugins(system).is_empty();
-    let files = names.zip(parts).map(|(name, part)| {
+    for (name, part) in names.zip(parts) {
         let path = part.path.clone();
-        let no_grant = format!("the sidebar's grant is missing from {}", path.display());
-        match staleness(vec![part], receipts) {
+        checks.push(match staleness(vec![part], receipts) {
             Ok(None) => Check::ok(name, path.display()),
-            Ok(Some(_)) if path == grant::path(system) => Check::fault(name, no_grant, RUN_SETUP),
+            Ok(Some(_)) if path == grant::path(system) => {
+                let detail = format!("the sidebar's grant is missing from {}", path.display());
+                Check::fault(name, detail, RUN_SETUP)
+            }
             Ok(Some(_)) if is_upgraded && path == sidebar::plugin_path(system) => {
                 Check::fault(name, "it is out of date", RUN_SETUP)
             }
             Ok(Some(stale)) => Check::fault(name, stale, RUN_SETUP),
             Err(error) => Check::unreadable(name, &error),
-        }
-    });
-    [version].into_iter().chain(files).collect()
+        });
+    }
+    checks
 }
 
 /// A test row goes to the sidebar of the session that we run in. Other sessions are only asked.
 pub fn sidebars(system: System, bridge: &Path) -> Vec<Check> {
-    let own = pane::is_inside().then(Server::above).flatten();
+    let own = if pane::is_inside() { Server::above() } else { None };
     let sessions =
         Present::load(system).map(|present| Server::all(&present.registry)).unwrap_or_default();
-    let is_other = |it: &Server| own.as_ref().is_none_or(|own| own.process != it.process);
-    let ask = |name, other| {
-        verdict(system, &format!("Session {name}"), probe(other, None), "its sidebar answers")
-    };
-    let others = sessions.iter().filter(|(_, server)| is_other(server));
-    let mut checks: Vec<_> = others.map(|(name, other)| ask(name, other)).collect();
+
+    let mut checks = Vec::new();
+    for (name, server) in &sessions {
+        if own.as_ref().is_none_or(|own| own.process != server.process) {
+            let title = format!("Session {name}");
+            checks.push(verdict(system, &title, probe(server, None), "its sidebar answers"));
+        }
+    }
     checks.extend(sessions.iter().filter_map(|(name, server)| other_program(name, server, bridge)));
     checks.push(match own {
         Some(own) => {
@@ -79,38 +86,45 @@ pub fn sidebars(system: System, bridge: &Path) -> Vec<Check> {
 fn other_program(session: &str, server: &Server, bridge: &Path) -> Option<Check> {
     let program = process::arguments(client::relay_pid(server)?).into_iter().next()?;
     let real = which::which(&program).ok().and_then(|path| path.canonicalize().ok());
-    let fix = "Run `zellij-subagents setup`, then end that session and start a new one.";
+    if real == bridge.canonicalize().ok() {
+        return None;
+    }
     let detail = format!("its sidebar runs {program}, which is not this program");
-    (real != bridge.canonicalize().ok())
-        .then(|| Check::fault(&format!("Session {session}"), detail, fix))
+    let fix = "Run `zellij-subagents setup`, then end that session and start a new one.";
+    Some(Check::fault(&format!("Session {session}"), detail, fix))
 }
 
 fn verdict(system: System, name: &str, result: Result<()>, success: &str) -> Check {
+    let Err(error) = result else { return Check::ok(name, success) };
     let fix = format!(
         "Start Zellij with `{}`. If it asks for the plugin's permissions, answer y.",
         install::start_command(system)
     );
-    result.map_or_else(
-        |error| Check::fault(name, format!("{error:#}"), &fix),
-        |()| Check::ok(name, success),
-    )
+    Check::fault(name, format!("{error:#}"), &fix)
 }
 
 fn send_test_row(system: System, server: &Server) -> Result<()> {
     probe(server, None)?;
-    let (from, row) = (pane::origin("doctor", Origin::TEST_PREFIX, true), Some("test"));
-    let (name, process) = (Some("doctor's test".into()), process::myself());
-    let about = About { name, process, ..About::default() };
+
+    let from = pane::origin("doctor", Origin::TEST_PREFIX, true);
+    let row = Some("test");
+    let about = About {
+        name: Some("doctor's test".into()),
+        process: process::myself(),
+        ..About::default()
+    };
     let mut facts = Facts::default();
     facts.push(row, Fact::Start(about));
     facts.items.extend(locate::reporter(None));
     ingest::record(system, &mut facts, &from);
     let arrived = probe(server, Some(from.id(row)));
+
     facts.push(row, Fact::End { status: Ending::Done, reason: None });
     ingest::record(system, &mut facts, &from);
     arrived
 }
 
+/// Waits until the relay's pipe is free, and has carried `row` if one is given.
 fn probe(server: &Server, row: Option<AgentId>) -> Result<()> {
     let began = Instant::now();
     loop {
