@@ -30,6 +30,11 @@ impl Time {
         Self(self.0.saturating_add(1))
     }
 
+    /// This time, and then each next moment: for events that must keep their order.
+    pub fn and_moments_after(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |moment| Some(moment.just_after()))
+    }
+
     /// The counterpart of [`Time::just_after`], for an event that must come before another.
     pub fn just_before(self) -> Self {
         Self(self.0.saturating_sub(1))

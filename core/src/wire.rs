@@ -178,7 +178,8 @@ pub struct Shared {
     /// The waiting agent that a person last jumped to.
     pub visited: Option<AgentId>,
     /// Set while a `Swap` waits for some sidebar to claim it, and different for each.
-    pub chore: Option<u64>,
+    #[serde(rename = "chore")]
+    pub pending_swap: Option<u64>,
     /// The latest thing that the relay did by itself, and when.
     #[serde(skip_serializing_if = "is_default")]
     pub notice: Option<(Time, String)>,
@@ -249,7 +250,7 @@ pub struct Settings {
 /// What a sidebar, a viewer or a keyed command asks of the relay. The relay checks who asks.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Request {
+pub enum RelayMessage {
     Hello,
     Collapse {
         id: AgentId,
@@ -295,9 +296,11 @@ pub enum Request {
     },
     /// The whole of the request that this agent waits on.
     Inspect(AgentId),
-    Act {
+    #[serde(rename = "act")]
+    Order {
         id: AgentId,
-        act: Order,
+        #[serde(rename = "act")]
+        order: Order,
     },
     /// Cancel every child of this session.
     CancelAll,
@@ -404,9 +407,11 @@ pub enum Reply {
         state: Update,
         settings: Settings,
     },
-    Chore(Swap),
+    #[serde(rename = "chore")]
+    Swap(Swap),
     Show(AgentId),
-    Request {
+    #[serde(rename = "request")]
+    OpenRequest {
         id: AgentId,
         key: String,
         text: String,

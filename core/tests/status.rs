@@ -1,5 +1,7 @@
 //! What the tree concludes from events, case by case.
 
+use std::time::Duration;
+
 use subagents_core::event::*;
 use subagents_core::registry::Registry;
 use subagents_core::time::Time;
@@ -113,7 +115,7 @@ impl Scenario {
     #[track_caller]
     fn shows(&mut self, expected: &str) -> &mut Self {
         let row = |agent: &Agent| {
-            format!("{}{} {}", ">".repeat(agent.depth), agent.name, agent.state.word())
+            format!("{}{} {}", ">".repeat(agent.depth), agent.name, agent.state.as_str())
         };
         assert_eq!(self.agents().iter().map(row).collect::<Vec<_>>().join(", "), expected);
         self
@@ -343,6 +345,19 @@ fn a_clock_that_is_set_back_disorders_nothing() {
         (101, scenario.now)
     );
     scenario.wait(301).shows("main running, >b running");
+}
+
+#[test]
+fn an_end_before_an_order_is_not_taken_for_a_later_one_after_the_clock_is_set_back() {
+    let mut scenario = Scenario::with(&["a"]);
+    scenario.wait(3600).report("a", Fact::Alive);
+    scenario.now = scenario.now - Duration::from_secs(3000);
+    scenario.report(MAIN, Fact::ClockSetBack).report("a", end(Ending::Done));
+    scenario.wait(10).report("a", Fact::Start(About::default()));
+    let resumed = scenario.agent("a");
+    assert!(!scenario.registry.has_ended_since(&resumed.origin, resumed.id, resumed.updated_at));
+    scenario.wait(10).report("a", end(Ending::Done));
+    assert!(scenario.registry.has_ended_since(&resumed.origin, resumed.id, resumed.updated_at));
 }
 
 #[test]

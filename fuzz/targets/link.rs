@@ -19,6 +19,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         }
     }
     for agent in registry.tree() {
-        assert_eq!((agent.origin.node.as_deref(), agent.record), (Some("remote"), None));
+        assert_eq!((agent.origin.node.as_deref(), agent.transcript), (Some("remote"), None));
     }
 });

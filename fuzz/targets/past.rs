@@ -13,12 +13,12 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     for importer in ALL.iter().filter_map(|adapter| adapter.importer) {
         let mut past = Past::default();
         let _ = (importer.read)(&session, &mut past);
-        for (agent, story) in past.agents {
-            for claim in story.file_calls.iter().flat_map(|(_, call)| &call.claims) {
+        for (agent, past_agent) in past.agents {
+            for claim in past_agent.file_calls.iter().flat_map(|(_, call)| &call.claims) {
                 claim.resolve(File::of(input.to_vec()), File::UNSEEN);
             }
-            let span = story.span().unwrap_or((Time(0), Time(0)));
-            story.finish(agent.is_none(), span);
+            let span = past_agent.span().unwrap_or((Time(0), Time(0)));
+            past_agent.finish(agent.is_none(), span);
         }
     }
 });

@@ -112,7 +112,7 @@ fn copy_if_changed(due: &Due, parser: LineParser) -> Option<TranscriptCopy> {
 /// The path of each file of an agent's transcript, and the bytes in it that are the agent's own.
 fn existing_parts(agent: &Agent) -> Vec<(String, Range<u64>)> {
     let mut parts = Vec::new();
-    for (path, start) in agent.record_parts() {
+    for (path, start) in agent.transcript_parts() {
         if let Ok(metadata) = std::fs::metadata(&path)
             && metadata.is_file()
         {

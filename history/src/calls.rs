@@ -6,7 +6,7 @@ use subagents_core::event::Event;
 use subagents_core::time::Time;
 use subagents_core::transcript::{Body, Entry};
 
-use crate::story::entries;
+use crate::transcript::entries;
 
 /// A tool call joined with its result.
 #[derive(Debug, Clone, PartialEq)]

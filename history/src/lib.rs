@@ -17,7 +17,7 @@ mod search;
 mod shell_diffs;
 mod spending;
 mod store;
-pub mod story;
+pub mod transcript;
 
 pub use cost::{Cost, Costs};
 pub use edits::sha256;

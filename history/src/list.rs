@@ -95,7 +95,7 @@ impl Conditions {
             conditions.require_one_of("harness", filter.harnesses.iter().map(String::as_str));
         }
         if !filter.states.is_empty() {
-            conditions.require_one_of("status", filter.states.iter().map(|state| state.word()));
+            conditions.require_one_of("status", filter.states.iter().map(|state| state.as_str()));
         }
         for phrase in &filter.phrases {
             conditions.require_phrase(phrase);

@@ -7,7 +7,7 @@ use subagents_core::tree::{Agent, State};
 
 use crate::cost::Cost;
 use crate::query::Recorded;
-use crate::story::{self, Call};
+use crate::transcript::{self, Call};
 
 const KIND_INTERNAL: u8 = 1;
 const STATUS_ERROR: u8 = 2;
@@ -39,7 +39,7 @@ impl Subject<'_> {
         let mut message = json!({"role": role, "parts": [{"type": "text", "content": content?}]});
         if role == "assistant" {
             let state = self.agent.state;
-            let reason = if state == State::Done { "stop" } else { state.word() };
+            let reason = if state == State::Done { "stop" } else { state.as_str() };
             message["finish_reason"] = reason.into();
         }
         text(json!([message]).to_string())
@@ -58,7 +58,7 @@ pub fn request(spans: &[Value]) -> Value {
 
 /// The agent's `invoke_agent` span, then an `execute_tool` span for each call.
 pub fn spans(subject: &Subject) -> Vec<Value> {
-    let calls = story::calls(&subject.recorded.events, &subject.recorded.entries);
+    let calls = transcript::calls(&subject.recorded.events, &subject.recorded.entries);
     let tools = calls.iter().map(|call| tool_span(subject, call));
     [agent_span(subject)].into_iter().chain(tools).collect()
 }
@@ -69,7 +69,7 @@ fn agent_span(subject: &Subject) -> Value {
     // The conventions count cached tokens as input too.
     let cached = [tokens.cache_read, tokens.cache_write].into_iter().flatten();
     let input = tokens.input.map(|input| cached.fold(input, u64::saturating_add));
-    let failure = matches!(agent.state, State::Failed | State::Lost).then(|| agent.state.word());
+    let failure = matches!(agent.state, State::Failed | State::Lost).then(|| agent.state.as_str());
     let attributes = attributes([
         ("gen_ai.operation.name", text("invoke_agent")),
         ("gen_ai.provider.name", text(provider(agent))),
@@ -82,11 +82,14 @@ fn agent_span(subject: &Subject) -> Value {
         ("gen_ai.usage.output_tokens", tokens.output.map(integer)),
         ("gen_ai.usage.cache_read.input_tokens", tokens.cache_read.map(integer)),
         ("gen_ai.usage.cache_creation.input_tokens", tokens.cache_write.map(integer)),
-        ("gen_ai.input.messages", subject.messages("user", story::prompt(&recorded.entries))),
-        ("gen_ai.output.messages", subject.messages("assistant", story::reply(&recorded.entries))),
+        ("gen_ai.input.messages", subject.messages("user", transcript::prompt(&recorded.entries))),
+        (
+            "gen_ai.output.messages",
+            subject.messages("assistant", transcript::reply(&recorded.entries)),
+        ),
         ("error.type", failure.and_then(text)),
         ("zellij_subagents.harness", text(&agent.origin.harness)),
-        ("zellij_subagents.status", text(agent.state.word())),
+        ("zellij_subagents.status", text(agent.state.as_str())),
         ("zellij_subagents.reason", agent.reason.as_ref().and_then(text)),
         ("zellij_subagents.cost.usd", cost.usd.map(|usd| json!({"doubleValue": usd}))),
         ("zellij_subagents.cost.estimated", cost.usd.map(|_| json!({"boolValue": cost.estimated}))),

@@ -11,7 +11,7 @@ use subagents_core::tree::Agent;
 
 use crate::error::{Error, Result};
 use crate::store::History;
-use crate::story;
+use crate::transcript;
 
 const AGENTS: &str = "SELECT agent, settled FROM agents JOIN details USING (key)
      WHERE agent NOT NULL AND NOT pruned";
@@ -96,7 +96,7 @@ impl History {
 
     pub fn recorded(&self, id: AgentId) -> Result<Recorded> {
         let events = self.events(id)?;
-        let entries = self.archived(id)?.unwrap_or_else(|| story::entries(&events));
+        let entries = self.archived(id)?.unwrap_or_else(|| transcript::entries(&events));
         Ok(Recorded { events, entries })
     }
 

@@ -36,7 +36,7 @@ impl Filter {
             Some((Unseen::Done, _)) => "done",
             None => "",
         };
-        let mut found = self.matches(&[&row.name, checkout, row.state.word(), harness, ending]);
+        let mut found = self.matches(&[&row.name, checkout, row.state.as_str(), harness, ending]);
         for child in tree.children(Some(row.id)) {
             found |= self.search(child, checkout, tree);
         }

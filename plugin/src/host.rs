@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use subagents_core::id::AgentId;
 use subagents_core::time::Time;
-use subagents_core::wire::Request;
+use subagents_core::wire::RelayMessage;
 
 /// Calls marked "waits" await Zellij's reply, and must not be made while handling a pipe.
 pub trait Host {
@@ -62,7 +62,7 @@ pub trait Host {
     fn close(&mut self, pane: u32);
 
     /// Sends a request to the relay. The reply comes back as `Input::Finished`.
-    fn tell(&mut self, request: Request) {
+    fn tell(&mut self, request: RelayMessage) {
         self.run(Job::Tell(request));
     }
 }
@@ -116,7 +116,7 @@ pub struct Point {
 pub enum Job {
     /// Runs the relay, until it ends.
     Relay,
-    Tell(Request),
+    Tell(RelayMessage),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

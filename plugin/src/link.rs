@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use subagents_core::text;
 use subagents_core::time::Time;
-use subagents_core::wire::{Request, Update};
+use subagents_core::wire::{RelayMessage, Update};
 
 use crate::host::{Host, Job};
 
@@ -22,7 +22,7 @@ struct Position {
     seq: u64,
 }
 
-/// A greeting is a `Request::Hello`, which the relay answers with a welcome and its whole state.
+/// A greeting is a `RelayMessage::Hello`, which the relay answers with a welcome and its whole state.
 #[derive(Default)]
 pub struct Link {
     last_applied: Option<Position>,
@@ -54,7 +54,7 @@ impl Link {
         self.awaits_welcome = true;
         self.greeted_at = now;
         self.greeting_due = None;
-        host.tell(Request::Hello);
+        host.tell(RelayMessage::Hello);
     }
 
     /// Returns the held updates that follow `state`.

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use subagents_core::wire::{Request, Swap};
+use subagents_core::wire::{RelayMessage, Swap};
 
 use crate::host::{Host, Identity, Layer, Pane, PaneId, Replaced, Tab};
 use crate::workspace::Workspace;
@@ -27,11 +27,11 @@ impl Swaps {
         match swap {
             Swap::Open { pane, cwd } => match host.pane(pane) {
                 Some(parent) => open_viewer(pane, &parent, cwd.as_deref(), workspace, host),
-                None => host.tell(Request::Finished(pane)),
+                None => host.tell(RelayMessage::Finished(pane)),
             },
             Swap::Restore { pane, viewer } => {
                 self.restore(pane, viewer, host);
-                host.tell(Request::Finished(pane));
+                host.tell(RelayMessage::Finished(pane));
             }
         }
     }

@@ -47,7 +47,7 @@ pub struct Header {
     pub steering_delivered: Vec<String>,
     /// What the hidden parent is asking.
     pub parent_question: Option<String>,
-    pub request: Option<Request>,
+    pub request: Option<OpenRequest>,
     /// What else `request` can be answered with.
     pub choices: Choices,
     /// Calls known from events. Any that the transcript lacks are shown after its end.
@@ -94,7 +94,7 @@ pub struct Ended {
 
 /// The agent's own open question or permission request.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Request {
+pub struct OpenRequest {
     pub key: String,
     /// Shown in full, on as many lines as it takes.
     pub text: String,

@@ -22,7 +22,7 @@ mod window;
 
 pub use board::Board;
 pub use host::{
-    ChangedFile, Changes, Ended, Header, Intent, Offer, Options, Request, RunningTool, Subject,
+    ChangedFile, Changes, Ended, Header, Intent, Offer, OpenRequest, Options, RunningTool, Subject,
     Update,
 };
 pub use screen::{Screen, Updates, terminal_columns};

@@ -19,7 +19,7 @@ use subagents_core::limits;
 use subagents_history::History;
 
 pub use self::net::{Changes, FileChange};
-pub use self::recorder::as_told;
+pub use self::recorder::edit_from_transcript;
 
 /// A text file that exists.
 #[derive(Debug, Clone, PartialEq)]

@@ -68,7 +68,7 @@ pub fn record(
 
 /// A past call's edit and its texts. Only what the harness noted counts, because the files may
 /// have changed since.
-pub fn as_told(home: &Path, ended: &Ended) -> (Event, Vec<Vec<u8>>) {
+pub fn edit_from_transcript(home: &Path, ended: &Ended) -> (Event, Vec<Vec<u8>>) {
     let base = Base { cwd: &ended.cwd, home };
     let mut edits = Edits::default();
     if ended.call.stage == Stage::Succeeded {

@@ -92,8 +92,8 @@ pub fn end(system: System, at: Time, from: &Origin, mut call: FileCall) -> Resul
 /// Calls `end` for each call, and starts a process that records the edits in the background.
 pub fn submit(system: System, at: Time, ended: impl IntoIterator<Item = (Origin, FileCall)>) {
     let mut needs_drain = false;
-    for ((from, call), nth) in ended.into_iter().zip(0..) {
-        match end(system, Time(at.0 + nth), &from, call) {
+    for ((from, call), at) in ended.into_iter().zip(at.and_moments_after()) {
+        match end(system, at, &from, call) {
             Ok(is_spooled) => needs_drain |= is_spooled,
             Err(error) => count_lost_edit(system, &from.harness, &error),
         }

@@ -145,7 +145,7 @@ fn row(agent: &Agent, cost: Cost, zone: &TimeZone, now: Time) -> Vec<String> {
         summary::duration(agent.duration(now)),
         summary::tokens_cell(agent.usage.tokens),
         cost.to_string(),
-        agent.state.word().into(),
+        agent.state.as_str().into(),
         text::label(&agent.origin.harness),
         text::fit(model.as_deref().unwrap_or("-"), 24, "..."),
         text::fit(project(agent).as_deref().unwrap_or("-"), 28, "..."),

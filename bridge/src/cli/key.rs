@@ -52,7 +52,12 @@ impl Key {
                     eprintln!("There are no keys.");
                 }
                 for keys::Key { name, access, created_at, .. } in keys {
-                    writeln!(out, "{name:<20} {}  {}", access.word(), clock::rfc3339(created_at))?;
+                    writeln!(
+                        out,
+                        "{name:<20} {}  {}",
+                        access.as_str(),
+                        clock::rfc3339(created_at)
+                    )?;
                 }
             }
             Self::Revoke { name } => {

@@ -44,7 +44,7 @@ impl Logs {
 
         let mut printer = Printer::new(self.style());
         loop {
-            let journal = &monitor.present.journal;
+            let journal = &monitor.live.journal;
             events.extend(journal.events(&mut cursor, |event| event.id() == agent.id)?);
             printer.print(std::mem::take(&mut events), std::slice::from_ref(&agent))?;
             if !self.follow || !agent.is_live() {

@@ -135,7 +135,7 @@ fn status(agent: &Agent, now: Time, config: &Config) -> String {
     } else if let Some(silence) = agent.silence(now, config.silent_after()) {
         format!("silent {}", time::brief(silence))
     } else {
-        agent.state.word().to_owned()
+        agent.state.as_str().to_owned()
     }
 }
 

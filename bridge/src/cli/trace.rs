@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use subagents_core::{Agent, text};
-use subagents_history::{Costs, History, Recorded, story};
+use subagents_history::{Costs, History, Recorded, transcript};
 
 use crate::config::Config;
 use crate::control::resume::Resume;
@@ -62,10 +62,10 @@ fn details(history: &History, agent: &Agent, costs: Costs) -> Result<Vec<Vec<Str
     }
 
     let entries = history.recorded(agent.id)?.entries;
-    if let Some(prompt) = story::prompt(&entries) {
+    if let Some(prompt) = transcript::prompt(&entries) {
         rows.push(vec!["prompt".to_owned(), text::label(prompt)]);
     }
-    if let Some(reply) = story::reply(&entries) {
+    if let Some(reply) = transcript::reply(&entries) {
         rows.push(vec!["reply".to_owned(), text::label(reply)]);
     }
 

@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use subagents_core::tree;
-use subagents_core::wire::{Reply, Request};
+use subagents_core::wire::{RelayMessage, Reply};
 
 use crate::control::access::{self, Access};
 use crate::control::client;
 use crate::control::keys;
 use crate::monitor;
-use crate::store::{Present, lookup};
+use crate::store::{LiveRegistry, lookup};
 use crate::system::System;
 use crate::zellij::{Server, pane};
 
@@ -48,11 +48,11 @@ impl View {
         };
 
         let request = if !self.back {
-            Request::View { id: agent.id, over }
+            RelayMessage::View { id: agent.id, over }
         } else if has_no_pane {
-            Request::Back(None)
+            RelayMessage::Back(None)
         } else {
-            Request::View { id: main.id, over }
+            RelayMessage::View { id: main.id, over }
         };
         ask(system, &server, request)
     }
@@ -60,7 +60,7 @@ impl View {
 
 /// Goes back in every pane of the caller's session, or, from outside, of every session.
 fn back_everywhere(system: System) -> Result<()> {
-    let mut sessions = Server::all(&Present::load(system)?.registry);
+    let mut sessions = Server::all(&LiveRegistry::load(system)?.registry);
     if let Some(here) = pane::here().session
         && sessions.iter().any(|(name, _)| *name == here)
     {
@@ -68,12 +68,12 @@ fn back_everywhere(system: System) -> Result<()> {
     }
     ensure!(!sessions.is_empty(), "no session with a sidebar is running");
     for (_, server) in &sessions {
-        ask(system, server, Request::Back(None))?;
+        ask(system, server, RelayMessage::Back(None))?;
     }
     Ok(())
 }
 
-fn ask(system: System, server: &Server, request: Request) -> Result<()> {
+fn ask(system: System, server: &Server, request: RelayMessage) -> Result<()> {
     let key = match access::presented_key() {
         Some(key) => key,
         None => keys::issue_pass(system)?,

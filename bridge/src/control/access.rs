@@ -33,7 +33,7 @@ pub enum Access {
 }
 
 impl Access {
-    pub fn word(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         match self {
             Self::View => "view",
             Self::Edit => "edit",
@@ -47,7 +47,7 @@ pub fn presented_key() -> Option<String> {
 
 /// Returns who it is, for the record.
 pub fn by_key(system: System, presented: Option<&str>, needed: Access) -> Result<String> {
-    let word = needed.word();
+    let word = needed.as_str();
     let Some(presented) = presented else {
         bail!(
             "refused: this needs {word} access, and away from a terminal a command without a key has \

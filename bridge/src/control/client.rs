@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use subagents_core::wire::{Reply, Request};
+use subagents_core::wire::{RelayMessage, Reply};
 
 use crate::system::{files, process, socket};
 use crate::zellij::Server;
@@ -15,13 +15,13 @@ const REPLY_WITHIN: Duration = Duration::from_secs(10);
 #[derive(Serialize, Deserialize)]
 pub struct KeyedRequest {
     pub key: Option<String>,
-    pub request: Request,
+    pub request: RelayMessage,
 }
 
 /// Sends a request, and returns the connection for reading replies.
 pub fn send(
     server: &Server,
-    request: Request,
+    request: RelayMessage,
     key: Option<String>,
 ) -> io::Result<BufReader<UnixStream>> {
     let stream = UnixStream::connect(server.file("sock"))?;
@@ -34,7 +34,7 @@ pub fn relay_pid(server: &Server) -> Option<u32> {
 }
 
 /// The reply as the relay wrote it.
-pub fn ask_raw(server: &Server, request: Request, key: Option<String>) -> io::Result<String> {
+pub fn ask_raw(server: &Server, request: RelayMessage, key: Option<String>) -> io::Result<String> {
     first_reply(&mut send(server, request, key)?)
 }
 
@@ -45,7 +45,7 @@ fn first_reply(replies: &mut BufReader<UnixStream>) -> io::Result<String> {
     if line.ends_with('\n') { Ok(line) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
 }
 
-pub fn ask(server: &Server, request: Request, key: Option<String>) -> io::Result<Reply> {
+pub fn ask(server: &Server, request: RelayMessage, key: Option<String>) -> io::Result<Reply> {
     Ok(serde_json::from_str(&ask_raw(server, request, key)?)?)
 }
 
@@ -55,7 +55,7 @@ pub struct Hold(BufReader<UnixStream>);
 impl Hold {
     /// None if somebody looks, or if no sidebar would know.
     pub fn ask(server: &Server, pane: u32) -> Option<Self> {
-        let mut replies = send(server, Request::Hold(pane), None).ok()?;
+        let mut replies = send(server, RelayMessage::Hold(pane), None).ok()?;
         let reply = serde_json::from_str(&first_reply(&mut replies).ok()?).ok()?;
         socket::set_read_timeout(replies.get_ref(), None).ok()?;
         matches!(reply, Reply::Done(_)).then_some(Self(replies))

@@ -22,7 +22,7 @@ pub fn of_harness(adapter: &Adapter) -> Connection {
 
 fn of(agent: &Agent) -> Result<Connection> {
     let Agent { name, state, .. } = agent;
-    ensure!(agent.is_live(), "{name} has already ended ({}); nothing was done.", state.word());
+    ensure!(agent.is_live(), "{name} has already ended ({}); nothing was done.", state.as_str());
     ensure!(!agent.offline, "The link to {name}'s node is down.");
     if let Some(connection) = agent.connection {
         return Ok(connection);

@@ -44,7 +44,7 @@ pub fn find(system: System, secret: &str) -> Result<Option<Key>> {
 pub fn add(system: System, name: Option<String>, access: Access) -> Result<(String, String)> {
     let secret = format!("zsk_{}", random::text()? + &random::text()?);
     let sha256 = hash(&secret);
-    let name = name.unwrap_or_else(|| format!("{}-{}", access.word(), &sha256[..6]));
+    let name = name.unwrap_or_else(|| format!("{}-{}", access.as_str(), &sha256[..6]));
     FILE.change(system, |Keys { keys }| {
         ensure!(keys.iter().all(|key| key.name != name), "there is a key called `{name}` already");
         keys.push(Key { name: name.clone(), access, created_at: system.now(), sha256 });

@@ -13,7 +13,7 @@ use subagents_core::registry::Registry;
 use subagents_core::wire::Order;
 use subagents_core::{AgentId, Time};
 
-use crate::store::{Journal, Present};
+use crate::store::{Journal, LiveRegistry};
 use crate::system::{FileWatcher, System, clock, files};
 
 const VERSION: u32 = 1;
@@ -152,7 +152,7 @@ pub fn has_cancel(system: System, to: &Origin, child: Option<&str>) -> bool {
     read(system, Some(to.id(None))).iter().any(|(_, it)| {
         (&it.order, it.agent.as_deref()) == (&Order::Cancel, child)
             && !it.has_expired(system.now())
-            && !Present::load(system).is_ok_and(|now| it.is_for_an_ended_run(&now.registry))
+            && !LiveRegistry::load(system).is_ok_and(|now| it.is_for_an_ended_run(&now.registry))
     })
 }
 
@@ -173,10 +173,10 @@ fn claim(
     remove: fn(&Path) -> io::Result<()>,
 ) -> Vec<Envelope> {
     // Most hooks find no order, and then read nothing else.
-    let present = LazyCell::new(|| Present::load(system).ok());
+    let live = LazyCell::new(|| LiveRegistry::load(system).ok());
     let is_stale = |it: &Envelope| {
         it.has_expired(system.now())
-            || present.as_ref().is_some_and(|present| it.is_for_an_ended_run(&present.registry))
+            || live.as_ref().is_some_and(|live| it.is_for_an_ended_run(&live.registry))
     };
     let due = read(system, root).into_iter().filter(|(_, envelope)| wanted(envelope));
     let take = |(path, envelope): (PathBuf, Envelope)| match is_stale(&envelope) {

@@ -13,7 +13,7 @@ use subagents_core::wire::Order;
 
 use crate::control::client::Hold;
 use crate::control::mailbox;
-use crate::store::{Journal, Present, requests};
+use crate::store::{Journal, LiveRegistry, requests};
 use crate::system::{FileWatcher, System, process};
 
 pub struct OpenRequest {
@@ -58,12 +58,12 @@ impl OpenRequest {
         }
         let mut watcher = FileWatcher::new(move |_| _ = wake.try_send(()));
         self.record(Fact::Question(Question { answerable: true, ..self.question.clone() }))?;
-        let mut present = Present::load(self.system)?;
+        let mut live = LiveRegistry::load(self.system)?;
         loop {
-            watcher.watch([mailbox::folder(self.system), present.journal.current()]);
-            present.catch_up(|_, _| {})?;
-            present.save_if_due();
-            if !self.is_open_in(&present.registry) {
+            watcher.watch([mailbox::folder(self.system), live.journal.current()]);
+            live.catch_up(|_, _| {})?;
+            live.save_if_due();
+            if !self.is_open_in(&live.registry) {
                 return Ok(None);
             }
             if let Some(answer) = self.take_answer() {
@@ -81,7 +81,7 @@ impl OpenRequest {
     }
 
     pub fn is_open(&self) -> Result<bool> {
-        Ok(self.is_open_in(&Present::load(self.system)?.registry))
+        Ok(self.is_open_in(&LiveRegistry::load(self.system)?.registry))
     }
 
     fn is_open_in(&self, registry: &Registry) -> bool {

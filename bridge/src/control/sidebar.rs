@@ -1,7 +1,7 @@
 //! What the sidebar asks of the bridge.
 
 use anyhow::Result;
-use subagents_core::wire::{Reply, Request};
+use subagents_core::wire::{RelayMessage, Reply};
 
 use crate::control::{client, orders};
 use crate::monitor;
@@ -13,18 +13,18 @@ const GIVER: &str = "the sidebar";
 
 /// Carries out a request, and returns its reply as a line of JSON. Orders are sent from this
 /// process. All else is the relay's to do, and an error means that the relay does not answer.
-pub fn carry_out(system: System, server: &Server, request: Request) -> Result<String> {
+pub fn carry_out(system: System, server: &Server, request: RelayMessage) -> Result<String> {
     let outcome = match request {
-        Request::Inspect(id) => monitor::agents(system).and_then(|agents| {
+        RelayMessage::Inspect(id) => monitor::agents(system).and_then(|agents| {
             let agent = lookup::find(&agents, &id.to_string())?;
             let (key, text, choices) = orders::inspect(system, agent)?;
-            Ok(Reply::Request { id, key, text, choices })
+            Ok(Reply::OpenRequest { id, key, text, choices })
         }),
-        Request::Act { id, act } => monitor::agents(system).and_then(|agents| {
-            let outcome = orders::send(system, &agents, id, act, GIVER)?;
+        RelayMessage::Order { id, order } => monitor::agents(system).and_then(|agents| {
+            let outcome = orders::send(system, &agents, id, order, GIVER)?;
             Ok(Reply::Done(Some(outcome)))
         }),
-        Request::CancelAll => monitor::agents(system).and_then(|agents| {
+        RelayMessage::CancelAll => monitor::agents(system).and_then(|agents| {
             let session = Some(server.process);
             let outcome =
                 orders::cancel_all(system, &agents, |main| main.server == session, GIVER)?;

@@ -8,7 +8,7 @@ use subagents_core::text;
 use subagents_core::tree::{self, Agent, State};
 use subagents_core::wire::Order;
 
-use crate::changes::undo::{Direction, Plan, Turn, unfinished};
+use crate::changes::undo::{Direction, Plan, UndoLock, unfinished};
 use crate::control::orders;
 use crate::monitor;
 use crate::store::HistoryStore;
@@ -50,7 +50,7 @@ pub fn plan(
     wanted: &Wanted,
 ) -> Result<Plan> {
     // The note of one that is being written now is no sign of a kill.
-    drop(Turn::take(system, stored)?);
+    drop(UndoLock::acquire(system, stored)?);
     let unfinished = unfinished::of_agent(system, &stored.history, agents[0].id)?;
     match wanted {
         Wanted::Undo(only) => Plan::undo(&stored.history, agents, only, &unfinished),
@@ -71,7 +71,7 @@ pub fn carry_out(
     let agents = monitor::agents(system)?;
     check(tree::subtree(&agents, agent.id).get(..1).unwrap_or_default())?;
     let above = stored.history.ancestors(agent)?.into_iter().rfind(|it| !it.group);
-    Turn::take(system, stored)?.write(plan, by, interrupted)?;
+    UndoLock::acquire(system, stored)?.write(plan, by, interrupted)?;
 
     let name = &agent.name;
     let paths: Vec<_> = plan.changed_paths().iter().map(|path| format!("{path:?}")).collect();

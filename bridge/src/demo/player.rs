@@ -182,7 +182,7 @@ impl Player {
 
     /// Asks the person, and waits for the answer.
     fn is_allowed(&self, child: &str, question: Question) -> Result<bool> {
-        let request = Request {
+        let request = OpenRequest {
             system: self.system,
             from: self.from.clone(),
             agent: Some(child.to_owned()),

@@ -16,7 +16,7 @@ use crate::changes::spool;
 use crate::control::connection;
 use crate::ingest::identity::{Hints, Identity};
 use crate::ingest::{commit, echo, hook_orders, locate, run};
-use crate::store::{Present, problems};
+use crate::store::{LiveRegistry, problems};
 use crate::system::{System, process};
 use crate::zellij::pane;
 
@@ -117,8 +117,8 @@ fn harness_arguments(adapter: &Adapter) -> Vec<String> {
 
 /// A conversation's agents in this pane, with the children that outlived an earlier conversation.
 fn known_agents(system: System, harness: &str, root: &str) -> Vec<Agent> {
-    let Ok(present) = Present::load(system) else { return Vec::new() };
-    let in_pane = present.registry.group(GroupId::of(&pane::origin(harness, root, false)));
+    let Ok(live) = LiveRegistry::load(system) else { return Vec::new() };
+    let in_pane = live.registry.group(GroupId::of(&pane::origin(harness, root, false)));
 
     let mut known = Vec::new();
     for agent in &in_pane {

@@ -13,7 +13,7 @@ use crate::adapters;
 use crate::config::Config;
 use crate::control::client;
 use crate::control::open_request::OpenRequest;
-use crate::store::{Present, requests};
+use crate::store::{LiveRegistry, requests};
 use crate::zellij::Server;
 
 enum Outcome {
@@ -84,8 +84,8 @@ fn close_denied_call(request: &OpenRequest) {
 }
 
 fn agents_in_pane(request: &OpenRequest) -> Vec<Agent> {
-    match Present::load(request.system) {
-        Ok(present) => present.registry.group(GroupId::of(&request.from)),
+    match LiveRegistry::load(request.system) {
+        Ok(live) => live.registry.group(GroupId::of(&request.from)),
         Err(_) => Vec::new(),
     }
 }

@@ -11,7 +11,7 @@ use subagents_core::id::fingerprint;
 use subagents_core::{Agent, Time};
 use subagents_harness::AgentFact;
 
-use crate::store::{HistoryStore, Present, journal};
+use crate::store::{HistoryStore, LiveRegistry, journal};
 use crate::system::{System, files, process};
 
 const VERSION: u32 = 1;
@@ -72,7 +72,7 @@ impl Identity {
             return Self { main, inherited: known.inherited, pending: Vec::new() };
         }
         let agents =
-            Present::load(system).map(|present| present.registry.tree()).unwrap_or_default();
+            LiveRegistry::load(system).map(|live| live.registry.tree()).unwrap_or_default();
         // A daemon's reports of one conversation cannot be told apart, so it is never two agents.
         let is_single = from_daemon || hints.client.is_some();
         known.daemon = hints.client.is_some().then(|| here.clone());
@@ -178,7 +178,7 @@ impl Conversation {
 }
 
 /// The origins under which the conversation is already known, the latest first.
-fn on_record(system: System, here: &Origin, present: &[Agent]) -> Vec<Origin> {
+fn on_record(system: System, here: &Origin, live: &[Agent]) -> Vec<Origin> {
     let origins = |agents: &[Agent]| {
         let is_it = |agent: &&Agent| {
             let Origin { harness, root, proxy, .. } = &agent.origin;
@@ -196,7 +196,7 @@ fn on_record(system: System, here: &Origin, present: &[Agent]) -> Vec<Origin> {
         agents.extend(history.pruned_agents(&here.root).ok()?);
         Some(agents)
     };
-    match origins(present) {
+    match origins(live) {
         live if live.is_empty() => origins(&past().unwrap_or_default()),
         live => live,
     }

@@ -18,7 +18,7 @@ use subagents_history::Retention;
 use self::watcher::AgentWatcher;
 use crate::changes::spool;
 use crate::config;
-use crate::store::{self, HistoryStore, Present, journal};
+use crate::store::{self, HistoryStore, LiveRegistry, journal};
 use crate::system::System;
 
 /// One observation can lead to another, as when a transcript names the next file to read.
@@ -79,7 +79,7 @@ impl Stale {
 pub struct Monitor {
     system: System,
     mode: Mode,
-    pub present: Present,
+    pub live: LiveRegistry,
     pub groups: BTreeMap<GroupId, Vec<Agent>>,
     /// If set, the agents of other sessions are left to their own relays.
     pub session: Option<Process>,
@@ -105,17 +105,17 @@ pub fn update_history(system: System) -> Result<HistoryStore> {
     monitor.refresh(|_| {})?;
     store::requests::discard_settled(system, &tree::join(monitor.groups.values().cloned()));
     stored.flush()?;
-    monitor.present.journal.trim(stored.cursor()?.min(monitor.present.saved_cursor()))?;
+    monitor.live.journal.trim(stored.cursor()?.min(monitor.live.saved_cursor()))?;
     Ok(stored)
 }
 
 /// Writes a checkpoint, and then, if the settings could be read, updates and prunes the history.
 pub fn compact(system: System, retention: Result<Retention>) -> Result<()> {
-    let mut present = Present::load(system)?;
-    present.save()?;
+    let mut live = LiveRegistry::load(system)?;
+    live.save()?;
 
     let updated = retention.and_then(|retention| update_history(system)?.prune_if_due(retention));
-    if updated.is_err() && present.journal.drop_excess(present.saved_cursor())? {
+    if updated.is_err() && live.journal.drop_excess(live.saved_cursor())? {
         store::problems::count(
             system,
             "Journal",
@@ -130,7 +130,7 @@ impl Monitor {
         Ok(Self {
             system,
             mode,
-            present: Present::load(system)?,
+            live: LiveRegistry::load(system)?,
             groups: BTreeMap::new(),
             session: None,
             stale: Stale::All,
@@ -141,7 +141,7 @@ impl Monitor {
 
     /// From now on `wake` is called, on another thread, whenever `refresh` has something to do.
     pub fn watch(&mut self, wake: impl Fn() + Send + Sync + 'static) {
-        self.watcher = Some(AgentWatcher::new(self.present.journal.current(), wake));
+        self.watcher = Some(AgentWatcher::new(self.live.journal.current(), wake));
     }
 
     /// Wakes for changes in these files too, in place of those of the last call.
@@ -183,7 +183,7 @@ impl Monitor {
             self.record(&observed);
             let _ = self.read(&mut on_change);
         }
-        if self.present.is_checkpoint_due() {
+        if self.live.is_checkpoint_due() {
             self.checkpoint();
             let _ = self.read(&mut on_change);
         }
@@ -192,12 +192,12 @@ impl Monitor {
 
     /// Forgets the agents that ended long ago, and marks the groups that shrink by that.
     fn checkpoint(&mut self) {
-        self.present.forget();
+        self.live.forget();
         if self.mode == Mode::Record {
-            let _ = self.present.save();
+            let _ = self.live.save();
         }
         for (group, agents) in &self.groups {
-            if self.present.registry.size_of(*group) < agents.len() {
+            if self.live.registry.size_of(*group) < agents.len() {
                 self.stale.mark(Changed::Group(*group));
             }
         }
@@ -211,7 +211,7 @@ impl Monitor {
         }
 
         let mut progressed = BTreeSet::new();
-        let outcome = self.present.catch_up(|event, changed| match changed {
+        let outcome = self.live.catch_up(|event, changed| match changed {
             Changed::Group(group) if event.is_progress() => {
                 progressed.insert((group, event.id()));
             }
@@ -224,7 +224,7 @@ impl Monitor {
                     group,
                     agents: &self.groups[&group],
                     before: Before::Progress(index),
-                    registry: &self.present.registry,
+                    registry: &self.live.registry,
                 }),
                 None => self.stale.mark(Changed::Group(group)),
             }
@@ -238,9 +238,7 @@ impl Monitor {
     fn take_stale(&mut self) -> BTreeSet<GroupId> {
         match mem::replace(&mut self.stale, Stale::Groups(BTreeSet::new())) {
             Stale::Groups(groups) => groups,
-            Stale::All => {
-                self.present.registry.groups().chain(self.groups.keys().copied()).collect()
-            }
+            Stale::All => self.live.registry.groups().chain(self.groups.keys().copied()).collect(),
         }
     }
 
@@ -249,12 +247,12 @@ impl Monitor {
     fn advance(&mut self, group: GroupId, id: AgentId) -> Option<usize> {
         let agents = self.groups.get_mut(&group)?;
         let index = agents.iter().position(|agent| agent.id == id)?;
-        agents[index] = self.present.registry.advance(&agents[index])?;
+        agents[index] = self.live.registry.advance(&agents[index])?;
         Some(index)
     }
 
     fn rebuild(&mut self, group: GroupId, on_change: &mut impl FnMut(Change)) {
-        let agents = self.present.registry.group(group);
+        let agents = self.live.registry.group(group);
         let old_agents = self.groups.remove(&group).unwrap_or_default();
         let before: BTreeMap<_, _> = old_agents.iter().map(|agent| (agent.id, agent)).collect();
 
@@ -273,7 +271,7 @@ impl Monitor {
             group,
             agents: &agents,
             before: Before::Agents(before),
-            registry: &self.present.registry,
+            registry: &self.live.registry,
         });
         if !agents.is_empty() {
             self.groups.insert(group, agents);
@@ -288,7 +286,7 @@ impl Monitor {
     }
 
     fn observe_processes(&mut self, events: &mut Vec<Event>) {
-        for session in self.present.registry.live_sessions() {
+        for session in self.live.registry.live_sessions() {
             if self.watcher.as_mut().is_none_or(|watcher| !watcher.is_alive(session.server)) {
                 events.extend(observe::session_end(session.server, self.system.now()));
             }
@@ -325,15 +323,15 @@ impl Monitor {
     /// Appends events to the journal. In `Mode::Read`, or on a full disk, they go straight to the
     /// registry, so that those who follow this monitor still learn of them.
     pub fn record(&mut self, events: &[Event]) {
-        if self.mode == Mode::Record && self.present.journal.append(events).is_ok() {
+        if self.mode == Mode::Record && self.live.journal.append(events).is_ok() {
             return;
         }
         let keeps_content = config::keeps_content(self.system);
         for event in events {
             let changed = if keeps_content {
-                self.present.registry.apply(event)
+                self.live.registry.apply(event)
             } else {
-                self.present.registry.apply(&journal::without_content(event))
+                self.live.registry.apply(&journal::without_content(event))
             };
             self.stale.mark(changed);
         }
@@ -345,5 +343,5 @@ fn is_in_other_session(agent: &Agent, session: Option<Process>) -> bool {
 }
 
 fn needs_another_look(old: &Agent, new: &Agent) -> bool {
-    old.state != new.state || old.record != new.record || old.cwd != new.cwd
+    old.state != new.state || old.transcript != new.transcript || old.cwd != new.cwd
 }

@@ -53,7 +53,7 @@ pub fn transcript(system: System, agent: &Agent, pane: &[Agent]) -> Vec<Event> {
         }
     }
     if let Some(observer) = adapter.observer {
-        for (at, fact) in (observer.read)(&system.environment(), agent, pane) {
+        for (at, fact) in (observer.read)(&adapters::environment(system), agent, pane) {
             events.push(agent.event(at, fact));
         }
     }

@@ -61,7 +61,7 @@ impl EventFilter {
 #[expect(clippy::too_many_lines, reason = "one arm for each kind of fact")]
 fn confine(fact: &mut Fact, node: &str) -> Result<()> {
     match fact {
-        Fact::Link { .. } | Fact::Seat(_) | Fact::ClockSetBack => {
+        Fact::Link { .. } | Fact::NodeShell(_) | Fact::ClockSetBack => {
             bail!("only the host may state that")
         }
         Fact::Start(about) | Fact::Describe(about) => confine_description(about)?,
@@ -103,7 +103,7 @@ fn confine(fact: &mut Fact, node: &str) -> Result<()> {
             usage.bookmark = None;
             check_charges(&mut usage.charges)?;
         }
-        Fact::Request(request) => {
+        Fact::ModelRequest(request) => {
             check_ids([&request.id].into_iter().chain(&request.billed_to))?;
             check_charges(std::slice::from_mut(&mut request.charge))?;
         }
@@ -164,8 +164,8 @@ fn confine_description(about: &mut About) -> Result<()> {
     label([name, activity, task, title, model].into_iter().flatten());
     about.cwd.take_if(|cwd| cwd.len() > PATH_BYTES);
     // A node must not name files for this machine to read.
-    about.record = None;
-    about.earlier_records = None;
+    about.transcript = None;
+    about.earlier_transcripts = None;
     mark_remote(&mut about.process);
     Ok(())
 }

@@ -12,7 +12,7 @@ use anyhow::Result;
 use super::link::{Handle, Pending};
 use super::{enrolled, lease, mirror};
 use crate::control::mailbox;
-use crate::store::Present;
+use crate::store::LiveRegistry;
 use crate::system::{FileWatcher, System, files, process};
 
 /// Commands that follow one another this closely share one connection.
@@ -84,7 +84,7 @@ fn follow_list(system: System, links: &mut BTreeMap<String, Handle>) -> Result<(
     }
     nodes.retain(|node| !links.contains_key(&node.name));
     if !nodes.is_empty() {
-        let registry = Present::load(system)?.registry;
+        let registry = LiveRegistry::load(system)?.registry;
         for node in nodes {
             links.insert(node.name.clone(), Handle::start(system, node, &registry));
         }

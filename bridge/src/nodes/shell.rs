@@ -53,7 +53,7 @@ fn own_pane() -> Option<ShellPane> {
 
 /// Records which pane the shell's session name stands for. None once the shell has ended.
 fn record_seat(system: System, from: &Origin, pane: Option<ShellPane>) -> Result<()> {
-    Journal::new(system).note(from, None, Fact::Seat(pane)).context("cannot write the journal")
+    Journal::new(system).note(from, None, Fact::NodeShell(pane)).context("cannot write the journal")
 }
 
 /// The path of the node's bridge. It comes from the node and goes on a command line here, so only a

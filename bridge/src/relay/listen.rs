@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use subagents_core::wire::{Reply, Request};
+use subagents_core::wire::{RelayMessage, Reply};
 
 use super::Signal;
 use crate::control::access::{self, Access};
@@ -49,13 +49,13 @@ fn handle_connection(
     }
 
     let on_hangup = match request {
-        Request::Hold(_) => Some(Signal::HookLeft(number)),
-        Request::Viewing { pane, viewer, .. } => Some(Signal::ViewerLeft { pane, viewer }),
+        RelayMessage::Hold(_) => Some(Signal::HookLeft(number)),
+        RelayMessage::Viewing { pane, viewer, .. } => Some(Signal::ViewerLeft { pane, viewer }),
         _ => None,
     };
     let (reply, replies) = mpsc::channel();
     let _ = signals.send(match request {
-        Request::Hold(pane) => Signal::Holding { hook: number, pane, reply },
+        RelayMessage::Hold(pane) => Signal::Holding { hook: number, pane, reply },
         _ => Signal::Asked { request, caller, reply },
     });
     if let Some(signal) = on_hangup {
@@ -104,14 +104,14 @@ impl Caller {
     }
 }
 
-fn admit(system: System, request: &Request, caller: Caller, key: Option<&str>) -> Result<()> {
+fn admit(system: System, request: &RelayMessage, caller: Caller, key: Option<&str>) -> Result<()> {
     if caller == Caller::Sidebar {
         return Ok(());
     }
     match request {
-        Request::Probe(_) | Request::Hold(_) => Ok(()),
-        Request::Viewing { .. } | Request::Back(_) if caller == Caller::Viewer => Ok(()),
-        Request::View { .. } | Request::Back(_) => match key {
+        RelayMessage::Probe(_) | RelayMessage::Hold(_) => Ok(()),
+        RelayMessage::Viewing { .. } | RelayMessage::Back(_) if caller == Caller::Viewer => Ok(()),
+        RelayMessage::View { .. } | RelayMessage::Back(_) => match key {
             Some(pass) if keys::use_pass(system, pass) => Ok(()),
             _ => access::by_key(system, key, Access::View).map(drop),
         },

@@ -23,7 +23,7 @@ use std::ops::ControlFlow;
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use subagents_core::wire::{Order, Reply, Request, Shared};
+use subagents_core::wire::{Order, RelayMessage, Reply, Shared};
 use subagents_core::{Agent, Time, text};
 
 use self::alerts::Alerts;
@@ -54,7 +54,7 @@ enum Signal {
     Changed,
     BranchChanged,
     SessionEnded,
-    Asked { request: Request, caller: Caller, reply: Sender<Reply> },
+    Asked { request: RelayMessage, caller: Caller, reply: Sender<Reply> },
     ViewerLeft { pane: u32, viewer: u32 },
     Holding { hook: u64, pane: u32, reply: Sender<Reply> },
     HookLeft(u64),
@@ -171,7 +171,7 @@ impl Relay {
         self.is_behind = false;
         let here = self.rows.server.process;
         // The first session's relay also looks after the agents that are in no session.
-        let first_session = self.monitor.present.registry.live_sessions().next();
+        let first_session = self.monitor.live.registry.live_sessions().next();
         let is_first = first_session.is_some_and(|session| session.server == here);
 
         let mut collisions_may_differ = false;
@@ -240,7 +240,7 @@ impl Relay {
     fn send(&mut self) -> bool {
         let native = self.native_views().filter_map(|(pane, main)| Some((pane, main.showing?)));
         self.shared.views = native.chain(self.views.views()).collect();
-        self.shared.chore = self.views.unclaimed();
+        self.shared.pending_swap = self.views.unclaimed();
         let is_due = self.pipe.is_free() && self.rows.outbox.has_news(&self.shared);
         if is_due {
             self.pipe.send(&self.rows.outbox.next(&self.shared));

@@ -8,15 +8,15 @@ use anyhow::{Context, Result, bail};
 use subagents_core::AgentId;
 use subagents_core::event::{Fact, View};
 use subagents_core::tree::{self, Agent, State};
-use subagents_core::wire::{self, Order, Reply, Request};
+use subagents_core::wire::{self, Order, RelayMessage, Reply};
 
 use super::{Caller, Relay, rows};
 use crate::control::{connection, orders};
 use crate::system::files;
 
 impl Relay {
-    pub(super) fn answer(&mut self, request: Request, caller: Caller, replies: Sender<Reply>) {
-        if let Request::Viewing { pane, viewer, agent } = request {
+    pub(super) fn answer(&mut self, request: RelayMessage, caller: Caller, replies: Sender<Reply>) {
+        if let RelayMessage::Viewing { pane, viewer, agent } = request {
             self.views.viewer_came(pane, viewer, agent, replies);
             return;
         }
@@ -28,20 +28,20 @@ impl Relay {
             && reply == Reply::Done(None)
             && let Some(swap) = self.views.claim(Instant::now())
         {
-            reply = Reply::Chore(swap);
+            reply = Reply::Swap(swap);
         }
         let _ = replies.send(reply);
     }
 
-    fn carry_out(&mut self, request: Request) -> Result<Reply> {
+    fn carry_out(&mut self, request: RelayMessage) -> Result<Reply> {
         match request {
-            Request::Hello => {
+            RelayMessage::Hello => {
                 let state = self.rows.outbox.whole();
                 let problem = self.problem.clone();
                 let settings = wire::Settings { problem, ..self.rows.config.for_sidebar() };
                 return Ok(Reply::Welcome { version: wire::VERSION, state, settings });
             }
-            Request::Collapse { id, collapsed } => {
+            RelayMessage::Collapse { id, collapsed } => {
                 if collapsed {
                     self.shared.collapsed.insert(id);
                 } else {
@@ -49,45 +49,45 @@ impl Relay {
                 }
                 self.save_shared();
             }
-            Request::Show { list, ended } => {
+            RelayMessage::Show { list, ended } => {
                 self.shared.list = list;
                 self.shared.show_ended = ended;
                 self.save_shared();
             }
-            Request::Named(name) => self.name_session(name),
-            Request::Closed(panes) => {
+            RelayMessage::Named(name) => self.name_session(name),
+            RelayMessage::Closed(panes) => {
                 let server = self.rows.server.process;
                 for pane in panes {
                     self.record(Some(pane), Fact::PaneClosed { server });
                 }
             }
-            Request::Terminals(terminals) => {
+            RelayMessage::Terminals(terminals) => {
                 self.terminals.set(terminals);
                 self.read_checkouts();
                 self.follow_panes();
             }
-            Request::HideAll(hide) => {
+            RelayMessage::HideAll(hide) => {
                 self.shared.hide_all = Some((self.system.now(), hide));
                 self.save_shared();
             }
-            Request::Looking { client, plugin, sight, at } => {
+            RelayMessage::Looking { client, plugin, sight, at } => {
                 self.holds.report_focus(client, plugin, at, sight.focus.clone());
                 self.rows.outbox.report_sight(client, plugin, sight);
             }
-            Request::Visit(id) => self.visit(id)?,
-            Request::View { id, over } => self.view(id, over)?,
-            Request::Back(pane) => self.back(pane)?,
-            Request::Finished(pane) => self.views.finished(pane),
-            Request::Probe(Some(id)) if !self.rows.outbox.has_sent(id) => {
+            RelayMessage::Visit(id) => self.visit(id)?,
+            RelayMessage::View { id, over } => self.view(id, over)?,
+            RelayMessage::Back(pane) => self.back(pane)?,
+            RelayMessage::Finished(pane) => self.views.finished(pane),
+            RelayMessage::Probe(Some(id)) if !self.rows.outbox.has_sent(id) => {
                 bail!("that row has not been sent")
             }
-            Request::Probe(_) if !self.pipe.is_free() => bail!("the pipe is blocked"),
-            Request::Probe(_) | Request::Claim => {}
-            Request::Viewing { .. }
-            | Request::Inspect(_)
-            | Request::Act { .. }
-            | Request::CancelAll
-            | Request::Hold(_) => {
+            RelayMessage::Probe(_) if !self.pipe.is_free() => bail!("the pipe is blocked"),
+            RelayMessage::Probe(_) | RelayMessage::Claim => {}
+            RelayMessage::Viewing { .. }
+            | RelayMessage::Inspect(_)
+            | RelayMessage::Order { .. }
+            | RelayMessage::CancelAll
+            | RelayMessage::Hold(_) => {
                 bail!("that is not for the relay")
             }
         }

@@ -33,7 +33,7 @@ pub fn table(history: &History, changes: &Changes, ascii: bool) -> Result<Vec<St
     for file in &changes.files {
         let path = text::printable(&file.title()).replace('\n', " ");
         rows.push(vec![
-            file.kind.word().into(),
+            file.kind.as_str().into(),
             file.lines.text(ascii),
             path,
             notes(history, file)?,

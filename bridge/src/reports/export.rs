@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use subagents_core::event::{Event, Fact};
 use subagents_core::{Agent, AgentId, Time, text};
-use subagents_history::{Prices, Recorded, otlp, story};
+use subagents_history::{Prices, Recorded, otlp, transcript};
 
 use super::lines;
 use super::sharing::{Content, Sharing};
@@ -98,7 +98,7 @@ impl Export<'_> {
                 calls_by_parent.clear();
             }
             let Recorded { events, entries } = self.sharing.history.recorded(parent)?;
-            let ids = story::calls(&events, &entries).into_iter().map(|call| call.id);
+            let ids = transcript::calls(&events, &entries).into_iter().map(|call| call.id);
             calls_by_parent.insert(parent, ids.collect());
         }
         Ok(calls_by_parent[&parent].contains(spawning_call))

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use subagents_core::event::{About, Edited, Ending, Event, Fact};
 use subagents_core::tree::{Agent, State};
 use subagents_core::{AgentId, text};
-use subagents_history::story;
+use subagents_history::transcript;
 
 use crate::changes;
 use crate::store::{journal, lookup};
@@ -80,7 +80,7 @@ fn is_bookkeeping(fact: &Fact) -> bool {
         | Fact::Connected(_)
         | Fact::Seen
         | Fact::ToolsOver { .. }
-        | Fact::Request(_)
+        | Fact::ModelRequest(_)
         | Fact::Statement(_) => true,
         Fact::Settled { key } => key.is_empty(),
         Fact::Edited(edited) => edited.files.is_empty(),
@@ -124,7 +124,7 @@ fn detail(fact: &Fact) -> String {
             let About { name, title, activity, model, .. } = about;
             joined(&[name.as_deref(), title.as_deref(), activity.as_deref(), model.as_deref()])
         }
-        Fact::Status(status) => State::from(*status).word().to_owned(),
+        Fact::Status(status) => State::from(*status).as_str().to_owned(),
         Fact::Prompt { text } | Fact::Reply { text } => text.clone(),
         Fact::ToolStart(tool) => format!("{} {}", tool.name, tool.summary),
         Fact::ToolEnd(tool) => {
@@ -132,7 +132,7 @@ fn detail(fact: &Fact) -> String {
             joined(&[Some(outcome), tool.changed.as_deref().or(tool.result.as_deref())])
         }
         Fact::Edited(edited) => list_files(edited),
-        Fact::Undone(undone) => story::undo_in_words(undone),
+        Fact::Undone(undone) => transcript::undo_in_words(undone),
         Fact::Question(question) => question.text.clone(),
         Fact::Usage(usage) => {
             let tokens = usage.tokens.map(|tokens| format!("{} tokens", tokens.total()));
@@ -140,7 +140,7 @@ fn detail(fact: &Fact) -> String {
             joined(&[tokens.as_deref(), cost.as_deref()])
         }
         Fact::End { status, reason } => {
-            joined(&[Some(State::from(*status).word()), reason.as_deref()])
+            joined(&[Some(State::from(*status).as_str()), reason.as_deref()])
         }
         Fact::Plan(plan) => plan.to_string(),
         Fact::Checkout(Some(checkout)) => checkout.line(", "),
@@ -150,7 +150,7 @@ fn detail(fact: &Fact) -> String {
             limits.collect::<Vec<_>>().join(", ")
         }
         Fact::Roster { alive } => format!("{} still at work", alive.len()),
-        Fact::Action(action) => story::action_in_words(action),
+        Fact::Action(action) => transcript::action_in_words(action),
         _ => String::new(),
     }
 }

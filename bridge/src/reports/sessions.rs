@@ -7,7 +7,7 @@ use subagents_core::Agent;
 use subagents_history::in_tree_order;
 
 use crate::monitor;
-use crate::store::Present;
+use crate::store::LiveRegistry;
 use crate::system::System;
 use crate::zellij::pane;
 
@@ -15,7 +15,7 @@ use crate::zellij::pane;
 pub fn with_every_ending(system: System) -> Result<Vec<Agent>> {
     let stored = monitor::update_history(system)?;
     let shown = monitor::agents(system)?;
-    let registry = Present::load(system)?.registry;
+    let registry = LiveRegistry::load(system)?.registry;
 
     // Each session by its server and its name, as far as they are known.
     let mut sessions = BTreeSet::new();

@@ -61,7 +61,7 @@ fn rows(now: Time, agents: &[Agent], costs: &[Costs], ascii: bool) -> Vec<Vec<St
     let connectors = tree::connectors(agents, joints);
     let mut rows = vec![HEADING.map(String::from).to_vec()];
     for ((agent, costs), (connector, _)) in agents.iter().zip(costs).zip(connectors) {
-        let status = if agent.stand_in { "-" } else { agent.state.word() };
+        let status = if agent.stand_in { "-" } else { agent.state.as_str() };
         rows.push(vec![
             agent.id.short(),
             connector + &text::fit(agent.label(), NAME_COLUMNS, "..."),
@@ -81,7 +81,7 @@ fn descendants_reasons(agents: &[Agent]) -> Vec<String> {
     let mut reasons = Vec::new();
     for agent in agents.iter().skip(1) {
         if let Some(reason) = &agent.reason {
-            reasons.push(format!("{}  {}: {reason}", agent.id.short(), agent.state.word()));
+            reasons.push(format!("{}  {}: {reason}", agent.id.short(), agent.state.as_str()));
         }
     }
     reasons

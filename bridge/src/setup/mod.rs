@@ -52,7 +52,7 @@ pub fn parts_to_install(
         });
         Version::parse(version.as_ref()?).ok()
     };
-    let home = (integration.home)(&system.environment());
+    let home = (integration.home)(&adapters::environment(system));
     let parts = (integration.parts)(&home, bridge, &installed);
 
     if let Some(version) = version.into_inner().flatten() {
@@ -69,7 +69,7 @@ pub fn parts(
     version: Option<&str>,
 ) -> Vec<Part> {
     let installed = || Version::parse(version?).ok();
-    let home = (integration.home)(&system.environment());
+    let home = (integration.home)(&adapters::environment(system));
     (integration.parts)(&home, bridge, &installed)
 }
 

@@ -12,7 +12,7 @@ use subagents_history::{Batch, History, Prices, Pruned, Retention};
 
 use crate::config;
 use crate::store::journal::{self, Cursor, Journal, Line};
-use crate::store::{Present, lookup};
+use crate::store::{LiveRegistry, lookup};
 use crate::system::{System, files, process, terminal};
 
 /// Small enough that another process never waits long for the database.
@@ -129,12 +129,12 @@ impl HistoryStore {
 
     /// Deletes the journal's segments, so that what is pruned does not live on in them.
     pub fn empty_journal(&mut self) -> Result<()> {
-        let mut present = Present::load(self.system)?;
-        present.journal.seal()?;
-        present.catch_up(|_, _| {})?;
-        present.save()?;
+        let mut live = LiveRegistry::load(self.system)?;
+        live.journal.seal()?;
+        live.catch_up(|_, _| {})?;
+        live.save()?;
         self.flush()?;
-        Ok(present.journal.trim_sparing(self.cursor()?.min(present.saved_cursor()), 0)?)
+        Ok(live.journal.trim_sparing(self.cursor()?.min(live.saved_cursor()), 0)?)
     }
 
     /// How far the journal has been taken in.

@@ -2,14 +2,14 @@
 
 mod history;
 pub mod journal;
+mod live_registry;
 pub mod lookup;
 pub mod panes;
-mod present;
 pub mod problems;
 pub mod requests;
 mod versioned;
 
 pub use self::history::{HistoryStore, history_path, parser, prices, prices_path};
 pub use self::journal::Journal;
-pub use self::present::Present;
+pub use self::live_registry::LiveRegistry;
 pub use self::versioned::Versioned;

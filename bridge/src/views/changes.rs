@@ -61,7 +61,7 @@ pub fn of(system: System, agent: &Agent, undoing: Undoing, ascii: bool) -> Resul
 }
 
 fn changed_file(history: &History, file: &changes::FileChange, ascii: bool) -> Result<ChangedFile> {
-    let kind = if file.is_undone { "undone" } else { file.kind.word() };
+    let kind = if file.is_undone { "undone" } else { file.kind.as_str() };
     let undo_writes =
         if file.is_undone { Vec::new() } else { file.paths.iter().cloned().collect() };
     Ok(ChangedFile {

@@ -6,7 +6,7 @@ use subagents_core::event::{Action, Event, Fact, Status, Verb};
 use subagents_core::text;
 use subagents_core::tree::{self, Agent, State, Tool};
 use subagents_history::Prices;
-use subagents_viewer::{Ended, Header, Offer, Request, RunningTool, Source};
+use subagents_viewer::{Ended, Header, Offer, OpenRequest, RunningTool, Source};
 
 use crate::reports::summary;
 use crate::store::{self, requests};
@@ -47,7 +47,7 @@ pub fn header(
     }
     if let Some(question) = agent.question.clone() {
         header.choices = requests::choices(system, agent.id, &question.key);
-        header.request = Some(Request {
+        header.request = Some(OpenRequest {
             text: requests::text(system, agent.id, &question.key).unwrap_or(question.text),
             key: question.key,
             answer: Offer::Hidden,
@@ -110,7 +110,7 @@ impl SteeringMessages {
 
 /// The harness's own transcript, if it is on this machine, exists, and can be read by us.
 pub fn transcript(agent: &Agent) -> Option<Source> {
-    let parts = agent.record_parts();
+    let parts = agent.transcript_parts();
     if !agent.is_local() || !parts.iter().any(|(path, _)| Path::new(path).is_file()) {
         return None;
     }

@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use subagents_core::wire::{Order, Reply, Request};
+use subagents_core::wire::{Order, RelayMessage, Reply};
 use subagents_core::{Agent, AgentId};
 use subagents_history::Prices;
 use subagents_viewer::{Changes, Header, Intent, Options, Screen, Update, Updates};
@@ -130,7 +130,7 @@ fn next_child(replies: &mut BufReader<UnixStream>) -> Result<AgentId> {
 
 impl RelayLink {
     fn connect(&self, agent: Option<AgentId>) -> Result<BufReader<UnixStream>> {
-        let request = Request::Viewing { pane: self.pane, viewer: self.viewer, agent };
+        let request = RelayMessage::Viewing { pane: self.pane, viewer: self.viewer, agent };
         client::send(&self.server, request, None).context("the relay does not answer")
     }
 }
@@ -183,7 +183,7 @@ impl Controller {
     fn go_back(&self) {
         drop(WRITING_FILES.lock());
         // With no relay to ask, we quit, and the sidebar then restores the parent.
-        let reply = client::ask(&self.link.server, Request::Back(Some(self.link.pane)), None);
+        let reply = client::ask(&self.link.server, RelayMessage::Back(Some(self.link.pane)), None);
         if !matches!(reply, Ok(Reply::Done(_))) {
             self.updates.send(Update::Quit);
         }

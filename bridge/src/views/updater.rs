@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use subagents_core::event::{Event, Lines};
 use subagents_core::transcript::Entry;
 use subagents_core::{Agent, AgentId, tree};
-use subagents_history::{Prices, story};
+use subagents_history::{Prices, transcript};
 use subagents_viewer::{Changes, Header, Source, Subject, Update, Updates};
 
 use super::{Wakeup, header};
@@ -156,7 +156,7 @@ impl State {
         let Some(mut viewed) = self.viewed.take() else { return Ok(()) };
         // An agent that has left the tree stays on view as it last stood.
         if let Some(agent) = agents.iter().find(|agent| agent.id == viewed.agent.id) {
-            viewed.has_transcript &= agent.record_parts() == viewed.agent.record_parts();
+            viewed.has_transcript &= agent.transcript_parts() == viewed.agent.transcript_parts();
             viewed.agent = agent.clone();
             viewed.around = agents.clone();
         }
@@ -221,7 +221,7 @@ impl Viewed {
     fn growing_file(&self) -> Option<PathBuf> {
         match &self.mirror {
             Some(mirror) => Some(mirror.path().to_owned()),
-            None if self.agent.is_local() => self.agent.record.as_ref().map(PathBuf::from),
+            None if self.agent.is_local() => self.agent.transcript.as_ref().map(PathBuf::from),
             None => None,
         }
     }
@@ -238,7 +238,7 @@ impl Viewed {
         {
             return copy;
         }
-        story::entries(self.events())
+        transcript::entries(self.events())
     }
 
     /// Reads the agent's new events, if they are needed. Returns whether there were any.

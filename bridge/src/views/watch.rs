@@ -36,7 +36,7 @@ pub fn stream(system: System, scope: &Scope, style: Style, once: bool) -> Result
         // A child's events can come before its row, so recent events are kept for a while.
         let recently = system.now() - ROW_DUE_WITHIN;
         let is_wanted = |event: &Event| event.at >= recently || shown.contains(&event.id());
-        unprinted.extend(monitor.present.journal.events(&mut cursor, is_wanted)?);
+        unprinted.extend(monitor.live.journal.events(&mut cursor, is_wanted)?);
         unprinted.retain(is_wanted);
 
         let ready = unprinted.extract_if(.., |event| shown.contains(&event.id())).collect();

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use subagents_core::Agent;
 use testkit::{Sandbox, bridge, wait};
 use zellij_subagents::monitor::{Mode, Monitor};
-use zellij_subagents::store::{Journal, Present};
+use zellij_subagents::store::{Journal, LiveRegistry};
 use zellij_subagents::system::{Paths, System};
 
 use crate::rig::{BINARY, Rig};
@@ -125,7 +125,7 @@ fn a_checkpoint_that_is_deleted_with_the_journal_is_written_again() {
     let state = rig.sandbox.state();
     let system = System::at(Paths { config_home: state.clone(), state, ..Paths::default() });
     rig.log([(0.0, "before", json!({"start": {"name": "Before"}}))]);
-    let mut reader = Present::load(system).unwrap();
+    let mut reader = LiveRegistry::load(system).unwrap();
     let mut wake = || {
         reader.catch_up(|_, _| {}).unwrap();
         reader.save_if_due();

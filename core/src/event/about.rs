@@ -47,13 +47,16 @@ pub struct About {
     pub cwd: Option<String>,
     /// The path of the harness's transcript of the agent.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub record: Option<String>,
+    #[serde(rename = "record")]
+    pub transcript: Option<String>,
     /// The files in which that transcript began, oldest first.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub earlier_records: Option<Vec<String>>,
+    #[serde(rename = "earlier_records")]
+    pub earlier_transcripts: Option<Vec<String>>,
     /// How many bytes at the transcript's start are a copy of its parent's.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub record_start: Option<u64>,
+    #[serde(rename = "record_start")]
+    pub transcript_start: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub view: Option<View>,
     /// The process whose death ends the agent.

@@ -121,7 +121,7 @@ impl EditKind {
         }
     }
 
-    pub fn word(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         match self {
             Self::Modified => "modified",
             Self::Created => "created",

@@ -79,7 +79,8 @@ pub enum Fact {
     },
     Usage(Usage),
     /// A part of the agent's `Usage`, at the time when that part was spent.
-    Request(Box<ModelRequest>),
+    #[serde(rename = "request")]
+    ModelRequest(Box<ModelRequest>),
     Statement(Statement),
     /// A plan with no steps clears the agent's plan.
     Plan(Plan),
@@ -143,7 +144,8 @@ pub enum Fact {
     },
     /// From the host: its `node shell` began or ended. The origin's session is the name that the
     /// shell was given on the node.
-    Seat(Option<ShellPane>),
+    #[serde(rename = "seat")]
+    NodeShell(Option<ShellPane>),
 }
 
 impl Fact {

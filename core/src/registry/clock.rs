@@ -52,6 +52,7 @@ impl Clock {
             agent.turn_started_at.as_mut(),
             agent.turn_ended_at.as_mut(),
             agent.waiting_since.as_mut(),
+            agent.rate_limits_at.as_mut(),
             agent.tool.as_mut().map(|tool| &mut tool.started_at),
             agent.question.as_mut().map(|question| &mut question.at),
             delivered,

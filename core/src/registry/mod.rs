@@ -95,7 +95,7 @@ impl Registry {
                     self.links.entry(node.clone()).or_default().offer(at, online);
                 }
             }
-            Fact::Seat(pane) => self.shells.note(at, from, pane.as_ref()),
+            Fact::NodeShell(pane) => self.shells.note(at, from, pane.as_ref()),
             _ => {
                 let left = self.follow_move(at, event);
                 let to = self.absorb(at, event);
@@ -158,6 +158,7 @@ impl Registry {
     /// Whether the agent reported an ending after `at`, even if it has been resumed since.
     pub fn has_ended_since(&self, from: &Origin, agent: AgentId, at: Time) -> bool {
         let Some(facts) = self.facts_of(from, agent) else { return false };
+        let at = self.clock.registry_time(at);
         facts.ends.iter().any(|end| end.at > at)
     }
 

@@ -75,9 +75,12 @@ sparse! {
         model: Latest<String>,
         context_limit: Latest<u64>,
         cwd: Latest<String>,
-        record: Latest<String>,
-        earlier_records: Latest<Vec<String>>,
-        record_start: Latest<u64>,
+        #[serde(rename = "record")]
+        transcript: Latest<String>,
+        #[serde(rename = "earlier_records")]
+        earlier_transcripts: Latest<Vec<String>>,
+        #[serde(rename = "record_start")]
+        transcript_start: Latest<u64>,
         view: Latest<View>,
         process: Latest<Process>,
         location: Latest<Location>,
@@ -199,14 +202,14 @@ impl Reported {
             Fact::Connected(connection) => self.connection.offer(at, connection),
             Fact::Action(action) => self.note_action(at, action),
             Fact::Moved
-            | Fact::Request(_)
+            | Fact::ModelRequest(_)
             | Fact::Statement(_)
             | Fact::Session { .. }
             | Fact::SessionEnd { .. }
             | Fact::PaneClosed { .. }
             | Fact::ClockSetBack
             | Fact::Link { .. }
-            | Fact::Seat(_) => {}
+            | Fact::NodeShell(_) => {}
         }
         self.read_stopwatch(at, fact);
     }
@@ -299,9 +302,9 @@ impl Reported {
         self.model.offer_some(at, about.model.as_ref());
         self.context_limit.offer_some(at, about.context_limit.as_ref());
         self.cwd.offer_some(at, about.cwd.as_ref());
-        self.record.offer_some(at, about.record.as_ref());
-        self.earlier_records.offer_some(at, about.earlier_records.as_ref());
-        self.record_start.offer_some(at, about.record_start.as_ref());
+        self.transcript.offer_some(at, about.transcript.as_ref());
+        self.earlier_transcripts.offer_some(at, about.earlier_transcripts.as_ref());
+        self.transcript_start.offer_some(at, about.transcript_start.as_ref());
         self.view.offer_some(at, about.view.as_ref());
         self.process.offer_some(at, about.process.as_ref());
     }

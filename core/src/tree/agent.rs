@@ -80,11 +80,14 @@ pub struct Agent {
     pub background: Option<bool>,
     pub model: Option<String>,
     pub cwd: Option<String>,
-    pub record: Option<String>,
+    #[serde(rename = "record")]
+    pub transcript: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub earlier_records: Vec<String>,
+    #[serde(rename = "earlier_records")]
+    pub earlier_transcripts: Vec<String>,
     #[serde(skip_serializing_if = "crate::is_default")]
-    pub record_start: u64,
+    #[serde(rename = "record_start")]
+    pub transcript_start: u64,
     pub view: View,
     /// The child that a main agent's own screen shows.
     pub showing: Option<AgentId>,
@@ -132,9 +135,9 @@ impl Agent {
     }
 
     /// The files of the transcript in order, each with the offset at which its own part begins.
-    pub fn record_parts(&self) -> Vec<(String, u64)> {
-        let starts = [self.record_start].into_iter().chain(std::iter::repeat(0));
-        self.earlier_records.iter().chain(&self.record).cloned().zip(starts).collect()
+    pub fn transcript_parts(&self) -> Vec<(String, u64)> {
+        let starts = [self.transcript_start].into_iter().chain(std::iter::repeat(0));
+        self.earlier_transcripts.iter().chain(&self.transcript).cloned().zip(starts).collect()
     }
 
     /// A node's paths and pids mean nothing here, and must not make us read a file.
@@ -194,7 +197,7 @@ impl State {
         }
     }
 
-    pub fn word(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         match self {
             Self::Running => "running",
             Self::Waiting => "waiting",

@@ -22,7 +22,7 @@ impl Event {
                     | Fact::ToolsOver { .. }
                     | Fact::Settled { .. }
                     | Fact::Usage(_)
-                    | Fact::Request(_)
+                    | Fact::ModelRequest(_)
                     | Fact::Plan(_)
                     | Fact::RateLimits(_)
             )
@@ -87,6 +87,6 @@ fn is_only_progress(before: &Agent, after: &Agent) -> bool {
         && before.background == after.background
         && before.process == after.process
         && before.name == after.name
-        && before.record == after.record
+        && before.transcript == after.transcript
         && before.cwd == after.cwd
 }

@@ -85,8 +85,8 @@ impl Child {
             transcript.as_deref().and_then(|it| with_meta(it.into()).or_else(|| elsewhere(it)));
         let Some((meta, transcript)) = found else {
             let background = (agent_type == Some(WORKFLOW_AGENT)).then_some(true);
-            let (record, view) = (transcript, Some(View::Viewer));
-            let about = About { record, view, background, ..naming(agent_type, None) };
+            let (transcript, view) = (transcript, Some(View::Viewer));
+            let about = About { transcript, view, background, ..naming(agent_type, None) };
             return Self { about, ..Self::default() };
         };
         let groups = workflow::run_of(&transcript)
@@ -97,7 +97,7 @@ impl Child {
             parent: Some(parent.map_or(Parent::Main, Parent::Child)),
             spawned_by: meta.tool_use_id,
             background: meta.request_shape.map(|it| it == "background" || !groups.is_empty()),
-            record: Some(transcript),
+            transcript: Some(transcript),
             view: Some(View::Viewer),
             ..naming(agent_type.or(meta.agent_type.as_deref()), meta.description.as_deref())
         };
@@ -111,13 +111,14 @@ impl Child {
 pub fn follow_main(main_transcript: &str, known: &[Agent]) -> Vec<AgentFact> {
     let Some(folder) = main_transcript.strip_suffix(".jsonl") else { return Vec::new() };
     let follow = |child: &Agent| {
-        let record = child.record.as_ref().filter(|_| child.source_id.is_some())?;
-        let (old, file) = record.rsplit_once("/subagents/").filter(|(old, _)| *old != folder)?;
+        let transcript = child.transcript.as_ref().filter(|_| child.source_id.is_some())?;
+        let (old, file) =
+            transcript.rsplit_once("/subagents/").filter(|(old, _)| *old != folder)?;
         let was_moved = Path::new(old).file_name() == Path::new(folder).file_name();
-        let earlier = child.earlier_records.iter().chain([record]).cloned().collect();
+        let earlier = child.earlier_transcripts.iter().chain([transcript]).cloned().collect();
         let about = About {
-            record: Some(format!("{folder}/subagents/{file}")),
-            earlier_records: (!was_moved).then_some(earlier),
+            transcript: Some(format!("{folder}/subagents/{file}")),
+            earlier_transcripts: (!was_moved).then_some(earlier),
             ..About::default()
         };
         Some((child.source_id.clone(), Fact::Describe(about)))

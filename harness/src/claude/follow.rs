@@ -57,7 +57,7 @@ pub fn read_on(now: Time, agent: &Agent, transcript: &str) -> Vec<(Time, Fact)> 
         last_message_at: None,
         facts: Vec::new(),
     };
-    let paths = agent.earlier_records.iter().map(String::as_str).chain([transcript]);
+    let paths = agent.earlier_transcripts.iter().map(String::as_str).chain([transcript]);
     for (index, path) in paths.enumerate().skip(before.file) {
         follower.read_file(index, Path::new(path));
     }
@@ -129,7 +129,7 @@ impl Follower<'_> {
         if let Some(request) = message.request
             && self.bookmark.count(line, &request)
         {
-            self.facts.push((at, Fact::Request(Box::new(request))));
+            self.facts.push((at, Fact::ModelRequest(Box::new(request))));
         }
         if let Some(model) = line.model() {
             self.model = Some(text::label(model));
@@ -139,7 +139,7 @@ impl Follower<'_> {
     fn forget_what_came_before(&mut self, start: u64) {
         let Bookmark { file, offset, .. } = self.bookmark;
         self.bookmark = Bookmark { file, offset, ..Bookmark::default() };
-        let about = About { record_start: Some(start), ..About::default() };
+        let about = About { transcript_start: Some(start), ..About::default() };
         self.facts = vec![(self.now, Fact::Describe(about))];
     }
 

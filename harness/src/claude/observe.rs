@@ -14,7 +14,7 @@ use crate::Environment;
 const DIALOG_OPENS_WITHIN: Duration = Duration::from_millis(500);
 
 pub fn files(agent: &Agent) -> Vec<PathBuf> {
-    let Some(transcript) = agent.record.as_deref() else { return Vec::new() };
+    let Some(transcript) = agent.transcript.as_deref() else { return Vec::new() };
     let mut paths = vec![transcript.into()];
     if agent.source_id.is_none() {
         paths.extend(session_file(agent));
@@ -32,9 +32,9 @@ pub fn files(agent: &Agent) -> Vec<PathBuf> {
 
 pub fn read(env: &Environment, agent: &Agent, pane: &[Agent]) -> Vec<(Time, Fact)> {
     let mut facts = Vec::new();
-    let mut transcript = agent.record.clone();
+    let mut transcript = agent.transcript.clone();
     if let Some(child) = late_meta(agent) {
-        transcript.clone_from(&child.about.record);
+        transcript.clone_from(&child.about.transcript);
         facts.push((env.now(), Fact::Describe(child.about)));
     }
     let Some(transcript) = transcript else { return Vec::new() };
@@ -52,18 +52,18 @@ fn late_meta(agent: &Agent) -> Option<files::Child> {
     if agent.source_id.is_none() || agent.spawned_by.is_some() {
         return None;
     }
-    let child = files::Child::read(None, agent.record.clone());
+    let child = files::Child::read(None, agent.transcript.clone());
     let about = &child.about;
     let names_it = about.name.is_some() && agent.number.is_some();
     let is_news = names_it
-        || about.record != agent.record
+        || about.transcript != agent.transcript
         || about.background != agent.background
         || about.spawned_by.is_some();
     if child.has_meta && is_news { Some(child) } else { None }
 }
 
 fn session_file(main: &Agent) -> Option<PathBuf> {
-    files::session_path(main.record.as_deref()?, main.process?.pid)
+    files::session_path(main.transcript.as_deref()?, main.process?.pid)
 }
 
 /// Settles the agent's question if Claude Code's own dialog for it has closed.

@@ -16,7 +16,7 @@ use super::reader::{Meaning, Message, Reader, Stop};
 use super::transcript::Line;
 use super::{background, edits, files, frames, setup, tools, workflow};
 use crate::edits::{FileCall, Stage};
-use crate::past::{self, Importer, Past, Session, Story, inside, stem};
+use crate::past::{self, Importer, Past, PastAgent, Session, inside, stem};
 use crate::values::str_of;
 use crate::{Environment, transcripts};
 
@@ -105,7 +105,7 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
         {
             past.agent(id).end(at, Ending::Done, None);
         }
-        past.agent(id).describe(About { record: None, ..child.about });
+        past.agent(id).describe(About { transcript: None, ..child.about });
         for (group, about) in child.groups {
             past.agent(Some(&group)).describe(about);
         }
@@ -172,14 +172,14 @@ impl Import {
 
         let agent = owner.map(str::to_owned).or_else(|| self.sidechain_of(&line));
         let agent = agent.as_deref();
-        let story = past.agent(agent);
+        let past_agent = past.agent(agent);
         match meaning {
-            Meaning::Statement(statement) => story.take(at, Fact::Statement(statement)),
+            Meaning::Statement(statement) => past_agent.take(at, Fact::Statement(statement)),
             Meaning::Message(message) => {
                 if agent.is_some() && message.begins_fork {
-                    story.begin_anew();
+                    past_agent.begin_anew();
                 }
-                read_message(story, at, &line, *message);
+                read_message(past_agent, at, &line, *message);
             }
             Meaning::Title(_) | Meaning::Nothing => {}
         }
@@ -229,16 +229,18 @@ impl Import {
     }
 }
 
-fn read_message(story: &mut Story, at: Time, line: &Line, message: Message) {
-    story.cwd.clone_from(&line.cwd);
-    story.branch = line.git_branch.clone().filter(|name| !name.is_empty() && name != "HEAD");
+fn read_message(past_agent: &mut PastAgent, at: Time, line: &Line, message: Message) {
+    past_agent.cwd.clone_from(&line.cwd);
+    past_agent.branch = line.git_branch.clone().filter(|name| !name.is_empty() && name != "HEAD");
     if let Some(request) = message.request {
-        story.take(at, Fact::Request(Box::new(request)));
+        past_agent.take(at, Fact::ModelRequest(Box::new(request)));
     }
     match message.stop {
-        Some(Stop::ApiError) => story.end(at, Ending::Failed, Some(text::label(&line.text()))),
-        Some(Stop::Interrupted) => story.end(at, Ending::Cancelled, Some("interrupted".into())),
-        Some(Stop::Finished) => story.end(at, Ending::Done, None),
+        Some(Stop::ApiError) => past_agent.end(at, Ending::Failed, Some(text::label(&line.text()))),
+        Some(Stop::Interrupted) => {
+            past_agent.end(at, Ending::Cancelled, Some("interrupted".into()))
+        }
+        Some(Stop::Finished) => past_agent.end(at, Ending::Done, None),
         None => {}
     }
 }

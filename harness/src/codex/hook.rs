@@ -171,7 +171,7 @@ fn about(hook: &Value) -> About {
     About {
         model: label(&hook["model"]),
         cwd: hook["cwd"].as_str().map(str::to_owned),
-        record: hook["transcript_path"].as_str().map(str::to_owned),
+        transcript: hook["transcript_path"].as_str().map(str::to_owned),
         ..About::default()
     }
 }

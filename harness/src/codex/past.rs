@@ -65,7 +65,7 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
         let (id, _) = ids(path)?;
         thread(past, Some(&id), path)?;
         past.agent(Some(&id))
-            .describe(About { record: None, ..rollout::about_child(path, &id, &session.id) });
+            .describe(About { transcript: None, ..rollout::about_child(path, &id, &session.id) });
     }
     Ok(())
 }
@@ -74,13 +74,13 @@ fn thread(past: &mut Past, own: Option<&str>, path: &Path) -> Result<()> {
     let agent = Agent { source_id: own.map(str::to_owned), ..Agent::default() };
     let (mut note, mut count, mut patched) = (Note::default(), Count::default(), HashMap::new());
     past.lines(path, |past, at, line| {
-        let (event, story, mut facts) = (&line["payload"], past.agent(own), Facts::default());
-        if line["type"] == "session_meta" && story.cwd.is_none() {
-            story.cwd = event["cwd"].as_str().map(str::to_owned);
-            story.branch = label(&event["git"]["branch"]);
+        let (event, past_agent, mut facts) = (&line["payload"], past.agent(own), Facts::default());
+        if line["type"] == "session_meta" && past_agent.cwd.is_none() {
+            past_agent.cwd = event["cwd"].as_str().map(str::to_owned);
+            past_agent.branch = label(&event["git"]["branch"]);
         }
         if note.read(&agent, &line, &mut count, &mut facts) {
-            story.say(at, transcript::bodies(&line));
+            past_agent.say(at, transcript::bodies(&line));
             rollout::read(&agent, event, &mut facts);
             facts.file_calls.extend(file_call(event, &mut patched));
             past.take(own, at, facts);

@@ -31,7 +31,7 @@ pub fn about_child(path: &Path, id: &str, root: &str) -> About {
         // Children run on after their parent's turn, even an interrupted one.
         background: Some(true),
         view: Some(View::Viewer),
-        record: path.to_str().filter(|path| !path.is_empty()).map(str::to_owned),
+        transcript: path.to_str().filter(|path| !path.is_empty()).map(str::to_owned),
         ..About::default()
     }
 }
@@ -96,7 +96,7 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
 
 /// Each name that a thread is given adds a line to an index beside the `sessions` folder.
 fn title(main: &Agent) -> Option<String> {
-    title_in(Path::new(main.record.as_ref()?).ancestors().nth(5)?, &main.origin.root)
+    title_in(Path::new(main.transcript.as_ref()?).ancestors().nth(5)?, &main.origin.root)
 }
 
 pub fn title_in(home: &Path, thread: &str) -> Option<String> {

@@ -35,7 +35,8 @@ pub fn client_of(env: &Environment, thread: &str) -> Result<u32> {
 pub fn interrupt(child: &Agent, notice_for_main: Option<&str>) -> Result<bool> {
     let thread = child.source_id.as_deref().context("it is no child")?;
     // Our own environment may name another `CODEX_HOME`.
-    let home = child.record.as_deref().and_then(|rollout| Path::new(rollout).ancestors().nth(5));
+    let home =
+        child.transcript.as_deref().and_then(|rollout| Path::new(rollout).ancestors().nth(5));
     let mut server = Server::connect(home.context("it has no rollout")?, PATIENCE_TO_INTERRUPT)?;
     let latest = json!({"threadId": thread, "limit": 1, "itemsView": "notLoaded"});
     let turns = server.call("thread/turns/list", &latest)?;

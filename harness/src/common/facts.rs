@@ -132,7 +132,7 @@ impl Facts {
 
     pub fn model_request(&mut self, agent: Option<&str>, id: &str, charge: Charge) {
         let request = ModelRequest { id: text::label(id), billed_to: None, charge };
-        self.push(agent, Fact::Request(Box::new(request)));
+        self.push(agent, Fact::ModelRequest(Box::new(request)));
     }
 
     /// For an event that says nothing. `doctor` hears of it unless it is among the `known`.

@@ -33,7 +33,7 @@ impl Snapshots {
     }
 
     fn about(&self, row: &Value, is_child: bool) -> About {
-        let record = row["record"].as_str().map(str::to_owned);
+        let transcript = row["record"].as_str().map(str::to_owned);
         let parent = row["parent"].as_str().map_or(Parent::Main, |id| Parent::Child(id.to_owned()));
         About {
             name: label(&row["name"]),
@@ -45,8 +45,8 @@ impl Snapshots {
             concurrent: (!is_child).then_some(true),
             cwd: row["cwd"].as_str().map(str::to_owned),
             model: label(&row["model"]),
-            view: is_child.then_some(if record.is_some() { View::Viewer } else { self.view }),
-            record,
+            view: is_child.then_some(if transcript.is_some() { View::Viewer } else { self.view }),
+            transcript,
             ..About::default()
         }
     }

@@ -78,7 +78,7 @@ pub fn entries_dated(line: &[u8], time: Dating, bodies: fn(&Value) -> Vec<Body>)
 }
 
 pub fn own_file(agent: &Agent) -> Vec<PathBuf> {
-    agent.record.iter().map(PathBuf::from).collect()
+    agent.transcript.iter().map(PathBuf::from).collect()
 }
 
 /// What has been counted of a transcript so far.
@@ -114,7 +114,7 @@ pub fn follow_dated(
     time: Dating,
     read: impl Fn(&Value, &mut Count, &mut Facts),
 ) -> Vec<(Time, Fact)> {
-    let Some(path) = agent.record.as_deref().map(Path::new) else { return Vec::new() };
+    let Some(path) = agent.transcript.as_deref().map(Path::new) else { return Vec::new() };
     let bookmark = agent.usage.bookmark.as_deref().and_then(|bookmark| bookmark.split_once(' '));
     let (mut start, note) =
         bookmark.map_or((0, ""), |(offset, note)| (offset.parse().unwrap_or(0), note));
@@ -149,10 +149,10 @@ mod tests {
 
     #[test]
     fn a_record_that_shrank_is_read_from_its_start() {
-        let record = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&record, "7\n").unwrap();
+        let transcript = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&transcript, "7\n").unwrap();
         let agent = Agent {
-            record: Some(record.path().to_string_lossy().into_owned()),
+            transcript: Some(transcript.path().to_string_lossy().into_owned()),
             usage: Usage { bookmark: Some("900 ".into()), context: Some(1), ..Usage::default() },
             ..Agent::default()
         };

@@ -53,7 +53,7 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
     let log = super::home(env).join("session-state").join(&root).join("events.jsonl");
     let main = About {
         cwd: hook["cwd"].as_str().map(str::to_owned),
-        record: Some(log.to_string_lossy().into_owned()),
+        transcript: Some(log.to_string_lossy().into_owned()),
         ..About::default()
     };
     let mut facts = Facts::default();
@@ -80,7 +80,7 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
         env.notes.leave(&[child], &root);
         facts.push(
             agent,
-            Fact::Start(About { record: main.record.clone(), ..about_child(&hook, &root) }),
+            Fact::Start(About { transcript: main.transcript.clone(), ..about_child(&hook, &root) }),
         );
         facts.describe(None, main);
     } else if has("source") {

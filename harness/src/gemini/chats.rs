@@ -20,7 +20,7 @@ const CONTEXT: [&str; 2] = ["<session_context>", "<loaded_context>"];
 
 pub struct Child {
     pub id: String,
-    record: PathBuf,
+    transcript: PathBuf,
     pub pending: Vec<Call>,
 }
 
@@ -31,7 +31,10 @@ pub struct Call {
 
 impl Child {
     pub fn about(&self) -> About {
-        About { record: Some(self.record.to_string_lossy().into_owned()), ..About::default() }
+        About {
+            transcript: Some(self.transcript.to_string_lossy().into_owned()),
+            ..About::default()
+        }
     }
 }
 
@@ -61,7 +64,7 @@ pub fn children(hook: &Value) -> Vec<Child> {
         let asked = said(&first["content"]);
         let prompt = prompts.iter().filter(|it| asked.contains(**it)).max_by_key(|it| it.len());
         let id = child_id(prompt.unwrap_or(&asked.as_str()));
-        Some(Child { id, pending: pending(&file.path()), record: file.path() })
+        Some(Child { id, pending: pending(&file.path()), transcript: file.path() })
     };
     files.iter().take(MOST_CHILDREN).filter_map(read).collect()
 }
@@ -74,15 +77,15 @@ pub fn said(content: &Value) -> String {
     texts.filter(|text| !is_context(text)).collect::<Vec<_>>().join("\n")
 }
 
-fn latest_reply(record: &Path) -> Value {
-    let length = record.metadata().map_or(0, |file| file.len());
-    let lines = transcripts::lines(record, length.saturating_sub(TAIL_BYTES));
+fn latest_reply(transcript: &Path) -> Value {
+    let length = transcript.metadata().map_or(0, |file| file.len());
+    let lines = transcripts::lines(transcript, length.saturating_sub(TAIL_BYTES));
     lines.map(|(_, line)| line).filter(|line| line["type"] == "gemini").last().unwrap_or_default()
 }
 
 /// The calls of a transcript's latest reply that are not over.
-pub fn pending(record: &Path) -> Vec<Call> {
-    let latest = latest_reply(record);
+pub fn pending(transcript: &Path) -> Vec<Call> {
+    let latest = latest_reply(transcript);
     let open =
         items(&latest["toolCalls"]).iter().filter(|call| !OVER.contains(&str_of(&call["status"])));
     open.map(|call| Call { name: str_of(&call["name"]).to_owned(), input: call["args"].clone() })

@@ -37,16 +37,16 @@ pub fn translate(_: &Environment, json: &str) -> Result<HookReport> {
     let hook: Value = serde_json::from_str(json)?;
     let event = hook["hook_event_name"].as_str().context("`hook_event_name` is missing")?;
     let root = hook["session_id"].as_str().context("`session_id` is missing")?;
-    let [cwd, record] =
+    let [cwd, transcript] =
         ["cwd", "transcript_path"].map(|field| hook[field].as_str().map(str::to_owned));
-    let about = About { cwd, record, ..About::default() };
+    let about = About { cwd, transcript, ..About::default() };
     let mut facts = Facts::default();
     let mut order_point = None;
     match event {
         "SessionStart" => {
             // A resumed session names a new transcript here, and then goes on in its old one.
-            let record = about.record.filter(|_| hook["source"] != "resume");
-            facts.push(None, Fact::Start(About { record, ..about }));
+            let transcript = about.transcript.filter(|_| hook["source"] != "resume");
+            facts.push(None, Fact::Start(About { transcript, ..about }));
             facts.push(None, Fact::Status(Status::Idle));
         }
         "BeforeAgent" => {
@@ -139,8 +139,8 @@ fn tool(hook: &Value, ended: bool, facts: &mut Facts) -> Option<(Option<String>,
         child_start(&child, id, input, facts);
         return None;
     }
-    if let Some(record) = children.iter().find(|record| record.id == child) {
-        facts.describe(Some(&child), record.about());
+    if let Some(transcript) = children.iter().find(|transcript| transcript.id == child) {
+        facts.describe(Some(&child), transcript.about());
     }
     child_end(&child, response, facts);
     Some((Some(child), OrderPoint::End { replaces_result: true }))

@@ -33,7 +33,7 @@ pub fn settled(agent: &Agent) -> Option<Fact> {
 
 /// Every call has a request in the log, also one for which nobody is asked.
 fn is_resolved(agent: &Agent) -> bool {
-    let log = Path::new(agent.record.as_deref().unwrap_or_default()).with_file_name(EVENTS);
+    let log = Path::new(agent.transcript.as_deref().unwrap_or_default()).with_file_name(EVENTS);
     let from = log.metadata().map_or(0, |file| file.len()).saturating_sub(TAIL_BYTES);
     let outcomes = transcripts::lines(&log, from).filter_map(|(_, event)| {
         event["type"].as_str()?.strip_prefix("permission_").map(|step| step != "requested")

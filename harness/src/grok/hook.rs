@@ -145,7 +145,7 @@ fn about(env: &Environment, hook: &Value, child: Option<&str>) -> About {
     };
     About {
         cwd: hook["cwd"].as_str().map(str::to_owned),
-        record: transcript.map(|path| path.to_string_lossy().into_owned()),
+        transcript: transcript.map(|path| path.to_string_lossy().into_owned()),
         // A conversation that a person has left stays open in Grok's dashboard.
         concurrent: if child.is_none() { Some(true) } else { None },
         ..About::default()

@@ -18,14 +18,14 @@ pub const IMPORTER: Importer = Importer { list, read };
 
 fn list(env: &Environment) -> Vec<Result<Session>> {
     let session = |folder: PathBuf| {
-        let record = Some(folder.join(UPDATES)).filter(|record| record.exists())?;
+        let transcript = Some(folder.join(UPDATES)).filter(|transcript| transcript.exists())?;
         let summary = match past::document(&folder.join("summary.json")) {
             Ok(summary) => summary,
             Err(error) => return Some(Err(error)),
         };
         let is_main = !str_of(&summary["session_kind"]).starts_with("subagent");
         let id = stem(&folder, "").filter(|_| is_main)?;
-        Some(Ok(Session::in_files(id, record.clone(), descendants(&record))))
+        Some(Ok(Session::in_files(id, transcript.clone(), descendants(&transcript))))
     };
     sessions::all(env).filter_map(session).collect()
 }
@@ -35,8 +35,9 @@ fn descendants(main: &Path) -> Vec<PathBuf> {
     let (mut all, mut next) = (vec![main.to_owned()], 0);
     while let Some(parents) = all.get(next).cloned() {
         for child in inside(parents.with_file_name("subagents")) {
-            let record = stem(&child, "").and_then(|id| sessions::record_of_child(&parents, id));
-            all.extend(record.filter(|it| it.exists() && !all.contains(it)));
+            let transcript =
+                stem(&child, "").and_then(|id| sessions::record_of_child(&parents, id));
+            all.extend(transcript.filter(|it| it.exists() && !all.contains(it)));
         }
         next += 1;
     }
@@ -51,13 +52,13 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
         .try_for_each(|it| agent(past, it, it.parent().and_then(|it| stem(it, ""))))
 }
 
-fn agent(past: &mut Past, record: &Path, own: Option<&str>) -> Result<()> {
-    let summary = past::document(&record.with_file_name("summary.json")).unwrap_or_default();
-    let story = past.agent(own);
-    story.cwd = summary["info"]["cwd"].as_str().map(str::to_owned);
-    story.branch = label(&summary["head_branch"]);
-    let (forked_at, mut claims) = (sessions::forked_at(record), HashMap::new());
-    past.raw_lines(record, |past, line| {
+fn agent(past: &mut Past, transcript: &Path, own: Option<&str>) -> Result<()> {
+    let summary = past::document(&transcript.with_file_name("summary.json")).unwrap_or_default();
+    let past_agent = past.agent(own);
+    past_agent.cwd = summary["info"]["cwd"].as_str().map(str::to_owned);
+    past_agent.branch = label(&summary["head_branch"]);
+    let (forked_at, mut claims) = (sessions::forked_at(transcript), HashMap::new());
+    past.raw_lines(transcript, |past, line| {
         let line = transcripts::parse(line);
         let at = updates::time(&line).filter(|_| !updates::is_copy(&line, forked_at));
         let Some(at) = at else { return line.is_object() };
@@ -82,7 +83,7 @@ fn agent(past: &mut Past, record: &Path, own: Option<&str>) -> Result<()> {
                 facts.file_calls.extend(FileCall::new(None, call, Stage::after(failed), claims));
             }
             ("turn_completed", _) => {
-                usage::own(record, update)
+                usage::own(transcript, update)
                     .for_each(|(id, charge)| facts.model_request(None, &id, charge));
                 facts.items.extend(updates::ending(update).map(|end| (None, end)));
             }

@@ -12,8 +12,9 @@ pub const UPDATES: &str = "updates.jsonl";
 pub const EVENTS: &str = "events.jsonl";
 
 pub fn files(agent: &Agent) -> Vec<PathBuf> {
-    let beside = |record: &String| [UPDATES, EVENTS].map(|it| Path::new(record).with_file_name(it));
-    agent.record.iter().flat_map(beside).collect()
+    let beside =
+        |transcript: &String| [UPDATES, EVENTS].map(|it| Path::new(transcript).with_file_name(it));
+    agent.transcript.iter().flat_map(beside).collect()
 }
 
 pub fn all(env: &Environment) -> impl Iterator<Item = PathBuf> + use<> {
@@ -32,8 +33,10 @@ pub fn record_of_child(parents: &Path, id: &str) -> Option<PathBuf> {
 }
 
 /// The lines from before this are copies, of the session that it was forked or continued from.
-pub fn forked_at(record: &Path) -> Option<Time> {
-    transcripts::moment(&past::document(&record.with_file_name("summary.json")).ok()?["forked_at"])
+pub fn forked_at(transcript: &Path) -> Option<Time> {
+    transcripts::moment(
+        &past::document(&transcript.with_file_name("summary.json")).ok()?["forked_at"],
+    )
 }
 
 /// The main session above a child. Its own first hook can overtake the one that leaves the note.

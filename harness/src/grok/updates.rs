@@ -26,8 +26,8 @@ pub fn is_copy(line: &Value, forked_at: Option<Time>) -> bool {
 }
 
 pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
-    let Some(record) = agent.record.as_deref().map(Path::new) else { return Vec::new() };
-    let forked_at = sessions::forked_at(record);
+    let Some(transcript) = agent.transcript.as_deref().map(Path::new) else { return Vec::new() };
+    let forked_at = sessions::forked_at(transcript);
     let mut seen = transcripts::follow_dated(env, agent, time, |line, count, facts| {
         if is_copy(line, forked_at) {
             return;
@@ -35,7 +35,7 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
         let (kind, update) = update(line);
         let context = line["params"]["_meta"]["totalTokens"].as_u64().or(count.usage.context);
         if kind == "turn_completed" {
-            usage::own(record, update)
+            usage::own(transcript, update)
                 .for_each(|(id, charge)| count.spend(None, &id, charge, facts));
             count.usage.cost_usd = Usage::of(count.usage.charges.clone()).cost_usd;
             facts.items.extend(agent.source_id.as_ref().and(ending(update)).map(|end| (None, end)));

@@ -14,8 +14,8 @@ use crate::values::{self, str_of};
 const TICKS_IN_A_DOLLAR: f64 = 1e10;
 
 /// What the agent itself used in this turn, with an id for each model's part.
-pub fn own(record: &Path, turn: &Value) -> impl Iterator<Item = (String, Charge)> {
-    let included = included(record, turn);
+pub fn own(transcript: &Path, turn: &Value) -> impl Iterator<Item = (String, Charge)> {
+    let included = included(transcript, turn);
     let models = turn["usage"]["modelUsage"].as_object().into_iter().flatten();
     let charges = models.map(move |(model, sums)| {
         let count = |field: &str| {
@@ -35,7 +35,7 @@ pub fn own(record: &Path, turn: &Value) -> impl Iterator<Item = (String, Charge)
 }
 
 /// The usage of the children that ended first, until their requests make up what is not its own.
-fn included(record: &Path, turn: &Value) -> Vec<Value> {
+fn included(transcript: &Path, turn: &Value) -> Vec<Value> {
     let count = |usage: &Value, field| usage[field].as_u64().unwrap_or(0);
     let mut left =
         count(&turn["usage"], "modelCalls").saturating_sub(count(&turn["usage"], "numTurns"));
@@ -44,9 +44,9 @@ fn included(record: &Path, turn: &Value) -> Vec<Value> {
     }
     let mark = format!("\"parent_prompt_id\":{}", turn["prompt_id"]);
     let of_child =
-        |line: Value| total(record, updates::update(&line).1["child_session_id"].as_str()?);
+        |line: Value| total(transcript, updates::update(&line).1["child_session_id"].as_str()?);
     let mut ended: Vec<_> =
-        transcripts::lines_with(record, &[&mark]).filter_map(of_child).collect();
+        transcripts::lines_with(transcript, &[&mark]).filter_map(of_child).collect();
     ended.sort_by_key(|(at, _)| *at);
     let fits = |usage: &Value| {
         left.checked_sub(count(usage, "modelCalls")).inspect(|rest| left = *rest).is_some()
@@ -56,9 +56,9 @@ fn included(record: &Path, turn: &Value) -> Vec<Value> {
 
 /// When a child's turn ended, and what it used.
 fn total(parents: &Path, child: &str) -> Option<(Option<Time>, Value)> {
-    let record = sessions::record_of_child(parents, child)?;
-    let lines = transcripts::lines_with(&record, &["\"turn_completed\""]);
+    let transcript = sessions::record_of_child(parents, child)?;
+    let lines = transcripts::lines_with(&transcript, &["\"turn_completed\""]);
     let line = lines.filter(|it| updates::update(it).0 == "turn_completed").last()?;
-    let is_own = !updates::is_copy(&line, sessions::forked_at(&record));
+    let is_own = !updates::is_copy(&line, sessions::forked_at(&transcript));
     is_own.then(|| (updates::time(&line), updates::update(&line).1["usage"].clone()))
 }

@@ -127,7 +127,7 @@ impl Hooks {
             let charge = Charge::of(label(&hook["model"]).or(model.clone()), tokens);
             charge.clone().add_to(&mut usage.charges);
             let request = ModelRequest { id: String::new(), billed_to: Some(billed_to), charge };
-            facts.push(agent, Fact::Request(Box::new(request)));
+            facts.push(agent, Fact::ModelRequest(Box::new(request)));
         }
         facts.push(agent, Fact::Usage(usage.clone()));
     }

@@ -62,10 +62,10 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
         let own = Some(id).filter(|_| depth > 0);
         let messages =
             database.rows("SELECT * FROM messages WHERE session_id = ? ORDER BY id", [id])?;
-        let story = past.agent(own);
-        (story.cwd, story.branch) =
+        let past_agent = past.agent(own);
+        (past_agent.cwd, past_agent.branch) =
             (row["cwd"].as_str().map(str::to_owned), label(&row["git_branch"]));
-        story.describe(match own {
+        past_agent.describe(match own {
             None => About { title: label(&row["title"]), ..About::default() },
             Some(_) => About {
                 activity: messages.first().and_then(|goal| label(&goal["content"])),
@@ -84,7 +84,7 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
             asked_at
                 .remove(goal)
                 .into_iter()
-                .for_each(|at| story.take(at, Fact::Start(About::default())));
+                .for_each(|at| past_agent.take(at, Fact::Start(About::default())));
         }
         tell(past, own, &messages, &mut asked_at);
         // One that is stopped or fails during a request has no last message.

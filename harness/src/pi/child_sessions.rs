@@ -99,12 +99,12 @@ impl Endings {
             };
             self.told.push((key.to_owned(), at, ending, label(error)));
         };
-        let (record, result) = (&line["data"], &line["message"]["details"]);
+        let (transcript, result) = (&line["data"], &line["message"]["details"]);
         if let ("subagents:record", Some(id)) =
-            (str_of(&line["customType"]), str_of(&record["id"]).get(..8))
+            (str_of(&line["customType"]), str_of(&transcript["id"]).get(..8))
         {
-            tell(id, str_of(&record["status"]), &record["error"]);
-            self.descriptions.insert(id.to_owned(), label(&record["description"]));
+            tell(id, str_of(&transcript["status"]), &transcript["error"]);
+            self.descriptions.insert(id.to_owned(), label(&transcript["description"]));
         }
         for run in items(&line["details"]["runs"]) {
             for run in items(&run["childRuns"]).iter().chain([run]) {

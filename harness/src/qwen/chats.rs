@@ -12,13 +12,13 @@ use crate::values::{self, items, label, plain, str_of};
 use crate::{Environment, transcripts};
 
 pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
-    let Some(record) = agent.record.as_deref().map(Path::new) else { return Vec::new() };
-    let meta = agent.source_id.as_ref().map(|_| children::meta(record));
+    let Some(transcript) = agent.transcript.as_deref().map(Path::new) else { return Vec::new() };
+    let meta = agent.source_id.as_ref().map(|_| children::meta(transcript));
     let mut seen = transcripts::follow(env, agent, |line, count, facts| {
         if is_copy(line) {
             return;
         }
-        if let Some(charge) = charge(record, line, meta.as_ref()) {
+        if let Some(charge) = charge(transcript, line, meta.as_ref()) {
             let (model, context) = (charge.model.clone(), count.usage.context);
             count.spend(None, str_of(&line["uuid"]), charge, facts);
             if subagent(line).is_some() {
@@ -55,10 +55,10 @@ fn subagent(line: &Value) -> Option<&str> {
 
 /// A child's lines do not name its model, so they are read with its meta file. Qwen's own helpers,
 /// such as the one for its memory, have no transcript, and count for the main agent.
-pub fn charge(record: &Path, line: &Value, meta: Option<&Value>) -> Option<Charge> {
+pub fn charge(transcript: &Path, line: &Value, meta: Option<&Value>) -> Option<Charge> {
     let (logged, used) = (&line["systemPayload"]["uiEvent"], &line["usageMetadata"]);
     let is_a_childs = || {
-        let own = subagent(line).and_then(|id| children::transcript(record, id));
+        let own = subagent(line).and_then(|id| children::transcript(transcript, id));
         own.is_some_and(|transcript| transcript.exists())
     };
     let (model, [input, cached, output, total]) = match meta {
@@ -89,14 +89,14 @@ pub fn charge(record: &Path, line: &Value, meta: Option<&Value>) -> Option<Charg
     Some(Charge::of(model, tokens)).filter(|it| it.tokens.total() > 0)
 }
 
-pub fn has_call(record: &Path, id: &str) -> bool {
-    transcripts::lines_with(record, &[&format!("\"id\":{}", Value::from(id))]).next().is_some()
+pub fn has_call(transcript: &Path, id: &str) -> bool {
+    transcripts::lines_with(transcript, &[&format!("\"id\":{}", Value::from(id))]).next().is_some()
 }
 
 /// Whether a call to this tool is yet to have its result.
-pub fn is_calling(record: &Path, tool: &str) -> bool {
+pub fn is_calling(transcript: &Path, tool: &str) -> bool {
     let mut open = Vec::new();
-    for body in transcripts::lines(record, 0).flat_map(|(_, line)| bodies(&line)) {
+    for body in transcripts::lines(transcript, 0).flat_map(|(_, line)| bodies(&line)) {
         match body {
             Body::ToolCall { id, name, .. } if name == tool => open.push(id),
             Body::ToolResult { id, .. } => open.retain(|call| *call != id),
@@ -162,14 +162,14 @@ mod tests {
     #[test]
     fn the_main_agents_request_is_its_own_though_logged_with_a_childs_id() {
         let folder = tempfile::tempdir().unwrap();
-        let record = folder.path().join("chats/s.jsonl");
-        let childs = children::transcript(&record, "child").unwrap();
+        let transcript = folder.path().join("chats/s.jsonl");
+        let childs = children::transcript(&transcript, "child").unwrap();
         std::fs::create_dir_all(childs.parent().unwrap()).unwrap();
         std::fs::write(childs, "").unwrap();
         let output = |prompt: &str| {
             let logged = json!({"event.name": "qwen-code.api_response", "subagent_id": "child",
                 "prompt_id": prompt, "input_token_count": 1, "output_token_count": 62});
-            charge(&record, &json!({"systemPayload": {"uiEvent": logged}}), None)?.tokens.output
+            charge(&transcript, &json!({"systemPayload": {"uiEvent": logged}}), None)?.tokens.output
         };
         assert_eq!(["s########1", "s#child#1"].map(output), [Some(62), None]);
     }

@@ -160,7 +160,7 @@ fn child_transcript(hook: &Value, id: &str) -> Option<PathBuf> {
 fn about_main(hook: &Value) -> About {
     About {
         cwd: hook["cwd"].as_str().map(str::to_owned),
-        record: hook["transcript_path"].as_str().map(str::to_owned),
+        transcript: hook["transcript_path"].as_str().map(str::to_owned),
         model: label(&hook["model"]),
         ..About::default()
     }
@@ -173,7 +173,7 @@ fn about_child(hook: &Value, id: &str) -> About {
         _ => facts::naming(&hook["agent_type"], &Value::Null),
     };
     About {
-        record: transcript.map(|path| path.to_string_lossy().into_owned()),
+        transcript: transcript.map(|path| path.to_string_lossy().into_owned()),
         cwd: hook["cwd"].as_str().map(str::to_owned),
         view: Some(View::Viewer),
         ..named

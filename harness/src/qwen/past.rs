@@ -60,11 +60,11 @@ fn agent(past: &mut Past, path: &Path, meta: Option<&Value>, endings: &mut Endin
         if chats::is_copy(&line) {
             return;
         }
-        let story = past.agent(own);
-        story.cwd = line["cwd"].as_str().map(str::to_owned).or(story.cwd.take());
-        story.branch = label(&line["gitBranch"]).or(story.branch.take());
-        story.context_limit = line["contextWindowSize"].as_u64().or(story.context_limit);
-        story.say(at, chats::bodies(&line));
+        let past_agent = past.agent(own);
+        past_agent.cwd = line["cwd"].as_str().map(str::to_owned).or(past_agent.cwd.take());
+        past_agent.branch = label(&line["gitBranch"]).or(past_agent.branch.take());
+        past_agent.context_limit = line["contextWindowSize"].as_u64().or(past_agent.context_limit);
+        past_agent.say(at, chats::bodies(&line));
         let mut facts = Facts::default();
         chats::charge(path, &line, meta)
             .into_iter()

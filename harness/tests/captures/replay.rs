@@ -5,11 +5,11 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use serde_json::Value;
+use subagents_core::Agent;
 use subagents_core::event::{Ending, Event, Fact, Origin};
 use subagents_core::registry::Registry;
 use subagents_core::transcript::Body;
 use subagents_core::tree::State;
-use subagents_core::{Agent, Time};
 use subagents_harness::facts::Facts;
 use subagents_harness::{Adapter, Environment, Hold, OrderPoint};
 use testkit::Sandbox;
@@ -172,7 +172,7 @@ impl Replay {
         let mut at = stand_ins::now();
         for (child, fact) in facts.items {
             self.apply(Event::new(at, from.clone(), child, fact));
-            at = Time(at.0 + 1);
+            at = at.just_after();
         }
         self.unknown.extend(facts.unknown);
     }
@@ -208,7 +208,7 @@ impl Replay {
     pub fn rows(&self) -> Vec<String> {
         let mut rows = Vec::new();
         for Agent { depth, name, state, .. } in self.agents() {
-            rows.push(format!("{}{name}: {}", "  ".repeat(depth), state.word()));
+            rows.push(format!("{}{name}: {}", "  ".repeat(depth), state.as_str()));
         }
         rows
     }

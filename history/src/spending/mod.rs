@@ -59,7 +59,7 @@ impl Changes {
     /// Stores a request or a statement. Returns whether the event was either.
     pub fn store_if_spending(&mut self, db: &Connection, key: i64, event: &Event) -> Result<bool> {
         match &event.fact {
-            Fact::Request(request) => self.add_request(db, key, event, request)?,
+            Fact::ModelRequest(request) => self.add_request(db, key, event, request)?,
             Fact::Statement(statement) => {
                 let billed_to = hash(&event.from, &statement.conversation);
                 statements::add(db, key, billed_to, event.at, statement)?;

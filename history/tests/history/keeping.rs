@@ -5,7 +5,7 @@ use subagents_core::event::{About, Ending, Fact, ToolStart};
 use subagents_core::time::Time;
 use subagents_core::transcript::{Body, Entry, LineParser};
 use subagents_core::tree::State;
-use subagents_history::{History, story};
+use subagents_history::{History, transcript};
 
 use crate::rig::{DAY, Rig, end, id, named, under};
 
@@ -65,7 +65,7 @@ fn an_agent_resumed_a_day_later_is_still_one_agent() {
 fn a_transcript_outlives_its_file_with_late_lines_and_without_secrets() {
     let mut rig = Rig::new(true);
     let file = rig.folder.path().join("agent.jsonl");
-    let about = About { record: Some(file.to_string_lossy().into()), ..named("a") };
+    let about = About { transcript: Some(file.to_string_lossy().into()), ..named("a") };
     rig.log(1, "a", Fact::Start(about)).log(2, "a", tool("1", "TOKEN=hunter1 run"));
     rig.log(3, "a", end(Ending::Done)).flush();
     for (seconds, lines) in [(3, "early\n"), (60, "early\nlate password=hunter2\n")] {
@@ -75,7 +75,7 @@ fn a_transcript_outlives_its_file_with_late_lines_and_without_secrets() {
     fs::remove_file(file).unwrap();
     rig.history.archive(Time::from_secs(99), replies).unwrap();
     assert_eq!(
-        story::reply(&rig.history.recorded(id("a")).unwrap().entries),
+        transcript::reply(&rig.history.recorded(id("a")).unwrap().entries),
         Some("late password=***")
     );
     assert_eq!(rig.search(&["late"]), ["a"]);

@@ -3,7 +3,7 @@
 use subagents_core::event::View;
 use subagents_core::id::AgentId;
 use subagents_core::tree::{Asked, State};
-use subagents_core::wire::{List, Request, Row, Site};
+use subagents_core::wire::{List, RelayMessage, Row, Site};
 
 use super::cursor::Direction;
 use crate::App;
@@ -44,7 +44,7 @@ impl App {
             None => self.workspace.active,
         };
         let with_view = pane.filter(|pane| self.shared.views.contains_key(pane));
-        host.tell(Request::Back(with_view));
+        host.tell(RelayMessage::Back(with_view));
     }
 
     /// Takes the keyboard, and puts the cursor on what matters most in the active pane.
@@ -78,7 +78,7 @@ impl App {
             Target::Main(id) => self.select_main(id, host),
             Target::Fold(id) => self.toggle_fold(id, host),
             Target::Child(id) => self.select_child(id, host),
-            Target::Question(id) => host.tell(Request::Inspect(id)),
+            Target::Question(id) => host.tell(RelayMessage::Inspect(id)),
             Target::Menu(id) => self.open(Dialog::Menu(id), host),
             Target::Resume(pane) => self.open(Dialog::Resume(pane), host),
             Target::Sidebar => self.enter(host),
@@ -92,7 +92,7 @@ impl App {
         if let Some(pane) = self.pane_of(id) {
             if self.shared.views.contains_key(&pane) {
                 self.focus_pane(pane, host);
-                host.tell(Request::Back(Some(pane)));
+                host.tell(RelayMessage::Back(Some(pane)));
                 return;
             }
             let is_rail = self.frame.columns < LIST_COLUMNS;
@@ -117,7 +117,7 @@ impl App {
             self.leave(host);
         }
         if opens_here {
-            host.tell(Request::View { id, over: self.workspace.active });
+            host.tell(RelayMessage::View { id, over: self.workspace.active });
         }
     }
 
@@ -170,7 +170,7 @@ impl App {
             }
             Key::Char('s') => self.open(Dialog::Steer { id, text: String::new() }, host),
             Key::Char('x') => self.open(Dialog::Cancel(id), host),
-            Key::Char('b') => host.tell(Request::Back(self.pane_of(id))),
+            Key::Char('b') => host.tell(RelayMessage::Back(self.pane_of(id))),
             _ => {}
         }
     }
@@ -180,13 +180,13 @@ impl App {
         if !was_collapsed {
             self.shared.collapsed.insert(id);
         }
-        host.tell(Request::Collapse { id, collapsed: !was_collapsed });
+        host.tell(RelayMessage::Collapse { id, collapsed: !was_collapsed });
         self.reshape();
     }
 
     pub(crate) fn show_list(&mut self, list: List, host: &mut impl Host) {
         self.shared.list = list;
-        host.tell(Request::Show { list, ended: self.shared.show_ended });
+        host.tell(RelayMessage::Show { list, ended: self.shared.show_ended });
         self.reshape();
     }
 
@@ -212,7 +212,7 @@ impl App {
             self.say(&waiting_notice(row), host.now());
         }
 
-        host.tell(Request::Visit(id));
+        host.tell(RelayMessage::Visit(id));
         if !self.go_to(id, host) {
             self.show_list(List::Agents, host);
             self.enter(host);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use subagents_core::id::AgentId;
-use subagents_core::wire::{Order, Request, Row};
+use subagents_core::wire::{Order, RelayMessage, Row};
 
 use crate::App;
 use crate::dialog::{Dialog, RequestDialog};
@@ -24,7 +24,7 @@ impl App {
             | (Dialog::Help | Dialog::Menu(_), Key::Char('?' | 'q'))
             | (Dialog::Cancel(_) | Dialog::CancelAll | Dialog::Resume(_), Key::Char('n')) => {}
             (Dialog::Cancel(id), Key::Char('y')) if was_seen => send_order(id, Order::Cancel, host),
-            (Dialog::CancelAll, Key::Char('y')) if was_seen => host.tell(Request::CancelAll),
+            (Dialog::CancelAll, Key::Char('y')) if was_seen => host.tell(RelayMessage::CancelAll),
             (Dialog::Resume(pane), Key::Char('y')) if was_seen => self.resume(pane, host),
             (Dialog::Request(request), _) if was_seen && self.is_answerable(request.id) => {
                 self.request_key(request, key, host);
@@ -106,5 +106,5 @@ impl App {
 }
 
 fn send_order(id: AgentId, order: Order, host: &mut impl Host) {
-    host.tell(Request::Act { id, act: order });
+    host.tell(RelayMessage::Order { id, order: order });
 }

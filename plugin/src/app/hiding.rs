@@ -1,6 +1,6 @@
 //! Hiding and showing. A sidebar whose width is a share of the terminal narrows to the rail.
 
-use subagents_core::wire::{Request, WIDE_TERMINAL};
+use subagents_core::wire::{RelayMessage, WIDE_TERMINAL};
 
 use super::App;
 use crate::host::Host;
@@ -45,7 +45,7 @@ impl App {
     pub(super) fn toggle_all(&mut self, host: &mut impl Host) {
         let hide = !self.is_put_away(host);
         self.follow_hide_all(hide, host);
-        host.tell(Request::HideAll(hide));
+        host.tell(RelayMessage::HideAll(hide));
     }
 
     fn follow_hide_all(&mut self, hide: bool, host: &mut impl Host) {

@@ -15,7 +15,7 @@ use std::time::Duration;
 use subagents_core::id::AgentId;
 use subagents_core::text;
 use subagents_core::time::Time;
-use subagents_core::wire::{Request, Settings, Shared, Sight, Terminal};
+use subagents_core::wire::{RelayMessage, Settings, Shared, Sight, Terminal};
 
 use self::cursor::{Cursor, Direction};
 use crate::dialog::Dialog;
@@ -177,7 +177,7 @@ impl App {
             }
             Input::PaneClosed(pane) => {
                 if self.tree.panes_in_use().any(|used| used == pane) {
-                    host.tell(Request::Closed(vec![pane]));
+                    host.tell(RelayMessage::Closed(vec![pane]));
                 }
                 self.close_if_alone(host);
                 return false;
@@ -189,7 +189,7 @@ impl App {
             }
             Input::SessionName(name) => {
                 if self.session.replace(name.clone()).is_some_and(|old| old != name) {
-                    host.tell(Request::Named(name));
+                    host.tell(RelayMessage::Named(name));
                 }
             }
             Input::Visible(visible) => self.set_visible(visible, host),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use subagents_core::wire::{self, Reply, Request, Settings, Shared, Sight, Update};
+use subagents_core::wire::{self, RelayMessage, Reply, Settings, Shared, Sight, Update};
 
 use super::{App, MISSING_PANE_GRACE, NOTICE_LASTS};
 use crate::dialog::{Dialog, RequestDialog};
@@ -25,10 +25,11 @@ impl App {
     }
 
     fn apply_shared(&mut self, shared: Shared, host: &mut impl Host) {
-        let is_new_swap = shared.chore.is_some() && shared.chore != self.shared.chore;
+        let is_new_swap =
+            shared.pending_swap.is_some() && shared.pending_swap != self.shared.pending_swap;
         if is_new_swap {
             if self.visible {
-                host.tell(Request::Claim);
+                host.tell(RelayMessage::Claim);
             } else {
                 self.claim_due = Some(host.now() + UNSEEN_CLAIM_DELAY);
             }
@@ -63,25 +64,25 @@ impl App {
             Ok(Reply::Welcome { version, state, settings }) => {
                 self.welcome(version, state, settings, host);
             }
-            Ok(Reply::Chore(swap)) => {
+            Ok(Reply::Swap(swap)) => {
                 self.swaps.perform(swap, &self.workspace, host);
                 return false;
             }
-            Ok(Reply::Request { id, key, text, choices }) => {
+            Ok(Reply::OpenRequest { id, key, text, choices }) => {
                 let request = RequestDialog { id, key, text, choices, chosen: Vec::new() };
                 self.open(Dialog::Request(request), host);
             }
-            Ok(Reply::Refused(why)) if *request == Request::Hello => {
+            Ok(Reply::Refused(why)) if *request == RelayMessage::Hello => {
                 self.link.greeting_failed(&why, host);
             }
             Ok(Reply::Refused(message) | Reply::Done(Some(message))) => {
-                if matches!(request, Request::Inspect(_)) && self.dialog.take().is_some() {
+                if matches!(request, RelayMessage::Inspect(_)) && self.dialog.take().is_some() {
                     self.leave_after_dialog(host);
                 }
                 self.say(&message, host.now());
             }
             Ok(Reply::Done(None) | Reply::Show(_)) => return false,
-            Err(_) if *request == Request::Hello => {
+            Err(_) if *request == RelayMessage::Hello => {
                 if status == Some(wire::NO_RELAY.into()) {
                     self.link.found_no_relay(stderr, host);
                 } else {
@@ -110,7 +111,7 @@ impl App {
         if self.visible
             && let Some(name) = &self.session
         {
-            host.tell(Request::Named(name.clone()));
+            host.tell(RelayMessage::Named(name.clone()));
         }
         self.bind_keys(host);
         self.pane_check_due =

@@ -1,6 +1,6 @@
 //! Following Zellij's tabs, panes and keybinds, and telling the relay what is in sight.
 
-use subagents_core::wire::{Focus, Request, Sight, Terminal};
+use subagents_core::wire::{Focus, RelayMessage, Sight, Terminal};
 
 use super::{App, MISSING_PANE_GRACE};
 use crate::host::{Host, Identity};
@@ -121,7 +121,7 @@ impl App {
                 *cwd = host.cwd(*pane);
             }
         }
-        host.tell(Request::Terminals(terminals));
+        host.tell(RelayMessage::Terminals(terminals));
     }
 
     pub(super) fn tell_focus(&mut self, host: &mut impl Host) {
@@ -164,7 +164,7 @@ impl App {
         }
         self.sight = sight.clone();
         let Identity { client, plugin } = self.me;
-        host.tell(Request::Looking { client, plugin, sight, at: host.now() });
+        host.tell(RelayMessage::Looking { client, plugin, sight, at: host.now() });
     }
 
     /// None unless the sidebar is on the screen, and so learns of every change of focus.

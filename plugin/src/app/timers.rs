@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use subagents_core::time::Time;
-use subagents_core::wire::Request;
+use subagents_core::wire::RelayMessage;
 
 use super::App;
 use crate::host::Host;
@@ -23,8 +23,8 @@ impl App {
         if take_if_due(&mut self.link.greeting_due, now) {
             self.link.greet(host);
         }
-        if take_if_due(&mut self.claim_due, now) && self.shared.chore.is_some() {
-            host.tell(Request::Claim);
+        if take_if_due(&mut self.claim_due, now) && self.shared.pending_swap.is_some() {
+            host.tell(RelayMessage::Claim);
         }
         if take_if_due(&mut self.pane_check_due, now) {
             self.report_closed_panes(host);
@@ -44,7 +44,7 @@ impl App {
             self.tree.panes_in_use().filter(|pane| self.workspace.terminal(*pane).is_none());
         let closed: Vec<_> = missing.filter(|pane| host.has_ended(*pane)).collect();
         if !closed.is_empty() {
-            host.tell(Request::Closed(closed));
+            host.tell(RelayMessage::Closed(closed));
         }
     }
 

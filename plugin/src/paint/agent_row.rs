@@ -198,7 +198,7 @@ impl Painter<'_> {
         let words = match (row.state, unseen_turn) {
             (State::Running | State::Waiting, _) => self.age(rows::timer_start(row)),
             (State::Idle | State::Done, Some(took)) => time::brief(took),
-            (state, _) => state.word().to_owned(),
+            (state, _) => state.as_str().to_owned(),
         };
         (Ink::Faint, words)
     }

@@ -137,7 +137,7 @@ impl Painter<'_> {
             },
             ended => {
                 let ran = time::precise(row.updated_at.since(row.started_at));
-                format!("{} after {ran}", ended.word())
+                format!("{} after {ran}", ended.as_str())
             }
         }
     }

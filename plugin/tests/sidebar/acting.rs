@@ -1,23 +1,23 @@
 //! The answers that a request offers, and stopping many children at once.
 
-use subagents_core::wire::{Choices, MultipleChoice, Order, Reply, Request, Row};
+use subagents_core::wire::{Choices, MultipleChoice, Order, RelayMessage, Reply, Row};
 
 use crate::rig::{Sidebar, id, row};
 use crate::screens::family;
 
 fn showing(text: &str, choices: Choices) -> Sidebar {
     let mut sidebar = Sidebar::with(family(), false);
-    let request = Reply::Request { id: id(4), key: "k".into(), text: text.into(), choices };
-    sidebar.reply(Request::Inspect(id(4)), &request);
+    let request = Reply::OpenRequest { id: id(4), key: "k".into(), text: text.into(), choices };
+    sidebar.reply(RelayMessage::Inspect(id(4)), &request);
     sidebar.pass(1);
     sidebar
 }
 
-fn orders(sidebar: &mut Sidebar) -> Vec<Request> {
+fn orders(sidebar: &mut Sidebar) -> Vec<RelayMessage> {
     sidebar
         .told()
         .into_iter()
-        .filter(|request| !matches!(request, Request::Looking { .. }))
+        .filter(|request| !matches!(request, RelayMessage::Looking { .. }))
         .collect()
 }
 
@@ -31,8 +31,8 @@ fn always_is_offered_only_with_what_it_allows() {
         showing("rm x", Choices { always: Some("allow rm".into()), ..Choices::default() });
     assert!(sidebar.screen().contains("Always: allow rm"));
     sidebar.click("[A Always]");
-    let act = Order::choice("k".into(), true, Vec::new());
-    assert_eq!(orders(&mut sidebar), [Request::Act { id: id(4), act }]);
+    let order = Order::choice("k".into(), true, Vec::new());
+    assert_eq!(orders(&mut sidebar), [RelayMessage::Order { id: id(4), order }]);
 }
 
 #[test]
@@ -51,17 +51,18 @@ fn each_question_takes_one_of_its_options_and_never_a_bare_yes() {
     assert_eq!(orders(&mut sidebar), [], "a double press must not answer the next question");
     sidebar.pass(1);
     sidebar.keys("1");
-    let act = Order::choice("k".into(), false, vec!["Postgres".into(), "Low".into()]);
-    assert_eq!(orders(&mut sidebar), [Request::Act { id: id(4), act }]);
+    let order = Order::choice("k".into(), false, vec!["Postgres".into(), "Low".into()]);
+    assert_eq!(orders(&mut sidebar), [RelayMessage::Order { id: id(4), order }]);
 }
 
 #[test]
 fn one_confirmation_stops_the_children_of_a_main_agent_or_of_the_session() {
     let rows = [row(0, 0, "claude"), row(1, 0, "Explore"), row(2, 0, "Plan")];
-    let cancel_main = Request::Act { id: id(0), act: Order::Cancel };
-    for (key, question, request) in
-        [("x", "Cancel the 2 subagents of", cancel_main), ("X", "Cancel all", Request::CancelAll)]
-    {
+    let cancel_main = RelayMessage::Order { id: id(0), order: Order::Cancel };
+    for (key, question, request) in [
+        ("x", "Cancel the 2 subagents of", cancel_main),
+        ("X", "Cancel all", RelayMessage::CancelAll),
+    ] {
         let mut sidebar =
             Sidebar::with(rows.clone().map(|row| Row { cancellable: true, ..row }).into(), false);
         sidebar.command("focus");

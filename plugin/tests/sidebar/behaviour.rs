@@ -1,7 +1,7 @@
 //! What the sidebar asks of Zellij and the relay, and when it does nothing.
 
 use subagents_core::tree::State;
-use subagents_core::wire::{Order, Reply, Request, Row, Update};
+use subagents_core::wire::{Order, RelayMessage, Reply, Row, Update};
 use subagents_plugin::Input;
 use subagents_plugin::host::{Job, Key, Tab};
 
@@ -57,7 +57,7 @@ fn a_line_without_the_token_or_out_of_turn_only_prompts_a_greeting() {
             assert!(!sidebar.pipe(&forged));
         }
         assert!(sidebar.screen().contains("Explore"));
-        assert_eq!(sidebar.told(), [Request::Hello]);
+        assert_eq!(sidebar.told(), [RelayMessage::Hello]);
     }
 }
 
@@ -65,7 +65,7 @@ fn a_line_without_the_token_or_out_of_turn_only_prompts_a_greeting() {
 fn a_bridge_that_does_not_run_is_named() {
     let mut sidebar = Sidebar::with(vec![], false);
     for _ in 0..3 {
-        let job = Job::Tell(Request::Hello);
+        let job = Job::Tell(RelayMessage::Hello);
         let stderr = "No such file or directory".into();
         sidebar.give(Input::Finished { job, status: Some(2), stdout: vec![], stderr });
     }
@@ -91,13 +91,13 @@ fn a_child_with_no_view_explains_itself_and_moves_nothing() {
 }
 
 fn show_request(sidebar: &mut Sidebar, key: &str) {
-    let request = Reply::Request {
+    let request = Reply::OpenRequest {
         id: id(4),
         key: key.into(),
         text: "rm\x1b[2J -r".into(),
         choices: Default::default(),
     };
-    sidebar.reply(Request::Inspect(id(4)), &request);
+    sidebar.reply(RelayMessage::Inspect(id(4)), &request);
 }
 
 #[test]
@@ -118,8 +118,8 @@ fn an_answer_is_bound_to_the_request_that_was_shown() {
     show_request(&mut sidebar, "next");
     sidebar.pass(1);
     sidebar.keys("n");
-    let act = Order::answer("next".into(), false, None);
-    assert_eq!(sidebar.told(), [Request::Act { id: id(4), act }]);
+    let order = Order::answer("next".into(), false, None);
+    assert_eq!(sidebar.told(), [RelayMessage::Order { id: id(4), order }]);
 }
 
 #[test]
@@ -129,19 +129,19 @@ fn the_cursor_stays_on_its_row_when_another_sorts_ahead() {
     sidebar.keys("jj");
     sidebar.update(family()[4..].into());
     sidebar.keys("\r");
-    assert_eq!(sidebar.told(), [Request::View { id: id(1), over: Some(0) }]);
+    assert_eq!(sidebar.told(), [RelayMessage::View { id: id(1), over: Some(0) }]);
 }
 
 #[test]
 fn a_dialog_opened_by_mouse_takes_the_keyboard_and_gives_it_back() {
-    let request = Reply::Request {
+    let request = Reply::OpenRequest {
         id: id(4),
         key: "k".into(),
         text: "rm -r".into(),
         choices: Default::default(),
     };
     let openers: [&dyn Fn(&mut Sidebar); 3] = [
-        &|sidebar| sidebar.reply(Request::Inspect(id(4)), &request),
+        &|sidebar| sidebar.reply(RelayMessage::Inspect(id(4)), &request),
         &|sidebar| sidebar.click("? help"),
         &|sidebar| {
             let (line, _) = sidebar.find("Explore");

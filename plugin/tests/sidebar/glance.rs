@@ -6,7 +6,7 @@ use subagents_core::event::{Plan, RateLimit};
 use subagents_core::id::AgentId;
 use subagents_core::time::Time;
 use subagents_core::tree::{Missed, State, Unseen};
-use subagents_core::wire::{Place, Request, Resumable, Row, Shared, Turn};
+use subagents_core::wire::{Place, RelayMessage, Resumable, Row, Shared, Turn};
 use subagents_plugin::Input;
 use subagents_plugin::host::{Key, Pane, PaneId, Tab};
 use subagents_plugin::paint::theme::{self, Color, Theme};
@@ -262,7 +262,7 @@ fn the_key_goes_to_questions_then_failures_then_finished_turns() {
 fn visit_next(sidebar: &mut Sidebar) -> Option<AgentId> {
     sidebar.command("next-waiting");
     sidebar.told().into_iter().find_map(|request| match request {
-        Request::Visit(id) => Some(id),
+        RelayMessage::Visit(id) => Some(id),
         _ => None,
     })
 }

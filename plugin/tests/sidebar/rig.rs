@@ -5,7 +5,7 @@ use std::time::Duration;
 use subagents_core::id::AgentId;
 use subagents_core::time::Time;
 use subagents_core::tree::Asked;
-use subagents_core::wire::{self, Place, Reply, Request, Row, Settings, Shared, Update};
+use subagents_core::wire::{self, Place, RelayMessage, Reply, Row, Settings, Shared, Update};
 use subagents_plugin::host::{
     Focused, Host, Identity, Job, Key, Layer, Pane, PaneId, Point, Replaced, Resize, Side, Tab,
     Visibility,
@@ -156,7 +156,10 @@ impl Sidebar {
         let settings =
             Settings { ascii, silent_after_secs: 30, keys: keys.into(), ..Settings::default() };
         let state = Update { token: "secret".into(), rows, ..Update::default() };
-        sidebar.reply(Request::Hello, &Reply::Welcome { version: wire::VERSION, state, settings });
+        sidebar.reply(
+            RelayMessage::Hello,
+            &Reply::Welcome { version: wire::VERSION, state, settings },
+        );
         sidebar.pass(1);
         sidebar.host.jobs.clear();
         sidebar.host.timers.clear();
@@ -168,7 +171,7 @@ impl Sidebar {
         self.app.handle(input, &mut self.host)
     }
 
-    pub fn reply(&mut self, to: Request, reply: &Reply) {
+    pub fn reply(&mut self, to: RelayMessage, reply: &Reply) {
         let stdout = serde_json::to_vec(reply).unwrap();
         self.give(Input::Finished {
             job: Job::Tell(to),
@@ -247,7 +250,7 @@ impl Sidebar {
         self.give(Input::Hover { line, column });
     }
 
-    pub fn told(&mut self) -> Vec<Request> {
+    pub fn told(&mut self) -> Vec<RelayMessage> {
         let told = std::mem::take(&mut self.host.jobs).into_iter();
         told.filter_map(|job| if let Job::Tell(request) = job { Some(request) } else { None })
             .collect()

@@ -208,7 +208,7 @@ impl Layout {
 }
 
 fn counted_as(agent: &Agent) -> &'static str {
-    if agent.is_live() { agent.state.word() } else { "ended" }
+    if agent.is_live() { agent.state.as_str() } else { "ended" }
 }
 
 /// `node: session, pane 3: api · main`, without the parts that are not known.

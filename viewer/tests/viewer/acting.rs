@@ -1,12 +1,12 @@
 use ratatui::crossterm::event::{Event, KeyCode};
 use subagents_core::wire::{Choices, MultipleChoice};
-use subagents_viewer::{Header, Intent, Offer, Request};
+use subagents_viewer::{Header, Intent, Offer, OpenRequest};
 
 use crate::rig::{Rig, header, reply};
 
 fn asking(key: &str) -> Header {
     let text = "Allow Bash:\nsqlx migrate run".into();
-    let request = Some(Request { key: key.into(), text, answer: Offer::Available });
+    let request = Some(OpenRequest { key: key.into(), text, answer: Offer::Available });
     Header { request, steer: Offer::Available, cancel: Offer::Available, ..header() }
 }
 

@@ -33,9 +33,9 @@ impl TranscriptBytes for Repeated {
 fn opening_reads_no_more_of_a_huge_transcript_than_of_a_small_one() {
     let bytes_to_open = |times| {
         let bytes_read = Arc::new(AtomicUsize::new(0));
-        let record =
+        let transcript =
             Repeated { line: transcript([reply("again")]), times, bytes_read: bytes_read.clone() };
-        assert!(Rig::new(Source::Transcript(Box::new(record), parse)).shows("again"));
+        assert!(Rig::new(Source::Transcript(Box::new(transcript), parse)).shows("again"));
         bytes_read.load(Ordering::Relaxed)
     };
     assert_eq!(bytes_to_open(100_000_000), bytes_to_open(1000));

@@ -14,13 +14,13 @@ const REGIONS_NAMED: usize = 5;
 const NOBODY_ON_RECORD: &str = "a person or a command";
 
 /// Why a run cannot be taken back. The run ended with `last_step` and made the change in `texts`,
-/// and the file is now `present`.
+/// and the file is now `current`.
 pub fn describe(
     history: &History,
     log: &FileLog,
     last_step: &Step,
     texts: &Texts,
-    present: &Option<Content>,
+    current: &Option<Content>,
 ) -> Result<String> {
     let later_steps: Vec<_> =
         log.steps.iter().filter(|step| step.order > last_step.order).collect();
@@ -37,14 +37,14 @@ pub fn describe(
 
     let later_editors: BTreeSet<_> =
         others_steps.iter().filter(|step| is_standing_edit(step)).map(|step| step.agent).collect();
-    if present.is_none() || texts.after.is_none() {
-        let verb = if present.is_none() { "deleted" } else { "created again" };
+    if current.is_none() || texts.after.is_none() {
+        let verb = if current.is_none() { "deleted" } else { "created again" };
         let names = Culprits::agents(later_editors).names(history)?;
         return Ok(format!("it was {verb} since, by {names}"));
     }
 
-    let regions = conflicting_regions(texts, present);
-    let authors = blame::of_log(history, log, bytes(present))?;
+    let regions = conflicting_regions(texts, current);
+    let authors = blame::of_log(history, log, bytes(current))?;
     let mut culprits = Culprits::default();
     for region in &regions {
         for author in &authors[region.new.clone()] {
@@ -85,9 +85,9 @@ fn agents_left_undone(steps: &[&Step]) -> BTreeSet<AgentId> {
 }
 
 /// The later changes that meet the run's own lines, or all later changes if none does.
-fn conflicting_regions(texts: &Texts, present: &Option<Content>) -> Vec<Region> {
+fn conflicting_regions(texts: &Texts, current: &Option<Content>) -> Vec<Region> {
     let own = diff::regions(bytes(&texts.after), bytes(&texts.before));
-    let later = diff::regions(bytes(&texts.after), bytes(present));
+    let later = diff::regions(bytes(&texts.after), bytes(current));
     let (touching, apart): (Vec<_>, Vec<_>) =
         later.into_iter().partition(|theirs| own.iter().any(|ours| touch(ours, theirs)));
     if touching.is_empty() { apart } else { touching }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::plan::Plan;
 pub use self::stack::last_undo;
-pub use self::transaction::Turn;
+pub use self::transaction::UndoLock;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

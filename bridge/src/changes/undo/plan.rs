@@ -231,10 +231,10 @@ impl Plan {
         root: &Root,
         path: &str,
     ) -> Result<Move> {
-        let present = self.file(root, path)?.clone();
+        let current = self.file(root, path)?.clone();
         let texts = edit_log::texts(history, run)?.map_err(|why| anyhow!(why_missing(why)))?;
-        let Ok(merged) = net::merge(&texts.after, &present, &texts.before) else {
-            bail!(conflict::describe(history, log, &run[run.len() - 1], &texts, &present)?);
+        let Ok(merged) = net::merge(&texts.after, &current, &texts.before) else {
+            bail!(conflict::describe(history, log, &run[run.len() - 1], &texts, &current)?);
         };
 
         let to = run[0].file.from.as_deref().unwrap_or(path);
@@ -246,7 +246,7 @@ impl Plan {
         }
         self.file(root, to)?.clone_from(&merged);
 
-        let texts = Texts { before: present, after: merged };
+        let texts = Texts { before: current, after: merged };
         Ok(Move { from: path.to_owned(), to: to.to_owned(), texts })
     }
 

@@ -17,14 +17,14 @@ use crate::system::{System, files};
 const UNCHANGED: &str = "nothing was changed";
 
 /// The undo lock. Only its holder may write working files.
-pub struct Turn<'a> {
+pub struct UndoLock<'a> {
     system: System,
     stored: &'a mut HistoryStore,
     _lock: File,
 }
 
-impl<'a> Turn<'a> {
-    pub fn take(system: System, stored: &'a mut HistoryStore) -> Result<Self> {
+impl<'a> UndoLock<'a> {
+    pub fn acquire(system: System, stored: &'a mut HistoryStore) -> Result<Self> {
         let lock = files::open_append(&system.paths.control().join("undo-turn.lock"))?;
         lock.lock()?;
         stored.flush()?;
@@ -54,8 +54,8 @@ impl<'a> Turn<'a> {
         // A person may have taken long to agree.
         for (path, file) in &plan.files {
             let name = text::label(path);
-            let present = file.root.read(path).with_context(|| format!("cannot read {name}"))?;
-            ensure!(present == file.old, "{name} has changed since it was listed");
+            let current = file.root.read(path).with_context(|| format!("cannot read {name}"))?;
+            ensure!(current == file.old, "{name} has changed since it was listed");
         }
 
         let files: Vec<_> = plan.files.iter().map(|(path, file)| noted_file(path, file)).collect();

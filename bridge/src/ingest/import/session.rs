@@ -8,7 +8,7 @@ use subagents_core::event::{Checkout, Event, Fact, Origin};
 use subagents_core::text::plural;
 use subagents_harness::check_id;
 use subagents_harness::edits::FileCall;
-use subagents_harness::past::{Past, Story};
+use subagents_harness::past::{Past, PastAgent};
 use subagents_history::Imported;
 
 use super::Found;
@@ -31,7 +31,7 @@ pub fn read(found: &Found, home: &Path, content: bool) -> Result<Read> {
     };
     let damage = std::mem::take(&mut past.damaged).into_iter().map(damaged).collect();
     past.agents.retain(|id, _| id.iter().all(|id| check_id(id).is_ok()));
-    let spans = past.agents.values().filter_map(Story::span);
+    let spans = past.agents.values().filter_map(PastAgent::span);
     let Some(span) = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) else {
         return Ok(Read { imported: None, damage });
     };
@@ -40,20 +40,23 @@ pub fn read(found: &Found, home: &Path, content: bool) -> Result<Read> {
         Origin { harness: adapter.name.to_owned(), root: session.id.clone(), ..Origin::default() };
     let main_cwd = past.agent(None).cwd.clone();
     let (mut events, mut transcripts, mut edits) = (Vec::new(), Vec::new(), Vec::new());
-    for (agent, mut story) in past.agents {
-        let (own_cwd, mut latest) = (story.cwd.clone().or(main_cwd.clone()), Time(0));
-        for (at, call) in std::mem::take(&mut story.file_calls) {
+    for (agent, mut past_agent) in past.agents {
+        let (own_cwd, mut latest) = (past_agent.cwd.clone().or(main_cwd.clone()), Time(0));
+        for (at, call) in std::mem::take(&mut past_agent.file_calls) {
             let Some(cwd) = call.cwd.clone().or(own_cwd.clone()) else { continue };
             // An edit's time is part of its id.
-            latest = at.max(Time(latest.0 + 1));
+            latest = at.max(latest.just_after());
             let call = FileCall { agent: agent.clone(), ..call };
-            edits
-                .push(changes::as_told(home, &Ended { at: latest, from: from.clone(), cwd, call }));
+            edits.push(changes::edit_from_transcript(
+                home,
+                &Ended { at: latest, from: from.clone(), cwd, call },
+            ));
         }
         let has_own_folder = agent.is_none() || own_cwd != main_cwd;
-        let checkout =
-            own_cwd.filter(|_| has_own_folder).and_then(|cwd| checkout(cwd, story.branch.take()));
-        let (mut facts, entries) = story.finish(agent.is_none(), span);
+        let checkout = own_cwd
+            .filter(|_| has_own_folder)
+            .and_then(|cwd| checkout(cwd, past_agent.branch.take()));
+        let (mut facts, entries) = past_agent.finish(agent.is_none(), span);
         facts.extend(checkout.map(|it| (span.0, Fact::Checkout(Some(it)))));
         transcripts.push((from.id(agent.as_deref()), entries));
         events.extend(

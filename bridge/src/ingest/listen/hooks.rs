@@ -18,7 +18,7 @@ use crate::adapters;
 use crate::control::mailbox::{self, Envelope, Receipt};
 use crate::control::stops;
 use crate::ingest::hook;
-use crate::store::{Journal, Present};
+use crate::store::{Journal, LiveRegistry};
 use crate::system::{FileWatcher, System, files};
 
 pub struct Hooks {
@@ -84,8 +84,8 @@ impl Canceller {
     /// Whether the cancel is for the current run of a child in the harness's process.
     fn is_due(&self, cancel: &Envelope) -> bool {
         let Some(child) = cancel.agent.as_deref() else { return false };
-        let Ok(present) = Present::load(self.system) else { return false };
-        let agents = present.registry.group(GroupId::of(&cancel.to));
+        let Ok(live) = LiveRegistry::load(self.system) else { return false };
+        let agents = live.registry.group(GroupId::of(&cancel.to));
         let main_id = cancel.to.id(None);
         let child_id = cancel.to.id(Some(child));
         agents.iter().any(|main| main.id == main_id && main.process == Some(self.process))

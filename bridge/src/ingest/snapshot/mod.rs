@@ -14,7 +14,7 @@ pub use self::changes::check_limits;
 pub use self::document::{Child, Snapshot, parse};
 pub use self::stream::Documents;
 use crate::ingest::locate;
-use crate::store::Present;
+use crate::store::LiveRegistry;
 use crate::store::journal::stamp;
 use crate::system::{System, files};
 use crate::zellij::pane;
@@ -23,7 +23,7 @@ use crate::zellij::pane;
 pub struct Reporter {
     system: System,
     pub from: Origin,
-    present: Present,
+    live: LiveRegistry,
     located: bool,
 }
 
@@ -33,7 +33,7 @@ impl Reporter {
     }
 
     pub fn of(system: System, from: Origin) -> Result<Self> {
-        Ok(Self { system, from, present: Present::load(system)?, located: false })
+        Ok(Self { system, from, live: LiveRegistry::load(system)?, located: false })
     }
 
     pub fn submit(&mut self, snapshot: &Snapshot) -> Result<()> {
@@ -52,20 +52,20 @@ impl Reporter {
         let turn = files::open_append(&self.system.paths.journal().join("report.lock"));
         let turn = turn.with_context(cannot_write)?;
         turn.lock()?;
-        self.present.catch_up(|_, _| {})?;
-        let pane = self.present.registry.group(GroupId::of(&self.from));
+        self.live.catch_up(|_, _| {})?;
+        let pane = self.live.registry.group(GroupId::of(&self.from));
         let mut facts = decide(&self.from, &pane)?;
         if !facts.is_empty() && !std::mem::replace(&mut self.located, true) {
             facts.extend(locate::reporter(subagents_harness::find(&self.from.harness)));
         }
         let events = stamp(self.system.now(), &self.from, facts);
-        let journal = &self.present.journal;
+        let journal = &self.live.journal;
         journal
             .check_room()
             .and_then(|()| journal.append_and_compact(&events))
             .with_context(cannot_write)?;
         drop(turn);
-        self.present.save_if_due();
+        self.live.save_if_due();
         Ok(())
     }
 }

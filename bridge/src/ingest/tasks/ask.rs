@@ -11,7 +11,7 @@ use subagents_core::wire::Order;
 
 use super::{Tasks, Update};
 use crate::control::open_request::OpenRequest;
-use crate::store::{Present, lookup, requests};
+use crate::store::{LiveRegistry, lookup, requests};
 use crate::system::{System, process};
 
 pub enum Outcome {
@@ -37,7 +37,7 @@ impl OpenQuestion {
     pub fn new(system: System, question: &str, id: Option<&str>) -> Result<Self> {
         ensure!(!question.trim().is_empty(), "the question is empty");
         let tasks = Tasks { process: process::myself(), ..Tasks::of_caller(system) };
-        let mut pane = Present::load(system)?.registry.group(GroupId::of(&tasks.from));
+        let mut pane = LiveRegistry::load(system)?.registry.group(GroupId::of(&tasks.from));
         pane.retain(|agent| agent.is_live() && !agent.stand_in);
         // A new id must not be taken for the prefix of somebody else's.
         let is_named = |row, id: &str| id.len() >= 6 || lookup::source_id(row) == Some(id);

@@ -6,7 +6,7 @@ use subagents_core::event::Origin;
 use subagents_core::{Agent, AgentId};
 
 use crate::control::access;
-use crate::store::Present;
+use crate::store::LiveRegistry;
 use crate::system::{System, process};
 use crate::zellij::pane;
 
@@ -15,7 +15,7 @@ const TRACES: [&str; 4] = ["zellij-subagents", "zellij_subagents", "update_task"
 
 /// None if no agent did, or if the journal cannot be read.
 pub fn find(system: System) -> Option<Agent> {
-    let agents = Present::load(system).ok()?.registry.tree();
+    let agents = LiveRegistry::load(system).ok()?.registry.tree();
     let live = || agents.iter().filter(|it| it.is_live() && it.is_local() && !it.stand_in);
     let mains = || live().filter(|agent| agent.source_id.is_none());
     let by_ancestry = || {

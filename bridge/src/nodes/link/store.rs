@@ -84,8 +84,8 @@ impl Store {
         self.filter.begin_batch(now, batch.events.len());
         let mut events = Vec::new();
         let mut newest = None;
-        for (carried, nth) in batch.events.iter().zip(0..) {
-            match self.receive(carried, batch, Time(now.0 + nth)) {
+        for (carried, received_at) in batch.events.iter().zip(now.and_moments_after()) {
+            match self.receive(carried, batch, received_at) {
                 Ok(Received { node_time, event }) => {
                     newest = newest.max(Some(node_time.min(batch.now)));
                     events.push(event);

@@ -20,7 +20,7 @@ const BATCH_BYTES: usize = 512 << 10;
 pub fn pieces(system: System, views: &[(AgentId, u64)], monitor: &mut Monitor) -> Vec<Piece> {
     let mut files = Vec::new();
     for &(agent, offset) in views {
-        if let Some(path) = super::find(system, monitor, agent).and_then(|found| found.record) {
+        if let Some(path) = super::find(system, monitor, agent).and_then(|found| found.transcript) {
             files.push((agent, offset, PathBuf::from(path)));
         }
     }

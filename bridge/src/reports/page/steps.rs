@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use subagents_core::event::Fact;
 use subagents_core::transcript::Body;
 use subagents_core::{Agent, Time, text};
-use subagents_history::{Recorded, story};
+use subagents_history::{Recorded, transcript};
 
 use crate::reports::sharing::Sharing;
 
@@ -61,7 +61,7 @@ fn calls(sharing: &Sharing, recorded: &Recorded, mut edits: FilesByCall) -> Vec<
     }
 
     let mut steps = Vec::new();
-    for call in story::calls(&recorded.events, &recorded.entries) {
+    for call in transcript::calls(&recorded.events, &recorded.entries) {
         // A repeated id has a number after `#`, which the recorded edits lack.
         let plain_id = call.id.split('#').next().unwrap_or_default();
         let files = if let Some(files) = edits.get_mut(plain_id).and_then(VecDeque::pop_front) {

@@ -10,7 +10,7 @@ use anyhow::Result;
 use subagents_core::event::{Fact, FileEdit};
 use subagents_core::secrets::{self, MASK};
 use subagents_core::{Agent, AgentId};
-use subagents_history::{History, story};
+use subagents_history::{History, transcript};
 
 use super::values::Values;
 use super::{calls, key_bodies, secret_files};
@@ -55,7 +55,7 @@ impl Secrets {
         values: &mut Values,
     ) -> Result<()> {
         let recorded = history.recorded(agent.id)?;
-        let calls = story::calls(&recorded.events, &recorded.entries);
+        let calls = transcript::calls(&recorded.events, &recorded.entries);
         let cwd = agent.cwd.as_deref().unwrap_or_default();
 
         // A node's paths mean nothing here, and must not make us read a file.

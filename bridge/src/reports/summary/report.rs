@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 use subagents_core::event::Tokens;
 use subagents_core::{Agent, Time};
-use subagents_history::{Cost, Costs, Prices, Recorded, story};
+use subagents_history::{Cost, Costs, Prices, Recorded, transcript};
 
 use crate::config::Config;
 use crate::monitor::{self, warnings};
@@ -54,8 +54,8 @@ struct ReportedCall {
     ended_at: Option<String>,
 }
 
-impl From<story::Call> for ReportedCall {
-    fn from(call: story::Call) -> Self {
+impl From<transcript::Call> for ReportedCall {
+    fn from(call: transcript::Call) -> Self {
         Self {
             id: call.id,
             name: call.name,
@@ -91,9 +91,9 @@ impl<'a> Report<'a> {
     /// Adds the agent's prompt, its reply and its tool calls.
     pub fn with_transcript(self, Recorded { events, entries }: &'a Recorded) -> Self {
         let transcript = Transcript {
-            prompt: story::prompt(entries),
-            reply: story::reply(entries),
-            calls: story::calls(events, entries).into_iter().map(ReportedCall::from).collect(),
+            prompt: transcript::prompt(entries),
+            reply: transcript::reply(entries),
+            calls: transcript::calls(events, entries).into_iter().map(ReportedCall::from).collect(),
         };
         Self { transcript: Some(transcript), ..self }
     }

@@ -6,12 +6,12 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use subagents_core::event::Origin;
 
-use crate::store::Present;
+use crate::store::LiveRegistry;
 use crate::system::System;
 
 /// Fails unless a test event that is piped to the shell `command` reaches the journal.
 pub fn through(system: System, command: &str) -> Result<()> {
-    let mut present = Present::load(system)?;
+    let mut live = LiveRegistry::load(system)?;
     let token = format!("{}{}", Origin::TEST_PREFIX, system.now().0);
 
     let mut child = Command::new("/bin/sh")
@@ -23,8 +23,8 @@ pub fn through(system: System, command: &str) -> Result<()> {
     child.wait()?;
 
     let mut arrived = false;
-    present.catch_up(|event, _| arrived |= event.from.root == token)?;
-    let folder = present.journal.folder().display();
+    live.catch_up(|event, _| arrived |= event.from.root == token)?;
+    let folder = live.journal.folder().display();
     ensure!(arrived, "a test event sent through `{command}` did not reach the journal in {folder}");
     Ok(())
 }

@@ -137,7 +137,7 @@ fn needs_restart(
         if system.now() - age < set_up_at
             && let Some(info) = Info::of(pid)
             && info.has_terminal
-            && info.is_harness(adapter)
+            && info.runs_any(adapter.programs)
             && !reporting.contains(&info.pid)
             && Server::above_process(info.pid).is_some()
         {

@@ -17,7 +17,7 @@ use subagents_harness::settings::{self, NAME, Part};
 
 use super::{Plan, Receipts};
 use crate::config::Config;
-use crate::store::Present;
+use crate::store::LiveRegistry;
 use crate::store::problems::{self, Problem};
 use crate::system::{System, files, process};
 
@@ -89,8 +89,8 @@ fn problem_note(system: System, problem: &Problem) -> Check {
 
 /// The journal's checks, and the agents that are in it.
 fn journal(system: System, bridge: &Path) -> (Vec<Check>, Vec<Agent>) {
-    let present = match try_journal(system, bridge) {
-        Ok(present) => present,
+    let live = match try_journal(system, bridge) {
+        Ok(live) => live,
         Err(error) => {
             let fix =
                 "Make that folder writable and free some space, or set ZELLIJ_SUBAGENTS_STATE_DIR.";
@@ -101,15 +101,15 @@ fn journal(system: System, bridge: &Path) -> (Vec<Check>, Vec<Agent>) {
     let folder = system.paths.journal();
     let mut checks =
         vec![Check::ok("Journal", format!("a test event reached {}", folder.display()))];
-    if present.skipped > 0 {
-        let lines = plural(present.skipped as usize, "line");
+    if live.skipped > 0 {
+        let lines = plural(live.skipped as usize, "line");
         checks.push(Check::note(
             "Journal",
             format!("skipped {lines} that could not be read"),
             None,
         ));
     }
-    let agents = present.registry.tree();
+    let agents = live.registry.tree();
     let refused: usize = agents.iter().map(|agent| agent.refused).sum();
     if refused > 0 {
         let detail = format!("refused {refused} children past the limits");
@@ -119,14 +119,14 @@ fn journal(system: System, bridge: &Path) -> (Vec<Check>, Vec<Agent>) {
 }
 
 /// Writes in the journal's folder, sends a test event through a hook, and reads the journal.
-fn try_journal(system: System, bridge: &Path) -> Result<Present> {
+fn try_journal(system: System, bridge: &Path) -> Result<LiveRegistry> {
     let folder = system.paths.journal();
     let probe = folder.join("doctor");
     files::replace(&probe, b"\n")
         .and_then(|()| fs::remove_file(&probe))
         .map_err(|error| anyhow!("cannot write in {}: {error}", folder.display()))?;
     echo::through(system, &settings::hook_command(bridge, subagents_harness::ALL[0].name))?;
-    Present::load(system)
+    LiveRegistry::load(system)
 }
 
 /// The first thing that `setup` would have to put right in these files, if any.

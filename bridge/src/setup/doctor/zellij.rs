@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use subagents_core::AgentId;
 use subagents_core::event::{About, Ending, Fact, Origin};
-use subagents_core::wire::{Reply, Request};
+use subagents_core::wire::{RelayMessage, Reply};
 use subagents_harness::facts::Facts;
 
 use super::{Check, RUN_SETUP, staleness};
@@ -15,7 +15,7 @@ use crate::config::Config;
 use crate::control::client;
 use crate::ingest::{self, locate};
 use crate::setup::Receipts;
-use crate::store::Present;
+use crate::store::LiveRegistry;
 use crate::system::{System, process};
 use crate::zellij::{self, Server, grant, install, pane, sidebar};
 
@@ -63,7 +63,7 @@ pub fn installation(
 pub fn sidebars(system: System, bridge: &Path) -> Vec<Check> {
     let own = if pane::is_inside() { Server::above() } else { None };
     let sessions =
-        Present::load(system).map(|present| Server::all(&present.registry)).unwrap_or_default();
+        LiveRegistry::load(system).map(|live| Server::all(&live.registry)).unwrap_or_default();
 
     let mut checks = Vec::new();
     for (name, server) in &sessions {
@@ -128,7 +128,7 @@ fn send_test_row(system: System, server: &Server) -> Result<()> {
 fn probe(server: &Server, row: Option<AgentId>) -> Result<()> {
     let began = Instant::now();
     loop {
-        let reply = client::ask(server, Request::Probe(row), None);
+        let reply = client::ask(server, RelayMessage::Probe(row), None);
         match reply.context("no sidebar is running in this session")? {
             Reply::Refused(why) if began.elapsed() > ARRIVES_WITHIN => {
                 bail!("the sidebar does not answer: {why}")

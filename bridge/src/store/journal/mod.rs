@@ -178,8 +178,8 @@ pub fn stamp_each(
     facts: impl Iterator<Item = (Origin, Option<String>, Fact)>,
 ) -> Vec<Event> {
     facts
-        .zip(0_i64..)
-        .map(|((from, agent, fact), nth)| Event::new(Time(at.0 + nth), from, agent, fact))
+        .zip(at.and_moments_after())
+        .map(|((from, agent, fact), at)| Event::new(at, from, agent, fact))
         .collect()
 }
 

@@ -105,7 +105,7 @@ impl Hook<'_> {
     fn about_caller(&mut self) -> About {
         let mut caller = self.read_agent();
         if !caller.has_meta {
-            caller.about.record = None;
+            caller.about.transcript = None;
         }
         caller.about
     }

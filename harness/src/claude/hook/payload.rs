@@ -129,6 +129,6 @@ impl Payload<'_> {
 
     /// Every payload names the main agent's transcript, a child's payload too.
     pub fn about_main_transcript(&self) -> About {
-        About { record: self.transcript_path.clone(), ..About::default() }
+        About { transcript: self.transcript_path.clone(), ..About::default() }
     }
 }

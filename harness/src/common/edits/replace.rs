@@ -54,7 +54,7 @@ pub fn with_line_ends_of(file: &[u8], text: &str) -> Vec<u8> {
 
 /// Without what harnesses adjust unasked: white space, a BOM, the style of quotes, and bytes that
 /// are not UTF-8.
-pub fn essence(text: &[u8]) -> Vec<u8> {
+pub fn normalized(text: &[u8]) -> Vec<u8> {
     let plain = |c| match c {
         '‘' | '’' => '\'',
         '“' | '”' => '"',
@@ -70,9 +70,9 @@ pub fn explain(before: &[u8], after: &[u8], replacements: &[Replacement]) -> boo
     if apply(before, replacements).is_some_and(|result| result == after) {
         return true;
     }
-    let after = essence(after);
+    let after = normalized(after);
     let next = |text: Vec<u8>, it: &Replacement| {
-        let (old, new) = (essence(it.old.as_bytes()), essence(it.new.as_bytes()));
+        let (old, new) = (normalized(it.old.as_bytes()), normalized(it.new.as_bytes()));
         if old == new {
             return Some(text);
         }
@@ -85,13 +85,13 @@ pub fn explain(before: &[u8], after: &[u8], replacements: &[Replacement]) -> boo
         }
         Some(spliced(&text, &places, old.len(), &new))
     };
-    replacements.iter().try_fold(essence(before), next).is_some_and(|result| result == after)
+    replacements.iter().try_fold(normalized(before), next).is_some_and(|result| result == after)
 }
 
 /// Whether the texts differ in one place alone, which now holds `new`. Some harnesses replace what
 /// only resembles the text that the model gave.
 pub fn differ_only_at(before: &[u8], after: &[u8], new: &str) -> bool {
-    let [before, after, new] = [before, after, new.as_bytes()].map(essence);
+    let [before, after, new] = [before, after, new.as_bytes()].map(normalized);
     let start = common_length(before.iter(), after.iter());
     let end =
         after.len() - common_length(before[start..].iter().rev(), after[start..].iter().rev());

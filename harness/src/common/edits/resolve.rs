@@ -2,7 +2,7 @@
 
 use subagents_core::event::Missing;
 
-use super::replace::{self, essence, with_line_ends_of};
+use super::replace::{self, normalized, with_line_ends_of};
 use super::{Change, Claim, Original, Replacement};
 use crate::payload::CUT;
 
@@ -27,7 +27,7 @@ impl File {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
-    fn is_beyond_us(&self) -> bool {
+    fn is_binary_or_too_large(&self) -> bool {
         matches!(self, Self::Unread(Missing::Binary | Missing::TooLarge))
     }
 }
@@ -40,8 +40,8 @@ impl Claim {
         match &self.change {
             Change::Delete => (self.whole_before(before, &after), File::Absent),
             Change::Write(text) => (self.whole_before(before, &after), written(text, after)),
-            Change::Replace(_) if before.is_beyond_us() => (before.clone(), before),
-            Change::Replace(_) if after.is_beyond_us() => (after.clone(), after),
+            Change::Replace(_) if before.is_binary_or_too_large() => (before.clone(), before),
+            Change::Replace(_) if after.is_binary_or_too_large() => (after.clone(), after),
             Change::Replace(replacements) if !replacements.iter().any(is_cut) => {
                 let texts = self.replaced(replacements, before.text(), after.text());
                 texts
@@ -63,8 +63,10 @@ impl Claim {
     fn whole_before(&self, read: File, after: &File) -> File {
         match (self.original(read.text().or(after.text())), read) {
             _ if self.original == Original::Absent => File::Absent,
-            (Some(told), File::Text(read)) if essence(&told) == essence(&read) => File::Text(read),
-            (Some(told), read) if !read.is_beyond_us() => File::of(told),
+            (Some(told), File::Text(read)) if normalized(&told) == normalized(&read) => {
+                File::Text(read)
+            }
+            (Some(told), read) if !read.is_binary_or_too_large() => File::of(told),
             (None, File::Absent) if self.change == Change::Delete => File::UNSEEN,
             (_, read) => read,
         }
@@ -96,13 +98,13 @@ impl Claim {
 }
 
 fn written(claimed: &str, read: File) -> File {
-    let head = claimed.strip_suffix(CUT).map(|head| essence(head.as_bytes()));
+    let head = claimed.strip_suffix(CUT).map(|head| normalized(head.as_bytes()));
     match (read, head) {
-        (File::Text(read), Some(head)) if essence(&read).starts_with(&head) => File::Text(read),
-        (File::Text(read), None) if essence(&read) == essence(claimed.as_bytes()) => {
+        (File::Text(read), Some(head)) if normalized(&read).starts_with(&head) => File::Text(read),
+        (File::Text(read), None) if normalized(&read) == normalized(claimed.as_bytes()) => {
             File::Text(read)
         }
-        (read, _) if read.is_beyond_us() => read,
+        (read, _) if read.is_binary_or_too_large() => read,
         (_, Some(_)) => File::UNSEEN,
         (_, None) => File::of(claimed.into()),
     }

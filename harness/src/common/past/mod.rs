@@ -1,6 +1,6 @@
 //! Past sessions, read from a harness's own files for `import`.
 
-mod story;
+mod agent;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use subagents_core::Time;
 
-pub use self::story::Story;
+pub use self::agent::PastAgent;
 use crate::Environment;
 use crate::facts::Facts;
 use crate::transcripts;
@@ -49,13 +49,13 @@ impl Session {
 /// One session's agents, by the harness's ids; none for the main agent.
 #[derive(Default)]
 pub struct Past {
-    pub agents: BTreeMap<Option<String>, Story>,
+    pub agents: BTreeMap<Option<String>, PastAgent>,
     /// The files that have lines which are not JSON, and how many.
     pub damaged: BTreeMap<PathBuf, usize>,
 }
 
 impl Past {
-    pub fn agent(&mut self, id: Option<&str>) -> &mut Story {
+    pub fn agent(&mut self, id: Option<&str>) -> &mut PastAgent {
         self.agents.entry(id.map(str::to_owned)).or_default()
     }
 

@@ -70,7 +70,7 @@ pub fn list_tasks(system: System) -> Result<Value> {
     let describe = |agent: &Agent| {
         let parent = agents.iter().find(|parent| Some(parent.id) == agent.parent);
         json!({
-            "id": lookup::source_id(agent), "name": agent.name, "status": agent.state.word(),
+            "id": lookup::source_id(agent), "name": agent.name, "status": agent.state.as_str(),
             "summary": agent.activity, "parent": parent.and_then(lookup::source_id),
             "tool": agent.tool.as_ref().map(|tool| tool.line()),
             "question": agent.question.as_ref().map(|question| &question.text), "reason": agent.reason,

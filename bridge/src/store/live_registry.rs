@@ -39,7 +39,7 @@ struct Version {
 }
 
 /// The registry, kept up with the journal.
-pub struct Present {
+pub struct LiveRegistry {
     system: System,
     build: &'static str,
     pub journal: Journal,
@@ -59,10 +59,10 @@ pub struct Present {
     awaits_new_journal: bool,
 }
 
-impl Present {
+impl LiveRegistry {
     /// Writes nothing.
     pub fn load(system: System) -> Result<Self> {
-        let mut present = Self {
+        let mut live = Self {
             system,
             build: process::own_build(),
             journal: Journal::new(system),
@@ -75,9 +75,9 @@ impl Present {
             outdated: false,
             awaits_new_journal: false,
         };
-        present.restore();
-        present.catch_up(|_, _| {})?;
-        Ok(present)
+        live.restore();
+        live.catch_up(|_, _| {})?;
+        Ok(live)
     }
 
     /// Applies what has been appended since the last call.

@@ -13,7 +13,7 @@ use crate::edits::FileCall;
 const END_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
-pub struct Story {
+pub struct PastAgent {
     pub cwd: Option<String>,
     /// As the harness noted it then.
     pub branch: Option<String>,
@@ -39,7 +39,7 @@ struct Ends {
     left_out: usize,
 }
 
-impl Story {
+impl PastAgent {
     pub fn take(&mut self, at: Time, fact: Fact) {
         if matches!(fact, Fact::Start(_) | Fact::Prompt { .. } | Fact::ToolStart(_)) {
             self.worked_at = self.worked_at.max(Some(at));
@@ -51,7 +51,7 @@ impl Story {
             }
             Fact::Statement(_) => return self.facts.push((at, fact)),
             Fact::Start(about) => self.describe(about),
-            Fact::Request(request) => self.spend(at, *request),
+            Fact::ModelRequest(request) => self.spend(at, *request),
             Fact::Prompt { .. } | Fact::Reply { .. } | Fact::ToolStart(_) | Fact::ToolEnd(_) => {
                 self.facts.push((at, fact));
             }
@@ -142,7 +142,7 @@ impl Story {
         let mut charges = Vec::new();
         for (at, request) in self.requests.into_values() {
             request.charge.clone().add_to(&mut charges);
-            facts.push((at, Fact::Request(Box::new(request))));
+            facts.push((at, Fact::ModelRequest(Box::new(request))));
         }
         let usage = Usage {
             context: self.context,
