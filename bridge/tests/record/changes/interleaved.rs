@@ -9,7 +9,7 @@ use subagents_core::Agent;
 use subagents_core::event::{About, Fact, Origin};
 use subagents_harness::edits::{Change, Claim, FileCall, Stage};
 use zellij_subagents::changes::spool;
-use zellij_subagents::changes::undo::{Plan, Turn};
+use zellij_subagents::changes::undo::{Plan, UndoLock};
 use zellij_subagents::store::{HistoryStore, Journal};
 use zellij_subagents::system::{Paths, System};
 
@@ -72,7 +72,7 @@ impl World {
     }
 
     fn write(&mut self, plan: &Plan) {
-        Turn::take(self.system, &mut self.stored)
+        UndoLock::acquire(self.system, &mut self.stored)
             .unwrap()
             .write(plan, "a test", &Default::default())
             .unwrap();
