@@ -42,15 +42,16 @@ impl<'a> Screen<'a> {
 
 impl Drop for Screen<'_> {
     fn drop(&mut self) {
-        let servers =
-            process::matching(&format!("--server {}", self.user.sandbox.root().display()));
+        let sandbox = &self.user.sandbox;
+        let server_command = format!("--server {}", sandbox.root().display());
         // A harness may outlive the hang-up that ending the session gives it.
-        for pid in servers.into_iter().flat_map(process::descendants) {
+        for pid in process::matching(&server_command).into_iter().flat_map(process::descendants) {
             process::signal(pid, "KILL");
         }
-        let _ = self.user.sandbox.command("zellij").args(["kill-session", zellij::NAME]).output();
-        let server = format!("--server {}", self.user.sandbox.root().display());
-        process::matching(&server).into_iter().for_each(|pid| process::signal(pid, "KILL"));
-        let _ = self.user.sandbox.command("zellij").args(["delete-session", zellij::NAME]).output();
+        let _ = sandbox.command("zellij").args(["kill-session", zellij::NAME]).output();
+        for pid in process::matching(&server_command) {
+            process::signal(pid, "KILL");
+        }
+        let _ = sandbox.command("zellij").args(["delete-session", zellij::NAME]).output();
     }
 }

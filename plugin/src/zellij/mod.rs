@@ -6,6 +6,7 @@ mod events;
 mod exports;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use subagents_core::wire;
 use subagents_plugin::host::Identity;
@@ -15,6 +16,7 @@ use zellij_tile::prelude::*;
 
 const COMMAND_PREFIX: &str = "zellij-subagents:";
 const TELL: &str = "tell";
+const GRANTS_ARE_WRITTEN_WITHIN: Duration = Duration::from_millis(30);
 
 #[derive(Default)]
 pub struct Plugin {
@@ -66,8 +68,7 @@ impl ZellijPlugin for Plugin {
             EventType::PastedText,
             EventType::Mouse,
         ]);
-        let permissions = wire::PERMISSIONS.iter().filter_map(|name| name.parse().ok());
-        request_permission(&permissions.collect::<Vec<_>>());
+        ask_for_permissions();
     }
 
     fn update(&mut self, event: Event) -> bool {
@@ -100,6 +101,15 @@ impl ZellijPlugin for Plugin {
         let picture = theme::ansi(self.app.paint(rows, columns, &mut self.zellij), theme.as_ref());
         print!("{picture}");
     }
+}
+
+/// Zellij empties its file of grants and writes it anew each time that a plugin asks. A sidebar
+/// that asks while the file is empty gets the permission prompt, although it was granted. No
+/// rewrite can begin while a plugin loads, so only the one for the plugin before must be waited out.
+fn ask_for_permissions() {
+    std::thread::sleep(GRANTS_ARE_WRITTEN_WITHIN);
+    let permissions = wire::PERMISSIONS.iter().filter_map(|name| name.parse().ok());
+    request_permission(&permissions.collect::<Vec<_>>());
 }
 
 fn is_too_old(version: &str) -> bool {
