@@ -1,4 +1,4 @@
-# The linters and every test, with real Zellij and real harnesses.
+# The linters and the tests, with real Zellij and real harnesses.
 name: Test
 
 on:
@@ -25,8 +25,6 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          # The upgrade test builds an earlier commit.
-          fetch-depth: 0
           persist-credentials: false
       - uses: actions/setup-node@v4
         with:

@@ -14,8 +14,9 @@ thread_local! {
     static ELAPSED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
 }
 
-/// The test's own clock, which stands still until `tick`.
+/// The test's own clock. Like a real one, it never gives the same time twice.
 pub fn system_time() -> SystemTime {
+    advance(Duration::from_micros(10));
     SystemTime::UNIX_EPOCH + START + ELAPSED.get()
 }
 
@@ -23,8 +24,13 @@ pub fn now() -> Time {
     Time::from_system(system_time())
 }
 
+/// Lets the time pass that lies between two steps of a real harness.
 pub fn tick() {
-    ELAPSED.set(ELAPSED.get() + Duration::from_millis(10));
+    advance(Duration::from_millis(10));
+}
+
+fn advance(by: Duration) {
+    ELAPSED.set(ELAPSED.get() + by);
 }
 
 #[derive(Default)]
