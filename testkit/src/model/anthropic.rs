@@ -11,43 +11,56 @@ pub const WIRE: Wire = Wire { serves: |path| path.ends_with("/v1/messages"), mes
 fn messages(request: &Value) -> Vec<Message> {
     let quote = r"(?s)<system-reminder id[^>]*>[^<]*\n  \[\[[^<]*</system-reminder|<task-notification>.*?</task-notification>";
     let quote = Regex::new(quote).expect("a valid pattern");
-    let unquoted = |message| match message {
-        Message::Prompt(text) => Message::Prompt(quote.replace_all(&text, "").into_owned()),
-        other => other,
-    };
-    by_role(&request["messages"]).into_iter().map(unquoted).collect()
+    let mut messages = by_role(&request["messages"]);
+    for message in &mut messages {
+        if let Message::Prompt(text) = message {
+            *text = quote.replace_all(text, "").into_owned();
+        }
+    }
+    messages
 }
 
 fn render(reply: &Reply) -> String {
-    let text = reply.text.iter().map(|text| json!({"type": "text", "text": text}));
-    let calls = reply.calls.iter().map(
-        |call| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.input}),
-    );
-    let blocks: Vec<_> = text.chain(calls).collect();
-    let stop = if reply.calls.is_empty() { "end_turn" } else { "tool_use" };
-    let message = |content: &[Value], stop: Option<&str>, output: u64| {
-        json!({
-            "id": reply.id, "type": "message", "role": "assistant", "model": reply.model,
-            "content": content, "stop_reason": stop, "stop_sequence": null,
-            "usage": {
-                "input_tokens": reply.billed.input, "output_tokens": output,
-                "cache_read_input_tokens": reply.billed.cache_read, "cache_creation_input_tokens": 0,
-            },
-        })
-    };
-    if !reply.streamed {
-        return message(&blocks, Some(stop), reply.billed.output).to_string();
+    let mut blocks = Vec::new();
+    if let Some(text) = &reply.text {
+        blocks.push(json!({"type": "text", "text": text}));
     }
-    let start = json!({"type": "message_start", "message": message(&[], None, 1)});
-    let end = json!({
+    for call in &reply.calls {
+        blocks.push(
+            json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.input}),
+        );
+    }
+    let stop = if reply.calls.is_empty() { "end_turn" } else { "tool_use" };
+    if !reply.streamed {
+        return message(reply, &blocks, Some(stop), reply.billed.output).to_string();
+    }
+
+    let mut events =
+        vec![json!({"type": "message_start", "message": message(reply, &[], None, 1)})];
+    for (index, block) in blocks.into_iter().enumerate() {
+        events.extend(block_events(index, block));
+    }
+    events.push(json!({
         "type": "message_delta", "delta": {"stop_reason": stop, "stop_sequence": null},
         "usage": {"output_tokens": reply.billed.output},
-    });
-    let body = blocks.into_iter().enumerate().flat_map(block_events);
-    stream([start].into_iter().chain(body).chain([end, json!({"type": "message_stop"})]))
+    }));
+    events.push(json!({"type": "message_stop"}));
+    stream(events)
 }
 
-fn block_events((index, mut block): (usize, Value)) -> [Value; 3] {
+fn message(reply: &Reply, content: &[Value], stop: Option<&str>, output_tokens: u64) -> Value {
+    json!({
+        "id": reply.id, "type": "message", "role": "assistant", "model": reply.model,
+        "content": content, "stop_reason": stop, "stop_sequence": null,
+        "usage": {
+            "input_tokens": reply.billed.input, "output_tokens": output_tokens,
+            "cache_read_input_tokens": reply.billed.cache_read, "cache_creation_input_tokens": 0,
+        },
+    })
+}
+
+/// A block starts empty, gets its content in one delta, and stops.
+fn block_events(index: usize, mut block: Value) -> [Value; 3] {
     let delta = if block["type"] == "text" {
         json!({"type": "text_delta", "text": std::mem::replace(&mut block["text"], json!(""))})
     } else {

@@ -9,11 +9,15 @@ pub const WIRE: Wire =
 
 /// Hermes's notice of a child's end quotes its prompt, which must not begin its conversation.
 fn messages(request: &Value) -> Vec<Message> {
-    let unquoted = |message| match message {
-        Message::Prompt(text) if text.contains("[ASYNC DELEGATION") => Message::ToolResult,
-        other => other,
-    };
-    by_role(&request["messages"]).into_iter().map(unquoted).collect()
+    let mut messages = by_role(&request["messages"]);
+    for message in &mut messages {
+        if let Message::Prompt(text) = message
+            && text.contains("[ASYNC DELEGATION")
+        {
+            *message = Message::ToolResult;
+        }
+    }
+    messages
 }
 
 fn render(reply: &Reply) -> String {
@@ -21,13 +25,16 @@ fn render(reply: &Reply) -> String {
     let mut finish = "stop";
     if !reply.calls.is_empty() {
         finish = "tool_calls";
-        message["tool_calls"] = (reply.calls.iter().enumerate())
-            .map(|(index, call)| {
-                let function = json!({"name": call.name, "arguments": call.input.to_string()});
-                json!({"index": index, "id": call.id, "type": "function", "function": function})
-            })
-            .collect();
+        let mut calls = Vec::new();
+        for (index, call) in reply.calls.iter().enumerate() {
+            let function = json!({"name": call.name, "arguments": call.input.to_string()});
+            calls.push(
+                json!({"index": index, "id": call.id, "type": "function", "function": function}),
+            );
+        }
+        message["tool_calls"] = calls.into();
     }
+
     let usage = json!({
         "prompt_tokens": reply.billed.prompt(), "completion_tokens": reply.billed.output,
         "total_tokens": reply.billed.total(),

@@ -19,7 +19,7 @@ use serde_json::Value;
 use tiny_http::{Header, Response, Server};
 
 pub use script::{Script, Step};
-use wire::{Reply, Wire};
+use wire::{Place, Reply, Wire};
 
 use crate::wait;
 
@@ -31,7 +31,7 @@ pub struct Request {
     /// Empty for a harness's own side requests, such as for a title.
     pub conversation: String,
     pub body: Value,
-    /// Zero until it has been answered, and for an error.
+    /// Zero until the request has been answered, and for an error.
     pub billed: Billed,
     pub at: Instant,
 }
@@ -48,16 +48,22 @@ impl Request {
     }
 }
 
+/// The tokens that the model charged.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Billed {
-    /// Without the cached ones.
+    /// Excludes cached tokens.
     pub input: u64,
     pub output: u64,
     pub cache_read: u64,
 }
 
 impl Billed {
-    /// With the cached ones, as most providers count.
+    /// Differs for every request, so that a miscount cannot add up by luck.
+    fn for_request(serial: u64) -> Self {
+        Self { input: 100 + 7 * serial, output: 20 + 3 * serial, cache_read: 1000 + 11 * serial }
+    }
+
+    /// Input tokens, cached ones included, as most providers count them.
     fn prompt(self) -> u64 {
         self.input + self.cache_read
     }
@@ -81,15 +87,37 @@ pub enum Progress {
 struct State {
     progress: BTreeMap<String, Progress>,
     requests: Vec<Request>,
+    /// The gates at which a request has arrived.
     reached: BTreeSet<String>,
+    /// The gates that the test has released.
     open: BTreeSet<String>,
+    /// Set when the model is dropped, so that no request stays held.
     closing: bool,
+}
+
+impl State {
+    fn is_shut(&self, gate: &str) -> bool {
+        !self.closing && !self.open.contains(gate)
+    }
+
+    /// Whether a later request has the same messages as this one.
+    fn was_repeated(&self, serial: usize) -> bool {
+        let messages = self.requests[serial].messages();
+        self.requests[serial + 1..].iter().any(|later| later.messages() == messages)
+    }
 }
 
 struct Shared {
     script: Script,
     state: Mutex<State>,
     gate_opened: Condvar,
+}
+
+/// An HTTP response, before it is sent.
+struct Answer {
+    status: u16,
+    headers: Vec<(String, String)>,
+    text: String,
 }
 
 pub struct Model {
@@ -102,10 +130,12 @@ impl Model {
         Self::start_on(TcpListener::bind("127.0.0.1:0").expect("a port"), script)
     }
 
-    /// For timing. Otherwise a reply's second packet may wait 40 ms for the first's acknowledgement.
+    /// Starts with `TCP_NODELAY`, for benchmarks. Otherwise a reply's second packet may wait 40 ms
+    /// for the acknowledgement of the first.
     pub fn start_without_delay(script: Script) -> Self {
-        let socket =
-            TcpStream::from(OwnedFd::from(TcpListener::bind("127.0.0.1:0").expect("a port")));
+        // Only `TcpStream` has the setter, so the listener's socket passes through that type.
+        let listener = TcpListener::bind("127.0.0.1:0").expect("a port");
+        let socket = TcpStream::from(OwnedFd::from(listener));
         socket.set_nodelay(true).expect("an option that its connections inherit");
         Self::start_on(OwnedFd::from(socket).into(), script)
     }
@@ -136,12 +166,13 @@ impl Model {
         wait::that(&what, || self.shared.state.lock().unwrap().reached.contains(gate));
     }
 
+    /// Opens a gate for good.
     pub fn release(&self, gate: &str) {
         self.shared.state.lock().unwrap().open.insert(gate.to_owned());
         self.shared.gate_opened.notify_all();
     }
 
-    /// None before its first request.
+    /// `None` before the conversation's first request.
     pub fn progress(&self, conversation: &str) -> Option<Progress> {
         self.shared.state.lock().unwrap().progress.get(conversation).copied()
     }
@@ -151,7 +182,10 @@ impl Model {
     }
 
     pub fn requests(&self, conversation: &str) -> Vec<Request> {
-        self.all_requests().into_iter().filter(|r| r.conversation == conversation).collect()
+        self.all_requests()
+            .into_iter()
+            .filter(|request| request.conversation == conversation)
+            .collect()
     }
 
     /// Whether any request of the conversation contained this text.
@@ -160,11 +194,13 @@ impl Model {
     }
 
     pub fn billed(&self, conversation: &str) -> Billed {
-        self.requests(conversation).iter().fold(Billed::default(), |sum, request| Billed {
-            input: sum.input + request.billed.input,
-            output: sum.output + request.billed.output,
-            cache_read: sum.cache_read + request.billed.cache_read,
-        })
+        let mut sum = Billed::default();
+        for request in self.requests(conversation) {
+            sum.input += request.billed.input;
+            sum.output += request.billed.output;
+            sum.cache_read += request.billed.cache_read;
+        }
+        sum
     }
 }
 
@@ -174,7 +210,9 @@ impl Drop for Model {
         state.closing = true;
         if std::thread::panicking() {
             eprintln!("The model's requests:");
-            state.requests.iter().for_each(|request| eprintln!("{}", request.summary()));
+            for request in &state.requests {
+                eprintln!("{}", request.summary());
+            }
         }
         self.shared.gate_opened.notify_all();
         self.server.unblock();
@@ -185,31 +223,28 @@ impl Shared {
     fn serve(&self, mut request: tiny_http::Request) {
         let body = serde_json::from_reader(request.as_reader()).unwrap_or(Value::Null);
         let path = request.url().split('?').next().unwrap_or_default();
-        let mut headers = Vec::new();
-        let (status, text) = match WIRES.iter().find(|wire| (wire.serves)(path)) {
-            Some(wire) => self.answer(wire, path, body, &mut headers),
-            None => (404, "{}".to_owned()),
+        let wire = WIRES.iter().find(|wire| (wire.serves)(path));
+        let Answer { status, mut headers, text } = match wire {
+            Some(wire) => self.answer(wire, path, body),
+            None => Answer { status: 404, headers: Vec::new(), text: "{}".to_owned() },
         };
+
         let kind = if text.starts_with('{') { "application/json" } else { "text/event-stream" };
         headers.push(("content-type".into(), kind.into()));
         let mut response = Response::from_string(text).with_status_code(status);
         for (name, value) in headers {
             response.add_header(Header::from_bytes(name, value).expect("a valid header"));
         }
-        // A harness that was interrupted has hung up, which is no fault.
+        // A harness that was interrupted has hung up, which is not an error.
         let _ = request.respond(response);
     }
 
-    fn answer(
-        &self,
-        wire: &Wire,
-        path: &str,
-        body: Value,
-        headers: &mut Vec<(String, String)>,
-    ) -> (u16, String) {
-        let (conversation, turn) = wire::place(wire, &body);
+    /// Records a request, holds it at its step's gate, and gives the step's reply.
+    fn answer(&self, wire: &Wire, path: &str, body: Value) -> Answer {
+        let Place { conversation, turn } = wire::place(wire, &body);
         let step = side::verdict(&body).unwrap_or_else(|| self.script.step(&conversation, turn));
-        headers.clone_from(&step.headers);
+        let headers = step.headers.clone();
+
         let mut state = self.state.lock().unwrap();
         let serial = state.requests.len();
         state.progress.insert(conversation.clone(), Progress::Working);
@@ -219,27 +254,27 @@ impl Shared {
             billed: Billed::default(),
             at: Instant::now(),
         });
+
         if let Some(gate) = &step.gate {
             state.reached.insert(gate.clone());
-            let held = |state: &mut State| !state.closing && !state.open.contains(gate);
-            state = self.gate_opened.wait_while(state, held).unwrap();
-            // Grok now and then drops a held request and makes it again. It gets only one reply.
-            let (this, later) = state.requests[serial..].split_first().expect("this request");
-            if later.iter().any(|it| it.messages() == this.messages()) {
-                return (400, wire::error("This request was made again"));
+            state = self.gate_opened.wait_while(state, |state| state.is_shut(gate)).unwrap();
+            // Grok now and then drops a held request and makes it again. Only the repeat succeeds.
+            if state.was_repeated(serial) {
+                let text = wire::error("This request was made again");
+                return Answer { status: 400, headers, text };
             }
         }
         if let Some(message) = &step.error {
             state.progress.insert(conversation, Progress::Failed);
-            return (400, wire::error(message));
+            return Answer { status: 400, headers, text: wire::error(message) };
         }
         if self.script.is_last(&conversation, turn) {
             state.progress.insert(conversation, Progress::Finished);
         }
-        // Different for every request, so that a miscount cannot add up by luck.
-        let n = serial as u64;
-        let billed = Billed { input: 100 + 7 * n, output: 20 + 3 * n, cache_read: 1000 + 11 * n };
+
+        let billed = Billed::for_request(serial as u64);
         state.requests[serial].billed = billed;
-        (200, (wire.render)(&Reply::new(serial, step, billed, path, &body)))
+        let reply = Reply::new(serial, step, billed, path, &body);
+        Answer { status: 200, headers, text: (wire.render)(&reply) }
     }
 }

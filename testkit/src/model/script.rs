@@ -58,6 +58,12 @@ impl Step {
         self
     }
 
+    /// One reply that calls a tool once for each input.
+    pub fn calls(tool: &str, inputs: impl IntoIterator<Item = Value>) -> Self {
+        let calls = inputs.into_iter().map(|input| (tool.to_owned(), input)).collect();
+        Self { calls, ..Self::default() }
+    }
+
     pub fn with_header(mut self, name: &str, value: impl ToString) -> Self {
         self.headers.push((name.to_owned(), value.to_string()));
         self

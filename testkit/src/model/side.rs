@@ -6,9 +6,11 @@ use serde_json::{Value, json};
 use super::Step;
 use super::wire::{Message, items};
 
-/// The only tool of Qwen Code's check of a call, and of Grok's request for a title.
-const TOOLS: [&str; 2] = ["respond_in_schema", "session_title"];
-/// Parts of the last prompt, in those that come with tools for the work itself.
+/// The only tool in the request by which Qwen Code checks a call.
+const VERDICT_TOOL: &str = "respond_in_schema";
+/// The only tool in Grok's request for a title.
+const TITLE_TOOL: &str = "session_title";
+/// Some side requests carry the usual tools. Their last prompt contains one of these texts.
 const PROMPTS: [&str; 5] = [
     "[SUGGESTION MODE",
     "Managed memory has",
@@ -18,20 +20,34 @@ const PROMPTS: [&str; 5] = [
 ];
 
 pub fn is_side(request: &Value, messages: &[Message]) -> bool {
-    let lists = [request].into_iter().chain(items(&request["input"]));
-    let mut tools = lists.flat_map(|it| items(&it["tools"]));
-    let is_own = |tool: &Value| {
-        TOOLS.iter().any(|name| tool.get("function").unwrap_or(tool)["name"] == *name)
-    };
-    let asks_aside = matches!(messages.last(), Some(Message::Prompt(text)) if PROMPTS.iter().any(|it| text.contains(it)));
-    tools.all(is_own) || request["text"]["format"].is_object() || asks_aside
+    let wants_structured_reply = request["text"]["format"].is_object();
+    !offers_working_tools(request) || wants_structured_reply || ends_in_side_prompt(messages)
 }
 
-/// Qwen Code's default mode has the model judge each call. This one lets delegation pass, and gives
-/// no verdict on the rest, so that a person is asked.
+fn offers_working_tools(request: &Value) -> bool {
+    let mut tools = Vec::from_iter(items(&request["tools"]));
+    for item in items(&request["input"]) {
+        tools.extend(items(&item["tools"]));
+    }
+    tools.into_iter().any(|tool| {
+        let name = &tool.get("function").unwrap_or(tool)["name"];
+        name != VERDICT_TOOL && name != TITLE_TOOL
+    })
+}
+
+fn ends_in_side_prompt(messages: &[Message]) -> bool {
+    let Some(Message::Prompt(text)) = messages.last() else { return false };
+    PROMPTS.iter().any(|part| text.contains(part))
+}
+
+/// Qwen Code's default mode has the model judge each call. The mock lets delegation pass, and gives
+/// no verdict on other calls, so that a person is asked.
 pub fn verdict(request: &Value) -> Option<Step> {
     let asked = items(&request["messages"]).last()?.to_string();
-    let is_about = |tool| asked.contains(&format!("to classify\\n\\nTool: {tool}\\n"));
-    (is_about("agent") || is_about("send_message"))
-        .then(|| Step::call(TOOLS[0], json!({"shouldBlock": false})))
+    for tool in ["agent", "send_message"] {
+        if asked.contains(&format!("to classify\\n\\nTool: {tool}\\n")) {
+            return Some(Step::call(VERDICT_TOOL, json!({"shouldBlock": false})));
+        }
+    }
+    None
 }

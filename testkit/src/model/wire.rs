@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Billed, Step};
 
+/// One provider's API: its path, how to read a request, and how to write a reply.
 pub struct Wire {
     pub serves: fn(path: &str) -> bool,
     pub messages: fn(request: &Value) -> Vec<Message>,
@@ -35,72 +36,97 @@ pub struct Call {
 
 impl Reply {
     pub fn new(serial: usize, step: Step, billed: Billed, path: &str, request: &Value) -> Self {
-        let calls = step.calls.into_iter().enumerate();
-        let call = |(n, (name, input))| Call {
-            id: format!("toolu_{serial}_{n}"),
-            name,
-            input: fill(input, &request.to_string()),
-        };
+        let mut calls = Vec::new();
+        for (index, (name, mut input)) in step.calls.into_iter().enumerate() {
+            fill(&mut input, &request.to_string());
+            calls.push(Call { id: format!("toolu_{serial}_{index}"), name, input });
+        }
         Self {
             id: format!("msg_{serial}"),
             model: request["model"].as_str().unwrap_or("mock").to_owned(),
             streamed: request["stream"] == true || path.contains(":stream"),
             text: step.text,
-            calls: calls.map(call).collect(),
+            calls,
             billed,
         }
     }
 }
 
-/// The conversation that a request belongs to, and how many replies it has had.
-pub fn place(wire: &Wire, request: &Value) -> (String, usize) {
+/// Where a request stands in the script.
+#[derive(Default)]
+pub struct Place {
+    /// Empty for a side request.
+    pub conversation: String,
+    /// How many replies the conversation has had.
+    pub turn: usize,
+}
+
+pub fn place(wire: &Wire, request: &Value) -> Place {
     let mut messages = (wire.messages)(request);
     if super::side::is_side(request, &messages) {
-        return (String::new(), 0);
+        return Place::default();
     }
-    let marker = Regex::new(r"\[\[([A-Za-z0-9-]+)\]\]").expect("a valid pattern");
+    // Some formats list the parts of one reply as several messages.
     messages.dedup_by(|a, b| *a == Message::Reply && *b == Message::Reply);
-    messages.iter().fold((String::new(), 0), |(name, turn), message| match message {
-        Message::Prompt(text) => match marker.captures_iter(text).last() {
-            Some(found) if found[1] != name => (found[1].to_owned(), 0),
-            _ => (name, turn),
-        },
-        Message::Reply => (name, turn + 1),
-        Message::ToolResult => (name, turn),
-    })
+
+    let marker = Regex::new(r"\[\[([A-Za-z0-9-]+)\]\]").expect("a valid pattern");
+    let mut place = Place::default();
+    for message in &messages {
+        match message {
+            Message::Prompt(text) => {
+                if let Some(found) = marker.captures_iter(text).last()
+                    && found[1] != place.conversation
+                {
+                    place = Place { conversation: found[1].to_owned(), turn: 0 };
+                }
+            }
+            Message::Reply => place.turn += 1,
+            Message::ToolResult => {}
+        }
+    }
+    place
 }
 
 /// The messages of a format in which each has a `role` and a `content`.
 pub fn by_role(messages: &Value) -> Vec<Message> {
-    let read = |message: &Value| match message["role"].as_str() {
-        Some("assistant") => Message::Reply,
-        Some("user") => Message::Prompt(text_of(&message["content"])),
-        _ => Message::ToolResult,
-    };
-    items(messages).iter().map(read).collect()
+    items(messages)
+        .iter()
+        .map(|message| match message["role"].as_str() {
+            Some("assistant") => Message::Reply,
+            Some("user") => Message::Prompt(text_of(&message["content"])),
+            _ => Message::ToolResult,
+        })
+        .collect()
 }
 
-/// Replaces each string `$found:PATTERN` with the pattern's group where it last matches. A `$+TEXT`
-/// after the pattern is added to that.
-fn fill(mut input: Value, request: &str) -> Value {
-    match &mut input {
-        Value::Array(items) => items.iter_mut().for_each(|v| *v = fill(v.take(), request)),
-        Value::Object(fields) => fields.values_mut().for_each(|v| *v = fill(v.take(), request)),
-        Value::String(text) => {
-            if let Some(pattern) = text.strip_prefix("$found:") {
-                let (pattern, rest) = pattern.split_once("$+").unwrap_or((pattern, ""));
-                let pattern = Regex::new(pattern).expect("a valid pattern in the script");
-                *text = pattern
-                    .captures_iter(request)
-                    .last()
-                    .map_or_else(String::new, |m| m[1].to_owned() + rest);
+/// Replaces each string `$found:PATTERN` with the pattern's first group, at its last match in the
+/// request. `$found:PATTERN$+TEXT` also appends the text.
+fn fill(input: &mut Value, request: &str) {
+    match input {
+        Value::Array(items) => {
+            for item in items {
+                fill(item, request);
             }
+        }
+        Value::Object(fields) => {
+            for value in fields.values_mut() {
+                fill(value, request);
+            }
+        }
+        Value::String(text) => {
+            let Some(placeholder) = text.strip_prefix("$found:") else { return };
+            let (pattern, suffix) = placeholder.split_once("$+").unwrap_or((placeholder, ""));
+            let pattern = Regex::new(pattern).expect("a valid pattern in the script");
+            *text = match pattern.captures_iter(request).last() {
+                Some(found) => found[1].to_owned() + suffix,
+                None => String::new(),
+            };
         }
         _ => {}
     }
-    input
 }
 
+/// The items of a JSON list. Any other value has none.
 pub fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
@@ -118,9 +144,12 @@ pub fn error(message: &str) -> String {
 
 /// Server-sent events, each named by its `type` if it has one.
 pub fn stream(events: impl IntoIterator<Item = Value>) -> String {
-    let frame = |event: Value| match event["type"].as_str() {
-        Some(name) => format!("event: {name}\ndata: {event}\n\n"),
-        None => format!("data: {event}\n\n"),
-    };
-    events.into_iter().map(frame).collect()
+    let mut text = String::new();
+    for event in events {
+        if let Some(name) = event["type"].as_str() {
+            text += &format!("event: {name}\n");
+        }
+        text += &format!("data: {event}\n\n");
+    }
+    text
 }
