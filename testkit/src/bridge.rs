@@ -10,7 +10,8 @@ use crate::process;
 /// Fires one of Claude Code's hooks, which must exit 0 and not complain, and gives its reply.
 #[track_caller]
 pub fn hook(mut bridge: Command, conversation: &str, event: &str, mut fields: Value) -> String {
-    (fields["hook_event_name"], fields["session_id"]) = (event.into(), conversation.into());
+    fields["hook_event_name"] = event.into();
+    fields["session_id"] = conversation.into();
     let output = process::feed(bridge.args(["hook", "claude"]), fields.to_string());
     assert!(output.stderr.is_empty(), "{output:?}");
     succeeded(&output)
@@ -26,6 +27,7 @@ pub fn running(name: impl ToString) -> Value {
     json!({"id": name.to_string(), "name": name.to_string(), "status": "running"})
 }
 
+/// The agents that `ps` lists.
 #[track_caller]
 pub fn ps(mut bridge: Command) -> Vec<Value> {
     let output = bridge.args(["ps", "--json"]).output().expect("the bridge");

@@ -23,6 +23,7 @@ pub struct Pty {
     drawn: Arc<Condvar>,
 }
 
+/// How many times the program has rung the bell.
 struct Bells(usize);
 
 impl vt100::Callbacks for Bells {
@@ -38,16 +39,17 @@ impl Pty {
         let pair = portable_pty::native_pty_system().openpty(size).expect("a pseudo-terminal");
         let child = pair.slave.spawn_command(builder(command)).expect("the program to start");
         let keyboard = Arc::new(Mutex::new(pair.master.take_writer().expect("its input")));
-        let emulator = Arc::new(Mutex::new(vt100::Parser::new_with_callbacks(
-            cells(rows),
-            cells(cols),
-            0,
-            Bells(0),
-        )));
+        let parser = vt100::Parser::new_with_callbacks(cells(rows), cells(cols), 0, Bells(0));
+        let emulator = Arc::new(Mutex::new(parser));
         let output = pair.master.try_clone_reader().expect("its output");
         let drawn = Arc::new(Condvar::new());
-        let shared = (keyboard.clone(), emulator.clone(), drawn.clone());
-        std::thread::spawn(move || emulate(output, &shared.0, &shared.1, &shared.2));
+
+        std::thread::spawn({
+            let keyboard = keyboard.clone();
+            let emulator = emulator.clone();
+            let drawn = drawn.clone();
+            move || emulate(output, &keyboard, &emulator, &drawn)
+        });
         Self { child, master: Mutex::new(pair.master), keyboard, emulator, drawn }
     }
 
@@ -59,7 +61,8 @@ impl Pty {
         self.keyboard.lock().unwrap().write_all(keys.as_bytes()).expect("the program to read keys");
     }
 
-    /// Types a line, and pauses before Enter as a person does, so that the two are not taken for a paste.
+    /// Types a line and presses Enter. It pauses between the two as a person does, so that they
+    /// are not taken for a paste.
     pub fn submit(&self, line: &str) {
         self.send(line);
         self.wait_for(line);
@@ -87,14 +90,19 @@ impl Pty {
 
     /// From now on, presses whatever keys the screen calls for, as a person who is watching does.
     pub fn attend(&self, keys_for: fn(&str) -> Option<&'static str>) {
-        let (emulator, keyboard) = (Arc::downgrade(&self.emulator), Arc::downgrade(&self.keyboard));
+        let emulator = Arc::downgrade(&self.emulator);
+        let keyboard = Arc::downgrade(&self.keyboard);
         std::thread::spawn(move || {
-            let (mut wanted, mut polls) = (None, 0);
+            let mut previous = None;
+            let mut polls = 0;
             while let Some((emulator, keyboard)) = emulator.upgrade().zip(keyboard.upgrade()) {
-                let now = keys_for(&emulator.lock().unwrap().screen().contents());
-                (wanted, polls) = (now, if now == wanted { polls + 1 } else { 0 });
-                // A new dialog ignores keys, and a slow one must not get them twice.
-                if let Some(keys) = wanted.filter(|_| polls % 25 == 7) {
+                let wanted = keys_for(&emulator.lock().unwrap().screen().contents());
+                polls = if wanted == previous { polls + 1 } else { 0 };
+                previous = wanted;
+                // A new dialog ignores keys, and a slow dialog must not get them twice.
+                if let Some(keys) = wanted
+                    && polls % 25 == 7
+                {
                     let _ = keyboard.lock().unwrap().write_all(keys.as_bytes());
                 }
                 std::thread::sleep(Duration::from_millis(100));
@@ -104,11 +112,8 @@ impl Pty {
 
     pub fn resize(&self, cols: u16, rows: u16) {
         self.emulator.lock().unwrap().screen_mut().set_size(cells(rows), cells(cols));
-        self.master
-            .lock()
-            .unwrap()
-            .resize(PtySize { rows, cols, ..PtySize::default() })
-            .expect("a resize");
+        let size = PtySize { rows, cols, ..PtySize::default() };
+        self.master.lock().unwrap().resize(size).expect("a resize");
     }
 
     pub fn screen(&self) -> vt100::Screen {
@@ -118,18 +123,23 @@ impl Pty {
     /// The screen, one line a row.
     pub fn text(&self) -> String {
         let screen = self.screen();
-        screen.rows(0, screen.size().1.get()).collect::<Vec<_>>().join("\n")
+        let (_rows, cols) = screen.size();
+        screen.rows(0, cols.get()).collect::<Vec<_>>().join("\n")
     }
 
     #[track_caller]
     pub fn wait_for(&self, wanted: &str) {
-        wait::until(|| match self.text() {
-            text if text.contains(wanted) => Ok(()),
-            text => Err(format!("{wanted:?} is not on the screen:\n{text}")),
+        wait::until(|| {
+            let text = self.text();
+            if text.contains(wanted) {
+                Ok(())
+            } else {
+                Err(format!("{wanted:?} is not on the screen:\n{text}"))
+            }
         });
     }
 
-    /// For a program that shows its prompt before it takes keys.
+    /// Waits until the screen stops changing. Some programs show a prompt before they take keys.
     #[track_caller]
     pub fn wait_still(&self) {
         wait::that("the screen to be still", || {
@@ -142,14 +152,13 @@ impl Pty {
     /// The moment at which a text is on the screen, without polling's delay. For benchmarks.
     #[track_caller]
     pub fn when(&self, wanted: &str) -> Instant {
-        let absent =
-            |emulator: &mut vt100::Parser<Bells>| !emulator.screen().contents().contains(wanted);
-        let waited = self.drawn.wait_timeout_while(
-            self.emulator.lock().unwrap(),
-            Duration::from_secs(30),
-            absent,
-        );
-        let (emulator, waited) = waited.unwrap();
+        let emulator = self.emulator.lock().unwrap();
+        let (emulator, waited) = self
+            .drawn
+            .wait_timeout_while(emulator, Duration::from_secs(30), |emulator| {
+                !emulator.screen().contents().contains(wanted)
+            })
+            .unwrap();
         assert!(!waited.timed_out(), "{wanted:?} never showed:\n{}", emulator.screen().contents());
         Instant::now()
     }
@@ -165,9 +174,11 @@ impl Pty {
     #[track_caller]
     pub fn wait_exit(&mut self) {
         wait::until(|| {
-            self.has_exited()
-                .then_some(())
-                .ok_or_else(|| format!("it still runs:\n{}", self.text()))
+            if self.has_exited() {
+                Ok(())
+            } else {
+                Err(format!("the program still runs:\n{}", self.text()))
+            }
         });
     }
 }
@@ -198,6 +209,7 @@ fn builder(command: &Command) -> CommandBuilder {
     builder
 }
 
+/// Feeds the program's output to the emulator and answers its queries, until the output ends.
 fn emulate(
     mut output: impl Read,
     keyboard: &Keyboard,

@@ -9,6 +9,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
+/// Each variable that names a folder, and that folder's path below the root.
 const FOLDERS: [(&str, &str); 9] = [
     ("HOME", "home"),
     ("XDG_CONFIG_HOME", "home/.config"),
@@ -42,16 +43,18 @@ impl Sandbox {
             tempfile::Builder::new().prefix("zs").tempdir_in("/var/tmp").expect("temp folder");
         let root = folder.path().canonicalize().expect("the temp folder's real path");
         let mut sandbox = Self { root, env: BTreeMap::new(), clean_ups: Vec::new(), folder };
+
         for (name, folder) in FOLDERS {
             let path = sandbox.path(folder);
             fs::create_dir_all(&path).expect("a sandbox folder");
             sandbox.set(name, path);
         }
         fs::create_dir(sandbox.project()).expect("the project folder");
+
         sandbox.set("PATH", std::env::var_os("PATH").unwrap_or_default());
         sandbox.set("TERM", "xterm-256color").set("LANG", "C.UTF-8").set("SHELL", "/bin/bash");
         sandbox.set("USER", "tester").set("DO_NOT_TRACK", "1");
-        // Or macOS's bash opens each pane with three lines about zsh.
+        // Without this, macOS's bash opens each pane with three lines about zsh.
         sandbox.set("BASH_SILENCE_DEPRECATION_WARNING", "1");
         sandbox
     }
@@ -95,13 +98,16 @@ impl Sandbox {
         self.set("PATH", path)
     }
 
-    /// For ending a server that outlives its clients. By then they are gone, and cannot restart it.
+    /// Registers a step that stops a server which outlives its clients. The step runs when the
+    /// sandbox is dropped: by then the clients are gone, and cannot restart the server.
     pub fn on_drop(&mut self, clean_up: fn(&Self)) {
         self.clean_ups.push(clean_up);
     }
 
     pub fn stop_servers(&mut self) {
-        std::mem::take(&mut self.clean_ups).iter().for_each(|clean_up| clean_up(self));
+        for clean_up in std::mem::take(&mut self.clean_ups) {
+            clean_up(self);
+        }
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
@@ -116,9 +122,8 @@ impl Sandbox {
         fs::create_dir_all(self.path(folder)).expect("a folder");
         let mut git = self.command("git");
         git.args(["-c", "user.name=Tester", "-c", "user.email=tester@example.com"]);
-        crate::output::succeeded(
-            &git.current_dir(self.path(folder)).args(words.split(' ')).output().expect("git"),
-        );
+        git.current_dir(self.path(folder)).args(words.split(' '));
+        crate::output::succeeded(&git.output().expect("git"));
     }
 
     /// Makes a repository with one commit.
@@ -160,12 +165,12 @@ impl Drop for Sandbox {
         self.stop_servers();
         if std::thread::panicking() && std::env::var_os("TEST_KEEP").is_some() {
             self.folder.disable_cleanup(true);
-            eprintln!("Its files are in {}", self.root.display());
+            eprintln!("The sandbox's files are in {}", self.root.display());
         }
     }
 }
 
-/// Where a program is on the `PATH`. A test that needs a missing one fails.
+/// Where a program is on the `PATH`. The test fails if the program is missing.
 #[track_caller]
 pub fn require(program: &str) -> PathBuf {
     std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
@@ -176,10 +181,16 @@ pub fn require(program: &str) -> PathBuf {
 
 /// Every file below a folder, sorted. A missing folder has none.
 pub fn files_below(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut files: Vec<_> = entries
-        .flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] })
-        .collect();
+    let Ok(entries) = fs::read_dir(folder) else { return Vec::new() };
+    let mut files = Vec::new();
+    for entry in entries.flatten() {
+        let path = entry.path();
+        if path.is_dir() {
+            files.extend(files_below(&path));
+        } else {
+            files.push(path);
+        }
+    }
     files.sort();
     files
 }
