@@ -1,11 +1,13 @@
 //! The captures of Claude Code that need the bridge: for its views, `/clear`, checkouts and `run`.
 
+use testkit::harness::claude::{self, Mode};
 use testkit::output::listed;
-use testkit::{Pty, Script, Step, harness};
+use testkit::{Pty, Script, Step};
 
 use crate::captures::Replay;
 use crate::kit::{connect, text};
 
+/// Replays a capture up to the payload that contains `last`.
 fn until(scenario: &str, last: &str) -> Replay {
     Replay::of("claude", scenario).with_meta_files().play(Some(last))
 }
@@ -84,9 +86,9 @@ fn transcripts_are_followed_into_a_worktree_and_each_agent_keeps_its_folder() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn under_run_a_harness_with_hooks_shows_each_child_once() {
-    let spawn = Step::call("Agent", harness::claude::child("Lint it", "child", false));
+    let spawn = Step::call("Agent", claude::child("Lint it", "child", Mode::Foreground));
     let (user, _model) =
-        connect("claude", harness::claude::prepare, Script::default().with("main", [spawn]));
+        connect("claude", claude::prepare, Script::default().with("main", [spawn]));
     user.ok(&[
         "run",
         "--",

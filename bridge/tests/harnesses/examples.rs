@@ -3,8 +3,9 @@
 use std::thread;
 
 use serde_json::json;
+use testkit::harness::claude::{self, Mode};
 use testkit::sandbox::files_below;
-use testkit::{Pty, Script, Step, harness, process, wait};
+use testkit::{Pty, Script, Step, process, wait};
 
 use crate::kit::{BRIDGE, User, connect, repository, succeeded};
 
@@ -111,11 +112,11 @@ fn the_pi_extension_publishes_its_countdown() {
 #[ignore = "needs Claude Code"]
 fn a_claude_childs_mcp_task_stands_under_it_and_its_parent_sees_it() {
     let update = json!({"id": "lint", "status": "running", "summary": "Reading routes.rs"});
-    let spawn = Step::call("Agent", harness::claude::child("Lint it", "child", false));
+    let spawn = Step::call("Agent", claude::child("Lint it", "child", Mode::Foreground));
     let script = Script::default()
         .with("main", [spawn, Step::call("mcp__zellij-subagents__list_tasks", json!({}))])
         .with("child", [Step::call("mcp__zellij-subagents__update_task", update)]);
-    let (user, model) = connect("claude", harness::claude::prepare, script);
+    let (user, model) = connect("claude", claude::prepare, script);
     let mut claude = user.sandbox.command("claude");
     claude.args([
         "-p",

@@ -1,7 +1,7 @@
 //! Real Claude Code behind a real ssh server, in the sidebar of a real Zellij.
 
 use serde_json::json;
-use testkit::harness::claude::{self, child};
+use testkit::harness::claude::{self, Mode, child};
 use testkit::zellij::Session;
 use testkit::{Model, Sandbox, Script, Step, sandbox, wait};
 
@@ -10,14 +10,14 @@ use crate::sshd::Sshd;
 
 fn script() -> Script {
     let bash = |command: &str| Step::call("Bash", json!({"command": command}));
-    let spawn = Step::call("Agent", child("Scout", "scout", false))
-        .and_call("Agent", child("Writer", "writer", false));
+    let spawn = Step::call("Agent", child("Scout", "scout", Mode::Foreground))
+        .and_call("Agent", child("Writer", "writer", Mode::Foreground));
     let scout = [
         Step::text("A **look** around.").and_call("Bash", json!({"command": "echo found-it"})),
-        Step::call("Agent", child("Nested", "nested", false)).after("outage"),
+        Step::call("Agent", child("Nested", "nested", Mode::Foreground)).after("outage"),
     ];
     Script::default()
-        .with("main", [spawn.and_call("Agent", child("Looper", "looper", false))])
+        .with("main", [spawn.and_call("Agent", child("Looper", "looper", Mode::Foreground))])
         .with("scout", scout)
         .with("nested", [bash("echo nested")])
         .with("writer", [bash("touch made.txt").after("ask")])
@@ -27,14 +27,16 @@ fn script() -> Script {
 #[test]
 #[ignore = "needs sshd, Zellij and Claude Code"]
 fn remote_subagents_are_placed_viewed_and_acted_on_across_a_cut_link() {
-    let (mut far, model) = (Sandbox::new(), Model::start(script()));
+    let mut far = Sandbox::new();
+    let model = Model::start(script());
     claude::prepare_with_foreground_children(&mut far, &model);
     // The bridge is not on this `PATH`, so `node add` has to install it.
     far.set("PATH", "/usr/bin:/bin").prefer(sandbox::require("claude"));
     far.write("home/.claude/settings.json", "{}");
     let sshd = Sshd::start(&far);
     let session = Session::start(Sandbox::new(), BINARY);
-    let (host, client) = (&session.sandbox, &session.client);
+    let host = &session.sandbox;
+    let client = &session.client;
     host.run(&format!("node add far --yes -- {}", sshd.prefix())).unwrap();
 
     client.submit("zellij-subagents node shell far -- claude --permission-mode default");
@@ -82,8 +84,13 @@ fn remote_subagents_are_placed_viewed_and_acted_on_across_a_cut_link() {
 
     host.wait_agent("claude", "status", "idle");
     wait::until(|| {
-        let (here, there) = (host.outline(), far.outline());
-        (here == there && here.len() == 5).then_some(()).ok_or(format!("{here:#?}\n{there:#?}"))
+        let here = host.outline();
+        let there = far.outline();
+        if here == there && here.len() == 5 {
+            Ok(())
+        } else {
+            Err(format!("{here:#?}\n{there:#?}"))
+        }
     });
     let scout = host.wait_agent("Scout", "pane", 0);
     assert_eq!(scout["tokens"]["output"], model.billed("scout").output);

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Stdio;
 
 use serde_json::json;
-use testkit::harness::claude::{self, child};
+use testkit::harness::claude::{self, Mode, child};
 use testkit::output::succeeded;
 use testkit::{Model, Pty, Script, Step};
 
@@ -13,15 +13,15 @@ use crate::rig::Rig;
 fn script(rig: &Rig) -> Script {
     let file = rig.sandbox.write("project/notes.txt", "first\nsecond\n");
     let edit = json!({"file_path": file, "old_string": "second", "new_string": "changed"});
-    let spawn = Step::call("Agent", child("Edit the notes", "editor", false));
+    let spawn = Step::call("Agent", child("Edit the notes", "editor", Mode::Foreground));
     let editor = [
         Step::text("I will read it first.").and_call("Read", json!({"file_path": file})),
         Step::call("Edit", edit),
-        Step::call("Agent", child("Check the edit", "checker", false)),
+        Step::call("Agent", child("Check the edit", "checker", Mode::Foreground)),
         Step::text("## Result\n\n- The **walrus** is changed"),
     ];
     Script::default()
-        .with("main", [spawn.and_call("Agent", child("Break down", "breaker", false))])
+        .with("main", [spawn.and_call("Agent", child("Break down", "breaker", Mode::Foreground))])
         .with("editor", editor)
         .with(
             "breaker",
@@ -47,16 +47,18 @@ fn the_record_matches_what_was_billed_and_outlives_the_transcripts() {
         ("Check the edit", "checker", "done"),
         ("Break down", "breaker", "failed"),
     ] {
-        let (agent, billed) = (named(name), model.billed(conversation));
+        let agent = named(name);
+        let billed = model.billed(conversation);
         let tokens = json!({
             "input": billed.input, "output": billed.output,
             "cache_read": billed.cache_read, "cache_write": 0,
         });
-        assert_eq!((&agent["tokens"], &agent["status"]), (&tokens, &json!(status)), "{name}");
+        assert_eq!(agent["tokens"], tokens, "{name}");
+        assert_eq!(agent["status"], json!(status), "{name}");
     }
 
     let editor = named("Edit the notes")["id"].as_str().unwrap();
-    let views_it = || {
+    let view_editor = || {
         let terminal = Pty::spawn(&rig.command(&format!("watch {editor}")), 100, 40);
         terminal.wait_for("Check the edit");
         terminal.send("\r");
@@ -66,9 +68,9 @@ fn the_record_matches_what_was_billed_and_outlives_the_transcripts() {
             terminal.wait_for(text);
         }
     };
-    views_it();
+    view_editor();
     fs::remove_dir_all(rig.sandbox.home().join(".claude/projects")).unwrap();
-    views_it();
+    view_editor();
     assert!(rig.names("history read it first").contains(&"Edit the notes".into()));
     let [editor, checker] = &rig.agents(&format!("trace {editor}"))[..] else {
         panic!("not two agents")

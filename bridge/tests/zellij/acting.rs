@@ -3,6 +3,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
+use testkit::harness::claude::Mode;
 use testkit::output::ndjson;
 use testkit::zellij::Client;
 use testkit::{Step, wait};
@@ -10,13 +11,16 @@ use testkit::{Step, wait};
 use crate::claude::{self, bash, spawning};
 use crate::rig::{self, Reports};
 
-/// A dialog ignores an answer that comes too soon to have been read, so it is pressed again.
+/// A dialog ignores an answer that comes too soon to have been read, so the click is repeated.
 fn press(client: &Client, button: &str) {
     let at = client.find(button);
     client.wait_until("the dialog to close", || {
         std::thread::sleep(std::time::Duration::from_millis(400));
-        let open = client.sidebar().concat().contains(button);
-        open.then(|| client.click_at(at)).is_none()
+        let is_open = client.sidebar().concat().contains(button);
+        if is_open {
+            client.click_at(at);
+        }
+        !is_open
     });
 }
 
@@ -24,12 +28,16 @@ fn press(client: &Client, button: &str) {
 #[ignore = "needs Zellij and Claude Code"]
 fn one_child_is_cancelled_and_one_steered_while_the_third_is_left_alone() {
     let names = ["Doomed", "Steered", "Spared"];
-    let script = names.iter().fold(spawning(&names, false), |script, name| {
-        script.with(name, [bash(&format!("echo {name}-ran")).after("go"), Step::text("Finished.")])
-    });
+    let mut script = spawning(&names, Mode::Foreground);
+    for name in names {
+        let work = bash(&format!("echo {name}-ran")).after("go");
+        script = script.with(name, [work, Step::text("Finished.")]);
+    }
     let (session, model) = claude::start(script, "");
     let client = &session.client;
-    names.iter().for_each(|name| client.wait_rows(&[&format!("● {name}")]));
+    for name in names {
+        client.wait_rows(&[&format!("● {name}")]);
+    }
 
     client.hover("● Doomed");
     client.wait_rows(&["Doomed · running"]);
@@ -46,7 +54,9 @@ fn one_child_is_cancelled_and_one_steered_while_the_third_is_left_alone() {
     client.wait_rows(&["steer pending"]);
 
     model.release("go");
-    ["Steered", "Spared"].iter().for_each(|name| _ = session.wait_status(name, "done"));
+    for name in ["Steered", "Spared"] {
+        session.wait_status(name, "done");
+    }
     session.wait_status("claude", "idle");
     assert!(model.heard("Steered", "mind the walrus, морж 海象"));
     assert!(!model.heard("Spared", "walrus") && !model.heard("main", "walrus"));
@@ -61,8 +71,10 @@ fn one_child_is_cancelled_and_one_steered_while_the_third_is_left_alone() {
 fn requests_are_allowed_denied_or_left_to_claudes_own_dialog() {
     let steps = ["allowed", "denied", "viewed", "in-dialog", "last"]
         .map(|name| bash(&format!("touch {name}.txt")));
-    let (session, model) = claude::start(spawning(&["Asker"], false).with("Asker", steps), "");
-    let (client, key) = (&session.client, session.key("edit"));
+    let (session, model) =
+        claude::start(spawning(&["Asker"], Mode::Foreground).with("Asker", steps), "");
+    let client = &session.client;
+    let key = session.key("edit");
     let asked = |name: &str| -> Value {
         client.wait_rows(&["? Asker", &format!("touch {name:.6}")]);
         session.wait_status("Asker", "waiting")
@@ -82,11 +94,11 @@ fn requests_are_allowed_denied_or_left_to_claudes_own_dialog() {
     client.wait_pane("command: touch viewed.txt");
     client.wait_until("the answer to be taken", || {
         std::thread::sleep(std::time::Duration::from_millis(600));
-        client
-            .panes()
-            .contains("command: touch viewed.txt")
-            .then(|| client.click_in_panes("a Allow"))
-            .is_none()
+        let is_open = client.panes().contains("command: touch viewed.txt");
+        if is_open {
+            client.click_in_panes("a Allow");
+        }
+        !is_open
     });
 
     let settled = asked("in-dialog")["request"].as_str().unwrap().to_owned();
@@ -108,7 +120,7 @@ fn requests_are_allowed_denied_or_left_to_claudes_own_dialog() {
 #[test]
 #[ignore = "needs Zellij and Claude Code"]
 fn a_background_childs_request_is_held_only_for_the_configured_time() {
-    let script = spawning(&["Asker"], true)
+    let script = spawning(&["Asker"], Mode::Background)
         .with("Asker", [bash("touch first.txt"), bash("touch second.txt")]);
     let (session, _model) = claude::start(script, "[claude]\nhold_seconds = 15\n");
     let key = session.key("edit");
@@ -123,7 +135,8 @@ fn a_background_childs_request_is_held_only_for_the_configured_time() {
             .contains("Claude Code's own dialog")
     );
     let made = |name: &str| session.sandbox.project().join(name).exists();
-    assert_eq!((made("first.txt"), made("second.txt")), (true, false));
+    assert!(made("first.txt"));
+    assert!(!made("second.txt"));
 }
 
 #[test]
@@ -158,14 +171,16 @@ fn a_notifier_hears_of_each_thing_once_and_not_of_the_pane_in_sight() {
         || ndjson(&fs::read_to_string(session.sandbox.path("home/told")).unwrap_or_default());
     let children = ["a", "b", "c", "d", "e"];
     session.hook(0, "UserPromptSubmit", json!({}));
-    children.iter().for_each(|child| session.viewable(0, child));
+    for child in children {
+        session.viewable(0, child);
+    }
     session.asks(1, None, "in sight");
     session.asks(0, Some("a"), hostile);
     wait::that("the question", || told().len() == 1);
     session.hook(0, "StopFailure", json!({"agent_id": "b", "error": "overloaded"}));
-    children
-        .iter()
-        .for_each(|child| _ = session.hook(0, "SubagentStop", json!({"agent_id": child})));
+    for child in children {
+        session.hook(0, "SubagentStop", json!({"agent_id": child}));
+    }
     session.hook(0, "Stop", json!({"background_tasks": []}));
     wait::that("the turn's end", || told().last().is_some_and(|alert| alert["event"] == "done"));
 

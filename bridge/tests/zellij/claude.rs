@@ -1,7 +1,7 @@
 //! Real Claude Code in a pane, against the mock model.
 
 use serde_json::{Value, json};
-use testkit::harness::claude::{self, child};
+use testkit::harness::claude::{self, Mode, child};
 use testkit::output::succeeded;
 use testkit::zellij::Session;
 use testkit::{Model, Sandbox, Script, Step, process};
@@ -10,7 +10,8 @@ use crate::rig::{BACK, BINARY, Reports, focused};
 
 /// Starts Claude Code in pane 0, connected by `setup`, and gives it the prompt `[[main]]`.
 pub fn start(script: Script, config: &str) -> (Session, Model) {
-    let (mut sandbox, model) = (Sandbox::new(), Model::start(script));
+    let mut sandbox = Sandbox::new();
+    let model = Model::start(script);
     claude::prepare_with_foreground_children(&mut sandbox, &model);
     sandbox.configure("config.toml", config);
     succeeded(&sandbox.command(BINARY).args(["setup", "claude", "--yes"]).output().unwrap());
@@ -23,10 +24,8 @@ pub fn start(script: Script, config: &str) -> (Session, Model) {
 }
 
 /// A first step that starts a child for each name, each following its own conversation.
-pub fn spawning(names: &[&str], background: bool) -> Script {
-    let spawn = names
-        .iter()
-        .fold(Step::default(), |step, name| step.and_call("Agent", child(name, name, background)));
+pub fn spawning(names: &[&str], mode: Mode) -> Script {
+    let spawn = Step::calls("Agent", names.iter().map(|name| child(name, name, mode)));
     Script::default().with("main", [spawn])
 }
 
@@ -41,9 +40,9 @@ fn bash_input(command: &str) -> Value {
 #[test]
 #[ignore = "needs Zellij and Claude Code"]
 fn three_subagents_appear_collapse_ask_and_leave() {
-    let script = spawning(&["One", "Two", "Three"], false)
+    let script = spawning(&["One", "Two", "Three"], Mode::Foreground)
         .with("One", [bash("sleep 600")])
-        .with("Two", [Step::call("Agent", child("Nested", "Nested", false))])
+        .with("Two", [Step::call("Agent", child("Nested", "Nested", Mode::Foreground))])
         .with("Nested", [Step::text("Nested is done.").after("nested")])
         .with("Three", [bash("touch made.txt; sleep 600").after("ask")]);
     let (session, model) = start(script, "");
@@ -85,7 +84,7 @@ fn a_background_child_is_viewed_live_and_lost_with_its_harness() {
             .and_call("Bash", bash_input("sleep 600"))
             .after("second"),
     ];
-    let (session, model) = start(spawning(&["Scout"], true).with("Scout", steps), "");
+    let (session, model) = start(spawning(&["Scout"], Mode::Background).with("Scout", steps), "");
     let client = &session.client;
     model.reach("second");
     client.wait_pane("Done.");
@@ -110,7 +109,9 @@ fn a_background_child_is_viewed_live_and_lost_with_its_harness() {
     process::signal(process::children(shell)[0].0, "KILL");
     client.wait_no_row("Scout");
     session.wait_status("Scout", "lost");
-    left_behind.into_iter().for_each(|pid| process::signal(pid, "KILL"));
+    for pid in left_behind {
+        process::signal(pid, "KILL");
+    }
     client.click(" Ended");
     client.click("✗ Scout");
     client.wait_pane("Now the second part.");

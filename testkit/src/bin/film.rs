@@ -6,9 +6,11 @@ use testkit::zellij::{Client, Session};
 use testkit::{Pty, Sandbox};
 use vt100::{Cell, Color, Screen};
 
-const SIZE: (u16, u16) = (112, 30);
-/// A cell's width and height, in pixels.
-const CELL: (f32, f32) = (8.4, 17.0);
+const COLUMNS: u16 = 112;
+const ROWS: u16 = 30;
+/// In pixels.
+const CELL_WIDTH: f32 = 8.4;
+const CELL_HEIGHT: f32 = 17.0;
 const SECONDS_PER_FRAME: usize = 2;
 const BACKGROUND: &str = "#1b1d23";
 const BASIC: [&str; 8] =
@@ -21,18 +23,12 @@ fn main() {
         "home/.config/zellij/config.kdl",
         "simplified_ui true\nhide_session_name true\ntheme \"onedark\"\n",
     );
-    let client = Client(Pty::spawn(sandbox.command(&bridge).arg("demo"), SIZE.0, SIZE.1));
+    let client = Client(Pty::spawn(sandbox.command(&bridge).arg("demo"), COLUMNS, ROWS));
     let session = Session::adopt(client, sandbox, bridge);
-    let (client, mut frames) = (&session.client, Vec::new());
-    let find = |text: &str| match text.starts_with("Back") {
-        true => client.find_in_panes(text),
-        false => client.find(text),
-    };
-    let mut shoot = |shown: &str, pointer: Option<&str>| {
-        client.wait_for(shown);
-        std::thread::sleep(std::time::Duration::from_millis(700));
-        frames.push(frame(&client.screen(), pointer.map(find)));
-    };
+    let client = &session.client;
+
+    let mut frames = Vec::new();
+    let mut shoot = |shown, pointer| frames.push(take_frame(client, shown, pointer));
     shoot("also in rotate.rs: Lint", None);
     client.hover("Explore");
     shoot("opens its view", Some("Explore"));
@@ -51,10 +47,23 @@ fn main() {
     print!("{}", animation(&frames));
 }
 
-/// Without animation, only the first frame shows.
+/// Draws the screen once `shown` is on it, with the mouse pointer on the text `pointer`.
+fn take_frame(client: &Client, shown: &str, pointer: Option<&str>) -> String {
+    client.wait_for(shown);
+    std::thread::sleep(std::time::Duration::from_millis(700));
+    let screen = client.screen();
+    let pointer = pointer.map(|text| {
+        if text.starts_with("Back") { client.find_in_panes(text) } else { client.find(text) }
+    });
+    frame(&screen, pointer)
+}
+
+/// The whole SVG. Without animation, only the first frame shows.
 fn animation(frames: &[String]) -> String {
-    let (width, height) = (f32::from(SIZE.0) * CELL.0, f32::from(SIZE.1) * CELL.1);
-    let (seconds, share) = (frames.len() * SECONDS_PER_FRAME, 100.0 / frames.len() as f32);
+    let width = f32::from(COLUMNS) * CELL_WIDTH;
+    let height = f32::from(ROWS) * CELL_HEIGHT;
+    let seconds = frames.len() * SECONDS_PER_FRAME;
+    let share = 100.0 / frames.len() as f32;
     let mut svg = format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"-8 -8 {:.0} {:.0}\" xml:space=\"preserve\" \
          font-family=\"ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace\" font-size=\"14\">\n\
@@ -76,48 +85,19 @@ fn animation(frames: &[String]) -> String {
 
 fn frame(screen: &Screen, pointer: Option<(usize, usize)>) -> String {
     let mut svg = String::new();
-    let look =
-        |cell: &Cell| (cell.fgcolor(), cell.bgcolor(), cell.bold(), cell.dim(), cell.inverse());
-    for row in 0..SIZE.1 {
-        let cells: Vec<_> = (0..SIZE.0).filter_map(|column| screen.cell(row, column)).collect();
-        let (mut x, y) = (0.0, f32::from(row) * CELL.1);
-        for run in cells.chunk_by(|a, b| look(a) == look(b)) {
-            let (width, (ink, paper, bold, dim, inverse)) =
-                (run.len() as f32 * CELL.0, look(run[0]));
-            let (ink, paper) = (color(ink, BASIC[7]), color(paper, BACKGROUND));
-            let (ink, paper) = if inverse { (paper, ink) } else { (ink, paper) };
-            if paper != BACKGROUND {
-                let _ = write!(
-                    svg,
-                    "<rect x=\"{x:.1}\" y=\"{y}\" width=\"{width:.1}\" height=\"{}\" fill=\"{paper}\"/>",
-                    CELL.1
-                );
-            }
-            let text: String = run
-                .iter()
-                .map(|cell| if cell.has_contents() { cell.contents() } else { " " })
-                .collect();
-            let text = text.trim_end();
-            if !text.is_empty() {
-                let style = [(bold, " font-weight=\"bold\""), (dim, " opacity=\".6\"")]
-                    .map(|(on, style)| if on { style } else { "" })
-                    .concat();
-                let (length, escaped) = (
-                    text.chars().count() as f32 * CELL.0,
-                    text.replace('&', "&amp;").replace('<', "&lt;"),
-                );
-                let _ = write!(
-                    svg,
-                    "<text x=\"{x:.1}\" y=\"{}\" textLength=\"{length:.1}\" fill=\"{ink}\"{style}>{escaped}</text>",
-                    y + 13.0
-                );
-            }
-            x += width;
+    for row in 0..ROWS {
+        let cells: Vec<_> = (0..COLUMNS).filter_map(|column| screen.cell(row, column)).collect();
+        let y = f32::from(row) * CELL_HEIGHT;
+        let mut x = 0.0;
+        for run in cells.chunk_by(|a, b| Style::of(a) == Style::of(b)) {
+            draw_run(&mut svg, run, x, y);
+            x += run.len() as f32 * CELL_WIDTH;
         }
         svg.push('\n');
     }
     if let Some((column, row)) = pointer {
-        let (x, y) = ((column + 3) as f32 * CELL.0, (row as f32 - 0.4) * CELL.1);
+        let x = (column + 3) as f32 * CELL_WIDTH;
+        let y = (row as f32 - 0.4) * CELL_HEIGHT;
         let _ = writeln!(
             svg,
             "<path d=\"M{x:.0} {y:.0}v17l4-4 3 7 3-1-3-7h6z\" fill=\"#fff\" stroke=\"#000\"/>"
@@ -126,8 +106,66 @@ fn frame(screen: &Screen, pointer: Option<(usize, usize)>) -> String {
     svg
 }
 
+#[derive(PartialEq)]
+struct Style {
+    foreground: Color,
+    background: Color,
+    bold: bool,
+    dim: bool,
+    inverse: bool,
+}
+
+impl Style {
+    fn of(cell: &Cell) -> Self {
+        Self {
+            foreground: cell.fgcolor(),
+            background: cell.bgcolor(),
+            bold: cell.bold(),
+            dim: cell.dim(),
+            inverse: cell.inverse(),
+        }
+    }
+}
+
+/// Draws neighbouring cells of one style: their background, then their text.
+fn draw_run(svg: &mut String, run: &[&Cell], x: f32, y: f32) {
+    let style = Style::of(run[0]);
+    let mut ink = color(style.foreground, BASIC[7]);
+    let mut paper = color(style.background, BACKGROUND);
+    if style.inverse {
+        std::mem::swap(&mut ink, &mut paper);
+    }
+    if paper != BACKGROUND {
+        let width = run.len() as f32 * CELL_WIDTH;
+        let _ = write!(
+            svg,
+            "<rect x=\"{x:.1}\" y=\"{y}\" width=\"{width:.1}\" height=\"{CELL_HEIGHT}\" fill=\"{paper}\"/>"
+        );
+    }
+
+    let text: String =
+        run.iter().map(|cell| if cell.has_contents() { cell.contents() } else { " " }).collect();
+    let text = text.trim_end();
+    if text.is_empty() {
+        return;
+    }
+    let bold = if style.bold { " font-weight=\"bold\"" } else { "" };
+    let dim = if style.dim { " opacity=\".6\"" } else { "" };
+    let baseline = y + 13.0;
+    let length = text.chars().count() as f32 * CELL_WIDTH;
+    let escaped = text.replace('&', "&amp;").replace('<', "&lt;");
+    let _ = write!(
+        svg,
+        "<text x=\"{x:.1}\" y=\"{baseline}\" textLength=\"{length:.1}\" fill=\"{ink}\"{bold}{dim}>{escaped}</text>"
+    );
+}
+
+/// The brightness of one channel at a step of the 6×6×6 colour cube.
+fn level(step: u8) -> u8 {
+    if step == 0 { 0 } else { 55 + 40 * step }
+}
+
 fn color(color: Color, default: &str) -> String {
-    let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
     let [r, g, b] = match color {
         Color::Default => return default.to_owned(),
         Color::Idx(index @ 0..16) => return BASIC[usize::from(index % 8)].to_owned(),

@@ -6,7 +6,7 @@ use super::settings::{Purpose, Setting};
 use super::{DUMMY_KEY, Dialog, Harness, Task};
 use crate::{Model, Pty, Sandbox, Step, sandbox, wait};
 
-/// On the screen once it takes a prompt.
+/// On the screen once Claude Code takes a prompt.
 pub const READY: &str = "mode on";
 
 pub struct Claude;
@@ -42,8 +42,9 @@ impl Harness for Claude {
     }
 
     fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
-        let input = |task: &Task| json!({"description": task.title, "prompt": task.prompt()});
-        vec![tasks.iter().fold(Step::default(), |step, task| step.and_call("Agent", input(task)))]
+        let inputs =
+            tasks.iter().map(|task| json!({"description": task.title, "prompt": task.prompt()}));
+        vec![Step::calls("Agent", inputs)]
     }
 
     fn delegate_in_background(&self, task: Task) -> Vec<Step> {
@@ -52,10 +53,8 @@ impl Harness for Claude {
 
     fn follow_up(&self, _ended: Task, more: Task) -> Vec<Step> {
         let to = "$found:agentId: (a[0-9a-f]+)";
-        vec![Step::call(
-            "SendMessage",
-            json!({"to": to, "summary": "More", "message": more.prompt()}),
-        )]
+        let input = json!({"to": to, "summary": "More", "message": more.prompt()});
+        vec![Step::call("SendMessage", input)]
     }
 
     fn work(&self) -> Step {
@@ -67,9 +66,13 @@ impl Harness for Claude {
     }
 
     fn dialog(&self) -> Dialog {
-        let step = Step::call("Bash", json!({"command": "touch ../made.txt"}));
-        let (question, shown) = ("Allow Bash: touch ../made.txt", "Do you want to proceed?");
-        Dialog { step, from_child: true, question, shown, keys: "\x1b[B\r" }
+        Dialog {
+            step: Step::call("Bash", json!({"command": "touch ../made.txt"})),
+            from_child: true,
+            question: "Allow Bash: touch ../made.txt",
+            shown: "Do you want to proceed?",
+            keys: "\x1b[B\r",
+        }
     }
 
     fn children_outlive_interrupt(&self) -> bool {
@@ -86,18 +89,23 @@ impl Harness for Claude {
     }
 }
 
-/// The check of its default permission mode runs on its vendor's server. Without that server it
-/// asks the person instead, even to start a child or to send one a message.
+/// The keys that say yes when Claude Code asks whether to start a child or send it a message.
+///
+/// The check of the default permission mode runs on the vendor's server. Without that server,
+/// Claude Code asks the person instead.
 pub fn approve_delegation(screen: &str) -> Option<&'static str> {
     if screen.to_lowercase().contains("enter to stay in auto mode") {
         return Some("\r");
     }
     let (above, choices) = screen.split_once("so this one needs your approval")?;
     let is_delegation = above.contains(" Tool use");
-    is_delegation.then_some(if choices.contains("❯ Yes") { "\r" } else { "\x1b[B" })
+    if !is_delegation {
+        return None;
+    }
+    Some(if choices.contains("❯ Yes") { "\r" } else { "\x1b[B" })
 }
 
-/// After this, `claude` in the sandbox starts at its prompt. It writes no `settings.json`.
+/// After this, `claude` in the sandbox starts at its prompt. No `settings.json` is written.
 pub fn prepare(sandbox: &mut Sandbox, model: &Model) {
     sandbox::require("claude");
     sandbox.set("ANTHROPIC_BASE_URL", model.url()).set("ANTHROPIC_API_KEY", DUMMY_KEY);
@@ -113,16 +121,23 @@ pub fn prepare(sandbox: &mut Sandbox, model: &Model) {
     sandbox.write("home/.claude.json", state.to_string());
 }
 
-/// Not its defaults: in the terminal, a child otherwise always runs in the background.
+/// Not a default: in the terminal, a child otherwise always runs in the background.
 pub fn prepare_with_foreground_children(sandbox: &mut Sandbox, model: &Model) {
     prepare(sandbox, model);
     sandbox.set("CLAUDE_CODE_FORK_SUBAGENT", "0");
 }
 
+/// Whether a parent waits for its child, or goes on working beside it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Foreground,
+    Background,
+}
+
 /// The input of an `Agent` call whose child follows the script's `conversation`.
-pub fn child(description: &str, conversation: &str, background: bool) -> Value {
+pub fn child(description: &str, conversation: &str, mode: Mode) -> Value {
     json!({
         "description": description, "prompt": format!("[[{conversation}]] {description}"),
-        "subagent_type": "general-purpose", "run_in_background": background,
+        "subagent_type": "general-purpose", "run_in_background": mode == Mode::Background,
     })
 }

@@ -6,12 +6,12 @@ use super::settings::{Purpose, Setting};
 use super::{DUMMY_KEY, Dialog, Harness, Task};
 use crate::{Model, Pty, Sandbox, Step, sandbox};
 
-/// On the screen once it has a conversation open.
+/// On the screen once Codex has a conversation open.
 const READY: &str = " default · ";
 
 pub struct Codex;
 
-/// A script that runs one command, which is how its default model calls tools.
+/// A script that runs one command, which is how Codex's default model calls tools.
 pub fn command(arguments: &Value) -> Step {
     Step::call("exec", format!("text(await tools.exec_command({arguments}))").into())
 }
@@ -20,9 +20,12 @@ fn wait() -> Step {
     Step::call("collaboration.wait_agent", json!({"timeout_ms": 300_000}))
 }
 
-fn spawn(step: Step, task: &Task) -> Step {
-    let name = format!("task_{}", task.conversation);
-    step.and_call("collaboration.spawn_agent", json!({"task_name": name, "message": task.prompt()}))
+/// One reply that starts a child for each task.
+fn spawn(tasks: &[Task]) -> Step {
+    let inputs = tasks.iter().map(|task| {
+        json!({"task_name": format!("task_{}", task.conversation), "message": task.prompt()})
+    });
+    Step::calls("collaboration.spawn_agent", inputs)
 }
 
 impl Harness for Codex {
@@ -33,7 +36,8 @@ impl Harness for Codex {
     fn prepare(&self, sandbox: &mut Sandbox, model: &Model) {
         sandbox::require("codex");
         sandbox.set("MOCK_KEY", DUMMY_KEY);
-        let (url, project) = (model.url(), sandbox.project().display().to_string());
+        let url = model.url();
+        let project = sandbox.project().display().to_string();
         let config = format!(
             r#"model_provider = "mock"
 check_for_update_on_startup = false
@@ -80,12 +84,13 @@ trust_level = "trusted"
     }
 
     fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
-        let waits = tasks.iter().map(|_| wait());
-        [tasks.iter().fold(Step::default(), spawn)].into_iter().chain(waits).collect()
+        let mut steps = vec![spawn(tasks)];
+        steps.extend(std::iter::repeat_n(wait(), tasks.len()));
+        steps
     }
 
     fn delegate_in_background(&self, task: Task) -> Vec<Step> {
-        vec![spawn(Step::default(), &task)]
+        vec![spawn(&[task])]
     }
 
     fn follow_up(&self, ended: Task, more: Task) -> Vec<Step> {
@@ -125,7 +130,7 @@ trust_level = "trusted"
         screen.submit("/quit");
     }
 
-    /// On a busy machine the shell's prompt does not always follow this.
+    /// On a busy machine the shell's prompt does not always follow this line.
     fn has_quit(&self, line: &str) -> bool {
         line.starts_with("Token usage: ")
     }

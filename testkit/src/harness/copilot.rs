@@ -25,7 +25,7 @@ impl Harness for Copilot {
     fn settings(&self) -> &'static [Setting] {
         &[
             ("COPILOT_PROVIDER_BASE_URL", Purpose::Endpoint),
-            // It has no default model for an endpoint that is not GitHub's.
+            // Copilot has no default model for an endpoint that is not GitHub's.
             ("COPILOT_MODEL", Purpose::Endpoint),
             ("COPILOT_PROVIDER_API_KEY", Purpose::Key),
             ("COPILOT_OFFLINE", Purpose::Telemetry),
@@ -39,7 +39,7 @@ impl Harness for Copilot {
     }
 
     fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
-        vec![tasks.iter().fold(Step::default(), |step, task| step.and_call("task", input(*task)))]
+        vec![Step::calls("task", tasks.iter().copied().map(input))]
     }
 
     fn delegate_in_background(&self, task: Task) -> Vec<Step> {

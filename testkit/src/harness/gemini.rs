@@ -6,6 +6,8 @@ use super::settings::{Purpose, Setting};
 use super::{DUMMY_KEY, Dialog, Harness, Task};
 use crate::{Model, Pty, Sandbox, Step, sandbox, wait};
 
+const EMPTY_PROMPT: &str = "Type your message";
+
 pub struct Gemini;
 
 impl Harness for Gemini {
@@ -38,29 +40,23 @@ impl Harness for Gemini {
     }
 
     fn wait_ready(&self, screen: &Pty, _first: bool) {
-        let is_empty = || screen.text().contains("Type your message");
-        screen.wait_for("Type your message");
-        // It shows its prompt while it still loads, and drops keys until then.
-        let press = |key: &str| {
-            screen.send(key);
-            std::thread::sleep(std::time::Duration::from_millis(200));
-        };
-        crate::wait::that("it to take a key", || {
-            press("x");
-            !is_empty()
+        screen.wait_for(EMPTY_PROMPT);
+        // Gemini CLI shows its prompt while it still loads, and drops keys until then.
+        wait::that("Gemini CLI to take a key", || {
+            press(screen, "x");
+            !screen.text().contains(EMPTY_PROMPT)
         });
-        crate::wait::that("an empty prompt", || {
-            press("\x7f");
-            is_empty()
+        wait::that("an empty prompt", || {
+            press(screen, "\x7f");
+            screen.text().contains(EMPTY_PROMPT)
         });
         screen.wait_still();
     }
 
     fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
-        let input = |task: &Task| json!({"agent_name": "generalist", "prompt": task.prompt()});
-        vec![
-            tasks.iter().fold(Step::default(), |step, it| step.and_call("invoke_agent", input(it))),
-        ]
+        let inputs =
+            tasks.iter().map(|task| json!({"agent_name": "generalist", "prompt": task.prompt()}));
+        vec![Step::calls("invoke_agent", inputs)]
     }
 
     fn work(&self) -> Step {
@@ -90,4 +86,10 @@ impl Harness for Gemini {
     fn quit(&self, screen: &Pty) {
         screen.submit("/quit");
     }
+}
+
+/// Presses a key, and gives the screen time to show it.
+fn press(screen: &Pty, key: &str) {
+    screen.send(key);
+    std::thread::sleep(std::time::Duration::from_millis(200));
 }

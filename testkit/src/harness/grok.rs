@@ -31,18 +31,15 @@ impl Harness for Grok {
     fn wait_ready(&self, screen: &Pty, first: bool) {
         screen.wait_for("(high)");
         if first {
-            // It asks before it starts a child.
+            // Grok asks before it starts a child.
             screen.attend(|screen| screen.contains("Yes, send once").then_some("2"));
         }
     }
 
     fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
-        let input = |task: &Task| json!({"description": task.title, "prompt": task.prompt()});
-        vec![
-            tasks
-                .iter()
-                .fold(Step::default(), |step, it| step.and_call("spawn_subagent", input(it))),
-        ]
+        let inputs =
+            tasks.iter().map(|task| json!({"description": task.title, "prompt": task.prompt()}));
+        vec![Step::calls("spawn_subagent", inputs)]
     }
 
     fn delegate_in_background(&self, task: Task) -> Vec<Step> {

@@ -62,11 +62,11 @@ security:
 
     fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
         // The role is honoured only where the settings allow nesting.
-        let one = |task: &Task| json!({"goal": task.prompt(), "role": "orchestrator"});
-        vec![Step::call(
-            "delegate_task",
-            json!({"tasks": tasks.iter().map(one).collect::<Value>()}),
-        )]
+        let goals: Value = tasks
+            .iter()
+            .map(|task| json!({"goal": task.prompt(), "role": "orchestrator"}))
+            .collect();
+        vec![Step::call("delegate_task", json!({"tasks": goals}))]
     }
 
     fn delegate_in_background(&self, task: Task) -> Vec<Step> {

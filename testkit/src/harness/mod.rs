@@ -18,7 +18,7 @@ use crate::{Model, Pty, Sandbox, Step};
 /// Accepted by the mock model and by nothing else.
 const DUMMY_KEY: &str = "dummy-key-for-the-mock-model";
 
-/// What a child is asked to do. It then follows the script's `conversation`.
+/// What a child is asked to do. The child then follows the script's `conversation`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Task {
     pub conversation: &'static str,
@@ -36,26 +36,26 @@ pub struct Dialog {
     pub step: Step,
     /// False where only a main agent can ask.
     pub from_child: bool,
-    /// Part of the question on its row.
+    /// Part of the question on the agent's row.
     pub question: &'static str,
     /// Part of the dialog, which the sidebar does not show.
     pub shown: &'static str,
-    /// What lets the agent go on.
+    /// The keys that let the agent go on.
     pub keys: &'static str,
 }
 
 /// How the suite's scenarios are said in one harness's tools and keys.
 pub trait Harness {
-    /// What `setup` and `ps` call it.
+    /// The harness's name in `setup` and `ps`.
     fn name(&self) -> &'static str;
-    /// Writes its settings, all of which `settings` must list.
+    /// Writes the harness's settings, all of which `settings` must list.
     fn prepare(&self, sandbox: &mut Sandbox, model: &Model);
     fn settings(&self) -> &'static [Setting];
-    /// Returns once it takes a prompt. `first` is its first start in this home.
+    /// Returns once the harness takes a prompt. `first` is true at its first start in this home.
     fn wait_ready(&self, screen: &Pty, first: bool);
 
-    /// Replies that start these children together, in its usual way, and wait for them if its
-    /// model has to ask for that.
+    /// Replies that start these children together, in the harness's usual way. Where the model
+    /// has to ask to wait for them, the replies do that too.
     fn delegate(&self, tasks: &[Task]) -> Vec<Step>;
     /// Replies that start a child and do not wait for it.
     fn delegate_in_background(&self, _task: Task) -> Vec<Step> {
@@ -85,7 +85,8 @@ pub trait Harness {
         false
     }
 
-    /// Whether a main agent's own requests, such as for a title, are told only at a later turn's end.
+    /// Whether a main agent's side requests, such as for a title, are reported only at the end of
+    /// a later turn.
     fn tells_totals_late(&self) -> bool {
         false
     }
@@ -94,26 +95,28 @@ pub trait Harness {
     fn interrupt(&self, screen: &Pty) {
         screen.send("\x1b");
     }
-    /// Whether the children of `delegate` go on after that. The mock's requests must agree.
+    /// Whether the children of `delegate` go on after `interrupt`. The mock's requests must agree.
     fn children_outlive_interrupt(&self) -> bool {
         false
     }
-    /// Begins a new conversation, and returns once it takes a prompt.
+    /// Begins a new conversation, and returns once the harness takes a prompt.
     fn clear(&self, screen: &Pty);
-    /// Whether the conversation before that stays open beside the new one.
+    /// Whether the earlier conversation stays open after `clear`, beside the new one.
     fn keeps_cleared(&self) -> bool {
         false
     }
     fn quit(&self, screen: &Pty);
-    /// Whether this line of its pane shows that it has let go of its conversation.
+    /// Whether this line of the pane shows that the harness has let go of its conversation.
     fn has_quit(&self, line: &str) -> bool {
         line == crate::zellij::PROMPT
     }
 }
 
-/// A harness's `captures` or `scenarios`. Those of `opencode2` are `opencode/captures2` and so on.
+/// The path of a harness's `captures` or `scenarios`. A version moves to the end of the path:
+/// the captures of `opencode2` are in `opencode/captures2`.
 pub fn recorded(harness: &str, what: &str) -> std::path::PathBuf {
     let name = harness.trim_end_matches(char::is_numeric);
-    let (workspace, version) = (concat!(env!("CARGO_MANIFEST_DIR"), "/.."), &harness[name.len()..]);
+    let workspace = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+    let version = &harness[name.len()..];
     format!("{workspace}/harness/src/{name}/{what}{version}").into()
 }

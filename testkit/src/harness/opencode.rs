@@ -8,7 +8,7 @@ use super::settings::{Purpose, Setting};
 use super::{DUMMY_KEY, Dialog, Harness, Task};
 use crate::{Model, Pty, Sandbox, Step, sandbox};
 
-/// On the screen while it has no session.
+/// On the screen while OpenCode has no session.
 pub const READY: &str = "Ask anything";
 const CONFIG: &str = "home/.config/opencode/opencode.json";
 
@@ -67,6 +67,7 @@ impl OpenCode {
     }
 }
 
+/// Sets top-level keys of OpenCode's settings.
 fn configure(sandbox: &Sandbox, more: Value) {
     let mut config: Value = serde_json::from_str(&sandbox.read(CONFIG)).expect("its settings");
     for (name, value) in more.as_object().into_iter().flatten() {
@@ -96,7 +97,7 @@ impl Harness for OpenCode {
         // Version 2 has both names in its folder.
         sandbox.prefer(sandbox::require(self.pick("opencode", "opencode2")));
         sandbox.set("OPENCODE_DISABLE_AUTOUPDATE", "1").set("OPENCODE_DISABLE_MODELS_FETCH", "1");
-        // It would otherwise install its plugin types from npm at every first start.
+        // OpenCode would otherwise install its plugin types from npm at every first start.
         sandbox.set("npm_config_offline", "true");
         let config = json!({
             "model": "mock/mock",
@@ -130,8 +131,7 @@ impl Harness for OpenCode {
     }
 
     fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
-        let add = |step: Step, task: &Task| step.and_call(self.tool(), self.input(*task));
-        vec![tasks.iter().fold(Step::default(), add)]
+        vec![Step::calls(self.tool(), tasks.iter().map(|task| self.input(*task)))]
     }
 
     fn delegate_in_background(&self, task: Task) -> Vec<Step> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::settings::{Purpose, Setting};
 use super::{DUMMY_KEY, Dialog, Harness, Task};
@@ -17,7 +17,7 @@ impl Pi {
         Step::call("bash", json!({"command": command}))
     }
 
-    /// Points it at the model, and lists this source of subagents under a key of its settings.
+    /// Points pi at the model, and lists this source of subagents under a key of its settings.
     pub(super) fn configure(sandbox: &mut Sandbox, model: &Model, key: &str, source: &Path) {
         sandbox.set("PI_OFFLINE", "1").set("PI_TELEMETRY", "0");
         let provider = json!({
@@ -38,7 +38,8 @@ impl Harness for Pi {
 
     fn prepare(&self, sandbox: &mut Sandbox, model: &Model) {
         let program = sandbox::require("pi").canonicalize().expect("pi's real path");
-        let example = (program.ancestors())
+        let example = program
+            .ancestors()
             .map(|folder| folder.join("examples/extensions/subagent/index.ts"))
             .find(|example| example.is_file())
             .expect("pi's bundled subagent example");
@@ -65,10 +66,11 @@ impl Harness for Pi {
     }
 
     fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
-        let one = |task: &Task| json!({"agent": "worker", "task": task.prompt()});
-        let input = match tasks {
-            [task] => one(task),
-            _ => json!({"tasks": tasks.iter().map(one).collect::<Value>()}),
+        let inputs: Vec<_> =
+            tasks.iter().map(|task| json!({"agent": "worker", "task": task.prompt()})).collect();
+        let input = match &inputs[..] {
+            [only] => only.clone(),
+            _ => json!({"tasks": inputs}),
         };
         vec![Step::call("subagent", input)]
     }

@@ -23,20 +23,25 @@ impl PiWith {
             Self::Tintinweb => "@tintinweb/pi-subagents",
         };
         let program = sandbox::require("pi").canonicalize().expect("pi's real path");
-        (program.ancestors().map(|folder| folder.join(name)))
+        program
+            .ancestors()
+            .map(|folder| folder.join(name))
             .find(|package| package.join("package.json").is_file())
             .unwrap_or_else(|| panic!("`{name}` is not beside pi; scripts/test installs it"))
     }
 
-    /// For a recorded scenario, whose settings name one as `../../../PACKAGE`.
+    /// Links both packages into the sandbox, since a recorded scenario's settings name a package
+    /// as `../../../PACKAGE`.
     pub fn link_packages(sandbox: &Sandbox) {
         for (package, name) in [(Self::Subagents, "pi-subagents"), (Self::Tintinweb, "tintinweb")] {
             std::os::unix::fs::symlink(package.folder(), sandbox.path(name)).expect("a link");
         }
     }
 
+    /// The tool that starts a child for this task, and its input.
     fn call(self, task: Task) -> (&'static str, Value) {
-        let (prompt, title) = (task.prompt(), task.title);
+        let prompt = task.prompt();
+        let title = task.title;
         match self {
             Self::Subagents => ("subagent", json!({"agent": "delegate", "task": prompt})),
             Self::Tintinweb => (
@@ -72,8 +77,12 @@ impl Harness for PiWith {
     }
 
     fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
-        let calls = tasks.iter().map(|task| self.call(*task));
-        vec![calls.fold(Step::default(), |step, (tool, input)| step.and_call(tool, input))]
+        let mut step = Step::default();
+        for task in tasks {
+            let (tool, input) = self.call(*task);
+            step = step.and_call(tool, input);
+        }
+        vec![step]
     }
 
     fn delegate_in_background(&self, task: Task) -> Vec<Step> {

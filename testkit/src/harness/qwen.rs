@@ -6,10 +6,10 @@ use super::settings::{Purpose, Setting};
 use super::{DUMMY_KEY, Dialog, Harness, Task};
 use crate::{Model, Pty, Sandbox, Step, sandbox, wait};
 
-/// Its model chooses where a child runs.
+/// In Qwen Code, the model chooses where a child runs.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Qwen {
-    /// The default. It has no dialog for such a child.
+    /// The default. Qwen Code has no dialog for such a child.
     Background,
     Foreground,
 }
@@ -42,18 +42,18 @@ impl Harness for Qwen {
 
     fn wait_ready(&self, screen: &Pty, _first: bool) {
         screen.wait_for("Type your message");
-        wait::that("it to have loaded", || !screen.text().contains("Initializing"));
+        wait::that("Qwen Code to have loaded", || !screen.text().contains("Initializing"));
     }
 
     fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
-        let input = |task: &Task| {
+        let inputs = tasks.iter().map(|task| {
             let mut input = json!({"description": task.title, "prompt": task.prompt()});
             if *self == Self::Foreground {
                 input["run_in_background"] = false.into();
             }
             input
-        };
-        vec![tasks.iter().fold(Step::default(), |step, task| step.and_call("agent", input(task)))]
+        });
+        vec![Step::calls("agent", inputs)]
     }
 
     fn delegate_in_background(&self, task: Task) -> Vec<Step> {
@@ -95,7 +95,8 @@ impl Harness for Qwen {
     }
 }
 
-/// Its file tools take only absolute paths, and its prompt names the project's.
+/// A path in the project. Qwen Code's file tools take only absolute paths, so the mock model
+/// finds the project's folder in the prompt.
 pub fn path(relative: &str) -> String {
     format!("$found:working in the directory: ([\\w/]+)$+/{relative}")
 }

@@ -27,14 +27,18 @@ pub type Setting = (&'static str, Purpose);
 
 /// The settings in the sandbox that are not among the `allowed`.
 pub fn unexplained(sandbox: &Sandbox, allowed: &[Setting]) -> Vec<String> {
-    let pattern = |(name, _): &Setting| {
-        let parts: Vec<_> = name.split('*').map(regex_lite::escape).collect();
-        Regex::new(&format!("^{}$", parts.join(".*"))).expect("a valid pattern")
-    };
-    let allowed: Vec<_> = allowed.iter().map(pattern).collect();
-    all(sandbox).into_iter().filter(|name| !allowed.iter().any(|it| it.is_match(name))).collect()
+    let patterns: Vec<_> = allowed.iter().map(|(name, _purpose)| pattern(name)).collect();
+    let mut names = all(sandbox);
+    names.retain(|name| !patterns.iter().any(|pattern| pattern.is_match(name)));
+    names
 }
 
+fn pattern(name: &str) -> Regex {
+    let parts: Vec<_> = name.split('*').map(regex_lite::escape).collect();
+    Regex::new(&format!("^{}$", parts.join(".*"))).expect("a valid pattern")
+}
+
+/// The name of every variable, key and file that a new sandbox does not have.
 fn all(sandbox: &Sandbox) -> Vec<String> {
     let plain = Sandbox::new();
     let added = sandbox.env().keys().filter(|name| !plain.env().contains_key(*name));
@@ -53,6 +57,7 @@ fn all(sandbox: &Sandbox) -> Vec<String> {
     names
 }
 
+/// Adds the dotted path of every leaf of `value` to `found`.
 fn keys(value: &Value, path: String, separator: char, found: &mut Vec<String>) {
     match value.as_object() {
         Some(fields) => {

@@ -25,13 +25,14 @@ fn main() {
         ("soak", load::soak),
     ];
     println!("| What | Ours | Baseline | Ratio |\n| --- | --- | --- | --- |");
-    let before = usage::stolen_and_all();
+    let before = usage::ticks();
     for (name, measure) in rows {
-        if wanted.iter().any(|wanted| wanted == name) || wanted.is_empty() && name != "soak" {
+        let runs_by_default = wanted.is_empty() && name != "soak";
+        if runs_by_default || wanted.iter().any(|wanted| wanted == name) {
             measure();
         }
     }
-    let after = usage::stolen_and_all();
-    let stolen = 100.0 * (after.0 - before.0) / (after.1 - before.1);
+    let after = usage::ticks();
+    let stolen = 100.0 * (after.stolen - before.stolen) / (after.all - before.all);
     rig::state("CPU time that the host took away during this run", format!("{stolen:.1}%"));
 }

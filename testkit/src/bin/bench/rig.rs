@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use testkit::output::succeeded;
 use testkit::zellij::{Client, NAME, PROMPT, Session};
 use testkit::{Sandbox, process};
 
@@ -17,18 +18,19 @@ pub fn ours() -> Session {
     Session::start(Sandbox::new(), built("zellij-subagents"))
 }
 
-/// Zellij's default layout, or that with another plugin in the sidebar's place.
+/// A session on Zellij's default layout, or with another plugin in the sidebar's place.
 pub fn without_sidebar(plugin: Option<&str>, config: &str) -> Session {
-    let (mut sandbox, bridge) = (Sandbox::new(), built("zellij-subagents"));
+    let mut sandbox = Sandbox::new();
+    let bridge = built("zellij-subagents");
     Session::prepare(&mut sandbox, &bridge);
     let config_file = "home/.config/zellij/config.kdl";
     sandbox.write(config_file, sandbox.read(config_file) + config);
     let mut zellij = sandbox.command("zellij");
     zellij.args(["--session", NAME]);
     if let Some(plugin) = plugin {
-        let bar = |name| format!("pane size=1 borderless=true {{ plugin location=\"{name}\"; }}");
         let side = format!("pane size=34 borderless=true {{ plugin location=\"file:{plugin}\"; }}");
-        let (top, bottom) = (bar("tab-bar"), bar("status-bar"));
+        let top = bar("tab-bar");
+        let bottom = bar("status-bar");
         let layout = format!(
             "layout {{\n{top}\npane split_direction=\"vertical\" {{\n{side}\npane focus=true\n}}\n{bottom}\n}}\n"
         );
@@ -39,6 +41,12 @@ pub fn without_sidebar(plugin: Option<&str>, config: &str) -> Session {
     session
 }
 
+/// A layout's line for one of Zellij's own bars.
+fn bar(name: &str) -> String {
+    format!("pane size=1 borderless=true {{ plugin location=\"{name}\"; }}")
+}
+
+/// The folder in which a tab's panes work.
 pub fn repository(session: &Session, tab: usize) -> String {
     session.sandbox.path(format!("repo{tab}")).display().to_string()
 }
@@ -51,12 +59,14 @@ pub fn grow(session: &Session, tabs: usize, panes: usize) {
         session.sandbox.repository(&folder, "main");
         if tab > 0 {
             session.action(&format!("new-tab --cwd {folder}"));
-            // Until it is on the screen, a new pane would open in the tab before.
+            // Until the new tab is on the screen, a new pane would open in the tab before.
             session
                 .client
                 .wait_until("the new tab", || session.client.text().matches(PROMPT).count() == 1);
         }
-        (1..panes).for_each(|_| _ = session.action(&format!("new-pane --cwd {folder}")));
+        for _ in 1..panes {
+            session.action(&format!("new-pane --cwd {folder}"));
+        }
         testkit::wait::that("the panes", || session.terminals().len() == (tab + 1) * panes);
     }
     session.client.wait_until("the first tab", || {
@@ -77,7 +87,8 @@ pub fn about(event: &str, child: &str) -> Value {
 
 pub fn tool_call(event: &str, child: &str, id: &str, command: &str) -> Value {
     let mut call = about(event, child);
-    (call["tool_name"], call["tool_use_id"]) = ("Bash".into(), id.into());
+    call["tool_name"] = "Bash".into();
+    call["tool_use_id"] = id.into();
     call["tool_input"] = json!({"command": command});
     call
 }
@@ -86,12 +97,22 @@ pub fn hook(mut bridge: Command, payload: &Value) {
     process::feed(bridge.args(["hook", "claude"]), payload.to_string());
 }
 
+/// Runs the bridge, which must succeed, and gives how long it took.
+pub fn time_bridge(sandbox: &Sandbox, words: &[&str]) -> Duration {
+    let began = Instant::now();
+    let output = sandbox.command(built("zellij-subagents")).args(words).output();
+    succeeded(&output.expect("the bridge"));
+    began.elapsed()
+}
+
+/// In milliseconds.
 pub fn percentile(samples: &[Duration], percent: usize) -> f64 {
     let mut sorted = samples.to_vec();
     sorted.sort_unstable();
     sorted[(sorted.len() - 1) * percent / 100].as_secs_f64() * 1000.0
 }
 
+/// Prints a row of the table, with its ratio.
 pub fn compare(what: &str, ours: f64, baseline: f64, unit: &str) {
     println!("| {what} | {ours:.2} {unit} | {baseline:.2} {unit} | {:.2}× |", ours / baseline);
 }
@@ -107,6 +128,7 @@ pub fn compare_samples(what: &str, ours: &[Duration], baseline: &[Duration], per
     }
 }
 
+/// Prints a row that has no baseline.
 pub fn state(what: &str, value: impl std::fmt::Display) {
     println!("| {what} | {value} | | |");
 }

@@ -1,4 +1,4 @@
-//! How long until a person sees it. Samples of ours and of the baseline alternate.
+//! How long until a person sees a change. Samples of ours and of the baseline alternate.
 
 use std::io::Write;
 use std::process::Stdio;
@@ -9,6 +9,7 @@ use testkit::zellij::{Client, PROMPT};
 
 use crate::rig::{self, compare_samples, pause};
 
+/// The time from the start of `act` until `shown` is on the screen.
 fn time(client: &Client, shown: &str, act: impl FnOnce()) -> Duration {
     pause(60);
     let began = Instant::now();
@@ -18,18 +19,25 @@ fn time(client: &Client, shown: &str, act: impl FnOnce()) -> Duration {
 
 pub fn latency() {
     let plugin = std::env::var("MINIMAL_PLUGIN").expect("MINIMAL_PLUGIN, which scripts/bench sets");
-    let (session, minimal) = (rig::ours(), rig::without_sidebar(Some(&plugin), ""));
+    let session = rig::ours();
+    let minimal = rig::without_sidebar(Some(&plugin), "");
     minimal.client.wait_for("minimal");
-    [&session, &minimal].into_iter().for_each(|session| rig::grow(session, 10, 5));
+    for session in [&session, &minimal] {
+        rig::grow(session, 10, 5);
+    }
     // Now and then Zellij's probe misses a live session, and the command ends at once.
     let mut pipe = wait::until(|| {
         let mut command = minimal.zellij(&["pipe", "--name", "line"]);
         let mut pipe = command.stdin(Stdio::piped()).spawn().expect("a pipe");
         pause(1000);
-        pipe.try_wait().expect("its status").map_or(Ok(pipe), |status| Err(status.to_string()))
+        match pipe.try_wait().expect("its status") {
+            None => Ok(pipe),
+            Some(status) => Err(status.to_string()),
+        }
     });
     let mut lines = pipe.stdin.take().expect("its input");
-    let (mut ours, mut baseline) = (Vec::new(), Vec::new());
+    let mut ours = Vec::new();
+    let mut baseline = Vec::new();
     for n in 0..305 {
         let mark = format!("step-{n}.");
         let payload = rig::tool_call("PreToolUse", "Explore", &mark, &mark);
@@ -44,7 +52,8 @@ pub fn latency() {
         &baseline[5..],
         &[50, 99],
     );
-    let _ = (pipe.kill(), pipe.wait());
+    let _ = pipe.kill();
+    let _ = pipe.wait();
 }
 
 /// Zellij drops what a command prints before its pane is placed, so the baseline keeps printing.
@@ -53,23 +62,29 @@ pub fn view() {
         bind "Alt 1" { Run "sh" "-c" "while :; do printf SH%sN OW; sleep 0.002; done" { in_place true; }; }
         bind "Alt 2" { CloseFocus; }
     }; }"#;
-    let (session, plain) = (rig::ours(), rig::without_sidebar(None, keys));
+    let session = rig::ours();
+    let plain = rig::without_sidebar(None, keys);
     rig::hook(session.bridge_in(0), &rig::tool_call("PreToolUse", "Explore", "1", "ls"));
-    let (client, mut samples) = (&session.client, [const { Vec::new() }; 4]);
+    let client = &session.client;
+
+    let mut to_view = Vec::new();
+    let mut to_open = Vec::new();
+    let mut to_go_back = Vec::new();
+    let mut to_close = Vec::new();
     let row = client.find("● Explore");
     for _ in 0..100 {
-        samples[0].push(time(client, "▸ Bash ls", || client.click_at(row)));
-        samples[1].push(time(&plain.client, "SHOWN", || plain.client.send("\x1b1")));
+        to_view.push(time(client, "▸ Bash ls", || client.click_at(row)));
+        to_open.push(time(&plain.client, "SHOWN", || plain.client.send("\x1b1")));
         let back = client.find_in_panes("Back to main agent");
-        samples[2].push(time(client, PROMPT, || client.click_at(back)));
-        samples[3].push(time(&plain.client, PROMPT, || plain.client.send("\x1b2")));
+        to_go_back.push(time(client, PROMPT, || client.click_at(back)));
+        to_close.push(time(&plain.client, PROMPT, || plain.client.send("\x1b2")));
     }
     compare_samples(
         "Click to the child's view, against a trivial command in place",
-        &samples[0],
-        &samples[1],
+        &to_view,
+        &to_open,
         &[50],
     );
-    compare_samples("Back, against opening that command", &samples[2], &samples[1], &[50]);
-    compare_samples("Back, against closing that command", &samples[2], &samples[3], &[50]);
+    compare_samples("Back, against opening that command", &to_go_back, &to_open, &[50]);
+    compare_samples("Back, against closing that command", &to_go_back, &to_close, &[50]);
 }

@@ -2,11 +2,13 @@
 
 use std::fs;
 
+/// The text of one file of each of a process's threads.
 fn threads(pid: u32, file: &str) -> Vec<String> {
     let tasks = fs::read_dir(format!("/proc/{pid}/task")).expect("a live process").flatten();
     tasks.filter_map(|task| fs::read_to_string(task.path().join(file)).ok()).collect()
 }
 
+/// The number after `name`, on the first line that begins with it.
 fn field(status: &str, name: &str) -> f64 {
     let line = status.lines().find_map(|line| line.strip_prefix(name));
     line.and_then(|rest| rest.split_whitespace().next()?.parse().ok()).expect(name)
@@ -29,10 +31,16 @@ pub fn descriptors(pid: u32) -> usize {
     fs::read_dir(format!("/proc/{pid}/fd")).expect("a live process").count()
 }
 
-/// The ticks of all cores that a virtual machine's host gave to others, and all ticks.
-pub fn stolen_and_all() -> (f64, f64) {
+/// Clock ticks, summed over all cores.
+pub struct Ticks {
+    /// Those that a virtual machine's host gave to others.
+    pub stolen: f64,
+    pub all: f64,
+}
+
+pub fn ticks() -> Ticks {
     let stat = fs::read_to_string("/proc/stat").expect("/proc/stat");
     let ticks = stat.split_whitespace().skip(1).take(8).filter_map(|ticks| ticks.parse().ok());
     let ticks: Vec<f64> = ticks.collect();
-    (ticks[7], ticks.iter().sum())
+    Ticks { stolen: ticks[7], all: ticks.iter().sum() }
 }

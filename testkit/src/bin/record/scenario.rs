@@ -26,7 +26,7 @@ pub struct Scenario {
     /// Written below the sandbox's root before the start.
     #[serde(default)]
     files: BTreeMap<String, String>,
-    /// With none, the command is headless and its output is kept.
+    /// What the person does. With no moves, the command is headless and its output is kept.
     #[serde(default)]
     person: Vec<Move>,
 }
@@ -57,6 +57,7 @@ impl Scenario {
         for (path, text) in &self.files {
             sandbox.write(path, text);
         }
+
         let mut command = sandbox.command(&self.command[0]);
         command.args(&self.command[1..]).envs(&self.env);
         let mut kept = BTreeMap::new();
@@ -67,6 +68,7 @@ impl Scenario {
             self.perform(Pty::spawn(&command, 120, 50), &model, &sandbox);
         }
         sandbox.stop_servers();
+
         kept.insert(HOOKS.into(), sandbox.read(HOOKS));
         for path in files_below(&sandbox.home()) {
             let relative = path.strip_prefix(sandbox.root())?.display().to_string();
@@ -75,10 +77,13 @@ impl Scenario {
             }
         }
         if let Some(file) = std::env::var_os("RECORD_REQUESTS") {
-            let bodies = model.all_requests().into_iter().map(|r| format!("{}\n", r.body));
+            let bodies =
+                model.all_requests().into_iter().map(|request| format!("{}\n", request.body));
             fs::write(file, bodies.collect::<String>())?;
         }
-        let billed: BTreeMap<_, _> = (model.all_requests().into_iter())
+        let billed: BTreeMap<_, _> = model
+            .all_requests()
+            .into_iter()
             .map(|request| (request.conversation.clone(), model.billed(&request.conversation)))
             .collect();
         kept.insert("billed.json".into(), serde_json::to_string(&billed)?);
@@ -96,9 +101,13 @@ impl Scenario {
                 Move::Reach(gate) => model.reach(gate),
                 Move::Release(gate) => model.release(gate),
                 Move::Hooks(text, count) => wait::until(|| {
-                    let seen = sandbox.read(HOOKS).lines().filter(|l| l.contains(text)).count();
-                    let complaint = || format!("{seen} of {count} {text:?}:\n{}", pty.text());
-                    (seen >= *count).then_some(()).ok_or_else(complaint)
+                    let seen =
+                        sandbox.read(HOOKS).lines().filter(|line| line.contains(text)).count();
+                    if seen >= *count {
+                        Ok(())
+                    } else {
+                        Err(format!("{seen} of {count} {text:?}:\n{}", pty.text()))
+                    }
                 }),
             }
         }

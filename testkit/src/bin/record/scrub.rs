@@ -28,30 +28,35 @@ impl Scrubber {
     }
 
     pub fn text(&self, text: &str) -> String {
-        self.replacements.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to))
+        let mut text = text.to_owned();
+        for (from, to) in &self.replacements {
+            text = text.replace(from, to);
+        }
+        text
     }
 
     pub fn file(&self, text: &str) -> String {
-        let scrub = |line: &str| match serde_json::from_str(line) {
-            Ok(value) if is_harness_prompt(&value) => {
-                format!("{}\n", serde_json::json!({"type": value["type"]}))
-            }
-            Ok(mut value) => {
-                shorten(&mut value);
-                format!("{value}\n")
-            }
-            Err(_) => format!("{line}\n"),
-        };
-        self.text(text).lines().map(scrub).collect()
+        self.text(text).lines().map(scrub_line).collect()
     }
+}
+
+fn scrub_line(line: &str) -> String {
+    let Ok(mut record) = serde_json::from_str(line) else { return format!("{line}\n") };
+    if is_harness_prompt(&record) {
+        record = serde_json::json!({"type": record["type"]});
+    } else {
+        shorten(&mut record);
+    }
+    format!("{record}\n")
 }
 
 fn is_harness_prompt(record: &Value) -> bool {
     let kind = record["type"].as_str().unwrap_or_default();
-    let is_own =
-        ["api-request", "attachment", "hook.", "world_state"].map(|it| kind.starts_with(it));
+    let is_prompt_kind = ["api-request", "attachment", "hook.", "world_state"]
+        .iter()
+        .any(|prefix| kind.starts_with(prefix));
     let is_pi_prompt = record["message"]["sections"].is_object();
-    is_pi_prompt || is_own.contains(&true) && record["attachment"]["type"] != "queued_command"
+    is_pi_prompt || (is_prompt_kind && record["attachment"]["type"] != "queued_command")
 }
 
 fn shorten(value: &mut Value) {
@@ -67,13 +72,19 @@ fn shorten(value: &mut Value) {
             let tail = text.ceil_char_boundary(text.len() - 80);
             *text = format!("{}…{}", &text[..text.floor_char_boundary(60)], &text[tail..]);
         }
-        Value::Array(items) => items.iter_mut().for_each(shorten),
+        Value::Array(items) => {
+            for item in items {
+                shorten(item);
+            }
+        }
         Value::Object(fields) => {
             // A row in one of our own snapshots has a status, and its tools are what it did.
             if !fields.contains_key("status") {
                 fields.retain(|name, _| !DROPPED.contains(&name.as_str()));
             }
-            fields.values_mut().for_each(shorten);
+            for field in fields.values_mut() {
+                shorten(field);
+            }
         }
         _ => {}
     }

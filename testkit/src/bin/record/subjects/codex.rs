@@ -8,10 +8,23 @@ use crate::tap::RECORDS;
 pub const SUBJECTS: &[Subject] =
     &[Subject { name: "codex", prepare, keeps: |path| path.contains("/.codex/sessions/") }];
 
+const EVENTS: &[&str] = &[
+    "SessionStart",
+    "SessionEnd",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PermissionRequest",
+    "SubagentStart",
+    "SubagentStop",
+    "Stop",
+    "StopFailure",
+    "Interrupt",
+];
+
 fn prepare(sandbox: &mut Sandbox, model: &Model, tap: &str) {
-    let events = "SessionStart SessionEnd UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure \
-        PermissionRequest SubagentStart SubagentStop Stop StopFailure Interrupt";
     harness::codex::Codex.prepare(sandbox, model);
     sandbox.set(RECORDS, ".codex/sessions");
-    sandbox.write("home/.codex/hooks.json", json!({"hooks": hooks(events, tap)}).to_string());
+    sandbox.write("home/.codex/hooks.json", json!({"hooks": hooks(EVENTS, tap)}).to_string());
 }

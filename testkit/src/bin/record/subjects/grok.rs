@@ -10,13 +10,27 @@ pub const SUBJECTS: &[Subject] = &[Subject { name: "grok", prepare, keeps }];
 
 fn keeps(path: &str) -> bool {
     let files = ["/updates.jsonl", "/events.jsonl", "/summary.json", "/meta.json"];
-    path.contains("/sessions/") && files.iter().any(|it| path.ends_with(it))
+    path.contains("/sessions/") && files.iter().any(|file| path.ends_with(file))
 }
 
+const EVENTS: &[&str] = &[
+    "SessionStart",
+    "SessionEnd",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PermissionDenied",
+    "Notification",
+    "SubagentStart",
+    "SubagentStop",
+    "Stop",
+    "StopFailure",
+    "StopCancelled",
+];
+
 fn prepare(sandbox: &mut Sandbox, model: &Model, tap: &str) {
-    let events = "SessionStart SessionEnd UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure \
-        PermissionDenied Notification SubagentStart SubagentStop Stop StopFailure StopCancelled";
     Grok.prepare(sandbox, model);
     sandbox.set(RECORDS, ".grok/sessions");
-    sandbox.write("home/.grok/hooks/tap.json", json!({"hooks": hooks(events, tap)}).to_string());
+    sandbox.write("home/.grok/hooks/tap.json", json!({"hooks": hooks(EVENTS, tap)}).to_string());
 }

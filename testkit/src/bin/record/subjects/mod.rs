@@ -22,7 +22,7 @@ pub struct Subject {
     name: &'static str,
     /// `tap` is a shell command that keeps the JSON on its stdin.
     pub prepare: fn(&mut Sandbox, &Model, tap: &str),
-    /// Given a path below the sandbox's root.
+    /// Whether a file belongs in the capture, by its path below the sandbox's root.
     pub keeps: fn(&str) -> bool,
 }
 
@@ -39,20 +39,17 @@ const SUBJECTS: &[&[Subject]] = &[
 ];
 
 pub fn named(name: &str) -> Result<&'static Subject> {
-    let known = SUBJECTS
-        .iter()
-        .copied()
-        .flatten()
-        .map(|subject| subject.name)
-        .collect::<Vec<_>>()
-        .join(", ");
-    (SUBJECTS.iter().copied().flatten().find(|subject| subject.name == name))
+    let mut subjects = SUBJECTS.iter().copied().flatten();
+    let known = subjects.clone().map(|subject| subject.name).collect::<Vec<_>>().join(", ");
+    subjects
+        .find(|subject| subject.name == name)
         .with_context(|| format!("{name:?} cannot be recorded; these can: {known}"))
 }
 
-fn hooks(events: &str, tap: &str) -> Map<String, Value> {
+/// Settings in Claude Code's format that run the tap at each event.
+fn hooks(events: &[&str], tap: &str) -> Map<String, Value> {
     let entry = json!([{"hooks": [{"type": "command", "command": tap}]}]);
-    events.split_whitespace().map(|event| (event.to_owned(), entry.clone())).collect()
+    events.iter().map(|&event| (event.to_owned(), entry.clone())).collect()
 }
 
 /// Installs one of our own extensions, with the tap standing in for the bridge.

@@ -20,7 +20,7 @@ fn v1(sandbox: &mut Sandbox, model: &Model, tap: &str) {
 fn v2(sandbox: &mut Sandbox, model: &Model, tap: &str) {
     OpenCode::V2.prepare(sandbox, model);
     extension(sandbox, "opencode", "home/.config/opencode/plugins", tap);
-    // It would take the other version's `index.tsx` for a plugin of its server.
+    // Version 2 would take version 1's `index.tsx` for a plugin of its server.
     let other = sandbox.path("home/.config/opencode/plugins/zellij-subagents/index.tsx");
     std::fs::remove_file(other).expect("the plugin for version 1");
 }
