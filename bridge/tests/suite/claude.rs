@@ -41,8 +41,11 @@ fn background_children_keep_their_rows_and_their_view_through_a_clear() {
     let run = Run::start(&Claude, script, vec![ONE.into(), TWO.into()]);
     let client = &run.session.client;
     client.wait_pane(FINISHED);
-    ["one", "two"].into_iter().for_each(|gate| run.model.reach(gate));
-    let (first, before) = (run.main(|_| true), run.child(ONE));
+    for gate in ["one", "two"] {
+        run.model.reach(gate);
+    }
+    let first = run.main(|_| true);
+    let before = run.child(ONE);
     Claude.clear(client);
     let second = run.main(|main| main["id"] != first["id"]);
     run.check();
@@ -52,7 +55,9 @@ fn background_children_keep_their_rows_and_their_view_through_a_clear() {
 
     client.click("● Map the routes");
     client.wait_pane("echo hello");
-    ["one", "two"].into_iter().for_each(|gate| run.model.release(gate));
+    for gate in ["one", "two"] {
+        run.model.release(gate);
+    }
     client.wait_pane("Report one.");
     run.finish();
 }

@@ -18,13 +18,13 @@ fn hang() -> Step {
     Step::call("Bash", json!({"command": "sleep 900"}))
 }
 
-/// Needs permission, and counts its runs.
+/// A command that needs permission, and counts its runs.
 fn append() -> Step {
     Step::call("Bash", json!({"command": "echo ran >> ../runs.txt"}))
 }
 
-/// Without its vendor's server, the default mode's own check asks by a dialog that fires no hook.
-/// A rule of the user's asks as it does anywhere.
+/// Without the vendor's server, the default mode's own check asks by a dialog that fires no hook.
+/// A rule in the user's settings asks in the usual way.
 fn ask_before_appending(sandbox: &mut Sandbox) {
     let rules = json!({"permissions": {"ask": ["Bash(echo ran:*)"]}});
     sandbox.write("project/.claude/settings.json", rules.to_string());
@@ -79,7 +79,7 @@ fn a_child_in_a_hung_call_stops_with_its_process_and_its_own_child() {
         let child = run.child(task);
         assert_eq!([&child["status"], &child["reason"]], ["cancelled", "cancelled by a person"]);
     }
-    assert_eq!(["two", "inner"].map(|it| run.model.requests(it).len()), [2, 1]);
+    assert_eq!(["two", "inner"].map(|name| run.model.requests(name).len()), [2, 1]);
 }
 
 #[test]
@@ -149,14 +149,19 @@ fn the_dialog_comes_when_the_relay_is_killed() {
     process::signal(run.session.processes("relay")[0], "KILL");
     run.session.client.wait_pane(DIALOG);
     wait::that("the row to say so", || run.child(TWO)["can"] == json!(["steer", "cancel"]));
-    assert_eq!((&run.child(TWO)["status"], runs(&run)), (&json!("waiting"), 0));
+    assert_eq!(run.child(TWO)["status"], "waiting");
+    assert_eq!(runs(&run), 0);
 }
 
 #[test]
 #[ignore = "needs Claude Code and Zellij"]
 fn a_question_is_answered_with_its_choices() {
-    let options = |labels: [&str; 2]| labels.map(|it| json!({"label": it, "description": "Fine"}));
-    let ask = |question, labels| json!({"question": question, "header": "Pick", "multiSelect": false, "options": options(labels)});
+    let options =
+        |labels: [&str; 2]| labels.map(|label| json!({"label": label, "description": "Fine"}));
+    let ask = |question, labels| {
+        let options = options(labels);
+        json!({"question": question, "header": "Pick", "multiSelect": false, "options": options})
+    };
     let questions =
         [ask("Which store?", ["Redis", "Postgres"]), ask("Which port?", ["Low", "High"])];
     let steps = [Step::call("AskUserQuestion", json!({"questions": questions}))];
@@ -206,5 +211,6 @@ fn answers_from_both_places_at_once_run_the_call_once() {
         client.send("\r");
     });
     run.main(|main| main["status"] == "idle");
-    assert_eq!((runs(&run), run.model.requests("main").len()), (1, 2));
+    assert_eq!(runs(&run), 1);
+    assert_eq!(run.model.requests("main").len(), 2);
 }

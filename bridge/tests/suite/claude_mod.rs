@@ -12,9 +12,10 @@ use crate::scenarios::{FINISHED, ONE, TWO, delegating, held};
 const SETTINGS: &str = "home/.claude/settings.json";
 const MOD: &str = "home/.claude/skills/zellij-subagents/hooks/register.ts";
 
-/// Copies to `ours` the payload of each hook of ours, and adds hooks of the user's beside them.
+/// Logs the payloads of our hooks in the file `ours`, and adds a user's hooks that log to `theirs`.
 fn log_hooks(sandbox: &mut Sandbox) {
-    let [ours, theirs] = ["ours", "theirs"].map(|it| sandbox.path(it).display().to_string());
+    let ours = sandbox.path("ours").display().to_string();
+    let theirs = sandbox.path("theirs").display().to_string();
     let body = format!("[ $1 = hook ] || exec {BINARY} \"$@\"\ntee -a {ours} | {BINARY} \"$@\"");
     let wrapper = sandbox.script("bin/zellij-subagents", &body).display().to_string();
     for file in [SETTINGS, MOD] {
@@ -38,13 +39,14 @@ fn a_call_starts_no_hook_of_ours_and_all_of_the_users() {
     run.model.release("one");
     run.finish();
     let sandbox = &run.session.sandbox;
-    let (ours, theirs) = (sandbox.read("ours"), sandbox.read("theirs"));
+    let ours = sandbox.read("ours");
+    let theirs = sandbox.read("theirs");
     assert!(ours.contains("\"SubagentStart\"") && !ours.contains("ToolUse\""), "{ours}");
     for event in ["\"PreToolUse\"", "\"PostToolUse\""] {
         assert_eq!(theirs.matches(event).count(), 3, "{theirs}");
     }
     let history = run.history();
-    let child = history.iter().find(|it| it["depth"] == 1).unwrap();
+    let child = history.iter().find(|agent| agent["depth"] == 1).unwrap();
     assert_eq!(child["tools"], 2, "{child:#}");
     let settings: Value = serde_json::from_str(&sandbox.read(SETTINGS)).unwrap();
     assert_eq!(settings["hooks"].to_string(), sandbox.read("before"));

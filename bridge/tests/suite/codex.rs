@@ -52,7 +52,7 @@ fn work_that_outlives_its_terminal_is_unplaced_until_it_ends() {
     run.check();
     let shell = run.session.processes("/bin/bash")[0];
     let terminal = process::children(shell)[0].0;
-    // Under npm's launcher, the terminal program is its child.
+    // Under npm's launcher, the terminal program is the launcher's child.
     let program =
         process::children(terminal).into_iter().find(|(_, line)| !line.contains("app-server"));
     process::signal(program.map_or(terminal, |(pid, _)| pid), "KILL");
@@ -78,13 +78,14 @@ fn under_run_its_children_nest_and_end_as_they_did() {
     let script = Script::default()
         .with("main", delegating(&Codex, &[ONE]))
         .with("one", then(Codex.delegate(&[TWO]), Codex.finish("Report one.")));
-    let (mut sandbox, model) = (Sandbox::new(), Model::start(script));
+    let mut sandbox = Sandbox::new();
+    let model = Model::start(script);
     connect(&Codex, &mut sandbox, &model);
     let mut run = sandbox.command(BINARY);
     run.args(["run", "codex", "exec", "--json", "--skip-git-repo-check", "[[main]] Go"]);
     assert!(run.stdin(std::process::Stdio::null()).output().unwrap().status.success());
-    let row = |it: &serde_json::Value| {
-        format!("{} {} {}", it["depth"], it["name"], it["status"]).replace('"', "")
+    let row = |agent: &serde_json::Value| {
+        format!("{} {} {}", agent["depth"], agent["name"], agent["status"]).replace('"', "")
     };
     let agents = bridge::ps(sandbox.command(BINARY));
     assert_eq!(

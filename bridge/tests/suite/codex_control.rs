@@ -25,7 +25,7 @@ fn steer() {
 #[test]
 #[ignore = "needs Codex and Zellij"]
 fn requests_are_answered_until_their_pane_has_the_focus() {
-    // Its sandbox keeps this folder read-only.
+    // Codex's sandbox keeps this folder read-only.
     let patch =
         format!("*** Begin Patch\n*** Add File: .codex/new.txt\n+{NEW_LINE}\n*** End Patch");
     let edit = Step::call("exec", format!("text(await tools.apply_patch({patch:?}))").into());
@@ -68,7 +68,9 @@ fn a_parent_that_is_a_child_is_told_after_its_next_call() {
         .with("one", one);
     let run =
         Run::start(&Codex, script, vec![ONE.into(), Child { parent: Some(ONE), ..TWO.into() }]);
-    ["one", "two"].into_iter().for_each(|gate| run.model.reach(gate));
+    for gate in ["one", "two"] {
+        run.model.reach(gate);
+    }
     run.check();
     run.order("cancel", TWO, &["--yes"]);
     hook_control::assert_stopped(&run);

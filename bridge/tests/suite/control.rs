@@ -11,7 +11,7 @@ pub const THREE: Task = Task { conversation: "three", title: "Read the docs" };
 pub const STOPPED: &str = "A person, the user, stopped";
 const MESSAGE: &str = "mind the walrus";
 
-/// Two calls and an end. The first waits at the gate of the conversation's name.
+/// Two calls and an end. The first call waits at a gate that is named after the conversation.
 pub fn working(harness: &dyn Harness, task: Task) -> Vec<Step> {
     let last = harness.finish(&format!("Report {}.", task.conversation));
     vec![harness.work().after(task.conversation), harness.work(), last]
@@ -32,7 +32,9 @@ pub fn three(harness: &dyn Harness, two: Vec<Step>) -> Run<'_> {
 }
 
 pub fn at_gates(run: Run) -> Run {
-    ["one", "two", "three"].into_iter().for_each(|gate| run.model.reach(gate));
+    for gate in ["one", "two", "three"] {
+        run.model.reach(gate);
+    }
     run.check();
     run
 }
@@ -55,7 +57,7 @@ impl Run<'_> {
     pub fn wait_status(&self, task: Task, status: &str) {
         wait::until(|| {
             let child = self.child(task);
-            (child["status"] == status).then_some(()).ok_or(format!("{status}, not {child:#}"))
+            if child["status"] == status { Ok(()) } else { Err(format!("{status}, not {child:#}")) }
         });
     }
 
@@ -66,7 +68,11 @@ impl Run<'_> {
         self.model.release(gate);
         wait::until(|| {
             let child = self.child(TWO);
-            (child["can"][0] == "answer").then_some(()).ok_or(format!("a held request: {child:#}"))
+            if child["can"][0] == "answer" {
+                Ok(())
+            } else {
+                Err(format!("a held request: {child:#}"))
+            }
         });
     }
 
@@ -77,10 +83,12 @@ impl Run<'_> {
         self.session.wait_told();
     }
 
-    /// Lets children one and three run to their end, which nothing may have reached.
+    /// Lets children one and three run to their end, and checks that no order reached them.
     #[track_caller]
     pub fn finish_others(&self) {
-        ["one", "three"].into_iter().for_each(|gate| self.model.release(gate));
+        for gate in ["one", "three"] {
+            self.model.release(gate);
+        }
         for task in [ONE, THREE] {
             self.wait_status(task, "done");
             let name = task.conversation;

@@ -18,10 +18,10 @@ use crate::run::{BINARY, Run};
 use crate::scenarios::{ONE, TWO, delegating};
 
 const SHARED: &str = "alpha\n1\n2\n3\n4\nbeta\n5\n6\n7\n8\ngamma\n";
-/// No harness tells exactly this of a file that it overwrites.
+/// No harness reports this text exactly when it overwrites the file.
 const NOTES: &str = "old\r\nnotes";
 
-/// How a harness's model says each thing.
+/// The tool calls by which a harness's model reads, edits and writes a file.
 struct Tools<'a> {
     /// For a harness that edits only what it has read.
     read: &'a dyn Fn(&str) -> Option<Step>,
@@ -34,49 +34,69 @@ fn commit(sandbox: &Sandbox) {
     succeeded(&sandbox.command("sh").args(["-c", script]).output().unwrap());
 }
 
-fn changes(run: &Run, id: &str) -> (Value, Value) {
-    let changes: Value =
-        serde_json::from_str(&run.command(&["changes", id, "--json"]).unwrap()).unwrap();
-    let file = |it: &Value| json!([it["path"], it["kind"], it["added"], it["removed"]]);
-    (changes["files"].as_array().unwrap().iter().map(file).collect(), changes["complete"].clone())
+struct Changes {
+    /// Each file's path, kind, lines added and lines removed.
+    files: Value,
+    complete: Value,
 }
 
-fn undo_one_of_two(harness: &dyn Harness, Tools { read, edit, write }: &Tools) {
-    let child = |gate: &str, steps: Vec<Option<Step>>| {
-        let mut steps: Vec<_> = steps.into_iter().flatten().collect();
-        steps[0] = steps[0].clone().after(gate);
-        steps.push(harness.finish("Edited.").after(&format!("{gate}-ends")));
-        steps
-    };
-    let one = vec![
-        read("shared.txt"),
-        Some(edit("shared.txt", "alpha", "ALPHA")),
-        read("notes.txt"),
-        Some(write("notes.txt", "new\n")),
-    ];
-    let script = Script::default()
+fn changes(run: &Run, id: &str) -> Changes {
+    let changes: Value =
+        serde_json::from_str(&run.command(&["changes", id, "--json"]).unwrap()).unwrap();
+    let files = changes["files"].as_array().unwrap().iter();
+    let files = files
+        .map(|file| json!([file["path"], file["kind"], file["added"], file["removed"]]))
+        .collect();
+    Changes { files, complete: changes["complete"].clone() }
+}
+
+/// A child's edits, which wait at `gate`, and its end, which waits at `GATE-ends`.
+fn gated(harness: &dyn Harness, gate: &str, mut steps: Vec<Step>) -> Vec<Step> {
+    steps[0] = steps[0].clone().after(gate);
+    steps.push(harness.finish("Edited.").after(&format!("{gate}-ends")));
+    steps
+}
+
+/// Both children edit `shared.txt`, and child one also overwrites `notes.txt`.
+fn two_editors(harness: &dyn Harness, Tools { read, edit, write }: &Tools) -> Script {
+    let mut one = Vec::new();
+    one.extend(read("shared.txt"));
+    one.push(edit("shared.txt", "alpha", "ALPHA"));
+    one.extend(read("notes.txt"));
+    one.push(write("notes.txt", "new\n"));
+
+    let mut two = Vec::new();
+    two.extend(read("shared.txt"));
+    two.push(edit("shared.txt", "beta", "BETA"));
+
+    Script::default()
         .with("main", delegating(harness, &[ONE, TWO]))
-        .with("one", child("one", one))
-        .with(
-            "two",
-            child("two", vec![read("shared.txt"), Some(edit("shared.txt", "beta", "BETA"))]),
-        );
+        .with("one", gated(harness, "one", one))
+        .with("two", gated(harness, "two", two))
+}
+
+fn undo_one_of_two(harness: &dyn Harness, tools: &Tools) {
+    let script = two_editors(harness, tools);
     let run =
         Run::start_with(harness, script, vec![ONE.into(), TWO.into()], harness.name(), |sandbox| {
             sandbox.write("project/shared.txt", SHARED);
             sandbox.write("project/notes.txt", NOTES);
         });
-    let (client, sandbox) = (&run.session.client, &run.session.sandbox);
-    // These ask before each edit.
+    let client = &run.session.client;
+    let sandbox = &run.session.sandbox;
+    // These harnesses ask before each edit.
     if ["gemini", "copilot"].contains(&harness.name()) {
         client.attend(|screen| {
-            ["Allow once", "Do you want to"].iter().any(|it| screen.contains(it)).then_some("\r")
+            let is_asking = screen.contains("Allow once") || screen.contains("Do you want to");
+            is_asking.then_some("\r")
         });
     }
     if harness.name() == "grok" {
         client.attend(|screen| screen.contains("Allow Edit to").then_some("3"));
     }
-    ["one", "two"].into_iter().for_each(|gate| run.model.reach(gate));
+    for gate in ["one", "two"] {
+        run.model.reach(gate);
+    }
     for gate in ["one", "two"] {
         run.model.release(gate);
         run.model.reach(&format!("{gate}-ends"));
@@ -93,9 +113,12 @@ fn undo_one_of_two(harness: &dyn Harness, Tools { read, edit, write }: &Tools) {
         .write("project/shared.txt", sandbox.read("project/shared.txt").replace("gamma", "mine"));
 
     let texts = || ["shared.txt", "notes.txt"].map(|name| sandbox.read(format!("project/{name}")));
-    let (before, id) = (texts(), run.child(ONE)["id"].as_str().unwrap().to_owned());
+    let before = texts();
+    let id = run.child(ONE)["id"].as_str().unwrap().to_owned();
     let files = json!([["notes.txt", "modified", 1, 2], ["shared.txt", "modified", 1, 1]]);
-    assert_eq!(changes(&run, &id), (files, json!(true)));
+    let changes = changes(&run, &id);
+    assert_eq!(changes.files, files);
+    assert_eq!(changes.complete, true);
     run.command(&["undo", &id, "--yes"]).unwrap();
     assert_eq!(texts(), [&SHARED.replace("beta", "BETA").replace("gamma", "mine"), NOTES]);
     run.command(&["redo", &id, "--yes"]).unwrap();
@@ -140,7 +163,9 @@ fn claude_credits_nothing_that_a_person_wrote_during_a_shell_command() {
     wait::that("its end", || run.model.requests("main").len() == 2);
 
     let id = run.main(|main| main["status"] == "idle")["id"].as_str().unwrap().to_owned();
-    assert_eq!(changes(&run, &id), (json!([]), json!(false)));
+    let changes = changes(&run, &id);
+    assert_eq!(changes.files, json!([]));
+    assert_eq!(changes.complete, false);
     let mut undo = sandbox.command(BINARY);
     let refusal = testkit::bridge::at_terminal(undo.args(["undo", &id, "--yes"])).unwrap_err();
     assert!(refusal.contains("shared.txt, todo.txt during its shell commands"), "{refusal}");
@@ -189,7 +214,9 @@ fn gemini() {
     let tools = Tools {
         read: &|_| None,
         edit: &|path, old, new| {
-            let input = json!({"file_path": path, "instruction": "Do it", "old_string": old, "new_string": new});
+            let input = json!({
+                "file_path": path, "instruction": "Do it", "old_string": old, "new_string": new,
+            });
             Step::call("replace", input)
         },
         write: &|path, text| Step::call("write_file", json!({"file_path": path, "content": text})),
@@ -205,7 +232,7 @@ fn copilot() {
         edit: &|path, old, new| {
             Step::call("edit", json!({"path": path, "old_str": old, "new_str": new}))
         },
-        // Its `create` overwrites nothing.
+        // Copilot's `create` overwrites nothing.
         write: &|path, text| {
             Step::call("edit", json!({"path": path, "old_str": NOTES, "new_str": text}))
         },

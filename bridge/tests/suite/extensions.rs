@@ -9,7 +9,7 @@ use crate::run::{BINARY, Child, Run};
 use crate::scenarios::{ONE, TWO, delegating, then};
 
 const MESSAGE: &str = "Skip the vendored code";
-/// Says which process it is, and then hangs.
+/// A command that writes its pid to a file, and then hangs.
 const HANG: &str = "echo $$ > pid; exec sleep 600";
 
 fn id(agent: &Value) -> &str {
@@ -21,13 +21,16 @@ fn is_logged(run: &Run, agent: &Value, verb: &str) -> bool {
 }
 
 fn hung_process(run: &Run) -> u32 {
-    let read = || std::fs::read_to_string(run.session.sandbox.project().join("pid")).ok();
-    wait::until(|| read().and_then(|it| it.trim().parse().ok()).ok_or("the hung call".to_owned()))
+    let file = run.session.sandbox.project().join("pid");
+    wait::until(|| {
+        let text = std::fs::read_to_string(&file).unwrap_or_default();
+        text.trim().parse().map_err(|_| "the hung call".to_owned())
+    })
 }
 
 /// The conversations in which a request had this text.
 fn who_heard(run: &Run, text: &str) -> Vec<&'static str> {
-    ["main", "one", "two", "three"].into_iter().filter(|it| run.model.heard(it, text)).collect()
+    ["main", "one", "two", "three"].into_iter().filter(|name| run.model.heard(name, text)).collect()
 }
 
 /// Of three children, one is stopped in a hung call, one is steered, and one is left alone.
@@ -37,10 +40,13 @@ pub fn steer_and_cancel(harness: &dyn Harness, shell: impl Fn(&str) -> Step) {
         .with("one", [shell(HANG), harness.finish("Report one.")])
         .with("three", [exports, harness.finish("Report three.")]);
     let mut run = Run::start(harness, script, [ONE, TWO, THREE].map(Child::from).into());
-    ["two", "three"].into_iter().for_each(|gate| run.model.reach(gate));
+    for gate in ["two", "three"] {
+        run.model.reach(gate);
+    }
     let hung = hung_process(&run);
     run.check();
-    let (one, two) = (run.child(ONE), run.child(TWO));
+    let one = run.child(ONE);
+    let two = run.child(TWO);
     assert_eq!(one["can"], json!(["steer", "cancel"]));
 
     run.order("steer", TWO, &[MESSAGE]);
@@ -51,7 +57,9 @@ pub fn steer_and_cancel(harness: &dyn Harness, shell: impl Fn(&str) -> Step) {
     run.wait_status(ONE, "cancelled");
     wait::that("its message to expire", || is_logged(&run, &one, "expired"));
     assert!(!is_logged(&run, &one, "delivered") && !is_logged(&run, &two, "delivered"));
-    ["two", "three"].into_iter().for_each(|gate| run.model.release(gate));
+    for gate in ["two", "three"] {
+        run.model.release(gate);
+    }
 
     run.wait_heard("main", "Report three.");
     run.finish();
@@ -59,21 +67,22 @@ pub fn steer_and_cancel(harness: &dyn Harness, shell: impl Fn(&str) -> Step) {
     assert_eq!(who_heard(&run, MESSAGE), ["two"]);
     assert_eq!(who_heard(&run, STOPPED), ["main"]);
     assert_eq!(run.model.requests("one").len(), 1);
-    let mut bodies = run.model.requests("main").into_iter().map(|it| it.body.to_string());
+    let mut bodies = run.model.requests("main").into_iter().map(|request| request.body.to_string());
     let results = bodies.find(|body| body.contains("Report three.")).unwrap();
     assert_eq!(results.matches(STOPPED).count(), 1, "{results}");
     assert!(results.contains(one["source_id"].as_str().unwrap()));
     its_markers_refuse_a_detached_command(&run);
 }
 
-/// With no agent above it, and at a terminal or with a key, only a variable can give it away.
-/// A tool has left its environment in the file `variables`.
+/// A detached command has no agent above it. At a terminal or with a key, only one of the harness's
+/// variables can give it away. A tool must have left its environment in the file `variables`.
 pub fn its_markers_refuse_a_detached_command(run: &Run) {
-    let (sandbox, main) = (&run.session.sandbox, run.main(|_| true));
-    let (exported, key) =
-        (sandbox.read("project/variables"), bridge::key(sandbox.command(BINARY), "edit"));
+    let sandbox = &run.session.sandbox;
+    let main = run.main(|_| true);
+    let exported = sandbox.read("project/variables");
+    let key = bridge::key(sandbox.command(BINARY), "edit");
     let markers = subagents_harness::find(run.harness.name()).unwrap().variables;
-    let variables = exported.split('\0').filter_map(|it| it.split_once('='));
+    let variables = exported.split('\0').filter_map(|entry| entry.split_once('='));
     let found: Vec<_> = variables.filter(|(name, _)| markers.contains(name)).collect();
     assert!(!found.is_empty(), "none of {markers:?} in {exported}");
     for (marker, value) in found {
@@ -97,16 +106,20 @@ pub fn steer_main_and_stop_all(harness: &dyn Harness) {
     run.session.client.wait_pane("Ready.");
     let main = run.main(|main| main["status"] == "idle");
     run.command(&["steer", id(&main), MESSAGE]).unwrap();
-    ["one", "two"].into_iter().for_each(|gate| run.model.reach(gate));
+    for gate in ["one", "two"] {
+        run.model.reach(gate);
+    }
     wait::that("the message's receipt", || is_logged(&run, &main, "delivered"));
     assert_eq!(run.model.requests("main")[1].body.to_string().matches(MESSAGE).count(), 1);
     run.check();
 
     run.command(&["cancel", id(&main), "--yes"]).unwrap();
-    run.children.iter_mut().for_each(|child| child.forced = Some("cancelled"));
+    for child in &mut run.children {
+        child.forced = Some("cancelled");
+    }
     wait::that("the parent to hear of both", || {
         let requests = run.model.requests("main");
-        requests.iter().any(|it| it.body.to_string().matches(STOPPED).count() == 2)
+        requests.iter().any(|request| request.body.to_string().matches(STOPPED).count() == 2)
     });
     run.finish();
     assert_eq!(who_heard(&run, MESSAGE), ["main"]);

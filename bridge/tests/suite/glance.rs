@@ -16,40 +16,49 @@ use testkit::{Script, Step, wait};
 use crate::run::{ERROR, Run};
 use crate::scenarios::{FINISHED, ONE, TWO, delegating, held};
 
-/// One of three steps is done.
-fn steps(text: &str) -> Value {
-    let step = |(id, status)| json!({"id": id, text: "Work", "status": status, "priority": "high"});
-    [("1", "completed"), ("2", "in_progress"), ("3", "pending")].map(step).into()
+/// A plan of three steps, of which one is done. Each step's text is in the field `text_field`.
+fn steps(text_field: &str) -> Value {
+    let mut steps = Vec::new();
+    for (id, status) in [("1", "completed"), ("2", "in_progress"), ("3", "pending")] {
+        steps.push(json!({"id": id, text_field: "Work", "status": status, "priority": "high"}));
+    }
+    steps.into()
 }
 
-fn only(list: Value, fields: &[&str]) -> Value {
-    let mut list = list;
+/// Keeps only these fields of each step.
+fn only(mut list: Value, fields: &[&str]) -> Value {
     for step in list.as_array_mut().unwrap() {
         step.as_object_mut().unwrap().retain(|name, _| fields.contains(&name.as_str()));
     }
     list
 }
 
-/// Where the plan's tool is off by default, `flags` turn it on.
-fn glance(
-    harness: &dyn Harness,
-    flags: &str,
+/// What a harness gives, and how to ask for it.
+struct Offers {
+    /// Where the plan's tool is off by default, these turn it on.
+    flags: &'static str,
+    /// A reply that sets a plan.
     plan: Option<Step>,
-    rename: Option<&str>,
+    /// The command that gives a conversation a title.
+    rename: Option<&'static str>,
     has_context_size: bool,
-) {
+}
+
+impl Default for Offers {
+    fn default() -> Self {
+        Self { flags: "", plan: None, rename: None, has_context_size: true }
+    }
+}
+
+fn glance(harness: &dyn Harness, Offers { flags, plan, rename, has_context_size }: Offers) {
     let has_plan = plan.is_some();
     let steps = plan.into_iter().chain([harness.work(), Step::text(FINISHED).after("main")]);
     let script = Script::default().with("main", steps);
-    let run = Run::start_with(
-        harness,
-        script,
-        Vec::new(),
-        &format!("{} {flags}", harness.name()),
-        |sandbox| {
-            sandbox.repository("project", "fix-login");
-        },
-    );
+    let command = format!("{} {flags}", harness.name());
+    let run = Run::start_with(harness, script, Vec::new(), &command, |sandbox| {
+        sandbox.repository("project", "fix-login");
+    });
+
     let client = &run.session.client;
     run.model.reach("main");
     run.main(|main| main["repo"] == "project" && main["branch"] == "fix-login");
@@ -69,43 +78,91 @@ fn glance(
     }
 }
 
-macro_rules! glances {
-    ($($name:ident: $($argument:expr),*;)*) => {$(
-        #[test]
-        #[ignore = "needs the harness and Zellij"]
-        fn $name() {
-            glance($($argument),*);
-        }
-    )*};
+#[test]
+#[ignore = "needs the harness and Zellij"]
+fn claude() {
+    glance(&Claude, Offers { rename: Some("/rename"), ..Offers::default() });
 }
 
-glances! {
-    claude: &Claude, "", None, Some("/rename"), true;
-    codex: &Codex, "-c tools.update_plan.enabled=true", Some(Step::call("exec", format!("await tools.update_plan({})", json!({"plan": only(steps("step"), &["step", "status"])})).into())), Some("/rename"), true;
-    opencode1: &OpenCode::V1, "", Some(Step::call("todowrite", json!({"todos": steps("content")}))), None, true;
-    opencode2: &OpenCode::V2, "", None, None, true;
-    pi: &Pi, "", None, Some("/name"), true;
-    hermes: &Hermes, "", Some(Step::call("todo", json!({"todos": steps("content")}))), Some("/title"), true;
-    gemini: &Gemini, "-m gemini-2.5-pro --yolo", Some(Step::call("write_todos", json!({"todos": only(steps("description"), &["description", "status"])}))), None, false;
-    copilot: &Copilot, "", None, None, true;
-    qwen: &Qwen::Background, "", None, None, true;
-    grok: &Grok, "", Some(Step::call("todo_write", json!({"todos": only(steps("content"), &["id", "content", "status"])}))), None, false;
+#[test]
+#[ignore = "needs the harness and Zellij"]
+fn codex() {
+    let input = json!({"plan": only(steps("step"), &["step", "status"])});
+    let plan = Some(Step::call("exec", format!("await tools.update_plan({input})").into()));
+    let flags = "-c tools.update_plan.enabled=true";
+    glance(&Codex, Offers { flags, plan, rename: Some("/rename"), ..Offers::default() });
+}
+
+#[test]
+#[ignore = "needs the harness and Zellij"]
+fn opencode1() {
+    let plan = Some(Step::call("todowrite", json!({"todos": steps("content")})));
+    glance(&OpenCode::V1, Offers { plan, ..Offers::default() });
+}
+
+#[test]
+#[ignore = "needs the harness and Zellij"]
+fn opencode2() {
+    glance(&OpenCode::V2, Offers::default());
+}
+
+#[test]
+#[ignore = "needs the harness and Zellij"]
+fn pi() {
+    glance(&Pi, Offers { rename: Some("/name"), ..Offers::default() });
+}
+
+#[test]
+#[ignore = "needs the harness and Zellij"]
+fn hermes() {
+    let plan = Some(Step::call("todo", json!({"todos": steps("content")})));
+    glance(&Hermes, Offers { plan, rename: Some("/title"), ..Offers::default() });
+}
+
+#[test]
+#[ignore = "needs the harness and Zellij"]
+fn gemini() {
+    let todos = only(steps("description"), &["description", "status"]);
+    let plan = Some(Step::call("write_todos", json!({"todos": todos})));
+    let flags = "-m gemini-2.5-pro --yolo";
+    glance(&Gemini, Offers { flags, plan, has_context_size: false, ..Offers::default() });
+}
+
+#[test]
+#[ignore = "needs the harness and Zellij"]
+fn copilot() {
+    glance(&Copilot, Offers::default());
+}
+
+#[test]
+#[ignore = "needs the harness and Zellij"]
+fn qwen() {
+    glance(&Qwen::Background, Offers::default());
+}
+
+#[test]
+#[ignore = "needs the harness and Zellij"]
+fn grok() {
+    let todos = only(steps("content"), &["id", "content", "status"]);
+    let plan = Some(Step::call("todo_write", json!({"todos": todos})));
+    glance(&Grok, Offers { plan, has_context_size: false, ..Offers::default() });
 }
 
 #[test]
 #[ignore = "needs Codex and Zellij"]
 fn codex_tells_its_rate_limits_and_until_when_one_stops_it() {
     let resets = jiff::Timestamp::now().as_second() + 3600;
-    let reply = [("primary", 100, 300, resets), ("secondary", 9, 10_080, resets + 200_000)]
-        .into_iter()
-        .fold(Step::text(FINISHED), |step, (name, used, minutes, resets)| {
-            step.with_header(&format!("x-codex-{name}-used-percent"), used)
-                .with_header(&format!("x-codex-{name}-window-minutes"), minutes)
-                .with_header(&format!("x-codex-{name}-reset-at"), resets)
-        });
+    let windows = [("primary", 100, 300, resets), ("secondary", 9, 10_080, resets + 200_000)];
+    let mut reply = Step::text(FINISHED);
+    for (name, used, minutes, resets) in windows {
+        reply = reply
+            .with_header(&format!("x-codex-{name}-used-percent"), used)
+            .with_header(&format!("x-codex-{name}-window-minutes"), minutes)
+            .with_header(&format!("x-codex-{name}-reset-at"), resets);
+    }
     let script = Script::default().with("main", [reply]).with("second", [Step::error(ERROR)]);
     let run = Run::start_with(&Codex, script, Vec::new(), "codex", |sandbox| {
-        _ = sandbox.set("TZ", "UTC");
+        sandbox.set("TZ", "UTC");
     });
     let time = jiff::Timestamp::from_second(resets).unwrap().strftime("%H:%M");
     run.session.client.wait_rows(&[&format!("5h 100% →{time}  7d 9% →")]);
@@ -134,11 +191,15 @@ fn a_child_that_fails_in_another_tab_is_told_with_its_repository() {
             }
             sandbox.write("home/.claude.json", state.to_string());
         });
-    ["one", "two"].into_iter().for_each(|gate| run.model.reach(gate));
+    for gate in ["one", "two"] {
+        run.model.reach(gate);
+    }
     for folder in ["web", "web-next"] {
         run.open_tab(&format!("cd ../{folder} && claude"));
     }
-    ["one", "two"].into_iter().for_each(|gate| run.model.release(gate));
+    for gate in ["one", "two"] {
+        run.model.release(gate);
+    }
     let client = &run.session.client;
     client.wait_rows(&["project · fix-login", "1 ✓ 1 ✗", "Map the routes: "]);
     client.wait_rows(&["web · main", "○ claude", "", "web · next (worktree web-next)", "○ claude"]);

@@ -26,14 +26,18 @@ fn it_reports_once_although_it_runs_the_hooks_of_claude_code() {
         .with("one", [Grok.work(), Step::text("Report.")]);
     let run = Run::start_with(&Grok, script, vec![ONE.into()], "grok", |sandbox| {
         succeeded(&sandbox.command(BINARY).args(["setup", "--yes", "claude"]).output().unwrap());
-        let (file, log) = ("home/.claude/settings.json", sandbox.path("ran.txt"));
+        let file = "home/.claude/settings.json";
+        let log = sandbox.path("ran.txt");
         let marked =
             sandbox.read(file).replace("|| true", &format!("; echo ran >> {}", log.display()));
         sandbox.write(file, marked);
     });
     run.finish();
     assert!(run.session.sandbox.read("ran.txt").lines().count() > 4);
-    assert_eq!(Vec::from_iter(run.history().iter().map(|it| it["harness"].clone())), ["grok"; 2]);
+    assert_eq!(
+        Vec::from_iter(run.history().iter().map(|agent| agent["harness"].clone())),
+        ["grok"; 2]
+    );
 }
 
 #[test]

@@ -54,7 +54,8 @@ fn stop_cancels_a_child() {
 #[ignore = "needs Hermes and Zellij"]
 fn a_child_works_on_through_a_new_conversation() {
     let run = with_one_child(Script::default());
-    let (first, child) = (run.main(|_| true), run.child(ONE));
+    let first = run.main(|_| true);
+    let child = run.child(ONE);
     Hermes.clear(&run.session.client);
     run.prompt("second");
     run.session.client.wait_pane("Done.");
@@ -75,7 +76,7 @@ fn a_background_prompt_is_a_child() {
     run.check();
     assert_eq!(run.child(ONE)["can"], json!([]));
     run.model.release("one");
-    // Hermes does not store whose it was, so `import` gives it as a session of its own.
+    // Hermes does not store this child's parent, so `import` makes the child a session of its own.
     run.finish_live();
     run.check_tokens(|| run.main(|_| true), &["main"]);
 }
@@ -94,13 +95,19 @@ fn the_review_after_a_long_turn_is_a_child() {
     let review = run.ps().into_iter().find(|agent| agent["parent"] == main["id"]).unwrap();
     let billed = run.model.requests("main").last().unwrap().billed;
     assert!(review["status"] == "done" && review["tokens"]["output"] == billed.output, "{review}");
-    // It has its parent's session id, and must not be given its parent's totals.
+    // The review has its parent's session id, and must not be given its parent's totals.
     wait::until(|| {
         let history = run.history();
-        let counted: u64 = history.iter().filter_map(|it| it["tokens"]["output"].as_u64()).sum();
-        let has_ended = history.iter().any(|it| it["id"] == review["id"] && it["status"] == "done");
+        let counted: u64 =
+            history.iter().filter_map(|agent| agent["tokens"]["output"].as_u64()).sum();
+        let has_ended =
+            history.iter().any(|agent| agent["id"] == review["id"] && agent["status"] == "done");
         let billed = run.model.billed("main").output;
-        (has_ended && counted == billed).then_some(()).ok_or(format!("{billed} in {history:#?}"))
+        if has_ended && counted == billed {
+            Ok(())
+        } else {
+            Err(format!("{billed} in {history:#?}"))
+        }
     });
 }
 

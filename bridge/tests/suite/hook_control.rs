@@ -36,17 +36,18 @@ fn runs(run: &Run) -> usize {
 
 #[track_caller]
 pub fn assert_probe_was_refused(run: &Run) {
-    let [variables, refusals] =
-        ["variables.txt", "refusals.txt"].map(|it| run.session.sandbox.read(it));
+    let variables = run.session.sandbox.read("variables.txt");
+    let refusals = run.session.sandbox.read("refusals.txt");
     let markers = subagents_harness::find(run.harness.name()).unwrap().variables;
     for name in markers {
-        assert!(variables.lines().any(|it| it.starts_with(&format!("{name}="))), "no {name}");
+        assert!(variables.lines().any(|line| line.starts_with(&format!("{name}="))), "no {name}");
     }
     let refusal = format!("an agent has report access only, and {} shows", markers[0]);
     assert_eq!(refusals.matches(&refusal).count(), 3, "{refusals}");
 }
 
-/// Two of the longest messages, which do not fit in one reply. Then the main agent, idle and at work.
+/// Steers a child with two of the longest messages, which do not fit in one hook's reply. Then
+/// steers the main agent, while it is idle and while it works.
 pub fn steer(harness: &dyn Harness) {
     let second = [harness.work(), harness.work().after("second")];
     // One wait at most: two ends may come as one, and a wait for each would never be over.
@@ -54,13 +55,16 @@ pub fn steer(harness: &dyn Harness) {
     let script = control::script(harness, working(harness, TWO));
     let script = script.with("main", main).with("second", second);
     let run = control::at_gates(Run::start(harness, script, children()));
+
     let most = subagents_harness::find(harness.name()).unwrap().steer_bytes;
     let messages =
         ["walrus, ", "narwhal,"].map(|word| word.repeat(most / word.len() - 1) + "the end.");
     let id = run.child(TWO)["id"].as_str().unwrap().to_owned();
     let refusal = run.command(&["steer", &id, &"x".repeat(most + 1)]).unwrap_err();
     assert!(refusal.contains("longer than"), "{refusal}");
-    messages.iter().for_each(|message| _ = run.order("steer", TWO, &[message]));
+    for message in &messages {
+        run.order("steer", TWO, &[message]);
+    }
     run.model.release("two");
     run.wait_status(TWO, "done");
     run.finish_others();
@@ -81,7 +85,7 @@ pub fn steer(harness: &dyn Harness) {
     run.wait_heard("second", "mind the seal");
 }
 
-/// Cancels child two, whose model makes two more calls and then reports as if it had not been.
+/// Cancels child two, whose model makes two more calls and then reports as if nothing happened.
 pub fn deny_calls(run: &Run) {
     assert!(run.order("cancel", TWO, &["--yes"]).contains("by denying the next call"));
     run.session.client.wait_rows(&["cancelling", "its next call is denied"]);
@@ -106,7 +110,8 @@ pub fn answer(harness: &dyn Harness, edit: Step, file: &str, probe: Step) {
     let probes = ["no", "yes", "focus"].map(|gate| probe.clone().after(gate));
     let steps = [edit.after("two")].into_iter().chain(probes);
     let run = control::three(harness, steps.chain([harness.finish("Report two.")]).collect());
-    let (client, dialog) = (&run.session.client, harness.dialog());
+    let client = &run.session.client;
+    let dialog = harness.dialog();
     write_probe(&run);
     run.look_away();
 
@@ -121,7 +126,8 @@ pub fn answer(harness: &dyn Harness, edit: Step, file: &str, probe: Step) {
     assert_eq!(run.session.sandbox.read(file).trim(), NEW_LINE);
     run.order("answer", TWO, &["no", "mind the walrus"]);
     run.wait_heard("two", "mind the walrus");
-    assert_eq!((runs(&run), &run.child(TWO)["tool"]), (0, &serde_json::Value::Null));
+    assert_eq!(runs(&run), 0);
+    assert_eq!(run.child(TWO)["tool"], serde_json::Value::Null);
 
     run.wait_held("yes");
     // A held request keeps nobody else waiting, and calls that need no permission are not held.
@@ -157,6 +163,7 @@ pub fn cancel_while_held(harness: &dyn Harness, probe: Step) {
     run.wait_held("two");
     control::cancel_two(&run);
     assert_stopped(&run);
-    assert_eq!((runs(&run), run.model.requests("two").len()), (0, 1));
+    assert_eq!(runs(&run), 0);
+    assert_eq!(run.model.requests("two").len(), 1);
     assert!(!run.session.client.panes().contains(harness.dialog().shown));
 }

@@ -46,16 +46,18 @@ fn three_requests_are_answered_apart_and_always_is_remembered(version: OpenCode)
     run.children[0].forced = None;
     run.wait_status(ONE, "done");
     assert!(run.model.heard("one", "Inside one"));
-    assert_eq!(["two", "three"].map(|it| run.model.requests(it).len()), [1, 1]);
+    assert_eq!(["two", "three"].map(|name| run.model.requests(name).len()), [1, 1]);
 
     run.order("answer", TWO, &["no", "Not that file"]);
     let client = &run.session.client;
     client.wait_rows(&["1 waiting"]);
     client.click("Allow read");
     client.wait_rows(&["Always: every read"]);
-    // Nobody answers for its second call.
+    // Nobody has to answer for child three's second call.
     client.answer("[A Always]", "A");
-    run.children.iter_mut().for_each(|child| child.forced = None);
+    for child in &mut run.children {
+        child.forced = None;
+    }
     run.finish();
     assert!(run.model.heard("two", "Not that file") && !run.model.heard("two", "Inside two"));
     assert!(run.model.heard("three", "Inside three") && run.model.heard("main", "Report three."));
@@ -84,7 +86,8 @@ fn a_question_takes_its_choices_and_an_edit_shows_as_a_diff(version: OpenCode) {
         version.ask_before_edits(sandbox);
     });
     let asks = |text: &str| run.main(|main| main["question"].to_string().contains(text));
-    let (main, client) = (asks("Which database?"), &run.session.client);
+    let main = asks("Which database?");
+    let client = &run.session.client;
     let answer =
         |words: &[&str]| run.command(&[&["answer", main["id"].as_str().unwrap()], words].concat());
     answer(&["yes"]).unwrap_err();

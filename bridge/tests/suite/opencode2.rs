@@ -1,6 +1,5 @@
 //! OpenCode 2.
 
-use serde_json::Value;
 use testkit::harness::Harness;
 use testkit::harness::opencode::OpenCode;
 use testkit::{Script, Step, wait};
@@ -14,11 +13,13 @@ suite! {
     cannot nested: "its `subagent_depth` is 1";
 }
 
+/// The pane and the name of each live agent, sorted.
 fn live_rows(run: &Run) -> Vec<(u64, String)> {
     let agents = run.ps();
     let live = agents.iter().filter(|agent| agent["ended_at"].is_null());
-    let row = |it: &Value| (it["pane"].as_u64().unwrap(), it["name"].as_str().unwrap().to_owned());
-    let mut rows: Vec<_> = live.map(row).collect();
+    let mut rows: Vec<_> = live
+        .map(|agent| (agent["pane"].as_u64().unwrap(), agent["name"].as_str().unwrap().to_owned()))
+        .collect();
     rows.sort();
     rows
 }
@@ -28,7 +29,7 @@ fn wait_for_rows(run: &Run, expected: &[(u64, &str)]) {
     wait::until(|| {
         let rows = live_rows(run);
         let is_right = rows.iter().map(|(pane, name)| (*pane, name.as_str())).eq(expected.to_vec());
-        is_right.then_some(()).ok_or_else(|| format!("{expected:?}, not {rows:?}"))
+        if is_right { Ok(()) } else { Err(format!("{expected:?}, not {rows:?}")) }
     });
 }
 
@@ -71,7 +72,7 @@ fn a_session_left_at_work_in_one_of_its_tabs_shows_until_it_ends() {
     run.model.reach("two");
     run.check();
     assert_eq!(run.child(ONE)["parent"], first["id"]);
-    // A click on its child goes back to its tab.
+    // A click on a child goes back to the tab of that child's session.
     run.session.client.click(&format!("● {}", ONE.title));
     run.session.client.wait_pane(&format!("⑂ {}", ONE.title));
     run.session.client.click(&format!("● {}", TWO.title));
@@ -80,7 +81,7 @@ fn a_session_left_at_work_in_one_of_its_tabs_shows_until_it_ends() {
     wait_for_rows(&run, &[(0, TWO.title), (0, "opencode")]);
     run.model.release("two");
     run.finish();
-    // The child's end woke it for one more turn.
+    // The child's end woke the first session for one more turn.
     let left = || run.ps().into_iter().find(|agent| agent["id"] == first["id"]).unwrap();
     assert_eq!(run.model.requests("main").len(), 3);
     run.check_tokens(left, &["main"]);
@@ -93,7 +94,8 @@ fn a_child_that_outlived_its_screen_is_found_at_work_from_another_pane() {
     let mut run = Run::start(harness, two_conversations(harness), vec![ONE.into()]);
     run.model.reach("one");
     run.check();
-    let (main, child) = (run.main(|_| true), run.child(ONE));
+    let main = run.main(|_| true);
+    let child = run.child(ONE);
     harness.quit(&run.session.client);
     wait_for_rows(&run, &[]);
     run.resume(&main);

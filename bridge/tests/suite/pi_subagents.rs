@@ -35,11 +35,15 @@ fn a_grandchild_takes_no_orders_and_stops_with_its_parent() {
         let agent = "---\nname: delegate\ndescription: Works\ntools: bash, subagent\n---\nWork.\n";
         sandbox.write("home/.pi/agent/agents/delegate.md", agent);
     });
-    ["one", "two"].into_iter().for_each(|gate| run.model.reach(gate));
+    for gate in ["one", "two"] {
+        run.model.reach(gate);
+    }
     run.check();
     assert_eq!(run.child(TWO)["can"], json!([]));
     run.order("cancel", ONE, &["--yes"]);
-    run.children.iter_mut().for_each(|child| child.forced = Some("cancelled"));
+    for child in &mut run.children {
+        child.forced = Some("cancelled");
+    }
     run.check();
     run.wait_heard("main", STOPPED);
     run.finish();
@@ -57,7 +61,8 @@ fn a_foreground_child_takes_a_cancel_alone_and_goes_by_its_own_task() {
     run.model.reach("one");
     run.check();
     let child = run.child(ONE);
-    assert_eq!((&child["can"], &child["activity"]), (&json!(["cancel"]), &json!(ONE.prompt())));
+    assert_eq!(child["can"], json!(["cancel"]));
+    assert_eq!(child["activity"], json!(ONE.prompt()));
     run.order("cancel", ONE, &["--yes"]);
     run.wait_status(ONE, "cancelled");
     run.wait_heard("main", STOPPED);

@@ -9,7 +9,7 @@ use testkit::harness::claude;
 use testkit::output::succeeded;
 use testkit::{Model, Sandbox, Script};
 
-/// Prints the names, in double quotes.
+/// Scripts that each print the names of one harness's models, in double quotes.
 const LISTS: [&str; 4] = [
     r#"echo '{"type":"control_request","request_id":"1","request":{"subtype":"initialize"}}' |
         claude -p --input-format stream-json --output-format stream-json --verbose |
@@ -23,7 +23,8 @@ const LISTS: [&str; 4] = [
 #[test]
 #[ignore = "needs the harnesses"]
 fn the_docs_list_exactly_the_offered_models_that_have_no_price() {
-    let (mut sandbox, prices) = (Sandbox::new(), Prices::new("").unwrap());
+    let mut sandbox = Sandbox::new();
+    let prices = Prices::new("").unwrap();
     let model = Model::start(Script::default());
     claude::prepare(&mut sandbox, &model);
     let tokens = Tokens { input: Some(1), output: Some(1), ..Tokens::default() };
@@ -32,12 +33,11 @@ fn the_docs_list_exactly_the_offered_models_that_have_no_price() {
         let printed = succeeded(&sandbox.command("sh").args(["-c", list]).output().unwrap());
         let names: Vec<_> = printed.split('"').skip(1).step_by(2).collect();
         assert!(names.len() > 2, "{list} gives {printed}");
-        unpriced.extend(
-            names
-                .into_iter()
-                .filter(|it| prices.estimate(it, tokens).is_none())
-                .map(|it| format!("`{it}`")),
-        );
+        for name in names {
+            if prices.estimate(name, tokens).is_none() {
+                unpriced.insert(format!("`{name}`"));
+            }
+        }
     }
     let line = format!("have no price: {}.", Vec::from_iter(unpriced).join(", "));
     assert!(

@@ -46,7 +46,7 @@ fn a_cancel_denies_the_calls_and_tells_the_parent() {
 #[test]
 #[ignore = "needs Qwen Code and Zellij"]
 fn requests_are_answered_until_their_pane_has_the_focus() {
-    // It asks only for a file outside the project.
+    // Qwen Code asks only for a file outside the project.
     let input = json!({"file_path": qwen::path("../new.txt"), "content": format!("{NEW_LINE}\n")});
     hook_control::answer(&Qwen::Foreground, Step::call("write_file", input), "new.txt", probe());
 }

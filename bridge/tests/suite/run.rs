@@ -1,5 +1,8 @@
 //! One harness at work in real Zellij, and the check that what we show is what its model saw.
 
+use std::process::Output;
+use std::time::Duration;
+
 use serde_json::Value;
 use testkit::harness::{Harness, Task, settings};
 use testkit::model::Progress;
@@ -15,7 +18,7 @@ pub const ERROR: &str = "The mock model refuses";
 pub struct Child {
     pub task: Task,
     pub parent: Option<Task>,
-    /// More work that it is given after it has ended.
+    /// More work that the child is given after it has ended.
     pub later: Option<Task>,
     /// A status that the model cannot see, because a person or a dialog caused it.
     pub forced: Option<&'static str>,
@@ -58,7 +61,7 @@ impl<'a> Run<'a> {
         Self::start_with(harness, script, children, harness.name(), |_| {})
     }
 
-    /// For an extra case: other settings, or another command.
+    /// As `start`, with another command or with settings that `adjust` changes.
     pub fn start_with(
         harness: &'a dyn Harness,
         script: Script,
@@ -66,7 +69,8 @@ impl<'a> Run<'a> {
         command: &str,
         adjust: impl FnOnce(&mut Sandbox),
     ) -> Self {
-        let (mut sandbox, model) = (Sandbox::new(), Model::start(script));
+        let mut sandbox = Sandbox::new();
+        let model = Model::start(script);
         connect(harness, &mut sandbox, &model);
         adjust(&mut sandbox);
         let session = Session::start(sandbox, BINARY);
@@ -84,14 +88,17 @@ impl<'a> Run<'a> {
     /// Runs a command in a new tab, which is the harness's pane from then on.
     pub fn open_tab(&mut self, command: &str) {
         let client = &self.session.client;
-        let newest = || self.session.terminals().iter().filter_map(|it| it["id"].as_u64()).max();
-        let before = newest();
+        let before = self.newest_pane();
         self.session.action("new-tab");
         // Once its harness has quit, the old tab can look just like the new one.
         self.pane = wait::until(|| {
             let clients = self.session.action("list-clients");
-            let has_focus = |id: &u64| clients.contains(&format!(" terminal_{id} "));
-            newest().filter(|id| Some(*id) > before && has_focus(id)).ok_or(clients.clone())
+            match self.newest_pane() {
+                Some(id) if Some(id) > before && clients.contains(&format!(" terminal_{id} ")) => {
+                    Ok(id)
+                }
+                _ => Err(clients),
+            }
         });
         client.wait_until("an empty shell", || client.panes().matches(PROMPT).count() == 1);
         client.wait_rows(&["▌·"]);
@@ -100,28 +107,29 @@ impl<'a> Run<'a> {
         self.harness.wait_ready(client, false);
     }
 
+    fn newest_pane(&self) -> Option<u64> {
+        self.session.terminals().iter().filter_map(|pane| pane["id"].as_u64()).max()
+    }
+
     pub fn quit(&self) {
         let client = &self.session.client;
         self.harness.quit(client);
-        client.wait_until("it to quit", || {
-            client.panes().lines().any(|it| self.harness.has_quit(it))
+        client.wait_until("the harness to quit", || {
+            client.panes().lines().any(|line| self.harness.has_quit(line))
         });
     }
 
     /// Runs what `resume` prints, in a new tab.
     pub fn resume(&mut self, main: &Value) {
-        let printed = self
-            .session
-            .sandbox
-            .command(BINARY)
-            .args(["resume", main["id"].as_str().unwrap()])
-            .output();
-        let line = String::from_utf8(printed.unwrap().stdout).unwrap();
-        assert!(
-            line.starts_with(&format!("cd {} && ", self.session.sandbox.project().display())),
-            "{line}"
-        );
+        let printed = self.bridge_output(&["resume", main["id"].as_str().unwrap()]);
+        let line = String::from_utf8(printed.stdout).unwrap();
+        let change_folder = format!("cd {} && ", self.session.sandbox.project().display());
+        assert!(line.starts_with(&change_folder), "{line}");
         self.open_tab(line.trim());
+    }
+
+    fn bridge_output(&self, words: &[&str]) -> Output {
+        self.session.sandbox.command(BINARY).args(words).output().unwrap()
     }
 
     pub fn ps(&self) -> Vec<Value> {
@@ -129,8 +137,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn history(&self) -> Vec<Value> {
-        let mut history = self.session.sandbox.command(BINARY);
-        listed(&history.args(["history", "--json"]).output().unwrap(), "agents")
+        listed(&self.bridge_output(&["history", "--json"]), "agents")
     }
 
     /// The one live main agent of the pane, once `holds` is true of it.
@@ -138,10 +145,12 @@ impl<'a> Run<'a> {
     pub fn main(&self, holds: impl Fn(&Value) -> bool) -> Value {
         wait::until(|| {
             let agents = self.ps();
-            let is_main = |it: &&Value| {
-                it["depth"] == 0 && it["ended_at"].is_null() && it["pane"] == self.pane
-            };
-            match agents.iter().filter(is_main).collect::<Vec<_>>()[..] {
+            let mains: Vec<_> = agents
+                .iter()
+                .filter(|agent| agent["depth"] == 0 && agent["ended_at"].is_null())
+                .filter(|agent| agent["pane"] == self.pane)
+                .collect();
+            match mains[..] {
                 [main] if holds(main) => Ok(main.clone()),
                 [_, main] if self.harness.keeps_cleared() && holds(main) => Ok(main.clone()),
                 _ => Err(format!("the main agent is not as expected: {agents:#?}")),
@@ -155,72 +164,84 @@ impl<'a> Run<'a> {
         self.find(&agents, task).unwrap_or_else(|| panic!("no {task:?} in {agents:#?}")).clone()
     }
 
+    /// The child whose row has the label of this task, or of the work that it was given later.
     fn find<'v>(&self, agents: &'v [Value], task: Task) -> Option<&'v Value> {
-        let later = self.children.iter().find(|child| child.task == task).and_then(|it| it.later);
-        let labels: Vec<_> =
-            [task].into_iter().chain(later).map(|it| self.harness.label(it)).collect();
+        let mut labels = vec![self.harness.label(task)];
+        if let Some(child) = self.children.iter().find(|child| child.task == task)
+            && let Some(later) = child.later
+        {
+            labels.push(self.harness.label(later));
+        }
         agents.iter().filter(|agent| agent["depth"] != 0).find(|agent| {
             let row = format!("{} {}", agent["name"], agent["activity"]);
             labels.iter().any(|label| row.contains(label))
         })
     }
 
-    /// What the model knows of each child that has begun.
+    /// Each child that has begun, with the status that the model's requests imply.
     fn expected(&self) -> Vec<(&Child, &'static str)> {
-        let status = |child: &Child| {
-            let progress = child.conversations().filter_map(|it| self.model.progress(it)).last()?;
-            Some(child.forced.unwrap_or(match progress {
-                Progress::Working => "running",
-                Progress::Finished => "done",
-                Progress::Failed => "failed",
-            }))
-        };
-        self.children.iter().filter_map(|child| Some((child, status(child)?))).collect()
+        let mut expected = Vec::new();
+        for child in &self.children {
+            let progress = child.conversations().filter_map(|name| self.model.progress(name));
+            let status = match progress.last() {
+                None => continue,
+                Some(Progress::Working) => "running",
+                Some(Progress::Finished) => "done",
+                Some(Progress::Failed) => "failed",
+            };
+            expected.push((child, child.forced.unwrap_or(status)));
+        }
+        expected
     }
 
-    /// Waits until the sidebar and then `ps` agree with the model, and sees that they go on to.
-    /// The sidebar comes first, since `ps` would record what the relay had missed.
+    /// Waits until the sidebar and then `ps` agree with the model, and checks that `ps` still does
+    /// a moment later. The sidebar comes first, since `ps` would record what the relay had missed.
     #[track_caller]
     pub fn check(&self) {
-        let pause = |millis| std::thread::sleep(std::time::Duration::from_millis(millis));
-        let child_requests = || -> usize {
-            let conversations = self.children.iter().flat_map(Child::conversations);
-            conversations.map(|it| self.model.requests(it).len()).sum()
-        };
         wait::until(|| self.compare_sidebar());
-        let before = child_requests();
+        let before = self.child_requests();
         wait::until(|| self.compare_ps());
-        pause(700);
+
+        std::thread::sleep(Duration::from_millis(700));
         let Err(fault) = self.compare_ps() else { return };
         // A harness may wake an ended child to hand it a late notice. The model hears of that last.
-        pause(3000);
-        assert!(child_requests() > before, "it was right only for a moment: {fault}");
+        std::thread::sleep(Duration::from_secs(3));
+        assert!(self.child_requests() > before, "`ps` was right only for a moment: {fault}");
         self.check();
+    }
+
+    /// How many requests the children have made in all.
+    fn child_requests(&self) -> usize {
+        let conversations = self.children.iter().flat_map(Child::conversations);
+        conversations.map(|name| self.model.requests(name).len()).sum()
     }
 
     fn compare_sidebar(&self) -> Result<(), String> {
         let sidebar = self.session.client.sidebar();
-        let rows = |marks: &[&str]| {
-            let starts: Vec<_> =
-                marks.iter().flat_map(|it| [format!("├ {it}"), format!("└ {it}")]).collect();
-            sidebar.iter().filter(|row| starts.iter().any(|start| row.contains(start))).count()
+        let shown = Counts {
+            running: child_rows(&sidebar, &["●", "◌"]),
+            waiting: child_rows(&sidebar, &["?"]),
         };
+
         let expected = self.expected();
         let count = |wanted| expected.iter().filter(|(_, status)| *status == wanted).count();
-        let (shown, wanted) =
-            ((rows(&["●", "◌"]), rows(&["?"])), (count("running"), count("waiting")));
+        let wanted = Counts { running: count("running"), waiting: count("waiting") };
+
         let is_placed = !sidebar.concat().contains("Unplaced");
-        (shown == wanted && is_placed).then_some(()).ok_or_else(|| {
-            format!("running and waiting rows: {shown:?}, not {wanted:?}\n{:#?}", self.ps())
-        })
+        if shown != wanted || !is_placed {
+            return Err(format!("the rows are {shown:?}, not {wanted:?}\n{:#?}", self.ps()));
+        }
+        Ok(())
     }
 
     fn compare_ps(&self) -> Result<(), String> {
-        let (agents, expected) = (self.ps(), self.expected());
+        let agents = self.ps();
+        let expected = self.expected();
         let fault = |what: String| format!("{what} in {agents:#?}");
         if agents.iter().filter(|agent| agent["depth"] != 0).count() != expected.len() {
             return Err(fault(format!("{} children", expected.len())));
         }
+
         for (child, status) in expected {
             let title = child.task.title;
             let row = self
@@ -248,88 +269,117 @@ impl<'a> Run<'a> {
         self.check_import(!self.harness.tells_totals_late());
     }
 
+    /// As `finish`, without the check of `import`.
     #[track_caller]
     pub fn finish_live(&self) {
         wait::that("every child to end its script", || {
             let expected = self.expected();
-            expected.len() == self.children.len() && expected.iter().all(|(_, it)| *it != "running")
+            expected.len() == self.children.len()
+                && expected.iter().all(|(_, status)| *status != "running")
         });
         self.check();
         self.main(|main| main["status"] == "idle");
         for (child, _) in self.expected().into_iter().filter(|(_, status)| *status == "done") {
             self.check_tokens(|| self.child(child.task), &Vec::from_iter(child.conversations()));
         }
+
         let history = self.history();
-        let ids = |agents: &[Value]| {
-            let mut ids: Vec<_> = agents.iter().map(|agent| agent["id"].to_string()).collect();
-            ids.sort();
-            ids
-        };
-        assert_eq!(ids(&history), ids(&self.ps()), "{history:#?}");
-        let problems =
+        assert_eq!(sorted_ids(&history), sorted_ids(&self.ps()), "{history:#?}");
+
+        let files =
             testkit::sandbox::files_below(&self.session.sandbox.path("state/journal/problems"));
         let problems: Vec<_> =
-            problems.iter().map(|it| std::fs::read_to_string(it).unwrap()).collect();
+            files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
         assert_eq!(problems, [""; 0]);
     }
 
-    /// The harness's own files give the same tree and figures, and nothing on top of a live record.
+    /// Checks that `import` of the harness's own files gives the same tree and figures as the live
+    /// record, and adds nothing to that record. `with_mains` compares main agents too.
     #[track_caller]
     pub fn check_import(&self, with_mains: bool) {
-        let figures = |agents: &[Value]| figures(agents, with_mains);
-        let sandbox = &self.session.sandbox;
         wait::until(|| {
             let state = tempfile::tempdir().unwrap();
-            let apart = |words: &[&str]| {
-                sandbox
-                    .command(BINARY)
-                    .env("ZELLIJ_SUBAGENTS_STATE_DIR", state.path())
-                    .args(words)
-                    .output()
-                    .unwrap()
+            let in_empty_state = |words: &[&str]| {
+                let mut bridge = self.session.sandbox.command(BINARY);
+                bridge.env("ZELLIJ_SUBAGENTS_STATE_DIR", state.path()).args(words).output().unwrap()
             };
-            let said = succeeded(&apart(&["import"]));
-            let (live, imported) = (
-                figures(&self.history()),
-                figures(&listed(&apart(&["history", "--json"]), "agents")),
-            );
-            let is_same = live == imported && !said.contains("Could not");
-            is_same
-                .then_some(())
-                .ok_or_else(|| format!("{live:#?} to be imported, not {imported:#?}: {said}"))
+            let said = succeeded(&in_empty_state(&["import"]));
+            let live = figures(&self.history(), with_mains);
+            let imported = listed(&in_empty_state(&["history", "--json"]), "agents");
+            let imported = figures(&imported, with_mains);
+            if live != imported || said.contains("Could not") {
+                return Err(format!("{live:#?} to be imported, not {imported:#?}: {said}"));
+            }
+            Ok(())
         });
-        let again = succeeded(&sandbox.command(BINARY).arg("import").output().unwrap());
+        let again = succeeded(&self.bridge_output(&["import"]));
         assert!(again.starts_with("There is nothing new"), "{again}");
     }
 
+    /// Waits until an agent has the output tokens that these conversations were billed.
     #[track_caller]
     pub fn check_tokens(&self, agent: impl Fn() -> Value, conversations: &[&str]) {
         wait::until(|| {
-            let billed: u64 = conversations.iter().map(|it| self.model.billed(it).output).sum();
+            let mut billed: u64 =
+                conversations.iter().map(|name| self.model.billed(name).output).sum();
             let agent = agent();
-            let titles = self.model.requests("").into_iter().filter(|request| {
-                let quotes = |it| request.body.to_string().contains(&format!("[[{it}]]"));
-                self.harness.counts_title()
-                    && agent["depth"] == 0
-                    && conversations.iter().any(quotes)
-            });
-            let billed = billed + titles.map(|request| request.billed.output).sum::<u64>();
-            let is_right = agent["tokens"]["output"] == billed;
-            is_right.then_some(()).ok_or_else(|| format!("{billed} output tokens for {agent:#}"))
+            if self.harness.counts_title() && agent["depth"] == 0 {
+                billed += self.title_tokens(conversations);
+            }
+            if agent["tokens"]["output"] != billed {
+                return Err(format!("{billed} output tokens for {agent:#}"));
+            }
+            Ok(())
         });
+    }
+
+    /// The output tokens of the side requests that quote one of these conversations.
+    fn title_tokens(&self, conversations: &[&str]) -> u64 {
+        let mut tokens = 0;
+        for request in self.model.requests("") {
+            let body = request.body.to_string();
+            if conversations.iter().any(|name| body.contains(&format!("[[{name}]]"))) {
+                tokens += request.billed.output;
+            }
+        }
+        tokens
     }
 }
 
-/// A line for each agent that did anything. A main agent's status and name depend on the moment.
+#[derive(Debug, PartialEq)]
+struct Counts {
+    running: usize,
+    waiting: usize,
+}
+
+/// How many of the sidebar's rows are children with one of these marks.
+fn child_rows(sidebar: &[String], marks: &[&str]) -> usize {
+    let starts: Vec<_> =
+        marks.iter().flat_map(|mark| [format!("├ {mark}"), format!("└ {mark}")]).collect();
+    sidebar.iter().filter(|row| starts.iter().any(|start| row.contains(start))).count()
+}
+
+fn sorted_ids(agents: &[Value]) -> Vec<String> {
+    let mut ids: Vec<_> = agents.iter().map(|agent| agent["id"].to_string()).collect();
+    ids.sort();
+    ids
+}
+
+/// A line for each child and, if `with_mains`, for each main agent that used tokens. A main agent's
+/// status and name are left out, since they depend on the moment.
 fn figures(agents: &[Value], with_mains: bool) -> Vec<String> {
-    let line = |it: &Value| {
-        let child = (it["depth"] != 0).then(|| format!("{} {}", it["name"], it["status"]));
-        let usd = it["cost"]["usd"].as_f64().map(|usd| format!("{usd:.7}"));
-        format!("{} {child:?} {} {usd:?} {}", it["depth"], it["tokens"], it["cost"]["estimated"])
-    };
-    let spent =
-        agents.iter().filter(|it| it["depth"] != 0 || with_mains && !it["tokens"].is_null());
-    let mut lines: Vec<_> = spent.map(line).collect();
+    let mut lines = Vec::new();
+    for agent in agents {
+        let depth = &agent["depth"];
+        let tokens = &agent["tokens"];
+        let is_child = *depth != 0;
+        if is_child || (with_mains && !tokens.is_null()) {
+            let child = is_child.then(|| format!("{} {}", agent["name"], agent["status"]));
+            let usd = agent["cost"]["usd"].as_f64().map(|usd| format!("{usd:.7}"));
+            let estimated = &agent["cost"]["estimated"];
+            lines.push(format!("{depth} {child:?} {tokens} {usd:?} {estimated}"));
+        }
+    }
     lines.sort();
     lines
 }

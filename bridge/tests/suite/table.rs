@@ -6,8 +6,18 @@ use crate::{pi_subagents, pi_tintinweb};
 /// Each scenario, with the reason if the harness cannot run it.
 type Coverage = &'static [(&'static str, Option<&'static str>)];
 
-const SCENARIOS: &str =
-    "parallel nested background follow_up failure failed_turn question interrupt clear resume";
+const SCENARIOS: &[&str] = &[
+    "parallel",
+    "nested",
+    "background",
+    "follow_up",
+    "failure",
+    "failed_turn",
+    "question",
+    "interrupt",
+    "clear",
+    "resume",
+];
 const HARNESSES: &[(&str, Coverage)] = &[
     ("Claude Code", claude::COVERAGE),
     ("Codex", codex::COVERAGE),
@@ -27,13 +37,16 @@ const HARNESSES: &[(&str, Coverage)] = &[
 fn every_harness_runs_each_scenario_or_the_docs_say_why_not() {
     let mut table = String::new();
     for (title, coverage) in HARNESSES {
-        let lacks = SCENARIOS.split(' ').filter_map(|scenario| {
-            let found = coverage.iter().find(|(name, _)| *name == scenario);
-            let why = found.unwrap_or_else(|| panic!("{title} leaves out {scenario}")).1?;
-            Some(format!("`{scenario}`: {why}"))
-        });
-        let lacks: Vec<_> = lacks.collect();
-        let (passed, lacks) = (coverage.len() - lacks.len(), lacks.join("; "));
+        let mut lacks = Vec::new();
+        for scenario in SCENARIOS {
+            let found = coverage.iter().find(|(name, _)| name == scenario);
+            let (_, reason) = found.unwrap_or_else(|| panic!("{title} leaves out {scenario}"));
+            if let Some(reason) = reason {
+                lacks.push(format!("`{scenario}`: {reason}"));
+            }
+        }
+        let passed = coverage.len() - lacks.len();
+        let lacks = lacks.join("; ");
         table += &format!("| {title} | {passed} | {lacks} |\n").replace("|  |", "| |");
     }
     let page = include_str!("../../../docs/harnesses.md");

@@ -12,7 +12,7 @@ use crate::scenarios::{delegating, held};
 
 const BACK: &str = "Back to main agent";
 
-/// A harness, the task of a child that stays at work, and that of one which ends first.
+/// A harness, the task of a child that stays at work, and the task of a child that ends first.
 type Pane = (&'static dyn Harness, [Task; 2]);
 
 const fn task(conversation: &'static str, title: &'static str) -> Task {
@@ -25,9 +25,9 @@ const PANES: [Pane; 3] = [
     (&OpenCode::V2, [task("e", "Review the docs"), task("f", "Sort the issues")]),
 ];
 
-/// The sidebar's lines from a harness's row, which goes by its session's title, to the end of its tab.
+/// The sidebar's lines from a harness's row, which shows its session's title, to its tab's end.
 fn block(session: &Session, harness: &str) -> String {
-    let nth = PANES.iter().position(|(it, _)| it.name() == harness).unwrap();
+    let nth = PANES.iter().position(|(other, _)| other.name() == harness).unwrap();
     let lines = session.client.sidebar();
     let mut mains = lines.iter().enumerate().filter(|(_, line)| line.chars().nth(1) == Some('●'));
     let first = mains.nth(nth).map_or(lines.len(), |(at, _)| at);
@@ -41,10 +41,15 @@ fn each_child_is_under_its_own_pane_with_its_true_status_and_opens_its_own_view(
     let mut script = Script::default();
     for (harness, tasks) in PANES {
         script = script.with(harness.name(), delegating(harness, &tasks));
-        script = tasks.into_iter().fold(script, |script, task| held(script, harness, task));
+        for task in tasks {
+            script = held(script, harness, task);
+        }
     }
-    let (mut sandbox, model) = (Sandbox::new(), Model::start(script));
-    PANES.iter().for_each(|(harness, _)| connect(*harness, &mut sandbox, &model));
+    let mut sandbox = Sandbox::new();
+    let model = Model::start(script);
+    for (harness, _) in PANES {
+        connect(harness, &mut sandbox, &model);
+    }
     let session = Session::start(sandbox, BINARY);
     let client = &session.client;
     for (nth, (harness, tasks)) in PANES.into_iter().enumerate() {
@@ -68,7 +73,9 @@ fn each_child_is_under_its_own_pane_with_its_true_status_and_opens_its_own_view(
             at_work.count() == tasks.len() && tasks.iter().all(|task| block.contains(task.title))
         });
     };
-    PANES.iter().for_each(|(harness, tasks)| shows(*harness, tasks));
+    for (harness, tasks) in PANES {
+        shows(harness, &tasks);
+    }
     for (harness, [stays, ends]) in PANES {
         model.release(ends.conversation);
         shows(harness, &[stays]);

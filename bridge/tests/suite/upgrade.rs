@@ -13,11 +13,12 @@ use crate::run::BINARY;
 
 const INSTALLED: &str = "bin/zellij-subagents";
 
-/// As installers do it: a copy, renamed over the one that runs.
+/// Installs as installers do: it makes a copy, and renames that over the binary that runs.
 fn install(sandbox: &Sandbox, binary: impl AsRef<Path>) -> PathBuf {
-    let (copy, installed) = (sandbox.path("bin/new"), sandbox.path(INSTALLED));
+    let copy = sandbox.path("bin/new");
+    let installed = sandbox.path(INSTALLED);
     fs::create_dir_all(sandbox.path("bin")).unwrap();
-    // Through `cp`, so that no other test's child inherits it open for writing.
+    // Through `cp`, so that no other test's child inherits the file open for writing.
     succeeded(&sandbox.command("cp").arg(binary.as_ref()).arg(&copy).output().unwrap());
     fs::rename(copy, &installed).unwrap();
     installed
@@ -31,13 +32,16 @@ fn run(sandbox: &Sandbox, words: &[&str]) -> String {
 /// The faults that `doctor` finds, by name, each with its detail and its fix.
 fn faults(sandbox: &Sandbox, binary: impl AsRef<Path>) -> BTreeMap<String, String> {
     let mut doctor = sandbox.command(binary.as_ref());
-    // With the harnesses on the PATH, it would start each for its version.
+    // With the harnesses on the PATH, `doctor` would start each for its version.
     let output = doctor.env("PATH", "/usr/bin:/bin").args(["doctor", "--json"]).output().unwrap();
-    let checks = listed(&output, "checks").into_iter();
-    checks
-        .filter(|it| it["status"] == "fault" && it["name"] != "Zellij")
-        .map(|it| (it["name"].as_str().unwrap().into(), format!("{} {}", it["detail"], it["fix"])))
-        .collect()
+    let mut faults = BTreeMap::new();
+    for check in listed(&output, "checks") {
+        if check["status"] == "fault" && check["name"] != "Zellij" {
+            let name = check["name"].as_str().unwrap().to_owned();
+            faults.insert(name, format!("{} {}", check["detail"], check["fix"]));
+        }
+    }
+    faults
 }
 
 fn hook(session: &Session, event: &str, fields: Value) {
@@ -46,17 +50,19 @@ fn hook(session: &Session, event: &str, fields: Value) {
 
 fn call(session: &Session, child: &str, id: usize) {
     let input = json!({"file_path": format!("{id}.txt")});
-    let call = json!({"agent_id": child, "tool_name": "Read", "tool_use_id": id.to_string(), "tool_input": input});
+    let call = json!({
+        "agent_id": child, "tool_name": "Read", "tool_use_id": id.to_string(), "tool_input": input,
+    });
     hook(session, "PreToolUse", call.clone());
     hook(session, "PostToolUse", call);
 }
 
 #[track_caller]
 fn wait_for_another_relay(session: &Session, earlier: &[u32]) {
-    wait::that(
-        "another relay",
-        || matches!(session.processes("relay")[..], [it] if [it] != earlier),
-    );
+    wait::that("another relay", || {
+        let relays = session.processes("relay");
+        relays.len() == 1 && relays != earlier
+    });
 }
 
 #[test]
@@ -66,7 +72,8 @@ fn a_running_session_goes_on_and_loses_no_event() {
     let installed = install(&sandbox, BINARY);
     run(&sandbox, &["setup", "--yes", "claude"]);
     let session = Session::start(sandbox, &installed);
-    let (client, sandbox) = (&session.client, &session.sandbox);
+    let client = &session.client;
+    let sandbox = &session.sandbox;
     let child = |name: &str| json!({"agent_id": name, "agent_type": name});
     for name in ["Alpha", "Beta"] {
         hook(&session, "SubagentStart", child(name));
@@ -79,14 +86,18 @@ fn a_running_session_goes_on_and_loses_no_event() {
     assert!(elsewhere["Session test"].contains("start a new one"), "{elsewhere:#?}");
 
     install(sandbox, BINARY);
-    let is_compacting = || process::children(relay[0]).iter().any(|it| it.1.ends_with("compact"));
+    let is_compacting =
+        || process::children(relay[0]).iter().any(|(_, line)| line.ends_with("compact"));
     wait::that("the earlier program's compaction to end", || !is_compacting());
     hook(&session, "StopFailure", json!({"error": "overloaded"}));
     // These calls lead to a compaction, in which the new binary ends the old relay.
     let checkpoint = || fs::read(sandbox.path("state/journal/checkpoint.json")).ok();
-    let (before, mut calls) = (checkpoint(), 1);
+    let before = checkpoint();
+    let mut calls = 1;
     wait::that("a checkpoint", || {
-        (calls..calls + 10).for_each(|id| call(&session, "Alpha", id));
+        for id in calls..calls + 10 {
+            call(&session, "Alpha", id);
+        }
         calls += 10;
         checkpoint() != before
     });
@@ -110,17 +121,22 @@ fn a_running_session_goes_on_and_loses_no_event() {
     client.click("● Alpha");
     client.wait_pane("claude › Alpha");
 
+    assert_nothing_was_lost(sandbox, calls);
+}
+
+fn assert_nothing_was_lost(sandbox: &Sandbox, alphas_calls: usize) {
     let history = sandbox.command(BINARY).args(["history", "--json"]).output().unwrap();
-    let (present, history) = (bridge::ps(sandbox.command(BINARY)), listed(&history, "agents"));
+    let live = bridge::ps(sandbox.command(BINARY));
+    let history = listed(&history, "agents");
     let each = |agents: &[Value], field: &str| -> Value {
-        agents.iter().map(|it| (it["name"].as_str().unwrap(), it[field].clone())).collect()
+        agents.iter().map(|agent| (agent["name"].as_str().unwrap(), agent[field].clone())).collect()
     };
-    for agents in [&present, &history] {
+    for agents in [&live, &history] {
         assert_eq!(each(agents, "turn_failed")["claude"], true);
         let statuses = json!({"claude": "running", "Alpha": "running", "Beta": "done",
             "Gamma": "running", "Delta": "running"});
         assert_eq!(each(agents, "status"), statuses);
     }
-    let tools = json!({"claude": 0, "Alpha": calls, "Beta": 1, "Gamma": 1, "Delta": 0});
+    let tools = json!({"claude": 0, "Alpha": alphas_calls, "Beta": 1, "Gamma": 1, "Delta": 0});
     assert_eq!(each(&history, "tools"), tools);
 }

@@ -17,7 +17,7 @@ use testkit::{Script, Step};
 use crate::run::{BINARY, Run};
 use crate::scenarios::{FINISHED, ONE, delegating, held};
 
-/// 2.1.334 lacks one of our hook events, and would open a dialog about it at every start.
+/// 2.1.334 lacks one of our hook events, and would open a dialog about that event at every start.
 #[test]
 #[ignore = "needs the older Claude Code and Zellij"]
 fn an_older_claude_code_starts_at_its_prompt_and_reports_its_children() {
