@@ -7,19 +7,23 @@ use crate::rig::Rig;
 
 pub const MILLION: u64 = 1_000_000;
 
-pub fn reply(id: &str, model: &str, usage: Value) -> Value {
-    let mut usage = usage;
-    ["input_tokens", "output_tokens"]
-        .into_iter()
-        .for_each(|kind| usage[kind] = usage[kind].as_u64().unwrap_or(0).into());
+pub fn reply(id: &str, model: &str, mut usage: Value) -> Value {
+    for kind in ["input_tokens", "output_tokens"] {
+        usage[kind] = usage[kind].as_u64().unwrap_or(0).into();
+    }
     let content = json!([{"type": "text", "text": "Done."}]);
-    json!({"type": "assistant", "requestId": id, "message": {"id": id, "model": model, "usage": usage, "content": content}})
+    json!({
+        "type": "assistant", "requestId": id,
+        "message": {"id": id, "model": model, "usage": usage, "content": content},
+    })
 }
 
+/// A reply that used only input tokens.
 pub fn input(id: &str, model: &str, tokens: u64) -> Value {
     reply(id, model, json!({"input_tokens": tokens}))
 }
 
+/// The line in which Claude Code keeps its own total for a session.
 pub fn total(model: &str, tokens: u64, usd: f64) -> Value {
     let used = json!({"inputTokens": tokens, "outputTokens": 0, "costUSD": usd});
     json!({"type": "cost-state", "startTime": 1, "modelUsage": {model: used}})
@@ -28,55 +32,72 @@ pub fn total(model: &str, tokens: u64, usd: f64) -> Value {
 /// Writes a transcript below `projects/p`, with a line for each second from the rig's start.
 pub fn write(rig: &Rig, file: &str, lines: &[Value]) -> String {
     let session = file.split(['/', '.']).next().unwrap();
-    let line = |(line, second): (&Value, i64)| {
+    let mut text = String::new();
+    for (line, second) in lines.iter().zip(0_i64..) {
         let mut line = line.clone();
         let at = jiff::Timestamp::from_microsecond(rig.start.0 + second * 1_000_000).unwrap();
-        (line["sessionId"], line["cwd"]) = (session.into(), json!(rig.sandbox.project()));
+        line["sessionId"] = session.into();
+        line["cwd"] = json!(rig.sandbox.project());
         line.as_object_mut().unwrap().entry("timestamp").or_insert(at.to_string().into());
-        format!("{line}\n")
-    };
-    let text: String = lines.iter().zip(0..).map(line).collect();
+        text += &format!("{line}\n");
+    }
     rig.sandbox.write(format!("home/.claude/projects/p/{file}"), text).display().to_string()
 }
 
-/// The main agent and its one child, if it has lines. Live and imported, they must be the same.
+/// The figures of the main agent, and of its one child if that has lines. They must be the same
+/// whether the transcripts are followed live or only imported.
 fn recorded(main: &[Value], child: &[Value]) -> Vec<Value> {
-    let [live, imported] = [true, false].map(|is_live| {
-        let rig = Rig::starting(60);
-        let path = write(&rig, "s.jsonl", main);
-        let hook = |event, mut fields: Value| {
-            fields["transcript_path"] = path.clone().into();
-            is_live
-                .then(|| bridge::hook(rig.sandbox.command(crate::rig::BINARY), "s", event, fields));
-        };
-        hook("SessionStart", json!({}));
-        if !child.is_empty() {
-            write(&rig, "s/subagents/agent-a.jsonl", child);
-            rig.sandbox.write(
-                "home/.claude/projects/p/s/subagents/agent-a.meta.json",
-                r#"{"model":"haiku"}"#,
-            );
-            hook("SubagentStart", json!({"agent_id": "a"}));
-            rig.run("history");
-            hook("SubagentStop", json!({"agent_id": "a"}));
-        }
-        rig.run("import");
-        let mut agents = rig.agents("history");
-        agents.sort_by_key(|agent| agent["depth"].as_u64());
-        let figures = |it: &Value| {
-            let usd = it["cost"]["usd"].as_f64().map(|usd| (usd * 1e6).round() / 1e6);
-            json!([it["model"], it["tokens"]["input"], usd, it["cost"]["estimated"]])
-        };
-        Vec::from_iter(agents.iter().map(figures))
-    });
+    let live = record(main, child, Source::Hooks);
+    let imported = record(main, child, Source::ImportOnly);
     assert_eq!(live, imported);
     live
 }
 
+#[derive(PartialEq)]
+enum Source {
+    Hooks,
+    ImportOnly,
+}
+
+fn record(main: &[Value], child: &[Value], source: Source) -> Vec<Value> {
+    let rig = Rig::starting(60);
+    let path = write(&rig, "s.jsonl", main);
+    let hook = |event, mut fields: Value| {
+        if source == Source::Hooks {
+            fields["transcript_path"] = path.clone().into();
+            bridge::hook(rig.sandbox.command(crate::rig::BINARY), "s", event, fields);
+        }
+    };
+    hook("SessionStart", json!({}));
+    if !child.is_empty() {
+        write(&rig, "s/subagents/agent-a.jsonl", child);
+        let meta = "home/.claude/projects/p/s/subagents/agent-a.meta.json";
+        rig.sandbox.write(meta, r#"{"model":"haiku"}"#);
+        hook("SubagentStart", json!({"agent_id": "a"}));
+        rig.run("history");
+        hook("SubagentStop", json!({"agent_id": "a"}));
+    }
+    rig.run("import");
+
+    let mut agents = rig.agents("history");
+    agents.sort_by_key(|agent| agent["depth"].as_u64());
+    agents.iter().map(figures).collect()
+}
+
+/// An agent's model, input tokens and dollars, and whether the dollars are an estimate.
+fn figures(agent: &Value) -> Value {
+    let usd = agent["cost"]["usd"].as_f64().map(|usd| (usd * 1e6).round() / 1e6);
+    json!([agent["model"], agent["tokens"]["input"], usd, agent["cost"]["estimated"]])
+}
+
 #[test]
 fn each_request_is_priced_by_its_own_model_and_kind_of_token() {
-    let (opus, haiku) = ("claude-opus-4-8", "claude-haiku-4-5-20251001");
-    let for_an_hour = json!({"cache_creation_input_tokens": MILLION, "cache_creation": {"ephemeral_1h_input_tokens": MILLION}});
+    let opus = "claude-opus-4-8";
+    let haiku = "claude-haiku-4-5-20251001";
+    let for_an_hour = json!({
+        "cache_creation_input_tokens": MILLION,
+        "cache_creation": {"ephemeral_1h_input_tokens": MILLION},
+    });
     let searches = json!({"server_tool_use": {"web_search_requests": 3}});
     for (lines, expected) in [
         (
@@ -116,7 +137,8 @@ fn each_request_is_priced_by_its_own_model_and_kind_of_token() {
 
 #[test]
 fn a_fork_pays_for_its_own_requests_at_the_model_that_answered() {
-    let (opus, haiku) = ("claude-opus-4-8", "claude-haiku-4-5");
+    let opus = "claude-opus-4-8";
+    let haiku = "claude-haiku-4-5";
     let directive =
         json!({"type": "user", "message": {"content": "<fork-boilerplate>Your directive: go"}});
     let agents = recorded(

@@ -12,25 +12,37 @@ fn spans(request: &Value) -> &Vec<Value> {
     request["resourceSpans"][0]["scopeSpans"][0]["spans"].as_array().unwrap()
 }
 
-/// A collector that gives these replies in turn, and then the head and body of its last request.
+/// Starts a collector that gives these replies in turn, each a status and a body. Returns its URL,
+/// and a thread that ends with the head and body of the last request.
 fn collector(replies: &[(&'static str, &'static str)]) -> (String, JoinHandle<(String, Value)>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (url, replies) = (format!("http://{}", listener.local_addr().unwrap()), replies.to_vec());
-    let serve = move |(status, reply): (&str, &str)| {
-        let mut stream = BufReader::new(listener.accept().unwrap().0);
-        let mut head = String::new();
-        while stream.read_line(&mut head).unwrap() > 2 {}
-        let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
-        let body = serde_json::from_reader((&mut stream).take(length.parse().unwrap())).unwrap();
-        let length = reply.len();
-        write!(
-            stream.get_mut(),
-            "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n{reply}"
-        )
-        .unwrap();
-        (head, body)
-    };
-    (url, thread::spawn(move || replies.into_iter().map(serve).collect::<Vec<_>>().pop().unwrap()))
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let replies = replies.to_vec();
+    let thread = thread::spawn(move || {
+        let mut last = None;
+        for (status, reply) in replies {
+            last = Some(serve(&listener, status, reply));
+        }
+        last.unwrap()
+    });
+    (url, thread)
+}
+
+/// Answers one request, and gives its head and body.
+fn serve(listener: &TcpListener, status: &str, reply: &str) -> (String, Value) {
+    let mut stream = BufReader::new(listener.accept().unwrap().0);
+    let mut head = String::new();
+    while stream.read_line(&mut head).unwrap() > "\r\n".len() {}
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
+    let body = serde_json::from_reader((&mut stream).take(length.parse().unwrap())).unwrap();
+
+    let length = reply.len();
+    write!(
+        stream.get_mut(),
+        "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n{reply}"
+    )
+    .unwrap();
+    (head, body)
 }
 
 #[test]

@@ -25,26 +25,34 @@ fn with_home(capture: &Path) -> Rig {
 fn home(rig: &Rig) -> Vec<(PathBuf, Vec<u8>)> {
     files_below(&rig.sandbox.home())
         .into_iter()
-        .map(|it| (it.clone(), fs::read(it).unwrap()))
+        .map(|path| (path.clone(), fs::read(path).unwrap()))
         .collect()
 }
 
 /// `name status output-tokens` of each agent.
 fn outline(rig: &Rig) -> Vec<String> {
-    let line = |it: &Value| {
-        format!("{} {} {}", it["name"], it["status"], it["tokens"]["output"]).replace('"', "")
+    let line = |agent: &Value| {
+        format!("{} {} {}", agent["name"], agent["status"], agent["tokens"]["output"])
+            .replace('"', "")
     };
     let mut lines: Vec<_> = rig.agents("history").iter().map(line).collect();
     lines.sort();
     lines
 }
 
+/// The output tokens that each conversation of a capture was billed.
+fn billed_outputs(capture: &Path) -> Vec<u64> {
+    let billed: Value =
+        serde_json::from_slice(&fs::read(capture.join("billed.json")).unwrap()).unwrap();
+    billed.as_object().unwrap().values().map(|bill| bill["output"].as_u64().unwrap()).collect()
+}
+
 #[test]
 fn every_capture_gives_each_child_its_bill_once_and_stays_as_it_was() {
     for harness in ["claude", "codex", "copilot", "gemini", "pi", "qwen", "grok"] {
         let captures =
-            fs::read_dir(recorded(harness, "captures")).unwrap().map(|it| it.unwrap().path());
-        for capture in captures.filter(|it| it.join("home").exists()) {
+            fs::read_dir(recorded(harness, "captures")).unwrap().map(|entry| entry.unwrap().path());
+        for capture in captures.filter(|capture| capture.join("home").exists()) {
             let rig = with_home(&capture);
             let before = home(&rig);
             let said = rig.run("import");
@@ -53,19 +61,14 @@ fn every_capture_gives_each_child_its_bill_once_and_stays_as_it_was() {
                 "{capture:?}: {said}"
             );
             let agents = rig.agents("history");
-            let billed: Value =
-                serde_json::from_slice(&fs::read(capture.join("billed.json")).unwrap()).unwrap();
-            let bills: Vec<_> = billed
-                .as_object()
-                .unwrap()
-                .values()
-                .map(|it| it["output"].as_u64().unwrap())
-                .collect();
+            let bills = billed_outputs(&capture);
             // A child that was given more work has two conversations.
             let is_billed = |output| {
                 bills.iter().any(|a| *a == output || bills.iter().any(|b| a + b == output))
             };
-            for child in agents.iter().filter(|it| it["depth"] != 0 && it["group"] == false) {
+            for child in
+                agents.iter().filter(|agent| agent["depth"] != 0 && agent["group"] == false)
+            {
                 assert!(
                     child["tokens"]["output"].as_u64().is_none_or(is_billed),
                     "{capture:?}: {child}"
@@ -126,7 +129,8 @@ fn it_says_whose_content_it_left_out_and_names_what_it_could_not_read() {
     rig.sandbox.write("home/.hermes/state.db", "not a database, but long enough to have a header");
     rig.sandbox.configure("config.toml", "[history]\ncontent = false\n");
     let output = rig.command("import").output().unwrap();
-    let [said, named] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+    let said = String::from_utf8(output.stdout).unwrap();
+    let named = String::from_utf8(output.stderr).unwrap();
     for part in ["imported 2 sessions", "1 session older than 90 days", "Could not read 2 files"] {
         assert!(said.contains(part), "{said}");
     }
@@ -169,58 +173,99 @@ fn setup_offers_it() {
     terminal.wait_for("imported 1 session");
 }
 
-#[test]
-fn older_formats_are_read() {
-    let (rig, at) = (Rig::starting(60), "2026-01-05T10:00:00Z");
-    rig.sandbox.configure("config.toml", KEEP_ALL);
-    let lines = |lines: &[Value]| lines.iter().map(|line| format!("{line}\n")).collect::<String>();
+const LONG_AGO: &str = "2026-01-05T10:00:00Z";
+
+fn jsonl(lines: &[Value]) -> String {
+    lines.iter().map(|line| format!("{line}\n")).collect()
+}
+
+/// One child is inline in its parent's transcript, and one is in a file beside it.
+fn write_older_claude(rig: &Rig) {
     let used = |id, output| reply(id, "m", json!({"output_tokens": output}));
-
     let mut inline = used("2", 2);
-    (inline["isSidechain"], inline["uuid"]) = (true.into(), "u".into());
-    write(&rig, "s.jsonl", &[used("1", 1), inline]);
-    fs::rename(
-        write(&rig, "s.beside", &[used("3", 3)]),
-        rig.sandbox.home().join(".claude/projects/p/agent-b.jsonl"),
-    )
-    .unwrap();
+    inline["isSidechain"] = true.into();
+    inline["uuid"] = "u".into();
+    write(rig, "s.jsonl", &[used("1", 1), inline]);
+    let beside = write(rig, "s.beside", &[used("3", 3)]);
+    fs::rename(beside, rig.sandbox.home().join(".claude/projects/p/agent-b.jsonl")).unwrap();
+}
 
+fn write_older_codex(rig: &Rig) {
     let count = |total, last| {
-        let info = json!({"total_token_usage": {"output_tokens": total}, "last_token_usage": {"output_tokens": last}});
-        json!({"timestamp": at, "type": "event_msg", "payload": {"type": "token_count", "info": info}})
+        let info = json!({
+            "total_token_usage": {"output_tokens": total},
+            "last_token_usage": {"output_tokens": last},
+        });
+        let payload = json!({"type": "token_count", "info": info});
+        json!({"timestamp": LONG_AGO, "type": "event_msg", "payload": payload})
     };
-    let meta = json!({"timestamp": at, "type": "session_meta", "payload": {"id": "t"}});
+    let meta = json!({"timestamp": LONG_AGO, "type": "session_meta", "payload": {"id": "t"}});
     // A total that repeats, and then one that restarts.
     rig.sandbox.write(
         "home/.codex/archived_sessions/rollout-t.jsonl",
-        lines(&[meta, count(7, 7), count(7, 7), count(3, 3)]),
+        jsonl(&[meta, count(7, 7), count(7, 7), count(3, 3)]),
     );
+}
 
-    let message = json!({"id": "g", "timestamp": at, "type": "gemini", "content": "Hi", "model": "gemini-3.8-flash", "tokens": {"input": 9, "output": 4, "thoughts": 1}});
+fn write_older_gemini(rig: &Rig) {
+    let message = json!({
+        "id": "g", "timestamp": LONG_AGO, "type": "gemini", "content": "Hi",
+        "model": "gemini-3.8-flash", "tokens": {"input": 9, "output": 4, "thoughts": 1},
+    });
     rig.sandbox.write(
         "home/.gemini/tmp/p/chats/session-g.json",
         format!("{:#}", json!({"sessionId": "g", "messages": [message]})),
     );
+}
 
+fn write_older_copilot(rig: &Rig) {
     let totals = json!({"modelMetrics": {"m": {"usage": {"inputTokens": 1, "outputTokens": 6}}}});
     rig.sandbox.write(
         "home/.copilot/session-state/c.jsonl",
-        lines(&[json!({"type": "session.shutdown", "id": "e", "timestamp": at, "data": totals})]),
+        jsonl(&[
+            json!({"type": "session.shutdown", "id": "e", "timestamp": LONG_AGO, "data": totals}),
+        ]),
     );
+}
 
-    let (storage, time) = (
-        "home/.local/share/opencode/storage",
-        json!({"created": 1_767_607_200_000_i64, "updated": 1_767_607_200_000_i64}),
-    );
+fn write_older_opencode(rig: &Rig) {
+    let storage = "home/.local/share/opencode/storage";
+    let time = json!({"created": 1_767_607_200_000_i64, "updated": 1_767_607_200_000_i64});
     for (id, parent, output) in [("o", None, 7), ("k", Some("o"), 8)] {
-        let session = json!({"id": id, "parentID": parent, "title": "Look (@general subagent)", "time": time});
-        let message = json!({"id": id, "role": "assistant", "time": time, "finish": "stop", "tokens": {"input": 1, "output": output}});
+        let session = json!({
+            "id": id, "parentID": parent, "title": "Look (@general subagent)", "time": time,
+        });
+        let message = json!({
+            "id": id, "role": "assistant", "time": time, "finish": "stop",
+            "tokens": {"input": 1, "output": output},
+        });
         rig.sandbox.write(format!("{storage}/session/p/{id}.json"), session.to_string());
         rig.sandbox.write(format!("{storage}/message/{id}/m.json"), message.to_string());
     }
+}
+
+#[test]
+fn older_formats_are_read() {
+    let rig = Rig::starting(60);
+    rig.sandbox.configure("config.toml", KEEP_ALL);
+    write_older_claude(&rig);
+    write_older_codex(&rig);
+    write_older_gemini(&rig);
+    write_older_copilot(&rig);
+    write_older_opencode(&rig);
+
     rig.run("import");
-    let expected = "Look done 8,Subagent 1 done 3,Subagent 2 done 2,claude done 1,codex done 10,copilot done 6,gemini done 5,opencode done 7";
-    assert_eq!(outline(&rig).join(","), expected);
+    let expected = [
+        "Look done 8",
+        "Subagent 1 done 3",
+        "Subagent 2 done 2",
+        "claude done 1",
+        "codex done 10",
+        "copilot done 6",
+        "gemini done 5",
+        "opencode done 7",
+    ];
+    assert_eq!(outline(&rig), expected);
     let gemini = rig.agents("history --harness gemini").remove(0);
     assert!(gemini["model"] == "gemini-3.8-flash" && gemini["cost"]["usd"].is_f64(), "{gemini}");
 }

@@ -30,7 +30,8 @@ fn busy_run() -> Rig {
     let rig = Rig::starting(100);
     let mut facts = vec![(0.0, String::new(), json!({"start": {}}))];
     for nth in 0..5 {
-        let (at, id) = (f64::from(nth) / 5.0, format!("spawn-{nth}"));
+        let at = f64::from(nth) / 5.0;
+        let id = format!("spawn-{nth}");
         let call = json!({"id": id, "name": "Agent", "description": format!("Task {nth}")});
         facts.push((at, String::new(), json!({"tool_start": call})));
         facts.push((at + 0.1, String::new(), json!({"tool_end": {"id": id}})));
@@ -39,7 +40,8 @@ fn busy_run() -> Rig {
         facts.push((1.5, id, json!({"end": {"status": "failed", "reason": reason}})));
     }
     for nth in 0..4 {
-        let (id, result) = (nth.to_string(), "x\n".repeat(2000));
+        let id = nth.to_string();
+        let result = "x\n".repeat(2000);
         let call = json!({"id": id, "name": "Bash", "summary": format!("job {nth}")});
         facts.push((3.0 + f64::from(nth) / 100.0, String::new(), json!({"tool_start": call})));
         facts.push((
@@ -58,13 +60,15 @@ fn busy_run() -> Rig {
 #[test]
 #[ignore = "needs Chromium, Node and puppeteer-core"]
 fn the_page_works_in_chromium() {
-    let (run, crowd) = (Rig::with_run(), Rig::starting(7200));
+    let run = Rig::with_run();
+    let crowd = Rig::starting(7200);
     run.log([(2.2, "review", json!({"describe": {"activity": HOSTILE}}))]);
     crowd.log([(0.0, "", json!({"start": {}}))]);
     crowd.log_crowd(500, 49);
     let mut node = Command::new(require("node"));
     node.arg("--test").arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../replay/tests/page.test.cjs"));
-    let (busy, edited) = (busy_run(), Checkout::new());
+    let busy = busy_run();
+    let edited = Checkout::new();
     edited.put("src/a.rs", "one\ntwo\n");
     edited.edit("Lint", "src/a.rs", "two", "<b>2</b>");
     let pages = [("RUN", &run), ("CROWD", &crowd), ("BUSY", &busy), ("EDIT", &edited.rig)];

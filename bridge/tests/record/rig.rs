@@ -26,7 +26,7 @@ impl Rig {
         Self { sandbox: Sandbox::new(), start: clock::now() - Duration::from_secs(seconds_ago) }
     }
 
-    /// A main agent of one minute ago, whose three descendants have ended in three ways.
+    /// A rig with a main agent of one minute ago, whose three descendants have ended in three ways.
     pub fn with_run() -> Self {
         let rig = Self::starting(60);
         rig.log_run();
@@ -34,7 +34,10 @@ impl Rig {
     }
 
     pub fn log_run(&self) {
-        let call = |id, name, summary| json!({"tool_start": {"id": id, "name": name, "summary": summary, "input": summary}});
+        let call = |id, name, summary| {
+            let start = json!({"id": id, "name": name, "summary": summary, "input": summary});
+            json!({"tool_start": start})
+        };
         let tokens = json!({"input": 1000, "output": 2000, "cache_read": 50_000, "cache_write": 0});
         self.log([
             (0.0, "", json!({"start": {"cwd": "/src/api"}})),
@@ -61,41 +64,48 @@ impl Rig {
 
     /// Appends facts, each with its second and its child, or `""` for the main agent.
     pub fn log<Name: AsRef<str>>(&self, facts: impl IntoIterator<Item = (f64, Name, Value)>) {
-        let (session, harness, root) = (Some("work".into()), "pi".into(), "main".into());
-        let from = Origin { session, pane: Some(3), harness, root, ..Origin::default() };
-        let event = |(second, agent, fact): (f64, Name, Value)| {
-            let agent = Some(agent.as_ref().to_owned()).filter(|agent| !agent.is_empty());
-            let at = self.start + Duration::from_secs_f64(second);
-            Event::new(at, from.clone(), agent, serde_json::from_value(fact).unwrap())
+        let from = Origin {
+            session: Some("work".into()),
+            pane: Some(3),
+            harness: "pi".into(),
+            root: "main".into(),
+            ..Origin::default()
         };
-        let events: Vec<Event> = facts.into_iter().map(event).collect();
+        let mut events = Vec::new();
+        for (second, name, fact) in facts {
+            let child = match name.as_ref() {
+                "" => None,
+                name => Some(name.to_owned()),
+            };
+            let at = self.start + Duration::from_secs_f64(second);
+            events.push(Event::new(at, from.clone(), child, serde_json::from_value(fact).unwrap()));
+        }
         Journal::in_state(self.sandbox.state()).append(&events).unwrap();
     }
 
-    /// Children of the main agent that each make `calls` calls, eight at a time.
+    /// Logs children of the main agent that each make `calls` calls. Eight are at work at a time.
     pub fn log_crowd(&self, children: u32, calls: u32) {
-        let life = |n: u32| {
-            let (name, start) = (format!("child-{n}"), f64::from(n * calls) / 8.0);
-            let call = move |c: u32| {
-                let (id, at) = (c.to_string(), start + 0.1 + f64::from(c));
-                let summary = format!("src/file_{n}_{c}.rs");
-                [
-                    (at, json!({"tool_start": {"id": id, "name": "Read", "summary": summary}})),
-                    (
-                        at + 0.6,
-                        json!({"tool_end": {"id": id, "failed": (n + c).is_multiple_of(41)}}),
-                    ),
-                ]
-            };
-            let begin = (start, json!({"start": {"name": name}}));
-            let end = (start + f64::from(calls), json!({"end": {"status": "done"}}));
-            let facts = [begin].into_iter().chain((0..calls).flat_map(call)).chain([end]);
-            facts.map(move |(at, fact)| (at, name.clone(), fact))
-        };
-        self.log((0..children).flat_map(life));
+        let mut facts = Vec::new();
+        for child in 0..children {
+            let name = format!("child-{child}");
+            let start = f64::from(child * calls) / 8.0;
+            facts.push((start, name.clone(), json!({"start": {"name": name}})));
+            for call in 0..calls {
+                let id = call.to_string();
+                let at = start + 0.1 + f64::from(call);
+                let summary = format!("src/file_{child}_{call}.rs");
+                let began = json!({"tool_start": {"id": id, "name": "Read", "summary": summary}});
+                let failed = (child + call).is_multiple_of(41);
+                let ended = json!({"tool_end": {"id": id, "failed": failed}});
+                facts.push((at, name.clone(), began));
+                facts.push((at + 0.6, name.clone(), ended));
+            }
+            facts.push((start + f64::from(calls), name, json!({"end": {"status": "done"}})));
+        }
+        self.log(facts);
     }
 
-    /// The arguments are split at spaces.
+    /// The bridge's command. The arguments are split at spaces.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = self.sandbox.command(BINARY);
         command.args(arguments.split(' '));
@@ -107,7 +117,7 @@ impl Rig {
         succeeded(&self.command(arguments).output().unwrap())
     }
 
-    /// What a command that must fail says.
+    /// Runs a command that must fail, and gives its stderr.
     #[track_caller]
     pub fn refusal(&self, arguments: &str) -> String {
         failed(&self.command(arguments).output().unwrap())
@@ -129,6 +139,7 @@ impl Rig {
         files.into_iter().map(|path| (path.clone(), std::fs::read(path).unwrap())).collect()
     }
 
+    /// Whether any file of the state folder contains this text.
     pub fn holds(&self, text: &str) -> bool {
         self.state().iter().any(|(_, bytes)| String::from_utf8_lossy(bytes).contains(text))
     }

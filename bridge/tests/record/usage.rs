@@ -10,7 +10,10 @@ use crate::rig::Rig;
 fn rig() -> Rig {
     let mut rig = Rig::starting(0);
     rig.start = subagents_harness::parse_rfc3339("2026-01-04T18:14:00Z").unwrap();
-    let request = |id, model, usd: Option<f64>| json!({"request": {"id": id, "model": model, "tokens": {"input": 1_000_000, "output": 0}, "cost_usd": usd}});
+    let request = |id, model, usd: Option<f64>| {
+        let tokens = json!({"input": 1_000_000, "output": 0});
+        json!({"request": {"id": id, "model": model, "tokens": tokens, "cost_usd": usd}})
+    };
     rig.log([
         (0.0, "", json!({"start": {}})),
         (0.0, "", json!({"checkout": {"folder": "/src/api", "branch": "main"}})),
@@ -28,10 +31,11 @@ fn rig() -> Rig {
 
 fn rows(rig: &Rig, options: &str) -> Vec<Value> {
     let usage: Value = serde_json::from_str(&rig.run(&format!("usage --json {options}"))).unwrap();
-    let row = |it: &Value| {
-        json!([it["key"], it["agents"], it["cost"]["usd"], it["children"]["cost"]["usd"]])
-    };
-    usage["rows"].as_array().unwrap().iter().map(row).collect()
+    let rows = usage["rows"].as_array().unwrap().iter();
+    rows.map(|row| {
+        json!([row["key"], row["agents"], row["cost"]["usd"], row["children"]["cost"]["usd"]])
+    })
+    .collect()
 }
 
 #[test]
@@ -43,7 +47,7 @@ fn each_request_counts_once_on_its_own_local_day() {
         [json!([{"day": "2026-01-04"}, 1, 5.0, null]), json!([{"day": "2026-01-05"}, 2, 5.0, 1.0])]
     );
     assert_eq!(
-        by("week").iter().map(|it| &it[0]["week"]).collect::<Vec<_>>(),
+        by("week").iter().map(|row| &row[0]["week"]).collect::<Vec<_>>(),
         ["2026-W01", "2026-W02"]
     );
     assert_eq!(by("repo,branch"), [json!([{"repo": "api", "branch": "main"}, 2, 10.0, 1.0])]);

@@ -34,12 +34,12 @@ impl Reader {
     }
 
     #[track_caller]
-    fn wait_for(&mut self, what: &str, is_it: impl Fn(&Agent) -> bool) {
+    fn wait_for(&mut self, what: &str, is_wanted: impl Fn(&Agent) -> bool) {
         wait::that(what, || {
             while self.woken.try_recv().is_ok() {
                 self.monitor.refresh(|_| {}).unwrap();
             }
-            self.monitor.agents().iter().any(&is_it)
+            self.monitor.agents().iter().any(&is_wanted)
         });
     }
 }
@@ -114,7 +114,10 @@ fn a_change_of_branch_shows_each_time() {
     for branch in ["one", "two", "three"] {
         sandbox.git("project", &format!("switch --create {branch}"));
         reader.wait_for(branch, |agent| {
-            agent.checkout.as_ref().is_some_and(|it| it.branch.as_deref() == Some(branch))
+            agent
+                .checkout
+                .as_ref()
+                .is_some_and(|checkout| checkout.branch.as_deref() == Some(branch))
         });
     }
 }

@@ -1,4 +1,4 @@
-//! A working folder in which children of Claude Code edit files, as its hooks tell of it.
+//! A working folder in which children of Claude Code edit files, as its hooks report.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -31,7 +31,7 @@ impl Checkout {
         self.rig.sandbox.project().join(name)
     }
 
-    /// As a person does, unseen.
+    /// Writes a file as a person does, with no hook.
     pub fn put(&self, name: &str, bytes: impl AsRef<[u8]>) {
         self.rig.sandbox.write(self.path(name), bytes);
     }
@@ -40,8 +40,10 @@ impl Checkout {
         self.rig.sandbox.read(self.path(name))
     }
 
+    /// Fires a child's hook, after its `SubagentStart` if this is the child's first.
     pub fn hook(&self, child: &str, event: &str, mut fields: Value) {
-        (fields["agent_id"], fields["agent_type"]) = (child.into(), child.into());
+        fields["agent_id"] = child.into();
+        fields["agent_type"] = child.into();
         if fields["cwd"].is_null() {
             fields["cwd"] = json!(self.rig.sandbox.project());
         }
@@ -66,7 +68,7 @@ impl Checkout {
         let input = json!({"file_path": self.path(name), "old_string": old, "new_string": new});
         self.call(child, json!({"tool_name": "Edit", "tool_input": input}), || {
             let bytes = fs::read(self.path(name)).unwrap();
-            let at = bytes.windows(old.len()).position(|it| it == old.as_bytes()).unwrap();
+            let at = bytes.windows(old.len()).position(|window| window == old.as_bytes()).unwrap();
             self.put(name, [&bytes[..at], new.as_bytes(), &bytes[at + old.len()..]].concat());
         });
     }
@@ -82,7 +84,7 @@ impl Checkout {
         self.hook(child, "SubagentStop", json!({}));
     }
 
-    /// As a person at a terminal.
+    /// Runs the bridge as a person at a terminal.
     pub fn act(&self, arguments: &str) -> Result<String, String> {
         bridge::at_terminal(&mut self.rig.command(arguments))
     }
@@ -103,15 +105,17 @@ impl Checkout {
     }
 
     pub fn commit(&self) {
-        ["init -q", "add -A", "commit -qm first"].into_iter().for_each(|it| _ = self.git(it));
+        self.git("init -q");
+        self.git("add -A");
+        self.git("commit -qm first");
     }
 
     /// Goes back to the commit, and applies what `diff` printed before.
     pub fn apply_alone(&self, arguments: &str) {
         let diff = self.rig.command(&format!("diff {arguments}")).output().unwrap();
         self.rig.sandbox.write("own.patch", diff.stdout);
-        ["reset -q --hard", "clean -qfd", "apply ../own.patch"]
-            .into_iter()
-            .for_each(|it| _ = self.git(it));
+        self.git("reset -q --hard");
+        self.git("clean -qfd");
+        self.git("apply ../own.patch");
     }
 }

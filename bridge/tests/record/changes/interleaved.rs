@@ -15,8 +15,14 @@ use zellij_subagents::system::{Paths, System};
 
 const AGENTS: [&str; 3] = ["a", "b", "c"];
 
-/// Whose it is, where, how many lines it removes, and how many it adds.
-type Edit = (usize, prop::sample::Index, usize, usize);
+#[derive(Debug, Clone)]
+struct Edit {
+    /// An index into `AGENTS`.
+    agent: usize,
+    place: prop::sample::Index,
+    lines_removed: usize,
+    lines_added: usize,
+}
 
 struct World {
     system: System,
@@ -26,7 +32,7 @@ struct World {
 }
 
 impl World {
-    /// Every line is unlike any other, and begins with its author.
+    /// Records the edits. Every line is unlike any other, and begins with its author.
     fn after(original: &str, edits: &[Edit]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
@@ -35,18 +41,20 @@ impl World {
             config_home: root.clone(),
             ..Paths::default()
         });
-        let (file, cwd) = (root.join("file"), Some(root.to_string_lossy().into_owned()));
+        let file = root.join("file");
+        let cwd = Some(root.to_string_lossy().into_owned());
         fs::write(&file, original).unwrap();
         for agent in AGENTS {
             let start = Fact::Start(About { cwd: cwd.clone(), ..About::default() });
             Journal::new(system).note(&Origin::default(), Some(agent.into()), start).unwrap();
         }
-        for (nth, (agent, place, removed, added)) in edits.iter().enumerate() {
-            let (agent, text) = (AGENTS[*agent], fs::read_to_string(&file).unwrap());
+        for (nth, edit) in edits.iter().enumerate() {
+            let agent = AGENTS[edit.agent];
+            let text = fs::read_to_string(&file).unwrap();
             let mut lines: Vec<_> = text.split_inclusive('\n').map(str::to_owned).collect();
-            let start = place.index(lines.len() + 1);
-            let new = (0..*added).map(|line| format!("{agent} {nth} {line}\n"));
-            lines.splice(start..lines.len().min(start + removed), new);
+            let start = edit.place.index(lines.len() + 1);
+            let new = (0..edit.lines_added).map(|line| format!("{agent} {nth} {line}\n"));
+            lines.splice(start..lines.len().min(start + edit.lines_removed), new);
             let claims = vec![Claim::new("file", Change::Write(lines.concat()))];
             let call = FileCall::new(Some(agent), &nth.to_string(), Stage::Succeeded, claims);
             let call = FileCall { cwd: cwd.clone(), ..call.unwrap() };
@@ -61,14 +69,17 @@ impl World {
     }
 
     fn agents(&self, names: &[&str]) -> Vec<Agent> {
-        let find =
-            |name| self.stored.history.agent(Origin::default().id(Some(name))).unwrap().unwrap();
-        names.iter().copied().map(find).collect()
+        let ids = names.iter().map(|name| Origin::default().id(Some(name)));
+        ids.map(|id| self.stored.history.agent(id).unwrap().unwrap()).collect()
     }
 
+    /// Returns whether the undo was possible.
     fn undo(&mut self, names: &[&str]) -> bool {
-        let plan = Plan::undo(&self.stored.history, &self.agents(names), &[], &[]);
-        plan.map(|plan| self.write(&plan)).is_ok()
+        let Ok(plan) = Plan::undo(&self.stored.history, &self.agents(names), &[], &[]) else {
+            return false;
+        };
+        self.write(&plan);
+        true
     }
 
     fn write(&mut self, plan: &Plan) {
@@ -88,10 +99,14 @@ fn original() -> String {
 }
 
 fn edits() -> impl Strategy<Value = Vec<Edit>> {
-    prop::collection::vec(
-        (0..AGENTS.len(), any::<prop::sample::Index>(), 0..3_usize, 1..3_usize),
-        1..9,
-    )
+    let parts = (0..AGENTS.len(), any::<prop::sample::Index>(), 0..3_usize, 1..3_usize);
+    let edit = parts.prop_map(|(agent, place, lines_removed, lines_added)| Edit {
+        agent,
+        place,
+        lines_removed,
+        lines_added,
+    });
+    prop::collection::vec(edit, 1..9)
 }
 
 proptest! {
@@ -101,14 +116,19 @@ proptest! {
 
     #[test]
     fn undoing_one_keeps_every_other_line_or_changes_nothing(edits in edits()) {
-        let (mut world, agent) = (World::after(&original(), &edits), AGENTS[edits[0].0]);
-        let (before, own) = (world.text(), format!("{agent} "));
+        let mut world = World::after(&original(), &edits);
+        let agent = AGENTS[edits[0].agent];
+        let before = world.text();
+        let own = format!("{agent} ");
         if world.undo(&[agent]) {
-            let (after, others) = (world.text(), Vec::from_iter(before.lines().filter(|it| !it.starts_with(&own))));
-            prop_assert_eq!(&Vec::from_iter(after.lines().filter(|it| others.contains(it))), &others);
+            let after = world.text();
+            let others: Vec<_> = before.lines().filter(|line| !line.starts_with(&own)).collect();
+            let kept: Vec<_> = after.lines().filter(|line| others.contains(line)).collect();
+            prop_assert_eq!(kept, others);
             prop_assert!(!after.lines().any(|line| line.starts_with(&own)));
             prop_assert_eq!(BTreeSet::from_iter(after.lines()).len(), after.lines().count());
-            world.write(&Plan::redo(&world.stored.history, &world.agents(&[agent])[0], &[]).unwrap());
+            let redo = Plan::redo(&world.stored.history, &world.agents(&[agent])[0], &[]).unwrap();
+            world.write(&redo);
         }
         prop_assert_eq!(world.text(), before);
         prop_assert!(world.undo(&AGENTS));
@@ -117,9 +137,10 @@ proptest! {
 
     #[test]
     fn undoing_each_in_reverse_gives_the_original(mut edits in edits()) {
-        edits.sort_by_key(|edit| edit.0);
+        edits.sort_by_key(|edit| edit.agent);
         let mut world = World::after(&original(), &edits);
-        for agent in BTreeSet::from_iter(edits.iter().map(|edit| AGENTS[edit.0])).into_iter().rev() {
+        let agents: BTreeSet<_> = edits.iter().map(|edit| AGENTS[edit.agent]).collect();
+        for agent in agents.into_iter().rev() {
             prop_assert!(world.undo(&[agent]));
         }
         prop_assert_eq!(world.text(), original());

@@ -78,7 +78,7 @@ fn after_a_kill_at_any_step_the_opposite_command_takes_it_back() {
             }
             assert!(texts(&work).iter().all(|text| *text == edited() || *text == numbers(9)));
             was_half_done |= texts(&work)[0] != texts(&work)[2];
-            // It is refused if the kill came before anything was noted.
+            // The opposite command is refused if the kill came before anything was noted.
             let _ = work.act(&format!("{opposite} Lint --yes"));
             assert_eq!(texts(&work), before, "{command} killed at rename {nth}");
             assert_eq!(files_below(&work.path("")).len(), 3);
@@ -134,7 +134,7 @@ fn recovery_waits_for_a_yes_and_spares_what_was_written_since() {
 fn a_version_1_note_is_taken_back_on_request() {
     let work = three_edits();
     work.put("a", numbers(9));
-    // 073d005 left it when it was killed in an undo of these edits.
+    // Commit 073d005 left this note when it was killed in an undo of these edits.
     let note = include_str!("../../samples/undo-v1.json");
     let project = work.rig.sandbox.project().display().to_string();
     work.rig.sandbox.write("state/door/undo.json", note.replace("/sandbox/project", &project));

@@ -46,7 +46,8 @@ fn a_diff_has_one_agents_edits_alone_and_git_applies_it() {
 #[test]
 fn bytes_modes_and_odd_names_survive() {
     let work = Checkout::new();
-    let (odd, latin) = ("a \"b\"\tü.txt", b"caf\xe9\r\nold\r\nend");
+    let odd = "a \"b\"\tü.txt";
+    let latin = b"caf\xe9\r\nold\r\nend";
     work.put("latin one.sh", latin);
     fs::set_permissions(work.path("latin one.sh"), fs::Permissions::from_mode(0o755)).unwrap();
     work.commit();
@@ -69,7 +70,8 @@ fn blame_and_history_name_who_wrote() {
     work.put("src/a.rs", format!("mine\n{}", work.read("src/a.rs")));
     let lines = listed(&work.rig.command("blame src/a.rs --json").output().unwrap(), "lines");
     let credited = lines.iter().filter(|line| !line["agent"].is_null());
-    let credited = Value::from_iter(credited.map(|it| json!([it["line"], it["name"], it["text"]])));
+    let credited =
+        Value::from_iter(credited.map(|line| json!([line["line"], line["name"], line["text"]])));
     assert_eq!(
         credited,
         json!([[4, "Lint", "three"], [6, "Explore", "five"], [7, "Explore", "and a half"]])
@@ -90,7 +92,7 @@ fn live_siblings_collide_but_not_across_worktrees() {
     work.call("Apart", call, || fs::write(other.join("src/a.rs"), "apart\n").unwrap());
     assert_eq!(work.changes("Apart")["files"][0]["path"], "src/a.rs");
     let warnings =
-        || Value::from_iter(work.rig.agents("ps").iter().map(|it| it["warnings"].clone()));
+        || Value::from_iter(work.rig.agents("ps").iter().map(|agent| agent["warnings"].clone()));
     let also =
         |name| json!([{"kind": "same_file", "text": format!("Also editing src/a.rs: {name}")}]);
     assert_eq!(warnings(), json!([[], also("Explore"), also("Lint"), []]));
@@ -144,7 +146,7 @@ fn without_content_only_paths_and_counts_are_kept() {
     work.write("Lint", "b.txt", "new-marker\n");
     let files = work.changes("Lint")["files"].clone();
     let told =
-        [0, 1].map(|it| json!([files[it]["kind"], files[it]["added"], files[it]["missing"]]));
+        [0, 1].map(|nth| json!([files[nth]["kind"], files[nth]["added"], files[nth]["missing"]]));
     assert_eq!(told, [json!(["modified", 1, "not_kept"]), json!(["created", 1, "not_kept"])]);
     assert!(!work.rig.holds("-marker"));
 }

@@ -18,7 +18,7 @@ fn paths(changes: &Value) -> Vec<&str> {
     changes["files"].as_array().unwrap().iter().map(|file| file["path"].as_str().unwrap()).collect()
 }
 
-/// What a command prints, and what it says beside that.
+/// A command's stdout and its stderr.
 fn printed_and_said(work: &Checkout, arguments: &str) -> (String, String) {
     let output = work.rig.command(arguments).output().unwrap();
     (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
@@ -34,7 +34,10 @@ fn what_a_person_and_a_sibling_write_during_a_test_run_is_not_the_childs() {
     let work = Checkout::new();
     work.put("notes.txt", "first\n");
     work.put("lib.rs", "old\n");
-    let hunk = |old: usize, lines: &[&str]| json!([{"oldStart": old, "oldLines": old, "newStart": 1, "newLines": old + 1, "lines": lines}]);
+    let hunk = |old: usize, lines: &[&str]| {
+        let new = old + 1;
+        json!([{"oldStart": old, "oldLines": old, "newStart": 1, "newLines": new, "lines": lines}])
+    };
     let diff = json!({"files": [
         {"filePath": work.path("notes.txt"), "hunks": hunk(1, &[" first", "+mine"])},
         {"filePath": work.path("todo.txt"), "hunks": hunk(0, &["+mine"]), "created": true},

@@ -34,19 +34,21 @@ fn one_child_is_taken_out_from_between_a_sibling_and_a_person_outside_git() {
     let told = bridge::hook(work.rig.sandbox.command(BINARY), "main", "PostToolUse", call);
     assert!(told.contains("undid the edits of the subagent") && told.contains("a.txt"), "{told}");
 
-    (0..2).for_each(|_| _ = work.act("redo Lint --yes").unwrap());
+    for _ in 0..2 {
+        work.act("redo Lint --yes").unwrap();
+    }
     assert_eq!([work.read("a.txt"), work.read("new/b.txt")], [before, "made\n".into()]);
     assert!(work.act("redo Lint --yes").unwrap_err().contains("nothing of Lint is undone"));
-    assert_eq!(work.rig.run("blame a.txt").lines().filter(|it| it.contains("Lint")).count(), 1);
+    assert_eq!(work.rig.run("blame a.txt").lines().filter(|line| line.contains("Lint")).count(), 1);
 }
 
 #[test]
 fn a_conflict_writes_nothing_and_names_the_file_the_lines_and_who() {
     let work = Checkout::new();
-    ["a.txt", "b.txt", "c.txt"].into_iter().for_each(|name| {
+    for name in ["a.txt", "b.txt", "c.txt"] {
         work.put(name, numbers(9));
         work.edit("Lint", name, "5\n", "five\n");
-    });
+    }
     work.edit("Explore", "b.txt", "five\n", "FIVE\nSIX\n");
     work.put("c.txt", numbers(9).replace('5', "mine"));
     work.end("Lint");
@@ -71,11 +73,15 @@ fn a_patch_that_moves_overwrites_and_deletes_is_undone_and_redone() {
             "tool_input": {"command": patch}, "tool_response": "Success."});
         process::feed(&mut work.rig.command("hook codex"), payload.to_string());
     };
-    ["SubagentStart", "PreToolUse"].into_iter().for_each(hook);
+    hook("SubagentStart");
+    hook("PreToolUse");
     let moved = work.read("old").replace('9', "nine");
     work.put("target", &moved);
-    ["old", "gone"].into_iter().for_each(|name| fs::remove_file(work.path(name)).unwrap());
-    ["PostToolUse", "SubagentStop"].into_iter().for_each(hook);
+    for name in ["old", "gone"] {
+        fs::remove_file(work.path(name)).unwrap();
+    }
+    hook("PostToolUse");
+    hook("SubagentStop");
     let status = work.git("status --porcelain");
     assert!(work.rig.run("changes mover").contains("renamed  +1 −1   old -> target"));
 
@@ -83,10 +89,12 @@ fn a_patch_that_moves_overwrites_and_deletes_is_undone_and_redone() {
         work.act("undo mover --yes").unwrap();
         assert_eq!(work.git("status --porcelain"), "");
         work.act("redo mover --yes").unwrap();
-        assert_eq!((&work.git("status --porcelain"), &work.read("target")), (&status, &moved));
+        assert_eq!(work.git("status --porcelain"), status);
+        assert_eq!(work.read("target"), moved);
     }
     work.apply_alone("mover");
-    assert_eq!((work.git("status --porcelain"), work.read("target")), (status, moved));
+    assert_eq!(work.git("status --porcelain"), status);
+    assert_eq!(work.read("target"), moved);
 }
 
 #[test]
@@ -106,7 +114,9 @@ fn a_call_that_waited_overwrites_what_a_sibling_wrote_meanwhile() {
 #[test]
 fn a_refusal_says_what_would_work_and_nothing_is_undone_that_is_gone() {
     let work = Checkout::new();
-    ["a.txt", "b.txt", "c.txt"].into_iter().for_each(|name| work.put(name, numbers(9)));
+    for name in ["a.txt", "b.txt", "c.txt"] {
+        work.put(name, numbers(9));
+    }
     for (child, old, new) in [("Lint", "5", "a"), ("Explore", "a", "b"), ("Lint", "b", "c")] {
         work.edit(child, "a.txt", &format!("{old}\n"), &format!("{new}\n"));
     }
@@ -114,7 +124,9 @@ fn a_refusal_says_what_would_work_and_nothing_is_undone_that_is_gone() {
     work.edit("Explore", "b.txt", "five\n", "FIVE\n");
     work.edit("Lint", "c.txt", "5\n", "five\n");
     work.rig.run("undo Lint c.txt --dry-run");
-    ["Lint", "Explore"].into_iter().for_each(|child| work.end(child));
+    for child in ["Lint", "Explore"] {
+        work.end(child);
+    }
     assert!(work.act("undo Lint a.txt --yes").unwrap_err().contains("They took turns"));
 
     for child in ["Explore", "Lint"] {

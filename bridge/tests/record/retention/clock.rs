@@ -12,7 +12,7 @@ use zellij_subagents::system::{Paths, System, clock};
 use super::DAY;
 use crate::rig::Rig;
 
-/// Does what the relay has done after activity, on the defaults, with the clock this far ahead.
+/// Compacts as the relay does after activity, on the default settings, with the clock `DAYS` ahead.
 fn compact_ahead<const DAYS: u64>(rig: &Rig) {
     fn ahead<const DAYS: u64>() -> Time {
         clock::now() + Duration::from_secs(DAYS * DAY)
