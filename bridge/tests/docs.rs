@@ -16,22 +16,29 @@ struct Page {
     path: PathBuf,
     /// Everything outside the fences.
     prose: String,
-    /// Each fence's language and text.
-    fences: Vec<(String, String)>,
+    fences: Vec<Fence>,
+}
+
+struct Fence {
+    language: String,
+    text: String,
 }
 
 impl Page {
     fn read(path: PathBuf) -> Self {
-        let (mut prose, mut fences, mut fenced) = (String::new(), Vec::new(), false);
+        let mut prose = String::new();
+        let mut fences = Vec::new();
+        let mut is_in_fence = false;
         for line in fs::read_to_string(&path).unwrap().split_inclusive('\n') {
-            match (line.trim().strip_prefix("```"), fenced) {
-                (Some(language), false) => {
-                    fences.push((language.to_owned(), String::new()));
-                    fenced = true;
+            if let Some(language) = line.trim().strip_prefix("```") {
+                if !is_in_fence {
+                    fences.push(Fence { language: language.to_owned(), text: String::new() });
                 }
-                (Some(_), true) => fenced = false,
-                (None, true) => fences.last_mut().unwrap().1.push_str(line),
-                (None, false) => prose.push_str(line),
+                is_in_fence = !is_in_fence;
+            } else if is_in_fence {
+                fences.last_mut().unwrap().text.push_str(line);
+            } else {
+                prose.push_str(line);
             }
         }
         Self { path, prose, fences }
@@ -57,7 +64,7 @@ fn pages() -> impl Iterator<Item = Page> {
     paths.filter(|path| path.extension().is_some_and(|ending| ending == "md")).map(Page::read)
 }
 
-/// Whether it is of a kind that we read.
+/// Parses a snippet as the program would. Returns whether the program reads its language.
 fn parse(language: &str, text: &str) -> Result<bool> {
     match language {
         "toml" if text.contains("[models") => drop(Prices::new(text)?),
@@ -83,7 +90,7 @@ fn parse(language: &str, text: &str) -> Result<bool> {
 fn every_snippet_parses() {
     let mut parsed = 0;
     for Page { path, fences, .. } in pages() {
-        for (language, text) in fences {
+        for Fence { language, text } in fences {
             let known = parse(&language, &text);
             let known = known.unwrap_or_else(|error| panic!("{path:?}: {error:#}\n{text}"));
             parsed += usize::from(known);
@@ -111,11 +118,13 @@ fn every_relative_link_leads_somewhere() {
 /// Every visible command below this one, with the words that run it.
 fn commands(command: &Command, words: &str) -> Vec<(String, Command)> {
     let visible = command.get_subcommands().filter(|command| !command.is_hide_set());
-    let family = |command: &Command| {
-        let words = format!("{words} {}", command.get_name());
-        [vec![(words.clone(), command.clone())], commands(command, &words)].concat()
-    };
-    visible.flat_map(family).collect()
+    let mut found = Vec::new();
+    for subcommand in visible {
+        let words = format!("{words} {}", subcommand.get_name());
+        found.push((words.clone(), subcommand.clone()));
+        found.extend(commands(subcommand, &words));
+    }
+    found
 }
 
 #[test]

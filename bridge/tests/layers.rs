@@ -6,21 +6,30 @@ use std::path::Path;
 use testkit::sandbox::files_below;
 
 /// From the bottom up.
-const LAYERS: &str = "system config adapters store changes zellij monitor control ingest nodes relay reports views setup demo cli";
+const LAYERS: &[&str] = &[
+    "system", "config", "adapters", "store", "changes", "zellij", "monitor", "control", "ingest",
+    "nodes", "relay", "reports", "views", "setup", "demo", "cli",
+];
 
-/// Each file of a crate, without its comments and its tests.
+/// The path and the code of each file of a crate, without its comments and its tests.
 fn sources(folder: &str) -> Vec<(String, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(folder).join("src");
-    let read = |file: std::path::PathBuf| {
-        let text = fs::read_to_string(&file).unwrap();
-        let lines = text.split("#[cfg(test)]\nmod tests").next().unwrap().lines();
-        let code: Vec<_> = lines.filter(|line| !line.trim().starts_with("//")).collect();
-        (file.strip_prefix(&root).unwrap().display().to_string(), code.join("\n"))
-    };
-    let is_rust = |file: &std::path::PathBuf| file.extension().is_some_and(|ending| ending == "rs");
-    let found: Vec<_> = files_below(&root).into_iter().filter(is_rust).map(read).collect();
+    let mut found = Vec::new();
+    for file in files_below(&root) {
+        if file.extension().is_some_and(|ending| ending == "rs") {
+            let path = file.strip_prefix(&root).unwrap().display().to_string();
+            found.push((path, code_of(&file)));
+        }
+    }
     assert!(!found.is_empty());
     found
+}
+
+fn code_of(file: &Path) -> String {
+    let text = fs::read_to_string(file).unwrap();
+    let before_tests = text.split("#[cfg(test)]\nmod tests").next().unwrap();
+    let code: Vec<_> = before_tests.lines().filter(|line| !line.trim().starts_with("//")).collect();
+    code.join("\n")
 }
 
 fn layer_of(file: &str) -> &str {
@@ -31,13 +40,18 @@ fn layer_of(file: &str) -> &str {
 fn imports(file: &str, code: &str) -> Vec<String> {
     let depth = file.split('/').count() - usize::from(file.ends_with("/mod.rs"));
     let code = code.replace(&"super::".repeat(depth), "crate::");
-    let name =
-        |path: &str| path.trim().split(|c: char| !c.is_alphanumeric()).next().unwrap().to_owned();
-    let names = |rest: &str| match rest.strip_prefix('{') {
-        Some(list) => list[..list.find(';').unwrap()].split(',').map(name).collect(),
-        None => vec![name(rest)],
-    };
-    code.split("crate::").skip(1).flat_map(names).collect()
+    let mut names = Vec::new();
+    for rest in code.split("crate::").skip(1) {
+        match rest.strip_prefix('{') {
+            Some(list) => names.extend(list[..list.find(';').unwrap()].split(',').map(first_name)),
+            None => names.push(first_name(rest)),
+        }
+    }
+    names
+}
+
+fn first_name(path: &str) -> String {
+    path.trim().split(|c: char| !c.is_alphanumeric()).next().unwrap().to_owned()
 }
 
 #[test]
@@ -48,7 +62,7 @@ fn imports_are_found_however_they_are_written() {
 
 #[test]
 fn a_layer_uses_only_those_beneath_it() {
-    let height = |name: &str| LAYERS.split(' ').position(|layer| layer == name);
+    let height = |name: &str| LAYERS.iter().position(|layer| *layer == name);
     let mut upward = Vec::new();
     for (file, code) in sources("bridge") {
         if file != "lib.rs" && file != "main.rs" {
@@ -66,10 +80,10 @@ fn the_architecture_page_lists_these_layers() {
     let rows =
         page.lines().filter_map(|line| line.strip_prefix("| [`")?.split_once("`](../bridge/src/"));
     let listed: Vec<_> = rows.map(|(name, _)| name).rev().collect();
-    assert_eq!(listed.join(" "), LAYERS);
+    assert_eq!(listed, LAYERS);
 }
 
-/// The lines that have one of these texts.
+/// The lines for which `is_found` is true, each after its file's name.
 fn mentions(file: &str, code: &str, is_found: impl Fn(&str) -> bool) -> Vec<String> {
     code.lines().filter(|line| is_found(line)).map(|line| format!("{file}: {line}")).collect()
 }

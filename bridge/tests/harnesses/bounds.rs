@@ -19,18 +19,26 @@ fn doctor_says(user: &User, words: &str) -> bool {
 
 #[test]
 fn half_a_character_costs_one_character() {
-    let (user, half, shown) = (User::new(), r"a\ud83db", "a\u{fffd}b");
+    let user = User::new();
+    let half = r"a\ud83db";
+    let shown = "a\u{fffd}b";
     let with_half = |json: serde_json::Value| format!("{json}\n").replace("HALF", half);
     succeeded(&user.feed(
         &["report"],
         &with_half(json!({"agents": [{"id": "1", "status": "running", "name": "report HALF"}]})),
     ));
-    let row = json!({"root": "r", "main": {"status": "running"}, "agents": [{"id": "1", "status": "running", "name": "listen HALF"}]});
+    let row = json!({
+        "root": "r", "main": {"status": "running"},
+        "agents": [{"id": "1", "status": "running", "name": "listen HALF"}],
+    });
     succeeded(&user.feed(&["listen", "pi"], &with_half(row)));
     let line =
         json!({"type": "user", "message": {"content": [{"type": "text", "text": "said HALF"}]}});
     let record = user.sandbox.write("home/s.jsonl", with_half(line));
-    let hook = json!({"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "hook HALF", "transcript_path": record});
+    let hook = json!({
+        "hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "hook HALF",
+        "transcript_path": record,
+    });
     succeeded(&user.feed(&["hook", "claude"], &with_half(hook)));
     user.hook("SessionEnd", json!({}));
     let all = user.ok(&["export"]);
@@ -65,7 +73,8 @@ fn a_full_disk_is_named() {
 #[test]
 #[cfg(target_os = "linux")]
 fn too_many_values_are_refused_in_little_memory() {
-    let (user, capped) = (User::new(), "ulimit -v 1000000; zellij-subagents");
+    let user = User::new();
+    let capped = "ulimit -v 1000000; zellij-subagents";
     let children = r#"{"id":"0123456789","status":"running"},"#.repeat(1_500_000);
     let refusal =
         shell(&user, &format!("{capped} report"), &format!(r#"{{"agents":[{children}{{}}]}}"#));
@@ -95,9 +104,10 @@ fn a_chatty_agent_loses_its_own_oldest_output_and_nobody_elses() {
     let mut journal = event(90_000_000_000, "quiet", json!({"start": {"name": "Quiet"}}));
     journal += &event(89_000_000_000, "quiet", json!({"end": {"status": "done"}}));
     journal += &event(1000, "chatty", json!({"start": {"name": "Chatty"}}));
-    journal.extend((0..400).map(|n| {
-        event(999 - n, "chatty", json!({"reply": {"text": format!("line{n}x ").repeat(800)}}))
-    }));
+    for n in 0..400 {
+        let text = format!("line{n}x ").repeat(800);
+        journal += &event(999 - n, "chatty", json!({"reply": {"text": text}}));
+    }
     user.sandbox.write("state/journal/current.ndjson", journal);
     user.ok(&["compact"]);
     assert!(user.ok(&["history"]).contains("Quiet"));
@@ -114,12 +124,12 @@ fn journal_mib(user: &User) -> u64 {
     files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum::<u64>() >> 20
 }
 
-/// Sealed segments of 4 MiB, of blank lines.
+/// Writes sealed segments of 4 MiB each, made of blank lines.
 fn fill_journal(user: &User, segments: usize) {
     let segment = format!("{}\n", " ".repeat(65_535)).repeat(64);
-    (0..segments).for_each(|nth| {
-        drop(user.sandbox.write(format!("state/journal/{nth:08}.ndjson"), &segment));
-    });
+    for nth in 0..segments {
+        user.sandbox.write(format!("state/journal/{nth:08}.ndjson"), &segment);
+    }
 }
 
 #[test]
@@ -141,17 +151,9 @@ fn the_journal_keeps_its_bound_while_the_history_is_damaged() {
 fn snapshots_alone_get_the_journal_compacted() {
     let user = User::new();
     fill_journal(&user, 8);
-    fs::rename(
-        user.sandbox.path("state/journal/00000007.ndjson"),
-        user.sandbox.path("state/journal/current.ndjson"),
-    )
-    .unwrap();
-    fs::File::options()
-        .write(true)
-        .open(user.sandbox.path("state/journal/current.ndjson"))
-        .unwrap()
-        .set_len((4 << 20) - 9)
-        .unwrap();
+    let current = user.sandbox.path("state/journal/current.ndjson");
+    fs::rename(user.sandbox.path("state/journal/00000007.ndjson"), &current).unwrap();
+    fs::File::options().write(true).open(current).unwrap().set_len((4 << 20) - 9).unwrap();
     succeeded(&user.feed(&["report"], r#"{"agents": [{"id": "1", "status": "running"}]}"#));
     wait::that("the old segments to go", || journal_mib(&user) <= 20);
 }
@@ -160,10 +162,14 @@ fn snapshots_alone_get_the_journal_compacted() {
 fn one_agent_has_only_so_many_requests() {
     let user = User::new();
     let ask = |agent: &str, nth: usize| {
-        let call = json!({"agent_id": agent, "tool_name": "Bash", "tool_input": {"command": nth.to_string()}});
+        let call = json!({
+            "agent_id": agent, "tool_name": "Bash", "tool_input": {"command": nth.to_string()},
+        });
         user.hook("PermissionRequest", call);
     };
     ask("calm", 0);
-    (0..70).for_each(|nth| ask("pushy", nth));
+    for nth in 0..70 {
+        ask("pushy", nth);
+    }
     assert_eq!(files_below(&user.sandbox.path("state/door/requests")).len(), 65);
 }

@@ -13,6 +13,7 @@ fn healthy() -> User {
     user
 }
 
+/// The name, detail and fix of the one fault that `doctor` must find.
 #[track_caller]
 fn only_fault(user: &User) -> String {
     assert_eq!(user.output(&["doctor"]).status.code(), Some(1));
@@ -37,7 +38,7 @@ fn a_harness_is_ok_only_in_a_tested_version_and_its_last_report_is_named() {
     let mut user = healthy();
     let tested = subagents_harness::find("claude").unwrap().tested[0];
     let verdict = |user: &User| {
-        let check = user.doctor().into_iter().find(|it| it["name"] == "Claude Code").unwrap();
+        let check = user.doctor().into_iter().find(|check| check["name"] == "Claude Code").unwrap();
         format!("{}: {}", text(&check["status"]), text(&check["detail"]))
     };
     assert!(verdict(&user).starts_with("note: set up; its version could not be read"));
@@ -99,7 +100,8 @@ fn a_missing_grant() {
 
 #[test]
 fn a_stale_path() {
-    let (user, file) = (healthy(), "home/.claude/settings.json");
+    let user = healthy();
+    let file = "home/.claude/settings.json";
     user.sandbox.write(file, user.sandbox.read(file).replace(BRIDGE, "/gone/zellij-subagents"));
     let fault = only_fault(&user);
     assert!(

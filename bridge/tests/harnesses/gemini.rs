@@ -12,8 +12,8 @@ fn doctor_names_an_untrusted_folder() {
         user.sandbox.write("home/.gemini/trustedFolders.json", rules.to_string());
         json!(user.doctor()).to_string().contains("untrusted folder")
     };
-    let [root, project] =
-        [user.sandbox.root(), &user.sandbox.project()].map(|it| it.display().to_string());
+    let root = user.sandbox.root().display().to_string();
+    let project = user.sandbox.project().display().to_string();
     assert!(is_named(json!({&root: "DO_NOT_TRUST"})));
     assert!(!is_named(json!({&root: "DO_NOT_TRUST", &project: "TRUST_FOLDER"})));
     assert!(is_named(json!({&root: "TRUST_FOLDER", &project: "DO_NOT_TRUST"})));

@@ -11,7 +11,8 @@ fn connect(script: Script) -> (User, Model) {
     kit::connect("hermes", |sandbox, model| Hermes.prepare(sandbox, model), script)
 }
 
-/// As in its gateway. The plugin is driven by hand, since no terminal holds two turns at once.
+/// Conversations overlap in Hermes's gateway. No terminal holds two turns at once, so a script
+/// drives the plugin.
 #[test]
 #[ignore = "needs Python"]
 fn conversations_that_overlap_keep_their_own_turns_and_approvals() {
@@ -41,7 +42,8 @@ input()
 #[test]
 #[ignore = "needs Hermes"]
 fn the_active_profile_reports_and_doctor_reads_its_settings() {
-    let (mut user, model) = (User::with_programs(), Model::start(Script::default()));
+    let mut user = User::with_programs();
+    let model = Model::start(Script::default());
     Hermes.prepare(&mut user.sandbox, &model);
     for action in [&["create", "work", "--clone", "--no-alias"][..], &["use", "work"]] {
         succeeded(&user.sandbox.command("hermes").arg("profile").args(action).output().unwrap());
@@ -59,8 +61,8 @@ fn the_active_profile_reports_and_doctor_reads_its_settings() {
     let connected = user.sandbox.read(config);
     let disabled = connected.replace("plugins:", "plugins:\n  disabled: [zellij-subagents]");
     user.sandbox.write(config, disabled);
-    let says = |check: &Value| check["name"] == "Hermes" && check["status"] == "fault";
-    assert!(user.doctor().iter().any(says));
+    let is_hermes_fault = |check: &Value| check["name"] == "Hermes" && check["status"] == "fault";
+    assert!(user.doctor().iter().any(is_hermes_fault));
     user.sandbox.write(config, connected);
     user.ok(&["uninstall", "--yes"]);
     assert!(!user.sandbox.read(config).contains("zellij-subagents"));

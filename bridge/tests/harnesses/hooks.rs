@@ -5,6 +5,7 @@ use testkit::{bridge, process};
 
 use crate::kit::{User, succeeded};
 
+/// Fires a hook that names the main transcript, and expects no reply.
 fn hook(user: &User, event: &str, mut fields: Value) {
     let transcript = user.sandbox.path("home/.claude/projects/p/s.jsonl");
     fields["transcript_path"] = json!(transcript);
@@ -24,9 +25,16 @@ fn write_transcript(user: &User, file: &str, lines: &[Value]) {
 fn records_stand_in_for_hooks_that_never_fire() {
     let user = User::new();
     hook(&user, "UserPromptSubmit", json!({"prompt": "go"}));
-    ["Broken", "Silent"].iter().for_each(|child| start(&user, child));
-    let message = |id, output| json!({"type": "assistant", "message": {"id": id, "usage": {"input_tokens": 10, "output_tokens": output}}});
-    let error = json!({"type": "assistant", "isApiErrorMessage": true, "message": {"content": "API Error: 529"}});
+    for child in ["Broken", "Silent"] {
+        start(&user, child);
+    }
+    let message = |id, output| {
+        let usage = json!({"input_tokens": 10, "output_tokens": output});
+        json!({"type": "assistant", "message": {"id": id, "usage": usage}})
+    };
+    let error = json!({
+        "type": "assistant", "isApiErrorMessage": true, "message": {"content": "API Error: 529"},
+    });
     write_transcript(&user, "s/subagents/agent-Broken", &[message("m1", 1), message("m1", 5)]);
     assert_eq!(
         user.agent("Broken")["tokens"],
@@ -37,10 +45,8 @@ fn records_stand_in_for_hooks_that_never_fire() {
         "s/subagents/agent-Broken",
         &[message("m1", 1), message("m1", 5), message("m1", 7), message("m2", 2), error],
     );
-    assert_eq!(
-        (&user.agent("Broken")["tokens"]["output"], &user.agent("Silent")["tokens"]),
-        (&json!(9), &Value::Null)
-    );
+    assert_eq!(user.agent("Broken")["tokens"]["output"], 9);
+    assert_eq!(user.agent("Silent")["tokens"], Value::Null);
 
     hook(&user, "Stop", json!({"background_tasks": []}));
     assert_eq!(user.tree(), ["claude: idle", "  Broken: failed", "  Silent: lost"]);
@@ -54,10 +60,8 @@ fn records_stand_in_for_hooks_that_never_fire() {
         "s",
         &[json!({"type": "user", "message": {"content": "[Request interrupted by user]"}})],
     );
-    assert_eq!(
-        (&user.agent("claude")["status"], &user.agent("Stopped")["status"]),
-        (&json!("idle"), &json!("cancelled"))
-    );
+    assert_eq!(user.agent("claude")["status"], "idle");
+    assert_eq!(user.agent("Stopped")["status"], "cancelled");
 }
 
 #[test]
@@ -119,7 +123,10 @@ fn a_listed_teammate_keeps_no_ordinary_child_alive() {
     start(&user, "tess");
     let launched = json!({"agentId": "Gone", "status": "async_launched"});
     let input = json!({"description": "Gone"});
-    user.hook("PostToolUse", json!({"tool_name": "Agent", "tool_use_id": "t", "tool_input": input, "tool_response": launched}));
+    let call = json!({
+        "tool_name": "Agent", "tool_use_id": "t", "tool_input": input, "tool_response": launched,
+    });
+    user.hook("PostToolUse", call);
     user.hook("Stop", json!({"background_tasks": [{"id": "t1", "type": "teammate"}]}));
     assert_eq!(user.tree(), ["claude: running", "  tess: running", "  Gone: lost"]);
     user.hook("SubagentStop", json!({"agent_id": "tess"}));
@@ -132,11 +139,15 @@ fn a_listed_teammate_keeps_no_ordinary_child_alive() {
 #[test]
 fn with_no_files_children_keep_their_rows_and_timers_through_two_clears() {
     let user = User::new();
-    ["One", "Two"].iter().for_each(|child| start(&user, child));
+    for child in ["One", "Two"] {
+        start(&user, child);
+    }
     let tasks = ["One", "Two"].map(|id| json!({"id": id, "type": "subagent", "status": "running"}));
     user.hook("Stop", json!({"background_tasks": tasks}));
     let rows = || {
-        let row = |it: Value| json!([it["id"], it["started_at"], it["status"], it["depth"]]);
+        let row = |agent: Value| {
+            json!([agent["id"], agent["started_at"], agent["status"], agent["depth"]])
+        };
         ["One", "Two"].map(|name| row(user.agent(name)))
     };
     let before = rows();
@@ -157,7 +168,8 @@ fn a_rate_limit_fails_the_turn_until_the_next_prompt() {
     let user = User::new();
     user.hook("StopFailure", json!({"error": "rate_limit"}));
     let main = user.agent("claude");
-    assert_eq!((&main["turn_failed"], &main["reason"]), (&json!(true), &json!("rate_limit")));
+    assert_eq!(main["turn_failed"], true);
+    assert_eq!(main["reason"], "rate_limit");
     user.hook("UserPromptSubmit", json!({"prompt": "again"}));
     assert_eq!(user.agent("claude")["reason"], Value::Null);
 }
@@ -192,7 +204,9 @@ fn a_child_whose_stop_is_refused_works_on() {
     start(&user, "Nudged");
     hook(&user, "SubagentStop", json!({"agent_id": "Nudged"}));
     std::thread::sleep(std::time::Duration::from_millis(20));
-    let refusal = json!({"type": "user", "isMeta": true, "message": {"content": "[handback-send-enforce] Report."}});
+    let refusal = json!({
+        "type": "user", "isMeta": true, "message": {"content": "[handback-send-enforce] Report."},
+    });
     write_transcript(&user, "s/subagents/agent-Nudged", &[refusal]);
     assert_eq!(user.agent("Nudged")["status"], "running");
     hook(&user, "SubagentStop", json!({"agent_id": "Nudged"}));
@@ -209,7 +223,8 @@ fn grok_and_cursor_are_not_taken_for_claude_code_and_get_no_reply() {
     for (variable, field) in
         [("GROK_HOOK_EVENT", "hookEventName"), ("CURSOR_VERSION", "cursor_version")]
     {
-        let (mut command, mut fields) = (user.command(&[]), call());
+        let mut command = user.command(&[]);
+        let mut fields = call();
         command.env(variable, "1");
         fields[field] = "1".into();
         assert_eq!(bridge::hook(command, "s", "PostToolUse", call()), "");
@@ -221,7 +236,10 @@ fn grok_and_cursor_are_not_taken_for_claude_code_and_get_no_reply() {
 
 /// Runs hooks from a process that is called `claude`, and that lives until its stdin closes.
 fn harness(user: &mut User, argument: &str) -> std::process::Child {
-    let payload = json!({"hook_event_name": "SubagentStart", "session_id": argument, "agent_id": "a", "agent_type": argument});
+    let payload = json!({
+        "hook_event_name": "SubagentStart", "session_id": argument, "agent_id": "a",
+        "agent_type": argument,
+    });
     let script =
         user.script("claude", &format!("echo '{payload}' | zellij-subagents hook claude; cat"));
     let mut command = user.sandbox.command("sh");
@@ -240,10 +258,8 @@ fn a_dead_harness_loses_its_children_and_a_daemons_are_unplaced() {
     own.wait().unwrap();
     assert_eq!(user.tree(), ["claude: lost", "  own: lost"]);
     let mut daemon = harness(&mut user, "daemon");
-    assert_eq!(
-        (&user.agent("daemon")["session"], &user.agent("daemon")["pane"]),
-        (&json!("work"), &Value::Null)
-    );
+    assert_eq!(user.agent("daemon")["session"], "work");
+    assert_eq!(user.agent("daemon")["pane"], Value::Null);
     drop(daemon.stdin.take());
     daemon.wait().unwrap();
 }
@@ -293,7 +309,8 @@ fn a_hook_reads_anything_to_its_end_says_nothing_and_exits_0() {
     ];
     for input in refused {
         let output = process::feed(&mut user.command(&["hook", "claude"]), input);
-        assert_eq!((succeeded(&output).len(), output.stderr.len()), (0, 0));
+        assert_eq!(succeeded(&output).len(), 0);
+        assert_eq!(output.stderr.len(), 0);
     }
     let deep = payload(&format!("{}{}", "[".repeat(200), "]".repeat(200)));
     assert_eq!(succeeded(&process::feed(&mut user.command(&["hook", "codex"]), deep)), "");
@@ -309,24 +326,30 @@ fn a_hook_reads_anything_to_its_end_says_nothing_and_exits_0() {
         "{checks}"
     );
 
-    let large = json!({"file_path": "big.txt", "content": format!("API_KEY=hunter2 {}", "x".repeat(8 << 20))});
+    let large = json!({
+        "file_path": "big.txt", "content": format!("API_KEY=hunter2 {}", "x".repeat(8 << 20)),
+    });
     succeeded(&process::feed(&mut user.command(&["hook", "claude"]), payload(&large.to_string())));
     assert_eq!(user.agent("claude")["tool"]["summary"], "big.txt");
     assert!(user.journal().len() < 8 << 10 && !user.journal().contains("hunter2"));
 }
 
+/// Whether five calls in a row, with these commands, are taken for repeats of one call.
+fn is_warned(harness: &str, config: &str, command: &dyn Fn(usize) -> String) -> bool {
+    let user = User::new();
+    user.sandbox.configure("config.toml", config);
+    for nth in 0..5 {
+        let call = json!({
+            "hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Bash",
+            "tool_use_id": nth.to_string(), "tool_input": {"command": command(nth)},
+        });
+        user.feed(&["hook", harness], &call.to_string());
+    }
+    user.agent(harness)["warnings"].to_string().contains("same call")
+}
+
 #[test]
 fn calls_are_the_same_only_if_their_whole_unmasked_arguments_are() {
-    let is_warned = |harness: &str, config: &str, command: &dyn Fn(usize) -> String| {
-        let user = User::new();
-        user.sandbox.configure("config.toml", config);
-        for nth in 0..5 {
-            let call = json!({"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Bash",
-                "tool_use_id": nth.to_string(), "tool_input": {"command": command(nth)}});
-            user.feed(&["hook", harness], &call.to_string());
-        }
-        user.agent(harness)["warnings"].to_string().contains("same call")
-    };
     for harness in ["claude", "codex"] {
         for config in ["", "[history]\ncontent = false\n"] {
             assert!(is_warned(harness, config, &|_| "x".repeat(5000) + " TOKEN=a"));

@@ -14,6 +14,7 @@ impl User {
         bridge::hook(command, conversation, event, fields);
     }
 
+    /// Appends a reply with this many output tokens to the transcript of the conversation `s`.
     fn spend(&self, tokens: u64) {
         let message = json!({"id": tokens.to_string(), "usage": {"output_tokens": tokens}});
         let before = std::fs::read_to_string(self.sandbox.path("s.jsonl")).unwrap_or_default();
@@ -25,9 +26,11 @@ impl User {
         listed(&self.output(&["history", "--json"]), "agents")
     }
 
+    /// Each agent as `pane name status`.
     fn rows(&self) -> Vec<String> {
-        let row =
-            |it: &Value| format!("{} {} {}", it["pane"], text(&it["name"]), text(&it["status"]));
+        let row = |agent: &Value| {
+            format!("{} {} {}", agent["pane"], text(&agent["name"]), text(&agent["status"]))
+        };
         self.agents().iter().map(row).collect()
     }
 }
@@ -57,7 +60,8 @@ fn a_session_resumed_in_another_pane_is_one_agent_counted_once() {
         assert_eq!(user.rows(), ["4 claude idle"]);
         for agents in [user.agents(), user.on_record()] {
             let [agent] = &agents[..] else { panic!("{agents:#?}") };
-            assert_eq!((&agent["id"], &agent["tokens"]["output"]), (&id, &json!(740)));
+            assert_eq!(agent["id"], id);
+            assert_eq!(agent["tokens"]["output"], 740);
         }
     }
 }
@@ -99,14 +103,13 @@ fn a_harness_that_an_agent_starts_under_run_shows_as_its_child() {
         let payload = json!({"hook_event_name": "SessionStart", "session_id": session});
         format!("echo '{payload}' | {BRIDGE} hook claude")
     };
-    let (outer, inner) = (hook("outer"), hook("inner"));
+    let outer = hook("outer");
+    let inner = hook("inner");
     let body = format!("if [ $# = 0 ]; then {inner}; else {outer}; sh -c 'claude; true'; fi");
     user.script("claude", &body);
     user.ok(&["run", "--name", "Outer", "claude", "--output-format", "stream-json"]);
     let agents = user.agents();
     assert_eq!(agents.len(), 2, "{agents:#?}");
-    assert_eq!(
-        (&agents[1]["source_id"], &agents[1]["parent"]),
-        (&json!("inner"), &agents[0]["id"])
-    );
+    assert_eq!(agents[1]["source_id"], "inner");
+    assert_eq!(agents[1]["parent"], agents[0]["id"]);
 }

@@ -23,8 +23,10 @@ fn hook(user: &User, event: &str, child: &str) {
 #[test]
 fn a_reader_misses_nothing_while_writers_race_rotation() {
     let folder = tempfile::tempdir().unwrap();
-    let (journal, writing) = (&Journal::in_state(folder.path().into()), &AtomicBool::new(true));
-    let (mut cursor, mut seen) = (Cursor::default(), BTreeSet::new());
+    let journal = &Journal::in_state(folder.path().into());
+    let writing = &AtomicBool::new(true);
+    let mut cursor = Cursor::default();
+    let mut seen = BTreeSet::new();
     std::thread::scope(|scope| {
         scope.spawn(move || {
             std::thread::scope(|writers| {
@@ -33,22 +35,30 @@ fn a_reader_misses_nothing_while_writers_race_rotation() {
                         Event::new(Time(writer * 500 + n), Origin::default(), None, Fact::Alive)
                     };
                     writers.spawn(move || {
-                        (0..500).for_each(|n| _ = journal.append(&[event(n)]).unwrap());
+                        for n in 0..500 {
+                            journal.append(&[event(n)]).unwrap();
+                        }
                     });
                 }
             });
             writing.store(false, Ordering::SeqCst);
         });
-        let mut last_round = false;
-        while !std::mem::replace(&mut last_round, !writing.load(Ordering::SeqCst)) {
+        loop {
+            // Noted before the read, so that one whole round follows the last write.
+            let is_last_round = !writing.load(Ordering::SeqCst);
             journal.rotate_past(2000).unwrap();
-            let progress = journal
-                .read(&mut cursor, |event, _| ControlFlow::Continue(_ = seen.insert(event.at)));
+            let progress = journal.read(&mut cursor, |event, _| {
+                seen.insert(event.at);
+                ControlFlow::Continue(())
+            });
             assert!(progress.is_ok_and(|progress| !progress.gap));
             journal.trim_sparing(cursor, 0).unwrap();
+            if is_last_round {
+                break;
+            }
         }
     });
-    assert!(cursor.segment > 0, "it was rotated");
+    assert!(cursor.segment > 0, "the journal was rotated");
     assert_eq!(seen.len(), 4000);
 }
 
@@ -91,7 +101,10 @@ fn a_child_still_ends_after_the_clock_is_set_back() {
     let user = User::new();
     let tomorrow = SystemTime::now() + Duration::from_secs(86_400);
     let from = json!({"session": "work", "pane": 3, "harness": "claude", "root": "s"});
-    let start = json!({"v": 1, "at": Time::from_system(tomorrow), "from": from, "agent": "a", "fact": {"start": {}}});
+    let start = json!({
+        "v": 1, "at": Time::from_system(tomorrow), "from": from, "agent": "a",
+        "fact": {"start": {}},
+    });
     let path = user.sandbox.write(CURRENT, format!("{start}\n"));
     File::options().append(true).open(path).unwrap().set_modified(tomorrow).unwrap();
     hook(&user, "SubagentStop", "a");
@@ -104,7 +117,8 @@ fn a_clock_that_jumps_forward_ends_nobody() {
     let yesterday = Time::from_system(SystemTime::now() - Duration::from_secs(86_400));
     let from = json!({"session": "work", "pane": 3, "harness": "claude", "root": "s"});
     let start = |(name, nth): (&str, i64)| {
-        let (at, fact) = (yesterday.0 + nth, json!({"start": {"name": name}}));
+        let at = yesterday.0 + nth;
+        let fact = json!({"start": {"name": name}});
         json!({"v": 1, "at": at, "from": from, "agent": name, "fact": fact}).to_string() + "\n"
     };
     user.sandbox.write(CURRENT, [("a", 0), ("b", 1)].map(start).concat());
@@ -120,7 +134,8 @@ fn a_full_disk_fails_no_hook_and_reporting_resumes() {
 
     let user = User::new();
     hook(&user, "SubagentStart", "before");
-    let (current, kept) = (user.sandbox.path(CURRENT), user.sandbox.path("kept"));
+    let current = user.sandbox.path(CURRENT);
+    let kept = user.sandbox.path("kept");
     fs::rename(&current, &kept).unwrap();
     std::os::unix::fs::symlink("/dev/full", &current).unwrap();
     hook(&user, "SubagentStart", "during");

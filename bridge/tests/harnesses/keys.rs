@@ -39,7 +39,8 @@ fn version_1_of_the_key_file_opens_and_a_newer_one_is_left_alone() {
 #[test]
 fn an_agent_can_neither_make_a_key_nor_use_one_that_it_inherits() {
     let mut user = User::new();
-    let (secret, add) = (user.key("edit"), ["key", "add", "--access", "edit"]);
+    let secret = user.key("edit");
+    let add = ["key", "add", "--access", "edit"];
     assert!(as_person(&user.command(&add), "/dev/null").unwrap_err().contains("at a terminal"));
     assert!(
         as_person(user.command(&add).env("CLAUDECODE", "1"), "/dev/ptmx")

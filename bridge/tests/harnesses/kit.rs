@@ -15,13 +15,14 @@ pub struct User {
 }
 
 impl User {
-    /// With no harness and no Zellij on the PATH.
+    /// A user with no harness and no Zellij on the PATH.
     pub fn new() -> Self {
         let mut user = Self::with_programs();
         user.sandbox.set("PATH", "/usr/bin:/bin").prefer(BRIDGE);
         user
     }
 
+    /// A user with the PATH of whoever runs the tests.
     pub fn with_programs() -> Self {
         let mut sandbox = Sandbox::new();
         sandbox.set("ZELLIJ_SESSION_NAME", "work").set("ZELLIJ_PANE_ID", "3").prefer(BRIDGE);
@@ -38,12 +39,13 @@ impl User {
         self.command(arguments).output().unwrap()
     }
 
+    /// Runs a command that must succeed, and gives its stdout.
     #[track_caller]
     pub fn ok(&self, arguments: &[&str]) -> String {
         succeeded(&self.output(arguments))
     }
 
-    /// What it said on stderr.
+    /// Runs a command that must fail, and gives its stderr.
     #[track_caller]
     pub fn fails(&self, arguments: &[&str]) -> String {
         failed(&self.output(arguments))
@@ -65,11 +67,12 @@ impl User {
 
     /// Each agent as `name: status`, indented by its depth.
     pub fn tree(&self) -> Vec<String> {
-        let line = |agent: &Value| {
+        let mut lines = Vec::new();
+        for agent in self.agents() {
             let indent = "  ".repeat(agent["depth"].as_u64().unwrap() as usize);
-            format!("{indent}{}: {}", text(&agent["name"]), text(&agent["status"]))
-        };
-        self.agents().iter().map(line).collect()
+            lines.push(format!("{indent}{}: {}", text(&agent["name"]), text(&agent["status"])));
+        }
+        lines
     }
 
     /// Waits for an agent that has this name or activity, and this status.
@@ -101,7 +104,7 @@ impl User {
         listed(&self.output(&["doctor", "--json"]), "checks")
     }
 
-    /// A key that a person made outside the pane, where an agent may be live.
+    /// Makes a key as a person does, from outside the pane, since an agent may be live in it.
     pub fn key(&self, access: &str) -> String {
         let mut command = self.command(&[]);
         command.env("ZELLIJ_PANE_ID", "");
@@ -112,7 +115,7 @@ impl User {
         bridge::with_key(&mut self.command(arguments), key)
     }
 
-    /// A person's own command, with an edit key.
+    /// Runs a command as a person with an edit key.
     #[track_caller]
     pub fn act(&self, arguments: &[&str]) {
         self.with_key(&self.key("edit"), arguments).unwrap();
@@ -124,7 +127,7 @@ impl User {
         text(&self.wait_for(name, status)["id"]).to_owned()
     }
 
-    /// A shell script on the PATH.
+    /// Puts a shell script on the PATH.
     pub fn script(&mut self, name: &str, body: &str) -> PathBuf {
         let path = self.sandbox.script(format!("bin/{name}"), body);
         self.sandbox.prefer(&path);
@@ -134,7 +137,8 @@ impl User {
 
 /// A user whose real harness talks to the mock model, and is connected by `setup`.
 pub fn connect(name: &str, prepare: fn(&mut Sandbox, &Model), script: Script) -> (User, Model) {
-    let (mut user, model) = (User::with_programs(), Model::start(script));
+    let mut user = User::with_programs();
+    let model = Model::start(script);
     prepare(&mut user.sandbox, &model);
     user.ok(&["setup", "--yes", name]);
     (user, model)
@@ -148,6 +152,7 @@ pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
+/// A path in this project's own checkout.
 pub fn repository(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(relative)
 }

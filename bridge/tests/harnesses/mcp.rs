@@ -6,11 +6,14 @@ use testkit::output::ndjson;
 use crate::kit::{BRIDGE, User, repository, succeeded, text};
 
 fn call(id: u32, tool: &str, arguments: Value) -> String {
-    json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}).to_string()
+    let params = json!({"name": tool, "arguments": arguments});
+    json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}).to_string()
 }
 
 #[test]
 fn bad_messages_are_answered_and_the_server_goes_on() {
+    let future_version =
+        json!({"_meta": {"io.modelcontextprotocol/protocolVersion": "2099-01-01"}});
     let lines = [
         "{not JSON".to_owned(),
         json!({"jsonrpc": "2.0", "method": "notifications/initialized"}).to_string(),
@@ -22,7 +25,7 @@ fn bad_messages_are_answered_and_the_server_goes_on() {
             .to_string(),
         call(4, "update_task", json!({"id": 7, "status": "running", "summary": "Reading"})),
         call(5, "list_tasks", json!({})),
-        json!({"id": 6, "method": "tools/list", "params": {"_meta": {"io.modelcontextprotocol/protocolVersion": "2099-01-01"}}}).to_string(),
+        json!({"id": 6, "method": "tools/list", "params": future_version}).to_string(),
     ];
     let user = User::new();
     let said = succeeded(&user.feed(&["mcp"], &lines.join("\r\n")));
@@ -72,5 +75,6 @@ fn the_official_client_reports_and_a_parent_sees_its_childs_tasks() {
         .map(|task| [text(&task["name"]), text(&task["status"]), text(&task["summary"])])
         .collect();
     assert_eq!(rows[1], ["lint", "running", "Reading routes.rs"]);
-    assert_eq!((rows[0][0], &tasks[1]["parent"]), ("child", &tasks[0]["id"]));
+    assert_eq!(rows[0][0], "child");
+    assert_eq!(tasks[1]["parent"], tasks[0]["id"]);
 }

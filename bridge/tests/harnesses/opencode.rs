@@ -46,7 +46,8 @@ fn a_request_to_navigate_expires() {
 
 #[test]
 fn uninstall_takes_out_the_entry_that_version_2_copied() {
-    let (user, copy) = (User::new(), "home/.config/opencode/cli.json");
+    let user = User::new();
+    let copy = "home/.config/opencode/cli.json";
     user.ok(&["setup", "--yes", "opencode"]);
     user.sandbox.write(copy, r#"{"plugins": ["mine", "./zellij-subagents/index.tsx"]}"#);
     assert!(user.ok(&["setup", "--yes", "opencode"]).contains("nothing to change"));

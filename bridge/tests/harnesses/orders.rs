@@ -17,10 +17,8 @@ fn what_a_reporter_cannot_do_is_refused_and_never_a_false_success() {
         assert!(user.with_key(&secret, arguments).unwrap_err().contains(". Use "), "{arguments:?}");
     }
     assert_eq!(user.agent("Subagent 1")["can"], json!([]));
-    assert_eq!(
-        (&user.agent("Subagent 1")["cancelling"], &user.agent("Subagent 1")["steering"]),
-        (&json!(false), &json!(null))
-    );
+    assert_eq!(user.agent("Subagent 1")["cancelling"], false);
+    assert_eq!(user.agent("Subagent 1")["steering"], json!(null));
 }
 
 #[test]

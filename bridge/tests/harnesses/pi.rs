@@ -50,12 +50,16 @@ fn a_reload_keeps_the_agent_and_a_fork_counts_only_its_own_tokens() {
     let fork = ["--fork", first["source_id"].as_str().unwrap(), "-p", "[[second]] Go"];
     succeeded(&user.sandbox.command("pi").args(fork).output().unwrap());
     testkit::wait::that("both to end", || user.tree() == ["pi: done", "pi: done"]);
-    let used: Vec<_> = user.agents().iter().map(|it| it["tokens"]["output"].clone()).collect();
-    assert_eq!(used, ["main", "second"].map(|it| model.billed(it).output));
+    let used: Vec<_> =
+        user.agents().iter().map(|agent| agent["tokens"]["output"].clone()).collect();
+    assert_eq!(used, ["main", "second"].map(|name| model.billed(name).output));
 }
 
 fn pi_script() -> Script {
-    let task = |name: &str| json!({"agent": "worker", "task": format!("[[{name}]] Review {name}\nA private prompt")});
+    let task = |name: &str| {
+        let prompt = format!("[[{name}]] Review {name}\nA private prompt");
+        json!({"agent": "worker", "task": prompt})
+    };
     let held = |reply| {
         [
             Step::call("bash", json!({"command": "until [ -e go ]; do sleep 0.1; done"})),
@@ -117,8 +121,8 @@ fn pi_hears_snapshots_under_both_names_and_its_children_are_lost_with_it() {
 fn pi_works_on_with_a_bridge_that_is_missing_crashes_or_never_reads() {
     for bridge in [None, Some("kill -SEGV $$"), Some("while kill -0 $PPID; do sleep 1; done")] {
         let (user, model) = connect(pi_script());
-        let (broken, source) =
-            (user.sandbox.path("broken"), "home/.pi/agent/extensions/zellij-subagents/bridge.ts");
+        let broken = user.sandbox.path("broken");
+        let source = "home/.pi/agent/extensions/zellij-subagents/bridge.ts";
         user.sandbox
             .write(source, user.sandbox.read(source).replace(BRIDGE, broken.to_str().unwrap()));
         if let Some(body) = bridge {
@@ -127,6 +131,7 @@ fn pi_works_on_with_a_bridge_that_is_missing_crashes_or_never_reads() {
         model.release("children");
         user.sandbox.write("project/go", "");
         let output = user.sandbox.command("pi").args(["-p", "[[main]] Go"]).output().unwrap();
-        assert_eq!((succeeded(&output).trim(), &output.stderr[..]), ("All finished.", &b""[..]));
+        assert_eq!(succeeded(&output).trim(), "All finished.");
+        assert_eq!(output.stderr, b"");
     }
 }

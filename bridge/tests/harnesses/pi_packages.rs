@@ -13,7 +13,7 @@ use crate::captures::Replay;
 use crate::kit::{User, succeeded, text};
 use crate::pi::connect;
 
-/// Each child as its conversation, which begins its task or names it, and its row.
+/// For each child: its conversation in the script, and the row expected for it.
 type Rows = &'static [(&'static str, &'static str)];
 
 const SUBAGENTS: Rows = &[
@@ -30,21 +30,30 @@ const TINTINWEB: Rows = &[
     ("inner", "lead > general-purpose done: Check the tests"),
 ];
 
-/// Every agent but the one main agent is a row, with the output tokens that it was billed.
+/// Asserts that every agent but the main agent is one of `rows`, with its billed output tokens.
 #[track_caller]
 fn assert_children(agents: &[Value], rows: Rows, billed: impl Fn(&str) -> u64) {
-    let line = |child: &Value| {
-        let parent = agents.iter().find(|it| it["id"] == child["parent"])?;
-        let task = text(&child["activity"]).rsplit("]] ").next()?;
+    let mut found = Vec::new();
+    for child in agents {
+        let Some(parent) = agents.iter().find(|agent| agent["id"] == child["parent"]) else {
+            continue;
+        };
+        let task = text(&child["activity"]).rsplit("]] ").next().unwrap();
         let [parent, name, status] = [&parent["name"], &child["name"], &child["status"]].map(text);
-        Some((format!("{parent} > {name} {status}: {task}"), child["tokens"]["output"].as_u64()))
-    };
-    let mut found: Vec<_> = agents.iter().filter_map(line).collect();
-    let wanted = |&(name, row): &(_, &str)| (row.to_owned(), Some(billed(name)).filter(|n| *n > 0));
-    let mut wanted: Vec<_> = rows.iter().map(wanted).collect();
+        found.push((
+            format!("{parent} > {name} {status}: {task}"),
+            child["tokens"]["output"].as_u64(),
+        ));
+    }
+    let mut wanted = Vec::new();
+    for &(conversation, row) in rows {
+        let tokens = billed(conversation);
+        wanted.push((row.to_owned(), (tokens > 0).then_some(tokens)));
+    }
     found.sort();
     wanted.sort();
-    assert_eq!((found, agents.len()), (wanted, rows.len() + 1));
+    assert_eq!(found, wanted);
+    assert_eq!(agents.len(), rows.len() + 1);
 }
 
 fn history(user: &User) -> Vec<Value> {
@@ -58,8 +67,9 @@ fn each_packages_capture_gives_its_children_live_and_imported() {
         let billed = |name: &str| replay.capture.billed(name)["output"].as_u64().unwrap();
         assert_children(&replay.user.agents(), rows, billed);
         replay.assert_failed("Find the tests");
-        let (id, recorded_live) = (replay.user.id("Review the API", "done"), history(&replay.user));
-        assert_eq!(recorded_live.iter().find(|it| it["id"] == id).unwrap()["tools"], 2);
+        let id = replay.user.id("Review the API", "done");
+        let recorded_live = history(&replay.user);
+        assert_eq!(recorded_live.iter().find(|agent| agent["id"] == id).unwrap()["tools"], 2);
 
         let mut later = User::new();
         let home = recorded("pi", "captures").join(scenario).join("home/.pi/agent");
@@ -81,14 +91,15 @@ fn run(scenario: &str, rows: Rows) {
     succeeded(&user.sandbox.command("pi").args(["-p", "[[main]] Go"]).output().unwrap());
     user.wait_for("pi", "done");
     assert_children(&user.agents(), rows, |name| model.billed(name).output);
-    // The first of these does not load our extension, so nobody read its file before it wrote.
+    // The first child does not load our extension, so nobody read its file before it wrote.
     let unseen = ("Review the API", json!([["notes.md", "unseen"]]));
     for (task, wanted) in [unseen, ("Plan the work", json!([["plan.md", null]]))] {
         let id = user.id(task, "done");
         wait::until(|| {
             let files = listed(&user.output(&["changes", &id, "--json"]), "files");
-            let found: Value = files.iter().map(|it| json!([it["path"], it["missing"]])).collect();
-            (found == wanted).then_some(()).ok_or(format!("{wanted}, not {files:?}"))
+            let found: Value =
+                files.iter().map(|file| json!([file["path"], file["missing"]])).collect();
+            if found == wanted { Ok(()) } else { Err(format!("{wanted}, not {files:?}")) }
         });
     }
 }

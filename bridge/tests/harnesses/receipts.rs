@@ -1,4 +1,4 @@
-//! An order to an extension ends as that says, and not when it is sent.
+//! An order to an extension is settled by the extension's receipt, not by being sent.
 
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Stdio};
@@ -54,6 +54,7 @@ fn asking() -> Value {
     child
 }
 
+/// The verb of each action in the journal, in order.
 fn verbs(user: &User) -> Vec<String> {
     let verb = |part: &str| part.split('"').next().unwrap().to_owned();
     user.journal().split(r#""verb":""#).skip(1).map(verb).collect()
@@ -63,12 +64,15 @@ fn verbs(user: &User) -> Vec<String> {
 fn an_answer_ends_as_the_extension_says() {
     let user = User::new();
     let mut extension = Extension::start(&user, "opencode", asking());
-    let (id, key) = (user.id("Lint", "waiting"), user.key("edit"));
+    let id = user.id("Lint", "waiting");
+    let key = user.key("edit");
     let mut answer = |receipt: Option<Value>| {
         std::thread::scope(|scope| {
             let said = scope.spawn(|| user.with_key(&key, &["answer", &id, "yes"]));
             let order = extension.next_order();
-            receipt.into_iter().for_each(|receipt| extension.reply(&order, receipt));
+            if let Some(receipt) = receipt {
+                extension.reply(&order, receipt);
+            }
             said.join().unwrap()
         })
     };
@@ -99,7 +103,8 @@ fn a_message_is_delivered_or_refused_once_and_expires_with_its_extension() {
 
 #[test]
 fn a_child_that_takes_no_orders_is_offered_none() {
-    let (user, mut child) = (User::new(), child());
+    let user = User::new();
+    let mut child = child();
     child["watch_only"] = true.into();
     let _pi = Extension::start(&user, "pi", child);
     wait::that("its main agent to take orders", || {

@@ -44,7 +44,10 @@ fn a_snapshot_is_its_own_sources_whole_set() {
 
 #[test]
 fn an_ordinary_file_reads_like_a_clean_one() {
-    let document = json!({"agents": [{"id": 7, "status": "Running"}, {"id": "x", "status": "IDLE", "parent": 7, "name": "\u{1b}[2Jx\u{202e}"}]});
+    let document = json!({"agents": [
+        {"id": 7, "status": "Running"},
+        {"id": "x", "status": "IDLE", "parent": 7, "name": "\u{1b}[2Jx\u{202e}"},
+    ]});
     let pretty = serde_json::to_string_pretty(&document).unwrap();
     let flush_left = pretty.lines().map(str::trim).collect::<Vec<_>>().join("\n");
     for input in [format!("\u{feff}{}\r\n\r\n", pretty.replace('\n', "\r\n")), flush_left] {

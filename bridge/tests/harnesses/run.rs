@@ -27,16 +27,13 @@ fn input_output_and_exit_status_pass_through() {
         &["run", "--", "sh", "-c", r"cat; printf '\033[1m\377 last'; echo oops >&2; exit 7"],
         "in\r\n",
     );
-    assert_eq!(
-        (&output.stdout[..], &output.stderr[..]),
-        (&b"in\r\n\x1b[1m\xff last"[..], &b"oops\n"[..])
-    );
+    assert_eq!(output.stdout, b"in\r\n\x1b[1m\xff last");
+    assert_eq!(output.stderr, b"oops\n");
     assert_eq!(output.status.code(), Some(7));
     let row = user.wait_for("sh", "failed");
-    assert_eq!(
-        (text(&row["reason"]), text(&row["activity"]), &row["depth"]),
-        ("exit status 7", "\u{fffd} last", &json!(0))
-    );
+    assert_eq!(text(&row["reason"]), "exit status 7");
+    assert_eq!(text(&row["activity"]), "\u{fffd} last");
+    assert_eq!(row["depth"], 0);
 }
 
 #[test]
@@ -150,7 +147,8 @@ fn a_missing_command_is_named_and_a_broken_journal_is_not_felt() {
     let blocked = user.sandbox.write("a-file", "");
     user.sandbox.set("ZELLIJ_SUBAGENTS_STATE_DIR", blocked);
     let output = user.output(&["run", "--", "echo", "fine"]);
-    assert_eq!((succeeded(&output).as_str(), &output.stderr[..]), ("fine\n", &b""[..]));
+    assert_eq!(succeeded(&output), "fine\n");
+    assert_eq!(output.stderr, b"");
 }
 
 #[test]

@@ -32,7 +32,7 @@ const COMMENTED: &str = r#"// Mine.
 }
 "#;
 
-/// Every file in the home but our own backups.
+/// Every file in the home, except the backups that `setup` makes.
 fn home(user: &User) -> BTreeMap<PathBuf, Vec<u8>> {
     let files = files_below(&user.sandbox.home())
         .into_iter()
@@ -42,12 +42,13 @@ fn home(user: &User) -> BTreeMap<PathBuf, Vec<u8>> {
 
 fn hooks_of(user: &User, event: &str) -> Vec<String> {
     let settings = json::value(user.sandbox.read(CLAUDE).trim_start_matches('\u{feff}')).unwrap();
-    let hooks = settings["hooks"][event]
-        .as_array()
-        .unwrap()
-        .iter()
-        .flat_map(|group| group["hooks"].as_array().unwrap());
-    hooks.map(|hook| text(&hook["command"]).to_owned()).collect()
+    let mut commands = Vec::new();
+    for group in settings["hooks"][event].as_array().unwrap() {
+        for hook in group["hooks"].as_array().unwrap() {
+            commands.push(text(&hook["command"]).to_owned());
+        }
+    }
+    commands
 }
 
 #[test]
@@ -268,7 +269,8 @@ fn the_plugin_joins_a_yaml_list_however_that_is_written() {
 
 #[test]
 fn a_layout_of_the_users_own_gets_the_sidebar_on_request_and_loses_it_again() {
-    let (user, file) = (User::new(), "home/.config/zellij/layouts/mine.kdl");
+    let user = User::new();
+    let file = "home/.config/zellij/layouts/mine.kdl";
     let layout = "// Mine.\nlayout {\n    default_tab_template {\n        children // here\n    }\n    tab name=\"one\"\n}\n";
     user.sandbox.write(file, layout);
     user.ok(&["setup", "--yes"]);

@@ -11,12 +11,8 @@ fn row(adapter: &Adapter) -> String {
         .abilities
         .by_name()
         .map(|(_, support)| format!("{support:?}").to_lowercase().replace("nextcall", "next call"));
-    format!(
-        "| {} | {} | {} |",
-        adapter.title,
-        Some(adapter.tested.join(", ")).filter(|all| !all.is_empty()).unwrap_or("none".into()),
-        abilities.join(" | ")
-    )
+    let tested = if adapter.tested.is_empty() { "none".into() } else { adapter.tested.join(", ") };
+    format!("| {} | {tested} | {} |", adapter.title, abilities.join(" | "))
 }
 
 #[test]

@@ -89,7 +89,8 @@ fn ask_exits_with_a_persons_answer() {
             .unwrap();
         user.act(&["answer", &user.id("deploy", "waiting"), answer, "to staging"]);
         let output = asking.wait_with_output().unwrap();
-        assert_eq!((output.status.code(), &output.stdout[..]), (Some(code), &b"to staging\n"[..]));
+        assert_eq!(output.status.code(), Some(code));
+        assert_eq!(output.stdout, b"to staging\n");
     }
 }
 
@@ -101,7 +102,7 @@ fn of_two_answers_at_once_one_wins_and_the_other_is_told_so() {
     for round in 0..5 {
         let mut asking = user.command(&["ask", "Deploy?", "--id", "deploy"]).spawn().unwrap();
         let id = user.id("deploy", "waiting");
-        // While it is stopped, both answers find the request open.
+        // While `ask` is stopped, both answers find the request open.
         process::signal(asking.id(), "STOP");
         let [yes, no] = std::thread::scope(|scope| {
             let answer = |word| user.with_key(&key, &["answer", &id, word]);
@@ -114,7 +115,8 @@ fn of_two_answers_at_once_one_wins_and_the_other_is_told_so() {
         let is_allowed = asking.wait().unwrap().success();
         assert_eq!([yes.is_ok(), no.is_ok()], [is_allowed, !is_allowed], "round {round}");
         let told = yes.and(no).unwrap_err();
-        let has_lost = ["came first", "not asking", "settled"].iter().any(|it| told.contains(it));
+        let has_lost =
+            ["came first", "not asking", "settled"].iter().any(|words| told.contains(words));
         assert!(has_lost, "{told}");
     }
 }

@@ -4,7 +4,7 @@ use testkit::Pty;
 
 use crate::kit::User;
 
-/// `$RUN` is empty for the bare command. Each has keys to type once it prints `ready`.
+/// Each script, and the keys to type once it prints `ready`. `$RUN` is empty for the bare command.
 const SCRIPTS: [(&str, &str); 10] = [
     ("echo 'echo $1; exit 4' >s; chmod +x s; $RUN ./s plain; echo $?", ""),
     ("$RUN sh -c 'echo out; echo err >&2; exit 7' 2>err; echo $?; cat err", ""),

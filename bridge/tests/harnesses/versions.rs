@@ -32,7 +32,7 @@ fn installed(user: &User) -> Vec<&'static str> {
 }
 
 fn verdict(user: &User) -> String {
-    let check = user.doctor().into_iter().find(|it| it["name"] == "Claude Code").unwrap();
+    let check = user.doctor().into_iter().find(|check| check["name"] == "Claude Code").unwrap();
     format!("{}: {}", text(&check["status"]), text(&check["detail"]))
 }
 

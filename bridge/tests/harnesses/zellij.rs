@@ -19,7 +19,8 @@ fn doctor_reaches_the_sidebar_and_names_a_harness_that_needs_a_restart() {
     assert!(!(user.ok(&["history"]) + &user.ok(&["ps"])).contains("doctor's test"));
     let must_restart = || user.doctor().iter().any(|check| check["fix"] == "Restart Gemini CLI.");
     assert!(!must_restart());
-    // Ages come in whole seconds, so set-up is done again until it is clearly the later.
+    // Ages come in whole seconds, so set-up is done again until it is clearly later than
+    // the harness's start.
     wait::that("doctor to ask for a restart", || {
         user.sandbox.write("home/.gemini/settings.json", "{}");
         user.ok(&["setup", "--yes", "gemini"]);
@@ -51,15 +52,23 @@ fn the_users_own_layouts_keep_their_panes_and_have_the_sidebar_in_new_tabs() {
     }
 }
 
+#[derive(PartialEq)]
+enum Sidebar {
+    Installed,
+    Absent,
+}
+
 /// For each tab, its terminals from the top, with a star on the one that has the focus.
-fn terminals_with(layout: &str, has_sidebar: bool) -> Vec<String> {
+fn terminals_with(layout: &str, sidebar: Sidebar) -> Vec<String> {
     let user = User::with_programs();
     user.sandbox.write("home/.config/zellij/layouts/mine.kdl", layout);
-    if has_sidebar {
+    if sidebar == Sidebar::Installed {
         user.ok(&["setup", "--yes", "pi", "--layout", "mine"]);
     }
-    let screen =
-        if has_sidebar { Screen::open(&user, "mine") } else { Screen::bare(&user, "mine") };
+    let screen = match sidebar {
+        Sidebar::Installed => Screen::open(&user, "mine"),
+        Sidebar::Absent => Screen::bare(&user, "mine"),
+    };
     let action = |words: &[&str]| {
         let mut command = user.sandbox.command("zellij");
         command.env("ZELLIJ_SESSION_NAME", zellij::NAME).arg("action").args(words);
@@ -68,7 +77,8 @@ fn terminals_with(layout: &str, has_sidebar: bool) -> Vec<String> {
     action(&["new-tab"]);
     let mut terminals = wait::until(|| {
         let listed = action(&["list-panes", "--json", "--all"]);
-        let mut panes: Vec<Value> = serde_json::from_slice(&listed).map_err(|it| it.to_string())?;
+        let mut panes: Vec<Value> =
+            serde_json::from_slice(&listed).map_err(|error| error.to_string())?;
         panes.retain(|pane| pane["is_plugin"] == false);
         let focused = panes.iter().filter(|pane| pane["is_focused"] == true).count();
         if focused == 2 { Ok(panes) } else { Err(format!("a focus in each tab: {panes:#?}")) }
@@ -102,7 +112,7 @@ fn the_sidebar_moves_no_first_focus_and_takes_no_terminal_away() {
                 {tab}
             }}"
         );
-        assert_eq!(terminals_with(&layout, false), expected, "{layout}");
-        assert_eq!(terminals_with(&layout, true), expected, "{layout}");
+        assert_eq!(terminals_with(&layout, Sidebar::Absent), expected, "{layout}");
+        assert_eq!(terminals_with(&layout, Sidebar::Installed), expected, "{layout}");
     }
 }

@@ -71,7 +71,8 @@ fn an_agent_cannot_enrol_or_remove_a_node() {
 
 #[test]
 fn a_missing_bridge_is_installed_and_set_up_only_with_consent() {
-    let (host, mut bare) = (Sandbox::new(), Sandbox::new());
+    let host = Sandbox::new();
+    let mut bare = Sandbox::new();
     bare.set("PATH", "/usr/bin:/bin").write("home/.claude/settings.json", "{}");
     let far = Remote(bare);
     assert!(
@@ -89,7 +90,8 @@ fn version_1_of_the_list_of_nodes_opens() {
     let host = Sandbox::new();
     host.write("state/door/nodes.json", include_str!("../samples/nodes-v1.json"));
     let node = &host.nodes()[0];
-    assert_eq!((&node["name"], &node["command"]), (&json!("far"), &json!(["env", "false"])));
+    assert_eq!(node["name"], "far");
+    assert_eq!(node["command"], json!(["env", "false"]));
 }
 
 #[test]

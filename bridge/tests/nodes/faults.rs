@@ -7,7 +7,10 @@ use zellij_subagents::store::journal::{Cursor, Journal};
 use crate::rig::{Machine, Remote, enrol_teller, now};
 
 fn call(far: &Remote, id: &str) {
-    let call = json!({"agent_id": "scout", "tool_name": "Read", "tool_use_id": id, "tool_input": {"file_path": id}});
+    let call = json!({
+        "agent_id": "scout", "tool_name": "Read", "tool_use_id": id,
+        "tool_input": {"file_path": id},
+    });
     far.hook("PreToolUse", call.clone());
     far.hook("PostToolUse", call);
 }
@@ -33,9 +36,8 @@ fn outage(meanwhile: impl Fn(&Remote, &Journal)) -> (Sandbox, Remote) {
 
     host.wait_agent("Begins", "offline", false);
     wait::until(|| {
-        Some(host.outline())
-            .filter(|tree| *tree == far.outline())
-            .ok_or(format!("{:#?}", host.outline()))
+        let outline = host.outline();
+        if outline == far.outline() { Ok(()) } else { Err(format!("{outline:#?}")) }
     });
     assert_eq!(host.facts("scout"), far.facts("scout"));
     (host, far)
@@ -76,12 +78,16 @@ fn a_killed_holder_is_replaced() {
 fn a_wrong_clock_does_not_distort_ages() {
     const MINUTE: i64 = 60_000_000;
     for error in [-600 * MINUTE, 600 * MINUTE] {
-        let (host, before) = (Sandbox::new(), now());
+        let host = Sandbox::new();
+        let before = now();
         let from = json!({"harness": "tool", "root": "main"});
-        let start = json!({"v": 1, "at": before + error - MINUTE, "from": from, "agent": "a", "fact": {"start": {"name": "Old"}}});
+        let start = json!({
+            "v": 1, "at": before + error - MINUTE, "from": from, "agent": "a",
+            "fact": {"start": {"name": "Old"}},
+        });
         enrol_teller(&host, "far", before + error, &[start]);
         let agent = host.wait_agent("Old", "status", "running");
-        // The node said, at some moment since `before`, that this was a minute old.
+        // The node said, at some moment since `before`, that the child was a minute old.
         for field in ["started_at", "updated_at"] {
             let at = subagents_harness::parse_rfc3339(agent[field].as_str().unwrap()).unwrap().0
                 + MINUTE;

@@ -23,19 +23,22 @@ fn a_node_speaks_only_of_its_own_rows_and_within_the_limits() {
     let said = json!({"type": "assistant", "message": {"id": "m", "usage": {"input_tokens": 7}}});
     let record = host.write("private.jsonl", format!("{said}\n"));
 
-    let own = json!({"node": "other", "session": "node-shell-guessed", "pane": 0, "harness": "claude", "root": "r"});
-    let event = |from: &Value, agent: &str, fact| json!({"v": 1, "at": now(), "from": from, "agent": agent, "fact": fact});
+    let own = json!({
+        "node": "other", "session": "node-shell-guessed", "pane": 0, "harness": "claude",
+        "root": "r",
+    });
+    let event = |from: &Value, agent: &str, fact| {
+        let at = now();
+        json!({"v": 1, "at": at, "from": from, "agent": agent, "fact": fact})
+    };
+    let hostile = json!({"name": "\x1b[2JReader", "record": record, "activity": "x".repeat(9000)});
     let events = [
         event(local, "Local", json!({"end": {"status": "failed"}})),
         event(&own, "", json!({"seat": {"session": "work", "pane": 3}})),
         event(&own, "", json!({"link": {"online": false}})),
         event(&own, &"i".repeat(257), json!({"start": {"name": "Long id"}})),
         event(&own, "a", json!({"of_a_newer_bridge": {}})),
-        event(
-            &own,
-            "a",
-            json!({"start": {"name": "\x1b[2JReader", "record": record, "activity": "x".repeat(9000)}}),
-        ),
+        event(&own, "a", json!({"start": hostile})),
         event(&own, "a", json!({"action": {"verb": "allow", "by": "the sidebar"}})),
     ];
     enrol_teller(&host, "far", now(), &events);
@@ -56,16 +59,18 @@ fn a_node_speaks_only_of_its_own_rows_and_within_the_limits() {
 fn a_flood_is_bounded_and_a_babbler_is_dropped_while_another_node_gets_through() {
     let host = Sandbox::new();
     let far = Remote::enrolled_by(&host);
-    let batches = (0..20).map(|pane| {
+    let mut batches = String::new();
+    for pane in 0..20 {
         let from = json!({"harness": "flood", "root": "main", "pane": pane});
-        let child = |nth: u32| json!({"v": 1, "at": now(), "from": from, "agent": nth.to_string(), "fact": "alive"});
-        let events: Vec<_> = (0..250).map(|nth| json!({"event": child(nth)})).collect();
-        format!("{}\n", json!({"now": now(), "more": true, "events": events}))
-    });
-    let flood = format!(
-        "while cat {}; do :; done",
-        host.write("batches", batches.collect::<String>()).display()
-    );
+        let mut events = Vec::new();
+        for nth in 0..250 {
+            let agent = nth.to_string();
+            let event = json!({"v": 1, "at": now(), "from": from, "agent": agent, "fact": "alive"});
+            events.push(json!({"event": event}));
+        }
+        batches += &format!("{}\n", json!({"now": now(), "more": true, "events": events}));
+    }
+    let flood = format!("while cat {}; do :; done", host.write("batches", batches).display());
     for (name, script) in [("flood", flood.as_str()), ("babble", "yes")] {
         host.run(&format!("node add {name} -- {}", scripted(&host, name, 1, script))).unwrap();
     }
@@ -86,7 +91,7 @@ fn a_node_waits_while_the_journal_is_full_and_loses_nothing() {
     far.running(&["Patient"]);
     let _watching = host.keep_watching();
     host.wait_agent("Patient", "node", "far");
-    // It takes no room on the disk, and every reader has passed it.
+    // The segment made here takes no room on the disk, and every reader has passed it.
     host.run("prune").unwrap();
     let passed = host.write("state/journal/00000000.ndjson", "");
     std::fs::File::options().write(true).open(&passed).unwrap().set_len(129 << 20).unwrap();
@@ -101,7 +106,9 @@ fn an_agent_on_a_node_cannot_play_its_host() {
     let far = Sandbox::new();
     let resume =
         json!({"resume": {"name": "far", "cursor": {"segment": 0, "offset": 0, "mark": 0}}});
-    let order = json!({"order": {"v": 1, "at": now(), "to": {"harness": "claude", "root": "r"}, "order": "cancel"}});
+    let order = json!({
+        "order": {"v": 1, "at": now(), "to": {"harness": "claude", "root": "r"}, "order": "cancel"},
+    });
     let mut serve = far.bridge("node serve");
     serve.env("CLAUDECODE", "1").stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut serve = Running(serve.spawn().unwrap());

@@ -38,7 +38,10 @@ fn a_remote_child_is_answered_steered_and_cancelled() {
     let _watching = host.keep_watching();
     far.hook("SubagentStart", json!({"agent_id": "scout", "agent_type": "Scout"}));
     let command = format!("echo {}; rm -r the-end", "long ".repeat(60));
-    let call = json!({"agent_id": "scout", "tool_name": "Bash", "tool_use_id": "t", "tool_input": {"command": command}});
+    let call = json!({
+        "agent_id": "scout", "tool_name": "Bash", "tool_use_id": "t",
+        "tool_input": {"command": command},
+    });
     let mut asking = far.bridge("ask 'Deploy now?'");
     let mut asking = Running(asking.stdout(Stdio::null()).spawn().unwrap());
     let asker = wait::until(|| {
@@ -97,7 +100,10 @@ fn the_viewer_follows_a_remote_transcript_and_keeps_no_copy() {
     let filler = reply(&"filler ".repeat(100)).repeat(1000);
     let transcript =
         far.write("talk/subagents/agent-scout.jsonl", filler + &reply("Only in the transcript"));
-    far.hook("SubagentStart", json!({"agent_id": "scout", "agent_type": "Scout", "transcript_path": far.path("talk.jsonl")}));
+    let start = json!({
+        "agent_id": "scout", "agent_type": "Scout", "transcript_path": far.path("talk.jsonl"),
+    });
+    far.hook("SubagentStart", start);
     host.wait_agent("Scout", "view", "viewer");
 
     let terminal = Pty::spawn(&host.bridge("watch scout"), 100, 30);

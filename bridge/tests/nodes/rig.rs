@@ -8,11 +8,12 @@ use testkit::{Sandbox, bridge, process, wait};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_zellij-subagents");
 
+/// What a test does on a host or on a node.
 pub trait Machine {
-    /// The words are split as a shell would.
+    /// The bridge's command. The words are split as a shell would.
     fn bridge(&self, words: &str) -> Command;
 
-    /// As a person, whoever runs the tests.
+    /// Runs the bridge as a person, even if an agent runs the tests.
     fn run(&self, words: &str) -> Result<String, String> {
         process::as_person(&self.bridge(words), "/dev/null")
     }
@@ -46,8 +47,8 @@ pub trait Machine {
     #[track_caller]
     fn wait_listed(&self, text: &str) {
         wait::until(|| {
-            self.run("node list")
-                .and_then(|list| if list.contains(text) { Ok(()) } else { Err(list) })
+            let list = self.run("node list")?;
+            if list.contains(text) { Ok(()) } else { Err(list) }
         });
     }
 
@@ -77,6 +78,7 @@ pub trait Machine {
         facts.filter(|fact| fact.get("usage").is_none()).collect()
     }
 
+    /// Reports these names as running.
     fn running(&self, names: &[&str]) {
         let snapshot = bridge::snapshot(names.iter().map(bridge::running));
         succeeded(&process::feed(&mut self.bridge("report"), snapshot));
@@ -100,14 +102,17 @@ impl Machine for Sandbox {
     }
 }
 
+/// A process that is killed when this is dropped.
 pub struct Running(pub Child);
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let _ = (self.0.kill(), self.0.wait());
+        let _ = self.0.kill();
+        let _ = self.0.wait();
     }
 }
 
+/// A sandbox's environment, as `NAME=value`.
 pub fn variables(sandbox: &Sandbox) -> Vec<String> {
     sandbox
         .env()
@@ -116,6 +121,7 @@ pub fn variables(sandbox: &Sandbox) -> Vec<String> {
         .collect()
 }
 
+/// A node on this machine, with a sandbox of its own.
 pub struct Remote(pub Sandbox);
 
 impl Remote {
@@ -128,8 +134,10 @@ impl Remote {
         far
     }
 
+    /// The command that stands in for `ssh far`. It fails from `cut` until `mend`.
     pub fn prefix(&self) -> String {
-        let (root, variables) = (self.0.root().display(), variables(&self.0));
+        let root = self.0.root().display();
+        let variables = variables(&self.0);
         let variables = shlex::try_join(variables.iter().map(String::as_str)).unwrap();
         let script = format!(
             "cd {root}/project; [ -e ../down ] && echo 'no route to far' >&2 && exit 255\n\
@@ -179,6 +187,7 @@ pub fn enrol_teller(host: &Sandbox, name: &str, now: i64, events: &[Value]) {
     host.run(&format!("node add {name} -- {}", scripted(host, name, 1, &script))).unwrap();
 }
 
+/// In microseconds since the Unix epoch.
 pub fn now() -> i64 {
     zellij_subagents::system::clock::now().0
 }

@@ -58,7 +58,8 @@ fn who_needs_me_goes_to_another_session() {
 #[ignore = "needs Zellij"]
 fn a_nodes_other_agents_are_listed_under_its_name_until_the_session_ends() {
     let session = Session::start(Sandbox::new(), BINARY);
-    let (far, client) = (Remote::enrolled_by(&session.sandbox), &session.client);
+    let far = Remote::enrolled_by(&session.sandbox);
+    let client = &session.client;
     far.hook("SubagentStart", json!({"agent_id": "scout", "agent_type": "Scout"}));
     client.wait_rows(&["No agents in this session."]);
     client.click("Agents   Ended");

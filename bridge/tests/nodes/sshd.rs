@@ -18,37 +18,17 @@ impl Sshd {
     pub fn start(far: &Sandbox) -> Self {
         let keys = Sandbox::new();
         for name in ["server", "client"] {
-            let made = keys
-                .command(require("ssh-keygen"))
-                .args(["-q", "-t", "ed25519", "-N", "", "-f"])
-                .arg(keys.path(name))
-                .status();
-            assert!(made.unwrap().success());
+            let mut keygen = keys.command(require("ssh-keygen"));
+            keygen.args(["-q", "-t", "ed25519", "-N", "", "-f"]).arg(keys.path(name));
+            assert!(keygen.status().unwrap().success());
         }
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let (root, project) = (keys.root().display(), far.project());
-        let variables: Vec<_> =
-            variables(far).iter().map(|variable| format!("\"{variable}\"")).collect();
-        let server = format!(
-            "ListenAddress 127.0.0.1:{port}\nHostKey {root}/server\nAuthorizedKeysFile {root}/allowed\n\
-             PidFile none\nStrictModes no\nUsePAM no\nPermitUserRC no\nPrintMotd no\nPrintLastLog no\nSetEnv {}\n\
-             ForceCommand cd {} && exec sh -c \"$SSH_ORIGINAL_COMMAND\"\n",
-            variables.join(" "),
-            project.display()
-        );
-        let client = format!(
-            "HostName 127.0.0.1\nPort {port}\nIdentityFile {root}/client\nIdentitiesOnly yes\nIdentityAgent none\n\
-             HostKeyAlias far\nUserKnownHostsFile {root}/known\nGlobalKnownHostsFile /dev/null\n"
-        );
         keys.write("known", format!("far {}", keys.read("server.pub")));
-        keys.write("ssh_config", client);
+        keys.write("ssh_config", client_config(&keys, port));
+        let config = keys.write("sshd_config", server_config(&keys, far, port));
+
         let mut command = keys.command(require("sshd"));
-        command
-            .arg("-D")
-            .arg("-E")
-            .arg(keys.path("log"))
-            .arg("-f")
-            .arg(keys.write("sshd_config", server));
+        command.arg("-D").arg("-E").arg(keys.path("log")).arg("-f").arg(config);
         let mut sshd =
             Self { server: Running(command.stdin(Stdio::null()).spawn().unwrap()), keys };
         sshd.mend();
@@ -72,7 +52,7 @@ impl Sshd {
     }
 
     /// Kills the link's client and stops taking its key, which leaves only a password to ask for.
-    /// A `node shell` that is open stays so.
+    /// A `node shell` that is open stays open.
     pub fn cut(&self) {
         self.keys.write("allowed", "");
         let links = process::matching(&format!("{} far sh", self.config().display()));
@@ -87,8 +67,44 @@ impl Sshd {
 
 impl Drop for Sshd {
     fn drop(&mut self) {
-        process::descendants(self.server.0.id())
-            .into_iter()
-            .for_each(|pid| process::signal(pid, "KILL"));
+        for pid in process::descendants(self.server.0.id()) {
+            process::signal(pid, "KILL");
+        }
     }
+}
+
+fn server_config(keys: &Sandbox, far: &Sandbox, port: u16) -> String {
+    let root = keys.root().display();
+    let project = far.project().display().to_string();
+    let quoted: Vec<_> = variables(far).iter().map(|variable| format!("\"{variable}\"")).collect();
+    let variables = quoted.join(" ");
+    format!(
+        r#"ListenAddress 127.0.0.1:{port}
+HostKey {root}/server
+AuthorizedKeysFile {root}/allowed
+PidFile none
+StrictModes no
+UsePAM no
+PermitUserRC no
+PrintMotd no
+PrintLastLog no
+SetEnv {variables}
+ForceCommand cd {project} && exec sh -c "$SSH_ORIGINAL_COMMAND"
+"#
+    )
+}
+
+fn client_config(keys: &Sandbox, port: u16) -> String {
+    let root = keys.root().display();
+    format!(
+        "HostName 127.0.0.1
+Port {port}
+IdentityFile {root}/client
+IdentitiesOnly yes
+IdentityAgent none
+HostKeyAlias far
+UserKnownHostsFile {root}/known
+GlobalKnownHostsFile /dev/null
+"
+    )
 }

@@ -10,14 +10,17 @@ use crate::rig::{self, BACK, Reports};
 fn a_watcher_with_a_view_key_can_switch_and_nothing_more() {
     let mut session = rig::session();
     session.viewable(0, "Alpha");
-    let (watcher, key) = (session.watch(), session.key("view"));
+    let watcher = session.watch();
+    let key = session.key("view");
     watcher.click("● Alpha");
     session.viewable(0, "Beta");
     watcher.wait_rows(&["Beta"]);
     assert!(session.processes("viewer").is_empty(), "Zellij drops a watcher's input");
 
     session.with_key(&key, &["view", "Alpha"]).unwrap();
-    [&watcher, &session.client].iter().for_each(|client| client.wait_pane("claude › Alpha"));
+    for client in [&watcher, &session.client] {
+        client.wait_pane("claude › Alpha");
+    }
     for act in [&["cancel", "Alpha"][..], &["steer", "Alpha", "stop"], &["answer", "Alpha", "yes"]]
     {
         assert!(session.with_key(&key, act).unwrap_err().contains("needs edit access"));
@@ -68,14 +71,20 @@ fn nothing_that_a_pane_can_send_is_a_command() {
         session.action(&format!("pipe --name {name} -- {payload}"));
     }
     let origin = json!({"session": "test", "pane": 0, "harness": "claude", "root": "conversation"});
-    let line = json!({"v": 1, "at": 1, "from": origin, "agent": "Alpha", "fact": {"action": {"verb": "steer", "by": "me", "text": "x"}}, "view": id});
+    let line = json!({
+        "v": 1, "at": 1, "from": origin, "agent": "Alpha",
+        "fact": {"action": {"verb": "steer", "by": "me", "text": "x"}}, "view": id,
+    });
     let appended = process::feed(
         session.sandbox.command("sh").args(["-c", "cat >> ../state/journal/current.ndjson"]),
         format!("{line}\n{view}\n"),
     );
     assert!(appended.status.success());
     session.action("new-pane");
-    session.report(1, json!([{"id": "Alpha", "name": "Other", "status": "running", "pane": 0, "view": id, "parent": id}]));
+    let impostor = json!({
+        "id": "Alpha", "name": "Other", "status": "running", "pane": 0, "view": id, "parent": id,
+    });
+    session.report(1, json!([impostor]));
     session.hook(1, "SubagentStop", json!({"agent_id": "Alpha"}));
 
     client.wait_rows(&["● Alpha", "Read Alpha.txt", "tool", "▾ 1 subagent", "Other"]);

@@ -32,11 +32,15 @@ fn a_stopped_zellij_holds_up_nothing_and_catches_up() {
     let before = resident_kib(relay);
     process::signal(session.server, "STOP");
     // A minute, so that the pipe's buffer fills and every time-out of ours has passed.
-    let (began, mut calls) = (std::time::Instant::now(), 0);
+    let began = std::time::Instant::now();
+    let mut calls = 0;
     while began.elapsed().as_secs() < 60 {
         calls += 1;
         let input = json!({"command": format!("step {calls} {}", "x".repeat(150))});
-        let call = json!({"agent_id": "Alpha", "tool_name": "Bash", "tool_use_id": calls.to_string(), "tool_input": input});
+        let call = json!({
+            "agent_id": "Alpha", "tool_name": "Bash", "tool_use_id": calls.to_string(),
+            "tool_input": input,
+        });
         session.hook(0, "PreToolUse", call.clone());
         session.hook(0, "PostToolUse", call);
         std::thread::sleep(Duration::from_millis(10));
@@ -63,7 +67,8 @@ fn a_pipe_that_is_no_longer_read_is_replaced() {
     session.viewable(0, "First");
     session.client.wait_rows(&["First"]);
     let children = process::children(session.processes("relay")[0]);
-    process::signal(children.iter().find(|(_, line)| line.contains(" pipe ")).unwrap().0, "STOP");
+    let (pipe, _) = children.iter().find(|(_, line)| line.contains(" pipe ")).unwrap();
+    process::signal(*pipe, "STOP");
     // More than the pipe's buffer holds.
     let child = |n| json!({"id": n, "name": format!("{n:0>150}"), "status": "running"});
     for pane in 1..=10 {
@@ -93,7 +98,7 @@ fn a_deleted_state_folder_loses_no_live_row() {
 fn the_binary_can_be_replaced_under_a_running_session() {
     let sandbox = Sandbox::new();
     let installed = sandbox.path("zellij-subagents");
-    // Through `cp`, so that no other test's child inherits it open for writing.
+    // Through `cp`, so that no other test's child inherits the file open for writing.
     let install = |sandbox: &Sandbox| {
         assert!(
             sandbox.command("cp").arg(BINARY).arg(sandbox.path("new")).status().unwrap().success()
@@ -141,24 +146,43 @@ fn killing_the_relay_with_its_pipe_or_the_pipe_alone_loses_nothing() {
     let session = rig::session();
     for (name, both) in [("First", true), ("Second", false)] {
         let relay = session.processes("relay")[0];
-        let pipe = wait::until(|| process::children(relay).pop().ok_or("no pipe".to_owned())).0;
-        both.then_some(relay)
-            .into_iter()
-            .chain([pipe])
-            .for_each(|pid| process::signal(pid, "KILL"));
+        let (pipe, _) = wait::until(|| process::children(relay).pop().ok_or("no pipe".to_owned()));
+        if both {
+            process::signal(relay, "KILL");
+        }
+        process::signal(pipe, "KILL");
         session.running(0, &[name]);
         session.client.wait_rows(&["▾ 1 subagent", name]);
     }
 }
 
-#[test]
-#[ignore = "needs Zellij"]
-fn sixty_four_writers_and_a_relay_killed_at_random_lose_nothing() {
-    const WRITERS: u64 = 64;
-    const CHILDREN_EACH: u64 = 16;
-    const CALLS_EACH: u64 = 48;
-    let session = rig::session();
-    let journal = Journal::in_state(session.sandbox.state());
+const WRITERS: u64 = 64;
+const CHILDREN_EACH: u64 = 16;
+const CALLS_EACH: u64 = 48;
+
+/// Every 100th child goes on, every 7th fails, and the rest are done.
+fn ending(child: u64) -> Option<Ending> {
+    if child.is_multiple_of(100) {
+        None
+    } else if child.is_multiple_of(7) {
+        Some(Ending::Failed)
+    } else {
+        Some(Ending::Done)
+    }
+}
+
+/// Appends a child's start, its calls and its end, with a pause after each.
+fn write_life(journal: &Journal, child: u64) {
+    let name = Some(format!("Child {child}"));
+    let mut facts = vec![Fact::Start(About { name, ..About::default() })];
+    for id in 0..CALLS_EACH {
+        facts.push(Fact::ToolStart(ToolStart { id: id.to_string(), ..Default::default() }));
+        facts.push(Fact::ToolEnd(ToolEnd { id: id.to_string(), ..Default::default() }));
+    }
+    if let Some(status) = ending(child) {
+        facts.push(Fact::End { status, reason: None });
+    }
+
     let from = Origin {
         session: Some("test".into()),
         pane: Some(0),
@@ -166,37 +190,30 @@ fn sixty_four_writers_and_a_relay_killed_at_random_lose_nothing() {
         root: "r".into(),
         ..Origin::default()
     };
-    // The model: every 100th child goes on, every 7th fails, and the rest are done.
-    let ending = |n: u64| {
-        (!n.is_multiple_of(100)).then_some(if n.is_multiple_of(7) {
-            Ending::Failed
-        } else {
-            Ending::Done
-        })
-    };
-    let live = |n: u64| {
-        let start = Fact::Start(About { name: Some(format!("Child {n}")), ..About::default() });
-        let call = |id: u64| {
-            let (start, end) = (
-                ToolStart { id: id.to_string(), ..Default::default() },
-                ToolEnd { id: id.to_string(), ..Default::default() },
-            );
-            [Fact::ToolStart(start), Fact::ToolEnd(end)]
-        };
-        let end = ending(n).map(|status| Fact::End { status, reason: None });
-        for fact in [start].into_iter().chain((0..CALLS_EACH).flat_map(call)).chain(end) {
-            journal
-                .append(&[Event::new(clock::now(), from.clone(), Some(n.to_string()), fact)])
-                .unwrap();
-            std::thread::sleep(Duration::from_millis(8));
-        }
-    };
+    for fact in facts {
+        let event = Event::new(clock::now(), from.clone(), Some(child.to_string()), fact);
+        journal.append(&[event]).unwrap();
+        std::thread::sleep(Duration::from_millis(8));
+    }
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn sixty_four_writers_and_a_relay_killed_at_random_lose_nothing() {
+    let session = rig::session();
+    let journal = &Journal::in_state(session.sandbox.state());
     let compact = || session.sandbox.command(BINARY).arg("compact").spawn().unwrap();
-    let (mut kills, mut compaction) = (0, compact());
+    let mut kills = 0;
+    let mut compaction = compact();
     std::thread::scope(|scope| {
-        let writer =
-            |w| scope.spawn(move || (w * CHILDREN_EACH..(w + 1) * CHILDREN_EACH).for_each(live));
-        let writers: Vec<_> = (0..WRITERS).map(writer).collect();
+        let mut writers = Vec::new();
+        for writer in 0..WRITERS {
+            writers.push(scope.spawn(move || {
+                for child in writer * CHILDREN_EACH..(writer + 1) * CHILDREN_EACH {
+                    write_life(journal, child);
+                }
+            }));
+        }
         while !writers.iter().all(|writer| writer.is_finished()) {
             std::thread::sleep(Duration::from_millis(300 + (kills * 7919) % 900));
             for relay in session.processes("relay") {
@@ -215,28 +232,25 @@ fn sixty_four_writers_and_a_relay_killed_at_random_lose_nothing() {
         "the faults happened"
     );
 
-    let model: BTreeMap<_, _> = (0..WRITERS * CHILDREN_EACH)
+    let expected: BTreeMap<_, _> = (0..WRITERS * CHILDREN_EACH)
         .map(|n| (format!("Child {n}"), json!(ending(n).map_or(State::Running, State::from))))
         .collect();
-    let history = session
-        .sandbox
-        .command(BINARY)
-        .args(["history", "--json", "--limit", "2000"])
-        .output()
-        .unwrap();
-    let history = output::listed(&history, "agents");
+    let mut history = session.sandbox.command(BINARY);
+    history.args(["history", "--json", "--limit", "2000"]);
+    let history = output::listed(&history.output().unwrap(), "agents");
     for agents in [&session.ps(), &history] {
-        let children = agents.iter().filter(|agent| agent["depth"] == 1);
-        assert_eq!(
-            children
-                .map(|a| (a["name"].as_str().unwrap().to_owned(), a["status"].clone()))
-                .collect::<BTreeMap<_, _>>(),
-            model
-        );
+        let statuses: BTreeMap<_, _> = agents
+            .iter()
+            .filter(|agent| agent["depth"] == 1)
+            .map(|child| (child["name"].as_str().unwrap().to_owned(), child["status"].clone()))
+            .collect();
+        assert_eq!(statuses, expected);
     }
     assert!(history.iter().all(|agent| agent["depth"] == 0 || agent["tools"] == CALLS_EACH));
     session.client.wait_rows(&["▾ 11 subagents"]);
-    (0..=10).for_each(|n| session.client.wait_rows(&[&format!("Child {}", n * 100)]));
+    for n in 0..=10 {
+        session.client.wait_rows(&[&format!("Child {}", n * 100)]);
+    }
 }
 
 #[test]
@@ -292,9 +306,8 @@ fn with_no_file_watches_left_the_relay_still_follows() {
     }
     let descriptors =
         fs::read_dir(format!("/proc/{}/fdinfo", session.processes("relay")[0])).unwrap();
-    assert!(
-        descriptors.flatten().all(|entry| !fs::read_to_string(entry.path())
-            .unwrap_or_default()
-            .contains("inotify wd"))
-    );
+    for entry in descriptors.flatten() {
+        let info = fs::read_to_string(entry.path()).unwrap_or_default();
+        assert!(!info.contains("inotify wd"));
+    }
 }

@@ -8,12 +8,28 @@ use crate::rig::{self, BINARY, Reports, focused};
 
 const FLEXIBLE: &str = "[sidebar]\nwidth = \"26%\"\n";
 
-fn areas(session: &Session) -> Vec<[u64; 5]> {
-    let area = |pane: &Value| {
-        ["id", "pane_x", "pane_y", "pane_columns", "pane_rows"]
-            .map(|key| pane[key].as_u64().unwrap())
-    };
-    let mut areas: Vec<_> = session.terminals().iter().map(area).collect();
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Area {
+    id: u64,
+    x: u64,
+    y: u64,
+    columns: u64,
+    rows: u64,
+}
+
+/// Where each terminal is, in the order of their ids.
+fn areas(session: &Session) -> Vec<Area> {
+    let mut areas = Vec::new();
+    for pane in session.terminals() {
+        let number = |key: &str| pane[key].as_u64().unwrap();
+        areas.push(Area {
+            id: number("id"),
+            x: number("pane_x"),
+            y: number("pane_y"),
+            columns: number("pane_columns"),
+            rows: number("pane_rows"),
+        });
+    }
     areas.sort_unstable();
     areas
 }
@@ -87,7 +103,7 @@ fn a_width_in_percent_narrows_to_the_rail_and_keeps_sizes_and_stacks_made_by_han
     let before = areas(&session);
     client.keybind('s');
     client.wait_rows(&[" ●2"]);
-    assert!(areas(&session)[0][1] < 10, "{:?}", areas(&session));
+    assert!(areas(&session)[0].x < 10, "{:?}", areas(&session));
     client.click("●2");
     client.wait_until("the click to focus its pane", || focused(&session) == [0]);
     client.keybind('s');
@@ -112,7 +128,7 @@ fn a_narrow_terminal_gets_the_rail_which_opens_over_its_tab() {
     session.running(0, &["One"]);
     client.wait_rows(&["▌●1"]);
     let before = areas(&session);
-    assert_eq!(before[0][1], 5);
+    assert_eq!(before[0].x, 5);
     let openers: [&dyn Fn(); 2] = [&|| client.keybind('a'), &|| client.click("≡")];
     for open in openers {
         open();

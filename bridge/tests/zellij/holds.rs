@@ -6,7 +6,7 @@ use testkit::zellij::Session;
 
 use crate::rig::{self, Reports};
 
-/// Stands in for Claude Code in pane 0. Its child asks once for each file `ask-N` that appears.
+/// Runs a stand-in for Claude Code in pane 0. Its child asks once for each new file `ask-N`.
 fn start() -> Session {
     let session = rig::session();
     let payload = |event| {

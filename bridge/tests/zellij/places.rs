@@ -19,7 +19,8 @@ fn in_repositories() -> Session {
 #[ignore = "needs Zellij"]
 fn a_pane_follows_a_checkout_and_a_cd_and_a_child_says_where_it_differs() {
     let session = in_repositories();
-    let (client, sandbox) = (&session.client, &session.sandbox);
+    let client = &session.client;
+    let sandbox = &session.sandbox;
     client.wait_rows(&["project · main", "▌·"]);
     client.submit("git checkout -b fix-login");
     client.wait_rows(&["project · fix-login", "▌·"]);
@@ -45,7 +46,7 @@ fn a_pane_follows_a_checkout_and_a_cd_and_a_child_says_where_it_differs() {
 
     let names = |words: &[&str]| {
         let found = sandbox.command(BINARY).args(["history", "--json"]).args(words).output();
-        Vec::from_iter(listed(&found.unwrap(), "agents").iter().map(|it| it["name"].clone()))
+        Vec::from_iter(listed(&found.unwrap(), "agents").iter().map(|agent| agent["name"].clone()))
     };
     assert_eq!(names(&["--project", "."]), ["Explore", "claude"]);
     assert_eq!(names(&["audit", "hotfix"]), ["claude"]);
@@ -67,7 +68,7 @@ fn an_unseen_ending_is_marked_through_a_detach_until_a_visit() {
     session.hook(0, "UserPromptSubmit", json!({"prompt": "Go"}));
     session.client.wait_rows(&["● claude"]);
     end(&session, "Watched", "StopFailure");
-    wait::that("it to count as seen", || {
+    wait::that("the ending to count as seen", || {
         session.wait_status("Watched", "failed")["unseen"].is_null()
     });
     session.action("new-tab");
@@ -86,7 +87,9 @@ fn an_unseen_ending_is_marked_through_a_detach_until_a_visit() {
     session.client.click("✗ claude");
     session.client.wait_no_row("✗");
     session.client.wait_rows(&["While you were away:", "Lint: overloaded"]);
-    wait::that("all to count as seen", || session.ps().iter().all(|it| it["unseen"].is_null()));
+    wait::that("all to count as seen", || {
+        session.ps().iter().all(|agent| agent["unseen"].is_null())
+    });
 }
 
 #[test]
@@ -96,14 +99,16 @@ fn the_key_for_who_needs_me_gets_past_a_tab_whose_sidebar_is_hidden() {
     session.hook(0, "UserPromptSubmit", json!({"prompt": "Go"}));
     session.client.wait_rows(&["● claude"]);
     session.client.keybind('s');
-    session.client.wait_until("it to hide", || !session.client.text().contains("Agents"));
+    session.client.wait_until("the sidebar to hide", || !session.client.text().contains("Agents"));
     session.action("new-tab");
     session.client.wait_rows(&["▌·"]);
     session.wait_told();
     session.hook(0, "Stop", json!({}));
     session.client.wait_rows(&["✓ claude"]);
     session.client.keybind('w');
-    wait::that("it to count as seen", || session.ps().iter().all(|it| it["unseen"].is_null()));
+    wait::that("the ending to count as seen", || {
+        session.ps().iter().all(|agent| agent["unseen"].is_null())
+    });
 }
 
 #[test]
@@ -120,7 +125,10 @@ fn a_resurrected_pane_returns_to_its_parents_folder_and_offers_to_resume() {
     session.client.wait_pane(BACK);
     session.action("save-session");
     let family = process::descendants(session.server);
-    [session.server].into_iter().chain(family).for_each(|pid| process::signal(pid, "KILL"));
+    process::signal(session.server, "KILL");
+    for pid in family {
+        process::signal(pid, "KILL");
+    }
     session.client.0.wait_exit();
 
     session.client = Client::spawn(session.sandbox.command("zellij").args(["attach", NAME]));

@@ -35,10 +35,13 @@ pub trait Reports {
     fn viewable(&self, pane: u32, name: &str) {
         self.hook(pane, "SubagentStart", json!({"agent_id": name, "agent_type": name}));
         let input = json!({"file_path": format!("{name}.txt")});
-        let call = json!({"agent_id": name, "tool_name": "Read", "tool_use_id": name, "tool_input": input});
+        let call = json!({
+            "agent_id": name, "tool_name": "Read", "tool_use_id": name, "tool_input": input,
+        });
         self.hook(pane, "PreToolUse", call);
     }
 
+    /// Has a child, or else the main agent, ask for permission to run a command.
     fn asks(&self, pane: u32, child: Option<&str>, command: &str) {
         let request =
             json!({"agent_id": child, "tool_name": "Bash", "tool_input": {"command": command}});
@@ -83,11 +86,9 @@ impl Reports for Session {
 
 /// The ids of the focused terminals of the first tab.
 pub fn focused(session: &Session) -> Vec<u64> {
-    let focused = session
-        .terminals()
-        .into_iter()
-        .filter(|pane| pane["is_focused"] == true && pane["tab_position"] == 0);
-    focused.map(|pane| pane["id"].as_u64().unwrap()).collect()
+    let mut panes = session.terminals();
+    panes.retain(|pane| pane["is_focused"] == true && pane["tab_position"] == 0);
+    panes.iter().map(|pane| pane["id"].as_u64().unwrap()).collect()
 }
 
 /// Kills the relay, and returns once another has taken its place.

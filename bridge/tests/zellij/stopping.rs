@@ -14,7 +14,7 @@ fn cancelling(session: &Session) -> Vec<Value> {
     agents.map(|agent| agent["name"].clone()).collect()
 }
 
-/// Whether the hook let it run.
+/// Begins a call that always has the same arguments. Returns whether the hook let the call run.
 fn call(session: &Session, child: Option<&str>, number: usize) -> bool {
     let call = json!({"agent_id": child, "agent_type": child, "tool_name": "Read",
         "tool_use_id": format!("{child:?}{number}"), "tool_input": {"file_path": "same.txt"}});
@@ -48,7 +48,9 @@ fn all_children_of_a_main_agent_or_of_the_session_are_cancelled_after_one_questi
     let mut elsewhere = session.bridge_in(0);
     elsewhere.env("ZELLIJ_SESSION_NAME", "other");
     bridge::hook(elsewhere, "o", "SubagentStart", json!({"agent_id": "o", "agent_type": "Other"}));
-    ["Alpha", "Beta", "Gamma"].into_iter().for_each(|name| client.wait_rows(&[name]));
+    for name in ["Alpha", "Beta", "Gamma"] {
+        client.wait_rows(&[name]);
+    }
 
     client.hover("● claude");
     client.wait_rows(&["…"]);
@@ -77,7 +79,9 @@ fn a_child_that_passes_a_limit_is_cancelled_once_in_each_run_and_a_main_agent_ne
     let notify = "[notify]\ncommand = ['sh', '-c', 'cat >> \"$HOME/told\"']\n";
     let session = rig::configured(&format!("{notify}[stop]\nrepeats = 9\n[warn]\nrepeats = 9\n"));
     session.hook(0, "UserPromptSubmit", json!({}));
-    ["Looping", "Patient"].iter().for_each(|name| session.viewable(0, name));
+    for name in ["Looping", "Patient"] {
+        session.viewable(0, name);
+    }
     for (child, calls) in [(None, 12), (Some("Patient"), 8), (Some("Looping"), 9)] {
         assert!((0..calls).all(|number| call(&session, child, number)));
     }
@@ -90,7 +94,7 @@ fn a_child_that_passes_a_limit_is_cancelled_once_in_each_run_and_a_main_agent_ne
     let told_parent = session.hook(0, "PostToolUse", json!({"tool_name": "Agent"}));
     assert!(told_parent.contains("A limit that the user set stopped"), "{told_parent}");
 
-    // Its parent resumes it. A second child's limit shows that the relay has got that far.
+    // The parent resumes the child. A second child's limit shows that the relay has got that far.
     session.hook(0, "SubagentStart", json!({"agent_id": "Looping", "agent_type": "Looping"}));
     call(&session, Some("Patient"), 8);
     wait::that("the second child", || cancelling(&session) == ["Patient"]);
@@ -100,7 +104,7 @@ fn a_child_that_passes_a_limit_is_cancelled_once_in_each_run_and_a_main_agent_ne
     let told =
         || ndjson(&fs::read_to_string(session.sandbox.path("home/told")).unwrap_or_default());
     wait::that("three notifications", || told().len() >= 3);
-    let told: Vec<_> = told().iter().map(|it| json!([it["event"], it["name"]])).collect();
+    let told: Vec<_> = told().iter().map(|alert| json!([alert["event"], alert["name"]])).collect();
     assert_eq!(told, ["Looping", "Patient", "Looping"].map(|name| json!(["limit", name])));
 }
 

@@ -38,6 +38,7 @@ fn wait_view(client: &Client, child: &str) {
     });
 }
 
+/// Each terminal's place, size and state, in the order of their ids.
 fn shape(session: &Session) -> Vec<Value> {
     let fields = [
         "id",
@@ -52,16 +53,22 @@ fn shape(session: &Session) -> Vec<Value> {
     ];
     let mut panes = session.terminals();
     panes.sort_by_key(|pane| pane["id"].as_u64());
-    panes.iter().map(|pane| fields.iter().map(|field| pane[field].clone()).collect()).collect()
+    for pane in &mut panes {
+        *pane = fields.iter().map(|field| (*field, pane[field].clone())).collect();
+    }
+    panes
 }
 
 #[track_caller]
 fn wait_restored(session: &Session, before: &[Value]) {
     wait::until(|| {
-        let (now, viewers) = (shape(session), session.processes("viewer"));
-        (now == before && viewers.is_empty())
-            .then_some(())
-            .ok_or_else(|| format!("{now:?} is not {before:?}, or {viewers:?} run"))
+        let now = shape(session);
+        let viewers = session.processes("viewer");
+        if now == before && viewers.is_empty() {
+            Ok(())
+        } else {
+            Err(format!("{now:?} is not {before:?}, or {viewers:?} run"))
+        }
     });
     session.client.wait_no_row("on view");
 }
@@ -77,7 +84,8 @@ fn viewer_pane(session: &Session) -> Value {
 #[ignore = "needs Zellij"]
 fn every_way_in_and_back_leaves_the_parent_as_it_was() {
     let session = parent();
-    let (client, before) = (&session.client, shape(&session));
+    let client = &session.client;
+    let before = shape(&session);
     let tab_bar = || client.text().lines().next().unwrap().to_owned();
     let tab_before = tab_bar();
     let ways_back: [&dyn Fn(); 6] = [
@@ -92,7 +100,8 @@ fn every_way_in_and_back_leaves_the_parent_as_it_was() {
         view(client, "Alpha");
         view(client, "Beta");
         client.wait_pane("Read Beta.txt");
-        assert_eq!((tab_bar(), session.processes("viewer").len()), (tab_before.clone(), 1));
+        assert_eq!(tab_bar(), tab_before);
+        assert_eq!(session.processes("viewer").len(), 1);
         go_back();
         wait_restored(&session, &before);
         client.wait_pane(HALF_TYPED);
@@ -156,20 +165,14 @@ fn a_floating_or_stacked_parent_keeps_its_place() {
         let before = shape(&session);
         view(&session.client, "Alpha");
         let viewer = viewer_pane(&session);
-        for (at, field) in [
-            (2, "pane_x"),
-            (3, "pane_y"),
-            (4, "pane_rows"),
-            (5, "pane_columns"),
-            (6, "is_floating"),
-        ] {
-            assert_eq!(viewer[field], before[1][at], "{field} with {arrangement:?}");
+        for field in ["pane_x", "pane_y", "pane_rows", "pane_columns", "is_floating"] {
+            assert_eq!(viewer[field], before[1][field], "{field} with {arrangement:?}");
         }
         session.client.click_in_panes(BACK);
         wait_restored(&session, &before);
         session.client.wait_pane(HALF_TYPED);
 
-        // And with the viewer out of sight when it goes.
+        // The parent also comes back if the viewer is out of sight when it is killed.
         view(&session.client, "Beta");
         session.action("focus-pane-id 0");
         session.client.wait_rows(&["▌·"]);
@@ -185,12 +188,12 @@ fn a_floating_or_stacked_parent_keeps_its_place() {
 #[ignore = "needs Zellij"]
 fn a_fullscreen_parent_stays_fullscreen() {
     let session = parent();
-    ["new-pane", "focus-pane-id 0", "toggle-fullscreen"]
-        .iter()
-        .for_each(|action| _ = session.action(action));
+    for action in ["new-pane", "focus-pane-id 0", "toggle-fullscreen"] {
+        session.action(action);
+    }
     session.client.wait_for("FULLSCREEN");
     let before = shape(&session);
-    // The sidebar is out of sight, so a key it is.
+    // The sidebar is out of sight, so the view is opened with an access key.
     session.with_key(&session.key("view"), &["view", "Alpha"]).unwrap();
     session.client.wait_for("claude › Alpha");
     assert_eq!(viewer_pane(&session)["is_fullscreen"], true);
@@ -252,14 +255,23 @@ fn a_view_outlasts_a_reload_a_killed_relay_and_a_detach() {
 #[ignore = "needs Zellij"]
 fn two_clients_clicking_at_once_share_one_viewer() {
     let session = parent();
-    let (first, second) = (&session.client, &session.attach());
+    let first = &session.client;
+    let second = &session.attach();
     second.wait_rows(&["Read Beta.txt"]);
-    let (before, row) = (shape(&session), first.find("● Alpha"));
+    let before = shape(&session);
+    let row = first.find("● Alpha");
     for _ in 0..5 {
-        [first, second].iter().for_each(|client| client.click_at(row));
-        [first, second].iter().for_each(|client| wait_view(client, "Alpha"));
-        assert_eq!((session.terminals().len(), session.processes("viewer").len()), (2, 1));
-        [first, second].iter().for_each(|client| client.keybind('q'));
+        for client in [first, second] {
+            client.click_at(row);
+        }
+        for client in [first, second] {
+            wait_view(client, "Alpha");
+        }
+        assert_eq!(session.terminals().len(), 2);
+        assert_eq!(session.processes("viewer").len(), 1);
+        for client in [first, second] {
+            client.keybind('q');
+        }
         wait_restored(&session, &before);
         second.wait_pane(HALF_TYPED);
     }
@@ -283,7 +295,8 @@ fn each_pane_has_its_own_view() {
 #[ignore = "needs Zellij"]
 fn two_hundred_switches_leak_nothing() {
     let session = parent();
-    let (client, before) = (&session.client, shape(&session));
+    let client = &session.client;
+    let before = shape(&session);
     for _ in 0..100 {
         client.click("● Alpha");
         client.click_in_panes(BACK);
@@ -292,7 +305,9 @@ fn two_hundred_switches_leak_nothing() {
     // Then as fast as a mouse can report.
     let rows = ["● Alpha", "● Beta"].map(|row| client.find(row));
     for _ in 0..20 {
-        rows.into_iter().for_each(|row| client.click_at(row));
+        for row in rows {
+            client.click_at(row);
+        }
         client.keybind('q');
     }
     wait::until(|| {
@@ -300,9 +315,10 @@ fn two_hundred_switches_leak_nothing() {
         if !session.processes("viewer").is_empty() {
             client.keybind('q');
         }
-        let (children, shape) = (process::children(session.server), shape(&session));
+        let children = process::children(session.server);
+        let shape = shape(&session);
         let is_over = client.panes().contains(HALF_TYPED) && children.len() == 2 && shape == before;
-        is_over.then_some(()).ok_or_else(|| format!("{children:#?}\n{shape:?}\n{}", client.text()))
+        if is_over { Ok(()) } else { Err(format!("{children:#?}\n{shape:?}\n{}", client.text())) }
     });
     wait_restored(&session, &before);
 }

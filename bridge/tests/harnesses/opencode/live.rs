@@ -33,9 +33,10 @@ fn delegate(version: OpenCode, tasks: &[Task]) -> Step {
     version.delegate(tasks).remove(0)
 }
 
-/// With nesting and requests for `touch`, neither of which is a default.
+/// Connects OpenCode with nesting on and with `touch` needing permission. Neither is a default.
 fn connect(version: OpenCode, script: Script) -> (User, Model) {
-    let (mut user, model) = (User::with_programs(), Model::start(script));
+    let mut user = User::with_programs();
+    let model = Model::start(script);
     version.prepare(&mut user.sandbox, &model);
     version.allow_nesting(&mut user.sandbox);
     version.ask_before_touch(&mut user.sandbox);
@@ -68,7 +69,7 @@ fn selecting_a_child_moves_opencodes_own_screen(version: OpenCode) {
     screen.pty.click("● Job inner");
     screen.pty.wait_for("⑂ Job inner");
     screen.pty.wait_for("[[inner]] Job inner");
-    // By hand, one level up: the header follows.
+    // The person goes up one level with OpenCode's own keys, and the header follows.
     if version == OpenCode::V2 {
         screen.pty.wait_for("General: Job outer");
     }
@@ -102,7 +103,9 @@ fn one_child_is_cancelled_and_one_is_steered_and_no_sibling_notices(version: Ope
         .with("three", [version.shell("echo three").after("three")]);
     let (user, model) = connect(version, script);
     let screen = start(&user);
-    ["never", "two", "three"].into_iter().for_each(|gate| model.reach(gate));
+    for gate in ["never", "two", "three"] {
+        model.reach(gate);
+    }
     user.wait_for("Job below", "running");
 
     user.act(&["cancel", &user.id("Job one", "running")]);
@@ -113,7 +116,9 @@ fn one_child_is_cancelled_and_one_is_steered_and_no_sibling_notices(version: Ope
     screen.pty.wait_for("Skip the vendored code");
     screen.pty.click_in_panes(BACK);
     assert!(!user.journal().contains("delivered"));
-    ["two", "three"].into_iter().for_each(|gate| model.release(gate));
+    for gate in ["two", "three"] {
+        model.release(gate);
+    }
 
     screen.pty.wait_for("All finished.");
     user.wait_for("Job two", "done");
@@ -198,7 +203,7 @@ fn a_cancelled_headless_turn_goes_no_further(version: OpenCode) {
     assert_eq!(model.requests("main").len(), 1);
 }
 
-/// Its one tool asks a person.
+/// An MCP server whose one tool asks a person.
 const MCP_SERVER: &str = r#"
 import json, sys
 def send(**message):
