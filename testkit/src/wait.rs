@@ -24,5 +24,5 @@ pub fn until<T>(mut probe: impl FnMut() -> Result<T, String>) -> T {
 /// Polls until `holds` is true. `what` names the condition.
 #[track_caller]
 pub fn that(what: &str, mut holds: impl FnMut() -> bool) {
-    until(|| holds().then_some(()).ok_or_else(|| what.to_owned()));
+    until(|| if holds() { Ok(()) } else { Err(what.to_owned()) });
 }

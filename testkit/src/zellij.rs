@@ -128,7 +128,8 @@ impl Session {
             if client.0.has_exited() {
                 client = spawn();
             }
-            Some(client.text()).filter(|screen| !screen.contains("[Tabs]")).map_or(Ok(()), Err)
+            let screen = client.text();
+            if screen.contains("[Tabs]") { Ok(()) } else { Err(screen) }
         });
         client
     }
@@ -158,7 +159,10 @@ impl Drop for Session {
         }
         for server in process::matching(&format!("--server {}", self.sandbox.root().display())) {
             let family = process::descendants(server);
-            [server].into_iter().chain(family).for_each(|pid| process::signal(pid, "KILL"));
+            process::signal(server, "KILL");
+            for pid in family {
+                process::signal(pid, "KILL");
+            }
         }
     }
 }
@@ -212,7 +216,7 @@ impl Client {
 
     #[track_caller]
     pub fn wait_until(&self, what: &str, mut holds: impl FnMut() -> bool) {
-        wait::until(|| holds().then_some(()).ok_or_else(|| format!("{what}:\n{}", self.text())));
+        wait::until(|| if holds() { Ok(()) } else { Err(format!("{what}:\n{}", self.text())) });
     }
 
     /// Where a text begins in the sidebar, counted from 1 as mouse reports are. A harness may show

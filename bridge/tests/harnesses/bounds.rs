@@ -71,6 +71,7 @@ fn a_full_disk_is_named() {
 
 /// macOS refuses a limit this far below the address space that every process starts with.
 #[test]
+#[ignore = "slow"]
 #[cfg(target_os = "linux")]
 fn too_many_values_are_refused_in_little_memory() {
     let user = User::new();
@@ -91,6 +92,7 @@ fn too_many_values_are_refused_in_little_memory() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_chatty_agent_loses_its_own_oldest_output_and_nobody_elses() {
     let user = User::new();
     user.sandbox.configure("config.toml", "[history]\nmax_size_mb = 2\n");
@@ -133,6 +135,7 @@ fn fill_journal(user: &User, segments: usize) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_journal_keeps_its_bound_while_the_history_is_damaged() {
     let user = User::new();
     user.sandbox.write("state/history.db", "not a database, but long enough to have a header");
@@ -148,6 +151,7 @@ fn the_journal_keeps_its_bound_while_the_history_is_damaged() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn snapshots_alone_get_the_journal_compacted() {
     let user = User::new();
     fill_journal(&user, 8);

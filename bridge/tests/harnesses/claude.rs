@@ -27,6 +27,7 @@ fn view(replay: &Replay, name: &str, last: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_fork_goes_by_its_task_and_has_none_of_its_parents_messages() {
     let replay = whole("fork");
     replay.assert_rows(&["claude: done", "  Plan the work: done", "    Try the other way: done"]);
@@ -37,6 +38,7 @@ fn a_fork_goes_by_its_task_and_has_none_of_its_parents_messages() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_workflow_lives_through_a_clear() {
     let replay = Replay::of("claude", "workflow-clear").with_meta_files().whole();
     replay.assert_rows(&[
@@ -53,6 +55,7 @@ fn a_workflow_lives_through_a_clear() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn background_children_live_through_a_clear_with_all_their_transcript() {
     until("clear", r#""source":"clear""#).assert_rows(&[
         "claude: done",

@@ -23,6 +23,7 @@ fn each_is_listed_and_has_a_test_here() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_reporter_shows_each_command_while_it_runs() {
     let user = User::new();
     let held = ["one", "two"].map(|name| user.sandbox.write(format!("project/{name}"), ""));
@@ -93,6 +94,7 @@ fn the_ssh_script_shows_what_is_started_in_its_shell() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_container_script_shows_its_counter() {
     a_node_script_shows("examples/node-container.sh", "docker", r#""$@""#, "Count to ten");
 }

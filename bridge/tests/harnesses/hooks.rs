@@ -193,7 +193,7 @@ fn a_dialog_that_fits_no_one_child_stands_on_the_main_agent() {
         user.hook(event, fields);
         assert_eq!(user.tree(), ["claude: waiting", "  One: running", "  Two: running"], "{event}");
         assert_eq!(user.agent("claude")["question"], "Choose one");
-        user.hook("PreToolUse", json!({"tool_name": "Read", "tool_use_id": "next"}));
+        user.hook("Stop", json!({}));
         assert_eq!(user.agent("claude")["status"], "running");
     }
 }

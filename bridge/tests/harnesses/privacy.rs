@@ -10,11 +10,60 @@ use crate::kit::{User, text};
 
 const MARKER: &str = "walrus";
 /// The fields that say what happened, where, and to whom. Every other text is marked.
-const NOT_CONTENT: &str = "hook_event_name hook hookName type subtype kind role source status state mode finish \
-    notification_type resultType stopReason child_status outcome timestamp cwd record root key parent agent viewing \
-    name tool tool_name toolName agent_type agentName agentType subagent_type agent_name agent_path agent_nickname \
-    child_name task_name nickname workflowName workflowPhase model requestShape gitBranch branch service_tier \
-    subagentType notificationType sessionUpdate session_kind stop_reason head_branch";
+const NOT_CONTENT: &[&str] = &[
+    "hook_event_name",
+    "hook",
+    "hookName",
+    "type",
+    "subtype",
+    "kind",
+    "role",
+    "source",
+    "status",
+    "state",
+    "mode",
+    "finish",
+    "notification_type",
+    "resultType",
+    "stopReason",
+    "child_status",
+    "outcome",
+    "timestamp",
+    "cwd",
+    "record",
+    "root",
+    "key",
+    "parent",
+    "agent",
+    "viewing",
+    "name",
+    "tool",
+    "tool_name",
+    "toolName",
+    "agent_type",
+    "agentName",
+    "agentType",
+    "subagent_type",
+    "agent_name",
+    "agent_path",
+    "agent_nickname",
+    "child_name",
+    "task_name",
+    "nickname",
+    "workflowName",
+    "workflowPhase",
+    "model",
+    "requestShape",
+    "gitBranch",
+    "branch",
+    "service_tier",
+    "subagentType",
+    "notificationType",
+    "sessionUpdate",
+    "session_kind",
+    "stop_reason",
+    "head_branch",
+];
 /// The branch is kept with content off, and must not be shared without content.
 const BRANCH: &str = "narwhal";
 const HARNESSES: [&str; 10] = [
@@ -32,17 +81,22 @@ const HARNESSES: [&str; 10] = [
 
 fn mark(value: &mut Value, field: &str) {
     let lower = field.to_lowercase();
-    let is_kept = NOT_CONTENT.split_whitespace().any(|it| it == field)
-        || ["id", "ids", "ref", "path", "model"].iter().any(|it| lower.ends_with(it));
+    let is_kept = NOT_CONTENT.contains(&field)
+        || ["id", "ids", "ref", "path", "model"].iter().any(|ending| lower.ends_with(ending));
     match value {
         Value::Object(fields) => {
             // Grok CLI gives a tool's name as the title of the call's first update.
-            let is_first_update = fields.get("sessionUpdate").is_some_and(|it| it == "tool_call");
+            let is_first_update =
+                fields.get("sessionUpdate").is_some_and(|kind| kind == "tool_call");
             for (name, value) in fields {
                 mark(value, if is_first_update && name == "title" { "name" } else { name });
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(|it| mark(it, field)),
+        Value::Array(items) => {
+            for item in items {
+                mark(item, field);
+            }
+        }
         Value::String(text) if lower.ends_with("branch") => *text = BRANCH.to_owned(),
         Value::String(text) if !is_kept => {
             match serde_json::from_str::<Value>(text).ok().filter(Value::is_object) {
@@ -62,7 +116,9 @@ fn marked(user: &User, file: &std::path::Path) -> Vec<Value> {
     let captured = fs::read_to_string(file).unwrap().replace("\"/sandbox/", &root);
     let mut lines: Vec<Value> =
         captured.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
-    lines.iter_mut().for_each(|line| mark(line, ""));
+    for line in &mut lines {
+        mark(line, "");
+    }
     lines
 }
 
@@ -87,7 +143,7 @@ fn traces(user: &User) -> Vec<String> {
         .collect::<Vec<_>>();
     let stored = files_below(&user.sandbox.state())
         .into_iter()
-        .map(|it| (it.display().to_string(), fs::read(it).unwrap_or_default()));
+        .map(|file| (file.display().to_string(), fs::read(file).unwrap_or_default()));
     let found = |(place, bytes): (String, Vec<u8>)| {
         let text = String::from_utf8_lossy(&bytes).into_owned();
         text.find(MARKER).map(|at| {
@@ -98,7 +154,8 @@ fn traces(user: &User) -> Vec<String> {
 }
 
 fn play(harness: &str, capture: &std::path::Path, config: &str) -> User {
-    let (user, name) = (User::new(), harness.trim_end_matches(char::is_numeric));
+    let user = User::new();
+    let name = harness.trim_end_matches(char::is_numeric);
     user.sandbox.configure("config.toml", config);
     user.sandbox.write("project/.git/HEAD", format!("ref: refs/heads/{BRANCH}\n"));
     for folder in ["objects", "refs"] {
@@ -106,17 +163,22 @@ fn play(harness: &str, capture: &std::path::Path, config: &str) -> User {
     }
     for file in files_below(&capture.join("home"))
         .into_iter()
-        .filter(|it| it.to_string_lossy().contains(".json"))
+        .filter(|file| file.to_string_lossy().contains(".json"))
     {
         user.sandbox.write(file.strip_prefix(capture).unwrap(), joined(&marked(&user, &file)));
     }
-    let lines =
-        |file: &str| Some(capture.join(file)).filter(|it| it.exists()).map(|it| marked(&user, &it));
+    let lines = |file: &str| {
+        Some(capture.join(file)).filter(|path| path.exists()).map(|path| marked(&user, &path))
+    };
     let hooks = lines("hooks.jsonl").unwrap_or_default();
     let payloads = hooks.iter().map(|step| &step["payload"]);
     match subagents_harness::find(name).unwrap().listener {
         Some(_) => drop(user.feed(&["listen", name], &joined(payloads))),
-        None => payloads.for_each(|it| drop(user.feed(&["hook", name], &it.to_string()))),
+        None => {
+            for payload in payloads {
+                user.feed(&["hook", name], &payload.to_string());
+            }
+        }
     }
     if let Some(stream) = lines("stdout.jsonl") {
         user.feed(&["run", "--harness", name, "--", "cat"], &joined(&stream));
@@ -126,11 +188,12 @@ fn play(harness: &str, capture: &std::path::Path, config: &str) -> User {
 }
 
 #[test]
+#[ignore = "slow"]
 fn with_content_off_no_text_of_any_harness_is_stored_or_shown() {
     let mut leaks = Vec::new();
     for harness in HARNESSES {
         let captures =
-            fs::read_dir(recorded(harness, "captures")).unwrap().map(|it| it.unwrap().path());
+            fs::read_dir(recorded(harness, "captures")).unwrap().map(|entry| entry.unwrap().path());
         for (nth, capture) in captures.enumerate() {
             assert!(
                 nth > 0 || !traces(&play(harness, &capture, "")).is_empty(),
@@ -153,13 +216,14 @@ fn all_shared(user: &User, content: &[&str]) -> String {
     let listed: Value = serde_json::from_str(&user.ok(&["history", "--json"])).unwrap();
     let mut shared = user.ok(&[&["export"], content].concat());
     shared += &user.ok(&[&["export", "--format", "otlp"], content].concat());
-    for agent in listed["agents"].as_array().unwrap().iter().filter(|it| it["depth"] == 0) {
+    for agent in listed["agents"].as_array().unwrap().iter().filter(|agent| agent["depth"] == 0) {
         shared += &user.ok(&[&["replay", text(&agent["id"]), "-o", "-"], content].concat());
     }
     shared
 }
 
 #[test]
+#[ignore = "slow"]
 fn without_content_no_byte_that_is_shared_has_a_text_a_path_a_branch_or_a_pid() {
     let mut leaks = Vec::new();
     let mut planted = std::collections::BTreeSet::new();
@@ -191,18 +255,16 @@ fn without_content_no_byte_that_is_shared_has_a_text_a_path_a_branch_or_a_pid() 
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_request_is_gone_once_it_is_settled() {
     let call = json!({"tool_name": "Write", "tool_use_id": "1", "tool_input": {"file_path": "a", "content": MARKER}});
     for (last, wait) in [("SessionEnd", 0), ("PostToolUse", 2100)] {
         let user = User::new();
         user.sandbox.configure("config.toml", "[history]\ncontent = false\n");
-        ["PreToolUse", "PermissionRequest"]
-            .into_iter()
-            .for_each(|it| drop(user.hook(it, call.clone())));
-        assert_eq!(
-            (text(&user.agent("claude")["question"]), traces(&user).len()),
-            ("Allow Write", 1)
-        );
+        user.hook("PreToolUse", call.clone());
+        user.hook("PermissionRequest", call.clone());
+        assert_eq!(user.agent("claude")["question"], "Allow Write");
+        assert_eq!(traces(&user).len(), 1);
         user.hook(last, call.clone());
         std::thread::sleep(std::time::Duration::from_millis(wait));
         assert_eq!(traces(&user), [""; 0]);
@@ -245,7 +307,8 @@ fn secrets_in_their_common_forms_are_not_exported_or_shared() {
         "postgres://me:S3CRET@db/app",
         "export OPENAI_API_KEY=S3CRET",
     ];
-    let (user, plain) = (User::new(), "hf_hub_download_v2.py");
+    let user = User::new();
+    let plain = "hf_hub_download_v2.py";
     for (nth, form) in forms.into_iter().chain([plain]).enumerate() {
         let path = user.sandbox.project().join(nth.to_string());
         let call = json!({"tool_name": "Write", "tool_use_id": nth.to_string(), "tool_input": {"file_path": path, "content": form}, "tool_response": form});

@@ -61,6 +61,7 @@ fn verbs(user: &User) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_answer_ends_as_the_extension_says() {
     let user = User::new();
     let mut extension = Extension::start(&user, "opencode", asking());

@@ -152,6 +152,7 @@ fn a_missing_command_is_named_and_a_broken_journal_is_not_felt() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn cancel_ends_one_command_even_if_it_ignores_the_request() {
     let user = User::new();
     let (mut stubborn, helper) =

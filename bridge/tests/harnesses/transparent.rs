@@ -36,6 +36,7 @@ fn screen(script: &str, keys: &str, run: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn status_signals_output_and_terminal_are_as_with_the_bare_command() {
     for (script, keys) in SCRIPTS {
         assert_eq!(

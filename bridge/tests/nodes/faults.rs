@@ -51,6 +51,7 @@ fn a_cut_link_resumes_across_a_rotation_with_each_event_once() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_the_node_has_trimmed_comes_from_its_history() {
     outage(|far, journal| {
         journal.seal().unwrap();

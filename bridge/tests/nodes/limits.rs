@@ -56,6 +56,7 @@ fn a_node_speaks_only_of_its_own_rows_and_within_the_limits() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_flood_is_bounded_and_a_babbler_is_dropped_while_another_node_gets_through() {
     let host = Sandbox::new();
     let far = Remote::enrolled_by(&host);

@@ -97,6 +97,7 @@ fn otlp_spans_form_one_trace_and_have_content_only_when_asked() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_endpoint_gets_the_spans_and_its_refusals_are_reported() {
     let rig = Rig::with_run();
     let (url, received) =

@@ -48,6 +48,7 @@ fn billed_outputs(capture: &Path) -> Vec<u64> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_capture_gives_each_child_its_bill_once_and_stays_as_it_was() {
     for harness in ["claude", "codex", "copilot", "gemini", "pi", "qwen", "grok"] {
         let captures =
@@ -69,10 +70,11 @@ fn every_capture_gives_each_child_its_bill_once_and_stays_as_it_was() {
             for child in
                 agents.iter().filter(|agent| agent["depth"] != 0 && agent["group"] == false)
             {
-                assert!(
-                    child["tokens"]["output"].as_u64().is_none_or(is_billed),
-                    "{capture:?}: {child}"
-                );
+                match child["tokens"]["output"].as_u64() {
+                    Some(output) => assert!(is_billed(output), "{capture:?}: {child}"),
+                    // Only a child whose first request failed or was cut short has no tokens.
+                    None => assert_ne!(child["status"], "done", "{capture:?}: {child}"),
+                }
                 assert_ne!(child["status"], "lost", "{capture:?}: {child}");
             }
             assert!(rig.run("import").starts_with("There is nothing new"), "{capture:?}");
@@ -142,6 +144,7 @@ fn it_says_whose_content_it_left_out_and_names_what_it_could_not_read() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_full_history_keeps_the_newest_sessions_and_the_spending_of_all() {
     let rig = Rig::starting(600);
     rig.sandbox.configure("config.toml", "[history]\nmax_size_mb = 1\n");

@@ -84,66 +84,76 @@ fn equals_the_bill(harness: &dyn Harness, ways: Ways) {
         settle(&run, before);
     }
     run.quit();
-    for (command, conversation) in [Some(ways.resume_with_another_model), ways.fork]
-        .into_iter()
-        .flatten()
-        .zip(["second", "third"])
-    {
-        let mut lines = command.split('\n');
-        run.open_tab(&lines.next().unwrap().replace("ID", &id));
-        let client = &run.session.client;
-        for (typed, shown) in lines.filter_map(|line| line.split_once(" shows ")) {
-            client.submit(typed);
-            client.wait_pane(shown);
-        }
-        if let Some((_, last_dialog)) = command.rsplit_once(" shows ") {
-            client.answer(last_dialog, "\r");
-        }
-        if command.contains("/fork") {
-            client.wait_rows(&["(fork #1)"]);
-        }
-        let before = run.model.all_requests().len();
-        run.prompt(conversation);
-        settle(&run, before);
-        run.quit();
+
+    reopen_for_a_turn(&mut run, &ways.resume_with_another_model.replace("ID", &id), "second");
+    if let Some(fork) = ways.fork {
+        reopen_for_a_turn(&mut run, &fork.replace("ID", &id), "third");
     }
 
     let mut requests = run.model.all_requests();
-    let all = Vec::from_iter(requests.iter().map(|it| {
-        format!("{} {} {} {}", it.conversation, it.body["model"], it.billed.output, is_title(it))
-    }));
-    requests.retain(|it| !it.conversation.is_empty() || (ways.records)(it));
-    let sum = |of: fn(&Request) -> u64| requests.iter().map(of).sum::<u64>();
-    let billed =
-        [sum(|it| it.billed.input), sum(|it| it.billed.output), sum(|it| it.billed.cache_read)];
-    let usage = wait::until(|| {
-        let output =
-            run.session.sandbox.command(BINARY).args(["usage", "--by", "model", "--json"]).output();
-        let usage: Value = serde_json::from_str(&succeeded(&output.unwrap())).unwrap();
-        let counted = ["input", "output", "cache_read"]
-            .map(|kind| usage["total"]["tokens"][kind].as_u64().unwrap());
-        (counted == billed)
-            .then(|| usage.clone())
-            .ok_or_else(|| format!("{billed:?} of {all:?} in {}", usage["total"]))
-    });
-    assert!(usage["rows"].as_array().unwrap().len() > 1, "{all:?} {usage}");
+    requests.retain(|request| !request.conversation.is_empty() || (ways.records)(request));
+    let usage = wait_for_usage_of(&run, &requests);
+    assert!(usage["rows"].as_array().unwrap().len() > 1, "{usage}");
     assert_eq!(usage["total"]["children"]["tokens"]["output"], run.model.billed("one").output);
     if ways.states_dollars {
-        let price = |it: &Request| {
-            let counts = [it.billed.input, it.billed.output, it.billed.cache_read];
-            counts
-                .into_iter()
-                .zip(rates(it))
-                .map(|(count, rate)| count as f64 * rate / 1e6)
-                .sum::<f64>()
-        };
-        let (cost, usd) = (&usage["total"]["cost"], requests.iter().map(price).sum::<f64>());
-        assert!(
-            (cost["usd"].as_f64().unwrap() - usd).abs() < 1e-9 && cost["estimated"] == false,
-            "{usd} in {usage}"
-        );
+        let cost = &usage["total"]["cost"];
+        let usd: f64 = requests.iter().map(price).sum();
+        assert!((cost["usd"].as_f64().unwrap() - usd).abs() < 1e-9, "{usd} in {usage}");
+        assert_eq!(cost["estimated"], false);
     }
     run.check_import(true);
+}
+
+/// `steps` is as in `Ways`: a command, and then lines of `TYPED shows DIALOG`.
+fn reopen_for_a_turn(run: &mut Run, steps: &str, conversation: &str) {
+    let mut lines = steps.lines();
+    run.open_tab(lines.next().unwrap());
+    let client = &run.session.client;
+    for (typed, dialog) in lines.filter_map(|line| line.split_once(" shows ")) {
+        client.submit(typed);
+        client.wait_pane(dialog);
+    }
+    if let Some((_, last_dialog)) = steps.rsplit_once(" shows ") {
+        client.answer(last_dialog, "\r");
+    }
+    if steps.contains("/fork") {
+        client.wait_rows(&["(fork #1)"]);
+    }
+    let before = run.model.all_requests().len();
+    run.prompt(conversation);
+    settle(run, before);
+    run.quit();
+}
+
+/// Waits until `usage` counts the tokens of just these requests, and returns what it printed.
+fn wait_for_usage_of(run: &Run, requests: &[Request]) -> Value {
+    let mut billed = [0; 3];
+    for request in requests {
+        billed[0] += request.billed.input;
+        billed[1] += request.billed.output;
+        billed[2] += request.billed.cache_read;
+    }
+    wait::until(|| {
+        let mut command = run.session.sandbox.command(BINARY);
+        let output = command.args(["usage", "--by", "model", "--json"]).output().unwrap();
+        let usage: Value = serde_json::from_str(&succeeded(&output)).unwrap();
+        let total = &usage["total"];
+        let counted =
+            ["input", "output", "cache_read"].map(|kind| total["tokens"][kind].as_u64().unwrap());
+        if counted != billed {
+            return Err(format!("{billed:?} in {total}"));
+        }
+        Ok(usage)
+    })
+}
+
+fn price(request: &Request) -> f64 {
+    let [input, output, cache_read] = rates(request);
+    let billed = &request.billed;
+    let millionths = billed.input as f64 * input
+        + billed.output as f64 * output
+        + billed.cache_read as f64 * cache_read;
+    millionths / 1e6
 }
 
 #[test]
@@ -164,7 +174,7 @@ fn codex() {
     let ways = Ways {
         resume_with_another_model: "codex resume ID -m gpt-6.2-sol",
         fork: Some("codex fork ID"),
-        records: |it| !is_title(it),
+        records: |request| !is_title(request),
         ..USUAL
     };
     equals_the_bill(&Codex, ways);
@@ -208,7 +218,7 @@ fn opencode1() {
         resume_with_another_model: "opencode --session ID -m mock/other",
         fork: Some("opencode --session ID\n/fork shows Full session"),
         adjust: price_opencode,
-        records: |it| !is_title(it),
+        records: |request| !is_title(request),
         states_dollars: true,
         ..USUAL
     };

@@ -107,18 +107,16 @@ pub fn failed_turn(harness: &dyn Harness) {
 
 pub fn question(harness: &dyn Harness) {
     let dialog = harness.dialog();
-    let (script, children) = match dialog.from_child {
-        true => {
-            let script = Script::default()
-                .with("main", delegating(harness, &[ONE]))
-                .with("one", [dialog.step, harness.finish("Report one.").after("answered")]);
-            (script, vec![Child { forced: Some("waiting"), ..ONE.into() }])
-        }
-        false => {
-            let steps = [dialog.step, Step::text(FINISHED).after("answered")];
-            (Script::default().with("main", steps), Vec::new())
-        }
-    };
+    let mut script = Script::default();
+    let mut children = Vec::new();
+    if dialog.from_child {
+        script = script
+            .with("main", delegating(harness, &[ONE]))
+            .with("one", [dialog.step, harness.finish("Report one.").after("answered")]);
+        children.push(Child { forced: Some("waiting"), ..ONE.into() });
+    } else {
+        script = script.with("main", [dialog.step, Step::text(FINISHED).after("answered")]);
+    }
     let mut run = Run::start(harness, script, children);
     run.session.client.wait_pane(dialog.shown);
     run.session.client.wait_rows(&["1 waiting"]);
@@ -129,7 +127,9 @@ pub fn question(harness: &dyn Harness) {
 
     run.session.client.answer(dialog.shown, dialog.keys);
     run.model.reach("answered");
-    run.children.iter_mut().for_each(|child| child.forced = None);
+    for child in &mut run.children {
+        child.forced = None;
+    }
     run.session.client.wait_no_row("waiting");
     run.check();
     run.main(|main| main["status"] == "running");
@@ -150,13 +150,15 @@ pub fn interrupt(harness: &dyn Harness) {
             let shown = run.session.client.panes().to_lowercase();
             ["interrupted", "cancelled by user", "request cancelled", "aborted"]
                 .iter()
-                .any(|it| shown.contains(it))
+                .any(|word| shown.contains(word))
         });
     } else {
         run.children[0].forced = Some("cancelled");
     }
     run.check();
-    ["one", "main"].into_iter().for_each(|gate| run.model.release(gate));
+    for gate in ["one", "main"] {
+        run.model.release(gate);
+    }
     run.finish();
     assert_eq!(run.model.requests("one").len() > 2, harness.children_outlive_interrupt());
 }

@@ -279,7 +279,9 @@ fn a_disk_that_fills_and_recovers_costs_only_what_was_reported_meanwhile() {
             json!({"agent_id": "Before", "tool_name": "Bash", "tool_use_id": call.to_string()});
         assert_eq!(bridge::hook(session.bridge_in(0), "conversation", "PreToolUse", call), "");
     }
-    assert!(session.wait_status("Before", "running")["tools"].as_u64() < Some(30));
+    let journal = fs::read_to_string(format!("{disk}/journal/current.ndjson")).unwrap();
+    assert!(journal.matches("tool_start").count() < 30, "the disk took every call");
+    session.wait_status("Before", "running");
     session.client.click("● Before");
     session.client.wait_pane("claude › Before");
 

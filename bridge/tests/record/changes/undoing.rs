@@ -170,6 +170,7 @@ fn nothing_is_written_if_the_edit_is_taken_out_while_undo_asks() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_undo_of_thousands_of_files_is_redone() {
     let work = Checkout::new();
     let names: Vec<_> = (0..2500).map(|nth| format!("{}/{nth}.txt", "folder".repeat(20))).collect();

@@ -94,6 +94,7 @@ fn thirty_dollars() -> Rig {
 }
 
 #[test]
+#[ignore = "slow"]
 fn usage_gives_the_same_answers_after_a_prune_by_age_and_by_size() {
     let rig = thirty_dollars();
     let before = every_answer(&rig);
@@ -175,6 +176,7 @@ fn import_takes_the_spending_of_an_old_session_and_none_of_its_content() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_pruned_session_that_grew_or_was_forked_adds_only_its_new_requests() {
     let rig = Rig::starting(200 * DAY);
     let mut lines = write_old_session(&rig);

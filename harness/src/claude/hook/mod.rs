@@ -112,7 +112,8 @@ impl Hook<'_> {
                     self.lifecycle.push(fact);
                 }
             }
-            ("MessageDisplay", _) => {}
+            // `setup` does not subscribe to these, but the captures have them.
+            ("MessageDisplay" | "PostToolBatch", _) => {}
             _ => self.lifecycle.ignore(event),
         }
     }
