@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 use testkit::output::ndjson;
 use testkit::zellij::Session;
-use testkit::{bridge, wait};
+use testkit::{bridge, process, wait};
 
 use crate::rig::{self, BINARY, Reports};
 
@@ -21,6 +21,15 @@ fn call(session: &Session, child: Option<&str>, number: usize) -> bool {
     session.hook(0, "PreToolUse", call).is_empty()
 }
 
+/// Makes the call that passes a limit. The relay is paused meanwhile, or it could cancel the child
+/// so quickly that this very call is denied.
+fn last_call(session: &Session, child: &str, number: usize) {
+    let relay = session.processes("relay")[0];
+    process::signal(relay, "STOP");
+    assert!(call(session, Some(child), number));
+    process::signal(relay, "CONT");
+}
+
 /// Appends facts to the journal, each with how many minutes ago it happened, and its child.
 fn append<'a>(session: &Session, facts: impl IntoIterator<Item = (u64, &'a str, Value)>) {
     let from = json!({"session": "test", "pane": 0, "harness": "claude", "root": "conversation"});
@@ -33,7 +42,7 @@ fn append<'a>(session: &Session, facts: impl IntoIterator<Item = (u64, &'a str, 
     }
     let mut append = session.sandbox.command("sh");
     append.args(["-c", "cat >> ../state/journal/current.ndjson"]);
-    assert!(testkit::process::feed(&mut append, lines).status.success());
+    assert!(process::feed(&mut append, lines).status.success());
 }
 
 #[test]
@@ -82,9 +91,10 @@ fn a_child_that_passes_a_limit_is_cancelled_once_in_each_run_and_a_main_agent_ne
     for name in ["Looping", "Patient"] {
         session.viewable(0, name);
     }
-    for (child, calls) in [(None, 12), (Some("Patient"), 8), (Some("Looping"), 9)] {
+    for (child, calls) in [(None, 12), (Some("Patient"), 8), (Some("Looping"), 8)] {
         assert!((0..calls).all(|number| call(&session, child, number)));
     }
+    last_call(&session, "Looping", 8);
     session.client.wait_rows(&["Looping passed"]);
     session.client.wait_rows(&["same call 9+ times"]);
     assert_eq!(cancelling(&session), ["Looping"]);
@@ -96,9 +106,9 @@ fn a_child_that_passes_a_limit_is_cancelled_once_in_each_run_and_a_main_agent_ne
 
     // The parent resumes the child. A second child's limit shows that the relay has got that far.
     session.hook(0, "SubagentStart", json!({"agent_id": "Looping", "agent_type": "Looping"}));
-    call(&session, Some("Patient"), 8);
+    last_call(&session, "Patient", 8);
     wait::that("the second child", || cancelling(&session) == ["Patient"]);
-    assert!(call(&session, Some("Looping"), 10));
+    last_call(&session, "Looping", 10);
     wait::that("the resumed child", || cancelling(&session).len() == 2);
 
     let told =

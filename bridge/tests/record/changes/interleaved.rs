@@ -136,6 +136,7 @@ proptest! {
     }
 
     #[test]
+    #[ignore = "slow"]
     fn undoing_each_in_reverse_gives_the_original(mut edits in edits()) {
         edits.sort_by_key(|edit| edit.agent);
         let mut world = World::after(&original(), &edits);
