@@ -5,6 +5,8 @@ use std::path::Path;
 
 use testkit::output::ndjson;
 use testkit::sandbox::files_below;
+use zellij_subagents::store::panes;
+use zellij_subagents::system::{Paths, System};
 
 use crate::rig::Rig;
 
@@ -48,13 +50,34 @@ fn a_version_1_history_is_read_searched_and_added_to() {
     assert_eq!(rig.names("history new"), ["New"]);
 }
 
-/// One of its two runs is in the history and the checkpoint, and the other in the journal alone.
-#[test]
-fn a_whole_state_folder_of_ec1ec09_opens() {
-    let (rig, folder) = (Rig::starting(0), Path::new(SAMPLES).join("ec1ec09"));
+/// Of its two runs, one is in the history and the checkpoint, and the other in the journal alone.
+fn with_state_folder_of(release: &str) -> Rig {
+    let rig = Rig::starting(0);
+    let folder = Path::new(SAMPLES).join(release);
     for file in files_below(&folder.join("state")) {
         rig.sandbox.write(file.strip_prefix(&folder).unwrap(), fs::read(&file).unwrap());
     }
+    rig
+}
+
+#[test]
+fn a_whole_state_folder_of_073d005_opens() {
+    let rig = with_state_folder_of("073d005");
+    assert!(rig.run("key list").contains("sam"));
+    assert_exports(&rig, "073d005/export.ndjson");
+    assert_eq!(rig.names("history greeted"), ["Review", "Explore"]);
+    assert!(rig.run("diff 8wmtmvvxp93d").ends_with("-print(\"hello\")\n+print(\"walrus\")\n"));
+    assert!(rig.run("diff sasv58v72e3g").ends_with("-print(\"walrus\")\n+print(\"narwhal\")\n"));
+
+    let system = System::at(Paths { state: rig.sandbox.state(), ..Paths::default() });
+    let sessions = panes::sessions(system);
+    assert_eq!(sessions[0].name, "work");
+    assert_eq!(sessions[0].panes[0].agent.to_string(), "7hfyssxyb7ej");
+}
+
+#[test]
+fn a_whole_state_folder_of_ec1ec09_opens() {
+    let rig = with_state_folder_of("ec1ec09");
     assert!(rig.run("key list").contains("sam"));
     assert!(rig.run("node list").starts_with("box"));
     assert_exports(&rig, "ec1ec09/export.ndjson");
@@ -66,8 +89,8 @@ fn a_whole_state_folder_of_ec1ec09_opens() {
 #[test]
 fn a_history_of_073d005_opens_whole_and_keeps_its_spending_through_a_prune() {
     let mut rig = Rig::starting(0);
-    rig.sandbox.set("TZ", "UTC").write("state/history.db", sample("073d005/history.db"));
-    assert_exports(&rig, "073d005/export.ndjson");
+    rig.sandbox.set("TZ", "UTC").write("state/history.db", sample("073d005-history/history.db"));
+    assert_exports(&rig, "073d005-history/export.ndjson");
 
     let usage = |by: &str| ndjson(&rig.run(&format!("usage --since 2026-01-01 --json --by {by}")));
     let by_name = usage("name");
@@ -75,5 +98,5 @@ fn a_history_of_073d005_opens_whole_and_keeps_its_spending_through_a_prune() {
     rig.run("prune --max-age-days 0");
     assert!(!rig.holds("walrus"));
     assert_eq!(usage("name"), by_name);
-    assert_eq!(usage("day,model"), ndjson(str::from_utf8(&sample("073d005/usage.json")).unwrap()));
+    assert_eq!(usage("day,model"), ndjson(str::from_utf8(&sample("073d005-history/usage.json")).unwrap()));
 }
