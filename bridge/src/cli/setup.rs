@@ -4,8 +4,9 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use subagents_files::Part;
 use subagents_harness::Adapter;
-use subagents_harness::settings::{Integration, Part};
+use subagents_harness::settings::Integration;
 
 use super::consent::{Consent, Outcome, Section};
 use crate::config::Config;

@@ -11,8 +11,9 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 use anyhow::Result;
+use subagents_files::Part;
 use subagents_harness::Adapter;
-use subagents_harness::settings::{Integration, Obstacle, Part, Version};
+use subagents_harness::settings::{Integration, Obstacle, Version};
 
 pub use self::plan::{Change, Plan};
 pub use self::receipts::Receipts;

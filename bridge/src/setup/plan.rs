@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use subagents_core::{secrets, text};
-use subagents_harness::settings::{Content, NAME, Part, decode};
+use subagents_files::text::decode;
+use subagents_files::{Content, NAME, Part};
 
 use super::{Receipts, write};
 use crate::system::{System, files};

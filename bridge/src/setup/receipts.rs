@@ -95,7 +95,7 @@ impl Receipts {
 
         for folder in self.folders.iter().rev() {
             // Python leaves this beside a plugin that it has loaded.
-            if folder.ends_with(subagents_harness::settings::NAME) {
+            if folder.ends_with(subagents_files::NAME) {
                 let _ = fs::remove_dir_all(folder.join("__pycache__"));
             }
             let _ = fs::remove_dir(folder);

@@ -30,33 +30,33 @@ impl Translator for Stream {
     fn line(&mut self, line: &Value, facts: &mut Facts) {
         let event = str_of(&line["event"]);
         // The description does not say whether the fields are beside `event` or under its name.
-        let fields = Some(&line[event]).filter(|inner| inner.is_object()).unwrap_or(line);
+        let fields = if line[event].is_object() { &line[event] } else { line };
         match event {
             "init" => {
                 facts.describe(None, About { model: label(&fields["model"]), ..About::default() });
             }
             "step_update" => self.step(fields, facts),
-            "result" => {
-                let streamed = Value::from(std::mem::take(&mut self.text));
-                facts.reply(
-                    None,
-                    Some(&fields["response"])
-                        .filter(|text| !str_of(text).is_empty())
-                        .unwrap_or(&streamed),
-                );
-                let failed = is_any(&fields["status"], &["error", "failed", "failure"])
-                    .then(|| "it reported an error".to_owned());
-                facts.failure =
-                    label(&fields["error"]).or(label(&fields["error"]["message"])).or(failed);
-            }
+            "result" => self.result(fields, facts),
             other => facts.ignore(other, &[]),
         }
     }
 }
 
 impl Stream {
+    fn result(&mut self, result: &Value, facts: &mut Facts) {
+        let streamed = Value::from(std::mem::take(&mut self.text));
+        let response = &result["response"];
+        facts.reply(None, if str_of(response).is_empty() { &streamed } else { response });
+
+        facts.failure = label(&result["error"]).or(label(&result["error"]["message"]));
+        if facts.failure.is_none() && is_any(&result["status"], &["error", "failed", "failure"]) {
+            facts.failure = Some("it reported an error".to_owned());
+        }
+    }
+
     fn step(&mut self, step: &Value, facts: &mut Facts) {
-        let (id, kind) = (format!("step {}", step["step_index"]), str_of(&step["step_type"]));
+        let id = format!("step {}", step["step_index"]);
+        let kind = str_of(&step["step_type"]);
         let failed = is_any(&step["state"], &["error", "failed"]);
         let ended =
             failed || is_any(&step["state"], &["done", "completed", "canceled", "cancelled"]);
@@ -64,8 +64,10 @@ impl Stream {
             || is_any(&step["step_type"], &["user_input", "agent_response", ""])
         {
             self.text.push_str(str_of(&step["text_delta"]));
-            return facts.push(None, Fact::Alive);
+            facts.push(None, Fact::Alive);
+            return;
         }
+
         if !self.open.contains(&id) {
             facts.reply(None, &std::mem::take(&mut self.text).into());
             facts.tool_start(None, &id, kind, &Value::Null);

@@ -36,37 +36,55 @@ pub fn at_work(tasks: &RawValue) -> Option<Vec<Task>> {
 
 /// Who is still at work when the main agent's turn ends.
 pub fn roster(tasks: &[Task], known: &[Agent]) -> Vec<AgentFact> {
-    let lists = |kind| tasks.iter().any(|task| task.kind == kind);
-    let is_alive = |child: &&Agent| match child.group {
-        true => tasks.iter().any(|task| task.kind == "workflow" && task.may_be(child)),
-        // Only a child that the `Agent` tool started is listed under its own id.
-        false if child.spawned_by.is_none() => lists("workflow") || lists("teammate"),
-        false => has_listed_descendant(child, tasks, known),
-    };
-    let unlisted = live_children(known).filter(is_alive).filter_map(|it| it.source_id.clone());
-    let alive = tasks.iter().map(|task| task.id.clone()).chain(unlisted).collect();
+    let mut alive: Vec<_> = tasks.iter().map(|task| task.id.clone()).collect();
+    for child in live_children(known) {
+        if is_alive_unlisted(child, tasks, known) {
+            alive.extend(child.source_id.clone());
+        }
+    }
+
     let mut facts = gather_under_workflow(tasks, known);
-    // Being listed shows it, where nothing else has.
-    let is_news =
-        |it: &&Agent| it.background.is_none() && tasks.iter().any(|task| is_called(it, &task.id));
-    let background = Fact::Describe(About { background: Some(true), ..About::default() });
-    facts.extend(
-        live_children(known).filter(is_news).map(|it| (it.source_id.clone(), background.clone())),
-    );
-    if !lists("teammate") {
+    // A listed child runs in the background, even if nothing else has said so.
+    for child in live_children(known) {
+        if child.background.is_none() && is_listed(child, tasks) {
+            let about = About { background: Some(true), ..About::default() };
+            facts.push((child.source_id.clone(), Fact::Describe(about)));
+        }
+    }
+    if !has_kind(tasks, "teammate") {
         facts.extend(end_idle_teammates(known));
     }
     facts.push((None, Fact::Roster { alive }));
     facts
 }
 
-/// A child that stops while its own children work is resumed when they report.
-pub fn has_listed_descendant(child: &Agent, tasks: &[Task], known: &[Agent]) -> bool {
-    let is_listed = |agent: &Agent| tasks.iter().any(|task| is_called(agent, &task.id));
-    tree::subtree(known, child.id).iter().skip(1).any(|it| it.is_live() && is_listed(it))
+/// Whether the tasks show a child to be at work, other than by listing its id.
+fn is_alive_unlisted(child: &Agent, tasks: &[Task], known: &[Agent]) -> bool {
+    if child.group {
+        tasks.iter().any(|task| task.kind == "workflow" && task.may_be(child))
+    } else if child.spawned_by.is_none() {
+        // Only a child that the `Agent` tool started is listed under its own id.
+        has_kind(tasks, "workflow") || has_kind(tasks, "teammate")
+    } else {
+        has_listed_descendant(child, tasks, known)
+    }
 }
 
-/// They had done all that they were given, so they are not lost.
+fn has_kind(tasks: &[Task], kind: &str) -> bool {
+    tasks.iter().any(|task| task.kind == kind)
+}
+
+fn is_listed(agent: &Agent, tasks: &[Task]) -> bool {
+    tasks.iter().any(|task| is_called(agent, &task.id))
+}
+
+/// A child that stops while its own children work is resumed when they report.
+pub fn has_listed_descendant(child: &Agent, tasks: &[Task], known: &[Agent]) -> bool {
+    let mut descendants = tree::subtree(known, child.id).iter().skip(1);
+    descendants.any(|agent| agent.is_live() && is_listed(agent, tasks))
+}
+
+/// An idle teammate has done all that it was given, so it ends as done and not as lost.
 pub fn end_idle_teammates(known: &[Agent]) -> impl Iterator<Item = AgentFact> {
     let idle = live_children(known).filter(|child| child.state == State::Idle);
     idle.map(|child| (child.source_id.clone(), Fact::End { status: Ending::Done, reason: None }))
@@ -77,18 +95,16 @@ fn gather_under_workflow(tasks: &[Task], known: &[Agent]) -> Vec<AgentFact> {
     let Some(task) = only(tasks.iter().filter(|task| task.kind == "workflow")) else {
         return Vec::new();
     };
-    let is_unplaced = |child: &&Agent| {
-        let is_nameless = child.number.is_some() && child.spawned_by.is_none();
-        is_nameless && child.depth == 1 && child.background == Some(true)
-    };
     let row = only(workflows(known));
     let id = row.and_then(|row| row.source_id.clone()).unwrap_or_else(|| task.id.clone());
-    let placed =
-        Fact::Describe(About { parent: Some(Parent::Child(id.clone())), ..About::default() });
-    let mut facts: Vec<_> = (live_children(known).filter(is_unplaced))
-        .map(|child| (child.source_id.clone(), placed.clone()))
-        .collect();
-    // Its launch was not reported, so nothing has named it.
+
+    let mut facts = Vec::new();
+    for child in live_children(known).filter(|child| is_unplaced(child)) {
+        let about = About { parent: Some(Parent::Child(id.clone())), ..About::default() };
+        facts.push((child.source_id.clone(), Fact::Describe(about)));
+    }
+
+    // If the workflow's launch was not reported, nothing has named its row.
     let about = super::workflow::about(task.name.as_deref(), task.description.as_deref());
     match row {
         None if !facts.is_empty() => facts.push((Some(id), Fact::Start(about))),
@@ -98,15 +114,23 @@ fn gather_under_workflow(tasks: &[Task], known: &[Agent]) -> Vec<AgentFact> {
     facts
 }
 
+fn is_unplaced(child: &Agent) -> bool {
+    let is_nameless = child.number.is_some() && child.spawned_by.is_none();
+    is_nameless && child.depth == 1 && child.background == Some(true)
+}
+
 /// The end that a notice tells of. A child's good ending has its own hook, and by the time of
 /// its notice the child may have been resumed.
 pub fn noticed_end(notice: &str, known: &[Agent]) -> Option<Vec<AgentFact>> {
-    let (task, status) = (tag(notice, "task-id")?, ending(tag(notice, "status")?)?);
-    let reason = frames::summary(notice).filter(|_| status != Ending::Done).map(text::label);
+    let task = tag(notice, "task-id")?;
+    let status = ending(tag(notice, "status")?)?;
+    let reason =
+        if status == Ending::Done { None } else { frames::summary(notice).map(text::label) };
+
     let call = tag(notice, "tool-use-id");
-    let is_it =
-        |row: &&Agent| is_called(row, task) || call.is_some() && row.spawned_by.as_deref() == call;
-    match workflows(known).find(is_it) {
+    let workflow = workflows(known)
+        .find(|row| is_called(row, task) || (call.is_some() && row.spawned_by.as_deref() == call));
+    match workflow {
         Some(workflow) => Some(end_workflow(workflow, known, status, reason)),
         None if status == Ending::Done => None,
         None => Some(vec![(Some(task.to_owned()), Fact::End { status, reason })]),
@@ -115,18 +139,17 @@ pub fn noticed_end(notice: &str, known: &[Agent]) -> Option<Vec<AgentFact>> {
 
 /// No other hook fires for a task that an agent stops. `asked` is how the call named it.
 pub fn stopped(task: &Stopped, asked: Option<String>, known: &[Agent]) -> Vec<AgentFact> {
-    let (status, reason) = (Ending::Cancelled, Some("an agent stopped it".to_owned()));
+    let status = Ending::Cancelled;
+    let reason = Some("an agent stopped it".to_owned());
     if task.task_type == "local_workflow" {
-        let ended = only(workflows(known)).map(|it| end_workflow(it, known, status, reason));
-        return ended.unwrap_or_default();
+        let Some(workflow) = only(workflows(known)) else { return Vec::new() };
+        return end_workflow(workflow, known, status, reason);
     }
-    let is_it = |child: &&Agent| {
-        let is_named = |name: &String| child.name == *name || is_called(child, name);
-        is_called(child, &task.task_id)
-            || task.task_type == "in_process_teammate" && asked.iter().any(is_named)
-    };
-    let child = only(live_children(known).filter(is_it));
-    child.map(|it| (it.source_id.clone(), Fact::End { status, reason })).into_iter().collect()
+
+    match only(live_children(known).filter(|child| task.is_of(child, asked.as_deref()))) {
+        Some(child) => vec![(child.source_id.clone(), Fact::End { status, reason })],
+        None => Vec::new(),
+    }
 }
 
 fn end_workflow(
@@ -135,9 +158,23 @@ fn end_workflow(
     status: Ending,
     reason: Option<String>,
 ) -> Vec<AgentFact> {
-    let stopped_with_it = |it: &&Agent| status == Ending::Cancelled && it.is_live() && !it.group;
-    let ended = tree::subtree(known, row.id).iter().filter(stopped_with_it).chain([row]);
-    ended.map(|it| (it.source_id.clone(), Fact::End { status, reason: reason.clone() })).collect()
+    let mut facts = Vec::new();
+    if status == Ending::Cancelled {
+        for agent in tree::subtree(known, row.id) {
+            if agent.is_live() && !agent.group {
+                facts.push((agent.source_id.clone(), Fact::End { status, reason: reason.clone() }));
+            }
+        }
+    }
+    facts.push((row.source_id.clone(), Fact::End { status, reason }));
+    facts
+}
+
+impl Stopped {
+    fn is_of(&self, child: &Agent, asked: Option<&str>) -> bool {
+        let is_named = asked.is_some_and(|name| child.name == name || is_called(child, name));
+        is_called(child, &self.task_id) || (self.task_type == "in_process_teammate" && is_named)
+    }
 }
 
 impl Task {
@@ -151,16 +188,21 @@ fn live_children(known: &[Agent]) -> impl Iterator<Item = &Agent> {
 }
 
 fn workflows(known: &[Agent]) -> impl Iterator<Item = &Agent> {
-    let is_phase = |row: &Agent| known.iter().any(|it| it.group && Some(it.id) == row.parent);
-    live_children(known).filter(move |row| row.group && !is_phase(row))
+    live_children(known).filter(|row| row.group && !is_phase(row, known))
+}
+
+fn is_phase(group: &Agent, known: &[Agent]) -> bool {
+    known.iter().any(|above| above.group && Some(above.id) == group.parent)
 }
 
 fn is_called(agent: &Agent, id: &str) -> bool {
     agent.source_id.as_deref() == Some(id)
 }
 
+/// The one item, or None if there are more or fewer.
 pub fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    items.next().filter(|_| items.next().is_none())
+    let first = items.next()?;
+    if items.next().is_some() { None } else { Some(first) }
 }
 
 fn ending(status: &str) -> Option<Ending> {

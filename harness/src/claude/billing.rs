@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use subagents_core::event::{Charge, Statement, Tokens};
 use subagents_core::text;
+use subagents_files::open_regular;
 
 use super::transcript::Line;
 use crate::transcripts::raw_lines;
@@ -39,18 +40,12 @@ impl Billed {
             cache_write: self.cache_creation_input_tokens,
         };
         let tiers = [self.speed.as_deref(), self.inference_geo.as_deref()].into_iter().flatten();
+        let cache = self.cache_creation.as_ref();
+        let server_tools = self.server_tool_use.as_ref();
         Charge {
             tier: tiers.filter(|tier| ["fast", "us"].contains(tier)).collect::<Vec<_>>().join(" "),
-            cache_write_1h: self
-                .cache_creation
-                .as_ref()
-                .and_then(|it| it.ephemeral_1h_input_tokens)
-                .unwrap_or(0),
-            web_searches: self
-                .server_tool_use
-                .as_ref()
-                .and_then(|it| it.web_search_requests)
-                .unwrap_or(0),
+            cache_write_1h: cache.and_then(|cache| cache.ephemeral_1h_input_tokens).unwrap_or(0),
+            web_searches: server_tools.and_then(|tools| tools.web_search_requests).unwrap_or(0),
             ..Charge::of(model.map(text::label), tokens)
         }
     }
@@ -87,30 +82,16 @@ pub struct Source {
     pub message: String,
 }
 
-/// A fork's total begins at that of its source. If that file is gone, its own part is not known.
+/// The session's own total. A fork's total begins at that of its source, so if the source's
+/// transcript is gone, the fork's own part is not known.
 pub fn statement(line: &str, file: &Path, forked: Option<&Source>) -> Option<Statement> {
     let mut own = parse(line)?;
     let Some(source) = forked else { return Some(own) };
-    let original =
-        crate::open_regular(&file.with_file_name(format!("{}.jsonl", source.session))).ok()?;
-    let (mut inherited, mut has_passed) = (Vec::new(), false);
-    for (_, bytes) in raw_lines(original, 0) {
-        let text = crate::payload::well_formed(&bytes);
-        let Some(line) = Line::parse(&text) else { continue };
-        if line.kind == "cost-state" {
-            inherited = parse(&text)
-                .filter(|it| it.counted_from == own.counted_from)
-                .map_or(inherited, |it| it.charges);
-        } else if line.request().is_some() {
-            let is_it = line.message.id.as_ref() == Some(&source.message);
-            if has_passed && !is_it {
-                break;
-            }
-            has_passed = is_it;
-        }
-    }
+    let inherited = charges_at_fork(file, source, own.counted_from)?;
     for charge in &mut own.charges {
-        let Some(before) = inherited.iter().find(|it| it.model == charge.model) else { continue };
+        let Some(before) = inherited.iter().find(|before| before.model == charge.model) else {
+            continue;
+        };
         charge.tokens = charge.tokens.less(before.tokens);
         charge.cache_write_1h = charge.cache_write_1h.saturating_sub(before.cache_write_1h);
         charge.web_searches = charge.web_searches.saturating_sub(before.web_searches);
@@ -119,9 +100,36 @@ pub fn statement(line: &str, file: &Path, forked: Option<&Source>) -> Option<Sta
     Some(own)
 }
 
+/// The source's last total before its first request after the fork.
+fn charges_at_fork(fork: &Path, source: &Source, counted_from: i64) -> Option<Vec<Charge>> {
+    let path = fork.with_file_name(format!("{}.jsonl", source.session));
+    let transcript = open_regular(&path).ok()?;
+
+    let mut charges = Vec::new();
+    let mut has_reached_fork = false;
+    for (_, bytes) in raw_lines(transcript, 0) {
+        let text = crate::payload::well_formed(&bytes);
+        let Some(line) = Line::parse(&text) else { continue };
+        if line.kind == "cost-state" {
+            if let Some(total) = parse(&text)
+                && total.counted_from == counted_from
+            {
+                charges = total.charges;
+            }
+        } else if line.request().is_some() {
+            let is_last_copied = line.message.id.as_ref() == Some(&source.message);
+            if has_reached_fork && !is_last_copied {
+                break;
+            }
+            has_reached_fork = is_last_copied;
+        }
+    }
+    Some(charges)
+}
+
 fn parse(line: &str) -> Option<Statement> {
     let total: Total = serde_json::from_str(line).ok()?;
-    let charge = |(model, used): (String, OfModel)| Charge {
+    let charges = total.model_usage.into_iter().map(|(model, used)| Charge {
         model: Some(text::label(&model)),
         tokens: Tokens {
             input: used.input_tokens,
@@ -133,7 +141,7 @@ fn parse(line: &str) -> Option<Statement> {
         web_searches: used.web_search_requests,
         cost_usd: Some(used.cost_usd),
         ..Charge::default()
-    };
-    let charges = total.model_usage.into_iter().map(charge).collect();
+    });
+    let charges = charges.collect();
     Some(Statement { conversation: total.session_id, counted_from: total.start_time, charges })
 }

@@ -22,29 +22,37 @@ pub const BLOCKING: &[&str] = &[
 /// A permission is for an open call. If only one agent has one, the question is that agent's;
 /// otherwise it is the main agent's, whose pane has the dialog.
 pub fn notified(kind: &str, message: Option<String>, known: &[Agent]) -> Option<AgentFact> {
-    let is_told = |agent: &Agent| agent.question.as_ref().is_some_and(|it| it.key != NOTIFIED);
-    if known.iter().any(is_told) {
+    if known.iter().filter_map(|agent| agent.question.as_ref()).any(|asked| asked.key != NOTIFIED) {
         return None;
     }
-    let caller = only(open_calls(known)).filter(|_| kind != "agent_needs_input");
-    // Of calls that run side by side, the latest need not be the one in the dialog.
-    let is_sole =
-        |call: &&Tool| !tools::runs_concurrently(&call.name) && !tools::spawns(&call.name);
-    let call = caller.map(|(_, call)| call).filter(is_sole).filter(|_| kind == "permission_prompt");
-    let text = call.map(|call| permission::wording(&call.name, &call.summary)).or(message);
+
+    let caller = if kind == "agent_needs_input" { None } else { only(open_calls(known)) };
+    let text = match caller {
+        Some((_, call)) if kind == "permission_prompt" && runs_alone(call) => {
+            Some(permission::wording(&call.name, &call.summary))
+        }
+        _ => message,
+    };
     Some(ask(NOTIFIED, text, caller))
+}
+
+/// Of calls that run side by side, the latest need not be the one in the dialog.
+fn runs_alone(call: &Tool) -> bool {
+    !tools::runs_concurrently(&call.name) && !tools::spawns(&call.name)
 }
 
 /// An MCP server asks on behalf of one of the calls that it is serving.
 pub fn elicited(server: &str, message: Option<String>, known: &[Agent]) -> AgentFact {
     let prefix = format!("mcp__{server}__");
-    ask(ELICITED, message, only(open_calls(known).filter(|(_, it)| it.name.starts_with(&prefix))))
+    let caller = only(open_calls(known).filter(|(_, call)| call.name.starts_with(&prefix)));
+    ask(ELICITED, message, caller)
 }
 
 pub fn elicitation_answered(known: &[Agent]) -> impl Iterator<Item = AgentFact> {
-    let asked = |agent: &&Agent| agent.question.as_ref().is_some_and(|it| it.key == ELICITED);
-    let settled = |agent: &Agent| (agent.source_id.clone(), Fact::Settled { key: ELICITED.into() });
-    known.iter().filter(asked).map(settled)
+    known
+        .iter()
+        .filter(|agent| agent.question.as_ref().is_some_and(|asked| asked.key == ELICITED))
+        .map(|agent| (agent.source_id.clone(), Fact::Settled { key: ELICITED.into() }))
 }
 
 fn ask(key: &str, text: Option<String>, caller: Option<(&Agent, &Tool)>) -> AgentFact {
@@ -61,5 +69,5 @@ fn ask(key: &str, text: Option<String>, caller: Option<(&Agent, &Tool)>) -> Agen
 /// Without the calls that only wait for a child.
 fn open_calls(known: &[Agent]) -> impl Iterator<Item = (&Agent, &Tool)> {
     let calls = known.iter().filter_map(|agent| Some((agent, agent.tool.as_ref()?)));
-    calls.filter(|(_, call)| !known.iter().any(|it| it.spawned_by.as_ref() == Some(&call.id)))
+    calls.filter(|(_, call)| !known.iter().any(|child| child.spawned_by.as_ref() == Some(&call.id)))
 }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use subagents_core::event::{About, Fact, Parent, View};
 use subagents_core::{Agent, Time, text};
+use subagents_files::open_regular;
 
 use super::workflow;
 use crate::{AgentFact, payload};
@@ -40,7 +41,10 @@ struct Session {
 
 pub fn child_transcript(main_transcript: &str, agent: &str) -> Option<String> {
     let folder = main_transcript.strip_suffix(".jsonl")?;
-    (!agent.contains('/')).then(|| format!("{folder}/subagents/agent-{agent}.jsonl"))
+    if agent.contains('/') {
+        return None;
+    }
+    Some(format!("{folder}/subagents/agent-{agent}.jsonl"))
 }
 
 pub fn meta_path(transcript: &str) -> PathBuf {
@@ -79,14 +83,13 @@ pub struct Child {
 
 impl Child {
     pub fn read(agent_type: Option<&str>, transcript: Option<String>) -> Self {
-        let with_meta = |path: String| Some((read_small::<Meta>(&meta_path(&path))?, path));
-        let elsewhere = |path| places_in_workflows(path).into_iter().find_map(with_meta);
-        let found =
-            transcript.as_deref().and_then(|it| with_meta(it.into()).or_else(|| elsewhere(it)));
-        let Some((meta, transcript)) = found else {
-            let background = (agent_type == Some(WORKFLOW_AGENT)).then_some(true);
-            let (transcript, view) = (transcript, Some(View::Viewer));
-            let about = About { transcript, view, background, ..naming(agent_type, None) };
+        let Some((meta, transcript)) = transcript.as_deref().and_then(find_meta) else {
+            let about = About {
+                transcript,
+                view: Some(View::Viewer),
+                background: (agent_type == Some(WORKFLOW_AGENT)).then_some(true),
+                ..naming(agent_type, None)
+            };
             return Self { about, ..Self::default() };
         };
         let groups = workflow::run_of(&transcript)
@@ -96,7 +99,7 @@ impl Child {
         let about = About {
             parent: Some(parent.map_or(Parent::Main, Parent::Child)),
             spawned_by: meta.tool_use_id,
-            background: meta.request_shape.map(|it| it == "background" || !groups.is_empty()),
+            background: meta.request_shape.map(|shape| shape == "background" || !groups.is_empty()),
             transcript: Some(transcript),
             view: Some(View::Viewer),
             ..naming(agent_type.or(meta.agent_type.as_deref()), meta.description.as_deref())
@@ -106,24 +109,37 @@ impl Child {
     }
 }
 
+/// A child's meta file, and the path of the transcript that it is beside.
+fn find_meta(usual_transcript: &str) -> Option<(Meta, String)> {
+    if let Some(meta) = read_small(&meta_path(usual_transcript)) {
+        return Some((meta, usual_transcript.to_owned()));
+    }
+    let mut places = places_in_workflows(usual_transcript).into_iter();
+    places.find_map(|transcript| Some((read_small(&meta_path(&transcript))?, transcript)))
+}
+
 /// The children whose transcripts are no longer beside the main agent's. A worktree moves the
 /// files; after `/clear` a child goes on in a second one.
 pub fn follow_main(main_transcript: &str, known: &[Agent]) -> Vec<AgentFact> {
     let Some(folder) = main_transcript.strip_suffix(".jsonl") else { return Vec::new() };
-    let follow = |child: &Agent| {
-        let transcript = child.transcript.as_ref().filter(|_| child.source_id.is_some())?;
-        let (old, file) =
-            transcript.rsplit_once("/subagents/").filter(|(old, _)| *old != folder)?;
-        let was_moved = Path::new(old).file_name() == Path::new(folder).file_name();
-        let earlier = child.earlier_transcripts.iter().chain([transcript]).cloned().collect();
-        let about = About {
-            transcript: Some(format!("{folder}/subagents/{file}")),
-            earlier_transcripts: (!was_moved).then_some(earlier),
-            ..About::default()
-        };
-        Some((child.source_id.clone(), Fact::Describe(about)))
-    };
-    known.iter().filter_map(follow).collect()
+    let mut facts = Vec::new();
+    for child in known.iter().filter(|agent| agent.source_id.is_some()) {
+        let Some(transcript) = &child.transcript else { continue };
+        let Some((old_folder, file)) = transcript.rsplit_once("/subagents/") else { continue };
+        if old_folder == folder {
+            continue;
+        }
+
+        let mut about =
+            About { transcript: Some(format!("{folder}/subagents/{file}")), ..About::default() };
+        let was_moved = Path::new(old_folder).file_name() == Path::new(folder).file_name();
+        if !was_moved {
+            let earlier = child.earlier_transcripts.iter().chain([transcript]);
+            about.earlier_transcripts = Some(earlier.cloned().collect());
+        }
+        facts.push((child.source_id.clone(), Fact::Describe(about)));
+    }
+    facts
 }
 
 pub fn session_path(main_transcript: &str, pid: u32) -> Option<PathBuf> {
@@ -134,11 +150,14 @@ pub fn session_path(main_transcript: &str, pid: u32) -> Option<PathBuf> {
 /// Since when no dialog has been open.
 pub fn no_dialog_since(session_file: &Path) -> Option<Time> {
     let session: Session = read_small(session_file)?;
-    (session.status != "waiting").then(|| Time::from_millis(session.status_updated_at))
+    if session.status == "waiting" {
+        return None;
+    }
+    Some(Time::from_millis(session.status_updated_at))
 }
 
 fn read_small<T: DeserializeOwned>(path: &Path) -> Option<T> {
     let mut bytes = Vec::with_capacity(1024);
-    crate::open_regular(path).ok()?.take(SMALL_FILE_BYTES).read_to_end(&mut bytes).ok()?;
+    open_regular(path).ok()?.take(SMALL_FILE_BYTES).read_to_end(&mut bytes).ok()?;
     serde_json::from_str(&payload::well_formed(&bytes)).ok()
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use subagents_core::event::{About, Charge, Ending, Fact, ModelRequest, Status, Tokens, Usage};
 use subagents_core::tree::{Agent, State};
 use subagents_core::{Time, text};
+use subagents_files::open_regular;
 
 use super::reader::{Meaning, Message, Reader, Stop};
 use super::transcript::Line;
@@ -80,7 +81,7 @@ impl Follower<'_> {
     }
 
     fn read_file(&mut self, index: usize, path: &Path) {
-        let Ok(file) = crate::open_regular(path) else { return };
+        let Ok(file) = open_regular(path) else { return };
         let Ok(metadata) = file.metadata() else { return };
         if index > self.bookmark.file {
             self.bookmark.file = index;
@@ -207,7 +208,7 @@ impl Follower<'_> {
             && let Some(offset) = bookmark.error_at
         {
             let (_, line) = transcripts::lines(transcript, offset).next().unwrap_or_default();
-            let reason = values::label(&values::plain(&line["message"]["content"]).into());
+            let reason = values::label(&values::to_text(&line["message"]["content"]).into());
             facts.push((ended_at, Fact::End { status: Ending::Failed, reason }));
         }
 

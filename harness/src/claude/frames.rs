@@ -22,31 +22,29 @@ pub fn summary(notice: &str) -> Option<&str> {
 
 /// A frame that is not as expected stays on, so that nothing said is lost.
 pub fn unwrap(text: &str) -> Vec<Body> {
-    let prompt = |text: &str| vec![Body::Prompt { text: text.trim().to_owned() }];
-    let after = |mark| text.split_once(mark).map_or(text, |(_, rest)| rest);
-    // Some frames have a line of their own above them.
-    let opens = |mark| text.lines().take(2).any(|line| line.starts_with(mark));
     if text.starts_with(FORK) {
-        prompt(after("Your directive:"))
+        prompt(after(text, "Your directive:"))
     } else if text.starts_with("[Workflow harness") {
-        match text.contains("— user request]") {
-            true => vec![Body::Notice { text: format!("The request: {}", dedent(after("\n"))) }],
-            false => prompt(&dedent(after("\n"))),
+        let body = dedent(after(text, "\n"));
+        if text.contains("— user request]") {
+            vec![Body::Notice { text: format!("The request: {body}") }]
+        } else {
+            prompt(&body)
         }
-    } else if opens(TEAMMATE) {
+    } else if opens_with(text, TEAMMATE) {
         text.split(TEAMMATE).skip(1).map(from_teammate).collect()
-    } else if opens(REPORT) {
-        let report = after("The report follows:\n");
+    } else if opens_with(text, REPORT) {
+        let report = after(text, "The report follows:\n");
         let report = report.rsplit_once("</agent-message>").map_or(report, |(report, _)| report);
         vec![Body::Notice { text: format!("A subagent reports: {}", dedent(report)) }]
-    } else if opens(NOTICE) || text.starts_with("[SYSTEM NOTIFICATION") {
+    } else if opens_with(text, NOTICE) || text.starts_with("[SYSTEM NOTIFICATION") {
         let parts = [summary(text).or(Some(text)), tag(text, "result")];
         vec![Body::Notice { text: parts.into_iter().flatten().collect::<Vec<_>>().join("\n") }]
     } else if text.starts_with("<command-name>") || text.starts_with("<local-command-") {
         let parts =
             ["command-name", "command-args", "local-command-stdout"].map(|name| tag(text, name));
         let text = parts.into_iter().flatten().collect::<Vec<_>>().join(" ").trim().to_owned();
-        Vec::from_iter((!text.is_empty()).then_some(Body::Notice { text }))
+        if text.is_empty() { Vec::new() } else { vec![Body::Notice { text }] }
     } else if let Some(rest) =
         text.strip_prefix("The coordinator sent a message while you were working:")
     {
@@ -58,6 +56,20 @@ pub fn unwrap(text: &str) -> Vec<Body> {
     }
 }
 
+fn prompt(text: &str) -> Vec<Body> {
+    vec![Body::Prompt { text: text.trim().to_owned() }]
+}
+
+/// What follows the mark, or the whole text if it has no such mark.
+fn after<'a>(text: &'a str, mark: &str) -> &'a str {
+    text.split_once(mark).map_or(text, |(_, rest)| rest)
+}
+
+/// Some frames have a line of their own above them.
+fn opens_with(text: &str, mark: &str) -> bool {
+    text.lines().take(2).any(|line| line.starts_with(mark))
+}
+
 pub fn is_from_teammate(text: &str) -> bool {
     text.contains(TEAMMATE)
 }
@@ -65,7 +77,7 @@ pub fn is_from_teammate(text: &str) -> bool {
 /// From `teammate_id="NAME" …>TEXT</teammate-message>`.
 fn from_teammate(message: &str) -> Body {
     let sender = message.split('"').nth(1).unwrap_or("A teammate");
-    let said = message.split_once(">\n").map_or(message, |(_, said)| said);
+    let said = after(message, ">\n");
     let said = said.split_once("</teammate-message>").map_or(said, |(said, _)| said);
     Body::Prompt { text: format!("{sender}: {}", said.trim()) }
 }

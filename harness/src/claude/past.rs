@@ -16,14 +16,14 @@ use super::reader::{Meaning, Message, Reader, Stop};
 use super::transcript::Line;
 use super::{background, edits, files, frames, setup, tools, workflow};
 use crate::edits::{FileCall, Stage};
-use crate::past::{self, Importer, Past, PastAgent, Session, inside, stem};
+use crate::past::{self, Importer, Past, PastAgent, Session, list_folder, name_without};
 use crate::values::str_of;
 use crate::{Environment, transcripts};
 
 pub const IMPORTER: Importer = Importer { list, read };
 
 fn list(env: &Environment) -> Vec<Result<Session>> {
-    let projects = inside((setup::INTEGRATION.home)(env).join("projects"));
+    let projects = list_folder((setup::INTEGRATION.home)(env).join("projects"));
     projects.iter().flat_map(|project| sessions_in(project)).map(Ok).collect()
 }
 
@@ -36,15 +36,15 @@ struct ChildFile {
 fn sessions_in(project: &Path) -> Vec<Session> {
     let mut mains = BTreeMap::new();
     let mut child_files = Vec::new();
-    for path in inside(project) {
+    for path in list_folder(project) {
         if child_id(&path).is_some() {
             let first_line = past::first_line(&path).unwrap_or_default();
             let session = str_of(&first_line["sessionId"]).to_owned();
             child_files.push(ChildFile { session, path });
-        } else if let Some(id) = stem(&path, ".jsonl") {
-            let mut folders = inside(project.join(id).join(workflow::FOLDER));
+        } else if let Some(id) = name_without(&path, ".jsonl") {
+            let mut folders = list_folder(project.join(id).join(workflow::FOLDER));
             folders.push(project.join(id).join("subagents"));
-            for path in folders.into_iter().flat_map(inside) {
+            for path in folders.into_iter().flat_map(list_folder) {
                 child_files.push(ChildFile { session: id.to_owned(), path });
             }
             mains.insert(id.to_owned(), path);
@@ -82,7 +82,7 @@ fn by_session(files: Vec<ChildFile>) -> BTreeMap<String, Vec<PathBuf>> {
 }
 
 fn child_id(path: &Path) -> Option<&str> {
-    stem(path, ".jsonl")?.strip_prefix("agent-")
+    name_without(path, ".jsonl")?.strip_prefix("agent-")
 }
 
 fn first_time(path: &Path) -> Option<Time> {
@@ -174,7 +174,7 @@ impl Import {
         let agent = agent.as_deref();
         let past_agent = past.agent(agent);
         match meaning {
-            Meaning::Statement(statement) => past_agent.take(at, Fact::Statement(statement)),
+            Meaning::Statement(statement) => past_agent.add_fact(at, Fact::Statement(statement)),
             Meaning::Message(message) => {
                 if agent.is_some() && message.begins_fork {
                     past_agent.begin_anew();
@@ -214,7 +214,7 @@ impl Import {
         if bodies.iter().any(|body| matches!(body, Body::Notice { .. })) {
             read_notice(past, at, &line.received());
         }
-        past.agent(agent).say(at, bodies);
+        past.agent(agent).add_entries(at, bodies);
     }
 
     fn remember_calls(&mut self, line: &Line) {
@@ -233,12 +233,12 @@ fn read_message(past_agent: &mut PastAgent, at: Time, line: &Line, message: Mess
     past_agent.cwd.clone_from(&line.cwd);
     past_agent.branch = line.git_branch.clone().filter(|name| !name.is_empty() && name != "HEAD");
     if let Some(request) = message.request {
-        past_agent.take(at, Fact::ModelRequest(Box::new(request)));
+        past_agent.add_fact(at, Fact::ModelRequest(Box::new(request)));
     }
     match message.stop {
         Some(Stop::ApiError) => past_agent.end(at, Ending::Failed, Some(text::label(&line.text()))),
         Some(Stop::Interrupted) => {
-            past_agent.end(at, Ending::Cancelled, Some("interrupted".into()))
+            past_agent.end(at, Ending::Cancelled, Some("interrupted".into()));
         }
         Some(Stop::Finished) => past_agent.end(at, Ending::Done, None),
         None => {}
@@ -251,7 +251,7 @@ fn read_notice(past: &mut Past, at: Time, notice: &str) {
         return;
     }
     for (child, end) in background::noticed_end(notice, &[]).unwrap_or_default() {
-        past.agent(child.as_deref()).take(at, end);
+        past.agent(child.as_deref()).add_fact(at, end);
     }
 }
 

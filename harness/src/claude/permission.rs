@@ -24,72 +24,83 @@ pub fn request(
     let suggestions: Value = payload::parse(suggestions).unwrap_or_default();
     let questions = if tool == "AskUserQuestion" { questions(&input) } else { Vec::new() };
     let is_answerable = !tools::needs_its_own_dialog(tool) || !questions.is_empty();
-    let body = match &questions[..] {
-        [] => {
-            let diff = preview::before_call(edits::claim(tool, &input).as_slice());
-            let body = diff.or_else(|| arguments.map(payload::fields));
-            format!("Allow {}?\n{}", text::label(tool), body.unwrap_or_default())
-        }
-        _ => items(&input["questions"]).iter().map(explain).collect::<Vec<_>>().join("\n\n"),
+    let in_full = if questions.is_empty() {
+        let diff = preview::before_call(edits::claim(tool, &input).as_slice());
+        let body = diff.or_else(|| arguments.map(payload::fields));
+        format!("Allow {}?\n{}", text::label(tool), body.unwrap_or_default())
+    } else {
+        items(&input["questions"]).iter().map(explain).collect::<Vec<_>>().join("\n\n")
     };
+    let always = if questions.is_empty() { always(&suggestions) } else { None };
+
     OrderPoint::Request {
         question: question(env, tool, arguments, cwd),
-        in_full: body,
+        in_full,
         hold: if is_answerable { hold(env, maybe_background) } else { Hold::No },
-        choices: Choices {
-            always: always(&suggestions).filter(|_| questions.is_empty()),
-            questions,
-        },
+        choices: Choices { always, questions },
     }
 }
 
-/// None at all unless each has options.
+/// Empty unless every question has options.
 fn questions(input: &Value) -> Vec<MultipleChoice> {
-    let choice = |asked: &Value| {
-        let labels =
-            items(&asked["options"]).iter().map(|it| Some(it["label"].as_str()?.to_owned()));
-        let options = labels.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())?;
-        Some(MultipleChoice { question: asked["question"].as_str()?.to_owned(), options })
-    };
-    items(&input["questions"]).iter().map(choice).collect::<Option<_>>().unwrap_or_default()
+    let all: Option<_> = items(&input["questions"]).iter().map(multiple_choice).collect();
+    all.unwrap_or_default()
+}
+
+fn multiple_choice(asked: &Value) -> Option<MultipleChoice> {
+    let mut options = Vec::new();
+    for option in items(&asked["options"]) {
+        options.push(option["label"].as_str()?.to_owned());
+    }
+    if options.is_empty() {
+        return None;
+    }
+    Some(MultipleChoice { question: asked["question"].as_str()?.to_owned(), options })
 }
 
 fn explain(asked: &Value) -> String {
-    let option = |it: &Value| format!("\n{}: {}", str_of(&it["label"]), str_of(&it["description"]));
-    str_of(&asked["question"]).to_owned()
-        + &items(&asked["options"]).iter().map(option).collect::<String>()
+    let mut text = str_of(&asked["question"]).to_owned();
+    for option in items(&asked["options"]) {
+        text += &format!("\n{}: {}", str_of(&option["label"]), str_of(&option["description"]));
+    }
+    text
 }
 
-/// What its dialog's "don't ask again" would change. None if we cannot say all of it.
+/// What "don't ask again" in Claude Code's dialog would change. None if we cannot say all of it.
 fn always(suggestions: &Value) -> Option<String> {
-    let rule = |rule: &Value| match rule["ruleContent"].as_str() {
-        Some(content) => format!("{}({content})", str_of(&rule["toolName"])),
-        None => str_of(&rule["toolName"]).to_owned(),
+    let changes: Vec<_> = items(suggestions).iter().map(describe_change).collect::<Option<_>>()?;
+    if changes.is_empty() { None } else { Some(changes.join("; ")) }
+}
+
+fn describe_change(change: &Value) -> Option<String> {
+    let what = match str_of(&change["type"]) {
+        "addRules" if change["behavior"] == "allow" => {
+            let rules: Vec<_> = items(&change["rules"]).iter().map(describe_rule).collect();
+            format!("allow {}", rules.join(", "))
+        }
+        "addDirectories" => {
+            let folders: Vec<_> =
+                items(&change["directories"]).iter().map(values::to_text).collect();
+            format!("allow access to {}", folders.join(", "))
+        }
+        "setMode" if change["mode"] == "acceptEdits" => "accept all edits".to_owned(),
+        _ => return None,
     };
-    let describe = |change: &Value| {
-        let list = |field, each: &dyn Fn(&Value) -> String| {
-            items(&change[field]).iter().map(each).collect::<Vec<_>>().join(", ")
-        };
-        let what = match (str_of(&change["type"]), str_of(&change["mode"])) {
-            ("addRules", _) if change["behavior"] == "allow" => {
-                format!("allow {}", list("rules", &rule))
-            }
-            ("addDirectories", _) => {
-                format!("allow access to {}", list("directories", &values::plain))
-            }
-            ("setMode", "acceptEdits") => "accept all edits".to_owned(),
-            _ => return None,
-        };
-        let scope = match str_of(&change["destination"]) {
-            "session" => "in this session",
-            "localSettings" | "projectSettings" => "in this project",
-            "userSettings" => "in all projects",
-            _ => return None,
-        };
-        Some(format!("{what} {scope}"))
+    let scope = match str_of(&change["destination"]) {
+        "session" => "in this session",
+        "localSettings" | "projectSettings" => "in this project",
+        "userSettings" => "in all projects",
+        _ => return None,
     };
-    let changes: Vec<_> = items(suggestions).iter().map(describe).collect::<Option<_>>()?;
-    (!changes.is_empty()).then(|| changes.join("; "))
+    Some(format!("{what} {scope}"))
+}
+
+fn describe_rule(rule: &Value) -> String {
+    let tool = str_of(&rule["toolName"]);
+    match rule["ruleContent"].as_str() {
+        Some(content) => format!("{tool}({content})"),
+        None => tool.to_owned(),
+    }
 }
 
 pub fn question(
@@ -98,12 +109,14 @@ pub fn question(
     arguments: Option<&RawValue>,
     cwd: Option<&str>,
 ) -> Question {
-    let (input, tool) = (Input::of(arguments), text::label(tool));
+    let input = Input::of(arguments);
+    let tool = text::label(tool);
     let summary = input.summary(cwd);
-    let key = match tools::needs_its_own_dialog(&tool) {
-        // Both the call's start and its request tell of it, and they are one question.
-        true => values::id_of(&[&tool, arguments.map_or("", RawValue::get)]),
-        false => env.unique_key(),
+    let key = if tools::needs_its_own_dialog(&tool) {
+        // Both the call's start and its request tell of this question, so they must share a key.
+        values::id_of(&[&tool, arguments.map_or("", RawValue::get)])
+    } else {
+        env.unique_key()
     };
     Question {
         key,
@@ -124,10 +137,12 @@ pub fn wording(tool: &str, summary: &str) -> String {
 
 /// A waiting hook holds back a background child's dialog, and a headless run's denial.
 fn hold(env: &Environment, maybe_background: bool) -> Hold {
-    let is_attended = (env.variable)("CLAUDE_CODE_SESSION_ATTENDED").is_some_and(|it| it == "1");
-    match (is_attended, maybe_background) {
-        (true, false) => Hold::UntilSettled,
-        (true, true) => Hold::WhileUnfocused,
-        (false, _) => Hold::Configured,
+    let attended = (env.variable)("CLAUDE_CODE_SESSION_ATTENDED");
+    if attended.is_none_or(|value| value != "1") {
+        Hold::Configured
+    } else if maybe_background {
+        Hold::WhileUnfocused
+    } else {
+        Hold::UntilSettled
     }
 }

@@ -9,13 +9,15 @@ use crate::values::str_of;
 
 pub fn fact(windows: &RawValue) -> Option<Fact> {
     let windows: Vec<Value> = serde_json::from_str(windows.get()).ok()?;
-    let read = |window: &Value| {
-        let name = str_of(&window["kind"]).replace("five_hour", "5h").replace("seven_day", "7d");
-        Some(RateLimit {
-            window: text::label(&name.replace('_', " ")),
-            used_percent: window["percentUsed"].as_f64()? as u8,
-            resets_at: crate::parse_rfc3339(str_of(&window["resetsAt"])),
-        })
-    };
-    Some(Fact::RateLimits(windows.iter().filter_map(read).take(limits::RATE_LIMITS).collect()))
+    let limits = windows.iter().filter_map(rate_limit).take(limits::RATE_LIMITS);
+    Some(Fact::RateLimits(limits.collect()))
+}
+
+fn rate_limit(window: &Value) -> Option<RateLimit> {
+    let name = str_of(&window["kind"]).replace("five_hour", "5h").replace("seven_day", "7d");
+    Some(RateLimit {
+        window: text::label(&name.replace('_', " ")),
+        used_percent: window["percentUsed"].as_f64()? as u8,
+        resets_at: crate::parse_rfc3339(str_of(&window["resetsAt"])),
+    })
 }

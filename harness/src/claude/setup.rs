@@ -2,21 +2,19 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use subagents_files::Part;
 
-use crate::Environment;
 use crate::settings::hooks::Hooks;
-use crate::settings::{self, json};
-use crate::settings::{Installed, Integration, Obstacle, Part, Version};
+use crate::settings::{self, Installed, Integration, Version};
 
 pub const INTEGRATION: Integration = Integration {
     home: |env| env.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| env.home.join(".claude")),
     parts,
-    obstacle,
+    obstacle: settings::all_hooks_disabled,
 };
 
-/// The events that some versions lack, each with the oldest version that was seen to have it. One
-/// that Claude Code does not know makes it open a dialog at every start.
+/// The events that some versions lack, each with the oldest version that was seen to have it. An
+/// event that Claude Code does not know makes it open a dialog at every start.
 const NEWER_EVENTS: &[(&str, Version)] = &[
     ("PermissionRequest", Version::new(2, 0, 45)),
     ("SubagentStart", Version::new(2, 0, 45)),
@@ -40,9 +38,7 @@ fn parts(home: &Path, bridge: &Path, installed: Installed) -> Vec<Part> {
             events.retain(|known| known != event);
         }
     }
-    // That one hook decides for itself whether it may wait for a person.
-    let seconds = |event: &str| if event == "PermissionRequest" { 86_400 } else { 5 };
-    let hooks = Hooks::new(bridge, "claude", &events, seconds);
+    let hooks = Hooks::new(bridge, "claude", &events, timeout_seconds);
 
     let files = [
         (".claude-plugin/plugin.json", include_str!("extension/plugin.json")),
@@ -57,8 +53,7 @@ fn parts(home: &Path, bridge: &Path, installed: Installed) -> Vec<Part> {
     parts
 }
 
-fn obstacle(_: &Environment, home: &Path, _: settings::WrittenAt) -> Result<Option<Obstacle>> {
-    let file = home.join("settings.json");
-    let off = settings::inspect(&file, json::value)?["disableAllHooks"] == true;
-    Ok(off.then(|| Obstacle::hooks_off("disableAllHooks", &file)))
+fn timeout_seconds(event: &str) -> u64 {
+    // That hook decides for itself whether it may wait for a person.
+    if event == "PermissionRequest" { 86_400 } else { 5 }
 }

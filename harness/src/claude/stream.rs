@@ -27,22 +27,7 @@ impl Translator for Stream {
         match str_of(&line["type"]) {
             "system" => self.system(line, facts),
             "assistant" | "user" => self.message(line, facts),
-            "result" => {
-                let used = &line["usage"];
-                let (read, written) =
-                    (&used["cache_read_input_tokens"], &used["cache_creation_input_tokens"]);
-                self.tokens = self.tokens
-                    + values::exclusive(
-                        &used["input_tokens"],
-                        &used["output_tokens"],
-                        read,
-                        written,
-                    );
-                // The cost includes its children's, for whom the stream has no totals.
-                facts.tokens(None, self.tokens, line["total_cost_usd"].as_f64());
-                let reason = label(&line["result"]).or(label(&line["subtype"]));
-                facts.failure = reason.filter(|_| line["is_error"] == true);
-            }
+            "result" => self.result(line, facts),
             other => {
                 facts.ignore(
                     other,
@@ -54,6 +39,24 @@ impl Translator for Stream {
 }
 
 impl Stream {
+    fn result(&mut self, line: &Value, facts: &mut Facts) {
+        let used = &line["usage"];
+        let tokens = values::tokens_excluding_cache(
+            &used["input_tokens"],
+            &used["output_tokens"],
+            &used["cache_read_input_tokens"],
+            &used["cache_creation_input_tokens"],
+        );
+        self.tokens = self.tokens + tokens;
+        // The cost includes the children's, for whom the stream has no totals.
+        facts.tokens(None, self.tokens, line["total_cost_usd"].as_f64());
+        facts.failure = if line["is_error"] == true {
+            label(&line["result"]).or(label(&line["subtype"]))
+        } else {
+            None
+        };
+    }
+
     fn system(&mut self, line: &Value, facts: &mut Facts) {
         let task = line["task_id"].as_str();
         let child = task.filter(|task| self.children.values().any(|child| child == task));
@@ -99,8 +102,9 @@ impl Stream {
         let agent =
             spawn.map(|call| self.children.get(call).map_or(call, String::as_str).to_owned());
         let agent = agent.as_deref();
-        if let Some((_, input)) =
-            spawn.filter(|_| spawn == agent).and_then(|call| self.calls.get(call))
+        if spawn == agent
+            && let Some(call) = spawn
+            && let Some((_, input)) = self.calls.get(call)
         {
             let named =
                 files::naming(input["subagent_type"].as_str(), input["description"].as_str());
@@ -111,31 +115,42 @@ impl Stream {
             match str_of(&block["type"]) {
                 "text" if line["type"] == "assistant" => facts.reply(agent, &block["text"]),
                 "tool_use" => {
-                    let (id, name) = (str_of(&block["id"]), str_of(&block["name"]));
+                    let id = str_of(&block["id"]);
+                    let name = str_of(&block["name"]);
                     facts.tool_start(agent, id, name, &block["input"]);
                     self.calls.insert(id.to_owned(), (name.to_owned(), block["input"].clone()));
                 }
-                "tool_result" => {
-                    let (id, failed) = (str_of(&block["tool_use_id"]), block["is_error"] == true);
-                    let (name, input) = self.calls.remove(id).unwrap_or_default();
-                    facts.tool_end(agent, id, failed, &block["content"]);
-                    if edits::is_edit_tool(&name) {
-                        facts.changed_file(&input);
-                    }
-                    let (result, stage) = (&line["tool_use_result"], Stage::after(failed));
-                    let response = edits::Response::deserialize(result).unwrap_or_default();
-                    let call = edits::file_call(agent, id, stage, &name, &input, response);
-                    facts.file_calls.extend(call.map(|call| call.within(&self.cwd)));
-                    if tools::spawns(&name) && !self.children.contains_key(id) {
-                        facts.end(
-                            Some(id),
-                            if failed { Ending::Failed } else { Ending::Done },
-                            &Value::Null,
-                        );
-                    }
-                }
+                "tool_result" => self.tool_result(agent, block, &line["tool_use_result"], facts),
                 _ => {}
             }
+        }
+    }
+
+    fn tool_result(
+        &mut self,
+        agent: Option<&str>,
+        block: &Value,
+        result: &Value,
+        facts: &mut Facts,
+    ) {
+        let id = str_of(&block["tool_use_id"]);
+        let failed = block["is_error"] == true;
+        let (name, input) = self.calls.remove(id).unwrap_or_default();
+        facts.tool_end(agent, id, failed, &block["content"]);
+        if edits::is_edit_tool(&name) {
+            facts.changed_file(&input);
+        }
+
+        let response = edits::Response::deserialize(result).unwrap_or_default();
+        let stage = Stage::after(failed);
+        if let Some(call) = edits::file_call(agent, id, stage, &name, &input, response) {
+            facts.file_calls.push(call.within(&self.cwd));
+        }
+
+        // A child that was not announced as a task ends with its call.
+        if tools::spawns(&name) && !self.children.contains_key(id) {
+            let ending = if failed { Ending::Failed } else { Ending::Done };
+            facts.end(Some(id), ending, &Value::Null);
         }
     }
 }
@@ -151,7 +166,8 @@ mod tests {
         let input = json!({"notebook_path": "plots.ipynb"});
         let call = json!({"type": "tool_use", "id": "1", "name": "NotebookEdit", "input": input});
         let result = json!({"type": "tool_result", "tool_use_id": "1"});
-        let (mut stream, mut facts) = (Stream::default(), Facts::default());
+        let mut stream = Stream::default();
+        let mut facts = Facts::default();
         for (role, block) in [("assistant", call), ("user", result)] {
             stream.line(&json!({"type": role, "message": {"content": [block]}}), &mut facts);
         }

@@ -38,7 +38,7 @@ impl<'a> Input<'a> {
         raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
     }
 
-    /// Its main argument. It is never the description, which is hidden by default.
+    /// The call's main argument. That is never the description, which is hidden by default.
     pub fn summary(&self, cwd: Option<&str>) -> String {
         if let Some(path) = self.file_path.or(self.notebook_path) {
             let path = payload::excerpt(path, PATH_BYTES);
@@ -69,7 +69,7 @@ pub fn runs_concurrently(tool: &str) -> bool {
     matches!(tool, "Read" | "Grep" | "Glob" | "WebFetch" | "WebSearch") || tool.starts_with("mcp__")
 }
 
-/// Their dialogs are more than yes or no.
+/// The dialogs of these tools ask for more than yes or no.
 pub fn needs_its_own_dialog(tool: &str) -> bool {
     matches!(tool, "AskUserQuestion" | "ExitPlanMode")
 }

@@ -39,26 +39,26 @@ pub(super) struct Line<'a> {
     is_compact_summary: bool,
     pub is_api_error_message: bool,
     pub message: Message<'a>,
-    /// Who sent it. A hidden line that has none is the harness's own.
+    /// Who sent the line. A hidden line without an origin is the harness's own.
     origin: Option<IgnoredAny>,
     turn_position: Option<IgnoredAny>,
     attachment: Attachment<'a>,
     subtype: String,
     /// The title that a person gave the session.
     pub custom_title: Option<String>,
-    /// The one that a model gave it.
+    /// The title that a model gave the session.
     pub ai_title: Option<String>,
     content: Option<&'a RawValue>,
 }
 
-/// A message that arrives while the agent works is filed as one.
+/// A message that arrives while the agent works is filed as an attachment.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Attachment<'a> {
     #[serde(rename = "type")]
     kind: String,
     prompt: Option<&'a RawValue>,
-    /// It is a copy of what the person told the main agent.
+    /// Present on a copy of what the person told the main agent.
     forwarded_intent: Option<IgnoredAny>,
 }
 
@@ -103,30 +103,29 @@ impl<'a> Line<'a> {
 
     /// The model that answered. Claude Code writes some replies itself.
     pub fn model(&self) -> Option<&str> {
-        self.message
-            .model
-            .as_deref()
-            .filter(|it| *it != "<synthetic>" && !self.is_api_error_message)
+        if self.is_api_error_message {
+            return None;
+        }
+        self.message.model.as_deref().filter(|model| *model != "<synthetic>")
     }
 
     /// The session and the request that a forked session's line is a copy of.
     pub fn copied_from(&self) -> Option<Source> {
-        let session = self
-            .request_session_id
-            .clone()
-            .filter(|_| !self.is_sidechain && self.request_session_id != self.session_id)?;
+        if self.is_sidechain || self.request_session_id == self.session_id {
+            return None;
+        }
+        let session = self.request_session_id.clone()?;
         Some(Source { session, message: self.message.id.clone()? })
     }
 
     /// A reply's usage is on each of its lines, and the last one counts.
     pub fn request(&self) -> Option<ModelRequest> {
         let is_billed = !self.is_api_error_message && self.model() == self.message.model.as_deref();
-        let charge = self
-            .message
-            .usage
-            .as_ref()
-            .filter(|_| is_billed && self.copied_from().is_none())?
-            .charge(self.model());
+        let usage = self.message.usage.as_ref()?;
+        if !is_billed || self.copied_from().is_some() {
+            return None;
+        }
+        let charge = usage.charge(self.model());
         let request = self.request_id.as_ref().or(self.request_ref.as_ref());
         let parts = self.message.id.iter().chain(request).map(String::as_str);
         Some(ModelRequest {
@@ -143,14 +142,18 @@ impl<'a> Line<'a> {
 
     /// The id, tool and input of each call that it makes.
     pub fn calls(&self) -> impl Iterator<Item = (String, String, &'a RawValue)> {
-        let calls = blocks(self.message.content).into_iter().filter(|it| it.kind == "tool_use");
+        let blocks = blocks(self.message.content).into_iter();
+        let calls = blocks.filter(|block| block.kind == "tool_use");
         calls.filter_map(|call| Some((call.id, call.name, call.input?)))
     }
 
     /// The ids of the calls whose result here is an error.
     pub fn failed_calls(&self) -> Vec<String> {
-        let results = blocks(self.message.content.filter(|_| self.kind == "user")).into_iter();
-        results.filter(|it| it.is_error == Some(true)).map(|it| it.id).collect()
+        if self.kind != "user" {
+            return Vec::new();
+        }
+        let results = blocks(self.message.content).into_iter();
+        results.filter(|result| result.is_error == Some(true)).map(|result| result.id).collect()
     }
 
     pub fn is_message(&self) -> bool {
@@ -191,10 +194,11 @@ impl<'a> Line<'a> {
             "system" if matches!(self.subtype.as_str(), "informational" | "compact_boundary") => {
                 vec![Body::Notice { text: text_of(self.content) }]
             }
-            // Its other block answers a call of the parent's.
+            // The line's other block answers a call of the parent's.
             _ if self.begins_fork() => frames::unwrap(&self.text()),
             _ if self.is_message() => {
-                blocks(self.message.content).into_iter().flat_map(|it| self.block(it)).collect()
+                let blocks = blocks(self.message.content).into_iter();
+                blocks.flat_map(|block| self.block(block)).collect()
             }
             _ => Vec::new(),
         }
@@ -202,40 +206,57 @@ impl<'a> Line<'a> {
 
     fn block(&self, block: Block) -> Vec<Body> {
         let Block { id, name, text, .. } = block;
-        vec![match block.kind.as_str() {
-            "tool_use" if name == "SubagentHandback" => {
-                let report = block.input.and_then(|it| serde_json::from_str(it.get()).ok());
-                let (summary, input, edits) = Default::default();
-                let reply = report.map(|Handback { message }| Body::Reply { text: message });
-                let call = Body::ToolCall { id, name, summary, input, edits };
-                return reply.into_iter().chain([call]).collect();
-            }
-            "tool_use" => Body::ToolCall {
+        match block.kind.as_str() {
+            "tool_use" if name == "SubagentHandback" => handback(id, name, block.input),
+            "tool_use" => vec![Body::ToolCall {
                 summary: Input::of(block.input).summary(self.cwd.as_deref()),
                 input: block.input.map(payload::fields).unwrap_or_default(),
                 edits: edits_of(&name, block.input),
                 id,
                 name,
-            },
-            "tool_result" => Body::ToolResult {
+            }],
+            "tool_result" => vec![Body::ToolResult {
                 id,
                 text: text_of(block.content),
                 failed: block.is_error == Some(true),
-            },
-            _ if text.trim().is_empty() || self.is_meta && self.origin.is_none() => {
-                return Vec::new();
-            }
-            "thinking" => Body::Thinking { text },
-            _ if self.is_api_error_message
-                || self.is_compact_summary
-                || text.starts_with(INTERRUPTED) =>
-            {
-                Body::Notice { text }
-            }
-            _ if self.kind == "user" => return frames::unwrap(&text),
-            _ => Body::Reply { text },
-        }]
+            }],
+            kind => self.text_block(kind, text),
+        }
     }
+
+    fn text_block(&self, kind: &str, text: String) -> Vec<Body> {
+        let is_hidden = self.is_meta && self.origin.is_none();
+        if is_hidden || text.trim().is_empty() {
+            Vec::new()
+        } else if kind == "thinking" {
+            vec![Body::Thinking { text }]
+        } else if self.is_api_error_message
+            || self.is_compact_summary
+            || text.starts_with(INTERRUPTED)
+        {
+            vec![Body::Notice { text }]
+        } else if self.kind == "user" {
+            frames::unwrap(&text)
+        } else {
+            vec![Body::Reply { text }]
+        }
+    }
+}
+
+/// The call by which a child reports. The report shows as a reply, and not as an argument.
+fn handback(id: String, name: String, input: Option<&RawValue>) -> Vec<Body> {
+    let mut bodies = Vec::new();
+    if let Some(Handback { message }) = payload::parse(input) {
+        bodies.push(Body::Reply { text: message });
+    }
+    bodies.push(Body::ToolCall {
+        id,
+        name,
+        summary: String::new(),
+        input: String::new(),
+        edits: Vec::new(),
+    });
+    bodies
 }
 
 pub fn entries(line: &[u8]) -> Vec<Entry> {
@@ -247,10 +268,13 @@ pub fn entries(line: &[u8]) -> Vec<Entry> {
 /// Content is either a list of blocks or one text.
 fn blocks(content: Option<&RawValue>) -> Vec<Block<'_>> {
     let json = content.map_or("[]", RawValue::get);
-    let one_text = |text| vec![Block { kind: "text".into(), text, ..Block::default() }];
-    serde_json::from_str(json)
-        .or_else(|_| serde_json::from_str(json).map(one_text))
-        .unwrap_or_default()
+    if let Ok(blocks) = serde_json::from_str(json) {
+        return blocks;
+    }
+    match serde_json::from_str(json) {
+        Ok(text) => vec![Block { kind: "text".into(), text, ..Block::default() }],
+        Err(_) => Vec::new(),
+    }
 }
 
 fn text_of(content: Option<&RawValue>) -> String {

@@ -29,7 +29,10 @@ pub fn about(name: Option<&str>, summary: Option<&str>) -> About {
 /// The run of the agent whose transcript is `workflows/RUN/agent-ID.jsonl`.
 pub fn run_of(transcript: &str) -> Option<&str> {
     let folder = Path::new(transcript).parent()?;
-    folder.file_name()?.to_str().filter(|_| folder.parent().is_some_and(|it| it.ends_with(FOLDER)))
+    if !folder.parent()?.ends_with(FOLDER) {
+        return None;
+    }
+    folder.file_name()?.to_str()
 }
 
 pub const FOLDER: &str = "subagents/workflows";

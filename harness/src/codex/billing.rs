@@ -9,10 +9,10 @@ use crate::facts::Facts;
 use crate::transcripts::Count;
 use crate::values::{label, str_of};
 
-/// What one line leaves for the next.
+/// What must be remembered from one line to the next. It is stored in an agent's bookmark.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Note {
+pub struct Reader {
     /// A child's rollout begins with a copy of its parent's, which ends at this line.
     own_from: Option<u64>,
     total: Option<u64>,
@@ -21,17 +21,17 @@ pub struct Note {
     tier: String,
 }
 
-impl Note {
+impl Reader {
     pub fn of(count: &Count) -> Self {
-        // An earlier release noted only the one number.
-        serde_json::from_str(&count.note).unwrap_or_else(|_| Self {
-            own_from: count.note.parse().ok(),
+        // An earlier release stored only `own_from`.
+        serde_json::from_str(&count.reader_state).unwrap_or_else(|_| Self {
+            own_from: count.reader_state.parse().ok(),
             total: count.usage.tokens.map(Tokens::total),
             ..Self::default()
         })
     }
 
-    /// Counts the line, and says whether it is the agent's own.
+    /// Counts the line. Returns whether it is the agent's own, and not a copy of its parent's.
     pub fn read(
         &mut self,
         agent: &Agent,
@@ -52,18 +52,19 @@ impl Note {
             "thread_settings_applied" => {
                 let tier = label(&event["thread_settings"]["service_tier"]);
                 self.tier =
-                    tier.filter(|it| !["default", "auto"].contains(&&**it)).unwrap_or_default();
+                    tier.filter(|tier| tier != "default" && tier != "auto").unwrap_or_default();
             }
             "token_count" if event["info"].is_object() => {
-                let (info, total) =
-                    (&event["info"], super::tokens(&event["info"]["total_token_usage"]).total());
-                if self.total.replace(total) != Some(total) && total > 0 && is_own {
+                let info = &event["info"];
+                let total = super::tokens(&info["total_token_usage"]).total();
+                let is_repeat = self.total.replace(total) == Some(total);
+                if is_own && total > 0 && !is_repeat {
                     let model = self.model.clone().or(agent.model.clone());
                     let charge = Charge {
                         tier: self.tier.clone(),
                         ..Charge::of(model, super::tokens(&info["last_token_usage"]))
                     };
-                    count.spend(None, &format!("{} {total}", self.turn), charge, facts);
+                    count.add_request(None, &format!("{} {total}", self.turn), charge, facts);
                 }
                 if is_own {
                     count.usage.context = info["last_token_usage"]["total_tokens"].as_u64();

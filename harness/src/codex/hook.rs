@@ -15,7 +15,7 @@ use crate::values::{self, label, message, str_of};
 use crate::{AgentFact, Environment, HookReport};
 
 const DIALECT: Dialect = Dialect {
-    events: super::EVENTS,
+    events: super::setup::EVENTS,
     steers_at_prompt: true,
     steers_at_turn_end: false,
     cancel: Cancel::DeniesCall,

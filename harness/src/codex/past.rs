@@ -1,107 +1,131 @@
 //! Past sessions: one rollout for each agent, whose first line names its parent.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 use subagents_core::event::About;
 use subagents_core::{Agent, limits};
 
-use super::billing::Note;
+use super::billing::Reader;
 use super::{patch, rollout, transcript};
 use crate::Environment;
 use crate::edits::{FileCall, Stage, patches};
 use crate::facts::Facts;
-use crate::past::{self, Importer, Past, Session, inside, stem};
+use crate::past::{self, Importer, Past, Session, file_name, list_folder};
 use crate::transcripts::Count;
-use crate::values::{label, plain, str_of};
+use crate::values::{label, str_of, to_text};
 
 pub const IMPORTER: Importer = Importer { list, read };
 const FOLDERS: [&str; 2] = ["sessions", "archived_sessions"];
 
-/// A thread's id and its parent's.
-fn ids(path: &Path) -> Result<(String, Option<String>)> {
-    let first = past::first_line(path)?;
-    let id = first["payload"]["id"].as_str();
-    let id = id.with_context(|| {
-        format!("{}: it is not a rollout of Codex 0.34 or later", path.display())
-    })?;
-    Ok((id.to_owned(), rollout::parent_of(&first["payload"]).map(str::to_owned)))
+/// One agent's rollout.
+struct Thread {
+    id: String,
+    parent: Option<String>,
+    path: PathBuf,
+}
+
+impl Thread {
+    fn open(path: PathBuf) -> Result<Self> {
+        let first = past::first_line(&path)?;
+        let id = first["payload"]["id"].as_str().with_context(|| {
+            format!("{}: it is not a rollout of Codex 0.34 or later", path.display())
+        })?;
+        let parent = rollout::parent_of(&first["payload"]).map(str::to_owned);
+        Ok(Self { id: id.to_owned(), parent, path })
+    }
 }
 
 fn list(env: &Environment) -> Vec<Result<Session>> {
-    let [current, archived] = FOLDERS.map(|folder| inside(super::home(env).join(folder)));
-    let files = current.iter().flat_map(inside).flat_map(inside).flat_map(inside).chain(archived);
-    let (mut found, mut threads) = (Vec::new(), BTreeMap::new());
-    for path in files.filter(|path| stem(path, "").is_some_and(|name| name.starts_with("rollout-")))
-    {
-        match ids(&path) {
-            Ok((id, parent)) => _ = threads.insert(id, (parent, path)),
+    let mut found = Vec::new();
+    let mut threads = BTreeMap::new();
+    for path in rollouts(&super::home(env)) {
+        match Thread::open(path) {
+            Ok(thread) => _ = threads.insert(thread.id.clone(), thread),
             Err(error) => found.push(Err(error)),
         }
     }
+
     let mut families = BTreeMap::<_, Vec<_>>::new();
-    for (id, (_, path)) in &threads {
-        let parent = |id: &&String| threads[*id].0.as_ref().filter(|it| threads.contains_key(*it));
-        let root = std::iter::successors(Some(id), parent).take(limits::DEPTH).last().unwrap_or(id);
-        families.entry(root).or_default().extend((root != id).then(|| path.clone()));
+    for thread in threads.values() {
+        let lineage =
+            std::iter::successors(Some(thread), |child| threads.get(child.parent.as_ref()?));
+        let root = lineage.take(limits::DEPTH).last().unwrap_or(thread);
+        let descendants = families.entry(&root.id).or_default();
+        if root.id != thread.id {
+            descendants.push(thread.path.clone());
+        }
     }
-    found.extend(
-        families
-            .into_iter()
-            .map(|(id, others)| Ok(Session::in_files(id, threads[id].1.clone(), others))),
-    );
+    for (id, descendants) in families {
+        found.push(Ok(Session::in_files(id, threads[id].path.clone(), descendants)));
+    }
     found
 }
 
+/// Current rollouts are filed by year, month and day. Archived ones are all in one folder.
+fn rollouts(home: &Path) -> Vec<PathBuf> {
+    let [current, archived] = FOLDERS;
+    let years = list_folder(home.join(current));
+    let days = years.iter().flat_map(list_folder).flat_map(list_folder);
+    let files = days.flat_map(list_folder).chain(list_folder(home.join(archived)));
+    files.filter(|path| file_name(path).is_some_and(|name| name.starts_with("rollout-"))).collect()
+}
+
 fn read(session: &Session, past: &mut Past) -> Result<()> {
-    thread(past, None, &session.path)?;
-    let folder =
-        session.path.ancestors().find(|above| FOLDERS.iter().any(|it| above.ends_with(it)));
+    read_rollout(past, None, &session.path)?;
+    let mut folders = session.path.ancestors();
+    let folder = folders.find(|above| FOLDERS.iter().any(|name| above.ends_with(name)));
     let title = folder.and_then(Path::parent).and_then(|home| rollout::title_in(home, &session.id));
     past.agent(None).describe(About { title, ..About::default() });
+
     for path in &session.others {
-        let (id, _) = ids(path)?;
-        thread(past, Some(&id), path)?;
-        past.agent(Some(&id))
-            .describe(About { transcript: None, ..rollout::about_child(path, &id, &session.id) });
+        let id = Thread::open(path.clone())?.id;
+        read_rollout(past, Some(&id), path)?;
+        let about = About { transcript: None, ..rollout::about_child(path, &id, &session.id) };
+        past.agent(Some(&id)).describe(about);
     }
     Ok(())
 }
 
-fn thread(past: &mut Past, own: Option<&str>, path: &Path) -> Result<()> {
+fn read_rollout(past: &mut Past, own: Option<&str>, path: &Path) -> Result<()> {
     let agent = Agent { source_id: own.map(str::to_owned), ..Agent::default() };
-    let (mut note, mut count, mut patched) = (Note::default(), Count::default(), HashMap::new());
+    let mut reader = Reader::default();
+    let mut count = Count::default();
+    let mut patched = HashMap::new();
     past.lines(path, |past, at, line| {
-        let (event, past_agent, mut facts) = (&line["payload"], past.agent(own), Facts::default());
+        let event = &line["payload"];
+        let past_agent = past.agent(own);
         if line["type"] == "session_meta" && past_agent.cwd.is_none() {
             past_agent.cwd = event["cwd"].as_str().map(str::to_owned);
             past_agent.branch = label(&event["git"]["branch"]);
         }
-        if note.read(&agent, &line, &mut count, &mut facts) {
-            past_agent.say(at, transcript::bodies(&line));
+
+        let mut facts = Facts::default();
+        let is_own = reader.read(&agent, &line, &mut count, &mut facts);
+        if is_own {
+            past_agent.add_entries(at, transcript::bodies(&line));
             rollout::read(&agent, event, &mut facts);
             facts.file_calls.extend(file_call(event, &mut patched));
-            past.take(own, at, facts);
+            past.add_facts(own, at, facts);
         }
     })?;
     past.agent(own).context_limit = count.usage.context_limit;
     Ok(())
 }
 
-/// Older releases have only the model's patch and its result. `patched` keeps the one for the other.
+/// Older releases have only the model's patch and its result. `patched` keeps each patch, by its
+/// call's id, until the result comes.
 fn file_call(event: &Value, patched: &mut HashMap<String, String>) -> Option<FileCall> {
-    let (call, item) = (str_of(&event["call_id"]), &event["item"]);
+    let call = str_of(&event["call_id"]);
+    let item = &event["item"];
     match str_of(&event["type"]) {
         "item_completed" if item["type"] == "FileChange" => {
-            patched.remove(str_of(&item["id"]));
-            FileCall::new(
-                None,
-                str_of(&item["id"]),
-                Stage::after(item["status"] != "completed"),
-                patch::claims(&item["changes"]),
-            )
+            let id = str_of(&item["id"]);
+            patched.remove(id);
+            let stage = Stage::after(item["status"] != "completed");
+            FileCall::new(None, id, stage, patch::claims(&item["changes"]))
         }
         "custom_tool_call" if event["name"] == "apply_patch" => {
             patched.insert(call.to_owned(), str_of(&event["input"]).to_owned());
@@ -109,12 +133,8 @@ fn file_call(event: &Value, patched: &mut HashMap<String, String>) -> Option<Fil
         }
         "custom_tool_call_output" => {
             let claims = patches::enveloped(&patched.remove(call)?);
-            FileCall::new(
-                None,
-                call,
-                Stage::after(!plain(&event["output"]).contains("Success.")),
-                claims,
-            )
+            let failed = !to_text(&event["output"]).contains("Success.");
+            FileCall::new(None, call, Stage::after(failed), claims)
         }
         _ => None,
     }

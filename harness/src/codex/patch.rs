@@ -8,67 +8,69 @@ use crate::values::str_of;
 
 /// The model's patch, whole, with the line that begins a hunk wherever it leaves that out.
 pub fn as_diff(patch: &str) -> String {
-    let lines = patch.lines().filter(|line| !["*** Begin Patch", "*** End Patch"].contains(line));
+    let mut lines = Vec::new();
     let mut after_header = false;
-    let marked = lines.flat_map(|line| {
-        let hunk = (after_header && line.starts_with(['+', '-', ' '])).then_some("@@");
-        after_header = line.starts_with("*** ");
-        let line = if line.is_empty() { " " } else { line.strip_prefix("*** ").unwrap_or(line) };
-        hunk.into_iter().chain([line])
-    });
-    marked.collect::<Vec<_>>().join("\n")
-}
-
-/// From the `changes` of a `FileChange` item.
-pub fn edits(changes: &Value) -> Vec<Edit> {
-    let of_file = |(path, change): (&String, &Value)| {
-        let edit = |before: &str, after: &str| Edit {
-            path: path.clone(),
-            before: before.to_owned(),
-            after: after.to_owned(),
-        };
-        match str_of(&change["type"]) {
-            "add" => vec![edit("", str_of(&change["content"]))],
-            "delete" => vec![edit(str_of(&change["content"]), "")],
-            _ => (hunks(str_of(&change["unified_diff"])).iter())
-                .map(|(before, after)| edit(before, after))
-                .collect(),
+    for line in patch.lines() {
+        if matches!(line, "*** Begin Patch" | "*** End Patch") {
+            continue;
         }
-    };
-    changes.as_object().into_iter().flatten().flat_map(of_file).collect()
+        if after_header && line.starts_with(['+', '-', ' ']) {
+            lines.push("@@");
+        }
+        after_header = line.starts_with("*** ");
+        lines.push(if line.is_empty() { " " } else { line.strip_prefix("*** ").unwrap_or(line) });
+    }
+    lines.join("\n")
 }
 
-/// The same, as what the call did to each file.
+/// The `changes` of a `FileChange` item, for the viewer.
+pub fn edits(changes: &Value) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (path, change) in changes.as_object().into_iter().flatten() {
+        let content = str_of(&change["content"]);
+        match str_of(&change["type"]) {
+            "add" => edits.push(edit(path, "", content)),
+            "delete" => edits.push(edit(path, content, "")),
+            _ => edits.extend(hunks(path, str_of(&change["unified_diff"]))),
+        }
+    }
+    edits
+}
+
+/// The `changes` of a `FileChange` item, as what the call did to each file.
 pub fn claims(changes: &Value) -> Vec<Claim> {
-    let claim = |(path, change): (&String, &Value)| {
-        let content = str_of(&change["content"]).to_owned();
-        let (told, original) = match str_of(&change["type"]) {
+    let mut claims = Vec::new();
+    for (path, file) in changes.as_object().into_iter().flatten() {
+        let content = str_of(&file["content"]).to_owned();
+        let (change, original) = match str_of(&file["type"]) {
             "add" => (Change::Write(content), Original::Absent),
             "delete" => (Change::Delete, Original::Text(content)),
             _ => (Change::Unstated, Original::Untold),
         };
-        Claim {
-            original,
-            moved_to: change["move_path"].as_str().map(str::to_owned),
-            ..Claim::new(path, told)
-        }
-    };
-    changes.as_object().into_iter().flatten().map(claim).collect()
+        let moved_to = file["move_path"].as_str().map(str::to_owned);
+        claims.push(Claim { original, moved_to, ..Claim::new(path, change) });
+    }
+    claims
 }
 
-/// Each hunk's text before and after.
-fn hunks(diff: &str) -> Vec<(String, String)> {
-    let mut hunks: Vec<(String, String)> = Vec::new();
+fn edit(path: &str, before: &str, after: &str) -> Edit {
+    Edit { path: path.to_owned(), before: before.to_owned(), after: after.to_owned() }
+}
+
+/// An edit for each hunk of a unified diff.
+fn hunks(path: &str, diff: &str) -> Vec<Edit> {
+    let mut hunks = Vec::new();
     for line in diff.split_inclusive('\n') {
-        match (line.split_at_checked(1), hunks.last_mut()) {
-            (Some(("@", _)), _) => hunks.push(Default::default()),
-            (Some(("-", text)), Some((before, _))) => before.push_str(text),
-            (Some(("+", text)), Some((_, after))) => after.push_str(text),
-            (Some((" ", text)), Some((before, after))) => {
-                before.push_str(text);
-                after.push_str(text);
-            }
-            _ => {}
+        let Some((sign, text)) = line.split_at_checked(1) else { continue };
+        if sign == "@" {
+            hunks.push(edit(path, "", ""));
+        }
+        let Some(hunk) = hunks.last_mut() else { continue };
+        if matches!(sign, " " | "-") {
+            hunk.before.push_str(text);
+        }
+        if matches!(sign, " " | "+") {
+            hunk.after.push_str(text);
         }
     }
     hunks

@@ -1,5 +1,5 @@
-//! A rollout, Codex's record of one agent: who it is, what it cost, and the starts and endings for
-//! which no hook fires.
+//! A rollout, Codex's transcript of one agent: who the agent is, what it cost, and the starts and
+//! endings for which no hook fires.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -8,10 +8,11 @@ use serde_json::Value;
 use subagents_core::event::{About, Ending, Fact, Parent, RateLimit, Status, View};
 use subagents_core::{Agent, Time, names, text, time};
 
-use super::billing::Note;
+use super::billing::Reader;
 use super::transcript::{self, error};
 use crate::Environment;
 use crate::facts::Facts;
+use crate::past::list_folder;
 use crate::transcripts;
 use crate::values::{self, label, str_of};
 
@@ -22,12 +23,12 @@ const DAYS_SEARCHED: usize = 2;
 pub fn about_child(path: &Path, id: &str, root: &str) -> About {
     let first = transcripts::lines(path, 0).next().map(|(_, mut line)| line["payload"].take());
     let meta = first.filter(|meta| meta["id"] == id).unwrap_or_default();
-    let parent = |id: &str| if id == root { Parent::Main } else { Parent::Child(id.to_owned()) };
     let role = label(&meta["agent_role"]).filter(|role| !names::is_generic(role));
     let task = meta["agent_path"].as_str().and_then(|path| path.rsplit('/').next());
     About {
         name: task.map(text::label).or(role).or(label(&meta["agent_nickname"])),
-        parent: parent_of(&meta).map(parent),
+        parent: parent_of(&meta)
+            .map(|id| if id == root { Parent::Main } else { Parent::Child(id.to_owned()) }),
         // Children run on after their parent's turn, even an interrupted one.
         background: Some(true),
         view: Some(View::Viewer),
@@ -43,16 +44,14 @@ pub fn parent_of(meta: &Value) -> Option<&str> {
 
 /// Rollouts are filed by day, as `sessions/YYYY/MM/DD/rollout-TIME-ID.jsonl`.
 pub fn find(sessions: &Path, id: &str, days: Option<usize>) -> Option<PathBuf> {
-    let latest_first = |folder: PathBuf| {
-        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-        let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
-        paths.sort_unstable();
-        paths.into_iter().rev()
-    };
     let folders = latest_first(sessions.to_owned()).flat_map(latest_first).flat_map(latest_first);
     let ending = format!("-{id}.jsonl");
     let mut files = folders.take(days.unwrap_or(usize::MAX)).flat_map(latest_first);
     files.find(|file| file.to_string_lossy().ends_with(&ending))
+}
+
+fn latest_first(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
+    list_folder(folder).into_iter().rev()
 }
 
 pub fn find_new(home: &Path, id: &str) -> Option<PathBuf> {
@@ -62,7 +61,10 @@ pub fn find_new(home: &Path, id: &str) -> Option<PathBuf> {
 /// The ids of the agents that a rollout's own agent started or wrote to, with their task paths.
 pub fn contacts(path: &Path) -> impl Iterator<Item = (String, String)> + use<> {
     transcripts::lines(path, 0).filter_map(|(_, line)| {
-        let item = Some(&line["payload"]["item"]).filter(|it| it["type"] == "SubAgentActivity")?;
+        let item = &line["payload"]["item"];
+        if item["type"] != "SubAgentActivity" {
+            return None;
+        }
         Some((item["agent_thread_id"].as_str()?.to_owned(), str_of(&item["agent_path"]).to_owned()))
     })
 }
@@ -76,20 +78,27 @@ pub fn ended_within(env: &Environment, path: &Path, age: Duration) -> bool {
 
 pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
     let mut seen = transcripts::follow(env, agent, |line, count, facts| {
-        let mut note = Note::of(count);
-        if note.read(agent, line, count, facts) {
+        let mut reader = Reader::of(count);
+        let is_own = reader.read(agent, line, count, facts);
+        if is_own {
             read(agent, &line["payload"], facts);
         }
-        count.note = serde_json::to_string(&note).unwrap_or_default();
+        count.reader_state = serde_json::to_string(&reader).unwrap_or_default();
     });
-    let title = Some(agent).filter(|it| it.source_id.is_none() && !seen.is_empty()).and_then(title);
-    let title = title.filter(|title| Some(title) != agent.title.as_ref());
-    seen.extend(
-        title.map(|it| (env.now(), Fact::Describe(About { title: Some(it), ..About::default() }))),
-    );
+
+    if agent.source_id.is_none()
+        && !seen.is_empty()
+        && let Some(title) = title(agent)
+        && agent.title.as_ref() != Some(&title)
+    {
+        seen.push((env.now(), Fact::Describe(About { title: Some(title), ..About::default() })));
+    }
+
     // One turn may end and the next begin in the same millisecond.
-    for (at, _) in seen.iter_mut().filter(|(_, fact)| matches!(fact, Fact::End { .. })) {
-        at.0 -= 1;
+    for (at, fact) in &mut seen {
+        if matches!(fact, Fact::End { .. }) {
+            *at = at.just_before();
+        }
     }
     seen
 }
@@ -114,10 +123,11 @@ pub fn read(agent: &Agent, event: &Value, facts: &mut Facts) {
         ("task_started", Some(_)) => facts.push(child, Fact::Start(About::default())),
         ("item_completed", Some(_)) => facts.push(child, Fact::Alive),
         ("agent_message", Some(_)) => {
-            let task = transcript::task(event).and_then(|task| values::headline(&task.into()));
-            facts.items.extend(task.map(|task| {
-                (None, Fact::Describe(About { activity: Some(task), ..About::default() }))
-            }));
+            if let Some(task) = transcript::task(event)
+                && let Some(headline) = values::headline(&task.into())
+            {
+                facts.describe(None, About { activity: Some(headline), ..About::default() });
+            }
         }
         // A question that Codex refuses to ask has no hook after it.
         ("function_call_output", _) if is_answer(agent, event) => {
@@ -135,17 +145,20 @@ pub fn read(agent: &Agent, event: &Value, facts: &mut Facts) {
 }
 
 fn rate_limits(limits: &Value) -> Vec<RateLimit> {
-    let window = |name: &str| {
-        let length = limits[name]["window_minutes"]
-            .as_u64()
-            .map(|it| Duration::from_secs(it.saturating_mul(60)));
-        Some(RateLimit {
-            window: length.map_or(name.to_owned(), time::brief),
-            used_percent: limits[name]["used_percent"].as_f64()? as u8,
-            resets_at: limits[name]["resets_at"].as_i64().map(Time::from_secs),
-        })
-    };
-    ["primary", "secondary"].into_iter().filter_map(window).collect()
+    ["primary", "secondary"]
+        .into_iter()
+        .filter_map(|name| rate_limit(name, &limits[name]))
+        .collect()
+}
+
+fn rate_limit(name: &str, window: &Value) -> Option<RateLimit> {
+    let minutes = window["window_minutes"].as_u64();
+    let length = minutes.map(|minutes| Duration::from_secs(minutes.saturating_mul(60)));
+    Some(RateLimit {
+        window: length.map_or(name.to_owned(), time::brief),
+        used_percent: window["used_percent"].as_f64()? as u8,
+        resets_at: window["resets_at"].as_i64().map(Time::from_secs),
+    })
 }
 
 fn is_answer(agent: &Agent, output: &Value) -> bool {

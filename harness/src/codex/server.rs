@@ -26,8 +26,10 @@ pub fn client_of(env: &Environment, thread: &str) -> Result<u32> {
     let port = status["data"][0]["httpOrigin"].as_str().and_then(|url| url.rsplit(':').next());
     let port: u16 = port.context("no terminal has the thread open")?.parse()?;
     let listeners = listeners::get_all().map_err(|error| anyhow::anyhow!("{error}"))?;
-    let mut listening = listeners.into_iter().filter(|it| it.state == SocketState::Listen);
-    Ok(listening.find(|it| it.socket.port() == port).context("its terminal has gone")?.process.pid)
+    let terminal = listeners
+        .into_iter()
+        .find(|listener| listener.state == SocketState::Listen && listener.socket.port() == port);
+    Ok(terminal.context("its terminal has gone")?.process.pid)
 }
 
 /// Ends a child's turn and its commands. Codex tells its parent nothing of that, and its server
@@ -42,7 +44,7 @@ pub fn interrupt(child: &Agent, notice_for_main: Option<&str>) -> Result<bool> {
     let turns = server.call("thread/turns/list", &latest)?;
     server
         .call("turn/interrupt", &json!({"threadId": thread, "turnId": turns["data"][0]["id"]}))?;
-    // Its commands outlive the turn.
+    // The child's commands outlive its turn.
     let _ = server.call("thread/backgroundTerminals/clean", &json!({"threadId": thread}));
     let Some(text) = notice_for_main else { return Ok(false) };
     // This also ends the main agent's wait, and starts no turn if it is idle.

@@ -68,9 +68,13 @@ impl Stream {
     }
 
     fn item(&mut self, item: &Value, ended: bool, facts: &mut Facts) {
-        let (id, kind) = (str_of(&item["id"]), str_of(&item["type"]));
+        let id = str_of(&item["id"]);
+        let kind = str_of(&item["type"]);
         let (name, input) = match kind {
-            "agent_message" if ended => return facts.reply(None, &item["text"]),
+            "agent_message" if ended => {
+                facts.reply(None, &item["text"]);
+                return;
+            }
             "command_execution" => ("Bash", json!({"command": item["command"]})),
             "file_change" => ("apply_patch", json!({"path": item["changes"][0]["path"]})),
             "web_search" => (kind, json!({"query": item["query"]})),
@@ -78,7 +82,8 @@ impl Stream {
                 (str_of(&item["tool"]), item["arguments"].clone())
             }
             other => {
-                return facts.ignore(other, &["agent_message", "reasoning", "todo_list", "error"]);
+                facts.ignore(other, &["agent_message", "reasoning", "todo_list", "error"]);
+                return;
             }
         };
         if self.started.insert(id.to_owned()) {
@@ -100,11 +105,16 @@ impl Stream {
 
 fn children(call: &Value, facts: &mut Facts) {
     for id in items(&call["receiver_thread_ids"]).iter().filter_map(Value::as_str) {
-        let (child, state) = (Some(id), &call["agents_states"][id]);
+        let child = Some(id);
+        let state = &call["agents_states"][id];
         if call["tool"] == "spawn_agent" {
-            let (activity, spawned_by) = (values::headline(&call["prompt"]), label(&call["id"]));
-            let view = Some(View::Viewer);
-            facts.describe(child, About { activity, spawned_by, view, ..About::default() });
+            let about = About {
+                activity: values::headline(&call["prompt"]),
+                spawned_by: label(&call["id"]),
+                view: Some(View::Viewer),
+                ..About::default()
+            };
+            facts.describe(child, about);
             // Not `Start`, which would undo an ending that its rollout already has.
             facts.push(child, Fact::Alive);
             facts.prompt(child, &call["prompt"]);

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use subagents_core::transcript::Body;
 
 use super::patch;
-use crate::values::{self, items, plain, str_of};
+use crate::values::{self, items, str_of, to_text};
 
 /// Begins the id of a call that the model made from inside a script.
 const SCRIPTED: &str = "exec-";
@@ -18,10 +18,10 @@ pub fn bodies(line: &Value) -> Vec<Body> {
     let body = match str_of(&event["type"]) {
         // Messages are also there as `response_item`s, mixed with Codex's own instructions.
         "item_completed" => return item(&event["item"]),
-        "user_message" => Body::Prompt { text: plain(&event["message"]) },
+        "user_message" => Body::Prompt { text: to_text(&event["message"]) },
         "agent_message" if event["author"].is_string() => between_agents(event),
-        "agent_message" => Body::Reply { text: plain(&event["message"]) },
-        "reasoning" => Body::Thinking { text: plain(&event["summary"]) },
+        "agent_message" => Body::Reply { text: to_text(&event["message"]) },
+        "reasoning" => Body::Thinking { text: to_text(&event["summary"]) },
         "function_call" => {
             let input =
                 super::arguments(str_of(&event["name"]), &values::unpacked(&event["arguments"]));
@@ -35,7 +35,7 @@ pub fn bodies(line: &Value) -> Vec<Body> {
         "function_call_output" | "custom_tool_call_output" => return Vec::from_iter(result(event)),
         "turn_aborted" => Body::Notice { text: "The turn was interrupted.".into() },
         "task_complete" if event["error"].is_object() => {
-            Body::Notice { text: plain(&error(event)) }
+            Body::Notice { text: to_text(&error(event)) }
         }
         _ => return Vec::new(),
     };
@@ -55,19 +55,24 @@ fn is_inherited(line: &Value) -> bool {
 }
 
 fn item(item: &Value) -> Vec<Body> {
-    let (id, failed) = (str_of(&item["id"]), item["status"] != "completed");
-    let called = |call, text| vec![call, Body::ToolResult { id: id.to_owned(), text, failed }];
-    let call =
-        |name: &str, input: &Value| values::call(&item["id"], &name.into(), input, Vec::new());
     match str_of(&item["type"]) {
-        "UserMessage" => vec![Body::Prompt { text: plain(&item["content"]) }],
-        "AgentMessage" => vec![Body::Reply { text: plain(&item["content"]) }],
-        "Plan" => vec![Body::Reply { text: plain(&item["text"]) }],
+        "UserMessage" => vec![Body::Prompt { text: to_text(&item["content"]) }],
+        "AgentMessage" => vec![Body::Reply { text: to_text(&item["content"]) }],
+        "Plan" => vec![Body::Reply { text: to_text(&item["text"]) }],
+        _ if str_of(&item["id"]).starts_with(SCRIPTED) => scripted_call(item),
         // A direct call has lines of its own.
-        _ if !id.starts_with(SCRIPTED) => Vec::new(),
+        _ => Vec::new(),
+    }
+}
+
+/// A call that the model made from inside a script, and its result.
+fn scripted_call(item: &Value) -> Vec<Body> {
+    let id = str_of(&item["id"]);
+    let failed = item["status"] != "completed";
+    let (call, output) = match str_of(&item["type"]) {
         "CommandExecution" => {
             let command = json!({"cmd": items(&item["command"]).last()});
-            called(call("exec_command", &command), plain(&item["aggregated_output"]))
+            (call_of(item, "exec_command", &command), &item["aggregated_output"])
         }
         "FileChange" => {
             let paths = item["changes"].as_object().into_iter().flat_map(|files| files.keys());
@@ -78,23 +83,31 @@ fn item(item: &Value) -> Vec<Body> {
                 input: String::new(),
                 edits: patch::edits(&item["changes"]),
             };
-            called(call, plain(&item[if failed { "stderr" } else { "stdout" }]))
+            (call, &item[if failed { "stderr" } else { "stdout" }])
         }
-        "McpToolCall" => called(
-            call(str_of(&item["tool"]), &item["arguments"]),
-            plain(&item["result"]["content"]),
-        ),
-        other => vec![call(other, &json!({"path": item["path"]}))],
-    }
+        "McpToolCall" => {
+            (call_of(item, str_of(&item["tool"]), &item["arguments"]), &item["result"]["content"])
+        }
+        other => return vec![call_of(item, other, &json!({"path": item["path"]}))],
+    };
+    vec![call, Body::ToolResult { id: id.to_owned(), text: to_text(output), failed }]
+}
+
+fn call_of(item: &Value, tool: &str, input: &Value) -> Body {
+    values::call(&item["id"], &tool.into(), input, Vec::new())
 }
 
 /// A message's kind, and its text unless the provider has encrypted that.
 fn parts(message: &Value) -> (String, Option<String>) {
-    let whole = plain(&message["content"]);
+    let whole = to_text(&message["content"]);
     let (header, open) = whole.split_once("Payload:\n").unwrap_or(("", &whole));
     let kind = header.lines().find_map(|line| line.strip_prefix("Message Type: "));
-    let sealed = items(&message["content"]).iter().find_map(|it| it["encrypted_content"].as_str());
-    let text = sealed.map_or(Some(open), |text| Some(text).filter(|text| !is_ciphertext(text)));
+    let mut parts = items(&message["content"]).iter();
+    let text = match parts.find_map(|part| part["encrypted_content"].as_str()) {
+        Some(sealed) if is_ciphertext(sealed) => None,
+        Some(sealed) => Some(sealed),
+        None => Some(open),
+    };
     (kind.unwrap_or_default().to_owned(), text.map(str::to_owned))
 }
 
@@ -107,7 +120,7 @@ pub fn is_ciphertext(text: &str) -> bool {
 /// The work that a message gives to its reader.
 pub fn task(message: &Value) -> Option<String> {
     let (kind, text) = parts(message);
-    text.filter(|_| kind == "NEW_TASK")
+    if kind == "NEW_TASK" { text } else { None }
 }
 
 fn between_agents(message: &Value) -> Body {
@@ -127,12 +140,13 @@ pub fn error(event: &Value) -> Value {
 
 /// A command's output comes after a header that has its exit status.
 fn result(event: &Value) -> Option<Body> {
-    let whole = plain(&event["output"]);
+    let whole = to_text(&event["output"]);
     let (header, text) = whole.split_once("\nOutput:\n").unwrap_or(("", &whole));
     if let Some(outcome) = header.strip_prefix("Script ") {
-        return outcome
-            .starts_with("failed")
-            .then(|| Body::Notice { text: text.trim().to_owned() });
+        if !outcome.starts_with("failed") {
+            return None;
+        }
+        return Some(Body::Notice { text: text.trim().to_owned() });
     }
     let status = header.lines().find_map(|line| line.strip_prefix("Process exited with code "));
     Some(Body::ToolResult {

@@ -18,7 +18,7 @@ use crate::{Environment, HookReport};
 pub type AgentFact = (Option<String>, Fact);
 pub type Hook = fn(&Environment, payload: &str) -> Result<HookReport>;
 pub type Reply = fn(payload: &str, &[Order]) -> String;
-/// Gives whether the main agent's model was told the notice.
+/// Returns whether the main agent's model was given the notice.
 pub type Interrupt = fn(child: &Agent, notice_for_main: Option<&str>) -> Result<bool>;
 pub type NewTranslator = fn(&Environment) -> Box<dyn Translator>;
 
@@ -27,26 +27,26 @@ pub struct Adapter {
     pub title: &'static str,
     /// The versions that the suite runs, oldest first.
     pub tested: &'static [&'static str],
-    /// What its process, or the script that an interpreter runs, is called. A script with a
-    /// common name is given with its folder.
+    /// What the harness's process, or the script that an interpreter runs, is called. A script
+    /// with a common name is given with its folder.
     pub programs: &'static [&'static str],
     /// Leading arguments that make that process a daemon shared by many panes.
     pub daemon_arguments: &'static [&'static str],
-    /// Variables that it sets for the commands which its agents run.
+    /// Variables that the harness sets for the commands which its agents run.
     pub variables: &'static [&'static str],
-    /// If it also runs other harnesses' hooks, a variable that it sets for every hook.
+    /// If the harness also runs other harnesses' hooks, a variable that it sets for every hook.
     pub hook_variable: Option<&'static str>,
-    /// It has a table in our configuration.
+    /// Whether the harness has a table in our configuration.
     pub has_settings: bool,
-    /// Its descriptions are hidden unless that table says not.
+    /// Whether its agents' descriptions are hidden, unless that table says otherwise.
     pub hides_descriptions: bool,
     pub abilities: Abilities,
-    /// What else it reads in shapes that were never seen from the real program.
+    /// What else the adapter reads in shapes that were never seen from the real program.
     pub unverified: &'static [&'static str],
-    /// The tools that change no file. Any other call must have its edits on record
+    /// The tools that change no file. Any other call must have its edits recorded
     /// for an agent's changes to count as complete.
     pub write_nothing: &'static [&'static str],
-    /// Where to go for what we cannot do. It follows "Use".
+    /// Where to go for what we cannot do. In a message, this text follows the word "Use".
     pub own_controls: &'static str,
     /// The words of its command that resumes a conversation. `ID` stands for the id.
     pub resume: &'static [&'static str],
@@ -61,8 +61,8 @@ pub struct Adapter {
     pub observer: Option<Observer>,
     /// The groups above a child, by the harness's ids, where only its files tell of them.
     pub groups: Option<fn(&Agent) -> Groups>,
-    /// Reads what our extension inside the harness sends to `listen`. Without one, `listen` takes
-    /// each line for a hook's payload.
+    /// Reads what our extension inside the harness sends to `listen`. Without a listener, `listen`
+    /// takes each line for a hook's payload.
     pub listener: Option<NewTranslator>,
     /// Reads its headless JSON output, for `run`.
     pub stream: Option<NewTranslator>,
@@ -104,13 +104,13 @@ impl Adapter {
 }
 
 type Groups = Vec<(String, About)>;
-type Dated = Vec<(Time, Fact)>;
+type DatedFacts = Vec<(Time, Fact)>;
 
 /// Reads what the harness writes to disk but does not report.
 #[derive(Clone, Copy)]
 pub struct Observer {
-    /// What is new about the first agent, given the agents of its pane.
-    pub read: fn(&Environment, &Agent, &[Agent]) -> Dated,
+    /// Returns what is new about one agent. The slice has all the agents of its pane.
+    pub read: fn(&Environment, &Agent, &[Agent]) -> DatedFacts,
     /// The files whose change calls for another `read`.
     pub files: fn(&Agent) -> Vec<PathBuf>,
 }
@@ -140,7 +140,7 @@ pub struct Abilities {
 
 impl Abilities {
     pub const NONE: Self = Self::all(Support::No);
-    /// It tells everything, and takes no orders.
+    /// A harness that reports everything, and takes no orders.
     pub const WATCH_ONLY: Self = Self {
         answer: Support::No,
         steer: Support::No,

@@ -34,12 +34,22 @@ impl Database {
     pub fn rows(&self, query: &str, values: impl Params) -> Result<Vec<Value>> {
         let mut statement = self.0.prepare(query)?;
         let names: Vec<String> = statement.column_names().map(str::to_owned).collect();
-        let read = |row: &Row| {
-            let column = |(at, name): (usize, &String)| Ok((name.clone(), value(row.get_ref(at)?)));
-            names.iter().enumerate().map(column).collect()
-        };
-        Ok(statement.query_map(values, read)?.collect::<rusqlite::Result<_>>()?)
+
+        let mut rows = statement.query(values)?;
+        let mut objects = Vec::new();
+        while let Some(row) = rows.next()? {
+            objects.push(object(row, &names)?);
+        }
+        Ok(objects)
     }
+}
+
+fn object(row: &Row, column_names: &[String]) -> Result<Value> {
+    let mut fields = serde_json::Map::new();
+    for (index, name) in column_names.iter().enumerate() {
+        fields.insert(name.clone(), value(row.get_ref(index)?));
+    }
+    Ok(fields.into())
 }
 
 fn value(stored: ValueRef) -> Value {

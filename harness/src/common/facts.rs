@@ -11,7 +11,7 @@ use subagents_core::text;
 use subagents_core::wire::Choices;
 
 use crate::edits::FileCall;
-use crate::values::{label, message, plain, summary};
+use crate::values::{label, message, summary, to_text};
 use crate::{AgentFact, Environment, payload};
 
 /// `doctor` hears of at most this many unknown fields of one payload.
@@ -26,15 +26,15 @@ pub fn boxed<T: Translator + Default + 'static>(_: &Environment) -> Box<dyn Tran
     Box::<T>::default()
 }
 
-/// The `status` of a row in a snapshot.
+/// The `status` of a row in a snapshot, or of a task.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(untagged)]
-pub enum Life {
+pub enum ReportedStatus {
     Live(Status),
     Ended(Ending),
 }
 
-impl Life {
+impl ReportedStatus {
     pub fn is_live(self) -> bool {
         matches!(self, Self::Live(_))
     }
@@ -53,7 +53,7 @@ pub struct Facts {
     pub requests: Vec<AnswerableRequest>,
 }
 
-/// All of a request that a person can answer through an extension. Its fact has only one line.
+/// The whole of a request that a person can answer through an extension. Its fact has one line.
 pub struct AnswerableRequest {
     pub agent: Option<String>,
     pub key: String,
@@ -96,7 +96,7 @@ impl Facts {
     pub fn tool_end(&mut self, agent: Option<&str>, id: &str, failed: bool, result: &Value) {
         let result = match result {
             Value::Null => None,
-            result => Some(text::excerpt(&plain(result), TOOL_TEXT_BYTES)),
+            result => Some(text::excerpt(&to_text(result), TOOL_TEXT_BYTES)),
         };
         let end = ToolEnd { id: text::label(id), failed, changed: None, result };
         self.push(agent, Fact::ToolEnd(end));

@@ -15,7 +15,6 @@ pub mod values;
 
 use anyhow::ensure;
 use subagents_core::{Time, limits};
-pub use subagents_files::open_regular;
 
 pub use self::adapter::*;
 pub use self::environment::{Environment, Notes};

@@ -11,8 +11,8 @@ use subagents_core::text;
 use subagents_core::wire::Choices;
 
 use crate::edits::{Claims, FileCall, Stage};
-use crate::facts::Life::{Ended, Live};
-use crate::facts::{AnswerableRequest, Facts, Life, Translator};
+use crate::facts::ReportedStatus::{Ended, Live};
+use crate::facts::{AnswerableRequest, Facts, ReportedStatus, Translator};
 use crate::values::{self, items, label, str_of};
 
 /// The sending end, which both extensions have among their files.
@@ -52,14 +52,17 @@ impl Snapshots {
     }
 
     fn row(&mut self, agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
-        let Some(now) = life(new) else {
-            return facts.unknown.push(format!("status `{}`", str_of(&new["status"])));
+        let Some(now) = status_of(new) else {
+            facts.unknown.push(format!("status `{}`", str_of(&new["status"])));
+            return;
         };
         let about = self.about(new, agent.is_some());
-        let (before, count) = (life(old), facts.items.len());
+        let before = status_of(old);
+        let earlier_facts = facts.items.len();
+
         match (before, now) {
             (None | Some(Ended(_)), Live(_)) => facts.push(agent, Fact::Start(about)),
-            // Not `Start`: after a restart of ours, its ending may be on record already.
+            // Not `Start`: after a restart of ours, the journal may have its ending already.
             (None, Ended(_)) => facts.describe(agent, about),
             _ if about != self.about(old, agent.is_some()) => facts.describe(agent, about),
             _ => {}
@@ -72,24 +75,19 @@ impl Snapshots {
             let connection = Connection { steer, cancel: true, ..Connection::default() };
             facts.push(agent, Fact::Connected(connection));
         }
+
         // A status settles what came before it, so it goes first and what is open is reported again.
         let restated = before != Some(now) && now.is_live();
-        if let (true, Live(status)) = (restated, now) {
+        if restated && let Live(status) = now {
             facts.push(agent, Fact::Status(status));
         }
         tools(agent, old, new, facts);
         questions(agent, if restated { &Value::Null } else { old }, new, facts);
-        if facts.items.len() > count && (now.is_live() || before.is_none()) {
+        if facts.items.len() > earlier_facts && (now.is_live() || before.is_none()) {
             facts.push(agent, Fact::Alive);
         }
-        if usage(old) != usage(new) {
-            let charges = self.charges.entry(agent.map(str::to_owned)).or_default();
-            if let Some(charge) = spent(old, new) {
-                charge.clone().add_to(charges);
-                facts.model_request(agent, "", charge);
-            }
-            facts.push(agent, Fact::Usage(Usage { charges: charges.clone(), ..usage(new) }));
-        }
+
+        self.count_usage(agent, old, new, facts);
         if old["plan"] != new["plan"] {
             facts.plan(agent, &new["plan"]);
         }
@@ -100,25 +98,46 @@ impl Snapshots {
             facts.end(agent, ending, &new["reason"]);
         }
     }
+
+    fn count_usage(&mut self, agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
+        if usage(old) == usage(new) {
+            return;
+        }
+        let charges = self.charges.entry(agent.map(str::to_owned)).or_default();
+        if let Some(charge) = spent(old, new) {
+            charge.clone().add_to(charges);
+            facts.model_request(agent, "", charge);
+        }
+        facts.push(agent, Fact::Usage(Usage { charges: charges.clone(), ..usage(new) }));
+    }
+
+    fn message(&self, message: &Value, facts: &mut Facts) {
+        let agent = message["agent"].as_str();
+        facts.prompt(agent, &message["prompt"]);
+        facts.reply(agent, &message["reply"]);
+
+        let call = &message["wrote"];
+        let claims = (self.claims)(str_of(&call["name"]), &call["input"]);
+        let stage = Stage::after(call["state"] == "failed");
+        if let Some(call) = FileCall::new(agent, str_of(&call["id"]), stage, claims) {
+            facts.file_calls.push(call.within(&message["cwd"]));
+        }
+    }
 }
 
 impl Translator for Snapshots {
     fn line(&mut self, snapshot: &Value, facts: &mut Facts) {
         if let Some(messages) = snapshot["messages"].as_array() {
             for message in messages {
-                facts.prompt(message["agent"].as_str(), &message["prompt"]);
-                facts.reply(message["agent"].as_str(), &message["reply"]);
-                let (agent, call) = (message["agent"].as_str(), &message["wrote"]);
-                let claims = (self.claims)(str_of(&call["name"]), &call["input"]);
-                let stage = Stage::after(call["state"] == "failed");
-                let wrote = FileCall::new(agent, str_of(&call["id"]), stage, claims);
-                facts.file_calls.extend(wrote.map(|it| it.within(&message["cwd"])));
+                self.message(message, facts);
             }
             return;
         }
         if !snapshot["agents"].is_array() {
-            return facts.ignore("without `agents`", &[]);
+            facts.ignore("without `agents`", &[]);
+            return;
         }
+
         let last = self.last.take();
         self.row(None, &last["main"], &snapshot["main"], facts);
         let mut before: BTreeMap<_, _> =
@@ -132,8 +151,12 @@ impl Translator for Snapshots {
             }
             alive.push(id.to_owned());
         }
-        for (id, _) in before.iter().filter(|(_, row)| life(row).is_some_and(Life::is_live)) {
-            facts.end(Some(id), Ending::Done, &Value::Null);
+
+        // What is left in `before` is no longer listed.
+        for (id, row) in &before {
+            if status_of(row).is_some_and(ReportedStatus::is_live) {
+                facts.end(Some(id), Ending::Done, &Value::Null);
+            }
         }
         self.charges.retain(|id, _| id.as_deref().is_none_or(|id| !before.contains_key(id)));
         if last.is_null() {
@@ -141,17 +164,15 @@ impl Translator for Snapshots {
             facts.push(None, Fact::Roster { alive });
         }
         if last["viewing"] != snapshot["viewing"] {
-            facts.push(
-                None,
-                Fact::Showing { child: snapshot["viewing"].as_str().map(str::to_owned) },
-            );
+            let child = snapshot["viewing"].as_str().map(str::to_owned);
+            facts.push(None, Fact::Showing { child });
         }
         self.last = snapshot.clone();
     }
 }
 
-fn life(row: &Value) -> Option<Life> {
-    Life::deserialize(&row["status"]).ok()
+fn status_of(row: &Value) -> Option<ReportedStatus> {
+    ReportedStatus::deserialize(&row["status"]).ok()
 }
 
 fn find<'a>(list: &'a Value, field: &str, wanted: &Value) -> &'a Value {
@@ -160,8 +181,9 @@ fn find<'a>(list: &'a Value, field: &str, wanted: &Value) -> &'a Value {
 
 fn tools(agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
     for tool in items(&new["tools"]) {
-        let (id, name, was) =
-            (str_of(&tool["id"]), str_of(&tool["name"]), find(&old["tools"], "id", &tool["id"]));
+        let id = str_of(&tool["id"]);
+        let name = str_of(&tool["name"]);
+        let was = find(&old["tools"], "id", &tool["id"]);
         if was.is_null() {
             // An extension sends only part of the arguments, and a hash of the whole.
             let call = ToolStart {
@@ -180,33 +202,42 @@ fn tools(agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
 }
 
 fn questions(agent: Option<&str>, old: &Value, new: &Value, facts: &mut Facts) {
-    let only_in = |one: &Value, other: &Value| -> Vec<Value> {
-        let listed = items(&one["questions"]).iter();
-        listed
-            .filter(|question| find(&other["questions"], "key", &question["key"]).is_null())
-            .cloned()
-            .collect()
-    };
-    for settled in only_in(old, new) {
+    for settled in questions_only_in(old, new) {
         facts.push(agent, Fact::Settled { key: str_of(&settled["key"]).to_owned() });
     }
-    for asked in only_in(new, old) {
-        let (key, answerable) = (str_of(&asked["key"]).to_owned(), asked["answerable"] == true);
+    for asked in questions_only_in(new, old) {
+        let answerable = asked["answerable"] == true;
         if answerable {
-            let body = asked["diff"]
-                .as_str()
-                .map_or_else(|| values::arguments(&asked["input"]), str::to_owned);
-            let choices = Choices {
-                always: asked["always"].as_str().map(str::to_owned),
-                questions: serde_json::from_value(asked["choices"].clone()).unwrap_or_default(),
-            };
-            let in_full = format!("{}\n{body}", str_of(&asked["text"]));
-            let agent = agent.map(str::to_owned);
-            facts.requests.push(AnswerableRequest { agent, key: key.clone(), in_full, choices });
+            facts.requests.push(answerable_request(agent, asked));
         }
-        let text = label(&asked["text"]).unwrap_or_default();
-        facts
-            .push(agent, Fact::Question(Question { key, text, answerable, ..Question::default() }));
+        let question = Question {
+            key: str_of(&asked["key"]).to_owned(),
+            text: label(&asked["text"]).unwrap_or_default(),
+            answerable,
+            ..Question::default()
+        };
+        facts.push(agent, Fact::Question(question));
+    }
+}
+
+fn questions_only_in<'a>(row: &'a Value, other: &Value) -> impl Iterator<Item = &'a Value> {
+    let listed = items(&row["questions"]).iter();
+    listed.filter(|question| find(&other["questions"], "key", &question["key"]).is_null())
+}
+
+fn answerable_request(agent: Option<&str>, asked: &Value) -> AnswerableRequest {
+    let body = match asked["diff"].as_str() {
+        Some(diff) => diff.to_owned(),
+        None => values::arguments(&asked["input"]),
+    };
+    AnswerableRequest {
+        agent: agent.map(str::to_owned),
+        key: str_of(&asked["key"]).to_owned(),
+        in_full: format!("{}\n{body}", str_of(&asked["text"])),
+        choices: Choices {
+            always: asked["always"].as_str().map(str::to_owned),
+            questions: serde_json::from_value(asked["choices"].clone()).unwrap_or_default(),
+        },
     }
 }
 
@@ -219,12 +250,15 @@ fn usage(row: &Value) -> Usage {
     }
 }
 
-/// What a row's totals have grown by. Its first ones may be from any day, so they are no request.
+/// What a row's totals have grown by. Its first totals may be from any day, so they are no request.
 fn spent(old: &Value, new: &Value) -> Option<Charge> {
-    let (before, now) = (usage(old), usage(new));
+    let before = usage(old);
+    let now = usage(new);
     let tokens = now.tokens?.less(before.tokens.unwrap_or_default());
+    if old.is_null() || tokens.total() == 0 {
+        return None;
+    }
     let cost_usd =
         now.cost_usd.map(|usd| usd - before.cost_usd.unwrap_or(0.0)).filter(|usd| *usd > 0.0);
-    (!old.is_null() && tokens.total() > 0)
-        .then(|| Charge { cost_usd, ..Charge::of(label(&new["model"]), tokens) })
+    Some(Charge { cost_usd, ..Charge::of(label(&new["model"]), tokens) })
 }

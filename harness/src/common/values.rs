@@ -47,7 +47,7 @@ pub fn headline(prompt: &Value) -> Option<String> {
 }
 
 /// A string, the text of a list of parts, or else JSON.
-pub fn plain(value: &Value) -> String {
+pub fn to_text(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
@@ -60,29 +60,36 @@ pub fn plain(value: &Value) -> String {
 
 /// A prompt or a reply, cut to the length that we keep. None if it is blank.
 pub fn message(value: &Value) -> Option<String> {
-    let text = plain(value);
+    let text = to_text(value);
     if text.trim().is_empty() { None } else { Some(text::excerpt(&text, MESSAGE_BYTES)) }
 }
 
 /// JSON that some harnesses put inside a string.
 pub fn unpacked(value: &Value) -> Value {
-    let parse =
-        |json: &str| serde_json::from_str(&crate::payload::well_formed(json.as_bytes())).ok();
-    value.as_str().and_then(parse).unwrap_or_else(|| value.clone())
+    if let Some(json) = value.as_str()
+        && let Ok(parsed) = serde_json::from_str(&crate::payload::well_formed(json.as_bytes()))
+    {
+        return parsed;
+    }
+    value.clone()
 }
 
+/// A tool's main argument, as a label.
 pub fn summary(input: &Value) -> String {
     MAIN_ARGUMENTS.iter().find_map(|name| label(&input[name])).unwrap_or_default()
 }
 
 /// A tool's arguments, one a line.
 pub fn arguments(input: &Value) -> String {
-    let Some(fields) = input.as_object() else { return plain(input) };
-    let line = |(name, value): (_, &Value)| match value {
-        Value::String(text) => format!("{name}: {text}"),
-        other => format!("{name}: {other}"),
-    };
-    fields.iter().map(line).collect::<Vec<_>>().join("\n")
+    let Some(fields) = input.as_object() else { return to_text(input) };
+    let mut lines = Vec::new();
+    for (name, value) in fields {
+        lines.push(match value {
+            Value::String(text) => format!("{name}: {text}"),
+            other => format!("{name}: {other}"),
+        });
+    }
+    lines.join("\n")
 }
 
 /// An id for something that its harness gives none.
@@ -90,17 +97,33 @@ pub fn id_of(parts: &[&str]) -> String {
     format!("{:016x}", fingerprint(&parts.iter().map(|part| part.as_bytes()).collect::<Vec<_>>()))
 }
 
-/// From a count of input tokens that includes the cached ones.
-pub fn inclusive(input: &Value, output: &Value, cache_read: &Value, cache_write: &Value) -> Tokens {
-    let (cache_read, cache_write) = (cache_read.as_u64(), cache_write.as_u64());
+/// For a harness whose count of input tokens includes the cached ones.
+pub fn tokens_including_cache(
+    input: &Value,
+    output: &Value,
+    cache_read: &Value,
+    cache_write: &Value,
+) -> Tokens {
+    let cache_read = cache_read.as_u64();
+    let cache_write = cache_write.as_u64();
     let cached = cache_read.unwrap_or(0).saturating_add(cache_write.unwrap_or(0));
     let input = input.as_u64().map(|all| all.saturating_sub(cached));
     Tokens { input, output: output.as_u64(), cache_read, cache_write }
 }
 
-/// From a count of input tokens that leaves the cached ones out.
-pub fn exclusive(input: &Value, output: &Value, cache_read: &Value, cache_write: &Value) -> Tokens {
-    Tokens { input: input.as_u64(), ..inclusive(input, output, cache_read, cache_write) }
+/// For a harness whose count of input tokens leaves the cached ones out.
+pub fn tokens_excluding_cache(
+    input: &Value,
+    output: &Value,
+    cache_read: &Value,
+    cache_write: &Value,
+) -> Tokens {
+    Tokens {
+        input: input.as_u64(),
+        output: output.as_u64(),
+        cache_read: cache_read.as_u64(),
+        cache_write: cache_write.as_u64(),
+    }
 }
 
 /// A tool call in a transcript. `claims` are what it does to files.

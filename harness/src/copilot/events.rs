@@ -10,7 +10,18 @@ use crate::values::{self, items, label, str_of};
 use crate::{Environment, transcripts};
 
 /// The families of events that tell us nothing beyond the ones that are read.
-const QUIET: &str = "session assistant tool model subagent system hook permission user skill";
+const QUIET: &[&str] = &[
+    "session",
+    "assistant",
+    "tool",
+    "model",
+    "subagent",
+    "system",
+    "hook",
+    "permission",
+    "user",
+    "skill",
+];
 
 /// What the log has about one agent that hooks do not.
 pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
@@ -20,18 +31,19 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
             return;
         }
         if let Some(charge) = charge(event) {
-            if let Some(model) = charge.model.clone().filter(|model| *model != count.note) {
-                count.note.clone_from(&model);
+            if let Some(model) = charge.model.clone().filter(|model| *model != count.reader_state) {
+                count.reader_state.clone_from(&model);
                 facts.describe(own, About { model: Some(model), ..About::default() });
             }
-            count.spend(own, str_of(&event["id"]), charge, facts);
+            count.add_request(own, str_of(&event["id"]), charge, facts);
         }
         match str_of(&event["type"]) {
             "subagent.started" => facts.describe(own, about(&event["data"])),
             "tool.execution_complete" => {
-                let limit =
-                    event["data"]["toolTelemetry"]["metrics"]["context_token_limit"].as_f64();
-                count.usage.context_limit = limit.map(|it| it as u64).or(count.usage.context_limit);
+                let metrics = &event["data"]["toolTelemetry"]["metrics"];
+                if let Some(limit) = metrics["context_token_limit"].as_f64() {
+                    count.usage.context_limit = Some(limit as u64);
+                }
             }
             // Hooks carry only the last message of a turn.
             "assistant.message" if !items(&event["data"]["toolRequests"]).is_empty() => {
@@ -52,11 +64,12 @@ pub fn charge(event: &Value) -> Option<Charge> {
         "session.compaction_complete" => &event["data"]["compactionTokensUsed"],
         _ => return None,
     };
-    Some(Charge::of(label(&used["model"]), tokens(used))).filter(|it| it.tokens.total() > 0)
+    let charge = Charge::of(label(&used["model"]), tokens(used));
+    if charge.tokens.total() > 0 { Some(charge) } else { None }
 }
 
 pub fn tokens(used: &Value) -> Tokens {
-    values::inclusive(
+    values::tokens_including_cache(
         &used["inputTokens"],
         &used["outputTokens"],
         &used["cacheReadTokens"],
@@ -74,17 +87,14 @@ fn about(started: &Value) -> About {
     }
 }
 
-/// Reads an event for which no hook fires. Says whether it was one.
+/// Reads an event for which no hook fires. Returns false for any other event.
 fn unhooked(event: &Value, agent: Option<&str>, facts: &mut Facts) -> bool {
     let data = &event["data"];
     match str_of(&event["type"]) {
         "subagent.failed" if agent.is_some() => facts.end(agent, Ending::Failed, &data["error"]),
         "subagent.completed" if agent.is_some() => {
-            facts.end(
-                agent,
-                if data["cancelled"] == true { Ending::Cancelled } else { Ending::Done },
-                &Value::Null,
-            );
+            let ending = if data["cancelled"] == true { Ending::Cancelled } else { Ending::Done };
+            facts.end(agent, ending, &Value::Null);
         }
         "permission.completed" => facts.push(agent, Fact::Settled { key: super::DIALOG.into() }),
         _ => return false,
@@ -98,7 +108,8 @@ pub struct Stream;
 
 impl Translator for Stream {
     fn line(&mut self, event: &Value, facts: &mut Facts) {
-        let (agent, data) = (event["agentId"].as_str(), &event["data"]);
+        let agent = event["agentId"].as_str();
+        let data = &event["data"];
         let call = str_of(&data["toolCallId"]);
         match str_of(&event["type"]) {
             "subagent.started" if agent.is_some() => facts.push(agent, Fact::Start(about(data))),
@@ -107,15 +118,21 @@ impl Translator for Stream {
             "tool.execution_start" => {
                 facts.tool_start(agent, call, str_of(&data["toolName"]), &data["arguments"]);
             }
-            "tool.execution_complete" => match data["success"] == false {
-                true => facts.tool_end(agent, call, true, &data["error"]["message"]),
-                false => facts.tool_end(agent, call, false, &data["result"]["content"]),
-            },
+            "tool.execution_complete" => {
+                let failed = data["success"] == false;
+                let result =
+                    if failed { &data["error"]["message"] } else { &data["result"]["content"] };
+                facts.tool_end(agent, call, failed, result);
+            }
             "session.error" if agent.is_none() => facts.failure = label(&data["message"]),
             "result" if event["exitCode"] == 0 => facts.failure = None,
-            _ if unhooked(event, agent, facts) => {}
-            other if QUIET.split(' ').any(|family| other.split('.').next() == Some(family)) => {}
-            other => facts.ignore(other, &["result", "abort"]),
+            other => {
+                let family = other.split('.').next().unwrap_or_default();
+                let was_read = unhooked(event, agent, facts);
+                if !was_read && !QUIET.contains(&family) {
+                    facts.ignore(other, &["result", "abort"]);
+                }
+            }
         }
     }
 }

@@ -49,84 +49,87 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
     let hook: Value = serde_json::from_str(json)?;
     let agent = hook["agentId"].as_str().filter(|id| !id.is_empty());
     let root = root(env, &hook, agent).context("`sessionId` is missing")?;
-    let has = |field: &str| !hook[field].is_null();
     let log = super::home(env).join("session-state").join(&root).join("events.jsonl");
     let main = About {
         cwd: hook["cwd"].as_str().map(str::to_owned),
         transcript: Some(log.to_string_lossy().into_owned()),
         ..About::default()
     };
+
     let mut facts = Facts::default();
     let mut point = None;
     if permission::is_request(&hook) {
         point = permission::request(env, &hook, &log);
-    } else if has("toolName") {
+    } else if has(&hook, "toolName") {
         tool(env, &hook, &root, agent, &mut facts);
-        let is_over = has("toolResult") || has("error");
-        point = if is_over { Some(OrderPoint::Steer) } else { agent.map(|_| OrderPoint::Deny) };
-    } else if has("notification_type") {
-        notification(env, &hook, &root, &mut facts);
-    } else if has("stopReason") {
-        facts.reply(agent, &hook["response"]);
-        match agent {
-            None => facts.push(None, Fact::Status(Status::Idle)),
-            Some(_) if has("agentName") => {
-                facts.end(agent, Ending::Done, &Value::Null);
-                point = Some(OrderPoint::End { replaces_result: true });
-            }
-            Some(_) => {}
+        if has(&hook, "toolResult") || has(&hook, "error") {
+            point = Some(OrderPoint::Steer);
+        } else if agent.is_some() {
+            point = Some(OrderPoint::Deny);
         }
-    } else if let (true, Some(child)) = (has("agentName"), agent) {
+    } else if has(&hook, "notification_type") {
+        notification(env, &hook, &root, &mut facts);
+    } else if has(&hook, "stopReason") {
+        facts.reply(agent, &hook["response"]);
+        if agent.is_none() {
+            facts.push(None, Fact::Status(Status::Idle));
+        } else if has(&hook, "agentName") {
+            facts.end(agent, Ending::Done, &Value::Null);
+            point = Some(OrderPoint::End { replaces_result: true });
+        }
+    } else if has(&hook, "agentName")
+        && let Some(child) = agent
+    {
         env.notes.leave(&[child], &root);
-        facts.push(
-            agent,
-            Fact::Start(About { transcript: main.transcript.clone(), ..about_child(&hook, &root) }),
-        );
+        let about = About { transcript: main.transcript.clone(), ..about_child(&hook, &root) };
+        facts.push(agent, Fact::Start(about));
         facts.describe(None, main);
-    } else if has("source") {
+    } else if has(&hook, "source") {
         env.notes.remove_old();
         facts.push(None, Fact::Start(main));
-    } else if has("prompt") {
-        facts.push(
-            agent,
-            Fact::Start(agent.map_or(main, |child| prompted(env, &root, child, &hook["prompt"]))),
-        );
+    } else if has(&hook, "prompt") {
+        let about = agent.map_or(main, |child| prompted(env, &root, child, &hook["prompt"]));
+        facts.push(agent, Fact::Start(about));
         facts.push(agent, Fact::Status(Status::Running));
         facts.prompt(agent, &hook["prompt"]);
-    } else if has("reason") {
-        facts.end(
-            agent,
-            if hook["reason"] == "error" { Ending::Failed } else { Ending::Done },
-            &Value::Null,
-        );
+    } else if has(&hook, "reason") {
+        let ending = if hook["reason"] == "error" { Ending::Failed } else { Ending::Done };
+        facts.end(agent, ending, &Value::Null);
     } else {
         facts.ignore("of no known shape", &[]);
     }
-    let locate = agent.is_none() && (has("source") || has("prompt"));
+
+    let locate = agent.is_none() && (has(&hook, "source") || has(&hook, "prompt"));
     let order_point = point.map(|point| (agent.map(str::to_owned), point));
     facts.check_fields(&hook, FIELDS);
     Ok(HookReport { locate, order_point, ..HookReport::new(&root, facts) })
 }
 
+fn has(hook: &Value, field: &str) -> bool {
+    !hook[field].is_null()
+}
+
 /// A child's first prompt is all that joins it to the `task` call that has its label.
 fn prompted(env: &Environment, root: &str, child: &str, prompt: &Value) -> About {
     env.notes.leave(&[root, str_of(prompt), "child"], child);
-    let call = transcripts::parse(
-        env.notes.read(&[root, str_of(prompt), "call"]).unwrap_or_default().as_bytes(),
-    );
-    facts::naming(&call[0], &call[1])
+    let note = env.notes.read(&[root, str_of(prompt), "call"]).unwrap_or_default();
+    let labels = transcripts::parse(note.as_bytes());
+    facts::naming(&labels[0], &labels[1])
 }
 
 /// A child's own hooks give its id as the session; only its start shows the real one.
 fn root(env: &Environment, hook: &Value, agent: Option<&str>) -> Option<String> {
     let Some(child) = agent else { return hook["sessionId"].as_str().map(str::to_owned) };
     let log = Path::new(str_of(&hook["transcriptPath"]));
-    let by_log = log
-        .parent()
-        .filter(|_| log.ends_with("events.jsonl"))
-        .and_then(|folder| folder.file_name()?.to_str());
-    let named = || hook["parentAgentId"].as_str().or(hook["sessionId"].as_str()).map(str::to_owned);
-    by_log.map(str::to_owned).or_else(|| env.notes.read(&[child])).or_else(named)
+    if log.ends_with("events.jsonl")
+        && let Some(session) = log.parent().and_then(crate::past::file_name)
+    {
+        return Some(session.to_owned());
+    }
+    if let Some(session) = env.notes.read(&[child]) {
+        return Some(session);
+    }
+    hook["parentAgentId"].as_str().or(hook["sessionId"].as_str()).map(str::to_owned)
 }
 
 fn about_child(hook: &Value, root: &str) -> About {
@@ -140,16 +143,21 @@ fn about_child(hook: &Value, root: &str) -> About {
 }
 
 fn tool(env: &Environment, hook: &Value, root: &str, agent: Option<&str>, facts: &mut Facts) {
-    let (name, input, result) =
-        (str_of(&hook["toolName"]), values::unpacked(&hook["toolArgs"]), &hook["toolResult"]);
+    let name = str_of(&hook["toolName"]);
+    let input = values::unpacked(&hook["toolArgs"]);
+    let result = &hook["toolResult"];
     let id = values::id_of(&[name, &input.to_string()]);
-    let stage = match result.is_object() || !hook["error"].is_null() {
-        true => Stage::after(result["resultType"] != "success"),
-        false => Stage::Before,
+
+    let stage = if result.is_object() || has(hook, "error") {
+        Stage::after(result["resultType"] != "success")
+    } else {
+        Stage::Before
     };
-    let call = FileCall::new(agent, &id, stage, claims(name, &input));
-    let scope = str_of(&hook["sessionId"]).to_owned();
-    facts.file_calls.extend(call.map(|call| FileCall { scope, ..call.within(&hook["cwd"]) }));
+    if let Some(call) = FileCall::new(agent, &id, stage, claims(name, &input)) {
+        let scope = str_of(&hook["sessionId"]).to_owned();
+        facts.file_calls.push(FileCall { scope, ..call.within(&hook["cwd"]) });
+    }
+
     if result.is_object() {
         facts.tool_end(agent, &id, result["resultType"] != "success", &result["textResultForLlm"]);
         if super::WRITERS.contains(&name) {
@@ -166,10 +174,8 @@ fn tool(env: &Environment, hook: &Value, root: &str, agent: Option<&str>, facts:
         if name == "ask_user" {
             let text = label(&input["message"]).or(label(&input["question"])).unwrap_or_default();
             let tool = Some((name.to_owned(), values::summary(&input)));
-            facts.push(
-                agent,
-                Fact::Question(Question { key: id, text, tool, ..Question::default() }),
-            );
+            let question = Question { key: id, text, tool, ..Question::default() };
+            facts.push(agent, Fact::Question(question));
         } else if name == "task" && env.notes.may_hold_content() {
             let labels = json!([input["agent_type"], input["description"]]).to_string();
             env.notes.leave(&[root, str_of(&input["prompt"]), "call"], &labels);
@@ -188,14 +194,14 @@ pub fn claims(tool: &str, input: &Value) -> Vec<Claim> {
     })
 }
 
-/// It does not say who asks, but ends with the subject of the call. If not exactly one open call
-/// fits, the question stands on the main agent, whose pane has the dialog.
+/// A notification does not say who asks, but ends with the subject of the call. Unless exactly one
+/// open call fits, the question goes on the main agent, whose pane has the dialog.
 fn notification(env: &Environment, hook: &Value, root: &str, facts: &mut Facts) {
     if !["permission_prompt", "elicitation_dialog"].contains(&str_of(&hook["notification_type"])) {
         return;
     }
-    let (text, known) = (label(&hook["message"]).unwrap_or_default(), (env.known_agents)(root));
-    let is_asking = |agent: &Agent| agent.tool.as_ref().is_some_and(|call| call.name == "ask_user");
+    let text = label(&hook["message"]).unwrap_or_default();
+    let known = (env.known_agents)(root);
     if hook["notification_type"] == "elicitation_dialog" && known.iter().any(is_asking) {
         return;
     }
@@ -209,4 +215,9 @@ fn notification(env: &Environment, hook: &Value, root: &str, facts: &mut Facts) 
     let question =
         Question { key: super::DIALOG.into(), text, tool: Some(tool), ..Question::default() };
     facts.push(asker.as_deref(), Fact::Question(question));
+}
+
+/// Whether the agent's own call has already shown its question.
+fn is_asking(agent: &Agent) -> bool {
+    agent.tool.as_ref().is_some_and(|call| call.name == "ask_user")
 }

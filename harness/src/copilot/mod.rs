@@ -8,12 +8,11 @@ mod reply;
 
 use std::path::Path;
 
-use anyhow::Result;
 use serde_json::{Map, json};
+use subagents_files::Part;
 
 use crate::Support::{NextCall, Yes};
-use crate::settings::{self, json};
-use crate::settings::{Installed, Integration, Obstacle, Part};
+use crate::settings::{self, Installed, Integration};
 use crate::{Abilities, Adapter, Environment, Observer, facts, transcripts};
 
 pub const ADAPTER: Adapter = Adapter {
@@ -49,11 +48,11 @@ pub const ADAPTER: Adapter = Adapter {
     resume: &["copilot", "--resume=ID"],
     hook: Some(hook::translate),
     reply: Some(reply::to),
-    // It cuts what a hook adds at 10 KiB.
+    // Copilot cuts what a hook adds at 10 KiB.
     steer_bytes: 8 << 10,
     stream: Some(facts::boxed::<events::Stream>),
     observer: Some(Observer { read: events::observe, files: transcripts::own_file }),
-    integration: Some(Integration { home, parts, obstacle }),
+    integration: Some(Integration { home, parts, obstacle: settings::all_hooks_disabled }),
     importer: Some(past::IMPORTER),
     ..Adapter::DEFAULT
 };
@@ -80,20 +79,14 @@ fn home(env: &Environment) -> std::path::PathBuf {
 }
 
 fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
-    let hook = |event: &str| {
-        // That one hook decides for itself whether it may wait for a person.
+    let command = settings::hook_command(bridge, "copilot");
+    let mut hooks = Map::new();
+    for event in EVENTS {
+        // That hook decides for itself whether it may wait for a person.
         let seconds = if event == "permissionRequest" { 86_400 } else { 5 };
-        json!([{"type": "command", "bash": settings::hook_command(bridge, "copilot"), "timeoutSec": seconds}])
-    };
-    let hooks: Map<_, _> = EVENTS.iter().map(|event| (event.to_string(), hook(event))).collect();
-    vec![Part::whole(
-        home.join("hooks/zellij-subagents.json"),
-        format!("{:#}\n", json!({"version": 1, "hooks": hooks})),
-    )]
-}
-
-fn obstacle(_: &Environment, home: &Path, _: settings::WrittenAt) -> Result<Option<Obstacle>> {
-    let file = home.join("settings.json");
-    let off = settings::inspect(&file, json::value)?["disableAllHooks"] == true;
-    Ok(off.then(|| Obstacle::hooks_off("disableAllHooks", &file)))
+        let hook = json!([{"type": "command", "bash": command, "timeoutSec": seconds}]);
+        hooks.insert(event.to_owned(), hook);
+    }
+    let text = format!("{:#}\n", json!({"version": 1, "hooks": hooks}));
+    vec![Part::whole(home.join("hooks/zellij-subagents.json"), text)]
 }

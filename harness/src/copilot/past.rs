@@ -1,7 +1,7 @@
 //! Past sessions: `session-state/ID/events.jsonl`, or `ID.jsonl` from older releases.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -13,32 +13,40 @@ use super::hook;
 use crate::Environment;
 use crate::edits::{FileCall, Stage};
 use crate::facts::{Facts, Translator};
-use crate::past::{Importer, Past, Session, inside, stem};
+use crate::past::{Importer, Past, Session, file_name, list_folder, name_without};
 use crate::values::{self, label, str_of};
 
 pub const IMPORTER: Importer = Importer { list, read };
 
 fn list(env: &Environment) -> Vec<Result<Session>> {
-    let session = |entry: PathBuf| {
-        let (id, log) = match stem(&entry, ".jsonl") {
-            Some(id) => (id, entry.clone()),
-            None => (stem(&entry, "")?, Some(entry.join("events.jsonl")).filter(|it| it.exists())?),
-        };
-        Some(Ok(Session::in_files(id, log, Vec::new())))
-    };
-    inside(super::home(env).join("session-state")).into_iter().filter_map(session).collect()
+    let entries = list_folder(super::home(env).join("session-state"));
+    entries.iter().filter_map(|entry| session_at(entry)).map(Ok).collect()
+}
+
+fn session_at(entry: &Path) -> Option<Session> {
+    if let Some(id) = name_without(entry, ".jsonl") {
+        return Some(Session::in_files(id, entry.to_owned(), Vec::new()));
+    }
+    let log = entry.join("events.jsonl");
+    if !log.exists() {
+        return None;
+    }
+    Some(Session::in_files(file_name(entry)?, log, Vec::new()))
 }
 
 fn read(session: &Session, past: &mut Past) -> Result<()> {
-    let (mut claims, mut has_requests) = (HashMap::new(), false);
+    let mut claims = HashMap::new();
+    let mut has_requests = false;
     past.lines(&session.path, |past, at, event| {
-        let (agent, data, mut facts) =
-            (event["agentId"].as_str(), &event["data"], Facts::default());
+        let agent = event["agentId"].as_str();
+        let data = &event["data"];
         let call = str_of(&data["toolCallId"]);
+
+        let mut facts = Facts::default();
         Stream.line(&event, &mut facts);
-        events::charge(&event)
-            .into_iter()
-            .for_each(|it| facts.model_request(agent, str_of(&event["id"]), it));
+        if let Some(charge) = events::charge(&event) {
+            facts.model_request(agent, str_of(&event["id"]), charge);
+        }
         match str_of(&event["type"]) {
             "session.start" | "session.resume" => {
                 let main = past.agent(None);
@@ -58,17 +66,13 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
                 claims.insert(call.to_owned(), hook::claims(str_of(&data["toolName"]), &input));
             }
             "tool.execution_complete" => {
-                let (stage, claims) = (Stage::after(data["success"] == false), claims.remove(call));
-                facts.file_calls.extend(FileCall::new(
-                    agent,
-                    call,
-                    stage,
-                    claims.unwrap_or_default(),
-                ));
+                let stage = Stage::after(data["success"] == false);
+                let claims = claims.remove(call).unwrap_or_default();
+                facts.file_calls.extend(FileCall::new(agent, call, stage, claims));
             }
             _ => {}
         }
-        past.take(None, at, facts);
+        past.add_facts(None, at, facts);
     })?;
     if !has_requests {
         past.agent(None).forget_context();

@@ -9,7 +9,7 @@ use subagents_core::transcript::Body;
 use subagents_core::{Agent, Time, text};
 
 use super::SPAWN_TOOL;
-use crate::values::{self, items, label, plain, str_of};
+use crate::values::{self, items, label, str_of, to_text};
 use crate::{Environment, transcripts};
 
 /// A hook reads the start and the end of this many transcripts, the most recently written.
@@ -57,24 +57,29 @@ pub fn children(hook: &Value) -> Vec<Child> {
     let reply = latest_reply(main);
     let spawns = items(&reply["toolCalls"]).iter().filter(|call| call["name"] == SPAWN_TOOL);
     let prompts: Vec<_> = spawns.map(|call| str_of(&call["args"]["prompt"]).trim()).collect();
-    let read = |file: &fs::DirEntry| {
-        let (_, first) =
-            transcripts::lines(&file.path(), 0).take(4).find(|(_, line)| line["type"] == "user")?;
-        // Some agents put the prompt into a template of their own.
-        let asked = said(&first["content"]);
-        let prompt = prompts.iter().filter(|it| asked.contains(**it)).max_by_key(|it| it.len());
-        let id = child_id(prompt.unwrap_or(&asked.as_str()));
-        Some(Child { id, pending: pending(&file.path()), transcript: file.path() })
-    };
-    files.iter().take(MOST_CHILDREN).filter_map(read).collect()
+    files.iter().take(MOST_CHILDREN).filter_map(|file| read_child(file.path(), &prompts)).collect()
+}
+
+/// `prompts` are those of the children that the main agent's latest reply started.
+fn read_child(transcript: PathBuf, prompts: &[&str]) -> Option<Child> {
+    let mut opening = transcripts::lines(&transcript, 0).take(4);
+    let (_, first) = opening.find(|(_, line)| line["type"] == "user")?;
+    // Some agents put the prompt into a template of their own.
+    let asked = said(&first["content"]);
+    let quoted = prompts.iter().copied().filter(|prompt| asked.contains(prompt));
+    let prompt = quoted.max_by_key(|prompt| prompt.len()).unwrap_or(&asked);
+    Some(Child { id: child_id(prompt), pending: pending(&transcript), transcript })
 }
 
 /// A message's text, without the context that Gemini puts before it, such as a `GEMINI.md`.
 pub fn said(content: &Value) -> String {
-    let Some(parts) = content.as_array() else { return plain(content) };
-    let is_context = |text: &&str| CONTEXT.iter().any(|tag| text.trim_start().starts_with(tag));
+    let Some(parts) = content.as_array() else { return to_text(content) };
     let texts = parts.iter().filter_map(|part| part["text"].as_str());
     texts.filter(|text| !is_context(text)).collect::<Vec<_>>().join("\n")
+}
+
+fn is_context(text: &str) -> bool {
+    CONTEXT.iter().any(|tag| text.trim_start().starts_with(tag))
 }
 
 fn latest_reply(transcript: &Path) -> Value {
@@ -94,9 +99,12 @@ pub fn pending(transcript: &Path) -> Vec<Call> {
 
 pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
     let mut seen = transcripts::follow(env, agent, |line, count, facts| {
-        if let Some(charge) = charge(line).filter(|_| count.note != str_of(&line["id"])) {
-            count.note = str_of(&line["id"]).to_owned();
-            count.spend(None, str_of(&line["id"]), charge, facts);
+        let id = str_of(&line["id"]);
+        if let Some(charge) = charge(line)
+            && count.reader_state != id
+        {
+            count.reader_state = id.to_owned();
+            count.add_request(None, id, charge, facts);
         }
         if let Some(model) = label(&line["model"]) {
             facts.describe(None, About { model: Some(model), ..About::default() });
@@ -114,27 +122,35 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
     seen
 }
 
-/// Thoughts are billed as output, and what its server's own tools read as input.
+/// Thoughts are billed as output. What the server's own tools read is billed as input.
 pub fn charge(reply: &Value) -> Option<Charge> {
-    let used = Some(&reply["tokens"]).filter(|used| used.is_object())?;
+    let used = &reply["tokens"];
+    if !used.is_object() {
+        return None;
+    }
     let more = Tokens {
         input: used["tool"].as_u64(),
         output: used["thoughts"].as_u64(),
         ..Tokens::default()
     };
-    let tokens = values::inclusive(&used["input"], &used["output"], &used["cached"], &Value::Null);
+    let tokens = values::tokens_including_cache(
+        &used["input"],
+        &used["output"],
+        &used["cached"],
+        &Value::Null,
+    );
     Some(Charge::of(label(&reply["model"]), tokens + more))
 }
 
 /// No hook fires for Esc, a denial or a failed request.
 fn unhooked(line: &Value, agent: &Agent) -> Option<Fact> {
-    let (text, is_main) = (str_of(&line["content"]), agent.source_id.is_none());
-    let is_refusal = |part: &Value| !part["functionResponse"]["response"]["error"].is_null();
+    let text = str_of(&line["content"]);
+    let is_main = agent.source_id.is_none();
     match str_of(&line["type"]) {
-        "info" if text == "Request cancelled." => Some(match is_main {
-            true => Fact::Interrupted,
-            false => Fact::End { status: Ending::Cancelled, reason: None },
-        }),
+        "info" if text == "Request cancelled." && is_main => Some(Fact::Interrupted),
+        "info" if text == "Request cancelled." => {
+            Some(Fact::End { status: Ending::Cancelled, reason: None })
+        }
         "error" if is_main && text.starts_with("[API Error") => {
             Some(Fact::TurnFailed { reason: Some(api_error(text)) })
         }
@@ -146,25 +162,31 @@ fn unhooked(line: &Value, agent: &Agent) -> Option<Fact> {
     }
 }
 
+fn is_refusal(part: &Value) -> bool {
+    !part["functionResponse"]["response"]["error"].is_null()
+}
+
 /// The server's own words, from `[API Error: TEXT]` or `[API Error: JSON]`.
 fn api_error(shown: &str) -> String {
-    let inside = shown.trim_start_matches("[API Error: ").trim_end_matches(']');
-    label(&values::unpacked(&inside.into())["error"]["message"]).unwrap_or(text::label(inside))
+    let error = shown.trim_start_matches("[API Error: ").trim_end_matches(']');
+    label(&values::unpacked(&error.into())["error"]["message"]).unwrap_or(text::label(error))
 }
 
 /// A reply is on several lines as its calls progress. Each line gives only its new parts.
 pub fn bodies(line: &Value) -> Vec<Body> {
-    let (text, calls) = (said(&line["content"]), items(&line["toolCalls"]));
+    let text = said(&line["content"]);
+    let calls = items(&line["toolCalls"]);
     match str_of(&line["type"]) {
         "user" => {
             let results =
                 items(&line["content"]).iter().filter_map(|part| part.get("functionResponse"));
             results.map(result).chain([Body::Prompt { text }]).collect()
         }
-        "gemini" if calls.is_empty() => {
-            let thought = |it: &Value| Body::Thinking { text: plain(&it["description"]) };
-            items(&line["thoughts"]).iter().map(thought).chain([Body::Reply { text }]).collect()
-        }
+        "gemini" if calls.is_empty() => items(&line["thoughts"])
+            .iter()
+            .map(|thought| Body::Thinking { text: to_text(&thought["description"]) })
+            .chain([Body::Reply { text }])
+            .collect(),
         "gemini" if calls.iter().all(|call| call["status"] == "scheduled") => {
             calls.iter().map(call).collect()
         }
@@ -175,14 +197,15 @@ pub fn bodies(line: &Value) -> Vec<Body> {
 
 pub fn call(call: &Value) -> Body {
     let input = &call["args"];
-    let claim = super::hook::claim(str_of(&call["name"]), input, &Value::Null);
+    let claim = super::calls::claim(str_of(&call["name"]), input, &Value::Null);
     values::call(&call["id"], &call["name"], input, Vec::from_iter(claim))
 }
 
 pub fn result(result: &Value) -> Body {
-    let (response, id) = (&result["response"], str_of(&result["id"]).to_owned());
+    let id = str_of(&result["id"]).to_owned();
+    let response = &result["response"];
     let failed = !response["error"].is_null();
-    let text = plain(&response[if failed { "error" } else { "output" }]);
+    let text = to_text(&response[if failed { "error" } else { "output" }]);
     let text =
         text.trim_start_matches("<untrusted_context>\n").trim_end_matches("\n</untrusted_context>");
     Body::ToolResult { id, text: text.to_owned(), failed }

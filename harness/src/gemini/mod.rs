@@ -1,5 +1,6 @@
 //! Gemini CLI. Its hooks never name a child, so the children's transcripts say whose call is whose.
 
+mod calls;
 mod chats;
 mod hook;
 mod past;
@@ -12,11 +13,11 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 use subagents_core::event::About;
+use subagents_files::Part;
 
 use crate::Support::{NextCall, No, Yes};
 use crate::settings::hooks::Hooks;
-use crate::settings::{self, json};
-use crate::settings::{Installed, Integration, Obstacle, Part};
+use crate::settings::{self, Installed, Integration, Obstacle, json};
 use crate::{Abilities, Adapter, Environment, Observer, facts, transcripts, values};
 
 pub const ADAPTER: Adapter = Adapter {
@@ -66,12 +67,13 @@ const EVENTS: &[&str] = &[
     "AfterTool",
     "Notification",
 ];
+const HOOK_TIMEOUT_MILLIS: u64 = 5000;
 const SPAWN_TOOL: &str = "invoke_agent";
 /// A child cannot end but by this call.
 const END_TOOL: &str = "complete_task";
 const WRITERS: &[&str] = &["replace", "write_file"];
 
-/// From the call to `SPAWN_TOOL` that starts it.
+/// Describes a child by the call to `SPAWN_TOOL` that starts it.
 fn about_child(call: String, input: &Value) -> About {
     About {
         name: values::label(&input["agent_name"]),
@@ -86,16 +88,13 @@ fn home(env: &Environment) -> std::path::PathBuf {
 }
 
 fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
-    let milliseconds = |_: &str| 5000;
-    vec![Part::entry(
-        home.join("settings.json"),
-        Hooks::new(bridge, "gemini", EVENTS, milliseconds),
-    )]
+    let hooks = Hooks::new(bridge, "gemini", EVENTS, |_| HOOK_TIMEOUT_MILLIS);
+    vec![Part::entry(home.join("settings.json"), hooks)]
 }
 
 fn obstacle(env: &Environment, home: &Path, _: settings::WrittenAt) -> Result<Option<Obstacle>> {
     let file = home.join("settings.json");
-    let settings = settings::inspect(&file, json::value)?;
+    let settings = subagents_files::text::read(&file, json::value)?;
     if settings["hooksConfig"]["enabled"] == false {
         return Ok(Some(Obstacle::hooks_off("hooksConfig.enabled", &file)));
     }

@@ -7,20 +7,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use subagents_core::Time;
-use subagents_core::event::{About, Ending, Fact};
+use subagents_core::event::{Ending, Fact};
 use subagents_core::transcript::Body;
 
-use super::{SPAWN_TOOL, chats, hook};
+use super::{SPAWN_TOOL, calls, chats};
 use crate::edits::{FileCall, Stage};
 use crate::facts::Facts;
-use crate::past::{self, Importer, Past, Session, inside, stem};
+use crate::past::{self, Importer, Past, Session, file_name, list_folder, name_without};
 use crate::values::{items, str_of};
 use crate::{Environment, transcripts};
 
 pub const IMPORTER: Importer = Importer { list, read };
 
 fn is_document(path: &Path) -> bool {
-    stem(path, ".json").is_some()
+    name_without(path, ".json").is_some()
 }
 
 fn session_id(path: &Path) -> Result<String> {
@@ -32,115 +32,165 @@ fn session_id(path: &Path) -> Result<String> {
 }
 
 fn list(env: &Environment) -> Vec<Result<Session>> {
-    let projects = inside(super::home(env).join("tmp"));
-    let files = projects.iter().flat_map(|project| inside(project.join("chats")));
-    // A session that was resumed can have several.
-    let (mut found, mut sessions) = (Vec::new(), BTreeMap::<_, Vec<PathBuf>>::new());
-    for path in files.filter(|path| stem(path, "").is_some_and(|name| name.starts_with("session-")))
-    {
+    let projects = list_folder(super::home(env).join("tmp"));
+    let files = projects.iter().flat_map(|project| list_folder(project.join("chats")));
+
+    let mut found = Vec::new();
+    // A session that was resumed can have several files.
+    let mut sessions = BTreeMap::<_, Vec<PathBuf>>::new();
+    for path in files {
+        if !file_name(&path).is_some_and(|name| name.starts_with("session-")) {
+            continue;
+        }
         match session_id(&path) {
             Ok(id) => sessions.entry(id).or_default().push(path),
             Err(error) => found.push(Err(error)),
         }
     }
-    found.extend(sessions.into_iter().map(|(id, mut files)| {
+
+    for (id, mut files) in sessions {
         let first = files.remove(0);
-        files.extend(inside(first.with_file_name(&id)));
-        Ok(Session::in_files(&id, first, files))
-    }));
+        files.extend(list_folder(first.with_file_name(&id)));
+        found.push(Ok(Session::in_files(&id, first, files)));
+    }
     found
 }
 
 fn read(session: &Session, past: &mut Past) -> Result<()> {
-    let is_mains = |path: &&PathBuf| path.parent() == session.path.parent();
-    let (mains, children): (Vec<_>, Vec<_>) =
-        [&session.path].into_iter().chain(&session.others).partition(is_mains);
-    let main = messages(past, &mains)?;
-    let root = session.path.ancestors().nth(2).map(|project| project.join(".project_root"));
-    past.agent(None).cwd =
-        root.and_then(|root| std::fs::read_to_string(root).ok()).map(|it| it.trim().to_owned());
-    main.iter().for_each(|message| tell(past, None, message));
+    let files = [&session.path].into_iter().chain(&session.others);
+    let (mains_files, childrens_files): (Vec<_>, Vec<_>) =
+        files.partition(|path| path.parent() == session.path.parent());
+
+    let main = messages(past, &mains_files)?;
+    past.agent(None).cwd = project_root(&session.path);
+    for message in &main {
+        read_message(past, None, message);
+    }
 
     let calls = main.iter().flat_map(|message| items(&message["toolCalls"]));
     let spawns: Vec<_> = calls.filter(|call| call["name"] == SPAWN_TOOL).collect();
-    for path in children {
+    for path in childrens_files {
         let own = messages(past, &[path])?;
-        let asked = own
-            .iter()
-            .find(|it| it["type"] == "user")
-            .map(|it| chats::said(&it["content"]))
-            .unwrap_or_default();
-        let prompt = |call: &&&Value| str_of(&call["args"]["prompt"]).trim().to_owned();
-        let named = spawns.iter().find(|call| call["agentId"].as_str() == stem(path, ".jsonl"));
-        let quoted = || {
-            spawns.iter().filter(|it| asked.contains(&prompt(it))).max_by_key(|it| prompt(it).len())
-        };
-        let id =
-            chats::child_id(&named.or_else(quoted).map_or(asked.clone(), |call| prompt(&call)));
-        own.iter().for_each(|message| tell(past, Some(&id), message));
+        let id = child_id(path, &own, &spawns);
+        for message in &own {
+            read_message(past, Some(&id), message);
+        }
     }
     Ok(())
 }
 
+fn project_root(transcript: &Path) -> Option<String> {
+    let project = transcript.ancestors().nth(2)?;
+    let root = std::fs::read_to_string(project.join(".project_root")).ok()?;
+    Some(root.trim().to_owned())
+}
+
+/// A child's id comes from the prompt of the call that started it. That call names the child's
+/// transcript, or else has the longest prompt that the child's first message quotes.
+fn child_id(transcript: &Path, messages: &[Value], spawns: &[&Value]) -> String {
+    let name = name_without(transcript, ".jsonl");
+    if let Some(call) = spawns.iter().find(|call| call["agentId"].as_str() == name) {
+        return chats::child_id(prompt_of(call));
+    }
+
+    let first = messages.iter().find(|message| message["type"] == "user");
+    let asked = first.map(|first| chats::said(&first["content"])).unwrap_or_default();
+    let quoted = spawns.iter().map(|call| prompt_of(call)).filter(|prompt| asked.contains(prompt));
+    chats::child_id(quoted.max_by_key(|prompt| prompt.len()).unwrap_or(&asked))
+}
+
+fn prompt_of(spawn: &Value) -> &str {
+    str_of(&spawn["args"]["prompt"]).trim()
+}
+
 /// Each message once, as it was last written.
-fn messages(past: &mut Past, files: &[&PathBuf]) -> Result<Vec<Value>> {
-    let (mut all, mut places) = (Vec::<Value>::new(), HashMap::new());
-    let mut keep = |message: Value| match *places
-        .entry(str_of(&message["id"]).to_owned())
-        .or_insert(all.len())
-    {
-        place if place == all.len() => all.push(message),
+#[derive(Default)]
+struct Messages {
+    all: Vec<Value>,
+    index_by_id: HashMap<String, usize>,
+}
+
+impl Messages {
+    fn add(&mut self, message: Value) {
+        let id = str_of(&message["id"]).to_owned();
+        let index = *self.index_by_id.entry(id).or_insert(self.all.len());
+        let Some(known) = self.all.get_mut(index) else {
+            self.all.push(message);
+            return;
+        };
         // A history that is written anew leaves the counts out.
-        place if all[place]["tokens"].is_null() || message["tokens"].is_object() => {
-            all[place] = message;
+        if known["tokens"].is_null() || message["tokens"].is_object() {
+            *known = message;
         }
-        _ => {}
-    };
+    }
+
+    fn add_list(&mut self, list: &Value) {
+        for message in items(list) {
+            self.add(message.clone());
+        }
+    }
+}
+
+fn messages(past: &mut Past, files: &[&PathBuf]) -> Result<Vec<Value>> {
+    let mut messages = Messages::default();
     for path in files {
         if is_document(path) {
-            items(&past::document(path)?["messages"]).iter().cloned().for_each(&mut keep);
+            messages.add_list(&past::document(path)?["messages"]);
             continue;
         }
-        past.lines(path, |_, _, line| match line["id"].is_string() {
-            true => keep(line),
-            false => items(&line["$set"]["messages"]).iter().cloned().for_each(&mut keep),
+        past.lines(path, |_, _, line| {
+            if line["id"].is_string() {
+                messages.add(line);
+            } else {
+                messages.add_list(&line["$set"]["messages"]);
+            }
         })?;
     }
-    Ok(all)
+    Ok(messages.all)
 }
 
-fn tell(past: &mut Past, own: Option<&str>, message: &Value) {
+fn read_message(past: &mut Past, own: Option<&str>, message: &Value) {
     let Some(at) = transcripts::time(message) else { return };
-    let said = json!({"type": message["type"], "content": message["content"], "thoughts": message["thoughts"]});
+    let without_calls = json!({
+        "type": message["type"],
+        "content": message["content"],
+        "thoughts": message["thoughts"],
+    });
+    let mut bodies = chats::bodies(&without_calls);
     // Each call has its own result.
-    let bodies =
-        chats::bodies(&said).into_iter().filter(|it| !matches!(it, Body::ToolResult { .. }));
-    past.agent(own).say(at, bodies);
+    bodies.retain(|body| !matches!(body, Body::ToolResult { .. }));
+    past.agent(own).add_entries(at, bodies);
+
     let mut facts = Facts::default();
-    chats::charge(message)
-        .into_iter()
-        .for_each(|it| facts.model_request(None, str_of(&message["id"]), it));
-    past.take(own, at, facts);
-    items(&message["toolCalls"]).iter().for_each(|it| call(past, own, at, it));
+    if let Some(charge) = chats::charge(message) {
+        facts.model_request(None, str_of(&message["id"]), charge);
+    }
+    past.add_facts(own, at, facts);
+
+    for call in items(&message["toolCalls"]) {
+        read_call(past, own, at, call);
+    }
 }
 
-fn call(past: &mut Past, own: Option<&str>, began: Time, call: &Value) {
-    let (id, input, shown) = (str_of(&call["id"]), &call["args"], &call["resultDisplay"]);
-    let (ended, mut facts) = (transcripts::time(call).unwrap_or(began), Facts::default());
+fn read_call(past: &mut Past, own: Option<&str>, began: Time, call: &Value) {
+    let id = str_of(&call["id"]);
+    let input = &call["args"];
+    let shown = &call["resultDisplay"];
+    let ended = transcripts::time(call).unwrap_or(began);
+
     let results = items(&call["result"]).iter().filter_map(|part| part.get("functionResponse"));
-    past.agent(own).say(began, [chats::call(call)]);
-    past.agent(own).say(ended, results.map(chats::result));
-    let claims = Vec::from_iter(hook::claim(str_of(&call["name"]), input, shown));
-    facts.file_calls.extend(FileCall::new(
-        None,
-        id,
-        Stage::after(call["status"] != "success"),
-        claims,
-    ));
+    past.agent(own).add_entries(began, [chats::call(call)]);
+    past.agent(own).add_entries(ended, results.map(chats::result));
+
+    let mut facts = Facts::default();
+    let claims = Vec::from_iter(calls::claim(str_of(&call["name"]), input, shown));
+    let stage = Stage::after(call["status"] != "success");
+    facts.file_calls.extend(FileCall::new(None, id, stage, claims));
+
     if call["name"] == SPAWN_TOOL {
         let child = chats::child_id(str_of(&input["prompt"]));
-        let about: About = super::about_child(id.to_owned(), input);
-        past.agent(Some(&child)).take(began, Fact::Start(about));
+        let about = super::about_child(id.to_owned(), input);
+        past.agent(Some(&child)).add_fact(began, Fact::Start(about));
         let response = &call["result"][0]["functionResponse"]["response"];
         let said = response.get("error").unwrap_or(&response["output"]);
         match str_of(&call["status"]) {
@@ -148,10 +198,10 @@ fn call(past: &mut Past, own: Option<&str>, began: Time, call: &Value) {
             "success" | "error" => {
                 let told =
                     json!({"llmContent": said, "error": response["error"], "returnDisplay": shown});
-                hook::child_end(&child, &told, &mut facts);
+                calls::child_end(&child, &told, &mut facts);
             }
             _ => {}
         }
     }
-    past.take(own, ended, facts);
+    past.add_facts(own, ended, facts);
 }

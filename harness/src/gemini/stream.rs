@@ -20,17 +20,21 @@ impl Translator for Stream {
     fn line(&mut self, line: &Value, facts: &mut Facts) {
         if line["type"] == "message" && line["role"] == "assistant" {
             self.text.push_str(str_of(&line["content"]));
-            return facts.push(None, Fact::Alive);
+            facts.push(None, Fact::Alive);
+            return;
         }
         facts.reply(None, &std::mem::take(&mut self.text).into());
-        let (id, failed) = (str_of(&line["tool_id"]), line["status"] == "error");
+
+        let id = str_of(&line["tool_id"]);
+        let failed = line["status"] == "error";
         match str_of(&line["type"]) {
             "init" => {
                 facts.describe(None, About { model: label(&line["model"]), ..About::default() });
             }
             "message" => facts.prompt(None, &line["content"]),
             "tool_use" => {
-                let (name, input) = (str_of(&line["tool_name"]), &line["parameters"]);
+                let name = str_of(&line["tool_name"]);
+                let input = &line["parameters"];
                 facts.tool_start(None, id, name, input);
                 if name == SPAWN_TOOL {
                     facts.push(Some(id), Fact::Start(super::about_child(id.to_owned(), input)));
@@ -44,27 +48,21 @@ impl Translator for Stream {
                     facts.changed_file(&input);
                 }
                 if name == SPAWN_TOOL {
-                    facts.end(
-                        Some(id),
-                        if failed { Ending::Failed } else { Ending::Done },
-                        &line["error"]["message"],
-                    );
+                    let ending = if failed { Ending::Failed } else { Ending::Done };
+                    facts.end(Some(id), ending, &line["error"]["message"]);
                 }
             }
             "result" => {
                 let used = &line["stats"];
-                // These include its children's, for whom the stream has no totals.
-                facts.tokens(
-                    None,
-                    values::inclusive(
-                        &used["input_tokens"],
-                        &used["output_tokens"],
-                        &used["cached"],
-                        &Value::Null,
-                    ),
-                    None,
+                let tokens = values::tokens_including_cache(
+                    &used["input_tokens"],
+                    &used["output_tokens"],
+                    &used["cached"],
+                    &Value::Null,
                 );
-                facts.failure = label(&line["error"]["message"]).filter(|_| failed);
+                // These include the children's, for whom the stream has no totals.
+                facts.tokens(None, tokens, None);
+                facts.failure = if failed { label(&line["error"]["message"]) } else { None };
             }
             other => facts.ignore(other, &["error"]),
         }

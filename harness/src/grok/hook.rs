@@ -112,7 +112,7 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
             lifecycle.facts.items.extend(dialogs::questions((env.known_agents)(root)));
         }
         ("Notification", None) if hook["notificationType"] == "idle_prompt" => {
-            lifecycle.went_idle()
+            lifecycle.went_idle();
         }
         ("Stop", None) if hook["reason"] == "end_turn" => {
             lifecycle.turn_ended(message(&hook["lastAssistantMessage"]));
@@ -141,7 +141,9 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
 fn about(env: &Environment, hook: &Value, child: Option<&str>) -> About {
     let transcript = match hook["transcriptPath"].as_str() {
         Some(path) => Some(PathBuf::from(path)),
-        None => sessions::record(&super::home(env).join("sessions"), str_of(&hook["sessionId"])),
+        None => {
+            sessions::transcript(&super::home(env).join("sessions"), str_of(&hook["sessionId"]))
+        }
     };
     About {
         cwd: hook["cwd"].as_str().map(str::to_owned),

@@ -12,10 +12,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::{Map, Value, json};
+use subagents_files::{NAME, Part};
 
 use crate::Support::{NextCall, No, Yes};
 use crate::edits::Claim;
-use crate::settings::{self, Installed, Integration, Obstacle, Part};
+use crate::settings::{self, Installed, Integration, Obstacle};
 use crate::{Abilities, Adapter, Environment, Observer, transcripts};
 
 pub const ADAPTER: Adapter = Adapter {
@@ -49,7 +50,7 @@ pub const ADAPTER: Adapter = Adapter {
     resume: &["grok", "--resume", "ID"],
     hook: Some(hook::translate),
     reply: Some(crate::hooks::reply::to_lifecycle_event),
-    // It cuts what a hook adds at 10,000 characters.
+    // Grok cuts what a hook adds at 10,000 characters.
     steer_bytes: 8 << 10,
     transcript: Some(|line| transcripts::entries_dated(line, updates::time, updates::bodies)),
     observer: Some(Observer { read: updates::observe, files: sessions::files }),
@@ -98,9 +99,9 @@ fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
     vec![Part::whole(file, format!("{:#}\n", json!({"hooks": hooks})))]
 }
 
-/// It lists there the hooks that were turned off under `/hooks`.
+/// Grok lists in `disabled-hooks` the hooks that were turned off under `/hooks`.
 fn obstacle(_: &Environment, home: &Path, _: settings::WrittenAt) -> Result<Option<Obstacle>> {
     let file = home.join("disabled-hooks");
-    let is_off = settings::inspect(&file, |text| Ok(text.contains(settings::NAME)))?;
-    Ok(is_off.then(|| Obstacle::hooks_off(settings::NAME, &file)))
+    let is_off = subagents_files::text::read(&file, |text| Ok(text.contains(NAME)))?;
+    Ok(is_off.then(|| Obstacle::hooks_off(NAME, &file)))
 }

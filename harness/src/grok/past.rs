@@ -10,34 +10,44 @@ use super::sessions::{self, UPDATES};
 use super::{updates, usage};
 use crate::edits::{FileCall, Stage};
 use crate::facts::{self, Facts};
-use crate::past::{self, Importer, Past, Session, inside, stem};
+use crate::past::{self, Importer, Past, Session, file_name, list_folder};
 use crate::values::{label, str_of};
 use crate::{Environment, transcripts};
 
 pub const IMPORTER: Importer = Importer { list, read };
 
 fn list(env: &Environment) -> Vec<Result<Session>> {
-    let session = |folder: PathBuf| {
-        let transcript = Some(folder.join(UPDATES)).filter(|transcript| transcript.exists())?;
-        let summary = match past::document(&folder.join("summary.json")) {
-            Ok(summary) => summary,
-            Err(error) => return Some(Err(error)),
-        };
-        let is_main = !str_of(&summary["session_kind"]).starts_with("subagent");
-        let id = stem(&folder, "").filter(|_| is_main)?;
-        Some(Ok(Session::in_files(id, transcript.clone(), descendants(&transcript))))
-    };
-    sessions::all(env).filter_map(session).collect()
+    sessions::all(env).filter_map(|folder| main_session(&folder).transpose()).collect()
 }
 
-/// Their transcripts.
+/// None for a child's session, and for a session that never had a prompt.
+fn main_session(folder: &Path) -> Result<Option<Session>> {
+    let transcript = folder.join(UPDATES);
+    if !transcript.exists() {
+        return Ok(None);
+    }
+    let summary = past::document(&folder.join("summary.json"))?;
+    if str_of(&summary["session_kind"]).starts_with("subagent") {
+        return Ok(None);
+    }
+    let Some(id) = file_name(folder) else { return Ok(None) };
+    let others = descendants(&transcript);
+    Ok(Some(Session::in_files(id, transcript, others)))
+}
+
+/// The transcripts of all the agents below the one that has this transcript.
 fn descendants(main: &Path) -> Vec<PathBuf> {
-    let (mut all, mut next) = (vec![main.to_owned()], 0);
-    while let Some(parents) = all.get(next).cloned() {
-        for child in inside(parents.with_file_name("subagents")) {
-            let transcript =
-                stem(&child, "").and_then(|id| sessions::record_of_child(&parents, id));
-            all.extend(transcript.filter(|it| it.exists() && !all.contains(it)));
+    let mut all = vec![main.to_owned()];
+    let mut next = 0;
+    while let Some(parent) = all.get(next).cloned() {
+        for child in list_folder(parent.with_file_name("subagents")) {
+            if let Some(id) = file_name(&child)
+                && let Some(transcript) = sessions::transcript_of_child(&parent, id)
+                && transcript.exists()
+                && !all.contains(&transcript)
+            {
+                all.push(transcript);
+            }
         }
         next += 1;
     }
@@ -45,51 +55,61 @@ fn descendants(main: &Path) -> Vec<PathBuf> {
 }
 
 fn read(session: &Session, past: &mut Past) -> Result<()> {
-    agent(past, &session.path, None)?;
-    session
-        .others
-        .iter()
-        .try_for_each(|it| agent(past, it, it.parent().and_then(|it| stem(it, ""))))
+    read_agent(past, &session.path, None)?;
+    for transcript in &session.others {
+        read_agent(past, transcript, transcript.parent().and_then(file_name))?;
+    }
+    Ok(())
 }
 
-fn agent(past: &mut Past, transcript: &Path, own: Option<&str>) -> Result<()> {
+fn read_agent(past: &mut Past, transcript: &Path, own: Option<&str>) -> Result<()> {
     let summary = past::document(&transcript.with_file_name("summary.json")).unwrap_or_default();
     let past_agent = past.agent(own);
     past_agent.cwd = summary["info"]["cwd"].as_str().map(str::to_owned);
     past_agent.branch = label(&summary["head_branch"]);
-    let (forked_at, mut claims) = (sessions::forked_at(transcript), HashMap::new());
+
+    let forked_at = sessions::forked_at(transcript);
+    let mut claims = HashMap::new();
     past.raw_lines(transcript, |past, line| {
         let line = transcripts::parse(line);
-        let at = updates::time(&line).filter(|_| !updates::is_copy(&line, forked_at));
-        let Some(at) = at else { return line.is_object() };
-        let ((kind, update), mut facts) = (updates::update(&line), Facts::default());
+        let Some(at) = updates::time(&line) else { return line.is_object() };
+        if updates::is_copy(&line, forked_at) {
+            return true;
+        }
+        past.agent(own).add_entries(at, updates::bodies(&line));
+
+        let update = updates::update(&line);
         let call = str_of(&update["toolCallId"]);
-        past.agent(own).say(at, updates::bodies(&line));
-        match (kind, updates::has_failed(update)) {
-            ("subagent_spawned", _) => {
+        let mut facts = Facts::default();
+        match updates::kind(&line) {
+            "subagent_spawned" => {
+                let child = str_of(&update["child_session_id"]);
                 let parent = own.map(|id| Parent::Child(id.to_owned()));
                 let named = facts::naming(&update["subagent_type"], &update["description"]);
-                facts
-                    .describe(Some(str_of(&update["child_session_id"])), About { parent, ..named });
+                facts.describe(Some(child), About { parent, ..named });
             }
-            ("tool_call", _) => {
-                claims.insert(
-                    call.to_owned(),
-                    super::claims(str_of(&update["title"]), &update["rawInput"]),
-                );
+            "tool_call" => {
+                let claimed = super::claims(str_of(&update["title"]), &update["rawInput"]);
+                claims.insert(call.to_owned(), claimed);
             }
-            ("tool_call_update", Some(failed)) => {
-                let claims = claims.remove(call).unwrap_or_default();
-                facts.file_calls.extend(FileCall::new(None, call, Stage::after(failed), claims));
+            "tool_call_update" => {
+                let stage = updates::stage(update);
+                if stage != Stage::Before {
+                    let claimed = claims.remove(call).unwrap_or_default();
+                    facts.file_calls.extend(FileCall::new(None, call, stage, claimed));
+                }
             }
-            ("turn_completed", _) => {
-                usage::own(transcript, update)
-                    .for_each(|(id, charge)| facts.model_request(None, &id, charge));
-                facts.items.extend(updates::ending(update).map(|end| (None, end)));
+            "turn_completed" => {
+                for (id, charge) in usage::own(transcript, update) {
+                    facts.model_request(None, &id, charge);
+                }
+                if let Some(end) = updates::ending(update) {
+                    facts.push(None, end);
+                }
             }
             _ => {}
         }
-        past.take(own, at, facts);
+        past.add_facts(own, at, facts);
         true
     })?;
     past.agent(own).forget_context();

@@ -8,6 +8,7 @@ use subagents_core::transcript::Body;
 use subagents_core::{Agent, Time};
 
 use super::{dialogs, sessions, usage};
+use crate::edits::Stage;
 use crate::values::{self, items, label, str_of};
 use crate::{Environment, transcripts};
 
@@ -15,10 +16,12 @@ pub fn time(line: &Value) -> Option<Time> {
     transcripts::moment(&line["params"]["_meta"]["agentTimestampMs"])
 }
 
-/// A line's kind, and the update itself.
-pub fn update(line: &Value) -> (&str, &Value) {
-    let update = &line["params"]["update"];
-    (str_of(&update["sessionUpdate"]), update)
+pub fn update(line: &Value) -> &Value {
+    &line["params"]["update"]
+}
+
+pub fn kind(line: &Value) -> &str {
+    str_of(&update(line)["sessionUpdate"])
 }
 
 pub fn is_copy(line: &Value, forked_at: Option<Time>) -> bool {
@@ -32,17 +35,25 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
         if is_copy(line, forked_at) {
             return;
         }
-        let (kind, update) = update(line);
+        let update = update(line);
         let context = line["params"]["_meta"]["totalTokens"].as_u64().or(count.usage.context);
-        if kind == "turn_completed" {
-            usage::own(transcript, update)
-                .for_each(|(id, charge)| count.spend(None, &id, charge, facts));
+        if kind(line) == "turn_completed" {
+            for (id, charge) in usage::own(transcript, update) {
+                count.add_request(None, &id, charge, facts);
+            }
             count.usage.cost_usd = Usage::of(count.usage.charges.clone()).cost_usd;
-            facts.items.extend(agent.source_id.as_ref().and(ending(update)).map(|end| (None, end)));
+            if agent.source_id.is_some()
+                && let Some(end) = ending(update)
+            {
+                facts.push(None, end);
+            }
         }
         count.usage.context = context;
-        if let Some(model) = label(&update["_meta"]["modelId"]).filter(|it| *it != count.note) {
-            count.note.clone_from(&model);
+
+        if let Some(model) = label(&update["_meta"]["modelId"])
+            && model != count.reader_state
+        {
+            count.reader_state.clone_from(&model);
             facts.describe(None, About { model: Some(model), ..About::default() });
         }
     });
@@ -61,9 +72,9 @@ pub fn ending(turn: &Value) -> Option<Fact> {
 }
 
 pub fn bodies(line: &Value) -> Vec<Body> {
-    let (kind, update) = update(line);
+    let update = update(line);
     let text = str_of(&update["content"]["text"]).to_owned();
-    Vec::from_iter(match kind {
+    Vec::from_iter(match kind(line) {
         "user_message_chunk" if update["_meta"]["hideFromScrollback"] != true => {
             Some(Body::Prompt { text })
         }
@@ -76,29 +87,34 @@ pub fn bodies(line: &Value) -> Vec<Body> {
     })
 }
 
-/// Its title is the tool's name until the call has been checked.
+/// A call's title is the tool's name until the call has been checked.
 fn call(call: &Value) -> Body {
     let input = &call["rawInput"];
     let claims = super::claims(str_of(&call["title"]), input);
     values::call(&call["toolCallId"], &call["title"], input, claims)
 }
 
-/// None for a call that is not over.
-pub fn has_failed(call: &Value) -> Option<bool> {
+/// `Stage::Before` for any call that is not over.
+pub fn stage(call: &Value) -> Stage {
     match str_of(&call["status"]) {
-        "completed" => Some(is_failure(&call["rawOutput"])),
-        "failed" => Some(true),
-        _ => None,
+        "completed" => Stage::after(is_failure(&call["rawOutput"])),
+        "failed" => Stage::Failed,
+        _ => Stage::Before,
     }
 }
 
 fn result(call: &Value) -> Option<Body> {
-    let shown = || items(&call["content"]).iter().find_map(|it| it["content"]["text"].as_str());
-    let text = output(&call["rawOutput"]).or_else(shown).unwrap_or_default().to_owned();
+    let stage = stage(call);
+    if stage == Stage::Before {
+        return None;
+    }
+    let mut shown =
+        items(&call["content"]).iter().filter_map(|part| part["content"]["text"].as_str());
+    let text = output(&call["rawOutput"]).or_else(|| shown.next());
     Some(Body::ToolResult {
         id: str_of(&call["toolCallId"]).to_owned(),
-        text,
-        failed: has_failed(call)?,
+        text: text.unwrap_or_default().to_owned(),
+        failed: stage == Stage::Failed,
     })
 }
 

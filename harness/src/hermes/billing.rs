@@ -6,12 +6,15 @@ use subagents_core::event::{Charge, Tokens};
 use crate::values::{self, label};
 
 pub fn tokens(used: &Value) -> Tokens {
-    let [input, output, read, written] = ["input", "output", "cache_read", "cache_write"]
-        .map(|kind| &used[format!("{kind}_tokens")]);
-    values::exclusive(input, output, read, written)
+    values::tokens_excluding_cache(
+        &used["input_tokens"],
+        &used["output_tokens"],
+        &used["cache_read_tokens"],
+        &used["cache_write_tokens"],
+    )
 }
 
-/// From a row of sums. It writes 0 for a model whose price it does not know.
+/// From a row of sums. Hermes writes 0 for a model whose price it does not know.
 pub fn total(row: &Value) -> Charge {
     let mut stated =
         ["actual_cost_usd", "estimated_cost_usd"].into_iter().filter_map(|name| row[name].as_f64());

@@ -19,7 +19,7 @@ const DIALOG: &str = "dialog";
 
 #[derive(Default)]
 pub struct Hooks {
-    /// By session; the main agent is the empty one.
+    /// By the session's id. The main agent is under the empty id.
     agents: BTreeMap<String, Session>,
     /// Approval hooks name a call and no session.
     callers: BTreeMap<String, Option<String>>,
@@ -33,7 +33,7 @@ struct Session {
     model: Option<String>,
     /// The error of its latest request. Hermes calls a child that died of one "completed".
     error: Value,
-    /// That error has been told as the end of its work.
+    /// Whether `error` has been reported as the end of the session's work.
     failed: bool,
 }
 
@@ -63,14 +63,15 @@ impl Hooks {
         };
         self.session(child);
         facts.push(child, Fact::Start(about));
-        // Only those that Hermes does not count among its subagents have a name.
+        // Only a child that Hermes does not count among its subagents has a name. It takes no orders.
         if hook["child_name"].is_string() {
             facts.push(child, Fact::Connected(Connection::default()));
         }
     }
 
     fn stop(&mut self, hook: &Value, facts: &mut Facts) {
-        let (child, status) = (Some(str_of(&hook["child_session_id"])), &hook["child_status"]);
+        let child = Some(str_of(&hook["child_session_id"]));
+        let status = &hook["child_status"];
         match (str_of(status), &self.session(child).error) {
             ("interrupted", _) => facts.end(child, Ending::Cancelled, &Value::Null),
             ("completed", Value::Null) => facts.end(child, Ending::Done, &Value::Null),
@@ -81,13 +82,15 @@ impl Hooks {
 
     /// A child ends here, since a batch's `subagent_stop`s all wait for its slowest child.
     fn end_turn(&mut self, agent: Option<&str>, hook: &Value, facts: &mut Facts) {
-        let (completed, interrupted) = (hook["completed"] == true, hook["interrupted"] == true);
-        match agent {
-            _ if !interrupted && !self.session(agent).error.is_null() => self.fail(agent, facts),
-            None => facts.push(None, Fact::Status(Status::Idle)),
-            _ if interrupted => facts.end(agent, Ending::Cancelled, &Value::Null),
-            _ if completed => facts.end(agent, Ending::Done, &Value::Null),
-            _ => {}
+        let interrupted = hook["interrupted"] == true;
+        if !interrupted && !self.session(agent).error.is_null() {
+            self.fail(agent, facts);
+        } else if agent.is_none() {
+            facts.push(None, Fact::Status(Status::Idle));
+        } else if interrupted {
+            facts.end(agent, Ending::Cancelled, &Value::Null);
+        } else if hook["completed"] == true {
+            facts.end(agent, Ending::Done, &Value::Null);
         }
     }
 
@@ -120,7 +123,8 @@ impl Hooks {
     /// What a resumed session used before is from any day, so it is no request.
     fn count(&mut self, agent: Option<&str>, hook: &Value, facts: &mut Facts) {
         let Some(used) = hook.get("usage").filter(|used| used.is_object()) else { return };
-        let (Session { usage, model, .. }, tokens) = (self.session(agent), billing::tokens(used));
+        let tokens = billing::tokens(used);
+        let Session { usage, model, .. } = self.session(agent);
         usage.tokens = Some(usage.tokens.unwrap_or_default() + tokens);
         usage.context = used["total_tokens"].as_u64();
         if let Some(billed_to) = label(&hook["session_id"]) {
@@ -131,17 +135,75 @@ impl Hooks {
         }
         facts.push(agent, Fact::Usage(usage.clone()));
     }
+
+    fn open(&mut self, hook: &Value, facts: &mut Facts) {
+        let cwd = hook["cwd"].as_str().map(str::to_owned);
+        facts.push(None, Fact::Start(About { concurrent: Some(true), cwd, ..About::default() }));
+        facts.push(None, Fact::Status(Status::Idle));
+        self.count(None, hook, facts);
+    }
+
+    fn begin_turn(&mut self, agent: Option<&str>, hook: &Value, facts: &mut Facts) {
+        let about = About {
+            model: label(&hook["model"]),
+            context_limit: hook["context_limit"].as_u64(),
+            title: label(&hook["title"]),
+            ..About::default()
+        };
+        let session = self.session(agent);
+        session.error = Value::Null;
+        session.model.clone_from(&about.model);
+
+        facts.describe(agent, about);
+        facts.push(agent, Fact::Status(Status::Running));
+        facts.prompt(agent, &hook["user_message"]);
+    }
+
+    fn begin_call(&mut self, agent: Option<&str>, hook: &Value, facts: &mut Facts) {
+        let call = str_of(&hook["tool_call_id"]);
+        let tool = str_of(&hook["tool_name"]);
+        self.callers.insert(call.to_owned(), agent.map(str::to_owned));
+        facts.tool_start(agent, call, tool, &hook["args"]);
+        if tool == "clarify" {
+            ask(agent, &question_key(call), str_of(&hook["args"]["question"]), facts);
+        }
+    }
+
+    fn end_call(&mut self, agent: Option<&str>, hook: &Value, facts: &mut Facts) {
+        let call = str_of(&hook["tool_call_id"]);
+        let tool = str_of(&hook["tool_name"]);
+        let failed = hook["status"] != "ok";
+        self.callers.remove(call);
+        facts.tool_end(agent, call, failed, &hook["result"]);
+
+        let claims = super::claims(tool, &hook["args"]);
+        facts.file_calls.extend(FileCall::new(agent, call, Stage::after(failed), claims));
+        match tool {
+            // The call's arguments may hold only the steps that changed.
+            "todo" => facts.plan(agent, &values::unpacked(&hook["result"])["todos"]),
+            "clarify" => settle(agent, &question_key(call), facts),
+            _ => {}
+        }
+    }
 }
 
 /// The plugin adds a session's own totals to the end of each turn, and sends them as it closes.
-fn statement(hook: &Value) -> Option<Fact> {
+fn add_statement(agent: Option<&str>, hook: &Value, facts: &mut Facts) {
     let charges: Vec<_> = values::items(&hook["totals"]).iter().map(billing::total).collect();
-    let conversation = label(&hook["session_id"]).filter(|_| !charges.is_empty())?;
-    Some(Fact::Statement(Statement { conversation, counted_from: 0, charges }))
+    if !charges.is_empty()
+        && let Some(conversation) = label(&hook["session_id"])
+    {
+        facts.push(agent, Fact::Statement(Statement { conversation, counted_from: 0, charges }));
+    }
+}
+
+fn question_key(call: &str) -> String {
+    format!("for {call}")
 }
 
 fn ask(agent: Option<&str>, key: &str, question: &str, facts: &mut Facts) {
-    let (key, text) = (text::label(key), text::label(question));
+    let key = text::label(key);
+    let text = text::label(question);
     facts.push(agent, Fact::Question(Question { key, text, ..Question::default() }));
 }
 
@@ -152,47 +214,22 @@ fn settle(agent: Option<&str>, key: &str, facts: &mut Facts) {
 impl Translator for Hooks {
     fn line(&mut self, hook: &Value, facts: &mut Facts) {
         let call = str_of(&hook["tool_call_id"]);
-        let key = format!("for {call}");
         let agent = match str_of(&hook["session_id"]) {
             "" if !call.is_empty() => self.callers.get(call).cloned().flatten(),
             _ => self.child(&hook["session_id"]),
         };
         let agent = agent.as_deref();
         match str_of(&hook["hook"]) {
-            "opened" => {
-                let cwd = hook["cwd"].as_str().map(str::to_owned);
-                facts.push(
-                    None,
-                    Fact::Start(About { concurrent: Some(true), cwd, ..About::default() }),
-                );
-                facts.push(None, Fact::Status(Status::Idle));
-                self.count(None, hook, facts);
-            }
+            "opened" => self.open(hook, facts),
             "subagent_start" => self.start(hook, facts),
             "subagent_stop" => self.stop(hook, facts),
-            "pre_llm_call" => {
-                self.session(agent).error = Value::Null;
-                let (model, context_limit) =
-                    (label(&hook["model"]), hook["context_limit"].as_u64());
-                self.session(agent).model.clone_from(&model);
-                facts.describe(
-                    agent,
-                    About {
-                        model,
-                        context_limit,
-                        title: label(&hook["title"]),
-                        ..About::default()
-                    },
-                );
-                facts.push(agent, Fact::Status(Status::Running));
-                facts.prompt(agent, &hook["user_message"]);
-            }
+            "pre_llm_call" => self.begin_turn(agent, hook, facts),
             "post_llm_call" => facts.reply(agent, &hook["assistant_response"]),
             "on_session_end" => {
-                statement(hook).into_iter().for_each(|fact| facts.push(agent, fact));
+                add_statement(agent, hook, facts);
                 self.end_turn(agent, hook, facts);
             }
-            "closing" => statement(hook).into_iter().for_each(|fact| facts.push(None, fact)),
+            "closing" => add_statement(None, hook, facts),
             "pre_api_request" => self.request(agent, facts),
             "api_request_error" => self.request_failed(agent, hook, facts),
             "post_api_request" => {
@@ -200,40 +237,24 @@ impl Translator for Hooks {
                 self.count(agent, hook, facts);
                 facts.reply(agent, &hook["text"]);
             }
-            "pre_tool_call" => {
-                self.callers.insert(call.to_owned(), agent.map(str::to_owned));
-                facts.tool_start(agent, call, str_of(&hook["tool_name"]), &hook["args"]);
-                if hook["tool_name"] == "clarify" {
-                    ask(agent, &key, str_of(&hook["args"]["question"]), facts);
-                }
-            }
-            "post_tool_call" => {
-                self.callers.remove(call);
-                facts.tool_end(agent, call, hook["status"] != "ok", &hook["result"]);
-                let claims = super::claims(str_of(&hook["tool_name"]), &hook["args"]);
-                let stage = Stage::after(hook["status"] != "ok");
-                facts.file_calls.extend(FileCall::new(agent, call, stage, claims));
-                // Its arguments may hold only the steps that changed.
-                if hook["tool_name"] == "todo" {
-                    facts.plan(agent, &values::unpacked(&hook["result"])["todos"]);
-                }
-                if hook["tool_name"] == "clarify" {
-                    settle(agent, &key, facts);
-                }
-            }
+            "pre_tool_call" => self.begin_call(agent, hook, facts),
+            "post_tool_call" => self.end_call(agent, hook, facts),
             // On the surface "smart" a model decides, and nobody is asked. Nor is anybody for a
             // child, whose requests Hermes answers itself.
             "pre_approval_request" if hook["surface"] != "smart" && agent.is_none() => {
                 self.approving = true;
-                ask(None, &key, &format!("Allow: {}", str_of(&hook["command"])), facts);
+                let question = format!("Allow: {}", str_of(&hook["command"]));
+                ask(None, &question_key(call), &question, facts);
             }
             "post_approval_response" if agent.is_none() => {
                 self.approving = false;
-                settle(None, &key, facts);
+                settle(None, &question_key(call), facts);
             }
             "dialog" => {
                 settle(None, DIALOG, facts);
-                if let Some(question) = hook["text"].as_str().filter(|_| !self.approving) {
+                if !self.approving
+                    && let Some(question) = hook["text"].as_str()
+                {
                     ask(None, DIALOG, question, facts);
                 }
             }
@@ -250,7 +271,8 @@ mod tests {
 
     #[test]
     fn a_childs_call_without_an_id_does_not_take_the_main_agents_hooks() {
-        let (mut hooks, mut facts) = (Hooks::default(), Facts::default());
+        let mut hooks = Hooks::default();
+        let mut facts = Facts::default();
         for hook in [
             json!({"hook": "subagent_start", "child_session_id": "child"}),
             json!({"hook": "pre_tool_call", "session_id": "child", "tool_call_id": ""}),

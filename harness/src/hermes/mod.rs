@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
+use subagents_files::{NAME, Part};
 
 use self::hooks::Hooks;
 use crate::edits::{self, Claim, patches};
-use crate::settings::{self, yaml};
-use crate::settings::{Installed, Integration, NAME, Obstacle, Part};
+use crate::past::list_folder;
+use crate::settings::{self, Installed, Integration, Obstacle, yaml};
 use crate::values::str_of;
 use crate::{Abilities, Adapter, Environment, Support, facts};
 
@@ -76,31 +77,32 @@ fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
         ("orders.py", include_str!("extension/orders.py")),
         ("plugin.yaml", include_str!("extension/plugin.yaml")),
     ];
-    let connect = |home: PathBuf| {
+    let mut parts = Vec::new();
+    for home in [home.to_owned()].into_iter().chain(profiles(home)) {
         let enabled = yaml::Listed { section: "plugins", list: "enabled", item: NAME };
-        let mut parts = Part::extension(&home.join("plugins"), bridge, &files);
+        parts.extend(Part::extension(&home.join("plugins"), bridge, &files));
         parts.push(Part::entry(home.join("config.yaml"), enabled));
-        parts
-    };
-    [home.to_owned()].into_iter().chain(profiles(home)).flat_map(connect).collect()
+    }
+    parts
 }
 
 fn profiles(home: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(home.join("profiles")).into_iter().flatten().flatten();
-    let mut folders: Vec<_> = entries.map(|entry| entry.path()).filter(|it| it.is_dir()).collect();
-    folders.sort();
+    let mut folders = list_folder(home.join("profiles"));
+    folders.retain(|folder| folder.is_dir());
     folders
 }
 
 /// The home whose settings a plain `hermes` reads.
 fn active(home: &Path) -> PathBuf {
-    let name = fs::read_to_string(home.join("active_profile")).unwrap_or_default();
-    let is_active = |profile: &PathBuf| profile.file_name().is_some_and(|it| it == name.trim());
-    profiles(home).into_iter().find(is_active).unwrap_or(home.to_owned())
+    let active = fs::read_to_string(home.join("active_profile")).unwrap_or_default();
+    profiles(home)
+        .into_iter()
+        .find(|profile| profile.file_name().is_some_and(|name| name == active.trim()))
+        .unwrap_or(home.to_owned())
 }
 
 fn obstacle(_: &Environment, home: &Path, _: settings::WrittenAt) -> Result<Option<Obstacle>> {
-    let settings = settings::inspect(&active(home).join("config.yaml"), yaml::value)?;
+    let settings = subagents_files::text::read(&active(home).join("config.yaml"), yaml::value)?;
     let disabled = settings["plugins"]["disabled"]
         .as_sequence()
         .is_some_and(|names| names.iter().any(|name| name == NAME));

@@ -1,7 +1,7 @@
 //! Past sessions, from the `state.db` of each profile. It has sums for each model, and no requests.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -28,152 +28,175 @@ fn is_child(session: &Value) -> bool {
 }
 
 fn list(env: &Environment) -> Vec<Result<Session>> {
-    let of_profile = |path: PathBuf| {
-        let query = "SELECT id, source, model_config, parent_session_id,
-            (SELECT max(timestamp) FROM messages WHERE session_id = sessions.id) AS written_at FROM sessions";
-        let rows = match Database::open(&path).and_then(|it| it.rows(query, [])) {
-            Ok(rows) => rows,
-            Err(error) => return vec![Err(error).with_context(|| path.display().to_string())],
-        };
-        let session = |row: &Value| {
-            let (id, written_at) = (str_of(&row["id"]).to_owned(), time(&row["written_at"])?);
-            Some(Ok(Session { id, path: path.clone(), others: Vec::new(), written_at }))
-        };
-        rows.iter()
-            .filter(|row| !is_child(row) || row["parent_session_id"].is_null())
-            .filter_map(session)
-            .collect()
-    };
-    let homes = super::profiles(&super::home(env)).into_iter().chain([super::home(env)]);
-    homes
-        .map(|home| home.join("state.db"))
-        .filter(|path| path.exists())
-        .flat_map(of_profile)
-        .collect()
+    let home = super::home(env);
+    let mut homes = super::profiles(&home);
+    homes.push(home);
+
+    let mut found = Vec::new();
+    for path in homes.iter().map(|home| home.join("state.db")).filter(|path| path.exists()) {
+        match main_sessions(&path).with_context(|| path.display().to_string()) {
+            Ok(sessions) => found.extend(sessions.into_iter().map(Ok)),
+            Err(error) => found.push(Err(error)),
+        }
+    }
+    found
 }
+
+fn main_sessions(database: &Path) -> Result<Vec<Session>> {
+    let query = "SELECT id, source, model_config, parent_session_id,
+        (SELECT max(timestamp) FROM messages WHERE session_id = sessions.id) AS written_at
+        FROM sessions";
+    let mut sessions = Vec::new();
+    for row in Database::open(database)?.rows(query, [])? {
+        let is_main = !is_child(&row) || row["parent_session_id"].is_null();
+        if is_main && let Some(written_at) = time(&row["written_at"]) {
+            let id = str_of(&row["id"]).to_owned();
+            sessions.push(Session {
+                id,
+                path: database.to_owned(),
+                others: Vec::new(),
+                written_at,
+            });
+        }
+    }
+    Ok(sessions)
+}
+
+/// When each goal was given to a child. Children are numbered in that order.
+type GoalTimes = HashMap<String, Time>;
 
 fn read(session: &Session, past: &mut Past) -> Result<()> {
     let database = Database::open(&session.path)?;
     let mains = database.rows("SELECT * FROM sessions WHERE id = ?", [&session.id])?;
     let mut pending: Vec<_> = mains.into_iter().map(|main| (main, 0)).collect();
-    let mut asked_at = HashMap::new();
+    let mut goal_times = GoalTimes::new();
     while let Some((row, depth)) = pending.pop() {
-        let id = str_of(&row["id"]);
-        let own = Some(id).filter(|_| depth > 0);
-        let messages =
-            database.rows("SELECT * FROM messages WHERE session_id = ? ORDER BY id", [id])?;
-        let past_agent = past.agent(own);
-        (past_agent.cwd, past_agent.branch) =
-            (row["cwd"].as_str().map(str::to_owned), label(&row["git_branch"]));
-        past_agent.describe(match own {
-            None => About { title: label(&row["title"]), ..About::default() },
-            Some(_) => About {
-                activity: messages.first().and_then(|goal| label(&goal["content"])),
-                parent: Some(
-                    label(&row["parent_session_id"])
-                        .filter(|_| depth > 1)
-                        .map_or(Parent::Main, Parent::Child),
-                ),
-                background: Some(true),
-                ..About::default()
-            },
-        });
-        if let Some(goal) =
-            messages.first().map(|first| str_of(&first["content"])).filter(|_| depth > 0)
-        {
-            asked_at
-                .remove(goal)
-                .into_iter()
-                .for_each(|at| past_agent.take(at, Fact::Start(About::default())));
-        }
-        tell(past, own, &messages, &mut asked_at);
-        // One that is stopped or fails during a request has no last message.
-        if let Some((_, at)) =
-            past.agent(own).span().filter(|_| depth > 0 && !past.agent(own).has_ended())
-        {
-            let result = result(&database, &row, &messages).unwrap_or_default();
-            if result["status"] == "interrupted" {
-                past.agent(own).end(at, Ending::Cancelled, None);
-            } else if result.is_object() || !row["ended_at"].is_null() {
-                past.agent(own).end(at, Ending::Failed, label(&result["summary"]));
+        read_agent(past, &database, &row, depth, &mut goal_times)?;
+
+        let query = "SELECT * FROM sessions WHERE parent_session_id = ?";
+        for below in database.rows(query, [str_of(&row["id"])])? {
+            if is_child(&below) && depth < limits::DEPTH {
+                pending.push((below, depth + 1));
             }
         }
-        spend(past, own, &database, &row)?;
-        let below = database.rows("SELECT * FROM sessions WHERE parent_session_id = ?", [id])?;
-        pending.extend(
-            below
-                .into_iter()
-                .filter(|it| is_child(it) && depth < limits::DEPTH)
-                .map(|it| (it, depth + 1)),
-        );
     }
     Ok(())
 }
 
-/// What its parent was told of it.
-fn result(database: &Database, child: &Value, messages: &[Value]) -> Option<Value> {
+fn read_agent(
+    past: &mut Past,
+    database: &Database,
+    session: &Value,
+    depth: usize,
+    goal_times: &mut GoalTimes,
+) -> Result<()> {
+    let id = str_of(&session["id"]);
+    let own = if depth == 0 { None } else { Some(id) };
+    let messages =
+        database.rows("SELECT * FROM messages WHERE session_id = ? ORDER BY id", [id])?;
+    let goal = messages.first().map(|first| &first["content"]);
+
+    let agent = past.agent(own);
+    agent.cwd = session["cwd"].as_str().map(str::to_owned);
+    agent.branch = label(&session["git_branch"]);
+    if own.is_none() {
+        agent.describe(About { title: label(&session["title"]), ..About::default() });
+    } else {
+        let parent = if depth > 1 { label(&session["parent_session_id"]) } else { None };
+        agent.describe(About {
+            activity: goal.and_then(label),
+            parent: Some(parent.map_or(Parent::Main, Parent::Child)),
+            background: Some(true),
+            ..About::default()
+        });
+        if let Some(at) = goal.and_then(|goal| goal_times.remove(str_of(goal))) {
+            agent.add_fact(at, Fact::Start(About::default()));
+        }
+    }
+
+    read_messages(past, own, &messages, goal_times);
+
+    // A child that is stopped or fails during a request has no last message.
+    let agent = past.agent(own);
+    if own.is_some()
+        && !agent.has_ended()
+        && let Some((_, at)) = agent.span()
+    {
+        let result = result(database, session, goal).unwrap_or_default();
+        if result["status"] == "interrupted" {
+            agent.end(at, Ending::Cancelled, None);
+        } else if result.is_object() || !session["ended_at"].is_null() {
+            agent.end(at, Ending::Failed, label(&result["summary"]));
+        }
+    }
+    read_usage(past, own, database, session)
+}
+
+/// What a child's parent was told of the child's work on this goal.
+fn result(database: &Database, child: &Value, goal: Option<&Value>) -> Option<Value> {
     let query = "SELECT event_json FROM async_delegations WHERE parent_session_id = ?";
     let batches = database.rows(query, [str_of(&child["parent_session_id"])]).ok()?;
     batches.iter().map(|row| unpacked(&row["event_json"])).find_map(|batch| {
-        let nth = items(&batch["goals"])
-            .iter()
-            .position(|goal| Some(goal) == messages.first().map(|it| &it["content"]))?;
+        let nth = items(&batch["goals"]).iter().position(|given| Some(given) == goal)?;
         batch["results"].get(nth).cloned()
     })
 }
 
-fn spend(past: &mut Past, own: Option<&str>, database: &Database, session: &Value) -> Result<()> {
-    let mut sums = match database.has("session_model_usage") {
-        true => database.rows(
-            "SELECT * FROM session_model_usage WHERE session_id = ? ORDER BY last_seen",
-            [str_of(&session["id"])],
-        )?,
-        false => Vec::new(),
-    };
-    sums.extend(sums.is_empty().then(|| session.clone()));
+fn read_usage(
+    past: &mut Past,
+    own: Option<&str>,
+    database: &Database,
+    session: &Value,
+) -> Result<()> {
+    let session_id = str_of(&session["id"]);
+    let mut sums = Vec::new();
+    if database.has("session_model_usage") {
+        let query = "SELECT * FROM session_model_usage WHERE session_id = ? ORDER BY last_seen";
+        sums = database.rows(query, [session_id])?;
+    }
+    if sums.is_empty() {
+        sums.push(session.clone());
+    }
+
     for sum in sums.iter().filter(|sum| billing::tokens(sum).total() > 0) {
-        let [model, task, provider] =
-            ["model", "task", "billing_provider"].map(|name| str_of(&sum[name]));
+        let id = values::id_of(&[
+            session_id,
+            str_of(&sum["model"]),
+            str_of(&sum["task"]),
+            str_of(&sum["billing_provider"]),
+        ]);
+        let at = time(&sum["last_seen"]).or(time(&session["started_at"])).unwrap_or_default();
         let mut facts = Facts::default();
-        facts.model_request(
-            None,
-            &values::id_of(&[str_of(&session["id"]), model, task, provider]),
-            billing::total(sum),
-        );
-        past.take(
-            own,
-            time(&sum["last_seen"]).or(time(&session["started_at"])).unwrap_or_default(),
-            facts,
-        );
+        facts.model_request(None, &id, billing::total(sum));
+        past.add_facts(own, at, facts);
     }
     past.agent(own).forget_context();
     Ok(())
 }
 
-/// `asked_at` gets the time of each goal that it gives. Children are numbered in that order.
-fn tell(
+fn read_messages(
     past: &mut Past,
     own: Option<&str>,
     messages: &[Value],
-    asked_at: &mut HashMap<String, Time>,
+    goal_times: &mut GoalTimes,
 ) {
     let mut claims = HashMap::new();
     for message in messages {
-        let (content, mut facts) = (&message["content"], Facts::default());
+        let content = &message["content"];
         let at = time(&message["timestamp"]).unwrap_or_default();
+        let mut facts = Facts::default();
         match str_of(&message["role"]) {
             "user" => facts.prompt(None, content),
             "assistant" => {
                 facts.reply(None, content);
                 let calls = unpacked(&message["tool_calls"]);
                 for call in items(&calls) {
-                    let (id, name) = (str_of(&call["id"]), str_of(&call["function"]["name"]));
+                    let id = str_of(&call["id"]);
+                    let name = str_of(&call["function"]["name"]);
                     let input = unpacked(&call["function"]["arguments"]);
                     facts.tool_start(None, id, name, &input);
-                    for (task, nth) in items(&input["tasks"]).iter().zip(0..) {
-                        asked_at
-                            .entry(str_of(&task["goal"]).to_owned())
-                            .or_insert(Time(at.0 + nth));
+                    for (task, at) in items(&input["tasks"]).iter().zip(at.and_moments_after()) {
+                        goal_times.entry(str_of(&task["goal"]).to_owned()).or_insert(at);
                     }
                     claims.insert(id.to_owned(), super::claims(name, &input));
                 }
@@ -184,18 +207,14 @@ fn tell(
                 }
             }
             "tool" => {
-                let (id, failed) =
-                    (str_of(&message["tool_call_id"]), unpacked(content)["error"].is_string());
+                let id = str_of(&message["tool_call_id"]);
+                let failed = unpacked(content)["error"].is_string();
                 facts.tool_end(None, id, failed, content);
-                facts.file_calls.extend(FileCall::new(
-                    None,
-                    id,
-                    Stage::after(failed),
-                    claims.remove(id).unwrap_or_default(),
-                ));
+                let claimed = claims.remove(id).unwrap_or_default();
+                facts.file_calls.extend(FileCall::new(None, id, Stage::after(failed), claimed));
             }
             _ => {}
         }
-        past.take(own, at, facts);
+        past.add_facts(own, at, facts);
     }
 }

@@ -10,13 +10,13 @@ use anyhow::Result;
 use nix::sys::signal::Signal;
 use serde_json::Value;
 use subagents_core::event::View;
+use subagents_files::{Edit, NAME, Part};
 
 use crate::Support::Yes;
 use crate::edits::{self, Claim, patches};
 use crate::facts;
 use crate::settings::json::{self, Listed};
-use crate::settings::{self, Edit};
-use crate::settings::{Installed, Integration, NAME, Part};
+use crate::settings::{Installed, Integration};
 use crate::snapshots::{self, Snapshots};
 use crate::values::str_of;
 use crate::{Abilities, Adapter};
@@ -50,7 +50,7 @@ pub const ADAPTER: Adapter = Adapter {
     hook: Some(|_, json| edits::before_call(json, claims)),
     listener: Some(|_| Snapshots::boxed(View::Native, claims)),
     stream: Some(facts::boxed::<stream::Stream>),
-    // After any other, version 2's server goes on with the turn.
+    // After any other signal, version 2's server goes on with the turn.
     cancel_signal: Signal::SIGINT,
     integration: Some(Integration {
         home: |env| {
@@ -87,12 +87,19 @@ fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
     // Both versions' servers load a file that lies directly in this folder.
     let server = home.join("plugins").join(NAME).with_extension("ts");
     parts.push(Part::source(server, bridge, include_str!("extension/before-edit.ts")));
-    let existing = |name| Some(home.join(name)).filter(|path| path.exists());
-    let settings = existing("tui.jsonc").unwrap_or(home.join("tui.json"));
-    let general = existing("opencode.jsonc").unwrap_or(home.join("opencode.json"));
+
+    let settings = existing(home, "tui.jsonc").unwrap_or(home.join("tui.json"));
+    let general = existing(home, "opencode.jsonc").unwrap_or(home.join("opencode.json"));
     parts.push(Part::entry(settings, ScreenSettings { general }));
-    parts.extend(existing("cli.json").map(|path| Part::entry(path, Migrated)));
+    if let Some(path) = existing(home, "cli.json") {
+        parts.push(Part::entry(path, Migrated));
+    }
     parts
+}
+
+fn existing(home: &Path, name: &str) -> Option<PathBuf> {
+    let path = home.join(name);
+    path.exists().then_some(path)
 }
 
 /// The tools that write files. Undo, the viewer and the preview of a request all read this.
@@ -109,7 +116,7 @@ fn claims(tool: &str, input: &Value) -> Vec<Claim> {
 }
 
 /// `tui.json`. OpenCode moves a user's theme and keys there from its general settings, but only
-/// while there is no such file, so one that we make must begin with them.
+/// while there is no such file, so a `tui.json` that we make must begin with them.
 struct ScreenSettings {
     general: PathBuf,
 }
@@ -119,18 +126,17 @@ impl Edit for ScreenSettings {
         if !text.is_empty() {
             return V1_ENTRY.add(text);
         }
-        let general = settings::inspect(&self.general, json::value)?;
+        let general = subagents_files::text::read(&self.general, json::value)?;
         let mut moved = general["tui"].as_object().cloned().unwrap_or_default();
-        moved.extend(
-            ["theme", "keybinds"]
-                .into_iter()
-                .filter_map(|it| Some((it.to_owned(), general.get(it)?.clone()))),
-        );
-        V1_ENTRY.add(&if moved.is_empty() {
-            String::new()
-        } else {
-            format!("{:#}\n", Value::from(moved))
-        })
+        for name in ["theme", "keybinds"] {
+            if let Some(setting) = general.get(name) {
+                moved.insert(name.to_owned(), setting.clone());
+            }
+        }
+        if moved.is_empty() {
+            return V1_ENTRY.add("");
+        }
+        V1_ENTRY.add(&format!("{:#}\n", Value::from(moved)))
     }
 
     fn remove(&self, text: &str) -> Result<String> {

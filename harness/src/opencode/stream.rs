@@ -25,7 +25,7 @@ impl Translator for Stream {
             "step_finish" => {
                 self.tokens = self.tokens + tokens(&part["tokens"]);
                 self.cost_usd += part["cost"].as_f64().unwrap_or(0.0);
-                // It writes 0 for a model whose price it does not know.
+                // OpenCode writes 0 for a model whose price it does not know.
                 facts.tokens(None, self.tokens, Some(self.cost_usd).filter(|cost| *cost > 0.0));
             }
             "error" => {
@@ -40,7 +40,7 @@ impl Translator for Stream {
 
 pub fn tokens(used: &Value) -> Tokens {
     let reasoning = Tokens { output: used["reasoning"].as_u64(), ..Tokens::default() };
-    values::exclusive(
+    values::tokens_excluding_cache(
         &used["input"],
         &used["output"],
         &used["cache"]["read"],
@@ -50,7 +50,8 @@ pub fn tokens(used: &Value) -> Tokens {
 
 /// The end of a call, from its `state`.
 pub fn tool_end(id: &str, name: &str, state: &Value, facts: &mut Facts) {
-    let (input, failed) = (&state["input"], state["status"] == "error");
+    let input = &state["input"];
+    let failed = state["status"] == "error";
     let result = state.get(if failed { "error" } else { "output" }).unwrap_or(&state["content"]);
     facts.tool_end(None, id, failed, result);
     if matches!(name, "edit" | "write") {
@@ -61,10 +62,15 @@ pub fn tool_end(id: &str, name: &str, state: &Value, facts: &mut Facts) {
 
 fn tool(part: &Value, facts: &mut Facts) {
     let id = part["callID"].as_str().unwrap_or(str_of(&part["id"]));
-    let (name, state) = (str_of(&part["tool"]), &part["state"]);
-    let (input, failed) = (&state["input"], state["status"] == "error");
-    facts.tool_start(None, id, name, input);
+    let name = str_of(&part["tool"]);
+    let state = &part["state"];
+    facts.tool_start(None, id, name, &state["input"]);
     tool_end(id, name, state, facts);
+    child_of_call(id, name, state, facts);
+}
+
+/// Adds the facts of the child that a call started, if it started one.
+fn child_of_call(id: &str, name: &str, state: &Value, facts: &mut Facts) {
     let (child, background) = match name {
         "task" => {
             (state["metadata"]["sessionId"].as_str(), state["metadata"]["background"] == true)
@@ -80,6 +86,8 @@ fn tool(part: &Value, facts: &mut Facts) {
     if child.is_none() {
         return;
     }
+
+    let input = &state["input"];
     let about = About {
         name: label(&input["description"]),
         task: label(&input["description"]),
@@ -91,7 +99,7 @@ fn tool(part: &Value, facts: &mut Facts) {
     if !background {
         facts.reply(child, &state["output"]);
         let ending = match str_of(&state["error"]) {
-            _ if !failed => Ending::Done,
+            _ if state["status"] != "error" => Ending::Done,
             error if error.starts_with("Subagent cancelled") => Ending::Cancelled,
             _ => Ending::Failed,
         };
@@ -101,5 +109,7 @@ fn tool(part: &Value, facts: &mut Facts) {
 
 /// Version 2 names a child that failed only in the text of the error.
 fn session_in(error: &str) -> Option<&str> {
-    Some(error.split_once("(sessionID: ")?.1.split_once(')')?.0)
+    let (_, rest) = error.split_once("(sessionID: ")?;
+    let (session, _) = rest.split_once(')')?;
+    Some(session)
 }

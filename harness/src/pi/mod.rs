@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use subagents_core::event::View;
 use subagents_core::transcript::Body;
+use subagents_files::Part;
 
 use crate::edits::{self, Change, Claim, Replacement};
-use crate::settings::{Installed, Integration, Part};
+use crate::settings::{Installed, Integration};
 use crate::snapshots::{self, Snapshots};
-use crate::values::{self, items, plain, str_of};
+use crate::values::{self, items, str_of, to_text};
 use crate::{Abilities, Adapter, Environment, Support, transcripts};
 
 pub const ADAPTER: Adapter = Adapter {
@@ -73,15 +74,19 @@ fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
 /// The tools that write files. Undo, the viewer and the preview of a request all read this.
 fn claims(tool: &str, input: &Value) -> Vec<Claim> {
     let path = str_of(&input["path"]);
-    // The tool also takes one edit without a list.
-    let edits = items(&input["edits"]).iter().chain(input.get("oldText").map(|_| input));
-    let replacement = |it: &Value| Replacement::of(&it["oldText"], &it["newText"], &Value::Null);
     let change = match tool {
         "write" => Change::Write(str_of(&input["content"]).to_owned()),
-        "edit" => Change::Replace(edits.map(replacement).collect()),
+        "edit" => Change::Replace(replacements(input)),
         _ => return Vec::new(),
     };
     vec![Claim::new(path.strip_prefix('@').unwrap_or(path), change)]
+}
+
+fn replacements(input: &Value) -> Vec<Replacement> {
+    // The tool also takes one edit without a list.
+    let single = input.get("oldText").and(Some(input));
+    let edits = items(&input["edits"]).iter().chain(single);
+    edits.map(|edit| Replacement::of(&edit["oldText"], &edit["newText"], &Value::Null)).collect()
 }
 
 /// A line of pi's session file, or a child's bare message.
@@ -90,9 +95,9 @@ fn bodies(line: &Value) -> Vec<Body> {
         "" => message(line),
         "message" => message(&line["message"]),
         "custom_message" if line["display"] == true => {
-            vec![Body::Notice { text: plain(&line["content"]) }]
+            vec![Body::Notice { text: to_text(&line["content"]) }]
         }
-        "compaction" | "branch_summary" => vec![Body::Notice { text: plain(&line["summary"]) }],
+        "compaction" | "branch_summary" => vec![Body::Notice { text: to_text(&line["summary"]) }],
         _ => Vec::new(),
     }
 }
@@ -100,14 +105,19 @@ fn bodies(line: &Value) -> Vec<Body> {
 fn message(message: &Value) -> Vec<Body> {
     let content = &message["content"];
     match str_of(&message["role"]) {
-        "user" => vec![Body::Prompt { text: plain(content) }],
+        "user" => vec![Body::Prompt { text: to_text(content) }],
         "bashExecution" => {
-            let [command, output] = ["command", "output"].map(|field| str_of(&message[field]));
+            let command = str_of(&message["command"]);
+            let output = str_of(&message["output"]);
             vec![Body::Notice { text: format!("$ {command}\n{output}") }]
         }
         "toolResult" => {
             let id = str_of(&message["toolCallId"]).to_owned();
-            vec![Body::ToolResult { id, text: plain(content), failed: message["isError"] == true }]
+            vec![Body::ToolResult {
+                id,
+                text: to_text(content),
+                failed: message["isError"] == true,
+            }]
         }
         "assistant" => {
             let error =

@@ -1,5 +1,5 @@
-//! Past sessions: `sessions/PROJECT/TIME_ID.jsonl`. The messages of the example's children are in
-//! the result of the call that started them.
+//! Past sessions: `sessions/PROJECT/TIME_ID.jsonl`. The children of pi's example extension have no
+//! files: their messages are in the result of the call that started them.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -12,32 +12,36 @@ use subagents_core::event::{About, Charge, Ending, Fact, Parent};
 use super::child_sessions::{self, Endings};
 use crate::edits::{Claim, FileCall, Stage};
 use crate::facts::Facts;
-use crate::past::{self, Importer, Past, Session, inside, stem};
+use crate::past::{self, Importer, Past, Session, list_folder, name_without};
 use crate::values::{self, items, label, str_of};
 use crate::{Environment, transcripts};
 
 pub const IMPORTER: Importer = Importer { list, read };
 
 fn list(env: &Environment) -> Vec<Result<Session>> {
-    let in_projects = inside(super::home(env).join("sessions")).into_iter().flat_map(inside);
-    let elsewhere = env.path("PI_CODING_AGENT_SESSION_DIR").into_iter().flat_map(inside);
-    let files = in_projects.chain(elsewhere).filter(|path| stem(path, ".jsonl").is_some());
-    let session = |(path, children): (PathBuf, _)| {
-        let header = past::first_line(&path)?;
-        let id =
-            header["id"].as_str().with_context(|| format!("{}: it has no `id`", path.display()))?;
-        Ok(Session::in_files(id, path, children))
-    };
-    child_sessions::families(files.collect()).into_iter().map(session).collect()
+    let in_projects =
+        list_folder(super::home(env).join("sessions")).into_iter().flat_map(list_folder);
+    let elsewhere = env.path("PI_CODING_AGENT_SESSION_DIR").into_iter().flat_map(list_folder);
+    let files = in_projects.chain(elsewhere).filter(|path| name_without(path, ".jsonl").is_some());
+    let families = child_sessions::families(files.collect());
+    families.into_iter().map(|(path, children)| session(path, children)).collect()
+}
+
+fn session(path: PathBuf, children: Vec<PathBuf>) -> Result<Session> {
+    let header = past::first_line(&path)?;
+    let id =
+        header["id"].as_str().with_context(|| format!("{}: it has no `id`", path.display()))?;
+    Ok(Session::in_files(id, path, children))
 }
 
 fn read(session: &Session, past: &mut Past) -> Result<()> {
-    let (mut reader, mut endings) = (Reader::default(), Endings::default());
+    let mut reader = Reader::default();
+    let mut endings = Endings::default();
     own_lines(past, &session.path, |past, at, line| {
         if line["type"] == "session_info" {
             past.agent(None).describe(About { title: label(&line["name"]), ..About::default() });
         }
-        endings.note(at, line);
+        endings.read_line(at, line);
         reader.entry(past, None, at, line);
     })?;
     child_sessions::read(&session.others, endings, past)
@@ -66,33 +70,32 @@ pub struct Reader {
 
 impl Reader {
     pub fn entry(&mut self, past: &mut Past, own: Option<&str>, at: Time, line: &Value) {
-        past.agent(own).say(at, super::bodies(line));
+        past.agent(own).add_entries(at, super::bodies(line));
         match str_of(&line["type"]) {
             "session" => past.agent(own).cwd = line["cwd"].as_str().map(str::to_owned),
             "message" => self.message(past, own, at, &line["message"]),
-            _ => self.spend(past, own, at, line),
+            _ => self.read_usage(past, own, at, line),
         }
     }
 
-    fn spend(&mut self, past: &mut Past, own: Option<&str>, at: Time, entry: &Value) {
-        let (used, mut facts) = (&entry["usage"], Facts::default());
-        let tokens = values::exclusive(
+    fn read_usage(&mut self, past: &mut Past, own: Option<&str>, at: Time, entry: &Value) {
+        let used = &entry["usage"];
+        let tokens = values::tokens_excluding_cache(
             &used["input"],
             &used["output"],
             &used["cacheRead"],
             &used["cacheWrite"],
         );
-        if tokens.total() > 0 {
-            self.model = label(&entry["model"]).or(self.model.take());
-            // It writes 0 for a model whose price it does not know.
-            let cost_usd = used["cost"]["total"].as_f64().filter(|usd| *usd > 0.0);
-            facts.model_request(
-                own,
-                "",
-                Charge { cost_usd, ..Charge::of(self.model.clone(), tokens) },
-            );
-            past.take(own, at, facts);
+        if tokens.total() == 0 {
+            return;
         }
+
+        self.model = label(&entry["model"]).or(self.model.take());
+        // pi writes 0 for a model whose price it does not know.
+        let cost_usd = used["cost"]["total"].as_f64().filter(|usd| *usd > 0.0);
+        let mut facts = Facts::default();
+        facts.model_request(own, "", Charge { cost_usd, ..Charge::of(self.model.clone(), tokens) });
+        past.add_facts(own, at, facts);
     }
 
     fn message(&mut self, past: &mut Past, own: Option<&str>, at: Time, message: &Value) {
@@ -103,20 +106,24 @@ impl Reader {
                     super::claims(str_of(&call["name"]), &call["arguments"]),
                 );
             }
-            return self.spend(past, own, at, message);
+            self.read_usage(past, own, at, message);
+            return;
         }
-        let (call, details) = (str_of(&message["toolCallId"]), &message["details"]);
+
+        let call = str_of(&message["toolCallId"]);
         let claims = self.claims.remove(call).unwrap_or_default();
         let written = FileCall::new(own, call, Stage::after(message["isError"] == true), claims);
         past.agent(own).file_calls.extend(written.map(|call| (at, call)));
+
         // The tool of `pi-subagents` has these modes too, and names its run.
+        let details = &message["details"];
         let has_mode = ["single", "parallel", "chain"].contains(&str_of(&details["mode"]));
         if has_mode && details["runId"].is_null() {
             for (index, result) in items(&details["results"]).iter().enumerate() {
-                let id = format!(
-                    "{}{call}:{index}",
-                    own.map_or(String::new(), |parent| format!("{parent}/"))
-                );
+                let id = match own {
+                    Some(parent) => format!("{parent}/{call}:{index}"),
+                    None => format!("{call}:{index}"),
+                };
                 child(past, &id, own, at, result);
             }
         }
@@ -124,18 +131,20 @@ impl Reader {
 }
 
 fn child(past: &mut Past, id: &str, parent: Option<&str>, ended: Time, result: &Value) {
-    let (mut reader, messages) = (Reader::default(), items(&result["messages"]));
+    let messages = items(&result["messages"]);
     let about = About {
         name: label(&result["agent"]),
         activity: values::headline(&result["task"]),
         parent: Some(parent.map_or(Parent::Main, |id| Parent::Child(id.to_owned()))),
         ..About::default()
     };
-    past.agent(Some(id))
-        .take(messages.first().and_then(transcripts::time).unwrap_or(ended), Fact::Start(about));
+    let began = messages.first().and_then(transcripts::time).unwrap_or(ended);
+    past.agent(Some(id)).add_fact(began, Fact::Start(about));
+
+    let mut reader = Reader::default();
     for message in messages {
         let at = transcripts::time(message).unwrap_or(ended);
-        past.agent(Some(id)).say(at, super::message(message));
+        past.agent(Some(id)).add_entries(at, super::message(message));
         reader.message(past, Some(id), at, message);
     }
     let reason = label(&result["errorMessage"]).or(label(&result["stderr"]));

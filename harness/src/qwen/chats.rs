@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use serde_json::Value;
-use subagents_core::event::{About, Charge, Fact, Status};
+use subagents_core::event::{About, Charge, Fact, Status, Tokens};
 use subagents_core::transcript::Body;
 use subagents_core::{Agent, Time};
 
 use super::children;
-use crate::values::{self, items, label, plain, str_of};
+use crate::values::{self, items, label, str_of, to_text};
 use crate::{Environment, transcripts};
 
 pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
@@ -19,12 +19,14 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
             return;
         }
         if let Some(charge) = charge(transcript, line, meta.as_ref()) {
-            let (model, context) = (charge.model.clone(), count.usage.context);
-            count.spend(None, str_of(&line["uuid"]), charge, facts);
+            let model = charge.model.clone();
+            let context = count.usage.context;
+            count.add_request(None, str_of(&line["uuid"]), charge, facts);
             if subagent(line).is_some() {
+                // A helper's request says nothing of the main agent's context.
                 count.usage.context = context;
-            } else if let Some(model) = model.filter(|model| *model != count.note) {
-                count.note.clone_from(&model);
+            } else if let Some(model) = model.filter(|model| *model != count.reader_state) {
+                count.reader_state.clone_from(&model);
                 facts.describe(None, About { model: Some(model), ..About::default() });
             }
         }
@@ -50,43 +52,51 @@ pub fn is_copy(line: &Value) -> bool {
 /// logged with that child's id, and only the form of its prompt's id shows it to be the main agent's.
 fn subagent(line: &Value) -> Option<&str> {
     let logged = &line["systemPayload"]["uiEvent"];
-    logged["subagent_id"].as_str().filter(|_| !str_of(&logged["prompt_id"]).contains("########"))
+    if str_of(&logged["prompt_id"]).contains("########") {
+        return None;
+    }
+    logged["subagent_id"].as_str()
 }
 
 /// A child's lines do not name its model, so they are read with its meta file. Qwen's own helpers,
 /// such as the one for its memory, have no transcript, and count for the main agent.
 pub fn charge(transcript: &Path, line: &Value, meta: Option<&Value>) -> Option<Charge> {
-    let (logged, used) = (&line["systemPayload"]["uiEvent"], &line["usageMetadata"]);
-    let is_a_childs = || {
-        let own = subagent(line).and_then(|id| children::transcript(transcript, id));
-        own.is_some_and(|transcript| transcript.exists())
+    let logged = &line["systemPayload"]["uiEvent"];
+    let charge = if let Some(meta) = meta {
+        let used = &line["usageMetadata"];
+        let tokens = tokens(
+            &used["promptTokenCount"],
+            &used["candidatesTokenCount"],
+            &used["cachedContentTokenCount"],
+            &used["totalTokenCount"],
+        );
+        Charge::of(children::model(meta), tokens)
+    } else if logged["event.name"] == "qwen-code.api_response" && !is_a_childs(transcript, line) {
+        let tokens = tokens(
+            &logged["input_token_count"],
+            &logged["output_token_count"],
+            &logged["cached_content_token_count"],
+            &logged["total_token_count"],
+        );
+        Charge::of(label(&logged["model"]), tokens)
+    } else {
+        return None;
     };
-    let (model, [input, cached, output, total]) = match meta {
-        Some(meta) => {
-            let fields = [
-                "promptTokenCount",
-                "cachedContentTokenCount",
-                "candidatesTokenCount",
-                "totalTokenCount",
-            ];
-            (children::model(meta), fields.map(|field| &used[field]))
-        }
-        None if logged["event.name"] == "qwen-code.api_response" && !is_a_childs() => {
-            let fields = [
-                "input_token_count",
-                "cached_content_token_count",
-                "output_token_count",
-                "total_token_count",
-            ];
-            (label(&logged["model"]), fields.map(|field| &logged[field]))
-        }
-        None => return None,
-    };
-    let mut tokens = values::inclusive(input, output, cached, &Value::Null);
+    if charge.tokens.total() > 0 { Some(charge) } else { None }
+}
+
+/// Whether a request in the main agent's log is that of a child with a transcript of its own.
+fn is_a_childs(main: &Path, line: &Value) -> bool {
+    let transcript = subagent(line).and_then(|id| children::transcript(main, id));
+    transcript.is_some_and(|transcript| transcript.exists())
+}
+
+fn tokens(input: &Value, output: &Value, cached: &Value, total: &Value) -> Tokens {
+    let mut tokens = values::tokens_including_cache(input, output, cached, &Value::Null);
     // Some providers count thoughts as output, and others beside it. The total has them once.
-    tokens.output =
-        total.as_u64().and_then(|all| all.checked_sub(input.as_u64()?)).max(tokens.output);
-    Some(Charge::of(model, tokens)).filter(|it| it.tokens.total() > 0)
+    let all_output = total.as_u64().and_then(|all| all.checked_sub(input.as_u64()?));
+    tokens.output = tokens.output.max(all_output);
+    tokens
 }
 
 pub fn has_call(transcript: &Path, id: &str) -> bool {
@@ -111,7 +121,7 @@ pub fn bodies(line: &Value) -> Vec<Body> {
     let shown = line["systemPayload"]["displayText"].as_str().map(str::to_owned);
     match str_of(&line["type"]) {
         "user" => {
-            let text = shown.unwrap_or_else(|| plain(&line["message"]["parts"]));
+            let text = shown.unwrap_or_else(|| to_text(&line["message"]["parts"]));
             vec![if line["provenance"] == "system" {
                 Body::Notice { text }
             } else {
@@ -120,7 +130,7 @@ pub fn bodies(line: &Value) -> Vec<Body> {
         }
         "assistant" => parts.iter().map(said).collect(),
         "tool_result" => {
-            parts.iter().filter_map(|it| it.get("functionResponse")).map(result).collect()
+            parts.iter().filter_map(|part| part.get("functionResponse")).map(result).collect()
         }
         _ => Vec::new(),
     }
@@ -148,9 +158,14 @@ pub fn tool_of(call: &Value) -> (&Value, &Value) {
 }
 
 fn result(result: &Value) -> Body {
-    let (response, id) = (&result["response"], str_of(&result["id"]).to_owned());
+    let id = str_of(&result["id"]).to_owned();
+    let response = &result["response"];
     let failed = !response["error"].is_null();
-    Body::ToolResult { id, text: plain(&response[if failed { "error" } else { "output" }]), failed }
+    Body::ToolResult {
+        id,
+        text: to_text(&response[if failed { "error" } else { "output" }]),
+        failed,
+    }
 }
 
 #[cfg(test)]

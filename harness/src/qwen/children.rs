@@ -21,7 +21,11 @@ pub fn transcript(main: &Path, id: &str) -> Option<PathBuf> {
 
 pub fn files(agent: &Agent) -> Vec<PathBuf> {
     let mut files = transcripts::own_file(agent);
-    files.extend(agent.source_id.as_ref().and(files.first()).map(|it| meta_path(it)));
+    if agent.source_id.is_some()
+        && let Some(transcript) = files.first()
+    {
+        files.push(meta_path(transcript));
+    }
     files
 }
 
@@ -29,7 +33,7 @@ fn meta_path(transcript: &Path) -> PathBuf {
     transcript.with_extension("meta.json")
 }
 
-/// Null until it is written, just after the child has started.
+/// Null until the meta file is written, just after the child has started.
 pub fn meta(transcript: &Path) -> Value {
     past::document(&meta_path(transcript)).unwrap_or_default()
 }
@@ -65,30 +69,44 @@ pub fn written_at(meta: &Value) -> Option<Time> {
     transcripts::moment(&meta["lastUpdatedAt"])
 }
 
-/// It prints the object that has the error.
+/// Qwen prints the whole object that has the error.
 fn server_error(printed: &str) -> &str {
     let field = printed.lines().find_map(|line| line.trim().strip_prefix("error: "));
     field.map_or(printed, |text| text.trim_matches(['\'', '"', ',']))
 }
 
-/// What its meta file has that the record lacks.
+/// What a child's meta file has that is not known of the child yet.
 pub fn news(env: &Environment, child: &Agent, meta: &Value) -> Vec<(Time, Fact)> {
-    let is_described = child.background.is_some() || meta["isBackgrounded"].is_null();
-    let described = (!is_described).then(|| (env.now(), Fact::Describe(about(meta))));
-    let at = written_at(meta).unwrap_or_else(env.clock);
-    let ended_at = match child.ended_at {
-        // The file may be left from before it was given more work.
-        _ if at < child.updated_at && child.is_live() => None,
-        None => Some(at).filter(|_| meta["isBackgrounded"] == true),
-        // The stop hook fires as well for a child that ran out of turns or time.
-        Some(end) => Some(Time(end.0 - 1)).filter(|_| {
-            child.state.ending() == Some(Ending::Done) && meta["status"] == "failed" && at >= end
-        }),
-    };
-    described.into_iter().chain(ended_at.zip(ending(meta))).collect()
+    let mut news = Vec::new();
+    if child.background.is_none() && !meta["isBackgrounded"].is_null() {
+        news.push((env.now(), Fact::Describe(about(meta))));
+    }
+    if let Some(at) = time_of_ending(env, child, meta)
+        && let Some(end) = ending(meta)
+    {
+        news.push((at, end));
+    }
+    news
 }
 
-/// From the result of the call that started it. None for a child that works on in the background.
+/// The time to give the meta file's ending. None if that ending does not count.
+fn time_of_ending(env: &Environment, child: &Agent, meta: &Value) -> Option<Time> {
+    let written_at = written_at(meta).unwrap_or_else(env.clock);
+    // The file may be left from before the child was given more work.
+    if written_at < child.updated_at && child.is_live() {
+        return None;
+    }
+    let Some(ended_at) = child.ended_at else {
+        return (meta["isBackgrounded"] == true).then_some(written_at);
+    };
+
+    // The stop hook fires as well for a child that ran out of turns or time.
+    let is_wrongly_done = child.state.ending() == Some(Ending::Done) && meta["status"] == "failed";
+    (is_wrongly_done && written_at >= ended_at).then_some(ended_at.just_before())
+}
+
+/// A child's ending, from the result of the call that started it. None for a child that works on in
+/// the background.
 pub fn ending_by_call(shown: &Value, was_interrupted: bool) -> Option<Fact> {
     let (status, reason) = match str_of(&shown["status"]) {
         "background" => return None,

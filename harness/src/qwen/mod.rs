@@ -8,14 +8,13 @@ mod past;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use serde_json::Value;
+use subagents_files::Part;
 
 use crate::Support::{NextCall, Yes};
 use crate::edits::Claim;
 use crate::settings::hooks::Hooks;
-use crate::settings::{self, json};
-use crate::settings::{Installed, Integration, Obstacle, Part};
+use crate::settings::{self, Installed, Integration};
 use crate::{Abilities, Adapter, Environment, Observer, transcripts};
 
 pub const ADAPTER: Adapter = Adapter {
@@ -55,7 +54,7 @@ pub const ADAPTER: Adapter = Adapter {
     reply: Some(crate::hooks::reply::to_lifecycle_event),
     transcript: Some(|line| transcripts::entries(line, chats::bodies)),
     observer: Some(Observer { read: chats::observe, files: children::files }),
-    integration: Some(Integration { home, parts, obstacle }),
+    integration: Some(Integration { home, parts, obstacle: settings::all_hooks_disabled }),
     importer: Some(past::IMPORTER),
     ..Adapter::DEFAULT
 };
@@ -81,7 +80,7 @@ fn home(env: &Environment) -> PathBuf {
     folder(env, "QWEN_HOME").unwrap_or_else(|| env.home.join(".qwen"))
 }
 
-/// It expands a leading `~` itself.
+/// Qwen expands a leading `~` itself.
 fn folder(env: &Environment, variable: &str) -> Option<PathBuf> {
     let path = env.path(variable)?;
     Some(path.strip_prefix("~").map_or(path.clone(), |rest| env.home.join(rest)))
@@ -100,14 +99,11 @@ fn claims(tool: &str, input: &Value) -> Vec<Claim> {
 }
 
 fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
-    // That one hook decides for itself whether it may wait for a person. Qwen takes 1000 or more
-    // for milliseconds.
-    let timeout = |event: &str| if event == "PermissionRequest" { 86_400_000 } else { 5 };
     vec![Part::entry(home.join("settings.json"), Hooks::new(bridge, "qwen", EVENTS, timeout))]
 }
 
-fn obstacle(_: &Environment, home: &Path, _: settings::WrittenAt) -> Result<Option<Obstacle>> {
-    let file = home.join("settings.json");
-    let off = settings::inspect(&file, json::value)?["disableAllHooks"] == true;
-    Ok(off.then(|| Obstacle::hooks_off("disableAllHooks", &file)))
+/// Qwen takes 1000 or more for milliseconds, and less for seconds.
+fn timeout(event: &str) -> u64 {
+    // That hook decides for itself whether it may wait for a person.
+    if event == "PermissionRequest" { 86_400_000 } else { 5 }
 }

@@ -169,10 +169,9 @@ impl Replay {
             root: root.to_owned(),
             ..Origin::default()
         };
-        let mut at = stand_ins::now();
-        for (child, fact) in facts.items {
+        for ((child, fact), at) in facts.items.into_iter().zip(stand_ins::now().and_moments_after())
+        {
             self.apply(Event::new(at, from.clone(), child, fact));
-            at = at.just_after();
         }
         self.unknown.extend(facts.unknown);
     }

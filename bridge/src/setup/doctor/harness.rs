@@ -6,7 +6,8 @@ use std::thread;
 use anyhow::Result;
 use subagents_core::Agent;
 use subagents_core::time::{Time, brief};
-use subagents_harness::settings::{self, Integration, Part};
+use subagents_files::{NAME, Part};
+use subagents_harness::settings::{self, Integration};
 use subagents_harness::{Adapter, Support};
 
 use super::{Check, echo, staleness};
@@ -98,7 +99,7 @@ fn find_fault(
 }
 
 fn mentions_us(part: &Part) -> bool {
-    std::fs::read_to_string(&part.path).is_ok_and(|text| text.contains(settings::NAME))
+    std::fs::read_to_string(&part.path).is_ok_and(|text| text.contains(NAME))
 }
 
 /// The check for a harness without a fault. Our test event does not pass through the harness, so

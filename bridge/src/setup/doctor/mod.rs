@@ -13,7 +13,8 @@ use serde::Serialize;
 use subagents_core::Agent;
 use subagents_core::text::plural;
 use subagents_core::time::brief;
-use subagents_harness::settings::{self, NAME, Part};
+use subagents_files::{NAME, Part};
+use subagents_harness::settings;
 
 use super::{Plan, Receipts};
 use crate::config::Config;

@@ -24,16 +24,16 @@ pub type Claims = fn(tool: &str, input: &Value) -> Vec<Claim>;
 pub struct FileCall {
     pub agent: Option<String>,
     pub id: String,
-    /// Within what the id is unique, if not everywhere.
+    /// The id is unique only within this scope. Empty if the id is unique everywhere.
     pub scope: String,
-    /// What relative paths start from. It need be told only before the call, or only after.
+    /// What relative paths start from. Either the call's start or its end may give it.
     pub cwd: Option<String>,
     pub stage: Stage,
     pub claims: Vec<Claim>,
-    /// The paths that changed while it ran, whoever changed them.
+    /// The paths that changed while the call ran, whoever changed them.
     #[serde(default)]
     pub maybe: BTreeMap<String, EditKind>,
-    /// It may have changed other files too.
+    /// The call may have changed other files too.
     pub partial: bool,
 }
 
@@ -62,7 +62,7 @@ pub enum Change {
     Unstated,
 }
 
-/// What the harness says that the file held. It may have changed the line ends.
+/// What the harness says that the file held. The harness may have changed the line endings.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub enum Original {
     #[default]
@@ -87,8 +87,11 @@ impl Stage {
 impl FileCall {
     /// None for a call that writes no file.
     pub fn new(agent: Option<&str>, id: &str, stage: Stage, claims: Vec<Claim>) -> Option<Self> {
-        let (agent, id) = (agent.map(str::to_owned), id.to_owned());
-        (!claims.is_empty()).then(|| Self { agent, id, stage, claims, ..Self::default() })
+        if claims.is_empty() {
+            return None;
+        }
+        let agent = agent.map(str::to_owned);
+        Some(Self { agent, id: id.to_owned(), stage, claims, ..Self::default() })
     }
 
     pub fn within(self, cwd: &Value) -> Self {
@@ -107,27 +110,33 @@ impl Claim {
 
     /// An empty text to look for makes the call write the whole file.
     pub fn replace(path: &Value, old: &Value, new: &Value, everywhere: &Value) -> Option<Self> {
-        match Replacement::of(old, new, everywhere) {
-            replacement if replacement.old.is_empty() => Self::write(path, new),
-            replacement => Some(Self::new(path.as_str()?, Change::Replace(vec![replacement]))),
+        let replacement = Replacement::of(old, new, everywhere);
+        if replacement.old.is_empty() {
+            return Self::write(path, new);
         }
+        Some(Self::new(path.as_str()?, Change::Replace(vec![replacement])))
     }
 }
 
 impl Replacement {
     pub fn of(old: &Value, new: &Value, everywhere: &Value) -> Self {
-        let [old, new] = [old, new].map(|text| str_of(text).to_owned());
-        Self { old, new, everywhere: *everywhere == true }
+        Self {
+            old: str_of(old).to_owned(),
+            new: str_of(new).to_owned(),
+            everywhere: *everywhere == true,
+        }
     }
 }
 
 /// The hook of a harness that reports through an extension. The extension runs it, and waits for
 /// it, just before a call that may write.
 pub fn before_call(json: &str, claims: Claims) -> Result<HookReport> {
-    let told: Value = serde_json::from_str(json)?;
-    let claims = claims(str_of(&told["tool"]), &told["input"]);
-    let call = FileCall::new(None, str_of(&told["call"]), Stage::Before, claims);
+    let payload: Value = serde_json::from_str(json)?;
+    let claims = claims(str_of(&payload["tool"]), &payload["input"]);
+
     let mut report = HookReport::default();
-    report.facts.file_calls.extend(call.map(|call| call.within(&told["cwd"])));
+    if let Some(call) = FileCall::new(None, str_of(&payload["call"]), Stage::Before, claims) {
+        report.facts.file_calls.push(call.within(&payload["cwd"]));
+    }
     Ok(report)
 }

@@ -6,40 +6,61 @@ use super::{Change, Claim, Replacement};
 pub fn enveloped(patch: &str) -> Vec<Claim> {
     let mut claims: Vec<Claim> = Vec::new();
     for line in patch.lines() {
-        let header = line.strip_prefix("*** ").map(|it| it.split_once(": ").unwrap_or((it, "")));
-        let replace = || Change::Replace(Vec::new());
-        match (header.map(|(verb, path)| (verb, path.trim())), claims.last_mut()) {
-            (Some(("Add File", path)), _) => {
-                claims.push(Claim::new(path, Change::Write("".into())));
-            }
-            (Some(("Delete File", path)), _) => claims.push(Claim::new(path, Change::Delete)),
-            (Some(("Update File", path)), _) => claims.push(Claim::new(path, replace())),
-            (Some(("Move to", path)), Some(claim)) => claim.moved_to = Some(path.to_owned()),
-            (Some(("Move File", paths)), _) => {
-                let moved = |(from, to): (&str, &str)| Claim {
-                    moved_to: Some(to.to_owned()),
-                    ..Claim::new(from, replace())
-                };
-                claims.extend(paths.split_once(" -> ").map(moved));
-            }
-            (None, Some(Claim { change: Change::Write(text), .. })) => {
-                text.extend(line.strip_prefix('+').into_iter().flat_map(|line| [line, "\n"]));
-            }
-            (None, Some(Claim { change: Change::Replace(hunks), .. })) => {
-                if line.starts_with("@@") || hunks.is_empty() {
-                    hunks.push(Replacement::default());
-                }
-                hunks.last_mut().into_iter().for_each(|hunk| hunk.add_line(line));
-            }
-            _ => {}
+        if let Some(header) = line.strip_prefix("*** ") {
+            read_header(header, &mut claims);
+        } else if let Some(claim) = claims.last_mut() {
+            read_body_line(line, &mut claim.change);
         }
     }
+
     for claim in &mut claims {
         if let Change::Replace(hunks) = &mut claim.change {
             hunks.retain(|hunk| hunk.old != hunk.new);
         }
     }
     claims
+}
+
+/// Reads a line such as `Add File: PATH`.
+fn read_header(header: &str, claims: &mut Vec<Claim>) {
+    let (verb, path) = header.split_once(": ").unwrap_or((header, ""));
+    let path = path.trim();
+    match verb {
+        "Add File" => claims.push(Claim::new(path, Change::Write(String::new()))),
+        "Delete File" => claims.push(Claim::new(path, Change::Delete)),
+        "Update File" => claims.push(Claim::new(path, Change::Replace(Vec::new()))),
+        "Move to" => {
+            if let Some(claim) = claims.last_mut() {
+                claim.moved_to = Some(path.to_owned());
+            }
+        }
+        "Move File" => {
+            if let Some((from, to)) = path.split_once(" -> ") {
+                let claim = Claim::new(from, Change::Replace(Vec::new()));
+                claims.push(Claim { moved_to: Some(to.to_owned()), ..claim });
+            }
+        }
+        _ => {}
+    }
+}
+
+fn read_body_line(line: &str, change: &mut Change) {
+    match change {
+        Change::Write(text) => {
+            if let Some(added) = line.strip_prefix('+') {
+                text.extend([added, "\n"]);
+            }
+        }
+        Change::Replace(hunks) => {
+            if line.starts_with("@@") || hunks.is_empty() {
+                hunks.push(Replacement::default());
+            }
+            if let Some(hunk) = hunks.last_mut() {
+                hunk.add_line(line);
+            }
+        }
+        Change::Delete | Change::Unstated => {}
+    }
 }
 
 impl Replacement {
@@ -64,7 +85,8 @@ mod tests {
         let patch = "*** Begin Patch\n*** Add File: a b.txt\n+one\n+\n*** Update File: old\n\
             *** Move to: new\n@@ fn main\n@@ inner\n keep\n\n-x\n+y\n*** End of File\n\
             *** Delete File: gone\n*** End Patch";
-        let (old, new) = ("keep\n\nx\n".into(), "keep\n\ny\n".into());
+        let old = "keep\n\nx\n".into();
+        let new = "keep\n\ny\n".into();
         let hunk = Change::Replace(vec![Replacement { old, new, ..Replacement::default() }]);
         let moved = Claim { moved_to: Some("new".into()), ..Claim::new("old", hunk) };
         let added = Claim::new("a b.txt", Change::Write("one\n\n".into()));

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use subagents_core::transcript::Edit;
+use subagents_files::open_regular;
 
 use super::{Change, Claim, Replacement};
 
@@ -61,7 +62,7 @@ fn replacement_diff(path: &str, replacement: &Replacement) -> String {
 /// A file that does not exist reads as empty.
 fn read_whole(path: &str) -> Option<String> {
     let mut text = String::new();
-    let file = crate::open_regular(Path::new(path));
+    let file = open_regular(Path::new(path));
     match file.and_then(|file| file.take(FILE_BYTES).read_to_string(&mut text)) {
         Ok(length) if (length as u64) < FILE_BYTES => Some(text),
         Err(error) if error.kind() == ErrorKind::NotFound => Some(text),

@@ -4,38 +4,49 @@ use memchr::memmem;
 
 use super::Replacement;
 
-/// None unless each has exactly one place.
+/// The text after the replacements. None unless each has exactly one place.
 pub fn apply(text: &[u8], replacements: &[Replacement]) -> Option<Vec<u8>> {
-    let next = |text: Vec<u8>, it: &Replacement| replace(text, it, &it.old, &it.new);
-    replacements.iter().try_fold(text.to_vec(), next)
+    let mut text = text.to_vec();
+    for Replacement { old, new, everywhere } in replacements {
+        text = replace(&text, old, new, *everywhere)?;
+    }
+    Some(text)
 }
 
-/// The text before them. One that was made everywhere cannot be told from what was there already.
+/// The text before the replacements.
 pub fn take_back(text: &[u8], replacements: &[Replacement]) -> Option<Vec<u8>> {
-    let previous = |text: Vec<u8>, it: &Replacement| {
-        replace(Some(text).filter(|_| !it.everywhere)?, it, &it.new, &it.old)
-    };
-    replacements.iter().rev().try_fold(text.to_vec(), previous)
+    let mut text = text.to_vec();
+    for Replacement { old, new, everywhere } in replacements.iter().rev() {
+        // Its new text cannot be told from the same text that was there already.
+        if *everywhere {
+            return None;
+        }
+        text = replace(&text, new, old, *everywhere)?;
+    }
+    Some(text)
 }
 
-fn replace(mut text: Vec<u8>, how: &Replacement, from: &str, to: &str) -> Option<Vec<u8>> {
-    let (mut from, mut to) = (with_line_ends_of(&text, from), with_line_ends_of(&text, to));
+fn replace(text: &[u8], from: &str, to: &str, everywhere: bool) -> Option<Vec<u8>> {
+    let mut from = with_line_ends_of(text, from);
+    let mut to = with_line_ends_of(text, to);
     // A hunk may not say that the file's last line has no end.
-    if !text.ends_with(b"\n") && memmem::find(&text, &from).is_none() {
+    if !text.ends_with(b"\n") && memmem::find(text, &from).is_none() {
         for side in [&mut from, &mut to] {
             side.truncate(side.strip_suffix(b"\n")?.len());
         }
     }
-    let places: Vec<_> = memmem::find_iter(&text, &from).collect();
-    if places.is_empty() || places.len() > 1 && !how.everywhere {
+
+    let places: Vec<_> = memmem::find_iter(text, &from).collect();
+    let is_ambiguous = places.len() > 1 && !everywhere;
+    if places.is_empty() || is_ambiguous {
         return None;
     }
-    text = spliced(&text, &places, from.len(), &to);
-    Some(text)
+    Some(spliced(text, &places, from.len(), &to))
 }
 
 fn spliced(text: &[u8], places: &[usize], length: usize, with: &[u8]) -> Vec<u8> {
-    let (mut result, mut copied) = (Vec::with_capacity(text.len()), 0);
+    let mut result = Vec::with_capacity(text.len());
+    let mut copied = 0;
     for place in places {
         result.extend_from_slice(&text[copied..*place]);
         result.extend_from_slice(with);
@@ -45,7 +56,7 @@ fn spliced(text: &[u8], places: &[usize], length: usize, with: &[u8]) -> Vec<u8>
     result
 }
 
-/// Harnesses speak in LF of a file whose lines all end in CRLF.
+/// `text` with the file's line endings. Harnesses use LF even for a file that has only CRLF.
 pub fn with_line_ends_of(file: &[u8], text: &str) -> Vec<u8> {
     let mut ends = memchr::memchr_iter(b'\n', file).peekable();
     let is_crlf = ends.peek().is_some() && ends.all(|at| file[..at].ends_with(b"\r"));
@@ -55,14 +66,17 @@ pub fn with_line_ends_of(file: &[u8], text: &str) -> Vec<u8> {
 /// Without what harnesses adjust unasked: white space, a BOM, the style of quotes, and bytes that
 /// are not UTF-8.
 pub fn normalized(text: &[u8]) -> Vec<u8> {
-    let plain = |c| match c {
-        '‘' | '’' => '\'',
-        '“' | '”' => '"',
-        c => c,
-    };
     let text = String::from_utf8_lossy(text);
     let kept = text.chars().filter(|c| !c.is_whitespace() && !matches!(c, '\u{feff}' | '\u{fffd}'));
-    kept.map(plain).collect::<String>().into()
+    kept.map(straighten_quote).collect::<String>().into()
+}
+
+fn straighten_quote(character: char) -> char {
+    match character {
+        '‘' | '’' => '\'',
+        '“' | '”' => '"',
+        other => other,
+    }
 }
 
 /// Whether the replacements, and nothing else, turn one text into the other.
@@ -70,28 +84,35 @@ pub fn explain(before: &[u8], after: &[u8], replacements: &[Replacement]) -> boo
     if apply(before, replacements).is_some_and(|result| result == after) {
         return true;
     }
+
     let after = normalized(after);
-    let next = |text: Vec<u8>, it: &Replacement| {
-        let (old, new) = (normalized(it.old.as_bytes()), normalized(it.new.as_bytes()));
+    let mut text = normalized(before);
+    for replacement in replacements {
+        let old = normalized(replacement.old.as_bytes());
+        let new = normalized(replacement.new.as_bytes());
         if old == new {
-            return Some(text);
+            continue;
         }
         let mut places: Vec<_> = memmem::find_iter(&text, &old).collect();
-        if places.len() > 1 && !it.everywhere {
-            // Hunks come in order, so this one is where the texts first differ.
+        if places.len() > 1 && !replacement.everywhere {
+            // Hunks come in order, so this hunk is where the texts first differ.
             let same = common_length(text.iter(), after.iter());
-            let fits = |at: &&usize| **at <= same && after[**at..].starts_with(&new);
-            places = vec![*places.iter().rfind(fits)?];
+            let fitting = places.iter().rfind(|&&at| at <= same && after[at..].starts_with(&new));
+            let Some(&place) = fitting else { return false };
+            places = vec![place];
         }
-        Some(spliced(&text, &places, old.len(), &new))
-    };
-    replacements.iter().try_fold(normalized(before), next).is_some_and(|result| result == after)
+        text = spliced(&text, &places, old.len(), &new);
+    }
+    text == after
 }
 
 /// Whether the texts differ in one place alone, which now holds `new`. Some harnesses replace what
 /// only resembles the text that the model gave.
 pub fn differ_only_at(before: &[u8], after: &[u8], new: &str) -> bool {
-    let [before, after, new] = [before, after, new.as_bytes()].map(normalized);
+    let before = normalized(before);
+    let after = normalized(after);
+    let new = normalized(new.as_bytes());
+
     let start = common_length(before.iter(), after.iter());
     let end =
         after.len() - common_length(before[start..].iter().rev(), after[start..].iter().rev());

@@ -10,7 +10,7 @@ use crate::payload::CUT;
 pub enum File {
     Absent,
     Text(Vec<u8>),
-    /// It may exist, and its text is not to be had.
+    /// The file may exist, but its text is not available.
     Unread(Missing),
 }
 
@@ -32,25 +32,49 @@ impl File {
     }
 }
 
+/// A file's text before and after a call.
+struct Texts {
+    before: Vec<u8>,
+    after: Vec<u8>,
+}
+
+impl Texts {
+    fn copied(before: &[u8], after: &[u8]) -> Self {
+        Self { before: before.to_vec(), after: after.to_vec() }
+    }
+
+    fn by_applying(replacements: &[Replacement], before: &[u8]) -> Option<Self> {
+        let after = replace::apply(before, replacements)?;
+        Some(Self { before: before.to_vec(), after })
+    }
+}
+
+impl Replacement {
+    fn is_cut(&self) -> bool {
+        self.old.ends_with(CUT) || self.new.ends_with(CUT)
+    }
+}
+
 impl Claim {
-    /// Gives two files that differ by this call's change alone. They are the ones that were read,
-    /// unless somebody else wrote in between.
+    /// Returns the file before and after this call's change alone. These are the files that were
+    /// read, unless somebody else wrote in between.
     pub fn resolve(&self, before: File, after: File) -> (File, File) {
-        let is_cut = |it: &Replacement| it.old.ends_with(CUT) || it.new.ends_with(CUT);
         match &self.change {
             Change::Delete => (self.whole_before(before, &after), File::Absent),
             Change::Write(text) => (self.whole_before(before, &after), written(text, after)),
             Change::Replace(_) if before.is_binary_or_too_large() => (before.clone(), before),
             Change::Replace(_) if after.is_binary_or_too_large() => (after.clone(), after),
-            Change::Replace(replacements) if !replacements.iter().any(is_cut) => {
-                let texts = self.replaced(replacements, before.text(), after.text());
-                texts
-                    .map_or((File::UNSEEN, File::UNSEEN), |it| (File::Text(it.0), File::Text(it.1)))
+            Change::Replace(replacements) if !replacements.iter().any(Replacement::is_cut) => {
+                match self.replaced(replacements, before.text(), after.text()) {
+                    Some(texts) => (File::Text(texts.before), File::Text(texts.after)),
+                    None => (File::UNSEEN, File::UNSEEN),
+                }
             }
             Change::Replace(_) | Change::Unstated => (self.whole_before(before, &after), after),
         }
     }
 
+    /// The text that the harness says the file held, with the line endings of `like`.
     fn original(&self, like: Option<&[u8]>) -> Option<Vec<u8>> {
         match &self.original {
             Original::Text(text) if !text.ends_with(CUT) => {
@@ -72,31 +96,47 @@ impl Claim {
         }
     }
 
+    /// Tries each account of the change, from the surest to the least sure.
     fn replaced(
         &self,
         replacements: &[Replacement],
         before: Option<&[u8]>,
         after: Option<&[u8]>,
-    ) -> Option<(Vec<u8>, Vec<u8>)> {
-        let both = before.zip(after);
-        let owned = |(before, after): (&[u8], &[u8])| (before.to_vec(), after.to_vec());
-        let forwards = |from: &[u8]| Some((from.to_vec(), replace::apply(from, replacements)?));
-        let told = || forwards(&self.original(after.or(before))?);
-        let resembling = || match replacements {
-            [one] => both.filter(|it| replace::differ_only_at(it.0, it.1, &one.new)).map(owned),
-            _ => None,
-        };
-        let backwards = || Some((replace::take_back(after?, replacements)?, after?.to_vec()));
-        // From the surest account to the least sure.
-        (both.filter(|it| replace::explain(it.0, it.1, replacements)).map(owned))
-            .or_else(|| told().filter(|(_, result)| Some(&result[..]) == after))
-            .or_else(|| forwards(before?))
-            .or_else(resembling)
-            .or_else(backwards)
-            .or_else(told)
+    ) -> Option<Texts> {
+        if let (Some(before), Some(after)) = (before, after)
+            && replace::explain(before, after, replacements)
+        {
+            return Some(Texts::copied(before, after));
+        }
+
+        let original = self.original(after.or(before));
+        let from_original = original.and_then(|text| Texts::by_applying(replacements, &text));
+        if from_original.as_ref().is_some_and(|texts| Some(&texts.after[..]) == after) {
+            return from_original;
+        }
+
+        if let Some(before) = before
+            && let Some(texts) = Texts::by_applying(replacements, before)
+        {
+            return Some(texts);
+        }
+
+        if let (Some(before), Some(after), [only]) = (before, after, replacements)
+            && replace::differ_only_at(before, after, &only.new)
+        {
+            return Some(Texts::copied(before, after));
+        }
+
+        if let Some(after) = after
+            && let Some(before) = replace::take_back(after, replacements)
+        {
+            return Some(Texts { before, after: after.to_vec() });
+        }
+        from_original
     }
 }
 
+/// The file after a write: as it was read if that agrees with the claim, and otherwise as claimed.
 fn written(claimed: &str, read: File) -> File {
     let head = claimed.strip_suffix(CUT).map(|head| normalized(head.as_bytes()));
     match (read, head) {

@@ -11,16 +11,18 @@ use crate::edits::FileCall;
 
 /// Of a longer transcript this much is kept from each end.
 const END_BYTES: usize = 8 << 20;
+const NO_ENDING: &str = "its record has no ending";
 
+/// Each agent of a past session.
 #[derive(Default)]
 pub struct PastAgent {
     pub cwd: Option<String>,
-    /// As the harness noted it then.
+    /// The branch that the harness noted at the time.
     pub branch: Option<String>,
     pub context_limit: Option<u64>,
     pub file_calls: Vec<(Time, FileCall)>,
     span: Option<(Time, Time)>,
-    /// An ending before this was not its last.
+    /// When the agent last began some work. An ending before this time was not its last.
     worked_at: Option<Time>,
     end: Option<(Time, Fact)>,
     described: Vec<About>,
@@ -28,11 +30,12 @@ pub struct PastAgent {
     context: Option<u64>,
     model: Option<String>,
     facts: Vec<(Time, Fact)>,
-    transcript: Ends,
+    transcript: HeadAndTail,
 }
 
+/// A transcript, without its middle if it is long.
 #[derive(Default)]
-struct Ends {
+struct HeadAndTail {
     head: Vec<Entry>,
     tail: VecDeque<(usize, Entry)>,
     bytes: usize,
@@ -40,24 +43,35 @@ struct Ends {
 }
 
 impl PastAgent {
-    pub fn take(&mut self, at: Time, fact: Fact) {
+    pub fn add_fact(&mut self, at: Time, fact: Fact) {
         if matches!(fact, Fact::Start(_) | Fact::Prompt { .. } | Fact::ToolStart(_)) {
             self.worked_at = self.worked_at.max(Some(at));
         }
         match fact {
-            Fact::Describe(about) => return self.describe(about),
+            Fact::Describe(about) => self.describe(about),
             Fact::End { .. } if self.end.as_ref().is_none_or(|(known, _)| *known <= at) => {
-                return self.end = Some((at, fact));
+                self.end = Some((at, fact));
             }
-            Fact::Statement(_) => return self.facts.push((at, fact)),
-            Fact::Start(about) => self.describe(about),
-            Fact::ModelRequest(request) => self.spend(at, *request),
+            Fact::Statement(_) => self.facts.push((at, fact)),
+            Fact::Start(about) => {
+                self.describe(about);
+                self.extend_span(at);
+            }
+            Fact::ModelRequest(request) => {
+                self.add_request(at, *request);
+                self.extend_span(at);
+            }
             Fact::Prompt { .. } | Fact::Reply { .. } | Fact::ToolStart(_) | Fact::ToolEnd(_) => {
                 self.facts.push((at, fact));
+                self.extend_span(at);
             }
-            _ => return,
+            _ => {}
         }
-        self.span = Some(self.span.map_or((at, at), |(first, last)| (first.min(at), last.max(at))));
+    }
+
+    fn extend_span(&mut self, at: Time) {
+        let (first, last) = self.span.unwrap_or((at, at));
+        self.span = Some((first.min(at), last.max(at)));
     }
 
     pub fn describe(&mut self, about: About) {
@@ -66,25 +80,28 @@ impl PastAgent {
         }
     }
 
-    /// All that it has been told of its work so far was a copy of its parent's.
+    /// Forgets the agent's work so far, which has turned out to be a copy of its parent's.
     pub fn begin_anew(&mut self) {
-        let (described, end) = (std::mem::take(&mut self.described), self.end.take());
+        let described = std::mem::take(&mut self.described);
+        let end = self.end.take();
         *self = Self { described, end, ..Self::default() };
     }
 
     pub fn end(&mut self, at: Time, status: Ending, reason: Option<String>) {
-        self.take(at, Fact::End { status, reason });
+        self.add_fact(at, Fact::End { status, reason });
     }
 
     pub fn has_ended(&self) -> bool {
         self.end.as_ref().is_some_and(|(at, _)| Some(*at) >= self.worked_at)
     }
 
-    fn spend(&mut self, at: Time, request: ModelRequest) {
+    fn add_request(&mut self, at: Time, request: ModelRequest) {
         self.context = Some(request.charge.tokens.total());
         self.model = request.charge.model.clone().or(self.model.take());
         let key = if request.id.is_empty() { at.0.to_string() } else { request.id.clone() };
-        self.requests.entry(key).or_insert((at, ModelRequest::default())).1 = request;
+        // A request that is written again keeps its first time.
+        let (_, known) = self.requests.entry(key).or_insert((at, ModelRequest::default()));
+        *known = request;
     }
 
     /// For requests that are sums, which say nothing of the context's size.
@@ -92,8 +109,8 @@ impl PastAgent {
         self.context = None;
     }
 
-    /// Takes entries of its transcript. They have the texts, so their facts need not.
-    pub fn say(&mut self, at: Time, bodies: impl IntoIterator<Item = Body>) {
+    /// Adds entries to the agent's transcript. The entries have the texts, so their facts need not.
+    pub fn add_entries(&mut self, at: Time, bodies: impl IntoIterator<Item = Body>) {
         for mut body in bodies {
             let fact = match &body {
                 Body::Prompt { text } | Body::Reply { text } | Body::Thinking { text }
@@ -103,10 +120,12 @@ impl PastAgent {
                 }
                 Body::Prompt { text } => Fact::Prompt { text: text::excerpt(text, MESSAGE_BYTES) },
                 Body::Reply { text } => Fact::Reply { text: text::headline(text) },
-                Body::ToolCall { id, name, summary, .. } => {
-                    let [id, name, summary] = [id, name, summary].map(|it| text::label(it));
-                    Fact::ToolStart(ToolStart { id, name, summary, ..ToolStart::default() })
-                }
+                Body::ToolCall { id, name, summary, .. } => Fact::ToolStart(ToolStart {
+                    id: text::label(id),
+                    name: text::label(name),
+                    summary: text::label(summary),
+                    ..ToolStart::default()
+                }),
                 Body::ToolResult { id, failed, .. } => Fact::ToolEnd(ToolEnd {
                     id: text::label(id),
                     failed: *failed,
@@ -115,30 +134,34 @@ impl PastAgent {
                 }),
                 Body::Thinking { .. } | Body::Notice { .. } => Fact::Alive,
             };
-            self.take(at, fact);
+            self.add_fact(at, fact);
             let bytes = body.texts().iter().map(|text| text.len()).sum();
             self.transcript.push(bytes, Entry { at: Some(at), body });
         }
     }
 
-    /// When it was first and last at work, if ever.
+    /// When the agent was first and last at work, if ever.
     pub fn span(&self) -> Option<(Time, Time)> {
         self.span
     }
 
-    /// Its facts and its transcript. `session` is the span of all of the session's agents.
+    /// The agent's facts and transcript. `session` is the span of all of the session's agents.
     pub fn finish(self, is_main: bool, session: (Time, Time)) -> (Vec<(Time, Fact)>, Vec<Entry>) {
-        let (first, last) = self.span.filter(|_| !is_main).unwrap_or(session);
-        let (has_ended, mut facts) = (self.has_ended(), self.facts);
+        let (first, last) = if is_main { session } else { self.span.unwrap_or(session) };
+        let has_ended = self.has_ended();
+        let mut facts = self.facts;
+
         // Of two descriptions the later counts, so each needs a time of its own.
-        let answered = About { model: self.model, ..About::default() };
-        let described = self.described.into_iter().chain([answered]).map(Fact::Describe);
-        facts.extend((first.0..).map(Time).zip(described));
+        let last_model = About { model: self.model, ..About::default() };
+        let described = self.described.into_iter().chain([last_model]).map(Fact::Describe);
+        facts.extend(first.and_moments_after().zip(described));
         if self.span.is_none() && !is_main {
             return (facts, Vec::new());
         }
-        let view = (!is_main).then_some(View::Viewer);
+
+        let view = if is_main { None } else { Some(View::Viewer) };
         facts.push((first, Fact::Start(About { cwd: self.cwd, view, ..About::default() })));
+
         let mut charges = Vec::new();
         for (at, request) in self.requests.into_values() {
             request.charge.clone().add_to(&mut charges);
@@ -150,25 +173,29 @@ impl PastAgent {
             ..Usage::of(charges)
         };
         facts.push((last, Fact::Usage(usage)));
-        let unended = match is_main {
-            true => Fact::End { status: Ending::Done, reason: None },
-            false => {
-                Fact::End { status: Ending::Lost, reason: Some("its record has no ending".into()) }
-            }
-        };
-        let ended = self.end.filter(|_| !is_main && has_ended);
-        let end = Time(last.0 + 1 + i64::from(is_main));
-        facts.push((end, ended.map_or(unended, |(_, end)| end)));
-        facts.extend(is_main.then_some((Time(end.0 + 1), Fact::Seen)));
+
+        if is_main {
+            // The main agent ends after the last of its children.
+            let ended_at = last.just_after().just_after();
+            facts.push((ended_at, Fact::End { status: Ending::Done, reason: None }));
+            facts.push((ended_at.just_after(), Fact::Seen));
+        } else {
+            let end = match self.end {
+                Some((_, end)) if has_ended => end,
+                _ => Fact::End { status: Ending::Lost, reason: Some(NO_ENDING.into()) },
+            };
+            facts.push((last.just_after(), end));
+        }
         (facts, self.transcript.entries())
     }
 }
 
-impl Ends {
+impl HeadAndTail {
     fn push(&mut self, bytes: usize, entry: Entry) {
         self.bytes += bytes;
         if self.bytes <= END_BYTES {
-            return self.head.push(entry);
+            self.head.push(entry);
+            return;
         }
         self.tail.push_back((bytes, entry));
         while self.bytes - self.left_out > 2 * END_BYTES
@@ -179,13 +206,13 @@ impl Ends {
     }
 
     fn entries(self) -> Vec<Entry> {
-        let text =
-            format!("{} MB of the transcript were not kept", self.left_out.div_ceil(1 << 20));
-        let gap = (self.left_out > 0).then_some(Entry { at: None, body: Body::Notice { text } });
-        self.head
-            .into_iter()
-            .chain(gap)
-            .chain(self.tail.into_iter().map(|(_, entry)| entry))
-            .collect()
+        let mut entries = self.head;
+        if self.left_out > 0 {
+            let megabytes = self.left_out.div_ceil(1 << 20);
+            let text = format!("{megabytes} MB of the transcript were not kept");
+            entries.push(Entry { at: None, body: Body::Notice { text } });
+        }
+        entries.extend(self.tail.into_iter().map(|(_, entry)| entry));
+        entries
     }
 }

@@ -11,6 +11,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use serde_json::Value;
 use subagents_core::Time;
+use subagents_files::open_regular;
 
 pub use self::agent::PastAgent;
 use crate::Environment;
@@ -35,8 +36,8 @@ pub struct Session {
 
 impl Session {
     pub fn in_files(id: &str, path: PathBuf, others: Vec<PathBuf>) -> Self {
-        let written = |file: &PathBuf| file.metadata().and_then(|it| it.modified()).ok();
-        let latest = others.iter().chain([&path]).filter_map(written).max();
+        let files = others.iter().chain([&path]);
+        let latest = files.filter_map(|file| file.metadata().ok()?.modified().ok()).max();
         Self {
             id: id.to_owned(),
             path,
@@ -59,23 +60,23 @@ impl Past {
         self.agents.entry(id.map(str::to_owned)).or_default()
     }
 
-    /// Takes what a live reader gave. Facts that name no child are about `own`.
-    pub fn take(&mut self, own: Option<&str>, at: Time, facts: Facts) {
+    /// Adds what a live reader gave. Facts that name no child are about the agent `own`.
+    pub fn add_facts(&mut self, own: Option<&str>, at: Time, facts: Facts) {
         for (agent, fact) in facts.items {
-            self.agent(agent.as_deref().or(own)).take(at, fact);
+            self.agent(agent.as_deref().or(own)).add_fact(at, fact);
         }
         for call in facts.file_calls {
             self.agent(call.agent.as_deref().or(own)).file_calls.push((at, call));
         }
     }
 
-    /// Calls `read` for each line, which says whether it was JSON.
+    /// Calls `read` for each line that is not blank. `read` returns whether the line was JSON.
     pub fn raw_lines(
         &mut self,
         path: &Path,
         mut read: impl FnMut(&mut Self, &[u8]) -> bool,
     ) -> Result<()> {
-        let file = crate::open_regular(path).with_context(|| path.display().to_string())?;
+        let file = open_regular(path).with_context(|| path.display().to_string())?;
         let mut file = BufReader::with_capacity(64 << 10, file);
         while let Some(line) =
             crate::payload::bounded_line(&mut file).with_context(|| path.display().to_string())?
@@ -87,7 +88,7 @@ impl Past {
         Ok(())
     }
 
-    /// The same, parsed and dated. A line without a time has that of the one before.
+    /// As `raw_lines`, but parsed and dated. A line without a time has that of the line before.
     pub fn lines(
         &mut self,
         path: &Path,
@@ -98,7 +99,7 @@ impl Past {
             let line = transcripts::parse(line);
             let is_json = line.is_object();
             latest = transcripts::time(&line).or(latest);
-            if let Some(at) = latest.filter(|_| is_json) {
+            if is_json && let Some(at) = latest {
                 read(past, at, line);
             }
             is_json
@@ -106,34 +107,40 @@ impl Past {
     }
 }
 
-/// What a folder holds, by name. One that cannot be read holds nothing.
-pub fn inside(folder: impl AsRef<Path>) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+/// A folder's entries, sorted by name. A folder that cannot be read has none.
+pub fn list_folder(folder: impl AsRef<Path>) -> Vec<PathBuf> {
+    let Ok(entries) = fs::read_dir(folder) else { return Vec::new() };
+    let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
     paths.sort_unstable();
     paths
 }
 
-/// A file's name without this ending, if it has it.
-pub fn stem<'a>(path: &'a Path, ending: &str) -> Option<&'a str> {
-    path.file_name()?.to_str()?.strip_suffix(ending)
+pub fn file_name(path: &Path) -> Option<&str> {
+    path.file_name()?.to_str()
+}
+
+/// A file's name without this suffix. None if the name does not end with it.
+pub fn name_without<'a>(path: &'a Path, suffix: &str) -> Option<&'a str> {
+    file_name(path)?.strip_suffix(suffix)
 }
 
 pub fn first_line(path: &Path) -> Result<Value> {
-    let file = crate::open_regular(path).with_context(|| path.display().to_string())?;
+    let file = open_regular(path).with_context(|| path.display().to_string())?;
     let first = transcripts::raw_lines(file, 0).next().map(|(_, line)| transcripts::parse(&line));
     first
         .filter(Value::is_object)
         .with_context(|| format!("{}: it does not begin with JSON", path.display()))
 }
 
+/// Parses a file that is one JSON document.
 pub fn document(path: &Path) -> Result<Value> {
-    let read = || {
-        let mut bytes = Vec::new();
-        crate::open_regular(path)?.read_to_end(&mut bytes)?;
-        anyhow::Ok(serde_json::from_str(&crate::payload::well_formed(&bytes))?)
-    };
-    read().with_context(|| path.display().to_string())
+    read_document(path).with_context(|| path.display().to_string())
+}
+
+fn read_document(path: &Path) -> Result<Value> {
+    let mut bytes = Vec::new();
+    open_regular(path)?.read_to_end(&mut bytes)?;
+    Ok(serde_json::from_str(&crate::payload::well_formed(&bytes))?)
 }
 
 /// The conversation that a line of a headless command's output names.

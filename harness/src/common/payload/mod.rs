@@ -25,21 +25,21 @@ pub fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)
 }
 
-/// The next line, or none at the end. One past the limit comes back cut to a byte over it.
+/// The next line, or none at the end. A line past the limit is cut to one byte over the limit.
 pub fn bounded_line(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
     let mut line = Vec::new();
     input.by_ref().take(limits::PAYLOAD_BYTES as u64 + 1).read_until(b'\n', &mut line)?;
     if is_cut(&line) {
         input.skip_until(b'\n')?;
     }
-    Ok((!line.is_empty()).then_some(line))
+    Ok(if line.is_empty() { None } else { Some(line) })
 }
 
 fn is_cut(line: &[u8]) -> bool {
     line.len() > limits::PAYLOAD_BYTES && !line.ends_with(b"\n")
 }
 
-/// The next line that is not blank, or none at the end. One past the limit is read and refused.
+/// The next line that is not blank, or none at the end. A line past the limit is read and refused.
 pub fn read_line(input: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>>>> {
     while let Some(line) = bounded_line(input)? {
         if is_cut(&line) {
@@ -74,17 +74,29 @@ pub fn well_formed(bytes: &[u8]) -> Cow<'_, str> {
     let mut from = 0;
     while let Some(found) = memchr::memmem::find(&text.as_bytes()[from..], br"\u") {
         let at = from + found;
-        let unit =
-            |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix(r"\u")?, 16).ok();
-        let is_escape = text[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 0;
         from = at + 2;
-        match (unit(at).filter(|_| is_escape), unit(at + 6)) {
+        if is_escaped(&text, at) {
+            continue;
+        }
+        match (code_unit_at(&text, at), code_unit_at(&text, at + 6)) {
+            // A high surrogate and a low one make a whole character.
             (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => from = at + 12,
             (Some(0xd800..0xe000), _) => text.to_mut().replace_range(at + 2..at + 6, "fffd"),
             _ => {}
         }
     }
     text
+}
+
+/// The number in the `\uXXXX` that begins at this offset.
+fn code_unit_at(json: &str, at: usize) -> Option<u16> {
+    let digits = json.get(at..at + 6)?.strip_prefix(r"\u")?;
+    u16::from_str_radix(digits, 16).ok()
+}
+
+/// Whether an odd number of backslashes stands before this offset.
+fn is_escaped(json: &str, at: usize) -> bool {
+    json[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1
 }
 
 /// Parses a field that was left as raw JSON. None if it is missing, or has another shape.
@@ -111,15 +123,15 @@ fn count_values(json: &str) -> usize {
 fn end_of_string(json: &str, mut at: usize) -> usize {
     while let Some(quote) = json[at..].find('"').map(|found| at + found) {
         at = quote + 1;
-        if json[..quote].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 0 {
+        if !is_escaped(json, quote) {
             return at;
         }
     }
     json.len()
 }
 
-/// The start of a value for the record: a string's own text, or else its JSON. The cost does
-/// not depend on the value's size.
+/// The start of a value, for storing: a string's own text, or else its JSON. The cost does not
+/// depend on the value's size.
 pub fn excerpt(value: &RawValue, max_bytes: usize) -> String {
     text::excerpt(&head(value, max_bytes + secrets::CONTEXT_BYTES), max_bytes)
 }
@@ -142,11 +154,14 @@ pub fn fields(value: &RawValue) -> String {
     let Ok(fields) = serde_json::from_str::<BTreeMap<String, &RawValue>>(value.get()) else {
         return value.get().to_owned();
     };
-    let line =
-        |(name, value): (_, &RawValue)| format!("{name}: {}", head(value, value.get().len()));
-    fields.into_iter().map(line).collect::<Vec<_>>().join("\n")
+    let mut lines = Vec::new();
+    for (name, value) in fields {
+        lines.push(format!("{name}: {}", head(value, value.get().len())));
+    }
+    lines.join("\n")
 }
 
+/// At least this many bytes from the start of a string, decoded. Any other value stays as JSON.
 fn head(value: &RawValue, bytes: usize) -> Cow<'_, str> {
     let json = value.get();
     let Some(inside) = json.strip_prefix('"').and_then(|json| json.strip_suffix('"')) else {
@@ -154,9 +169,14 @@ fn head(value: &RawValue, bytes: usize) -> Cow<'_, str> {
     };
     // An escape takes up to six bytes for one, and the cut may fall inside a pair of them.
     let end = inside.len().min(bytes * 6);
-    let cuts = (end.saturating_sub(12)..=end).rev().filter_map(|cut| inside.get(..cut));
-    let mut decoded = cuts.filter_map(|part| serde_json::from_str(&format!("\"{part}\"")).ok());
-    decoded.next().map_or(Cow::Borrowed(inside), Cow::Owned)
+    for cut in (end.saturating_sub(12)..=end).rev() {
+        if let Some(part) = inside.get(..cut)
+            && let Ok(decoded) = serde_json::from_str(&format!("\"{part}\""))
+        {
+            return Cow::Owned(decoded);
+        }
+    }
+    Cow::Borrowed(inside)
 }
 
 #[cfg(test)]

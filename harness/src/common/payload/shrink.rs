@@ -18,23 +18,25 @@ pub const CUT: &str = "… (cut here: too long to show)";
 /// Reads to the end even past the limit, so that the writer never sees a broken pipe.
 pub fn read_all(mut input: impl Read) -> Result<Vec<u8>> {
     let mut chunk = Vec::with_capacity(CHUNK_BYTES);
-    let mut refill = |chunk: &mut Vec<u8>| -> io::Result<usize> {
-        chunk.clear();
-        input.by_ref().take(CHUNK_BYTES as u64).read_to_end(chunk)
-    };
-    let mut total = refill(&mut chunk)?;
+    let mut total = read_chunk(&mut input, &mut chunk)?;
     if total < CHUNK_BYTES {
         return Ok(chunk);
     }
+
     let mut shrinker = Shrinker::default();
     while !chunk.is_empty() {
         if total <= limits::PAYLOAD_BYTES {
-            shrinker.take(&chunk);
+            shrinker.feed(&chunk);
         }
-        total += refill(&mut chunk)?;
+        total += read_chunk(&mut input, &mut chunk)?;
     }
     super::check_size(total)?;
     Ok(shrinker.kept)
+}
+
+fn read_chunk(input: &mut impl Read, chunk: &mut Vec<u8>) -> io::Result<usize> {
+    chunk.clear();
+    input.take(CHUNK_BYTES as u64).read_to_end(chunk)
 }
 
 #[derive(Default)]
@@ -47,18 +49,25 @@ struct Shrinker {
 }
 
 impl Shrinker {
-    fn take(&mut self, mut rest: &[u8]) {
+    fn feed(&mut self, mut rest: &[u8]) {
         while !rest.is_empty() {
             let block = &rest[..rest.len().min(BLOCK_BYTES)];
-            let plain = if self.string.is_some() && !self.escaped { plain_run(block) } else { 0 };
-            if plain == 0 {
-                block.iter().for_each(|&byte| self.step(byte));
-            } else if !self.skipping {
-                self.kept.extend_from_slice(&block[..plain]);
+            let run = if self.string.is_some() && !self.escaped { plain_run(block) } else { 0 };
+            if run == 0 {
+                for &byte in block {
+                    self.step(byte);
+                }
+                rest = &rest[block.len()..];
+            } else {
+                if !self.skipping {
+                    self.kept.extend_from_slice(&block[..run]);
+                }
+                rest = &rest[run..];
             }
-            rest = &rest[if plain == 0 { block.len() } else { plain }..];
-            if let Some(start) =
-                self.string.filter(|start| !self.skipping && self.kept.len() - start > STRING_BYTES)
+
+            if let Some(start) = self.string
+                && !self.skipping
+                && self.kept.len() - start > STRING_BYTES
             {
                 self.cut(start);
             }
@@ -69,7 +78,8 @@ impl Shrinker {
         if self.escaped {
             self.escaped = false;
         } else if byte == b'"' {
-            (self.string, self.skipping) = (self.string.xor(Some(self.kept.len())), false);
+            self.string = if self.string.is_some() { None } else { Some(self.kept.len()) };
+            self.skipping = false;
         } else {
             self.escaped = byte == b'\\' && self.string.is_some();
         }
@@ -78,25 +88,32 @@ impl Shrinker {
         }
     }
 
-    /// Backs up to where the string can end: not inside a character, an escape or a pair of them.
+    /// Ends the string that began at `start`, and skips the rest of it.
     fn cut(&mut self, start: usize) {
-        let ends_well = |end: &usize| {
-            let tail = &self.kept[start..*end];
-            let is_escape = |back: usize, with: &[u8]| {
-                let before = &tail[..tail.len() - back];
-                let slashes = before.iter().rev().take_while(|&&byte| byte == b'\\').count();
-                slashes % 2 == 1 && tail[before.len()..].to_ascii_lowercase().starts_with(with)
-            };
-            let in_escape = is_escape(0, b"") || (1..=4).any(|back| is_escape(back, b"u"));
-            let in_pair = [b"ud8", b"ud9", b"uda", b"udb"].iter().any(|high| is_escape(5, *high));
-            !in_escape && !in_pair && self.kept[*end] & 0xc0 != 0x80
-        };
         let last = self.kept.len() - 1;
-        let end = (last - 16..=last).rev().find(ends_well).unwrap_or(last);
+        let end = (last - 16..=last).rev().find(|&end| self.can_end_at(start, end)).unwrap_or(last);
         self.kept.truncate(end);
         self.kept.extend_from_slice(CUT.as_bytes());
         self.skipping = true;
     }
+
+    /// A string cannot end inside a character, an escape or a pair of escapes.
+    fn can_end_at(&self, start: usize, end: usize) -> bool {
+        const HIGH_SURROGATES: [&[u8]; 4] = [b"ud8", b"ud9", b"uda", b"udb"];
+        let text = &self.kept[start..end];
+        let in_escape =
+            ends_in_escape(text, 0, b"") || (1..=4).any(|back| ends_in_escape(text, back, b"u"));
+        let in_pair = HIGH_SURROGATES.iter().any(|high| ends_in_escape(text, 5, high));
+        let in_character = self.kept[end] & 0xc0 == 0x80;
+        !in_escape && !in_pair && !in_character
+    }
+}
+
+/// Whether the last `back` bytes follow a backslash that opens an escape, and begin with `prefix`.
+fn ends_in_escape(text: &[u8], back: usize, prefix: &[u8]) -> bool {
+    let (before, escape) = text.split_at(text.len() - back);
+    let backslashes = before.iter().rev().take_while(|&&byte| byte == b'\\').count();
+    backslashes % 2 == 1 && escape.to_ascii_lowercase().starts_with(prefix)
 }
 
 /// How much of a block is surely inside the string and leaves no escape open; 0 if in doubt.

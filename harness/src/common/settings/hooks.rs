@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 use jsonc_parser::cst::{CstNode, CstObjectProp};
 use serde_json::{Value, json};
+use subagents_files::{Edit, NAME};
 
-use super::Edit;
+use super::hook_command;
 use super::json::{input, list, member, object, parse};
-use crate::settings::{NAME, hook_command};
 
 /// The end of every hook command of ours.
 pub const HARMLESS: &str = " 2>/dev/null || true";
@@ -29,16 +29,16 @@ impl Hooks {
         timeout: fn(&str) -> u64,
     ) -> Self {
         let command = hook_command(bridge, harness);
-        let hook =
-            |event| json!({"type": "command", "command": command, "timeout": timeout(event)});
-        Self {
-            harness,
-            keeps_places: false,
-            wanted: events.iter().map(|event| (*event, hook(event))).collect(),
+        let mut wanted = Vec::new();
+        for &event in events {
+            let hook = json!({"type": "command", "command": command, "timeout": timeout(event)});
+            wanted.push((event, hook));
         }
+        Self { harness, wanted, keeps_places: false }
     }
 
-    /// For a harness that trusts a hook by its place: one of ours leaves a gap if others follow it.
+    /// For a harness that trusts a hook by its position. Removing our hook then leaves a
+    /// placeholder, if other hooks follow it.
     pub fn keeping_places(self) -> Self {
         Self { keeps_places: true, ..self }
     }
@@ -57,8 +57,8 @@ impl Hooks {
         }
     }
 
-    /// Takes our hooks out of one event, but for one that is `wanted` or is made so, in its
-    /// place. Says whether it kept one.
+    /// Removes our hooks from one event. With `wanted`, the first of them stays in its place and is
+    /// brought up to date. Returns whether a hook was kept.
     fn sweep(&self, event: &CstObjectProp, wanted: Option<&Value>) -> bool {
         let mut kept = false;
         let groups = event.array_value().map(|groups| groups.elements()).unwrap_or_default();
@@ -72,15 +72,20 @@ impl Hooks {
                 if !Self::is_ours(&found, self.harness) {
                     continue;
                 }
-                match wanted.filter(|_| !std::mem::replace(&mut kept, true)) {
-                    Some(wanted) if *wanted == found => {}
-                    Some(wanted) => _ = hook.replace_with(input(wanted)),
-                    None if self.keeps_places && place + 1 < listed.len() => {
-                        hook.replace_with(input(&json!({"type": "command", "command": "true"})));
+                if !kept && let Some(wanted) = wanted {
+                    kept = true;
+                    if *wanted != found {
+                        hook.replace_with(input(wanted));
                     }
-                    None if self.keeps_places && nth + 1 < groups.len() => hook.remove(),
-                    None if hooks.elements().len() == 1 => group.clone().remove(),
-                    None => hook.remove(),
+                } else if self.keeps_places && place + 1 < listed.len() {
+                    hook.replace_with(input(&json!({"type": "command", "command": "true"})));
+                } else if self.keeps_places && nth + 1 < groups.len() {
+                    // The empty group keeps the positions of the groups after it.
+                    hook.remove();
+                } else if hooks.elements().len() == 1 {
+                    group.clone().remove();
+                } else {
+                    hook.remove();
                 }
             }
         }
@@ -115,12 +120,20 @@ impl Edit for Hooks {
         }
         let (root, top) = parse(text)?;
         let Some(hooks) = member(&top, "hooks") else { return Ok(text.to_owned()) };
-        let events = || hooks.object_value().map(|events| events.properties()).unwrap_or_default();
-        let had_any = !events().is_empty();
-        events().iter().for_each(|event| _ = self.sweep(event, None));
-        if had_any && events().is_empty() && !hooks.to_string().contains('/') {
+
+        let events = events_of(&hooks);
+        for event in &events {
+            self.sweep(event, None);
+        }
+        let is_emptied = !events.is_empty() && events_of(&hooks).is_empty();
+        // A slash in an empty object can only be the user's comment.
+        if is_emptied && !hooks.to_string().contains('/') {
             hooks.remove();
         }
         Ok(root.to_string())
     }
+}
+
+fn events_of(hooks: &CstObjectProp) -> Vec<CstObjectProp> {
+    hooks.object_value().map(|events| events.properties()).unwrap_or_default()
 }

@@ -4,9 +4,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
-
-use super::Edit;
-use crate::settings::NAME;
+use subagents_files::{Edit, NAME};
 
 const DIALECT: ParseOptions = ParseOptions {
     allow_comments: true,
@@ -68,7 +66,9 @@ impl Edit for Listed {
             return Ok(text.to_owned());
         }
         let (root, top) = parse(text)?;
-        self.find(&top).into_iter().for_each(CstNode::remove);
+        for item in self.find(&top) {
+            item.remove();
+        }
         Ok(root.to_string())
     }
 }

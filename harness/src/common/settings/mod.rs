@@ -9,9 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 pub use semver::Version;
 use subagents_core::Time;
-
-pub use subagents_files::text::{decode, line_at, newline_of, read as inspect};
-pub use subagents_files::{Content, Edit, NAME, Part};
+use subagents_files::Part;
 
 use crate::Environment;
 
@@ -24,7 +22,7 @@ pub struct Integration {
     pub obstacle: fn(&Environment, home: &Path, WrittenAt) -> Result<Option<Obstacle>>,
 }
 
-/// Gives the harness's version, if that can be found out. It may have to start the harness.
+/// Returns the harness's version, if that can be found out. This may have to start the harness.
 pub type Installed<'a> = &'a dyn Fn() -> Option<Version>;
 
 /// When `setup` last wrote a file.
@@ -44,6 +42,20 @@ impl Obstacle {
     }
 }
 
+/// For a harness whose `settings.json` can turn off every hook with `disableAllHooks`.
+pub(crate) fn all_hooks_disabled(
+    _: &Environment,
+    home: &Path,
+    _: WrittenAt,
+) -> Result<Option<Obstacle>> {
+    let file = home.join("settings.json");
+    let settings = subagents_files::text::read(&file, json::value)?;
+    if settings["disableAllHooks"] == true {
+        return Ok(Some(Obstacle::hooks_off("disableAllHooks", &file)));
+    }
+    Ok(None)
+}
+
 /// The shell command of a hook. Some harnesses block a tool when its hook fails, so a bridge
 /// that is missing or has crashed must look like one with nothing to say.
 pub fn hook_command(bridge: &Path, harness: &str) -> String {
@@ -51,8 +63,7 @@ pub fn hook_command(bridge: &Path, harness: &str) -> String {
 }
 
 pub fn bridge_command(bridge: &Path, command: &str, harness: &str) -> String {
-    format!(
-        "{} {command} {harness}",
-        shlex::try_quote(&bridge.to_string_lossy()).unwrap_or_default()
-    )
+    let bridge = bridge.to_string_lossy();
+    let quoted = shlex::try_quote(&bridge).unwrap_or_default();
+    format!("{quoted} {command} {harness}")
 }

@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result, bail};
 use serde_norway::{Mapping, Value};
+use subagents_files::Edit;
+use subagents_files::text::newline_of;
 use yaml_edit::{Sequence, YamlFile, YamlNode};
-
-use super::{Edit, newline_of};
 
 pub struct Listed {
     pub section: &'static str,
@@ -16,52 +16,72 @@ pub fn value(text: &str) -> Result<Value> {
     Ok(serde_norway::from_str(text)?)
 }
 
+/// What a file means, with our item told apart from all else.
+#[derive(PartialEq)]
+struct Meaning {
+    is_listed: bool,
+    other_items: Vec<Value>,
+    /// The document without the list.
+    rest: Value,
+}
+
 impl Listed {
-    /// The document with the list taken out, and the list.
-    fn split(&self, text: &str) -> Result<(Value, Vec<Value>)> {
+    fn meaning(&self, text: &str) -> Result<Meaning> {
         let Self { section, list, .. } = *self;
         let mut document = value(text)?;
         let top = mapping(&mut document).context("line 1: the settings must be a YAML mapping")?;
         let inner = mapping(top.entry(section.into()).or_insert(Value::Null));
         let inner = inner.with_context(|| format!("`{section}` must be a mapping"))?;
-        let items = match inner.remove(list) {
+        let mut items = match inner.remove(list) {
             None | Some(Value::Null) => Vec::new(),
             Some(Value::Sequence(items)) => items,
             Some(_) => bail!("`{section}.{list}` must be a list"),
         };
-        Ok((document, items))
+        let is_listed = items.extract_if(.., |other| other == self.item).count() > 0;
+        Ok(Meaning { is_listed, other_items: items, rest: document })
     }
 
-    /// Lets `change` edit the list, which is made if need be. Nothing else may change meaning.
-    fn edit(&self, text: &str, listed: bool, change: impl Fn(Sequence)) -> Result<String> {
-        let Self { section, list, item } = *self;
-        let read = |text: &str| -> Result<_> {
-            let (rest, mut items) = self.split(text)?;
-            let is_listed = items.extract_if(.., |other| other == item).count() > 0;
-            Ok((is_listed, rest, items))
-        };
-        let (is_listed, rest, others) = read(text)?;
-        if is_listed == listed {
+    /// Has `change` edit the list, and checks that nothing else has changed its meaning.
+    fn edit(&self, text: &str, is_listed: bool, change: impl Fn(Sequence)) -> Result<String> {
+        let before = self.meaning(text)?;
+        if before.is_listed == is_listed {
             return Ok(text.to_owned());
         }
-        let edited = || {
-            let file: YamlFile = text.parse().ok()?;
-            let top = file.ensure_document().as_mapping()?;
-            if top.get_mapping(section).is_none() {
-                top.set(section, yaml_edit::Mapping::new());
-            }
-            let inner = top.get_mapping(section)?;
-            if inner.get_sequence(list).is_none() {
-                inner.set(list, Sequence::new_flow());
-            }
-            change(inner.get_sequence(list)?);
-            Some(file.to_string().replace("\r\n", "\n").replace('\n', newline_of(text)))
-        };
-        let (wanted, how) = ((listed, rest, others), if listed { "add" } else { "remove" });
-        let unsafe_to_edit = "is written in a way that cannot be edited safely";
-        let edited = edited().filter(|edited| read(edited).is_ok_and(|found| found == wanted));
-        edited
-            .with_context(|| format!("`{section}.{list}` {unsafe_to_edit}; {how} `{item}` by hand"))
+
+        let wanted = Meaning { is_listed, ..before };
+        if let Some(edited) = self.edit_unchecked(text, change)
+            && self.meaning(&edited).is_ok_and(|found| found == wanted)
+        {
+            return Ok(edited);
+        }
+
+        let Self { section, list, item } = *self;
+        let verb = if is_listed { "add" } else { "remove" };
+        bail!(
+            "`{section}.{list}` is written in a way that cannot be edited safely; \
+             {verb} `{item}` by hand"
+        )
+    }
+
+    /// Makes the list if there is none.
+    fn edit_unchecked(&self, text: &str, change: impl Fn(Sequence)) -> Option<String> {
+        let Self { section, list, .. } = *self;
+        let file: YamlFile = text.parse().ok()?;
+        let top = file.ensure_document().as_mapping()?;
+        if top.get_mapping(section).is_none() {
+            top.set(section, yaml_edit::Mapping::new());
+        }
+        let inner = top.get_mapping(section)?;
+        if inner.get_sequence(list).is_none() {
+            inner.set(list, Sequence::new_flow());
+        }
+
+        change(inner.get_sequence(list)?);
+        Some(file.to_string().replace("\r\n", "\n").replace('\n', newline_of(text)))
+    }
+
+    fn is_our_item(&self, node: &YamlNode) -> bool {
+        node.as_scalar().is_some_and(|scalar| scalar.as_string() == self.item)
     }
 }
 
@@ -74,10 +94,12 @@ impl Edit for Listed {
         if !text.contains(self.item) {
             return Ok(text.to_owned());
         }
-        let is_ours = |it: YamlNode| it.as_scalar().is_some_and(|it| it.as_string() == self.item);
         self.edit(text, false, |list| {
-            let ours = (0..list.len()).rev().filter(|at| list.get(*at).is_some_and(is_ours));
-            ours.for_each(|at| _ = list.remove(at));
+            for index in (0..list.len()).rev() {
+                if list.get(index).is_some_and(|node| self.is_our_item(&node)) {
+                    list.remove(index);
+                }
+            }
         })
     }
 }

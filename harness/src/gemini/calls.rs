@@ -1,0 +1,189 @@
+//! The hooks before and after a tool call: whose call it is, and what it does.
+
+use serde_json::Value;
+use subagents_core::event::{About, Ending, Fact, Question, View};
+
+use super::chats::{self, Call};
+use super::{END_TOOL, SPAWN_TOOL, WRITERS};
+use crate::OrderPoint;
+use crate::edits::{Claim, FileCall, Original, Stage};
+use crate::facts::Facts;
+use crate::payload::CUT;
+use crate::values::{self, label, str_of, to_text};
+
+/// The call that a `BeforeTool` or an `AfterTool` tells of.
+struct ToolCall<'a> {
+    hook: &'a Value,
+    /// Gemini gives a call no id, so this is made from the tool and its input.
+    id: String,
+    name: &'a str,
+    input: &'a Value,
+    stage: Stage,
+}
+
+/// Where an order can be delivered, and to which child; none for the main agent.
+type AgentPoint = (Option<String>, OrderPoint);
+
+pub fn translate(hook: &Value, stage: Stage, facts: &mut Facts) -> Option<AgentPoint> {
+    let call = ToolCall::new(hook, stage);
+    let children = chats::children(hook);
+    let mut callers = Vec::new();
+    for child in &children {
+        if call.is_among(&child.pending) {
+            facts.describe(Some(&child.id), child.about());
+            callers.push(child.id.as_str());
+        }
+    }
+
+    let point = call.order_point(&callers);
+    // An edit is credited only to an agent whose call it surely is.
+    match &point {
+        Some((caller, _)) => call.add_edit(caller.as_deref(), facts),
+        None if !call.has_ended() || children.is_empty() => call.add_edit(None, facts),
+        None => {}
+    }
+
+    if callers.is_empty() {
+        call.add_facts(None, facts);
+    }
+    for caller in callers {
+        call.add_facts(Some(caller), facts);
+    }
+
+    if call.name == SPAWN_TOOL { spawn(call, &children, facts) } else { point }
+}
+
+impl<'a> ToolCall<'a> {
+    fn new(hook: &'a Value, stage: Stage) -> Self {
+        let name = str_of(&hook["tool_name"]);
+        let input = &hook["tool_input"];
+        Self { hook, id: values::id_of(&[name, &input.to_string()]), name, input, stage }
+    }
+
+    fn has_ended(&self) -> bool {
+        self.stage != Stage::Before
+    }
+
+    fn response(&self) -> &'a Value {
+        &self.hook["tool_response"]
+    }
+
+    fn is_among(&self, calls: &[Call]) -> bool {
+        calls.iter().any(|call| call.name == self.name && call.input == *self.input)
+    }
+
+    fn is_pending_for_main(&self) -> bool {
+        self.is_among(&chats::pending(str_of(&self.hook["transcript_path"]).as_ref()))
+    }
+
+    /// An order must reach its own agent alone, so it waits for a call that is surely that agent's.
+    /// `callers` are the children that have such a call pending.
+    fn order_point(&self, callers: &[&str]) -> Option<AgentPoint> {
+        if self.name == END_TOOL {
+            return None;
+        }
+        match *callers {
+            [] if self.has_ended() && self.is_pending_for_main() => Some((None, OrderPoint::Steer)),
+            [child] if !self.is_pending_for_main() => {
+                let point = if self.has_ended() { OrderPoint::Steer } else { OrderPoint::Deny };
+                Some((Some(child.to_owned()), point))
+            }
+            _ => None,
+        }
+    }
+
+    fn add_edit(&self, agent: Option<&str>, facts: &mut Facts) {
+        if let Some(claim) = claim(self.name, self.input, &self.response()["returnDisplay"])
+            && let Some(call) = FileCall::new(agent, &self.id, self.stage, vec![claim])
+        {
+            let scope = str_of(&self.hook["session_id"]).to_owned();
+            facts.file_calls.push(FileCall { scope, ..call.within(&self.hook["cwd"]) });
+        }
+    }
+
+    fn add_facts(&self, agent: Option<&str>, facts: &mut Facts) {
+        if !self.has_ended() {
+            facts.tool_start(agent, &self.id, self.name, self.input);
+            if let Some(question) = own_dialog(&self.id, self.name, self.input) {
+                facts.push(agent, Fact::Question(question));
+            }
+            return;
+        }
+
+        let failed = self.stage == Stage::Failed;
+        facts.tool_end(agent, &self.id, failed, &self.response()["llmContent"]);
+        if WRITERS.contains(&self.name) {
+            facts.changed_file(self.input);
+        }
+        if self.name == "write_todos" && !failed {
+            facts.plan(agent, &self.input["todos"]);
+        }
+    }
+}
+
+/// A child starts and ends with its call to `SPAWN_TOOL`.
+fn spawn(call: ToolCall, children: &[chats::Child], facts: &mut Facts) -> Option<AgentPoint> {
+    let id = chats::child_id(str_of(&call.input["prompt"]));
+    if !call.has_ended() {
+        child_start(&id, call.id, call.input, facts);
+        return None;
+    }
+    if let Some(child) = children.iter().find(|child| child.id == id) {
+        facts.describe(Some(&id), child.about());
+    }
+    child_end(&id, call.response(), facts);
+    Some((Some(id), OrderPoint::End { replaces_result: true }))
+}
+
+/// `shown` is the call's result. It has the whole texts before and after, which hold even where
+/// Gemini corrected the model's arguments.
+pub fn claim(tool: &str, input: &Value, shown: &Value) -> Option<Claim> {
+    let path = &input["file_path"];
+    let written = &shown["newContent"];
+    let claim = match tool {
+        "replace" | "write_file" if written.as_str().is_some_and(|text| !text.ends_with(CUT)) => {
+            Claim::write(path, written)?
+        }
+        "write_file" => Claim::write(path, &input["content"])?,
+        "replace" => Claim::replace(
+            path,
+            &input["old_string"],
+            &input["new_string"],
+            &input["allow_multiple"],
+        )?,
+        _ => return None,
+    };
+    let original = match shown["originalContent"].as_str() {
+        _ if shown["isNewFile"] == true => Original::Absent,
+        told => told.map_or(Original::Untold, |text| Original::Text(text.to_owned())),
+    };
+    Some(Claim { original, ..claim })
+}
+
+/// The notification of these tools' dialogs does not say what they ask.
+fn own_dialog(call: &str, tool: &str, input: &Value) -> Option<Question> {
+    let text = match tool {
+        "ask_user" => label(&input["questions"][0]["question"])?,
+        "exit_plan_mode" => "Approve the plan".to_owned(),
+        _ => return None,
+    };
+    let tool = Some((tool.to_owned(), values::summary(input)));
+    Some(Question { key: call.to_owned(), text, tool, ..Question::default() })
+}
+
+fn child_start(child: &str, call: String, input: &Value, facts: &mut Facts) {
+    let about = About { view: Some(View::Viewer), ..super::about_child(call, input) };
+    facts.push(Some(child), Fact::Start(about));
+    facts.prompt(Some(child), &input["prompt"]);
+}
+
+pub fn child_end(child: &str, response: &Value, facts: &mut Facts) {
+    let said = Value::from(to_text(&response["llmContent"]));
+    match str_of(&response["returnDisplay"]["state"]) {
+        "cancelled" => facts.end(Some(child), Ending::Cancelled, &Value::Null),
+        state if state == "error" || !response["error"].is_null() => {
+            facts.end(Some(child), Ending::Failed, &said);
+        }
+        _ => facts.end(Some(child), Ending::Done, &Value::Null),
+    }
+}
