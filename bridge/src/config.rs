@@ -28,7 +28,7 @@ pub struct Config {
     pub harnesses: BTreeMap<String, Harness>,
 }
 
-/// A table's name. `flatten` would take any, and lose the line of a mistake.
+/// The name of a known table. serde's `flatten` would take any name, and lose the line of a mistake.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 struct Section(String);
@@ -38,9 +38,15 @@ impl TryFrom<String> for Section {
 
     fn try_from(name: String) -> Result<Self, String> {
         let harnesses = subagents_harness::ALL.iter().filter(|adapter| adapter.has_settings);
-        let known: Vec<_> = SECTIONS.into_iter().chain(harnesses.map(|it| it.name)).collect();
-        let unknown = format!("unknown field `{name}`, expected one of `{}`", known.join("`, `"));
-        known.contains(&&*name).then_some(Self(name)).ok_or(unknown)
+        let mut known = SECTIONS.to_vec();
+        known.extend(harnesses.map(|adapter| adapter.name));
+        if !known.contains(&name.as_str()) {
+            return Err(format!(
+                "unknown field `{name}`, expected one of `{}`",
+                known.join("`, `")
+            ));
+        }
+        Ok(Self(name))
     }
 }
 
@@ -106,7 +112,7 @@ impl Default for Sidebar {
     }
 }
 
-/// Keys as Zellij writes them. An empty one is left unbound.
+/// Keys as Zellij writes them. A command whose key is empty is left unbound.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Keys {
@@ -124,9 +130,13 @@ pub struct Keys {
 
 impl Default for Keys {
     fn default() -> Self {
-        let [focus, toggle, toggle_all, next_waiting, back] =
-            ["a", "s", "d", "w", "q"].map(|key| format!("Alt Shift {key}"));
-        Self { focus, toggle, toggle_all, next_waiting, back }
+        Self {
+            focus: "Alt Shift a".to_owned(),
+            toggle: "Alt Shift s".to_owned(),
+            toggle_all: "Alt Shift d".to_owned(),
+            next_waiting: "Alt Shift w".to_owned(),
+            back: "Alt Shift q".to_owned(),
+        }
     }
 }
 
@@ -207,7 +217,7 @@ impl History {
 }
 
 /// Read at each write, so that a process which is already running obeys a change. The file is
-/// parsed only if it mentions the setting. One that mentions it and has a mistake keeps none.
+/// parsed only if it mentions the setting. If such a file has a mistake, no content is kept.
 pub fn keeps_content(system: System) -> bool {
     allows_content(&fs::read(system.paths.config()).unwrap_or_default())
 }
@@ -246,7 +256,7 @@ impl Config {
         })
     }
 
-    /// For commands that work without the file: a broken one is named, and the defaults used.
+    /// For commands that work without the file. A mistake in it is reported, and the defaults used.
     pub fn load_or_complain(system: System) -> Self {
         Self::load(system).inspect_err(terminal::complain).unwrap_or_default()
     }
@@ -262,17 +272,25 @@ impl Config {
 
     pub fn hide_descriptions(&self, agent: &mut Agent) {
         let Origin { harness, proxy, .. } = &agent.origin;
-        let chosen = self.harnesses.get(harness).and_then(|it| it.show_descriptions);
-        let usual = || subagents_harness::find(harness).is_none_or(|it| !it.hides_descriptions);
-        if !proxy && !chosen.unwrap_or_else(usual) {
-            agent.activity = None;
-            agent.tool.iter_mut().for_each(|tool| tool.description = None);
+        if *proxy || self.shows_descriptions(harness) {
+            return;
         }
+        agent.activity = None;
+        if let Some(tool) = &mut agent.tool {
+            tool.description = None;
+        }
+    }
+
+    fn shows_descriptions(&self, harness: &str) -> bool {
+        let chosen = self.harnesses.get(harness).and_then(|table| table.show_descriptions);
+        chosen.unwrap_or_else(|| {
+            subagents_harness::find(harness).is_none_or(|adapter| !adapter.hides_descriptions)
+        })
     }
 
     pub fn for_sidebar(&self) -> wire::Settings {
         let Keys { focus, toggle, toggle_all, next_waiting, back } = &self.keys;
-        // A key that the user gave to another command is not taken by this one's default.
+        // The default of `toggle_all` must not take a key that the user gave to another command.
         let is_free = ![focus, toggle, next_waiting, back].contains(&toggle_all);
         let toggle_all = if is_free { toggle_all } else { &String::new() };
         let keys = [
@@ -292,10 +310,9 @@ impl Config {
             keys: bound.map(|(name, key)| (name.to_owned(), key.clone())).collect(),
             problem: None,
             compact: self.sidebar.compact,
-            percent: if let Width::Percent(share) = self.sidebar.width {
-                Some(share)
-            } else {
-                None
+            percent: match self.sidebar.width {
+                Width::Percent(share) => Some(share),
+                Width::Columns(_) => None,
             },
             utc_offset_secs: jiff::Zoned::now().offset().seconds(),
         }
@@ -320,17 +337,22 @@ enum Scalar {
 }
 
 fn width<'de, D: Deserializer<'de>>(value: D) -> Result<Width, D::Error> {
-    let percent = |text: String| text.trim().strip_suffix('%')?.trim().parse().ok();
-    let width = match Scalar::deserialize(value) {
-        Ok(Scalar::Number(columns @ 20..=80)) => Some(Width::Columns(columns)),
+    match Scalar::deserialize(value) {
+        Ok(Scalar::Number(columns @ 20..=80)) => return Ok(Width::Columns(columns)),
         Ok(Scalar::Text(text)) => {
-            percent(text).filter(|it| (10..=50).contains(it)).map(Width::Percent)
+            if let Some(share @ 10..=50) = percent(&text) {
+                return Ok(Width::Percent(share));
+            }
         }
-        _ => None,
-    };
-    let expected =
-        r#"the width is a whole number of columns from 20 to 80, or from "10%" to "50%""#;
-    width.ok_or_else(|| D::Error::custom(expected))
+        _ => {}
+    }
+    Err(D::Error::custom(
+        r#"the width is a whole number of columns from 20 to 80, or from "10%" to "50%""#,
+    ))
+}
+
+fn percent(text: &str) -> Option<u16> {
+    text.trim().strip_suffix('%')?.trim().parse().ok()
 }
 
 fn compact<'de, D: Deserializer<'de>>(value: D) -> Result<Option<bool>, D::Error> {
@@ -343,17 +365,22 @@ fn compact<'de, D: Deserializer<'de>>(value: D) -> Result<Option<bool>, D::Error
 
 /// Zero turns a limit off, as it does in `[warn]`.
 fn amount<'de, D: Deserializer<'de>>(value: D) -> Result<Option<f64>, D::Error> {
-    let amount = f64::deserialize(value).ok().filter(|it| (0.0..=1e9).contains(it));
-    let amount =
-        amount.ok_or_else(|| D::Error::custom("a limit is a number above 0, or 0 for none"))?;
-    Ok(Some(amount).filter(|amount| *amount > 0.0))
+    match f64::deserialize(value) {
+        Ok(0.0) => Ok(None),
+        Ok(amount @ 0.0..=1e9) => Ok(Some(amount)),
+        _ => Err(D::Error::custom("a limit is a number above 0, or 0 for none")),
+    }
 }
 
 fn repeats<'de, D: Deserializer<'de>>(value: D) -> Result<Option<usize>, D::Error> {
-    let count = usize::deserialize(value).ok().filter(|it| *it != 1 && *it <= limits::REPEATS);
-    let expected =
-        format!("`repeats` is a whole number from 2 to {}, or 0 for none", limits::REPEATS);
-    Ok(Some(count.ok_or_else(|| D::Error::custom(expected))?).filter(|count| *count > 0))
+    match usize::deserialize(value) {
+        Ok(0) => Ok(None),
+        Ok(count @ 2..=limits::REPEATS) => Ok(Some(count)),
+        _ => Err(D::Error::custom(format!(
+            "`repeats` is a whole number from 2 to {}, or 0 for none",
+            limits::REPEATS
+        ))),
+    }
 }
 
 fn warning_repeats<'de, D: Deserializer<'de>>(value: D) -> Result<usize, D::Error> {
@@ -366,14 +393,13 @@ fn key<'de, D: Deserializer<'de>>(value: D) -> Result<String, D::Error> {
     let text = String::deserialize(value)?;
     let words: Vec<_> = text.split([' ', '+']).filter(|word| !word.is_empty()).collect();
     let Some((last, modifiers)) = words.split_last() else { return Ok(String::new()) };
-    let modifier = |word: &&str| {
-        ["Ctrl", "Alt", "Shift", "Super"].into_iter().find(|name| name.eq_ignore_ascii_case(word))
-    };
+
     let is_function_key =
-        last.strip_prefix(['F', 'f']).is_some_and(|n| matches!(n.parse(), Ok(1..=12)));
+        last.strip_prefix(['F', 'f']).is_some_and(|number| matches!(number.parse(), Ok(1..=12)));
     let is_character =
-        last.len() == 1 && last.bytes().all(|b| b.is_ascii_graphic() && !b"\"\\".contains(&b));
-    match modifiers.iter().map(modifier).collect::<Option<Vec<_>>>() {
+        matches!(last.as_bytes(), [byte] if byte.is_ascii_graphic() && !b"\"\\".contains(byte));
+    let modifiers: Option<Vec<_>> = modifiers.iter().map(|word| modifier(word)).collect();
+    match modifiers {
         Some(names) if is_function_key => {
             Ok([names, vec![&last.to_uppercase()]].concat().join(" "))
         }
@@ -382,6 +408,10 @@ fn key<'de, D: Deserializer<'de>>(value: D) -> Result<String, D::Error> {
         }
         _ => Err(D::Error::custom(r#"a key is written like "Alt a", "Ctrl Shift x" or "F6""#)),
     }
+}
+
+fn modifier(word: &str) -> Option<&'static str> {
+    ["Ctrl", "Alt", "Shift", "Super"].into_iter().find(|name| name.eq_ignore_ascii_case(word))
 }
 
 #[cfg(test)]

@@ -18,7 +18,7 @@ pub struct HookNotes {
 }
 
 impl HookNotes {
-    /// It is below the journal's folder, since a sandbox may let a hook write nowhere else.
+    /// The notes are below the journal's folder, since a sandbox may let a hook write nowhere else.
     fn folder(&self) -> PathBuf {
         self.system.paths.journal().join(self.harness)
     }

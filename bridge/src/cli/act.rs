@@ -122,7 +122,7 @@ impl Answer {
 }
 
 fn print_request(system: System, agent: &Agent) -> Result<()> {
-    let (key, text, choices) = orders::inspect(system, agent)?;
+    let orders::FullRequest { key, text, choices } = orders::inspect(system, agent)?;
     let text = text::printable(&(text + &list_choices(&choices)));
     Ok(writeln!(io::stdout(), "{text}\n\nrequest: {}", text::label(&key))?)
 }
@@ -234,7 +234,8 @@ impl Cancel {
     fn confirm(&self, what: &str) -> Result<()> {
         if !self.yes && io::stdin().is_terminal() {
             eprint!("Cancel {what}? [y/N] ");
-            ensure!(terminal::read_yes(false)? == Some(true), "nothing was cancelled");
+            let answer = terminal::read_answer(terminal::Answer::No)?;
+            ensure!(answer == terminal::Answer::Yes, "nothing was cancelled");
         }
         Ok(())
     }

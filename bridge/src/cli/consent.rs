@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 
 use crate::setup::{Change, Plan, Receipts};
-use crate::system::{System, terminal};
+use crate::system::System;
+use crate::system::terminal::{self, Answer};
 
 /// More lines of diffs than this can push the files' names off the screen.
 const SHORT_DIFF: usize = 10;
@@ -116,9 +117,10 @@ fn ask(plans: &[Plan], out: &mut impl Write) -> Result<bool> {
 
     write!(out, "Make these changes? [y/N] ")?;
     out.flush()?;
-    let Some(yes) = terminal::read_yes(false)? else {
+    let answer = terminal::read_answer(Answer::No)?;
+    if answer == Answer::Missing {
         writeln!(out)?;
         bail!("nobody answered, so nothing was changed; pass --yes to go ahead without asking");
-    };
-    Ok(yes)
+    }
+    Ok(answer == Answer::Yes)
 }

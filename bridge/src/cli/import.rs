@@ -13,7 +13,8 @@ use crate::config::Config;
 use crate::ingest::import::{self, Options, Outcome};
 use crate::reports::table;
 use crate::store::HistoryStore;
-use crate::system::{System, terminal};
+use crate::system::System;
+use crate::system::terminal::{self, Answer};
 
 /// Put past sessions on record, from the harnesses' own files.
 ///
@@ -70,11 +71,11 @@ impl Import {
     fn report(&self, outcome: &Outcome, config: &Config) -> Vec<String> {
         let mut lines = Vec::new();
         let imported = if self.dry_run { "would import" } else { "imported" };
-        for (title, (sessions, agents)) in &outcome.imported {
-            let sessions = plural(*sessions, "session");
+        for (title, counts) in &outcome.imported {
+            let sessions = plural(counts.sessions, "session");
             lines.push(format!(
                 "{title}: {imported} {sessions}, with {}.",
-                plural(*agents, "agent")
+                plural(counts.agents, "agent")
             ));
         }
         if lines.is_empty() {
@@ -126,7 +127,7 @@ pub fn offer(system: System, adapters: &[&'static Adapter], may_ask: bool) -> Re
     if may_ask && io::stdin().is_terminal() {
         write!(out, "Put your {sessions} on record now? [y/N] ")?;
         out.flush()?;
-        if terminal::read_yes(false)? == Some(true) {
+        if terminal::read_answer(Answer::No)? == Answer::Yes {
             let harnesses = adapters
                 .iter()
                 .filter(|adapter| adapter.importer.is_some())

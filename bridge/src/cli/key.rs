@@ -42,7 +42,8 @@ impl Key {
         match self {
             Self::Add { access, name } => {
                 access::require_person(&monitor::agents(system)?)?;
-                let (name, secret) = keys::add(system, name.as_deref().map(text::label), access)?;
+                let keys::NewKey { name, secret } =
+                    keys::add(system, name.as_deref().map(text::label), access)?;
                 eprintln!("Made `{name}`. Put it in {KEY_VARIABLE}; it cannot be shown again.");
                 writeln!(out, "{secret}")?;
             }

@@ -13,7 +13,8 @@ use crate::monitor;
 use crate::nodes::state::{LinkState, Phase};
 use crate::nodes::{Greeting, enrolled, hold, install, lease, remote, shell, transport};
 use crate::store::Journal;
-use crate::system::{System, clock, terminal};
+use crate::system::terminal::{self, Answer};
+use crate::system::{System, clock};
 
 /// Show the agents of other machines and containers here.
 #[derive(clap::Subcommand)]
@@ -135,7 +136,7 @@ fn offer_to_install(node: &enrolled::Node, platform: &str, why: &str, yes: bool)
     if !yes {
         ensure!(io::stdin().is_terminal(), "{why}. With --yes, this will {offer}");
         eprint!("{}: {why}.\nShall I {offer}? [y/N] ", node.name);
-        ensure!(terminal::read_yes(false)? == Some(true), "nothing was installed");
+        ensure!(terminal::read_answer(Answer::No)? == Answer::Yes, "nothing was installed");
     }
 
     eprintln!("Copying zellij-subagents {version} to {}…", node.name);

@@ -7,7 +7,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::config::Config;
-use crate::system::{System, terminal};
+use crate::system::System;
+use crate::system::terminal::{self, Answer};
 use crate::zellij::launch;
 
 /// Start Zellij with the sidebar, changing none of your own files.
@@ -38,5 +39,5 @@ fn ask(cache: &Path) -> Result<bool> {
          and bind its keys. Zellij remembers that in\n  {}\nAllow? [Y/n] ",
         cache.display()
     );
-    Ok(terminal::read_yes(true)? == Some(true))
+    Ok(terminal::read_answer(Answer::Yes)? == Answer::Yes)
 }

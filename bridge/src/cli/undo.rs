@@ -17,7 +17,8 @@ use crate::control::access::{self, Access};
 use crate::control::undo::{self, Wanted};
 use crate::monitor;
 use crate::store::HistoryStore;
-use crate::system::{System, terminal};
+use crate::system::System;
+use crate::system::terminal::{self, Answer};
 
 /// Take an agent's edits out of the working files, and leave everyone else's.
 ///
@@ -145,7 +146,7 @@ fn confirm(plan: &Plan, agents: &[Agent]) -> Result<()> {
     };
     let descendants = if agents.len() > 1 { " and its descendants" } else { "" };
     eprint!("{verb} the edits of {}{descendants}? [y/N] ", agents[0].name);
-    ensure!(terminal::read_yes(false)? == Some(true), "nothing was changed");
+    ensure!(terminal::read_answer(Answer::No)? == Answer::Yes, "nothing was changed");
     Ok(())
 }
 

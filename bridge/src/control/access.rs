@@ -15,7 +15,7 @@ pub const KEY_VARIABLE: &str = "ZELLIJ_SUBAGENTS_KEY";
 /// Set by `run` for its command, so that a process that detaches itself still finds its parent.
 pub const PARENT_VARIABLE: &str = "ZELLIJ_SUBAGENTS_PARENT";
 
-/// Those that show that an agent started a command.
+/// The environment variables that show that an agent started a command.
 pub fn agent_variables() -> impl Iterator<Item = &'static str> {
     let own = subagents_harness::ALL.iter().flat_map(|adapter| adapter.variables).copied();
     ["AI_AGENT"].into_iter().chain(own).chain([PARENT_VARIABLE])
@@ -45,7 +45,7 @@ pub fn presented_key() -> Option<String> {
     env::var(KEY_VARIABLE).ok().filter(|key| !key.trim().is_empty())
 }
 
-/// Returns who it is, for the record.
+/// Checks a key. Returns who is acting, for the journal.
 pub fn by_key(system: System, presented: Option<&str>, needed: Access) -> Result<String> {
     let word = needed.as_str();
     let Some(presented) = presented else {
@@ -55,58 +55,70 @@ pub fn by_key(system: System, presented: Option<&str>, needed: Access) -> Result
              {KEY_VARIABLE} to a key from `zellij-subagents key add --access {word}`"
         );
     };
-    let unknown = || format!("refused: {KEY_VARIABLE} is not a key, or was revoked");
-    let keys::Key { name, access, .. } = keys::find(system, presented)?.with_context(unknown)?;
-    let has = format!("the key `{name}` has view access");
-    ensure!(access >= needed, "refused: this needs {word} access, and {has}");
+    let keys::Key { name, access, .. } = keys::find(system, presented)?
+        .with_context(|| format!("refused: {KEY_VARIABLE} is not a key, or was revoked"))?;
+    ensure!(
+        access >= needed,
+        "refused: this needs {word} access, and the key `{name}` has view access"
+    );
     Ok(format!("key {name}"))
 }
 
-/// For a command that moves the view or acts. Returns who it is, for the record. A key that an
+/// For a command that moves the view or acts. Returns who is acting, for the journal. A key that an
 /// agent has inherited from its shell does not count.
 pub fn require(system: System, needed: Access, agents: &[Agent]) -> Result<String> {
     let key = presented_key();
     if key.is_none() && io::stdin().is_terminal() {
-        return require_person(agents).map(|()| "a person at a terminal".to_owned());
+        require_person(agents)?;
+        return Ok("a person at a terminal".to_owned());
     }
     let who = by_key(system, key.as_deref(), needed)?;
     refuse_agents(agents)?;
     Ok(who)
 }
 
-/// For making keys, and for doing without one.
+/// For managing keys, and for acting without a key.
 pub fn require_person(agents: &[Agent]) -> Result<()> {
     refuse_agents(agents)?;
     ensure!(
         io::stdin().is_terminal(),
         "refused: keys are managed by a person at a terminal, and stdin is not one"
     );
+
     let here = pane::here();
-    let is_here = |agent: &&Agent| {
-        agent.is_local() && (&agent.origin.session, agent.pane) == (&here.session, here.pane)
-    };
-    match agents.iter().filter(|agent| agent.is_live() && agent.pane.is_some()).find(is_here) {
-        Some(agent) => bail!(
+    for agent in agents.iter().filter(|agent| agent.is_live() && agent.is_local()) {
+        let is_here =
+            agent.pane.is_some() && agent.pane == here.pane && agent.origin.session == here.session;
+        ensure!(
+            !is_here,
             "refused: {} runs in this pane, and an agent has report access only. Use another pane",
             agent.name
-        ),
-        None => Ok(()),
+        );
     }
+    Ok(())
 }
 
 pub fn refuse_agents(agents: &[Agent]) -> Result<()> {
-    let by_process = || {
-        process::ancestors().find_map(|info| {
-            let reported = agents.iter().find(|agent| agent.process == Some(info.identity()));
-            let known =
-                || subagents_harness::ALL.iter().find(|adapter| info.runs_any(adapter.programs));
-            reported.map(|agent| agent.name.clone()).or_else(|| Some(known()?.title.to_owned()))
-        })
+    let who = match agent_variables().find(|name| env::var_os(name).is_some()) {
+        Some(variable) => Some(format!("{variable} shows that one")),
+        None => agent_above(agents),
     };
-    let variable = agent_variables().find(|name| env::var_os(name).is_some());
-    let Some(who) = variable.map(|name| format!("{name} shows that one")).or_else(by_process)
-    else {
-        return Ok(());
-    };
-    bail!("refused: an agent has report access only, and {who} ran this command")
+    if let Some(who) = who {
+        bail!("refused: an agent has report access only, and {who} ran this command");
+    }
+    Ok(())
+}
+
+/// The name of the nearest agent or harness among this process's ancestors.
+fn agent_above(agents: &[Agent]) -> Option<String> {
+    for info in process::ancestors() {
+        if let Some(agent) = agents.iter().find(|agent| agent.process == Some(info.identity())) {
+            return Some(agent.name.clone());
+        }
+        let mut adapters = subagents_harness::ALL.iter();
+        if let Some(adapter) = adapters.find(|adapter| info.runs_any(adapter.programs)) {
+            return Some(adapter.title.to_owned());
+        }
+    }
+    None
 }

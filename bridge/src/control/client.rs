@@ -49,7 +49,7 @@ pub fn ask(server: &Server, request: RelayMessage, key: Option<String>) -> io::R
     Ok(serde_json::from_str(&ask_raw(server, request, key)?)?)
 }
 
-/// The relay's word that nobody looks at a pane. It ends with the connection.
+/// The relay's promise that nobody looks at a pane. It holds until the connection closes.
 pub struct Hold(BufReader<UnixStream>);
 
 impl Hold {
@@ -58,7 +58,10 @@ impl Hold {
         let mut replies = send(server, RelayMessage::Hold(pane), None).ok()?;
         let reply = serde_json::from_str(&first_reply(&mut replies).ok()?).ok()?;
         socket::set_read_timeout(replies.get_ref(), None).ok()?;
-        matches!(reply, Reply::Done(_)).then_some(Self(replies))
+        match reply {
+            Reply::Done(_) => Some(Self(replies)),
+            _ => None,
+        }
     }
 
     pub fn wait_for_end(mut self) {

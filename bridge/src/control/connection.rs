@@ -1,6 +1,6 @@
 //! Which orders an agent can take now. That depends on its connection, not on its harness's name.
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use subagents_core::event::Connection;
 use subagents_core::tree::{self, Agent};
 use subagents_harness::{Abilities, Adapter, Support};
@@ -15,9 +15,12 @@ pub const OF_RUN: Connection =
 /// What a harness's hooks or extension carry.
 pub fn of_harness(adapter: &Adapter) -> Connection {
     let Abilities { steer, cancel, .. } = adapter.abilities;
-    let cancel_waits = cancel == Support::NextCall;
-    let [steer, cancel] = [steer, cancel].map(|support| support != Support::No);
-    Connection { steer, cancel, cancel_waits, ..Connection::default() }
+    Connection {
+        steer: steer != Support::No,
+        cancel: cancel != Support::No,
+        cancel_waits: cancel == Support::NextCall,
+        ..Connection::default()
+    }
 }
 
 fn of(agent: &Agent) -> Result<Connection> {
@@ -36,7 +39,10 @@ fn of(agent: &Agent) -> Result<Connection> {
 
 /// A script that only names a harness has none of its hooks or extensions.
 pub fn adapter(agent: &Agent) -> Option<&'static Adapter> {
-    subagents_harness::find(&agent.origin.harness).filter(|_| !agent.origin.proxy)
+    if agent.origin.proxy {
+        return None;
+    }
+    subagents_harness::find(&agent.origin.harness)
 }
 
 pub fn can_answer(agent: &Agent) -> Result<()> {
@@ -51,7 +57,8 @@ pub fn can_answer(agent: &Agent) -> Result<()> {
 }
 
 pub fn can_steer(agent: &Agent) -> Result<()> {
-    let (connection, name) = (of(agent)?, &agent.name);
+    let connection = of(agent)?;
+    let name = &agent.name;
     let Connection { command, steer, .. } = connection;
     ensure!(!agent.group, "{name} is a group of agents. Steer one of them.");
     ensure!(!command, "{name} is a headless command, which takes no messages once it runs.");
@@ -66,30 +73,36 @@ pub fn can_cancel(agents: &[Agent]) -> Result<()> {
     if !is_only_a_parent(agent, connection) {
         return can_stop(agent);
     }
-    let below = tree::subtree(agents, agent.id)[1..].iter().filter(|it| it.is_live() && !it.group);
-    let mut refusal = None;
-    for child in below {
+
+    // One descendant that can be stopped is enough.
+    let descendants = &tree::subtree(agents, agent.id)[1..];
+    let mut first_refusal = None;
+    for child in descendants.iter().filter(|child| child.is_live() && !child.group) {
         let Err(why) = can_stop(child) else { return Ok(()) };
-        refusal.get_or_insert(why);
+        first_refusal.get_or_insert(why);
     }
-    let (name, controls) = (&agent.name, own_controls(agent));
-    Err(refusal
-        .unwrap_or_else(|| anyhow!("{name} has no subagent at work. To stop it, use {controls}.")))
+    if let Some(why) = first_refusal {
+        return Err(why);
+    }
+    bail!("{} has no subagent at work. To stop it, use {}.", agent.name, own_controls(agent))
 }
 
 fn is_only_a_parent(agent: &Agent, connection: Connection) -> bool {
-    agent.group || agent.source_id.is_none() && !connection.command
+    agent.group || (agent.source_id.is_none() && !connection.command)
 }
 
 /// Whether a cancel would reach this agent itself.
 pub fn can_stop(agent: &Agent) -> Result<()> {
-    let (connection, name) = (of(agent)?, &agent.name);
+    let connection = of(agent)?;
+    let name = &agent.name;
+    let is_child = agent.source_id.is_some();
     ensure!(!agent.group, "{name} is a group of agents.");
-    match (connection.command, agent.source_id.is_some()) {
-        (true, true) => bail!("{name} is inside a headless command; cancel that as a whole."),
-        (false, false) => bail!("{name} is a main agent. Use {}.", own_controls(agent)),
-        _ => carries(agent, connection, "cancel", connection.cancel),
+    if connection.command {
+        ensure!(!is_child, "{name} is inside a headless command; cancel that as a whole.");
+    } else {
+        ensure!(is_child, "{name} is a main agent. Use {}.", own_controls(agent));
     }
+    carries(agent, connection, "cancel", connection.cancel)
 }
 
 /// Whether a cancel leaves the call that runs now alone, and denies the next.
@@ -113,11 +126,12 @@ pub fn can(agents: &[Agent]) -> Vec<&'static str> {
         ("steer", can_steer(agent)),
         ("cancel", can_cancel(agents)),
     ];
-    checks.into_iter().filter_map(|(order, check)| check.is_ok().then_some(order)).collect()
+    checks.into_iter().filter(|(_, check)| check.is_ok()).map(|(order, _)| order).collect()
 }
 
 fn carries(agent: &Agent, connection: Connection, verb: &str, is_able: bool) -> Result<()> {
-    let (name, controls) = (&agent.name, own_controls(agent));
+    let name = &agent.name;
+    let controls = own_controls(agent);
     let title = adapter(agent).map_or("Its reporter", |adapter| adapter.title);
     ensure!(is_able, "{title} offers no way to {verb} {name} from outside. Use {controls}.");
     let is_gone = connection.process.is_some_and(process::is_gone);
@@ -127,5 +141,5 @@ fn carries(agent: &Agent, connection: Connection, verb: &str, is_able: bool) -> 
 
 pub fn own_controls(agent: &Agent) -> &'static str {
     subagents_harness::find(&agent.origin.harness)
-        .map_or("the program's own controls in its pane", |it| it.own_controls)
+        .map_or("the program's own controls in its pane", |adapter| adapter.own_controls)
 }

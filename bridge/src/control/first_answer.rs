@@ -14,12 +14,13 @@ use crate::system::{System, files};
 /// Long enough that every answer which saw the request open has had its turn.
 const KEPT_FOR: Duration = Duration::from_secs(3600);
 
-/// Runs `deliver`, unless another answer has reached this request. `word` says what the answer is.
+/// Runs `deliver`, unless another answer has reached this request. Whoever answers later is told
+/// `yes_or_no`.
 pub fn deliver_unless_answered(
     system: System,
     agent: AgentId,
     asked: &Asked,
-    word: &str,
+    yes_or_no: &str,
     deliver: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let folder = system.paths.control().join("answers");
@@ -37,6 +38,6 @@ pub fn deliver_unless_answered(
     );
     deliver()?;
     // The agent has the answer now, so a failure to note it must not read as a refusal.
-    let _ = file.write_all(word.as_bytes());
+    let _ = file.write_all(yes_or_no.as_bytes());
     Ok(())
 }

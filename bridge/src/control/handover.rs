@@ -35,7 +35,7 @@ impl Handover {
         }
     }
 
-    /// The extension has gone.
+    /// For when the extension has gone.
     pub fn expire_all(&self) {
         for envelope in std::mem::take(&mut *self.open.lock()).into_values() {
             mailbox::confirm(self.system, envelope, &Receipt::Expired);

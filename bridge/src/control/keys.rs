@@ -40,15 +40,20 @@ pub fn find(system: System, secret: &str) -> Result<Option<Key>> {
     Ok(list(system)?.into_iter().find(|key| key.sha256 == sha256))
 }
 
-/// Returns the new key's name and its secret, which is never seen again.
-pub fn add(system: System, name: Option<String>, access: Access) -> Result<(String, String)> {
+pub struct NewKey {
+    pub name: String,
+    /// It is not stored, so it cannot be shown again.
+    pub secret: String,
+}
+
+pub fn add(system: System, name: Option<String>, access: Access) -> Result<NewKey> {
     let secret = format!("zsk_{}", random::text()? + &random::text()?);
     let sha256 = hash(&secret);
     let name = name.unwrap_or_else(|| format!("{}-{}", access.as_str(), &sha256[..6]));
     FILE.change(system, |Keys { keys }| {
         ensure!(keys.iter().all(|key| key.name != name), "there is a key called `{name}` already");
         keys.push(Key { name: name.clone(), access, created_at: system.now(), sha256 });
-        Ok((name, secret))
+        Ok(NewKey { name, secret })
     })
 }
 
@@ -68,7 +73,7 @@ pub fn issue_pass(system: System) -> Result<String> {
     Ok(secret)
 }
 
-/// Whether this is a pass. It is one no longer.
+/// Uses up a secret from `issue_pass`. Returns whether it was valid.
 pub fn use_pass(system: System, secret: &str) -> bool {
     files::remove_older(&passes(system), PASS_LASTS);
     fs::remove_file(passes(system).join(hash(secret))).is_ok()

@@ -1,5 +1,5 @@
 //! Orders on their way to an agent, one file each. Only code that has passed the access check posts
-//! one. The agent's connection (a hook, an extension, `run` or a node's link) takes it.
+//! an order. The agent's connection (a hook, an extension, `run` or a node's link) takes it.
 
 use std::cell::LazyCell;
 use std::fs;
@@ -32,10 +32,11 @@ pub struct Envelope {
     pub agent: Option<String>,
     #[serde(flatten, with = "Tagged")]
     pub order: Order,
-    /// The agent's last event when the order was given. If it ends after that, the order expires.
+    /// The time of the agent's last event when the order was given. If the agent ends after that,
+    /// the order expires.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen: Option<Time>,
-    /// With a cancel, what the parent's model is to be told. None if it is cancelled too.
+    /// With a cancel, what the parent's model is to be told. None if the parent is cancelled too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub notice: Option<String>,
     /// The harness's id for that parent; none for the main agent.
@@ -73,12 +74,11 @@ pub enum Receipt {
 
 impl Envelope {
     pub fn new(system: System, to: &Origin, agent: Option<&str>, order: Order) -> Self {
-        let (to, agent) = (to.clone(), agent.map(str::to_owned));
         Self {
             v: VERSION,
             at: system.now(),
-            to,
-            agent,
+            to: to.clone(),
+            agent: agent.map(str::to_owned),
             order,
             seen: None,
             notice: None,
@@ -86,14 +86,14 @@ impl Envelope {
         }
     }
 
-    /// An order is for one run of an agent, and must not reach it once it is resumed.
+    /// An order is for one run of an agent, and must not reach the agent once that is resumed.
     fn is_for_an_ended_run(&self, registry: &Registry) -> bool {
         let id = self.to.id(self.agent.as_deref());
         self.order != Order::Navigate
             && registry.has_ended_since(&self.to, id, self.seen.unwrap_or(self.at))
     }
 
-    /// No other order has it.
+    /// The name of the order's file, which no other order has.
     pub fn name(&self) -> String {
         let Self { to, at, agent, .. } = self;
         format!("{}.{}.{}", to.id(None), at.0, to.id(agent.as_deref()))
@@ -109,7 +109,7 @@ pub fn folder(system: System) -> PathBuf {
     system.paths.control().join("orders")
 }
 
-/// Gives the order's file, for `await_receipt`.
+/// Returns the path of the order's file, for `await_receipt`.
 pub fn post(system: System, envelope: &Envelope) -> io::Result<PathBuf> {
     settle(system, None, |envelope| envelope.has_expired(system.now()), &Receipt::Expired);
     files::remove_older(&folder(system), EXPIRES_AFTER);
@@ -144,15 +144,19 @@ pub fn take(
     agent: Option<&str>,
     wanted: impl Fn(&Order) -> bool,
 ) -> Vec<Envelope> {
-    take_any(system, Some(to.id(None)), |it| it.agent.as_deref() == agent && wanted(&it.order))
+    take_any(system, Some(to.id(None)), |envelope| {
+        envelope.agent.as_deref() == agent && wanted(&envelope.order)
+    })
 }
 
-/// Whether a cancel waits for this run of a child. It is not taken.
+/// Whether a cancel waits for this run of a child. The cancel stays in the mailbox.
 pub fn has_cancel(system: System, to: &Origin, child: Option<&str>) -> bool {
-    read(system, Some(to.id(None))).iter().any(|(_, it)| {
-        (&it.order, it.agent.as_deref()) == (&Order::Cancel, child)
-            && !it.has_expired(system.now())
-            && !LiveRegistry::load(system).is_ok_and(|now| it.is_for_an_ended_run(&now.registry))
+    read(system, Some(to.id(None))).iter().any(|(_, envelope)| {
+        envelope.order == Order::Cancel
+            && envelope.agent.as_deref() == child
+            && !envelope.has_expired(system.now())
+            && !LiveRegistry::load(system)
+                .is_ok_and(|live| envelope.is_for_an_ended_run(&live.registry))
     })
 }
 
@@ -174,23 +178,31 @@ fn claim(
 ) -> Vec<Envelope> {
     // Most hooks find no order, and then read nothing else.
     let live = LazyCell::new(|| LiveRegistry::load(system).ok());
-    let is_stale = |it: &Envelope| {
-        it.has_expired(system.now())
-            || live.as_ref().is_some_and(|live| it.is_for_an_ended_run(&live.registry))
-    };
-    let due = read(system, root).into_iter().filter(|(_, envelope)| wanted(envelope));
-    let take = |(path, envelope): (PathBuf, Envelope)| match is_stale(&envelope) {
-        true => end(system, &path, envelope, &Receipt::Expired).and(None),
-        false => remove(&path).ok().map(|()| envelope),
-    };
-    due.filter_map(take).collect()
+    let mut claimed = Vec::new();
+    for (path, envelope) in read(system, root) {
+        if !wanted(&envelope) {
+            continue;
+        }
+        let is_stale = envelope.has_expired(system.now())
+            || live.as_ref().is_some_and(|live| envelope.is_for_an_ended_run(&live.registry));
+        if is_stale {
+            end(system, &path, envelope, &Receipt::Expired);
+        } else if remove(&path).is_ok() {
+            claimed.push(envelope);
+        }
+    }
+    claimed
 }
 
 /// The orders that still wait for the agents which these events end can never be delivered.
 pub fn expire_for_ended(system: System, events: &[Event]) {
     for event in events.iter().filter(|event| matches!(event.fact, Fact::End { .. })) {
-        let is_for_it = |it: &Envelope| it.agent == event.agent && it.at <= event.at;
-        settle(system, Some(event.from.id(None)), is_for_it, &Receipt::Expired);
+        settle(
+            system,
+            Some(event.from.id(None)),
+            |envelope| envelope.agent == event.agent && envelope.at <= event.at,
+            &Receipt::Expired,
+        );
     }
 }
 
@@ -209,22 +221,23 @@ pub fn settle(
 /// Ends an order from `hand_each`.
 pub fn confirm(system: System, envelope: Envelope, receipt: &Receipt) {
     let handed = handed_path(&folder(system).join(envelope.name()));
-    if let Some(Envelope { order: Order::Steer { .. }, to, agent, .. }) =
-        end(system, &handed, envelope, receipt).filter(|_| *receipt == Receipt::Delivered)
-    {
+    let Some(Envelope { order, to, agent, .. }) = end(system, &handed, envelope, receipt) else {
+        return;
+    };
+    if matches!(order, Order::Steer { .. }) && *receipt == Receipt::Delivered {
         let action = Action { verb: Verb::Delivered, by: to.harness.clone(), text: None };
         let _ = Journal::new(system).note(&to, agent, Fact::Action(action));
     }
 }
 
-/// None if another process was first.
+/// Removes an order's file, and records a failure. None if another process removed the file first.
 fn end(system: System, path: &Path, envelope: Envelope, receipt: &Receipt) -> Option<Envelope> {
     let failure = match receipt {
+        _ if envelope.order == Order::Navigate => None,
         Receipt::Refused(why) => Some((Verb::Refused, Some(why.clone()))),
         Receipt::Expired => Some((Verb::Expired, None)),
         Receipt::Delivered => None,
     };
-    let failure = failure.filter(|_| envelope.order != Order::Navigate);
     if failure.is_some() {
         let _ = files::write_json(&receipt_path(&path.with_file_name(envelope.name())), receipt);
     }
@@ -236,33 +249,49 @@ fn end(system: System, path: &Path, envelope: Envelope, receipt: &Receipt) -> Op
     Some(envelope)
 }
 
-/// Every order that is still good, oldest first. None is taken.
+/// Every order that has not expired, oldest first. They stay in the mailbox.
 pub fn waiting(system: System) -> Vec<Envelope> {
     let all = read(system, None).into_iter().map(|(_, envelope)| envelope);
     all.filter(|envelope| !envelope.has_expired(system.now())).collect()
 }
 
 fn read(system: System, root: Option<AgentId>) -> Vec<(PathBuf, Envelope)> {
-    let open = |entry: fs::DirEntry| {
-        let addressee = entry.file_name().to_str()?.split('.').next()?.parse().ok()?;
-        root.is_none_or(|root| root == addressee).then_some(())?;
-        let envelope: Envelope = files::read_json(&entry.path())?;
-        (envelope.v == VERSION).then(|| (entry.path(), envelope))
-    };
-    let entries = fs::read_dir(folder(system)).into_iter().flatten().flatten();
-    let mut envelopes: Vec<_> = entries.filter_map(open).collect();
+    let Ok(entries) = fs::read_dir(folder(system)) else { return Vec::new() };
+    let mut envelopes = Vec::new();
+    for entry in entries.flatten() {
+        let Some(addressee) = addressee(&entry) else { continue };
+        if root.is_some_and(|root| root != addressee) {
+            continue;
+        }
+        let path = entry.path();
+        if let Some(envelope) = files::read_json::<Envelope>(&path)
+            && envelope.v == VERSION
+        {
+            envelopes.push((path, envelope));
+        }
+    }
     envelopes.sort_by_key(|(_, envelope)| envelope.at);
     envelopes
 }
 
-/// Hands each wanted order for `root`, or for any, to `deliver`, on a thread that lasts as long as we do.
+/// The main agent whose id begins the name of an order's file.
+fn addressee(file: &fs::DirEntry) -> Option<AgentId> {
+    file.file_name().to_str()?.split('.').next()?.parse().ok()
+}
+
+/// Hands each wanted order for `root`, or for any agent, to `deliver`. That happens on a thread that
+/// lasts as long as this process.
 pub fn on_each(
     system: System,
     root: Option<AgentId>,
     wanted: impl Fn(&Envelope) -> bool + Send + 'static,
     deliver: impl Fn(Envelope) + Send + 'static,
 ) {
-    on_change(system, move || take_any(system, root, &wanted).into_iter().for_each(&deliver));
+    on_change(system, move || {
+        for envelope in take_any(system, root, &wanted) {
+            deliver(envelope);
+        }
+    });
 }
 
 /// As `on_each`, but an order has not ended until `confirm` says how.
@@ -272,16 +301,23 @@ pub fn hand_each(
     wanted: impl Fn(&Envelope) -> bool + Send + 'static,
     hand: impl Fn(Envelope) + Send + 'static,
 ) {
-    let set_aside = |path: &Path| fs::rename(path, handed_path(path));
-    on_change(system, move || claim(system, root, &wanted, set_aside).into_iter().for_each(&hand));
+    on_change(system, move || {
+        for envelope in claim(system, root, &wanted, |path| fs::rename(path, handed_path(path))) {
+            hand(envelope);
+        }
+    });
 }
 
+/// Calls `look` at once, and then whenever the mailbox changes.
 fn on_change(system: System, look: impl Fn() + Send + 'static) {
     std::thread::spawn(move || {
         let (mut watcher, woken) = FileWatcher::with_channel();
-        for () in [()].into_iter().chain(woken) {
+        loop {
             watcher.watch([folder(system)]);
             look();
+            if woken.recv().is_err() {
+                return;
+            }
         }
     });
 }

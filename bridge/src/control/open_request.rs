@@ -45,18 +45,23 @@ impl OpenRequest {
         let caller = process::ancestors().next().map(|info| info.identity());
         if let Some(caller) = caller {
             let wake = wake.clone();
-            std::thread::spawn(move || (process::wait_for_end(caller), wake.send(())));
+            std::thread::spawn(move || {
+                process::wait_for_end(caller);
+                let _ = wake.send(());
+            });
         }
-        let let_go = Arc::new(AtomicBool::new(false));
+        let hold_ended = Arc::new(AtomicBool::new(false));
         if let Some(hold) = hold {
-            let (wake, let_go) = (wake.clone(), let_go.clone());
+            let wake = wake.clone();
+            let hold_ended = hold_ended.clone();
             std::thread::spawn(move || {
                 hold.wait_for_end();
-                let_go.store(true, Ordering::SeqCst);
-                wake.send(())
+                hold_ended.store(true, Ordering::SeqCst);
+                let _ = wake.send(());
             });
         }
         let mut watcher = FileWatcher::new(move |_| _ = wake.try_send(()));
+
         self.record(Fact::Question(Question { answerable: true, ..self.question.clone() }))?;
         let mut live = LiveRegistry::load(self.system)?;
         loop {
@@ -71,10 +76,14 @@ impl OpenRequest {
                 let _ = self.record(Fact::Settled { key: self.question.key.clone() });
                 return Ok(Some(answer));
             }
+
             let left =
                 deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
             let is_woken = !left.is_zero() && woken.recv_timeout(left).is_ok();
-            if !is_woken || let_go.load(Ordering::SeqCst) || caller.is_some_and(process::is_gone) {
+            if !is_woken
+                || hold_ended.load(Ordering::SeqCst)
+                || caller.is_some_and(process::is_gone)
+            {
                 return Ok(None);
             }
         }
@@ -90,15 +99,14 @@ impl OpenRequest {
             && registry.is_asking(&self.from, self.id(), &self.question.key)
     }
 
-    /// Takes only the oldest, since whoever gave an answer that is taken is told that it counted.
-    /// A cancel and a node's host each give one without taking turns with the others.
+    /// Takes only the oldest answer, since whoever gave an answer that is taken is told that it
+    /// counted. There can be several: a cancel and a node's host answer without `first_answer`.
     fn take_answer(&self) -> Option<Order> {
         let is_first = Cell::new(true);
-        let is_first_answer = |order: &Order| {
+        let taken = mailbox::take(self.system, &self.from, self.agent.as_deref(), |order| {
             matches!(order, Order::Answer { key, .. } if *key == self.question.key)
                 && is_first.replace(false)
-        };
-        let taken = mailbox::take(self.system, &self.from, self.agent.as_deref(), is_first_answer);
+        });
         taken.into_iter().next().map(|envelope| envelope.order)
     }
 }

@@ -14,8 +14,9 @@ use subagents_core::{AgentId, limits, text};
 use super::connection::{
     adapter, can_answer, can_cancel, can_steer, can_stop, cancel_waits, own_controls,
 };
+use crate::control::first_answer;
 use crate::control::mailbox::{self, Envelope, Receipt};
-use crate::control::{first_answer, stops};
+use crate::control::stops::{self, Interrupt};
 use crate::store::{Journal, requests};
 use crate::system::System;
 
@@ -33,52 +34,81 @@ pub fn send(
 ) -> Result<String> {
     let family = tree::subtree(agents, id);
     let agent = family.first().context("That agent is no longer listed.")?;
-    let note = |verb, text: Option<&str>| note(system, agent, verb, by, text);
     match order {
         Order::Answer { ref key, allow, always, ref chosen, .. } => {
-            can_answer(agent)?;
-            let asked = agent.question.as_ref().filter(|asked| asked.key == *key);
-            let asked = asked.context(
-                "That request has been settled, or is not this agent's; nothing was done.",
-            )?;
-            let choices = requests::choices(system, agent.id, key);
-            check_choice(&choices, allow, always, chosen)?;
-            let word = match (allow, always) {
-                (false, _) => "Denied".to_owned(),
-                (true, true) => "Always allowed".to_owned(),
-                (true, false) if chosen.is_empty() => "Allowed".to_owned(),
-                (true, false) => format!("Answered \"{}\"", text::label(&chosen.join("; "))),
-            };
-            let is_plain = !always && chosen.is_empty();
-            let yes_or_no = if allow { "yes" } else { "no" };
-            first_answer::deliver_unless_answered(system, agent.id, asked, yes_or_no, || {
-                deliver_answer(system, agent, order)
-            })?;
-            let outcome = format!("{word}: {}", asked.text.trim_start_matches("Allow "));
-            let verb = if allow { Verb::Allow } else { Verb::Deny };
-            note(verb, Some(if is_plain { &asked.text } else { &outcome }))?;
-            Ok(outcome)
+            answer(system, agent, &order, &Decision { key, allow, always, chosen }, by)
         }
-        Order::Steer { text } => {
-            can_steer(agent)?;
-            ensure!(!text.trim().is_empty(), "The message is empty.");
-            let most = adapter(agent).map_or(limits::MESSAGE_BYTES, |it| it.steer_bytes);
-            ensure!(text.len() <= most, "The message is longer than {} KiB.", most >> 10);
-            // Recorded first, so that its delivery cannot come before it.
-            note(Verb::Steer, Some(&text))?;
-            post(system, envelope(system, agent, Order::Steer { text }))?;
-            Ok(format!("{} gets the message at its next step.", agent.name))
+        Order::Steer { text } => steer(system, agent, text, by),
+        Order::Navigate => {
+            post(system, envelope(system, agent, order))?;
+            Ok(String::new())
         }
-        Order::Navigate => post(system, envelope(system, agent, order)).map(|_| String::new()),
         Order::Cancel => {
             can_cancel(family)?;
-            let (reached, outcome) = cancel(system, agents, family.iter(), by)?;
-            Ok(match can_stop(agent) {
-                Ok(()) => format!("Cancelling {}{outcome}", agent.name),
-                Err(_) => format!("Cancelling {} of {}{outcome}", subagents(reached), agent.name),
-            })
+            let cancelled = cancel(system, agents, family.iter(), by)?;
+            let whom = if can_stop(agent).is_ok() {
+                agent.name.clone()
+            } else {
+                format!("{} of {}", subagents(cancelled.reached), agent.name)
+            };
+            Ok(cancelled.sentence(&whom))
         }
     }
+}
+
+/// What a person decided, from an `Order::Answer`.
+struct Decision<'a> {
+    key: &'a str,
+    allow: bool,
+    always: bool,
+    chosen: &'a [String],
+}
+
+fn answer(
+    system: System,
+    agent: &Agent,
+    order: &Order,
+    decision: &Decision,
+    by: &str,
+) -> Result<String> {
+    let Decision { key, allow, always, chosen } = *decision;
+    can_answer(agent)?;
+    let asked = agent.question.as_ref().filter(|asked| asked.key == key);
+    let asked = asked
+        .context("That request has been settled, or is not this agent's; nothing was done.")?;
+    check_choice(&requests::choices(system, agent.id, key), decision)?;
+
+    let done = if !allow {
+        "Denied".to_owned()
+    } else if always {
+        "Always allowed".to_owned()
+    } else if chosen.is_empty() {
+        "Allowed".to_owned()
+    } else {
+        format!("Answered \"{}\"", text::label(&chosen.join("; ")))
+    };
+    let outcome = format!("{done}: {}", asked.text.trim_start_matches("Allow "));
+    let noted = if always || !chosen.is_empty() { &outcome } else { &asked.text };
+
+    let yes_or_no = if allow { "yes" } else { "no" };
+    first_answer::deliver_unless_answered(system, agent.id, asked, yes_or_no, || {
+        deliver_answer(system, agent, order.clone())
+    })?;
+    let verb = if allow { Verb::Allow } else { Verb::Deny };
+    note(system, agent, verb, by, Some(noted))?;
+    Ok(outcome)
+}
+
+fn steer(system: System, agent: &Agent, text: String, by: &str) -> Result<String> {
+    can_steer(agent)?;
+    ensure!(!text.trim().is_empty(), "The message is empty.");
+    let most = adapter(agent).map_or(limits::MESSAGE_BYTES, |adapter| adapter.steer_bytes);
+    ensure!(text.len() <= most, "The message is longer than {} KiB.", most >> 10);
+
+    // The order is noted first, so that the note of its delivery cannot come before it.
+    note(system, agent, Verb::Steer, by, Some(&text))?;
+    post(system, envelope(system, agent, Order::Steer { text }))?;
+    Ok(format!("{} gets the message at its next step.", agent.name))
 }
 
 fn deliver_answer(system: System, agent: &Agent, answer: Order) -> Result<()> {
@@ -100,70 +130,113 @@ pub fn cancel_all(
     by: &str,
 ) -> Result<String> {
     let families = agents.chunk_by(|_, next| next.depth > 0).filter(|family| is_wanted(&family[0]));
-    let (reached, outcome) = cancel(system, agents, families.flat_map(|family| &family[1..]), by)?;
-    ensure!(reached > 0, "No subagent at work can be cancelled from here; nothing was done.");
-    Ok(format!("Cancelling {}{outcome}", subagents(reached)))
+    let cancelled = cancel(system, agents, families.flat_map(|family| &family[1..]), by)?;
+    ensure!(
+        cancelled.reached > 0,
+        "No subagent at work can be cancelled from here; nothing was done."
+    );
+    Ok(cancelled.sentence(&subagents(cancelled.reached)))
 }
 
 fn subagents(count: usize) -> String {
     text::plural(count, "subagent")
 }
 
-/// Gives how many were reached, and the end of a sentence that says what else a person must know.
+/// What came of a cancel. The counts are of agents.
+struct Cancelled {
+    reached: usize,
+    unreached: usize,
+    /// Some agent is stopped only when its next call is denied.
+    waits: bool,
+}
+
+impl Cancelled {
+    fn sentence(&self, whom: &str) -> String {
+        let mut sentence = format!("Cancelling {whom}");
+        if self.waits {
+            sentence += " by denying the next call";
+        }
+        if self.unreached > 0 {
+            sentence += &format!("; {} more cannot be cancelled from here", self.unreached);
+        }
+        sentence + "."
+    }
+}
+
 fn cancel<'a>(
     system: System,
     agents: &[Agent],
     wanted: impl Iterator<Item = &'a Agent>,
     by: &str,
-) -> Result<(usize, String)> {
-    let is_child =
-        |it: &&Agent| it.is_live() && !it.group && (it.depth > 0 || can_stop(it).is_ok());
-    let (reached, unreached): (Vec<_>, Vec<_>) =
-        wanted.filter(is_child).partition(|agent| can_stop(agent).is_ok());
+) -> Result<Cancelled> {
+    let mut reached = Vec::new();
+    let mut unreached = 0;
+    for agent in wanted.filter(|agent| agent.is_live() && !agent.group) {
+        if can_stop(agent).is_ok() {
+            reached.push(agent);
+        } else if agent.depth > 0 {
+            unreached += 1;
+        }
+    }
+
     let stopped: BTreeSet<_> = reached.iter().map(|agent| agent.id).collect();
     let by_id: BTreeMap<_, _> = agents.iter().map(|agent| (agent.id, agent)).collect();
     let mut waits = false;
     // From the top down: a parent would take another step once its child had gone.
-    for agent in &reached {
-        let above = iter::successors(Some(*agent), |it| by_id.get(&it.parent?).copied());
-        let parent = above.skip(1).find(|it| !it.group).filter(|it| !stopped.contains(&it.id));
+    for &agent in &reached {
         note(system, agent, Verb::Cancel, by, None)?;
-        let cancel = Envelope {
-            notice: parent.map(|_| notice(agent, by)),
-            parent: parent.and_then(|parent| parent.source_id.clone()),
-            ..envelope(system, agent, Order::Cancel)
-        };
+        let mut cancel = envelope(system, agent, Order::Cancel);
+        if let Some(parent) = parent_above_groups(agent, &by_id)
+            && !stopped.contains(&parent.id)
+        {
+            cancel.notice = Some(notice(agent, by));
+            cancel.parent.clone_from(&parent.source_id);
+        }
+
         match stops::interrupt(system, agent, &cancel) {
-            Some(true) => continue,
-            Some(false) => waits = true,
-            None => waits |= cancel_waits(agent),
+            Interrupt::Stopped => continue,
+            Interrupt::Failed => waits = true,
+            Interrupt::Unavailable => waits |= cancel_waits(agent),
         }
         post(system, cancel)?;
-        // One that waits on a request has no next step until it is answered.
-        if let Some(asked) = agent.question.as_ref().filter(|asked| asked.answerable) {
+        // An agent that waits on a request has no next step until that is answered.
+        if let Some(asked) = &agent.question
+            && asked.answerable
+        {
             post(system, envelope(system, agent, Order::answer(asked.key.clone(), false, None)))?;
         }
     }
-    let others = format!("; {} more cannot be cancelled from here", unreached.len());
-    let parts =
-        [(waits, " by denying the next call"), (!unreached.is_empty(), &others), (true, ".")];
-    Ok((reached.len(), parts.iter().filter(|it| it.0).map(|it| it.1).collect()))
+    Ok(Cancelled { reached: reached.len(), unreached, waits })
 }
 
-/// What a parent's model is told, lest it take the child's last words for a result.
+fn parent_above_groups<'a>(
+    child: &Agent,
+    by_id: &BTreeMap<AgentId, &'a Agent>,
+) -> Option<&'a Agent> {
+    let mut parent = *by_id.get(&child.parent?)?;
+    while parent.group {
+        parent = by_id.get(&parent.parent?)?;
+    }
+    Some(parent)
+}
+
+/// What a parent's model is told, so that it does not take the child's last words for a result.
 fn notice(child: &Agent, by: &str) -> String {
     let id = child.source_id.as_ref().map(|id| format!(" ({id})")).unwrap_or_default();
     let child = format!("the subagent {:?}{id}", child.name);
-    let what = match by.starts_with(Action::BY_LIMIT) {
-        true => format!("A limit that the user set stopped {child}: it passed {by}"),
-        false => format!("A person, the user, stopped {child} before it finished"),
+    let what = if by.starts_with(Action::BY_LIMIT) {
+        format!("A limit that the user set stopped {child}: it passed {by}")
+    } else {
+        format!("A person, the user, stopped {child} before it finished")
     };
     format!(
         "{what}. It was cancelled, so its work is incomplete and its last message is no result."
     )
 }
 
-fn check_choice(choices: &Choices, allow: bool, always: bool, chosen: &[String]) -> Result<()> {
+/// Checks that an answer chooses only what its request offers.
+fn check_choice(choices: &Choices, decision: &Decision) -> Result<()> {
+    let Decision { allow, always, chosen, .. } = *decision;
     ensure!(!always || choices.always.is_some(), "This request cannot be allowed always.");
     let questions = if allow { &choices.questions[..] } else { &[] };
     let are_options = questions.len() == chosen.len()
@@ -172,15 +245,24 @@ fn check_choice(choices: &Choices, allow: bool, always: bool, chosen: &[String])
     Ok(())
 }
 
-/// The request that an agent waits on, whole: its key, its text and its choices.
-pub fn inspect(system: System, agent: &Agent) -> Result<(String, String, Choices)> {
+/// The whole of the request that an agent waits on.
+pub struct FullRequest {
+    pub key: String,
+    /// If the request cannot be answered from here, the text ends with the reason.
+    pub text: String,
+    pub choices: Choices,
+}
+
+pub fn inspect(system: System, agent: &Agent) -> Result<FullRequest> {
     let Some(asked) = &agent.question else { bail!("{} is not asking anything.", agent.name) };
-    let text = requests::text(system, agent.id, &asked.key).unwrap_or_else(|| asked.text.clone());
-    let (refusal, choices) = match can_answer(agent) {
-        Ok(()) => (String::new(), requests::choices(system, agent.id, &asked.key)),
-        Err(why) => (format!("\n\n{why}"), Choices::default()),
-    };
-    Ok((asked.key.clone(), text + &refusal, choices))
+    let key = asked.key.clone();
+    let text = requests::text(system, agent.id, &key).unwrap_or_else(|| asked.text.clone());
+    Ok(match can_answer(agent) {
+        Ok(()) => FullRequest { choices: requests::choices(system, agent.id, &key), key, text },
+        Err(why) => {
+            FullRequest { key, text: format!("{text}\n\n{why}"), choices: Choices::default() }
+        }
+    })
 }
 
 fn note(system: System, agent: &Agent, verb: Verb, by: &str, text: Option<&str>) -> Result<()> {

@@ -1,4 +1,4 @@
-//! What follows from a cancel that has reached a child, and stopping one through its harness's server.
+//! Stopping a child through its harness's server, and what follows once a cancel has reached it.
 
 use subagents_core::Agent;
 use subagents_core::event::{Connection, Ending, Fact, Origin};
@@ -17,29 +17,42 @@ pub fn ending() -> Fact {
 pub fn tell_parent(system: System, parents_origin: &Origin, cancel: &Envelope) {
     let Some(text) = cancel.notice.clone() else { return };
     let parent = cancel.parent.as_deref();
-    let _ = mailbox::post(
-        system,
-        &Envelope::new(system, parents_origin, parent, Order::Steer { text }),
-    );
+    let steer = Envelope::new(system, parents_origin, parent, Order::Steer { text });
+    let _ = mailbox::post(system, &steer);
 }
 
-/// Whether the server stopped the child. None if there is no such way to it from this machine.
-pub fn interrupt(system: System, child: &Agent, cancel: &Envelope) -> Option<bool> {
-    let adapter = connection::adapter(child)?;
-    let interrupt = adapter.interrupt.filter(|_| child.is_local() && child.source_id.is_some())?;
-    let outcome = interrupt(child, cancel.notice.as_deref().filter(|_| cancel.parent.is_none()));
-    let fact = match outcome {
-        Ok(_) => ending(),
-        Err(_) => {
-            Fact::Connected(Connection { cancel_waits: true, ..connection::of_harness(adapter) })
-        }
+/// What came of asking a harness's server to stop a child.
+#[derive(PartialEq)]
+pub enum Interrupt {
+    Stopped,
+    Failed,
+    /// There is no such way to the child from this machine.
+    Unavailable,
+}
+
+pub fn interrupt(system: System, child: &Agent, cancel: &Envelope) -> Interrupt {
+    let Some(adapter) = connection::adapter(child) else { return Interrupt::Unavailable };
+    let Some(interrupt) = adapter.interrupt else { return Interrupt::Unavailable };
+    if !child.is_local() || child.source_id.is_none() {
+        return Interrupt::Unavailable;
+    }
+
+    let notice_for_main = if cancel.parent.is_none() { cancel.notice.as_deref() } else { None };
+    let Ok(parent_was_told) = interrupt(child, notice_for_main) else {
+        let through_hooks = Connection { cancel_waits: true, ..connection::of_harness(adapter) };
+        record(system, child, cancel, Fact::Connected(through_hooks));
+        return Interrupt::Failed;
     };
-    // Dated before the harness's own record of the end, which does not say who caused it.
+    record(system, child, cancel, ending());
+    if !parent_was_told {
+        tell_parent(system, &child.origin, cancel);
+    }
+    Interrupt::Stopped
+}
+
+fn record(system: System, child: &Agent, cancel: &Envelope, fact: Fact) {
+    // Dated before the end in the harness's transcript, which does not say who caused it.
     let events = [child.event(cancel.at, fact)];
     let _ = Journal::new(system).append(&events);
     mailbox::expire_for_ended(system, &events);
-    if let Ok(false) = outcome {
-        tell_parent(system, &child.origin, cancel);
-    }
-    Some(outcome.is_ok())
 }

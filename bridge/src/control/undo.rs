@@ -33,11 +33,14 @@ pub fn check(agents: &[Agent]) -> Result<()> {
                 "The files of {name} are on the node {node}. Run it there, for the agent {there}."
             );
         }
-        match agent.depth {
-            _ if !agent.is_live() || agent.group || agent.stand_in => {}
-            0 => ensure!(agent.state == State::Idle, "{name} is at work. Let its turn end first."),
-            _ => bail!("{name} is still live. Stop it first: `zellij-subagents cancel {id}`."),
+        if !agent.is_live() || agent.group || agent.stand_in {
+            continue;
         }
+        ensure!(
+            agent.depth == 0,
+            "{name} is still live. Stop it first: `zellij-subagents cancel {id}`."
+        );
+        ensure!(agent.state == State::Idle, "{name} is at work. Let its turn end first.");
     }
     Ok(())
 }
@@ -49,7 +52,7 @@ pub fn plan(
     agents: &[Agent],
     wanted: &Wanted,
 ) -> Result<Plan> {
-    // The note of one that is being written now is no sign of a kill.
+    // Waits for any undo that is being written now, whose note would look like that of a killed one.
     drop(UndoLock::acquire(system, stored)?);
     let unfinished = unfinished::of_agent(system, &stored.history, agents[0].id)?;
     match wanted {
@@ -67,10 +70,10 @@ pub fn carry_out(
     by: &str,
     interrupted: &AtomicBool,
 ) -> Result<String> {
-    // It may have been resumed while a person was deciding.
+    // The agent may have been resumed while a person was deciding.
     let agents = monitor::agents(system)?;
     check(tree::subtree(&agents, agent.id).get(..1).unwrap_or_default())?;
-    let above = stored.history.ancestors(agent)?.into_iter().rfind(|it| !it.group);
+    let parent = stored.history.ancestors(agent)?.into_iter().rfind(|above| !above.group);
     UndoLock::acquire(system, stored)?.write(plan, by, interrupted)?;
 
     let name = &agent.name;
@@ -78,29 +81,41 @@ pub fn carry_out(
     if paths.is_empty() {
         return Ok(format!("No file had to be changed for {name}."));
     }
-    let (verb, done) = match plan.direction {
-        Direction::Undo => ("undid", "Undid"),
-        Direction::Redo => ("put back", "Put back"),
-    };
-    let files = text::plural(paths.len(), "file");
-    let whose = if agent.parent.is_some() {
-        format!("the edits of the subagent {name:?}")
-    } else {
-        "your edits".to_owned()
-    };
-    let listed = paths[..paths.len().min(PATHS_TOLD)].join(", ");
-    let text = format!(
-        "A person, the user, {verb} {whose} in {files}: {listed}. Read them again before you rely on them."
-    );
-    let told = above.as_ref().unwrap_or(agent);
-    let outcome = match orders::send(system, &agents, told.id, Order::Steer { text }, by) {
+
+    let told = parent.as_ref().unwrap_or(agent);
+    let steer = Order::Steer { text: notice(agent, plan.direction, &paths) };
+    let outcome = match orders::send(system, &agents, told.id, steer, by) {
         Ok(_) => format!(" {} is told at its next step.", told.name),
         Err(_) if told.is_live() && !told.stand_in => format!(" {} could not be told.", told.name),
         Err(_) => String::new(),
     };
+
+    let done = match plan.direction {
+        Direction::Undo => "Undid",
+        Direction::Redo => "Put back",
+    };
+    let files = text::plural(paths.len(), "file");
     let earlier = match paths.len() - plan.listing().count() {
         0 => String::new(),
         count => format!(", of which {count} had been written before"),
     };
     Ok(format!("{done} the edits of {name} in {files}{earlier}.{outcome}"))
+}
+
+/// What the agent's parent is told, or the agent itself if it has no parent.
+fn notice(agent: &Agent, direction: Direction, paths: &[String]) -> String {
+    let verb = match direction {
+        Direction::Undo => "undid",
+        Direction::Redo => "put back",
+    };
+    let whose = if agent.parent.is_some() {
+        format!("the edits of the subagent {:?}", agent.name)
+    } else {
+        "your edits".to_owned()
+    };
+    let files = text::plural(paths.len(), "file");
+    let listed = paths[..paths.len().min(PATHS_TOLD)].join(", ");
+    format!(
+        "A person, the user, {verb} {whose} in {files}: {listed}. Read them again before you rely on them."
+    )
 }

@@ -85,7 +85,7 @@ pub fn play(system: System, tab: &str) -> Result<()> {
     println!("{WELCOME}");
     let session =
         SESSIONS.iter().find(|session| session.tab == tab).context("the tab has no session")?;
-    let from = pane::origin("demo", tab, false);
+    let from = pane::origin("demo", tab);
     let player = Player { system, from, project: system.paths.state.join(tab) };
 
     player.start(session)?;

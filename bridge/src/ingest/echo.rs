@@ -8,14 +8,14 @@ use crate::store::Journal;
 use crate::system::System;
 use crate::zellij::pane;
 
-/// Records the payload if it is a test event. Says whether it was.
+/// Records the payload if it is a test event. Returns whether it was.
 pub fn record_if_test(system: System, harness: &str, payload: &[u8]) -> Result<bool> {
     if !payload.starts_with(Origin::TEST_PREFIX.as_bytes()) {
         return Ok(false);
     }
     let root = String::from_utf8_lossy(payload);
     check_id(&root)?;
-    let from = pane::origin(harness, root.trim(), true);
+    let from = pane::proxy_origin(harness, root.trim());
     Journal::new(system).note(&from, None, Fact::Describe(About::default()))?;
     Ok(true)
 }

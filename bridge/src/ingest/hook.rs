@@ -118,7 +118,7 @@ fn harness_arguments(adapter: &Adapter) -> Vec<String> {
 /// A conversation's agents in this pane, with the children that outlived an earlier conversation.
 fn known_agents(system: System, harness: &str, root: &str) -> Vec<Agent> {
     let Ok(live) = LiveRegistry::load(system) else { return Vec::new() };
-    let in_pane = live.registry.group(GroupId::of(&pane::origin(harness, root, false)));
+    let in_pane = live.registry.group(GroupId::of(&pane::origin(harness, root)));
 
     let mut known = Vec::new();
     for agent in &in_pane {
@@ -191,5 +191,5 @@ fn identify(system: System, adapter: &Adapter, report: &mut HookReport) -> Ident
     if let Some(connection) = report.connection {
         report.facts.push(None, Fact::Connected(connection));
     }
-    Identity::of(system, pane::origin(adapter.name, &report.root, false), hints)
+    Identity::of(system, pane::origin(adapter.name, &report.root), hints)
 }

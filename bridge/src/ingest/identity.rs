@@ -1,7 +1,7 @@
 //! Which agent a conversation is. It keeps its ids when it is resumed in another pane, and its
 //! background children keep theirs when it is cleared.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -23,7 +23,8 @@ const KEPT: Duration = Duration::from_secs(30 * 86_400);
 #[serde(default)]
 struct Conversation {
     v: u32,
-    /// Where it is open: first its own agent, then copies opened in other panes while that was live.
+    /// Where the conversation is open: first its own agent, then the copies that were opened in
+    /// other panes while that agent was live.
     origins: Vec<Origin>,
     /// If a daemon runs it, the pane that the daemon's environment names.
     daemon: Option<Origin>,
@@ -36,7 +37,7 @@ struct Conversation {
 pub struct Hints {
     /// The harness's process was looked at, so no `client` means that no daemon names one.
     pub located: bool,
-    /// The pane that has it open, where a daemon runs it.
+    /// The pane that has the conversation open, where a daemon runs it.
     pub client: Option<Origin>,
     pub follows_clear: bool,
 }
@@ -58,29 +59,23 @@ impl Identity {
     pub fn of(system: System, here: Origin, hints: Hints) -> Self {
         let hash = fingerprint(&[here.harness.as_bytes(), here.root.as_bytes()]);
         let path = folder(system).join(format!("{hash:016x}"));
-        let stored = files::read_json(&path);
-        let mut known = stored.filter(|it: &Conversation| it.v == VERSION).unwrap_or_default();
-        let from_daemon = known.daemon.as_ref().is_some_and(|it| is_same_pane(it, &here));
-        let found = match &hints.client {
-            Some(client) => {
-                known.origins.first().filter(|it| from_daemon && is_same_pane(it, client))
-            }
-            None if from_daemon => known.origins.first().filter(|_| !hints.located),
-            None => known.origins.iter().find(|known| is_same_pane(known, &here)),
-        };
-        if let Some(main) = found.cloned() {
+        let stored = files::read_json::<Conversation>(&path);
+        let mut known = stored.filter(|stored| stored.v == VERSION).unwrap_or_default();
+        if let Some(main) = known.find(&here, &hints).cloned() {
             return Self { main, inherited: known.inherited, pending: Vec::new() };
         }
+
         let agents =
             LiveRegistry::load(system).map(|live| live.registry.tree()).unwrap_or_default();
         // A daemon's reports of one conversation cannot be told apart, so it is never two agents.
-        let is_single = from_daemon || hints.client.is_some();
+        let is_single = known.is_daemons_pane(&here) || hints.client.is_some();
         known.daemon = hints.client.is_some().then(|| here.clone());
         let (main, mut pending) =
             known.join(system, hints.client.unwrap_or(here), is_single, &agents);
         if hints.follows_clear {
             pending.extend(known.inherit(&main, &agents));
         }
+
         known.v = VERSION;
         // Without the file, the next report searches again.
         let _ = files::write_json(&path, &known);
@@ -110,7 +105,26 @@ impl Identity {
 }
 
 impl Conversation {
-    /// Finds the origin for a pane that has not reported it before.
+    fn is_daemons_pane(&self, here: &Origin) -> bool {
+        self.daemon.as_ref().is_some_and(|daemon| is_same_pane(daemon, here))
+    }
+
+    /// The origin of a report from a pane that has reported this conversation before.
+    fn find(&self, here: &Origin, hints: &Hints) -> Option<&Origin> {
+        let from_daemon = self.is_daemons_pane(here);
+        match &hints.client {
+            Some(client) if from_daemon => {
+                self.origins.first().filter(|first| is_same_pane(first, client))
+            }
+            Some(_) => None,
+            None if from_daemon && hints.located => None,
+            None if from_daemon => self.origins.first(),
+            None => self.origins.iter().find(|known| is_same_pane(known, here)),
+        }
+    }
+
+    /// Finds the origin for a pane that has not reported this conversation before. Also returns what
+    /// the journal must be told first.
     fn join(
         &mut self,
         system: System,
@@ -119,7 +133,7 @@ impl Conversation {
         agents: &[Agent],
     ) -> (Origin, Vec<(Origin, Fact)>) {
         if self.origins.is_empty() {
-            self.origins = on_record(system, &here, agents);
+            self.origins = known_origins(system, &here, agents);
         }
         if is_single {
             self.origins.truncate(1);
@@ -131,25 +145,30 @@ impl Conversation {
             self.origins.push(here.clone());
             return (here, Vec::new());
         };
-        let main = agents.iter().find(|agent| agent.id == first.id(None));
+
+        let first_id = first.id(None);
+        let main = agents.iter().find(|agent| agent.id == first_id);
         let is_gone = main.is_some_and(|main| main.process.is_some_and(process::is_gone));
-        let is_live = |agent: &Agent| agent.is_live() && agent.origin.id(None) == first.id(None);
+        let is_live =
+            agents.iter().any(|agent| agent.is_live() && agent.origin.id(None) == first_id);
         // A report must not change the live rows of another pane.
-        if !is_single && !is_gone && agents.iter().any(is_live) {
+        if !is_single && !is_gone && is_live {
             let home = Home { session: here.session.clone(), pane: here.pane, copy: true };
-            let home = (here.id(None) == first.id(None)).then_some(home);
+            let home = (here.id(None) == first_id).then_some(home);
             let copy = Origin { home, ..here };
             self.origins.push(copy.clone());
             return (copy, Vec::new());
         }
-        // An ending that was concluded from the old pane's closing would not hold in the new one.
-        let is_lost =
-            |main: &&Agent| main.state.ending().map_or(is_gone, |end| end == Ending::Lost);
-        let reason = Some("it was resumed in another pane".to_owned());
-        let lost = main.filter(is_lost).map(|_| Fact::End { status: Ending::Lost, reason });
+
         *first = first.moved_to(here.session, here.pane);
-        let facts = lost.into_iter().chain([Fact::Moved]);
-        (first.clone(), facts.map(|fact| (first.clone(), fact)).collect())
+        let mut facts = Vec::new();
+        // An ending that was concluded from the old pane's closing would not hold in the new one.
+        if main.is_some_and(|main| main.state.ending().map_or(is_gone, |end| end == Ending::Lost)) {
+            let reason = Some("it was resumed in another pane".to_owned());
+            facts.push((first.clone(), Fact::End { status: Ending::Lost, reason }));
+        }
+        facts.push((first.clone(), Fact::Moved));
+        (first.clone(), facts)
     }
 
     /// Ends the conversation that this one replaces, and takes over the children still at work.
@@ -160,46 +179,60 @@ impl Conversation {
             is_other && is_same_pane(from, main) && agent.is_live()
         });
         // A daemon keeps a cleared conversation, and reports no end of it.
-        let replaced = beside.clone().filter(|agent| agent.client.is_some());
-        let replaced = replaced.max_by_key(|agent| agent.updated_at).map(|agent| &agent.origin);
-        let has_ended = |id| agents.iter().any(|agent| agent.id == id && !agent.is_live());
-        let orphans =
-            beside.filter(|it| Some(&it.origin) == replaced || has_ended(it.origin.id(None)));
-        self.inherited = orphans
-            .filter_map(|child| Some((child.source_id.clone()?, child.origin.clone())))
-            .collect();
-        let mut earlier: Vec<_> = self.inherited.values().cloned().collect();
-        earlier.sort();
-        earlier.dedup();
-        let succeeded =
-            earlier.into_iter().map(|from| (from, Fact::Succeeded { by: main.id(None) }));
-        replaced.map(|from| (from.clone(), Fact::Cleared)).into_iter().chain(succeeded).collect()
+        let under_daemon = beside.clone().filter(|agent| agent.client.is_some());
+        let replaced = under_daemon.max_by_key(|agent| agent.updated_at).map(|agent| &agent.origin);
+
+        self.inherited.clear();
+        for child in beside {
+            let Some(id) = &child.source_id else { continue };
+            if Some(&child.origin) == replaced || has_ended(&child.origin, agents) {
+                self.inherited.insert(id.clone(), child.origin.clone());
+            }
+        }
+
+        let mut facts = Vec::new();
+        if let Some(replaced) = replaced {
+            facts.push((replaced.clone(), Fact::Cleared));
+        }
+        for earlier in BTreeSet::from_iter(self.inherited.values()) {
+            facts.push((earlier.clone(), Fact::Succeeded { by: main.id(None) }));
+        }
+        facts
     }
 }
 
-/// The origins under which the conversation is already known, the latest first.
-fn on_record(system: System, here: &Origin, live: &[Agent]) -> Vec<Origin> {
-    let origins = |agents: &[Agent]| {
-        let is_it = |agent: &&Agent| {
-            let Origin { harness, root, proxy, .. } = &agent.origin;
-            (harness, root, *proxy) == (&here.harness, &here.root, false)
-                && agent.source_id.is_none()
-                && agent.is_local()
-        };
-        let mut mains: Vec<_> = agents.iter().filter(is_it).collect();
-        mains.sort_by_key(|main| std::cmp::Reverse(main.updated_at));
-        mains.into_iter().map(|main| main.origin.clone()).collect::<Vec<_>>()
-    };
-    let past = || {
-        let history = HistoryStore::existing(system)?.history;
-        let mut agents = history.candidates(&here.root).ok()?;
-        agents.extend(history.pruned_agents(&here.root).ok()?);
-        Some(agents)
-    };
-    match origins(live) {
-        live if live.is_empty() => origins(&past().unwrap_or_default()),
-        live => live,
+fn has_ended(conversation: &Origin, agents: &[Agent]) -> bool {
+    let main = conversation.id(None);
+    agents.iter().any(|agent| agent.id == main && !agent.is_live())
+}
+
+/// The origins that the journal has for a conversation, or else those that the history has.
+fn known_origins(system: System, here: &Origin, live: &[Agent]) -> Vec<Origin> {
+    let origins = origins_among(live, here);
+    if !origins.is_empty() {
+        return origins;
     }
+    origins_among(&past_agents(system, &here.root).unwrap_or_default(), here)
+}
+
+/// The origins of the conversation's local main agents, the latest first.
+fn origins_among(agents: &[Agent], here: &Origin) -> Vec<Origin> {
+    let mut mains = Vec::new();
+    for agent in agents.iter().filter(|agent| agent.source_id.is_none() && agent.is_local()) {
+        let Origin { harness, root, proxy, .. } = &agent.origin;
+        if *harness == here.harness && *root == here.root && !proxy {
+            mains.push(agent);
+        }
+    }
+    mains.sort_by_key(|main| std::cmp::Reverse(main.updated_at));
+    mains.into_iter().map(|main| main.origin.clone()).collect()
+}
+
+fn past_agents(system: System, root: &str) -> Option<Vec<Agent>> {
+    let history = HistoryStore::existing(system)?.history;
+    let mut agents = history.candidates(root).ok()?;
+    agents.extend(history.pruned_agents(root).ok()?);
+    Some(agents)
 }
 
 fn is_same_pane(one: &Origin, other: &Origin) -> bool {

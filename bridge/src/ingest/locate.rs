@@ -18,70 +18,100 @@ pub fn reporter(adapter: Option<&Adapter>) -> Vec<AgentFact> {
     located(process, location)
 }
 
-/// The same for a hook. Where a daemon runs that, it also gives the pane that has it open.
+/// As `reporter`, for a hook. Where a daemon runs the hook, this also returns the pane that has the
+/// conversation open.
 pub fn hook(
     system: System,
     adapter: &Adapter,
     report: &HookReport,
 ) -> (Vec<AgentFact>, Option<Origin>) {
-    let root = &report.root;
     let (process, location) = find(Some(adapter));
-    let ask = report.daemon_client.filter(|_| location.shared);
-    let client = ask.and_then(|ask| ask(&adapters::environment(system), root).ok());
-    let Some(client) = client.and_then(Info::of).filter(|client| client.runs_any(adapter.programs))
-    else {
-        return (located(process, location), None);
-    };
+    let client = if location.shared { daemons_client(system, adapter, report) } else { None };
+    let Some(client) = client else { return (located(process, location), None) };
+
     let location = Location {
         server: Server::above_process(client.pid).map(|server| server.process),
         client: Some(client.identity()),
         ..Location::default()
     };
-    let (harness, root) = (adapter.name.to_owned(), root.clone());
-    let pane = Origin { harness, root, ..pane::of_process(client.pid) };
+    let pane = Origin {
+        harness: adapter.name.to_owned(),
+        root: report.root.clone(),
+        ..pane::of_process(client.pid)
+    };
     (located(process, location), Some(pane))
 }
 
-fn located(process: Option<Process>, location: Location) -> Vec<AgentFact> {
-    let described = process.map(|_| Fact::Describe(About { process, ..About::default() }));
-    let located = (location != Location::default()).then_some(Fact::Located(location));
-    described.into_iter().chain(located).map(|fact| (None, fact)).collect()
+/// The process that has the hook's conversation open, as the daemon says.
+fn daemons_client(system: System, adapter: &Adapter, report: &HookReport) -> Option<Info> {
+    let ask_daemon = report.daemon_client?;
+    let pid = ask_daemon(&adapters::environment(system), &report.root).ok()?;
+    Info::of(pid).filter(|client| client.runs_any(adapter.programs))
 }
 
+fn located(process: Option<Process>, location: Location) -> Vec<AgentFact> {
+    let mut facts = Vec::new();
+    if process.is_some() {
+        facts.push((None, Fact::Describe(About { process, ..About::default() })));
+    }
+    if location != Location::default() {
+        facts.push((None, Fact::Located(location)));
+    }
+    facts
+}
+
+/// The harness's process, if it is recognised, and where that runs.
 fn find(adapter: Option<&Adapter>) -> (Option<Process>, Location) {
-    let mut above = Vec::new();
-    let server = process::ancestors().find(|info| {
-        above.push(info.clone());
-        Server::of(info).is_some()
-    });
-    // Taking a passing process for the harness would end its rows, so it must be recognised.
-    let starter = above.iter().position(|info| {
-        adapter.is_some_and(|adapter| info.runs_any(adapter.programs))
-            || !WRAPPERS.contains(&info.name.as_str())
-    });
-    let harness =
-        starter.zip(adapter).filter(|(at, adapter)| above[*at].runs_any(adapter.programs));
-    let location = Location {
-        server: server.map(|server| server.identity()),
-        ancestors: harness
-            .map_or(Vec::new(), |(at, _)| above[at + 1..].iter().map(|p| p.pid).collect()),
-        shared: harness.is_some_and(|(at, adapter)| {
-            let mut own = above[at..].iter().take_while(|info| info.runs_any(adapter.programs));
-            own.any(|info| is_daemon(info, adapter))
-        }),
-        client: None,
-    };
-    (harness.map(|(at, _)| above[at].identity()), location)
+    let Ancestry { above, server } = Ancestry::read();
+    let mut location = Location { server, ..Location::default() };
+    let Some(adapter) = adapter else { return (None, location) };
+    let Some(index) = harness_among(&above, adapter) else { return (None, location) };
+
+    location.ancestors = above[index + 1..].iter().map(|info| info.pid).collect();
+    let mut own = above[index..].iter().take_while(|info| info.runs_any(adapter.programs));
+    location.shared = own.any(|info| is_daemon(info, adapter));
+    (Some(above[index].identity()), location)
+}
+
+/// Taking a passing process for the harness would end its rows, so the harness must be recognised,
+/// with nothing but wrappers between it and this process.
+fn harness_among(ancestors: &[Info], adapter: &Adapter) -> Option<usize> {
+    for (index, info) in ancestors.iter().enumerate() {
+        if info.runs_any(adapter.programs) {
+            return Some(index);
+        }
+        if !WRAPPERS.contains(&info.name.as_str()) {
+            break;
+        }
+    }
+    None
 }
 
 /// Where this process runs, when it is itself the agent.
 pub fn own_location() -> Location {
-    let mut ancestors = Vec::new();
-    let server = process::ancestors().find(|info| {
-        ancestors.push(info.pid);
-        Server::of(info).is_some()
-    });
-    Location { server: server.map(|server| server.identity()), ancestors, ..Location::default() }
+    let Ancestry { above, server } = Ancestry::read();
+    let ancestors = above.iter().map(|info| info.pid).collect();
+    Location { server, ancestors, ..Location::default() }
+}
+
+struct Ancestry {
+    /// This process's ancestors, the nearest first. If one is a Zellij server, it is the last.
+    above: Vec<Info>,
+    server: Option<Process>,
+}
+
+impl Ancestry {
+    fn read() -> Self {
+        let mut above = Vec::new();
+        for info in process::ancestors() {
+            let server = Server::of(&info).map(|server| server.process);
+            above.push(info);
+            if server.is_some() {
+                return Self { above, server };
+            }
+        }
+        Self { above, server: None }
+    }
 }
 
 fn is_daemon(info: &Info, adapter: &Adapter) -> bool {

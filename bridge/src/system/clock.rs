@@ -13,7 +13,7 @@ pub fn rfc3339(time: Time) -> String {
     format!("{:.3}", jiff::Timestamp::from_microsecond(time.0).unwrap_or_default())
 }
 
-/// Looks every few milliseconds until it holds or the time is up.
+/// Checks every few milliseconds, until the condition holds or the time is up.
 pub fn wait_until(limit: Duration, mut holds: impl FnMut() -> bool) {
     let began = Instant::now();
     while !holds() && began.elapsed() < limit {

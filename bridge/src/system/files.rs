@@ -12,10 +12,13 @@ pub fn create_dir(path: &Path) -> io::Result<()> {
 
 /// Makes a file's folder only if the first try needs it, which keeps a hook to one call.
 pub fn with_folder<T>(file: &Path, make: impl Fn() -> io::Result<T>) -> io::Result<T> {
-    make().or_else(|error| match (error.kind(), file.parent()) {
-        (io::ErrorKind::NotFound, Some(folder)) => create_dir(folder).and_then(|()| make()),
-        _ => Err(error),
-    })
+    match (make(), file.parent()) {
+        (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
+            create_dir(folder)?;
+            make()
+        }
+        (outcome, _) => outcome,
+    }
 }
 
 pub fn open_append(path: &Path) -> io::Result<File> {

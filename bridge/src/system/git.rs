@@ -13,16 +13,19 @@ pub fn checkout(folder: &Path) -> Option<Checkout> {
     let git_dir = git_dir.canonicalize().ok()?;
     let common = gix_discover::path::from_plain_file(&git_dir.join("commondir"));
     let common = common.and_then(|path| git_dir.join(path.ok()?).canonicalize().ok());
-    let text = |path: &Path| path.to_string_lossy().into_owned();
     let folder = match &common {
         Some(common) => repository_of(common),
-        None => work_dir.and_then(|it| it.canonicalize().ok()).unwrap_or(git_dir.clone()),
+        None => work_dir.and_then(|path| path.canonicalize().ok()).unwrap_or(git_dir.clone()),
     };
+    // Only a linked worktree has a common folder apart from its own.
+    let worktree = if common.is_some() { git_dir.file_name() } else { None };
+
+    let head = git_dir.join("HEAD");
     Some(Checkout {
-        folder: text(&folder),
-        branch: branch(&git_dir.join("HEAD")),
-        worktree: common.and(git_dir.file_name()).map(|name| text(name.as_ref())),
-        head: Some(text(&git_dir.join("HEAD"))),
+        folder: folder.to_string_lossy().into_owned(),
+        branch: branch(&head),
+        worktree: worktree.map(|name| name.to_string_lossy().into_owned()),
+        head: Some(head.to_string_lossy().into_owned()),
     })
 }
 
@@ -30,7 +33,10 @@ pub fn checkout(folder: &Path) -> Option<Checkout> {
 fn repository_of(common: &Path) -> PathBuf {
     let is_hidden =
         common.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    common.parent().filter(|_| is_hidden).unwrap_or(common).to_owned()
+    match common.parent() {
+        Some(parent) if is_hidden => parent.to_owned(),
+        _ => common.to_owned(),
+    }
 }
 
 fn branch(head: &Path) -> Option<String> {

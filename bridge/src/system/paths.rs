@@ -1,11 +1,17 @@
 //! Where our files live. Agents need to write under `journal` and nowhere else.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use subagents_files::NAME;
 
 pub const STATE_VARIABLE: &str = "ZELLIJ_SUBAGENTS_STATE_DIR";
+
+/// The usual folders, below the home folder.
+const STATE_HOME: &str = if cfg!(target_os = "macos") { MACOS_DATA_HOME } else { ".local/state" };
+const DATA_HOME: &str = if cfg!(target_os = "macos") { MACOS_DATA_HOME } else { ".local/share" };
+const CACHE_HOME: &str = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
+const MACOS_DATA_HOME: &str = "Library/Application Support";
 
 #[derive(Default)]
 pub struct Paths {
@@ -21,19 +27,14 @@ pub struct Paths {
 
 impl Paths {
     pub fn from_env() -> Self {
-        let stand_in = || env::temp_dir().join(format!("{NAME}-{}", nix::unistd::getuid()));
-        let home = env::home_dir().unwrap_or_else(stand_in);
-        let xdg = |name, linux, macos| {
-            let usual = || home.join(if cfg!(target_os = "macos") { macos } else { linux });
-            in_variable(name).filter(|path| path.is_absolute()).unwrap_or_else(usual)
-        };
-        let own = |name, linux| xdg(name, linux, "Library/Application Support").join(NAME);
+        let home = env::home_dir()
+            .unwrap_or_else(|| env::temp_dir().join(format!("{NAME}-{}", nix::unistd::getuid())));
         Self {
             state: in_variable(STATE_VARIABLE)
-                .unwrap_or_else(|| own("XDG_STATE_HOME", ".local/state")),
-            data: own("XDG_DATA_HOME", ".local/share"),
-            config_home: xdg("XDG_CONFIG_HOME", ".config", ".config"),
-            cache_home: xdg("XDG_CACHE_HOME", ".cache", "Library/Caches"),
+                .unwrap_or_else(|| xdg_folder("XDG_STATE_HOME", &home, STATE_HOME).join(NAME)),
+            data: xdg_folder("XDG_DATA_HOME", &home, DATA_HOME).join(NAME),
+            config_home: xdg_folder("XDG_CONFIG_HOME", &home, ".config"),
+            cache_home: xdg_folder("XDG_CACHE_HOME", &home, CACHE_HOME),
             zellij_for_all_users: PathBuf::from("/etc/zellij"),
             home,
         }
@@ -56,6 +57,10 @@ impl Paths {
     pub fn runtime(&self) -> PathBuf {
         self.state.join("run")
     }
+}
+
+fn xdg_folder(variable: &str, home: &Path, usual: &str) -> PathBuf {
+    in_variable(variable).filter(|path| path.is_absolute()).unwrap_or_else(|| home.join(usual))
 }
 
 /// The path in an environment variable. An empty variable counts as unset.

@@ -17,13 +17,22 @@ pub fn complain(error: &anyhow::Error) {
     let _ = writeln!(io::stderr(), "zellij-subagents: {message}");
 }
 
-/// Reads a person's reply to a yes-or-no question. None if the input has ended.
-pub fn read_yes(by_default: bool) -> io::Result<Option<bool>> {
-    let reply = io::stdin().lines().next().transpose()?;
-    Ok(reply.map(|reply| match reply.trim().to_lowercase().as_str() {
+#[derive(PartialEq)]
+pub enum Answer {
+    Yes,
+    No,
+    /// The input has ended.
+    Missing,
+}
+
+/// Reads a person's answer to a yes-or-no question. An empty line gives `by_default`.
+pub fn read_answer(by_default: Answer) -> io::Result<Answer> {
+    let Some(line) = io::stdin().lines().next() else { return Ok(Answer::Missing) };
+    Ok(match line?.trim().to_lowercase().as_str() {
         "" => by_default,
-        word => matches!(word, "y" | "yes"),
-    }))
+        "y" | "yes" => Answer::Yes,
+        _ => Answer::No,
+    })
 }
 
 /// For a screen whose stdin is something else, as under `xargs`: keys are then read from the
@@ -45,7 +54,10 @@ impl Progress {
         let total = total.map_or(String::new(), |total| format!(" of {total}"));
         let style = ProgressStyle::with_template(&format!("{verb}: {{pos}}{total} {unit}"));
         let bar = ProgressBar::hidden().with_finish(ProgressFinish::AndClear);
-        Self(style.into_iter().fold(bar, ProgressBar::with_style))
+        match style {
+            Ok(style) => Self(bar.with_style(style)),
+            Err(_) => Self(bar),
+        }
     }
 
     pub fn advance(&mut self, count: usize) {

@@ -5,7 +5,6 @@ use std::fs;
 use std::path::{Path, PathBuf, absolute};
 
 use anyhow::{Result, ensure};
-
 use subagents_files::{Edit, NAME, Part};
 
 use super::layout::{self, Sidebar, SwapFile};
@@ -16,9 +15,10 @@ use crate::zellij::{self, grant, sidebar};
 
 /// One of Zellij's own settings.
 fn setting(system: System, name: &str) -> Option<String> {
-    let usual = || zellij::config_dir(system).join("config.kdl");
-    let text = fs::read_to_string(paths::in_variable("ZELLIJ_CONFIG_FILE").unwrap_or_else(usual));
-    Some(layout::parse(&text.ok()?).ok()?.get_arg(name)?.as_string()?.to_owned())
+    let path = paths::in_variable("ZELLIJ_CONFIG_FILE")
+        .unwrap_or_else(|| zellij::config_dir(system).join("config.kdl"));
+    let settings = layout::parse(&fs::read_to_string(path).ok()?).ok()?;
+    settings.get_arg(name)?.as_string().map(str::to_owned)
 }
 
 fn layout_path(system: System, name: &str) -> PathBuf {
@@ -36,7 +36,7 @@ fn our_layout(system: System) -> PathBuf {
     let usual = layout_path(system, "subagents");
     let is_shared = zellij::config_dir(system) == system.paths.zellij_for_all_users
         && !usual.starts_with(&system.paths.home);
-    // Once it is outside it stays there, as people start Zellij by that path.
+    // Once our layout is outside it stays there, as people start Zellij by that path.
     let outside = layout_outside_zellij(system);
     if is_shared || outside.exists() { outside } else { usual }
 }
@@ -82,28 +82,29 @@ pub fn own_layouts(
     config: &Config,
     layouts: &BTreeSet<PathBuf>,
 ) -> Vec<Part> {
-    let sidebar = || Sidebar::new(&sidebar::plugin_path(system), bridge, config);
-    let parts = |path: &PathBuf| {
-        let swaps =
-            SwapFile { sidebar: sidebar(), layout: fs::read_to_string(path).unwrap_or_default() };
-        [Part::entry(path.clone(), sidebar()), Part::entry(path.with_extension("swap.kdl"), swaps)]
-    };
-    layouts
-        .iter()
-        .filter(|path| path.is_file())
-        .flat_map(parts)
-        .filter(|it| it.path.is_file())
-        .collect()
+    let plugin = sidebar::plugin_path(system);
+    let mut parts = Vec::new();
+    for path in layouts.iter().filter(|path| path.is_file()) {
+        parts.push(Part::entry(path.clone(), Sidebar::new(&plugin, bridge, config)));
+
+        let swap_path = path.with_extension("swap.kdl");
+        if swap_path.is_file() {
+            let sidebar = Sidebar::new(&plugin, bridge, config);
+            let layout = fs::read_to_string(path).unwrap_or_default();
+            parts.push(Part::entry(swap_path, SwapFile { sidebar, layout }));
+        }
+    }
+    parts
 }
 
 /// The plugins of earlier versions. Running sessions may need them, so only `uninstall` removes them.
 pub fn earlier_plugins(system: System) -> Vec<PathBuf> {
     let files = fs::read_dir(&system.paths.data).into_iter().flatten().flatten();
     let ours = files.filter(|file| file.file_name().to_string_lossy().starts_with(NAME));
-    let is_earlier = |path: &PathBuf| {
-        path.extension().is_some_and(|kind| kind == "wasm") && *path != sidebar::plugin_path(system)
-    };
-    ours.map(|file| file.path()).filter(is_earlier).collect()
+    let current = sidebar::plugin_path(system);
+    ours.map(|file| file.path())
+        .filter(|path| path.extension().is_some_and(|kind| kind == "wasm") && *path != current)
+        .collect()
 }
 
 struct Grant {
@@ -119,8 +120,10 @@ impl Edit for Grant {
     }
 
     fn remove(&self, text: &str) -> Result<String> {
-        let plugins =
-            earlier_plugins(self.system).into_iter().chain([sidebar::plugin_path(self.system)]);
-        Ok(plugins.fold(text.to_owned(), |text, plugin| grant::without_grant(&text, &plugin)))
+        let mut text = text.to_owned();
+        for plugin in earlier_plugins(self.system) {
+            text = grant::without_grant(&text, &plugin);
+        }
+        Ok(grant::without_grant(&text, &sidebar::plugin_path(self.system)))
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -31,51 +31,64 @@ pub fn demo<'a>(
     super::check_terminal()?;
     let bridge = process::own_program();
     let folder = tempfile::Builder::new().prefix("zellij-subagents-demo").tempdir()?;
-    let (home, session) = (folder.path(), format!("demo-{}", std::process::id()));
+    let home = folder.path();
 
     let plugin = home.join("sidebar.wasm");
     fs::write(&plugin, sidebar::PLUGIN)?;
     // The grant goes into a cache of the demo's own, so there is nothing to ask or to undo.
-    let cache = home.join(if cfg!(target_os = "macos") { "Library/Caches" } else { "cache" });
-    files::replace(&grant::path_in(cache.clone()), grant::with_grant("", &plugin).as_bytes())?;
+    files::replace(&grant::path_in(demo_cache(home)), grant::with_grant("", &plugin).as_bytes())?;
 
-    let tab = |(nth, name): (usize, &String)| {
-        let (name, bridge) = (quote(name), quote(&bridge.to_string_lossy()));
-        let agent = format!(
-            "pane name=\"scripted agent\" command={bridge} focus=true {{ args \"demo\" \"--play\" {name}; }}"
-        );
-        format!("    tab name={name} focus={} {{\n        {agent}\n    }}\n", nth == 0)
-    };
-    let tabs: String = tabs.enumerate().map(tab).collect();
     let layout = home.join("demo.kdl");
-    fs::write(
-        &layout,
-        sidebar::layout(&plugin, bridge, config, terminal_columns()).replace(ONE_TAB, &tabs)
-            + OPTIONS,
-    )?;
+    let usual = sidebar::layout(&plugin, bridge, config, terminal_columns());
+    fs::write(&layout, usual.replace(ONE_TAB, &demo_tabs(bridge, tabs)) + OPTIONS)?;
     // With no configuration at all, Zellij would write one and open its set-up wizard.
     fs::write(home.join("config.kdl"), "")?;
-    let config_dir =
-        Some(super::config_dir(system)).filter(|folder| folder.join("config.kdl").exists());
+    let users_config = super::config_dir(system);
+    let config_dir = if users_config.join("config.kdl").exists() { &users_config } else { home };
 
-    let zellij = || {
-        let mut command = Command::new("zellij");
-        command.env("ZELLIJ_CONFIG_DIR", config_dir.as_deref().unwrap_or(home));
-        command.env("XDG_CACHE_HOME", &cache);
-        command.envs(cfg!(target_os = "macos").then_some(("HOME", home)));
-        let state = paths::in_variable(STATE_VARIABLE).unwrap_or_else(|| home.join("state"));
-        command.env(STATE_VARIABLE, state);
-        command
-    };
-    let status =
-        zellij().args(["--session", &session, "--new-session-with-layout"]).arg(&layout).status();
+    let session = format!("demo-{}", std::process::id());
+    let status = demo_zellij(home, config_dir)
+        .args(["--session", &session, "--new-session-with-layout"])
+        .arg(&layout)
+        .status();
     // A demo that was detached from would otherwise play on with its files gone.
-    let _ = zellij().args(["kill-session", &session]).output();
+    let _ = demo_zellij(home, config_dir).args(["kill-session", &session]).output();
     ensure!(status.context("cannot run zellij")?.success(), "Zellij ended with an error");
     Ok(())
 }
 
-/// Becomes Zellij. Unless `may_grant` agrees to our editing that file, Zellij asks by itself.
+fn demo_cache(home: &Path) -> PathBuf {
+    home.join(if cfg!(target_os = "macos") { "Library/Caches" } else { "cache" })
+}
+
+fn demo_tabs<'a>(bridge: &Path, names: impl Iterator<Item = &'a String>) -> String {
+    let bridge = quote(&bridge.to_string_lossy());
+    let mut tabs = String::new();
+    for (nth, name) in names.enumerate() {
+        let name = quote(name);
+        let agent = format!(
+            "pane name=\"scripted agent\" command={bridge} focus=true {{ args \"demo\" \"--play\" {name}; }}"
+        );
+        tabs += &format!("    tab name={name} focus={} {{\n        {agent}\n    }}\n", nth == 0);
+    }
+    tabs
+}
+
+/// A `zellij` command that keeps its cache and our state in the demo's folder, `home`.
+fn demo_zellij(home: &Path, config_dir: &Path) -> Command {
+    let mut command = Command::new("zellij");
+    command.env("ZELLIJ_CONFIG_DIR", config_dir);
+    command.env("XDG_CACHE_HOME", demo_cache(home));
+    if cfg!(target_os = "macos") {
+        command.env("HOME", home);
+    }
+    let state = paths::in_variable(STATE_VARIABLE).unwrap_or_else(|| home.join("state"));
+    command.env(STATE_VARIABLE, state);
+    command
+}
+
+/// Replaces this process with Zellij. `may_grant` is asked whether we may edit Zellij's file of
+/// grants. If we may not, Zellij asks for the permissions by itself.
 pub fn start(
     system: System,
     config: &Config,
@@ -83,23 +96,27 @@ pub fn start(
     may_grant: impl FnOnce(&Path) -> Result<bool>,
 ) -> Result<()> {
     super::check_version()?;
-    if !arguments.iter().any(|word| WITHOUT_TERMINAL.iter().any(|it| word == it)) {
+    if !arguments.iter().any(|word| WITHOUT_TERMINAL.iter().any(|option| word == option)) {
         super::check_terminal()?;
     }
-    let write = |path: &Path, text: String| {
-        files::replace(path, text.as_bytes())
-            .with_context(|| format!("cannot write {}", path.display()))
-    };
-    let (plugin, layout) =
-        (sidebar::install_plugin(system)?, system.paths.data.join("subagents.kdl"));
+
+    let plugin = sidebar::install_plugin(system)?;
     let bridge = process::installed_program()?;
-    write(&layout, sidebar::layout(&plugin, &bridge, config, terminal_columns()))?;
+    let layout = system.paths.data.join("subagents.kdl");
+    write(&layout, &sidebar::layout(&plugin, &bridge, config, terminal_columns()))?;
+
     let grants = grant::path(system);
     let granted = files::if_present(fs::read_to_string(&grants))?.unwrap_or_default();
     if !grant::is_granted(&granted, &plugin) && may_grant(&grants)? {
-        write(&grants, grant::with_grant(&granted, &plugin))?;
+        write(&grants, &grant::with_grant(&granted, &plugin))?;
     }
-    let mut zellij = Command::new("zellij");
-    Err(zellij.arg("--new-session-with-layout").arg(layout).args(arguments).exec())
-        .context("cannot run zellij")
+
+    let error =
+        Command::new("zellij").arg("--new-session-with-layout").arg(layout).args(arguments).exec();
+    Err(error).context("cannot run zellij")
+}
+
+fn write(path: &Path, text: &str) -> Result<()> {
+    files::replace(path, text.as_bytes())
+        .with_context(|| format!("cannot write {}", path.display()))
 }

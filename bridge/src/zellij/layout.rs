@@ -3,13 +3,13 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use kdl::{KdlDocument, KdlNode};
+use subagents_files::Edit;
+use subagents_files::text::{line_at, newline_of};
 
 use super::sidebar::{self, quote};
 use crate::config::{Config, Side};
-use subagents_files::Edit;
-use subagents_files::text::{line_at, newline_of};
 
 const BEGIN: &str = "/* zellij-subagents: */ ";
 const END: &str = " /* end */";
@@ -18,8 +18,20 @@ const TAB_TEMPLATES: [&str; 3] = ["default_tab_template", "new_tab_template", "t
 const DEEPEST_BAR: usize = 3;
 
 pub struct Sidebar {
-    /// What stands to the left and to the right of the user's panes.
-    beside: (String, String),
+    /// The sidebar's pane, in KDL.
+    pane: String,
+    side: Side,
+}
+
+struct Insertion {
+    offset: usize,
+    text: String,
+}
+
+/// The text to go before and after some panes.
+struct Wrapping {
+    open: String,
+    close: String,
 }
 
 /// `NAME.swap.kdl`, whose layouts Zellij adds to those of `NAME.kdl`.
@@ -40,61 +52,56 @@ pub fn parse(text: &str) -> Result<KdlDocument> {
 /// kdl 4 can panic while it describes a fault, by slicing past the end or within a character.
 /// This has the same syntax at the same offsets, but is ASCII and has room after its end.
 fn ascii_copy(text: &str) -> String {
-    let in_ascii = |c: char| {
-        let like = match c {
-            _ if c.is_ascii() => c,
+    let mut copy = String::new();
+    for character in text.chars() {
+        let stand_in = match character {
+            _ if character.is_ascii() => character,
             '\u{85}' | '\u{2028}' | '\u{2029}' => '\n',
-            _ if c.is_whitespace() || c == '\u{feff}' => ' ',
+            _ if character.is_whitespace() || character == '\u{feff}' => ' ',
             _ => 'x',
         };
-        std::iter::repeat_n(like, c.len_utf8())
-    };
-    text.chars().flat_map(in_ascii).chain(std::iter::repeat_n(' ', text.len())).collect()
+        copy.extend(std::iter::repeat_n(stand_in, character.len_utf8()));
+    }
+    copy + &" ".repeat(text.len())
 }
 
 impl Sidebar {
     pub fn new(plugin: &Path, bridge: &Path, config: &Config) -> Self {
         let location = sidebar::location(plugin);
-        let (size, bridge) = (sidebar::size(config, None), quote(&bridge.to_string_lossy()));
+        let size = sidebar::size(config, None);
+        let bridge = quote(&bridge.to_string_lossy());
         let pane = format!(
             "pane {size} borderless=true {{ plugin location={location} {{ bridge {bridge}; }}; }}; "
         );
-        let (is_right, none) = (config.sidebar.side == Side::Right, String::new());
-        Self { beside: if is_right { (none, pane) } else { (pane, none) } }
+        Self { pane, side: config.sidebar.side }
     }
 
-    /// The text to go before and after some panes. They get a pane of their own, which keeps
-    /// their direction, and is a terminal where `children` turns out to be empty.
-    fn wrapping(&self, direction: Option<&str>) -> (String, String) {
-        let (left, right) = &self.beside;
+    /// The user's panes get a pane of their own beside the sidebar. That pane keeps their direction,
+    /// and is a terminal where `children` turns out to be empty.
+    fn wrapping(&self, direction: Option<&str>) -> Wrapping {
+        let left = if self.side == Side::Left { self.pane.as_str() } else { "" };
+        let right = if self.side == Side::Right { self.pane.as_str() } else { "" };
         let direction =
             direction.map_or(String::new(), |way| format!(" split_direction={}", quote(way)));
-        (
-            format!("pane split_direction=\"vertical\" {{ {left}pane{direction} {{"),
-            format!("; }}; {right}}}"),
-        )
+        Wrapping {
+            open: format!("pane split_direction=\"vertical\" {{ {left}pane{direction} {{"),
+            close: format!("; }}; {right}}}"),
+        }
     }
 
     /// A swap layout replaces all of a tab's panes, so it needs the sidebar too, and counts it.
+    /// With `has_default`, the default tab template brings the sidebar.
     fn add_to_swaps(
         &self,
         parent: &KdlNode,
         has_default: bool,
         text: &str,
-    ) -> Result<Vec<(usize, String)>> {
+    ) -> Result<Vec<Insertion>> {
+        let swaps = children(parent).iter().filter(|node| name(node) == "swap_tiled_layout");
         let mut insertions = Vec::new();
-        for tab in
-            children(parent).iter().filter(|it| name(it) == "swap_tiled_layout").flat_map(children)
-        {
+        for tab in swaps.flat_map(children) {
             for limit in ["min_panes", "max_panes", "exact_panes"] {
-                let Some(entry) = tab.get(limit) else { continue };
-                let count =
-                    entry.value().as_i64().or_else(|| entry.value().as_string()?.parse().ok());
-                // Of two properties with one name, the last counts.
-                let end = entry.span().offset() + entry.span().len();
-                insertions.extend(
-                    count.map(|count| (end, format!("{limit}={}", count.saturating_add(1)))),
-                );
+                insertions.extend(raise_by_one(tab, limit));
             }
             if name(tab) == "tab" && !has_default {
                 insertions.extend(self.wrap(tab, parent, text)?);
@@ -104,32 +111,66 @@ impl Sidebar {
     }
 
     /// Wraps the panes of a tab, less the bars above and below them.
-    fn wrap(&self, tab: &KdlNode, layout: &KdlNode, text: &str) -> Result<Vec<(usize, String)>> {
-        let (nodes, line) = (children(tab), line_at(text.as_bytes(), tab.span().offset()));
-        let is_body = |node: &KdlNode| is_pane(node, layout) && !is_bar(node, layout);
-        let body = nodes.iter().position(is_body).zip(nodes.iter().rposition(is_body));
-        let (first, last) = body.with_context(|| {
+    fn wrap(&self, tab: &KdlNode, layout: &KdlNode, text: &str) -> Result<Vec<Insertion>> {
+        let nodes = children(tab);
+        let line = line_at(text.as_bytes(), tab.span().offset());
+        let first = nodes.iter().position(|node| is_body(node, layout));
+        let last = nodes.iter().rposition(|node| is_body(node, layout));
+        let (first, last) = first.zip(last).with_context(|| {
             format!("line {line}: `{}` has no pane to put the sidebar beside", name(tab))
         })?;
         ensure!(
             nodes[first..=last].iter().all(|node| is_pane(node, layout)),
             "line {line}: other settings stand between the panes; move them below the last pane"
         );
-        let (open, close) = self.wrapping(property(tab, "split_direction"));
-        let mut insertions = vec![(nodes[first].span().offset(), open)];
 
+        let Wrapping { open, close } = self.wrapping(property(tab, "split_direction"));
+        let mut insertions = vec![Insertion::before(&nodes[first], open)];
         // For a tab without panes, Zellij makes a terminal of `children` only at a template's top
         // level. Further down it takes an empty pane to get one.
         if first < last
-            && TAB_TEMPLATES.contains(&name(tab))
-            && let Some(slot) = nodes.iter().find(|node| name(node) == "children")
+            && is_tab_template(tab)
+            && let Some(slot) = child(tab, "children")
         {
-            insertions.push((slot.span().offset(), "pane {".to_owned()));
-            insertions.push((end_of(slot), "; }".to_owned()));
+            insertions.push(Insertion::before(slot, "pane {".to_owned()));
+            insertions.push(Insertion::after(slot, "; }".to_owned()));
         }
-        insertions.push((end_of(&nodes[last]), close));
+        insertions.push(Insertion::after(&nodes[last], close));
         Ok(insertions)
     }
+}
+
+impl Insertion {
+    fn before(node: &KdlNode, text: String) -> Self {
+        Self { offset: node.span().offset(), text }
+    }
+
+    fn after(node: &KdlNode, text: String) -> Self {
+        Self { offset: node.span().offset() + node.span().len(), text }
+    }
+}
+
+/// Repeats a property with a larger number. Of two properties with one name, the last counts.
+fn raise_by_one(node: &KdlNode, property: &str) -> Option<Insertion> {
+    let entry = node.get(property)?;
+    let count = entry.value().as_i64().or_else(|| entry.value().as_string()?.parse().ok())?;
+    Some(Insertion {
+        offset: entry.span().offset() + entry.span().len(),
+        text: format!("{property}={}", count.saturating_add(1)),
+    })
+}
+
+fn is_tab_template(node: &KdlNode) -> bool {
+    TAB_TEMPLATES.contains(&name(node))
+}
+
+fn is_tab(node: &KdlNode, tab_templates: &[&KdlNode]) -> bool {
+    name(node) == "tab"
+        || tab_templates.iter().any(|template| property(template, "name") == Some(name(node)))
+}
+
+fn is_body(node: &KdlNode, layout: &KdlNode) -> bool {
+    is_pane(node, layout) && !is_bar(node, layout)
 }
 
 fn template<'a>(node: &KdlNode, layout: &'a KdlNode) -> Option<&'a KdlNode> {
@@ -144,18 +185,21 @@ fn is_pane(node: &KdlNode, layout: &KdlNode) -> bool {
 /// A terminal is never a bar, however thin. Zellij gives the first focus to the terminal that it
 /// opens first, and would open one outside the sidebar's wrapping before those inside it.
 fn is_bar(node: &KdlNode, layout: &KdlNode) -> bool {
-    let size = |node: &KdlNode| node.get("size")?.value().as_i64();
-    let rows = size(node).or_else(|| size(template(node, layout)?));
+    let rows = fixed_size(node).or_else(|| fixed_size(template(node, layout)?));
     rows.is_some_and(|rows| rows <= 2) && has_only_plugins(node, layout, DEEPEST_BAR)
+}
+
+fn fixed_size(node: &KdlNode) -> Option<i64> {
+    node.get("size")?.value().as_i64()
 }
 
 fn has_only_plugins(node: &KdlNode, layout: &KdlNode, depth: usize) -> bool {
     let from_template = template(node, layout).map(children).unwrap_or_default();
     let inside: Vec<&KdlNode> = children(node).iter().chain(from_template).collect();
-    if inside.iter().any(|it| name(it) == "plugin") {
+    if inside.iter().any(|node| name(node) == "plugin") {
         return true;
     }
-    let panes: Vec<&KdlNode> = inside.into_iter().filter(|it| is_pane(it, layout)).collect();
+    let panes: Vec<&KdlNode> = inside.into_iter().filter(|node| is_pane(node, layout)).collect();
     depth > 0
         && !panes.is_empty()
         && panes.iter().all(|pane| has_only_plugins(pane, layout, depth - 1))
@@ -169,41 +213,45 @@ impl Edit for Sidebar {
         if code.any(|line| line.contains("zellij-subagents") && line.contains(".wasm")) {
             return Ok(text);
         }
+
         let layout = document.get("layout").context("line 1: there is no `layout` in it")?;
-        let find = |wanted: &str| children(layout).iter().find(|node| name(node) == wanted);
-        let mut tabs: Vec<_> =
-            children(layout).iter().filter(|node| TAB_TEMPLATES.contains(&name(node))).collect();
-        let is_template =
-            |node: &KdlNode| tabs.iter().any(|tab| property(tab, "name") == Some(name(node)));
-        let first_tab =
-            children(layout).iter().find(|node| name(node) == "tab" || is_template(node));
+        let mut to_wrap: Vec<_> =
+            children(layout).iter().filter(|node| is_tab_template(node)).collect();
+        let first_tab = children(layout).iter().find(|node| is_tab(node, &to_wrap));
+        let default_template = child(layout, "default_tab_template");
+
         let mut insertions = Vec::new();
-        match (find("default_tab_template"), first_tab) {
+        match (default_template, first_tab) {
             (None, Some(tab)) => {
-                let ((open, close), newline) = (self.wrapping(None), newline_of(&text));
+                let Wrapping { open, close } = self.wrapping(None);
+                let newline = newline_of(&text);
                 let template =
                     format!("default_tab_template {{ {open} children{close}; }}{newline}");
-                insertions.push((tab.span().offset(), template));
+                insertions.push(Insertion::before(tab, template));
             }
-            (None, None) => tabs.push(layout),
-            (Some(_), None) if find("pane").is_some() => tabs.push(layout),
+            (None, None) => to_wrap.push(layout),
+            (Some(_), None) if child(layout, "pane").is_some() => to_wrap.push(layout),
             (Some(_), _) => {}
         }
-        for tab in tabs {
+        for tab in to_wrap {
             insertions.extend(self.wrap(tab, layout, &text)?);
         }
-        let has_default = find("default_tab_template").or(first_tab).is_some();
+
+        let has_default = default_template.is_some() || first_tab.is_some();
         insertions.extend(self.add_to_swaps(layout, has_default, &text)?);
-        insert(text.clone(), insertions)
+        insert(text, insertions)
     }
 
     fn remove(&self, text: &str) -> Result<String> {
-        let (mut kept, mut rest) = (String::new(), text);
+        let mut kept = String::new();
+        let mut rest = text;
         while let Some((before, marked)) = rest.split_once(BEGIN) {
-            let line = line_at(text.as_bytes(), text.len() - marked.len());
+            let Some((_, after)) = marked.split_once(END) else {
+                let line = line_at(text.as_bytes(), text.len() - marked.len());
+                bail!("line {line}: the sidebar's `{}` mark is gone", END.trim());
+            };
             kept.push_str(before);
-            let gone = || format!("line {line}: the sidebar's `{}` mark is gone", END.trim());
-            rest = marked.split_once(END).with_context(gone)?.1;
+            rest = after;
         }
         Ok(kept + rest)
     }
@@ -211,14 +259,16 @@ impl Edit for Sidebar {
 
 impl Edit for SwapFile {
     fn add(&self, text: &str) -> Result<String> {
-        let (text, mut file) = (self.remove(text)?, KdlNode::new("file"));
+        let text = self.remove(text)?;
+        let mut file = KdlNode::new("file");
         file.set_children(parse(&text)?);
-        let layout = parse(&self.sidebar.add(&self.layout)?)?;
-        let has_default = layout
-            .get("layout")
-            .is_some_and(|it| children(it).iter().any(|it| name(it) == "default_tab_template"));
+
+        let main_file = parse(&self.sidebar.add(&self.layout)?)?;
+        let layout = main_file.get("layout");
+        let has_default = layout.and_then(|layout| child(layout, "default_tab_template")).is_some();
+
         let mut insertions = self.sidebar.add_to_swaps(&file, has_default, &text)?;
-        for template in children(&file).iter().filter(|it| TAB_TEMPLATES.contains(&name(it))) {
+        for template in children(&file).iter().filter(|node| is_tab_template(node)) {
             insertions.extend(self.sidebar.wrap(template, &file, &text)?);
         }
         insert(text, insertions)
@@ -229,18 +279,18 @@ impl Edit for SwapFile {
     }
 }
 
-/// Texts for one place keep their order.
-fn insert(mut text: String, mut insertions: Vec<(usize, String)>) -> Result<String> {
-    insertions.sort_by_key(|(at, _)| *at);
-    for (at, new) in insertions.into_iter().rev() {
-        text.insert_str(at, &format!("{BEGIN}{new}{END}"));
+/// Insertions at one offset keep their order.
+fn insert(mut text: String, mut insertions: Vec<Insertion>) -> Result<String> {
+    insertions.sort_by_key(|insertion| insertion.offset);
+    for insertion in insertions.into_iter().rev() {
+        text.insert_str(insertion.offset, &format!("{BEGIN}{}{END}", insertion.text));
     }
     parse(&text).context("the sidebar cannot be added to this layout safely")?;
     Ok(text)
 }
 
-fn end_of(node: &KdlNode) -> usize {
-    node.span().offset() + node.span().len()
+fn child<'a>(parent: &'a KdlNode, wanted: &str) -> Option<&'a KdlNode> {
+    children(parent).iter().find(|node| name(node) == wanted)
 }
 
 fn name(node: &KdlNode) -> &str {

@@ -16,8 +16,13 @@ pub fn here() -> Origin {
 }
 
 /// A reporter in this pane.
-pub fn origin(harness: &str, root: &str, proxy: bool) -> Origin {
-    Origin { harness: harness.to_owned(), root: root.to_owned(), proxy, ..here() }
+pub fn origin(harness: &str, root: &str) -> Origin {
+    Origin { harness: harness.to_owned(), root: root.to_owned(), ..here() }
+}
+
+/// A reporter in this pane that is not the harness itself, such as a script.
+pub fn proxy_origin(harness: &str, root: &str) -> Origin {
+    Origin { proxy: true, ..origin(harness, root) }
 }
 
 pub fn of_process(pid: u32) -> Origin {
@@ -26,9 +31,11 @@ pub fn of_process(pid: u32) -> Origin {
 }
 
 fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Origin {
-    let session = variable(SESSION).filter(|name| !name.is_empty());
+    let Some(session) = variable(SESSION).filter(|name| !name.is_empty()) else {
+        return Origin::default();
+    };
     let pane = variable(PANE).and_then(|id| id.trim().trim_start_matches("terminal_").parse().ok());
-    Origin { pane: pane.filter(|_| session.is_some()), session, ..Origin::default() }
+    Origin { session: Some(session), pane, ..Origin::default() }
 }
 
 pub fn is_inside() -> bool {

@@ -12,14 +12,17 @@ use crate::system::process::{self, Info};
 #[derive(Debug, Clone)]
 pub struct Server {
     pub process: Process,
-    /// The socket that it began with, which has the session's first name.
+    /// The server's first socket, which has the session's first name.
     socket: PathBuf,
 }
 
 impl Server {
     pub fn of(info: &Info) -> Option<Self> {
         let is_zellij = !info.has_terminal && info.name.contains("zellij");
-        let arguments = is_zellij.then(|| process::arguments(info.pid))?;
+        if !is_zellij {
+            return None;
+        }
+        let arguments = process::arguments(info.pid);
         let socket = arguments.into_iter().skip_while(|argument| argument != "--server").nth(1)?;
         Some(Self { process: info.identity(), socket: socket.into() })
     }
@@ -28,7 +31,7 @@ impl Server {
         Self::of(&Info::of(server.pid)?).filter(|found| found.process == server)
     }
 
-    /// The one that this process descends from.
+    /// The server that this process descends from.
     pub fn above() -> Option<Self> {
         Self::above_process(std::os::unix::process::parent_id())
     }
@@ -39,8 +42,15 @@ impl Server {
 
     /// Each running session that has had a relay, with its name.
     pub fn all(registry: &Registry) -> Vec<(String, Self)> {
-        let live = registry.live_sessions();
-        live.filter_map(|s| Some((s.name()?.to_owned(), Self::of_process(s.server)?))).collect()
+        let mut all = Vec::new();
+        for session in registry.live_sessions() {
+            if let Some(name) = session.name()
+                && let Some(server) = Self::of_process(session.server)
+            {
+                all.push((name.to_owned(), server));
+            }
+        }
+        all
     }
 
     pub fn first_name(&self) -> Option<String> {
@@ -57,7 +67,7 @@ impl Server {
         base.join("subagents").join(self.process.pid.to_string()).with_extension(extension)
     }
 
-    /// Sends each line of its input to the sidebars. It does not end with its session.
+    /// A command that sends each line of its input to the sidebars. It does not end with the session.
     pub fn pipe(&self, session: &str) -> Command {
         // An upgrade may have put another version on the PATH.
         let mut pipe = Command::new(process::program(self.process.pid).unwrap_or("zellij".into()));
@@ -65,7 +75,7 @@ impl Server {
         pipe
     }
 
-    /// Whether this is a pane's own command, or a plugin's.
+    /// Whether the server itself started this process: a pane's own command, or a plugin's.
     pub fn started(&self, pid: u32) -> bool {
         Info::of(pid).is_some_and(|info| info.parent == self.process.pid)
     }

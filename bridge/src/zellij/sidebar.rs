@@ -31,7 +31,7 @@ pub fn install_plugin(system: System) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// The sidebar's `size` in a layout. One in percent is narrowed to the rail by the sidebar itself.
+/// The sidebar's `size` in a layout. With a size in percent, the sidebar narrows itself to the rail.
 pub fn size(config: &Config, terminal_columns: Option<usize>) -> String {
     let is_narrow = terminal_columns.is_some_and(|columns| columns < wire::WIDE_TERMINAL);
     match config.sidebar.width {
@@ -53,15 +53,18 @@ pub fn layout(
         .replace(LAYOUT_BRIDGE, &format!("bridge {}", quote(&bridge.to_string_lossy())))
         .replace(LAYOUT_PLUGIN, &location(plugin));
     let mut lines: Vec<_> = layout.lines().collect();
-    for at in (1..lines.len()).rev() {
-        if config.sidebar.side == Side::Right && lines[at - 1].trim().starts_with("sidebar ") {
-            lines.swap(at - 1, at);
+    if config.sidebar.side == Side::Right {
+        // Each line of the sidebar changes places with the line after it.
+        for at in (1..lines.len()).rev() {
+            if lines[at - 1].trim().starts_with("sidebar ") {
+                lines.swap(at - 1, at);
+            }
         }
     }
     lines.join("\n") + "\n"
 }
 
-/// Zellij reads it as a URL.
+/// The plugin's `location` in a layout, which Zellij reads as a URL.
 pub fn location(plugin: &Path) -> String {
     const SPECIAL: &AsciiSet = &CONTROLS.add(b'%').add(b'#').add(b'?').add(b'\\');
     quote(&format!("file:{}", utf8_percent_encode(&plugin.to_string_lossy(), SPECIAL)))

@@ -106,5 +106,5 @@ impl App {
 }
 
 fn send_order(id: AgentId, order: Order, host: &mut impl Host) {
-    host.tell(RelayMessage::Order { id, order: order });
+    host.tell(RelayMessage::Order { id, order });
 }

@@ -1,5 +1,5 @@
-//! Puts past sessions on record. Every core reads, and one thread writes. The newest go first, so
-//! that a full history has the content of the newest. Spending is taken from sessions of any age.
+//! Puts past sessions into the history. Every core reads, and one thread writes. The newest go
+//! first, so that a full history has their content. Spending is taken from sessions of any age.
 
 mod session;
 
@@ -14,6 +14,7 @@ use subagents_harness::Adapter;
 use subagents_harness::past::{Importer, Session};
 use subagents_history::{Imported, OnRecord, Retention};
 
+use self::session::Converted;
 use crate::adapters;
 use crate::store::HistoryStore;
 use crate::system::{System, terminal};
@@ -36,8 +37,8 @@ pub struct Options {
 /// The counts are of sessions.
 #[derive(Default)]
 pub struct Outcome {
-    /// By the harness's title: its sessions, and their agents.
-    pub imported: BTreeMap<&'static str, (usize, usize)>,
+    /// By the harness's title.
+    pub imported: BTreeMap<&'static str, Counts>,
     pub on_record: usize,
     /// Of the imported sessions, those of which only the spending was taken, by the reason.
     pub too_old: usize,
@@ -45,30 +46,35 @@ pub struct Outcome {
     pub unreadable: Vec<anyhow::Error>,
 }
 
+#[derive(Default)]
+pub struct Counts {
+    pub sessions: usize,
+    pub agents: usize,
+}
+
 pub fn find(system: System, adapters: &[&'static Adapter]) -> Vec<Result<Found>> {
-    let of = |&adapter: &&'static Adapter| {
-        let listed = |importer: Importer| {
-            let found =
-                move |session: Result<Session>| Ok(Found { adapter, importer, session: session? });
-            (importer.list)(&adapters::environment(system)).into_iter().map(found)
-        };
-        adapter.importer.into_iter().flat_map(listed).collect::<Vec<_>>()
-    };
-    adapters.iter().flat_map(of).collect()
+    let mut found = Vec::new();
+    for &adapter in adapters {
+        let Some(importer) = adapter.importer else { continue };
+        for session in (importer.list)(&adapters::environment(system)) {
+            found.push(session.map(|session| Found { adapter, importer, session }));
+        }
+    }
+    found
 }
 
 impl Found {
-    /// Whether the history lacks some of its spending.
+    /// Whether the history lacks some of the session's spending.
     pub fn is_news(&self, stored: &HistoryStore) -> Result<bool> {
         Ok(matches!(self.lack(stored)?, Lack::Everything | Lack::LatestPart))
     }
 
     fn lack(&self, stored: &HistoryStore) -> Result<Lack> {
-        let has_grown = |as_of| as_of < self.session.written_at;
+        let written_at = self.session.written_at;
         Ok(match stored.history.on_record(self.adapter.name, &self.session.id)? {
             OnRecord::No => Lack::Everything,
-            OnRecord::Imported(as_of) if has_grown(as_of) => Lack::LatestPart,
-            OnRecord::SpendingOnly(as_of) if has_grown(as_of) => Lack::Everything,
+            OnRecord::Imported(as_of) if as_of < written_at => Lack::LatestPart,
+            OnRecord::SpendingOnly(as_of) if as_of < written_at => Lack::Everything,
             OnRecord::SpendingOnly(_) => Lack::Content,
             OnRecord::Imported(_) | OnRecord::Reported => Lack::Nothing,
         })
@@ -113,14 +119,20 @@ pub fn run(
     let cores = thread::available_parallelism().map_or(1, NonZero::get);
     thread::scope(|scope| {
         // The readers take the sessions in turn and are heard in turn, which keeps the order.
-        let start_reader = |first| {
+        let mut readers = Vec::new();
+        for first in 0..cores {
             let (sender, results) = mpsc::sync_channel(1);
-            let own = wanted.iter().skip(first).step_by(cores);
-            let read = |wanted: &Wanted| session::read(&wanted.found, home, content);
-            scope.spawn(move || own.map(read).try_for_each(|result| sender.send(result).ok()));
-            results
-        };
-        let readers: Vec<_> = (0..cores).map(start_reader).collect();
+            let share = wanted.iter().skip(first).step_by(cores);
+            scope.spawn(move || {
+                for wanted in share {
+                    if sender.send(session::read(&wanted.found, home, content)).is_err() {
+                        break;
+                    }
+                }
+            });
+            readers.push(results);
+        }
+
         let results = readers.iter().cycle().map_while(|reader| reader.recv().ok());
         for (wanted, read) in wanted.iter().zip(results) {
             progress.advance(1);
@@ -182,13 +194,13 @@ impl Writer<'_> {
 
     fn take(&mut self, wanted: &Wanted, read: session::Read) -> Result<()> {
         self.outcome.unreadable.extend(read.damage);
-        let Some((mut session, ended)) = read.imported else { return Ok(()) };
+        let Some(Converted { mut session, ended }) = read.converted else { return Ok(()) };
         if Some(ended) < self.options.since {
             return Ok(());
         }
 
         let is_too_old = ended < self.oldest_kept;
-        // Content that is on record is left to `prune`, which takes the oldest first.
+        // Content that is in the history already is left to `prune`, which takes the oldest first.
         let is_over_size = self.is_full() && wanted.lack != Lack::LatestPart;
         if is_too_old || is_over_size {
             if wanted.lack == Lack::Content {
@@ -203,10 +215,9 @@ impl Writer<'_> {
             session = session.spending_only();
         }
 
-        let (sessions, agents) =
-            self.outcome.imported.entry(wanted.found.adapter.title).or_default();
-        *sessions += 1;
-        *agents += session.agents.len();
+        let counts = self.outcome.imported.entry(wanted.found.adapter.title).or_default();
+        counts.sessions += 1;
+        counts.agents += session.agents.len();
         self.add(session)
     }
 

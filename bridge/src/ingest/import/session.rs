@@ -16,61 +16,79 @@ use crate::changes::{self, spool::Ended};
 use crate::system::git;
 
 pub struct Read {
-    /// None if nothing was ever said in it.
-    pub imported: Option<(Imported, Time)>,
+    /// None if nothing was ever said in the session.
+    pub converted: Option<Converted>,
     pub damage: Vec<anyhow::Error>,
 }
 
+pub struct Converted {
+    pub session: Imported,
+    pub ended: Time,
+}
+
 pub fn read(found: &Found, home: &Path, content: bool) -> Result<Read> {
-    let (Found { adapter, importer, session }, mut past) = (found, Past::default());
+    let Found { adapter, importer, session } = found;
     check_id(&session.id).with_context(|| session.path.display().to_string())?;
+    let mut past = Past::default();
     (importer.read)(session, &mut past)
         .with_context(|| format!("{} session {}", adapter.title, session.id))?;
-    let damaged = |(path, lines): (std::path::PathBuf, _)| {
-        anyhow!("{}: skipped {}", path.display(), plural(lines, "damaged line"))
-    };
-    let damage = std::mem::take(&mut past.damaged).into_iter().map(damaged).collect();
-    past.agents.retain(|id, _| id.iter().all(|id| check_id(id).is_ok()));
-    let spans = past.agents.values().filter_map(PastAgent::span);
-    let Some(span) = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) else {
-        return Ok(Read { imported: None, damage });
-    };
+
+    let mut damage = Vec::new();
+    for (path, &lines) in &past.damaged {
+        damage.push(anyhow!("{}: skipped {}", path.display(), plural(lines, "damaged line")));
+    }
+    past.agents.retain(|id, _| id.as_deref().is_none_or(|id| check_id(id).is_ok()));
+    let Some((began, ended)) = span(&past) else { return Ok(Read { converted: None, damage }) };
 
     let from =
         Origin { harness: adapter.name.to_owned(), root: session.id.clone(), ..Origin::default() };
     let main_cwd = past.agent(None).cwd.clone();
-    let (mut events, mut transcripts, mut edits) = (Vec::new(), Vec::new(), Vec::new());
+    let mut events = Vec::new();
+    let mut transcripts = Vec::new();
+    let mut edits = Vec::new();
     for (agent, mut past_agent) in past.agents {
-        let (own_cwd, mut latest) = (past_agent.cwd.clone().or(main_cwd.clone()), Time(0));
+        let own_cwd = past_agent.cwd.clone().or(main_cwd.clone());
+        let mut latest = Time(0);
         for (at, call) in std::mem::take(&mut past_agent.file_calls) {
             let Some(cwd) = call.cwd.clone().or(own_cwd.clone()) else { continue };
             // An edit's time is part of its id.
             latest = at.max(latest.just_after());
             let call = FileCall { agent: agent.clone(), ..call };
-            edits.push(changes::edit_from_transcript(
-                home,
-                &Ended { at: latest, from: from.clone(), cwd, call },
-            ));
+            let call = Ended { at: latest, from: from.clone(), cwd, call };
+            edits.push(changes::edit_from_transcript(home, &call));
         }
+
+        let branch = past_agent.branch.take();
+        let (mut facts, entries) = past_agent.finish(agent.is_none(), (began, ended));
         let has_own_folder = agent.is_none() || own_cwd != main_cwd;
-        let checkout = own_cwd
-            .filter(|_| has_own_folder)
-            .and_then(|cwd| checkout(cwd, past_agent.branch.take()));
-        let (mut facts, entries) = past_agent.finish(agent.is_none(), span);
-        facts.extend(checkout.map(|it| (span.0, Fact::Checkout(Some(it)))));
+        if has_own_folder && let Some(checkout) = own_cwd.and_then(|cwd| checkout(cwd, branch)) {
+            facts.push((began, Fact::Checkout(Some(checkout))));
+        }
         transcripts.push((from.id(agent.as_deref()), entries));
         events.extend(
             facts.into_iter().map(|(at, fact)| Event::new(at, from.clone(), agent.clone(), fact)),
         );
     }
-    let imported =
+
+    let session =
         Imported::new(session.written_at, events, transcripts.into_iter(), edits, content)?;
-    Ok(Read { imported: Some((imported, span.1)), damage })
+    Ok(Read { converted: Some(Converted { session, ended }), damage })
 }
 
-/// Today's branch says nothing of that day's, so only the harness's note of it counts.
+/// When any of the session's agents was first and last at work.
+fn span(past: &Past) -> Option<(Time, Time)> {
+    let spans = past.agents.values().filter_map(PastAgent::span);
+    let first = spans.clone().map(|(first, _)| first).min()?;
+    let last = spans.map(|(_, last)| last).max()?;
+    Some((first, last))
+}
+
+/// Today's branch says nothing of that day's, so only the branch that the harness noted counts.
 fn checkout(cwd: String, branch: Option<String>) -> Option<Checkout> {
-    let gone = || branch.is_some().then(|| Checkout { folder: cwd.clone(), ..Checkout::default() });
-    let found = git::checkout(Path::new(&cwd)).or_else(gone)?;
-    Some(Checkout { branch, head: None, ..found })
+    match git::checkout(Path::new(&cwd)) {
+        Some(found) => Some(Checkout { branch, head: None, ..found }),
+        // The repository has gone since.
+        None if branch.is_some() => Some(Checkout { folder: cwd, branch, ..Checkout::default() }),
+        None => None,
+    }
 }

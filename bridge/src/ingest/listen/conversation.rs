@@ -69,7 +69,7 @@ impl Conversation {
     /// Finds out which agent the conversation is, and begins to pass its orders on.
     fn connect(&self, root: &str, facts: &mut Facts) -> Origin {
         let system = self.system;
-        let here = pane::origin(self.adapter.name, root, false);
+        let here = pane::origin(self.adapter.name, root);
         let mut identity = Identity::of(system, here, Hints::default());
         let _ = Journal::new(system).append(&identity.events(system.now(), []));
 

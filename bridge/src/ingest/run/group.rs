@@ -1,8 +1,8 @@
-//! The command's process group. It has its own so that it can be cancelled alone, so we pass on
-//! all that it would have had in ours: signals, the terminal, and a sudden death.
+//! The command's process group. The command has a group of its own so that it can be cancelled
+//! alone. We pass on all that it would have had in ours: signals, the terminal, and a sudden death.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -29,40 +29,46 @@ pub struct Group {
     command: Pid,
 }
 
+pub struct Exit {
+    pub status: ExitStatus,
+    /// Whether the command's group had the terminal when the command ended.
+    pub had_terminal: bool,
+}
+
 impl Group {
     pub fn spawn(mut command: Command) -> io::Result<(Self, ChildStdout)> {
         // If our caller ignores this signal, the command's status would be thrown away.
         signal_hook::flag::register(SIGCHLD as i32, Default::default())?;
-        let mut keeper = Command::new("/bin/sh");
-        keeper.args(["-c", KEEPER]).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut keeper = keeper.stderr(Stdio::null()).process_group(0).spawn()?;
-        // Its line says that the traps are set.
-        keeper.stdout.take().map(|mut ready| io::Read::read(&mut ready, &mut [0])).transpose()?;
+        let keeper = spawn_keeper()?;
         let id = Pid::from_raw(keeper.id().cast_signed());
         let mut child = command.process_group(id.as_raw()).spawn()?;
+
         // Only now, so that the command inherits what our caller ignores, as under `nohup`.
         let mut signals = Signals::new(PASSED_ON.map(|signal| signal as i32))?;
         std::thread::spawn(move || {
-            signals.forever().for_each(|signal| _ = killpg(id, Signal::try_from(signal).ok()));
+            for signal in signals.forever() {
+                let _ = killpg(id, Signal::try_from(signal).ok());
+            }
         });
+
         let stdout =
             child.stdout.take().ok_or_else(|| io::Error::other("the output is not piped"))?;
         Ok((Self { keeper, id, command: Pid::from_raw(child.id().cast_signed()) }, stdout))
     }
 
-    /// Asks the group to end, and kills it if it will not.
+    /// Returns a function that asks the group to end, and kills the group if it will not.
     pub fn terminator(&self, signal: Signal) -> impl Fn() + Send + use<> {
         let id = self.id;
         move || {
-            let _ = (killpg(id, signal), killpg(id, SIGCONT));
+            let _ = killpg(id, signal);
+            let _ = killpg(id, SIGCONT);
             std::thread::sleep(KILL_AFTER);
             let _ = killpg(id, SIGKILL);
         }
     }
 
     /// Waits for the command. What it leaves running is let be, unless it was `cancelled`.
-    /// Also says whether it had the terminal at its end.
-    pub fn wait(mut self, cancelled: &AtomicBool) -> io::Result<(ExitStatus, bool)> {
+    pub fn wait(mut self, cancelled: &AtomicBool) -> io::Result<Exit> {
         let status = loop {
             match waitpid(self.command, Some(WaitPidFlag::WUNTRACED)) {
                 Ok(WaitStatus::Exited(_, code)) => break ExitStatus::from_raw(code << 8),
@@ -83,16 +89,34 @@ impl Group {
                 Err(error) => return Err(error.into()),
             }
         };
+
         let had_terminal = pass_terminal(self.id, getpgrp());
-        let is_cancelled = cancelled.load(Ordering::Relaxed);
-        if let Some(mut keeper) = self.keeper.stdin.take().filter(|_| !is_cancelled) {
+        // If its input closes without a line, the keeper kills the group.
+        if let Some(mut keeper) = self.keeper.stdin.take()
+            && !cancelled.load(Ordering::Relaxed)
+        {
             let _ = keeper.write_all(b"\n");
         }
-        Ok((status, had_terminal))
+        Ok(Exit { status, had_terminal })
     }
 }
 
-/// Moves the terminal's foreground, if `from` has it.
+fn spawn_keeper() -> io::Result<Child> {
+    let mut keeper = Command::new("/bin/sh")
+        .args(["-c", KEEPER])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .process_group(0)
+        .spawn()?;
+    // The keeper prints a line once its traps are set.
+    if let Some(mut ready) = keeper.stdout.take() {
+        let _count = ready.read(&mut [0])?;
+    }
+    Ok(keeper)
+}
+
+/// Moves the terminal's foreground, if `from` has it. Returns whether it was moved.
 fn pass_terminal(from: Pid, to: Pid) -> bool {
     let Ok(terminal) = File::open("/dev/tty") else { return false };
     // Taking it back from the background would otherwise stop us.

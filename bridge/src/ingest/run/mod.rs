@@ -4,22 +4,23 @@ mod group;
 mod output;
 mod row;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::process::{ChildStdout, Command, ExitCode, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, anyhow};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::getpgrp;
+use subagents_core::AgentId;
 use subagents_core::event::{About, Fact, Parent};
 use subagents_core::wire::Order;
 use subagents_harness::{Adapter, AgentFact};
 
-use self::group::Group;
+use self::group::{Exit, Group};
 use self::row::Row;
 use crate::control::{access, mailbox};
 use crate::system::process::{self, Info};
@@ -42,22 +43,9 @@ pub fn run(
     let mut row = Row::start(system, harness.unwrap_or("run"), name, adapter);
 
     let wants_json = arguments.iter().any(|word| is_json_option(&word.to_string_lossy()));
-    let spawn = |mut command: Command| {
-        command.args(arguments).stdout(Stdio::piped());
-        command.env(access::PARENT_VARIABLE, row.id().to_string());
-        match adapter.filter(|adapter| adapter.stream.is_some() && wants_json) {
-            Some(adapter) => command.env(STREAM_VARIABLE, adapter.name),
-            None => command.env_remove(STREAM_VARIABLE),
-        };
-        Group::spawn(command)
-    };
-    // A shell also runs a script that has no `#!` line.
-    let by_shell = |error: io::Error| {
-        let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", r#"exec "$0" "$@""#]).arg(program);
-        if error.raw_os_error() == Some(nix::libc::ENOEXEC) { spawn(shell) } else { Err(error) }
-    };
-    let (group, stdout) = match spawn(Command::new(program)).or_else(by_shell) {
+    let streamed = adapter.filter(|adapter| adapter.stream.is_some() && wants_json);
+    let launch = Launch { arguments, row: row.id(), streamed };
+    let (group, stdout) = match launch.start(program) {
         Ok(started) => started,
         Err(error) => {
             // The statuses that a shell gives.
@@ -69,11 +57,68 @@ pub fn run(
         }
     };
 
-    let cancelled = Arc::new(AtomicBool::new(false));
     let signal = adapter.map_or(Signal::SIGTERM, |adapter| adapter.cancel_signal);
-    let (flag, terminate) = (cancelled.clone(), group.terminator(signal));
-    let is_cancel = |it: &mailbox::Envelope| it.agent.is_none() && it.order == Order::Cancel;
-    mailbox::on_each(system, Some(row.id()), is_cancel, move |envelope| {
+    let cancelled = obey_cancel(system, row.id(), group.terminator(signal));
+    let (ended, ending) = io::pipe()?;
+    let copying = std::thread::spawn(move || {
+        let copied = output::copy(stdout, &ended, &mut row);
+        (copied, row)
+    });
+    let mut exit = group.wait(&cancelled)?;
+    drop(ending);
+
+    if let Ok((copied, row)) = copying.join() {
+        if let Err(error) = copied {
+            terminal::complain(&anyhow!("cannot write the command's output: {}", error.desc()));
+            if exit.status.success() || exit.status.signal() == Some(Signal::SIGPIPE as i32) {
+                exit.status = ExitStatus::from_raw(1 << 8);
+            }
+        }
+        row.finish(exit.status, cancelled.load(Ordering::Relaxed));
+    }
+    Ok(exit_like(&exit))
+}
+
+struct Launch<'a> {
+    arguments: &'a [OsString],
+    row: AgentId,
+    /// The harness whose stream the command writes.
+    streamed: Option<&'a Adapter>,
+}
+
+impl Launch<'_> {
+    fn start(&self, program: &OsStr) -> io::Result<(Group, ChildStdout)> {
+        match self.spawn(Command::new(program)) {
+            // A shell also runs a script that has no `#!` line.
+            Err(error) if error.raw_os_error() == Some(nix::libc::ENOEXEC) => {
+                let mut shell = Command::new("/bin/sh");
+                shell.args(["-c", r#"exec "$0" "$@""#]).arg(program);
+                self.spawn(shell)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn spawn(&self, mut command: Command) -> io::Result<(Group, ChildStdout)> {
+        command.args(self.arguments).stdout(Stdio::piped());
+        command.env(access::PARENT_VARIABLE, self.row.to_string());
+        match self.streamed {
+            Some(adapter) => command.env(STREAM_VARIABLE, adapter.name),
+            None => command.env_remove(STREAM_VARIABLE),
+        };
+        Group::spawn(command)
+    }
+}
+
+/// Calls `terminate` when the row is cancelled. Returns a flag that is set just before that.
+fn obey_cancel(
+    system: System,
+    row: AgentId,
+    terminate: impl Fn() + Send + 'static,
+) -> Arc<AtomicBool> {
+    let cancelled = Arc::new(AtomicBool::new(false));
+    let flag = cancelled.clone();
+    mailbox::on_each(system, Some(row), is_cancel_of_main, move |envelope| {
         // The agent that ran the command reads this with its output.
         if let Some(notice) = envelope.notice {
             let _ = writeln!(io::stderr(), "{notice}");
@@ -81,30 +126,26 @@ pub fn run(
         flag.store(true, Ordering::Relaxed);
         terminate();
     });
-    let (ended, ending) = io::pipe()?;
-    let copying = std::thread::spawn(move || (output::copy(stdout, &ended, &mut row), row));
-    let (mut status, had_terminal) = group.wait(&cancelled)?;
-    drop(ending);
-    if let Ok((copied, row)) = copying.join() {
-        if let Err(error) = copied {
-            terminal::complain(&anyhow!("cannot write the command's output: {}", error.desc()));
-            if status.success() || status.signal() == Some(Signal::SIGPIPE as i32) {
-                status = ExitStatus::from_raw(1 << 8);
-            }
+    cancelled
+}
+
+fn is_cancel_of_main(envelope: &mailbox::Envelope) -> bool {
+    envelope.agent.is_none() && envelope.order == Order::Cancel
+}
+
+/// Dies of the signal that killed the command, or else returns the command's exit code.
+fn exit_like(exit: &Exit) -> ExitCode {
+    if let Some(number) = exit.status.signal() {
+        // While the command had the terminal, a key's signal reached it alone, and not the script
+        // that runs us.
+        if exit.had_terminal
+            && let Ok(signal @ (Signal::SIGINT | Signal::SIGQUIT)) = Signal::try_from(number)
+        {
+            let _ = killpg(getpgrp(), signal);
         }
-        row.finish(status, cancelled.load(Ordering::Relaxed));
+        let _ = signal_hook::low_level::emulate_default_handler(number);
     }
-    // While it had the terminal, a key's signal reached it alone, and not the script that runs us.
-    let by_key = [Signal::SIGINT, Signal::SIGQUIT]
-        .into_iter()
-        .find(|it| status.signal() == Some(*it as i32));
-    if had_terminal && by_key.is_some() {
-        let _ = killpg(getpgrp(), by_key);
-    }
-    if let Some(signal) = status.signal() {
-        let _ = signal_hook::low_level::emulate_default_handler(signal);
-    }
-    Ok(process::exit_code(status))
+    process::exit_code(exit.status)
 }
 
 /// Whether the harness that runs this hook is the one whose stream `run` reads. A harness that it
@@ -113,15 +154,23 @@ pub fn is_streamed(adapter: &Adapter) -> bool {
     if std::env::var_os(STREAM_VARIABLE).is_none_or(|name| name != adapter.name) {
         return false;
     }
-    let is_run = |info: &Info| {
-        process::arguments(info.pid).get(1).is_some_and(|word| word == "run")
-            && info.name.starts_with("zellij-subagent")
-    };
-    let below_run = process::ancestors().take_while(|info| !is_run(info));
-    let sessions: Vec<_> = below_run
-        .map(|info| info.runs_any(adapter.programs).then(|| process::session_of(info.pid)))
-        .collect();
-    sessions.chunk_by(PartialEq::eq).filter(|same| same[0].is_some()).count() <= 1
+
+    // Neighbouring processes of the harness, in one process session, are one instance of it.
+    let mut instances = 0;
+    let mut previous_session = None;
+    for info in process::ancestors().take_while(|info| !is_run(info)) {
+        let session = info.runs_any(adapter.programs).then(|| process::session_of(info.pid));
+        if session.is_some() && session != previous_session {
+            instances += 1;
+        }
+        previous_session = session;
+    }
+    instances <= 1
+}
+
+fn is_run(info: &Info) -> bool {
+    process::arguments(info.pid).get(1).is_some_and(|word| word == "run")
+        && info.name.starts_with("zellij-subagent")
 }
 
 /// Puts a main agent beneath the row of the `run` that it descends from.
@@ -130,15 +179,17 @@ pub fn as_parent() -> Option<AgentFact> {
     Some((None, Fact::Describe(About { parent: Some(parent), ..About::default() })))
 }
 
-/// By the program's name, or by the next word, as after `npx` or `node`.
+/// Finds the harness by the program's name, or by the next word, as after `npx` or `node`.
 fn recognise(words: &[OsString]) -> Option<&'static Adapter> {
-    let stem = |word: &OsString| {
-        Path::new(word).file_stem().and_then(|stem| stem.to_str()).map(str::to_owned)
-    };
-    let launched = stem(words.first()?)
-        .is_some_and(|first| ["npx", "bunx", "node", "env"].contains(&first.as_str()));
-    let program = stem(words.get(usize::from(launched))?)?;
-    subagents_harness::ALL.iter().copied().find(|it| it.programs.contains(&program.as_str()))
+    let mut program = program_name(words.first()?)?;
+    if ["npx", "bunx", "node", "env"].contains(&program) {
+        program = program_name(words.get(1)?)?;
+    }
+    subagents_harness::ALL.iter().copied().find(|adapter| adapter.programs.contains(&program))
+}
+
+fn program_name(word: &OsStr) -> Option<&str> {
+    Path::new(word).file_stem()?.to_str()
 }
 
 fn is_json_option(word: &str) -> bool {

@@ -13,17 +13,19 @@ use super::row::Row;
 /// More than any pipe holds, so all that the command wrote before it ended.
 const LEFT_IN_PIPE: usize = 1 << 20;
 
-/// `ended` closes once the command has. An error is one in writing, which the command never saw.
+/// `ended` closes once the command has ended. An error is a failure to write to our own output,
+/// which the command never saw.
 pub fn copy(mut output: ChildStdout, ended: &PipeReader, row: &mut Row) -> nix::Result<()> {
-    let (mut buffer, mut since_end) = (vec![0; 64 << 10], 0);
+    let mut buffer = vec![0; 64 << 10];
+    let mut bytes_since_end = 0;
     loop {
         let mut watched =
             [output.as_fd(), ended.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
         let patience = row.due_in().and_then(|wait| PollTimeout::try_from(wait).ok());
         let _ = poll(&mut watched, patience.unwrap_or(PollTimeout::NONE));
         let [readable, has_ended] = watched.map(|fd| fd.any().unwrap_or(false));
-        if has_ended && (!readable || since_end > LEFT_IN_PIPE) {
-            // Something that it left running still has the pipe, and must not lose its output.
+        if has_ended && (!readable || bytes_since_end > LEFT_IN_PIPE) {
+            // A process that the command left running still has the pipe, and must not lose its output.
             drop(Command::new("cat").stdin(output).spawn());
             return Ok(());
         }
@@ -36,7 +38,9 @@ pub fn copy(mut output: ChildStdout, ended: &PipeReader, row: &mut Row) -> nix::
                         Err(Errno::EPIPE) => return Ok(()),
                         written => written?,
                     }
-                    since_end += if has_ended { count } else { 0 };
+                    if has_ended {
+                        bytes_since_end += count;
+                    }
                     row.read(&buffer[..count]);
                 }
                 _ => return Ok(()),

@@ -16,6 +16,7 @@ use crate::ingest::tasks::caller;
 use crate::ingest::{self, locate};
 use crate::store::problems;
 use crate::system::{System, process};
+use crate::zellij::pane;
 
 /// However fast a command writes, its row costs the journal one write in this long.
 const FLUSH_EVERY: Duration = Duration::from_millis(100);
@@ -31,7 +32,8 @@ pub struct Row {
     text: Vec<u8>,
     facts: Facts,
     flushed: Option<Instant>,
-    /// It has said which of the harness's conversations it is, so `import` leaves that one out.
+    /// The output has said which of the harness's conversations this is, so `import` leaves that
+    /// conversation out.
     is_named: bool,
 }
 
@@ -39,13 +41,20 @@ impl Row {
     pub fn start(system: System, harness: &str, name: &str, adapter: Option<&Adapter>) -> Self {
         let caller = caller::find(system);
         let root = format!("{}{}-{}", connection::RUN_PREFIX, std::process::id(), system.now().0);
-        let from = caller::origin_beside(caller.as_ref(), &text::label(harness), &root, false);
-        let translator = adapter
-            .and_then(|adapter| adapter.stream)
-            .map(|stream| stream(&adapters::environment(system)));
-        let (line, text, facts) = Default::default();
-        let mut row =
-            Self { system, from, translator, line, text, facts, flushed: None, is_named: false };
+        let own = pane::origin(&text::label(harness), &root);
+        let mut row = Self {
+            system,
+            from: caller::move_beside(caller.as_ref(), own),
+            translator: adapter
+                .and_then(|adapter| adapter.stream)
+                .map(|stream| stream(&adapters::environment(system))),
+            line: Vec::new(),
+            text: Vec::new(),
+            facts: Facts::default(),
+            flushed: None,
+            is_named: false,
+        };
+
         let about = About {
             name: Some(text::label(name)),
             parent: caller.map(|caller| Parent::Agent(caller.id)),
@@ -68,7 +77,8 @@ impl Row {
 
     pub fn read(&mut self, bytes: &[u8]) {
         if self.translator.is_none() {
-            return self.text.extend(bytes);
+            self.text.extend(bytes);
+            return;
         }
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
             if self.line.len() <= limits::PAYLOAD_BYTES {
@@ -84,12 +94,15 @@ impl Row {
         let line = std::mem::take(&mut self.line);
         if line.len() > limits::PAYLOAD_BYTES {
             let problem = "refused a line of output that is too long";
-            return problems::count(self.system, &self.from.harness, problem);
+            problems::count(self.system, &self.from.harness, problem);
+            return;
         }
         match (&mut self.translator, subagents_harness::transcripts::parse(&line)) {
             (Some(translator), json) if json.is_object() => {
                 translator.line(&json, &mut self.facts);
-                if let Some(id) = past::conversation(&json).filter(|_| !self.is_named) {
+                if !self.is_named
+                    && let Some(id) = past::conversation(&json)
+                {
                     self.facts.describe(None, About { conversation: Some(id), ..About::default() });
                     self.is_named = true;
                 }
@@ -100,10 +113,10 @@ impl Row {
 
     /// None while there is nothing to record.
     pub fn due_in(&self) -> Option<Duration> {
-        let pending = !self.text.is_empty() || !self.facts.items.is_empty();
-        let wait =
-            self.flushed.map_or(Duration::ZERO, |at| FLUSH_EVERY.saturating_sub(at.elapsed()));
-        pending.then_some(wait)
+        if self.text.is_empty() && self.facts.items.is_empty() {
+            return None;
+        }
+        Some(self.flushed.map_or(Duration::ZERO, |at| FLUSH_EVERY.saturating_sub(at.elapsed())))
     }
 
     pub fn flush_if_due(&mut self) {

@@ -45,17 +45,19 @@ pub fn between(
 
 /// Refuses a set, given as each id's parent, that is too large, too deep or a cycle.
 pub fn check_limits(parents: &BTreeMap<&str, Option<&str>>, others_in_pane: usize) -> Result<()> {
-    let (total, most) = (parents.len() + others_in_pane, limits::CHILDREN_PER_PANE);
+    let total = parents.len() + others_in_pane;
+    let most = limits::CHILDREN_PER_PANE;
     ensure!(total <= most, "agents: {total} active children under one pane; the limit is {most}");
     for &id in parents.keys() {
-        let listed_parent = |id: &&str| parents[id].filter(|parent| parents.contains_key(parent));
-        let above: Vec<_> =
-            std::iter::successors(Some(id), listed_parent).take(limits::DEPTH + 1).collect();
-        if above.len() > limits::DEPTH {
-            let (name, most) = (text::label(id), limits::DEPTH);
-            let beyond = std::iter::successors(Some(id), listed_parent).nth(parents.len());
-            ensure!(beyond.is_none(), "parent: the parents of `{name}` form a cycle");
-            bail!("parent: `{name}` is nested past the depth limit of {most}");
+        // The id itself, and then each of its listed ancestors.
+        let mut lineage = std::iter::successors(Some(id), |&id| {
+            parents[id].filter(|parent| parents.contains_key(parent))
+        });
+        if lineage.clone().nth(limits::DEPTH).is_some() {
+            let name = text::label(id);
+            let is_cycle = lineage.nth(parents.len()).is_some();
+            ensure!(!is_cycle, "parent: the parents of `{name}` form a cycle");
+            bail!("parent: `{name}` is nested past the depth limit of {}", limits::DEPTH);
         }
     }
     Ok(())
@@ -71,20 +73,29 @@ fn about(child: &Child) -> About {
 }
 
 fn update(known: &Agent, child: &Child, pane: &[Agent], now: Time) -> Vec<Fact> {
-    let renamed = child.name.as_ref().is_some_and(|name| match names::is_generic(name) {
-        true => known.number.map(names::numbered).as_ref() != Some(&known.name),
-        false => *name != known.name,
-    });
+    let renamed = child.name.as_deref().is_some_and(|name| is_new_name(name, known));
     let parent_now =
         pane.iter().find(|agent| Some(agent.id) == known.parent && agent.origin == known.origin);
     let moved = parent_now.and_then(|parent| parent.source_id.as_ref()) != child.parent.as_ref();
     let doing_else = known.activity != child.activity.clone().filter(|text| !text.is_empty());
-    let mut facts =
-        Vec::from_iter((renamed || moved || doing_else).then(|| Fact::Describe(about(child))));
+
+    let mut facts = Vec::new();
+    if renamed || moved || doing_else {
+        facts.push(Fact::Describe(about(child)));
+    }
     if known.state != child.status.into() && known.question.is_none() {
         facts.push(Fact::Status(child.status));
     } else if !facts.is_empty() || now.since(known.updated_at) >= SIGN_OF_LIFE_EVERY {
         facts.push(Fact::Alive);
     }
     facts
+}
+
+fn is_new_name(name: &str, known: &Agent) -> bool {
+    if names::is_generic(name) {
+        // A child with such a name goes by its number.
+        known.number.map(names::numbered).as_ref() != Some(&known.name)
+    } else {
+        name != known.name
+    }
 }

@@ -24,10 +24,15 @@ pub fn parse(document: &Value) -> Result<Snapshot> {
     ensure!(document.is_object(), r#"a snapshot is an object such as {{"agents": []}}"#);
     let agents = field(document, "agents").context("`agents` is missing")?;
     let agents = agents.as_array().context("`agents` is not an array")?;
-    let child = |(at, value)| parse_child(value).map_err(|error| anyhow!("agents[{at}]{error:#}"));
-    Ok(Snapshot { agents: agents.iter().enumerate().map(child).collect::<Result<_>>()? })
+    let mut snapshot = Snapshot::default();
+    for (index, value) in agents.iter().enumerate() {
+        let child = parse_child(value).map_err(|error| anyhow!("agents[{index}]{error:#}"))?;
+        snapshot.agents.push(child);
+    }
+    Ok(snapshot)
 }
 
+/// An error's text is written to follow `agents[N]`.
 fn parse_child(value: &Value) -> Result<Child> {
     ensure!(value.is_object(), " is not an object");
     let id = scalar(value, "id")?.context(".id is missing")?;
@@ -56,8 +61,12 @@ fn parse_status(word: &str) -> Result<Status> {
 
 /// A field by its name in any letter case. `null` counts as absent.
 fn field<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
-    let any_case = || object.as_object()?.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
-    object.get(name).or_else(|| any_case().map(|(_, value)| value)).filter(|value| !value.is_null())
+    let fields = object.as_object()?;
+    let value = match fields.get(name) {
+        Some(value) => value,
+        None => fields.iter().find(|(key, _)| key.eq_ignore_ascii_case(name))?.1,
+    };
+    if value.is_null() { None } else { Some(value) }
 }
 
 fn scalar(object: &Value, name: &str) -> Result<Option<String>> {

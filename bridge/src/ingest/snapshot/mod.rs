@@ -29,7 +29,7 @@ pub struct Reporter {
 
 impl Reporter {
     pub fn new(system: System, harness: &str, source: &str) -> Result<Self> {
-        Self::of(system, pane::origin(harness, source, true))
+        Self::of(system, pane::proxy_origin(harness, source))
     }
 
     pub fn of(system: System, from: Origin) -> Result<Self> {
@@ -46,26 +46,29 @@ impl Reporter {
         &mut self,
         decide: impl FnOnce(&Origin, &[Agent]) -> Result<Vec<AgentFact>>,
     ) -> Result<()> {
-        let cannot_write =
-            || format!("cannot write the journal in {}", self.system.paths.journal().display());
         // Two reporters must not both decide from the same past.
-        let turn = files::open_append(&self.system.paths.journal().join("report.lock"));
-        let turn = turn.with_context(cannot_write)?;
-        turn.lock()?;
+        let lock = files::open_append(&self.system.paths.journal().join("report.lock"));
+        let lock = lock.with_context(|| self.cannot_write())?;
+        lock.lock()?;
+
         self.live.catch_up(|_, _| {})?;
         let pane = self.live.registry.group(GroupId::of(&self.from));
         let mut facts = decide(&self.from, &pane)?;
-        if !facts.is_empty() && !std::mem::replace(&mut self.located, true) {
+        if !facts.is_empty() && !self.located {
+            self.located = true;
             facts.extend(locate::reporter(subagents_harness::find(&self.from.harness)));
         }
+
         let events = stamp(self.system.now(), &self.from, facts);
-        let journal = &self.live.journal;
-        journal
-            .check_room()
-            .and_then(|()| journal.append_and_compact(&events))
-            .with_context(cannot_write)?;
-        drop(turn);
+        self.live.journal.check_room().with_context(|| self.cannot_write())?;
+        self.live.journal.append_and_compact(&events).with_context(|| self.cannot_write())?;
+        drop(lock);
+
         self.live.save_if_due();
         Ok(())
+    }
+
+    fn cannot_write(&self) -> String {
+        format!("cannot write the journal in {}", self.system.paths.journal().display())
     }
 }

@@ -79,9 +79,10 @@ fn parse(bytes: &[u8], first_line: usize) -> (usize, Result<Value>) {
 }
 
 impl Balance {
-    /// Whether the document goes on after this line. No string does.
+    /// Returns whether the document goes on after this line. A string cannot span lines.
     fn add(&mut self, line: &[u8]) -> bool {
-        let (mut in_string, mut escaped) = (false, false);
+        let mut in_string = false;
+        let mut escaped = false;
         for &byte in line {
             match byte {
                 _ if escaped => escaped = false,

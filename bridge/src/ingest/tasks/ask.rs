@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use subagents_core::event::{Ending, Fact, Question};
 use subagents_core::registry::GroupId;
-use subagents_core::text;
 use subagents_core::tree::Asked;
 use subagents_core::wire::Order;
+use subagents_core::{Agent, text};
 
 use super::{Tasks, Update};
 use crate::control::open_request::OpenRequest;
@@ -15,13 +15,13 @@ use crate::store::{LiveRegistry, lookup, requests};
 use crate::system::{System, process};
 
 pub enum Outcome {
-    // With whatever the person added.
     Answered {
         yes: bool,
+        /// Whatever the person added.
         text: Option<String>,
     },
     TimedOut,
-    /// Its row ended or moved on, or it was withdrawn.
+    /// The question's row ended or moved on, or the question was withdrawn.
     Dropped,
 }
 
@@ -33,43 +33,44 @@ pub struct OpenQuestion {
 }
 
 impl OpenQuestion {
-    /// On the live row `id` of this pane, else on the caller's row, else on a new one.
+    /// The question goes on the live row `id` of this pane, or without `id` on the caller's row. If
+    /// there is no such row, it gets a new one.
     pub fn new(system: System, question: &str, id: Option<&str>) -> Result<Self> {
         ensure!(!question.trim().is_empty(), "the question is empty");
         let tasks = Tasks { process: process::myself(), ..Tasks::of_caller(system) };
         let mut pane = LiveRegistry::load(system)?.registry.group(GroupId::of(&tasks.from));
         pane.retain(|agent| agent.is_live() && !agent.stand_in);
-        // A new id must not be taken for the prefix of somebody else's.
-        let is_named = |row, id: &str| id.len() >= 6 || lookup::source_id(row) == Some(id);
         let row = match id {
             Some(id) => tasks.find(&pane, id).ok().filter(|row| is_named(row, id)),
             None => tasks.caller.as_ref(),
         };
+
         let key = format!("{}{}-{}", Asked::OWN_PREFIX, std::process::id(), system.now().0);
-        let (from, agent) = match row {
-            Some(row) => (row.origin.clone(), row.source_id.clone()),
-            None => {
-                let (name, id) = (Some(id.unwrap_or("Question").into()), id.unwrap_or(&key));
-                let update =
-                    Update { id: id.into(), status: "running".into(), ..Update::default() };
-                tasks.update(&Update { name, ..update })?;
-                (tasks.from.clone(), Some(id.to_owned()))
-            }
+        let (from, agent) = if let Some(row) = row {
+            (row.origin.clone(), row.source_id.clone())
+        } else {
+            let update = Update {
+                id: id.unwrap_or(&key).to_owned(),
+                status: "running".to_owned(),
+                name: Some(id.unwrap_or("Question").to_owned()),
+                ..Update::default()
+            };
+            tasks.update(&update)?;
+            (tasks.from.clone(), Some(update.id))
         };
-        let (in_full, own_row) = (question.to_owned(), row.is_none());
+
+        let in_full = question.to_owned();
         let question = Question { key, text: text::label(question), ..Question::default() };
-        Ok(Self { request: OpenRequest { system, from, agent, question }, in_full, own_row })
+        let request = OpenRequest { system, from, agent, question };
+        Ok(Self { request, in_full, own_row: row.is_none() })
     }
 
     pub fn wait(&self, limit: Option<Duration>) -> Result<Outcome> {
-        let (request, began) = (&self.request, Instant::now());
-        requests::keep(
-            request.system,
-            request.id(),
-            &request.question.key,
-            &self.in_full,
-            &Default::default(),
-        );
+        let began = Instant::now();
+        let request = &self.request;
+        let key = &request.question.key;
+        requests::keep(request.system, request.id(), key, &self.in_full, &Default::default());
+
         let answer = request.wait(limit);
         self.close(if matches!(answer, Ok(Some(_))) { Ending::Done } else { Ending::Cancelled });
         Ok(match answer? {
@@ -88,6 +89,11 @@ impl OpenQuestion {
             let _ = request.record(Fact::End { status, reason: None });
         }
     }
+}
+
+/// A new task's short id must not be taken for the prefix of somebody else's id.
+fn is_named(row: &Agent, id: &str) -> bool {
+    id.len() >= 6 || lookup::source_id(row) == Some(id)
 }
 
 pub fn seconds(text: &str) -> Result<Duration> {

@@ -6,18 +6,19 @@ pub mod mcp;
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use subagents_core::event::{About, Ending, Fact, Origin, Parent, Process, Status};
 use subagents_core::registry::GroupId;
 use subagents_core::tree::{self, Agent};
 use subagents_core::{AgentId, limits, text};
 use subagents_harness::check_id;
-use subagents_harness::facts::Life;
+use subagents_harness::facts::ReportedStatus::{self, Ended, Live};
 
 use crate::ingest::snapshot::Reporter;
 use crate::monitor;
 use crate::store::lookup;
 use crate::system::System;
+use crate::zellij::pane;
 
 pub const STATUSES: [&str; 6] = ["running", "waiting", "idle", "done", "failed", "cancelled"];
 
@@ -45,7 +46,7 @@ impl Tasks {
         // Two agents in one pane may both call a task `1`.
         let root =
             caller.as_ref().map_or("tasks".to_owned(), |caller| caller.origin.id(None).to_string());
-        let from = caller::origin_beside(caller.as_ref(), "task", &root, true);
+        let from = caller::move_beside(caller.as_ref(), pane::proxy_origin("task", &root));
         Self { system, process: caller.as_ref().and_then(|caller| caller.process), caller, from }
     }
 
@@ -68,7 +69,9 @@ impl Tasks {
         agents.retain(|agent| {
             let is_below =
                 agent.parent.is_some_and(|parent| self.caller.is_none() || below.contains(&parent));
-            below.extend(is_below.then_some(agent.id));
+            if is_below {
+                below.insert(agent.id);
+            }
             is_below
         });
         Ok(agents)
@@ -76,44 +79,67 @@ impl Tasks {
 
     /// An agent in this pane. Our own task of that id comes before anybody else's.
     fn find<'a>(&self, pane: &'a [Agent], id: &str) -> Result<&'a Agent> {
-        pane.iter()
-            .find(|agent| agent.id == self.from.id(Some(id)))
-            .map_or_else(|| lookup::find(pane, id), Ok)
+        let own_id = self.from.id(Some(id));
+        match pane.iter().find(|agent| agent.id == own_id) {
+            Some(task) => Ok(task),
+            None => lookup::find(pane, id),
+        }
     }
 
-    fn changes(&self, update: &Update, status: Life, pane: &[Agent]) -> Result<Vec<Fact>> {
+    fn changes(
+        &self,
+        update: &Update,
+        status: ReportedStatus,
+        pane: &[Agent],
+    ) -> Result<Vec<Fact>> {
         let id = self.from.id(Some(&update.id));
         let known = pane.iter().find(|agent| agent.id == id);
-        let named = update.parent.as_ref().map(|parent| self.find(pane, parent)).transpose();
-        let named = named.context("the parent is not in this pane")?;
-        let (name, summary) = (update.name.as_deref(), update.summary.as_deref());
         let is_new = known.is_none_or(|known| !known.is_live() && status.is_live());
-        let parent = named.or(self.caller.as_ref().filter(|_| known.is_none()));
-        check_room(id, parent, is_new && self.from.pane.is_some(), pane)?;
+        let parent = match &update.parent {
+            Some(named) => Some(self.find(pane, named).context("the parent is not in this pane")?),
+            None if known.is_none() => self.caller.as_ref(),
+            None => None,
+        };
+        if is_new && self.from.pane.is_some() {
+            check_room(pane)?;
+        }
+        if let Some(parent) = parent {
+            check_parent(id, parent, pane)?;
+        }
+
+        let name = match &update.name {
+            None if known.is_none() => Some(update.id.as_str()),
+            name => name.as_deref(),
+        };
+        let summary = update.summary.as_deref().map(text::label);
+        let state = match status {
+            Live(status) => Fact::Status(status),
+            Ended(Ending::Done) => Fact::End { status: Ending::Done, reason: None },
+            Ended(status) => Fact::End { status, reason: summary.clone() },
+        };
         let about = About {
-            name: name.or(known.is_none().then_some(&update.id)).map(text::label),
-            activity: summary.map(text::label),
+            name: name.map(text::label),
+            activity: summary,
             parent: parent.map(|parent| Parent::Agent(parent.id)),
-            process: self.process.filter(|_| is_new),
             ..About::default()
         };
-        let reason = |ending| summary.filter(|_| ending != Ending::Done).map(text::label);
-        let state = match status {
-            Life::Live(status) => Fact::Status(status),
-            Life::Ended(status) => Fact::End { status, reason: reason(status) },
-        };
-        Ok(vec![if is_new { Fact::Start(about) } else { Fact::Describe(about) }, state])
+        if is_new {
+            Ok(vec![Fact::Start(About { process: self.process, ..about }), state])
+        } else {
+            Ok(vec![Fact::Describe(about), state])
+        }
     }
 }
 
-fn check_room(id: AgentId, parent: Option<&Agent>, is_new: bool, pane: &[Agent]) -> Result<()> {
+fn check_room(pane: &[Agent]) -> Result<()> {
     let active = pane.iter().filter(|agent| agent.is_live() && agent.parent.is_some()).count();
-    let (most, depth) = (limits::CHILDREN_PER_PANE, limits::DEPTH);
-    ensure!(
-        !is_new || active < most,
-        "this pane has {active} active children; the limit is {most}"
-    );
-    let Some(parent) = parent else { return Ok(()) };
+    let most = limits::CHILDREN_PER_PANE;
+    ensure!(active < most, "this pane has {active} active children; the limit is {most}");
+    Ok(())
+}
+
+fn check_parent(id: AgentId, parent: &Agent, pane: &[Agent]) -> Result<()> {
+    let depth = limits::DEPTH;
     ensure!(parent.depth < depth, "the task would be nested past the depth limit of {depth}");
     let is_cycle = tree::with_ancestors(pane, |agent| agent.id == parent.id).contains(&id);
     ensure!(!is_cycle, "that parent is the task itself or below it, which would form a cycle");
@@ -121,18 +147,14 @@ fn check_room(id: AgentId, parent: Option<&Agent>, is_new: bool, pane: &[Agent])
 }
 
 /// A live status or an ending, in our words or in those that models and scripts reach for.
-fn status(word: &str) -> Result<Life> {
-    let meanings = [
-        ("running working started active in_progress", Life::Live(Status::Running)),
-        ("waiting blocked", Life::Live(Status::Waiting)),
-        ("idle pending queued", Life::Live(Status::Idle)),
-        ("done completed complete finished success", Life::Ended(Ending::Done)),
-        ("failed error", Life::Ended(Ending::Failed)),
-        ("cancelled canceled", Life::Ended(Ending::Cancelled)),
-    ];
-    let wanted = word.trim().to_lowercase().replace([' ', '-'], "_");
-    let found = meanings.into_iter().find(|(words, _)| words.split(' ').any(|word| word == wanted));
-    found.map(|(_, meaning)| meaning).with_context(|| {
-        format!("`{}` is not a status; use one of {}", text::label(word), STATUSES.join(", "))
+fn status(word: &str) -> Result<ReportedStatus> {
+    Ok(match word.trim().to_lowercase().replace([' ', '-'], "_").as_str() {
+        "running" | "working" | "started" | "active" | "in_progress" => Live(Status::Running),
+        "waiting" | "blocked" => Live(Status::Waiting),
+        "idle" | "pending" | "queued" => Live(Status::Idle),
+        "done" | "completed" | "complete" | "finished" | "success" => Ended(Ending::Done),
+        "failed" | "error" => Ended(Ending::Failed),
+        "cancelled" | "canceled" => Ended(Ending::Cancelled),
+        _ => bail!("`{}` is not a status; use one of {}", text::label(word), STATUSES.join(", ")),
     })
 }

@@ -46,7 +46,7 @@ pub fn deliver(system: System, envelope: Envelope, sender: Sender<Input>) -> Res
     let envelope = Envelope { at: system.now(), seen: None, to, ..envelope };
     if envelope.order == Order::Cancel
         && let Some(child) = agents.iter().find(|agent| agent.id == id)
-        && stops::interrupt(system, child, &envelope) == Some(true)
+        && stops::interrupt(system, child, &envelope) == stops::Interrupt::Stopped
     {
         confirm();
         return Ok(());

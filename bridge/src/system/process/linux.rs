@@ -15,7 +15,11 @@ pub fn info(pid: u32) -> Option<Info> {
     let (head, tail) = stat.rsplit_once(") ")?;
     let fields: Vec<&str> = tail.split(' ').take(20).collect();
     let [state, parent, _, _, terminal, .., born] = fields[..] else { return None };
-    (state != "Z" && state != "X").then_some(Info {
+    let is_dead = state == "Z" || state == "X";
+    if is_dead {
+        return None;
+    }
+    Some(Info {
         pid,
         parent: parent.parse().ok()?,
         born: born.parse().ok()?,
@@ -29,7 +33,7 @@ pub fn arguments(pid: u32) -> Vec<String> {
     String::from_utf8_lossy(&line).split_terminator('\0').map(str::to_owned).collect()
 }
 
-/// The host's name is part of it because a home folder can be shared between machines.
+/// Includes the host's name, because a home folder can be shared between machines.
 pub fn pid_namespace() -> Vec<u8> {
     let namespace = fs::read_link("/proc/self/ns/pid").unwrap_or_default().into_os_string();
     [namespace.into_vec(), nix::unistd::gethostname().unwrap_or_default().into_vec()].concat()
@@ -39,7 +43,7 @@ pub fn peer_pid(stream: &UnixStream) -> Option<u32> {
     getsockopt(stream, sockopt::PeerCredentials).ok()?.pid().try_into().ok()
 }
 
-/// It stays runnable even after an upgrade has replaced its file.
+/// A path to the process's program. It stays runnable even after an upgrade has replaced the file.
 pub fn program(pid: u32) -> Option<String> {
     let link = format!("/proc/{pid}/exe");
     let path = fs::read_link(&link).ok()?;

@@ -19,7 +19,10 @@ pub fn info(pid: u32) -> Option<Info> {
 fn of_own_user(pid: u32) -> Option<Info> {
     // SAFETY: that is this flavor's struct, and it holds only numbers.
     let info: libc::proc_bsdinfo = unsafe { ask(pid, libc::PROC_PIDTBSDINFO) }?;
-    (info.pbi_status != libc::SZOMB).then(|| Info {
+    if info.pbi_status == libc::SZOMB {
+        return None;
+    }
+    Some(Info {
         pid,
         parent: info.pbi_ppid,
         born: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec,
@@ -34,7 +37,10 @@ fn of_any_user(pid: u32) -> Option<Info> {
     // SAFETY: that is this flavor's struct, and it holds only numbers.
     let info: libc::proc_bsdshortinfo = unsafe { ask(pid, libc::PROC_PIDT_SHORTBSDINFO) }?;
     // The kernel is process 0 and its own parent.
-    (pid != 0 && info.pbsi_status != libc::SZOMB).then(|| Info {
+    if pid == 0 || info.pbsi_status == libc::SZOMB {
+        return None;
+    }
+    Some(Info {
         pid,
         parent: info.pbsi_ppid,
         born: 0,
@@ -78,8 +84,8 @@ pub fn peer_pid(stream: &UnixStream) -> Option<u32> {
     getsockopt(stream, sockopt::LocalPeerPid).ok()?.try_into().ok()
 }
 
-/// Its very file, since an upgrade moves the link that it was started by. If that file has been
-/// deleted, only the link is left to run.
+/// The very file that the process runs, since an upgrade moves the link that it was started by. If
+/// that file has been deleted, only the link is left to run.
 pub fn program(pid: u32) -> Option<String> {
     let file = running_file(pid).filter(|file| Path::new(file).exists());
     file.or_else(|| arguments(pid).into_iter().next())

@@ -59,33 +59,40 @@ fn is_command_of(words: &[String], program: &str) -> bool {
     let first = files.next().unwrap_or_default();
     let name = first.rsplit('/').next().unwrap_or(first);
     let language = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    let script = files.next().filter(|_| INTERPRETERS.contains(&language.to_lowercase().as_str()));
-    let is_it = |file: &str| {
-        let ends_with = |suffix| std::path::Path::new(file).ends_with(format!("{program}{suffix}"));
-        ["", ".exe", ".js", ".mjs", ".cjs"].into_iter().any(ends_with)
-    };
-    is_it(first) || script.is_some_and(is_it)
+    if is_file_of(first, program) {
+        return true;
+    }
+    let is_interpreter = INTERPRETERS.contains(&language.to_lowercase().as_str());
+    is_interpreter && files.next().is_some_and(|script| is_file_of(script, program))
+}
+
+fn is_file_of(file: &str, program: &str) -> bool {
+    let mut suffixes = ["", ".exe", ".js", ".mjs", ".cjs"].into_iter();
+    suffixes.any(|suffix| Path::new(file).ends_with(format!("{program}{suffix}")))
 }
 
 /// The variables that a process of the same user was started with.
 pub fn environment(pid: u32) -> BTreeMap<String, String> {
     let wanted = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
-    let read = |process: &sysinfo::Process| {
-        let pairs = process.environ().iter().filter_map(|entry| entry.to_str()?.split_once('='));
-        pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
-    };
-    describe(Some(pid), wanted, read).pop().unwrap_or_default()
+    describe(Some(pid), wanted, variables_of).pop().unwrap_or_default()
+}
+
+fn variables_of(process: &sysinfo::Process) -> BTreeMap<String, String> {
+    let pairs = process.environ().iter().filter_map(|entry| entry.to_str()?.split_once('='));
+    pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
 /// The user's processes, each with its age.
 pub fn of_user() -> Vec<(u32, Duration)> {
-    let user = nix::unistd::getuid().as_raw();
-    let read = |process: &sysinfo::Process| {
-        let age = Duration::from_secs(process.run_time());
-        process.user_id().is_some_and(|id| **id == user).then(|| (process.pid().as_u32(), age))
-    };
     let wanted = ProcessRefreshKind::nothing().with_user(UpdateKind::Always);
-    describe(None, wanted, read).into_iter().flatten().collect()
+    describe(None, wanted, pid_and_age_if_ours).into_iter().flatten().collect()
+}
+
+fn pid_and_age_if_ours(process: &sysinfo::Process) -> Option<(u32, Duration)> {
+    if **process.user_id()? != nix::unistd::getuid().as_raw() {
+        return None;
+    }
+    Some((process.pid().as_u32(), Duration::from_secs(process.run_time())))
 }
 
 /// Reads one process, or all of them, from the system's table.
@@ -149,18 +156,18 @@ pub fn own_program() -> &'static Path {
 pub fn installed_program() -> anyhow::Result<PathBuf> {
     let own = std::env::current_exe().and_then(std::fs::canonicalize);
     let own = own.context("cannot tell where this program is")?;
-    let is_own =
-        |path: &PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|real| real == own);
-    Ok(which::which_all(NAME).into_iter().flatten().find(is_own).unwrap_or(own))
+    let mut on_path = which::which_all(NAME).into_iter().flatten();
+    let name = on_path
+        .find(|path| path.is_absolute() && path.canonicalize().is_ok_and(|real| real == own));
+    Ok(name.unwrap_or(own))
 }
 
 /// Tells this binary, as it was when first asked, from any that an upgrade puts in its place.
 pub fn own_build() -> &'static str {
     static BUILD: OnceLock<String> = OnceLock::new();
     BUILD.get_or_init(|| {
-        let file = own_program().metadata();
-        file.map(|it| format!("{}-{}.{}", it.size(), it.mtime(), it.mtime_nsec()))
-            .unwrap_or_default()
+        let Ok(file) = own_program().metadata() else { return String::new() };
+        format!("{}-{}.{}", file.size(), file.mtime(), file.mtime_nsec())
     })
 }
 
@@ -185,6 +192,7 @@ pub(crate) fn exit_code(status: ExitStatus) -> ExitCode {
     ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }
 
+/// Tells this pid namespace from others, in which the same pid is another process.
 fn realm() -> u32 {
     static REALM: OnceLock<u32> = OnceLock::new();
     *REALM.get_or_init(|| (fingerprint(&[&platform::pid_namespace()]) >> 32) as u32)
@@ -194,20 +202,23 @@ fn realm() -> u32 {
 mod tests {
     use super::*;
 
+    fn is_pi(line: &str) -> bool {
+        let words: Vec<_> = line.split(' ').map(str::to_owned).collect();
+        is_command_of(&words, "pi")
+    }
+
+    fn is_acme(script: &str) -> bool {
+        is_command_of(&["node".into(), script.into()], "acme/cli")
+    }
+
     #[test]
     fn a_harness_is_the_program_or_an_interpreters_script_and_no_other_word() {
-        let is_pi = |line: &str| {
-            is_command_of(&line.split(' ').map(str::to_owned).collect::<Vec<_>>(), "pi")
-        };
         let harnesses = ["pi", "/opt/pi.exe -p", "node --trace /bin/pi", "python3.11 /venv/bin/pi"];
         assert_eq!(harnesses.map(is_pi), [true; 4]);
         let others =
             ["su pi", "ssh pi", "bash pi.sh", "./pi.sh", "vim pi.js", "python pi.py", "pip"];
         assert_eq!(others.map(is_pi), [false; 7]);
-        let runs = |script: &str| is_command_of(&["node".into(), script.into()], "acme/cli");
-        assert_eq!(
-            ["/lib/acme/cli.js", "/lib/not-acme/cli.js", "cli.js"].map(runs),
-            [true, false, false]
-        );
+        let scripts = ["/lib/acme/cli.js", "/lib/not-acme/cli.js", "cli.js"];
+        assert_eq!(scripts.map(is_acme), [true, false, false]);
     }
 }

@@ -81,7 +81,8 @@ impl Table {
     /// Takes in what the watches report, sleeping up to `timeout` for that.
     pub fn wait(&mut self, timeout: Option<Duration>) {
         let Some(queue) = &mut self.queue else {
-            return std::thread::sleep(timeout.unwrap_or(super::POLL_EVERY));
+            std::thread::sleep(timeout.unwrap_or(super::POLL_EVERY));
+            return;
         };
         let paths: HashSet<Key> = match queue.wait(timeout) {
             Fired::Watches(ids) => {
@@ -136,7 +137,8 @@ impl Table {
         }
 
         if now == State::Missing {
-            return self.await_in_folder(path);
+            self.await_in_folder(path);
+            return;
         }
         // Linux does not report a folder's deletion while a file that was in it is still open. Only
         // an empty folder can be deleted, so that is when the one above it must be watched too.

@@ -17,7 +17,7 @@ use subagents_harness::payload;
 use super::ask::OpenQuestion;
 use crate::system::System;
 
-/// It has no greeting: each request names it.
+/// This version of the protocol has no greeting: each request names the version.
 const STATELESS: &str = "2026-07-28";
 const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const PARSE_ERROR: i32 = -32700;
@@ -39,24 +39,32 @@ pub fn serve(system: System, mut input: impl BufRead) -> Result<()> {
             Err(error) => refuse(&Value::Null, PARSE_ERROR, &format!("{error:#}"))?,
         }
     }
-    questions.lock().values().for_each(|question| question.close(Ending::Cancelled));
+    for question in questions.lock().values() {
+        question.close(Ending::Cancelled);
+    }
     Ok(())
 }
 
 fn handle(system: System, message: &Value, questions: &Questions) -> io::Result<()> {
-    let (id, params) = (&message["id"], &message["params"]);
+    let id = &message["id"];
+    let params = &message["params"];
     let version = &params["_meta"]["io.modelcontextprotocol/protocolVersion"];
     match message["method"].as_str() {
         None => refuse(id, INVALID_REQUEST, "a request is one JSON object with a `method`"),
         Some("notifications/cancelled") => {
             let question = questions.lock().remove(&params["requestId"].to_string());
-            question.inspect(|question| question.close(Ending::Cancelled));
+            if let Some(question) = question {
+                question.close(Ending::Cancelled);
+            }
             Ok(())
         }
         Some(_) if id.is_null() => Ok(()),
         Some(_) if !version.is_null() && version != STATELESS => {
-            let data = json!({"supported": [STATELESS], "requested": version});
-            let error = json!({"code": UNSUPPORTED_VERSION, "message": "Unsupported protocol version", "data": data});
+            let error = json!({
+                "code": UNSUPPORTED_VERSION,
+                "message": "Unsupported protocol version",
+                "data": {"supported": [STATELESS], "requested": version},
+            });
             send(json!({"jsonrpc": "2.0", "id": id, "error": error}))
         }
         Some("server/discover") => respond(
@@ -89,9 +97,10 @@ fn server() -> Value {
     json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")})
 }
 
-/// It changes only with an upgrade.
+/// For a result that changes only with an upgrade.
 fn cacheable(mut result: Value) -> Value {
-    (result["ttlMs"], result["cacheScope"]) = (3_600_000.into(), "public".into());
+    result["ttlMs"] = 3_600_000.into();
+    result["cacheScope"] = "public".into();
     result
 }
 
@@ -100,7 +109,8 @@ fn ask(system: System, id: &Value, params: &Value, questions: &Questions) -> Res
     let (question, limit) = tools::question(system, &params["arguments"])?;
     let question = Arc::new(question);
     questions.lock().insert(id.to_string(), question.clone());
-    let (id, questions) = (id.clone(), questions.clone());
+    let id = id.clone();
+    let questions = questions.clone();
     let token = params["_meta"]["progressToken"].clone();
     std::thread::spawn(move || {
         // No progress may follow the result.
@@ -111,7 +121,12 @@ fn ask(system: System, id: &Value, params: &Value, questions: &Questions) -> Res
             }
             question.wait(limit).map(tools::answer)
         });
-        questions.lock().remove(&id.to_string()).map(|_| finish(&id, answer))
+
+        // A request that was cancelled meanwhile gets no result.
+        let mut open = questions.lock();
+        if open.remove(&id.to_string()).is_some() {
+            let _ = finish(&id, answer);
+        }
     });
     Ok(())
 }
@@ -129,15 +144,18 @@ fn show_progress(token: &Value, ended: Receiver<()>) -> io::Result<()> {
 }
 
 fn finish(id: &Value, result: Result<Value>) -> io::Result<()> {
-    let content = |text: String| json!([{"type": "text", "text": text}]);
     let result = match result {
         Ok(value) => {
-            let text = value.to_string();
-            json!({"content": content(text), "structuredContent": value, "isError": false})
+            let content = text_content(&value.to_string());
+            json!({"content": content, "structuredContent": value, "isError": false})
         }
-        Err(error) => json!({"content": content(format!("{error:#}")), "isError": true}),
+        Err(error) => json!({"content": text_content(&format!("{error:#}")), "isError": true}),
     };
     respond(id, result)
+}
+
+fn text_content(text: &str) -> Value {
+    json!([{"type": "text", "text": text}])
 }
 
 fn respond(id: &Value, mut result: Value) -> io::Result<()> {

@@ -12,8 +12,6 @@ use crate::store::lookup;
 use crate::system::{System, process};
 
 pub fn described() -> Value {
-    let text = |description: &str| json!({"type": "string", "description": description});
-    let schema = |properties: Value, required: &[&str]| json!({"type": "object", "properties": properties, "required": required});
     let task = json!({
         "id": text("Your own short name for the task. Use the same one in every update."),
         "status": {"type": "string", "enum": STATUSES},
@@ -42,6 +40,14 @@ pub fn described() -> Value {
     ])
 }
 
+fn text(description: &str) -> Value {
+    json!({"type": "string", "description": description})
+}
+
+fn schema(properties: Value, required: &[&str]) -> Value {
+    json!({"type": "object", "properties": properties, "required": required})
+}
+
 /// Models write numeric ids as numbers.
 fn optional(arguments: &Value, name: &str) -> Result<Option<String>> {
     match &arguments[name] {
@@ -57,33 +63,44 @@ fn required(arguments: &Value, name: &str) -> Result<String> {
 }
 
 pub fn update_task(system: System, arguments: &Value) -> Result<Value> {
-    let (id, status) = (required(arguments, "id")?, required(arguments, "status")?);
-    let [summary, name, parent] = ["summary", "name", "parent"].map(|it| optional(arguments, it));
-    let update = Update { id, status, summary: summary?, name: name?, parent: parent? };
-    // The server lasts as long as its client, so a task that is never ended ends with them.
+    let update = Update {
+        id: required(arguments, "id")?,
+        status: required(arguments, "status")?,
+        summary: optional(arguments, "summary")?,
+        name: optional(arguments, "name")?,
+        parent: optional(arguments, "parent")?,
+    };
+    // The server lasts as long as its client, so a task that is never ended ends with the client.
     Tasks { process: process::myself(), ..Tasks::of_caller(system) }.update(&update)?;
     Ok(json!({"id": update.id, "status": update.status}))
 }
 
 pub fn list_tasks(system: System) -> Result<Value> {
     let agents = Tasks::of_caller(system).list()?;
-    let describe = |agent: &Agent| {
-        let parent = agents.iter().find(|parent| Some(parent.id) == agent.parent);
-        json!({
-            "id": lookup::source_id(agent), "name": agent.name, "status": agent.state.as_str(),
-            "summary": agent.activity, "parent": parent.and_then(lookup::source_id),
-            "tool": agent.tool.as_ref().map(|tool| tool.line()),
-            "question": agent.question.as_ref().map(|question| &question.text), "reason": agent.reason,
-        })
-    };
-    Ok(json!({"tasks": agents.iter().map(describe).collect::<Vec<_>>()}))
+    let tasks: Vec<_> = agents.iter().map(|agent| describe(agent, &agents)).collect();
+    Ok(json!({"tasks": tasks}))
+}
+
+fn describe(agent: &Agent, listed: &[Agent]) -> Value {
+    let parent = listed.iter().find(|parent| Some(parent.id) == agent.parent);
+    json!({
+        "id": lookup::source_id(agent),
+        "name": agent.name,
+        "status": agent.state.as_str(),
+        "summary": agent.activity,
+        "parent": parent.and_then(lookup::source_id),
+        "tool": agent.tool.as_ref().map(|tool| tool.line()),
+        "question": agent.question.as_ref().map(|question| &question.text),
+        "reason": agent.reason,
+    })
 }
 
 /// The question of a call to `ask`, and how long to wait for its answer.
 pub fn question(system: System, arguments: &Value) -> Result<(OpenQuestion, Option<Duration>)> {
     let seconds = optional(arguments, "timeout")?;
     let limit = seconds.as_deref().map(ask::seconds).transpose().context("`timeout`")?;
-    let (question, id) = (required(arguments, "question")?, optional(arguments, "id")?);
+    let question = required(arguments, "question")?;
+    let id = optional(arguments, "id")?;
     Ok((OpenQuestion::new(system, &question, id.as_deref())?, limit))
 }
 
