@@ -11,12 +11,15 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let env = Environment::empty();
     for adapter in ALL {
         if let Some(hook) = adapter.hook {
-            text.lines().for_each(|line| drop(hook(&env, line)));
+            for line in text.lines() {
+                let _ = hook(&env, line);
+            }
         }
-        for mut translator in
-            [adapter.listener, adapter.stream].into_iter().flatten().map(|new| new(&env))
-        {
-            values.iter().for_each(|value| translator.line(value, &mut Facts::default()));
+        for new_translator in [adapter.listener, adapter.stream].into_iter().flatten() {
+            let mut translator = new_translator(&env);
+            for value in &values {
+                translator.line(value, &mut Facts::default());
+            }
         }
     }
 });

@@ -6,9 +6,8 @@ use zellij_subagents::store::journal::parse_line;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut registry = Registry::default();
-    for (nth, event) in
-        input.split(|byte| *byte == b'\n').filter_map(|line| parse_line(line).0).enumerate()
-    {
+    let events = input.split(|byte| *byte == b'\n').filter_map(|line| parse_line(line).0);
+    for (nth, event) in events.enumerate() {
         registry.apply(&event);
         if nth % 8 == 7 {
             registry.forget(event.at);

@@ -7,10 +7,12 @@ use zellij_subagents::nodes::admit::EventFilter;
 use zellij_subagents::nodes::protocol::{self, Ask, Batch, Hello};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let (mut input, mut registry) = (input, Registry::default());
+    let mut input = input;
+    let mut registry = Registry::default();
     let mut filter = EventFilter::new("remote", &registry);
     while let Ok(Some(line)) = protocol::read_line(&mut input) {
-        let _ = (serde_json::from_slice::<Hello>(&line), serde_json::from_slice::<Ask>(&line));
+        let _ = serde_json::from_slice::<Hello>(&line);
+        let _ = serde_json::from_slice::<Ask>(&line);
         let Ok(batch) = serde_json::from_slice::<Batch>(&line) else { continue };
         filter.begin_batch(batch.now, batch.events.len());
         for carried in batch.events {

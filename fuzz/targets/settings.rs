@@ -3,7 +3,8 @@
 
 use std::path::Path;
 
-use subagents_harness::settings::{Edit, hooks, yaml};
+use subagents_files::Edit;
+use subagents_harness::settings::{hooks, yaml};
 use zellij_subagents::config::Config;
 use zellij_subagents::zellij::layout;
 

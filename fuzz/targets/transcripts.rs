@@ -5,7 +5,10 @@ use subagents_core::{limits, text};
 use subagents_harness::ALL;
 
 libfuzzer_sys::fuzz_target!(|line: &[u8]| {
-    ALL.iter().filter_map(|adapter| adapter.transcript).for_each(|parse| drop(parse(line)));
+    for parse in ALL.iter().filter_map(|adapter| adapter.transcript) {
+        parse(line);
+    }
+
     let raw = String::from_utf8_lossy(line);
     let label = text::label(&raw);
     assert!(label.chars().count() <= limits::LABEL_CHARS && !label.contains(char::is_control));
