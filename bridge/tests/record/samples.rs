@@ -98,5 +98,8 @@ fn a_history_of_073d005_opens_whole_and_keeps_its_spending_through_a_prune() {
     rig.run("prune --max-age-days 0");
     assert!(!rig.holds("walrus"));
     assert_eq!(usage("name"), by_name);
-    assert_eq!(usage("day,model"), ndjson(str::from_utf8(&sample("073d005-history/usage.json")).unwrap()));
+    assert_eq!(
+        usage("day,model"),
+        ndjson(str::from_utf8(&sample("073d005-history/usage.json")).unwrap())
+    );
 }
