@@ -1,5 +1,7 @@
 //! The record equals the mock's bill, through a compaction, a resume, a change of model and a fork.
 
+use std::time::Duration;
+
 use serde_json::Value;
 use testkit::harness::Harness;
 use testkit::harness::claude::Claude;
@@ -118,6 +120,12 @@ fn reopen_for_a_turn(run: &mut Run, steps: &str, conversation: &str) {
     }
     if steps.contains("/fork") {
         client.wait_rows(&["(fork #1)"]);
+        // OpenCode 1 clears its input just after it opens a fork, with no plugin of ours too.
+        wait::that("a typed key to stay", || {
+            client.send("¶");
+            std::thread::sleep(Duration::from_secs(2));
+            client.panes().contains('¶')
+        });
     }
     let before = run.model.all_requests().len();
     run.prompt(conversation);

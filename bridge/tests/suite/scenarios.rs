@@ -110,14 +110,19 @@ pub fn question(harness: &dyn Harness) {
     let mut script = Script::default();
     let mut children = Vec::new();
     if dialog.from_child {
-        script = script
-            .with("main", delegating(harness, &[ONE]))
-            .with("one", [dialog.step, harness.finish("Report one.").after("answered")]);
+        script = script.with("main", delegating(harness, &[ONE])).with(
+            "one",
+            [dialog.step.after("ask"), harness.finish("Report one.").after("answered")],
+        );
         children.push(Child { forced: Some("waiting"), ..ONE.into() });
     } else {
         script = script.with("main", [dialog.step, Step::text(FINISHED).after("answered")]);
     }
     let mut run = Run::start(harness, script, children);
+    if let Some(turn_end) = harness.turn_end_that_closes_dialogs() {
+        run.session.client.wait_pane(turn_end);
+    }
+    run.model.release("ask");
     run.session.client.wait_pane(dialog.shown);
     run.session.client.wait_rows(&["1 waiting"]);
     run.check();

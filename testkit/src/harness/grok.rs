@@ -61,6 +61,11 @@ impl Harness for Grok {
         }
     }
 
+    /// Grok does this with no hook of ours installed too.
+    fn turn_end_that_closes_dialogs(&self) -> Option<&'static str> {
+        Some("Worked for")
+    }
+
     fn interrupt(&self, screen: &Pty) {
         screen.send("\x03");
         screen.answer("Stop them?", "\r");

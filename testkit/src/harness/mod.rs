@@ -95,6 +95,10 @@ pub trait Harness {
     fn interrupt(&self, screen: &Pty) {
         screen.send("\x1b");
     }
+    /// If the end of a parent's turn closes its child's dialog: what the screen shows at that end.
+    fn turn_end_that_closes_dialogs(&self) -> Option<&'static str> {
+        None
+    }
     /// Whether the children of `delegate` go on after `interrupt`. The mock's requests must agree.
     fn children_outlive_interrupt(&self) -> bool {
         false
