@@ -256,7 +256,7 @@ impl Config {
         })
     }
 
-    /// For commands that work without the file. A mistake in it is reported, and the defaults used.
+    /// Loads the file, or reports a mistake in it and returns the defaults.
     pub fn load_or_complain(system: System) -> Self {
         Self::load(system).inspect_err(terminal::complain).unwrap_or_default()
     }
@@ -271,8 +271,8 @@ impl Config {
     }
 
     pub fn hide_descriptions(&self, agent: &mut Agent) {
-        let Origin { harness, proxy, .. } = &agent.origin;
-        if *proxy || self.shows_descriptions(harness) {
+        let Origin { harness, reports_children_only, .. } = &agent.origin;
+        if *reports_children_only || self.shows_descriptions(harness) {
             return;
         }
         agent.activity = None;

@@ -115,7 +115,7 @@ impl Fact {
         // Tidy up what an empty text does not cover.
         match &mut self {
             Self::Edited(edited) => {
-                for file in edited.files.iter_mut().chain(&mut edited.maybe) {
+                for file in edited.files.iter_mut().chain(&mut edited.unattributed) {
                     file.drop_texts(Missing::NotKept);
                 }
             }

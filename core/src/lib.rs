@@ -20,7 +20,7 @@ pub use self::id::AgentId;
 pub use self::time::Time;
 pub use self::tree::Agent;
 
-/// For `skip_serializing_if`: what is not written costs no reader anything.
+/// Whether a value is its default, so that `skip_serializing_if` can leave it out.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

@@ -49,8 +49,8 @@ pub struct Row {
     pub name: String,
     #[serde(rename = "s", skip_serializing_if = "is_default")]
     pub state: State,
-    #[serde(skip_serializing_if = "is_default")]
-    pub group: bool,
+    #[serde(rename = "group", skip_serializing_if = "is_default")]
+    pub is_group: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub turn_failed: bool,
     #[serde(rename = "t0")]
@@ -136,9 +136,13 @@ pub struct Turn {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Note {
+    /// The link to the agent's node is down.
     Offline,
+    /// A cancel was sent, and the agent has not stopped yet.
     Cancelling,
+    /// A steering message has not reached the agent yet.
     SteerPending,
+    /// A steering message reached the agent at this time.
     SteerDelivered(Time),
 }
 
@@ -149,20 +153,24 @@ pub struct Place {
     #[serde(skip_serializing_if = "is_default")]
     pub pane: Option<u32>,
     pub harness: String,
-    #[serde(skip_serializing_if = "is_default")]
-    pub stand_in: bool,
+    #[serde(rename = "stand_in", skip_serializing_if = "is_default")]
+    pub is_stand_in: bool,
 }
 
 /// In the order in which the Agents list shows them.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Site {
+    /// In this Zellij session.
     #[default]
     Here,
+    /// In the Zellij session with this name.
     Session(String),
+    /// On the node with this name.
     Node(String),
     /// In Zellij, but in a pane that cannot be told.
     Unplaced,
+    /// Not in Zellij.
     Outside,
 }
 
@@ -180,7 +188,7 @@ pub struct Shared {
     /// Set while a `Swap` waits for some sidebar to claim it, and different for each.
     #[serde(rename = "chore")]
     pub pending_swap: Option<u64>,
-    /// The latest thing that the relay did by itself, and when.
+    /// When the relay last did something by itself, and what it did.
     #[serde(skip_serializing_if = "is_default")]
     pub notice: Option<(Time, String)>,
     /// Where each terminal's own process works. Empty outside a repository.
@@ -192,7 +200,7 @@ pub struct Shared {
     /// By harness, as last reported.
     #[serde(skip_serializing_if = "is_default")]
     pub rate_limits: BTreeMap<String, Vec<RateLimit>>,
-    /// The latest wish for every tab's sidebar: when it was made, and whether to hide them.
+    /// The latest `HideAll`: when it came, and whether it hides every tab's sidebar.
     #[serde(skip_serializing_if = "is_default")]
     pub hide_all: Option<(Time, bool)>,
 }
@@ -221,8 +229,10 @@ pub struct Terminal {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum List {
+    /// This session's tabs, with all their panes.
     #[default]
     Tabs,
+    /// The agents of every site.
     Agents,
 }
 
@@ -251,21 +261,21 @@ pub struct Settings {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RelayMessage {
+    /// A sidebar asks for the whole state, which comes as `Reply::Welcome`.
     Hello,
-    Collapse {
-        id: AgentId,
-        collapsed: bool,
-    },
-    Show {
-        list: List,
-        ended: bool,
-    },
+    /// Fold or unfold this agent's children in every sidebar.
+    Collapse { id: AgentId, collapsed: bool },
+    /// Choose the list, and whether it shows ended children.
+    Show { list: List, ended: bool },
     /// The session has this name now.
     Named(String),
+    /// These panes have closed.
     Closed(Vec<u32>),
     /// Every terminal of the session.
     Terminals(Vec<Terminal>),
+    /// Hide every tab's sidebar, or show them again.
     HideAll(bool),
+    /// A sidebar reports what is on its client's screen.
     Looking {
         client: u16,
         plugin: u32,
@@ -278,24 +288,19 @@ pub enum RelayMessage {
     Hold(u32),
     /// A person jumped to this agent: uncover its row and its pane.
     Visit(AgentId),
-    /// `over` is the pane to use for an agent that has none in this session.
-    View {
-        id: AgentId,
-        over: Option<u32>,
-    },
+    /// Open this agent's view. `over` is the pane to use if the agent has none in this session.
+    View { id: AgentId, over: Option<u32> },
     /// Go back in this pane, or in all.
     Back(Option<u32>),
+    /// A sidebar asks to do the next pending swap. If there is one, it comes as `Reply::Swap`.
     Claim,
     /// The claimed swap for this pane is over, whether or not it worked.
     Finished(u32),
     /// A viewer announces itself, and then keeps reading `Reply::Show`.
-    Viewing {
-        pane: u32,
-        viewer: u32,
-        agent: Option<AgentId>,
-    },
+    Viewing { pane: u32, viewer: u32, agent: Option<AgentId> },
     /// The whole of the request that this agent waits on.
     Inspect(AgentId),
+    /// Send this order to this agent.
     #[serde(rename = "act")]
     Order {
         id: AgentId,
@@ -335,7 +340,9 @@ pub struct Focus {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Swap {
+    /// Open a viewer in this pane's place.
     Open { pane: u32, cwd: Option<String> },
+    /// Put this pane back in its viewer's place.
     Restore { pane: u32, viewer: u32 },
 }
 
@@ -343,7 +350,7 @@ pub enum Swap {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Order {
-    /// `key` names the one request that the person saw.
+    /// Allow or deny a request. `key` names the one request that the person saw.
     Answer {
         key: String,
         allow: bool,
@@ -355,9 +362,9 @@ pub enum Order {
         #[serde(default, skip_serializing_if = "is_default")]
         chosen: Vec<String>,
     },
-    Steer {
-        text: String,
-    },
+    /// Send the agent a message while it works.
+    Steer { text: String },
+    /// Stop the agent and its descendants.
     Cancel,
     /// Show this agent on the harness's own screen.
     Navigate,
@@ -400,16 +407,18 @@ pub struct MultipleChoice {
 #[serde(rename_all = "snake_case")]
 #[allow(clippy::large_enum_variant, reason = "a box would change a public signature")]
 pub enum Reply {
+    /// The message was accepted. The text, if any, is for the person.
     Done(Option<String>),
+    /// The message was refused, for this reason.
     Refused(String),
-    Welcome {
-        version: u32,
-        state: Update,
-        settings: Settings,
-    },
+    /// The answer to `Hello`: everything that a new sidebar needs.
+    Welcome { version: u32, state: Update, settings: Settings },
+    /// The answer to `Claim`: the swap that this sidebar must do.
     #[serde(rename = "chore")]
     Swap(Swap),
+    /// Tells a viewer to show this agent.
     Show(AgentId),
+    /// The answer to `Inspect`: the whole request, and the answers that it takes.
     #[serde(rename = "request")]
     OpenRequest {
         id: AgentId,

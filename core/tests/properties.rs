@@ -28,7 +28,7 @@ fn about() -> impl Strategy<Value = About> {
         of(proptest::bool::weighted(0.3)),
     )
         .prop_map(|(name, parent, background, group)| About {
-            group,
+            is_group: group,
             name,
             parent: parent.map(Parent::Child),
             background,
@@ -58,7 +58,7 @@ fn edit_fact() -> impl Strategy<Value = Fact> {
     });
     let undone = (id(), any::<bool>()).prop_map(|(path, redo)| {
         let edits = [(path, Vec::new())].into();
-        Fact::Undone(Box::new(Undone { redo, edits, ..Default::default() }))
+        Fact::Undone(Box::new(Undone { is_redo: redo, edits, ..Default::default() }))
     });
     prop_oneof![2 => edited, 1 => undone]
 }
@@ -100,7 +100,7 @@ fn events() -> impl Strategy<Value = Vec<Event>> {
             pane: Some(pane),
             harness: "h".into(),
             root: root.to_string(),
-            proxy: root == 0,
+            reports_children_only: root == 0,
             home: None,
         };
         // One conversation is the same agent in both panes.
@@ -122,7 +122,7 @@ fn reduce<'a>(events: impl IntoIterator<Item = &'a Event>) -> Registry {
 /// What a checkpoint must keep of each live agent.
 fn live_work(registry: &Registry, now: Time) -> Vec<Agent> {
     let mut live = tree::recent(registry.tree(), now);
-    live.retain(|agent| agent.is_live() && !agent.stand_in);
+    live.retain(|agent| agent.is_live() && !agent.is_stand_in);
     live.sort_by_key(|agent| agent.id);
     live.into_iter()
         .map(|agent| {

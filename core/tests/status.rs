@@ -262,7 +262,8 @@ fn a_shared_daemons_rows_are_unplaced() {
 fn a_scripts_children_stand_under_the_panes_agent() {
     let mut scenario = Scenario::with(&["a"]);
     let harness = scenario.from.clone();
-    scenario.from = Origin { harness: "script".into(), proxy: true, ..harness.clone() };
+    scenario.from =
+        Origin { harness: "script".into(), reports_children_only: true, ..harness.clone() };
     scenario.report("b", Fact::Start(named("b"))).shows("main running, >a running, >b running");
     scenario.from = harness;
     scenario
@@ -277,7 +278,7 @@ fn a_scripts_children_never_stand_under_doctors_test() {
     let reporter = |harness: &str, root: &str| Origin {
         harness: harness.into(),
         root: root.into(),
-        proxy: true,
+        reports_children_only: true,
         pane: Some(9),
         ..scenario.from.clone()
     };
@@ -412,10 +413,7 @@ fn only_time_at_work_counts_and_it_adds_up_over_runs() {
 
     scenario.report("a", call("3", "ls")).wait(600);
     scenario.report("a", end(Ending::Done)).wait(3600);
-    assert!(
-        scenario.registry.tree().iter().all(|agent| agent.parent.is_none()),
-        "it is remembered"
-    );
+    assert!(scenario.registry.tree().iter().all(|agent| agent.is_top_level()), "it is remembered");
     scenario.report("a", Fact::Start(named("a"))).wait(600);
     assert_eq!(minutes(&scenario), 40, "it had ended");
 

@@ -95,7 +95,7 @@ impl History {
     }
 }
 
-/// Also none for a transcript that is gone or unreadable. The agent's events then stand for it.
+/// Also none for a transcript that is gone or unreadable. The agent's events are used instead.
 fn copy_if_changed(due: &Due, parser: LineParser) -> Option<TranscriptCopy> {
     let parts = existing_parts(&due.agent);
     let size: u64 = parts.iter().map(|(_, bytes)| bytes.end).sum();

@@ -69,7 +69,7 @@ impl Prices {
     /// An agent's costs before those of its descendants are added.
     fn costs_alone(&self, agent: &Agent) -> Costs {
         let own = self.cost(agent);
-        let is_missing = own.usd.is_none() && !agent.stand_in && !agent.group;
+        let is_missing = own.usd.is_none() && !agent.is_stand_in && !agent.is_group;
         let subtree = Cost { partial: own.partial || is_missing, ..own };
         Costs { own, subtree, subtree_tokens: agent.usage.tokens }
     }

@@ -176,9 +176,10 @@ pub(crate) fn index(db: &Connection, key: i64, at: Time, fact: &Fact) -> Result<
     const INSERT: &str = "INSERT OR IGNORE INTO edits VALUES (?, ?, ?, ?)";
     match fact {
         Fact::Edited(edited) => {
-            let mut maybe = db.prepare_cached("INSERT OR IGNORE INTO maybe_edits VALUES (?, ?)")?;
-            for path in edited.maybe.iter().flat_map(FileEdit::paths) {
-                maybe.execute(params![path, key])?;
+            let mut insert =
+                db.prepare_cached("INSERT OR IGNORE INTO maybe_edits VALUES (?, ?)")?;
+            for path in edited.unattributed.iter().flat_map(FileEdit::paths) {
+                insert.execute(params![path, key])?;
             }
             let mut insert = db.prepare_cached(INSERT)?;
             let is_undo = false;

@@ -30,7 +30,7 @@ pub struct Filter {
     /// Each phrase must occur somewhere in what the agent was told, said or did.
     pub phrases: Vec<String>,
     /// Also list the main agents of which only the children are known.
-    pub stand_ins: bool,
+    pub includes_stand_ins: bool,
 }
 
 /// Greatest first.
@@ -76,7 +76,7 @@ pub(crate) struct Conditions {
 impl Conditions {
     pub fn of(filter: &Filter) -> Self {
         let mut conditions = Self { sql: "status NOT NULL".to_owned(), values: Vec::new() };
-        if !filter.stand_ins {
+        if !filter.includes_stand_ins {
             conditions.require("stand_in = ?", false);
         }
         if let Some(since) = filter.since {

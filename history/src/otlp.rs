@@ -22,18 +22,18 @@ pub struct Subject<'a> {
     /// Whether the call that started the agent is among its parent's recorded calls.
     pub spawning_call_known: bool,
     /// Whether to include prompts, replies, arguments and results.
-    pub content: bool,
+    pub includes_content: bool,
 }
 
 impl Subject<'_> {
     /// An attribute's value that is left out unless content is wanted.
     fn content_value(&self, content: Option<&str>) -> Option<Value> {
-        if self.content { text(content?) } else { None }
+        if self.includes_content { text(content?) } else { None }
     }
 
     /// A prompt or a reply, as a list of one message.
     fn messages(&self, role: &str, content: Option<&str>) -> Option<Value> {
-        if !self.content {
+        if !self.includes_content {
             return None;
         }
         let mut message = json!({"role": role, "parts": [{"type": "text", "content": content?}]});

@@ -107,7 +107,7 @@ impl History {
         while let Some(row) = rows.next()? {
             let (agent, settled): (String, Option<String>) = row.try_into()?;
             let mut agent: Agent = serde_json::from_str(&agent)?;
-            // Copied requests, or a statement, can make its charges differ from what it reported.
+            // Copied requests, or a cost total, can make its charges differ from what it reported.
             if let Some(charges) = settled {
                 let Usage { context, context_limit, .. } = agent.usage;
                 let totals = Usage::of(serde_json::from_str(&charges)?);
@@ -159,7 +159,7 @@ pub fn in_tree_order(mut agents: Vec<Agent>, top: Option<AgentId>) -> Vec<Agent>
     agents.sort_by_cached_key(|agent| {
         let Agent { origin, session, started_at, id, .. } = agent;
         let place = (origin.node.clone(), session.is_none(), session.clone(), origin.pane);
-        std::cmp::Reverse((agent.parent.is_none().then_some(place), *started_at, *id))
+        std::cmp::Reverse((agent.is_top_level().then_some(place), *started_at, *id))
     });
 
     let mut by_parent: HashMap<Option<AgentId>, Vec<Agent>> = HashMap::new();

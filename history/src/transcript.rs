@@ -67,7 +67,7 @@ pub fn action_in_words(action: &Action) -> String {
 }
 
 pub fn undo_in_words(undone: &Undone) -> String {
-    let verb = if undone.redo { "put back" } else { "undone" };
+    let verb = if undone.is_redo { "put back" } else { "undone" };
     format!("Edits to {} {verb} by {}", text::plural(undone.edits.len(), "file"), undone.by)
 }
 

@@ -12,7 +12,8 @@ use crate::workspace::Workspace;
 #[derive(Debug, Clone, PartialEq)]
 pub enum Item {
     Gap,
-    /// A tab, by position. Its first pane's checkout may share the line, or stand for its name.
+    /// A tab's heading. `checkout` is empty if it has its own line; `name` is empty if the
+    /// checkout replaces it.
     Tab {
         position: usize,
         name: String,
@@ -23,7 +24,7 @@ pub enum Item {
     Checkout(String),
     /// A pane with no agent.
     Pane(u32),
-    /// The offer of the agent that a pane had before a restart.
+    /// The Resume button for the conversation that this pane had before a restart.
     Resume(u32),
     Main(AgentId),
     /// The line under a main agent that counts its children, and folds them.
@@ -60,7 +61,7 @@ pub enum Target {
     Question(AgentId),
     Menu(AgentId),
     Resume(u32),
-    /// The whole sidebar, from the rail.
+    /// The rail's button that expands the sidebar.
     Sidebar,
     List(List),
     /// A button does what its key does.
@@ -123,7 +124,7 @@ pub fn build(
 
 /// The indexes of the items that wait, or are collapsed over an agent that does.
 pub fn waiting(items: &[Item], tree: &Tree, shared: &Shared) -> Vec<usize> {
-    if tree.below(None).waiting == 0 {
+    if tree.counts_below(None).waiting == 0 {
         return Vec::new();
     }
     let indexed = items.iter().enumerate();
@@ -143,7 +144,7 @@ fn is_waiting_item(item: &Item, tree: &Tree, shared: &Shared) -> bool {
 }
 
 fn hides_waiting(id: AgentId, tree: &Tree, shared: &Shared) -> bool {
-    shared.collapsed.contains(&id) && tree.below(Some(id)).waiting > 0
+    shared.collapsed.contains(&id) && tree.counts_below(Some(id)).waiting > 0
 }
 
 pub fn heading(site: &Site) -> String {
@@ -222,7 +223,8 @@ impl<'a> Outline<'a> {
         self.checkout = "";
     }
 
-    /// A name that says nothing new gives way to the first checkout. A short name shares its line.
+    /// Moves the tab's first checkout, if it has one, onto the heading if it fits. The checkout
+    /// replaces a tab name that is the default, or repeats the repository or a pane title.
     fn set_tab_heading(&mut self, at: usize, tab: &Tab, workspace: &Workspace, columns: usize) {
         let position = tab.position;
         let mut name = safe_title(&tab.name);
@@ -270,7 +272,7 @@ impl<'a> Outline<'a> {
     }
 
     fn shows_main(&self, main: &Row) -> bool {
-        self.tree.is_active(main) || self.shown_children(main.id).next().is_some()
+        self.tree.is_live_or_unseen(main) || self.shown_children(main.id).next().is_some()
     }
 
     fn shown_children(&self, parent: AgentId) -> impl Iterator<Item = &'a Row> + use<'a> {
@@ -281,7 +283,7 @@ impl<'a> Outline<'a> {
             .filter(move |row| (ended_too || row.state.ending().is_none()) && filter.shows(row.id))
     }
 
-    /// `pane_checkout` serves for an agent that has not said where it works.
+    /// `pane_checkout` is used if the agent has not said where it works.
     fn add_main(&mut self, main: &'a Row, pane_checkout: &'a str) {
         if !self.filter.shows(main.id) {
             return;

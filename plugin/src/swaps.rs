@@ -133,7 +133,7 @@ fn open_viewer(
     if parent.hidden {
         host.reveal(id, Layer::Tiled);
     }
-    // A tab with a default name goes by its only pane's title, if that pane has a title. A viewer
+    // A tab with a default name shows its only pane's title, if that pane has a title. A viewer
     // always has a title, so it takes the name that the tab shows now.
     let title = match tab_filled_by(id, workspace) {
         Some(tab) if !parent.titled && !parent.floating => &tab.name,

@@ -107,8 +107,9 @@ impl Tree {
     fn count(&mut self, parent: Option<AgentId>) {
         let mut sum = Counts::default();
         for row in self.children(parent) {
-            let below = self.below(Some(row.id));
-            let counted = !row.group && row.place.as_ref().is_none_or(|place| !place.stand_in);
+            let below = self.counts_below(Some(row.id));
+            let counted =
+                !row.is_group && row.place.as_ref().is_none_or(|place| !place.is_stand_in);
             sum.live += below.live + usize::from(counted && row.state.ending().is_none());
             sum.waiting += below.waiting + usize::from(counted && row.state == State::Waiting);
             sum.busy += below.busy + usize::from(counted && row.state == State::Running);
@@ -141,7 +142,7 @@ impl Tree {
         self.shared_names.get(&row.parent).is_some_and(|names| names.contains(&row.name))
     }
 
-    pub fn below(&self, parent: Option<AgentId>) -> Counts {
+    pub fn counts_below(&self, parent: Option<AgentId>) -> Counts {
         self.below.get(&parent).copied().unwrap_or_default()
     }
 
@@ -165,16 +166,18 @@ impl Tree {
 
     /// The panes of this session that have a live agent, or an unseen ending.
     pub fn panes_in_use(&self) -> impl Iterator<Item = u32> {
-        let in_use =
-            self.mains().filter(|(row, place)| place.site == Site::Here && self.is_active(row));
+        let in_use = self
+            .mains()
+            .filter(|(row, place)| place.site == Site::Here && self.is_live_or_unseen(row));
         in_use.filter_map(|(_, place)| place.pane)
     }
 
-    /// A stand-in is of interest only while it has children.
-    pub fn is_active(&self, main: &Row) -> bool {
-        let is_real = main.place.as_ref().is_some_and(|place| !place.stand_in);
+    /// Whether a main agent is live, has live descendants, or has an unseen ending. A stand-in
+    /// does not count as live itself.
+    pub fn is_live_or_unseen(&self, main: &Row) -> bool {
+        let is_real = main.place.as_ref().is_some_and(|place| !place.is_stand_in);
         let is_live = is_real && main.state.ending().is_none();
-        is_live || self.below(Some(main.id)).live > 0 || main.unseen().is_some()
+        is_live || self.counts_below(Some(main.id)).live > 0 || main.unseen().is_some()
     }
 
     /// Whoever has waited longest comes first.
@@ -213,7 +216,7 @@ fn has_same_shape(old: &Row, new: &Row) -> bool {
         && old.state == new.state
         && old.name == new.name
         && has_task(old) == has_task(new)
-        && old.group == new.group
+        && old.is_group == new.is_group
         && old.started_at == new.started_at
         && old.place == new.place
         && old.checkout == new.checkout

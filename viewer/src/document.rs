@@ -163,7 +163,7 @@ impl Document {
         None
     }
 
-    /// For a call with no result in reach. Only events can say that it is running.
+    /// The progress of a call with no result in reach. Only events can say that it is running.
     fn progress(&self, entry: &Entry) -> Progress {
         let Body::ToolCall { id, .. } = &entry.body else { return Progress::Unknown };
         if self.header.ended.is_none() {

@@ -17,9 +17,9 @@ pub fn gap(history: &History, agents: &[Agent]) -> Result<Option<String>> {
     let mut unreported_agent = None;
     let mut unseen_tools = BTreeSet::new();
     let mut left_out = BTreeSet::new();
-    for agent in agents.iter().filter(|agent| !agent.group) {
+    for agent in agents.iter().filter(|agent| !agent.is_group) {
         let events = history.events(agent.id)?;
-        left_out.extend(paths_left_out(&events));
+        left_out.extend(unattributed_paths(&events));
         match adapter_that_reports_every_call(agent) {
             Some(adapter) => unseen_tools.extend(tools_not_seen(adapter, &events)),
             None => {
@@ -67,9 +67,9 @@ pub fn gap_in_file(history: &History, path: &str) -> Result<Option<String>> {
 
 fn adapter_that_reports_every_call(agent: &Agent) -> Option<&'static Adapter> {
     let adapter = subagents_harness::find(&agent.origin.harness)?;
-    let is_headless = agent.connection.is_some_and(|connection| connection.command);
-    let has_calls = agent.source_id.is_none() || adapter.abilities.tools == Support::Yes;
-    (has_calls && !is_headless && !agent.origin.proxy).then_some(adapter)
+    let is_headless = agent.connection.is_some_and(|connection| connection.is_headless);
+    let has_calls = agent.is_harness_main() || adapter.abilities.tools == Support::Yes;
+    (has_calls && !is_headless && !agent.origin.reports_children_only).then_some(adapter)
 }
 
 /// The tools that can write files and have a call with no recorded edit.
@@ -100,11 +100,11 @@ fn tools_not_seen(adapter: &Adapter, events: &[Event]) -> Vec<String> {
     unseen.map(|calls| calls.tool.to_owned()).collect()
 }
 
-fn paths_left_out(events: &[Event]) -> Vec<String> {
+fn unattributed_paths(events: &[Event]) -> Vec<String> {
     let mut paths = Vec::new();
     for event in events {
         if let Fact::Edited(edited) = &event.fact {
-            let named = edited.maybe.iter().flat_map(|file| file.paths());
+            let named = edited.unattributed.iter().flat_map(|file| file.paths());
             paths.extend(named.map(|path| text::label(relative(path, &edited.root))));
         }
     }

@@ -123,7 +123,7 @@ fn steps(facts: Vec<(AgentId, Time, Fact)>, paths: &BTreeSet<String>) -> Vec<Ste
             Fact::Undone(undo) => {
                 for (path, ids) in undo.edits {
                     for id in ids {
-                        is_undone.insert((id, path.clone()), !undo.redo);
+                        is_undone.insert((id, path.clone()), !undo.is_redo);
                     }
                 }
                 (None, String::new(), undo.files)

@@ -34,7 +34,7 @@ impl Content {
     }
 }
 
-/// A file before and after a change. None stands for no file.
+/// A file before and after a change. None means no file.
 struct Texts {
     before: Option<Content>,
     after: Option<Content>,

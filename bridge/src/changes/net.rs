@@ -123,7 +123,7 @@ impl FileChange {
             diffs.iter().map(|diff| diff.lines).sum()
         };
 
-        // A file that was renamed and then deleted goes by its first name.
+        // A file that was renamed and then deleted is listed under its first name.
         let path = match renamed_from {
             Some(from) if !exists => from,
             _ => &last.file.path,

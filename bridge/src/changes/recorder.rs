@@ -14,7 +14,7 @@ use super::{diff, root_of};
 use crate::store::{HistoryStore, Journal};
 use crate::system::System;
 
-/// For a file that was never seen on disk.
+/// The permissions assumed for a file that was never seen on disk.
 const USUAL_MODE: u32 = 0o644;
 
 pub fn record(
@@ -85,18 +85,19 @@ pub fn edit_from_transcript(home: &Path, ended: &Ended) -> (Event, Vec<Vec<u8>>)
 fn event(home: &Path, ended: &Ended, files: Vec<FileEdit>, partial: bool) -> Event {
     let Ended { at, from, cwd, call } = ended;
     let base = Base { cwd, home };
-    let maybe = call.maybe.iter().take(limits::EDITED_FILES).map(|(path, kind)| FileEdit {
-        path: base.resolve(path),
-        kind: *kind,
-        missing: Some(Missing::Unseen),
-        ..FileEdit::default()
-    });
+    let unattributed =
+        call.unattributed.iter().take(limits::EDITED_FILES).map(|(path, kind)| FileEdit {
+            path: base.resolve(path),
+            kind: *kind,
+            missing: Some(Missing::Unseen),
+            ..FileEdit::default()
+        });
     let edited = Edited {
         id: format!("{:x}-{}", at.0, from.id(call.agent.as_deref()).short()),
         call: text::label(&call.id),
         root: root_of(Path::new(cwd)).to_string_lossy().into_owned(),
         files,
-        maybe: maybe.collect(),
+        unattributed: unattributed.collect(),
         partial,
     };
     Event::new(*at, from.clone(), call.agent.clone(), Fact::Edited(Box::new(edited)))

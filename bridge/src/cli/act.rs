@@ -210,7 +210,7 @@ impl Cancel {
     }
 
     /// The session whose children `--all` cancels: the named session, or else the caller's, or else
-    /// the only session that has children at work. None stands for the agents outside Zellij.
+    /// the only session that has children at work. None means the agents outside Zellij.
     fn session(&self, agents: &[Agent]) -> Result<Option<String>> {
         if let Some(name) = self.session.clone().or_else(|| own_session(agents)) {
             return Ok(Some(name));

@@ -85,7 +85,8 @@ impl Export {
 /// The agents that pass the filter: oldest first, or, if some are `named`, each of those followed
 /// by its descendants.
 fn chosen(stored: &HistoryStore, named: &[String], choice: Choice) -> Result<Vec<AgentId>> {
-    let filter = subagents_history::Filter { stand_ins: true, ..choice.filter(Vec::new()) };
+    let filter =
+        subagents_history::Filter { includes_stand_ins: true, ..choice.filter(Vec::new()) };
     let mut passing = stored.history.list(&filter, Order::Start, usize::MAX, &Prices::new("")?)?;
     if named.is_empty() {
         passing.reverse();

@@ -42,7 +42,7 @@ impl Choice {
             harnesses: self.harness.iter().map(|name| name.trim().to_owned()).collect(),
             states: self.status,
             phrases,
-            stand_ins: false,
+            includes_stand_ins: false,
         }
     }
 }

@@ -99,7 +99,7 @@ impl History {
 fn total_cost(found: &[(Agent, Costs)]) -> Cost {
     let mut total = Cost::default();
     for (agent, Costs { own, .. }) in found {
-        let is_unknown = own.usd.is_none() && !agent.group;
+        let is_unknown = own.usd.is_none() && !agent.is_group;
         total = total + Cost { partial: own.partial || is_unknown, ..*own };
     }
     total

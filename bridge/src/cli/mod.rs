@@ -111,7 +111,7 @@ fn without_hidden(command: &clap::Command) -> clap::Command {
 }
 
 /// The history, up to date. A broken configuration is an error here, since the defaults could keep
-/// content against the user's wish.
+/// content against the user's setting.
 fn history(system: System) -> anyhow::Result<HistoryStore> {
     Config::load(system)?;
     monitor::update_history(system)

@@ -85,7 +85,7 @@ impl Prune {
 
 pub fn compact(system: System) -> Result<()> {
     relay::end_outdated();
-    // Nobody waits for this, so it gives way to whoever is typing.
+    // Nobody waits for this, so it runs at a low priority.
     process::lower_priority();
     ingest::identity::remove_old_files(system);
     monitor::compact(system, Config::load(system).map(|config| config.history.retention()))

@@ -77,7 +77,7 @@ fn print_table(out: &mut dyn Write, now: Time, agents: &[Agent], config: &Config
     let mut main_checkout = None;
     for (agent, name) in agents.iter().zip(&names) {
         let checkout = agent.checkout.as_ref().map(|checkout| checkout.line(config.separator()));
-        if agent.parent.is_none() {
+        if agent.is_top_level() {
             main_checkout.clone_from(&checkout);
             let heading = match &checkout {
                 Some(checkout) => format!("{}: {checkout}", whereabouts(agent)),

@@ -64,8 +64,8 @@ pub fn by_key(system: System, presented: Option<&str>, needed: Access) -> Result
     Ok(format!("key {name}"))
 }
 
-/// For a command that moves the view or acts. Returns who is acting, for the journal. A key that an
-/// agent has inherited from its shell does not count.
+/// Fails unless the caller has the access needed. Returns who is acting, for the journal. A key
+/// that an agent has inherited from its shell does not count.
 pub fn require(system: System, needed: Access, agents: &[Agent]) -> Result<String> {
     let key = presented_key();
     if key.is_none() && io::stdin().is_terminal() {
@@ -77,7 +77,7 @@ pub fn require(system: System, needed: Access, agents: &[Agent]) -> Result<Strin
     Ok(who)
 }
 
-/// For managing keys, and for acting without a key.
+/// Fails unless the caller is a person. Managing keys needs that, as does acting without a key.
 pub fn require_person(agents: &[Agent]) -> Result<()> {
     refuse_agents(agents)?;
     ensure!(

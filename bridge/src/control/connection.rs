@@ -9,15 +9,20 @@ use crate::system::process;
 
 /// Begins the conversation's id of a command under `run`.
 pub const RUN_PREFIX: &str = "run:";
-pub const OF_RUN: Connection =
-    Connection { steer: false, cancel: true, cancel_waits: false, command: true, process: None };
+pub const OF_RUN: Connection = Connection {
+    can_steer: false,
+    can_cancel: true,
+    cancel_waits: false,
+    is_headless: true,
+    process: None,
+};
 
 /// What a harness's hooks or extension carry.
 pub fn of_harness(adapter: &Adapter) -> Connection {
     let Abilities { steer, cancel, .. } = adapter.abilities;
     Connection {
-        steer: steer != Support::No,
-        cancel: cancel != Support::No,
+        can_steer: steer != Support::No,
+        can_cancel: cancel != Support::No,
         cancel_waits: cancel == Support::NextCall,
         ..Connection::default()
     }
@@ -39,7 +44,7 @@ fn of(agent: &Agent) -> Result<Connection> {
 
 /// A script that only names a harness has none of its hooks or extensions.
 pub fn adapter(agent: &Agent) -> Option<&'static Adapter> {
-    if agent.origin.proxy {
+    if agent.origin.reports_children_only {
         return None;
     }
     subagents_harness::find(&agent.origin.harness)
@@ -59,14 +64,16 @@ pub fn can_answer(agent: &Agent) -> Result<()> {
 pub fn can_steer(agent: &Agent) -> Result<()> {
     let connection = of(agent)?;
     let name = &agent.name;
-    let Connection { command, steer, .. } = connection;
-    ensure!(!agent.group, "{name} is a group of agents. Steer one of them.");
-    ensure!(!command, "{name} is a headless command, which takes no messages once it runs.");
-    carries(agent, connection, "steer", steer)
+    ensure!(!agent.is_group, "{name} is a group of agents. Steer one of them.");
+    ensure!(
+        !connection.is_headless,
+        "{name} is a headless command, which takes no messages once it runs."
+    );
+    carries(agent, connection, "steer", connection.can_steer)
 }
 
-/// For the first of these agents, which are in display order. Cancelling a main agent, or a group,
-/// stops what is below it.
+/// Fails unless the first of these agents can be cancelled. They are in display order. Cancelling
+/// a main agent, or a group, stops what is below it.
 pub fn can_cancel(agents: &[Agent]) -> Result<()> {
     let agent = &agents[0];
     let connection = of(agent)?;
@@ -77,7 +84,7 @@ pub fn can_cancel(agents: &[Agent]) -> Result<()> {
     // One descendant that can be stopped is enough.
     let descendants = &tree::subtree(agents, agent.id)[1..];
     let mut first_refusal = None;
-    for child in descendants.iter().filter(|child| child.is_live() && !child.group) {
+    for child in descendants.iter().filter(|child| child.is_live() && !child.is_group) {
         let Err(why) = can_stop(child) else { return Ok(()) };
         first_refusal.get_or_insert(why);
     }
@@ -88,21 +95,21 @@ pub fn can_cancel(agents: &[Agent]) -> Result<()> {
 }
 
 fn is_only_a_parent(agent: &Agent, connection: Connection) -> bool {
-    agent.group || (agent.source_id.is_none() && !connection.command)
+    agent.is_group || (agent.is_harness_main() && !connection.is_headless)
 }
 
 /// Whether a cancel would reach this agent itself.
 pub fn can_stop(agent: &Agent) -> Result<()> {
     let connection = of(agent)?;
     let name = &agent.name;
-    let is_child = agent.source_id.is_some();
-    ensure!(!agent.group, "{name} is a group of agents.");
-    if connection.command {
+    let is_child = !agent.is_harness_main();
+    ensure!(!agent.is_group, "{name} is a group of agents.");
+    if connection.is_headless {
         ensure!(!is_child, "{name} is inside a headless command; cancel that as a whole.");
     } else {
         ensure!(is_child, "{name} is a main agent. Use {}.", own_controls(agent));
     }
-    carries(agent, connection, "cancel", connection.cancel)
+    carries(agent, connection, "cancel", connection.can_cancel)
 }
 
 /// Whether a cancel leaves the call that runs now alone, and denies the next.

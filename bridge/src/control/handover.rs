@@ -35,7 +35,7 @@ impl Handover {
         }
     }
 
-    /// For when the extension has gone.
+    /// Expires every open order. Call it when the extension has gone.
     pub fn expire_all(&self) {
         for envelope in std::mem::take(&mut *self.open.lock()).into_values() {
             mailbox::confirm(self.system, envelope, &Receipt::Expired);

@@ -171,7 +171,7 @@ fn cancel<'a>(
 ) -> Result<Cancelled> {
     let mut reached = Vec::new();
     let mut unreached = 0;
-    for agent in wanted.filter(|agent| agent.is_live() && !agent.group) {
+    for agent in wanted.filter(|agent| agent.is_live() && !agent.is_group) {
         if can_stop(agent).is_ok() {
             reached.push(agent);
         } else if agent.depth > 0 {
@@ -214,7 +214,7 @@ fn parent_above_groups<'a>(
     by_id: &BTreeMap<AgentId, &'a Agent>,
 ) -> Option<&'a Agent> {
     let mut parent = *by_id.get(&child.parent?)?;
-    while parent.group {
+    while parent.is_group {
         parent = by_id.get(&parent.parent?)?;
     }
     Some(parent)

@@ -33,7 +33,7 @@ pub enum Interrupt {
 pub fn interrupt(system: System, child: &Agent, cancel: &Envelope) -> Interrupt {
     let Some(adapter) = connection::adapter(child) else { return Interrupt::Unavailable };
     let Some(interrupt) = adapter.interrupt else { return Interrupt::Unavailable };
-    if !child.is_local() || child.source_id.is_none() {
+    if !child.is_local() || child.is_harness_main() {
         return Interrupt::Unavailable;
     }
 

@@ -33,7 +33,7 @@ pub fn check(agents: &[Agent]) -> Result<()> {
                 "The files of {name} are on the node {node}. Run it there, for the agent {there}."
             );
         }
-        if !agent.is_live() || agent.group || agent.stand_in {
+        if !agent.is_live() || agent.is_group || agent.is_stand_in {
             continue;
         }
         ensure!(
@@ -73,7 +73,7 @@ pub fn carry_out(
     // The agent may have been resumed while a person was deciding.
     let agents = monitor::agents(system)?;
     check(tree::subtree(&agents, agent.id).get(..1).unwrap_or_default())?;
-    let parent = stored.history.ancestors(agent)?.into_iter().rfind(|above| !above.group);
+    let parent = stored.history.ancestors(agent)?.into_iter().rfind(|above| !above.is_group);
     UndoLock::acquire(system, stored)?.write(plan, by, interrupted)?;
 
     let name = &agent.name;
@@ -86,7 +86,9 @@ pub fn carry_out(
     let steer = Order::Steer { text: notice(agent, plan.direction, &paths) };
     let outcome = match orders::send(system, &agents, told.id, steer, by) {
         Ok(_) => format!(" {} is told at its next step.", told.name),
-        Err(_) if told.is_live() && !told.stand_in => format!(" {} could not be told.", told.name),
+        Err(_) if told.is_live() && !told.is_stand_in => {
+            format!(" {} could not be told.", told.name)
+        }
         Err(_) => String::new(),
     };
 
@@ -108,10 +110,10 @@ fn notice(agent: &Agent, direction: Direction, paths: &[String]) -> String {
         Direction::Undo => "undid",
         Direction::Redo => "put back",
     };
-    let whose = if agent.parent.is_some() {
-        format!("the edits of the subagent {:?}", agent.name)
-    } else {
+    let whose = if agent.is_top_level() {
         "your edits".to_owned()
+    } else {
+        format!("the edits of the subagent {:?}", agent.name)
     };
     let files = text::plural(paths.len(), "file");
     let listed = paths[..paths.len().min(PATHS_TOLD)].join(", ");

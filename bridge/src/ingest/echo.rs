@@ -15,7 +15,7 @@ pub fn record_if_test(system: System, harness: &str, payload: &[u8]) -> Result<b
     }
     let root = String::from_utf8_lossy(payload);
     check_id(&root)?;
-    let from = pane::proxy_origin(harness, root.trim());
+    let from = pane::children_only_origin(harness, root.trim());
     Journal::new(system).note(&from, None, Fact::Describe(About::default()))?;
     Ok(true)
 }

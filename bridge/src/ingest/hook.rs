@@ -123,7 +123,7 @@ fn known_agents(system: System, harness: &str, root: &str) -> Vec<Agent> {
     let mut known = Vec::new();
     for agent in &in_pane {
         let from = &agent.origin;
-        if from.harness != harness || from.proxy {
+        if from.harness != harness || from.reports_children_only {
             continue;
         }
         if from.root == root || has_outlived_its_main(agent, &in_pane) {

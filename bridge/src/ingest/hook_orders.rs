@@ -107,7 +107,7 @@ impl Addressee<'_> {
         taken.into_iter().map(|envelope| envelope.order).collect()
     }
 
-    /// For a harness in which the reply ends the child.
+    /// Takes a waiting cancel, in a harness where the hook's reply ends the child.
     fn take_cancel(&self, identity: &Identity) -> Vec<Order> {
         let cancels =
             mailbox::take(self.system, self.from, self.child, |order| *order == Order::Cancel);

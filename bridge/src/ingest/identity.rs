@@ -50,7 +50,7 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// For a reporter whose agents all have their ids from one origin.
+    /// The identity of a reporter whose agents all have their ids from one origin.
     pub fn fixed(main: &Origin) -> Self {
         Self { main: main.clone(), inherited: BTreeMap::new(), pending: Vec::new() }
     }
@@ -153,7 +153,7 @@ impl Conversation {
             agents.iter().any(|agent| agent.is_live() && agent.origin.id(None) == first_id);
         // A report must not change the live rows of another pane.
         if !is_single && !is_gone && is_live {
-            let home = Home { session: here.session.clone(), pane: here.pane, copy: true };
+            let home = Home { session: here.session.clone(), pane: here.pane, is_copy: true };
             let home = (here.id(None) == first_id).then_some(home);
             let copy = Origin { home, ..here };
             self.origins.push(copy.clone());
@@ -175,7 +175,9 @@ impl Conversation {
     fn inherit(&mut self, main: &Origin, agents: &[Agent]) -> Vec<(Origin, Fact)> {
         let beside = agents.iter().filter(|agent| {
             let from = &agent.origin;
-            let is_other = from.harness == main.harness && from.root != main.root && !from.proxy;
+            let is_other = from.harness == main.harness
+                && from.root != main.root
+                && !from.reports_children_only;
             is_other && is_same_pane(from, main) && agent.is_live()
         });
         // A daemon keeps a cleared conversation, and reports no end of it.
@@ -218,9 +220,9 @@ fn known_origins(system: System, here: &Origin, live: &[Agent]) -> Vec<Origin> {
 /// The origins of the conversation's local main agents, the latest first.
 fn origins_among(agents: &[Agent], here: &Origin) -> Vec<Origin> {
     let mut mains = Vec::new();
-    for agent in agents.iter().filter(|agent| agent.source_id.is_none() && agent.is_local()) {
-        let Origin { harness, root, proxy, .. } = &agent.origin;
-        if *harness == here.harness && *root == here.root && !proxy {
+    for agent in agents.iter().filter(|agent| agent.is_harness_main() && agent.is_local()) {
+        let Origin { harness, root, reports_children_only, .. } = &agent.origin;
+        if *harness == here.harness && *root == here.root && !reports_children_only {
             mains.push(agent);
         }
     }

@@ -81,7 +81,7 @@ pub fn checkout(agent: &Agent, pane: &[Agent], at: Time) -> Option<Event> {
 
 /// Whether the agent is a child that works where its main agent does.
 fn inherits_checkout(agent: &Agent, pane: &[Agent]) -> bool {
-    if agent.source_id.is_none() {
+    if agent.is_harness_main() {
         return false;
     }
     let main_id = agent.origin.id(None);

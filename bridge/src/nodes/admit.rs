@@ -78,7 +78,7 @@ fn confine(fact: &mut Fact, node: &str) -> Result<()> {
         Fact::Edited(edited) => {
             check_ids([&edited.id, &edited.call])?;
             check_files([&edited.root], &edited.files)?;
-            check_files([], &edited.maybe)?;
+            check_files([], &edited.unattributed)?;
         }
         Fact::Undone(undone) => {
             check_ids(undone.edits.values().flatten())?;
@@ -107,9 +107,9 @@ fn confine(fact: &mut Fact, node: &str) -> Result<()> {
             check_ids([&request.id].into_iter().chain(&request.billed_to))?;
             check_charges(std::slice::from_mut(&mut request.charge))?;
         }
-        Fact::Statement(statement) => {
-            check_ids([&statement.conversation])?;
-            check_charges(&mut statement.charges)?;
+        Fact::CostTotal(cost_total) => {
+            check_ids([&cost_total.conversation])?;
+            check_charges(&mut cost_total.charges)?;
         }
         Fact::RateLimits(windows) => {
             windows.truncate(limits::RATE_LIMITS);

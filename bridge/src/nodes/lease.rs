@@ -27,7 +27,7 @@ pub(super) fn holder(system: System) -> PathBuf {
     system.paths.runtime().join("links.lock")
 }
 
-/// For a command: brings the links up until it exits, and waits briefly for their news.
+/// Brings the links up until this command exits, and waits briefly for their news.
 pub fn catch_up(system: System) {
     let mut nodes = enrolled::list(system).inspect_err(terminal::complain).unwrap_or_default();
     if nodes.is_empty() {
@@ -58,7 +58,7 @@ pub fn await_release(system: System, name: &str) {
     clock::wait_until(WAIT_FOR_LINK, || LinkState::of(system, name).phase().is_none());
 }
 
-/// For a process that stays: also covers nodes that are added later, and a holder that dies.
+/// Keeps the links up while this process runs, even if nodes are added or a holder dies.
 pub fn keep_links_up(system: System) {
     // The path is remembered from this first call, before an upgrade can replace the program.
     process::own_program();

@@ -36,17 +36,12 @@ pub struct Hello {
 #[expect(clippy::large_enum_variant, reason = "one is handled at a time")]
 pub enum Ask {
     /// First, and once. `newest` is the latest stamp that the host has, by the node's clock.
-    Resume {
-        name: String,
-        cursor: Cursor,
-        newest: Option<Time>,
-    },
+    Resume { name: String, cursor: Cursor, newest: Option<Time> },
     /// `views` has the transcripts on view, by the node's ids, with how much the host has of each.
-    Pull {
-        views: Vec<(AgentId, u64)>,
-    },
+    Pull { views: Vec<(AgentId, u64)> },
     /// Answer the open pull now, even with nothing.
     Hurry,
+    /// Hand this order to an agent on the node.
     Order(Envelope),
 }
 
@@ -60,7 +55,8 @@ pub struct Batch {
     pub events: Vec<Carried>,
     /// Where to resume once these are stored. None while events come from the node's history.
     pub cursor: Option<Cursor>,
-    pub more: bool,
+    #[serde(rename = "more")]
+    pub has_more: bool,
     pub pieces: Vec<Piece>,
     /// The stamps of the orders that have been handed on.
     pub taken: Vec<Time>,
@@ -71,7 +67,7 @@ pub struct Batch {
 impl Batch {
     pub fn has_news(&self) -> bool {
         let is_empty = self.events.is_empty() && self.pieces.is_empty() && self.taken.is_empty();
-        !is_empty || self.more || self.refusal.is_some()
+        !is_empty || self.has_more || self.refusal.is_some()
     }
 }
 

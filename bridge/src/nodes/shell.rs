@@ -1,6 +1,6 @@
 //! `node shell`: a shell on a node, whose agents stand under this pane.
 //!
-//! The shell gets a random session name, and the host records which pane that name stands for.
+//! The shell gets a random session name, and the host records which pane has that name.
 //! So a node can place agents only where a person has opened a shell on it.
 
 use std::io::{self, IsTerminal};
@@ -25,7 +25,7 @@ use crate::store::Journal;
 use crate::system::{System, process, random};
 use crate::zellij::pane;
 
-/// On the host. An empty `command` stands for the login shell.
+/// On the host. An empty `command` means the login shell.
 pub fn open(system: System, node: &Node, command: &[String]) -> Result<ExitCode> {
     let name = format!("{}{}", ShellPane::PREFIX, random::text()?);
     let mut words = if io::stdin().is_terminal() {
@@ -51,7 +51,7 @@ fn own_pane() -> Option<ShellPane> {
     Some(ShellPane { session: here.session?, pane: here.pane?, server })
 }
 
-/// Records which pane the shell's session name stands for. None once the shell has ended.
+/// Records which pane has the shell's session name. None once the shell has ended.
 fn record_seat(system: System, from: &Origin, pane: Option<ShellPane>) -> Result<()> {
     Journal::new(system).note(from, None, Fact::NodeShell(pane)).context("cannot write the journal")
 }

@@ -37,6 +37,7 @@ pub struct LinkState {
     pub(super) holder: Option<Process>,
     pub(super) phase: Phase,
     pub since: Time,
+    /// When the link last failed, and why.
     pub last_error: Option<(Time, String)>,
     /// The version of the node's bridge.
     pub version: Option<String>,

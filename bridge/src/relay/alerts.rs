@@ -74,7 +74,7 @@ impl Alerts {
         let turn_just_failed = agent.turn_failed && before.is_none_or(|before| !before.turn_failed);
         let just_failed = agent.state == State::Failed && was != Some(State::Failed);
         let turn_just_ended = agent.state == State::Idle
-            && agent.parent.is_none()
+            && agent.is_top_level()
             && !agent.turn_failed
             && matches!(was, Some(State::Running | State::Waiting));
 

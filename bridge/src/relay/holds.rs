@@ -7,13 +7,15 @@ use std::time::{Duration, Instant};
 use subagents_core::Time;
 use subagents_core::wire::{Focus, Reply};
 
+use super::SidebarId;
+
 /// When a person changes tabs, one sidebar stops watching a moment before the next begins.
 const UNWATCHED_FOR: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Holds {
-    /// The latest report of each sidebar, by client and plugin.
-    sidebars: BTreeMap<(u16, u32), FocusReport>,
+    /// The latest report of each sidebar.
+    sidebars: BTreeMap<SidebarId, FocusReport>,
     /// By the number of the hook's connection.
     held: BTreeMap<u64, HeldHook>,
     unwatched_since: Option<Instant>,
@@ -35,7 +37,7 @@ struct HeldHook {
 impl Holds {
     /// Reports can arrive out of order, so an older report never replaces a newer one.
     pub fn report_focus(&mut self, client: u16, plugin: u32, at: Time, focus: Option<Focus>) {
-        let known = self.sidebars.entry((client, plugin)).or_default();
+        let known = self.sidebars.entry(SidebarId { client, plugin }).or_default();
         if at >= known.at {
             *known = FocusReport { at, focus };
         }
@@ -85,7 +87,7 @@ impl Holds {
     fn watchers(&self) -> impl Iterator<Item = (u16, &Focus)> {
         self.sidebars
             .iter()
-            .filter_map(|((client, _), report)| Some((*client, report.focus.as_ref()?)))
+            .filter_map(|(sidebar, report)| Some((sidebar.client, report.focus.as_ref()?)))
     }
 
     /// Whether somebody is attached, and every client's focus is known.

@@ -14,6 +14,12 @@ use crate::config::Stop;
 /// The two clocks must drift apart by this much for the machine to count as having slept.
 const SHORTEST_SLEEP: Duration = Duration::from_secs(2);
 
+struct Clocks {
+    wall: Time,
+    /// Stands still while the machine sleeps.
+    monotonic: Instant,
+}
+
 #[derive(Default)]
 pub struct Limits {
     pub stop: Stop,
@@ -21,9 +27,8 @@ pub struct Limits {
     /// By child, the start of the run in which it passed a limit, even if it could not be
     /// cancelled.
     passed_in_run: BTreeMap<AgentId, Option<Time>>,
-    /// What the wall clock and the monotonic clock last said. The monotonic clock stands still
-    /// while the machine sleeps.
-    clocks: Option<(Time, Instant)>,
+    /// What the clocks last said.
+    clocks: Option<Clocks>,
     /// By child, the time that looks like work in its events, but in which the machine slept.
     slept: BTreeMap<AgentId, Duration>,
 }
@@ -42,10 +47,10 @@ impl Limits {
 
     /// Call this first after each wait. A sleep, or a clock that leaps ahead, is no working time.
     pub fn note_clocks(&mut self, now: Time, monotonic: Instant) {
-        let Some((before, monotonic_before)) = self.clocks.replace((now, monotonic)) else {
+        let Some(before) = self.clocks.replace(Clocks { wall: now, monotonic }) else {
             return;
         };
-        let leap = now.since(before).saturating_sub(monotonic - monotonic_before);
+        let leap = now.since(before.wall).saturating_sub(monotonic - before.monotonic);
         if leap < SHORTEST_SLEEP {
             return;
         }
@@ -68,7 +73,7 @@ impl Limits {
             self.passed_in_run.remove(&agent.id);
             return;
         }
-        if agent.parent.is_none() || agent.group || agent.passed_limit || agent.cancelling {
+        if agent.is_top_level() || agent.is_group || agent.passed_limit || agent.cancelling {
             return;
         }
         let Some(run) = registry.run_of(agent, now) else { return };

@@ -42,6 +42,13 @@ use crate::control::orders;
 use crate::monitor::{Before, Change, Monitor};
 use crate::system::System;
 
+/// One sidebar as one client sees it. Zellij runs a copy of each plugin for each client.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct SidebarId {
+    client: u16,
+    plugin: u32,
+}
+
 /// The first change goes out at once; those that follow it this closely go out together.
 const PACE: Duration = Duration::from_millis(20);
 /// Under load the relay rests this many times as long as it worked, so that typing never competes
@@ -145,7 +152,7 @@ impl Relay {
 
     fn work(&mut self, now: Instant) {
         self.limits.note_clocks(self.system.now(), now);
-        self.rows.outbox.announce |= self.pipe.reopen_if_due(&self.rows.server, now);
+        self.rows.outbox.must_announce |= self.pipe.reopen_if_due(&self.rows.server, now);
         self.note_visits(now);
 
         let is_read_due = self.is_behind && now >= self.rest_until;
@@ -183,7 +190,7 @@ impl Relay {
 
             for agent in change.changed_agents() {
                 note_rate_limits(agent, &mut self.rate_limits_at, &mut self.shared);
-                if agent.parent.is_none() && agent.has_unseen() && self.rows.is_looked_at(agent) {
+                if agent.is_top_level() && agent.has_unseen() && self.rows.is_looked_at(agent) {
                     self.visit_due.get_or_insert(Instant::now() + visits::MARKED_AFTER);
                 }
 
@@ -196,7 +203,7 @@ impl Relay {
                 if let Before::Agents(before) = &change.before {
                     let old = before.get(&agent.id).copied();
                     self.alerts.compare(old, agent, Instant::now());
-                    mains_moved |= agent.parent.is_none() && has_moved(old, agent);
+                    mains_moved |= agent.is_top_level() && has_moved(old, agent);
                 }
             }
         });

@@ -6,6 +6,8 @@ use subagents_core::AgentId;
 use subagents_core::registry::GroupId;
 use subagents_core::wire::{Row, Shared, Sight, Update};
 
+use super::SidebarId;
+
 /// Bounds the memory that one line takes in a plugin.
 const ROWS_PER_UPDATE: usize = 100;
 
@@ -20,15 +22,15 @@ pub struct Outbox {
     unsent: BTreeMap<AgentId, Option<Row>>,
     /// Rows that show only progress and are on nobody's screen, by their main agent.
     deferred: BTreeMap<AgentId, BTreeMap<AgentId, Row>>,
-    /// What each visible sidebar shows, by client and plugin.
-    sights: BTreeMap<(u16, u32), Sight>,
+    /// What each visible sidebar shows.
+    sights: BTreeMap<SidebarId, Sight>,
     /// Send a line even if nothing changed, so that a sidebar notices what it has missed.
-    pub announce: bool,
+    pub must_announce: bool,
 }
 
 impl Outbox {
     pub fn new(token: String) -> Self {
-        Self { token, announce: true, ..Self::default() }
+        Self { token, must_announce: true, ..Self::default() }
     }
 
     /// Takes a group's rows as they are now, each main agent ahead of its descendants.
@@ -90,12 +92,13 @@ impl Outbox {
 
     /// Notes what a sidebar shows, and releases the deferred rows that have come into view.
     pub fn report_sight(&mut self, client: u16, plugin: u32, sight: Sight) {
+        let sidebar = SidebarId { client, plugin };
         if sight.visible {
             // A client sees one sidebar at a time.
-            self.sights.retain(|(other_client, _), _| *other_client != client);
-            self.sights.insert((client, plugin), sight);
+            self.sights.retain(|other, _| other.client != client);
+            self.sights.insert(sidebar, sight);
         } else {
-            self.sights.remove(&(client, plugin));
+            self.sights.remove(&sidebar);
         }
 
         let seen: Vec<_> =
@@ -115,12 +118,12 @@ impl Outbox {
     }
 
     pub fn has_news(&self, shared: &Shared) -> bool {
-        self.announce || !self.unsent.is_empty() || *shared != self.sent_shared
+        self.must_announce || !self.unsent.is_empty() || *shared != self.sent_shared
     }
 
     /// The next line for the pipe. Its rows count as sent from here on.
     pub fn next(&mut self, shared: &Shared) -> Update {
-        self.announce = false;
+        self.must_announce = false;
         self.seq += 1;
         let mut update = Update { token: self.token.clone(), seq: self.seq, ..Update::default() };
         for _ in 0..ROWS_PER_UPDATE {

@@ -14,7 +14,7 @@ use crate::store::panes::{self, Pane, Session};
 
 #[derive(Default)]
 pub struct Restart {
-    /// The earlier run's agents whose panes have not turned up, by position.
+    /// The earlier run's agents whose panes have not turned up, by `Terminal::position`.
     unplaced: BTreeMap<(usize, usize), Agent>,
     /// What `panes.json` has for this session.
     saved: Vec<Pane>,
@@ -53,8 +53,8 @@ impl Relay {
             self.restart.saved.iter().map(|pane| (pane.id, pane.agent)).collect();
         agent_by_pane.extend(offers.iter().map(|(pane, offer)| (*pane, offer.id)));
 
-        let mains = self.monitor.groups.values().flatten().filter(|agent| agent.parent.is_none());
-        for main in mains.filter(|main| main.is_live() && !main.stand_in) {
+        let mains = self.monitor.groups.values().flatten().filter(|agent| agent.is_top_level());
+        for main in mains.filter(|main| main.is_live() && !main.is_stand_in) {
             let pane = rows::pane_here(main, &self.rows.server);
             // An offer lapses once its pane has a live agent, or its agent runs anywhere.
             offers.retain(|offered_in, offer| Some(*offered_in) != pane && offer.id != main.id);

@@ -35,7 +35,7 @@ impl Rows {
         let Change { group, agents, .. } = *change;
         if let Before::Progress(index) = change.before
             && let Some(parent) = self.outbox.parent_of(agents[index].id)
-            && let Some(main) = agents[..index].iter().rfind(|agent| agent.parent.is_none())
+            && let Some(main) = agents[..index].iter().rfind(|agent| agent.is_top_level())
         {
             self.outbox.offer(main.id, self.row(&agents[index..], Some(parent), main));
             return;
@@ -84,7 +84,7 @@ impl Rows {
         let mut rows = Vec::new();
         let mut main_index = 0;
         for (index, agent) in agents.iter().enumerate() {
-            if agent.parent.is_none() {
+            if agent.is_top_level() {
                 main_index = index;
             }
             let parent = agent.parent.and_then(|parent| children_stand_under.get(&parent).copied());
@@ -142,7 +142,7 @@ impl Rows {
             place: is_main.then(|| Box::new(place(&agent, &self.server))),
             warning: self.warning(&agent),
             state: agent.state,
-            group: agent.group,
+            is_group: agent.is_group,
             turn_failed: agent.turn_failed,
             started_at: agent.started_at,
             updated_at: agent.ended_at.or(agent.waiting_since).unwrap_or(heard_at),
@@ -165,7 +165,7 @@ impl Rows {
 fn latest_ended_children(agents: &[Agent]) -> BTreeSet<AgentId> {
     let mut ended: Vec<_> = agents
         .iter()
-        .filter(|agent| agent.parent.is_some() && !agent.is_live())
+        .filter(|agent| !agent.is_top_level() && !agent.is_live())
         .map(|agent| (agent.ended_at, agent.id))
         .collect();
     ended.sort_unstable();
@@ -209,5 +209,5 @@ fn place(main: &Agent, here: &Server) -> Place {
             (Site::Session(name.clone()), is_running.then_some(pane))
         }
     };
-    Place { site, pane, harness: text::label(&main.origin.harness), stand_in: main.stand_in }
+    Place { site, pane, harness: text::label(&main.origin.harness), is_stand_in: main.is_stand_in }
 }

@@ -28,7 +28,7 @@ impl Relay {
         self.rows.looked_at.extend(self.expected_visit.take());
         let mut seen = Vec::new();
         for agent in self.monitor.groups.values().flatten() {
-            if agent.parent.is_none() && agent.has_unseen() && self.rows.is_looked_at(agent) {
+            if agent.is_top_level() && agent.has_unseen() && self.rows.is_looked_at(agent) {
                 seen.push(agent.event(self.system.now(), Fact::Seen));
             }
         }

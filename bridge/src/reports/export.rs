@@ -52,7 +52,7 @@ impl Export<'_> {
             }
             Fact::Undone(undone) => {
                 let paths: Vec<_> = undone.edits.keys().map(|path| text::label(path)).collect();
-                line["data"] = json!({"by": undone.by, "redo": undone.redo, "paths": paths});
+                line["data"] = json!({"by": undone.by, "redo": undone.is_redo, "paths": paths});
             }
             _ => {}
         }
@@ -69,8 +69,14 @@ impl Export<'_> {
             let spawning_call_known = self.has_spawning_call(agent, &mut calls_by_parent)?;
             let cost = self.prices.cost(agent);
             let content = self.sharing.content == Content::Masked;
-            let subject =
-                otlp::Subject { agent, recorded, cost, main, spawning_call_known, content };
+            let subject = otlp::Subject {
+                agent,
+                recorded,
+                cost,
+                main,
+                spawning_call_known,
+                includes_content: content,
+            };
             for span in otlp::spans(&subject) {
                 if bytes > REQUEST_BYTES {
                     deliver(otlp::request(&std::mem::take(&mut spans)))?;

@@ -81,7 +81,7 @@ fn is_bookkeeping(fact: &Fact) -> bool {
         | Fact::Seen
         | Fact::ToolsOver { .. }
         | Fact::ModelRequest(_)
-        | Fact::Statement(_) => true,
+        | Fact::CostTotal(_) => true,
         Fact::Settled { key } => key.is_empty(),
         Fact::Edited(edited) => edited.files.is_empty(),
         _ => false,

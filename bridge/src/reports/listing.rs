@@ -113,7 +113,7 @@ impl<'a> Listed<'a> {
             }),
             cancelling: agent.cancelling,
             offline: agent.offline,
-            group: agent.group,
+            group: agent.is_group,
             turn_failed: agent.turn_failed,
             can: connection::can(agents),
             lines: agent.lines,

@@ -35,7 +35,7 @@ pub fn with_every_ending(system: System) -> Result<Vec<Agent>> {
             agents.push(Agent { session: name.clone().or(agent.session), ..agent });
         }
     }
-    for main in shown.iter().filter(|agent| agent.parent.is_none()) {
+    for main in shown.iter().filter(|agent| agent.is_top_level()) {
         agents.extend(stored.history.subtree(main.id)?);
     }
 

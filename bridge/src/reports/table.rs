@@ -7,7 +7,7 @@ use subagents_core::text;
 
 pub(crate) const UNLIMITED: usize = usize::MAX;
 const GAP: &str = "  ";
-/// In a narrow terminal, other columns give way before the last gets less than this.
+/// In a narrow terminal, other columns shrink before the last gets less than this.
 const LAST_COLUMN_NEEDS: usize = 20;
 
 /// Lays out rows as lines. The columns numbered in `right_aligned` are aligned that way. An empty

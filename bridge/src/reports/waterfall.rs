@@ -61,7 +61,7 @@ fn rows(now: Time, agents: &[Agent], costs: &[Costs], ascii: bool) -> Vec<Vec<St
     let connectors = tree::connectors(agents, joints);
     let mut rows = vec![HEADING.map(String::from).to_vec()];
     for ((agent, costs), (connector, _)) in agents.iter().zip(costs).zip(connectors) {
-        let status = if agent.stand_in { "-" } else { agent.state.as_str() };
+        let status = if agent.is_stand_in { "-" } else { agent.state.as_str() };
         rows.push(vec![
             agent.id.short(),
             connector + &text::fit(agent.label(), NAME_COLUMNS, "..."),
@@ -87,7 +87,7 @@ fn descendants_reasons(agents: &[Agent]) -> Vec<String> {
     reasons
 }
 
-/// Long names give way first, and then the counts of tools and tokens.
+/// Shortens long names first, and then drops the counts of tools and tokens.
 fn figures_within(room: usize, mut rows: Vec<Vec<String>>) -> Vec<String> {
     let excess = text::width(&table::lay_out(&rows, &NUMBERS)[0]).saturating_sub(room);
     let widest = rows.iter().map(|row| text::width(&row[NAME])).max().unwrap_or(0);
@@ -100,10 +100,10 @@ fn figures_within(room: usize, mut rows: Vec<Vec<String>>) -> Vec<String> {
 
 /// A stand-in never ends, so its bar ends with the last of its children.
 fn end_of(agent: &Agent, family: &[Agent], now: Time) -> Time {
-    if !agent.stand_in {
+    if !agent.is_stand_in {
         return agent.ended_at.unwrap_or(now);
     }
-    let children = family.iter().filter(|other| !other.stand_in);
+    let children = family.iter().filter(|other| !other.is_stand_in);
     children.map(|child| child.ended_at.unwrap_or(now)).max().unwrap_or(now)
 }
 

@@ -22,7 +22,7 @@ pub struct HistoryStore {
     system: System,
     pub history: History,
     /// Whether prompts, replies, arguments and results may be kept.
-    pub content: bool,
+    pub keeps_content: bool,
 }
 
 pub fn history_path(system: System) -> PathBuf {
@@ -57,10 +57,10 @@ impl HistoryStore {
         files::create_dir(&system.paths.state).with_context(|| unusable(system))?;
         let history =
             History::open(&history_path(system), content).with_context(|| unusable(system))?;
-        Ok(Self { system, history, content })
+        Ok(Self { system, history, keeps_content: content })
     }
 
-    /// For a reader that can do without the history, and must not create it.
+    /// Opens the history if it exists, and never creates it.
     pub fn existing(system: System) -> Option<Self> {
         if !history_path(system).exists() {
             return None;
@@ -92,7 +92,7 @@ impl HistoryStore {
         Ok(self.history.archive(now, parser)?)
     }
 
-    /// A new history has never seen the clock, so it goes by when the journal was begun.
+    /// A new history has never seen the clock, so it relies on when the journal was begun.
     fn note_time(&mut self, journal: &Journal) -> Result<()> {
         if self.history.cursor()?.is_none()
             && let Ok(folder) = fs::metadata(journal.folder())
@@ -164,7 +164,7 @@ impl HistoryStore {
     }
 }
 
-/// An unreadable cursor stands for the journal's start, since reading again doubles nothing.
+/// An unreadable cursor is read as the journal's start, since reading again doubles nothing.
 fn parse_cursor(stored: Option<&str>) -> Cursor {
     stored.and_then(|stored| serde_json::from_str(stored).ok()).unwrap_or_default()
 }

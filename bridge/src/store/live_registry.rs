@@ -109,7 +109,7 @@ impl LiveRegistry {
             }
 
             // Whoever deleted the segments that we missed left their events in a checkpoint.
-            let is_restored = progress.gap && self.restore();
+            let is_restored = progress.has_gap && self.restore();
             if !is_restored {
                 return Ok(());
             }

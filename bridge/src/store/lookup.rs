@@ -34,7 +34,7 @@ fn name_some(agents: &[&Agent]) -> String {
 pub fn source_id(agent: &Agent) -> Option<&str> {
     match &agent.source_id {
         Some(id) => Some(id),
-        None if agent.origin.proxy => None,
+        None if agent.origin.reports_children_only => None,
         None => Some(&agent.origin.root),
     }
 }

@@ -35,8 +35,8 @@ pub fn read_answer(by_default: Answer) -> io::Result<Answer> {
     })
 }
 
-/// For a screen whose stdin is something else, as under `xargs`: keys are then read from the
-/// terminal that it draws on. The usual way is `/dev/tty`, on which macOS's kqueue cannot wait.
+/// Reads keys from the terminal that the screen draws on, if stdin is something else, as under
+/// `xargs`. The usual way is `/dev/tty`, on which macOS's kqueue cannot wait.
 pub fn read_keys_from_screen() {
     // After `su` the terminal is another user's file, and `/dev/tty` is all that is left to try.
     if !io::stdin().is_terminal()

@@ -20,9 +20,9 @@ pub fn origin(harness: &str, root: &str) -> Origin {
     Origin { harness: harness.to_owned(), root: root.to_owned(), ..here() }
 }
 
-/// A reporter in this pane that is not the harness itself, such as a script.
-pub fn proxy_origin(harness: &str, root: &str) -> Origin {
-    Origin { proxy: true, ..origin(harness, root) }
+/// The origin of a reporter in this pane that is not the harness itself, such as a script.
+pub fn children_only_origin(harness: &str, root: &str) -> Origin {
+    Origin { reports_children_only: true, ..origin(harness, root) }
 }
 
 pub fn of_process(pid: u32) -> Origin {

@@ -51,7 +51,7 @@ fn a_reader_misses_nothing_while_writers_race_rotation() {
                 seen.insert(event.at);
                 ControlFlow::Continue(())
             });
-            assert!(progress.is_ok_and(|progress| !progress.gap));
+            assert!(progress.is_ok_and(|progress| !progress.has_gap));
             journal.trim_sparing(cursor, 0).unwrap();
             if is_last_round {
                 break;

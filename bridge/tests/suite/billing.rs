@@ -22,7 +22,7 @@ use crate::scenarios::{ONE, delegating};
 
 struct Ways {
     compact: Option<&'static str>,
-    /// A command, in which `ID` stands for the conversation's id, and then lines of `TYPED shows DIALOG`.
+    /// A command, and then lines of `TYPED shows DIALOG`. The conversation's id replaces `ID`.
     resume_with_another_model: &'static str,
     fork: Option<&'static str>,
     /// Gives a mock provider a second model, and prices.

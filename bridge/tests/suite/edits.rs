@@ -23,7 +23,7 @@ const NOTES: &str = "old\r\nnotes";
 
 /// The tool calls by which a harness's model reads, edits and writes a file.
 struct Tools<'a> {
-    /// For a harness that edits only what it has read.
+    /// The step that reads a file, if the harness edits only what it has read.
     read: &'a dyn Fn(&str) -> Option<Step>,
     edit: &'a dyn Fn(&str, &str, &str) -> Step,
     write: &'a dyn Fn(&str, &str) -> Step,

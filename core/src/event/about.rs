@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::Process;
 use crate::id::AgentId;
 
-/// For each field the latest value wins. An absent value changes nothing.
+/// A description of an agent. For each field the latest value wins, and an absent value
+/// changes nothing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct About {
@@ -33,8 +34,8 @@ pub struct About {
     pub background: Option<bool>,
     /// The agent only gathers other children, as a workflow or a phase does. A group that never
     /// starts lasts as long as its children do.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub group: Option<bool>,
+    #[serde(rename = "group", skip_serializing_if = "Option::is_none")]
+    pub is_group: Option<bool>,
     /// A main agent whose process can hold several conversations at once, and says when each ends.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub concurrent: Option<bool>,

@@ -17,8 +17,8 @@ pub struct Edited {
     pub root: String,
     pub files: Vec<FileEdit>,
     /// The files that changed while the call ran. Anybody may have changed them.
-    #[serde(skip_serializing_if = "is_default")]
-    pub maybe: Vec<FileEdit>,
+    #[serde(rename = "maybe", skip_serializing_if = "is_default")]
+    pub unattributed: Vec<FileEdit>,
     /// The call may have changed other files too.
     #[serde(skip_serializing_if = "is_default")]
     pub partial: bool,
@@ -29,8 +29,8 @@ pub struct Edited {
 #[serde(default)]
 pub struct Undone {
     pub by: String,
-    #[serde(skip_serializing_if = "is_default")]
-    pub redo: bool,
+    #[serde(rename = "redo", skip_serializing_if = "is_default")]
+    pub is_redo: bool,
     /// By path, the ids of those edits.
     pub edits: BTreeMap<String, Vec<String>>,
     /// What that did to the files.
@@ -46,7 +46,7 @@ impl Undone {
         while edits.len() > 0 || files.len() > 0 {
             parts.push(Self {
                 by: self.by.clone(),
-                redo: self.redo,
+                is_redo: self.is_redo,
                 edits: edits.by_ref().take(limits::EDITED_FILES).collect(),
                 files: files.by_ref().take(limits::EDITED_FILES).collect(),
             });

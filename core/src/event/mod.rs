@@ -14,7 +14,7 @@ pub use self::about::{About, Parent, View};
 pub use self::edit::{EditKind, Edited, FileEdit, Lines, Missing, Undone, Version};
 pub use self::place::{Checkout, Home, Location, Origin, Process, ShellPane};
 pub use self::progress::{Plan, RateLimit};
-pub use self::request::{Charge, ModelRequest, Statement};
+pub use self::request::{Charge, CostTotal, ModelRequest};
 pub use self::usage::{Tokens, Usage};
 pub use self::work::{Action, Connection, Question, ToolEnd, ToolStart, Verb};
 use crate::id::AgentId;
@@ -81,7 +81,8 @@ pub enum Fact {
     /// A part of the agent's `Usage`, at the time when that part was spent.
     #[serde(rename = "request")]
     ModelRequest(Box<ModelRequest>),
-    Statement(Statement),
+    #[serde(rename = "statement")]
+    CostTotal(CostTotal),
     /// A plan with no steps clears the agent's plan.
     Plan(Plan),
     /// The rate limits of the account that the agent runs on.

@@ -20,10 +20,10 @@ pub struct Origin {
     pub harness: String,
     /// The harness's id for the main agent's conversation, or the name of a snapshot source.
     pub root: String,
-    /// The reporter speaks of children alone. They stand under whichever agent runs the pane.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub proxy: bool,
-    /// Stands for the session and the pane in the agents' ids, so that the ids outlast a move.
+    /// The reporter tells only of children. They are shown under whichever agent runs the pane.
+    #[serde(rename = "proxy", skip_serializing_if = "std::ops::Not::not")]
+    pub reports_children_only: bool,
+    /// Replaces the session and the pane in the agents' ids, so that the ids outlast a move.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub home: Option<Home>,
 }
@@ -37,8 +37,8 @@ pub struct Home {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pane: Option<u32>,
     /// The conversation was reopened here while the agent that began here was live in another pane.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub copy: bool,
+    #[serde(rename = "copy", skip_serializing_if = "std::ops::Not::not")]
+    pub is_copy: bool,
 }
 
 impl Origin {
@@ -47,7 +47,7 @@ impl Origin {
 
     /// Whether this is a report that `doctor` makes. No list of agents keeps such a report.
     pub fn is_test(&self) -> bool {
-        self.proxy && self.root.starts_with(Self::TEST_PREFIX)
+        self.reports_children_only && self.root.starts_with(Self::TEST_PREFIX)
     }
 
     /// Our id for one of this reporter's children, or for its main agent.
@@ -56,7 +56,7 @@ impl Origin {
             text.map_or(&[0xfe], str::as_bytes)
         }
         let (session, pane, copy) = match &self.home {
-            Some(home) => (&home.session, home.pane, home.copy),
+            Some(home) => (&home.session, home.pane, home.is_copy),
             None => (&self.session, self.pane, false),
         };
         AgentId::derive(&[
@@ -65,7 +65,7 @@ impl Origin {
             &pane.map_or(u64::MAX, u64::from).to_le_bytes(),
             self.harness.as_bytes(),
             self.root.as_bytes(),
-            &[u8::from(self.proxy) | u8::from(copy) << 1],
+            &[u8::from(self.reports_children_only) | u8::from(copy) << 1],
             part(agent),
         ])
     }
@@ -75,9 +75,9 @@ impl Origin {
         let home = self.home.clone().unwrap_or_else(|| Home {
             session: self.session.clone(),
             pane: self.pane,
-            copy: false,
+            is_copy: false,
         });
-        let is_back_home = !home.copy && home.session == session && home.pane == pane;
+        let is_back_home = !home.is_copy && home.session == session && home.pane == pane;
         let home = if is_back_home { None } else { Some(home) };
         Self { session, pane, home, ..self.clone() }
     }

@@ -14,19 +14,19 @@ pub struct ModelRequest {
     /// The same in every copy of this request, and in no other. Empty where there are no copies.
     #[serde(skip_serializing_if = "is_default")]
     pub id: String,
-    /// The conversation whose `Statement` covers this request.
+    /// The conversation whose `CostTotal` covers this request.
     #[serde(skip_serializing_if = "is_default")]
     pub billed_to: Option<String>,
     #[serde(flatten)]
     pub charge: Charge,
 }
 
-/// A harness's own total for a conversation and its children, by model.
+/// A harness's own total of the cost of a conversation and its children, by model.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Statement {
+pub struct CostTotal {
     pub conversation: String,
-    /// A later statement replaces this one if it has the same mark, and otherwise adds to it.
+    /// A later total replaces this one if it has the same mark, and otherwise adds to it.
     pub counted_from: i64,
     pub charges: Vec<Charge>,
 }

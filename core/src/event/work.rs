@@ -82,13 +82,16 @@ pub enum Verb {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Connection {
-    pub steer: bool,
-    pub cancel: bool,
+    #[serde(rename = "steer")]
+    pub can_steer: bool,
+    #[serde(rename = "cancel")]
+    pub can_cancel: bool,
     /// A cancel cannot interrupt a call, and instead denies the next call.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cancel_waits: bool,
     /// The agent is a headless command, which can be stopped only as a whole.
-    pub command: bool,
+    #[serde(rename = "command")]
+    pub is_headless: bool,
     /// The process that takes the orders. Hooks have none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub process: Option<super::Process>,

@@ -14,6 +14,7 @@ use crate::time::Time;
 pub(crate) struct Edits {
     /// The sum up to this time. An earlier edit is taken for a repeat.
     folded: Option<(Time, Lines)>,
+    /// The time and the line counts of each later edit.
     recent: Vec<(Time, Lines)>,
     /// By path, whether the file is changed. It is not while a person has undone the edits to it.
     files: BTreeMap<String, Latest<bool>>,
@@ -33,7 +34,7 @@ impl Edits {
 
     pub fn undo(&mut self, at: Time, undone: &Undone) {
         for path in undone.edits.keys() {
-            self.set_changed(at, path, undone.redo);
+            self.set_changed(at, path, undone.is_redo);
         }
     }
 

@@ -97,7 +97,7 @@ impl Reported {
 }
 
 fn agents_to_keep(agents: &[Agent], now: Time, horizon: Time) -> BTreeSet<AgentId> {
-    let last_main = agents.iter().rfind(|agent| agent.parent.is_none());
+    let last_main = agents.iter().rfind(|agent| agent.is_top_level());
     let unvisited = last_main.filter(|main| main.has_unseen() && main.server.is_some());
     tree::with_ancestors(agents, |agent| {
         if unvisited.is_some_and(|main| main.id == agent.id) {
@@ -105,16 +105,16 @@ fn agents_to_keep(agents: &[Agent], now: Time, horizon: Time) -> BTreeSet<AgentI
         }
         match agent.ended_at {
             Some(ended) => ended >= horizon,
-            None => !agent.stand_in && !is_abandoned(agent, now),
+            None => !agent.is_stand_in && !is_abandoned(agent, now),
         }
     })
 }
 
 /// Has each main agent remember the unseen endings of the children that are about to go.
 fn count_missed(group: &mut Group, agents: &[Agent], kept: &BTreeSet<AgentId>) {
-    for family in agents.chunk_by(|_, next| next.parent.is_some()) {
+    for family in agents.chunk_by(|_, next| !next.is_top_level()) {
         let Some(main) = group.get_mut(&family[0].id) else { continue };
-        main.missed = main.missed.after(main.seen);
+        main.missed = main.missed.unless_seen(main.seen);
         for child in &family[1..] {
             if !kept.contains(&child.id) {
                 main.missed.add(child);

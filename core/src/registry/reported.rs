@@ -63,6 +63,7 @@ sparse! {
         turns: Turns,
         plan: Latest<Plan>,
         rate_limits: Latest<Vec<RateLimit>>,
+        /// The time of each report of where the agent works, and the checkout that it named.
         checkouts: Vec<(Time, Option<Checkout>)>,
         seen: Option<Time>,
         /// The unseen endings of a main agent's children that have been forgotten.
@@ -92,6 +93,7 @@ sparse! {
         forgotten_children: Vec<ForgottenChild>,
         edits: Edits,
         events: Tally,
+        /// The time of each `Fact::Roster`, and the ids of the children that it listed.
         rosters: Vec<(Time, Vec<String>)>,
         interrupts: Vec<Time>,
         steered: Option<Time>,
@@ -203,7 +205,7 @@ impl Reported {
             Fact::Action(action) => self.note_action(at, action),
             Fact::Moved
             | Fact::ModelRequest(_)
-            | Fact::Statement(_)
+            | Fact::CostTotal(_)
             | Fact::Session { .. }
             | Fact::SessionEnd { .. }
             | Fact::PaneClosed { .. }
@@ -223,7 +225,7 @@ impl Reported {
         }
     }
 
-    /// The first ending reported since the agent last started. `lost` gives way to any other.
+    /// The first ending reported since the agent last started. Any other overrides `lost`.
     pub fn reported_end(&self, last_step: Time) -> Option<&ReportedEnd> {
         let current = self.ends.iter().filter(|end| match end.status {
             Ending::Lost => end.at >= last_step,
@@ -234,7 +236,7 @@ impl Reported {
 
     /// Whether this is a main agent that is known only from the children reported under it.
     pub fn is_stand_in(&self) -> bool {
-        self.source_id.is_none() && self.from.proxy && self.first_step.is_none()
+        self.source_id.is_none() && self.from.reports_children_only && self.first_step.is_none()
     }
 
     /// Whether this is a group that has no life but its children's.
@@ -297,7 +299,7 @@ impl Reported {
         self.parent.offer_some(at, about.parent.as_ref());
         self.spawned_by.offer_some(at, about.spawned_by.as_ref());
         self.background.offer_some(at, about.background.as_ref());
-        self.group.offer_some(at, about.group.as_ref());
+        self.group.offer_some(at, about.is_group.as_ref());
         self.concurrent.offer_some(at, about.concurrent.as_ref());
         self.model.offer_some(at, about.model.as_ref());
         self.context_limit.offer_some(at, about.context_limit.as_ref());

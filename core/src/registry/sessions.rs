@@ -19,6 +19,7 @@ pub struct Session {
     pub ended_at: Option<Time>,
     name: Latest<String>,
     names: BTreeSet<String>,
+    /// When each pane closed, and the pane's id.
     closed_panes: Vec<(Time, u32)>,
 }
 

@@ -70,7 +70,7 @@ impl Shells {
         let in_shell = name.is_some();
         let shell = name.and_then(|name| self.0.get(node)?.get(name));
 
-        for family in agents.chunk_by_mut(|_, next| next.parent.is_some()) {
+        for family in agents.chunk_by_mut(|_, next| !next.is_top_level()) {
             let shell = shell.filter(|shell| shell.holds(&family[0], sessions));
             let host_pane = shell.and_then(|shell| shell.host_pane.get());
             let session = shell.and_then(|shell| shell.session(sessions));

@@ -39,9 +39,11 @@ pub struct Agent {
     pub task: Option<String>,
     pub number: Option<u32>,
     /// A main agent of which nothing is known but that children were reported under it.
-    pub stand_in: bool,
+    #[serde(rename = "stand_in")]
+    pub is_stand_in: bool,
     /// The agent only gathers other children, as a workflow or a phase does.
-    pub group: bool,
+    #[serde(rename = "group")]
+    pub is_group: bool,
     pub state: State,
     /// A main agent's last turn ended in an error.
     pub turn_failed: bool,
@@ -129,6 +131,18 @@ impl Agent {
         self.state.ending().is_none()
     }
 
+    /// Whether the agent is the main agent of its own harness, and not one of that harness's
+    /// children. It may still have a parent: a main agent under `run` is shown below its caller.
+    pub fn is_harness_main(&self) -> bool {
+        self.source_id.is_none()
+    }
+
+    /// Whether the agent is at the top of its tree, with no parent. Unlike `is_harness_main`, this
+    /// is false for a main agent that is shown below another agent.
+    pub fn is_top_level(&self) -> bool {
+        self.parent.is_none()
+    }
+
     /// What people know the agent by.
     pub fn label(&self) -> &str {
         self.title.as_ref().unwrap_or(&self.name)
@@ -163,8 +177,8 @@ impl Agent {
 
     /// How long a running child has said nothing, once that passes `threshold`.
     pub fn silence(&self, now: Time, threshold: Duration) -> Option<Duration> {
-        let is_running_child = self.state == State::Running && self.parent.is_some();
-        let has_reason_to_be_quiet = self.offline || self.group || self.has_live_children;
+        let is_running_child = self.state == State::Running && !self.is_top_level();
+        let has_reason_to_be_quiet = self.offline || self.is_group || self.has_live_children;
         if !is_running_child || has_reason_to_be_quiet {
             return None;
         }

@@ -35,8 +35,8 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
         title: if member.is_root() { label(&facts.title) } else { None },
         task: [&facts.task, &facts.activity, &facts.prompt].into_iter().find_map(label),
         number: None,
-        stand_in: facts.is_stand_in(),
-        group: facts.group.get() == Some(&true),
+        is_stand_in: facts.is_stand_in(),
+        is_group: facts.group.get() == Some(&true),
         turn_failed: has_turn_failed(member),
         state,
         reason: reason(member),
@@ -91,7 +91,7 @@ fn label(raw: &Latest<String>) -> Option<String> {
     Some(text::label(raw.get()?)).filter(|label| !label.is_empty())
 }
 
-/// A main agent without a name goes by its harness. A nameless child is numbered later.
+/// A main agent without a name is named after its harness. A nameless child is numbered later.
 fn name(member: &Member) -> String {
     match label(&member.facts.name) {
         Some(name) if !names::is_generic(&name) => name,

@@ -237,7 +237,7 @@ fn end_with_pane<'a>(member: &Member<'a>) -> Option<End<'a>> {
     Some(End::lost(closure.at, closure.reason))
 }
 
-/// A child ends with its main agent. This and the next two functions go by the child's own last
+/// A child ends with its main agent. This and the next two functions use the child's own last
 /// step, so that resuming the main agent revives no child.
 fn end_with_main<'a>(main: &Reported, child: &Member, members: &Members) -> Option<End<'a>> {
     let end = main.ends.iter().filter(|end| end.at >= child.last_step).find(|end| {

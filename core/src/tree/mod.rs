@@ -63,7 +63,7 @@ pub fn join(groups: impl Iterator<Item = Vec<Agent>>) -> Vec<Agent> {
 /// The live agents and the endings of the last five minutes.
 pub fn recent(mut agents: Vec<Agent>, now: Time) -> Vec<Agent> {
     let kept = with_ancestors(&agents, |agent| {
-        !agent.stand_in && agent.ended_at.is_none_or(|ended| now.since(ended) <= ENDINGS_KEPT)
+        !agent.is_stand_in && agent.ended_at.is_none_or(|ended| now.since(ended) <= ENDINGS_KEPT)
     });
     agents.retain(|agent| kept.contains(&agent.id));
     agents

@@ -31,9 +31,9 @@ pub(super) fn list(members: &Members, links: &Links) -> Vec<Agent> {
     for main in by_parent.remove(&None).unwrap_or_default() {
         let mut family = take_family(main, &mut by_parent);
         enforce_limits(&mut family);
-        if family.len() > 1 || !family[0].stand_in {
+        if family.len() > 1 || !family[0].is_stand_in {
             sum_up(&mut family, members);
-            unseen::mark(&mut family, members);
+            unseen::mark_unseen(&mut family, members);
             listed.append(&mut family);
         }
     }

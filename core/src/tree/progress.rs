@@ -33,7 +33,7 @@ impl Registry {
     /// A child as it is after progress, given how it was. None if more than its own row may have
     /// changed; then read its whole group again. Its main agent's `updated_at` is not kept up.
     pub fn advance(&self, was: &Agent) -> Option<Agent> {
-        if was.state != State::Running || was.source_id.is_none() {
+        if was.state != State::Running || was.is_harness_main() {
             return None;
         }
         let group = self.groups.get(&GroupId::of(&was.origin))?;

@@ -23,9 +23,9 @@ pub struct Missed {
     pub failed: u32,
     /// When the earliest of those endings was.
     pub since: Option<Time>,
-    /// The latest failure: when, who and why.
+    /// The latest failure: its time, the child's name, and the reason.
     pub failure: Option<(Time, String, Option<String>)>,
-    /// The child that failed goes by its task, so its name is content.
+    /// The failed child is named after its task, so `erase_content` must erase the name too.
     #[serde(skip_serializing_if = "crate::is_default")]
     pub is_named_by_task: bool,
 }
@@ -38,6 +38,7 @@ impl Missed {
         *count = count.saturating_add(1);
         if unseen == Unseen::Failed {
             let failure = Some((at, child.name.clone(), child.reason.clone()));
+            // Tuples compare by their first part, so the latest wins. Name and reason break a tie.
             if failure > self.failure {
                 self.failure = failure;
                 self.is_named_by_task = child.is_named_by_task();
@@ -54,14 +55,15 @@ impl Missed {
         }
     }
 
-    /// What is still unseen, given when a person last looked.
-    pub(crate) fn after(&self, seen: Option<Time>) -> Self {
+    /// All of these endings, or none if a person has looked since the earliest.
+    pub(crate) fn unless_seen(&self, seen: Option<Time>) -> Self {
         if self.since > seen { self.clone() } else { Self::default() }
     }
 }
 
-/// Marks a main agent and its descendants. Only an open pane can be looked at.
-pub(super) fn mark(family: &mut [Agent], members: &Members) {
+/// Sets `unseen` on a main agent and its descendants, and `missed` on the main agent. Does nothing
+/// if the main agent has no pane or its pane has closed, since nobody can look at it then.
+pub(super) fn mark_unseen(family: &mut [Agent], members: &Members) {
     let [main, children @ ..] = family else { return };
     let member = &members[&main.id];
     let closed =
@@ -70,20 +72,20 @@ pub(super) fn mark(family: &mut [Agent], members: &Members) {
         return;
     }
     let seen = member.facts.seen;
-    main.missed = member.facts.missed.after(seen);
+    main.missed = member.facts.missed.unless_seen(seen);
     for child in children {
         child.unseen = unseen_ending(child, seen);
         main.missed.add(child);
     }
 
-    // A conversation that was cleared has only made way for the next.
+    // A conversation that was cleared was replaced by the next, so its ending is no news.
     let was_cleared = main.ended_at.is_some() && main.ended_at == member.facts.cleared;
     let ending = if was_cleared { None } else { unseen_ending(main, seen) };
     main.unseen = ending.or(unseen_turn(main, member.facts));
 }
 
 fn unseen_ending(agent: &Agent, seen: Option<Time>) -> Option<Unseen> {
-    if agent.group || agent.stand_in || agent.ended_at <= seen {
+    if agent.is_group || agent.is_stand_in || agent.ended_at <= seen {
         return None;
     }
     match agent.state {

@@ -60,7 +60,7 @@ pub fn roster(tasks: &[Task], known: &[Agent]) -> Vec<AgentFact> {
 
 /// Whether the tasks show a child to be at work, other than by listing its id.
 fn is_alive_unlisted(child: &Agent, tasks: &[Task], known: &[Agent]) -> bool {
-    if child.group {
+    if child.is_group {
         tasks.iter().any(|task| task.kind == "workflow" && task.may_be(child))
     } else if child.spawned_by.is_none() {
         // Only a child that the `Agent` tool started is listed under its own id.
@@ -161,7 +161,7 @@ fn end_workflow(
     let mut facts = Vec::new();
     if status == Ending::Cancelled {
         for agent in tree::subtree(known, row.id) {
-            if agent.is_live() && !agent.group {
+            if agent.is_live() && !agent.is_group {
                 facts.push((agent.source_id.clone(), Fact::End { status, reason: reason.clone() }));
             }
         }
@@ -184,15 +184,15 @@ impl Task {
 }
 
 fn live_children(known: &[Agent]) -> impl Iterator<Item = &Agent> {
-    known.iter().filter(|agent| agent.source_id.is_some() && agent.is_live())
+    known.iter().filter(|agent| !agent.is_harness_main() && agent.is_live())
 }
 
 fn workflows(known: &[Agent]) -> impl Iterator<Item = &Agent> {
-    live_children(known).filter(|row| row.group && !is_phase(row, known))
+    live_children(known).filter(|row| row.is_group && !is_phase(row, known))
 }
 
 fn is_phase(group: &Agent, known: &[Agent]) -> bool {
-    known.iter().any(|above| above.group && Some(above.id) == group.parent)
+    known.iter().any(|above| above.is_group && Some(above.id) == group.parent)
 }
 
 fn is_called(agent: &Agent, id: &str) -> bool {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use subagents_core::event::{Charge, Statement, Tokens};
+use subagents_core::event::{Charge, CostTotal, Tokens};
 use subagents_core::text;
 use subagents_files::open_regular;
 
@@ -84,7 +84,7 @@ pub struct Source {
 
 /// The session's own total. A fork's total begins at that of its source, so if the source's
 /// transcript is gone, the fork's own part is not known.
-pub fn statement(line: &str, file: &Path, forked: Option<&Source>) -> Option<Statement> {
+pub fn cost_total(line: &str, file: &Path, forked: Option<&Source>) -> Option<CostTotal> {
     let mut own = parse(line)?;
     let Some(source) = forked else { return Some(own) };
     let inherited = charges_at_fork(file, source, own.counted_from)?;
@@ -127,7 +127,7 @@ fn charges_at_fork(fork: &Path, source: &Source, counted_from: i64) -> Option<Ve
     Some(charges)
 }
 
-fn parse(line: &str) -> Option<Statement> {
+fn parse(line: &str) -> Option<CostTotal> {
     let total: Total = serde_json::from_str(line).ok()?;
     let charges = total.model_usage.into_iter().map(|(model, used)| Charge {
         model: Some(text::label(&model)),
@@ -143,5 +143,5 @@ fn parse(line: &str) -> Option<Statement> {
         ..Charge::default()
     });
     let charges = charges.collect();
-    Some(Statement { conversation: total.session_id, counted_from: total.start_time, charges })
+    Some(CostTotal { conversation: total.session_id, counted_from: total.start_time, charges })
 }

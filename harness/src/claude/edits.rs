@@ -112,15 +112,15 @@ pub fn file_call(
         let claim = response.correct(claim(tool, input)?);
         return FileCall::new(agent, id, stage, vec![claim]);
     };
-    let maybe = diff.changed_paths();
-    if maybe.is_empty() {
+    let unattributed = diff.changed_paths();
+    if unattributed.is_empty() {
         return None;
     }
     Some(FileCall {
         agent: agent.map(str::to_owned),
         id: id.to_owned(),
         stage,
-        maybe,
+        unattributed,
         partial: true,
         ..FileCall::default()
     })

@@ -123,7 +123,7 @@ fn find_meta(usual_transcript: &str) -> Option<(Meta, String)> {
 pub fn follow_main(main_transcript: &str, known: &[Agent]) -> Vec<AgentFact> {
     let Some(folder) = main_transcript.strip_suffix(".jsonl") else { return Vec::new() };
     let mut facts = Vec::new();
-    for child in known.iter().filter(|agent| agent.source_id.is_some()) {
+    for child in known.iter().filter(|agent| !agent.is_harness_main()) {
         let Some(transcript) = &child.transcript else { continue };
         let Some((old_folder, file)) = transcript.rsplit_once("/subagents/") else { continue };
         if old_folder == folder {

@@ -77,7 +77,7 @@ struct Follower<'a> {
 
 impl Follower<'_> {
     fn is_child(&self) -> bool {
-        self.agent.source_id.is_some()
+        !self.agent.is_harness_main()
     }
 
     fn read_file(&mut self, index: usize, path: &Path) {
@@ -97,9 +97,9 @@ impl Follower<'_> {
             let Some(line) = Line::parse(&json) else { continue };
             match self.bookmark.reader.read(&line, &json, path) {
                 Meaning::Title(title) => self.title = Some(title),
-                Meaning::Statement(statement) => {
+                Meaning::CostTotal(cost_total) => {
                     let at = self.last_message_at.or(self.agent.usage_at).unwrap_or(self.now);
-                    self.facts.push((at, Fact::Statement(statement)));
+                    self.facts.push((at, Fact::CostTotal(cost_total)));
                 }
                 Meaning::Message(message) => self.read_message(&line, *message, start, &metadata),
                 Meaning::Nothing => {}
@@ -110,7 +110,7 @@ impl Follower<'_> {
     /// `start` is where the line begins in its file. The bookmark is at its end.
     fn read_message(&mut self, line: &Line, message: Message, start: u64, file: &Metadata) {
         if self.is_child() && message.begins_fork {
-            self.forget_what_came_before(start);
+            self.discard_lines_copied_from_parent(start);
         }
 
         let written_at = self.written_at(line, file);
@@ -137,7 +137,7 @@ impl Follower<'_> {
         }
     }
 
-    fn forget_what_came_before(&mut self, start: u64) {
+    fn discard_lines_copied_from_parent(&mut self, start: u64) {
         let Bookmark { file, offset, .. } = self.bookmark;
         self.bookmark = Bookmark { file, offset, ..Bookmark::default() };
         let about = About { transcript_start: Some(start), ..About::default() };
@@ -149,7 +149,7 @@ impl Follower<'_> {
         at >= self.agent.started_at
     }
 
-    /// A line's own stamp is exact. Without a usable one, the file's time serves for its last line.
+    /// A line's own stamp is exact. Without a usable one, the last line takes the file's time.
     fn written_at(&self, line: &Line, file: &Metadata) -> Option<Time> {
         if let Some(stamp) = line.at()
             && self.is_in_this_run(stamp)
@@ -169,8 +169,9 @@ impl Follower<'_> {
             if is_interrupt {
                 let reason = Some("interrupted".to_owned());
                 self.facts.push((at, Fact::End { status: Ending::Cancelled, reason }));
-            } else if line.refuses_stop() {
-                // Stamps are cut to the millisecond, and this must come after the stop's hook.
+            } else if line.says_stop_was_refused() {
+                // The child runs again. Add 1 ms so that this sorts after the stop hook's `End`;
+                // stamps are rounded down.
                 self.facts.push((at + Duration::from_millis(1), Fact::Start(About::default())));
             }
         } else if is_interrupt {
@@ -191,13 +192,14 @@ impl Follower<'_> {
     /// Adds the facts that sum up the reading. `before` is the bookmark that it began from.
     fn finish(self, before: Bookmark, transcript: &Path) -> Vec<(Time, Fact)> {
         let Self { agent, now, bookmark, model, title, last_message_at, mut facts } = self;
-        if agent.source_id.is_none() && title.is_some() && title != agent.title {
+        if agent.is_harness_main() && title.is_some() && title != agent.title {
             facts.push((now, Fact::Describe(About { title, ..About::default() })));
         }
 
+        // Save the bookmark only if something changed or rereading would cost too much.
         let bytes_read = bookmark.offset.saturating_sub(before.offset);
-        let has_only_moved = bookmark == Bookmark { offset: bookmark.offset, ..before };
-        if !has_only_moved || !facts.is_empty() || bytes_read > REREAD_BYTES {
+        let only_offset_changed = bookmark == Bookmark { offset: bookmark.offset, ..before };
+        if !only_offset_changed || !facts.is_empty() || bytes_read > REREAD_BYTES {
             let at = usage_time(agent, last_message_at.unwrap_or(now));
             facts.push((at, Fact::Usage(bookmark.usage())));
         }

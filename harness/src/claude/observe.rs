@@ -16,7 +16,7 @@ const DIALOG_OPENS_WITHIN: Duration = Duration::from_millis(500);
 pub fn files(agent: &Agent) -> Vec<PathBuf> {
     let Some(transcript) = agent.transcript.as_deref() else { return Vec::new() };
     let mut paths = vec![transcript.into()];
-    if agent.source_id.is_none() {
+    if agent.is_harness_main() {
         paths.extend(session_file(agent));
         return paths;
     }
@@ -49,7 +49,7 @@ pub fn groups(agent: &Agent) -> Vec<(String, About)> {
 
 /// What a child's meta file says, if that is news. The file is written after the start's hook.
 fn late_meta(agent: &Agent) -> Option<files::Child> {
-    if agent.source_id.is_none() || agent.spawned_by.is_some() {
+    if agent.is_harness_main() || agent.spawned_by.is_some() {
         return None;
     }
     let child = files::Child::read(None, agent.transcript.clone());

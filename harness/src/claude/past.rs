@@ -174,7 +174,7 @@ impl Import {
         let agent = agent.as_deref();
         let past_agent = past.agent(agent);
         match meaning {
-            Meaning::Statement(statement) => past_agent.add_fact(at, Fact::Statement(statement)),
+            Meaning::CostTotal(cost_total) => past_agent.add_fact(at, Fact::CostTotal(cost_total)),
             Meaning::Message(message) => {
                 if agent.is_some() && message.begins_fork {
                     past_agent.begin_anew();

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use subagents_core::event::{ModelRequest, Statement};
+use subagents_core::event::{CostTotal, ModelRequest};
 use subagents_core::text;
 
 use super::billing;
@@ -23,7 +23,7 @@ pub struct Reader {
 pub enum Meaning {
     Title(String),
     /// The session's own total of what it spent.
-    Statement(Statement),
+    CostTotal(CostTotal),
     Message(Box<Message>),
     Nothing,
 }
@@ -57,8 +57,8 @@ impl Reader {
             return Meaning::Title(text::label(title));
         }
         if line.kind == "cost-state" {
-            let statement = billing::statement(json, transcript, self.forked.as_ref());
-            return statement.map_or(Meaning::Nothing, Meaning::Statement);
+            let cost_total = billing::cost_total(json, transcript, self.forked.as_ref());
+            return cost_total.map_or(Meaning::Nothing, Meaning::CostTotal);
         }
         if !line.is_message() {
             return Meaning::Nothing;

@@ -8,15 +8,15 @@ use subagents_core::event::{About, Ending, Fact, Parent, Tokens, View};
 
 use super::{edits, files, tools};
 use crate::edits::Stage;
-use crate::facts::{Facts, Translator};
+use crate::facts::{Facts, OpenCall, Translator};
 use crate::values::{self, items, label, str_of};
 
 #[derive(Default)]
 pub struct Stream {
     /// Children by the call that started them.
     children: BTreeMap<String, String>,
-    /// The name and input of each call that has no result yet.
-    calls: BTreeMap<String, (String, Value)>,
+    /// By the call's id.
+    calls: BTreeMap<String, OpenCall>,
     /// Each turn has a result of its own, and a background child's report begins another.
     tokens: Tokens,
     cwd: Value,
@@ -104,7 +104,7 @@ impl Stream {
         let agent = agent.as_deref();
         if spawn == agent
             && let Some(call) = spawn
-            && let Some((_, input)) = self.calls.get(call)
+            && let Some(OpenCall { input, .. }) = self.calls.get(call)
         {
             let named =
                 files::naming(input["subagent_type"].as_str(), input["description"].as_str());
@@ -118,7 +118,10 @@ impl Stream {
                     let id = str_of(&block["id"]);
                     let name = str_of(&block["name"]);
                     facts.tool_start(agent, id, name, &block["input"]);
-                    self.calls.insert(id.to_owned(), (name.to_owned(), block["input"].clone()));
+                    self.calls.insert(
+                        id.to_owned(),
+                        OpenCall { name: name.to_owned(), input: block["input"].clone() },
+                    );
                 }
                 "tool_result" => self.tool_result(agent, block, &line["tool_use_result"], facts),
                 _ => {}
@@ -135,7 +138,7 @@ impl Stream {
     ) {
         let id = str_of(&block["tool_use_id"]);
         let failed = block["is_error"] == true;
-        let (name, input) = self.calls.remove(id).unwrap_or_default();
+        let OpenCall { name, input } = self.calls.remove(id).unwrap_or_default();
         facts.tool_end(agent, id, failed, &block["content"]);
         if edits::is_edit_tool(&name) {
             facts.changed_file(&input);

@@ -176,7 +176,7 @@ impl<'a> Line<'a> {
         self.kind == "user" && self.text().starts_with(frames::FORK)
     }
 
-    pub fn refuses_stop(&self) -> bool {
+    pub fn says_stop_was_refused(&self) -> bool {
         self.is_meta && SENT_BACK.iter().any(|start| self.text().starts_with(start))
     }
 

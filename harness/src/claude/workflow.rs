@@ -20,7 +20,7 @@ pub fn about(name: Option<&str>, summary: Option<&str>) -> About {
     About {
         name: Some(text::label(name.or(summary).unwrap_or("Workflow"))),
         activity: summary.map(text::label),
-        group: Some(true),
+        is_group: Some(true),
         background: Some(true),
         ..About::default()
     }
@@ -39,7 +39,7 @@ pub const FOLDER: &str = "subagents/workflows";
 
 /// The rows above one of a run's agents, the nearest first.
 pub fn groups(run: &str, phase: Option<&str>) -> Vec<(String, About)> {
-    let group = About { group: Some(true), ..About::default() };
+    let group = About { is_group: Some(true), ..About::default() };
     let phase = phase.map(text::label).map(|name| {
         let parent = Some(Parent::Child(run.to_owned()));
         (format!("{run}/{name}"), About { name: Some(name), parent, ..group.clone() })

@@ -86,7 +86,7 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
         count.reader_state = serde_json::to_string(&reader).unwrap_or_default();
     });
 
-    if agent.source_id.is_none()
+    if agent.is_harness_main()
         && !seen.is_empty()
         && let Some(title) = title(agent)
         && agent.title.as_ref() != Some(&title)

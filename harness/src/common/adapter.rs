@@ -48,7 +48,7 @@ pub struct Adapter {
     pub write_nothing: &'static [&'static str],
     /// Where to go for what we cannot do. In a message, this text follows the word "Use".
     pub own_controls: &'static str,
-    /// The words of its command that resumes a conversation. `ID` stands for the id.
+    /// The words of its command that resumes a conversation. The id replaces `ID`.
     pub resume: &'static [&'static str],
     pub hook: Option<Hook>,
     /// Turns a person's orders into the hook's reply to this payload.

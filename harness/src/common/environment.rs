@@ -30,7 +30,7 @@ pub trait Notes {
     fn may_hold_content(&self) -> bool;
 }
 
-/// For every reader but a hook.
+/// Notes that keep nothing. Every reader but a hook uses these.
 struct NoNotes;
 
 impl Notes for NoNotes {

@@ -14,6 +14,13 @@ use crate::edits::FileCall;
 use crate::values::{label, message, summary, to_text};
 use crate::{AgentFact, Environment, payload};
 
+/// A tool call in a stream that has no result yet.
+#[derive(Default)]
+pub(crate) struct OpenCall {
+    pub name: String,
+    pub input: Value,
+}
+
 /// `doctor` hears of at most this many unknown fields of one payload.
 const UNKNOWN_FIELDS: usize = 8;
 
@@ -135,7 +142,7 @@ impl Facts {
         self.push(agent, Fact::ModelRequest(Box::new(request)));
     }
 
-    /// For an event that says nothing. `doctor` hears of it unless it is among the `known`.
+    /// Skips an event that says nothing. `doctor` hears of it unless it is among the `known`.
     pub fn ignore(&mut self, event: &str, known: &[&str]) {
         if !known.contains(&event) {
             self.unknown.push(format!("event {event}"));
@@ -184,8 +191,8 @@ pub fn plan(steps: &Value) -> Option<Fact> {
     Some(Fact::Plan(Plan { done: done.try_into().ok()?, total: total.try_into().ok()? }))
 }
 
-/// A child goes by its type. The type `general-purpose` says nothing, so such a child goes by its
-/// description.
+/// A child is named after its type. The type `general-purpose` says nothing, so such a child is
+/// named after its description.
 pub fn naming(kind: &Value, description: &Value) -> About {
     match label(kind).filter(|kind| kind != "general-purpose") {
         Some(kind) => About { name: Some(kind), activity: label(description), ..About::default() },

@@ -70,9 +70,9 @@ impl Snapshots {
         if new["watch_only"] == true && before.is_none() {
             facts.push(agent, Fact::Connected(Connection::default()));
         }
-        let steer = new["cancel_only"] != true;
-        if steer != (old["cancel_only"] != true) {
-            let connection = Connection { steer, cancel: true, ..Connection::default() };
+        let can_steer = new["cancel_only"] != true;
+        if can_steer != (old["cancel_only"] != true) {
+            let connection = Connection { can_steer, can_cancel: true, ..Connection::default() };
             facts.push(agent, Fact::Connected(connection));
         }
 

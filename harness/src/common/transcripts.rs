@@ -49,7 +49,7 @@ pub fn parse(line: &[u8]) -> Value {
     payload::text(line).ok().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
 }
 
-/// For lines whose time is not in `timestamp`.
+/// Reads a line's time, where that is not in `timestamp`.
 pub type Dating = fn(&Value) -> Option<Time>;
 
 pub(crate) fn time(line: &Value) -> Option<Time> {

@@ -97,7 +97,7 @@ pub fn id_of(parts: &[&str]) -> String {
     format!("{:016x}", fingerprint(&parts.iter().map(|part| part.as_bytes()).collect::<Vec<_>>()))
 }
 
-/// For a harness whose count of input tokens includes the cached ones.
+/// Reads token counts in which the count of input tokens includes the cached ones.
 pub fn tokens_including_cache(
     input: &Value,
     output: &Value,
@@ -111,7 +111,7 @@ pub fn tokens_including_cache(
     Tokens { input, output: output.as_u64(), cache_read, cache_write }
 }
 
-/// For a harness whose count of input tokens leaves the cached ones out.
+/// Reads token counts in which the count of input tokens leaves the cached ones out.
 pub fn tokens_excluding_cache(
     input: &Value,
     output: &Value,

@@ -145,7 +145,7 @@ pub fn charge(reply: &Value) -> Option<Charge> {
 /// No hook fires for Esc, a denial or a failed request.
 fn unhooked(line: &Value, agent: &Agent) -> Option<Fact> {
     let text = str_of(&line["content"]);
-    let is_main = agent.source_id.is_none();
+    let is_main = agent.is_harness_main();
     match str_of(&line["type"]) {
         "info" if text == "Request cancelled." && is_main => Some(Fact::Interrupted),
         "info" if text == "Request cancelled." => {

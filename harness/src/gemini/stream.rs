@@ -6,14 +6,15 @@ use serde_json::Value;
 use subagents_core::event::{About, Ending, Fact};
 
 use super::{SPAWN_TOOL, WRITERS};
-use crate::facts::{Facts, Translator};
+use crate::facts::{Facts, OpenCall, Translator};
 use crate::values::{self, label, str_of};
 
 #[derive(Default)]
 pub struct Stream {
     /// The pieces of the reply that is being written.
     text: String,
-    calls: BTreeMap<String, (String, Value)>,
+    /// By the call's id.
+    calls: BTreeMap<String, OpenCall>,
 }
 
 impl Translator for Stream {
@@ -39,10 +40,13 @@ impl Translator for Stream {
                 if name == SPAWN_TOOL {
                     facts.push(Some(id), Fact::Start(super::about_child(id.to_owned(), input)));
                 }
-                self.calls.insert(id.to_owned(), (name.to_owned(), input.clone()));
+                self.calls.insert(
+                    id.to_owned(),
+                    OpenCall { name: name.to_owned(), input: input.clone() },
+                );
             }
             "tool_result" => {
-                let (name, input) = self.calls.remove(id).unwrap_or_default();
+                let OpenCall { name, input } = self.calls.remove(id).unwrap_or_default();
                 facts.tool_end(None, id, failed, &line["output"]);
                 if WRITERS.contains(&name.as_str()) {
                     facts.changed_file(&input);

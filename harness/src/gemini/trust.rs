@@ -10,7 +10,8 @@ use crate::settings::{Obstacle, json};
 
 const VARIABLE: &str = "GEMINI_CLI_TRUST_WORKSPACE";
 
-/// For the current folder. A folder that has no rule yet is no obstacle: Gemini asks as it starts.
+/// An obstacle if Gemini distrusts the current folder. A folder that has no rule yet is no
+/// obstacle: Gemini asks as it starts.
 pub fn obstacle(env: &Environment, home: &Path, settings: &Value) -> Result<Option<Obstacle>> {
     let Ok(here) = std::env::current_dir() else { return Ok(None) };
     let fix = match (env.variable)(VARIABLE).as_ref().and_then(|value| value.to_str()) {

@@ -42,7 +42,7 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
                 count.add_request(None, &id, charge, facts);
             }
             count.usage.cost_usd = Usage::of(count.usage.charges.clone()).cost_usd;
-            if agent.source_id.is_some()
+            if !agent.is_harness_main()
                 && let Some(end) = ending(update)
             {
                 facts.push(None, end);

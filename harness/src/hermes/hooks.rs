@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 use subagents_core::event::{
-    About, Charge, Connection, Ending, Fact, ModelRequest, Parent, Question, Statement, Status,
+    About, Charge, Connection, CostTotal, Ending, Fact, ModelRequest, Parent, Question, Status,
     Usage, View,
 };
 use subagents_core::text;
@@ -188,12 +188,12 @@ impl Hooks {
 }
 
 /// The plugin adds a session's own totals to the end of each turn, and sends them as it closes.
-fn add_statement(agent: Option<&str>, hook: &Value, facts: &mut Facts) {
+fn add_cost_total(agent: Option<&str>, hook: &Value, facts: &mut Facts) {
     let charges: Vec<_> = values::items(&hook["totals"]).iter().map(billing::total).collect();
     if !charges.is_empty()
         && let Some(conversation) = label(&hook["session_id"])
     {
-        facts.push(agent, Fact::Statement(Statement { conversation, counted_from: 0, charges }));
+        facts.push(agent, Fact::CostTotal(CostTotal { conversation, counted_from: 0, charges }));
     }
 }
 
@@ -226,10 +226,10 @@ impl Translator for Hooks {
             "pre_llm_call" => self.begin_turn(agent, hook, facts),
             "post_llm_call" => facts.reply(agent, &hook["assistant_response"]),
             "on_session_end" => {
-                add_statement(agent, hook, facts);
+                add_cost_total(agent, hook, facts);
                 self.end_turn(agent, hook, facts);
             }
-            "closing" => add_statement(None, hook, facts),
+            "closing" => add_cost_total(None, hook, facts),
             "pre_api_request" => self.request(agent, facts),
             "api_request_error" => self.request_failed(agent, hook, facts),
             "post_api_request" => {

@@ -21,7 +21,7 @@ pub fn transcript(main: &Path, id: &str) -> Option<PathBuf> {
 
 pub fn files(agent: &Agent) -> Vec<PathBuf> {
     let mut files = transcripts::own_file(agent);
-    if agent.source_id.is_some()
+    if !agent.is_harness_main()
         && let Some(transcript) = files.first()
     {
         files.push(meta_path(transcript));

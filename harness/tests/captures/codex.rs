@@ -6,7 +6,7 @@ use subagents_core::tree::State;
 use crate::replay::Replay;
 
 #[test]
-fn children_nest_go_by_their_tasks_and_are_billed_apart() {
+fn nested_children_are_named_after_their_tasks_and_billed_separately() {
     let replay = Replay::of("codex", "nested").whole();
     assert_eq!(replay.rows(), ["codex: done", "  plan: done", "    check: done"]);
     assert_eq!(replay.agent("Check the tests").view, View::Viewer);
@@ -45,16 +45,20 @@ fn a_child_that_is_given_more_work_runs_again_with_that_task() {
 }
 
 #[test]
-fn requests_and_the_endings_that_fire_no_hook() {
+fn a_permission_request_shows() {
     let asking = Replay::of("codex", "allowed").until("PermissionRequest");
     asking.assert_child_asks("Allow Bash: touch made.txt");
+}
+
+#[test]
+fn a_child_ends_correctly_when_no_hook_fires() {
     assert_eq!(Replay::of("codex", "allowed").whole().agent("make").state, State::Done);
     assert_eq!(Replay::of("codex", "denied").whole().agent("make").state, State::Cancelled);
     Replay::of("codex", "api-error").whole().assert_failed("make");
 }
 
 #[test]
-fn both_kinds_of_question_wait() {
+fn blocking_and_async_questions_both_make_the_agent_wait() {
     for (last, state, question) in [
         ("Which database?", State::Waiting, Some("Which database?")),
         ("PostToolUse", State::Running, None),

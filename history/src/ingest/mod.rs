@@ -125,7 +125,7 @@ pub(crate) fn save_abandoned(
     pending: &mut rows::Pending,
 ) -> Result<()> {
     for agent in forgotten {
-        if agent.is_live() && !agent.stand_in {
+        if agent.is_live() && !agent.is_stand_in {
             rows::save_agent(db, abandoned(agent), pending)?;
         }
     }

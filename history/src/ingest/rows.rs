@@ -149,7 +149,7 @@ fn write_agent(db: &Connection, key: i64, agent: &Agent) -> Result<()> {
         tokens.cache_read.map(integer),
         tokens.cache_write.map(integer),
         agent.usage.cost_usd,
-        agent.stand_in,
+        agent.is_stand_in,
         // A node's path means nothing on this machine.
         !agent.is_live() && agent.transcript.is_some() && agent.origin.node.is_none(),
         agent.checkout.as_ref().map(|checkout| &checkout.folder),

@@ -1,6 +1,6 @@
 //! The many names under which harnesses report one model.
 
-/// `#` stands for any digit.
+/// `#` matches any digit.
 const DATE_SHAPES: [&str; 2] = ["-20######", "-20##-##-##"];
 
 /// `claude-opus-5` for `us.anthropic.claude-opus-5-20260101-v1:0` or `anthropic/Claude-Opus-5[1m]`.

@@ -20,7 +20,7 @@ pub fn of(agent: Agent) -> Agent {
         parent: agent.parent,
         depth: agent.depth,
         name: agent.name,
-        stand_in: agent.stand_in,
+        is_stand_in: agent.is_stand_in,
         state: agent.state,
         started_at: agent.started_at,
         updated_at: agent.updated_at,

@@ -1,5 +1,5 @@
 //! A migration. Release 073d005 stored a diff of the whole tree across a shell command as the
-//! agent's own edit. Such files move to the edit's `maybe`, and their texts are kept. That
+//! agent's own edit. Such files move to the edit's `unattributed`, and their texts are kept. That
 //! release's journal, spool and nodes can hold such edits too, so each edit is checked on entry.
 
 use std::collections::BTreeSet;
@@ -54,8 +54,8 @@ pub fn migrate(db: &Connection) -> Result<()> {
     Ok(())
 }
 
-/// Moves the files of a diff across a shell command to `maybe`. Returns whether the fact was such
-/// a diff. The events of the edit's call must already be stored.
+/// Moves the files of a diff across a shell command to `unattributed`. Returns whether the fact
+/// was such a diff. The events of the edit's call must already be stored.
 pub fn correct(db: &Connection, key: i64, at: Time, fact: &mut Fact) -> Result<bool> {
     let Fact::Edited(edited) = fact else { return Ok(false) };
     if edited.files.is_empty() {
@@ -64,7 +64,7 @@ pub fn correct(db: &Connection, key: i64, at: Time, fact: &mut Fact) -> Result<b
     let mut query = db.prepare_cached(include_str!("is_shell_diff.sql"))?;
     let is_shell_diff = query.query_row(params![key, edited.call, at.0], |row| row.get(0))?;
     if is_shell_diff {
-        edited.maybe.append(&mut edited.files);
+        edited.unattributed.append(&mut edited.files);
         edited.partial = true;
     }
     Ok(is_shell_diff)

@@ -1,7 +1,7 @@
 //! What was spent: each request once, and their sums.
 
 mod columns;
-mod statements;
+mod cost_totals;
 mod sums;
 mod usage;
 
@@ -26,7 +26,7 @@ pub const PERIOD: i64 = 900_000_000;
 const OWN: i64 = 0;
 /// An agent's copy of another agent's request, which costs nothing more.
 const COPY: i64 = 1;
-/// What a statement has and no request explains.
+/// What a cost total has and no request explains.
 const UNEXPLAINED: i64 = 2;
 
 /// Less than this is only rounding.
@@ -52,18 +52,18 @@ struct Period {
 #[derive(Default)]
 pub(crate) struct Changes {
     pub agents: BTreeSet<i64>,
-    statements: BTreeSet<i64>,
+    cost_totals: BTreeSet<i64>,
 }
 
 impl Changes {
-    /// Stores a request or a statement. Returns whether the event was either.
+    /// Stores a request or a cost total. Returns whether the event was either.
     pub fn store_if_spending(&mut self, db: &Connection, key: i64, event: &Event) -> Result<bool> {
         match &event.fact {
             Fact::ModelRequest(request) => self.add_request(db, key, event, request)?,
-            Fact::Statement(statement) => {
-                let billed_to = hash(&event.from, &statement.conversation);
-                statements::add(db, key, billed_to, event.at, statement)?;
-                self.statements.insert(billed_to);
+            Fact::CostTotal(cost_total) => {
+                let billed_to = hash(&event.from, &cost_total.conversation);
+                cost_totals::add(db, key, billed_to, event.at, cost_total)?;
+                self.cost_totals.insert(billed_to);
             }
             _ => return Ok(false),
         }
@@ -91,7 +91,7 @@ impl Changes {
         let row = RequestRow { key, id, at: event.at, kind, billed_to };
         insert_request(db, &row, &request.charge)?;
         self.agents.insert(key);
-        self.statements.extend(billed_to);
+        self.cost_totals.extend(billed_to);
         Ok(())
     }
 
@@ -113,8 +113,8 @@ impl Changes {
 
     /// The agents' own rows must be up to date.
     pub fn sum_up(mut self, db: &Connection) -> Result<()> {
-        for billed_to in self.statements {
-            self.agents.extend(statements::settle(db, billed_to)?);
+        for billed_to in self.cost_totals {
+            self.agents.extend(cost_totals::settle(db, billed_to)?);
         }
         for key in self.agents {
             sum_up_agent(db, key)?;

@@ -59,7 +59,7 @@ struct Group {
     ids: String,
 }
 
-/// Requests that came after their statement stay apart from the covered ones. A request that
+/// Requests that came after their cost total stay apart from the covered ones. A request that
 /// is alone stays as it is, since it may be a harness's own sum, which grows on a resume.
 fn groups(db: &Connection, key: i64) -> Result<Vec<Group>> {
     // Beside `min`, SQLite takes a bare column from the row that has the minimum.

@@ -146,7 +146,7 @@ impl History {
 }
 
 fn spender_conditions(filter: &Filter) -> Conditions {
-    Conditions::of(&Filter { until: None, stand_ins: true, ..filter.clone() })
+    Conditions::of(&Filter { until: None, includes_stand_ins: true, ..filter.clone() })
 }
 
 /// The filter's time, from the start of its first quarter of an hour.

@@ -181,13 +181,13 @@ impl App {
             self.shared.collapsed.insert(id);
         }
         host.tell(RelayMessage::Collapse { id, collapsed: !was_collapsed });
-        self.reshape();
+        self.mark_items_stale();
     }
 
     pub(crate) fn show_list(&mut self, list: List, host: &mut impl Host) {
         self.shared.list = list;
         host.tell(RelayMessage::Show { list, ended: self.shared.show_ended });
-        self.reshape();
+        self.mark_items_stale();
     }
 
     pub(crate) fn toggle_ended(&mut self, host: &mut impl Host) {
@@ -244,7 +244,7 @@ impl App {
     pub(crate) fn cancellable_mains(&self) -> impl Iterator<Item = &Row> {
         let here = self.tree.mains().filter(|(_, place)| place.site == Site::Here);
         here.map(|(row, _)| row)
-            .filter(|row| row.cancellable && self.tree.below(Some(row.id)).live > 0)
+            .filter(|row| row.cancellable && self.tree.counts_below(Some(row.id)).live > 0)
     }
 
     pub(crate) fn offer_cancel_all(&mut self, host: &mut impl Host) {

@@ -92,7 +92,7 @@ impl App {
         }
     }
 
-    /// For a key that means nothing to the dialog, except perhaps to scroll it.
+    /// Keeps the dialog open after a key that means nothing to it, except perhaps to scroll it.
     fn keep_open(&mut self, dialog: Dialog, key: Key) {
         self.dialog = Some(dialog);
         match key {

@@ -102,7 +102,7 @@ impl App {
         }
     }
 
-    /// Follows each change of the terminal's width, and of the wish to hide every tab's sidebar.
+    /// Follows each change of the terminal's width, and of `Shared::hide_all`.
     pub(super) fn adjust_own_pane(&mut self, host: &mut impl Host) {
         let Some(tab) = self.workspace.active_tab() else { return };
         let is_in_charge = Some(tab.id) == self.workspace.own_tab && tab.is_led_by(self.me.client);

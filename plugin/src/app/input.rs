@@ -68,7 +68,7 @@ impl App {
             (filter, Key::Char('/')) => filter.get_or_insert_default().is_typing = true,
             _ => return false,
         }
-        self.reshape();
+        self.mark_items_stale();
         self.rebuild();
         self.move_cursor_to_match();
         true
@@ -96,7 +96,7 @@ impl App {
 
     pub(super) fn clear_filter(&mut self) {
         if self.filter.take().is_some() {
-            self.reshape();
+            self.mark_items_stale();
         }
     }
 

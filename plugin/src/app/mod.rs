@@ -28,7 +28,8 @@ use crate::swaps::Swaps;
 use crate::tree::Tree;
 use crate::workspace::Workspace;
 
-/// A pane on its way to another tab is in no tab for a moment.
+/// How long a pane may be missing before it counts as closed. A pane that moves between tabs is
+/// briefly in neither.
 const MISSING_PANE_GRACE: Duration = Duration::from_millis(300);
 const NOTICE_LASTS: Duration = Duration::from_secs(6);
 
@@ -89,7 +90,7 @@ pub struct App {
     pub(crate) settings: Settings,
     pub(crate) workspace: Workspace,
     pub(crate) own_pane: OwnPane,
-    swaps: Swaps,
+    view_swaps: Swaps,
     /// Why the sidebar cannot work.
     pub(crate) unusable: Option<String>,
     /// The keys that we would bind, but that the user's own configuration uses.
@@ -98,8 +99,7 @@ pub struct App {
     visible: bool,
 
     pub(crate) items: Vec<Item>,
-    /// The items are out of date.
-    reshaped: bool,
+    items_are_stale: bool,
     /// The index of the first item on the screen.
     pub(crate) top: usize,
     pub(crate) cursor: Option<Cursor>,
@@ -114,7 +114,7 @@ pub struct App {
     pub(crate) dialog_since: Time,
     pub(crate) notice: Option<Notice>,
     pub(crate) frame: Frame,
-    /// What the relay was last told is on the screen.
+    /// The focus and the visible main agents, as last sent to the relay.
     sight: Sight,
     /// Where this client's keyboard is. Known only while the sidebar's tab is on its screen.
     keyboard: Option<PaneId>,
@@ -122,8 +122,9 @@ pub struct App {
     /// The terminals that the relay was last told of.
     terminals: Vec<Terminal>,
     untold_cwds: BTreeMap<u32, String>,
-    /// The width, and the wish for all tabs, that the sidebar last adjusted itself to.
+    /// The width that the sidebar last resized itself to.
     followed_width: Width,
+    /// The `Shared::hide_all` that the sidebar last acted on.
     followed_hide_all: Option<(Time, bool)>,
 
     /// Keybinds wait here for the next timer. They need replies from Zellij, and those cannot come
@@ -131,7 +132,8 @@ pub struct App {
     commands: Vec<String>,
     /// `adjust_own_pane` waits for the next timer, for the same reason.
     adjustment_due: bool,
-    claim_due: Option<Time>,
+    /// When to ask the relay to let this sidebar do the pending swap.
+    swap_claim_due: Option<Time>,
     pane_check_due: Option<Time>,
     /// Zellij cannot cancel a timer, so none is set while an earlier timer is still to fire.
     timers: BTreeSet<Time>,
@@ -223,7 +225,7 @@ impl App {
     pub fn paint(&mut self, rows: usize, columns: usize, host: &mut impl Host) -> &Frame {
         if self.frame.columns != columns {
             self.frame.columns = columns;
-            self.reshape();
+            self.mark_items_stale();
         }
         self.rebuild();
         let now = host.now();
@@ -239,13 +241,13 @@ impl App {
         &self.frame
     }
 
-    pub(crate) fn reshape(&mut self) {
-        self.reshaped = true;
+    pub(crate) fn mark_items_stale(&mut self) {
+        self.items_are_stale = true;
     }
 
     /// Brings the items up to date, with the cursor and the screen staying on the same rows.
     pub(crate) fn rebuild(&mut self) {
-        if !std::mem::take(&mut self.reshaped) {
+        if !std::mem::take(&mut self.items_are_stale) {
             return;
         }
         // A list that is not scrolled stays at its top, whatever comes in above.
@@ -273,7 +275,7 @@ impl App {
         self.items.iter().position(|item| item.target() == Some(target))
     }
 
-    pub(crate) fn is_on_view(&self, agent: AgentId) -> bool {
+    pub(crate) fn has_open_view(&self, agent: AgentId) -> bool {
         self.shared.views.values().any(|id| *id == agent)
     }
 

@@ -16,12 +16,12 @@ impl App {
     /// Returns whether anything on the screen changed.
     pub(super) fn apply(&mut self, update: Update, host: &mut impl Host) -> bool {
         let on_screen = update.rows.iter().any(|row| self.frame.agents.contains(&row.id));
-        self.reshaped |= self.tree.apply(update.rows, &update.gone);
+        self.items_are_stale |= self.tree.apply(update.rows, &update.gone);
         if let Some(shared) = update.shared {
             self.apply_shared(shared, host);
         }
         self.close_outdated_dialog();
-        on_screen || self.reshaped
+        on_screen || self.items_are_stale
     }
 
     fn apply_shared(&mut self, shared: Shared, host: &mut impl Host) {
@@ -31,7 +31,7 @@ impl App {
             if self.visible {
                 host.tell(RelayMessage::Claim);
             } else {
-                self.claim_due = Some(host.now() + UNSEEN_CLAIM_DELAY);
+                self.swap_claim_due = Some(host.now() + UNSEEN_CLAIM_DELAY);
             }
         }
         if let Some((at, notice)) = &shared.notice
@@ -43,7 +43,7 @@ impl App {
         self.adjustment_due |= shared.hide_all != self.shared.hide_all;
 
         self.shared = shared;
-        self.reshape();
+        self.mark_items_stale();
         self.wake_if_wanted(host);
     }
 
@@ -65,7 +65,7 @@ impl App {
                 self.welcome(version, state, settings, host);
             }
             Ok(Reply::Swap(swap)) => {
-                self.swaps.perform(swap, &self.workspace, host);
+                self.view_swaps.perform(swap, &self.workspace, host);
                 return false;
             }
             Ok(Reply::OpenRequest { id, key, text, choices }) => {

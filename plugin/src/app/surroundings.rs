@@ -48,7 +48,7 @@ impl App {
     /// Returns whether anything on the screen may have changed.
     pub(super) fn follow_workspace(&mut self, differs: bool, host: &mut impl Host) -> bool {
         let before = self.screen_state();
-        self.reshaped |= differs;
+        self.items_are_stale |= differs;
         // Only the sidebar of a client's own tab is told about panes and tabs.
         self.set_visible(true, host);
         self.follow_focus(host);
@@ -87,7 +87,7 @@ impl App {
         if !self.own_pane.focused {
             self.drop_selection();
         }
-        let holding = self.swaps.guard(self.me, &self.workspace, host);
+        let holding = self.view_swaps.guard(self.me, &self.workspace, host);
         self.own_pane.hold_tab(holding, host);
         if self.tree.panes_in_use().any(|pane| self.workspace.terminal(pane).is_none()) {
             self.pane_check_due.get_or_insert(host.now() + MISSING_PANE_GRACE);

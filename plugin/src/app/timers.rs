@@ -23,7 +23,7 @@ impl App {
         if take_if_due(&mut self.link.greeting_due, now) {
             self.link.greet(host);
         }
-        if take_if_due(&mut self.claim_due, now) && self.shared.pending_swap.is_some() {
+        if take_if_due(&mut self.swap_claim_due, now) && self.shared.pending_swap.is_some() {
             host.tell(RelayMessage::Claim);
         }
         if take_if_due(&mut self.pane_check_due, now) {
@@ -62,7 +62,7 @@ impl App {
         let has_work_now = !self.commands.is_empty() || self.adjustment_due;
         let at_once = if has_work_now { Some(Time::default()) } else { None };
         let deadlines =
-            [self.link.greeting_due, self.claim_due, self.pane_check_due, repaint, at_once];
+            [self.link.greeting_due, self.swap_claim_due, self.pane_check_due, repaint, at_once];
         deadlines.into_iter().flatten().min()
     }
 }

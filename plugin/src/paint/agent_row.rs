@@ -82,10 +82,10 @@ impl Painter<'_> {
         }
     }
 
-    /// A script has no name of its own, so its pane's title stands for it.
+    /// A script has no name of its own, so its pane's title is used.
     pub(super) fn name(&self, row: &Row) -> String {
         let is_script =
-            row.place.as_ref().is_some_and(|place| place.stand_in && place.harness == "script");
+            row.place.as_ref().is_some_and(|place| place.is_stand_in && place.harness == "script");
         if is_script && let Some(pane) = self.app.pane_of(row.id) {
             return self.pane_title(pane);
         }
@@ -95,7 +95,7 @@ impl Painter<'_> {
     fn name_ink(&self, row: &Row) -> Ink {
         if row.state.ending().is_some() && row.unseen().is_none() {
             Ink::Faint
-        } else if row.parent.is_none() || self.app.is_on_view(row.id) {
+        } else if row.parent.is_none() || self.app.has_open_view(row.id) {
             Ink::Strong
         } else {
             Ink::Plain
@@ -105,7 +105,7 @@ impl Painter<'_> {
     /// The arrow after a name, with a `?` if a waiting descendant is out of sight.
     fn fold_arrow(&self, row: &Row, fold: Fold) -> (Ink, String) {
         let Glyphs { open, closed, .. } = self.glyphs;
-        let below = self.app.tree.below(Some(row.id));
+        let below = self.app.tree.counts_below(Some(row.id));
         match fold {
             Fold::None
                 if row.parent.is_none() && below.waiting > 0 && self.is_over_waiting(row) =>
@@ -126,8 +126,8 @@ impl Painter<'_> {
     fn silence(&self, row: &Row) -> Option<String> {
         let should_be_heard = row.state == State::Running
             && row.parent.is_some()
-            && !row.group
-            && self.app.tree.below(Some(row.id)).live == 0
+            && !row.is_group
+            && self.app.tree.counts_below(Some(row.id)).live == 0
             && row.note != Some(Note::Offline);
         if !should_be_heard {
             return None;
@@ -162,7 +162,8 @@ impl Painter<'_> {
 
     fn plan(&self, row: &Row) -> Option<String> {
         let plan = row.plan?;
-        let is_on_arrow_line = row.parent.is_none() && self.app.tree.below(Some(row.id)).live > 0;
+        let is_on_arrow_line =
+            row.parent.is_none() && self.app.tree.counts_below(Some(row.id)).live > 0;
         let is_over = plan.done >= plan.total && row.state != State::Running;
         if is_on_arrow_line || is_over { None } else { Some(plan.to_string()) }
     }
@@ -190,7 +191,7 @@ impl Painter<'_> {
         if self.is_over_budget(row) {
             return (Ink::Bad, format!("! over {}", self.age(row.started_at)));
         }
-        if self.app.is_on_view(row.id) {
+        if self.app.has_open_view(row.id) {
             return (Ink::Accent, "on view".to_owned());
         }
 

@@ -20,11 +20,11 @@ const HINTS: [(&str, &str); 3] =
 pub(crate) fn view_text(app: &App, row: &Row) -> String {
     let Some(place) = app.tree.place_of(row.id) else { return String::new() };
     let select = if app.own_pane.focused { "Enter" } else { "A click" };
-    let harness = if place.stand_in { "its reporter" } else { &place.harness };
+    let harness = if place.is_stand_in { "its reporter" } else { &place.harness };
     match (&place.site, row.view) {
         (Site::Session(name), _) => format!("{select} goes to session {name}"),
         (_, View::None) => format!("No view: it leaves no record. Use {harness}'s own controls."),
-        _ if app.is_on_view(row.id) => "On view. Select its main agent to go back.".to_owned(),
+        _ if app.has_open_view(row.id) => "On view. Select its main agent to go back.".to_owned(),
         _ => format!("{select} opens its view"),
     }
 }
@@ -159,7 +159,7 @@ impl Painter<'_> {
     }
 
     fn harness_and_pane(&self, main: &Row, place: &Place) -> impl Iterator<Item = String> {
-        let harness_is_news = place.harness != main.name && !place.stand_in;
+        let harness_is_news = place.harness != main.name && !place.is_stand_in;
         let harness = harness_is_news.then(|| place.harness.clone());
         let title = self.app.pane_of(main.id).map(|pane| self.pane_title(pane));
         [harness, title].into_iter().flatten()

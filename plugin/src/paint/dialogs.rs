@@ -159,7 +159,7 @@ impl Painter<'_> {
     fn cancel_dialog(&self, id: AgentId) -> Contents {
         let row = self.app.tree.get(id);
         let name = self.name_of(id);
-        let below = self.app.tree.below(Some(id)).live;
+        let below = self.app.tree.counts_below(Some(id)).live;
         let subagents = counted(below);
         // Siblings may share a name, and the dialog covers their rows.
         let task = match row.and_then(|row| row.activity.as_ref().or(row.task.as_ref())) {
@@ -178,7 +178,8 @@ impl Painter<'_> {
 
     fn cancel_all_dialog(&self) -> Contents {
         let mains = self.app.cancellable_mains();
-        let subagents = counted(mains.map(|main| self.app.tree.below(Some(main.id)).live).sum());
+        let subagents =
+            counted(mains.map(|main| self.app.tree.counts_below(Some(main.id)).live).sum());
         let question =
             format!("Cancel the {subagents} of this session?\n\nMain agents keep running.");
         Contents::to_confirm("Cancel all", self.paragraph(Ink::Plain, &question))

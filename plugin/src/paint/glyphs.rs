@@ -94,7 +94,7 @@ impl Glyphs {
         }
     }
 
-    /// For a live row that is silent or offline, so that its state is only the last that was heard.
+    /// The mark of a live row that is silent or offline, whose state is only the last heard.
     pub fn doubtful_mark(&self) -> (Ink, &'static str) {
         (Ink::Faint, self.silent)
     }

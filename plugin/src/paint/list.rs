@@ -187,7 +187,7 @@ impl Painter<'_> {
     }
 
     fn counts(&self, style: CountStyle) -> Vec<(Ink, String)> {
-        let all = self.app.tree.below(None);
+        let all = self.app.tree.counts_below(None);
         let mut counts = Vec::new();
         if all.waiting > 0 {
             let label = if style == CountStyle::Marks { "?" } else { "waiting" };
@@ -224,7 +224,7 @@ impl Painter<'_> {
     fn empty_state(&self) -> Vec<Line> {
         let words = if self.app.filter.is_some() {
             if self.app.items.is_empty() { "Nothing matches." } else { "" }
-        } else if self.app.tree.mains().any(|(main, _)| self.app.tree.is_active(main)) {
+        } else if self.app.tree.mains().any(|(main, _)| self.app.tree.is_live_or_unseen(main)) {
             "\nNo agents in this session.\n\nThe Agents list has those elsewhere."
         } else {
             "\nNo agents yet.\n\nPrompt one in any pane, and its subagents appear here.\n\n\

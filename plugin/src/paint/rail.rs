@@ -70,7 +70,7 @@ impl Painter<'_> {
 
     /// One mark for a main agent and all its descendants, and the number of the live descendants.
     fn rail_main(&self, main: &Row) -> (Rank, Line) {
-        let below = self.app.tree.below(Some(main.id));
+        let below = self.app.tree.counts_below(Some(main.id));
         let has_unseen_failure = main.unseen().is_some_and(|(_, failures)| failures > 0);
         let (ink, mark) = if below.waiting > 0 {
             self.glyphs.mark(State::Waiting)

@@ -128,7 +128,7 @@ impl Painter<'_> {
         match target {
             Target::Pane(pane) => active == Some(pane),
             Target::Main(id) => active.is_some() && active == self.app.pane_of(id),
-            Target::Child(id) => self.app.is_on_view(id),
+            Target::Child(id) => self.app.has_open_view(id),
             _ => false,
         }
     }
@@ -178,7 +178,7 @@ impl Painter<'_> {
 
     fn arrow(&self, main: &Row) -> Line {
         let is_collapsed = self.app.shared.collapsed.contains(&main.id);
-        let below = self.app.tree.below(Some(main.id));
+        let below = self.app.tree.counts_below(Some(main.id));
         let arrow = if is_collapsed { self.glyphs.closed } else { self.glyphs.open };
         let line = self.gutter(Target::Fold(main.id)).put(Ink::Accent, arrow);
         let count = if below.live == 0 {
@@ -222,7 +222,7 @@ impl Painter<'_> {
         [first].into_iter().chain(self.second_line(second, row)).collect()
     }
 
-    /// The lines of the levels above a child. The outermost give way to keep room for its name.
+    /// The lines of the levels above a child. The outermost are dropped to keep room for its name.
     fn outer_trunks(&self, branch: Branch) -> String {
         let levels_that_fit = self.columns.saturating_sub(NAME_COLUMNS + BESIDE_NAME) / 2;
         let first_level = branch.depth.saturating_sub(levels_that_fit);

@@ -18,7 +18,7 @@ pub enum Purpose {
     Trust,
     Telemetry,
     Updates,
-    /// For a harness that has no subagents until an extension is turned on.
+    /// Turns on the extension without which the harness has no subagents.
     SubagentExtension,
 }
 

@@ -61,7 +61,7 @@ fn title(viewer: &Viewer, columns: usize) -> Vec<Bar> {
         return vec![Bar::clickable(row, back_start..columns, Command::Back)];
     }
 
-    // The agent's own name matters most, so its ancestors give way.
+    // The agent's own name matters most, so its ancestors are dropped first.
     while rows::width(&path) > columns && ancestors.iter().any(|name| name != marks.ellipsis) {
         ancestors.retain(|name| name != marks.ellipsis);
         ancestors[0] = marks.ellipsis.to_owned();

@@ -29,19 +29,25 @@ pub fn joined(pieces: &[Piece]) -> String {
     pieces.iter().map(|piece| piece.content.as_ref()).collect()
 }
 
-/// Wraps one line. `first` leads its first row and `rest` the others.
-pub fn wrap(pieces: &[Piece], first: &[Piece], rest: &[Piece], columns: usize) -> Vec<Row> {
+/// Wraps one line. `first_margin` leads its first row and `later_margin` the others. Every row
+/// is wrapped to the room beside `first_margin`, so `later_margin` must be no wider.
+pub fn wrap(
+    pieces: &[Piece],
+    first_margin: &[Piece],
+    later_margin: &[Piece],
+    columns: usize,
+) -> Vec<Row> {
     let whole = joined(pieces);
-    // Two columns hold any character, so nothing is dropped however deep the margin is.
-    let parts = text::wrap(&whole, columns.saturating_sub(width(first)).max(2));
+    // Keep at least two columns, the width of the widest character.
+    let parts = text::wrap(&whole, columns.saturating_sub(width(first_margin)).max(2));
     if parts.is_empty() {
-        return vec![Line::from(first.to_vec())];
+        return vec![Line::from(first_margin.to_vec())];
     }
     let mut rows = Vec::with_capacity(parts.len());
     for part in parts {
         // Each part is a slice of `whole`, so its address gives its offset.
         let start = part.as_ptr().addr() - whole.as_ptr().addr();
-        let margin = if rows.is_empty() { first } else { rest };
+        let margin = if rows.is_empty() { first_margin } else { later_margin };
         rows.push(Line::from([margin, &slice(pieces, start..start + part.len())].concat()));
     }
     rows
@@ -100,7 +106,7 @@ pub fn fit(pieces: &[Piece], columns: usize, ellipsis: &str) -> Vec<Piece> {
     cut
 }
 
-/// `left` at the start and `right` at the end of one row. `left` gives way.
+/// `left` at the start and `right` at the end of one row. `left` is shortened to fit.
 pub fn spread(left: &[Piece], right: &[Piece], columns: usize, ellipsis: &str) -> Row {
     let left = fit(left, columns.saturating_sub(width(right) + 1), ellipsis);
     let gap = Span::raw(" ".repeat(columns.saturating_sub(width(&left) + width(right))));

@@ -40,7 +40,7 @@ fn lay_out_row(row: &[Cell], widths: &[usize]) -> Vec<Vec<Piece>> {
     lines
 }
 
-/// Each column starts as wide as its widest cell. The widest column gives way until all fit.
+/// Each column starts as wide as its widest cell. The widest column shrinks until all fit.
 fn column_widths(table: &[Vec<Cell>], room: usize) -> Vec<usize> {
     let mut widths = vec![0; table.first().map_or(0, Vec::len)];
     for row in table {

@@ -65,7 +65,7 @@ impl Layout {
     pub fn title(&self, agents: &[Agent]) -> Row {
         let mut counts = Vec::new();
         for label in ["waiting", "running", "idle", "ended"] {
-            let real = agents.iter().filter(|agent| !agent.stand_in);
+            let real = agents.iter().filter(|agent| !agent.is_stand_in);
             let count = real.filter(|agent| counted_as(agent) == label).count();
             if count > 0 {
                 counts.push(format!("{count} {label}"));

@@ -141,6 +141,7 @@ fn agents_text_cannot_drive_the_terminal() {
         Rig::of([prompt(hostile), reply(hostile), call("t", hostile), result("t", hostile)]);
     rig.set(Header { path: vec![hostile.into()], warnings: vec![hostile.into()], ..header() });
     rig.press(KeyCode::Char('o'));
+    // The path, the warning, the prompt, the reply, and the call's title, input and result.
     assert_eq!(rig.lines().iter().filter(|line| line.contains("abc")).count(), 7);
     assert!(!rig.lines().concat().contains(|c: char| c.is_control() || c == '\u{202e}'));
 }

@@ -174,7 +174,7 @@ impl Plan {
         runs.sort_by_key(|(_, run)| Reverse(run[run.len() - 1].order));
         let files_wanted: BTreeSet<_> = runs.iter().map(|(index, _)| *index).collect();
 
-        // All three go by the index of a file's log.
+        // All three are keyed by the index of a file's log.
         let mut paths: Vec<_> = logs.iter().map(|log| log.path().to_owned()).collect();
         let mut obstacles = BTreeMap::new();
         let mut last_moves = HashMap::new();
@@ -315,7 +315,7 @@ impl Plan {
     pub(super) fn to_fact(&self, by: &str) -> Undone {
         Undone {
             by: by.to_owned(),
-            redo: self.direction == Direction::Redo,
+            is_redo: self.direction == Direction::Redo,
             edits: self.edits.clone(),
             files: self.moves.iter().map(Move::to_file_edit).collect(),
         }

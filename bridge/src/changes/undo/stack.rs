@@ -9,7 +9,7 @@ use subagents_history::History;
 pub fn last_undo(history: &History, agent: AgentId) -> Result<Option<(Time, Undone)>> {
     let mut stack = Vec::new();
     for (at, undone) in undos_and_redos(history, agent)? {
-        if undone.redo {
+        if undone.is_redo {
             stack.pop();
         } else {
             stack.push((at, undone));

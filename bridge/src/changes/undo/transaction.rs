@@ -50,7 +50,10 @@ impl<'a> UndoLock<'a> {
 
     /// Checks that the plan still holds, and stores all that a recovery would need.
     fn prepare(&mut self, plan: &Plan, at: Time, undone: &Undone) -> Result<()> {
-        ensure!(self.stored.content, "with `content = false`, what is taken out could not be kept");
+        ensure!(
+            self.stored.keeps_content,
+            "with `content = false`, what is taken out could not be kept"
+        );
         // A person may have taken long to agree.
         for (path, file) in &plan.files {
             let name = text::label(path);

@@ -102,7 +102,7 @@ pub fn run(
     found: Vec<Result<Found>>,
     options: &Options,
 ) -> Result<Outcome> {
-    let content = stored.content;
+    let content = stored.keeps_content;
     let mut writer = Writer {
         oldest_kept: stored.history.oldest_kept(system.now(), options.retention.age)?,
         used: stored.history.bounded_bytes()?,

@@ -19,7 +19,7 @@ pub fn between(
     snapshot: &Snapshot,
     now: Time,
 ) -> Result<Vec<AgentFact>> {
-    let live = pane.iter().filter(|agent| agent.is_live() && agent.parent.is_some());
+    let live = pane.iter().filter(|agent| agent.is_live() && !agent.is_top_level());
     let (own, others): (Vec<_>, Vec<_>) = live.partition(|agent| agent.origin == *from);
     let mut before: BTreeMap<_, _> =
         own.into_iter().filter_map(|agent| Some((agent.source_id.as_deref()?, agent))).collect();
@@ -93,7 +93,7 @@ fn update(known: &Agent, child: &Child, pane: &[Agent], now: Time) -> Vec<Fact> 
 
 fn is_new_name(name: &str, known: &Agent) -> bool {
     if names::is_generic(name) {
-        // A child with such a name goes by its number.
+        // A child with such a name is named after its number.
         known.number.map(names::numbered).as_ref() != Some(&known.name)
     } else {
         name != known.name

@@ -29,7 +29,7 @@ pub struct Reporter {
 
 impl Reporter {
     pub fn new(system: System, harness: &str, source: &str) -> Result<Self> {
-        Self::of(system, pane::proxy_origin(harness, source))
+        Self::of(system, pane::children_only_origin(harness, source))
     }
 
     pub fn of(system: System, from: Origin) -> Result<Self> {

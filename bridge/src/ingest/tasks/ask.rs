@@ -39,7 +39,7 @@ impl OpenQuestion {
         ensure!(!question.trim().is_empty(), "the question is empty");
         let tasks = Tasks { process: process::myself(), ..Tasks::of_caller(system) };
         let mut pane = LiveRegistry::load(system)?.registry.group(GroupId::of(&tasks.from));
-        pane.retain(|agent| agent.is_live() && !agent.stand_in);
+        pane.retain(|agent| agent.is_live() && !agent.is_stand_in);
         let row = match id {
             Some(id) => tasks.find(&pane, id).ok().filter(|row| is_named(row, id)),
             None => tasks.caller.as_ref(),

@@ -16,7 +16,7 @@ const TRACES: [&str; 4] = ["zellij-subagents", "zellij_subagents", "update_task"
 /// None if no agent called this process, or if the journal cannot be read.
 pub fn find(system: System) -> Option<Agent> {
     let mut live = LiveRegistry::load(system).ok()?.registry.tree();
-    live.retain(|agent| agent.is_live() && agent.is_local() && !agent.stand_in);
+    live.retain(|agent| agent.is_live() && agent.is_local() && !agent.is_stand_in);
     let candidates =
         by_ancestry(&live).or_else(|| by_variable(&live)).unwrap_or_else(|| by_pane(&live));
 
@@ -33,7 +33,7 @@ pub fn find(system: System) -> Option<Agent> {
 }
 
 fn mains(agents: &[Agent]) -> impl Iterator<Item = &Agent> {
-    agents.iter().filter(|agent| agent.source_id.is_none())
+    agents.iter().filter(|agent| agent.is_harness_main())
 }
 
 /// The main agents of the nearest ancestor that has any. A daemon is the process of many, and
@@ -62,7 +62,7 @@ fn by_pane(live: &[Agent]) -> Vec<&Agent> {
     }
     mains(live)
         .filter(|main| main.origin.session == here.session && main.origin.pane == here.pane)
-        .filter(|main| main.parent.is_none() && main.process.is_none())
+        .filter(|main| main.is_top_level() && main.process.is_none())
         .collect()
 }
 

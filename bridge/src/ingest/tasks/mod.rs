@@ -46,7 +46,7 @@ impl Tasks {
         // Two agents in one pane may both call a task `1`.
         let root =
             caller.as_ref().map_or("tasks".to_owned(), |caller| caller.origin.id(None).to_string());
-        let from = caller::move_beside(caller.as_ref(), pane::proxy_origin("task", &root));
+        let from = caller::move_beside(caller.as_ref(), pane::children_only_origin("task", &root));
         Self { system, process: caller.as_ref().and_then(|caller| caller.process), caller, from }
     }
 
@@ -132,7 +132,7 @@ impl Tasks {
 }
 
 fn check_room(pane: &[Agent]) -> Result<()> {
-    let active = pane.iter().filter(|agent| agent.is_live() && agent.parent.is_some()).count();
+    let active = pane.iter().filter(|agent| agent.is_live() && !agent.is_top_level()).count();
     let most = limits::CHILDREN_PER_PANE;
     ensure!(active < most, "this pane has {active} active children; the limit is {most}");
     Ok(())

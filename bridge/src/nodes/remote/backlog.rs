@@ -73,7 +73,7 @@ impl Backlog {
         {
             self.pack(&mut load, event, monitor);
         }
-        Batch { events: load.events, more: true, ..Batch::default() }
+        Batch { events: load.events, has_more: true, ..Batch::default() }
     }
 
     fn next_from_journal(&mut self, monitor: &Monitor) -> Result<Batch> {
@@ -84,23 +84,23 @@ impl Backlog {
             let has_room = read.len() < BATCH_EVENTS;
             if has_room { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
-        if progress.context("cannot read the node's journal")?.gap {
+        if progress.context("cannot read the node's journal")?.has_gap {
             self.recall()?;
-            return Ok(Batch { more: true, ..Batch::default() });
+            return Ok(Batch { has_more: true, ..Batch::default() });
         }
 
-        let mut more = read.len() == BATCH_EVENTS;
+        let mut has_more = read.len() == BATCH_EVENTS;
         let mut load = Load::default();
         for (event, past_event) in read {
             self.pack(&mut load, event, monitor);
             if load.is_full() {
                 cursor = past_event;
-                more = true;
+                has_more = true;
                 break;
             }
         }
         self.cursor = cursor;
-        Ok(Batch { events: load.events, more, cursor: Some(cursor), ..Batch::default() })
+        Ok(Batch { events: load.events, has_more, cursor: Some(cursor), ..Batch::default() })
     }
 
     fn pack(&mut self, load: &mut Load, event: Event, monitor: &Monitor) {
@@ -120,7 +120,7 @@ impl Backlog {
         let cursor = stored.cursor()?;
         let from = self.newest.map(|newest| newest - OVERLAP);
         let since = from.unwrap_or(self.system.now() - tree::ENDINGS_KEPT);
-        let filter = Filter { since: Some(since), stand_ins: true, ..Filter::default() };
+        let filter = Filter { since: Some(since), includes_stand_ins: true, ..Filter::default() };
 
         let mut recalled = Vec::new();
         for id in stored.history.list(&filter, Order::Start, usize::MAX, &Prices::new("")?)? {

@@ -7,7 +7,7 @@ use subagents_core::limits;
 use crate::store::HistoryStore;
 use crate::system::System;
 
-/// For the texts of one call. In base64 they still fit a line of the link.
+/// The most bytes of text sent for one call. In base64 they still fit a line of the link.
 const MAX_BYTES: usize = 2 * limits::FILE_BYTES as usize;
 
 #[derive(Default)]

@@ -44,7 +44,7 @@ impl Aliases {
             }
             Fact::Succeeded { by } => *by = self.id(*by),
             // Earlier releases kept a harness's own code for a normal exit.
-            Fact::End { status: Ending::Done, reason } if agent.source_id.is_none() => {
+            Fact::End { status: Ending::Done, reason } if agent.is_harness_main() => {
                 *reason = None;
             }
             _ => {}
@@ -59,7 +59,7 @@ fn origin_alias(agent: &Agent) -> Origin {
         pane: agent.origin.pane.map(|_| 0),
         harness: agent.origin.harness.clone(),
         root: agent.origin.id(None).to_string(),
-        proxy: agent.origin.proxy,
+        reports_children_only: agent.origin.reports_children_only,
         ..Origin::default()
     }
 }

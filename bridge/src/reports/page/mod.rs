@@ -118,7 +118,7 @@ fn script(out: &mut dyn Write, id: &str, kind: &str, text: &str) -> io::Result<(
 fn describe(sharing: &Sharing, agent: &Agent, costs: Costs, recorded: &Recorded) -> Result<Value> {
     let mut agent = agent.clone();
     // Earlier releases kept a harness's own code for a normal exit.
-    if agent.parent.is_none() && agent.state == State::Done {
+    if agent.is_top_level() && agent.state == State::Done {
         agent.reason = None;
     }
 
@@ -139,7 +139,7 @@ fn describe(sharing: &Sharing, agent: &Agent, costs: Costs, recorded: &Recorded)
     Ok(json!({
         "id": agent.id,
         "name": agent.label(),
-        "status": (!agent.stand_in).then_some(agent.state),
+        "status": (!agent.is_stand_in).then_some(agent.state),
         "reason": agent.reason,
         "start": agent.started_at,
         "end": agent.ended_at.unwrap_or(agent.updated_at),

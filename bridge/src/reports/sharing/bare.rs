@@ -51,7 +51,7 @@ fn agent(agent: &Agent, name: &str) -> Agent {
             node: agent.origin.node.clone(),
             harness: agent.origin.harness.clone(),
             root: agent.origin.root.clone(),
-            proxy: agent.origin.proxy,
+            reports_children_only: agent.origin.reports_children_only,
             ..Origin::default()
         },
         parent: agent.parent,
@@ -61,8 +61,8 @@ fn agent(agent: &Agent, name: &str) -> Agent {
         pane: agent.pane,
         name: name.to_owned(),
         model: agent.model.clone(),
-        stand_in: agent.stand_in,
-        group: agent.group,
+        is_stand_in: agent.is_stand_in,
+        is_group: agent.is_group,
         state: agent.state,
         turn_failed: agent.turn_failed,
         cancelling: agent.cancelling,
@@ -144,7 +144,7 @@ fn about(about: &About, name: &str) -> About {
         parent: about.parent.clone(),
         spawned_by: about.spawned_by.clone(),
         background: about.background,
-        group: about.group,
+        is_group: about.is_group,
         concurrent: about.concurrent,
         model: about.model.clone(),
         context_limit: about.context_limit,
@@ -166,7 +166,7 @@ fn question(asked: &Question) -> Question {
     }
 }
 
-/// A question's key can have a pid in it. An empty key stays, since it stands for every question.
+/// A question's key can have a pid in it. An empty key stays, since it matches every question.
 fn hashed_key(key: &str) -> String {
     if key.is_empty() { String::new() } else { id_of(&[key]) }
 }

@@ -50,7 +50,7 @@ impl<'a> Sharing<'a> {
     ) -> Result<Self> {
         let history = &stored.history;
         let content = match wanted {
-            Content::Masked if !stored.content => Content::NotKept,
+            Content::Masked if !stored.keeps_content => Content::NotKept,
             other => other,
         };
         let secrets = match content {

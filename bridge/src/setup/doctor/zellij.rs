@@ -106,7 +106,7 @@ fn verdict(system: System, name: &str, result: Result<()>, success: &str) -> Che
 fn send_test_row(system: System, server: &Server) -> Result<()> {
     probe(server, None)?;
 
-    let from = pane::proxy_origin("doctor", Origin::TEST_PREFIX);
+    let from = pane::children_only_origin("doctor", Origin::TEST_PREFIX);
     let row = Some("test");
     let about = About {
         name: Some("doctor's test".into()),

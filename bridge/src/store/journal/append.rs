@@ -30,7 +30,7 @@ impl Journal {
         Ok(())
     }
 
-    /// For a writer that never reads the journal: it also starts compaction when that is due.
+    /// Appends, and starts compaction if it is due. For a writer that never reads the journal.
     pub fn append_and_compact(&self, events: &[Event]) -> io::Result<()> {
         let written = self.append(events)?;
         if written.start / COMPACT_EVERY_BYTES != written.end / COMPACT_EVERY_BYTES {

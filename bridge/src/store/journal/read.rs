@@ -33,7 +33,7 @@ pub struct Progress {
     /// Torn, foreign or newer lines.
     pub skipped: u64,
     /// Segments that this reader had not finished have been deleted.
-    pub gap: bool,
+    pub has_gap: bool,
     /// The whole journal was deleted since the cursor was taken.
     pub is_remade: bool,
 }
@@ -94,13 +94,13 @@ impl Journal {
                 return Ok(progress);
             };
             if segment > cursor.segment {
-                progress.gap = true;
+                progress.has_gap = true;
                 *cursor = Cursor { segment, ..Cursor::default() };
             }
 
             let next = Cursor { segment: segment + 1, ..Cursor::default() };
             let Some(file) = files::if_present(File::open(self.segment(segment)))? else {
-                progress.gap = true;
+                progress.has_gap = true;
                 *cursor = next;
                 continue;
             };
@@ -172,7 +172,7 @@ fn parse_event(bytes: &[u8]) -> Option<Event> {
     (event.v == event::VERSION).then_some(event)
 }
 
-/// For a line on which `parse_line` finds no event.
+/// Parses a line as a newer bridge's, after `parse_line` has found no event on it.
 fn newer_line(line: &[u8]) -> Option<NewerLine> {
     parse_newer(line).or_else(|| parse_newer(after_tear(line)))
 }

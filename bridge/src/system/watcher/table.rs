@@ -155,7 +155,7 @@ impl Table {
     }
 
     fn try_to_watch(&mut self, path: &Path, before: State) -> State {
-        // Above a relative path is the empty one, which stands for the working directory.
+        // Above a relative path is the empty one, which means the working directory.
         let path = if path.as_os_str().is_empty() { Path::new(".") } else { path };
         let Ok(metadata) = path.metadata() else { return State::Missing };
         let Some(stamp) = Stamp::of(&metadata) else { return State::Missing };

@@ -59,7 +59,7 @@ fn request(id: &str) -> Value {
     json!({"request": {"id": id, "model": OPUS, "tokens": {"input": MILLION, "output": 0}}})
 }
 
-/// $15 spent 150 days ago, by a child with a name, one that goes by its task and one with only
+/// $15 spent 150 days ago, by a child with a name, one named after its task and one with only
 /// totals. Another $15 spent yesterday, by their main agent.
 fn thirty_dollars() -> Rig {
     let rig = Rig::starting(150 * DAY);

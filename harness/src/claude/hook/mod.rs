@@ -59,7 +59,12 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
 fn connection(env: &Environment) -> Connection {
     let process_with_mod = (env.variable)("ZELLIJ_SUBAGENTS_MOD");
     let has_mod = process_with_mod.is_some() && process_with_mod == (env.variable)("CLAUDE_PID");
-    Connection { steer: true, cancel: true, cancel_waits: !has_mod, ..Connection::default() }
+    Connection {
+        can_steer: true,
+        can_cancel: true,
+        cancel_waits: !has_mod,
+        ..Connection::default()
+    }
 }
 
 /// One payload while it is being read.

@@ -31,8 +31,8 @@ pub struct FileCall {
     pub stage: Stage,
     pub claims: Vec<Claim>,
     /// The paths that changed while the call ran, whoever changed them.
-    #[serde(default)]
-    pub maybe: BTreeMap<String, EditKind>,
+    #[serde(rename = "maybe", default)]
+    pub unattributed: BTreeMap<String, EditKind>,
     /// The call may have changed other files too.
     pub partial: bool,
 }

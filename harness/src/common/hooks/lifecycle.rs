@@ -126,7 +126,7 @@ impl<'a> Lifecycle<'a> {
         self.facts.push(None, Fact::Status(Status::Idle));
     }
 
-    /// For an event that says nothing. `doctor` hears of it unless we subscribed to it.
+    /// Skips an event that says nothing. `doctor` hears of it unless we subscribed to it.
     pub fn ignore(&mut self, event: &str) {
         self.facts.ignore(event, self.dialect.events);
     }

@@ -63,7 +63,7 @@ pub enum OrderPoint {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Hold {
     No,
-    /// For `hold_seconds`. Nobody sits at the harness, so it would otherwise refuse at once.
+    /// Hold for `hold_seconds`. Nobody sits at the harness, so it would otherwise refuse at once.
     Configured,
     /// While nobody looks at the pane, since the harness shows no dialog meanwhile. If
     /// `hold_seconds` is set, for that long instead.

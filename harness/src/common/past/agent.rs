@@ -52,7 +52,7 @@ impl PastAgent {
             Fact::End { .. } if self.end.as_ref().is_none_or(|(known, _)| *known <= at) => {
                 self.end = Some((at, fact));
             }
-            Fact::Statement(_) => self.facts.push((at, fact)),
+            Fact::CostTotal(_) => self.facts.push((at, fact)),
             Fact::Start(about) => {
                 self.describe(about);
                 self.extend_span(at);
@@ -104,7 +104,7 @@ impl PastAgent {
         *known = request;
     }
 
-    /// For requests that are sums, which say nothing of the context's size.
+    /// Clears the context's size. Requests that are sums say nothing of it.
     pub fn forget_context(&mut self) {
         self.context = None;
     }

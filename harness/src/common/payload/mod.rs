@@ -1,4 +1,4 @@
-//! JSON from outside, read within the stated limits however it was saved.
+//! Reads outside JSON within `limits::PAYLOAD_*`, and repairs a BOM or bad Unicode.
 
 mod shrink;
 
@@ -29,20 +29,20 @@ pub fn without_bom(bytes: &[u8]) -> &[u8] {
 pub fn bounded_line(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
     let mut line = Vec::new();
     input.by_ref().take(limits::PAYLOAD_BYTES as u64 + 1).read_until(b'\n', &mut line)?;
-    if is_cut(&line) {
+    if is_over_limit(&line) {
         input.skip_until(b'\n')?;
     }
     Ok(if line.is_empty() { None } else { Some(line) })
 }
 
-fn is_cut(line: &[u8]) -> bool {
+fn is_over_limit(line: &[u8]) -> bool {
     line.len() > limits::PAYLOAD_BYTES && !line.ends_with(b"\n")
 }
 
 /// The next line that is not blank, or none at the end. A line past the limit is read and refused.
 pub fn read_line(input: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>>>> {
     while let Some(line) = bounded_line(input)? {
-        if is_cut(&line) {
+        if is_over_limit(&line) {
             let most = limits::PAYLOAD_BYTES >> 20;
             return Ok(Some(Err(anyhow!("the line is larger than {most} MiB"))));
         }
@@ -136,7 +136,7 @@ pub fn excerpt(value: &RawValue, max_bytes: usize) -> String {
     text::excerpt(&head(value, max_bytes + secrets::CONTEXT_BYTES), max_bytes)
 }
 
-/// For `ToolStart::digest`. None for arguments that were too long to be read whole.
+/// A hash of a call's arguments, to detect repeated calls. None if `read_all` cut them.
 pub fn digest(arguments: &str) -> Option<u32> {
     if arguments.len() > STRING_BYTES && arguments.contains(CUT) {
         return None;
@@ -167,7 +167,8 @@ fn head(value: &RawValue, bytes: usize) -> Cow<'_, str> {
     let Some(inside) = json.strip_prefix('"').and_then(|json| json.strip_suffix('"')) else {
         return Cow::Borrowed(json);
     };
-    // An escape takes up to six bytes for one, and the cut may fall inside a pair of them.
+    // One decoded byte takes at most 6 bytes of JSON. Back up by at most 12, to get out of a
+    // surrogate pair.
     let end = inside.len().min(bytes * 6);
     for cut in (end.saturating_sub(12)..=end).rev() {
         if let Some(part) = inside.get(..cut)

@@ -37,8 +37,8 @@ impl Hooks {
         Self { harness, wanted, keeps_places: false }
     }
 
-    /// For a harness that trusts a hook by its position. Removing our hook then leaves a
-    /// placeholder, if other hooks follow it.
+    /// Makes removing our hook leave a placeholder, if other hooks follow it. Some harnesses
+    /// trust a hook by its position.
     pub fn keeping_places(self) -> Self {
         Self { keeps_places: true, ..self }
     }

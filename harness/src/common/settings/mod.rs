@@ -42,7 +42,7 @@ impl Obstacle {
     }
 }
 
-/// For a harness whose `settings.json` can turn off every hook with `disableAllHooks`.
+/// An obstacle if the harness's `settings.json` turns off every hook with `disableAllHooks`.
 pub(crate) fn all_hooks_disabled(
     _: &Environment,
     home: &Path,

@@ -75,7 +75,7 @@ struct Costs {
     /// The size of the state folder.
     megabytes: f64,
     diff_ms: f64,
-    /// For a dry run.
+    /// How long a dry run of `undo` takes.
     undo_ms: f64,
 }
 

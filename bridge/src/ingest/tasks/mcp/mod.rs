@@ -97,7 +97,7 @@ fn server() -> Value {
     json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")})
 }
 
-/// For a result that changes only with an upgrade.
+/// Lets the client cache a result that changes only with an upgrade.
 fn cacheable(mut result: Value) -> Value {
     result["ttlMs"] = 3_600_000.into();
     result["cacheScope"] = "public".into();

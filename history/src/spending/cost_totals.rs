@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use rusqlite::{Connection, params};
 use subagents_core::Time;
-use subagents_core::event::{Charge, Statement};
+use subagents_core::event::{Charge, CostTotal};
 use subagents_core::id::fingerprint;
 
 use super::columns::{CHARGE, read_charge};
@@ -23,9 +23,9 @@ struct BilledRequest {
     charge: Charge,
 }
 
-/// What all the statements of one conversation say.
+/// What all the cost totals of one conversation say.
 struct Stated {
-    /// The key of the agent that made the latest statement.
+    /// The key of the agent that reported the latest total.
     main: i64,
     at: Time,
     by_model: BTreeMap<String, Charge>,
@@ -49,20 +49,20 @@ pub fn add(
     key: i64,
     billed_to: i64,
     at: Time,
-    statement: &Statement,
+    cost_total: &CostTotal,
 ) -> Result<()> {
-    let tokens = integer(Charge::tokens_of(&statement.charges).unwrap_or_default().total());
+    let tokens = integer(Charge::tokens_of(&cost_total.charges).unwrap_or_default().total());
     db.prepare_cached(
         "INSERT INTO statements VALUES (?, ?, ?, ?, ?, ?)
          ON CONFLICT DO UPDATE SET (at, tokens, charges) = (?4, ?5, ?6) WHERE ?5 > tokens",
     )?
     .execute(params![
         billed_to,
-        statement.counted_from,
+        cost_total.counted_from,
         key,
         at.0,
         tokens,
-        serde_json::to_string(&statement.charges)?
+        serde_json::to_string(&cost_total.charges)?
     ])?;
     Ok(())
 }
@@ -100,10 +100,10 @@ pub fn settle(db: &Connection, billed_to: i64) -> Result<Vec<i64>> {
 }
 
 fn stated(db: &Connection, billed_to: i64) -> Result<Option<Stated>> {
-    let mut statements = db.prepare_cached(
+    let mut statement = db.prepare_cached(
         "SELECT key, at, charges FROM statements WHERE billed_to = ? ORDER BY at",
     )?;
-    let mut rows = statements.query([billed_to])?;
+    let mut rows = statement.query([billed_to])?;
     let mut by_model = BTreeMap::<_, Charge>::new();
     let mut latest = None;
     while let Some(row) = rows.next()? {
@@ -141,7 +141,7 @@ fn store_costs(db: &Connection, requests: &[&BilledRequest], costs: &[RequestCos
 }
 
 /// Divides a total in proportion to the requests' prices. The requests are in time order, and the
-/// last of them may have come after the statement.
+/// last of them may have come after the total.
 fn divide(total: &Charge, requests: &[&Charge], at: Time) -> Division {
     let mut rest = total.clone();
     let covered = subtract_covered(&mut rest, requests);
@@ -165,7 +165,7 @@ fn divide(total: &Charge, requests: &[&Charge], at: Time) -> Division {
         } else if is_listed || whole == 0.0 {
             RequestCost { usd: None, is_share: false }
         } else {
-            // A later request with no listed price is estimated at the statement's own rate.
+            // A later request with no listed price is estimated at the total's own rate.
             RequestCost { usd: Some(weight * factor), is_share: true }
         });
     }
