@@ -29,7 +29,7 @@ impl Whose {
 
 /// Each path in both of its readings: from the current folder, and, as `changes` prints it, from
 /// the repository.
-pub fn both_readings(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+pub fn from_cwd_and_repo(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut readings = Vec::new();
     for path in paths {
         readings.push(changes::real_path(&std::path::absolute(path)?));
@@ -93,7 +93,8 @@ impl Diff {
     pub fn run(self, system: System) -> Result<()> {
         let stored = super::history(system)?;
         let agents = self.whose.agents(&stored)?;
-        let changes = changes::Changes::of(&stored.history, &agents, &both_readings(&self.paths)?)?;
+        let changes =
+            changes::Changes::of(&stored.history, &agents, &from_cwd_and_repo(&self.paths)?)?;
 
         let mut patch = Vec::new();
         let mut notes = Vec::new();

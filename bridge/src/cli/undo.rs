@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow, ensure};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use subagents_core::{Agent, text};
 
-use super::changes::{Whose, both_readings};
+use super::changes::{Whose, from_cwd_and_repo};
 use crate::changes::coverage;
 use crate::changes::undo::{Direction, Plan, unfinished};
 use crate::control::access::{self, Access};
@@ -56,13 +56,14 @@ pub struct Redo {
 
 impl Undo {
     pub fn run(self, system: System) -> Result<()> {
-        let wanted = Wanted::Undo(both_readings(&self.paths)?);
+        let wanted = Wanted::Undo(from_cwd_and_repo(&self.paths)?);
         if !self.dry_run {
             return carry_out(system, |stored| self.whose.agents(stored), &wanted, self.yes);
         }
         let mut stored = super::history(system)?;
         let agents = self.whose.agents(&stored)?;
-        // A live agent's undo can be tried out, but a node's files are not here.
+        // `check` refuses agents at work and agents on a node. A dry run refuses only the latter,
+        // whose files are not here.
         for agent in agents.iter().filter(|agent| !agent.is_local()) {
             undo::check(std::slice::from_ref(agent))?;
         }
@@ -106,13 +107,14 @@ fn plan_and_list(
     // The notes come before any error, because they explain a refusal too.
     mention_unfinished(system, stored)?;
     if matches!(wanted, Wanted::Undo(_))
-        && let Some(gap) = coverage::gap(&stored.history, agents)?
+        && let Some(maybe_missing) = coverage::gap(&stored.history, agents)?
     {
-        terminal::complain(&anyhow!(gap));
+        terminal::complain(&anyhow!(maybe_missing));
     }
 
     let plan = plan?;
     list(&plan)?;
+    // Only a plan that follows an unfinished undo or redo spares files.
     for path in &plan.spared {
         terminal::complain(&anyhow!(
             "{} has changed since, and is left as it is. `diff` still has the edits.",

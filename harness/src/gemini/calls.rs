@@ -24,6 +24,8 @@ struct ToolCall<'a> {
 /// Where an order can be delivered, and to which child; none for the main agent.
 type AgentPoint = (Option<String>, OrderPoint);
 
+/// A hook does not say whose call it is, so the call is looked for among the pending calls in the
+/// children's transcripts. Several children may have the same call pending.
 pub fn translate(hook: &Value, stage: Stage, facts: &mut Facts) -> Option<AgentPoint> {
     let call = ToolCall::new(hook, stage);
     let children = chats::children(hook);
@@ -39,6 +41,8 @@ pub fn translate(hook: &Value, stage: Stage, facts: &mut Facts) -> Option<AgentP
     // An edit is credited only to an agent whose call it surely is.
     match &point {
         Some((caller, _)) => call.add_edit(caller.as_deref(), facts),
+        // Before a call, this only copies the file and credits nobody. With no children, the call
+        // is the main agent's.
         None if !call.has_ended() || children.is_empty() => call.add_edit(None, facts),
         None => {}
     }
@@ -83,6 +87,7 @@ impl<'a> ToolCall<'a> {
             return None;
         }
         match *callers {
+            // The main agent can only be steered, and a steer goes with a call's result.
             [] if self.has_ended() && self.is_pending_for_main() => Some((None, OrderPoint::Steer)),
             [child] if !self.is_pending_for_main() => {
                 let point = if self.has_ended() { OrderPoint::Steer } else { OrderPoint::Deny };
@@ -104,7 +109,7 @@ impl<'a> ToolCall<'a> {
     fn add_facts(&self, agent: Option<&str>, facts: &mut Facts) {
         if !self.has_ended() {
             facts.tool_start(agent, &self.id, self.name, self.input);
-            if let Some(question) = own_dialog(&self.id, self.name, self.input) {
+            if let Some(question) = dialog_question(&self.id, self.name, self.input) {
                 facts.push(agent, Fact::Question(question));
             }
             return;
@@ -141,6 +146,7 @@ pub fn claim(tool: &str, input: &Value, shown: &Value) -> Option<Claim> {
     let path = &input["file_path"];
     let written = &shown["newContent"];
     let claim = match tool {
+        // A text that ends in `CUT` was too long to keep whole, so the arguments are used instead.
         "replace" | "write_file" if written.as_str().is_some_and(|text| !text.ends_with(CUT)) => {
             Claim::write(path, written)?
         }
@@ -160,8 +166,9 @@ pub fn claim(tool: &str, input: &Value, shown: &Value) -> Option<Claim> {
     Some(Claim { original, ..claim })
 }
 
-/// The notification of these tools' dialogs does not say what they ask.
-fn own_dialog(call: &str, tool: &str, input: &Value) -> Option<Question> {
+/// The question that a tool asks in a dialog of its own. It is made from the call's input, since
+/// Gemini's notification of the dialog does not say what it asks.
+fn dialog_question(call: &str, tool: &str, input: &Value) -> Option<Question> {
     let text = match tool {
         "ask_user" => label(&input["questions"][0]["question"])?,
         "exit_plan_mode" => "Approve the plan".to_owned(),

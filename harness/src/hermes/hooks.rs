@@ -14,16 +14,17 @@ use crate::edits::{FileCall, Stage};
 use crate::facts::{Facts, Translator};
 use crate::values::{self, label, str_of};
 
-/// The key of a question that the plugin found on Hermes's screen.
+/// The key of a question that our Hermes plugin found on Hermes's screen.
 const DIALOG: &str = "dialog";
 
 #[derive(Default)]
 pub struct Hooks {
     /// By the session's id. The main agent is under the empty id.
     agents: BTreeMap<String, Session>,
-    /// Approval hooks name a call and no session.
+    /// The agent of each open call, by the call's id, since approval hooks name no session.
     callers: BTreeMap<String, Option<String>>,
-    /// An approval that a hook told of is open, and the plugin sees its dialog too.
+    /// Whether an approval is open. Our plugin reports its dialog too, which must not become a
+    /// second question.
     approving: bool,
 }
 
@@ -61,9 +62,11 @@ impl Hooks {
             view: Some(View::Viewer),
             ..About::default()
         };
+        // From now on, `Self::child` knows this id.
         self.session(child);
         facts.push(child, Fact::Start(about));
-        // Only a child that Hermes does not count among its subagents has a name. It takes no orders.
+        // Our plugin names only the children that Hermes does not count among its subagents. They
+        // take no orders, so they get a connection that can neither steer nor cancel.
         if hook["child_name"].is_string() {
             facts.push(child, Fact::Connected(Connection::default()));
         }
@@ -80,7 +83,8 @@ impl Hooks {
         }
     }
 
-    /// A child ends here, since a batch's `subagent_stop`s all wait for its slowest child.
+    /// A child ends with its turn. `subagent_stop` can come much later: when children start
+    /// together, Hermes sends it only once the slowest has ended.
     fn end_turn(&mut self, agent: Option<&str>, hook: &Value, facts: &mut Facts) {
         let interrupted = hook["interrupted"] == true;
         if !interrupted && !self.session(agent).error.is_null() {
@@ -103,8 +107,8 @@ impl Hooks {
         }
     }
 
-    fn request(&mut self, agent: Option<&str>, facts: &mut Facts) {
-        // Hermes had another way after all, such as a fallback model.
+    /// A model request after a failure means that Hermes went on, such as with a fallback model.
+    fn revive_if_failed(&mut self, agent: Option<&str>, facts: &mut Facts) {
         if std::mem::take(&mut self.session(agent).failed) {
             facts.push(agent, Fact::Start(About::default()));
             facts.push(agent, Fact::Status(Status::Running));
@@ -120,13 +124,14 @@ impl Hooks {
         }
     }
 
-    /// What a resumed session used before is from any day, so it is no request.
-    fn count(&mut self, agent: Option<&str>, hook: &Value, facts: &mut Facts) {
+    fn add_usage(&mut self, agent: Option<&str>, hook: &Value, facts: &mut Facts) {
         let Some(used) = hook.get("usage").filter(|used| used.is_object()) else { return };
         let tokens = billing::tokens(used);
         let Session { usage, model, .. } = self.session(agent);
         usage.tokens = Some(usage.tokens.unwrap_or_default() + tokens);
         usage.context = used["total_tokens"].as_u64();
+        // `opened` has no `session_id`. Its usage is what a resumed session used before, perhaps on
+        // other days, so it must not be recorded as a model request made now.
         if let Some(billed_to) = label(&hook["session_id"]) {
             let charge = Charge::of(label(&hook["model"]).or(model.clone()), tokens);
             charge.clone().add_to(&mut usage.charges);
@@ -140,7 +145,7 @@ impl Hooks {
         let cwd = hook["cwd"].as_str().map(str::to_owned);
         facts.push(None, Fact::Start(About { concurrent: Some(true), cwd, ..About::default() }));
         facts.push(None, Fact::Status(Status::Idle));
-        self.count(None, hook, facts);
+        self.add_usage(None, hook, facts);
     }
 
     fn begin_turn(&mut self, agent: Option<&str>, hook: &Value, facts: &mut Facts) {
@@ -187,7 +192,7 @@ impl Hooks {
     }
 }
 
-/// The plugin adds a session's own totals to the end of each turn, and sends them as it closes.
+/// Our plugin adds a session's own totals to the end of each turn, and sends them as it closes.
 fn add_cost_total(agent: Option<&str>, hook: &Value, facts: &mut Facts) {
     let charges: Vec<_> = values::items(&hook["totals"]).iter().map(billing::total).collect();
     if !charges.is_empty()
@@ -230,11 +235,11 @@ impl Translator for Hooks {
                 self.end_turn(agent, hook, facts);
             }
             "closing" => add_cost_total(None, hook, facts),
-            "pre_api_request" => self.request(agent, facts),
+            "pre_api_request" => self.revive_if_failed(agent, facts),
             "api_request_error" => self.request_failed(agent, hook, facts),
             "post_api_request" => {
                 self.session(agent).error = Value::Null;
-                self.count(agent, hook, facts);
+                self.add_usage(agent, hook, facts);
                 facts.reply(agent, &hook["text"]);
             }
             "pre_tool_call" => self.begin_call(agent, hook, facts),

@@ -7,7 +7,7 @@ use genai_prices::{PriceCalculation, PriceRequest, Usage, UsageKey};
 
 use super::{Rates, names};
 
-/// Serves some models that have no provider of their own in the set.
+/// Serves some models that have no provider of their own in the crate.
 const RESELLER: &str = "github-copilot";
 /// How many tokens of a kind a made-up request has.
 const SAMPLE: f64 = 1000.0;
@@ -16,6 +16,7 @@ const DAY_SECS: u64 = 86_400;
 pub struct Query<'a> {
     pub model: &'a str,
     pub tier: Option<&'a str>,
+    /// The prompt has more tokens than this. Some models charge more for a long prompt.
     pub prompt_over: u64,
     /// Since the Unix epoch.
     pub day: i64,
@@ -27,6 +28,7 @@ pub fn rates(query: &Query) -> Option<Rates> {
         model: query.model,
         provider: None,
         tier: None,
+        // Over the threshold, and large enough to contain a sample of cached tokens.
         prompt: query.prompt_over as f64 + 2.0 * SAMPLE,
         at: SystemTime::UNIX_EPOCH + Duration::from_secs(midnight + DAY_SECS / 2),
     };
@@ -35,7 +37,7 @@ pub fn rates(query: &Query) -> Option<Rates> {
 
     let probe = Probe { tier: query.tier, ..standard };
     let base = probe.total(&[])?;
-    // The set gives the standard price for a tier that it does not know.
+    // The crate gives the standard price for a tier that it does not know.
     if query.tier.is_some() && Some(base) == standard.total(&[]) {
         return None;
     }
@@ -50,7 +52,7 @@ pub fn rates(query: &Query) -> Option<Rates> {
     .map(|difference| Some(round(input + difference?)));
     let output = round(probe.rate_added_by(&[UsageKey::OUTPUT_TOKENS], base)?);
     let rates = Rates { input: round(input), output, cache_read, cache_write, cache_write_1h };
-    // A model that the set lists without a price is not free.
+    // A model that the crate lists without a price is not free.
     (rates.input > 0.0).then_some(rates)
 }
 
@@ -91,14 +93,15 @@ impl Probe<'_> {
         Some((self.total(sampled)? - base) * 1e6 / SAMPLE)
     }
 
-    /// The set also matches a name by its start or by a part, which would be a guess.
+    /// The crate also matches a name by its start or by a part, which would be a guess.
     fn names_model_exactly(&self) -> bool {
         let Some(found) = self.price(&[]) else { return false };
         let plain = names::plain(&found.model_id);
         if ["", "-0", "-latest"].iter().any(|end| plain.strip_suffix(end) == Some(self.model)) {
             return true;
         }
-        // The name may be an alias. The match is loose only if a longer name finds the same model.
+        // The names differ, so ours is an alias or was matched by a part. An alias stops matching
+        // when text is added to it, and a match by a part does not.
         let longer = Probe { model: &format!("{}-other", self.model), ..*self };
         longer.price(&[]).is_none_or(|other| other.model_id != found.model_id)
     }

@@ -20,6 +20,7 @@ thread_local! {
     static PLUGIN: RefCell<Plugin> = RefCell::default();
 }
 
+/// Reads the call's argument, a protobuf message that Zellij writes to stdin as one line.
 fn argument<T: Message + Default>() -> Option<T> {
     let mut line = Vec::new();
     std::io::stdin().lock().read_until(b'\n', &mut line).ok()?;

@@ -55,12 +55,14 @@ impl Reply {
 /// Where a request stands in the script.
 #[derive(Default)]
 pub struct Place {
-    /// Empty for a side request.
+    /// Empty for a request that the harness makes for itself, such as for a title.
     pub conversation: String,
     /// How many replies the conversation has had.
     pub turn: usize,
 }
 
+/// The last `[[name]]` in the prompts names the conversation. Its turns count from the prompt
+/// that changed to that name.
 pub fn place(wire: &Wire, request: &Value) -> Place {
     let mut messages = (wire.messages)(request);
     if super::side::is_side(request, &messages) {

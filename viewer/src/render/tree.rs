@@ -83,8 +83,9 @@ impl Layout {
         let mut last_heading = None;
         let mut main_checkout = None;
         let connectors = tree::connectors(agents, self.marks.joints);
-        for (agent, (joint, below)) in agents.iter().zip(connectors) {
+        for (agent, (before_name, before_activity)) in agents.iter().zip(connectors) {
             let checkout = agent.checkout.as_ref().map(|checkout| checkout.line(self.marks.dot));
+            // The heading names the main agent's checkout, or the first row's if that is a child.
             if agent.depth == 0 || last_heading.is_none() {
                 main_checkout.clone_from(&checkout);
             }
@@ -94,7 +95,7 @@ impl Layout {
                 last_heading = Some(heading);
             }
 
-            rows.push(TreeRow::about(agent, self.first_row(agent, joint)));
+            rows.push(TreeRow::about(agent, self.first_row(agent, before_name)));
             let mut activity = self.activity(agent);
             if activity.is_none()
                 && checkout != main_checkout
@@ -103,7 +104,7 @@ impl Layout {
                 activity = Some(Activity::untimed(piece(format!("in {checkout}"), FAINT)));
             }
             if let Some(activity) = activity {
-                let margin = piece(format!("{:ID_COLUMNS$}{below}", ""), FAINT);
+                let margin = piece(format!("{:ID_COLUMNS$}{before_activity}", ""), FAINT);
                 rows.push(TreeRow::about(agent, self.activity_row(&[margin], activity)));
             }
         }
@@ -139,7 +140,7 @@ impl Layout {
         self.with_figures(&[piece(place, ACCENT.bold())], heads)
     }
 
-    fn first_row(&self, agent: &Agent, joint: String) -> Row {
+    fn first_row(&self, agent: &Agent, before_name: String) -> Row {
         let status = if agent.offline {
             piece("! offline", ATTENTION)
         } else if let Some(quiet) = agent.silence(self.now, self.silent_after) {
@@ -156,7 +157,7 @@ impl Layout {
             tokens: tokens.as_deref().unwrap_or("-"),
         };
         let name = piece(agent.label(), if agent.is_live() { STRONG } else { PLAIN });
-        self.with_figures(&[self.id(agent), piece(joint, FAINT), name], figures)
+        self.with_figures(&[self.id(agent), piece(before_name, FAINT), name], figures)
     }
 
     fn activity(&self, agent: &Agent) -> Option<Activity> {

@@ -23,7 +23,7 @@ const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
 /// A link that lasted this long was not a failed attempt.
 const STEADY_AFTER: Duration = Duration::from_secs(5);
-/// A node that never catches up is not waited for beyond this.
+/// This long after connecting, a node counts as online even if it has more events to send.
 const CATCH_UP_WITHIN: Duration = Duration::from_secs(1);
 /// The rest after a batch, which holds a node to 2,000 events and 4 MB a second.
 const REST_PER_EVENT: Duration = Duration::from_micros(500);
@@ -42,7 +42,7 @@ impl Link {
             let began = Instant::now();
             let outcome = self.connect_and_pull();
             if self.shared.is_stopped() {
-                self.store.let_go();
+                self.store.record_stop();
                 return;
             }
 
@@ -94,7 +94,8 @@ impl Link {
         }
     }
 
-    /// Gives a receipt to each posted order that the node has taken or refused.
+    /// Gives a receipt to each posted order that the node has taken or refused. The node names a
+    /// taken order by its time. A refusal names no order, so it ends all the other posted ones.
     fn settle_orders(&self, batch: &Batch, posted: &[Envelope]) {
         let system = self.store.system;
         if !posted.is_empty() {
@@ -124,6 +125,7 @@ impl Link {
             }
             *posted = pending.envelopes;
             if pending.views != views {
+                // End the open pull, so that the next one can name the new views.
                 connection.ask(&Ask::Hurry)?;
             }
             if let Some(line) = connection.next(deadline)? {

@@ -147,7 +147,8 @@ impl Store {
         let _ = self.save();
     }
 
-    pub fn let_go(mut self) {
+    /// Records that the link is offline, and that no process runs it any more.
+    pub fn record_stop(mut self) {
         self.state.holder = None;
         self.went_down(None);
     }
