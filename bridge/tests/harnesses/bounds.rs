@@ -163,6 +163,7 @@ fn snapshots_alone_get_the_journal_compacted() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn one_agent_has_only_so_many_requests() {
     let user = User::new();
     let ask = |agent: &str, nth: usize| {

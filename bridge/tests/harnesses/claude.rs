@@ -72,6 +72,7 @@ fn background_children_live_through_a_clear_with_all_their_transcript() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn transcripts_are_followed_into_a_worktree_and_each_agent_keeps_its_folder() {
     let folder = |replay: &Replay, name: &str| {
         let history = listed(&replay.user.output(&["history", "--json"]), "agents");

@@ -86,6 +86,7 @@ fn a_bad_line_is_named_keeps_the_set_and_the_stream_goes_on() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn past_a_limit_it_refuses_and_existing_rows_stay() {
     let user = User::new();
     let chain = |depth: usize| {

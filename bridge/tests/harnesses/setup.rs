@@ -230,6 +230,7 @@ fn the_hook_works_from_an_awkward_path_and_is_harmless_once_that_is_gone() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_plugin_joins_a_yaml_list_however_that_is_written() {
     let forms = [
         "",

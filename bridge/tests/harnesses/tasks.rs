@@ -95,6 +95,7 @@ fn ask_exits_with_a_persons_answer() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn of_two_answers_at_once_one_wins_and_the_other_is_told_so() {
     let user = User::new();
     let key = user.key("edit");

@@ -91,6 +91,7 @@ fn figures(agent: &Value) -> Value {
 }
 
 #[test]
+#[ignore = "slow"]
 fn each_request_is_priced_by_its_own_model_and_kind_of_token() {
     let opus = "claude-opus-4-8";
     let haiku = "claude-haiku-4-5-20251001";

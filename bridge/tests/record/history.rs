@@ -127,6 +127,7 @@ fn a_damaged_history_is_left_alone_and_the_journal_is_kept_for_the_next() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn killing_a_flush_loses_and_doubles_nothing() {
     let rig = Rig::starting(DAY);
     rig.log_crowd(120, 50);

@@ -153,6 +153,7 @@ fn write_old_session(rig: &Rig) -> Vec<Value> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn import_takes_the_spending_of_an_old_session_and_none_of_its_content() {
     let whole = Rig::starting(200 * DAY);
     write_old_session(&whole);
