@@ -8,7 +8,7 @@ use testkit::harness::{Harness, Task, settings};
 use testkit::model::Progress;
 use testkit::output::{listed, succeeded};
 use testkit::zellij::{PROMPT, Session};
-use testkit::{Model, Sandbox, Script, bridge, wait};
+use testkit::{Model, Sandbox, Script, bridge, process, wait};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_zellij-subagents");
 pub const ERROR: &str = "The mock model refuses";
@@ -111,11 +111,16 @@ impl<'a> Run<'a> {
         self.session.terminals().iter().filter_map(|pane| pane["id"].as_u64()).max()
     }
 
+    /// Waits for the process's end. On a busy machine the shell's prompt does not always show.
     pub fn quit(&self) {
+        let mut programs = Vec::new();
+        for shell in self.session.processes("/bin/bash") {
+            programs.extend(process::children(shell).into_iter().map(|(pid, _)| pid));
+        }
         let client = &self.session.client;
         self.harness.quit(client);
         client.wait_until("the harness to quit", || {
-            client.panes().lines().any(|line| self.harness.has_quit(line))
+            programs.iter().any(|pid| !process::is_alive(*pid))
         });
     }
 

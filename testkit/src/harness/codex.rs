@@ -129,9 +129,4 @@ trust_level = "trusted"
     fn quit(&self, screen: &Pty) {
         screen.submit("/quit");
     }
-
-    /// On a busy machine the shell's prompt does not always follow this line.
-    fn has_quit(&self, line: &str) -> bool {
-        line.starts_with("Token usage: ")
-    }
 }

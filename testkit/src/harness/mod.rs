@@ -110,10 +110,6 @@ pub trait Harness {
         false
     }
     fn quit(&self, screen: &Pty);
-    /// Whether this line of the pane shows that the harness has let go of its conversation.
-    fn has_quit(&self, line: &str) -> bool {
-        line == crate::zellij::PROMPT
-    }
 }
 
 /// The path of a harness's `captures` or `scenarios`. A version moves to the end of the path:
