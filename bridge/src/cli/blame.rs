@@ -1,8 +1,8 @@
 //! `blame`: which agent wrote each line of a file.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::{fs, iter};
@@ -40,7 +40,7 @@ struct Line<'a> {
     author: Option<Author>,
 }
 
-type Names = BTreeMap<AgentId, String>;
+type Names = HashMap<AgentId, String>;
 
 impl Blame {
     pub fn run(self, system: System) -> Result<()> {

@@ -1,6 +1,6 @@
 //! The one path of a person's order, from the sidebar, the viewer or a command.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{HashMap, HashSet};
 use std::iter;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -179,8 +179,8 @@ fn cancel<'a>(
         }
     }
 
-    let stopped: BTreeSet<_> = reached.iter().map(|agent| agent.id).collect();
-    let by_id: BTreeMap<_, _> = agents.iter().map(|agent| (agent.id, agent)).collect();
+    let stopped: HashSet<_> = reached.iter().map(|agent| agent.id).collect();
+    let by_id: HashMap<_, _> = agents.iter().map(|agent| (agent.id, agent)).collect();
     let mut waits = false;
     // From the top down: a parent would take another step once its child had gone.
     for &agent in &reached {
@@ -211,7 +211,7 @@ fn cancel<'a>(
 
 fn parent_above_groups<'a>(
     child: &Agent,
-    by_id: &BTreeMap<AgentId, &'a Agent>,
+    by_id: &HashMap<AgentId, &'a Agent>,
 ) -> Option<&'a Agent> {
     let mut parent = *by_id.get(&child.parent?)?;
     while parent.is_group {

@@ -4,7 +4,7 @@ mod observe;
 pub mod warnings;
 mod watcher;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem;
 use std::path::PathBuf;
 
@@ -55,7 +55,7 @@ impl Change<'_> {
 pub enum Before<'a> {
     /// As it is now, except that the child at this index has made progress.
     Progress(usize),
-    Agents(BTreeMap<AgentId, &'a Agent>),
+    Agents(HashMap<AgentId, &'a Agent>),
 }
 
 /// The groups whose agents must be worked out again.
@@ -254,7 +254,7 @@ impl Monitor {
     fn rebuild(&mut self, group: GroupId, on_change: &mut impl FnMut(Change)) {
         let agents = self.live.registry.group(group);
         let old_agents = self.groups.remove(&group).unwrap_or_default();
-        let before: BTreeMap<_, _> = old_agents.iter().map(|agent| (agent.id, agent)).collect();
+        let before: HashMap<_, _> = old_agents.iter().map(|agent| (agent.id, agent)).collect();
 
         let session = self.session;
         let ours = agents.iter().filter(|agent| !is_in_other_session(agent, session));

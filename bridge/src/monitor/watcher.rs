@@ -1,6 +1,6 @@
 //! Sleeps until the journal, a transcript or a branch changes, or a process ends.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -28,7 +28,7 @@ pub struct AgentWatcher {
     /// that thousands of those cannot take their watches or hold up their events.
     urgent_files: FileWatcher,
     agent_files: FileWatcher,
-    followed: BTreeMap<GroupId, AgentsByFile>,
+    followed: HashMap<GroupId, AgentsByFile>,
     processes: BTreeSet<Process>,
     news: Arc<News>,
 }
@@ -74,7 +74,7 @@ impl AgentWatcher {
             journal,
             urgent_files,
             agent_files,
-            followed: BTreeMap::new(),
+            followed: HashMap::new(),
             processes: BTreeSet::new(),
             news,
         }

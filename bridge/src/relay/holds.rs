@@ -1,6 +1,6 @@
 //! The hooks that keep a pane's own dialog back while nobody looks at that pane.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
@@ -17,7 +17,7 @@ pub struct Holds {
     /// The latest report of each sidebar.
     sidebars: BTreeMap<SidebarId, FocusReport>,
     /// By the number of the hook's connection.
-    held: BTreeMap<u64, HeldHook>,
+    held: HashMap<u64, HeldHook>,
     unwatched_since: Option<Instant>,
 }
 

@@ -1,6 +1,6 @@
 //! The children that have passed one of the user's limits in `[stop]`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use subagents_core::event::Action;
@@ -26,11 +26,11 @@ pub struct Limits {
     due: BTreeMap<AgentId, Due>,
     /// By child, the start of the run in which it passed a limit, even if it could not be
     /// cancelled.
-    passed_in_run: BTreeMap<AgentId, Option<Time>>,
+    passed_in_run: HashMap<AgentId, Option<Time>>,
     /// What the clocks last said.
     clocks: Option<Clocks>,
     /// By child, the time that looks like work in its events, but in which the machine slept.
-    slept: BTreeMap<AgentId, Duration>,
+    slept: HashMap<AgentId, Duration>,
 }
 
 /// When a child passes a limit, unless it stops working first.

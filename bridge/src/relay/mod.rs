@@ -18,7 +18,7 @@ mod upgrade;
 mod views;
 mod visits;
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
@@ -83,7 +83,7 @@ struct Relay {
     terminals: Terminals,
     restart: Restart,
     /// When each harness last told of its rate limits.
-    rate_limits_at: BTreeMap<String, Time>,
+    rate_limits_at: HashMap<String, Time>,
     /// When to record that people have seen the panes that they are looking at.
     visit_due: Option<Instant>,
     /// The pane that a person is on their way to.
@@ -270,7 +270,7 @@ fn has_moved(old: Option<&Agent>, new: &Agent) -> bool {
 }
 
 /// Shares the agent's rate limits, if they are the latest that its harness has reported.
-fn note_rate_limits(agent: &Agent, latest: &mut BTreeMap<String, Time>, shared: &mut Shared) {
+fn note_rate_limits(agent: &Agent, latest: &mut HashMap<String, Time>, shared: &mut Shared) {
     let harness = &agent.origin.harness;
     if let Some(at) = agent.rate_limits_at
         && latest.get(harness).is_none_or(|known| at > *known)

@@ -1,6 +1,6 @@
 //! What the sidebars have been sent, and what they have not been sent yet.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use subagents_core::AgentId;
 use subagents_core::registry::GroupId;
@@ -17,11 +17,11 @@ pub struct Outbox {
     seq: u64,
     sent: BTreeMap<AgentId, Row>,
     sent_shared: Shared,
-    members: BTreeMap<GroupId, Vec<AgentId>>,
+    members: HashMap<GroupId, Vec<AgentId>>,
     /// None for a row that is gone.
     unsent: BTreeMap<AgentId, Option<Row>>,
     /// Rows that show only progress and are on nobody's screen, by their main agent.
-    deferred: BTreeMap<AgentId, BTreeMap<AgentId, Row>>,
+    deferred: HashMap<AgentId, BTreeMap<AgentId, Row>>,
     /// What each visible sidebar shows.
     sights: BTreeMap<SidebarId, Sight>,
     /// Send a line even if nothing changed, so that a sidebar notices what it has missed.
@@ -36,7 +36,7 @@ impl Outbox {
     /// Takes a group's rows as they are now, each main agent ahead of its descendants.
     pub fn set(&mut self, group: GroupId, rows: Vec<Row>) {
         let ids: Vec<_> = rows.iter().map(|row| row.id).collect();
-        let remaining: BTreeSet<_> = ids.iter().collect();
+        let remaining: HashSet<_> = ids.iter().collect();
         for id in self.members.remove(&group).unwrap_or_default() {
             self.deferred.remove(&id);
             if remaining.contains(&id) {

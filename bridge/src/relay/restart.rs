@@ -1,7 +1,7 @@
 //! After a restart, offers each pane the agent that it had. A resurrected pane has a new id, so
 //! it is recognised by its position and its folder.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use subagents_core::wire::{Resumable, Terminal};
@@ -15,7 +15,7 @@ use crate::store::panes::{self, Pane, Session};
 #[derive(Default)]
 pub struct Restart {
     /// The earlier run's agents whose panes have not turned up, by `Terminal::position`.
-    unplaced: BTreeMap<(usize, usize), Agent>,
+    unplaced: HashMap<(usize, usize), Agent>,
     /// What `panes.json` has for this session.
     saved: Vec<Pane>,
 }

@@ -1,6 +1,6 @@
 //! Agents as the sidebar's rows.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use subagents_core::registry::GroupId;
 use subagents_core::tree::{Agent, Collision, Steering, Tool};
@@ -24,7 +24,7 @@ pub struct Rows {
     pub prices: Option<Prices>,
     pub outbox: Outbox,
     /// The groups in which a harness shows a child on its own screen.
-    pub navigating: BTreeSet<GroupId>,
+    pub navigating: HashSet<GroupId>,
     pub collisions: BTreeMap<AgentId, Vec<Collision>>,
     /// The panes that people are looking at, where nothing is unseen.
     pub looked_at: BTreeSet<u32>,
@@ -80,7 +80,7 @@ impl Rows {
         let reopenable = latest_ended_children(agents);
         // By agent, the row under which its children stand. A child that outlives its parent moves
         // up to the nearest row that stays.
-        let mut children_stand_under: BTreeMap<AgentId, AgentId> = BTreeMap::new();
+        let mut children_stand_under: HashMap<AgentId, AgentId> = HashMap::new();
         let mut rows = Vec::new();
         let mut main_index = 0;
         for (index, agent) in agents.iter().enumerate() {
@@ -162,7 +162,7 @@ impl Rows {
     }
 }
 
-fn latest_ended_children(agents: &[Agent]) -> BTreeSet<AgentId> {
+fn latest_ended_children(agents: &[Agent]) -> HashSet<AgentId> {
     let mut ended: Vec<_> = agents
         .iter()
         .filter(|agent| !agent.is_top_level() && !agent.is_live())

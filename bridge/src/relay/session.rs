@@ -1,6 +1,6 @@
 //! The relay's life: it takes its session's lock, says which session that is, and tidies up.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::os::unix::net::UnixListener;
 use std::sync::mpsc::{self, Sender};
@@ -85,7 +85,7 @@ impl Relay {
                 config,
                 prices: store::prices(system).ok(),
                 outbox: Outbox::new(random::text()?),
-                navigating: BTreeSet::new(),
+                navigating: HashSet::new(),
                 collisions: BTreeMap::new(),
                 looked_at: BTreeSet::new(),
             },
@@ -97,7 +97,7 @@ impl Relay {
             compactor: Compactor::default(),
             terminals: Terminals::new(signals.clone()),
             restart: Restart::default(),
-            rate_limits_at: BTreeMap::new(),
+            rate_limits_at: HashMap::new(),
             visit_due: None,
             expected_visit: None,
             problem,

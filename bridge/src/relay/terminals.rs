@@ -1,6 +1,6 @@
 //! The session's terminals: where each stands, and which checkout its own process is in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
 
@@ -31,7 +31,7 @@ impl Terminals {
 
     /// Each pane's checkout as a line of text. From here on, a change of branch is signalled.
     pub fn checkouts(&mut self, separator: &str) -> BTreeMap<u32, String> {
-        let mut by_folder = BTreeMap::new();
+        let mut by_folder = HashMap::new();
         let mut lines = BTreeMap::new();
         for terminal in self.all.values() {
             let Some(cwd) = &terminal.cwd else { continue };

@@ -37,10 +37,10 @@ impl Versioned {
     }
 
     fn parse<T: DeserializeOwned + Default>(&self, system: System) -> Result<T> {
-        let Some(json) = files::if_present(fs::read(self.path(system)))? else {
+        let Some(json) = files::if_present(fs::read_to_string(self.path(system)))? else {
             return Ok(T::default());
         };
-        let file: Contents<T> = serde_json::from_slice(&json)?;
+        let file: Contents<T> = serde_json::from_str(&json)?;
         ensure!(file.v <= self.version, "it was written by a newer zellij-subagents");
         Ok(file.contents)
     }

@@ -82,7 +82,7 @@ pub fn write_json_line(mut to: impl Write, message: &impl serde::Serialize) -> i
 
 /// None if the file is missing or cannot be understood.
 pub fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
+    serde_json::from_str(&fs::read_to_string(path).ok()?).ok()
 }
 
 pub fn write_json(path: &Path, value: &impl serde::Serialize) -> io::Result<()> {

@@ -1,6 +1,6 @@
 //! `claude -p --output-format stream-json`, for `run`.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -14,9 +14,9 @@ use crate::values::{self, items, label, str_of};
 #[derive(Default)]
 pub struct Stream {
     /// Children by the call that started them.
-    children: BTreeMap<String, String>,
+    children: HashMap<String, String>,
     /// By the call's id.
-    calls: BTreeMap<String, OpenCall>,
+    calls: HashMap<String, OpenCall>,
     /// Each turn has a result of its own, and a background child's report begins another.
     tokens: Tokens,
     cwd: Value,

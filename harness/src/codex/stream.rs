@@ -1,6 +1,6 @@
 //! `codex exec --json`, for `run`. It names the agent's own children; their rollouts tell the rest.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
@@ -12,7 +12,7 @@ use crate::values::{self, items, label, str_of};
 
 #[derive(Default)]
 pub struct Stream {
-    started: BTreeSet<String>,
+    started: HashSet<String>,
     tokens: Tokens,
     home: PathBuf,
     thread: String,

@@ -1,6 +1,6 @@
 //! The snapshots that our pi and OpenCode extensions send (`bridge.ts`), as facts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -24,12 +24,12 @@ pub struct Snapshots {
     claims: Claims,
     last: Value,
     /// What each row has used since it was first seen.
-    charges: BTreeMap<Option<String>, Vec<Charge>>,
+    charges: HashMap<Option<String>, Vec<Charge>>,
 }
 
 impl Snapshots {
     pub fn boxed(view: View, claims: Claims) -> Box<dyn Translator> {
-        Box::new(Self { view, claims, last: Value::Null, charges: BTreeMap::new() })
+        Box::new(Self { view, claims, last: Value::Null, charges: HashMap::new() })
     }
 
     fn about(&self, row: &Value, is_child: bool) -> About {

@@ -1,6 +1,6 @@
 //! `gemini --output-format stream-json`, for `run`. A child is a call, and no more is told of it.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use serde_json::Value;
 use subagents_core::event::{About, Ending, Fact};
@@ -14,7 +14,7 @@ pub struct Stream {
     /// The pieces of the reply that is being written.
     text: String,
     /// By the call's id.
-    calls: BTreeMap<String, OpenCall>,
+    calls: HashMap<String, OpenCall>,
 }
 
 impl Translator for Stream {

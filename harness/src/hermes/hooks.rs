@@ -1,6 +1,6 @@
 //! The hooks of one conversation. Each names a session, and children have their own.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use serde_json::Value;
 use subagents_core::event::{
@@ -20,9 +20,9 @@ const DIALOG: &str = "dialog";
 #[derive(Default)]
 pub struct Hooks {
     /// By the session's id. The main agent is under the empty id.
-    agents: BTreeMap<String, Session>,
+    agents: HashMap<String, Session>,
     /// The agent of each open call, by the call's id, since approval hooks name no session.
-    callers: BTreeMap<String, Option<String>>,
+    callers: HashMap<String, Option<String>>,
     /// Whether an approval is open. Our plugin reports its dialog too, which must not become a
     /// second question.
     approving: bool,

@@ -2,7 +2,7 @@
 //! that has their parent's name. So are our copies of those that `@tintinweb/pi-subagents` keeps in
 //! memory; its others are beside their parent.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -24,8 +24,8 @@ const DEEPEST: usize = 24;
 
 /// The main sessions among these, each with the files of all the agents below it.
 pub fn families(files: Vec<PathBuf>) -> BTreeMap<PathBuf, Vec<PathBuf>> {
-    let by_name: BTreeMap<_, _> = files.iter().map(|file| (file.file_name(), file)).collect();
-    let mut parents = BTreeMap::new();
+    let by_name: HashMap<_, _> = files.iter().map(|file| (file.file_name(), file)).collect();
+    let mut parents = HashMap::new();
     for file in &files {
         if let Some(named) = parent_beside(file)
             && let Some(&parent) = by_name.get(&named.file_name())
@@ -154,8 +154,8 @@ struct Child {
 }
 
 pub fn read(files: &[PathBuf], mut endings: Endings, past: &mut Past) -> Result<()> {
-    let mut child_by_run = BTreeMap::new();
-    let mut last_error_by_child = BTreeMap::new();
+    let mut child_by_run = HashMap::new();
+    let mut last_error_by_child = HashMap::new();
     let mut child_by_folder = BTreeMap::new();
     for (place, file) in files.iter().enumerate() {
         let mut child = Child::default();

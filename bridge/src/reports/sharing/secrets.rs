@@ -1,7 +1,7 @@
 //! All that must be masked in one export or page: what looks like a secret, and what the history
 //! shows to be a secret.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
@@ -30,7 +30,7 @@ impl Secrets {
     pub fn gather(history: &History, home: &Path, agents: &[AgentId]) -> Result<Self> {
         let mut secrets = Self::default();
         let mut values = Values::default();
-        let mut learned_from = BTreeSet::new();
+        let mut learned_from = HashSet::new();
         for id in agents {
             if learned_from.contains(id) {
                 continue;

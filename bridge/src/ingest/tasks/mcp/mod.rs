@@ -2,7 +2,7 @@
 
 mod tools;
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::io::{self, BufRead, Write};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -29,7 +29,7 @@ const UNSUPPORTED_VERSION: i32 = -32022;
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 
 /// The open questions, by the id of the request that waits for each.
-type Questions = Arc<Mutex<BTreeMap<String, Arc<OpenQuestion>>>>;
+type Questions = Arc<Mutex<HashMap<String, Arc<OpenQuestion>>>>;
 
 pub fn serve(system: System, mut input: impl BufRead) -> Result<()> {
     let questions = Questions::default();
