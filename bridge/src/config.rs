@@ -314,7 +314,7 @@ impl Config {
                 Width::Percent(share) => Some(share),
                 Width::Columns(_) => None,
             },
-            utc_offset_secs: jiff::Zoned::now().offset().seconds(),
+            utc_offset_secs: jiff::ZonedDateTime::now().offset().seconds(),
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::store::{History, integer};
 const CHUNK_BYTES: usize = 2048;
 
 pub fn sha256(text: &[u8]) -> String {
-    format!("{:x}", Sha256::digest(text))
+    faster_hex::hex_string(&Sha256::digest(text))
 }
 
 impl History {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use jiff::civil::DateTime;
-use jiff::{Span, Timestamp, Zoned};
+use jiff::{Span, Timestamp, ZonedDateTime};
 use subagents_core::Time;
 use subagents_core::tree::State;
 use subagents_history::Filter;
@@ -79,12 +79,12 @@ fn parse_state(word: &str) -> Result<State, &'static str> {
 }
 
 pub fn parse_time(text: &str) -> Result<Time, &'static str> {
-    parse_time_at(text, &Zoned::now())
+    parse_time_at(text, &ZonedDateTime::now())
         .map(|stamp| Time(stamp.as_microsecond()))
         .ok_or("write a time as 30m, 2h, 3d, 1w, today, yesterday, 2026-01-05 or 2026-01-05T10:00")
 }
 
-fn parse_time_at(text: &str, now: &Zoned) -> Option<Timestamp> {
+fn parse_time_at(text: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     let text = text.trim().to_lowercase();
     if text == "today" {
         return Some(now.start_of_day().ok()?.timestamp());
@@ -108,7 +108,7 @@ mod tests {
 
     #[test]
     fn times_are_read_as_people_write_them_in_their_own_zone() {
-        let now: Zoned = "2026-01-05T10:00+02:00[+02:00]".parse().unwrap();
+        let now: ZonedDateTime = "2026-01-05T10:00+02:00[+02:00]".parse().unwrap();
         let read = |text| parse_time_at(text, &now).map(|stamp| stamp.to_string());
         for (text, meant) in [
             ("30m", "2026-01-05T07:30:00Z"),

@@ -3,7 +3,7 @@
 use std::io;
 
 use anyhow::{Result, anyhow, ensure};
-use jiff::{ToSpan, Zoned};
+use jiff::{ToSpan, ZonedDateTime};
 use subagents_core::Time;
 use subagents_core::text::plural;
 
@@ -58,7 +58,8 @@ impl Usage {
         let mut filter = self.choice.filter(self.text);
         let has_default_span = filter.since.is_none();
         if has_default_span {
-            let first_day = Zoned::now().checked_sub((DEFAULT_DAYS - 1).days())?.start_of_day()?;
+            let first_day =
+                ZonedDateTime::now().checked_sub((DEFAULT_DAYS - 1).days())?.start_of_day()?;
             filter.since = Some(Time(first_day.timestamp().as_microsecond()));
         }
 

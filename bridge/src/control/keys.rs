@@ -84,5 +84,5 @@ fn passes(system: System) -> PathBuf {
 }
 
 fn hash(secret: &str) -> String {
-    random::hex(&Sha256::digest(secret))
+    faster_hex::hex_string(&Sha256::digest(secret))
 }
