@@ -133,6 +133,7 @@ fn killing_a_flush_loses_and_doubles_nothing() {
     rig.log_crowd(120, 50);
     let log = rig.sandbox.state().join("history.db-wal");
     // First while the tables are being made, then with a batch written and the next under way.
+    let mut kills = 0;
     for written in [1, 200_000] {
         let mut flush = rig.command("compact").stderr(Stdio::null()).spawn().unwrap();
         wait::that("the flush is under way", || {
@@ -140,8 +141,9 @@ fn killing_a_flush_loses_and_doubles_nothing() {
                 || flush.try_wait().unwrap().is_some()
         });
         flush.kill().unwrap();
-        flush.wait().unwrap();
+        kills += usize::from(!flush.wait().unwrap().success());
     }
+    assert!(kills > 0, "both flushes ended before they were killed");
     let racing: Vec<_> =
         (0..2).map(|_| rig.command("compact").stderr(Stdio::null()).spawn().unwrap()).collect();
     assert!(racing.into_iter().all(|mut flush| flush.wait().unwrap().success()));
