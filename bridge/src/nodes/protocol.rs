@@ -60,15 +60,22 @@ pub struct Batch {
     pub pieces: Vec<Piece>,
     /// The stamps of the orders that have been handed on.
     pub taken: Vec<Time>,
-    /// Why an order was refused.
-    pub refusal: Option<String>,
+    pub refused: Vec<Refusal>,
 }
 
 impl Batch {
     pub fn has_news(&self) -> bool {
         let is_empty = self.events.is_empty() && self.pieces.is_empty() && self.taken.is_empty();
-        !is_empty || self.has_more || self.refusal.is_some()
+        !is_empty || self.has_more || !self.refused.is_empty()
     }
+}
+
+/// An order that the node did not hand on.
+#[derive(Serialize, Deserialize)]
+pub struct Refusal {
+    /// The order's stamp.
+    pub at: Time,
+    pub why: String,
 }
 
 /// An event, with what the journal does not hold of it.

@@ -1,10 +1,14 @@
 //! Dropped links, compactions, wrong clocks and prompts.
 
+use std::time::Duration;
+
 use serde_json::json;
 use testkit::{Pty, Sandbox, process, wait};
+use zellij_subagents::control::mailbox::{self, Envelope, Receipt};
 use zellij_subagents::store::journal::{Cursor, Journal};
+use zellij_subagents::system::{Paths, System};
 
-use crate::rig::{Machine, Remote, enrol_teller, now};
+use crate::rig::{Machine, Remote, enrol_teller, now, scripted};
 
 fn call(far: &Remote, id: &str) {
     let call = json!({
@@ -107,4 +111,31 @@ fn a_prefix_has_no_terminal_to_ask_for_a_password_on() {
     let terminal = Pty::spawn(&host.bridge("node shell far"), 200, 10);
     terminal.wait_for("a password is required");
     host.wait_listed("a password is required");
+}
+
+#[test]
+fn a_refused_order_does_not_end_another() {
+    let host = Sandbox::new();
+    let at = now();
+    let to = json!({"node": "far", "harness": "claude", "root": "r"});
+    let refusal = json!({"now": at, "refused": [{"at": at, "why": "the disk is full"}]});
+    let refusal = host.write("refusal", format!("{refusal}\n"));
+    let script = format!(
+        "read pull && read order && read order && cat {} && cat >/dev/null",
+        refusal.display()
+    );
+    host.run(&format!("node add far -- {}", scripted(&host, "far", 1, &script))).unwrap();
+
+    let system = System::at(Paths { state: host.state(), ..Paths::default() });
+    let steer = |at: i64| -> Envelope {
+        let order = json!({"v": 1, "at": at, "to": to, "order": "steer", "text": "Go on"});
+        serde_json::from_value(order).unwrap()
+    };
+    let refused = mailbox::post(system, &steer(at)).unwrap();
+    mailbox::post(system, &steer(at + 1)).unwrap();
+    let _watching = host.keep_watching();
+
+    let receipt = mailbox::await_receipt(&refused, Duration::from_secs(120));
+    assert_eq!(receipt, Receipt::Refused("the disk is full".to_owned()));
+    assert_eq!(mailbox::waiting(system), [steer(at + 1)]);
 }

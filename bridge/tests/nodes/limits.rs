@@ -107,8 +107,9 @@ fn an_agent_on_a_node_cannot_play_its_host() {
     let far = Sandbox::new();
     let resume =
         json!({"resume": {"name": "far", "cursor": {"segment": 0, "offset": 0, "mark": 0}}});
+    let at = now();
     let order = json!({
-        "order": {"v": 1, "at": now(), "to": {"harness": "claude", "root": "r"}, "order": "cancel"},
+        "order": {"v": 1, "at": at, "to": {"harness": "claude", "root": "r"}, "order": "cancel"},
     });
     let mut serve = far.bridge("node serve");
     serve.env("CLAUDECODE", "1").stdin(Stdio::piped()).stdout(Stdio::piped());
@@ -116,6 +117,8 @@ fn an_agent_on_a_node_cannot_play_its_host() {
     let pull = json!({"pull": {"views": []}});
     writeln!(serve.0.stdin.as_ref().unwrap(), "{resume}\n{order}\n{pull}").unwrap();
     let batch = BufReader::new(serve.0.stdout.take().unwrap()).lines().nth(1).unwrap().unwrap();
-    assert!(batch.contains("report access only"), "{batch}");
+    let refusal = &ndjson(&batch)[0]["refused"][0];
+    assert!(refusal["why"].as_str().unwrap().contains("report access only"), "{batch}");
+    assert_eq!(refusal["at"], at);
     assert!(!far.path("state/door/orders").exists());
 }

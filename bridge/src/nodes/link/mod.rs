@@ -94,8 +94,8 @@ impl Link {
         }
     }
 
-    /// Gives a receipt to each posted order that the node has taken or refused. The node names a
-    /// taken order by its time. A refusal names no order, so it ends all the other posted ones.
+    /// Gives a receipt to each posted order that the node has taken or refused. The node names an
+    /// order by its time.
     fn settle_orders(&self, batch: &Batch, posted: &[Envelope]) {
         let system = self.store.system;
         if !posted.is_empty() {
@@ -104,9 +104,11 @@ impl Link {
             };
             mailbox::settle(system, None, is_taken, &Receipt::Delivered);
         }
-        if let Some(why) = &batch.refusal {
-            let receipt = Receipt::Refused(text::label(why));
-            mailbox::settle(system, None, |envelope| posted.contains(envelope), &receipt);
+        for order in posted {
+            if let Some(refusal) = batch.refused.iter().find(|refusal| refusal.at == order.at) {
+                let receipt = Receipt::Refused(text::label(&refusal.why));
+                mailbox::settle(system, None, |envelope| envelope == order, &receipt);
+            }
         }
     }
 

@@ -78,8 +78,8 @@ impl Store {
         // Should we die before the cursor moves, the same events come again with the same stamps.
         self.save()?;
 
-        if let Some(refusal) = &batch.refusal {
-            self.note_error(&anyhow!("it did not take an order: {refusal}"));
+        if let Some(refusal) = batch.refused.last() {
+            self.note_error(&anyhow!("it did not take an order: {}", refusal.why));
         }
         self.filter.begin_batch(now, batch.events.len());
         let mut events = Vec::new();

@@ -14,7 +14,7 @@ use anyhow::{Context, Result, bail};
 use subagents_core::{Agent, AgentId, Time};
 
 use self::backlog::Backlog;
-use super::protocol::{self, Ask, Batch, Hello};
+use super::protocol::{self, Ask, Batch, Hello, Refusal};
 use crate::monitor::{Mode, Monitor};
 use crate::store::HistoryStore;
 use crate::system::{System, files, process};
@@ -83,14 +83,14 @@ fn answer_pulls(
     let mut open_pull: Option<Pull> = None;
     // What became of the host's orders since the last answer.
     let mut taken = Vec::new();
-    let mut refusal = None;
+    let mut refused = Vec::new();
     loop {
         monitor.refresh(|_| {})?;
         if let Some(pull) = &open_pull {
             let mut batch = backlog.next(&monitor)?;
             batch.pieces = transcripts::pieces(system, &pull.views, &mut monitor);
             batch.taken = std::mem::take(&mut taken);
-            batch.refusal = refusal.take();
+            batch.refused = std::mem::take(&mut refused);
             if batch.has_news() || pull.is_urgent || pull.since.elapsed() >= protocol::KEEP_ALIVE {
                 let held = pull.since.elapsed().as_micros() as u64;
                 send(&Batch { held, now: system.now(), ..batch })?;
@@ -119,8 +119,9 @@ fn answer_pulls(
                     }
                 }
                 Input::Asked(Ask::Order(envelope)) => {
+                    let at = envelope.at;
                     if let Err(why) = orders::deliver(system, envelope, sender.clone()) {
-                        refusal = Some(format!("{why:#}"));
+                        refused.push(Refusal { at, why: format!("{why:#}") });
                     }
                 }
                 Input::Asked(Ask::Resume { .. }) => bail!("the host resumed twice"),
