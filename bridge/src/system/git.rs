@@ -1,24 +1,29 @@
-//! Which git checkout a folder is in, from git's own files.
+//! Which git checkout a folder is in, from git's own files. Starting `git` for each pane would be
+//! too slow, and `gix-discover` adds 24 crates to the build.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use subagents_core::event::Checkout;
 
-const HEAD_BYTES: u64 = 4096;
+/// Enough for a branch's name or a path.
+const LINE_BYTES: u64 = 4096;
+
+struct Repository {
+    git_dir: PathBuf,
+    /// The folder of its working files, or `git_dir` if it is bare.
+    folder: PathBuf,
+}
 
 pub fn checkout(folder: &Path) -> Option<Checkout> {
-    let (found, _) = gix_discover::upwards(folder).ok()?;
-    let (git_dir, work_dir) = found.into_repository_and_work_tree_directories();
-    let git_dir = git_dir.canonicalize().ok()?;
-    let common = gix_discover::path::from_plain_file(&git_dir.join("commondir"));
-    let common = common.and_then(|path| git_dir.join(path.ok()?).canonicalize().ok());
-    let folder = match &common {
-        Some(common) => repository_of(common),
-        None => work_dir.and_then(|path| path.canonicalize().ok()).unwrap_or(git_dir.clone()),
-    };
+    let Repository { git_dir, folder } =
+        folder.canonicalize().ok()?.ancestors().find_map(repository_at)?;
+
     // Only a linked worktree has a common folder apart from its own.
+    let common = read_line(&git_dir.join("commondir"))
+        .and_then(|path| git_dir.join(path).canonicalize().ok());
     let worktree = if common.is_some() { git_dir.file_name() } else { None };
+    let folder = common.map_or(folder, |common| repository_of(&common));
 
     let head = git_dir.join("HEAD");
     Some(Checkout {
@@ -27,6 +32,26 @@ pub fn checkout(folder: &Path) -> Option<Checkout> {
         worktree: worktree.map(|name| name.to_string_lossy().into_owned()),
         head: Some(head.to_string_lossy().into_owned()),
     })
+}
+
+fn repository_at(folder: &Path) -> Option<Repository> {
+    // In a linked worktree or a submodule, `.git` is a file that names the real folder.
+    let dot_git = folder.join(".git");
+    let git_dir = match read_line(&dot_git) {
+        Some(line) => folder.join(line.strip_prefix("gitdir: ")?),
+        None => dot_git,
+    };
+    if is_git_dir(&git_dir) {
+        return Some(Repository { git_dir: git_dir.canonicalize().ok()?, folder: folder.into() });
+    }
+
+    let is_bare = is_git_dir(folder) && !folder.ends_with(".git");
+    is_bare.then(|| Repository { git_dir: folder.into(), folder: folder.into() })
+}
+
+fn is_git_dir(folder: &Path) -> bool {
+    let has_own_store = folder.join("objects").is_dir() && folder.join("refs").is_dir();
+    folder.join("HEAD").is_file() && (has_own_store || folder.join("commondir").is_file())
 }
 
 /// `api/.git` and `api/.bare` are the repository `api`.
@@ -40,9 +65,15 @@ fn repository_of(common: &Path) -> PathBuf {
 }
 
 fn branch(head: &Path) -> Option<String> {
-    let mut text = String::new();
-    subagents_files::open_regular(head).ok()?.take(HEAD_BYTES).read_to_string(&mut text).ok()?;
+    let line = read_line(head)?;
     // A repository that keeps its refs in a table has this placeholder here.
-    let name = text.trim().strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid")?;
+    let name = line.strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid")?;
     Some(name.to_owned())
+}
+
+/// The text of one of git's one-line files. None if it is not a plain file.
+fn read_line(path: &Path) -> Option<String> {
+    let mut text = String::new();
+    subagents_files::open_regular(path).ok()?.take(LINE_BYTES).read_to_string(&mut text).ok()?;
+    Some(text.trim_end().to_owned())
 }

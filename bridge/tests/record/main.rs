@@ -1,6 +1,7 @@
 //! The flight recorder, through the real binary.
 
 mod changes;
+mod checkouts;
 mod claude;
 mod cost;
 mod export;

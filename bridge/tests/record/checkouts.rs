@@ -1,0 +1,58 @@
+//! Finding a folder's checkout, in repositories that git itself made.
+
+use std::fs;
+
+use testkit::Sandbox;
+use zellij_subagents::system::git;
+
+/// The checkout's folder below the sandbox, its branch and its worktree.
+fn checkout_of(sandbox: &Sandbox, folder: &str) -> Option<String> {
+    fs::create_dir_all(sandbox.path(folder)).unwrap();
+    let found = git::checkout(&sandbox.path(folder))?;
+    let root = sandbox.path("").canonicalize().unwrap();
+    let folder = found.folder.strip_prefix(root.to_str().unwrap()).unwrap();
+    let branch = found.branch.as_deref().unwrap_or("-");
+    Some(format!("{folder} {branch} {}", found.worktree.as_deref().unwrap_or("-")))
+}
+
+#[test]
+fn each_kind_of_checkout_is_found_from_any_folder_in_it() {
+    let sandbox = Sandbox::new();
+    sandbox.repository("api", "main");
+    sandbox.repository("api/nested", "inner");
+    sandbox.git("api", "worktree add -b fix ../linked");
+    sandbox.git("api", "worktree add --detach ../detached");
+    sandbox.git("api", "-c protocol.file.allow=always submodule add ./nested module");
+    sandbox.git("web", "clone --bare ../api .bare");
+    sandbox.git("web/.bare", "worktree add -b next ../next");
+    sandbox.git("", "clone --bare api api.git");
+    sandbox.git("apart", "init --initial-branch side --separate-git-dir ../store");
+    std::os::unix::fs::symlink(sandbox.path("api/nested"), sandbox.path("link")).unwrap();
+
+    for (folder, expected) in [
+        ("api/src/deep", "/api main -"),
+        ("api/.git/refs", "/api main -"),
+        ("api/empty/.git", "/api main -"),
+        ("api/nested/src", "/api/nested inner -"),
+        ("link", "/api/nested inner -"),
+        ("api/module", "/api/module inner -"),
+        ("linked/src", "/api fix linked"),
+        ("detached", "/api - detached"),
+        ("web/next", "/web next next"),
+        ("api.git/refs", "/api.git main -"),
+        ("apart", "/apart side -"),
+    ] {
+        assert_eq!(checkout_of(&sandbox, folder).as_deref(), Some(expected), "{folder}");
+    }
+}
+
+#[test]
+fn a_folder_outside_git_has_no_checkout() {
+    let sandbox = Sandbox::new();
+    sandbox.write("moved/.git", "gitdir: /nowhere\n");
+    sandbox.write("notes/HEAD", "ref: refs/heads/main\n");
+    for folder in ["plain", "moved", "notes"] {
+        assert_eq!(checkout_of(&sandbox, folder), None, "{folder}");
+    }
+    assert_eq!(git::checkout(&sandbox.path("missing")), None);
+}
