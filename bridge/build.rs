@@ -7,6 +7,28 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
+/// A crate of the workspace that is built for WASM.
+struct Wasm {
+    folder: &'static str,
+    target: &'static str,
+    release_profile: &'static str,
+    file: &'static str,
+}
+
+const PLUGIN: Wasm = Wasm {
+    folder: "plugin",
+    target: "wasm32-wasip1",
+    release_profile: "wasm",
+    file: "zellij-subagents-plugin.wasm",
+};
+
+const REDUCER: Wasm = Wasm {
+    folder: "replay",
+    target: "wasm32-unknown-unknown",
+    release_profile: "wasm-page",
+    file: "subagents_replay.wasm",
+};
+
 fn main() {
     if let Err(error) = build() {
         println!("cargo::error={error:#}");
@@ -14,13 +36,13 @@ fn main() {
 }
 
 fn build() -> Result<()> {
-    let plugin = build_wasm("plugin", "wasm32-wasip1", "zellij-subagents-plugin.wasm")?;
+    let plugin = build_wasm(PLUGIN)?;
     let mut hash = DefaultHasher::new();
     hash.write(&fs::read(&plugin).with_context(|| plugin.display().to_string())?);
     println!("cargo::rustc-env=SIDEBAR_WASM={}", plugin.display());
     println!("cargo::rustc-env=SIDEBAR_HASH={:08x}", hash.finish() >> 32);
 
-    let reducer = build_wasm("replay", "wasm32-unknown-unknown", "subagents_replay.wasm")?;
+    let reducer = build_wasm(REDUCER)?;
     gather_page(&reducer).context("the replay page did not build")?;
 
     // Relocating this binary at each start would add a third to the time of a hook.
@@ -61,8 +83,8 @@ fn gather_page(reducer: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Builds the workspace's crate in `folder`, and returns the path of its `file`.
-fn build_wasm(folder: &str, target: &str, file: &str) -> Result<PathBuf> {
+/// Returns the path of the built file.
+fn build_wasm(Wasm { folder, target, release_profile, file }: Wasm) -> Result<PathBuf> {
     let here = PathBuf::from(variable("CARGO_MANIFEST_DIR")?);
     let workspace = here.join("..");
     // A packaged crate has no workspace around it, and carries the built file instead.
@@ -75,7 +97,7 @@ fn build_wasm(folder: &str, target: &str, file: &str) -> Result<PathBuf> {
     }
     require_target(target)?;
 
-    let profile = if variable("PROFILE")? == "debug" { "wasm-debug" } else { "wasm" };
+    let profile = if variable("PROFILE")? == "debug" { "wasm-debug" } else { release_profile };
     let target_dir = embedded_target_dir()?;
     let mut cargo = Command::new(variable("CARGO")?);
     cargo.args(["build", "--profile", profile, "--target", target]);
