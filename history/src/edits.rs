@@ -1,6 +1,6 @@
 //! Edits by the file that they changed, and the texts before and after them.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use fastcdc::v2020::FastCDC;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
@@ -129,7 +129,7 @@ fn keep_versions<'a, 'v>(
     versions: impl Iterator<Item = &'v Version>,
     texts: impl IntoIterator<Item = &'a [u8]>,
 ) -> Result<()> {
-    let hashes: BTreeSet<&str> = versions.map(|version| version.sha256.as_str()).collect();
+    let hashes: HashSet<&str> = versions.map(|version| version.sha256.as_str()).collect();
     let key = key_of_subject(db, owner)?;
     let mut bytes = 0;
     for text in texts {

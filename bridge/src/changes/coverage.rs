@@ -1,6 +1,6 @@
 //! Whether an agent may have changed files in a way that is not on record.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use subagents_core::event::{Event, Fact};
@@ -82,7 +82,7 @@ fn tools_not_seen(adapter: &Adapter, events: &[Event]) -> Vec<String> {
     }
 
     // Some harnesses give identical calls one id.
-    let mut by_id: BTreeMap<&str, Calls> = BTreeMap::new();
+    let mut by_id: HashMap<&str, Calls> = HashMap::new();
     for event in events {
         match &event.fact {
             Fact::ToolStart(call) if !adapter.write_nothing.contains(&call.name.as_str()) => {

@@ -138,7 +138,7 @@ impl<T: DeserializeOwned> Snapshot<T> {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let end = bytes.iter().rposition(|byte| *byte == b'\n').context("it is cut short")?;
         let (mut texts, index) = bytes.split_at(end);
-        let Index { v, files: found, about } = serde_json::from_slice(index)?;
+        let Index { v, files: found, about } = serde_json::from_str(str::from_utf8(index)?)?;
         ensure!(v == VERSION, "its version is {v}");
 
         let mut files = BTreeMap::new();

@@ -1,6 +1,6 @@
 //! Orders that an extension has been handed, until it says how each ended.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use parking_lot::Mutex;
 use subagents_core::text;
@@ -11,7 +11,7 @@ use crate::system::System;
 pub struct Handover {
     system: System,
     /// By ticket.
-    open: Mutex<BTreeMap<String, Envelope>>,
+    open: Mutex<HashMap<String, Envelope>>,
 }
 
 impl Handover {

@@ -29,14 +29,14 @@ pub struct AgentWatcher {
     urgent_files: FileWatcher,
     agent_files: FileWatcher,
     followed: HashMap<GroupId, AgentsByFile>,
-    processes: BTreeSet<Process>,
+    processes: HashSet<Process>,
     news: Arc<News>,
 }
 
 /// What has happened gathers here, so that a burst of changes is one wake-up.
 struct News {
     changed: Mutex<HashSet<PathBuf>>,
-    ended: Mutex<BTreeSet<Process>>,
+    ended: Mutex<HashSet<Process>>,
     /// Set from a wake-up for a file until the next `take_changed`.
     is_awake: AtomicBool,
     wake: Box<dyn Fn() + Send + Sync>,
@@ -75,7 +75,7 @@ impl AgentWatcher {
             urgent_files,
             agent_files,
             followed: HashMap::new(),
-            processes: BTreeSet::new(),
+            processes: HashSet::new(),
             news,
         }
     }
@@ -142,7 +142,7 @@ impl AgentWatcher {
         }
     }
 
-    pub fn take_ended(&mut self) -> BTreeSet<Process> {
+    pub fn take_ended(&mut self) -> HashSet<Process> {
         let ended = mem::take(&mut *self.news.ended.lock());
         self.processes.retain(|process| !ended.contains(process));
         ended

@@ -119,8 +119,8 @@ impl Connection {
         for _ in 0..GREETING_LINES {
             ensure!(!given_up(), "the link is no longer wanted");
             let Some(line) = self.next(deadline)? else { continue };
-            let hello = serde_json::from_slice(&line).ok();
             let line = String::from_utf8_lossy(&line);
+            let hello = serde_json::from_str(&line).ok();
             if hello.is_some() || line.trim() == MISSING {
                 return Ok(Greeting { platform, hello });
             }

@@ -1,6 +1,6 @@
 //! The one process that holds every node's link, however many sessions and commands are open.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 use std::sync::mpsc;
@@ -41,7 +41,7 @@ pub fn run(system: System) -> Result<()> {
     let mut watcher = FileWatcher::new(move |_| _ = wake.try_send(Wake::FileChanged));
     watcher.watch([system.paths.control(), mailbox::folder(system), mirror::folder(system)]);
 
-    let mut links = BTreeMap::new();
+    let mut links = HashMap::new();
     let leases_lock = loop {
         // A list that cannot be read leaves the links as they are; commands name the cause.
         let _ = follow_list(system, &mut links);
@@ -76,9 +76,9 @@ fn wait_for_last_lease(leases: File) -> io::Result<File> {
 }
 
 /// Stops the links of removed nodes, and starts those of new nodes.
-fn follow_list(system: System, links: &mut BTreeMap<String, Handle>) -> Result<()> {
+fn follow_list(system: System, links: &mut HashMap<String, Handle>) -> Result<()> {
     let mut nodes = enrolled::list(system)?;
-    for (_, removed) in links.extract_if(.., |_, link| !nodes.contains(&link.node)) {
+    for (_, removed) in links.extract_if(|_, link| !nodes.contains(&link.node)) {
         removed.stop();
         removed.join();
     }
@@ -92,7 +92,7 @@ fn follow_list(system: System, links: &mut BTreeMap<String, Handle>) -> Result<(
     Ok(())
 }
 
-fn assign_pending(system: System, links: &BTreeMap<String, Handle>) {
+fn assign_pending(system: System, links: &HashMap<String, Handle>) {
     // An order stays in the mailbox until its node has it, which is how a sender can tell.
     let envelopes = mailbox::waiting(system);
     let views = mirror::wanted(system);

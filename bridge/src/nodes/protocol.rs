@@ -5,6 +5,7 @@ use std::io::{BufRead, Read};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use subagents_core::wire::Choices;
@@ -107,4 +108,8 @@ pub fn read_line(from: &mut impl BufRead) -> Result<Option<Vec<u8>>> {
     let length = from.take(LINE_BYTES).read_until(b'\n', &mut line)?;
     ensure!((length as u64) < LINE_BYTES, "it sent a line of more than {} MiB", LINE_BYTES >> 20);
     Ok(line.ends_with(b"\n").then_some(line))
+}
+
+pub fn parse<T: DeserializeOwned>(line: &[u8]) -> Result<T> {
+    Ok(serde_json::from_str(str::from_utf8(line)?)?)
 }

@@ -82,7 +82,7 @@ fn wait_for(mut command: Command) -> Result<ExitCode> {
 
 /// On the node: becomes the shell or the command.
 pub fn enter(name: &str, encoded: &str) -> Result<()> {
-    let mut words: Vec<String> = serde_json::from_slice(&BASE64.decode(encoded)?)?;
+    let mut words: Vec<String> = serde_json::from_str(str::from_utf8(&BASE64.decode(encoded)?)?)?;
     if words.is_empty() {
         let shell = std::env::var("SHELL").ok().filter(|shell| Path::new(shell).is_file());
         let fallback = if Path::new("/bin/bash").is_file() { "/bin/bash" } else { "/bin/sh" };

@@ -43,7 +43,7 @@ use crate::monitor::{Before, Change, Monitor};
 use crate::system::System;
 
 /// One sidebar as one client sees it. Zellij runs a copy of each plugin for each client.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct SidebarId {
     client: u16,
     plugin: u32,

@@ -23,7 +23,7 @@ pub struct Outbox {
     /// Rows that show only progress and are on nobody's screen, by their main agent.
     deferred: HashMap<AgentId, BTreeMap<AgentId, Row>>,
     /// What each visible sidebar shows.
-    sights: BTreeMap<SidebarId, Sight>,
+    sights: HashMap<SidebarId, Sight>,
     /// Send a line even if nothing changed, so that a sidebar notices what it has missed.
     pub must_announce: bool,
 }

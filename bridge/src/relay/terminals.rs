@@ -10,14 +10,14 @@ use super::Signal;
 use crate::system::{FileWatcher, git};
 
 pub struct Terminals {
-    pub all: BTreeMap<u32, Terminal>,
+    pub all: HashMap<u32, Terminal>,
     watcher: FileWatcher,
 }
 
 impl Terminals {
     pub fn new(signals: Sender<Signal>) -> Self {
         let watcher = FileWatcher::new(move |_| _ = signals.send(Signal::BranchChanged));
-        Self { all: BTreeMap::new(), watcher }
+        Self { all: HashMap::new(), watcher }
     }
 
     /// A terminal that is reported without a folder keeps the folder that it had.

@@ -1,6 +1,6 @@
 //! `viewer`: what runs in a parent's place. The relay says which child it shows.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::io::{BufRead, BufReader};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -222,7 +222,7 @@ fn write_files(system: System, agent: &Agent, wanted: &Wanted, shown: &[String])
     undo::check(agents)?;
     let plan = undo::plan(system, &mut stored, agents, wanted)?;
 
-    let shown: BTreeSet<_> = shown.iter().map(String::as_str).collect();
+    let shown: HashSet<_> = shown.iter().map(String::as_str).collect();
     ensure!(
         plan.listing().all(|(_, path)| shown.contains(path)),
         "It would write more than the files shown, so nothing was changed. Use the command."

@@ -80,7 +80,7 @@ impl Server {
         self.socket.send(request.to_string().into())?;
         let began = std::time::Instant::now();
         while began.elapsed() < self.patience {
-            let mut message: Value = serde_json::from_slice(&self.socket.read()?.into_data())?;
+            let mut message: Value = serde_json::from_str(self.socket.read()?.to_text()?)?;
             if message["id"] == method {
                 ensure!(message["error"].is_null(), "{}", message["error"]["message"]);
                 return Ok(message["result"].take());

@@ -1,7 +1,7 @@
 //! Works out an undo or a redo in memory. Nothing is written here.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -172,7 +172,7 @@ impl Plan {
             runs.extend(log.runs(&is_wanted).into_iter().map(|run| (index, run)));
         }
         runs.sort_by_key(|(_, run)| Reverse(run[run.len() - 1].order));
-        let files_wanted: BTreeSet<_> = runs.iter().map(|(index, _)| *index).collect();
+        let files_wanted: HashSet<_> = runs.iter().map(|(index, _)| *index).collect();
 
         // All three are keyed by the index of a file's log.
         let mut paths: Vec<_> = logs.iter().map(|log| log.path().to_owned()).collect();

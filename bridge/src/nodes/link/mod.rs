@@ -80,7 +80,7 @@ impl Link {
             };
 
             let batch: Batch =
-                serde_json::from_slice(&line).context("it sent a line that is not a batch")?;
+                protocol::parse(&line).context("it sent a line that is not a batch")?;
             let caught_up = !batch.has_more || connected_at.elapsed() > CATCH_UP_WITHIN;
             self.store.keep(&batch, asked_at, caught_up)?;
             for piece in &batch.pieces {

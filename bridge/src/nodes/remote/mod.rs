@@ -60,8 +60,7 @@ pub fn serve(system: System) -> Result<()> {
 fn listen(sender: &Sender<Input>) -> Result<()> {
     let mut input = io::stdin().lock();
     while let Some(line) = protocol::read_line(&mut input)? {
-        let ask =
-            serde_json::from_slice(&line).context("the host's line is not of this protocol")?;
+        let ask = protocol::parse(&line).context("the host's line is not of this protocol")?;
         let _ = sender.send(Input::Asked(ask));
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! The values in files that hold secrets, to be masked wherever an agent has quoted them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ const TEMPLATE_ENDINGS: [&str; 4] = [".dist", ".example", ".sample", ".template"
 #[derive(Default)]
 pub struct Values {
     found: BTreeSet<String>,
-    folders_read: BTreeSet<PathBuf>,
+    folders_read: HashSet<PathBuf>,
 }
 
 impl Values {
