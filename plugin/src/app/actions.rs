@@ -213,12 +213,12 @@ impl App {
         }
 
         host.tell(RelayMessage::Visit(id));
-        if !self.go_to(id, host) {
+        if self.go_to(id, host) {
+            self.reveal_visited();
+        } else {
             self.show_list(List::Agents, host);
             self.enter(host);
-            if let Some(index) =
-                self.index_of(Target::Child(id)).or(self.index_of(Target::Main(id)))
-            {
+            if let Some(index) = self.index_of_agent(id) {
                 self.place_cursor(index, Direction::Down);
             }
             self.reveal_cursor();

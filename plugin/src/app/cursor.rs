@@ -1,6 +1,7 @@
 //! The keyboard's cursor, and scrolling the list to keep it on the screen.
 
 use subagents_core::id::AgentId;
+use subagents_core::tree::State;
 
 use crate::App;
 use crate::outline::{Item, Target};
@@ -55,12 +56,34 @@ impl App {
         indexes.find_map(|index| Some(Cursor { target: self.items.get(index)?.target()?, index }))
     }
 
-    /// Scrolls up to the cursor and its heading. The next paint scrolls down, if it must.
     pub(super) fn reveal_cursor(&mut self) {
-        let Some(Cursor { index, .. }) = self.cursor else { return };
+        if let Some(cursor) = self.cursor {
+            self.reveal(cursor.index);
+        }
+    }
+
+    /// Shows the row of the waiting agent that a person last went to, if its pane is the active one.
+    pub(super) fn reveal_visited(&mut self) {
+        let Some(id) = self.shared.visited else { return };
+        let is_waiting = self.tree.get(id).is_some_and(|row| row.state == State::Waiting);
+        if !is_waiting || self.pane_of(id) != self.workspace.active {
+            return;
+        }
+        self.rebuild();
+        if let Some(index) = self.index_of_agent(id) {
+            self.reveal(index);
+        }
+    }
+
+    pub(super) fn index_of_agent(&self, id: AgentId) -> Option<usize> {
+        self.index_of(Target::Child(id)).or(self.index_of(Target::Main(id)))
+    }
+
+    /// Scrolls up to an item and its heading. The next paint scrolls down, if it must.
+    fn reveal(&mut self, index: usize) {
         let has_heading = index > 0 && self.items[index - 1].target().is_none();
         self.top = self.top.min(index - usize::from(has_heading));
-        self.revealing = true;
+        self.revealing = self.items.get(index).and_then(Item::target);
     }
 
     pub(super) fn reveal_active_pane(&mut self) {

@@ -103,8 +103,8 @@ pub struct App {
     /// The index of the first item on the screen.
     pub(crate) top: usize,
     pub(crate) cursor: Option<Cursor>,
-    /// The next paint must have the cursor on the screen.
-    pub(crate) revealing: bool,
+    /// The next paint must have this on the screen.
+    pub(crate) revealing: Option<Target>,
     pub(crate) filter: Option<FilterInput>,
     /// The indexes of the items that wait, or are collapsed over an agent that does.
     pub(crate) waiting_items: Vec<usize>,
@@ -235,7 +235,7 @@ impl App {
 
         self.top = self.frame.top;
         self.dialog_top = self.frame.dialog_top;
-        self.revealing = false;
+        self.revealing = None;
         self.tell_sight(self.sight.pane, host);
         self.set_timer(host);
         &self.frame

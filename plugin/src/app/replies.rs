@@ -42,8 +42,12 @@ impl App {
         }
         self.adjustment_due |= shared.hide_all != self.shared.hide_all;
 
+        let is_new_visit = shared.visited != self.shared.visited;
         self.shared = shared;
         self.mark_items_stale();
+        if is_new_visit {
+            self.reveal_visited();
+        }
         self.wake_if_wanted(host);
     }
 

@@ -95,6 +95,7 @@ impl App {
 
         if moved {
             self.reveal_active_pane();
+            self.reveal_visited();
         }
         if moved || self.sight.pane.is_none() {
             self.tell_focus(host);

@@ -208,7 +208,8 @@ impl Painter<'_> {
             lines.push(self.menu_line(Button::letter('s', "s Steer")));
         }
         if row.cancellable {
-            let label = if is_child { "x Cancel" } else { "x Cancel its subagents" };
+            let spares_it = !is_child && self.app.tree.counts_below(Some(row.id)).live > 0;
+            let label = if spares_it { "x Cancel its subagents" } else { "x Cancel" };
             lines.push(self.menu_line(Button::letter('x', label)));
         }
         if self.app.cancellable_mains().next().is_some() {

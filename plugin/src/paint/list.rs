@@ -111,10 +111,8 @@ impl Painter<'_> {
     /// The first item to show on a screen of `height` lines.
     fn scrolled_top(&self, height: usize) -> usize {
         let mut top = self.app.top;
-        if self.app.revealing
-            && let Some(cursor) = self.app.cursor
-        {
-            top = top.max(self.top_to_end_at(cursor.index, height));
+        if let Some(index) = self.app.revealing.and_then(|target| self.app.index_of(target)) {
+            top = top.max(self.top_to_end_at(index, height));
         }
         top.min(self.last_top(height))
     }

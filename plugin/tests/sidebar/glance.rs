@@ -283,6 +283,42 @@ fn the_key_says_how_to_answer_a_question_that_has_no_dialog_in_the_pane() {
     }
 }
 
+/// A main agent with more children than fit on the screen, scrolled away from the one that asks.
+fn crowd_with_a_question() -> Sidebar {
+    let mut rows: Vec<_> = (0..40).map(|number| row(number, 0, "Worker")).collect();
+    rows.push(asking(row(40, 0, "Asker"), "k", "May I?"));
+    let mut sidebar = Sidebar::with(rows, false);
+    sidebar.lines();
+    sidebar.give(Input::Scroll(40));
+    sidebar
+}
+
+#[test]
+fn the_key_scrolls_to_the_question_in_whichever_sidebar_it_was_pressed() {
+    let mut here = crowd_with_a_question();
+    let mut elsewhere = crowd_with_a_question();
+    assert!(!here.screen().contains("May I?"), "{}", here.screen());
+
+    here.command("next-waiting");
+    elsewhere.share(Shared { visited: Some(id(40)), ..Shared::default() });
+    for mut sidebar in [here, elsewhere] {
+        assert!(sidebar.screen().contains("May I?"), "{}", sidebar.screen());
+    }
+}
+
+#[test]
+fn the_menu_of_a_main_agent_says_whom_a_cancel_stops() {
+    let main = Row { cancellable: true, ..row(0, 0, "Build") };
+    let alone = vec![main.clone()];
+    let with_child = vec![main, row(1, 0, "Lint")];
+    for (rows, button) in [(alone, "[x Cancel]"), (with_child, "[x Cancel its subagents]")] {
+        let mut sidebar = Sidebar::with(rows, false);
+        sidebar.hover("Build");
+        sidebar.click("…");
+        assert!(sidebar.screen().contains(button), "{}", sidebar.screen());
+    }
+}
+
 #[test]
 fn the_filter_takes_names_repositories_and_statuses() {
     for (typed, kept, gone) in [
