@@ -20,8 +20,8 @@ pub struct Filter {
     /// The agent started before this.
     pub until: Option<Time>,
     /// An absolute folder that holds the agent's working folder or its repository, or the name of
-    /// any folder on that path.
-    pub project: Option<String>,
+    /// any folder on that path. If there are several, one must match.
+    pub projects: Vec<String>,
     /// The agent changed this absolute path, or a path below it. A relative path is matched by its
     /// end.
     pub file: Option<String>,
@@ -85,8 +85,8 @@ impl Conditions {
         if let Some(until) = filter.until {
             conditions.require("started_at < ?", until.0);
         }
-        if let Some(project) = &filter.project {
-            conditions.require_project(project);
+        if !filter.projects.is_empty() {
+            conditions.require_project(&filter.projects);
         }
         if let Some(file) = &filter.file {
             conditions.require_edit_of(file);
@@ -109,12 +109,15 @@ impl Conditions {
         self.values.push(value.into());
     }
 
-    fn require_project(&mut self, project: &str) {
-        let position = if project.starts_with('/') { "= 1" } else { "> 0" };
-        let folder = format!("/{}/", project.trim_matches('/')).replace("//", "/");
+    fn require_project(&mut self, projects: &[String]) {
+        let mut tests = Vec::new();
+        for project in projects {
+            let position = if project.starts_with('/') { "= 1" } else { "> 0" };
+            tests.push(format!("instr(path || '/', ?) {position}"));
+            self.values.push(format!("/{}/", project.trim_matches('/')).replace("//", "/").into());
+        }
         let paths = "SELECT project AS path UNION ALL SELECT repository";
-        let holds_folder = format!("instr(path || '/', ?) {position}");
-        self.require(&format!("EXISTS (SELECT 1 FROM ({paths}) WHERE {holds_folder})"), folder);
+        self.sql += &format!(" AND EXISTS (SELECT 1 FROM ({paths}) WHERE {})", tests.join(" OR "));
     }
 
     fn require_edit_of(&mut self, file: &str) {

@@ -37,7 +37,7 @@ impl Choice {
         Filter {
             since: self.since,
             until: self.until,
-            project: self.project.map(resolve_folder),
+            projects: self.project.map(paths_of_folder).unwrap_or_default(),
             file: self.file.map(resolve_file),
             harnesses: self.harness.iter().map(|name| name.trim().to_owned()).collect(),
             states: self.status,
@@ -47,15 +47,18 @@ impl Choice {
     }
 }
 
-/// `.` and `../api` are paths from the current folder; a bare name is matched anywhere.
-fn resolve_folder(given: String) -> String {
+/// A bare name is matched anywhere. A folder that is reached through a link may be on record under
+/// either path.
+fn paths_of_folder(given: String) -> Vec<String> {
     let path = Path::new(&given);
-    if starts_with_dots(path)
+    let mut paths = Vec::new();
+    if (path.is_absolute() || starts_with_dots(path))
         && let Ok(resolved) = path.canonicalize()
     {
-        return resolved.to_string_lossy().into_owned();
+        paths.push(resolved.to_string_lossy().into_owned());
     }
-    given
+    paths.push(given);
+    paths
 }
 
 /// A path that leads nowhere from the current folder stays as it is, since it may be another

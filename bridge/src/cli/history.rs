@@ -1,5 +1,6 @@
 //! `history`: the agents on record.
 
+use std::io::{self, IsTerminal};
 use std::ops::Add;
 
 use anyhow::{Result, anyhow};
@@ -147,10 +148,16 @@ fn row(agent: &Agent, cost: Cost, zone: &TimeZone, now: Time) -> Vec<String> {
         cost.to_string(),
         agent.state.as_str().into(),
         text::label(&agent.origin.harness),
-        text::fit(model.as_deref().unwrap_or("-"), 24, "..."),
-        text::fit(project(agent).as_deref().unwrap_or("-"), 28, "..."),
+        short_cell(model, 24),
+        short_cell(project(agent), 28),
         name,
     ]
+}
+
+/// The text, which is cut to this width only in a terminal.
+fn short_cell(text: Option<String>, width: usize) -> String {
+    let width = if io::stdout().is_terminal() { width } else { usize::MAX };
+    text::fit(text.as_deref().unwrap_or("-"), width, "...")
 }
 
 /// The agent's checkout, or else the name of its folder.

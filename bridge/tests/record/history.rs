@@ -29,6 +29,22 @@ fn history_filters_searches_and_sorts() {
 }
 
 #[test]
+fn a_project_is_found_through_a_link_and_is_piped_whole() {
+    let rig = Rig::starting(60);
+    let name = "a-project-with-a-name-of-many-columns";
+    let real = rig.sandbox.write(format!("{name}/file"), "").parent().unwrap().to_owned();
+    let link = rig.sandbox.path("link");
+    std::os::unix::fs::symlink(&real, &link).unwrap();
+    rig.log([
+        (0.0, "Real", json!({"start": {"name": "Real", "cwd": real.canonicalize().unwrap()}})),
+        (1.0, "Linked", json!({"start": {"name": "Linked", "cwd": link}})),
+    ]);
+
+    assert_eq!(rig.names(&format!("history --project {}", link.display())), ["Linked", "Real"]);
+    assert!(rig.run("history").contains(name));
+}
+
+#[test]
 fn trace_is_a_waterfall_with_time_and_cost() {
     let trace = Rig::with_run().run("trace main");
     assert_eq!(

@@ -32,8 +32,8 @@ fn filters_narrow_the_list() {
     let until = Some(Time::from_secs(150));
     for (filter, names) in [
         (Filter { since, until, ..any() }, &["a", "claude"][..]),
-        (Filter { project: Some("/src/api/".into()), ..any() }, &["a"]),
-        (Filter { project: Some("api-docs".into()), ..any() }, &["b"]),
+        (Filter { projects: vec!["/src/api/".into()], ..any() }, &["a"]),
+        (Filter { projects: vec!["api-docs".into()], ..any() }, &["b"]),
         (Filter { states: vec![State::Failed, State::Lost], ..any() }, &["c"]),
         (Filter { harnesses: vec!["pi".into()], ..any() }, &[]),
     ] {
