@@ -1,5 +1,6 @@
 //! What an adapter provides.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -20,6 +21,8 @@ pub type Hook = fn(&Environment, payload: &str) -> Result<HookReport>;
 pub type Reply = fn(payload: &str, &[Order]) -> String;
 /// Returns whether the main agent's model was given the notice.
 pub type Interrupt = fn(child: &Agent, notice_for_main: Option<&str>) -> Result<bool>;
+/// From the words of a headless command, makes those of a command that stops its conversation.
+pub type StopCommand = fn(words: &[OsString], conversation: &str) -> Option<Vec<OsString>>;
 pub type NewTranslator = fn(&Environment) -> Box<dyn Translator>;
 
 pub struct Adapter {
@@ -68,6 +71,8 @@ pub struct Adapter {
     pub stream: Option<NewTranslator>,
     /// What `cancel` sends to its headless command.
     pub cancel_signal: Signal,
+    /// For a harness whose server may go on with the turn after that signal.
+    pub stop_command: Option<StopCommand>,
     pub integration: Option<Integration>,
     pub importer: Option<Importer>,
 }
@@ -98,6 +103,7 @@ impl Adapter {
         listener: None,
         stream: None,
         cancel_signal: Signal::SIGTERM,
+        stop_command: None,
         integration: None,
         importer: None,
     };

@@ -4,6 +4,7 @@ mod past;
 mod storage;
 mod stream;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -52,6 +53,7 @@ pub const ADAPTER: Adapter = Adapter {
     stream: Some(facts::boxed::<stream::Stream>),
     // After any other signal, version 2's server goes on with the turn.
     cancel_signal: Signal::SIGINT,
+    stop_command: Some(stop_command),
     integration: Some(Integration {
         home: |env| {
             env.path("OPENCODE_CONFIG_DIR").unwrap_or_else(|| env.config_home.join("opencode"))
@@ -62,6 +64,29 @@ pub const ADAPTER: Adapter = Adapter {
     importer: Some(past::IMPORTER),
     ..Adapter::DEFAULT
 };
+
+/// On `SIGINT`, version 2's `run` tells its background server to stop, but may exit before the
+/// server has heard. Version 1 has no such server, and refuses this command.
+fn stop_command(words: &[OsString], conversation: &str) -> Option<Vec<OsString>> {
+    let names_another_server = |word: &OsString| {
+        let word = word.to_string_lossy();
+        word == "--standalone" || word.starts_with("--server")
+    };
+    if words.iter().any(names_another_server) {
+        return None;
+    }
+
+    // A script that wraps OpenCode could take our arguments for anything.
+    let program = &words[..words.iter().position(|word| word == "run")?];
+    let name = Path::new(program.last()?).file_stem()?.to_str()?;
+    if !ADAPTER.programs.contains(&name) {
+        return None;
+    }
+
+    let session = format!("sessionID={conversation}");
+    let arguments = ["api", "session.interrupt", "--param", &session].map(OsString::from);
+    Some([program, &arguments].concat())
+}
 
 /// Each version passes over the other's plugin, so both are installed and an upgrade needs nothing.
 fn parts(home: &Path, bridge: &Path, _: Installed) -> Vec<Part> {
@@ -154,5 +179,27 @@ impl Edit for Migrated {
 
     fn remove(&self, text: &str) -> Result<String> {
         Listed { list: "plugins", item: V1_PLUGIN }.remove(text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_opencode_itself_is_asked_to_stop_its_background_server() {
+        let stop = "api session.interrupt --param sessionID=s";
+        for (command, expected) in [
+            ("/bin/opencode run Go", Some(format!("/bin/opencode {stop}"))),
+            ("npx opencode run --format json Go", Some(format!("npx opencode {stop}"))),
+            ("opencode run --standalone Go", None),
+            ("opencode run --server=URL Go", None),
+            ("./job.sh run", None),
+            ("opencode", None),
+        ] {
+            let words: Vec<_> = command.split(' ').map(OsString::from).collect();
+            let made = stop_command(&words, "s").map(|words| words.join(" ".as_ref()));
+            assert_eq!(made, expected.map(OsString::from), "{command}");
+        }
     }
 }

@@ -11,6 +11,7 @@ use std::path::Path;
 use std::process::{ChildStdout, Command, ExitCode, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use nix::sys::signal::{Signal, killpg};
@@ -24,10 +25,11 @@ use self::group::{Exit, Group};
 use self::row::Row;
 use crate::control::{access, mailbox};
 use crate::system::process::{self, Info};
-use crate::system::{System, terminal};
+use crate::system::{System, clock, terminal};
 
 /// Names the harness whose stream is being read, so that its hooks do not report it a second time.
 const STREAM_VARIABLE: &str = "ZELLIJ_SUBAGENTS_STREAM";
+const SERVER_STOPS_WITHIN: Duration = Duration::from_secs(20);
 
 pub fn run(
     system: System,
@@ -74,9 +76,28 @@ pub fn run(
                 exit.status = ExitStatus::from_raw(1 << 8);
             }
         }
-        row.finish(exit.status, cancelled.load(Ordering::Relaxed));
+        let was_cancelled = cancelled.load(Ordering::Relaxed);
+        if was_cancelled {
+            stop_server_turn(adapter, words, &row);
+        }
+        row.finish(exit.status, was_cancelled);
     }
     Ok(exit_like(&exit))
+}
+
+/// Stops a turn that the harness's server may still be running, if we know its conversation.
+fn stop_server_turn(adapter: Option<&Adapter>, words: &[OsString], row: &Row) {
+    if let Some(stop_command) = adapter.and_then(|adapter| adapter.stop_command)
+        && let Some(conversation) = &row.conversation
+        && let Some([program, arguments @ ..]) = stop_command(words, conversation).as_deref()
+    {
+        let mut command = Command::new(program);
+        command.args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        let Ok(mut stopper) = command.spawn() else { return };
+        clock::wait_until(SERVER_STOPS_WITHIN, || !matches!(stopper.try_wait(), Ok(None)));
+        let _ = stopper.kill();
+        let _ = stopper.wait();
+    }
 }
 
 struct Launch<'a> {

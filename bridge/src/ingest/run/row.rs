@@ -32,9 +32,9 @@ pub struct Row {
     text: Vec<u8>,
     facts: Facts,
     flushed: Option<Instant>,
-    /// The output has said which of the harness's conversations this is, so `import` leaves that
-    /// conversation out.
-    is_named: bool,
+    /// The harness's id for the conversation, once the output has said it. `import` then leaves
+    /// that conversation out.
+    pub conversation: Option<String>,
 }
 
 impl Row {
@@ -52,7 +52,7 @@ impl Row {
             text: Vec::new(),
             facts: Facts::default(),
             flushed: None,
-            is_named: false,
+            conversation: None,
         };
 
         let about = About {
@@ -100,11 +100,11 @@ impl Row {
         match (&mut self.translator, subagents_harness::transcripts::parse(&line)) {
             (Some(translator), json) if json.is_object() => {
                 translator.line(&json, &mut self.facts);
-                if !self.is_named
+                if self.conversation.is_none()
                     && let Some(id) = past::conversation(&json)
                 {
+                    self.conversation = Some(id.clone());
                     self.facts.describe(None, About { conversation: Some(id), ..About::default() });
-                    self.is_named = true;
                 }
             }
             _ => self.text.extend(line),

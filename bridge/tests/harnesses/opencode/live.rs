@@ -189,18 +189,36 @@ fn run_shows_a_headless_turn_once(version: OpenCode) {
 }
 
 fn a_cancelled_headless_turn_goes_no_further(version: OpenCode) {
-    let script = Script::default().with("main", [version.work().after("main")]);
+    assert_cancel_ends_the_turn(version, &["opencode"]);
+}
+
+/// Runs its arguments, and kills that program on `SIGINT`, before it can tell its server.
+const QUICK_TO_DIE: &str = "import signal, subprocess, sys
+opencode = subprocess.Popen(sys.argv[1:], start_new_session=True)
+signal.signal(signal.SIGINT, lambda *_: opencode.kill())
+opencode.wait()";
+
+#[test]
+#[ignore = "needs OpenCode 2"]
+fn a_cancelled_turn_ends_even_if_opencode_never_told_its_server() {
+    assert_cancel_ends_the_turn(OpenCode::V2, &["python3", "-c", QUICK_TO_DIE, "opencode"]);
+}
+
+fn assert_cancel_ends_the_turn(version: OpenCode, program: &[&str]) {
+    let script = Script::default().with("main", [version.work(), version.work().after("main")]);
     let (user, model) = connect(version, script);
-    let mut run =
-        user.command(&["run", "--", "opencode", "run", "--format", "json", "[[main]] Go"]);
+    let mut run = user.command(&["run", "--harness", "opencode", "--"]);
+    run.args(program).args(["run", "--format", "json", "[[main]] Go"]);
     let mut run = run.stdout(Stdio::null()).spawn().unwrap();
     model.reach("main");
+    wait::that("the first step is on record", || !user.agent("opencode")["tokens"].is_null());
+
     user.act(&["cancel", &user.id("opencode", "running")]);
     run.wait().unwrap();
     user.wait_for("opencode", "cancelled");
     model.release("main");
     std::thread::sleep(Duration::from_secs(4));
-    assert_eq!(model.requests("main").len(), 1);
+    assert_eq!(model.requests("main").len(), 2);
 }
 
 /// An MCP server whose one tool asks a person.
