@@ -20,6 +20,12 @@ pub const REPEATS: usize = 1000;
 pub const FILE_BYTES: u64 = 4 << 20;
 /// How many files of one call are recorded, and how many of one agent are checked for collisions.
 pub const EDITED_FILES: usize = 512;
+/// How many files may change at once, or during one call, and still be recorded.
+pub const CHANGED_FILES: usize = 2000;
+/// The largest folder outside git that is watched. Each of its files is copied.
+pub const FILES_OUTSIDE_GIT: usize = 5000;
+/// The largest checkout that is watched, not counting the folders that git ignores.
+pub const WATCHED_FOLDERS: usize = 50_000;
 /// The windows of one account's rate limit.
 pub const RATE_LIMITS: usize = 8;
 /// At how many prices an agent's tokens are counted. Further tokens count as its latest model's.

@@ -1,24 +1,16 @@
-//! Edits by the file that they changed, and the texts before and after them.
+//! Edits by the file that they changed, and which agents their texts are kept for.
 
 use std::collections::HashSet;
 
-use fastcdc::v2020::FastCDC;
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
-use sha2::{Digest, Sha256};
-use subagents_core::event::{Event, Fact, FileEdit, Version};
+use rusqlite::{Connection, TransactionBehavior, params};
+use subagents_core::event::{Edited, Event, Fact, FileEdit, Version};
 use subagents_core::{AgentId, Time};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ingest::key_of_subject;
 use crate::query::parse_id;
 use crate::store::{History, integer};
-
-/// An edit costs about one chunk, and a list of all the file's chunks. This size balances the two.
-const CHUNK_BYTES: usize = 2048;
-
-pub fn sha256(text: &[u8]) -> String {
-    faster_hex::hex_string(&Sha256::digest(text))
-}
+use crate::texts::{self, sha256};
 
 impl History {
     /// Keeps those of the texts that the event names, for as long as its agent is in the history.
@@ -46,37 +38,18 @@ impl History {
         Ok(change.commit()?)
     }
 
-    pub fn text(&self, sha256: &str) -> Result<Option<Vec<u8>>> {
-        let mut find = self.db.prepare_cached("SELECT chunks FROM versions WHERE sha256 = ?")?;
-        let Some(chunks) = find.query_row([sha256], |row| row.get::<_, String>(0)).optional()?
-        else {
-            return Ok(None);
-        };
-        // A cross join keeps the order of the list.
-        let mut read = self.db.prepare_cached(
-            "SELECT bytes FROM json_each(?) CROSS JOIN chunks ON chunks.id = json_each.value",
-        )?;
-        let mut rows = read.query([chunks])?;
-        let mut text = Vec::new();
-        while let Some(row) = rows.next()? {
-            text.extend_from_slice(row.get_ref(0)?.as_blob().map_err(rusqlite::Error::from)?);
-        }
-        if self::sha256(&text) != sha256 {
-            return Err(Error::Damaged("a file's text does not match its hash".into()));
-        }
-        Ok(Some(text))
-    }
-
-    /// The paths that an agent's edits name.
+    /// The paths that an agent's edits name, and the undos that were asked of it.
     pub fn edited_paths(&self, id: AgentId) -> Result<Vec<String>> {
         let mut statement = self.db.prepare_cached(
-            "SELECT DISTINCT path FROM edits JOIN agents USING (key) WHERE id = ? AND NOT is_undo",
+            "SELECT DISTINCT path FROM edits JOIN agents USING (key) WHERE id = ?",
         )?;
         let paths = statement.query_map([id.to_string()], |row| row.get(0))?;
         Ok(paths.collect::<rusqlite::Result<_>>()?)
     }
 
-    /// The agents of this machine that had a call running when the file changed by an unknown hand.
+    /// The agents of this machine whose harness told that this file changed during a call of theirs.
+    /// No versions are on record for such a change. For the root of a checkout, the agents that had a
+    /// call there while it was not watched.
     pub fn maybe_edited_by(&self, path: &str) -> Result<Vec<AgentId>> {
         let mut statement = self.db.prepare_cached(
             "SELECT id FROM maybe_edits JOIN agents USING (key) JOIN details USING (key)
@@ -86,22 +59,38 @@ impl History {
         ids.map(|id| parse_id(&id?)).collect()
     }
 
+    /// An agent's edits that list files which changed during the call, whoever changed them.
+    pub fn edits_with_unattributed(&self, id: AgentId) -> Result<Vec<(Time, Edited)>> {
+        let mut statement = self.db.prepare_cached(
+            r#"SELECT at, fact FROM agents JOIN events USING (key)
+               WHERE id = ? AND fact LIKE '{"edited"%"maybe":%' ORDER BY at"#,
+        )?;
+        let mut rows = statement.query([id.to_string()])?;
+        let mut found = Vec::new();
+        while let Some(row) = rows.next()? {
+            let (at, fact): (i64, String) = row.try_into()?;
+            if let Fact::Edited(edited) = serde_json::from_str(&fact)? {
+                found.push((Time(at), *edited));
+            }
+        }
+        Ok(found)
+    }
+
     /// Every edit and undo of these files on one machine, in time order.
     pub fn edits_to(
         &self,
         node: Option<&str>,
         paths: &[&str],
-        since: Time,
     ) -> Result<Vec<(AgentId, Time, Fact)>> {
         let mut statement = self.db.prepare_cached(
             r#"SELECT agents.id, at, fact
                FROM (SELECT DISTINCT key, at FROM edits
-                     WHERE path IN (SELECT value FROM json_each(?)) AND at >= ?)
+                     WHERE path IN (SELECT value FROM json_each(?)))
                    JOIN agents USING (key) JOIN details USING (key) JOIN events USING (key, at)
                WHERE origin ->> 'node' IS ? AND (fact LIKE '{"edited"%' OR fact LIKE '{"undone"%')
                ORDER BY at, events.rowid"#,
         )?;
-        let mut rows = statement.query(params![serde_json::to_string(paths)?, since.0, node])?;
+        let mut rows = statement.query(params![serde_json::to_string(paths)?, node])?;
         let mut found = Vec::new();
         while let Some(row) = rows.next()? {
             let (id, at, fact): (String, i64, String) = row.try_into()?;
@@ -135,7 +124,7 @@ fn keep_versions<'a, 'v>(
     for text in texts {
         let hash = sha256(text);
         if hashes.contains(hash.as_str()) {
-            bytes += add_version(db, &hash, text)?;
+            bytes += texts::add(db, &hash, text)?;
         }
     }
     let mut own = db.prepare_cached("INSERT OR IGNORE INTO version_owners VALUES (?, ?)")?;
@@ -147,30 +136,6 @@ fn keep_versions<'a, 'v>(
     Ok(())
 }
 
-/// Stores a text as chunks, unless it is stored already. Returns the bytes that this added.
-fn add_version(db: &Connection, hash: &str, text: &[u8]) -> Result<usize> {
-    if db.prepare_cached("SELECT 1 FROM versions WHERE sha256 = ?")?.exists([hash])? {
-        return Ok(0);
-    }
-    let mut find = db.prepare_cached("SELECT id FROM chunks WHERE sha256 = ?")?;
-    let mut insert = db.prepare_cached("INSERT INTO chunks (sha256, bytes) VALUES (?, ?)")?;
-    let mut ids = Vec::new();
-    let mut bytes = 0;
-    for chunk in FastCDC::new(text, CHUNK_BYTES / 2, CHUNK_BYTES, CHUNK_BYTES * 4) {
-        let chunk = &text[chunk.offset..][..chunk.length];
-        let hash = Sha256::digest(chunk).to_vec();
-        if let Some(id) = find.query_row([&hash], |row| row.get(0)).optional()? {
-            ids.push(id);
-        } else {
-            ids.push(insert.insert(params![hash, chunk])?);
-            bytes += chunk.len();
-        }
-    }
-    let ids = serde_json::to_string(&ids)?;
-    db.prepare_cached("INSERT INTO versions VALUES (?, ?)")?.execute([hash, &ids])?;
-    Ok(bytes + ids.len())
-}
-
 /// Notes which files an edit or an undo is about, so that it can be found by their paths.
 pub(crate) fn index(db: &Connection, key: i64, at: Time, fact: &Fact) -> Result<()> {
     const INSERT: &str = "INSERT OR IGNORE INTO edits VALUES (?, ?, ?, ?)";
@@ -178,7 +143,9 @@ pub(crate) fn index(db: &Connection, key: i64, at: Time, fact: &Fact) -> Result<
         Fact::Edited(edited) => {
             let mut insert =
                 db.prepare_cached("INSERT OR IGNORE INTO maybe_edits VALUES (?, ?)")?;
-            for path in edited.unattributed.iter().flat_map(FileEdit::paths) {
+            let told = edited.unattributed.iter().filter(|file| file.position.is_none());
+            let unwatched = edited.unwatched.and(Some(&edited.root));
+            for path in told.flat_map(FileEdit::paths).chain(unwatched) {
                 insert.execute(params![path, key])?;
             }
             let mut insert = db.prepare_cached(INSERT)?;
@@ -197,11 +164,4 @@ pub(crate) fn index(db: &Connection, key: i64, at: Time, fact: &Fact) -> Result<
         _ => {}
     }
     Ok(())
-}
-
-pub(crate) fn remove_unowned(db: &Connection) -> Result<()> {
-    Ok(db.execute_batch(
-        "DELETE FROM versions WHERE sha256 NOT IN (SELECT sha256 FROM version_owners);
-         DELETE FROM chunks WHERE id NOT IN (SELECT value FROM versions, json_each(versions.chunks))",
-    )?)
 }

@@ -1,12 +1,13 @@
 //! Takes what people and agents wrote out of the history.
 
 use rusqlite::{Connection, TransactionBehavior, params};
-use subagents_core::event::Fact;
+use subagents_core::event::{Fact, Missing};
 use subagents_core::tree::{Agent, State};
 
 use crate::error::Result;
 use crate::ingest::{label_text, store_registry, stored_registry};
 use crate::search;
+use crate::steps::StoredStep;
 use crate::store::History;
 
 impl History {
@@ -16,10 +17,15 @@ impl History {
         change.execute_batch(
             "DELETE FROM transcripts; INSERT INTO passages (passages) VALUES ('delete-all');
              DELETE FROM version_owners; DELETE FROM versions; DELETE FROM chunks;
-             DELETE FROM newer_lines",
+             DELETE FROM newer_lines; UPDATE heads SET version = NULL",
         )?;
         let events = Column { table: "events", name: "fact", condition: "true" };
         rewrite(&change, events, |_, fact: Fact| Ok(fact.to_store_without_content()))?;
+        let steps = Column { table: "steps", name: "step", condition: "true" };
+        rewrite(&change, steps, |_, mut step: StoredStep| {
+            step.file.drop_texts(Missing::NotKept);
+            Ok(step)
+        })?;
 
         let condition = "agent NOT NULL AND key IN (SELECT key FROM agents WHERE NOT pruned)";
         let agents = Column { table: "details", name: "agent", condition };

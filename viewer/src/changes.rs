@@ -106,6 +106,13 @@ impl ChangesPage {
         Some(Proposal { offer, intent: Intent::Undo(paths) })
     }
 
+    /// What to know before an undo that writes these paths.
+    pub fn cautions(&self, paths: &[String]) -> &[String] {
+        let Some(changes) = &self.changes else { return &[] };
+        let file = changes.files.iter().find(|file| file.undo_writes == paths);
+        file.map_or(&changes.cautions, |file| &file.cautions)
+    }
+
     pub fn has_obstacle(&self) -> bool {
         self.files().iter().any(|file| file.obstacle.is_some())
     }

@@ -68,6 +68,8 @@ pub struct Changes {
     pub undo: Offer,
     /// The paths that a redo would write. Empty if there is nothing to redo.
     pub redo_writes: Vec<String>,
+    /// What to know before an undo of all the files, in sentences.
+    pub cautions: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -83,6 +85,8 @@ pub struct ChangedFile {
     pub undo_writes: Vec<String>,
     /// Why an undo of this file is known to fail.
     pub obstacle: Option<String>,
+    /// What to know before an undo of this file, in sentences.
+    pub cautions: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -200,7 +200,13 @@ impl Viewer {
             return chrome::help(self, columns);
         }
         if let Some(paths) = self.mode.paths_to_confirm() {
-            let rows = chrome::paths(paths, columns, height);
+            let cautions = match (&self.mode, &self.changes) {
+                (Mode::Confirming { intent: Intent::Undo(_), .. }, Some(page)) => {
+                    page.cautions(paths)
+                }
+                _ => &[],
+            };
+            let rows = chrome::paths(paths, cautions, columns, height);
             self.paths_scroll = self.paths_scroll.min(rows.len().saturating_sub(height));
             return rows.into_iter().skip(self.paths_scroll).take(height).collect();
         }

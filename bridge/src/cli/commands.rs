@@ -10,7 +10,6 @@ use super::{
     prune, ps, replay, report, resume, run, setup, start, task, tell, trace, undo, usage, view,
     watch,
 };
-use crate::changes::spool;
 use crate::config::Config;
 use crate::nodes::lease;
 use crate::system::System;
@@ -53,9 +52,9 @@ pub enum Command {
     Blame(blame::Blame),
     Undo(undo::Undo),
     Redo(undo::Redo),
-    /// Store the edits that hooks have copied. They start this by themselves.
+    /// Record the changes to files while agents work. Hooks start this by themselves.
     #[command(hide = true)]
-    RecordEdits,
+    RecordChanges,
     Replay(replay::Replay),
     Export(export::Export),
     Prune(prune::Prune),
@@ -155,7 +154,7 @@ impl Command {
             Self::Blame(command) => command.run(system)?,
             Self::Undo(command) => command.run(system)?,
             Self::Redo(command) => command.run(system)?,
-            Self::RecordEdits => spool::drain_unless_busy(system)?,
+            Self::RecordChanges => changes::record(system)?,
             Self::Replay(command) => command.run(system)?,
             Self::Export(command) => command.run(system)?,
             Self::Prune(command) => command.run(system)?,

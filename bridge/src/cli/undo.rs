@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -10,15 +9,15 @@ use anyhow::{Result, anyhow, ensure};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use subagents_core::{Agent, text};
 
-use super::changes::{Whose, from_cwd_and_repo};
-use crate::changes::coverage;
+use super::changes::{Which, Whose};
+use crate::changes::Changes;
 use crate::changes::undo::{Direction, Plan, unfinished};
 use crate::control::access::{self, Access};
 use crate::control::undo::{self, Wanted};
-use crate::monitor;
 use crate::store::HistoryStore;
 use crate::system::System;
 use crate::system::terminal::{self, Answer};
+use crate::{monitor, reports};
 
 /// Take an agent's edits out of the working files, and leave everyone else's.
 ///
@@ -31,8 +30,8 @@ use crate::system::terminal::{self, Answer};
 pub struct Undo {
     #[command(flatten)]
     whose: Whose,
-    /// Only these files or folders
-    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    which: Which,
     /// List the files that would be written, and write none
     #[arg(long)]
     dry_run: bool,
@@ -56,7 +55,7 @@ pub struct Redo {
 
 impl Undo {
     pub fn run(self, system: System) -> Result<()> {
-        let wanted = Wanted::Undo(from_cwd_and_repo(&self.paths)?);
+        let wanted = Wanted::Undo(self.which.scope()?);
         if !self.dry_run {
             return carry_out(system, |stored| self.whose.agents(stored), &wanted, self.yes);
         }
@@ -106,20 +105,17 @@ fn plan_and_list(
     let plan = undo::plan(system, stored, agents, wanted);
     // The notes come before any error, because they explain a refusal too.
     mention_unfinished(system, stored)?;
-    if matches!(wanted, Wanted::Undo(_))
-        && let Some(maybe_missing) = coverage::gap(&stored.history, agents)?
-    {
-        terminal::complain(&anyhow!(maybe_missing));
+    if let Wanted::Undo(scope) = wanted {
+        let changes = Changes::of(&stored.history, agents, scope)?;
+        for caveat in reports::changes::caveats(&changes) {
+            terminal::complain(&anyhow!(caveat));
+        }
     }
 
     let plan = plan?;
     list(&plan)?;
-    // Only a plan that follows an unfinished undo or redo spares files.
-    for path in &plan.spared {
-        terminal::complain(&anyhow!(
-            "{} has changed since, and is left as it is. `diff` still has the edits.",
-            text::label(path)
-        ));
+    for caution in &plan.cautions {
+        terminal::complain(&anyhow!("{caution}"));
     }
     Ok(plan)
 }

@@ -1,6 +1,5 @@
 //! A person's undo or redo: whose edits may be taken out now, and telling the parent.
 
-use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, bail, ensure};
@@ -9,6 +8,7 @@ use subagents_core::tree::{self, Agent, State};
 use subagents_core::wire::Order;
 
 use crate::changes::undo::{Direction, Plan, UndoLock, unfinished};
+use crate::changes::{Scope, renames, root_of};
 use crate::control::orders;
 use crate::monitor;
 use crate::store::HistoryStore;
@@ -18,8 +18,7 @@ use crate::system::System;
 const PATHS_TOLD: usize = 20;
 
 pub enum Wanted {
-    /// With paths, only the files at or below them.
-    Undo(Vec<PathBuf>),
+    Undo(Scope),
     Redo,
 }
 
@@ -54,9 +53,12 @@ pub fn plan(
 ) -> Result<Plan> {
     // Waits for any undo that is being written now, whose note would look like that of a killed one.
     drop(UndoLock::acquire(system, stored)?);
+    if let Some(cwd) = agents[0].cwd.clone().or(stored.history.main_of(&agents[0])?.cwd) {
+        renames::follow_in(&mut stored.history, system.now(), &root_of(cwd.as_ref()))?;
+    }
     let unfinished = unfinished::of_agent(system, &stored.history, agents[0].id)?;
     match wanted {
-        Wanted::Undo(only) => Plan::undo(&stored.history, agents, only, &unfinished),
+        Wanted::Undo(scope) => Plan::undo(&stored.history, agents, scope, &unfinished),
         Wanted::Redo => Plan::redo(&stored.history, &agents[0], &unfinished),
     }
 }

@@ -212,11 +212,11 @@ impl Player {
             claims: vec![Claim::new(FILE, Change::Replace(vec![replacement]))],
             ..FileCall::default()
         };
-        spool::begin(self.system, &self.from.harness, &call);
+        spool::calls::start(self.system, &self.from.harness, Some(&self.from), &call);
         let path = self.project.join(FILE);
         fs::write(&path, fs::read_to_string(&path)?.replacen(old, new, 1))?;
         let call = FileCall { stage: Stage::Succeeded, ..call };
-        spool::submit(self.system, self.system.now(), [(self.from.clone(), call)]);
+        spool::calls::end(self.system, self.system.now(), &self.from, call);
 
         self.report(Some(child), Fact::ToolEnd(ToolEnd { id, ..ToolEnd::default() }))
     }

@@ -49,7 +49,9 @@ pub fn commit(
     let calls = take(&mut facts.file_calls)
         .into_iter()
         .map(|call| (identity.origin_of(call.agent.as_deref()).clone(), call));
-    spool::submit(system, at, calls);
+    spool::note_work(system, &events);
+    spool::calls::note_all(system, at, &events, calls.collect());
+    spool::note_ends(system, &events);
     appended
 }
 

@@ -66,11 +66,15 @@ fn try_handle(
     let payload = payload::text(bytes)?;
     let mut report = translate(system, adapter, &payload)?;
 
-    // This is done under `run` too, since a stream tells of a call too late to copy its file.
-    for call in report.facts.file_calls.extract_if(.., |call| call.stage == Stage::Before) {
-        spool::begin(system, adapter.name, &call);
+    // An extension announces a call apart from its reports. A stream tells of a call too late, so the
+    // hook announces it under `run` too.
+    let is_streamed = run::is_streamed(adapter);
+    if is_streamed || report.root.is_empty() {
+        for call in report.facts.file_calls.extract_if(.., |call| call.stage == Stage::Before) {
+            spool::calls::start(system, adapter.name, None, &call);
+        }
     }
-    if run::is_streamed(adapter) {
+    if is_streamed {
         return Ok(None);
     }
 

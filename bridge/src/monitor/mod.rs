@@ -100,9 +100,9 @@ pub fn agents(system: System) -> Result<Vec<Agent>> {
 /// journal that both the history and the checkpoint have passed.
 pub fn update_history(system: System) -> Result<HistoryStore> {
     let mut stored = HistoryStore::open(system)?;
-    spool::drain(system, &mut stored)?;
     let mut monitor = Monitor::new(system, Mode::Record)?;
     monitor.refresh(|_| {})?;
+    spool::sync(system, &mut stored)?;
     store::requests::discard_settled(system, &tree::join(monitor.groups.values().cloned()));
     stored.flush()?;
     monitor.live.journal.trim(stored.cursor()?.min(monitor.live.saved_cursor()))?;
@@ -324,7 +324,7 @@ impl Monitor {
     /// registry, so that those who follow this monitor still learn of them.
     pub fn record(&mut self, events: &[Event]) {
         if self.mode == Mode::Record && self.live.journal.append(events).is_ok() {
-            return;
+            return spool::note_ends(self.system, events);
         }
         let keeps_content = config::keeps_content(self.system);
         for event in events {

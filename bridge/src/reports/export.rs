@@ -35,7 +35,10 @@ impl Export<'_> {
             line["type"] = "agent".into();
             writeln!(out, "{line}")?;
 
-            for event in &recorded.events {
+            // Such an event only says that a call was watched.
+            let says_nothing =
+                |fact: &Fact| matches!(fact, Fact::Edited(edited) if edited.files.is_empty());
+            for event in recorded.events.iter().filter(|event| !says_nothing(&event.fact)) {
                 writeln!(out, "{}", self.event_as_json(event, agent)?)?;
             }
             Ok(())
@@ -47,7 +50,7 @@ impl Export<'_> {
         let mut line = lines::as_json(event, agent);
         match &event.fact {
             Fact::Edited(edited) => {
-                let files = self.sharing.edited_files(edited)?;
+                let files = self.sharing.edited_files(agent, edited)?;
                 line["data"] = json!({"call": edited.call, "files": files});
             }
             Fact::Undone(undone) => {

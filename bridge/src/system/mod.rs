@@ -9,6 +9,7 @@ pub mod process;
 pub mod random;
 pub mod socket;
 pub mod terminal;
+pub mod tree_watcher;
 mod watcher;
 
 use subagents_core::Time;

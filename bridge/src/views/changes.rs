@@ -8,8 +8,9 @@ use subagents_core::Agent;
 use subagents_history::History;
 use subagents_viewer::{ChangedFile, Changes, Offer};
 
+use crate::changes::Scope;
 use crate::changes::undo::unfinished::{self, Note};
-use crate::changes::undo::{Plan, last_undo};
+use crate::changes::undo::{Plan, paths_to_redo};
 use crate::control::undo;
 use crate::system::System;
 use crate::{changes, monitor, reports};
@@ -28,7 +29,7 @@ pub enum Undoing {
 pub fn of(system: System, agent: &Agent, undoing: Undoing, ascii: bool) -> Result<Changes> {
     let history = monitor::update_history(system)?.history;
     let agents = slice::from_ref(agent);
-    let net = changes::Changes::of(&history, agents, &[])?;
+    let net = changes::Changes::of(&history, agents, &Scope::default())?;
     let unfinished = unfinished::of_agent(system, &history, agent.id)?;
     let undo = match undoing {
         Undoing::Offered => super::offer(undo::check(agents)),
@@ -36,26 +37,39 @@ pub fn of(system: System, agent: &Agent, undoing: Undoing, ascii: bool) -> Resul
     };
 
     let mut redo_writes: BTreeSet<_> = unfinished.iter().flat_map(Note::paths).cloned().collect();
-    if let Some((_, undone)) = last_undo(&history, agent.id)? {
-        redo_writes.extend(undone.files.iter().flat_map(|file| file.paths()).cloned());
-    }
+    redo_writes.extend(paths_to_redo(&history, agent)?);
 
-    let tries_undo = matches!(undo, Offer::Available) && net.files.len() <= FILES_TRIED;
+    let caveats = reports::changes::caveats(&net);
+    let cautions_of = |plan: Option<Plan>| {
+        plan.into_iter().flat_map(|plan| plan.cautions).chain(caveats.clone()).collect()
+    };
+    let try_undo = |scope: Scope| Plan::undo(&history, agents, &scope, &unfinished);
+    let can_undo = matches!(undo, Offer::Available);
+    let cautions: Vec<_> = cautions_of(can_undo.then(|| try_undo(Scope::default()).ok()).flatten());
+
     let mut files = Vec::new();
     for file in &net.files {
-        let mut obstacle = None;
-        if tries_undo && !file.is_undone {
-            let paths: Vec<_> = file.paths.iter().map(Into::into).collect();
-            let plan = Plan::undo(&history, agents, &paths, &unfinished);
-            obstacle = plan.err().map(|why| format!("{why:#}"));
+        let mut shown = changed_file(&history, file, ascii)?;
+        if can_undo && net.files.len() <= FILES_TRIED && !file.is_undone {
+            let plan = try_undo(Scope::of_paths(&file.paths));
+            shown.obstacle = plan.as_ref().err().map(|why| format!("{why:#}"));
+            shown.cautions = cautions_of(plan.ok());
+        } else {
+            shown.cautions.clone_from(&cautions);
         }
-        files.push(ChangedFile { obstacle, ..changed_file(&history, file, ascii)? });
+        files.push(shown);
+    }
+    for file in &net.maybe {
+        let shown = changed_file(&history, file, ascii)?;
+        let summary = format!("maybe  {}", file.lines.text(ascii));
+        files.push(ChangedFile { summary, undo_writes: Vec::new(), ..shown });
     }
 
     Ok(Changes {
         files,
         note: net.gap.unwrap_or_default(),
         undo,
+        cautions,
         redo_writes: Vec::from_iter(redo_writes),
     })
 }
@@ -66,6 +80,7 @@ fn changed_file(history: &History, file: &changes::FileChange, ascii: bool) -> R
         if file.is_undone { Vec::new() } else { file.paths.iter().cloned().collect() };
     Ok(ChangedFile {
         obstacle: None,
+        cautions: Vec::new(),
         title: file.title(),
         summary: format!("{kind}  {}", file.lines.text(ascii)),
         note: reports::changes::notes(history, file)?,

@@ -17,6 +17,7 @@ use subagents_viewer::{Changes, Header, Intent, Options, Screen, Update, Updates
 use super::changes::Undoing;
 use super::offer;
 use super::updater::{Host, Updater};
+use crate::changes::Scope;
 use crate::config::Config;
 use crate::control::client;
 use crate::control::resume::Resume;
@@ -201,7 +202,7 @@ impl Controller {
             Intent::Steer(text) => send(system, agent, Order::Steer { text }),
             Intent::Cancel => send(system, agent, Order::Cancel),
             Intent::Undo(shown) => {
-                let wanted = Wanted::Undo(shown.iter().map(Into::into).collect());
+                let wanted = Wanted::Undo(Scope::of_paths(&shown));
                 write_files(system, agent, &wanted, &shown)
             }
             Intent::Redo(shown) => write_files(system, agent, &Wanted::Redo, &shown),

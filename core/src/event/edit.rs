@@ -22,6 +22,23 @@ pub struct Edited {
     /// The call may have changed other files too.
     #[serde(skip_serializing_if = "is_default")]
     pub partial: bool,
+    /// Why its checkout was not watched throughout the call.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unwatched: Option<Unwatched>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unwatched {
+    /// The recorder started long after the call.
+    Late,
+    HomeFolder,
+    /// A folder outside git has more than `limits::FILES_OUTSIDE_GIT` files.
+    TooManyFiles,
+    TooManyFolders,
+    TooManyChanges,
+    NoWatches,
+    GitFailed,
 }
 
 /// A person took edits out of the working files, or put them back.
@@ -75,9 +92,23 @@ pub struct FileEdit {
     pub after: Option<Version>,
     #[serde(flatten)]
     pub lines: Lines,
-    /// Why the file's texts are not in the history.
+    /// Why the change has no diff. A binary file has none, but its versions may be kept.
     #[serde(skip_serializing_if = "is_default")]
     pub missing: Option<Missing>,
+    /// Its place among its machine's changes: the time in nanoseconds, or later if the clock has
+    /// stepped back. None for an edit that only a harness told of.
+    #[serde(skip_serializing_if = "is_default")]
+    pub position: Option<i64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub untouched: Option<Untouched>,
+}
+
+/// How many bytes at a file's start and end an edit is known to have left alone. Among like blocks,
+/// the texts alone do not show which block is the new one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Untouched {
+    pub head: usize,
+    pub tail: usize,
 }
 
 impl FileEdit {
@@ -91,6 +122,11 @@ impl FileEdit {
 
     pub fn versions(&self) -> impl Iterator<Item = &Version> {
         self.before.iter().chain(&self.after)
+    }
+
+    /// Whether `before` and `after` are the file's versions. Otherwise they say nothing.
+    pub fn has_versions(&self) -> bool {
+        self.missing.is_none() || self.versions().next().is_some()
     }
 
     pub fn drop_texts(&mut self, why: Missing) {

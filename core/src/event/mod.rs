@@ -11,7 +11,9 @@ mod work;
 use serde::{Deserialize, Serialize};
 
 pub use self::about::{About, Parent, View};
-pub use self::edit::{EditKind, Edited, FileEdit, Lines, Missing, Undone, Version};
+pub use self::edit::{
+    EditKind, Edited, FileEdit, Lines, Missing, Undone, Untouched, Unwatched, Version,
+};
 pub use self::place::{Checkout, Home, Location, Origin, Process, ShellPane};
 pub use self::progress::{Plan, RateLimit};
 pub use self::request::{Charge, CostTotal, ModelRequest};

@@ -142,12 +142,9 @@ impl Stream {
         facts.tool_end(agent, id, failed, &block["content"]);
         if edits::is_edit_tool(&name) {
             facts.changed_file(&input);
-        }
-
-        let response = edits::Response::deserialize(result).unwrap_or_default();
-        let stage = Stage::after(failed);
-        if let Some(call) = edits::file_call(agent, id, stage, &name, &input, response) {
-            facts.file_calls.push(call.within(&self.cwd));
+            let response = edits::Response::deserialize(result).unwrap_or_default();
+            let call = edits::file_call(agent, id, Stage::after(failed), &name, &input, response);
+            facts.file_calls.extend(call.map(|call| call.within(&self.cwd)));
         }
 
         // A child that was not announced as a task ends with its call.

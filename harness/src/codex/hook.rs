@@ -9,7 +9,7 @@ use subagents_core::event::{About, Ending, Fact, Parent, Question};
 use subagents_core::{names, text};
 
 use super::{permission, rollout, server};
-use crate::edits::{FileCall, Stage, patches};
+use crate::edits::{Claim, FileCall, Stage, patches};
 use crate::hooks::lifecycle::{Cancel, Dialect, Lifecycle};
 use crate::values::{self, label, message, str_of};
 use crate::{AgentFact, Environment, HookReport};
@@ -131,9 +131,7 @@ fn call_starting(hook: &Value, lifecycle: &mut Lifecycle) {
     if let Some(question) = call.question() {
         lifecycle.push(Fact::Question(question));
     }
-    if call.tool == "apply_patch" {
-        lifecycle.facts.file_calls.extend(patch_call(hook, agent, Stage::Before));
-    }
+    lifecycle.facts.file_calls.extend(file_call(hook, &call, agent, Stage::Before));
     lifecycle.call_starting();
 }
 
@@ -145,10 +143,8 @@ fn call_returned(env: &Environment, hook: &Value, root: &str, lifecycle: &mut Li
     match call.tool {
         "apply_patch" => {
             facts.changed_file(&call.input);
-            // A patch that failed may have been applied in part, so it is not reported as failed.
-            if str_of(&hook["tool_response"]).contains("Success.") {
-                facts.file_calls.extend(patch_call(hook, agent, Stage::Succeeded));
-            }
+            let failed = !str_of(&hook["tool_response"]).contains("Success.");
+            facts.file_calls.extend(file_call(hook, &call, agent, Stage::after(failed)));
         }
         "update_plan" => facts.plan(agent, &call.input["plan"]),
         "spawn_agent" => facts.items.extend(spawned_child(hook, agent)),
@@ -158,13 +154,16 @@ fn call_returned(env: &Environment, hook: &Value, root: &str, lifecycle: &mut Li
     lifecycle.call_returned();
 }
 
-fn patch_call(hook: &Value, agent: Option<&str>, stage: Stage) -> Option<FileCall> {
+fn file_call(hook: &Value, call: &Call, agent: Option<&str>, stage: Stage) -> Option<FileCall> {
     if hook["tool_target_is_remote"] == true {
         return None;
     }
-    let claims = patches::enveloped(str_of(&hook["tool_input"]["command"]));
-    let call = FileCall::new(agent, str_of(&hook["tool_use_id"]), stage, claims)?;
+    let call = FileCall::at_stage(stage, agent, call.id, call.tool, &hook["tool_input"], claims)?;
     Some(call.within(&hook["cwd"]))
+}
+
+fn claims(tool: &str, input: &Value) -> Vec<Claim> {
+    if tool == "apply_patch" { patches::enveloped(str_of(&input["command"])) } else { Vec::new() }
 }
 
 fn about(hook: &Value) -> About {

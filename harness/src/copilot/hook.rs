@@ -153,10 +153,8 @@ fn tool(env: &Environment, hook: &Value, root: &str, agent: Option<&str>, facts:
     } else {
         Stage::Before
     };
-    if let Some(call) = FileCall::new(agent, &id, stage, claims(name, &input)) {
-        let scope = str_of(&hook["sessionId"]).to_owned();
-        facts.file_calls.push(FileCall { scope, ..call.within(&hook["cwd"]) });
-    }
+    let call = FileCall::at_stage(stage, agent, &id, name, &input, claims);
+    facts.file_calls.extend(call.map(|call| call.within(&hook["cwd"])));
 
     if result.is_object() {
         facts.tool_end(agent, &id, result["resultType"] != "success", &result["textResultForLlm"]);

@@ -38,20 +38,16 @@ pub fn translate(hook: &Value, stage: Stage, facts: &mut Facts) -> Option<AgentP
     }
 
     let point = call.order_point(&callers);
-    // An edit is credited only to an agent whose call it surely is.
-    match &point {
-        Some((caller, _)) => call.add_edit(caller.as_deref(), facts),
-        // Before a call, this only copies the file and credits nobody. With no children, the call
-        // is the main agent's.
-        None if !call.has_ended() || children.is_empty() => call.add_edit(None, facts),
-        None => {}
+    // A change is credited only to an agent whose call it surely is. With no children, the call is
+    // the main agent's.
+    let is_agent_unsure = point.is_none() && !children.is_empty();
+    let mut agents: Vec<_> = callers.into_iter().map(Some).collect();
+    if agents.is_empty() {
+        agents.push(None);
     }
-
-    if callers.is_empty() {
-        call.add_facts(None, facts);
-    }
-    for caller in callers {
-        call.add_facts(Some(caller), facts);
+    for agent in agents {
+        call.add_facts(agent, facts);
+        facts.file_calls.push(FileCall { is_agent_unsure, ..call.as_file_call(agent) });
     }
 
     if call.name == SPAWN_TOOL { spawn(call, &children, facts) } else { point }
@@ -97,13 +93,11 @@ impl<'a> ToolCall<'a> {
         }
     }
 
-    fn add_edit(&self, agent: Option<&str>, facts: &mut Facts) {
-        if let Some(claim) = claim(self.name, self.input, &self.response()["returnDisplay"])
-            && let Some(call) = FileCall::new(agent, &self.id, self.stage, vec![claim])
-        {
-            let scope = str_of(&self.hook["session_id"]).to_owned();
-            facts.file_calls.push(FileCall { scope, ..call.within(&self.hook["cwd"]) });
-        }
+    fn as_file_call(&self, agent: Option<&str>) -> FileCall {
+        let claims =
+            Vec::from_iter(claim(self.name, self.input, &self.response()["returnDisplay"]));
+        let call = FileCall::start(agent, &self.id, self.name, self.input, claims);
+        FileCall { stage: self.stage, ..call.within(&self.hook["cwd"]) }
     }
 
     fn add_facts(&self, agent: Option<&str>, facts: &mut Facts) {

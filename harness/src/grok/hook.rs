@@ -179,7 +179,7 @@ fn read_call(hook: &Value, stage: Stage, lifecycle: &mut Lifecycle) {
     let id = str_of(&hook["toolUseId"]);
     let tool = str_of(&hook["toolName"]);
     let input = &hook["toolInput"];
-    let file_call = FileCall::new(agent, id, stage, claims(tool, input));
+    let file_call = FileCall::at_stage(stage, agent, id, tool, input, claims);
 
     if stage == Stage::Before {
         facts.tool_start(agent, id, tool, input);
@@ -196,10 +196,7 @@ fn read_call(hook: &Value, stage: Stage, lifecycle: &mut Lifecycle) {
         facts.plan(agent, &result["TodosUpdated"]["todos"]);
     }
 
-    if let Some(call) = file_call {
-        let scope = str_of(&hook["sessionId"]).to_owned();
-        facts.file_calls.push(FileCall { scope, ..call.within(&hook["cwd"]) });
-    }
+    facts.file_calls.extend(file_call.map(|call| call.within(&hook["cwd"])));
 }
 
 /// These tools open a dialog, whose notification does not say what it asks.

@@ -195,10 +195,11 @@ fn read_call(hook: &Value, stage: Stage, lifecycle: &mut Lifecycle) {
         Stage::Succeeded => facts.tool_end(agent, id, false, &hook["tool_response"]["llmContent"]),
         Stage::Failed => facts.tool_end(agent, id, true, &hook["error"]),
     }
-    if let Some(call) = FileCall::new(agent, id, stage, claims(tool, input)) {
-        facts.changed_file(input);
-        let scope = format!("{} {}", str_of(&hook["session_id"]), agent.unwrap_or_default());
-        facts.file_calls.push(FileCall { scope, ..call.within(&hook["cwd"]) });
+    if let Some(call) = FileCall::at_stage(stage, agent, id, tool, input, claims) {
+        if stage != Stage::Before {
+            facts.changed_file(input);
+        }
+        facts.file_calls.push(call.within(&hook["cwd"]));
     }
 }
 

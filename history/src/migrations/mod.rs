@@ -13,6 +13,7 @@ const STEPS: &[&str] = &[
     include_str!("4-spending.sql"),
     include_str!("5-retention.sql"),
     include_str!("6-maybe-edits.sql"),
+    include_str!("7-steps.sql"),
 ];
 /// A file from before this step can credit an agent with a diff across a shell command.
 const MAYBE_EDITS: usize = 6;

@@ -7,7 +7,7 @@ use subagents_core::Agent;
 use subagents_core::event::Usage;
 
 use crate::error::Result;
-use crate::{edits, search, spending};
+use crate::{search, spending, steps, texts};
 
 /// A list of what may stay, so that a new field of `Agent` is left out unless it is named here.
 pub fn of(agent: Agent) -> Agent {
@@ -46,6 +46,7 @@ pub fn reduce_pruned(db: &Connection) -> Result<usize> {
         return Ok(0);
     }
 
+    steps::prune(db)?;
     // The search index comes first and in key order, or it would write a segment for each agent.
     for &key in &keys {
         search::remove(db, key)?;
@@ -58,7 +59,7 @@ pub fn reduce_pruned(db: &Connection) -> Result<usize> {
             db.prepare_cached("DELETE FROM agents WHERE key = ?")?.execute([key])?;
         }
     }
-    edits::remove_unowned(db)?;
+    texts::remove_unowned(db)?;
     measure(db)?;
     Ok(keys.len())
 }

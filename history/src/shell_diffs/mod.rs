@@ -58,7 +58,8 @@ pub fn migrate(db: &Connection) -> Result<()> {
 /// was such a diff. The events of the edit's call must already be stored.
 pub fn correct(db: &Connection, key: i64, at: Time, fact: &mut Fact) -> Result<bool> {
     let Fact::Edited(edited) = fact else { return Ok(false) };
-    if edited.files.is_empty() {
+    // The recorder gives each file that it saw change a position.
+    if edited.files.iter().all(|file| file.position.is_some()) {
         return Ok(false);
     }
     let mut query = db.prepare_cached(include_str!("is_shell_diff.sql"))?;

@@ -5,7 +5,7 @@ use subagents_core::text;
 use super::Bar;
 use crate::host::Offer;
 use crate::render::rows::{self, one_line, piece};
-use crate::theme::{PLAIN, STRONG};
+use crate::theme::{ATTENTION, PLAIN, STRONG};
 use crate::viewer::Viewer;
 
 /// Keys, and what they do.
@@ -63,7 +63,12 @@ pub fn help(viewer: &Viewer, columns: usize) -> Vec<Bar> {
 }
 
 /// The files that an undo or a redo is about to write, each path whole.
-pub fn paths(paths: &[String], columns: usize, height: usize) -> Vec<Bar> {
+pub fn paths(paths: &[String], cautions: &[String], columns: usize, height: usize) -> Vec<Bar> {
+    let mut above = Vec::new();
+    for caution in cautions {
+        above.extend(rows::wrap(&[piece(one_line(caution), ATTENTION)], &[], &[], columns));
+    }
+
     let first_margin = [piece("  ", PLAIN)];
     let later_margin = [piece("    ", PLAIN)];
     let mut rows = Vec::new();
@@ -72,8 +77,8 @@ pub fn paths(paths: &[String], columns: usize, height: usize) -> Vec<Bar> {
         rows.extend(rows::wrap(&path, &first_margin, &later_margin, columns));
     }
 
-    let scrolls = if rows.len() >= height { " (Down scrolls)" } else { "" };
+    let scrolls = if above.len() + rows.len() >= height { " (Down scrolls)" } else { "" };
     let title = format!("This writes or deletes {}{scrolls}:", text::plural(paths.len(), "file"));
     let title = rows::wrap(&[piece(title, STRONG)], &[], &[], columns);
-    title.into_iter().chain(rows).map(Bar::of).collect()
+    above.into_iter().chain(title).chain(rows).map(Bar::of).collect()
 }

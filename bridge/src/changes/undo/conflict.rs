@@ -1,4 +1,4 @@
-//! Says which lines stand in the way of an undo, and who changed them.
+//! Says which lines stand in the way of an undo or a redo, and who changed them.
 
 use std::collections::BTreeSet;
 
@@ -6,132 +6,101 @@ use anyhow::Result;
 use subagents_core::AgentId;
 use subagents_history::History;
 
-use crate::changes::diff::{self, Region};
-use crate::changes::edit_log::{FileLog, Step};
-use crate::changes::{Content, Texts, blame, bytes};
+use super::file::Task;
+use crate::changes::chain::{Author, Step};
+use crate::changes::lines::Conflict;
 
-const REGIONS_NAMED: usize = 5;
-const NOBODY_ON_RECORD: &str = "a person or a command";
+const RANGES_NAMED: usize = 5;
 
-/// Why a run cannot be taken back. The run ended with `last_step` and made the change in `texts`,
-/// and the file is now `current`.
-pub fn describe(
-    history: &History,
-    log: &FileLog,
-    last_step: &Step,
-    texts: &Texts,
-    current: &Option<Content>,
-) -> Result<String> {
-    let later_steps: Vec<_> =
-        log.steps.iter().filter(|step| step.order > last_step.order).collect();
-    let (own_steps, others_steps): (Vec<&Step>, Vec<&Step>) =
-        later_steps.into_iter().partition(|step| step.agent == last_step.agent);
+pub fn of_undo(task: &Task, conflict: &Conflict) -> Result<String> {
+    let steps = || conflict.steps.iter().map(|number| &task.woven.steps[*number]);
+    let own: BTreeSet<_> =
+        task.wanted.iter().filter_map(|number| task.woven.steps[*number].by.agent()).collect();
+    let is_own_maybe = |step: &Step| step.by.calls().iter().any(|call| own.contains(&call.agent));
+    let is_own_edit = |step: &Step| step.by.agent().is_some_and(|id| own.contains(&id));
+    let blockers: BTreeSet<_> = steps().filter_map(|step| step.by.agent()).collect();
+    let is_blockers = |number: usize| {
+        task.woven.steps[number].by.agent().is_some_and(|id| blockers.contains(&id))
+    };
 
-    if !last_step.is_edit() {
-        let undone = agents_left_undone(&others_steps);
-        if !undone.is_empty() {
-            let names = Culprits::agents(undone).names(history)?;
-            return Ok(format!("it changed with the undo of {names}; redo that first"));
+    // Without the first hint, each agent's undo would be told to wait for the other's.
+    let hint = if !steps().any(is_own_edit)
+        && task
+            .woven
+            .weave
+            .without(is_blockers)
+            .is_err_and(|other| other.steps.iter().any(|number| task.wanted.contains(number)))
+    {
+        ". They took turns: `undo PARENT --tree PATH` takes out both"
+    } else if steps().all(is_own_maybe) {
+        ". `--maybe` takes that out too"
+    } else {
+        ""
+    };
+    Ok(format!(
+        "{} changed since, by {}{hint}",
+        list_lines(conflict),
+        names(task.history, steps())?
+    ))
+}
+
+pub fn of_redo(task: &Task, conflict: &Conflict) -> Result<String> {
+    let steps = || conflict.steps.iter().map(|number| &task.woven.steps[*number]);
+    let mut undone = Vec::new();
+    for step in steps() {
+        if let Author::Undo(undo) = step.by
+            && !undo.is_redo
+        {
+            let was_taken_out = |earlier: &&Step| earlier.undone_by == Some(undo);
+            undone.extend(task.woven.steps.iter().filter(was_taken_out));
         }
     }
-
-    let later_editors: BTreeSet<_> =
-        others_steps.iter().filter(|step| is_standing_edit(step)).map(|step| step.agent).collect();
-    if current.is_none() || texts.after.is_none() {
-        let verb = if current.is_none() { "deleted" } else { "created again" };
-        let names = Culprits::agents(later_editors).names(history)?;
-        return Ok(format!("it was {verb} since, by {names}"));
+    if undone.is_empty() {
+        return Ok(format!(
+            "{} changed since, by {}",
+            list_lines(conflict),
+            names(task.history, steps())?
+        ));
     }
+    Ok(format!("it changed with the undo of {}; redo that first", names(task.history, undone)?))
+}
 
-    let regions = conflicting_regions(texts, current);
-    let authors = blame::of_log(history, log, bytes(current))?;
-    let mut culprits = Culprits::default();
-    for region in &regions {
-        for author in &authors[region.new.clone()] {
-            match author {
-                Some(author) => {
-                    culprits.agents.insert(author.agent);
+/// `line 3, lines 5-7`, counted from 1.
+fn list_lines(conflict: &Conflict) -> String {
+    let numbers: Vec<_> = conflict.lines.iter().map(|line| line + 1).collect();
+    let ranges: Vec<_> = numbers.chunk_by(|line, next| line + 1 == *next).collect();
+    let mut words = Vec::new();
+    for range in ranges.iter().take(RANGES_NAMED) {
+        words.push(match range {
+            [first, .., last] => format!("lines {first}-{last}"),
+            _ => format!("line {}", range[0]),
+        });
+    }
+    if ranges.len() > RANGES_NAMED {
+        words.push("more".to_owned());
+    }
+    words.join(", ")
+}
+
+/// Who made these steps.
+pub fn names<'a>(history: &History, steps: impl IntoIterator<Item = &'a Step>) -> Result<String> {
+    let name = |id: AgentId| -> Result<String> {
+        let name = history.agent(id)?.map_or("an agent".to_owned(), |agent| agent.name);
+        Ok(format!("{name} ({})", id.short()))
+    };
+    let mut names = BTreeSet::new();
+    for step in steps {
+        match &step.by {
+            Author::Agent(id) => _ = names.insert(name(*id)?),
+            Author::Maybe(calls) => {
+                for call in calls {
+                    names.insert(format!("maybe {}", name(call.agent)?));
                 }
-                None => culprits.has_unknown = true,
             }
-        }
-        // Lines that are gone have no author.
-        if region.new.is_empty() {
-            culprits.agents.extend(&later_editors);
-        }
-    }
-
-    // Without the hint, each agent's undo would be told to wait for the other's.
-    let took_turns =
-        !culprits.agents.is_empty() && own_steps.iter().any(|step| is_standing_edit(step));
-    let hint =
-        if took_turns { ". They took turns: `undo PARENT --tree PATH` takes out both" } else { "" };
-    Ok(format!("{} changed since, by {}{hint}", list_lines(&regions), culprits.names(history)?))
-}
-
-fn is_standing_edit(step: &Step) -> bool {
-    step.is_edit() && !step.is_undone
-}
-
-fn agents_left_undone(steps: &[&Step]) -> BTreeSet<AgentId> {
-    let mut undone = BTreeSet::new();
-    for step in steps.iter().filter(|step| !step.is_edit()) {
-        // An undo and its redo cancel out.
-        if !undone.remove(&step.agent) {
-            undone.insert(step.agent);
+            Author::Git => _ = names.insert("git".to_owned()),
+            Author::Undo(_) => _ = names.insert("an undo or a redo".to_owned()),
+            Author::SomeoneElse | Author::Unwatched => _ = names.insert("someone else".to_owned()),
         }
     }
-    undone
-}
-
-/// The later changes that meet the run's own lines, or all later changes if none does.
-fn conflicting_regions(texts: &Texts, current: &Option<Content>) -> Vec<Region> {
-    let own = diff::regions(bytes(&texts.after), bytes(&texts.before));
-    let later = diff::regions(bytes(&texts.after), bytes(current));
-    let (touching, apart): (Vec<_>, Vec<_>) =
-        later.into_iter().partition(|theirs| own.iter().any(|ours| touch(ours, theirs)));
-    if touching.is_empty() { apart } else { touching }
-}
-
-/// As in git, changes conflict even if they are only adjacent.
-fn touch(ours: &Region, theirs: &Region) -> bool {
-    ours.old.start <= theirs.old.end && theirs.old.start <= ours.old.end
-}
-
-fn list_lines(regions: &[Region]) -> String {
-    if regions.is_empty() {
-        return "its mode".to_owned();
-    }
-    let mut lines: Vec<_> =
-        regions.iter().take(REGIONS_NAMED).map(|region| blame::numbered(&region.new)).collect();
-    if regions.len() > REGIONS_NAMED {
-        lines.push("more".to_owned());
-    }
-    lines.join(", ")
-}
-
-/// Who made the changes that stand in the way.
-#[derive(Default)]
-struct Culprits {
-    agents: BTreeSet<AgentId>,
-    /// Some lines were written by no recorded edit.
-    has_unknown: bool,
-}
-
-impl Culprits {
-    fn agents(agents: BTreeSet<AgentId>) -> Self {
-        Self { agents, has_unknown: false }
-    }
-
-    fn names(&self, history: &History) -> Result<String> {
-        let mut names = Vec::new();
-        for id in &self.agents {
-            let name = history.agent(*id)?.map_or("an agent".to_owned(), |agent| agent.name);
-            names.push(format!("{name} ({})", id.short()));
-        }
-        if names.is_empty() || self.has_unknown {
-            names.push(NOBODY_ON_RECORD.to_owned());
-        }
-        Ok(names.join(" and "))
-    }
+    Ok(Vec::from_iter(names).join(" and "))
 }

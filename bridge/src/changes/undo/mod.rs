@@ -1,6 +1,8 @@
 //! Taking agents' edits out of the working files, and putting them back.
 
+mod cautions;
 mod conflict;
+mod file;
 mod plan;
 mod root;
 mod stack;
@@ -10,7 +12,8 @@ pub mod unfinished;
 use serde::{Deserialize, Serialize};
 
 pub use self::plan::Plan;
-pub use self::stack::last_undo;
+pub(super) use self::root::DRAFT_FOLDER;
+pub use self::stack::paths_to_redo;
 pub use self::transaction::UndoLock;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

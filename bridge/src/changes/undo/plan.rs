@@ -1,31 +1,37 @@
 //! Works out an undo or a redo in memory. Nothing is written here.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use subagents_core::event::{EditKind, FileEdit, Undone};
+use anyhow::{Context, Result, bail, ensure};
+use subagents_core::event::{FileEdit, Undone};
 use subagents_core::{Agent, text};
 use subagents_history::History;
 
+use super::Direction;
+use super::cautions::{self, Written};
+use super::file::{Outcome, Task};
 use super::root::Root;
+use super::stack::Redoable;
 use super::unfinished::{Note, NotedFile};
-use super::{Direction, conflict, last_undo};
-use crate::changes::edit_log::{self, FileLog, Step};
-use crate::changes::{Content, Texts, bytes, diff, net, relative, root_of, why_missing};
+use crate::changes::chain::{self, Chain, Step, Woven};
+use crate::changes::coverage::list;
+use crate::changes::disk::{self, Content, Found};
+use crate::changes::lines;
+use crate::changes::paths::{relative, to_text};
+use crate::changes::selection::{Scope, Selection};
 
 pub struct Plan {
     pub(super) agent: Agent,
     pub direction: Direction,
-    /// By path, the ids of the edits that are taken out or put back.
+    /// By path, the ids of the steps that are taken out or put back.
     edits: BTreeMap<String, Vec<String>>,
     /// By path.
     pub(super) files: BTreeMap<String, Rewrite>,
     /// What happens to each file through its renames, which is what the journal records.
     moves: Vec<Move>,
-    /// The files of an unfinished undo or redo that have changed since, and so are left alone.
-    pub spared: BTreeSet<String>,
+    /// What a person should know before agreeing, in sentences.
+    pub cautions: Vec<String>,
 }
 
 pub(super) struct Rewrite {
@@ -36,28 +42,21 @@ pub(super) struct Rewrite {
 
 /// A change to one file. The two paths differ only for a rename.
 struct Move {
+    root: Root,
     from: String,
     to: String,
-    texts: Texts,
+    before: Option<Content>,
+    after: Option<Content>,
 }
 
-impl Move {
-    fn is_rename(&self) -> bool {
-        self.from != self.to
-    }
-
-    fn to_file_edit(&self) -> FileEdit {
-        let Texts { before, after } = &self.texts;
-        FileEdit {
-            path: self.to.clone(),
-            from: self.is_rename().then(|| self.from.clone()),
-            kind: EditKind::of(before.is_some(), after.is_some(), self.is_rename()),
-            before: before.as_ref().map(Content::version),
-            after: after.as_ref().map(Content::version),
-            lines: diff::count(&diff::regions(bytes(before), bytes(after))),
-            missing: None,
-        }
-    }
+/// What is found while the files are worked out one by one.
+#[derive(Default)]
+struct Findings {
+    written: Vec<Written>,
+    obstacles: Vec<String>,
+    /// The files that hold none of the wanted lines now.
+    absent: BTreeSet<String>,
+    rough: BTreeSet<String>,
 }
 
 impl Plan {
@@ -65,7 +64,7 @@ impl Plan {
     pub fn undo(
         history: &History,
         agents: &[Agent],
-        only: &[PathBuf],
+        scope: &Scope,
         unfinished: &[Note],
     ) -> Result<Self> {
         let mut plan = Self::new(history, &agents[0], Direction::Undo, unfinished)?;
@@ -73,28 +72,30 @@ impl Plan {
             return Ok(plan.without_unchanged_files());
         }
 
-        let ids: BTreeSet<_> = agents.iter().map(|agent| agent.id).collect();
-        let mut logs = edit_log::of_agents(history, agents)?;
-        logs.retain(|log| only.is_empty() || only.iter().any(|path| log.is_under(path)));
+        let selection = Selection::new(history, agents, scope)?;
+        let mut chains = chain::of_agents(history, agents)?;
+        chains.retain(|chain| {
+            selection.covers(chain) && chain.steps.iter().any(|step| selection.takes(step))
+        });
         let name = &agents[0].name;
-        let place = if only.is_empty() { "" } else { " to those paths" };
-        ensure!(!logs.is_empty(), "{name} has no edits{place} on record");
+        let place = if scope.paths.is_empty() { "" } else { " to those paths" };
+        let time = if scope.is_turn { " in this turn" } else { "" };
+        ensure!(!chains.is_empty(), "{name} has no edits{place}{time} on record");
 
-        let is_wanted = |step: &Step| step.is_by(&ids) && !step.is_undone;
-        for step in logs.iter().flat_map(|log| &log.steps).filter(|step| is_wanted(step)) {
-            for path in step.file.paths() {
-                plan.edits.entry(path.clone()).or_default().extend(step.edit.clone());
-            }
+        plan.work_out(history, &chains, |step| selection.takes(step), |task| task.undo())?;
+        if plan.files.is_empty() && unfinished.is_empty() {
+            let is_undone = |chain: &Chain| {
+                chain.steps.iter().any(|step| selection.takes(step) && step.is_undone())
+            };
+            ensure!(
+                !chains.iter().all(is_undone),
+                "the edits of {name}{place} are undone already; `redo` puts them back"
+            );
+            bail!(
+                "found none of the edits of {name}{place} in the files, so nothing was changed. \
+                 If they are stashed or on another branch, `undo` works once they are back"
+            );
         }
-        ensure!(
-            !plan.edits.is_empty(),
-            "the edits of {name}{place} are undone already; `redo` puts them back"
-        );
-        let plan = plan.take_back(history, &logs, is_wanted)?;
-        ensure!(
-            !plan.files.is_empty() || !unfinished.is_empty(),
-            "the files hold no edit of {name}{place} any more; nothing was changed"
-        );
         Ok(plan)
     }
 
@@ -105,14 +106,14 @@ impl Plan {
             return Ok(plan.without_unchanged_files());
         }
 
-        let (at, undone) = last_undo(history, agent.id)?
+        let redoable = Redoable::of(history, agent)?
             .with_context(|| format!("nothing of {} is undone", agent.name))?;
-        let paths = undone.files.iter().flat_map(FileEdit::paths).cloned().collect();
-        let logs = edit_log::of_paths(history, None, paths)?;
-        plan.edits = undone.edits;
-        plan.take_back(history, &logs, |step| {
-            !step.is_edit() && step.agent == agent.id && step.at == at
-        })
+        let redo = |task: &Task| {
+            let undo = task.woven.steps.iter().rposition(|step| redoable.is_undo(step));
+            task.redo(undo).map(Some)
+        };
+        plan.work_out(history, &redoable.chains, |step| redoable.has(step), redo)?;
+        Ok(plan)
     }
 
     /// Starts from the files as they would be had no unfinished undo or redo begun.
@@ -128,13 +129,15 @@ impl Plan {
             edits: BTreeMap::new(),
             files: BTreeMap::new(),
             moves: Vec::new(),
-            spared: BTreeSet::new(),
+            cautions: Vec::new(),
         };
         for noted in unfinished.iter().rev().flat_map(|note| &note.files) {
-            let texts = edit_log::load_texts(history, &noted.old, &noted.new)?;
-            let is_reverted = texts.is_some_and(|texts| plan.revert(noted, &texts));
-            if !is_reverted {
-                plan.spared.insert(noted.path.clone());
+            let (old, new) = (chain::load(history, &noted.old)?, chain::load(history, &noted.new)?);
+            if !plan.revert(noted, &old, &new) {
+                plan.cautions.push(format!(
+                    "{} has changed since, and is left as it is. `diff` still has the edits.",
+                    text::label(&noted.path)
+                ));
             }
         }
         Ok(plan)
@@ -142,10 +145,20 @@ impl Plan {
 
     /// Returns whether the noted change could be taken back. A merge keeps what was written since,
     /// and does nothing to a file that the unfinished undo or redo never reached.
-    fn revert(&mut self, noted: &NotedFile, texts: &Texts) -> bool {
+    fn revert(&mut self, noted: &NotedFile, old: &Found, new: &Found) -> bool {
         let Ok(file) = self.file(&noted.root, &noted.path) else { return false };
-        let Ok(merged) = net::merge(&texts.after, file, &texts.before) else { return false };
-        *file = merged;
+        let current = Found::from(file.clone());
+        match (old, new, file.as_mut()) {
+            (Found::Unread(_), ..) | (_, Found::Unread(_), _) => return false,
+            _ if current == *old || current == *new => *file = old.content().cloned(),
+            (Found::File(old), Found::File(new), Some(file)) => {
+                let Ok(merged) = lines::merge(&old.bytes, &new.bytes, &file.bytes) else {
+                    return false;
+                };
+                file.bytes = merged;
+            }
+            _ => return false,
+        }
         true
     }
 
@@ -159,136 +172,123 @@ impl Plan {
         self
     }
 
-    /// Takes back the wanted steps, from the latest run to the first. The order holds across all
-    /// files, because a rename ties two paths together.
-    fn take_back(
-        mut self,
-        history: &History,
-        logs: &[FileLog],
-        is_wanted: impl Fn(&Step) -> bool,
-    ) -> Result<Self> {
-        let mut runs = Vec::new();
-        for (index, log) in logs.iter().enumerate() {
-            runs.extend(log.runs(&is_wanted).into_iter().map(|run| (index, run)));
-        }
-        runs.sort_by_key(|(_, run)| Reverse(run[run.len() - 1].order));
-        let files_wanted: HashSet<_> = runs.iter().map(|(index, _)| *index).collect();
-
-        // All three are keyed by the index of a file's log.
-        let mut paths: Vec<_> = logs.iter().map(|log| log.path().to_owned()).collect();
-        let mut obstacles = BTreeMap::new();
-        let mut last_moves = HashMap::new();
-        for (index, run) in runs {
-            if obstacles.contains_key(&index) {
-                continue;
-            }
-            let log = &logs[index];
-            let root = self.root(history, log, &run[0])?;
-            match self.take_back_run(history, log, run, &root, &paths[index]) {
-                Ok(next) => {
-                    paths[index].clone_from(&next.to);
-                    let position = self.add_move(next, last_moves.get(&index).copied());
-                    last_moves.insert(index, position);
-                }
-                Err(why) => {
-                    let path = text::label(relative(&paths[index], &root.0.to_string_lossy()));
-                    obstacles.insert(index, format!("\n  {path}: {why:#}"));
-                }
-            }
-        }
-
-        if !obstacles.is_empty() {
-            let can_undo_others =
-                self.direction == Direction::Undo && obstacles.len() < files_wanted.len();
-            let hint =
-                if can_undo_others { "\nIts other files can be undone by name." } else { "" };
-            let list: String = obstacles.into_values().collect();
-            bail!("nothing was changed, because of:{list}{hint}");
-        }
-        Ok(self.without_unchanged_files())
-    }
-
-    /// Folds a move into the same file's `previous` move, unless either is a rename. Returns its
-    /// position in `moves`.
-    fn add_move(&mut self, next: Move, previous: Option<usize>) -> usize {
-        if let Some(position) = previous
-            && !next.is_rename()
-            && !self.moves[position].is_rename()
-        {
-            self.moves[position].texts.after = next.texts.after;
-            return position;
-        }
-        self.moves.push(next);
-        self.moves.len() - 1
-    }
-
-    /// Takes one run out of the file that lies at `path`.
-    fn take_back_run(
+    fn work_out(
         &mut self,
         history: &History,
-        log: &FileLog,
-        run: &[Step],
-        root: &Root,
-        path: &str,
-    ) -> Result<Move> {
-        let current = self.file(root, path)?.clone();
-        let texts = edit_log::texts(history, run)?.map_err(|why| anyhow!(why_missing(why)))?;
-        let Ok(merged) = net::merge(&texts.after, &current, &texts.before) else {
-            bail!(conflict::describe(history, log, &run[run.len() - 1], &texts, &current)?);
-        };
-
-        let to = run[0].file.from.as_deref().unwrap_or(path);
-        if to != path {
-            ensure!(path == run[0].file.path, "it was renamed again since");
-            let is_free = self.file(root, to).context(text::label(to))?.is_none();
-            ensure!(is_free, "another file has its old name, {}", text::label(to));
-            *self.file(root, path)? = None;
+        chains: &[Chain],
+        is_wanted: impl Fn(&Step) -> bool,
+        solve: impl Fn(&Task) -> Result<Option<Outcome>>,
+    ) -> Result<()> {
+        let mut findings = Findings::default();
+        for chain in chains {
+            let root = Root::of(chain.path(), &chain.steps[chain.steps.len() - 1].root);
+            let name = text::label(relative(chain.path(), &to_text(&root.0)));
+            match self.add_file(history, chain, root, &is_wanted, &solve) {
+                Ok(Some(written)) => {
+                    if chain.steps.iter().any(|step| is_wanted(step) && step.is_rough) {
+                        findings.rough.insert(name);
+                    }
+                    findings.written.push(written);
+                }
+                Ok(None) if chain.steps.iter().any(|step| is_wanted(step) && step.is_undone()) => {}
+                Ok(None) => _ = findings.absent.insert(name),
+                Err(why) => findings.obstacles.push(format!("\n  {name}: {why:#}")),
+            }
         }
-        self.file(root, to)?.clone_from(&merged);
+        findings.obstacles.extend(self.make_moves());
 
-        let texts = Texts { before: current, after: merged };
-        Ok(Move { from: path.to_owned(), to: to.to_owned(), texts })
+        if !findings.obstacles.is_empty() {
+            let can_undo_others =
+                self.direction == Direction::Undo && findings.obstacles.len() < chains.len();
+            let hint =
+                if can_undo_others { "\nIts other files can be undone by name." } else { "" };
+            findings.obstacles.sort();
+            bail!("nothing was changed, because of:{}{hint}", findings.obstacles.concat());
+        }
+        self.files.retain(|_, file| file.old != file.new);
+        self.cautions.extend(findings.into_cautions());
+        Ok(())
+    }
+
+    fn add_file(
+        &mut self,
+        history: &History,
+        chain: &Chain,
+        root: Root,
+        is_wanted: impl Fn(&Step) -> bool,
+        solve: impl Fn(&Task) -> Result<Option<Outcome>>,
+    ) -> Result<Option<Written>> {
+        let path = chain.path();
+        let at_path = self.file(&root, path)?;
+        let current = if chain.is_displaced { None } else { at_path.clone() };
+        let woven = Woven::up_to(history, chain, &current.clone().into())?;
+        let task = Task {
+            history,
+            woven: &woven,
+            path,
+            current: &current,
+            wanted: woven.numbers_of(is_wanted),
+        };
+        let first_at = woven.steps[task.wanted[0]].at;
+        let Some(outcome) = solve(&task)? else { return Ok(None) };
+
+        // A file that does not exist on one side has only one path.
+        let from = if current.is_some() { path } else { &outcome.path };
+        let to = if outcome.content.is_some() { &outcome.path } else { path };
+        let ids = outcome.steps.iter().map(|number| woven.steps[*number].id.clone());
+        for named in BTreeSet::from([path, to]) {
+            self.edits.entry(named.to_owned()).or_default().extend(ids.clone());
+        }
+        let paths = [from.to_owned(), to.to_owned()];
+        let written = Written {
+            root: root.0.clone(),
+            paths,
+            undo: outcome.weave.map(|next| (woven.weave, next, first_at)),
+        };
+        self.moves.push(Move {
+            root,
+            from: path.to_owned(),
+            to: to.to_owned(),
+            before: current,
+            after: outcome.content,
+        });
+        Ok(Some(written))
+    }
+
+    /// Every file leaves its path before any takes its new one, since two may swap. Gives the obstacles.
+    fn make_moves(&mut self) -> Vec<String> {
+        let mut moves = std::mem::take(&mut self.moves);
+        moves.sort_by_key(|one| (one.after.is_some(), one.from == one.to));
+        for Move { from, .. } in moves.iter().filter(|one| one.before.is_some()) {
+            self.files.entry(from.clone()).and_modify(|file| file.new = None);
+        }
+
+        let mut obstacles = Vec::new();
+        for Move { root, from, to, after, .. } in moves.iter().filter(|one| one.after.is_some()) {
+            let [name, new_name] =
+                [from, to].map(|path| text::label(relative(path, &to_text(&root.0))));
+            match self.file(root, to) {
+                Ok(file @ None) => file.clone_from(after),
+                Ok(Some(_)) => {
+                    obstacles.push(format!("\n  {name}: another file has its old name, {new_name}"))
+                }
+                Err(why) => obstacles.push(format!("\n  {new_name}: {why:#}")),
+            }
+        }
+        self.moves = moves;
+        obstacles
     }
 
     /// The file as this plan leaves it so far.
     fn file(&mut self, root: &Root, path: &str) -> Result<&mut Option<Content>> {
         let file = match self.files.remove(path) {
-            Some(known) if known.root == *root => known,
-            Some(known) => {
-                // The path must be allowed below this root too.
-                root.read(path)?;
-                known
-            }
+            Some(known) => known,
             None => {
                 let old = root.read(path)?;
                 Rewrite { root: root.clone(), new: old.clone(), old }
             }
         };
         Ok(&mut self.files.entry(path.to_owned()).or_insert(file).new)
-    }
-
-    /// Where the agent that made the edit worked. The root that the edit itself gives is the last
-    /// resort.
-    fn root(&self, history: &History, log: &FileLog, step: &Step) -> Result<Root> {
-        let edit = if step.is_edit() {
-            Some(step)
-        } else {
-            log.steps.iter().find(|step| self.has_edit(step))
-        };
-        let agent =
-            history.agent(edit.unwrap_or(step).agent)?.unwrap_or_else(|| self.agent.clone());
-        let ancestors = history.ancestors(&agent)?;
-        let cwd = agent.cwd.or_else(|| ancestors.into_iter().rev().find_map(|above| above.cwd));
-        Ok(Root(match cwd {
-            Some(cwd) => root_of(Path::new(&cwd)),
-            None => PathBuf::from(edit.map_or("", |edit| &edit.root)),
-        }))
-    }
-
-    /// Whether this plan takes out or puts back the step's edit.
-    fn has_edit(&self, step: &Step) -> bool {
-        let Some(id) = &step.edit else { return false };
-        self.edits.get(&step.file.path).is_some_and(|ids| ids.contains(id))
     }
 
     /// What is done to each path, in a word, and the path.
@@ -303,29 +303,52 @@ impl Plan {
     /// The paths that this plan writes, and those that an unfinished undo or redo already wrote.
     pub fn changed_paths(&self) -> BTreeSet<&str> {
         let mut paths: BTreeSet<_> = self.files.keys().map(String::as_str).collect();
-        for Move { from, to, texts } in &self.moves {
-            if from != to || texts.before != texts.after {
-                paths.extend([from.as_str(), to.as_str()]);
+        for Move { from, to, before, after, .. } in &self.moves {
+            if before != after || from != to {
+                paths.extend(before.as_ref().and(Some(from.as_str())));
+                paths.extend(after.as_ref().and(Some(to.as_str())));
             }
         }
         paths
     }
 
-    /// The fact that records this plan in the journal.
-    pub(super) fn to_fact(&self, by: &str) -> Undone {
+    /// The fact that records this plan in the journal. Its files take the positions from `position` on.
+    pub(super) fn to_fact(&self, by: &str, position: i64) -> Undone {
+        let mut files = Vec::new();
+        for (Move { from, to, before, after, .. }, position) in self.moves.iter().zip(position..) {
+            let from = (from != to).then(|| Path::new(from));
+            let file =
+                disk::describe(to.as_ref(), from, &before.clone().into(), &after.clone().into());
+            files.push(FileEdit { position: Some(position), ..file });
+        }
         Undone {
             by: by.to_owned(),
             is_redo: self.direction == Direction::Redo,
             edits: self.edits.clone(),
-            files: self.moves.iter().map(Move::to_file_edit).collect(),
+            files,
         }
     }
 
     /// Every text that the history must keep so that this plan can be taken back.
     pub(super) fn texts(&self) -> impl Iterator<Item = &[u8]> {
-        let recorded =
-            self.moves.iter().flat_map(|Move { texts, .. }| [&texts.before, &texts.after]);
+        let recorded = self.moves.iter().flat_map(|one| [&one.before, &one.after]);
         let written = self.files.values().flat_map(|file| [&file.old, &file.new]);
-        recorded.chain(written).map(bytes)
+        recorded.chain(written).flatten().map(|content| content.bytes.as_slice())
+    }
+}
+
+impl Findings {
+    fn into_cautions(self) -> Vec<String> {
+        let mut cautions = cautions::about_git(&self.written);
+        if !self.absent.is_empty() {
+            cautions.push(format!("None of its lines are in {} now.", list(&self.absent)));
+        }
+        if !self.rough.is_empty() {
+            cautions.push(format!(
+                "The text from just before its call was not seen for {}, so uncommitted work of others may go too.",
+                list(&self.rough)
+            ));
+        }
+        cautions
     }
 }

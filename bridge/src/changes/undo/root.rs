@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::fs::{File, Permissions};
 use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -16,12 +16,16 @@ use nix::unistd::{UnlinkatFlags, unlinkat};
 use serde::{Deserialize, Serialize};
 use subagents_core::event::Missing;
 use subagents_core::limits;
+use xattr::FileExt;
 
-use crate::changes::{Content, why_missing};
+use crate::changes::disk::Content;
+use crate::changes::paths::real_path;
+use crate::changes::why_missing;
+use crate::system::git;
 
 /// Made beside a file, to hold its new text until that is renamed over it. Git ignores the folder
 /// and all in it, so one that a kill leaves behind is never committed.
-const DRAFT_FOLDER: &str = ".zellij-subagents-undo";
+pub const DRAFT_FOLDER: &str = ".zellij-subagents-undo";
 const IGNORE_FILE: &str = ".gitignore";
 const DRAFT: &str = "draft";
 const NO_LINKS: OFlag = OFlag::O_NOFOLLOW.union(OFlag::O_CLOEXEC);
@@ -37,6 +41,13 @@ enum IfMissing {
 }
 
 impl Root {
+    /// The file's own repository, or else the folder in which the agent worked.
+    pub fn of(path: &str, worked_in: &str) -> Self {
+        let repository = Path::new(path).parent().and_then(git::work_tree).map(|tree| tree.folder);
+        // A link may have taken the place of one of the file's folders.
+        Self(repository.filter(|folder| real_path(folder) == *folder).unwrap_or(worked_in.into()))
+    }
+
     pub fn read(&self, path: &str) -> Result<Option<Content>> {
         let Some((folder, name)) = self.walk(path, IfMissing::Stop)? else { return Ok(None) };
         let file = match openat(folder, name, NO_LINKS | OFlag::O_NONBLOCK, Mode::empty()) {
@@ -53,7 +64,8 @@ impl Root {
         Ok(Some(Content { bytes, mode: metadata.mode() & 0o777 }))
     }
 
-    /// The file is at all times either `old` or `new`. If it is not `old`, it is left as it is.
+    /// If the file is not `old`, it is left as it is. It is at all times either `old` or `new`, unless
+    /// only a write in place can keep its hard links, owner or extended attributes.
     pub fn replace(&self, path: &str, old: &Option<Content>, new: &Option<Content>) -> Result<()> {
         let outcome = self.replace_through_draft(path, old, new);
         let _ = self.remove_draft(path);
@@ -68,12 +80,22 @@ impl Root {
     ) -> Result<()> {
         let if_missing = if new.is_some() { IfMissing::Create } else { IfMissing::Stop };
         let (folder, name) = self.walk(path, if_missing)?.context("its folder is gone")?;
-        let draft_folder = new.as_ref().map(|new| write_draft(&folder, new)).transpose()?;
-        // After the slow step, so that a save by somebody else has the least time to come between.
+        let draft = new.as_ref().map(|new| write_draft(&folder, new)).transpose()?;
+        let open = |flags| {
+            openat(&folder, name, NO_LINKS | OFlag::O_NONBLOCK | flags, Mode::empty())
+                .map(File::from)
+        };
+        let is_replaceable = match (&draft, open(OFlag::O_RDONLY)) {
+            (Some(draft), Ok(file)) => take_over(&draft.file, &file).is_ok(),
+            _ => true,
+        };
+
+        // After the slow steps, so that a save by somebody else has the least time to come between.
         ensure!(self.read(path)? == *old, "it has just been changed");
-        match draft_folder {
-            Some(draft_folder) => Ok(renameat(&draft_folder, DRAFT, &folder, name)?),
-            None => Ok(unlinkat(&folder, name, UnlinkatFlags::NoRemoveDir)?),
+        match (new, draft) {
+            (Some(new), _) if !is_replaceable => overwrite(open(OFlag::O_WRONLY)?, new),
+            (_, Some(draft)) => Ok(renameat(&draft.folder, DRAFT, &folder, name)?),
+            (_, None) => Ok(unlinkat(&folder, name, UnlinkatFlags::NoRemoveDir)?),
         }
     }
 
@@ -130,18 +152,45 @@ impl Root {
     }
 }
 
-/// Returns the folder that has the draft.
-fn write_draft(beside: &OwnedFd, content: &Content) -> Result<OwnedFd> {
+struct Draft {
+    folder: OwnedFd,
+    file: File,
+}
+
+fn write_draft(beside: &OwnedFd, content: &Content) -> Result<Draft> {
     remove_draft_folder(beside);
     mkdirat(beside, DRAFT_FOLDER, Mode::S_IRWXU)?;
     let folder = openat(beside, DRAFT_FOLDER, NO_LINKS | OFlag::O_DIRECTORY, Mode::empty())?;
     create(&folder, IGNORE_FILE)?.write_all(b"*\n")?;
 
-    let mut draft = create(&folder, DRAFT)?;
-    draft.write_all(&content.bytes)?;
-    draft.set_permissions(Permissions::from_mode(content.mode))?;
-    draft.sync_all()?;
-    Ok(folder)
+    let mut file = create(&folder, DRAFT)?;
+    file.write_all(&content.bytes)?;
+    file.set_permissions(Permissions::from_mode(content.mode))?;
+    file.sync_all()?;
+    Ok(Draft { folder, file })
+}
+
+/// Gives a draft what the file has besides its text and mode. Fails if the draft cannot have all of it.
+fn take_over(draft: &File, file: &File) -> Result<()> {
+    let metadata = file.metadata()?;
+    ensure!(metadata.nlink() == 1, "it has another name");
+    fchown(draft, Some(metadata.uid()), Some(metadata.gid()))?;
+    // A file system that has no extended attributes lists none.
+    for name in file.list_xattr().into_iter().flatten() {
+        if let Some(value) = file.get_xattr(&name)? {
+            draft.set_xattr(&name, &value)?;
+        }
+    }
+    Ok(())
+}
+
+fn overwrite(mut file: File, content: &Content) -> Result<()> {
+    file.write_all(&content.bytes)?;
+    file.set_len(content.bytes.len() as u64)?;
+    if file.metadata()?.mode() & 0o777 != content.mode {
+        file.set_permissions(Permissions::from_mode(content.mode))?;
+    }
+    Ok(file.sync_all()?)
 }
 
 fn create(folder: &OwnedFd, name: &str) -> Result<File> {

@@ -1,33 +1,65 @@
-//! An agent's recorded undos, as a stack. A redo takes back the latest undo.
+//! Which undo a redo takes back: the latest that took out any of the agent's edits, or that a person
+//! asked for in its name.
+
+use std::collections::BTreeSet;
+use std::slice;
 
 use anyhow::Result;
-use subagents_core::event::{Fact, Undone};
-use subagents_core::{AgentId, Time};
+use subagents_core::{Agent, AgentId};
 use subagents_history::History;
 
-/// The latest undo of this agent that has not been redone.
-pub fn last_undo(history: &History, agent: AgentId) -> Result<Option<(Time, Undone)>> {
-    let mut stack = Vec::new();
-    for (at, undone) in undos_and_redos(history, agent)? {
-        if undone.is_redo {
-            stack.pop();
-        } else {
-            stack.push((at, undone));
-        }
-    }
-    Ok(stack.pop())
+use crate::changes::chain::{self, Chain, Step, Undo};
+
+pub struct Redoable {
+    agent: AgentId,
+    undo: Undo,
+    /// The files that have steps to put back.
+    pub chains: Vec<Chain>,
 }
 
-/// In time order. A large undo or redo is stored as several events with the same time, which are
-/// joined here.
-pub(super) fn undos_and_redos(history: &History, agent: AgentId) -> Result<Vec<(Time, Undone)>> {
-    let mut all: Vec<(Time, Undone)> = Vec::new();
-    for event in history.events(agent)? {
-        let Fact::Undone(part) = event.fact else { continue };
-        match all.last_mut() {
-            Some((at, whole)) if *at == event.at => whole.join(*part),
-            _ => all.push((event.at, *part)),
+impl Redoable {
+    pub fn of(history: &History, agent: &Agent) -> Result<Option<Self>> {
+        let mut chains = chain::of_agents(history, slice::from_ref(agent))?;
+        let steps = chains.iter().flat_map(|chain| &chain.steps);
+        let undos = steps.filter_map(|step| undo_for(agent.id, step));
+        let Some(undo) = undos.max_by_key(|undo| undo.position) else { return Ok(None) };
+
+        let mut redoable = Self { agent: agent.id, undo, chains: Vec::new() };
+        chains.retain(|chain| chain.steps.iter().any(|step| redoable.has(step)));
+        redoable.chains = chains;
+        Ok(Some(redoable))
+    }
+
+    pub fn has(&self, step: &Step) -> bool {
+        undo_for(self.agent, step).is_some_and(|undo| is_same(undo, self.undo))
+    }
+
+    /// Whether this step is the undo itself.
+    pub fn is_undo(&self, step: &Step) -> bool {
+        matches!(step.by, chain::Author::Undo(undo) if is_same(undo, self.undo))
+    }
+}
+
+/// The position differs if only some of a large undo's events were read.
+fn is_same(one: Undo, other: Undo) -> bool {
+    (one.agent, one.at) == (other.agent, other.at)
+}
+
+fn undo_for(agent: AgentId, step: &Step) -> Option<Undo> {
+    let is_its_step =
+        step.by.agent() == Some(agent) || step.by.calls().iter().any(|call| call.agent == agent);
+    step.undone_by.filter(|undo| is_its_step || undo.agent == agent)
+}
+
+/// The paths that a redo of this agent may write.
+pub fn paths_to_redo(history: &History, agent: &Agent) -> Result<BTreeSet<String>> {
+    let mut paths = BTreeSet::new();
+    if let Some(redoable) = Redoable::of(history, agent)? {
+        for chain in &redoable.chains {
+            let undone = chain.steps.iter().filter(|step| redoable.has(step));
+            paths.extend(undone.flat_map(|step| step.file.paths()).cloned());
+            paths.insert(chain.path().to_owned());
         }
     }
-    Ok(all)
+    Ok(paths)
 }

@@ -10,7 +10,8 @@ use subagents_core::{Time, text};
 use super::Plan;
 use super::plan::Rewrite;
 use super::unfinished::{self, Note, NotedFile};
-use crate::changes::Content;
+use crate::changes::disk::Content;
+use crate::changes::spool::{self, note};
 use crate::store::{HistoryStore, Journal};
 use crate::system::{System, files};
 
@@ -33,17 +34,31 @@ impl<'a> UndoLock<'a> {
 
     /// Writes the plan. Once `interrupted` is set, puts back what was written and fails.
     pub fn write(&mut self, plan: &Plan, by: &str, interrupted: &AtomicBool) -> Result<()> {
+        let rewrites = plan.files.iter().map(|(path, file)| {
+            let NotedFile { old, new, .. } = noted_file(path, file);
+            note::Rewrite { path: path.into(), old, new }
+        });
+        spool::sync(self.system, self.stored).context(UNCHANGED)?;
+        spool::expect_undo(self.system, rewrites.collect()).context(UNCHANGED)?;
+        let outcome = self.write_and_record(plan, by, interrupted);
+        // This also tells the recorder that the undo is over.
+        let _ = spool::sync(self.system, self.stored);
+        outcome
+    }
+
+    fn write_and_record(&mut self, plan: &Plan, by: &str, interrupted: &AtomicBool) -> Result<()> {
         let at = self.system.now();
-        let undone = plan.to_fact(by);
+        let undone = plan.to_fact(by, self.stored.history.next_position(at).context(UNCHANGED)?);
         self.prepare(plan, at, &undone).context(UNCHANGED)?;
 
         let mut written = Vec::new();
         let outcome = write_files(plan, interrupted, &mut written)
-            .and_then(|()| self.record(plan, at, undone));
+            .and_then(|()| self.record(plan, at, undone.clone()));
         if let Err(error) = outcome {
             return Err(self.roll_back(plan, at, &written, error));
         }
         self.remove_notes(|note| note.agent == plan.agent.id)
+            .and_then(|()| Ok(self.stored.history.set_heads(&undone.files)?))
             .and_then(|()| self.stored.flush())
             .context("the files were written, but the history could not be updated")
     }

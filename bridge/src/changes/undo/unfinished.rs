@@ -4,12 +4,12 @@
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use subagents_core::event::Version;
+use subagents_core::event::{Fact, Version};
 use subagents_core::{AgentId, Time};
 use subagents_history::History;
 
+use super::Direction;
 use super::root::Root;
-use super::{Direction, stack};
 use crate::store::Versioned;
 use crate::system::System;
 
@@ -52,10 +52,14 @@ impl Note {
     }
 
     fn is_on_record(&self, history: &History) -> Result<bool> {
-        let recorded = stack::undos_and_redos(history, self.agent)?;
-        Ok(recorded
-            .iter()
-            .any(|(at, undone)| *at == self.at && undone.files.len() >= self.recorded_files))
+        // A large undo or redo is stored as several events with one time.
+        let mut recorded_files = None;
+        for event in history.events(self.agent)?.iter().filter(|event| event.at == self.at) {
+            if let Fact::Undone(part) = &event.fact {
+                *recorded_files.get_or_insert(0) += part.files.len();
+            }
+        }
+        Ok(recorded_files >= Some(self.recorded_files))
     }
 }
 

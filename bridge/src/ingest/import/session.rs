@@ -12,7 +12,7 @@ use subagents_harness::past::{Past, PastAgent};
 use subagents_history::Imported;
 
 use super::Found;
-use crate::changes::{self, spool::Ended};
+use crate::changes::reported::{Copies, EndedCall};
 use crate::system::git;
 
 pub struct Read {
@@ -54,8 +54,8 @@ pub fn read(found: &Found, home: &Path, content: bool) -> Result<Read> {
             // An edit's time is part of its id.
             latest = at.max(latest.just_after());
             let call = FileCall { agent: agent.clone(), ..call };
-            let call = Ended { at: latest, from: from.clone(), cwd, call };
-            edits.push(changes::edit_from_transcript(home, &call));
+            let call = EndedCall { at: latest, from: from.clone(), cwd, call };
+            edits.push(call.to_event(home, &Copies::default()));
         }
 
         let branch = past_agent.branch.take();

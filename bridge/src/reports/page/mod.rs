@@ -9,15 +9,13 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use subagents_core::event::Fact;
 use subagents_core::tree::State;
 use subagents_core::{Agent, AgentId};
 use subagents_history::{Costs, Prices, Recorded};
 
-use self::steps::FilesByCall;
 use super::sharing::{Content, Shared, Sharing};
 use super::summary;
-use crate::changes::Changes;
+use crate::changes::{Changes, Scope};
 use crate::system::terminal;
 
 const TEMPLATE: &str = include_str!(concat!(env!("OUT_DIR"), "/page/index.html"));
@@ -122,18 +120,19 @@ fn describe(sharing: &Sharing, agent: &Agent, costs: Costs, recorded: &Recorded)
         agent.reason = None;
     }
 
-    let mut edits = FilesByCall::new();
-    for event in &recorded.events {
-        if let Fact::Edited(edited) = &event.fact {
-            edits.entry(&edited.call).or_default().push_back(sharing.edited_files(edited)?);
-        }
-    }
+    let edits = steps::files_by_call(sharing, &agent, &recorded.events)?;
     let mut files = Vec::new();
     let mut gap = None;
     if !edits.is_empty() {
-        let changes = Changes::of(sharing.history, std::slice::from_ref(&agent), &[])?;
-        files = changes.files.iter().map(|file| sharing.changed_file(file)).collect();
-        gap = changes.gap;
+        let changes =
+            Changes::of(sharing.history, std::slice::from_ref(&agent), &Scope::default())?;
+        for file in &changes.files {
+            files.push(sharing.changed_file(&agent, file)?);
+        }
+        // What only changed during its calls may be a person's, so not even its paths are given.
+        let left_out =
+            "What else changed during its calls is left out: anybody may have changed it.";
+        gap = changes.gap.or((!changes.maybe.is_empty()).then(|| left_out.to_owned()));
     }
 
     Ok(json!({

@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, VecDeque};
 
+use anyhow::Result;
 use serde_json::{Value, json};
-use subagents_core::event::Fact;
+use subagents_core::event::{Event, Fact};
 use subagents_core::transcript::Body;
 use subagents_core::{Agent, Time, text};
 use subagents_history::{Recorded, transcript};
@@ -12,6 +13,32 @@ use crate::reports::sharing::Sharing;
 
 /// By a call's id, the edited files of each call with that id, in order.
 pub type FilesByCall<'a> = HashMap<&'a str, VecDeque<Vec<Value>>>;
+
+/// One call may have several edits, and several calls may have one id.
+pub fn files_by_call<'a>(
+    sharing: &Sharing,
+    agent: &Agent,
+    events: &'a [Event],
+) -> Result<FilesByCall<'a>> {
+    let mut edits = FilesByCall::new();
+    let mut starts: HashMap<&str, usize> = HashMap::new();
+    for event in events {
+        match &event.fact {
+            Fact::ToolStart(call) => *starts.entry(&call.id).or_default() += 1,
+            Fact::Edited(edited) => {
+                let calls = edits.entry(&edited.call).or_default();
+                if calls.len() < starts.get(edited.call.as_str()).map_or(1, |count| *count) {
+                    calls.push_back(Vec::new());
+                }
+                if let Some(files) = calls.back_mut() {
+                    files.extend(sharing.edited_files(agent, edited)?);
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(edits)
+}
 
 /// In time order.
 pub fn of(sharing: &Sharing, agent: &Agent, recorded: &Recorded, edits: FilesByCall) -> Vec<Value> {

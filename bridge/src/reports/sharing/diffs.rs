@@ -1,30 +1,38 @@
 //! Edits as diffs that may be shared. Both texts are masked whole, since a hunk alone does not show
 //! that it is the middle of a key. The hashes stay behind: they would let a short secret be
-//! guessed.
+//! guessed. So do the lines around an edit that a person wrote.
+
+use std::collections::HashSet;
+use std::collections::hash_map::Entry;
+use std::rc::Rc;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 use subagents_core::event::Edited;
 use subagents_core::secrets::MASK;
-use subagents_core::text;
 use subagents_core::transcript::Edit;
+use subagents_core::{Agent, text};
 
 use super::{Sharing, secret_files};
-use crate::changes::{self, FileChange, diff};
+use crate::changes::{self, FileChange, diff, unshared};
 
 /// How much of one file's diff goes into a page or an export.
 const SHARED_BYTES: usize = 256 << 10;
 
+/// Lines without their ends.
+pub type PrivateLines = Rc<HashSet<Vec<u8>>>;
+
 impl Sharing<'_> {
     /// The files of one call.
-    pub fn edited_files(&self, edited: &Edited) -> Result<Vec<Value>> {
+    pub fn edited_files(&self, agent: &Agent, edited: &Edited) -> Result<Vec<Value>> {
         let mut files = Vec::new();
         for file in &edited.files {
             let path = changes::relative(&file.path, &edited.root);
             let from = file.from.as_deref().map(|from| changes::relative(from, &edited.root));
             let paths: Vec<_> = file.paths().collect();
             let texts = changes::texts_of(self.history, file)?;
-            let hunks = texts.map(|(old, new)| self.hunks(&paths, &old, &new));
+            let private = self.private_lines(agent, &file.path)?;
+            let hunks = texts.map(|(old, new)| self.hunks(&paths, &old, &new, &private));
             files.push(json!({
                 "path": text::label(path),
                 "from": from.map(text::label),
@@ -38,17 +46,35 @@ impl Sharing<'_> {
     }
 
     /// The net change of all of an agent's edits to one file.
-    pub fn changed_file(&self, file: &FileChange) -> Value {
+    pub fn changed_file(&self, agent: &Agent, file: &FileChange) -> Result<Value> {
         let paths: Vec<_> = file.paths.iter().collect();
-        let parts = file.diffs.iter().map(|diff| self.hunks(&paths, &diff.old, &diff.new));
-        json!({
+        let mut private = HashSet::new();
+        for path in &paths {
+            private.extend(self.private_lines(agent, path)?.iter().cloned());
+        }
+        let parts =
+            file.diffs.iter().map(|diff| self.hunks(&paths, &diff.old, &diff.new, &private));
+        Ok(json!({
             "path": text::label(&file.path),
             "from": file.from.as_deref().map(text::label),
             "kind": file.kind,
             "added": file.lines.added,
             "removed": file.lines.removed,
             "diff": file.missing.is_none().then(|| within_limit(parts.collect())),
-        })
+        }))
+    }
+
+    fn private_lines(&self, agent: &Agent, path: &str) -> Result<PrivateLines> {
+        let node = agent.origin.node.as_deref();
+        Ok(
+            match self.private_lines.borrow_mut().entry((node.map(str::to_owned), path.to_owned()))
+            {
+                Entry::Occupied(known) => known.get().clone(),
+                Entry::Vacant(entry) => {
+                    entry.insert(unshared::lines_of(self.history, node, path)?.into()).clone()
+                }
+            },
+        )
     }
 
     /// An edit that is known only from a transcript, which has pieces of the file. So the hunks get
@@ -57,7 +83,7 @@ impl Sharing<'_> {
         let old = with_line_ends(&edit.before);
         let new = with_line_ends(&edit.after);
         let lines = diff::count(&diff::regions(&old, &new));
-        let hunks = within_limit(self.hunks(&[&edit.path], &old, &new));
+        let hunks = within_limit(self.hunks(&[&edit.path], &old, &new, &HashSet::new()));
         let unnumbered: String = hunks
             .split_inclusive('\n')
             .map(|line| if line.starts_with('@') { "@@\n" } else { line })
@@ -73,7 +99,13 @@ impl Sharing<'_> {
     }
 
     /// The real texts decide which lines changed. The masked texts are what is printed.
-    fn hunks(&self, paths: &[&String], old: &[u8], new: &[u8]) -> String {
+    fn hunks(
+        &self,
+        paths: &[&String],
+        old: &[u8],
+        new: &[u8],
+        private: &HashSet<Vec<u8>>,
+    ) -> String {
         let is_secret_file = paths.iter().any(|path| self.secrets.is_secret_file(path));
         let regions = diff::regions(old, new);
         let mut old_lines = self.masked_lines(old, is_secret_file);
@@ -84,6 +116,12 @@ impl Sharing<'_> {
         for (in_old, in_new) in diff::unchanged(&regions, old_lines.len()) {
             if old_lines[in_old] != new_lines[in_new] {
                 old_lines[in_old] = format!("{MASK}\n");
+            }
+        }
+
+        for (shown, real) in old_lines.iter_mut().zip(diff::lines(old)) {
+            if private.contains(real.trim_ascii_end()) {
+                *shown = format!("{MASK}\n");
             }
         }
 

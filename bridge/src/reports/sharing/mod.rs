@@ -9,6 +9,9 @@ mod secret_files;
 mod secrets;
 mod values;
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use anyhow::Result;
 use subagents_core::event::Fact;
 use subagents_core::{Agent, AgentId};
@@ -32,6 +35,8 @@ pub struct Sharing<'a> {
     pub history: &'a History,
     pub content: Content,
     pub secrets: Secrets,
+    /// By node and path, the lines that a person may have written, for the files shared so far.
+    private_lines: RefCell<HashMap<(Option<String>, String), diffs::PrivateLines>>,
 }
 
 /// One agent, as it may be shared.
@@ -57,7 +62,7 @@ impl<'a> Sharing<'a> {
             Content::Masked => Secrets::gather(history, &system.paths.home, agents)?,
             Content::NotKept | Content::LeftOut => Secrets::default(),
         };
-        Ok(Self { history, content, secrets })
+        Ok(Self { history, content, secrets, private_lines: RefCell::default() })
     }
 
     pub fn share(&self, agent: &Agent) -> Result<Shared> {

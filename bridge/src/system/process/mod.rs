@@ -181,6 +181,17 @@ pub fn spawn_detached(arguments: &[&str]) -> std::io::Result<()> {
     std::thread::Builder::new().spawn(move || child.wait()).map(drop)
 }
 
+/// For a process that outlives whoever started it. It must not keep that one's pipes or folder open.
+pub fn let_go_of_parent() {
+    let _ = std::env::set_current_dir("/");
+    let entries = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open: Vec<i32> =
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
+        let _ = nix::unistd::close(descriptor);
+    }
+}
+
 #[expect(unsafe_code, reason = "nix has no wrapper for this call")]
 pub fn lower_priority() {
     // SAFETY: it takes and returns a number.

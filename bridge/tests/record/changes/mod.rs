@@ -1,7 +1,6 @@
 //! Who changed what, and undo.
 
 pub mod checkout;
-mod interleaved;
 mod killed;
 mod reading;
 mod safety;

@@ -2,7 +2,6 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 use subagents_core::event::{About, Ending, Fact, Parent, ToolEnd, ToolStart};
 use subagents_core::limits::{MESSAGE_BYTES, TOOL_TEXT_BYTES};
 use subagents_core::text;
@@ -113,13 +112,19 @@ impl Hook<'_> {
     fn file_call(&self, stage: Stage) -> Option<FileCall> {
         let call = self.payload;
         let tool = call.tool_name.as_str();
-        let response = call.tool_response.map_or("", RawValue::get);
-        if !edits::tells_of_files(tool, response) {
+        let id = self.call_id();
+        let found = if stage == Stage::Before {
+            // The arguments of any other tool may be large, and say nothing of files.
+            let needs_input = edits::is_edit_tool(tool) || tool == "Bash";
+            let input = if needs_input { parse(call.tool_input)? } else { Value::Null };
+            let claims = Vec::from_iter(edits::claim(tool, &input));
+            FileCall::start(call.child(), &id, tool, &input, claims)
+        } else if edits::is_edit_tool(tool) {
+            let response = parse(call.tool_response).unwrap_or_default();
+            edits::file_call(call.child(), &id, stage, tool, &parse(call.tool_input)?, response)?
+        } else {
             return None;
-        }
-        let input = if edits::is_edit_tool(tool) { parse(call.tool_input)? } else { Value::Null };
-        let response = serde_json::from_str(response).unwrap_or_default();
-        let found = edits::file_call(call.child(), &self.call_id(), stage, tool, &input, response)?;
+        };
         Some(FileCall { cwd: call.cwd.clone(), ..found })
     }
 

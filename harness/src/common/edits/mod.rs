@@ -1,6 +1,7 @@
-//! What a tool call says that it does to files. The bridge reads those files before and after the
-//! call, and the claim tells this call's change from anyone else's in between.
+//! What a tool call says that it does to files. The bridge records what happens on disk, and takes
+//! this as evidence of who did it.
 
+mod command;
 pub mod patches;
 pub(crate) mod preview;
 mod replace;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use subagents_core::event::EditKind;
 
+pub use self::command::ShellCommand;
 pub use self::resolve::File;
 use crate::HookReport;
 use crate::values::str_of;
@@ -20,12 +22,11 @@ use crate::values::str_of;
 /// Reads the input of a call to the named tool. Most tools give nothing.
 pub type Claims = fn(tool: &str, input: &Value) -> Vec<Claim>;
 
+/// The start or the end of a tool call. An end with nothing to add to its `Fact::ToolEnd` needs none.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct FileCall {
     pub agent: Option<String>,
     pub id: String,
-    /// The id is unique only within this scope. Empty if the id is unique everywhere.
-    pub scope: String,
     /// What relative paths start from. Either the call's start or its end may give it.
     pub cwd: Option<String>,
     pub stage: Stage,
@@ -35,6 +36,14 @@ pub struct FileCall {
     pub unattributed: BTreeMap<String, EditKind>,
     /// The call may have changed other files too.
     pub partial: bool,
+    /// The tool's name, at the call's start.
+    #[serde(skip)]
+    pub tool: String,
+    #[serde(skip)]
+    pub command: Option<ShellCommand>,
+    /// The harness does not say whose call it is, and `agent` is one of several that fit.
+    #[serde(skip)]
+    pub is_agent_unsure: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -85,7 +94,40 @@ impl Stage {
 }
 
 impl FileCall {
-    /// None for a call that writes no file.
+    pub fn start(
+        agent: Option<&str>,
+        id: &str,
+        tool: &str,
+        input: &Value,
+        claims: Vec<Claim>,
+    ) -> Self {
+        Self {
+            agent: agent.map(str::to_owned),
+            id: id.to_owned(),
+            claims,
+            tool: tool.to_owned(),
+            command: ShellCommand::of(tool, input),
+            ..Self::default()
+        }
+    }
+
+    /// A call's start or its end, for a harness whose hooks have the same fields for both.
+    pub fn at_stage(
+        stage: Stage,
+        agent: Option<&str>,
+        id: &str,
+        tool: &str,
+        input: &Value,
+        claims: Claims,
+    ) -> Option<Self> {
+        let claims = claims(tool, input);
+        match stage {
+            Stage::Before => Some(Self::start(agent, id, tool, input, claims)),
+            _ => Self::new(agent, id, stage, claims),
+        }
+    }
+
+    /// The end of a call. None if it has no claims.
     pub fn new(agent: Option<&str>, id: &str, stage: Stage, claims: Vec<Claim>) -> Option<Self> {
         if claims.is_empty() {
             return None;
@@ -132,11 +174,11 @@ impl Replacement {
 /// it, just before a call that may write.
 pub fn before_call(json: &str, claims: Claims) -> Result<HookReport> {
     let payload: Value = serde_json::from_str(json)?;
-    let claims = claims(str_of(&payload["tool"]), &payload["input"]);
+    let tool = str_of(&payload["tool"]);
+    let input = &payload["input"];
+    let call = FileCall::start(None, str_of(&payload["call"]), tool, input, claims(tool, input));
 
     let mut report = HookReport::default();
-    if let Some(call) = FileCall::new(None, str_of(&payload["call"]), Stage::Before, claims) {
-        report.facts.file_calls.push(call.within(&payload["cwd"]));
-    }
+    report.facts.file_calls.push(call.within(&payload["cwd"]));
     Ok(report)
 }

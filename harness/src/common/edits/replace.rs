@@ -1,5 +1,7 @@
 //! Replacements, applied to a file's bytes or checked against them.
 
+use std::ops::Range;
+
 use memchr::memmem;
 
 use super::Replacement;
@@ -44,6 +46,16 @@ fn replace(text: &[u8], from: &str, to: &str, everywhere: bool) -> Option<Vec<u8
     Some(spliced(text, &places, from.len(), &to))
 }
 
+/// Where a text stands in a file, if it stands there once.
+pub fn only_place(file: &[u8], text: &str) -> Option<Range<usize>> {
+    let text = with_line_ends_of(file, text);
+    let mut places = memmem::find_iter(file, &text);
+    match (places.next(), places.next()) {
+        (Some(start), None) => Some(start..start + text.len()),
+        _ => None,
+    }
+}
+
 fn spliced(text: &[u8], places: &[usize], length: usize, with: &[u8]) -> Vec<u8> {
     let mut result = Vec::with_capacity(text.len());
     let mut copied = 0;
@@ -79,12 +91,38 @@ fn straighten_quote(character: char) -> char {
     }
 }
 
-/// Whether the replacements, and nothing else, turn one text into the other.
-pub fn explain(before: &[u8], after: &[u8], replacements: &[Replacement]) -> bool {
-    if apply(before, replacements).is_some_and(|result| result == after) {
-        return true;
+/// Whether two texts differ only in what harnesses adjust throughout a file: line ends, space before
+/// them, a BOM, and bytes that are not UTF-8. Indentation counts.
+pub fn is_alike(one: &[u8], other: &[u8]) -> bool {
+    fn lines(text: &str) -> impl Iterator<Item = &str> {
+        text.trim_start_matches('\u{feff}').trim_end().lines().map(str::trim_end)
     }
+    one == other || lines(&String::from_utf8_lossy(one)).eq(lines(&String::from_utf8_lossy(other)))
+}
 
+/// Whether the replacements, and nothing else, turn one text into the other.
+pub fn is_all_of(before: &[u8], after: &[u8], replacements: &[Replacement]) -> bool {
+    let Some(applied) = apply(before, replacements) else {
+        return fit_loosely(before, after, replacements);
+    };
+    is_alike(&applied, after)
+        || is_changed_only_there(before, &applied, after)
+            && fit_loosely(before, after, replacements)
+}
+
+/// Whether `after` differs from `before` only in the lines in which `applied` does.
+fn is_changed_only_there(before: &[u8], applied: &[u8], after: &[u8]) -> bool {
+    let same_head = common_length(before.iter(), applied.iter());
+    let head = memchr::memrchr(b'\n', &before[..same_head]).map_or(0, |end| end + 1);
+    let same_tail =
+        common_length(before[same_head..].iter().rev(), applied[same_head..].iter().rev());
+    let tail = &before[before.len() - same_tail..];
+    let whole_lines = memchr::memchr(b'\n', tail).map_or(&[][..], |end| &tail[end + 1..]);
+    after.starts_with(&before[..head]) && after.ends_with(whole_lines)
+}
+
+/// As `is_all_of`, for a harness that forgives the model its white space and its quotes.
+fn fit_loosely(before: &[u8], after: &[u8], replacements: &[Replacement]) -> bool {
     let after = normalized(after);
     let mut text = normalized(before);
     for replacement in replacements {

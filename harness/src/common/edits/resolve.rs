@@ -1,6 +1,6 @@
 //! One call's own change to a file, from its claim and what was read before and after it.
 
-use subagents_core::event::Missing;
+use subagents_core::event::{Missing, Untouched};
 
 use super::replace::{self, normalized, with_line_ends_of};
 use super::{Change, Claim, Original, Replacement};
@@ -74,6 +74,28 @@ impl Claim {
         }
     }
 
+    /// Whether the call, and nothing else, turns one file into the other.
+    pub fn is_all_of(&self, before: &File, after: &File) -> bool {
+        match (&self.change, before, after) {
+            (Change::Delete, _, File::Absent) => true,
+            (Change::Write(text), _, File::Text(after)) => {
+                replace::is_alike(text.as_bytes(), after)
+            }
+            (Change::Replace(replacements), File::Text(before), File::Text(after)) => {
+                replace::is_all_of(before, after, replacements)
+            }
+            _ => false,
+        }
+    }
+
+    /// The parts of the file that lie around the call's one replacement.
+    pub fn untouched(&self, before: &[u8]) -> Option<Untouched> {
+        let Change::Replace(replacements) = &self.change else { return None };
+        let [only] = &replacements[..] else { return None };
+        let place = replace::only_place(before, &only.old)?;
+        Some(Untouched { head: place.start, tail: before.len() - place.end })
+    }
+
     /// The text that the harness says the file held, with the line endings of `like`.
     fn original(&self, like: Option<&[u8]>) -> Option<Vec<u8>> {
         match &self.original {
@@ -86,7 +108,8 @@ impl Claim {
 
     fn whole_before(&self, read: File, after: &File) -> File {
         match (self.original(read.text().or(after.text())), read) {
-            _ if self.original == Original::Absent => File::Absent,
+            // A harness may call a file new that was there, if it was empty or is overwritten.
+            (_, File::Unread(Missing::Unseen)) if self.original == Original::Absent => File::Absent,
             (Some(told), File::Text(read)) if normalized(&told) == normalized(&read) => {
                 File::Text(read)
             }
@@ -104,7 +127,7 @@ impl Claim {
         after: Option<&[u8]>,
     ) -> Option<Texts> {
         if let (Some(before), Some(after)) = (before, after)
-            && replace::explain(before, after, replacements)
+            && replace::is_all_of(before, after, replacements)
         {
             return Some(Texts::copied(before, after));
         }
@@ -141,7 +164,7 @@ fn written(claimed: &str, read: File) -> File {
     let head = claimed.strip_suffix(CUT).map(|head| normalized(head.as_bytes()));
     match (read, head) {
         (File::Text(read), Some(head)) if normalized(&read).starts_with(&head) => File::Text(read),
-        (File::Text(read), None) if normalized(&read) == normalized(claimed.as_bytes()) => {
+        (File::Text(read), None) if replace::is_alike(claimed.as_bytes(), &read) => {
             File::Text(read)
         }
         (read, _) if read.is_binary_or_too_large() => read,
@@ -185,6 +208,8 @@ mod tests {
             resolve("a", "A", Some(b"b\n"), b"A\nb\nc\n"),
             texts(b"a\nb\nc\n", b"A\nb\nc\n")
         );
+        let indented = resolve("a", "A", Some(b"a\nif b:\nc\n"), b"A\nif b:\n  c\n");
+        assert_eq!(indented, texts(b"a\nif b:\nc\n", b"A\nif b:\nc\n"));
         let write = Claim::new("f", Change::Write("mine\n".into()));
         let resolved = write.resolve(File::Absent, File::of(b"mine\ntheirs\n".into()));
         assert_eq!(resolved, (File::Absent, File::Text(b"mine\n".into())));

@@ -1,5 +1,5 @@
-"""Installed by `zellij-subagents setup`, which overwrites it. Has the bridge read a file just
-before a call writes it."""
+"""Installed by `zellij-subagents setup`, which overwrites it. Tells the bridge of a call just
+before the call may write files."""
 
 import contextlib
 import importlib
@@ -9,11 +9,13 @@ import subprocess
 from .bridge import BRIDGE
 
 WRITERS = ("write_file", "patch")
+# These common tools write nothing, and so are spared a process.
+READERS = ("read_file", "search_files", "web_search", "web_extract", "todo")
 PATIENCE_SECONDS = 2
 
 
 def announce(told: dict[str, object]) -> None:
-    if told.get("tool_name") not in WRITERS:
+    if told.get("tool_name") in READERS:
         return
     with contextlib.suppress(Exception):
         # No hook says where an agent's relative paths start, or whether they are this machine's.

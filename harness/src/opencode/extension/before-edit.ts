@@ -1,18 +1,19 @@
 // Installed by `zellij-subagents setup`, which overwrites it. A plugin for the server of OpenCode 1
-// and 2. It has the bridge read a file just before a call writes it, which the screen's plugin
-// hears of too late.
+// and 2. It tells the bridge of a call just before the call may write files. The screen's plugin
+// hears of the call too late.
 
 import { spawn } from "node:child_process";
 import type { Plugin } from "@opencode/plugin";
 import type { PluginModule } from "@opencode-ai/plugin";
 
 const BRIDGE = "@BRIDGE@";
-const WRITERS = ["edit", "write", "patch", "apply_patch"];
+/** These common tools write nothing, and so are spared a process. */
+const READERS = ["read", "glob", "grep", "list", "webfetch", "todowrite"];
 const PATIENCE_MS = 2000;
 
 /** Never fails, since that would fail the call. */
 async function announce(cwd: string, call: string, tool: string, input: unknown): Promise<void> {
-  if (!WRITERS.includes(tool)) return;
+  if (READERS.includes(tool)) return;
   await new Promise((done) => {
     const hook = spawn(BRIDGE, ["hook", "opencode"], {
       stdio: ["pipe", "ignore", "ignore"],

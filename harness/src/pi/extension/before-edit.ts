@@ -1,5 +1,5 @@
-// Installed by `zellij-subagents setup`, which overwrites it. Has the bridge read a file just
-// before a call writes it.
+// Installed by `zellij-subagents setup`, which overwrites it. Tells the bridge of a call just
+// before the call may write files.
 
 import { spawnSync } from "node:child_process";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
@@ -7,6 +7,8 @@ import { toLine } from "./bridge.ts";
 
 const BRIDGE = "@BRIDGE@";
 const PATIENCE_MS = 2000;
+/** These common tools write nothing, and so are spared a process. */
+const READERS = ["read", "grep", "find", "ls"];
 
 export function writes(tool: string): boolean {
   return tool === "edit" || tool === "write";
@@ -14,7 +16,7 @@ export function writes(tool: string): boolean {
 
 export function announceEdits(pi: ExtensionAPI): void {
   pi.on("tool_call", ({ toolCallId: call, toolName: tool, input }, { cwd }) => {
-    if (!writes(tool)) return;
+    if (READERS.includes(tool)) return;
     // An error here would block the call.
     try {
       const told = toLine({ cwd, call, tool, input });

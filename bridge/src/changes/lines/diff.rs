@@ -1,5 +1,6 @@
 //! Where two texts differ, line by line. They need not be UTF-8.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -7,44 +8,116 @@ use similar::udiff::UnifiedHunkHeader;
 use similar::{Algorithm, ChangeTag, DiffOp, DiffTag};
 use subagents_core::event::Lines;
 
+use super::slide;
+use super::window::Window;
+
 const CONTEXT_LINES: usize = 3;
 /// After this long the diff is still right, only no longer the shortest.
 const TIME_LIMIT: Duration = Duration::from_secs(2);
 
 /// Lines that were replaced, counted from 0. Either side may be empty.
+#[derive(Debug, Clone, PartialEq)]
 pub struct Region {
     pub old: Range<usize>,
     pub new: Range<usize>,
+}
+
+impl Region {
+    pub fn size(&self) -> usize {
+        self.old.len() + self.new.len()
+    }
 }
 
 pub fn lines(text: &[u8]) -> Vec<&[u8]> {
     text.split_inclusive(|byte| *byte == b'\n').collect()
 }
 
-pub fn regions(old: &[u8], new: &[u8]) -> Vec<Region> {
-    let old = lines(old);
-    let new = lines(new);
-    let deadline = Some(Instant::now() + TIME_LIMIT);
+/// As git judges it.
+pub fn is_binary(text: &[u8]) -> bool {
+    text[..text.len().min(8000)].contains(&0)
+}
 
-    let mut regions: Vec<Region> = Vec::new();
+pub fn regions(old: &[u8], new: &[u8]) -> Vec<Region> {
+    let Window { first_line, old, new } = Window::around_changes(old, new, None);
+    let mut regions = between(&old, &new);
+    for Region { old, new } in &mut regions {
+        *old = old.start + first_line..old.end + first_line;
+        *new = new.start + first_line..new.end + first_line;
+    }
+    regions
+}
+
+/// Where two lists of lines differ, as a person would see it.
+pub(super) fn between(old: &[&[u8]], new: &[&[u8]]) -> Vec<Region> {
+    let mut regions = anchored(old, new);
+    if let Some(in_place) = changed_in_place(old, new)
+        && in_place.iter().map(Region::size).sum::<usize>()
+            <= regions.iter().map(Region::size).sum()
+    {
+        return in_place;
+    }
+    slide::to_best(&mut regions, old, new, |_| 0);
+    regions
+}
+
+/// A patience diff. It first pairs the lines that occur once, so that like blocks do not mislead it.
+fn anchored(old: &[&[u8]], new: &[&[u8]]) -> Vec<Region> {
+    let deadline = Some(Instant::now() + TIME_LIMIT);
+    let mut regions = Vec::new();
     let mut old_start = 0;
     let mut new_start = 0;
-    for op in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline) {
+    for op in similar::capture_diff_slices_deadline(Algorithm::Patience, old, new, deadline) {
         let old_end = old_start + op.old_range().len();
         let new_end = new_start + op.new_range().len();
         if op.tag() != DiffTag::Equal {
-            match regions.last_mut() {
-                Some(last) if last.old.end == old_start && last.new.end == new_start => {
-                    last.old.end = old_end;
-                    last.new.end = new_end;
-                }
-                _ => regions.push(Region { old: old_start..old_end, new: new_start..new_end }),
-            }
+            push_joined(&mut regions, Region { old: old_start..old_end, new: new_start..new_end });
         }
         old_start = old_end;
         new_start = new_end;
     }
     regions
+}
+
+/// The differences if every line has stayed at its number, as after a search and replace. None if
+/// the number of lines has changed, or a line that occurs once is now elsewhere.
+fn changed_in_place(old: &[&[u8]], new: &[&[u8]]) -> Option<Vec<Region>> {
+    if old.len() != new.len() {
+        return None;
+    }
+    let once_in_old = occurring_once(old);
+    let mut regions = Vec::new();
+    for number in (0..old.len()).filter(|number| old[*number] != new[*number]) {
+        if once_in_old.get(new[number]).is_some_and(|&was| old[was] != new[was]) {
+            return None;
+        }
+        push_joined(&mut regions, Region { old: number..number + 1, new: number..number + 1 });
+    }
+    Some(regions)
+}
+
+/// The number of each line that occurs once.
+pub(super) fn occurring_once<'a>(lines: &[&'a [u8]]) -> HashMap<&'a [u8], usize> {
+    let mut numbers: HashMap<&[u8], Option<usize>> = HashMap::new();
+    for (number, line) in lines.iter().enumerate() {
+        numbers.entry(line).and_modify(|first| *first = None).or_insert(Some(number));
+    }
+    numbers.into_iter().filter_map(|(line, number)| Some((line, number?))).collect()
+}
+
+fn push_joined(regions: &mut Vec<Region>, next: Region) {
+    match regions.last_mut() {
+        Some(last) if last.old.end == next.old.start && last.new.end == next.new.start => {
+            last.old.end = next.old.end;
+            last.new.end = next.new.end;
+        }
+        _ => regions.push(next),
+    }
+}
+
+/// The lines of `old` that `new` lacks.
+pub fn removed(old: &[u8], new: &[u8]) -> Vec<u8> {
+    let old_lines = lines(old);
+    regions(old, new).into_iter().flat_map(|region| old_lines[region.old].concat()).collect()
 }
 
 pub fn count(regions: &[Region]) -> Lines {
@@ -129,6 +202,21 @@ mod tests {
         assert_eq!(hunks, b"@@ -1,2 +1,2 @@\n a\r\n-b\n\\ No newline at end of file\n+b\n");
         assert_eq!(lines.text(true), "+1 -1");
         assert_eq!(super::hunks(b"", b"\xe9\n").0, b"@@ -0,0 +1 @@\n+\xe9\n");
+    }
+
+    #[test]
+    fn a_new_block_among_like_blocks_begins_where_a_block_begins() {
+        let admin = "@route\ndef admin():\n    pass\n";
+        let both = format!("@route\ndef about():\n    pass\n\n{admin}");
+        let regions = super::regions(admin.as_bytes(), both.as_bytes());
+        assert_eq!(regions, [super::Region { old: 0..0, new: 0..4 }]);
+    }
+
+    #[test]
+    fn a_search_and_replace_moves_no_line() {
+        let regions = super::regions(b"a\nb\na\nb\n", b"b\nb\nb\nb\n");
+        let changed: Vec<_> = regions.iter().map(|region| region.new.start).collect();
+        assert_eq!(changed, [0, 2]);
     }
 
     #[test]

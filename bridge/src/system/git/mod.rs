@@ -1,18 +1,29 @@
 //! Which git checkout a folder is in, from git's own files. Starting `git` for each pane would be
 //! too slow, and `gix-discover` adds 24 crates to the build.
 
+mod objects;
+mod program;
+
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use subagents_core::event::Checkout;
 
+pub use self::objects::{Entry, Objects};
+pub use self::program::{Git, Status, StatusEntry};
+
 /// Enough for a branch's name or a path.
 const LINE_BYTES: u64 = 4096;
 
-struct Repository {
-    git_dir: PathBuf,
+pub struct Repository {
+    pub git_dir: PathBuf,
     /// The folder of its working files, or `git_dir` if it is bare.
-    folder: PathBuf,
+    pub folder: PathBuf,
+}
+
+/// The repository whose working files hold a path. The path's links must be resolved.
+pub fn work_tree(path: &Path) -> Option<Repository> {
+    path.ancestors().find_map(repository_at).filter(|found| found.folder != found.git_dir)
 }
 
 pub fn checkout(folder: &Path) -> Option<Checkout> {

@@ -1,0 +1,19 @@
+//! Lines, and which line is which from one version of a text to the next. Nothing here knows of
+//! files, agents or the history.
+
+mod apply;
+mod committed;
+pub mod diff;
+mod format;
+mod moves;
+mod net;
+mod revert;
+mod slide;
+mod weave;
+mod window;
+
+pub use self::revert::{Conflict, merge};
+pub use self::weave::{Hand, NextVersion, StepNumber, Weave};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,196 @@
+//! Takes some steps' lines out of a weave, and puts them back.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::weave::{Hand, Hunk, HunkId, LineId, NextVersion, Presence, StepNumber, Undone, Weave};
+
+/// Others have built on the very lines that were to change.
+#[derive(Debug, Default, PartialEq)]
+pub struct Conflict {
+    /// The numbers of their lines in the file, from 0.
+    pub lines: BTreeSet<usize>,
+    pub steps: BTreeSet<StepNumber>,
+}
+
+/// What stands in the way, before its lines are numbered.
+#[derive(Default)]
+struct Obstacles {
+    lines: HashSet<LineId>,
+    steps: BTreeSet<StepNumber>,
+}
+
+impl Weave {
+    /// The weave after one more step, which takes out what the wanted steps added and restores what
+    /// they removed. What is not in the file now, such as a stashed edit, is passed over.
+    pub fn without(&self, is_wanted: impl Fn(StepNumber) -> bool) -> Result<Self, Conflict> {
+        let selected = self.with_followers(&is_wanted);
+        let mut next = self.clone();
+        next.begin_step(Hand::Undo);
+        let mut obstacles = Obstacles::default();
+        for id in (0..self.hunks.len()).rev().filter(|id| selected[*id]) {
+            next.take_out(id, !is_wanted(self.hunks[id].step), &mut obstacles);
+        }
+        self.finish(next, obstacles)
+    }
+
+    /// The weave after one more step, which takes back the undo of the wanted steps.
+    pub fn with_restored(&self, is_wanted: impl Fn(StepNumber) -> bool) -> Result<Self, Conflict> {
+        let mut next = self.clone();
+        next.begin_step(Hand::Undo);
+        let mut obstacles = Obstacles::default();
+        for (id, hunk) in self.hunks.iter().enumerate() {
+            let Some(undone) = &hunk.undone else { continue };
+            if is_wanted(hunk.step) {
+                next.put_back(id, undone, &mut obstacles);
+            } else if undone.is_follower && next.can_follow(hunk) {
+                next.put_back(id, undone, &mut Obstacles::default());
+            }
+        }
+        self.finish(next, obstacles)
+    }
+
+    /// The steps of which the last step, an undo, took anything out.
+    pub fn taken_out(&self) -> HashSet<StepNumber> {
+        let is_taken = |hunk: &&Hunk| {
+            hunk.undone.as_ref().is_some_and(|undone| undone.step == self.this_step())
+        };
+        self.hunks.iter().filter(is_taken).map(|hunk| hunk.step).collect()
+    }
+
+    /// By hunk, whether it is of a wanted step, or only reshapes the lines of such a hunk.
+    pub(super) fn with_followers(&self, is_wanted: impl Fn(StepNumber) -> bool) -> Vec<bool> {
+        let mut selected = vec![false; self.hunks.len()];
+        for (id, hunk) in self.hunks.iter().enumerate() {
+            let is_selected = |hunk: Option<HunkId>| hunk.is_some_and(|hunk| selected[hunk]);
+            let mut sources = hunk.old.iter().chain(&hunk.beside);
+            let follows = hunk.is_reshape
+                && (sources.any(|line| is_selected(self.lines[*line].born_in))
+                    || hunk.buried.iter().any(|line| is_selected(self.presence[*line].removed_by)));
+            selected[id] = is_wanted(hunk.step) || follows;
+        }
+        selected
+    }
+
+    fn take_out(&mut self, id: HunkId, is_follower: bool, obstacles: &mut Obstacles) {
+        let hunk = &self.hunks[id];
+        let (removed, gone): (Vec<LineId>, Vec<LineId>) =
+            hunk.new.iter().partition(|line| self.is_live(**line));
+        let is_own =
+            |line: &LineId| !self.is_live(*line) && self.presence[*line].removed_by == Some(id);
+        let restored: Vec<LineId> = hunk.old.iter().copied().filter(is_own).collect();
+
+        let mut later: Vec<HunkId> =
+            gone.iter().filter_map(|line| self.presence[*line].removed_by).collect();
+        let mut is_in_file = !removed.is_empty();
+        if hunk.new.is_empty() {
+            later.extend(restored.iter().filter_map(|line| self.burial(*line)));
+            is_in_file = later.is_empty() && !restored.is_empty();
+        }
+        later.dedup();
+        for rewrite in later.into_iter().map(|rewrite| &self.hunks[rewrite]) {
+            // With none of the hunk left, git has put another version of the file here.
+            let is_other_version = !is_in_file && self.steps[rewrite.step].hand == Hand::Git;
+            if !rewrite.is_reshape && !is_other_version {
+                self.add_successors(rewrite, obstacles);
+            }
+        }
+        if !is_in_file {
+            return;
+        }
+
+        for &line in &removed {
+            self.remove(line, None);
+        }
+        for &line in &restored {
+            self.set(line, Presence { is_live: true, ..Presence::default() });
+        }
+        self.hunks[id].undone =
+            Some(Undone { step: self.this_step(), removed, restored, is_follower });
+    }
+
+    fn can_follow(&self, hunk: &Hunk) -> bool {
+        hunk.old.iter().chain(&hunk.beside).all(|line| self.is_live(*line))
+            && !hunk.buried.iter().any(|line| self.is_live(*line))
+    }
+
+    fn put_back(&mut self, id: HunkId, undone: &Undone, obstacles: &mut Obstacles) {
+        let Undone { removed, restored, .. } = undone;
+        let is_back = removed.iter().all(|line| self.is_live(*line))
+            && !restored.iter().any(|line| self.is_live(*line));
+        if !is_back {
+            for &line in restored.iter().filter(|line| !self.is_live(**line)) {
+                obstacles.lines.insert(line);
+                obstacles.steps.extend(self.presence[line].removed_in);
+            }
+            for &line in removed.iter().filter(|line| !self.is_live(**line)) {
+                if let Some(burial) = self.burial(line) {
+                    obstacles.lines.insert(line);
+                    obstacles.steps.insert(self.hunks[burial].step);
+                }
+            }
+            for &line in restored {
+                self.remove(line, Some(id));
+            }
+            for &line in removed {
+                self.revive(line);
+            }
+        }
+        self.hunks[id].undone = None;
+    }
+
+    /// The hunk that removed the lines on both sides of this line, if they are still gone.
+    fn burial(&self, line: LineId) -> Option<HunkId> {
+        let id = self.lines[line].buried_by?;
+        let old = &self.hunks[id].old;
+        (!self.is_live(*old.first()?) && !self.is_live(*old.last()?)).then_some(id)
+    }
+
+    /// Adds the lines in the file that stand where a hunk's new lines stood.
+    fn add_successors(&self, hunk: &Hunk, obstacles: &mut Obstacles) {
+        let mut seen = HashSet::new();
+        let mut pending = vec![hunk];
+        while let Some(hunk) = pending.pop() {
+            for &line in &hunk.new {
+                if self.is_live(line) {
+                    obstacles.lines.insert(line);
+                    obstacles.steps.insert(self.lines[line].writer.unwrap_or(hunk.step));
+                } else if let Some(later) = self.presence[line].removed_by
+                    && seen.insert(later)
+                {
+                    pending.push(&self.hunks[later]);
+                }
+            }
+        }
+    }
+
+    fn finish(&self, mut next: Self, obstacles: Obstacles) -> Result<Self, Conflict> {
+        if obstacles.lines.is_empty() {
+            next.text = next.render(|line| next.is_live(line));
+            return Ok(next);
+        }
+        let mut conflict = Conflict { steps: obstacles.steps, ..Conflict::default() };
+        let mut number = 0;
+        for line in &self.order {
+            if obstacles.lines.contains(line) {
+                conflict.lines.insert(number);
+            }
+            number += usize::from(self.is_live(*line));
+        }
+        Err(conflict)
+    }
+}
+
+/// Takes the change from `before` to `after` out of `current`, with no record of what came between.
+pub fn merge(before: &[u8], after: &[u8], current: &[u8]) -> Result<Vec<u8>, Conflict> {
+    if current == before {
+        return Ok(before.to_vec());
+    }
+    let mut weave = Weave::new(before.to_vec(), "before");
+    weave.apply(
+        Hand::Agent(0),
+        NextVersion { text: after.to_vec(), hash: "after", untouched: None },
+    );
+    weave
+        .apply(Hand::Unknown, NextVersion { text: current.to_vec(), hash: "now", untouched: None });
+    Ok(weave.without(|step| step == 0)?.text)
+}

@@ -1,0 +1,84 @@
+//! What a person should know before agreeing to an undo or a redo.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use subagents_core::{Time, text};
+
+use crate::changes::committed::{self, Commit};
+use crate::changes::coverage::list;
+use crate::changes::disk::Found;
+use crate::changes::lines::Weave;
+use crate::changes::paths::{relative, to_text};
+use crate::system::git::{self, Git};
+
+/// One file that a plan writes.
+pub struct Written {
+    pub root: PathBuf,
+    /// Its path now, and afterwards.
+    pub paths: [String; 2],
+    /// For an undo: its lines now and afterwards, and the time of the first step that is taken out.
+    pub undo: Option<(Weave, Weave, Time)>,
+}
+
+pub fn about_git(files: &[Written]) -> Vec<String> {
+    let mut by_root: BTreeMap<&Path, Vec<&Written>> = BTreeMap::new();
+    for file in files {
+        by_root.entry(&file.root).or_default().push(file);
+    }
+    by_root.retain(|root, _| git::work_tree(root).is_some());
+    // Git fails before the first commit, and then there is nothing to say.
+    by_root
+        .into_iter()
+        .flat_map(|(root, files)| in_repository(root, &files).unwrap_or_default())
+        .collect()
+}
+
+fn in_repository(root: &Path, files: &[&Written]) -> Result<Vec<String>> {
+    let git = Git::at(root);
+    let name = |path: &String| text::label(relative(path, &to_text(root)));
+    let paths: BTreeSet<&String> = files.iter().flat_map(|file| &file.paths).collect();
+    let mut commit = Commit::head(&git, &Vec::from_iter(paths.iter().map(Path::new)))?;
+
+    let mut committed = BTreeSet::new();
+    for file in files {
+        if is_committed(file, &mut commit)? {
+            committed.insert(name(&file.paths[0]));
+        }
+    }
+    let mut cautions = Vec::new();
+    if !committed.is_empty() {
+        cautions.push(format!(
+            "Its work in {} is committed already. The commit stays, and the undo is a new change.",
+            list(&committed)
+        ));
+    }
+
+    let staged: BTreeSet<_> = git.staged()?.iter().map(|path| to_text(path)).collect();
+    let staged: BTreeSet<_> =
+        paths.into_iter().filter(|path| staged.contains(*path)).map(name).collect();
+    if !staged.is_empty() {
+        cautions.push(format!(
+            "What is staged for {} stays staged. To unstage it: `git restore --staged PATH…`.",
+            list(&staged)
+        ));
+    }
+    Ok(cautions)
+}
+
+fn is_committed(file: &Written, commit: &mut Commit) -> Result<bool> {
+    let Some((now, afterwards, first_at)) = &file.undo else { return Ok(false) };
+    let [path, old_path] = file.paths.each_ref().map(Path::new);
+    // A commit's time is cut to the second.
+    if commit.at.0 + 1_000_000 < first_at.0 {
+        return Ok(false);
+    }
+    if path != old_path && commit.has(path) != commit.has(old_path) {
+        return Ok(commit.has(path));
+    }
+    Ok(match commit.read(path)? {
+        Found::Unread(_) => false,
+        found => committed::with_version(&found, |text| now.has_committed_part(afterwards, text)),
+    })
+}
