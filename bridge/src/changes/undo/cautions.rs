@@ -13,6 +13,8 @@ use crate::changes::lines::Weave;
 use crate::changes::paths::{relative, to_text};
 use crate::system::git::{self, Git};
 
+const PATHS_IN_COMMAND: usize = 5;
+
 /// One file that a plan writes.
 pub struct Written {
     pub root: PathBuf,
@@ -59,8 +61,16 @@ fn in_repository(root: &Path, files: &[&Written]) -> Result<Vec<String>> {
     let staged: BTreeSet<_> =
         paths.into_iter().filter(|path| staged.contains(*path)).map(name).collect();
     if !staged.is_empty() {
+        let is_plain =
+            |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c));
+        let is_quotable = staged.len() <= PATHS_IN_COMMAND && staged.iter().all(is_plain);
+        let words = if is_quotable {
+            Vec::from_iter(staged.iter().cloned()).join(" ")
+        } else {
+            "PATH…".into()
+        };
         cautions.push(format!(
-            "What is staged for {} stays staged. To unstage it: `git restore --staged PATH…`.",
+            "What is staged for {} stays staged. To unstage it: `git restore --staged -- {words}`.",
             list(&staged)
         ));
     }

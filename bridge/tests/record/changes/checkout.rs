@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use serde_json::{Value, json};
-use testkit::bridge;
-use testkit::output::succeeded;
+use testkit::output::{listed, succeeded};
+use testkit::{bridge, process, wait};
 
 use crate::rig::{BINARY, Rig};
 
@@ -22,9 +22,27 @@ pub fn numbers(count: usize) -> String {
     (1..=count).map(|number| format!("{number}\n")).collect()
 }
 
+/// Each file of a list in the JSON, as `kind path`.
+pub fn kinds_and_paths(files: &Value) -> Vec<String> {
+    let words = |file: &Value| format!("{} {}", file["kind"], file["path"]).replace('"', "");
+    files.as_array().unwrap().iter().map(words).collect()
+}
+
 impl Checkout {
     pub fn new() -> Self {
-        Self { rig: Rig::starting(0), started: Mutex::default(), calls: Mutex::default() }
+        let rig = Rig::starting(0);
+        rig.sandbox.write("home/.gitconfig", "[user]\nname = T\nemail = t@example.com\n");
+        Self { rig, started: Mutex::default(), calls: Mutex::default() }
+    }
+
+    /// A repository in which these files are committed.
+    pub fn with(files: &[(&str, &str)]) -> Self {
+        let work = Self::new();
+        for (name, text) in files {
+            work.put(name, text);
+        }
+        work.commit();
+        work
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -51,6 +69,25 @@ impl Checkout {
             self.hook(child, "SubagentStart", json!({"cwd": fields["cwd"]}));
         }
         bridge::hook(self.rig.sandbox.command(BINARY), "main", event, fields);
+    }
+
+    pub fn main_hook(&self, event: &str, mut fields: Value) {
+        fields["cwd"] = json!(self.rig.sandbox.project());
+        bridge::hook(self.rig.sandbox.command(BINARY), "main", event, fields);
+    }
+
+    /// The process id of this sandbox's recorder.
+    pub fn recorder(&self) -> Option<u32> {
+        let lock = self.rig.sandbox.state().join("journal/edits/recorder.lock");
+        fs::read_to_string(lock).ok()?.parse().ok().filter(|pid| process::is_alive(*pid))
+    }
+
+    /// Ends the recorder once it has recorded all so far.
+    pub fn stop_recorder(&self) {
+        self.rig.run("history");
+        let recorder = self.recorder().unwrap();
+        process::signal(recorder, "KILL");
+        wait::that("the recorder's end", || !process::is_alive(recorder));
     }
 
     /// Fires a call's two hooks around `work`.
@@ -80,6 +117,35 @@ impl Checkout {
         });
     }
 
+    /// Runs a command line with no hook, as a person does. Returns whether it succeeded.
+    pub fn try_sh(&self, line: &str) -> bool {
+        self.rig.sandbox.command("bash").args(["-c", line]).output().unwrap().status.success()
+    }
+
+    #[track_caller]
+    pub fn sh(&self, line: &str) {
+        succeeded(&self.rig.sandbox.command("bash").args(["-c", line]).output().unwrap());
+    }
+
+    #[track_caller]
+    pub fn shell(&self, child: &str, line: &str) {
+        self.during(child, line, || self.sh(line));
+    }
+
+    /// Fires the hooks of a shell call around `work`, which stands for the command.
+    pub fn during(&self, child: &str, line: &str, work: impl FnOnce()) {
+        self.call(child, json!({"tool_name": "Bash", "tool_input": {"command": line}}), work);
+    }
+
+    /// Starts the children, and waits until the recorder is watching.
+    pub fn start(&self, children: &[&str]) {
+        for child in children {
+            self.started.lock().unwrap().insert((*child).into());
+            self.hook(child, "SubagentStart", json!({}));
+        }
+        self.rig.run("history");
+    }
+
     pub fn end(&self, child: &str) {
         self.hook(child, "SubagentStop", json!({}));
     }
@@ -93,15 +159,50 @@ impl Checkout {
         serde_json::from_str(&self.rig.run(&format!("changes {arguments} --json"))).unwrap()
     }
 
+    /// `changes` with no id.
+    pub fn listing(&self) -> Vec<Value> {
+        listed(&self.rig.command("changes --json").output().unwrap(), "files")
+    }
+
+    pub fn blame(&self, file: &str) -> Vec<Value> {
+        listed(&self.rig.command(&format!("blame {file} --json")).output().unwrap(), "lines")
+    }
+
+    /// The text of each line that is credited to this child.
+    pub fn lines_of(&self, child: &str, file: &str) -> Vec<String> {
+        let own = self.blame(file).into_iter().filter(|line| line["name"] == child);
+        own.map(|line| line["text"].as_str().unwrap().to_owned()).collect()
+    }
+
+    /// The added and removed lines of a diff.
+    pub fn diff(&self, arguments: &str) -> Vec<String> {
+        let (patch, _) = self.printed_and_said(&format!("diff {arguments}"));
+        let is_change = |line: &&str| {
+            line.starts_with(['+', '-']) && !line.starts_with("+++") && !line.starts_with("---")
+        };
+        patch.lines().filter(is_change).map(str::to_owned).collect()
+    }
+
+    /// A command's stdout and its stderr.
+    pub fn printed_and_said(&self, arguments: &str) -> (String, String) {
+        let output = self.rig.command(arguments).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
+    }
+
+    /// Ends the child, and undoes its edits.
+    #[track_caller]
+    pub fn undo(&self, child: &str) {
+        self.end(child);
+        self.act(&format!("undo {child} --yes")).unwrap();
+    }
+
     pub fn id(&self, child: &str) -> Value {
         self.rig.agents(&format!("trace {child}"))[0]["id"].clone()
     }
 
     pub fn git(&self, arguments: &str) -> String {
-        let mut git = self.rig.sandbox.command("git");
-        git.args(["-c", "user.name=T", "-c", "user.email=t@example.com"])
-            .args(arguments.split(' '));
-        succeeded(&git.output().unwrap())
+        succeeded(&self.rig.sandbox.command("git").args(arguments.split(' ')).output().unwrap())
     }
 
     pub fn commit(&self) {

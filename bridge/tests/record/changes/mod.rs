@@ -1,9 +1,15 @@
 //! Who changed what, and undo.
 
 pub mod checkout;
+mod credit;
+mod crowd;
+mod identity;
 mod killed;
+mod limits;
+mod listing;
 mod reading;
+mod released;
+mod restoring;
 mod safety;
 mod sharing;
-mod shell;
 mod undoing;
