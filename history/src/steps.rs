@@ -24,6 +24,15 @@ pub struct StoredStep {
     /// The version before was not seen, and is the last that git or the history had.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_rough: bool,
+    /// It may be several writes, which were read as one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_blurred: bool,
+}
+
+impl StoredStep {
+    pub fn by_someone_else(at: Time, root: String, file: FileEdit) -> Self {
+        Self { at, root, file, by: By::SomeoneElse, is_rough: false, is_blurred: false }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

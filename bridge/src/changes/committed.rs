@@ -45,5 +45,5 @@ impl Commit {
 pub fn with_version<T>(file: &Found, take: impl FnOnce(NextVersion) -> T) -> T {
     let version = file.content().map(Content::version);
     let hash = super::chain::hash_of(&version);
-    take(NextVersion { text: file.bytes().to_vec(), hash, untouched: None })
+    take(NextVersion::new(file.bytes().to_vec(), hash))
 }

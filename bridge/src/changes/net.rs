@@ -83,7 +83,10 @@ impl Changes {
             }
         }
         for files in [&mut changes.files, &mut changes.maybe] {
-            files.sort_by(|one, other| (&one.root, &one.path).cmp(&(&other.root, &other.path)));
+            // In a patch, a file must be deleted before another takes its path.
+            files.sort_by_cached_key(|file| {
+                (file.root.clone(), file.path.clone(), file.kind != EditKind::Deleted)
+            });
         }
         Ok(changes)
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use subagents_core::Time;
 use subagents_core::event::FileEdit;
-use subagents_history::{By, History, StoredStep};
+use subagents_history::{History, StoredStep};
 
 use super::chain;
 use super::disk::{self, Found, Stamp};
@@ -54,9 +54,7 @@ pub(super) fn follow(
             let position = Some(history.next_position(now)?);
             let file = disk::describe(path, Some(from.as_ref()), &last, &found);
             let file = FileEdit { position, ..file };
-            let by = By::SomeoneElse;
-            let step = StoredStep { at: now, root: to_text(root), file, by, is_rough: false };
-            history.store_step(&step, &[])?;
+            history.store_step(&StoredStep::by_someone_else(now, to_text(root), file), &[])?;
         }
     }
     // So that the search is made only once for each file.

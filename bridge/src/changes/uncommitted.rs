@@ -193,14 +193,30 @@ impl<'a> Lister<'a> {
         self.commit.as_mut().map_or(Ok(Found::Absent), |commit| commit.read(path))
     }
 
-    /// The file in the commit, under the latest of its names that the commit has.
+    /// The file in the commit. Of its names there, it is the one with a text that the file has had, or
+    /// else the latest.
     fn committed(&mut self, chain: &Chain) -> Result<Original> {
-        let mut names =
-            chain.steps.iter().rev().flat_map(|step| [&step.file.path, step.file.source()]);
-        let is_committed =
-            |name: &&str| self.commit.as_ref().is_some_and(|commit| commit.has(name.as_ref()));
-        let path = names.find(is_committed).unwrap_or(chain.path()).to_owned();
-        Ok(Original { found: self.read_committed(path.as_ref())?, path })
+        let mut names: Vec<&str> = chain
+            .steps
+            .iter()
+            .rev()
+            .flat_map(|step| [&step.file.path, step.file.source()])
+            .collect();
+        names.dedup();
+        let mut latest = None;
+        for name in names {
+            let original =
+                Original { path: name.to_owned(), found: self.read_committed(name.as_ref())? };
+            let hash = original.found.content().map(|content| content.version().sha256);
+            let mut versions = chain.steps.iter().flat_map(|step| step.file.versions());
+            if versions.any(|version| Some(&version.sha256) == hash.as_ref()) {
+                return Ok(original);
+            }
+            if original.found != Found::Absent {
+                latest.get_or_insert(original);
+            }
+        }
+        Ok(latest.unwrap_or(Original { path: chain.path().to_owned(), found: Found::Absent }))
     }
 
     /// The steps that account for the difference between the original and the file as it is now.

@@ -85,13 +85,17 @@ fn steps_of(
     }
 }
 
-fn from_stored(StoredStep { at, root, file, by, is_rough }: StoredStep) -> Step {
+fn from_stored(StoredStep { at, root, file, by, is_rough, is_blurred }: StoredStep) -> Step {
     let by = match by {
         By::Maybe(calls) if !calls.is_empty() => Author::Maybe(calls),
         By::Git => Author::Git,
         By::Maybe(_) | By::SomeoneElse => Author::SomeoneElse,
     };
-    Step { is_rough, ..Step::new(by, at, file.position.unwrap_or(position_of(at)), &root, file) }
+    Step {
+        is_rough,
+        is_blurred,
+        ..Step::new(by, at, file.position.unwrap_or(position_of(at)), &root, file)
+    }
 }
 
 fn from_events(facts: Vec<(AgentId, Time, Fact)>) -> Vec<Step> {

@@ -52,6 +52,8 @@ pub struct Step {
     pub file: FileEdit,
     /// The version before it was not seen, and is the last that git or the history had.
     pub is_rough: bool,
+    /// It may be several writes, which were read as one.
+    pub is_blurred: bool,
     /// The undo that took it out, unless a redo has put it back.
     pub undone_by: Option<Undo>,
     /// For an undo or a redo, the ids of the steps that it took out or put back.
@@ -91,6 +93,7 @@ impl Step {
             root: root.to_owned(),
             file,
             is_rough: false,
+            is_blurred: false,
             undone_by: None,
             reverts: Vec::new(),
         }

@@ -100,7 +100,12 @@ impl Woven {
             }
             self.rough_undos.insert(number);
         }
-        let next = NextVersion { text, hash: hash_of(after), untouched: *untouched };
+        let next = NextVersion {
+            text,
+            hash: hash_of(after),
+            untouched: *untouched,
+            is_blurred: step.is_blurred,
+        };
         self.weave.apply(hand_of(&step.by), next);
         Ok(())
     }
@@ -110,7 +115,7 @@ impl Woven {
         if version == self.version {
             return;
         }
-        let next = NextVersion { text, hash: hash_of(&version), untouched: None };
+        let next = NextVersion { is_blurred: true, ..NextVersion::new(text, hash_of(&version)) };
         self.weave.apply(Hand::Unknown, next);
 
         let file = FileEdit {

@@ -52,7 +52,7 @@ impl Weave {
             None => {
                 let window = Window::around_changes(&old, &next.text, next.untouched);
                 let change = Change::new(self, hand, window);
-                let pieces = change.pieces();
+                let pieces = change.pieces(next.is_blurred);
                 change.make(&pieces);
             }
         }
@@ -125,7 +125,7 @@ impl<'a> Change<'a> {
         above.map_or(0, |above| self.places[above] + 1)
     }
 
-    fn pieces(&self) -> Vec<Piece> {
+    fn pieces(&self, is_blurred: bool) -> Vec<Piece> {
         let Window { old, new, .. } = &self.window;
         if let Some(groups) = format::throughout(old, new) {
             return groups
@@ -139,15 +139,36 @@ impl<'a> Change<'a> {
             slide::to_best(&mut regions, old, new, |region| self.fit_for_git(region));
         }
         let mut pieces = Vec::new();
-        for region in regions {
-            let restored = self.restored_in(&region);
-            if restored.is_empty() {
-                pieces.extend(split_at_reshapes(&region, format::within(&region, old, new)));
-            } else {
-                pieces.push(Piece { region, kind: Kind::Restore(restored) });
+        for (index, region) in regions.iter().enumerate() {
+            let restored = self.restored_in(region);
+            if !restored.is_empty() {
+                pieces.push(Piece { region: region.clone(), kind: Kind::Restore(restored) });
+                continue;
+            }
+            pieces.extend(split_at_reshapes(region, format::within(region, old, new)));
+            if is_blurred && let Some(Piece { region, kind: Kind::Edit }) = pieces.last_mut() {
+                let next_start = regions.get(index + 1).map_or(old.len(), |next| next.old.start);
+                let count = self.doubtful_below(region, next_start);
+                region.old.end += count;
+                region.new.end += count;
             }
         }
         pieces
+    }
+
+    /// Between two versions that were seen, one block may have gone and a like one have come. So where
+    /// a block's first line is replaced, its other lines are the same only if they are like no others.
+    /// Gives how many lines below the region are in doubt.
+    fn doubtful_below(&self, region: &Region, next_start: usize) -> usize {
+        let writer_of = |number: usize| self.weave.lines[self.old_id(number)].writer;
+        let Some(last) = region.old.clone().last() else { return 0 };
+        if region.new.is_empty() || writer_of(last).is_none() {
+            return 0;
+        }
+        let once = diff::occurring_once(&self.window.old);
+        let same_block =
+            (last + 1..next_start).take_while(|number| writer_of(*number) == writer_of(last));
+        same_block.take_while(|number| !once.contains_key(self.window.old[*number])).count()
     }
 
     /// How many of a region's lines git would be putting back, or taking out as it did before.

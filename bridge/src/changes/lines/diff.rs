@@ -1,6 +1,6 @@
 //! Where two texts differ, line by line. They need not be UTF-8.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -26,6 +26,13 @@ impl Region {
     pub fn size(&self) -> usize {
         self.old.len() + self.new.len()
     }
+
+    fn shifted(&self, old: usize, new: usize) -> Self {
+        Self {
+            old: self.old.start + old..self.old.end + old,
+            new: self.new.start + new..self.new.end + new,
+        }
+    }
 }
 
 pub fn lines(text: &[u8]) -> Vec<&[u8]> {
@@ -39,25 +46,60 @@ pub fn is_binary(text: &[u8]) -> bool {
 
 pub fn regions(old: &[u8], new: &[u8]) -> Vec<Region> {
     let Window { first_line, old, new } = Window::around_changes(old, new, None);
-    let mut regions = between(&old, &new);
-    for Region { old, new } in &mut regions {
-        *old = old.start + first_line..old.end + first_line;
-        *new = new.start + first_line..new.end + first_line;
-    }
-    regions
+    between(&old, &new).iter().map(|region| region.shifted(first_line, first_line)).collect()
 }
 
 /// Where two lists of lines differ, as a person would see it.
 pub(super) fn between(old: &[&[u8]], new: &[&[u8]]) -> Vec<Region> {
-    let mut regions = anchored(old, new);
+    let mut regions = by_headings(old, new);
     if let Some(in_place) = changed_in_place(old, new)
-        && in_place.iter().map(Region::size).sum::<usize>()
-            <= regions.iter().map(Region::size).sum()
+        && total_size(&in_place) <= total_size(&regions)
     {
         return in_place;
     }
     slide::to_best(&mut regions, old, new, |_| 0);
     regions
+}
+
+fn total_size(regions: &[Region]) -> usize {
+    regions.iter().map(Region::size).sum()
+}
+
+/// Of two diffs that are equally short, the one that pairs a block's first line is right, and not the
+/// one that pairs a line from its body.
+fn by_headings(old: &[&[u8]], new: &[&[u8]]) -> Vec<Region> {
+    let regions = anchored(old, new);
+    let Some((depth, in_old, in_new)) = shallowest_unpaired(&regions, old, new) else {
+        return regions;
+    };
+    let mut other = anchored(&old[..in_old], &new[..in_new]);
+    let below = anchored(&old[in_old + 1..], &new[in_new + 1..]);
+    other.extend(below.iter().map(|region| region.shifted(in_old + 1, in_new + 1)));
+
+    let is_deeper = shallowest_unpaired(&other, old, new).is_none_or(|(other, ..)| other > depth);
+    if is_deeper && total_size(&other) <= total_size(&regions) { other } else { regions }
+}
+
+/// Of the lines that each text has once and that the regions do not pair, the least indented: its
+/// indent, and its old and new number.
+fn shallowest_unpaired(
+    regions: &[Region],
+    old: &[&[u8]],
+    new: &[&[u8]],
+) -> Option<(usize, usize, usize)> {
+    let added: HashSet<_> = regions.iter().flat_map(|region| &new[region.new.clone()]).collect();
+    let removed = regions.iter().flat_map(|region| region.old.clone());
+    let unpaired: Vec<_> = removed.filter(|number| added.contains(&old[*number])).collect();
+    if unpaired.is_empty() {
+        return None;
+    }
+    let [once_in_old, once_in_new] = [old, new].map(occurring_once);
+    let unique = unpaired.into_iter().filter(|number| once_in_old.contains_key(old[*number]));
+    unique
+        .filter_map(|number| {
+            Some((slide::indent(old[number]), number, *once_in_new.get(old[number])?))
+        })
+        .min()
 }
 
 /// A patience diff. It first pairs the lines that occur once, so that like blocks do not mislead it.

@@ -5,6 +5,9 @@ use std::collections::{HashMap, HashSet};
 use super::diff::occurring_once;
 use super::format::has_word;
 
+/// Git has the same threshold for a moved block.
+const FEWEST_LETTERS: usize = 20;
+
 /// By its new number, the old number of each line that moved. A moved block is known by a line that
 /// occurs once before and once after, so like blocks are never taken for one.
 pub fn find(
@@ -18,6 +21,7 @@ pub fn find(
         return moves;
     }
     let once_in_old = occurring_once(old);
+    let in_old: HashSet<&[u8]> = old.iter().copied().collect();
     let once_in_new = occurring_once(new);
     let mut unmatched: HashSet<usize> = added.iter().copied().collect();
 
@@ -27,6 +31,16 @@ pub fn find(
         if !has_word(line) || !once_in_new.contains_key(line) || !unmatched.contains(&to) {
             continue;
         }
+        // Amid new text, a short line is more likely typed again than moved.
+        let is_new_text = |number: usize| {
+            unmatched.contains(&number) && has_word(new[number]) && !in_old.contains(new[number])
+        };
+        let mut around = to.saturating_sub(1)..=to + 1;
+        let letters = line.iter().filter(|byte| byte.is_ascii_alphanumeric()).count();
+        if letters < FEWEST_LETTERS && around.any(is_new_text) {
+            continue;
+        }
+
         let mut take = |from: usize, to: usize| {
             let is_move =
                 removed.contains(&from) && unmatched.contains(&to) && old[from] == new[to];

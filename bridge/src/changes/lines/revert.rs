@@ -186,11 +186,7 @@ pub fn merge(before: &[u8], after: &[u8], current: &[u8]) -> Result<Vec<u8>, Con
         return Ok(before.to_vec());
     }
     let mut weave = Weave::new(before.to_vec(), "before");
-    weave.apply(
-        Hand::Agent(0),
-        NextVersion { text: after.to_vec(), hash: "after", untouched: None },
-    );
-    weave
-        .apply(Hand::Unknown, NextVersion { text: current.to_vec(), hash: "now", untouched: None });
+    weave.apply(Hand::Agent(0), NextVersion::new(after.to_vec(), "after"));
+    weave.apply(Hand::Unknown, NextVersion::new(current.to_vec(), "now"));
     Ok(weave.without(|step| step == 0)?.text)
 }

@@ -10,7 +10,7 @@ const A: Hand = Hand::Agent(1);
 const B: Hand = Hand::Agent(2);
 
 fn version(text: &str) -> NextVersion<'_> {
-    NextVersion { text: text.into(), hash: text, untouched: None }
+    NextVersion::new(text.into(), text)
 }
 
 fn weave(first: &str, steps: &[(Hand, &str)]) -> Weave {
@@ -203,5 +203,26 @@ proptest! {
                 prop_assert!(text(&redone) == text(&weave) || lines(&redone) != lines(&without));
             }
         }
+    }
+}
+
+fn function(name: &str) -> String {
+    format!("def {name}():\n    check()\n    load()\n    return page()\n\n")
+}
+
+#[test]
+fn a_line_that_is_replaced_is_not_the_like_line_of_a_new_function() {
+    let next = function("about") + &function("admin").replace("check", "verify");
+    let weave = weave("", &[(A, &function("admin")), (Hand::Person, &next)]);
+    assert_eq!(blame(&weave), "1111101000");
+}
+
+#[test]
+fn after_unseen_writes_a_like_block_with_another_name_is_not_the_agents() {
+    let with = |name: &str| function(name) + &function("last");
+    for (is_blurred, expected) in [(false, "10000-----"), (true, "11111-----")] {
+        let mut weave = weave(&function("last"), &[(A, &with("own"))]);
+        weave.apply(Hand::Person, NextVersion { is_blurred, ..version(&with("other")) });
+        assert_eq!(blame(&weave), expected);
     }
 }

@@ -32,6 +32,14 @@ pub struct NextVersion<'a> {
     /// The same for the same text.
     pub hash: &'a str,
     pub untouched: Option<Untouched>,
+    /// Several writes may have led to it, and the versions between them were not seen.
+    pub is_blurred: bool,
+}
+
+impl<'a> NextVersion<'a> {
+    pub fn new(text: Vec<u8>, hash: &'a str) -> Self {
+        Self { text, hash, untouched: None, is_blurred: false }
+    }
 }
 
 #[derive(Clone)]

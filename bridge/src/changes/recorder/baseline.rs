@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use subagents_core::Time;
 use subagents_core::event::FileEdit;
-use subagents_history::{By, StoredStep, position_of};
+use subagents_history::{StoredStep, position_of};
 
 use super::Recorder;
 use super::checkout::{Checkout, Repository};
@@ -112,7 +112,7 @@ impl Recorder {
                 let position = Some(self.store.history().next_position(at)?);
                 let file = FileEdit { position, ..disk::describe(path, None, &committed, before) };
                 let root = to_text(&self.root_of(observed));
-                let step = StoredStep { at, root, file, by: By::SomeoneElse, is_rough: false };
+                let step = StoredStep::by_someone_else(at, root, file);
                 self.store.save(&step, &committed, before)?;
             }
         }

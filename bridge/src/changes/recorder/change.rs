@@ -60,6 +60,14 @@ impl Change {
             By::Maybe(self.suspects.iter().filter_map(|suspect| suspect.call.clone()).collect())
         };
         let file = FileEdit { position: Some(self.position), ..self.file.clone() };
-        StoredStep { at: self.at, root: to_text(&self.root), file, by, is_rough: self.is_rough }
+        let is_blurred = self.writes.is_none_or(|writes| writes > 1);
+        StoredStep {
+            at: self.at,
+            root: to_text(&self.root),
+            file,
+            by,
+            is_rough: self.is_rough,
+            is_blurred,
+        }
     }
 }

@@ -29,6 +29,8 @@ pub struct Checkout {
     pub quiet_until: i64,
     /// The fingerprints of the paths that were not read, though git does not have their texts.
     pub unread: HashSet<u64>,
+    /// The fingerprints of the files that git has said it does not ignore.
+    pub unignored: HashSet<u64>,
     pub last_used: Instant,
     /// Our own folder, which may lie inside the checkout.
     state_folder: PathBuf,
@@ -105,6 +107,7 @@ impl Checkout {
             needs_reopening: false,
             quiet_until: 0,
             unread: HashSet::new(),
+            unignored: HashSet::new(),
             last_used: Instant::now(),
             state_folder: real_path(&system.paths.state),
         };

@@ -98,9 +98,12 @@ impl Recorder {
         if name == "index.lock" || name.as_encoded_bytes().starts_with(b"index.stash.") {
             match what {
                 Happening::Created | Happening::MovedIn => {
-                    _ = repository.locks.insert(name.to_owned())
+                    repository.locks.insert(name.to_owned());
                 }
-                Happening::Removed => _ = repository.locks.remove(name),
+                Happening::Removed => {
+                    repository.locks.remove(name);
+                    self.traces.hurry_gits();
+                }
                 _ => {}
             }
         }

@@ -1,13 +1,14 @@
 //! Reads the files that were written, once it is time.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use subagents_core::event::Unwatched;
 use subagents_core::limits;
 
 use super::Recorder;
+use super::checkout::fingerprint_of;
 use super::versions::Reading;
 use crate::changes::disk::{self, Stamp};
 
@@ -74,9 +75,13 @@ impl Recorder {
         }
 
         for (root, paths) in by_root {
-            let Some(checkout) = self.checkouts.0.get(&root) else { continue };
-            match checkout.ignored(&Vec::from_iter(paths.iter().map(PathBuf::as_path))) {
+            let Some(checkout) = self.checkouts.0.get_mut(&root) else { continue };
+            let is_unasked = |path: &&Path| !checkout.unignored.contains(&fingerprint_of(path));
+            let unasked: Vec<_> = paths.iter().map(PathBuf::as_path).filter(is_unasked).collect();
+            match checkout.ignored(&unasked) {
                 Ok(ignored) if paths.len() - ignored.len() <= limits::CHANGED_FILES => {
+                    let unignored = unasked.iter().filter(|path| !ignored.contains(**path));
+                    checkout.unignored.extend(unignored.map(|path| fingerprint_of(path)));
                     for path in &ignored {
                         self.traces.0.remove(path);
                         self.store.known.remove(path);

@@ -117,6 +117,13 @@ impl Traces {
         self.0.entry(path.to_owned()).or_insert_with(|| Trace::new(number))
     }
 
+    /// What git has written is read before anybody else writes over it.
+    pub fn hurry_gits(&mut self) {
+        for trace in self.0.values_mut().filter(|trace| trace.has_event_by_git) {
+            trace.pace = Pace::AtOnce;
+        }
+    }
+
     /// A file that was removed and one that came may be a rename, so they are read together.
     pub fn ready(&self, awaited: Option<Number>) -> Vec<PathBuf> {
         let is_ready = |trace: &Trace| trace.ready_in(awaited).is_some_and(|wait| wait.is_zero());
@@ -128,7 +135,8 @@ impl Traces {
                 && !is_ready(trace)
         });
         let goes_with_removal = |trace: &Trace| {
-            is(trace, Happening::MovedIn)
+            // A file in a new folder has had no event.
+            matches!(trace.last_event, None | Some(Happening::MovedIn))
                 && trace.pace != Pace::AtOnce
                 && trace.first_at.elapsed() < LONGEST_WAIT
         };

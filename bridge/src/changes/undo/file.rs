@@ -199,7 +199,13 @@ impl Task<'_> {
             return Err(self.changed_since("changed", last_write)?);
         }
 
-        let content = (!is_deleted).then(|| Content { bytes: text, mode: self.mode_after() });
+        // A file that the undo deleted comes back with the mode that it had then.
+        let deleted = deletion.and_then(|step| step.file.before.as_ref());
+        let mode = match (self.current, deleted) {
+            (None, Some(deleted)) => deleted.mode & 0o777,
+            _ => self.mode_after(),
+        };
+        let content = (!is_deleted).then_some(Content { bytes: text, mode });
         Ok(Outcome { path: self.path_after()?, content, steps: self.wanted.clone(), weave: None })
     }
 

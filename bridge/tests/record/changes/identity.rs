@@ -116,7 +116,7 @@ fn lines_keep_their_author_when_a_person_renames_the_file() {
             work.stop_recorder();
         }
         work.sh("mkdir src && mv a.txt src/b.txt");
-        assert_eq!(work.lines_of("Coder", "src/b.txt"), ["three"]);
+        assert_eq!(work.lines_of("Coder", "src/b.txt"), ["three"], "{is_recorder_stopped}");
         work.undo("Coder");
         assert_eq!(work.read("src/b.txt"), numbers(9));
         assert!(!work.path("a.txt").exists());

@@ -30,7 +30,9 @@ fn texts(work: &Checkout) -> [String; 3] {
 /// Runs `undo` or `redo`, which gets a signal as it comes to its nth rename.
 fn signalled(work: &Checkout, command: &str, signal: &str, nth: usize) -> Result<String, String> {
     let mut traced = work.rig.sandbox.command(require("strace"));
-    let inject = format!("inject=/^rename:signal={signal}:when={nth}");
+    // A kill may come at any rename. Another signal is caught only once working files are written.
+    let calls = if signal == "KILL" { "/^rename" } else { "/^renameat" };
+    let inject = format!("inject={calls}:signal={signal}:when={nth}");
     traced.args(["-o", "/dev/null", "-e", &inject, BINARY, command, "Lint", "--yes"]);
     bridge::at_terminal(&mut traced)
 }

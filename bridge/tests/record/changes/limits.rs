@@ -162,7 +162,9 @@ fn a_persons_changes_do_not_leave_and_go_when_the_agents_do() {
     assert!(work.printed_and_said("diff Coder").0.contains(" during-marker"));
     for command in ["export", "export --format otlp", "replay main -o -"] {
         let shared = work.rig.run(command);
-        assert!(!shared.contains("-marker"), "{command}");
+        for kind in ["before", "during", "name", "text"] {
+            assert!(!shared.contains(&format!("{kind}-marker")), "{command} has {kind}");
+        }
         assert!(shared.contains("+three") || command.contains("otlp"), "{command}");
     }
 

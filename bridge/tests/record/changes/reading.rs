@@ -113,21 +113,19 @@ fn an_edit_reaches_the_tree_with_nobody_reading_the_history() {
 #[test]
 fn what_was_not_seen_is_said_and_never_counted_as_zero() {
     let work = Checkout::new();
-    work.call("Lint", json!({"tool_name": "Bash", "tool_input": {"command": "make fmt"}}), || {});
+    let call = json!({"tool_name": "Bash", "tool_use_id": "1", "tool_input": {"command": "make"}});
+    work.hook("Lint", "PreToolUse", call);
     work.put("logo.png", b"\x89PNG\0old");
     work.write("Lint", "logo.png", "text");
     work.put("huge.txt", format!("first\n{}", "line\n".repeat(1 << 20)));
     work.edit("Lint", "huge.txt", "first", "second");
     let changes = work.changes("Lint");
     assert_eq!(changes["complete"], false);
-    for file in changes["files"].as_array().unwrap() {
-        assert_eq!(
-            json!([file["added"], file["removed"], file["undoable"]]),
-            json!([null, null, false])
-        );
-    }
+    let files = changes["files"].as_array().unwrap().iter();
+    let told = files.map(|file| json!([file["added"], file["removed"], file["undoable"]]));
+    assert_eq!(Value::from_iter(told), json!([[null, null, false], [null, null, true]]));
     let table = work.rig.run("changes Lint");
-    for text in ["not undoable: it is binary", "larger than 4 MiB", "+? −?", "calls of Bash"] {
+    for text in ["no diff: it is binary", "larger than 4 MiB", "+? −?", "Bash is still running"] {
         assert!(table.contains(text), "{table}");
     }
 }

@@ -144,7 +144,7 @@ fn a_value_is_masked_in_any_agents_words_whatever_its_files_format_and_however_i
 }
 
 #[test]
-fn the_copy_made_for_a_denied_edit_is_erased_with_the_content() {
+fn the_copy_made_for_a_denied_edit_is_not_kept() {
     let work = Checkout::new();
     work.put("a.txt", "old\ncopied-marker\n");
     let input = json!({"file_path": work.path("a.txt"), "old_string": "old", "new_string": "new"});
@@ -152,9 +152,6 @@ fn the_copy_made_for_a_denied_edit_is_erased_with_the_content() {
     work.hook("Lint", "PreToolUse", call.clone());
     work.hook("Lint", "PermissionRequest", call);
     work.end("Lint");
-    assert!(work.rig.holds("copied-marker"));
-
-    work.rig.sandbox.configure("config.toml", "[history]\ncontent = false\n");
-    work.rig.run("prune");
+    assert_eq!(work.changes("Lint")["complete"], true);
     assert!(!work.rig.holds("copied-marker"));
 }

@@ -54,7 +54,7 @@ fn a_conflict_writes_nothing_and_names_the_file_the_lines_and_who() {
     work.end("Lint");
     let refusal = work.act("undo Lint --yes").unwrap_err();
     assert!(refusal.contains("b.txt: lines 5-6 changed since, by Explore ("), "{refusal}");
-    assert!(refusal.contains("c.txt: line 5 changed since, by a person or a command"), "{refusal}");
+    assert!(refusal.contains("c.txt: line 5 changed since, by someone else"), "{refusal}");
     assert!(work.read("a.txt").contains("five"));
 }
 
@@ -135,7 +135,7 @@ fn a_refusal_says_what_would_work_and_nothing_is_undone_that_is_gone() {
     assert!(work.act("redo Explore --yes").unwrap_err().contains("with the undo of Lint"));
 
     work.put("c.txt", numbers(9));
-    assert!(work.act("undo Lint c.txt --yes").unwrap_err().contains("no edit of Lint"));
+    assert!(work.act("undo Lint c.txt --yes").unwrap_err().contains("none of the edits of Lint"));
 }
 
 #[test]
