@@ -17,7 +17,7 @@ use testkit::{Sandbox, Script, Step, wait};
 use crate::run::{BINARY, Run};
 use crate::scenarios::{ONE, TWO, delegating};
 
-const SHARED: &str = "alpha\n1\n2\n3\n4\nbeta\n5\n6\n7\n8\ngamma\n";
+pub const SHARED: &str = "alpha\n1\n2\n3\n4\nbeta\n5\n6\n7\n8\ngamma\n";
 /// No harness reports this text exactly when it overwrites the file.
 const NOTES: &str = "old\r\nnotes";
 
@@ -29,7 +29,7 @@ struct Tools<'a> {
     write: &'a dyn Fn(&str, &str) -> Step,
 }
 
-fn commit(sandbox: &Sandbox) {
+pub fn commit(sandbox: &Sandbox) {
     let script = "git init -q && git add . && git -c user.name=T -c user.email=t@example.com commit -qm first";
     succeeded(&sandbox.command("sh").args(["-c", script]).output().unwrap());
 }
@@ -168,7 +168,7 @@ fn claude_credits_nothing_that_a_person_wrote_during_a_shell_command() {
     assert_eq!(changes.complete, false);
     let mut undo = sandbox.command(BINARY);
     let refusal = testkit::bridge::at_terminal(undo.args(["undo", &id, "--yes"])).unwrap_err();
-    assert!(refusal.contains("shared.txt, todo.txt during its shell commands"), "{refusal}");
+    assert!(refusal.contains("shared.txt, todo.txt during its calls"), "{refusal}");
     assert_eq!(sandbox.read("project/shared.txt"), format!("{SHARED}mine\n"));
     assert_eq!(sandbox.read("project/todo.txt"), "mine\n");
 }

@@ -40,6 +40,7 @@ mod prices;
 mod qwen;
 mod run;
 mod scenarios;
+mod shell_edits;
 mod table;
 mod together;
 mod upgrade;

@@ -205,11 +205,12 @@ fn targets(name: &str, call: &Invocation) -> Vec<Target> {
         "sed" | "gsed" if call.has_option('i', "--in-place") => {
             let has_script = call.has_option('e', "--expression") || call.has_option('f', "--file");
             let how = if call.has_option('f', "--file") { OUTPUT } else { edit };
-            each(&["-e", "-f", "--expression", "--file"], usize::from(!has_script), how)
+            let valued = ["-e", "-f", "--expression", "--file"];
+            with_backups(each(&valued, usize::from(!has_script), how), call)
         }
         "perl" | "ruby" if call.has_option('i', "--in-place") => {
             let scripts = call.words.iter().flatten().filter(|word| is_short_option(word, 'e'));
-            each(&[], scripts.count().max(1), How::Script)
+            with_backups(each(&[], scripts.count().max(1), How::Script), call)
         }
         "awk" | "gawk" if call.words.contains(&Some("inplace".into())) => {
             each(&["-i", "-v", "-F"], 1, OUTPUT)
@@ -243,6 +244,19 @@ fn targets(name: &str, call: &Invocation) -> Vec<Target> {
         }
         _ => Vec::new(),
     }
+}
+
+/// Adds the copies that an option such as `-i.bak` leaves.
+fn with_backups(mut targets: Vec<Target>, call: &Invocation) -> Vec<Target> {
+    let suffix = call.words.iter().flatten().find_map(|word| {
+        let after_letter = is_short_option(word, 'i').then(|| word.split_once('i')).flatten();
+        after_letter.map(|(_, suffix)| suffix).or(word.strip_prefix("--in-place="))
+    });
+    if let Some(suffix) = suffix.filter(|suffix| !suffix.is_empty()) {
+        let backup = |target: &Target| Target::sure(&format!("{}{suffix}", target.word), OUTPUT);
+        targets.extend(Vec::from_iter(targets.iter().map(backup)));
+    }
+    targets
 }
 
 fn git(call: &Invocation) -> Reading {

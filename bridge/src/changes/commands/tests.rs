@@ -78,7 +78,7 @@ fn programs_write_the_files_that_they_are_given() {
     assert_all(&[
         ("sed -i 's/a/b/' a.py b.py", "text a.py, text b.py"),
         ("sed -i '' -e 1d -e \"s/a b/c/\" a.py", "text a.py"),
-        ("LC_ALL=C timeout 5 sed -Ei.bak \"s/a/$X/\" a.py", "output a.py"),
+        ("LC_ALL=C timeout 5 sed -Ei.bak \"s/a/$X/\" a.py", "output a.py, output a.py.bak"),
         ("perl -0pi -e 's/a/b/' a.py", "script a.py"),
         ("mv a.py sub", "remove a.py, move sub/a.py"),
         ("mkdir new && git mv a.py new", "remove a.py, move new/a.py"),

@@ -36,10 +36,13 @@ impl Recorder {
         for observed in unknown {
             let checkout =
                 self.checkouts.holding(&observed.path).filter(|checkout| checkout.is_followed());
+            // Until the first scan, any file may have had uncommitted work in it.
+            let is_like_git = |checkout: &Checkout| {
+                (checkout.has_been_scanned || observed.trace.is_initial)
+                    && !checkout.is_unread(&observed.path)
+            };
             let mut before = match checkout {
-                Some(checkout)
-                    if checkout.has_been_scanned && !checkout.is_unread(&observed.path) =>
-                {
+                Some(checkout) if is_like_git(checkout) => {
                     in_base.remove(&observed.path).unwrap_or(Found::Absent)
                 }
                 _ => Found::UNSEEN,

@@ -221,7 +221,8 @@ impl Repository {
         let git = Git::unattended(&tree.folder)?;
         let files = git.tracked_but_ignored()?;
         let forced = files.iter().flat_map(|file| file.ancestors()).map(PathBuf::from).collect();
-        Ok(Self { git, git_dir: tree.git_dir, base: None, forced, locks: HashSet::new() })
+        let base = git.head()?;
+        Ok(Self { git, git_dir: tree.git_dir, base, forced, locks: HashSet::new() })
     }
 }
 

@@ -115,6 +115,12 @@ impl<'a> Question<'a> {
     /// Others wrote the file too. If each write was read by itself, the command's words can show
     /// which versions are its own.
     fn among_others(&self, expected: u32, store: &mut Store) -> Result<Vec<&'a Change>> {
+        // Removing a file that came during the call is no change, whoever made the file.
+        let kinds = [self.changes.first(), self.changes.last()].map(|end| Some(end?.file.kind));
+        if kinds == [Some(EditKind::Created), Some(EditKind::Deleted)] {
+            return Ok(Vec::new());
+        }
+
         let mut own = Vec::new();
         for change in self.changes {
             if change.is_empty || change.writes > Some(1) {

@@ -110,6 +110,8 @@ impl Recorder {
         while config::keeps_content(self.system) == self.store.keeps_content() {
             self.take_items()?;
             self.follow_folders()?;
+            // A file in a new folder may have been moved there, which the queue tells by now.
+            self.take_items()?;
             self.scan_where_due()?;
             self.read_changed_files()?;
             self.settle_ended_calls()?;

@@ -204,7 +204,7 @@ impl Recorder {
                 Over::Calls(ids) => {
                     caller.id() == agent && ids.contains(&caller.call) && !call.is_background
                 }
-                Over::Turn => caller.id() == agent,
+                Over::Turn => caller.id() == agent && !matches!(call.action, Action::Unannounced),
                 _ => has_stopped(caller.id(), caller.from.id(None)),
             }
         };
@@ -281,7 +281,7 @@ fn other_folders(action: &Action) -> Vec<PathBuf> {
             let written = effects.writes.iter().filter_map(|write| write.path.parent());
             effects.folders.iter().map(PathBuf::as_path).chain(written).collect()
         }
-        Action::Other => Vec::new(),
+        Action::Other | Action::Unannounced => Vec::new(),
     };
     paths.dedup();
     let mut roots: Vec<_> =

@@ -71,7 +71,7 @@ impl Recorder {
             Action::Edit { .. } if !self.store.keeps_content() => self.counted_by_hook(&call),
             Action::Edit { .. } => self.credit_claims(&call, &end.claims)?,
             Action::Command { .. } => self.credit_command(&call)?,
-            Action::Other => Credit::default(),
+            Action::Other | Action::Unannounced => Credit::default(),
         };
         let may_gain = credit.may_gain;
         self.pay(&mut call, credit)?;

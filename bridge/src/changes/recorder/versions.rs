@@ -143,7 +143,7 @@ impl Recorder {
     /// says itself whether it was a rename.
     fn pair_renames(&mut self, all: &mut [Observed]) -> Result<()> {
         let is_unnamed =
-            |observed: &Observed| !self.calls.unsettled().any(|call| call.names(&observed.path));
+            |observed: &Observed| !self.calls_of(observed).any(|call| call.names(&observed.path));
         let mut gone: HashMap<&[u8], usize> = HashMap::new();
         for (index, observed) in all.iter().enumerate().filter(|(_, observed)| is_unnamed(observed))
         {

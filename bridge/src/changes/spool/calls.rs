@@ -121,6 +121,14 @@ pub fn start(system: System, harness: &str, from: Option<&Origin>, call: &FileCa
     );
 }
 
+/// Until this main agent ends, it may have made any change in its checkout.
+pub fn start_unannounced(system: System, from: &Origin, folder: PathBuf) {
+    let caller = Caller { from: from.clone(), agent: None, call: from.root.clone() };
+    let key = key_of(&from.harness, &caller.call);
+    let start = CallStart { key, caller: Some(caller), folder, action: Action::Unannounced };
+    post(system, &from.harness, &Note::Start(start), &[]);
+}
+
 fn edit_action(
     system: System,
     call: &FileCall,

@@ -62,6 +62,8 @@ pub enum Action {
     Command { effects: Effects, line: String },
     /// A tool that may change any file.
     Other,
+    /// The whole work of an agent that does not announce each of its calls.
+    Unannounced,
 }
 
 #[derive(Serialize, Deserialize)]

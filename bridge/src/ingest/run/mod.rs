@@ -46,6 +46,10 @@ pub fn run(
 
     let wants_json = arguments.iter().any(|word| is_json_option(&word.to_string_lossy()));
     let streamed = adapter.filter(|adapter| adapter.stream.is_some() && wants_json);
+    // A harness that writes no stream reports each call through its own hooks.
+    if adapter.is_none() || streamed.is_some() {
+        row.watch_files();
+    }
     let launch = Launch { arguments, row: row.id(), streamed };
     let (group, stdout) = match launch.start(program) {
         Ok(started) => started,

@@ -11,6 +11,7 @@ use subagents_harness::facts::{Facts, Translator};
 use subagents_harness::{Adapter, past};
 
 use crate::adapters;
+use crate::changes::spool;
 use crate::control::connection;
 use crate::ingest::tasks::caller;
 use crate::ingest::{self, locate};
@@ -73,6 +74,13 @@ impl Row {
 
     pub fn id(&self) -> AgentId {
         self.from.id(None)
+    }
+
+    /// Makes what changes in this checkout `maybe` the command's, unless a call accounts for it.
+    pub fn watch_files(&self) {
+        if let Ok(folder) = std::env::current_dir() {
+            spool::calls::start_unannounced(self.system, &self.from, folder);
+        }
     }
 
     pub fn read(&mut self, bytes: &[u8]) {

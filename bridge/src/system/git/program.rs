@@ -200,6 +200,12 @@ impl Git {
         Ok(counts)
     }
 
+    /// None before the first commit.
+    pub fn head(&self) -> Result<Option<String>> {
+        let answer = self.ask(&["rev-parse", "--quiet", "--verify", "HEAD"], &[])?;
+        Ok(String::from_utf8_lossy(&answer).lines().next().map(str::to_owned))
+    }
+
     /// In seconds since 1970.
     pub fn time_of_head(&self) -> Result<i64> {
         let answer = self.ask(&["rev-list", "--timestamp", "--max-count=1", "HEAD", "--"], &[])?;

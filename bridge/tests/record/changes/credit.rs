@@ -253,3 +253,27 @@ fn a_first_call_that_starts_the_recorder_is_credited() {
     assert_eq!(work.diff("Quick"), ["+one", "+two"]);
     assert_eq!(work.changes("Quick")["complete"], true);
 }
+
+#[test]
+fn what_changes_while_a_command_is_under_run_may_be_its_own() {
+    let work = Checkout::with(&[("a.txt", "a\n")]);
+    work.rig.sandbox.script("generate", "echo more >> a.txt");
+    work.rig.run("run --name Generator -- ../generate");
+    let id = work.rig.agents("history")[0]["id"].clone();
+    let file = &work.listing()[0];
+    let authors = json!([file["by"], file["maybe_by"], file["by_someone_else"]]);
+    assert_eq!(authors, json!([[], [id], false]));
+    assert_eq!(work.diff(&format!("{} --maybe", id.as_str().unwrap())), ["+more"]);
+}
+
+#[test]
+fn a_file_that_a_script_makes_and_its_command_removes_is_no_change() {
+    let work = Checkout::with(&[("a.txt", "a\n")]);
+    work.start(&["Coder"]);
+    work.during("Coder", "./report; rm report.txt", || {
+        work.put("report.txt", "text\n");
+        work.rig.run("history");
+        work.sh("rm report.txt");
+    });
+    assert_eq!(work.changes("Coder"), json!({"files": [], "maybe": [], "complete": true}));
+}

@@ -111,6 +111,7 @@ fn lines_keep_their_author_through_git() {
 fn lines_keep_their_author_when_a_person_renames_the_file() {
     for is_recorder_stopped in [false, true] {
         let work = Checkout::with(&[("a.txt", &numbers(9))]);
+        work.start(&["Coder"]);
         work.edit("Coder", "a.txt", "3", "three");
         if is_recorder_stopped {
             work.stop_recorder();

@@ -7,6 +7,7 @@ use testkit::sandbox::files_below;
 use testkit::{process, wait};
 
 use super::checkout::{Checkout, kinds_and_paths, numbers};
+use crate::retention::clock::compact_ahead;
 use crate::rig::BINARY;
 
 /// What `changes` says is missing, which must be one line.
@@ -169,8 +170,14 @@ fn a_persons_changes_do_not_leave_and_go_when_the_agents_do() {
     }
 
     work.main_hook("SessionEnd", json!({}));
-    work.rig.run("prune --max-age-days 0");
-    assert!(!work.rig.holds("during-marker") && !work.rig.holds("text-marker"));
+    work.stop_recorder();
+    let is_kept =
+        || ["during-marker", "name-marker", "text-marker"].map(|text| work.rig.holds(text));
+    assert_eq!(is_kept(), [true; 3]);
+    compact_ahead::<365>(&work.rig);
+    compact_ahead::<373>(&work.rig);
+    work.rig.run("prune");
+    assert_eq!(is_kept(), [false; 3]);
 }
 
 #[test]

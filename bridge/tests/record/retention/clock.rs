@@ -13,7 +13,7 @@ use super::DAY;
 use crate::rig::Rig;
 
 /// Compacts as the relay does after activity, on the default settings, with the clock `DAYS` ahead.
-fn compact_ahead<const DAYS: u64>(rig: &Rig) {
+pub fn compact_ahead<const DAYS: u64>(rig: &Rig) {
     fn ahead<const DAYS: u64>() -> Time {
         clock::now() + Duration::from_secs(DAYS * DAY)
     }

@@ -1,6 +1,6 @@
 //! What retention removes, and what nothing may remove.
 
-mod clock;
+pub mod clock;
 mod newer;
 mod spending;
 

@@ -1,4 +1,4 @@
-//! What recording edits to a file of 1 MB costs, and how `diff` and `undo` grow with them.
+//! What recording edits to a file of 1 MB costs, and how `blame`, `diff` and `undo` grow with them.
 
 use serde_json::{Value, json};
 use testkit::Sandbox;
@@ -33,13 +33,10 @@ pub fn cost() {
     let few = after_edits(100);
     let many = after_edits(1000);
     state("On disk after 1,000 edits to a 1 MB file", format!("{:.1} MB", many.megabytes));
-    compare(
-        "`diff`, 1,000 edits between a sibling's, against 100",
-        many.diff_ms,
-        few.diff_ms,
-        "ms",
-    );
-    compare("`undo`, the same", many.undo_ms, few.undo_ms, "ms");
+    let what = "1,000 edits between a sibling's, against 100";
+    compare(&format!("`blame`, {what}"), many.blame_ms, few.blame_ms, "ms");
+    compare(&format!("`diff`, {what}"), many.diff_ms, few.diff_ms, "ms");
+    compare(&format!("`undo`, {what}"), many.undo_ms, few.undo_ms, "ms");
 }
 
 fn hooks() {
@@ -47,9 +44,7 @@ fn hooks() {
     sandbox.write("project/big.rs", text());
     let bridge = built("zellij-subagents").display().to_string();
     // What a hook leaves for later is finished between runs, as it is between an agent's calls.
-    // Each call has an id of its own, so none replaces the copy that another made.
-    let copies = sandbox.path("state/journal/edits/before");
-    let settle = format!("--prepare=sh -c '{bridge} history; rm -f {}/*'", copies.display());
+    let settle = format!("--prepare={bridge} history");
     let commands = [settle, format!("{bridge} hook claude"), built("empty").display().to_string()];
     let before = call(&sandbox, "PreToolUse", "Lint", 7);
     let mut after = call(&sandbox, "PostToolUse", "Lint", 7);
@@ -74,6 +69,7 @@ fn hooks() {
 struct Costs {
     /// The size of the state folder.
     megabytes: f64,
+    blame_ms: f64,
     diff_ms: f64,
     /// How long a dry run of `undo` takes.
     undo_ms: f64,
@@ -99,10 +95,12 @@ fn after_edits(count: usize) -> Costs {
     let files = files_below(&sandbox.state());
     let bytes: u64 =
         files.iter().filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum();
+    let blame = time_bridge(&sandbox, &["blame", "big.rs"]);
     let diff = time_bridge(&sandbox, &["diff", "Lint"]);
     let undo = time_bridge(&sandbox, &["undo", "Lint", "--dry-run"]);
     Costs {
         megabytes: bytes as f64 / 1e6,
+        blame_ms: blame.as_secs_f64() * 1000.0,
         diff_ms: diff.as_secs_f64() * 1000.0,
         undo_ms: undo.as_secs_f64() * 1000.0,
     }

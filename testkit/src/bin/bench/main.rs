@@ -5,16 +5,18 @@ mod edits;
 mod hook;
 mod import;
 mod load;
+mod recorder;
 mod rig;
 mod screen;
 mod usage;
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
-    let rows: [(&str, fn()); 11] = [
+    let rows: [(&str, fn()); 12] = [
         ("calls", calls::cost),
         ("hook", hook::cost),
         ("edits", edits::cost),
+        ("recorder", recorder::cost),
         ("import", import::cost),
         ("usage", import::usage),
         ("latency", screen::latency),

@@ -22,9 +22,25 @@ pub fn wake_ups(pid: u32) -> f64 {
     threads(pid, "status").iter().map(|status| field(status, "voluntary_ctxt_switches:")).sum()
 }
 
+/// With that of the child processes that have ended, which Linux counts in steps of 10 ms.
+pub fn cpu_with_children_ms(pid: u32) -> f64 {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).expect("a live process");
+    let (_, after_name) = stat.rsplit_once(')').expect("a name");
+    let ticks = after_name.split_whitespace().skip(13).take(2).map(|ticks| field(ticks, ""));
+    cpu_ms(pid) + 10.0 * ticks.sum::<f64>()
+}
+
+fn status_mib(pid: u32, name: &str) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).expect("a live process");
+    field(&status, name) / 1024.0
+}
+
 pub fn resident_mib(pid: u32) -> f64 {
-    field(&fs::read_to_string(format!("/proc/{pid}/status")).expect("a live process"), "VmRSS:")
-        / 1024.0
+    status_mib(pid, "VmRSS:")
+}
+
+pub fn peak_mib(pid: u32) -> f64 {
+    status_mib(pid, "VmHWM:")
 }
 
 pub fn descriptors(pid: u32) -> usize {
