@@ -24,7 +24,7 @@ pub struct StoredStep {
     /// The version before was not seen, and is the last that git or the history had.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_rough: bool,
-    /// It may be several writes, which were read as one.
+    /// It is several writes, which were read as one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_blurred: bool,
 }

@@ -6,6 +6,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use nix::libc;
+use nix::unistd::{Whence, lseek};
 use serde::{Deserialize, Serialize};
 use subagents_core::event::{EditKind, FileEdit, Lines, Missing, Version};
 use subagents_core::limits;
@@ -122,7 +123,12 @@ pub fn open(path: &Path) -> Result<(File, Metadata), Sighting> {
         Ok((metadata, _)) if metadata.is_file() && metadata.len() > limits::FILE_BYTES => {
             Missing::TooLarge
         }
-        Ok((metadata, file)) if metadata.is_file() => return Ok((file, metadata)),
+        Ok((metadata, file)) if metadata.is_file() => {
+            if metadata.len() == 0 {
+                wait_for_truncation(&file);
+            }
+            return Ok((file, metadata));
+        }
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             return Err(Sighting { found: Found::Absent, stamp: None });
         }
@@ -130,6 +136,12 @@ pub fn open(path: &Path) -> Result<(File, Metadata), Sighting> {
     };
     let stamp = Stamp::at(path);
     Err(Sighting { found: stamp.map_or(Found::Absent, |_| Found::Unread(why)), stamp })
+}
+
+/// A file that is being overwritten reads as empty before the system tells of any write. A seek for
+/// data waits for the file's lock, and so for that event.
+fn wait_for_truncation(file: &File) {
+    let _ = lseek(file, 0, Whence::SeekData);
 }
 
 /// In nanoseconds. A file that is gone has left its time on the folder that had it.

@@ -52,7 +52,7 @@ pub struct Step {
     pub file: FileEdit,
     /// The version before it was not seen, and is the last that git or the history had.
     pub is_rough: bool,
-    /// It may be several writes, which were read as one.
+    /// It is several writes, which were read as one.
     pub is_blurred: bool,
     /// The undo that took it out, unless a redo has put it back.
     pub undone_by: Option<Undo>,

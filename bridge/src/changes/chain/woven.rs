@@ -115,8 +115,7 @@ impl Woven {
         if version == self.version {
             return;
         }
-        let next = NextVersion { is_blurred: true, ..NextVersion::new(text, hash_of(&version)) };
-        self.weave.apply(Hand::Unknown, next);
+        self.weave.apply(Hand::Unknown, NextVersion::new(text, hash_of(&version)));
 
         let file = FileEdit {
             path: path.to_owned(),

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::mem::take;
 
 use super::diff::{self, Region};
-use super::slide::{self, indent, is_blank};
+use super::slide::{self, depth_of, indent, is_blank};
 use super::weave::{Hand, Hunk, LineId, NextVersion, Presence, StepNumber, Weave, split};
 use super::window::Window;
 use super::{format, moves};
@@ -134,7 +134,9 @@ impl<'a> Change<'a> {
                 .collect();
         }
 
-        let mut regions = diff::between(old, new);
+        let may_be_several_edits = is_blurred || self.may_be_git();
+        let mut regions =
+            if may_be_several_edits { diff::by_blocks(old, new) } else { diff::between(old, new) };
         if self.may_be_git() {
             slide::to_best(&mut regions, old, new, |region| self.fit_for_git(region));
         }
@@ -157,18 +159,23 @@ impl<'a> Change<'a> {
     }
 
     /// Between two versions that were seen, one block may have gone and a like one have come. So where
-    /// a block's first line is replaced, its other lines are the same only if they are like no others.
+    /// a block's first line is replaced, its other lines are the same only if one of them is distinctive.
     /// Gives how many lines below the region are in doubt.
     fn doubtful_below(&self, region: &Region, next_start: usize) -> usize {
         let writer_of = |number: usize| self.weave.lines[self.old_id(number)].writer;
         let Some(last) = region.old.clone().last() else { return 0 };
-        if region.new.is_empty() || writer_of(last).is_none() {
-            return 0;
-        }
-        let once = diff::occurring_once(&self.window.old);
-        let same_block =
-            (last + 1..next_start).take_while(|number| writer_of(*number) == writer_of(last));
-        same_block.take_while(|number| !once.contains_key(self.window.old[*number])).count()
+        let Window { old, .. } = &self.window;
+        let depth = old[region.old.clone()].iter().map(|line| depth_of(line)).min();
+        let block =
+            (last + 1..next_start).take_while(|number| Some(depth_of(old[*number])) > depth);
+        let block: Vec<_> = block.collect();
+
+        let once = diff::occurring_once(old);
+        let is_distinctive =
+            |number: &usize| once.contains_key(old[*number]) && moves::is_long(old[*number]);
+        let has_writer = block.iter().any(|number| writer_of(*number).is_some());
+        let is_doubtful = !region.new.is_empty() && has_writer && !block.iter().any(is_distinctive);
+        if is_doubtful { block.len() } else { 0 }
     }
 
     /// How many of a region's lines git would be putting back, or taking out as it did before.

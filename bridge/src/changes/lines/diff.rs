@@ -61,6 +61,41 @@ pub(super) fn between(old: &[&[u8]], new: &[&[u8]]) -> Vec<Region> {
     regions
 }
 
+/// As `between`, for texts that are several edits apart, whose shortest diff may take one block's lines
+/// for a like block's. Here a line stays under its heading, if both texts have that heading.
+pub(super) fn by_blocks(old: &[&[u8]], new: &[&[u8]]) -> Vec<Region> {
+    let [once_in_old, once_in_new] = [old, new].map(occurring_once);
+    let is_in_both = |line: &[u8]| once_in_old.contains_key(line) && once_in_new.contains_key(line);
+    let [old_keys, new_keys] = [old, new].map(|lines| {
+        let key = |(line, heading): (&&[u8], Option<&[u8]>)| {
+            let heading = heading.filter(|heading| is_in_both(heading) && !is_in_both(line));
+            [line, heading.unwrap_or_default()].concat()
+        };
+        Vec::from_iter(lines.iter().zip(headings(lines)).map(key))
+    });
+    let [old_keys, new_keys] =
+        [&old_keys, &new_keys].map(|keys| Vec::from_iter(keys.iter().map(Vec::as_slice)));
+    let mut regions = by_headings(&old_keys, &new_keys);
+    slide::to_best(&mut regions, old, new, |_| 0);
+    regions
+}
+
+/// For each line, the nearest line above it that is indented less.
+fn headings<'a>(lines: &[&'a [u8]]) -> Vec<Option<&'a [u8]>> {
+    let mut open: Vec<&[u8]> = Vec::new();
+    let mut headings = Vec::new();
+    for line in lines {
+        if slide::is_blank(line) {
+            headings.push(open.first().copied());
+            continue;
+        }
+        open.retain(|above| slide::indent(above) < slide::indent(line));
+        headings.push(open.last().copied());
+        open.push(line);
+    }
+    headings
+}
+
 fn total_size(regions: &[Region]) -> usize {
     regions.iter().map(Region::size).sum()
 }

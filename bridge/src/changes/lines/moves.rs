@@ -36,8 +36,7 @@ pub fn find(
             unmatched.contains(&number) && has_word(new[number]) && !in_old.contains(new[number])
         };
         let mut around = to.saturating_sub(1)..=to + 1;
-        let letters = line.iter().filter(|byte| byte.is_ascii_alphanumeric()).count();
-        if letters < FEWEST_LETTERS && around.any(is_new_text) {
+        if !is_long(line) && around.any(is_new_text) {
             continue;
         }
 
@@ -62,4 +61,9 @@ pub fn find(
         }
     }
     moves
+}
+
+/// Whether two people are unlikely to type this same line.
+pub fn is_long(line: &[u8]) -> bool {
+    line.iter().filter(|byte| byte.is_ascii_alphanumeric()).count() >= FEWEST_LETTERS
 }

@@ -142,7 +142,9 @@ impl Weave {
     fn burial(&self, line: LineId) -> Option<HunkId> {
         let id = self.lines[line].buried_by?;
         let old = &self.hunks[id].old;
-        (!self.is_live(*old.first()?) && !self.is_live(*old.last()?)).then_some(id)
+        let is_gone =
+            |line: LineId| !self.is_live(line) && self.presence[line].removed_by == Some(id);
+        (is_gone(*old.first()?) && is_gone(*old.last()?)).then_some(id)
     }
 
     /// Adds the lines in the file that stand where a hunk's new lines stood.

@@ -86,3 +86,8 @@ pub fn is_blank(line: &[u8]) -> bool {
 pub fn indent(line: &[u8]) -> usize {
     line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
 }
+
+/// A blank line belongs to the deepest block above it.
+pub fn depth_of(line: &[u8]) -> usize {
+    if is_blank(line) { usize::MAX } else { indent(line) }
+}

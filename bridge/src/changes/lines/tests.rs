@@ -226,3 +226,11 @@ fn after_unseen_writes_a_like_block_with_another_name_is_not_the_agents() {
         assert_eq!(blame(&weave), expected);
     }
 }
+
+#[test]
+fn after_unseen_writes_a_line_stays_under_its_own_heading() {
+    let mut weave = weave("", &[(A, &function("own"))]);
+    let next = function("own").replacen('\n', "\n    audit()\n", 1) + &function("other");
+    weave.apply(Hand::Person, NextVersion { is_blurred: true, ..version(&next) });
+    assert_eq!(blame(&weave), "01000011111");
+}

@@ -32,7 +32,7 @@ pub struct NextVersion<'a> {
     /// The same for the same text.
     pub hash: &'a str,
     pub untouched: Option<Untouched>,
-    /// Several writes may have led to it, and the versions between them were not seen.
+    /// Several writes led to it, and the versions between them were not seen.
     pub is_blurred: bool,
 }
 

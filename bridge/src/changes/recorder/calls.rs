@@ -84,12 +84,20 @@ impl Call {
         self.started_at <= time && self.end.as_ref().is_none_or(|end| time <= end.ended_at)
     }
 
-    pub fn writes_to<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a Write> {
-        let writes = match &self.action {
-            Action::Command { effects, .. } => &effects.writes[..],
+    pub fn may_be_credited(&self) -> bool {
+        self.end.as_ref().is_some_and(|end| end.outcome != Outcome::Doubtful)
+    }
+
+    /// What its command says that it writes.
+    pub fn writes(&self) -> &[Write] {
+        match &self.action {
+            Action::Command { effects, .. } => &effects.writes,
             _ => &[],
-        };
-        writes.iter().filter(move |write| write.covers(path))
+        }
+    }
+
+    pub fn writes_to<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a Write> {
+        self.writes().iter().filter(move |write| write.covers(path))
     }
 
     /// Whether it names the file, or a folder above it.

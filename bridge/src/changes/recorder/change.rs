@@ -60,7 +60,7 @@ impl Change {
             By::Maybe(self.suspects.iter().filter_map(|suspect| suspect.call.clone()).collect())
         };
         let file = FileEdit { position: Some(self.position), ..self.file.clone() };
-        let is_blurred = self.writes.is_none_or(|writes| writes > 1);
+        let is_blurred = self.writes > Some(1);
         StoredStep {
             at: self.at,
             root: to_text(&self.root),

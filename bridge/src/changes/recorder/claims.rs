@@ -88,7 +88,8 @@ impl Recorder {
         for &change in &real {
             let (before, after) =
                 self.store.ends_of(&removal.unwrap_or(change).file, &change.file)?;
-            let is_alone = real.len() == 1 && change.writes <= Some(1);
+            // A removal is not counted as a write.
+            let is_alone = real.len() == 1 && change.writes <= Some(1) && after != Found::Absent;
             let is_opaque = [&before, &after]
                 .iter()
                 .any(|found| matches!(found.to_file(), edits::File::Unread(_)));

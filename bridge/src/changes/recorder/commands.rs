@@ -1,8 +1,6 @@
 //! Which of the changes during a shell command are its own. It must write that path, and nobody else
 //! can have made that version.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -12,50 +10,55 @@ use super::Recorder;
 use super::calls::{Call, Outcome};
 use super::change::Change;
 use super::evidence::{self, Evidence};
+use super::moves::{self, ByPath};
 use super::settle::Credit;
 use super::store::Store;
 use crate::changes::commands::{How, Write};
 use crate::changes::disk::{self, Found};
-use crate::changes::lines::diff;
 use crate::changes::spool::note::Action;
 
 /// In a call this short, nobody has been asked for permission and no slow test has run.
 const BRIEF: Duration = Duration::from_secs(2);
 
 /// One command, and one file that it names.
-struct Question<'a> {
+struct Question<'a, 'c> {
     call: &'a Call,
     writes: Vec<&'a Write>,
     /// The other commands that name the file, and ran during these changes.
     rivals: Vec<&'a Call>,
-    changes: &'a [&'a Change],
+    changes: &'a [&'c Change],
 }
 
 impl Recorder {
     pub(super) fn credit_command(&mut self, call: &Call) -> Result<Credit> {
-        let mut by_path: BTreeMap<&Path, Vec<&Change>> = BTreeMap::new();
+        let mut seen = ByPath::new();
         for change in self.changes.values().filter(|change| change.has_suspect(call.id)) {
             if change.file.from.is_none() && call.names(change.path()) {
-                by_path.entry(change.path()).or_default().push(change);
+                seen.entry(change.path()).or_default().push(change);
             }
         }
 
         let mut credit = Credit::default();
-        for (path, changes) in &by_path {
+        let mut own = ByPath::new();
+        for (path, changes) in &seen {
             let is_rival = |other: &&Call| {
                 other.names(path) && changes.iter().any(|change| change.has_suspect(other.id))
             };
             let rivals: Vec<_> = self.calls.iter().filter(is_rival).collect();
             let may_clear_up = rivals.iter().any(|rival| !rival.is_settled);
-            let question =
-                Question { call, writes: call.writes_to(path).collect(), rivals, changes };
-            let own = question.own_changes(&mut self.store)?;
-            credit.may_gain |= own.is_empty() && may_clear_up;
-            credit.taken.extend(own.iter().map(|change| change.position));
+            let writes = call.writes_to(path).collect();
+            let found = Question { call, writes, rivals, changes }.own_changes(&mut self.store)?;
+            credit.may_gain |= found.is_empty() && may_clear_up;
+            own.insert(path, found);
+        }
+        moves::keep_whole(call, &seen, &mut own);
 
-            let real: Vec<_> = own.into_iter().filter(|change| !change.is_empty).collect();
+        for (path, changes) in own {
+            credit.taken.extend(changes.iter().map(|change| change.position));
+            let only_appends = evidence::only_appends(&Vec::from_iter(call.writes_to(path)));
+            let real: Vec<_> = changes.into_iter().filter(|change| !change.is_empty).collect();
             for run in real.chunk_by(|one, next| continues(one, next)) {
-                credit.add_run(&mut self.store, run, evidence::only_appends(&question.writes))?;
+                credit.add_run(&mut self.store, run, only_appends)?;
             }
         }
         credit.join_renames(&mut self.store, call)?;
@@ -63,15 +66,23 @@ impl Recorder {
     }
 }
 
-impl<'a> Question<'a> {
-    fn own_changes(&self, store: &mut Store) -> Result<Vec<&'a Change>> {
+impl<'c> Question<'_, 'c> {
+    fn own_changes(&self, store: &mut Store) -> Result<Vec<&'c Change>> {
         let Some(end) = &self.call.end else { return Ok(Vec::new()) };
         let real: Vec<_> = self.changes.iter().copied().filter(|change| !change.is_empty).collect();
         // The version before a rough change may have had somebody's uncommitted work in it.
         let is_mixed = |change: &&Change| {
             change.is_partly_git || change.is_rough && change.file.kind == EditKind::Modified
         };
-        if end.outcome == Outcome::Doubtful || real.iter().any(is_mixed) {
+        if !self.call.may_be_credited() || real.iter().any(is_mixed) {
+            return Ok(Vec::new());
+        }
+        // A command fails if somebody else has removed its file first.
+        let has_succeeded = end.outcome == Outcome::Succeeded;
+        let removals = real.iter().filter(|change| change.file.kind == EditKind::Deleted).count();
+        let removes = self.writes.iter().filter(|write| write.how == How::Remove).count();
+        let is_gone = real.last().is_some_and(|last| last.file.kind == EditKind::Deleted);
+        if is_gone && (!has_succeeded || removals > removes) {
             return Ok(Vec::new());
         }
 
@@ -81,7 +92,6 @@ impl<'a> Question<'a> {
             evidence = evidence.min(weigh(self.call, run, store)?);
             has_rival |= self.fits_a_rival(run, store)?;
         }
-        let has_succeeded = end.outcome == Outcome::Succeeded;
         let is_brief = end.ended_at - self.call.started_at < BRIEF.as_nanos() as i64;
         let is_new_file = real.first().is_some_and(|first| first.file.kind == EditKind::Created);
         let fits = !has_rival
@@ -95,16 +105,18 @@ impl<'a> Question<'a> {
         let text_writes = || self.writes.iter().filter(|write| write.replaces_text());
         let most = text_writes().count() as u32;
         let sure = text_writes().filter(|write| write.is_sure).count() as u32;
+        let is_script = self.writes.iter().any(|write| write.how == How::Script);
         let is_all_own = match self.changes.iter().map(|change| change.writes).sum::<Option<u32>>()
         {
             // It surely wrote the file, and no other write was seen.
             Some(seen) if (1..=sure).contains(&seen) => {
-                fits || evidence >= Evidence::Weak || evidence == Evidence::Silent && has_succeeded
+                // A script that failed may have stopped before its write.
+                let has_written = has_succeeded || !is_script && evidence == Evidence::Weak;
+                fits || evidence == Evidence::Strong || evidence != Evidence::Against && has_written
             }
             Some(seen) if seen <= most => fits,
             Some(_) => return self.among_others(most.max(1), store),
             None => {
-                let is_script = self.writes.iter().any(|write| write.how == How::Script);
                 let is_plain_output = evidence == Evidence::Silent && sure > 0 && !is_script;
                 fits || is_plain_output && has_succeeded && is_brief && self.rivals.is_empty()
             }
@@ -114,7 +126,7 @@ impl<'a> Question<'a> {
 
     /// Others wrote the file too. If each write was read by itself, the command's words can show
     /// which versions are its own.
-    fn among_others(&self, expected: u32, store: &mut Store) -> Result<Vec<&'a Change>> {
+    fn among_others(&self, expected: u32, store: &mut Store) -> Result<Vec<&'c Change>> {
         // Removing a file that came during the call is no change, whoever made the file.
         let kinds = [self.changes.first(), self.changes.last()].map(|end| Some(end?.file.kind));
         if kinds == [Some(EditKind::Created), Some(EditKind::Deleted)] {
@@ -176,58 +188,4 @@ impl Credit {
         ));
         Ok(())
     }
-
-    /// Makes one rename of the removal and the new file that an `mv` is seen as.
-    fn join_renames(&mut self, store: &mut Store, call: &Call) -> Result<()> {
-        let mut index = 0;
-        while let Some((root, target)) = self.files.get(index).cloned() {
-            index += 1;
-            let is_source = |file: &FileEdit| {
-                file.kind == EditKind::Deleted
-                    && source_of(call, target.path.as_ref())
-                        .is_some_and(|path| path == Path::new(&file.path))
-            };
-            let Some(at) =
-                self.files.iter().position(|(other, file)| *other == root && is_source(file))
-            else {
-                continue;
-            };
-            let (moved, after) = store.ends_of(&self.files[at].1, &target)?;
-            let (overwritten, _) = store.ends_of(&target, &target)?;
-            // A file that is much like the one it replaces is that file's next version.
-            if after == Found::Absent || are_alike(&overwritten, &after) {
-                continue;
-            }
-
-            let path = Path::new(&target.path);
-            let rename = disk::describe(path, Some(self.files[at].1.path.as_ref()), &moved, &after);
-            self.files[index - 1].1 =
-                FileEdit { position: target.position.map(|position| position + 1), ..rename };
-            if overwritten == Found::Absent {
-                self.files.remove(at);
-                index -= usize::from(at < index);
-            } else {
-                let deletion = disk::describe(path, None, &overwritten, &Found::Absent);
-                self.files[at].1 = FileEdit { position: target.position, ..deletion };
-            }
-        }
-        Ok(())
-    }
-}
-
-fn source_of(call: &Call, target: &Path) -> Option<PathBuf> {
-    call.writes_to(target).find_map(|write| match &write.how {
-        How::MoveFrom(from) => {
-            Some(from.iter().chain(target.strip_prefix(&write.path).ok()?).collect())
-        }
-        _ => None,
-    })
-}
-
-/// Whether most lines of one file are still in the other.
-fn are_alike(old: &Found, new: &Found) -> bool {
-    let lines = diff::lines(old.bytes()).len();
-    let removed: usize =
-        diff::regions(old.bytes(), new.bytes()).iter().map(|region| region.old.len()).sum();
-    2 * removed < lines
 }

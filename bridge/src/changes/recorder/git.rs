@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Recorder;
 use super::calls::Call;
 use super::versions::Observed;
-use crate::changes::commands::How;
+use crate::changes::commands::{How, Write};
 use crate::changes::disk::Found;
 use crate::system::git;
 
@@ -44,10 +44,12 @@ impl Recorder {
         let Observed { path, trace, after, .. } = observed;
         let is_removal = *after == Found::Absent;
         // `git mv` and `git rm` are the agent's own edits.
-        let is_named = self.calls_of(observed).any(|call| {
-            call.writes_to(path)
-                .any(|write| trace.is_timed || is_removal || matches!(write.how, How::MoveFrom(_)))
-        });
+        let may_be_this = |write: &Write| match write.how {
+            How::Remove => is_removal,
+            How::MoveFrom(_) => !is_removal,
+            _ => trace.is_timed && !is_removal,
+        };
+        let is_named = self.calls_of(observed).any(|call| call.writes_to(path).any(may_be_this));
         // `git clean` takes no lock, and a scan sees none.
         let is_gits_command =
             (is_removal || trace.is_timed) && self.calls_of(observed).any(Call::moves_git);

@@ -14,6 +14,7 @@ mod events;
 mod evidence;
 mod feed;
 mod git;
+mod moves;
 mod notes;
 mod reading;
 mod scan;
@@ -113,7 +114,9 @@ impl Recorder {
             // A file in a new folder may have been moved there, which the queue tells by now.
             self.take_items()?;
             self.scan_where_due()?;
-            self.read_changed_files()?;
+            if self.folder_events.is_empty() {
+                self.read_changed_files()?;
+            }
             self.settle_ended_calls()?;
             self.answer_syncs();
             self.tidy_checkouts()?;

@@ -96,6 +96,22 @@ impl Trace {
         self.is_open
     }
 
+    /// Whether the file went, with no write before that.
+    fn is_removal(&self) -> bool {
+        self.last_event == Some(Happening::Removed)
+            && self.writes == Some(0)
+            && self.pace != Pace::WhenAwaited
+    }
+
+    /// Whether it may be one half of a rename, and is in no hurry.
+    fn may_wait_for_rename(&self) -> bool {
+        // A file in a new folder has had no event.
+        let has_come = matches!(self.last_event, None | Some(Happening::MovedIn));
+        (has_come || self.is_removal())
+            && self.pace == Pace::WhenQuiet
+            && self.first_at.elapsed() < LONGEST_WAIT
+    }
+
     /// None if it is not to be read before something else happens.
     fn ready_in(&self, awaited: Option<Number>) -> Option<Duration> {
         let is_awaited = awaited.is_some_and(|number| self.first < number);
@@ -126,25 +142,21 @@ impl Traces {
 
     /// A file that was removed and one that came may be a rename, so they are read together.
     pub fn ready(&self, awaited: Option<Number>) -> Vec<PathBuf> {
-        let is_ready = |trace: &Trace| trace.ready_in(awaited).is_some_and(|wait| wait.is_zero());
-        let is = |trace: &Trace, what| trace.last_event == Some(what);
-        let awaits_removal = self.0.values().any(|trace| {
-            is(trace, Happening::Removed)
-                && trace.writes == Some(0)
-                && trace.pace != Pace::WhenAwaited
-                && !is_ready(trace)
-        });
-        let goes_with_removal = |trace: &Trace| {
-            // A file in a new folder has had no event.
-            matches!(trace.last_event, None | Some(Happening::MovedIn))
-                && trace.pace != Pace::AtOnce
-                && trace.first_at.elapsed() < LONGEST_WAIT
-        };
-        let ready = self
+        let (ready, unready): (Vec<_>, Vec<_>) = self
             .0
             .iter()
-            .filter(|(_, trace)| is_ready(trace) && !(awaits_removal && goes_with_removal(trace)));
-        ready.map(|(path, _)| path.clone()).collect()
+            .partition(|(_, trace)| trace.ready_in(awaited).is_some_and(|wait| wait.is_zero()));
+        let has_removal = |traces: &[(_, &Trace)]| traces.iter().any(|(_, one)| one.is_removal());
+
+        let chosen = if has_removal(&unready) {
+            Vec::from_iter(ready.into_iter().filter(|(_, trace)| !trace.may_wait_for_rename()))
+        } else if has_removal(&ready) {
+            let early = unready.into_iter().filter(|(_, trace)| trace.may_wait_for_rename());
+            ready.into_iter().chain(early).collect()
+        } else {
+            ready
+        };
+        chosen.into_iter().map(|(path, _)| path.clone()).collect()
     }
 
     pub fn next_ready_in(&self, awaited: Option<Number>) -> Option<Duration> {

@@ -25,6 +25,7 @@ struct Figures {
     named_credited: usize,
     undos: usize,
     undos_refused: usize,
+    /// The first of each run.
     faults: Vec<String>,
 }
 
@@ -42,7 +43,7 @@ fn no_line_is_credited_to_the_wrong_author_and_no_undo_touches_anothers() {
         if !faults.is_empty() {
             println!("Seed {seed}:\n{}\n{}\n", run.story.join("\n"), faults.join("\n"));
         }
-        figures.faults.extend(faults.iter().map(|fault| format!("seed {seed}: {fault}")));
+        figures.faults.extend(faults.first().map(|fault| format!("seed {seed}: {fault}")));
         figures.runs += 1;
     }
     println!("{figures:#?}");
@@ -87,7 +88,11 @@ fn check_calls(run: &Run, figures: &mut Figures) -> Vec<String> {
             let counts =
                 ["added", "removed"].map(|count| file[count].as_u64().unwrap_or(0) as usize);
             let is_miscounted = is_change && Some(counts.into()) != call.counts;
-            if !call.wrote.contains(file["path"].as_str().unwrap()) || is_miscounted {
+            let path = file["path"].as_str().unwrap();
+            // Nobody can tell which of two formatters came first, and neither is a line's author.
+            let is_formatted =
+                matches!(&call.deed, Deed::FormatFile { file } if call.disturbed.contains(file));
+            if !call.wrote.contains(path) && !is_formatted || is_miscounted {
                 faults.push(format!("{} of {} is credited with {file}", call.id, call.agent));
             }
         }
