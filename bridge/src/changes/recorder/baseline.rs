@@ -92,14 +92,13 @@ impl Recorder {
         let mut starting = Vec::new();
         for observed in all.iter().filter(|observed| !by_git.contains(&observed.path)) {
             let path = observed.from.as_ref().unwrap_or(&observed.path);
-            let is_in_git =
-                self.checkouts.holding(path).is_some_and(|checkout| checkout.repository.is_some());
             // A file that was never read has just been taken from git.
             if let Some(before @ Found::File(_)) = &observed.before
-                && is_in_git
                 && *before != observed.after
                 && self.store.known.contains_key(path)
                 && !self.store.history().has_chain(&to_text(path))?
+                && let Some(repository) = self.checkouts.repository_of(path)
+                && !repository.has_committed(path, before.bytes())
             {
                 starting.push((path.as_path(), before, observed));
             }

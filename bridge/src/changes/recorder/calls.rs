@@ -1,6 +1,6 @@
 //! The calls that are running, and those whose changes are not settled yet.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -38,6 +38,8 @@ pub struct Call {
     pub unwatched: Option<Unwatched>,
     /// An edit tool's files as they were at its start.
     pub before: HashMap<PathBuf, State>,
+    /// The files that it names, and that anybody removed while it ran.
+    pub files_gone: HashSet<PathBuf>,
     pub files_changed: usize,
     pub bytes_changed: usize,
 }
@@ -146,6 +148,7 @@ impl Calls {
             is_background: false,
             unwatched: None,
             before: HashMap::new(),
+            files_gone: HashSet::new(),
             files_changed: 0,
             bytes_changed: 0,
         })

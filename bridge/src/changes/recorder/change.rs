@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use subagents_core::Time;
-use subagents_core::event::FileEdit;
+use subagents_core::event::{EditKind, FileEdit};
 use subagents_history::{By, RunningCall, StoredStep};
 
 use super::calls::{Call, CallId};
@@ -53,6 +53,12 @@ impl Change {
         self.suspects.iter().any(|suspect| suspect.id == call)
     }
 
+    /// Whether there was a version in between that was not seen.
+    pub fn is_blurred(&self) -> bool {
+        let removals = u32::from(self.file.kind == EditKind::Deleted);
+        self.writes.is_some_and(|writes| writes + removals > 1)
+    }
+
     pub fn to_step(&self) -> StoredStep {
         let by = if self.suspects.is_empty() {
             By::SomeoneElse
@@ -60,14 +66,13 @@ impl Change {
             By::Maybe(self.suspects.iter().filter_map(|suspect| suspect.call.clone()).collect())
         };
         let file = FileEdit { position: Some(self.position), ..self.file.clone() };
-        let is_blurred = self.writes > Some(1);
         StoredStep {
             at: self.at,
             root: to_text(&self.root),
             file,
             by,
             is_rough: self.is_rough,
-            is_blurred,
+            is_blurred: self.is_blurred(),
         }
     }
 }

@@ -14,7 +14,7 @@ use super::feed::Feed;
 use crate::changes::paths::real_path;
 use crate::changes::undo::DRAFT_FOLDER;
 use crate::system::System;
-use crate::system::git::{self, Git};
+use crate::system::git::{self, Git, Objects};
 
 pub struct Checkout {
     pub root: PathBuf,
@@ -39,6 +39,8 @@ pub struct Checkout {
 pub struct Repository {
     pub git: Git,
     pub git_dir: PathBuf,
+    /// It is kept running, since starting git costs more than recording a change.
+    pub objects: Objects,
     /// `HEAD` when the watch began.
     pub base: Option<String>,
     /// The files that git tracks although an ignore rule matches them, and the folders above them.
@@ -76,6 +78,12 @@ impl Checkouts {
     /// The innermost checkout that a path lies in.
     pub fn holding(&self, path: &Path) -> Option<&Checkout> {
         path.ancestors().find_map(|folder| self.0.get(folder))
+    }
+
+    /// The repository of that checkout.
+    pub fn repository_of(&mut self, path: &Path) -> Option<&mut Repository> {
+        let root = self.holding(path)?.root.clone();
+        self.0.get_mut(&root)?.repository.as_mut()
     }
 
     /// The root to watch for an agent that works in a folder. A home folder is never a repository
@@ -222,7 +230,15 @@ impl Repository {
         let files = git.tracked_but_ignored()?;
         let forced = files.iter().flat_map(|file| file.ancestors()).map(PathBuf::from).collect();
         let base = git.head()?;
-        Ok(Self { git, git_dir: tree.git_dir, base, forced, locks: HashSet::new() })
+        let objects = git.objects()?;
+        Ok(Self { git, git_dir: tree.git_dir, objects, base, forced, locks: HashSet::new() })
+    }
+
+    /// Whether the last commit has exactly this text at this path.
+    pub fn has_committed(&mut self, path: &Path, text: &[u8]) -> bool {
+        let name = path.strip_prefix(&self.git.root).ok().and_then(Path::to_str);
+        let Some(name) = name.filter(|name| !name.contains(['\n', '\r'])) else { return false };
+        self.objects.read(&format!("HEAD:{name}")).is_ok_and(|read| read.as_deref() == Some(text))
     }
 }
 

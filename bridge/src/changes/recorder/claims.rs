@@ -98,6 +98,9 @@ impl Recorder {
                 let versions = [before.clone(), before, after.clone(), after];
                 return Ok(Some(Part { change: change.clone(), versions }));
             }
+            if change.writes == Some(0) {
+                continue;
+            }
 
             let (old, new) = reported::resolve(claim, &before, &after);
             let is_unknown = [&old, &new].iter().any(|found| matches!(found, Found::Unread(_)));

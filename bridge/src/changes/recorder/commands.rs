@@ -104,7 +104,9 @@ impl<'c> Question<'_, 'c> {
 
         let text_writes = || self.writes.iter().filter(|write| write.replaces_text());
         let most = text_writes().count() as u32;
-        let sure = text_writes().filter(|write| write.is_sure).count() as u32;
+        // Its write may have found no file.
+        let was_missing = removes == 0 && self.call.files_gone.contains(self.changes[0].path());
+        let sure = text_writes().filter(|write| write.is_sure && !was_missing).count() as u32;
         let is_script = self.writes.iter().any(|write| write.how == How::Script);
         let is_all_own = match self.changes.iter().map(|change| change.writes).sum::<Option<u32>>()
         {
@@ -135,7 +137,7 @@ impl<'c> Question<'_, 'c> {
 
         let mut own = Vec::new();
         for change in self.changes {
-            if change.is_empty || change.writes > Some(1) {
+            if change.is_empty || change.is_blurred() {
                 return Ok(Vec::new());
             }
             match weigh(self.call, &[change], store)? {

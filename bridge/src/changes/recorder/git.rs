@@ -1,38 +1,30 @@
 //! Which changes git made, by moving text that already existed.
 
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::path::PathBuf;
 
 use super::Recorder;
 use super::calls::Call;
 use super::versions::Observed;
 use crate::changes::commands::{How, Write};
 use crate::changes::disk::Found;
-use crate::system::git;
 
 impl Recorder {
     /// Git made a change if it was writing files at that moment, and holds the new text.
-    pub(super) fn made_by_git(&self, all: &[Observed]) -> HashSet<PathBuf> {
+    pub(super) fn made_by_git(&mut self, all: &[Observed]) -> HashSet<PathBuf> {
         let mut by_git = HashSet::new();
-        let mut objects: HashMap<&Path, git::Objects> = HashMap::new();
-        for observed in
-            all.iter().filter(|observed| observed.is_wanted && self.may_be_git(observed))
-        {
-            let Some(checkout) = self.checkouts.holding(&observed.path) else { continue };
-            let Some(repository) = &checkout.repository else { continue };
-            if !objects.contains_key(&*checkout.root) {
-                objects.extend(
-                    repository.git.objects().ok().map(|running| (&*checkout.root, running)),
-                );
+        for observed in all {
+            if !observed.is_wanted || !self.may_be_git(observed) {
+                continue;
             }
-            let is_gits =
-                match (&observed.after, objects.get_mut(&*checkout.root), &repository.base) {
-                    (Found::File(content), Some(objects), Some(base)) => {
-                        objects.has_text(&content.bytes, base).unwrap_or(false)
-                    }
-                    (Found::File(_), ..) => false,
-                    _ => true,
-                };
+            let Some(repository) = self.checkouts.repository_of(&observed.path) else { continue };
+            let is_gits = match (&observed.after, &repository.base) {
+                (Found::File(content), Some(base)) => {
+                    repository.objects.has_text(&content.bytes, base).unwrap_or(false)
+                }
+                (Found::File(_), None) => false,
+                _ => true,
+            };
             if is_gits {
                 by_git.insert(observed.path.clone());
             }

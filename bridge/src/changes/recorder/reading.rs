@@ -59,7 +59,7 @@ impl Recorder {
         Ok(())
     }
 
-    /// Drops the traces of ignored files, unless a call names the very file.
+    /// Drops the traces of ignored and temporary files, unless a call names the very file.
     fn without_ignored(&mut self, paths: Vec<PathBuf>) -> Vec<PathBuf> {
         let mut wanted = Vec::new();
         let mut by_root: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
@@ -67,8 +67,11 @@ impl Recorder {
             let is_named = self.store.known.contains_key(&path)
                 && self.calls.unsettled().any(|call| call.names_exactly(&path));
             let is_listed = self.traces.0[&path].is_initial || self.undoing.contains_key(&path);
+            let is_temporary = self.traces.0[&path].came_and_went()
+                && !self.calls.unsettled().any(|call| call.names(&path));
             match self.checkouts.holding(&path) {
                 _ if is_named || is_listed => wanted.push(path),
+                _ if is_temporary => _ = self.traces.0.remove(&path),
                 Some(checkout) => by_root.entry(checkout.root.clone()).or_default().push(path),
                 None => _ = self.traces.0.remove(&path),
             }

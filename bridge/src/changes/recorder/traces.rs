@@ -30,6 +30,7 @@ pub struct Trace {
     pub pace: Pace,
     pub first: Number,
     pub last: Number,
+    first_event: Option<Happening>,
     last_event: Option<Happening>,
     is_open: bool,
     first_at: Instant,
@@ -63,6 +64,7 @@ impl Trace {
             pace: Pace::WhenQuiet,
             first: number,
             last: 0,
+            first_event: None,
             last_event: None,
             is_open: false,
             first_at: now,
@@ -79,6 +81,7 @@ impl Trace {
         self.writes = self.writes.map(|writes| writes + u32::from(begins_a_write));
         if what != Happening::Attributes {
             self.is_open = matches!(what, Happening::Created | Happening::Written);
+            self.first_event.get_or_insert(what);
             self.last_event = Some(what);
         }
         self.last = number;
@@ -94,6 +97,12 @@ impl Trace {
 
     pub fn is_open(&self) -> bool {
         self.is_open
+    }
+
+    /// Whether it is a temporary file that is gone again, such as `sed -i` makes.
+    pub fn came_and_went(&self) -> bool {
+        let ends = [self.first_event, self.last_event];
+        ends == [Some(Happening::Created), Some(Happening::Removed)] && !self.is_timed
     }
 
     /// Whether the file went, with no write before that.

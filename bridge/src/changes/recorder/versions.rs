@@ -208,6 +208,14 @@ impl Recorder {
             }
         }
 
+        if is_named && !is_empty && *after == Found::Absent {
+            for suspect in &observed.suspects {
+                if let Some(call) = self.calls.get_mut(suspect.id) {
+                    call.files_gone.insert(path.clone());
+                }
+            }
+        }
+
         let is_in_history = is_stored && !matches!(before, Some(Found::Unread(_)));
         let earlier = self.store.known.remove(path);
         if !is_in_history && earlier.as_ref().is_none_or(|known| known.state != *state) {

@@ -75,8 +75,9 @@ impl Objects {
         writeln!(self.child.stdin.as_mut().context("git has no pipes")?, "{id}")?;
         let mut header = String::new();
         self.answers.read_line(&mut header)?;
-        let Some(size) = header.split_whitespace().nth(2) else { return Ok(None) };
-        let size: u64 = size.parse()?;
+        // The answer for a missing object ends in a word.
+        let size = header.split_whitespace().last().context("git has ended")?;
+        let Ok(size) = size.parse::<u64>() else { return Ok(None) };
 
         let mut bytes = Vec::new();
         let mut with_line_end = (&mut self.answers).take(size + 1);

@@ -88,6 +88,10 @@ fn after_edits(count: usize) -> Costs {
         text = text.replacen(&line(number, "old"), &line(number, "new"), 1);
         sandbox.write("project/big.rs", &text);
         rig::hook(bridge(), &call(&sandbox, "PostToolUse", child, number));
+        // No agent edits this fast, so the recorder is given time to catch up.
+        if nth % 50 == 49 {
+            time_bridge(&sandbox, &["history"]);
+        }
     }
     rig::hook(bridge(), &rig::about("SubagentStop", "Lint"));
     time_bridge(&sandbox, &["history"]);

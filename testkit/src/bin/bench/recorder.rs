@@ -113,7 +113,9 @@ impl Tree {
         let prepare = format!("--prepare=sh -c '{hook} <{}; sleep 0.01'", other.display());
         let commands = [prepare, hook, built("empty").display().to_string()];
         let timings = hyperfine(&self.sandbox, &payload(event), 200, &commands);
-        self.hook(rig::tool_call("PostToolUse", "Coder", "timed", &line));
+        // The runs of the empty program leave calls open, which end with their child.
+        self.hook(rig::about("SubagentStop", "Coder"));
+        self.hook(rig::about("SubagentStart", "Coder"));
         (timings[0], timings[1])
     }
 

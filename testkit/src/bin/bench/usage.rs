@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use testkit::process;
+
 /// The text of one file of each of a process's threads.
 fn threads(pid: u32, file: &str) -> Vec<String> {
     let tasks = fs::read_dir(format!("/proc/{pid}/task")).expect("a live process").flatten();
@@ -22,12 +24,13 @@ pub fn wake_ups(pid: u32) -> f64 {
     threads(pid, "status").iter().map(|status| field(status, "voluntary_ctxt_switches:")).sum()
 }
 
-/// With that of the child processes that have ended, which Linux counts in steps of 10 ms.
+/// With that of its child processes. Linux counts those that have ended in steps of 10 ms.
 pub fn cpu_with_children_ms(pid: u32) -> f64 {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).expect("a live process");
     let (_, after_name) = stat.rsplit_once(')').expect("a name");
     let ticks = after_name.split_whitespace().skip(13).take(2).map(|ticks| field(ticks, ""));
-    cpu_ms(pid) + 10.0 * ticks.sum::<f64>()
+    let live: f64 = process::children(pid).iter().map(|(child, _)| cpu_ms(*child)).sum();
+    cpu_ms(pid) + live + 10.0 * ticks.sum::<f64>()
 }
 
 fn status_mib(pid: u32, name: &str) -> f64 {
