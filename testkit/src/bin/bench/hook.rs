@@ -6,6 +6,10 @@ use testkit::zellij::NAME;
 
 use crate::rig::{self, built, compare};
 
+/// The environment of a timed command.
+pub const IN_PANE: [(&str, &str); 3] =
+    [("ZELLIJ", "0"), ("ZELLIJ_SESSION_NAME", NAME), ("ZELLIJ_PANE_ID", "0")];
+
 #[derive(Clone, Copy)]
 pub struct Timing {
     /// The median.
@@ -19,7 +23,7 @@ pub fn hyperfine(sandbox: &Sandbox, input: &str, runs: usize, commands: &[String
     let input = sandbox.write("input", input);
     let results = sandbox.path("results");
     let mut hyperfine = sandbox.command("hyperfine");
-    hyperfine.envs([("ZELLIJ", "0"), ("ZELLIJ_SESSION_NAME", NAME), ("ZELLIJ_PANE_ID", "0")]);
+    hyperfine.envs(IN_PANE);
     hyperfine
         .args(["--shell=none", "--warmup=10", &format!("--runs={runs}"), "--input"])
         .arg(input);

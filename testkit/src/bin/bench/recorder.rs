@@ -5,7 +5,7 @@ use testkit::output::succeeded;
 use testkit::sandbox::files_below;
 use testkit::{Sandbox, wait};
 
-use crate::hook::{Timing, hyperfine};
+use crate::hook::{IN_PANE, Timing, hyperfine};
 use crate::rig::{self, built, compare, state, time_bridge};
 use crate::usage;
 
@@ -84,7 +84,9 @@ impl Tree {
     }
 
     fn hook(&self, payload: Value) {
-        rig::hook(self.sandbox.command(built("zellij-subagents")), &self.here(payload));
+        let mut bridge = self.sandbox.command(built("zellij-subagents"));
+        bridge.envs(IN_PANE);
+        rig::hook(bridge, &self.here(payload));
     }
 
     fn call(&self, id: &str, line: &str) {
