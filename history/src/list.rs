@@ -124,7 +124,7 @@ impl Conditions {
         let matches = if file.starts_with('/') {
             "instr(path || '/', rtrim(?, '/') || '/') = 1"
         } else {
-            "instr(path || char(10), '/' || ? || char(10)) > 0"
+            "instr(path || '/', '/' || rtrim(?, '/') || '/') > 0"
         };
         let test = format!("key IN (SELECT key FROM edits WHERE NOT is_undo AND {matches})");
         self.require(&test, file.to_owned());

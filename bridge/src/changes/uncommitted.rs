@@ -245,7 +245,7 @@ impl<'a> Lister<'a> {
         let modes =
             original.found.content().zip(now.content()).map(|(old, new)| old.mode ^ new.mode);
         if (original.found == Found::Absent) != (now == Found::Absent) {
-            steps.extend(last(Step::creates_or_deletes));
+            steps.extend(birth_or_death(&woven.steps).cloned());
         }
         if modes.is_some_and(|changed| changed & 0o100 != 0) {
             steps.extend(last(|step| step.mode_change().is_some()));
@@ -298,6 +298,20 @@ struct Original {
 
 fn is_standing(step: &&Step) -> bool {
     step.by.is_writer() && !step.is_undone()
+}
+
+/// The step by which a file exists, or is gone. One who took it away and put it back does not count.
+fn birth_or_death(steps: &[Step]) -> Option<&Step> {
+    let all: Vec<_> =
+        steps.iter().filter(is_standing).filter(|step| step.creates_or_deletes()).collect();
+    let mut rest = &all[..];
+    while let [earlier @ .., one, other] = rest
+        && !earlier.is_empty()
+        && one.by == other.by
+    {
+        rest = earlier;
+    }
+    rest.last().copied()
 }
 
 fn count_lines(before: &Found, after: &Found) -> Lines {

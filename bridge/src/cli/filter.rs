@@ -21,7 +21,7 @@ pub struct Choice {
     /// Agents that worked in this folder or below it, in a worktree of it, or in a folder of this name
     #[arg(long, value_name = "FOLDER")]
     project: Option<String>,
-    /// Agents that changed this file, or one in this folder, or a file whose path ends so
+    /// Agents that changed this file, or one in this folder, wherever that is
     #[arg(long, value_name = "PATH")]
     file: Option<String>,
     /// Agents of these harnesses

@@ -71,7 +71,7 @@ pub fn caveats(changes: &Changes) -> Vec<String> {
     let mut caveats = Vec::new();
     if !names.is_empty() {
         caveats.push(format!(
-            "Changes to {} during its calls are left out: anybody may have made them. `--maybe` takes them too.",
+            "What else changed in {} during its calls is left out: anybody may have changed it. `--maybe` takes it too.",
             coverage::list(&names)
         ));
     }
@@ -105,7 +105,8 @@ pub fn uncommitted_table(
     for file in &uncommitted.files {
         let Authors { agents, maybe, has_someone_else } = &file.authors;
         let mut authors = names(history, agents)?;
-        authors.extend(names(history, maybe)?.iter().map(|name| format!("maybe {name}")));
+        let unsure = names(history, maybe.difference(agents))?;
+        authors.extend((!unsure.is_empty()).then(|| format!("maybe {}", unsure.join(" or "))));
         if *has_someone_else {
             authors.push("someone else".to_owned());
         }

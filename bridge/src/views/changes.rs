@@ -78,12 +78,15 @@ fn changed_file(history: &History, file: &changes::FileChange, ascii: bool) -> R
     let kind = if file.is_undone { "undone" } else { file.kind.as_str() };
     let undo_writes =
         if file.is_undone { Vec::new() } else { file.paths.iter().cloned().collect() };
+    // A narrow screen shows only the end of a title.
+    let mut notes = Vec::from_iter(file.from.as_ref().map(|from| format!("was {from}")));
+    notes.extend(Some(reports::changes::notes(history, file)?).filter(|note| !note.is_empty()));
     Ok(ChangedFile {
         obstacle: None,
         cautions: Vec::new(),
         title: file.title(),
         summary: format!("{kind}  {}", file.lines.text(ascii)),
-        note: reports::changes::notes(history, file)?,
+        note: notes.join("; "),
         hunks: file.hunks(),
         undo_writes,
     })

@@ -9,7 +9,7 @@ use subagents_history::{History, TextReader};
 
 use super::{Author, Chain, Step};
 use crate::changes::disk::{Content, Found};
-use crate::changes::lines::{Hand, NextVersion, StepNumber, Weave};
+use crate::changes::lines::{Hand, Lead, NextVersion, StepNumber, Weave};
 
 pub struct Woven {
     /// The chain's steps, and one more wherever the file changed with no record. They have the
@@ -104,10 +104,24 @@ impl Woven {
             text,
             hash: hash_of(after),
             untouched: *untouched,
-            is_blurred: step.is_blurred,
+            lead: self.last_lead(),
         };
         self.weave.apply(hand_of(&step.by), next);
         Ok(())
+    }
+
+    fn last_lead(&self) -> Lead {
+        match &self.steps[..] {
+            [.., earlier, last]
+                if earlier.file.kind == EditKind::Deleted
+                    && last.by.agent().is_some()
+                    && last.by == earlier.by =>
+            {
+                Lead::OwnDeletion
+            }
+            [.., last] if last.is_blurred => Lead::SeveralWrites,
+            _ => Lead::OneWrite,
+        }
     }
 
     /// Adds a step for a change that is not on record. It takes its time from the step `near` it.

@@ -47,6 +47,7 @@ pub enum How {
     /// An inline script, which may spell out the new text or compute it.
     Script,
     Format,
+    CopyFrom(PathBuf),
     MoveFrom(PathBuf),
     Remove,
     Mode,

@@ -230,7 +230,10 @@ fn targets(name: &str, call: &Invocation) -> Vec<Target> {
         // `-x` is a mode, and looks like an option.
         "chmod" => each(&[], usize::from(!call.has_option('x', "--reference")), How::Mode),
         "mv" => moves(call),
-        "cp" => destinations(call).into_iter().map(|(_, to)| Target::sure(&to, OUTPUT)).collect(),
+        "cp" => {
+            let copy = |(from, to): (&str, String)| Target::sure(&to, How::CopyFrom(from.into()));
+            destinations(call).into_iter().map(copy).collect()
+        }
         "sort" => Vec::from_iter(call.value_of("-o").map(|word| Target::sure(word, OUTPUT))),
         "dd" => {
             let files = call.files(&[], 0).filter_map(|word| word.strip_prefix("of="));
@@ -282,6 +285,10 @@ fn git(call: &Invocation) -> Reading {
 }
 
 fn moves(call: &Invocation) -> Vec<Target> {
+    // A temporary file with an unknown name replaces the file, so the change itself must show whose it is.
+    if let [None, Some(to)] = call.operands(&["-t"])[..] {
+        return vec![Target::unsure(to, How::Script)];
+    }
     let mut targets = Vec::new();
     for (from, to) in destinations(call) {
         targets.push(Target::sure(from, How::Remove));

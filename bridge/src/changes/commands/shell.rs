@@ -278,6 +278,10 @@ impl Walk {
                 Some(from) => (real_path_of_link(&path), How::MoveFrom(real_path_of_link(&from))),
                 None => return,
             },
+            How::CopyFrom(from) => match self.scope.path(&from.to_string_lossy()) {
+                Some(from) => (real_path(&path), How::CopyFrom(from)),
+                None => return,
+            },
             // Only a copy makes a whole folder, and a formatter given one may change anything in it.
             How::Script | How::Format if !path.is_file() && (!is_sure || path.exists()) => return,
             how => (real_path(&path), how),

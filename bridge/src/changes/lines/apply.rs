@@ -5,7 +5,7 @@ use std::mem::take;
 
 use super::diff::{self, Region};
 use super::slide::{self, depth_of, indent, is_blank};
-use super::weave::{Hand, Hunk, LineId, NextVersion, Presence, StepNumber, Weave, split};
+use super::weave::{Hand, Hunk, Lead, LineId, NextVersion, Presence, StepNumber, Weave, split};
 use super::window::Window;
 use super::{format, moves};
 
@@ -26,6 +26,7 @@ enum Kind {
 struct Change<'a> {
     weave: &'a mut Weave,
     hand: Hand,
+    lead: Lead,
     window: Window<'a>,
     /// The index in `order` of each line that was live before the step.
     places: Vec<usize>,
@@ -47,12 +48,13 @@ impl Weave {
             None if diff::is_binary(&old) || diff::is_binary(&next.text) => {
                 let window = Window { first_line: 0, old: split(&old), new: split(&next.text) };
                 let region = Region { old: 0..window.old.len(), new: 0..window.new.len() };
-                Change::new(self, hand, window).make(&[Piece { region, kind: Kind::Edit }]);
+                Change::new(self, hand, next.lead, window)
+                    .make(&[Piece { region, kind: Kind::Edit }]);
             }
             None => {
                 let window = Window::around_changes(&old, &next.text, next.untouched);
-                let change = Change::new(self, hand, window);
-                let pieces = change.pieces(next.is_blurred);
+                let change = Change::new(self, hand, next.lead, window);
+                let pieces = change.pieces();
                 change.make(&pieces);
             }
         }
@@ -88,7 +90,13 @@ impl Weave {
                     self.remove(id, Some(self.hunks.len()));
                     hunk.old.push(id);
                 }
-                (_, false) if !is_edit => self.set(id, Presence { removed_in: Some(step), ..then }),
+                // Git's deletion of a file that an edit brings back has made the line forget its remover.
+                (false, false) if is_edit && self.presence[id].removed_by.is_none() => {
+                    self.set(id, then)
+                }
+                (_, false) if !is_edit => {
+                    self.set(id, Presence { removed_in: Some(step), ..then });
+                }
                 _ => {}
             }
         }
@@ -99,14 +107,18 @@ impl Weave {
 }
 
 impl<'a> Change<'a> {
-    fn new(weave: &'a mut Weave, hand: Hand, window: Window<'a>) -> Self {
+    fn new(weave: &'a mut Weave, hand: Hand, lead: Lead, window: Window<'a>) -> Self {
         let places = (0..weave.order.len()).filter(|at| weave.is_live(weave.order[*at])).collect();
-        Self { weave, hand, window, places, insertions: Vec::new(), added: HashMap::new() }
+        Self { weave, hand, lead, window, places, insertions: Vec::new(), added: HashMap::new() }
     }
 
     /// Git moves text that already exists, and is the author of nothing that it takes out.
     fn may_be_git(&self) -> bool {
         matches!(self.hand, Hand::Git | Hand::Unknown | Hand::Undo)
+    }
+
+    fn may_be_several_edits(&self) -> bool {
+        self.lead == Lead::SeveralWrites || self.may_be_git()
     }
 
     /// The index in `order` of an old line, or the end of `order` for the line after the last.
@@ -125,7 +137,7 @@ impl<'a> Change<'a> {
         above.map_or(0, |above| self.places[above] + 1)
     }
 
-    fn pieces(&self, is_blurred: bool) -> Vec<Piece> {
+    fn pieces(&self) -> Vec<Piece> {
         let Window { old, new, .. } = &self.window;
         if let Some(groups) = format::throughout(old, new) {
             return groups
@@ -134,9 +146,11 @@ impl<'a> Change<'a> {
                 .collect();
         }
 
-        let may_be_several_edits = is_blurred || self.may_be_git();
-        let mut regions =
-            if may_be_several_edits { diff::by_blocks(old, new) } else { diff::between(old, new) };
+        let mut regions = if self.may_be_several_edits() {
+            diff::by_blocks(old, new)
+        } else {
+            diff::between(old, new)
+        };
         if self.may_be_git() {
             slide::to_best(&mut regions, old, new, |region| self.fit_for_git(region));
         }
@@ -148,7 +162,9 @@ impl<'a> Change<'a> {
                 continue;
             }
             pieces.extend(split_at_reshapes(region, format::within(region, old, new)));
-            if is_blurred && let Some(Piece { region, kind: Kind::Edit }) = pieces.last_mut() {
+            if self.lead == Lead::SeveralWrites
+                && let Some(Piece { region, kind: Kind::Edit }) = pieces.last_mut()
+            {
                 let next_start = regions.get(index + 1).map_or(old.len(), |next| next.old.start);
                 let count = self.doubtful_below(region, next_start);
                 region.old.end += count;
@@ -189,12 +205,12 @@ impl<'a> Change<'a> {
 
     /// By their new numbers, the region's new lines that were in the file before, at this very place.
     fn restored_in(&self, region: &Region) -> HashMap<usize, LineId> {
-        if !self.may_be_git() || region.new.is_empty() {
+        if !self.may_be_git() && self.lead != Lead::OwnDeletion || region.new.is_empty() {
             return HashMap::new();
         }
         let gap = &self.weave.order[self.gap_start(region.old.start)..self.place(region.old.end)];
         let gone: Vec<LineId> = gap.iter().copied().filter(|id| self.may_restore(*id)).collect();
-        let texts: Vec<&[u8]> = gone.iter().map(|id| self.weave.line(*id)).collect();
+        let texts = self.weave.texts(&gone);
         let differences = diff::between(&texts, &self.window.new[region.new.clone()]);
         let same = diff::unchanged(&differences, texts.len());
         same.into_iter().map(|(old, new)| (region.new.start + new, gone[old])).collect()
@@ -204,6 +220,9 @@ impl<'a> Change<'a> {
     /// line with a writer comes back only if no edit and no undo took it out.
     fn may_restore(&self, id: LineId) -> bool {
         let Presence { is_live, removed_by, removed_in } = self.weave.presence[id];
+        if self.lead == Lead::OwnDeletion {
+            return !is_live && removed_in.map(|step| step + 1) == Some(self.weave.this_step());
+        }
         let was_undone = removed_in.is_some_and(|step| self.weave.steps[step].hand == Hand::Undo);
         let has_writer = self.weave.lines[id].writer.is_some();
         !is_live
@@ -214,7 +233,8 @@ impl<'a> Change<'a> {
         let edits = || pieces.iter().filter(|piece| matches!(piece.kind, Kind::Edit));
         let removed = edits().flat_map(|piece| piece.region.old.clone()).collect();
         let added: Vec<_> = edits().flat_map(|piece| piece.region.new.clone()).collect();
-        let moves = moves::find(&self.window.old, &self.window.new, removed, &added);
+        let Window { old, new, .. } = &self.window;
+        let moves = moves::find(old, new, removed, &added, self.may_be_several_edits());
         let moved_away: HashSet<usize> = moves.values().copied().collect();
 
         let mut blanks = Vec::new();
@@ -263,6 +283,9 @@ impl<'a> Change<'a> {
             {
                 place += self.weave.order[place..].iter().take_while(|at| **at != id).count() + 1;
                 self.weave.revive(id);
+                if self.lead == Lead::OwnDeletion {
+                    hunk.new.push(id);
+                }
                 continue;
             }
             if is_line_for_line {
@@ -324,6 +347,10 @@ impl<'a> Change<'a> {
             self.weave.remove(old, removed_by);
         }
         for &new in &hunk.new {
+            // A line that has come back keeps its writer.
+            if self.weave.is_live(new) {
+                continue;
+            }
             self.weave.lines[new].born_in = Some(id);
             self.weave.lines[new].writer = writer;
             self.weave.revive(new);

@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use super::diff;
 use super::weave::{Hand, LineId, NextVersion, StepNumber, Weave};
 
 impl Weave {
     /// The steps that made the difference from a committed text to the file as it is now. None
     /// stands for a change that is older than the first step.
     pub fn steps_since(&self, committed: NextVersion) -> BTreeSet<Option<StepNumber>> {
-        let in_commit = self.lines_in(committed);
+        let mut in_commit = self.lines_in(committed);
+        self.take_like_lines_for_committed(&mut in_commit);
         let mut steps = BTreeSet::new();
         let added = self.live().filter(|line| !in_commit.contains(line));
         self.add_origins(added.collect(), &in_commit, &mut steps);
@@ -26,6 +28,23 @@ impl Weave {
             }
         }
         steps
+    }
+
+    /// A committed line that was removed and then written again in its place is no change for git.
+    fn take_like_lines_for_committed(&self, in_commit: &mut HashSet<LineId>) {
+        let is_common = |line: &LineId| self.is_live(*line) && in_commit.contains(line);
+        let mut pairs = Vec::new();
+        for gap in self.order.split(is_common).filter(|gap| gap.len() > 1) {
+            let gone = Vec::from_iter(gap.iter().copied().filter(|line| in_commit.contains(line)));
+            let added = Vec::from_iter(gap.iter().copied().filter(|line| self.is_live(*line)));
+            let regions = diff::between(&self.texts(&gone), &self.texts(&added));
+            let same = diff::unchanged(&regions, gone.len());
+            pairs.extend(same.into_iter().map(|(old, new)| (gone[old], added[new])));
+        }
+        for (gone, added) in pairs {
+            in_commit.remove(&gone);
+            in_commit.insert(added);
+        }
     }
 
     /// Whether a committed text has any of the change that leads from `other` to this weave. `other`

@@ -8,8 +8,8 @@ use similar::udiff::UnifiedHunkHeader;
 use similar::{Algorithm, ChangeTag, DiffOp, DiffTag};
 use subagents_core::event::Lines;
 
-use super::slide;
 use super::window::Window;
+use super::{moves, slide};
 
 const CONTEXT_LINES: usize = 3;
 /// After this long the diff is still right, only no longer the shortest.
@@ -66,9 +66,10 @@ pub(super) fn between(old: &[&[u8]], new: &[&[u8]]) -> Vec<Region> {
 pub(super) fn by_blocks(old: &[&[u8]], new: &[&[u8]]) -> Vec<Region> {
     let [once_in_old, once_in_new] = [old, new].map(occurring_once);
     let is_in_both = |line: &[u8]| once_in_old.contains_key(line) && once_in_new.contains_key(line);
+    let is_distinctive = |line: &[u8]| is_in_both(line) && moves::is_long(line);
     let [old_keys, new_keys] = [old, new].map(|lines| {
         let key = |(line, heading): (&&[u8], Option<&[u8]>)| {
-            let heading = heading.filter(|heading| is_in_both(heading) && !is_in_both(line));
+            let heading = heading.filter(|heading| is_in_both(heading) && !is_distinctive(line));
             [line, heading.unwrap_or_default()].concat()
         };
         Vec::from_iter(lines.iter().zip(headings(lines)).map(key))

@@ -13,7 +13,7 @@ mod weave;
 mod window;
 
 pub use self::revert::{Conflict, merge};
-pub use self::weave::{Hand, NextVersion, StepNumber, Weave};
+pub use self::weave::{Hand, Lead, NextVersion, StepNumber, Weave};
 
 #[cfg(test)]
 mod tests;

@@ -15,6 +15,7 @@ pub fn find(
     new: &[&[u8]],
     mut removed: HashSet<usize>,
     added: &[usize],
+    may_be_several_edits: bool,
 ) -> HashMap<usize, usize> {
     let mut moves = HashMap::new();
     if removed.is_empty() || added.is_empty() {
@@ -31,12 +32,12 @@ pub fn find(
         if !has_word(line) || !once_in_new.contains_key(line) || !unmatched.contains(&to) {
             continue;
         }
-        // Amid new text, a short line is more likely typed again than moved.
+        // Amid new text or other edits, a short line is more likely typed again than moved.
         let is_new_text = |number: usize| {
             unmatched.contains(&number) && has_word(new[number]) && !in_old.contains(new[number])
         };
         let mut around = to.saturating_sub(1)..=to + 1;
-        if !is_long(line) && around.any(is_new_text) {
+        if !is_long(line) && (may_be_several_edits || around.any(is_new_text)) {
             continue;
         }
 

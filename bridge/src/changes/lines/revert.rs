@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use super::slide;
 use super::weave::{Hand, Hunk, HunkId, LineId, NextVersion, Presence, StepNumber, Undone, Weave};
 
 /// Others have built on the very lines that were to change.
@@ -30,7 +31,37 @@ impl Weave {
         for id in (0..self.hunks.len()).rev().filter(|id| selected[*id]) {
             next.take_out(id, !is_wanted(self.hunks[id].step), &mut obstacles);
         }
+        self.add_stranded_lines(&next, &is_wanted, &mut obstacles);
         self.finish(next, obstacles)
+    }
+
+    /// Adds the later lines that would be left too deep, since the line above them loses the indent
+    /// that a wanted step gave it.
+    fn add_stranded_lines(
+        &self,
+        next: &Self,
+        is_wanted: impl Fn(StepNumber) -> bool,
+        obstacles: &mut Obstacles,
+    ) {
+        let depth = |line: LineId| slide::indent(self.line(line));
+        let code: Vec<_> = self.live().filter(|line| !slide::is_blank(self.line(*line))).collect();
+        for (&above, &line) in code.iter().zip(code.iter().skip(1)) {
+            let (Some(id), Some(later)) = (self.lines[above].born_in, self.lines[line].born_in)
+            else {
+                continue;
+            };
+            let hunk = &self.hunks[id];
+            let was_indented = hunk.is_reshape
+                && is_wanted(hunk.step)
+                && hunk
+                    .old
+                    .first()
+                    .is_some_and(|old| next.is_live(*old) && depth(*old) < depth(hunk.new[0]));
+            if was_indented && later > id && next.is_live(line) && depth(line) >= depth(above) {
+                obstacles.lines.insert(line);
+                obstacles.steps.insert(self.hunks[later].step);
+            }
+        }
     }
 
     /// The weave after one more step, which takes back the undo of the wanted steps.
@@ -83,14 +114,15 @@ impl Weave {
             gone.iter().filter_map(|line| self.presence[*line].removed_by).collect();
         let mut is_in_file = !removed.is_empty();
         if hunk.new.is_empty() {
-            later.extend(restored.iter().filter_map(|line| self.burial(*line)));
+            later.extend(restored.iter().filter_map(|line| self.burial(*line, id)));
             is_in_file = later.is_empty() && !restored.is_empty();
         }
         later.dedup();
         for rewrite in later.into_iter().map(|rewrite| &self.hunks[rewrite]) {
             // With none of the hunk left, git has put another version of the file here.
             let is_other_version = !is_in_file && self.steps[rewrite.step].hand == Hand::Git;
-            if !rewrite.is_reshape && !is_other_version {
+            let is_taken_back = self.texts(&rewrite.new) == self.texts(&hunk.old);
+            if !rewrite.is_reshape && !is_other_version && !is_taken_back {
                 self.add_successors(rewrite, obstacles);
             }
         }
@@ -99,7 +131,10 @@ impl Weave {
         }
 
         for &line in &removed {
-            self.remove(line, None);
+            // A line that this hunk only brought back is again out by the hunk that had removed it.
+            let removers = self.lines[line].removers.iter().copied();
+            let earlier = removers.filter(|by| *by < id && self.hunks[*by].undone.is_none()).max();
+            self.remove(line, earlier);
         }
         for &line in &restored {
             self.set(line, Presence { is_live: true, ..Presence::default() });
@@ -123,7 +158,7 @@ impl Weave {
                 obstacles.steps.extend(self.presence[line].removed_in);
             }
             for &line in removed.iter().filter(|line| !self.is_live(**line)) {
-                if let Some(burial) = self.burial(line) {
+                if let Some(burial) = self.burial(line, id) {
                     obstacles.lines.insert(line);
                     obstacles.steps.insert(self.hunks[burial].step);
                 }
@@ -138,9 +173,9 @@ impl Weave {
         self.hunks[id].undone = None;
     }
 
-    /// The hunk that removed the lines on both sides of this line, if they are still gone.
-    fn burial(&self, line: LineId) -> Option<HunkId> {
-        let id = self.lines[line].buried_by?;
+    /// The hunk after `since` that removed the lines on both sides of this line, if they are still gone.
+    fn burial(&self, line: LineId, since: HunkId) -> Option<HunkId> {
+        let id = self.lines[line].buried_by.filter(|id| *id > since)?;
         let old = &self.hunks[id].old;
         let is_gone =
             |line: LineId| !self.is_live(line) && self.presence[line].removed_by == Some(id);

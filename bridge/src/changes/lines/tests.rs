@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use subagents_core::event::Untouched;
 
-use super::{Conflict, Hand, NextVersion, Weave};
+use super::{Conflict, Hand, Lead, NextVersion, Weave};
 
 const A: Hand = Hand::Agent(1);
 const B: Hand = Hand::Agent(2);
@@ -204,6 +204,17 @@ proptest! {
             }
         }
     }
+
+    #[test]
+    fn undoing_every_agent_gives_the_first_text(steps in any_steps()) {
+        let agent = |hand: &Hand| if matches!(hand, Hand::Person | Hand::Git) { B } else { A };
+        let steps: Vec<_> = steps.iter().map(|(hand, text)| (agent(hand), text.as_str())).collect();
+        let weave = weave("a\nb\n", &steps);
+        let without = weave.without(|step| step < steps.len()).unwrap();
+        prop_assert_eq!(text(&without), "a\nb\n");
+        let redone = without.with_restored(|step| step < steps.len()).unwrap();
+        prop_assert_eq!(text(&redone), text(&weave));
+    }
 }
 
 fn function(name: &str) -> String {
@@ -220,9 +231,9 @@ fn a_line_that_is_replaced_is_not_the_like_line_of_a_new_function() {
 #[test]
 fn after_unseen_writes_a_like_block_with_another_name_is_not_the_agents() {
     let with = |name: &str| function(name) + &function("last");
-    for (is_blurred, expected) in [(false, "10000-----"), (true, "11111-----")] {
+    for (lead, expected) in [(Lead::OneWrite, "10000-----"), (Lead::SeveralWrites, "11111-----")] {
         let mut weave = weave(&function("last"), &[(A, &with("own"))]);
-        weave.apply(Hand::Person, NextVersion { is_blurred, ..version(&with("other")) });
+        weave.apply(Hand::Person, NextVersion { lead, ..version(&with("other")) });
         assert_eq!(blame(&weave), expected);
     }
 }
@@ -231,6 +242,57 @@ fn after_unseen_writes_a_like_block_with_another_name_is_not_the_agents() {
 fn after_unseen_writes_a_line_stays_under_its_own_heading() {
     let mut weave = weave("", &[(A, &function("own"))]);
     let next = function("own").replacen('\n', "\n    audit()\n", 1) + &function("other");
-    weave.apply(Hand::Person, NextVersion { is_blurred: true, ..version(&next) });
+    weave.apply(Hand::Person, NextVersion { lead: Lead::SeveralWrites, ..version(&next) });
     assert_eq!(blame(&weave), "01000011111");
+}
+
+#[test]
+fn formatted_lines_come_back_after_their_file_was_stashed() {
+    let own = "def own():\n    load('a')\n    draw('a')\n";
+    let formatted = own.replace('\'', "\"");
+    let steps = [(A, own), (B, &formatted), (Hand::Git, ""), (Hand::Maybe, &formatted)];
+    assert_eq!(undone(&weave("", &steps), 1), own);
+}
+
+#[test]
+fn an_agent_that_took_its_own_edit_back_has_nothing_to_undo() {
+    for changed in ["1\nbroken\n3\n", "1\n3\n", ""] {
+        let weave = weave("1\n2\n3\n", &[(A, changed), (A, "1\n2\n3\n")]);
+        assert_eq!(text(&weave.without(|step| step < 2).unwrap()), "1\n2\n3\n");
+        assert_eq!(undone(&weave, 1), changed);
+    }
+}
+
+#[test]
+fn a_line_that_a_person_has_changed_back_is_no_conflict() {
+    let weave = weave("1\n2\n3\n", &[(A, "a\n2\nc\n"), (Hand::Person, "1\n2\nc\n")]);
+    assert_eq!(undone(&weave, 0), "1\n2\n3\n");
+}
+
+#[test]
+fn a_file_that_an_agent_deletes_and_writes_anew_keeps_its_other_writers() {
+    let mut weave = weave("1\n2\n", &[(B, "1\n2\nb\n"), (A, "")]);
+    weave.apply(A, NextVersion { lead: Lead::OwnDeletion, ..version("1\na\nb\n") });
+    assert_eq!(blame(&weave), "-20");
+    assert_eq!(net(&weave, &[1, 2]), [["1\n2\nb\n", "1\na\nb\n"]]);
+    assert_eq!(text(&weave.without(|step| step > 0).unwrap()), "1\n2\nb\n");
+    assert_eq!(undone(&weave, 0), "1\na\n");
+}
+
+#[test]
+fn a_line_inside_a_block_that_an_agent_indented_is_a_conflict() {
+    let wrapped = "def f():\n    if ok:\n        a()\n";
+    let weave =
+        weave("def f():\n    a()\n", &[(A, wrapped), (B, &format!("{wrapped}        b()\n"))]);
+    let conflict = weave.without(|step| step == 0).err();
+    assert_eq!(conflict, Some(Conflict { lines: [3].into(), steps: [1].into() }));
+}
+
+#[test]
+fn a_committed_line_that_was_written_again_is_nobodys_change() {
+    let weave = weave(
+        "1\n2\n3\n",
+        &[(A, "a\n2\n3\n"), (B, "1\n2\n3\n4\n"), (Hand::Person, "1\n2\n3\n5\n")],
+    );
+    assert_eq!(weave.steps_since(version("1\n2\n3\n")), BTreeSet::from([Some(2)]));
 }

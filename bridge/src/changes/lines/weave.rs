@@ -32,13 +32,22 @@ pub struct NextVersion<'a> {
     /// The same for the same text.
     pub hash: &'a str,
     pub untouched: Option<Untouched>,
-    /// Several writes led to it, and the versions between them were not seen.
-    pub is_blurred: bool,
+    pub lead: Lead,
+}
+
+/// What led to a version.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lead {
+    OneWrite,
+    /// The versions between them were not seen.
+    SeveralWrites,
+    /// The same agent has just deleted the file, and now writes it anew.
+    OwnDeletion,
 }
 
 impl<'a> NextVersion<'a> {
     pub fn new(text: Vec<u8>, hash: &'a str) -> Self {
-        Self { text, hash, untouched: None, is_blurred: false }
+        Self { text, hash, untouched: None, lead: Lead::OneWrite }
     }
 }
 
@@ -67,6 +76,8 @@ pub(super) struct Line {
     pub writer: Option<StepNumber>,
     /// The last hunk that removed the lines on both sides of it while it was out of the file.
     pub buried_by: Option<HunkId>,
+    /// Each edit that has removed it. There are several only if it came back in between.
+    pub removers: Vec<HunkId>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -179,6 +190,10 @@ impl Weave {
         &self.bytes[self.lines[id].text.clone()]
     }
 
+    pub(super) fn texts(&self, ids: &[LineId]) -> Vec<&[u8]> {
+        ids.iter().map(|id| self.line(*id)).collect()
+    }
+
     pub(super) fn is_live(&self, id: LineId) -> bool {
         self.presence[id].is_live
     }
@@ -192,7 +207,13 @@ impl Weave {
         let start = self.bytes.len();
         self.bytes.extend_from_slice(text);
         let text = start..self.bytes.len();
-        self.lines.push(Line { text, born_in: None, writer: None, buried_by: None });
+        self.lines.push(Line {
+            text,
+            born_in: None,
+            writer: None,
+            buried_by: None,
+            removers: Vec::new(),
+        });
         self.presence.push(Presence::default());
         self.lines.len() - 1
     }
@@ -208,6 +229,7 @@ impl Weave {
     }
 
     pub(super) fn remove(&mut self, id: LineId, removed_by: Option<HunkId>) {
+        self.lines[id].removers.extend(removed_by);
         self.set(id, Presence { is_live: false, removed_by, removed_in: Some(self.this_step()) });
     }
 

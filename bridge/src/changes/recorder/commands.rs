@@ -171,6 +171,16 @@ fn weigh(call: &Call, run: &[&Change], store: &mut Store) -> Result<Evidence> {
     if before == Found::Absent && after == Found::Absent {
         return Ok(Evidence::Strong);
     }
+    // A copy of a folder accounts only for the files that the folder has.
+    if let [Write { path, how: How::CopyFrom(from), .. }] = writes[..]
+        && let Ok(below) = run[0].path().strip_prefix(path)
+        && !below.as_os_str().is_empty()
+    {
+        let source = disk::read(&from.join(below)).found;
+        let is_copy =
+            source != Found::Absent && after != Found::Absent && source.bytes() == after.bytes();
+        return Ok(if is_copy { Evidence::Strong } else { Evidence::Against });
+    }
     Ok(evidence::weigh(line, &writes, &before, &after))
 }
 

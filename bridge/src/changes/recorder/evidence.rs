@@ -41,7 +41,9 @@ pub fn weigh(line: &str, writes: &[&Write], before: &Found, after: &Found) -> Ev
 
     let formats = has(|how| *how == How::Format);
     let evidence = by_words(&line.to_lowercase(), formats, before.bytes(), after.bytes());
-    let is_opaque = has(|how| matches!(how, How::Output { .. } | How::Script | How::MoveFrom(_)));
+    let is_opaque = has(|how| {
+        matches!(how, How::Output { .. } | How::Script | How::CopyFrom(_) | How::MoveFrom(_))
+    });
     let is_spelled_out = has(|how| matches!(how, How::Literal { .. }));
     match evidence {
         Evidence::Against if is_opaque || is_spelled_out && line.is_empty() => Evidence::Silent,

@@ -94,12 +94,7 @@ impl Recorder {
 
     fn start_call(&mut self, start: CallStart, mut envelope: Envelope) -> Result<()> {
         let mut roots = vec![self.enter(&start.folder)];
-        for folder in other_folders(&start.action) {
-            // A home folder that is a repository holds the call's own folder, and is never watched.
-            if !roots[0].starts_with(&folder) {
-                roots.push(self.enter(&folder));
-            }
-        }
+        self.enter_others(other_folders(&start.action), &mut roots);
         self.scan_without_events(|root| roots.contains(root));
         if let Some(caller) = &start.caller {
             self.at_work.insert(caller.id(), caller.from.id(None));
@@ -128,6 +123,16 @@ impl Recorder {
         Ok(())
     }
 
+    /// The first of `roots` is that of the call's own folder.
+    fn enter_others(&mut self, folders: Vec<PathBuf>, roots: &mut Vec<PathBuf>) {
+        for folder in folders {
+            // A home folder that is a repository holds the call's own folder, and is never watched.
+            if !roots[0].starts_with(&folder) && !roots.contains(&folder) {
+                roots.push(self.enter(&folder));
+            }
+        }
+    }
+
     fn end_call(&mut self, mut end: CallEnd, mut envelope: Envelope) -> Result<()> {
         self.calls.early_callers.remove(&end.key);
         let Some(call) = self.calls.find(end.key, &end.caller) else {
@@ -151,7 +156,13 @@ impl Recorder {
         call.end =
             Some(End { number, at: end.at, ended_at, outcome, claims, is_partial: end.is_partial });
         call.caller = Some(end.caller);
-        let roots = call.roots.clone();
+
+        // The call may have made a repository, and gone into it.
+        let (folders, mut roots) = (other_folders(&call.action), call.roots.clone());
+        self.enter_others(folders, &mut roots);
+        if let Some(call) = self.calls.get_mut(id) {
+            call.roots.clone_from(&roots);
+        }
 
         if is_told_again {
             self.calls.remember_ended_edit(end.key);

@@ -93,7 +93,8 @@ impl Plan {
             );
             bail!(
                 "found none of the edits of {name}{place} in the files, so nothing was changed. \
-                 If they are stashed or on another branch, `undo` works once they are back"
+                 If they are stashed or on another branch, `undo` works once they are back. \
+                 `diff` still has them"
             );
         }
         Ok(plan)

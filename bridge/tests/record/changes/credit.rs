@@ -96,7 +96,7 @@ fn what_only_changed_during_a_call_is_maybe_until_it_is_asked_for() {
     let line = &work.blame("test_a.py")[1];
     assert_eq!(json!([line["agent"], line["maybe_by"]]), json!([null, [work.id("Tester")]]));
     let (patch, said) = work.printed_and_said("diff Tester");
-    assert!(patch.is_empty() && said.contains("Changes to test_a.py during its calls"), "{said}");
+    assert!(patch.is_empty() && said.contains("changed in test_a.py during its calls"), "{said}");
     assert!(work.act("undo Tester --yes").unwrap_err().contains("--maybe"));
 
     assert_eq!(work.diff("Tester --maybe"), ["+mine"]);
@@ -276,4 +276,54 @@ fn a_file_that_a_script_makes_and_its_command_removes_is_no_change() {
         work.sh("rm report.txt");
     });
     assert_eq!(work.changes("Coder"), json!({"files": [], "maybe": [], "complete": true}));
+}
+
+#[test]
+fn a_copy_of_a_folder_is_credited_only_with_that_folders_files() {
+    let work = Checkout::with(&[("web/a.txt", "a\n")]);
+    work.start(&["Coder"]);
+    work.during("Coder", "cp -r web site && make", || {
+        work.sh("cp -r web site");
+        work.put("site/mine.txt", "mine\n");
+    });
+    let changes = work.changes("Coder");
+    assert_eq!(kinds_and_paths(&changes["files"]), ["created site/a.txt"]);
+    assert_eq!(kinds_and_paths(&changes["maybe"]), ["created site/mine.txt"]);
+}
+
+#[test]
+fn a_file_that_is_replaced_through_a_temporary_file_is_credited() {
+    let work = Checkout::with(&[("a.txt", "old\n")]);
+    work.start(&["Coder"]);
+    work.shell("Coder", "sed s/old/new/ a.txt > ../tmp.$$ && mv ../tmp.$$ a.txt");
+    assert_eq!(work.diff("Coder"), ["-old", "+new"]);
+}
+
+#[test]
+fn a_change_in_a_worktree_that_the_same_command_made_is_listed() {
+    let work = Checkout::with(&[("a.txt", "a\n")]);
+    work.start(&["Coder"]);
+    work.shell("Coder", "git worktree add -q ../other -b other && cd ../other && echo b >> a.txt");
+    assert_eq!(work.changes("Coder")["complete"], false);
+    assert_eq!(work.diff("Coder --maybe"), ["+b"]);
+}
+
+#[test]
+fn a_file_that_an_agent_moved_away_and_back_is_left_alone() {
+    let work = Checkout::with(&[("a.txt", "a\n"), ("old/b.txt", "b\n")]);
+    work.put("mine.txt", "mine\n");
+    work.start(&["Coder"]);
+    for line in ["mv a.txt mine.txt ..", "mv ../a.txt ../mine.txt .", "rm -r old"] {
+        work.shell("Coder", line);
+    }
+    assert_eq!(work.rig.names("history --file old"), ["Coder"]);
+    let authors = work.listing().into_iter().map(|file| json!([file["path"], file["by"]]));
+    let expected = [json!(["mine.txt", []]), json!(["old/b.txt", [work.id("Coder")]])];
+    assert_eq!(Vec::from_iter(authors), expected);
+
+    work.undo("Coder");
+    assert_eq!(
+        ["a.txt", "mine.txt", "old/b.txt"].map(|name| work.read(name)),
+        ["a\n", "mine\n", "b\n"]
+    );
 }

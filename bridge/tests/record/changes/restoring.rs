@@ -130,7 +130,7 @@ fn committed_work_and_an_incomplete_record_are_said_before_undo_asks() {
     let key = testkit::bridge::key(work.rig.sandbox.command(crate::rig::BINARY), "edit");
     let said = testkit::bridge::with_key(&mut work.rig.command("undo Coder"), &key).unwrap_err();
     for words in
-        ["work in a.txt is committed already", "Changes to c.txt during", "nobody can be asked"]
+        ["work in a.txt is committed already", "changed in c.txt during", "nobody can be asked"]
     {
         assert!(said.contains(words), "{said}");
     }
