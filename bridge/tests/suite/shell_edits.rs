@@ -37,10 +37,12 @@ struct Shell<'a> {
 }
 
 fn script(harness: &dyn Harness, Shell { run, run_in_src, .. }: &Shell) -> Script {
+    // Hermes lets no child run an inline script.
+    let rewrite = if harness.name() == "hermes" { "echo final > notes.txt" } else { PYTHON };
     let one = [
         run("sed -i.bak s/alpha/ALPHA/ shared.txt && rm shared.txt.bak").after("one"),
         run("mv old.txt new.txt"),
-        run(PYTHON),
+        run(rewrite),
         harness.finish("Edited.").after("one-ends"),
     ];
     let two = [
@@ -121,12 +123,13 @@ fn each_diff_is_the_childs_own(harness: &dyn Harness, shell: &Shell) {
     for lines in ["+2 −2", "+2 −0"] {
         run.session.client.wait_rows(&[lines, "also in shared.txt"]);
     }
+    sandbox.write("project/build/go", "");
+    run.wait_status(TESTER, "done");
     for (gate, task) in [("one-ends", ONE), ("two-ends", TWO)] {
+        run.check();
         run.model.release(gate);
         run.wait_status(task, "done");
-        run.check();
     }
-    sandbox.write("project/build/go", "");
     run.finish();
 
     let renamed = ["rename from old.txt", "rename to new.txt"];
@@ -241,13 +244,14 @@ fn pi() {
 #[test]
 #[ignore = "needs Hermes and Zellij"]
 fn hermes() {
-    with_tool(&Hermes, "terminal", &json!({}), Some("workdir"), never_asks);
+    // With `workdir`, its later commands would run in that folder too.
+    with_tool(&Hermes, "terminal", &json!({}), None, never_asks);
 }
 
 #[test]
 #[ignore = "needs Qwen Code and Zellij"]
 fn qwen() {
-    with_tool(&Qwen::Background, "run_shell_command", &json!({}), None, first_choice);
+    with_tool(&Qwen::Foreground, "run_shell_command", &json!({}), None, first_choice);
 }
 
 #[test]
