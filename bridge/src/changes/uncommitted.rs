@@ -273,7 +273,7 @@ impl<'a> Lister<'a> {
                 Author::Agent(id) => _ = authors.agents.insert(*id),
                 Author::Maybe(calls) => authors.maybe.extend(calls.iter().map(|call| call.agent)),
                 Author::Git | Author::SomeoneElse | Author::Undo(_) => {
-                    authors.has_someone_else = true
+                    authors.has_someone_else = true;
                 }
             }
         }

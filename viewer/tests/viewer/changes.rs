@@ -84,3 +84,21 @@ fn a_conflict_is_looked_for_again_when_an_undo_meets_it() {
     assert!(rig.shows("line 2 changed since"));
     assert_eq!(rig.intents, [Intent::ShowChanges]);
 }
+
+#[test]
+fn what_to_know_is_shown_before_an_undo_is_confirmed() {
+    let mut rig = showing(Offer::Available);
+    let file = ChangedFile {
+        undo_writes: vec!["/src/a.rs".into()],
+        cautions: vec!["It is committed already.".into()],
+        ..ChangedFile::default()
+    };
+    rig.update(Update::Changes(Changes {
+        files: vec![file],
+        undo: Offer::Available,
+        ..Changes::default()
+    }));
+    assert!(!rig.shows("committed already"));
+    rig.press(KeyCode::Char('u'));
+    assert!(rig.shows("committed already") && rig.shows("/src/a.rs"));
+}

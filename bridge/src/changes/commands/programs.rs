@@ -329,7 +329,7 @@ fn enveloped_files(call: &Invocation) -> Vec<Target> {
         match &claim.moved_to {
             Some(to) => targets.push(Target::sure(to, How::MoveFrom(claim.path.into()))),
             None if claim.change != Change::Delete => {
-                targets.push(Target::sure(&claim.path, LITERAL))
+                targets.push(Target::sure(&claim.path, LITERAL));
             }
             None => {}
         }

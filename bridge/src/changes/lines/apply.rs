@@ -92,7 +92,7 @@ impl Weave {
                 }
                 // Git's deletion of a file that an edit brings back has made the line forget its remover.
                 (false, false) if is_edit && self.presence[id].removed_by.is_none() => {
-                    self.set(id, then)
+                    self.set(id, then);
                 }
                 (_, false) if !is_edit => {
                     self.set(id, Presence { removed_in: Some(step), ..then });

@@ -138,7 +138,7 @@ impl Recorder {
             match read_all(repository, commit, &here) {
                 Ok(read) => found.extend(read),
                 Err(_) => {
-                    found.extend(here.iter().map(|(path, _)| (path.to_path_buf(), Found::UNSEEN)))
+                    found.extend(here.iter().map(|(path, _)| (path.to_path_buf(), Found::UNSEEN)));
                 }
             }
         }

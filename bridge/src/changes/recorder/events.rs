@@ -75,7 +75,7 @@ impl Recorder {
             }
             Happening::FolderWent => {}
             Happening::FolderCame => {
-                self.folder_events.push(FolderEvent { path, has_come: true, moment })
+                self.folder_events.push(FolderEvent { path, has_come: true, moment });
             }
             _ => self.note_write(&path, what, &moment),
         }

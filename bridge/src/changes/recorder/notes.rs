@@ -158,7 +158,8 @@ impl Recorder {
         call.caller = Some(end.caller);
 
         // The call may have made a repository, and gone into it.
-        let (folders, mut roots) = (other_folders(&call.action), call.roots.clone());
+        let folders = other_folders(&call.action);
+        let mut roots = call.roots.clone();
         self.enter_others(folders, &mut roots);
         if let Some(call) = self.calls.get_mut(id) {
             call.roots.clone_from(&roots);

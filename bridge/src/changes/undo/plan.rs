@@ -133,7 +133,8 @@ impl Plan {
             cautions: Vec::new(),
         };
         for noted in unfinished.iter().rev().flat_map(|note| &note.files) {
-            let (old, new) = (chain::load(history, &noted.old)?, chain::load(history, &noted.new)?);
+            let old = chain::load(history, &noted.old)?;
+            let new = chain::load(history, &noted.new)?;
             if !plan.revert(noted, &old, &new) {
                 plan.cautions.push(format!(
                     "{} has changed since, and is left as it is. `diff` still has the edits.",
@@ -271,7 +272,8 @@ impl Plan {
             match self.file(root, to) {
                 Ok(file @ None) => file.clone_from(after),
                 Ok(Some(_)) => {
-                    obstacles.push(format!("\n  {name}: another file has its old name, {new_name}"))
+                    obstacles
+                        .push(format!("\n  {name}: another file has its old name, {new_name}"));
                 }
                 Err(why) => obstacles.push(format!("\n  {new_name}: {why:#}")),
             }
@@ -282,12 +284,11 @@ impl Plan {
 
     /// The file as this plan leaves it so far.
     fn file(&mut self, root: &Root, path: &str) -> Result<&mut Option<Content>> {
-        let file = match self.files.remove(path) {
-            Some(known) => known,
-            None => {
-                let old = root.read(path)?;
-                Rewrite { root: root.clone(), new: old.clone(), old }
-            }
+        let file = if let Some(known) = self.files.remove(path) {
+            known
+        } else {
+            let old = root.read(path)?;
+            Rewrite { root: root.clone(), new: old.clone(), old }
         };
         Ok(&mut self.files.entry(path.to_owned()).or_insert(file).new)
     }

@@ -143,7 +143,8 @@ impl Tree {
             files.iter().filter_map(|file| Some(file.metadata().ok()?.len())).sum()
         };
         let recorder = self.recorder();
-        let (cpu, bytes) = (usage::cpu_with_children_ms(recorder), stored());
+        let cpu = usage::cpu_with_children_ms(recorder);
+        let bytes = stored();
         let names = format!("git ls-files | head -n {FLOODED_FILES}");
         self.call("flood", &format!("{names} | xargs sed -i s/fn/func/"));
         self.call("next", "true");

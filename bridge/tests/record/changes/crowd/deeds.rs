@@ -129,20 +129,15 @@ impl Deed {
         let mut heads = (0..lines.len()).filter(|at| lines[*at].text.starts_with("def "));
         // An edit tool needs a text that is in the file once, so it begins at a function's first line.
         let start = heads.rfind(|at| *at <= range.start);
-        match (means, start) {
-            (Means::EditTool, Some(start)) => {
-                let end = range.end.max(start + 1);
-                let new =
-                    [text_of(&lines[start..range.start]), new, text_of(&lines[range.end..end])]
-                        .concat();
-                let input = json!({"file_path": file, "old_string": text_of(&lines[start..end]), "new_string": new});
-                json!({"tool_name": "Edit", "tool_input": input})
-            }
-            _ => {
-                let text =
-                    [text_of(&lines[..range.start]), new, text_of(&lines[range.end..])].concat();
-                json!({"tool_name": "Write", "tool_input": {"file_path": file, "content": text}})
-            }
+        if let (Means::EditTool, Some(start)) = (means, start) {
+            let end = range.end.max(start + 1);
+            let new = [text_of(&lines[start..range.start]), new, text_of(&lines[range.end..end])]
+                .concat();
+            let input = json!({"file_path": file, "old_string": text_of(&lines[start..end]), "new_string": new});
+            json!({"tool_name": "Edit", "tool_input": input})
+        } else {
+            let text = [text_of(&lines[..range.start]), new, text_of(&lines[range.end..])].concat();
+            json!({"tool_name": "Write", "tool_input": {"file_path": file, "content": text}})
         }
     }
 

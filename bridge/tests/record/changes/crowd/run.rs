@@ -238,10 +238,10 @@ impl Run {
                 }
             }
             Deed::FormatFile { file } => {
-                effect.wrote.extend(model.format(file).then(|| file.clone()))
+                effect.wrote.extend(model.format(file).then(|| file.clone()));
             }
             Deed::FormatTree => {
-                effect.wrote.extend(all.into_iter().filter(|file| model.format(file)))
+                effect.wrote.extend(all.into_iter().filter(|file| model.format(file)));
             }
             Deed::Test => {}
             Deed::StashAndPop => effect.wrote.extend(all),
