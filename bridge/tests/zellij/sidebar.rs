@@ -170,8 +170,10 @@ fn zellijs_own_permission_prompt_can_be_answered() {
 #[ignore = "needs Zellij"]
 fn the_demo_plays_and_leaves_nothing_behind() {
     let sandbox = Sandbox::new();
-    let mut session =
-        Session::adopt(Client::spawn(sandbox.command(BINARY).arg("demo")), sandbox, BINARY);
+    let mut demo = sandbox.command(BINARY);
+    // With this set, the demo would use that folder in place of a throwaway one.
+    demo.arg("demo").env_remove("ZELLIJ_SUBAGENTS_STATE_DIR");
+    let mut session = Session::adopt(Client::spawn(&demo), sandbox, BINARY);
     let client = &session.client;
     client.wait_pane("These agents are scripted");
     client.wait_rows(&["? Review migration", "Allow Bash"]);
