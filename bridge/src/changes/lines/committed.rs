@@ -9,8 +9,7 @@ impl Weave {
     /// The steps that made the difference from a committed text to the file as it is now. None
     /// stands for a change that is older than the first step.
     pub fn steps_since(&self, committed: NextVersion) -> BTreeSet<Option<StepNumber>> {
-        let mut in_commit = self.lines_in(committed);
-        self.take_like_lines_for_committed(&mut in_commit);
+        let in_commit = self.lines_in(committed);
         let mut steps = BTreeSet::new();
         let added = self.live().filter(|line| !in_commit.contains(line));
         self.add_origins(added.collect(), &in_commit, &mut steps);
@@ -65,6 +64,8 @@ impl Weave {
     /// The lines that a committed text is made of. Those that the file never had get new ids.
     fn lines_in(&self, committed: NextVersion) -> HashSet<LineId> {
         let mut then = self.clone();
+        // An agent may have written the committed text over others' work for a while, as a copy.
+        then.versions.clone_from(&self.first_versions);
         then.apply(Hand::Git, committed);
         let mut lines: HashSet<LineId> = then.live().collect();
         // Git may store a file with other line ends than the file has.
@@ -79,6 +80,7 @@ impl Weave {
                 lines.extend(&hunk.old);
             }
         }
+        self.take_like_lines_for_committed(&mut lines);
         lines
     }
 

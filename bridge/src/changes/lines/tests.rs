@@ -289,6 +289,14 @@ fn a_line_inside_a_block_that_an_agent_indented_is_a_conflict() {
 }
 
 #[test]
+fn an_agent_that_tried_the_committed_text_for_a_while_has_changed_nothing() {
+    let weave = weave("1\n2\n", &[(A, "a\n2\n"), (B, "1\n2\n"), (B, "a\n2\n")]);
+    assert_eq!(weave.steps_since(version("1\n2\n")), BTreeSet::from([Some(0)]));
+    let without = weave.without(|step| step == 0).unwrap();
+    assert!(!weave.has_committed_part(&without, version("1\n2\n")));
+}
+
+#[test]
 fn a_committed_line_that_was_written_again_is_nobodys_change() {
     let weave = weave(
         "1\n2\n3\n",

@@ -64,6 +64,8 @@ pub struct Weave {
     pub(super) steps: Vec<Step>,
     /// By a text's hash, after how many steps the file last had that text.
     pub(super) versions: HashMap<String, usize>,
+    /// The same for the first time that it had that text.
+    pub(super) first_versions: HashMap<String, usize>,
     pub(super) text: Vec<u8>,
 }
 
@@ -135,7 +137,8 @@ impl Weave {
             order: Vec::new(),
             hunks: Vec::new(),
             steps: Vec::new(),
-            versions: HashMap::from([(hash.to_owned(), 0)]),
+            versions: HashMap::new(),
+            first_versions: HashMap::new(),
             text: Vec::new(),
         };
         for line in split(&text) {
@@ -144,6 +147,7 @@ impl Weave {
             weave.order.push(id);
         }
         weave.text = text;
+        weave.name_version(hash);
         weave
     }
 
@@ -171,6 +175,7 @@ impl Weave {
     /// Notes the hash of the text that the last step left.
     pub fn name_version(&mut self, hash: &str) {
         self.versions.insert(hash.to_owned(), self.steps.len());
+        self.first_versions.entry(hash.to_owned()).or_insert(self.steps.len());
     }
 
     pub(super) fn begin_step(&mut self, hand: Hand) {

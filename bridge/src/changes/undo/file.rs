@@ -62,6 +62,17 @@ impl Task<'_> {
         Ok(anyhow!("it was {verb} since, by {names}"))
     }
 
+    /// Whether the wanted steps left the file as they found it.
+    pub fn cancels_out(&self) -> bool {
+        let first = &self.step(self.wanted[0]).file;
+        let last = &self.step(self.wanted[self.wanted.len() - 1]).file;
+        let parts = self.woven.weave.net(|number| self.wants(number), |_| false);
+        first.source() == last.path
+            && first.before.is_some() == last.after.is_some()
+            && !self.wanted_steps().any(|step| step.is_undone() || step.mode_change().is_some())
+            && parts.iter().all(|(old, new)| old == new)
+    }
+
     /// None if nothing of the wanted steps is in the file now.
     pub fn undo(&self) -> Result<Option<Outcome>> {
         if let Some(why) = self.wanted.iter().find_map(|number| self.woven.lost.get(number)) {

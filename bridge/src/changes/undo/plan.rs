@@ -49,6 +49,15 @@ struct Move {
     after: Option<Content>,
 }
 
+/// What a plan does with one file.
+enum Verdict {
+    Written(Box<Written>),
+    /// It holds none of the wanted lines now.
+    Absent,
+    /// The wanted steps cancel out.
+    Unchanged,
+}
+
 /// What is found while the files are worked out one by one.
 #[derive(Default)]
 struct Findings {
@@ -182,21 +191,28 @@ impl Plan {
         solve: impl Fn(&Task) -> Result<Option<Outcome>>,
     ) -> Result<()> {
         let mut findings = Findings::default();
+        let mut unchanged = 0;
         for chain in chains {
             let root = Root::of(chain.path(), &chain.steps[chain.steps.len() - 1].root);
             let name = text::label(relative(chain.path(), &to_text(&root.0)));
             match self.add_file(history, chain, root, &is_wanted, &solve) {
-                Ok(Some(written)) => {
+                Ok(Verdict::Written(written)) => {
                     if chain.steps.iter().any(|step| is_wanted(step) && step.is_rough) {
                         findings.rough.insert(name);
                     }
-                    findings.written.push(written);
+                    findings.written.push(*written);
                 }
-                Ok(None) if chain.steps.iter().any(|step| is_wanted(step) && step.is_undone()) => {}
-                Ok(None) => _ = findings.absent.insert(name),
+                Ok(Verdict::Unchanged) => unchanged += 1,
+                Ok(_) if chain.steps.iter().any(|step| is_wanted(step) && step.is_undone()) => {}
+                Ok(Verdict::Absent) => _ = findings.absent.insert(name),
                 Err(why) => findings.obstacles.push(format!("\n  {name}: {why:#}")),
             }
         }
+        let name = &self.agent.name;
+        ensure!(
+            unchanged < chains.len().max(1),
+            "{name} took its own edits back, so there is nothing to undo"
+        );
         findings.obstacles.extend(self.make_moves());
 
         if !findings.obstacles.is_empty() {
@@ -219,7 +235,7 @@ impl Plan {
         root: Root,
         is_wanted: impl Fn(&Step) -> bool,
         solve: impl Fn(&Task) -> Result<Option<Outcome>>,
-    ) -> Result<Option<Written>> {
+    ) -> Result<Verdict> {
         let path = chain.path();
         let at_path = self.file(&root, path)?;
         let current = if chain.is_displaced { None } else { at_path.clone() };
@@ -232,7 +248,9 @@ impl Plan {
             wanted: woven.numbers_of(is_wanted),
         };
         let first_at = woven.steps[task.wanted[0]].at;
-        let Some(outcome) = solve(&task)? else { return Ok(None) };
+        let Some(outcome) = solve(&task)? else {
+            return Ok(if task.cancels_out() { Verdict::Unchanged } else { Verdict::Absent });
+        };
 
         // A file that does not exist on one side has only one path.
         let from = if current.is_some() { path } else { &outcome.path };
@@ -254,7 +272,7 @@ impl Plan {
             before: current,
             after: outcome.content,
         });
-        Ok(Some(written))
+        Ok(Verdict::Written(written.into()))
     }
 
     /// Every file leaves its path before any takes its new one, since two may swap. Gives the obstacles.

@@ -154,3 +154,15 @@ fn one_child_comes_back_after_its_whole_family_was_undone() {
     assert_eq!(work.diff("Two"), ["-4", "+four", "+b"]);
     assert_eq!(work.lines_of("Two", "a.txt"), ["four"]);
 }
+
+#[test]
+fn a_line_that_an_agent_changed_and_changed_back_stays() {
+    let work = Checkout::with(&[("a.txt", "old\n")]);
+    work.put("a.txt", "mine\n");
+    work.edit("Coder", "a.txt", "mine", "broken");
+    work.edit("Coder", "a.txt", "broken", "mine");
+    work.end("Coder");
+    let refusal = work.act("undo Coder --yes").unwrap_err();
+    assert!(refusal.contains("took its own edits back"), "{refusal}");
+    assert_eq!(work.read("a.txt"), "mine\n");
+}
