@@ -73,6 +73,7 @@ fn by_words(line: &str, formats: bool, before: &[u8], after: &[u8]) -> Evidence 
     let removed: HashSet<String> =
         regions.iter().flat_map(|region| words(&old_lines[region.old.clone()].concat())).collect();
 
+    let substitutions = substitutions(line);
     let mut evidence = Evidence::Strong;
     for region in &regions {
         let old = old_lines[region.old.clone()].concat();
@@ -80,7 +81,7 @@ fn by_words(line: &str, formats: bool, before: &[u8], after: &[u8]) -> Evidence 
         let replaced = words(&old);
         let mut fresh = words(&new);
         fresh.retain(|word| !removed.contains(word));
-        if !fresh.iter().all(|word| is_spelled_in(line, word, &replaced)) {
+        if !fresh.iter().all(|word| is_spelled_in(line, &substitutions, word, &replaced)) {
             return Evidence::Against;
         }
         if fresh.is_empty() && !(formats && sorted_words(&old) == sorted_words(&new)) {
@@ -91,7 +92,12 @@ fn by_words(line: &str, formats: bool, before: &[u8], after: &[u8]) -> Evidence 
 }
 
 /// A replacement may change only a part of a word, as from `oldName` to `newName`.
-fn is_spelled_in(line: &str, word: &str, replaced: &[String]) -> bool {
+fn is_spelled_in(
+    line: &str,
+    substitutions: &[(&str, &str)],
+    word: &str,
+    replaced: &[String],
+) -> bool {
     let new_part = |old: &String| {
         let head: usize = word
             .chars()
@@ -107,7 +113,25 @@ fn is_spelled_in(line: &str, word: &str, replaced: &[String]) -> bool {
             && head + tail > 0
             && word.len() - head - tail > 1
     };
-    line.contains(word) || replaced.iter().take(200).any(new_part)
+    let is_substituted = |old: &String| {
+        let gives_word = |(from, to): &(&str, &str)| {
+            old.replacen(from, to, 1) == word || old.replace(from, to) == word
+        };
+        substitutions.iter().any(gives_word)
+    };
+    line.contains(word) || replaced.iter().take(200).any(|old| new_part(old) || is_substituted(old))
+}
+
+/// The two texts of each `s/from/to/` in a command.
+fn substitutions(line: &str) -> Vec<(&str, &str)> {
+    let mut found = Vec::new();
+    for delimiter in ['/', '|', '#'] {
+        let parts: Vec<_> = line.split(delimiter).collect();
+        let fitting =
+            parts.windows(4).filter(|parts| parts[0].ends_with('s') && !parts[1].is_empty());
+        found.extend(fitting.map(|parts| (parts[1], parts[2])));
+    }
+    found
 }
 
 fn words(text: &[u8]) -> Vec<String> {
@@ -138,6 +162,8 @@ mod tests {
         for (line, how, after, expected) in [
             ("sed -i s/old/new/ f", LITERAL, "newName = 1\nrest\n", Strong),
             ("sed -i s/old/new/ f", LITERAL, "newName = 1\nrest\nmine\n", Against),
+            ("sed -i s/o/0/ f", LITERAL, "0ldName = 1\nrest\n", Strong),
+            ("sed -i s/o/0/ f", LITERAL, "0ldName = 1\nr0st\n", Against),
             ("sed -i 2d f", LITERAL, "oldName = 1\n", Weak),
             ("echo more >> f", How::Literal { appends: true }, "oldName = 1\nmore\n", Against),
             ("date > f", How::Output { appends: false }, "Monday\n", Silent),
