@@ -70,8 +70,8 @@ impl Uncommitted {
         let mut counts = HashMap::new();
         if has_commit && let Some(git) = git {
             let chained = lister.chains.keys().map(Path::new);
-            let renamed = entries.iter().flatten().filter_map(|entry| entry.from.as_deref());
-            let paths = chained.chain(renamed).filter(|path| path.starts_with(root));
+            let compared = entries.iter().flatten().filter_map(compared_path);
+            let paths = chained.chain(compared).filter(|path| path.starts_with(root));
             lister.commit = Some(Commit::head(&git, &Vec::from_iter(paths))?);
             counts = git.line_counts()?;
         }
@@ -80,7 +80,8 @@ impl Uncommitted {
         match entries {
             Some(entries) => {
                 for entry in entries {
-                    files.push(lister.in_git(&entry, counts.get(&entry.path).copied())?);
+                    let counts = if entry.is_untracked { None } else { counts.get(&entry.path) };
+                    files.push(lister.in_git(&entry, counts.copied())?);
                 }
             }
             None => {
@@ -99,9 +100,16 @@ impl Uncommitted {
 fn without_repeats(entries: Vec<StatusEntry>) -> Vec<StatusEntry> {
     let mut by_path: BTreeMap<PathBuf, StatusEntry> = BTreeMap::new();
     for entry in entries {
-        by_path.entry(entry.path.clone()).or_insert(entry);
+        let is_untracked = entry.is_untracked;
+        by_path.entry(entry.path.clone()).or_insert(entry).is_untracked |= is_untracked;
     }
     by_path.into_values().collect()
+}
+
+/// The committed file that an entry is compared with, where git's own counts are not for that.
+fn compared_path(entry: &StatusEntry) -> Option<&Path> {
+    let is_only_unindexed = entry.is_untracked && entry.is_in_head;
+    entry.from.as_deref().or(is_only_unindexed.then_some(&entry.path))
 }
 
 impl Authors {
@@ -150,7 +158,7 @@ impl<'a> Lister<'a> {
             }
         }
 
-        let lines = match (counts, &entry.from) {
+        let lines = match (counts, compared_path(entry)) {
             (_, Some(from)) => count_lines(&self.read_committed(from)?, &now),
             (Some(counts), None) => counts,
             (None, None) if entry.is_in_head => Lines::ZERO,

@@ -36,6 +36,7 @@ pub struct StatusEntry {
     /// Its path in `HEAD`, if a rename is staged.
     pub from: Option<PathBuf>,
     pub is_in_head: bool,
+    pub is_untracked: bool,
 }
 
 impl Git {
@@ -131,6 +132,7 @@ impl Git {
                 path: self.absolute(parts[parts.len() - 1]),
                 from: from.map(|from| self.absolute(from)),
                 is_in_head: parts.get(3).is_some_and(|mode| *mode != b"000000"),
+                is_untracked: record[0] == b'?',
             });
         }
         Ok(status)

@@ -91,3 +91,13 @@ fn a_turn_is_what_came_since_the_latest_prompt() {
     work.act("redo Coder --yes").unwrap();
     assert_eq!(work.read("a.txt"), numbers(9).replace('2', "two"));
 }
+
+#[test]
+fn a_file_that_the_index_lacks_is_counted_as_it_is_on_disk() {
+    let work = Checkout::with(&[("kept.txt", "a\nb\n"), ("old.txt", "c\n")]);
+    work.sh("git rm -q --cached kept.txt && echo more >> kept.txt");
+    work.sh("git mv old.txt new.txt && echo again > old.txt");
+    let counts = |file: &Value| json!([file["path"], file["added"], file["removed"]]);
+    let listed = Vec::from_iter(work.listing().iter().map(counts));
+    assert_eq!(json!(listed), json!([["kept.txt", 1, 0], ["new.txt", 0, 0], ["old.txt", 1, 0]]));
+}
