@@ -94,7 +94,12 @@ impl Recorder {
                 .iter()
                 .any(|found| matches!(found.to_file(), edits::File::Unread(_)));
             let is_whole = claim.is_all_of(&before.to_file(), &after.to_file());
-            if is_whole || is_alone && (is_only_write || is_opaque) {
+            // A claim for a whole file fits whatever an unseen write put there just before it.
+            let is_for_whole_file = !matches!(claim.change, edits::Change::Replace(_));
+            let has_unseen_start = is_for_whole_file
+                && before != Found::Absent
+                && (is_whole && change.is_blurred() || change.writes > Some(2));
+            if is_whole && !has_unseen_start || is_alone && (is_only_write || is_opaque) {
                 let versions = [before.clone(), before, after.clone(), after];
                 return Ok(Some(Part { change: change.clone(), versions }));
             }
@@ -105,7 +110,7 @@ impl Recorder {
             let (old, new) = reported::resolve(claim, &before, &after);
             let is_unknown = [&old, &new].iter().any(|found| matches!(found, Found::Unread(_)));
             // A claim that does not say what it does takes whatever it is shown.
-            let is_guess = old == before && new == after && !is_alone;
+            let is_guess = old == before && (new == after && !is_alone || has_unseen_start);
             let distance_gained = distance(&new, &after) - distance(&before, &after);
             let is_here = real.len() == 1 || old == before && new != before && distance_gained <= 0;
             if !is_unknown
