@@ -103,7 +103,9 @@ impl Recorder {
                 let versions = [before.clone(), before, after.clone(), after];
                 return Ok(Some(Part { change: change.clone(), versions }));
             }
-            if change.writes == Some(0) {
+            // One write of a whole file leaves exactly the text of its claim.
+            let is_anothers = is_for_whole_file && real.len() > 1 && change.writes == Some(1);
+            if change.writes == Some(0) || is_anothers {
                 continue;
             }
 
