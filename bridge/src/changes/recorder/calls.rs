@@ -40,6 +40,8 @@ pub struct Call {
     pub before: HashMap<PathBuf, State>,
     /// The files that it names, and that anybody removed while it ran.
     pub files_gone: HashSet<PathBuf>,
+    /// Its writes to these files are accounted for.
+    pub files_credited: HashSet<PathBuf>,
     pub files_changed: usize,
     pub bytes_changed: usize,
 }
@@ -149,6 +151,7 @@ impl Calls {
             unwatched: None,
             before: HashMap::new(),
             files_gone: HashSet::new(),
+            files_credited: HashSet::new(),
             files_changed: 0,
             bytes_changed: 0,
         })

@@ -33,7 +33,8 @@ impl Recorder {
     pub(super) fn credit_command(&mut self, call: &Call) -> Result<Credit> {
         let mut seen = ByPath::new();
         for change in self.changes.values().filter(|change| change.has_suspect(call.id)) {
-            if change.file.from.is_none() && call.names(change.path()) {
+            let is_open = call.names(change.path()) && !call.files_credited.contains(change.path());
+            if is_open && change.file.from.is_none() {
                 seen.entry(change.path()).or_default().push(change);
             }
         }

@@ -11,7 +11,7 @@ use super::calls::Call;
 use super::change::Change;
 use super::settle::Credit;
 use super::store::Store;
-use crate::changes::commands::How;
+use crate::changes::commands::{How, Write};
 use crate::changes::disk::{self, Found};
 use crate::changes::lines::diff;
 
@@ -58,7 +58,10 @@ pub fn keep_whole<'a>(call: &Call, seen: &ByPath<'a>, own: &mut ByPath<'a>) {
 fn is_temporary(call: &Call, path: &Path, changes: &[&Change]) -> bool {
     match changes.iter().find(|change| !change.is_empty) {
         Some(first) => first.file.kind == EditKind::Created,
-        None => !changes.is_empty() || call.writes_to(path).any(|write| write.replaces_text()),
+        None => {
+            changes.iter().any(|change| change.file.after.is_none())
+                || call.writes_to(path).any(Write::replaces_text)
+        }
     }
 }
 

@@ -100,6 +100,7 @@ impl Recorder {
         let Credit { files, texts, taken, rest, unexplained, .. } = credit;
         let taken: Vec<_> =
             taken.iter().filter_map(|position| self.changes.remove(position)).collect();
+        call.files_credited.extend(taken.iter().map(|change| change.path().to_owned()));
         for (change, ..) in &rest {
             self.changes.insert(change.position, change.clone());
         }
