@@ -65,12 +65,8 @@ impl Weave {
     /// A file that has an earlier text again has the lines that it had then. But an agent that
     /// takes another agent's edit back has made an edit of its own.
     fn may_return(&self, hand: Hand, version: usize) -> bool {
-        let mut since = self.steps[version..].iter().map(|step| step.hand);
-        match hand {
-            Hand::Agent(_) => since.all(|other| other == hand),
-            Hand::Maybe => since.all(|other| !matches!(other, Hand::Agent(_))),
-            Hand::Person | Hand::Git | Hand::Unknown | Hand::Undo => true,
-        }
+        let is_agent = matches!(hand, Hand::Agent(_));
+        !is_agent || self.steps[version..].iter().all(|step| step.hand == hand)
     }
 
     fn return_to(&mut self, hand: Hand, version: StepNumber) {

@@ -106,8 +106,14 @@ impl Weave {
         let hunk = &self.hunks[id];
         let (removed, gone): (Vec<LineId>, Vec<LineId>) =
             hunk.new.iter().partition(|line| self.is_live(**line));
-        let is_own =
-            |line: &LineId| !self.is_live(*line) && self.presence[*line].removed_by == Some(id);
+        // Taking out a change of format or place must never lose a line.
+        let is_reshaped = hunk.is_reshape && !removed.is_empty();
+        if is_reshaped && !is_follower && hunk.old.iter().any(|line| self.is_live(*line)) {
+            return;
+        }
+        let is_own = |line: &LineId| {
+            !self.is_live(*line) && (is_reshaped || self.presence[*line].removed_by == Some(id))
+        };
         let restored: Vec<LineId> = hunk.old.iter().copied().filter(is_own).collect();
 
         let mut later: Vec<HunkId> =
