@@ -70,7 +70,7 @@ pub struct Calls {
     last_id: CallId,
     /// Callers that were told before their calls' starts.
     pub early_callers: HashMap<CallKey, Caller>,
-    /// Edits that have ended, and whose extension may yet tell of them again.
+    /// Edits that have ended, and may yet be told of again.
     ended_edits: VecDeque<CallKey>,
 }
 

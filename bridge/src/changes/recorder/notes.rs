@@ -38,6 +38,20 @@ struct Envelope {
     copies: Vec<(PathBuf, Sighting)>,
 }
 
+impl Envelope {
+    /// For a call that has no end of its own.
+    fn doubtful_end(&self, at: Time) -> End {
+        End {
+            number: self.number,
+            at,
+            ended_at: self.written_at,
+            outcome: Outcome::Doubtful,
+            claims: Vec::new(),
+            is_partial: false,
+        }
+    }
+}
+
 impl Recorder {
     pub(super) fn take_note(
         &mut self,
@@ -111,6 +125,7 @@ impl Recorder {
             None => Some(Unwatched::TooManyChanges),
         };
         let gap = roots.iter().find_map(gap_in);
+        self.end_twin(&start, &envelope);
         let call = self.calls.open(start, roots, envelope.written_at);
         if let Some(why) = gap {
             call.miss(why);
@@ -121,6 +136,18 @@ impl Recorder {
             call.before = paths.into_iter().filter_map(known).collect();
         }
         Ok(())
+    }
+
+    /// An edit that is announced again was denied, or has two reporters. It must count only once.
+    fn end_twin(&mut self, start: &CallStart, envelope: &Envelope) {
+        let at = self.system.now();
+        let Some(caller) = &start.caller else { return };
+        let is_twin = |call: &&mut Call| {
+            call.is_edit() && call.caller.as_ref().is_some_and(|own| own.id() == caller.id())
+        };
+        if let Some(twin) = self.calls.find(start.key, caller).filter(is_twin) {
+            twin.end = Some(envelope.doubtful_end(at));
+        }
     }
 
     /// The first of `roots` is that of the call's own folder.
@@ -140,12 +167,11 @@ impl Recorder {
         };
         let id = call.id;
         let mut claims = take(&mut end.claims);
-        let mut is_told_again = false;
+        let is_edit = call.is_edit();
         if let Action::Edit { claims: announced, .. } = &mut call.action
             && claims.is_empty()
         {
             claims = take(announced);
-            is_told_again = true;
         }
         let outcome = match (end.is_agent_unsure, end.has_failed) {
             (true, _) => Outcome::Doubtful,
@@ -165,7 +191,7 @@ impl Recorder {
             call.roots.clone_from(&roots);
         }
 
-        if is_told_again {
+        if is_edit {
             self.calls.remember_ended_edit(end.key);
         }
         self.name_suspect(id)?;
@@ -223,15 +249,7 @@ impl Recorder {
         let over = self.calls.iter_mut().filter(|call| call.is_running() && is_over(call));
         let mut roots = Vec::new();
         for (call, at) in over.zip(at.and_moments_after()) {
-            let Envelope { number, written_at: ended_at, .. } = *envelope;
-            call.end = Some(End {
-                number,
-                at,
-                ended_at,
-                outcome: Outcome::Doubtful,
-                claims: Vec::new(),
-                is_partial: false,
-            });
+            call.end = Some(envelope.doubtful_end(at));
             roots.extend(call.roots.iter().cloned());
         }
         self.scan_without_events(|root| roots.contains(root));

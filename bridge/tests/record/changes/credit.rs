@@ -327,3 +327,19 @@ fn a_file_that_an_agent_moved_away_and_back_is_left_alone() {
         ["a\n", "mine\n", "b\n"]
     );
 }
+
+#[test]
+fn an_edit_that_is_reported_twice_counts_once() {
+    let work = Checkout::with(&[("a.txt", "old\n")]);
+    work.start(&["Coder"]);
+    let input = json!({"file_path": "a.txt", "old_string": "old", "new_string": "new"});
+    let call = json!({"tool_name": "Edit", "tool_use_id": "twice", "tool_input": input});
+    for event in ["PreToolUse", "PostToolUse"] {
+        work.hook("Coder", event, call.clone());
+        work.hook("Coder", event, call.clone());
+        if event == "PreToolUse" {
+            work.put("a.txt", "new\n");
+        }
+    }
+    assert_eq!(work.rig.agents("trace Coder")[0]["lines"], json!({"added": 1, "removed": 1}));
+}
