@@ -128,8 +128,11 @@ fn no_process_outlives_its_session_however_that_ends() {
         session.viewable(0, "Alpha");
         session.client.click("● Alpha");
         session.client.wait_pane(rig::BACK);
-        let started = process::descendants(session.server);
-        assert_eq!(started.len(), 4, "a shell, a viewer, the relay and its pipe");
+        // Each of the sidebar's requests is a process too, for a moment.
+        let started = wait::until(|| match process::descendants(session.server) {
+            started if started.len() == 4 => Ok(started),
+            _ => Err("a shell, a viewer, the relay and its pipe, and no other".to_owned()),
+        });
         if killed {
             process::signal(session.server, "KILL");
         } else {
