@@ -16,7 +16,7 @@ use super::versions::Observed;
 use crate::changes::disk::{self, Content, Found};
 use crate::changes::lines::diff;
 use crate::changes::paths::to_text;
-use crate::system::git::{Entry, Objects};
+use crate::system::git::Entry;
 
 impl Recorder {
     /// Fills in `before` for each wanted change that lacks it.
@@ -32,7 +32,7 @@ impl Recorder {
 
         let files: Vec<_> =
             unknown.iter().map(|observed| (observed.path.as_path(), &observed.after)).collect();
-        let mut in_base = self.committed(&files, |repository| repository.base.as_deref());
+        let mut in_base = self.committed(&files, |base| base);
         for observed in unknown {
             let checkout =
                 self.checkouts.holding(&observed.path).filter(|checkout| checkout.is_followed());
@@ -105,8 +105,7 @@ impl Recorder {
         }
 
         let files: Vec<_> = starting.iter().map(|(path, before, _)| (*path, *before)).collect();
-        let mut in_head =
-            self.committed(&files, |repository| repository.base.as_ref().map(|_| "HEAD"));
+        let mut in_head = self.committed(&files, |_| "HEAD");
         for (path, before, observed) in starting {
             let committed = in_head.remove(path).unwrap_or(Found::Absent);
             if committed != *before && !matches!(committed, Found::Unread(_)) {
@@ -122,23 +121,27 @@ impl Recorder {
     }
 
     /// The files as a commit has them. Each comes with a later version, for what git does not keep.
+    /// `commit` is given a repository's base.
     fn committed(
-        &self,
+        &mut self,
         files: &[(&Path, &Found)],
-        commit: impl Fn(&Repository) -> Option<&str>,
+        commit: fn(&str) -> &str,
     ) -> HashMap<PathBuf, Found> {
+        let mut by_root: HashMap<PathBuf, Vec<_>> = HashMap::new();
+        for &(path, later) in files {
+            if let Some(checkout) = self.checkouts.holding(path) {
+                by_root.entry(checkout.root.clone()).or_default().push((path, later));
+            }
+        }
+
         let mut found = HashMap::new();
-        for checkout in self.checkouts.iter() {
-            let is_here = |path: &Path| {
-                self.checkouts.holding(path).is_some_and(|holding| holding.root == checkout.root)
-            };
-            let here: Vec<_> = files.iter().copied().filter(|(path, _)| is_here(path)).collect();
-            let Checkout { repository: Some(repository), .. } = checkout else { continue };
-            let Some(commit) = commit(repository) else { continue };
-            match read_all(repository, commit, &here) {
+        for (root, files) in by_root {
+            let Some(repository) = self.checkouts.repository_of(&root) else { continue };
+            let Some(base) = repository.base.clone() else { continue };
+            match read_all(repository, commit(&base), &files) {
                 Ok(read) => found.extend(read),
                 Err(_) => {
-                    found.extend(here.iter().map(|(path, _)| (path.to_path_buf(), Found::UNSEEN)));
+                    found.extend(files.iter().map(|(path, _)| (path.to_path_buf(), Found::UNSEEN)));
                 }
             }
         }
@@ -147,24 +150,22 @@ impl Recorder {
 }
 
 fn read_all(
-    repository: &Repository,
+    repository: &mut Repository,
     commit: &str,
     files: &[(&Path, &Found)],
 ) -> Result<Vec<(PathBuf, Found)>> {
-    let git = &repository.git;
     let paths: Vec<_> = files.iter().map(|(path, _)| *path).collect();
-    let entries = git.entries(commit, &paths)?;
+    let entries = repository.git.entries(commit, &paths)?;
     if entries.is_empty() {
         return Ok(Vec::new());
     }
-    let filtered = git.filtered(&paths)?;
-    let mut objects = git.objects()?;
+    let filtered = repository.git.filtered(&paths)?;
 
     let mut read = Vec::new();
     for (path, later) in files {
         let Some(entry) = entries.get(*path) else { continue };
         let found = if entry.is_plain_file() && !filtered.contains(*path) {
-            read_one(repository, &mut objects, entry, path, later)?
+            read_one(repository, entry, path, later)?
         } else {
             Found::UNSEEN
         };
@@ -174,13 +175,12 @@ fn read_all(
 }
 
 fn read_one(
-    repository: &Repository,
-    objects: &mut Objects,
+    repository: &mut Repository,
     entry: &Entry,
     path: &Path,
     later: &Found,
 ) -> Result<Found> {
-    let Some(mut bytes) = objects.read(&entry.id)? else { return Ok(Found::UNSEEN) };
+    let Some(mut bytes) = repository.objects.read(&entry.id)? else { return Ok(Found::UNSEEN) };
     let may_have_other_line_ends = later.content().is_none_or(|later| later.bytes.contains(&b'\r'));
     if may_have_other_line_ends && !bytes.contains(&b'\r') && !diff::is_binary(&bytes) {
         bytes = repository.git.checked_out(entry, path)?;

@@ -41,7 +41,8 @@ pub struct Repository {
     pub git_dir: PathBuf,
     /// It is kept running, since starting git costs more than recording a change.
     pub objects: Objects,
-    /// `HEAD` when the watch began.
+    /// The commit that has the files which were never read: `HEAD` as the first scan found it, and
+    /// until then as it was when the watch began.
     pub base: Option<String>,
     /// The files that git tracks although an ignore rule matches them, and the folders above them.
     forced: HashSet<PathBuf>,

@@ -21,6 +21,18 @@ struct Part {
     versions: [Found; 4],
 }
 
+/// One change to a claim's file during its call.
+struct Candidate<'a> {
+    claim: &'a Claim,
+    change: &'a Change,
+    before: Found,
+    after: Found,
+    /// No other change was seen during the call.
+    is_only_change: bool,
+    /// No other write was seen either, even of the same bytes.
+    is_only_write: bool,
+}
+
 impl Recorder {
     pub(super) fn credit_claims(&mut self, call: &Call, claims: &[Claim]) -> Result<Credit> {
         let mut credit = Credit::default();
@@ -84,49 +96,22 @@ impl Recorder {
         let is_only_write =
             changes.iter().map(|change| change.writes).sum::<Option<u32>>() == Some(1);
         let real: Vec<_> = changes.iter().filter(|change| !change.is_empty).collect();
-        let mut best: Option<(isize, Part)> = None;
+
+        let mut parts = Vec::new();
         for &change in &real {
             let (before, after) =
                 self.store.ends_of(&removal.unwrap_or(change).file, &change.file)?;
-            // A removal is not counted as a write.
-            let is_alone = real.len() == 1 && change.writes <= Some(1) && after != Found::Absent;
-            let is_opaque = [&before, &after]
-                .iter()
-                .any(|found| matches!(found.to_file(), edits::File::Unread(_)));
-            let is_whole = claim.is_all_of(&before.to_file(), &after.to_file());
-            // A claim for a whole file fits whatever an unseen write put there just before it.
-            let is_for_whole_file = !matches!(claim.change, edits::Change::Replace(_));
-            let has_unseen_start = is_for_whole_file
-                && before != Found::Absent
-                && (is_whole && change.is_blurred() || change.writes > Some(2));
-            if is_whole && !has_unseen_start || is_alone && (is_only_write || is_opaque) {
+            let is_only_change = real.len() == 1;
+            let candidate =
+                Candidate { claim, change, before, after, is_only_change, is_only_write };
+            if candidate.is_all_own() {
+                let Candidate { before, after, .. } = candidate;
                 let versions = [before.clone(), before, after.clone(), after];
                 return Ok(Some(Part { change: change.clone(), versions }));
             }
-            // One write of a whole file leaves exactly the text of its claim.
-            let is_anothers = is_for_whole_file && real.len() > 1 && change.writes == Some(1);
-            if change.writes == Some(0) || is_anothers {
-                continue;
-            }
-
-            let (old, new) = reported::resolve(claim, &before, &after);
-            let is_unknown = [&old, &new].iter().any(|found| matches!(found, Found::Unread(_)));
-            // A claim that does not say what it does takes whatever it is shown.
-            let is_guess = old == before && (new == after && !is_alone || has_unseen_start);
-            let distance_gained = distance(&new, &after) - distance(&before, &after);
-            let is_here = real.len() == 1 || old == before && new != before && distance_gained <= 0;
-            if !is_unknown
-                && !is_guess
-                && is_here
-                && best.as_ref().is_none_or(|(least, _)| distance_gained < *least)
-            {
-                best = Some((
-                    distance_gained,
-                    Part { change: change.clone(), versions: [before, old, new, after] },
-                ));
-            }
+            parts.extend(candidate.into_part());
         }
-        Ok(best.map(|(_, part)| part))
+        Ok(parts.into_iter().min_by_key(|(growth, _)| *growth).map(|(_, part)| part))
     }
 
     /// Credits a claim's part of a change. What came before and after it stay changes of their own.
@@ -150,8 +135,10 @@ impl Recorder {
             credit.texts.extend([old.bytes().to_vec(), new.bytes().to_vec()]);
         }
 
-        let (overwritten, _) = self.store.ends_of(&change.file, &change.file)?;
-        if removal.is_some() && overwritten != Found::Absent {
+        if removal.is_some()
+            && let (overwritten, _) = self.store.ends_of(&change.file, &change.file)?
+            && overwritten != Found::Absent
+        {
             let deletion = disk::describe(path, None, &overwritten, &Found::Absent);
             credit.files.push((
                 change.root.clone(),
@@ -174,6 +161,61 @@ impl Recorder {
             }
         }
         Ok(())
+    }
+}
+
+impl Candidate<'_> {
+    fn is_all_own(&self) -> bool {
+        let is_opaque = [&self.before, &self.after]
+            .iter()
+            .any(|found| matches!(found.to_file(), edits::File::Unread(_)));
+        self.fits_exactly() && !self.has_unseen_start()
+            || self.is_alone() && (self.is_only_write || is_opaque)
+    }
+
+    /// The claim's part, and by how much it makes the rest of the change grow. A part that is
+    /// really in this change makes the rest shrink.
+    fn into_part(self) -> Option<(isize, Part)> {
+        // One write of a whole file leaves exactly the text of its claim.
+        let is_anothers =
+            self.is_for_whole_file() && !self.is_only_change && self.change.writes == Some(1);
+        if self.change.writes == Some(0) || is_anothers {
+            return None;
+        }
+
+        let (old, new) = reported::resolve(self.claim, &self.before, &self.after);
+        let is_unknown = [&old, &new].iter().any(|found| matches!(found, Found::Unread(_)));
+        // A claim that does not say what it does takes whatever it is shown.
+        let is_guess = old == self.before
+            && (new == self.after && !self.is_alone() || self.has_unseen_start());
+        let growth = distance(&new, &self.after) - distance(&self.before, &self.after);
+        let is_here =
+            self.is_only_change || old == self.before && new != self.before && growth <= 0;
+        if is_unknown || is_guess || !is_here {
+            return None;
+        }
+        let versions = [self.before, old, new, self.after];
+        Some((growth, Part { change: self.change.clone(), versions }))
+    }
+
+    fn fits_exactly(&self) -> bool {
+        self.claim.is_all_of(&self.before.to_file(), &self.after.to_file())
+    }
+
+    fn is_for_whole_file(&self) -> bool {
+        !matches!(self.claim.change, edits::Change::Replace(_))
+    }
+
+    /// Whether nothing shows that anyone else wrote the file during the call.
+    fn is_alone(&self) -> bool {
+        self.is_only_change && !self.change.is_blurred() && self.after != Found::Absent
+    }
+
+    /// A claim for a whole file fits whatever an unseen write put there just before it.
+    fn has_unseen_start(&self) -> bool {
+        self.is_for_whole_file()
+            && self.before != Found::Absent
+            && (self.fits_exactly() && self.change.is_blurred() || self.change.writes > Some(2))
     }
 }
 

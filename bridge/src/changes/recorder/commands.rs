@@ -75,39 +75,17 @@ impl<'c> Question<'_, 'c> {
         let is_mixed = |change: &&Change| {
             change.is_partly_git || change.is_rough && change.file.kind == EditKind::Modified
         };
-        if !self.call.may_be_credited() || real.iter().any(is_mixed) {
-            return Ok(Vec::new());
-        }
-        // A command fails if somebody else has removed its file first.
         let has_succeeded = end.outcome == Outcome::Succeeded;
-        let removals = real.iter().filter(|change| change.file.kind == EditKind::Deleted).count();
-        let removes = self.writes.iter().filter(|write| write.how == How::Remove).count();
-        let is_gone = real.last().is_some_and(|last| last.file.kind == EditKind::Deleted);
-        if is_gone && (!has_succeeded || removals > removes) {
+        if !self.call.may_be_credited()
+            || real.iter().any(is_mixed)
+            || self.may_be_anothers_removal(&real, has_succeeded)
+        {
             return Ok(Vec::new());
         }
 
-        let mut evidence = Evidence::Strong;
-        let mut has_rival = false;
-        for run in real.chunk_by(|one, next| continues(one, next)) {
-            evidence = evidence.min(weigh(self.call, run, store)?);
-            has_rival |= self.fits_a_rival(run, store)?;
-        }
         let is_brief = end.ended_at - self.call.started_at < BRIEF.as_nanos() as i64;
-        let is_new_file = real.first().is_some_and(|first| first.file.kind == EditKind::Created);
-        let fits = !has_rival
-            && match evidence {
-                Evidence::Strong => true,
-                Evidence::Weak => has_succeeded && is_brief,
-                Evidence::Silent => is_new_file,
-                Evidence::Against => false,
-            };
-
-        let text_writes = || self.writes.iter().filter(|write| write.replaces_text());
-        let most = text_writes().count() as u32;
-        // Its write may have found no file.
-        let was_missing = removes == 0 && self.call.files_gone.contains(self.changes[0].path());
-        let sure = text_writes().filter(|write| write.is_sure && !was_missing).count() as u32;
+        let (evidence, fits) = self.weigh_all(&real, has_succeeded && is_brief, store)?;
+        let (sure, most) = self.expected_writes();
         let is_script = self.writes.iter().any(|write| write.how == How::Script);
         let is_all_own = match self.changes.iter().map(|change| change.writes).sum::<Option<u32>>()
         {
@@ -125,6 +103,51 @@ impl<'c> Question<'_, 'c> {
             }
         };
         Ok(if is_all_own { self.changes.to_vec() } else { Vec::new() })
+    }
+
+    /// A command fails if somebody else has removed its file first.
+    fn may_be_anothers_removal(&self, real: &[&Change], has_succeeded: bool) -> bool {
+        let is_removal = |change: &&Change| change.file.kind == EditKind::Deleted;
+        let removals = real.iter().copied().filter(is_removal).count();
+        real.last().is_some_and(is_removal) && (!has_succeeded || removals > self.own_removals())
+    }
+
+    fn own_removals(&self) -> usize {
+        self.writes.iter().filter(|write| write.how == How::Remove).count()
+    }
+
+    /// How many times the command surely wrote the file, and how many times at most.
+    fn expected_writes(&self) -> (u32, u32) {
+        let text_writes = || self.writes.iter().filter(|write| write.replaces_text());
+        // Its write may have found no file.
+        let was_missing =
+            self.own_removals() == 0 && self.call.files_gone.contains(self.changes[0].path());
+        let sure = text_writes().filter(|write| write.is_sure && !was_missing).count();
+        (sure as u32, text_writes().count() as u32)
+    }
+
+    /// The weakest evidence for any of the changes, and whether that alone makes them the command's.
+    fn weigh_all(
+        &self,
+        real: &[&Change],
+        trusts_weak: bool,
+        store: &mut Store,
+    ) -> Result<(Evidence, bool)> {
+        let mut evidence = Evidence::Strong;
+        let mut has_rival = false;
+        for run in real.chunk_by(|one, next| continues(one, next)) {
+            evidence = evidence.min(weigh(self.call, run, store)?);
+            has_rival |= self.fits_a_rival(run, store)?;
+        }
+        let is_enough = match evidence {
+            Evidence::Strong => true,
+            Evidence::Weak => trusts_weak,
+            Evidence::Silent => {
+                real.first().is_some_and(|first| first.file.kind == EditKind::Created)
+            }
+            Evidence::Against => false,
+        };
+        Ok((evidence, is_enough && !has_rival))
     }
 
     /// Others wrote the file too. If each write was read by itself, the command's words can show
@@ -168,21 +191,7 @@ fn weigh(call: &Call, run: &[&Change], store: &mut Store) -> Result<Evidence> {
     let Action::Command { line, .. } = &call.action else { return Ok(Evidence::Silent) };
     let writes: Vec<_> = call.writes_to(run[0].path()).collect();
     let (before, after) = store.ends_of(&run[0].file, &run[run.len() - 1].file)?;
-    // A temporary file, which came and went.
-    if before == Found::Absent && after == Found::Absent {
-        return Ok(Evidence::Strong);
-    }
-    // A copy of a folder accounts only for the files that the folder has.
-    if let [Write { path, how: How::CopyFrom(from), .. }] = writes[..]
-        && let Ok(below) = run[0].path().strip_prefix(path)
-        && !below.as_os_str().is_empty()
-    {
-        let source = disk::read(&from.join(below)).found;
-        let is_copy =
-            source != Found::Absent && after != Found::Absent && source.bytes() == after.bytes();
-        return Ok(if is_copy { Evidence::Strong } else { Evidence::Against });
-    }
-    Ok(evidence::weigh(line, &writes, &before, &after))
+    Ok(evidence::weigh(line, &writes, run[0].path(), &before, &after))
 }
 
 impl Credit {

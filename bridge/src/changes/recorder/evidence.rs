@@ -1,9 +1,10 @@
 //! Whether a command's own words account for a change.
 
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use crate::changes::commands::{How, Write};
-use crate::changes::disk::Found;
+use crate::changes::disk::{self, Found};
 use crate::changes::lines::diff;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +19,24 @@ pub enum Evidence {
 }
 
 /// `writes` are the command's writes to this one file. `line` is empty if it was not kept.
-pub fn weigh(line: &str, writes: &[&Write], before: &Found, after: &Found) -> Evidence {
+pub fn weigh(
+    line: &str,
+    writes: &[&Write],
+    file: &Path,
+    before: &Found,
+    after: &Found,
+) -> Evidence {
+    // A temporary file, which came and went.
+    if *before == Found::Absent && *after == Found::Absent {
+        return Evidence::Strong;
+    }
+    if let Some(source) = source_in_copied_folder(writes, file) {
+        let source = disk::read(&source).found;
+        let is_copy =
+            source != Found::Absent && *after != Found::Absent && source.bytes() == after.bytes();
+        return if is_copy { Evidence::Strong } else { Evidence::Against };
+    }
+
     let has = |is_wanted: fn(&How) -> bool| writes.iter().any(|write| is_wanted(&write.how));
     if *after == Found::Absent {
         return if has(|how| *how == How::Remove) { Evidence::Strong } else { Evidence::Against };
@@ -50,6 +68,13 @@ pub fn weigh(line: &str, writes: &[&Write], before: &Found, after: &Found) -> Ev
         Evidence::Weak if !is_opaque && !is_spelled_out => Evidence::Against,
         evidence => evidence,
     }
+}
+
+/// A copy of a folder accounts only for the files that the folder has.
+fn source_in_copied_folder(writes: &[&Write], file: &Path) -> Option<PathBuf> {
+    let [Write { path, how: How::CopyFrom(from), .. }] = writes else { return None };
+    let below = file.strip_prefix(path).ok().filter(|below| !below.as_os_str().is_empty())?;
+    Some(from.join(below))
 }
 
 pub fn only_appends(writes: &[&Write]) -> bool {
@@ -173,7 +198,7 @@ mod tests {
         ] {
             let write = Write { path: "f".into(), how, is_sure: true };
             assert_eq!(
-                weigh(line, &[&write], &file("oldName = 1\nrest\n"), &file(after)),
+                weigh(line, &[&write], &write.path, &file("oldName = 1\nrest\n"), &file(after)),
                 expected,
                 "{line}"
             );

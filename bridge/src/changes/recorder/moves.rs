@@ -81,21 +81,24 @@ fn with_same_text<'a>(
 }
 
 fn source_of(call: &Call, target: &Path) -> Option<PathBuf> {
-    call.writes_to(target).find_map(|write| match &write.how {
-        How::MoveFrom(from) => {
-            Some(from.iter().chain(target.strip_prefix(&write.path).ok()?).collect())
-        }
+    moves(call).find_map(|(from, to)| rebased(target, to, from))
+}
+
+fn target_of(call: &Call, source: &Path) -> Option<PathBuf> {
+    moves(call).find_map(|(from, to)| rebased(source, from, to))
+}
+
+/// From where to where the command moves a file or a folder.
+fn moves(call: &Call) -> impl Iterator<Item = (&Path, &Path)> {
+    call.writes().iter().filter_map(|write| match &write.how {
+        How::MoveFrom(from) => Some((from.as_path(), write.path.as_path())),
         _ => None,
     })
 }
 
-fn target_of(call: &Call, source: &Path) -> Option<PathBuf> {
-    call.writes().iter().find_map(|write| match &write.how {
-        How::MoveFrom(from) => {
-            Some(write.path.iter().chain(source.strip_prefix(from).ok()?).collect())
-        }
-        _ => None,
-    })
+/// A path at or below `old`, as it is at or below `new`.
+fn rebased(path: &Path, old: &Path, new: &Path) -> Option<PathBuf> {
+    Some(new.iter().chain(path.strip_prefix(old).ok()?).collect())
 }
 
 impl Credit {
