@@ -1,6 +1,7 @@
 //! Which files a shell command says that it writes. Naming a file is not writing it, so whatever is
 //! not understood here is left out, and then shows as `maybe`.
 
+mod formatters;
 mod programs;
 mod scripts;
 mod shell;

@@ -5,7 +5,7 @@ use std::path::Path;
 use subagents_harness::edits::{Change, patches};
 
 use super::words::Word;
-use super::{How, scripts};
+use super::{How, formatters, scripts};
 
 const WRITERS: &[&str] = &[
     "apply_patch",
@@ -31,22 +31,6 @@ const WRITERS: &[&str] = &[
 ];
 const SHELLS: &[&str] = &["bash", "dash", "sh", "zsh"];
 const INTERPRETERS: &[&str] = &["bun", "node", "perl", "python", "ruby"];
-/// Besides these, any program with `fmt` or `format` in its name or as its first argument.
-const FORMATTERS: &[&str] = &[
-    "autopep8",
-    "biome",
-    "black",
-    "eslint",
-    "gofumpt",
-    "goimports",
-    "isort",
-    "ktlint",
-    "prettier",
-    "rubocop",
-    "ruff",
-    "stylua",
-    "yapf",
-];
 /// Each runs the command that follows it, its own options, and any of `WRAPPER_WORDS`.
 const WRAPPERS: &[&str] = &[
     "bunx", "command", "env", "exec", "nice", "nohup", "npx", "pipx", "pnpm", "poetry", "sudo",
@@ -129,17 +113,14 @@ impl Target {
 /// Whether `read` knows a program of this name.
 pub fn matters(word: &str) -> bool {
     let name = program_name(word);
-    [WRITERS, SHELLS, INTERPRETERS].iter().any(|list| list.contains(&name)) || is_formatter(name)
+    [WRITERS, SHELLS, INTERPRETERS].iter().any(|list| list.contains(&name))
+        || formatters::is_formatter(name)
 }
 
 /// Without its folder and its version.
 fn program_name(word: &str) -> &str {
     let name = word.rsplit('/').next().unwrap_or(word);
     name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
-}
-
-fn is_formatter(name: &str) -> bool {
-    FORMATTERS.contains(&name) || name.contains("fmt") || name.contains("format")
 }
 
 pub fn read(invocation: Invocation) -> Reading {
@@ -242,10 +223,7 @@ fn targets(name: &str, call: &Invocation) -> Vec<Target> {
         "patch" => patched_files(call),
         "apply_patch" => enveloped_files(call),
         name if INTERPRETERS.contains(&name) => interpreted(name, call),
-        name if is_formatter(name) || call.files(&[], 0).next().is_some_and(is_formatter) => {
-            formatted(call)
-        }
-        _ => Vec::new(),
+        name => formatted(name, call),
     }
 }
 
@@ -340,23 +318,16 @@ fn enveloped_files(call: &Invocation) -> Vec<Target> {
 fn interpreted(name: &str, call: &Invocation) -> Vec<Target> {
     let Some(script) = call.script(if name == "python" { 'c' } else { 'e' }) else {
         // The first operand is the script's own file.
-        let is_formatting =
-            call.files(&[], 0).next().is_some_and(|script| is_formatter(program_name(script)));
-        return if is_formatting {
-            formatted(call).into_iter().skip(1).collect()
-        } else {
-            Vec::new()
-        };
+        let name = call.files(&[], 0).next().map_or("", program_name);
+        return formatted(name, call).into_iter().skip(1).collect();
     };
     let arguments: Vec<_> = call.files(&[], 0).filter(|word| *word != script).collect();
     scripts::targets(script, &arguments)
 }
 
 /// A formatter leaves a file alone if the file needs nothing.
-fn formatted(call: &Invocation) -> Vec<Target> {
-    let only_checks =
-        ["--check", "--diff"].iter().any(|option| call.words.contains(&Some((*option).into())));
-    if only_checks {
+fn formatted(name: &str, call: &Invocation) -> Vec<Target> {
+    if !formatters::writes_its_files(name, call.words) {
         return Vec::new();
     }
     call.files(&["--config"], 0).map(|word| Target::unsure(word, How::Format)).collect()

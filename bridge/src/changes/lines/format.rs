@@ -146,6 +146,13 @@ fn depth(lines: &[&[u8]]) -> isize {
     lines.iter().flat_map(|line| line.iter().map(change)).sum()
 }
 
+/// What a formatter leaves of a text, even one that sorts imports.
+pub fn sorted_essentials(text: &[u8]) -> Vec<&[u8]> {
+    let mut essentials: Vec<_> = essentials(text).collect();
+    essentials.sort_unstable();
+    essentials
+}
+
 /// The tokens that no formatter adds or takes away.
 fn essentials(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     tokens(line).filter(|token| !matches!(token, [b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'"']))

@@ -12,6 +12,7 @@ mod slide;
 mod weave;
 mod window;
 
+pub use self::format::sorted_essentials;
 pub use self::revert::{Conflict, merge};
 pub use self::weave::{Hand, Lead, NextVersion, StepNumber, Weave};
 

@@ -15,6 +15,8 @@ pub struct Change {
     /// How many positions from its own are free, for the parts that it may be split into.
     pub room: i64,
     pub at: Time,
+    /// In nanoseconds, by the file system's clock. None for a file that is gone.
+    pub written_at: Option<i64>,
     pub root: PathBuf,
     pub file: FileEdit,
     /// The file was written, and has the same bytes as before. Such a change is not stored.

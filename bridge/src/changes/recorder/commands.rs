@@ -1,8 +1,6 @@
 //! Which of the changes during a shell command are its own. It must write that path, and nobody else
 //! can have made that version.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use subagents_core::event::{EditKind, FileEdit, Untouched};
 
@@ -17,8 +15,8 @@ use crate::changes::commands::{How, Write};
 use crate::changes::disk::{self, Found};
 use crate::changes::spool::note::Action;
 
-/// In a call this short, nobody has been asked for permission and no slow test has run.
-const BRIEF: Duration = Duration::from_secs(2);
+/// In so many nanoseconds, nobody has been asked for permission and no slow test has run.
+const BRIEF: i64 = 2_000_000_000;
 
 /// One command, and one file that it names.
 struct Question<'a, 'c> {
@@ -83,7 +81,7 @@ impl<'c> Question<'_, 'c> {
             return Ok(Vec::new());
         }
 
-        let is_brief = end.ended_at - self.call.started_at < BRIEF.as_nanos() as i64;
+        let is_brief = end.ended_at - self.call.started_at < BRIEF;
         let (evidence, fits) = self.weigh_all(&real, has_succeeded && is_brief, store)?;
         let (sure, most) = self.expected_writes();
         let is_script = self.writes.iter().any(|write| write.how == How::Script);
@@ -189,9 +187,22 @@ fn continues(one: &Change, next: &Change) -> bool {
 
 fn weigh(call: &Call, run: &[&Change], store: &mut Store) -> Result<Evidence> {
     let Action::Command { line, .. } = &call.action else { return Ok(Evidence::Silent) };
-    let writes: Vec<_> = call.writes_to(run[0].path()).collect();
+    let mut writes: Vec<_> = call.writes_to(run[0].path()).collect();
+    if !is_timely_for_formatter(call, &writes, run) {
+        writes.retain(|write| write.how != How::Format);
+    }
     let (before, after) = store.ends_of(&run[0].file, &run[run.len() - 1].file)?;
     Ok(evidence::weigh(line, &writes, run[0].path(), &before, &after))
+}
+
+/// A formatter may find nothing to do, and a person may re-indent the file while the tests run. So
+/// a formatter accounts only for a write near its call's start or end, or near the call's other write.
+fn is_timely_for_formatter(call: &Call, writes: &[&Write], run: &[&Change]) -> bool {
+    let (Some(last), Some(end)) = (run[run.len() - 1].written_at, &call.end) else { return true };
+    let has_other_write = writes.iter().any(|write| write.is_sure && write.replaces_text());
+    let other_write = if has_other_write { run[0].written_at } else { None };
+    let moments = [Some(call.started_at), Some(end.ended_at), other_write];
+    moments.into_iter().flatten().any(|moment| (last - moment).abs() < BRIEF)
 }
 
 impl Credit {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::changes::commands::{How, Write};
 use crate::changes::disk::{self, Found};
-use crate::changes::lines::diff;
+use crate::changes::lines::{diff, sorted_essentials};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Evidence {
@@ -87,7 +87,7 @@ pub fn only_appends(writes: &[&Write]) -> bool {
 fn by_words(line: &str, formats: bool, before: &[u8], after: &[u8]) -> Evidence {
     let whole = String::from_utf8_lossy(after).to_lowercase();
     if !whole.trim().is_empty() && line.contains(whole.trim_end())
-        || formats && sorted_words(before) == sorted_words(after)
+        || formats && sorted_essentials(before) == sorted_essentials(after)
     {
         return Evidence::Strong;
     }
@@ -109,7 +109,7 @@ fn by_words(line: &str, formats: bool, before: &[u8], after: &[u8]) -> Evidence 
         if !fresh.iter().all(|word| is_spelled_in(line, &substitutions, word, &replaced)) {
             return Evidence::Against;
         }
-        if fresh.is_empty() && !(formats && sorted_words(&old) == sorted_words(&new)) {
+        if fresh.is_empty() && !(formats && sorted_essentials(&old) == sorted_essentials(&new)) {
             evidence = Evidence::Weak;
         }
     }
@@ -167,12 +167,6 @@ fn words(text: &[u8]) -> Vec<String> {
         .collect()
 }
 
-fn sorted_words(text: &[u8]) -> Vec<String> {
-    let mut words = words(text);
-    words.sort_unstable();
-    words
-}
-
 #[cfg(test)]
 mod tests {
     use super::Evidence::{Against, Silent, Strong, Weak};
@@ -194,6 +188,8 @@ mod tests {
             ("date > f", How::Output { appends: false }, "Monday\n", Silent),
             ("black f", How::Format, "rest\noldName=1\n", Strong),
             ("black f", How::Format, "oldName = 1\n", Against),
+            ("black f", How::Format, "oldName = -1\nrest\n", Against),
+            ("black f", How::Format, "OldName = 1\nrest\n", Against),
             ("rm f", How::Remove, "rest\n", Against),
         ] {
             let write = Write { path: "f".into(), how, is_sure: true };

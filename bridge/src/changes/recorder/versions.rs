@@ -246,6 +246,7 @@ impl Recorder {
             position,
             room: STEP_ROOM,
             at,
+            written_at: observed.stamp.map(|stamp| stamp.changed_at),
             root: self.root_of(observed),
             file: disk::describe(path, from.as_deref(), before.as_ref().unwrap_or(after), after),
             is_empty,

@@ -136,6 +136,24 @@ fn a_person_who_saves_the_named_file_during_a_command_is_not_the_agent() {
 }
 
 #[test]
+fn a_formatter_is_credited_only_with_formatting_at_its_own_moment() {
+    let code = "if a < b:\n    start()\nlog('x')\n";
+    let work = Checkout::with(&[("a.py", code), ("b.py", code), ("c.py", code)]);
+    work.start(&["Tidy"]);
+    let test_a_while = || std::thread::sleep(std::time::Duration::from_millis(2100));
+    work.during("Tidy", "black a.py b.py c.py && pytest", || {
+        work.put("a.py", code.replace('\'', "\""));
+        work.put("b.py", code.replace('<', ">"));
+        test_a_while();
+        work.put("c.py", code.replace("log", "    log"));
+        test_a_while();
+    });
+    let changes = work.changes("Tidy");
+    assert_eq!(kinds_and_paths(&changes["files"]), ["modified a.py"]);
+    assert_eq!(kinds_and_paths(&changes["maybe"]), ["modified b.py", "modified c.py"]);
+}
+
+#[test]
 fn a_line_that_a_person_indents_while_an_edit_waits_stays_the_persons() {
     let code = "if ready:\n    start()\nlog()\nname = 'old'\n";
     let work = Checkout::with(&[("a.py", code)]);
