@@ -1,5 +1,6 @@
 //! What the hooks add to each tool call of real Claude Code.
 
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -15,7 +16,22 @@ const RUNS: usize = 7;
 /// The hook events that a tool call fires. `setup` installs hooks for the first two.
 const EVENTS: [&str; 3] = ["PreToolUse", "PostToolUse", "PostToolBatch"];
 
-pub fn cost() {
+/// A call on a file that holds `text`.
+struct Call {
+    step: fn(&Path) -> Step,
+    text_afterwards: &'static str,
+}
+
+const READ: Call =
+    Call { step: |file| Step::call("Read", json!({"file_path": file})), text_afterwards: "text\n" };
+const SED: Call = Call {
+    step: |file| {
+        Step::call("Bash", json!({"command": format!("sed -i s/text/new/ {}", file.display())}))
+    },
+    text_afterwards: "new\n",
+};
+
+pub fn read_cost() {
     let mut no_hooks = Vec::new();
     let mut true_on_three = Vec::new();
     let mut true_on_two = Vec::new();
@@ -23,27 +39,40 @@ pub fn cost() {
     let mut without_mod = Vec::new();
     // In turns, so that a slow moment of the machine falls on all.
     for _ in 0..RUNS {
-        no_hooks.extend(per_call(|_| {}, 0));
-        true_on_three.extend(per_call(|sandbox| install_true(sandbox, &EVENTS), 0));
-        true_on_two.extend(per_call(|sandbox| install_true(sandbox, &EVENTS[..2]), 0));
-        ours.extend(per_call(install_ours, CALLS));
-        without_mod.extend(per_call(install_ours_without_mod, CALLS));
+        no_hooks.extend(per_call(&READ, |_| {}, 0));
+        true_on_three.extend(per_call(&READ, |sandbox| install_true(sandbox, &EVENTS), 0));
+        true_on_two.extend(per_call(&READ, |sandbox| install_true(sandbox, &EVENTS[..2]), 0));
+        ours.extend(per_call(&READ, install_ours, CALLS));
+        without_mod.extend(per_call(&READ, install_ours_without_mod, CALLS));
     }
 
     let bare = percentile(&no_hooks, 50);
     let added = |calls: &[Duration]| percentile(calls, 50) - bare;
-    let what = "Added to each tool call of Claude Code, against `true` on its three events";
+    let what = "Added to each `Read` of Claude Code, against `true` on its three events";
     compare(what, added(&ours), added(&true_on_three), "ms");
     let what = "The same, against `true` on the two that we take";
     compare(what, added(&ours), added(&true_on_two), "ms");
     let what = "The same without the mod, against `true` on three";
     compare(what, added(&without_mod), added(&true_on_three), "ms");
-    compare(
-        "A whole tool call of Claude Code, against no hooks",
-        percentile(&ours, 50),
-        bare,
-        "ms",
-    );
+    compare("The whole of that call, against no hooks", percentile(&ours, 50), bare, "ms");
+}
+
+/// The recorder is told of these calls, and of no `Read`.
+pub fn shell_cost() {
+    let mut no_hooks = Vec::new();
+    let mut true_on_three = Vec::new();
+    let mut ours = Vec::new();
+    for _ in 0..RUNS {
+        no_hooks.extend(per_call(&SED, |_| {}, 0));
+        true_on_three.extend(per_call(&SED, |sandbox| install_true(sandbox, &EVENTS), 0));
+        ours.extend(per_call(&SED, install_ours, CALLS));
+    }
+
+    let bare = percentile(&no_hooks, 50);
+    let added = |calls: &[Duration]| percentile(calls, 50) - bare;
+    let what = "Added to each `sed -i` of Claude Code, against `true` on its three events";
+    compare(what, added(&ours), added(&true_on_three), "ms");
+    compare("The whole of that call, against no hooks", percentile(&ours, 50), bare, "ms");
 }
 
 /// Makes `true`, the cheapest command, the hook of each event.
@@ -65,19 +94,20 @@ fn install_ours_without_mod(sandbox: &Sandbox) {
 
 /// The time from each of the model's requests to the next. The history must end up with
 /// `on_record` tool calls.
-fn per_call(install: impl Fn(&Sandbox), on_record: usize) -> Vec<Duration> {
+fn per_call(call: &Call, install: impl Fn(&Sandbox), on_record: usize) -> Vec<Duration> {
     let mut sandbox = Sandbox::new();
-    let reads = (0..CALLS).map(|number| {
-        let file = sandbox.write(sandbox.project().join(format!("{number}.txt")), "text\n");
-        Step::call("Read", json!({"file_path": file}))
-    });
-    let model = Model::start_without_delay(Script::default().with("main", reads));
+    let files: Vec<_> =
+        (0..CALLS).map(|number| sandbox.write(format!("project/{number}.txt"), "text\n")).collect();
+    let calls = files.iter().map(|file| (call.step)(file));
+    let model = Model::start_without_delay(Script::default().with("main", calls));
     claude::prepare(&mut sandbox, &model);
     install(&sandbox);
 
     let mut claude = sandbox.command("claude");
-    claude.args(["--print", "[[main]] Go"]).stdin(Stdio::null()).stdout(Stdio::null());
+    claude.args(["--print", "[[main]] Go", "--allowedTools", "Bash(sed:*)"]);
+    claude.stdin(Stdio::null()).stdout(Stdio::null());
     assert!(claude.status().expect("claude").success());
+    assert!(files.iter().all(|file| sandbox.read(file) == call.text_afterwards));
 
     let history = sandbox.command(built("zellij-subagents")).args(["history", "--json"]).output();
     let agents = listed(&history.expect("the bridge"), "agents");

@@ -12,8 +12,9 @@ mod usage;
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
-    let rows: [(&str, fn()); 12] = [
-        ("calls", calls::cost),
+    let rows: [(&str, fn()); 13] = [
+        ("calls", calls::read_cost),
+        ("shell", calls::shell_cost),
         ("hook", hook::cost),
         ("edits", edits::cost),
         ("recorder", recorder::cost),
