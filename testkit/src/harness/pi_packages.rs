@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::pi::Pi;
 use super::settings::{Purpose, Setting};
 use super::{Dialog, Harness, Task};
-use crate::{Model, Pty, Sandbox, Step, sandbox};
+use crate::{Model, Pty, Sandbox, Step, sandbox, wait};
 
 #[derive(Clone, Copy)]
 pub enum PiWith {
@@ -72,8 +72,13 @@ impl Harness for PiWith {
         ]
     }
 
-    fn wait_ready(&self, screen: &Pty, first: bool) {
-        Pi.wait_ready(screen, first);
+    fn wait_ready(&self, screen: &Pty, _first: bool) {
+        // In a resumed conversation, a warning about the package pushes the list off the screen.
+        let signs = ["[Extensions]", "Warning: Extension package"];
+        wait::until(|| {
+            let text = screen.text();
+            if signs.iter().any(|sign| text.contains(sign)) { Ok(()) } else { Err(text) }
+        });
     }
 
     fn delegate(&self, tasks: &[Task]) -> Vec<Step> {
