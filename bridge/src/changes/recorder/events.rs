@@ -173,6 +173,9 @@ impl Recorder {
         for file in files {
             let trace = self.traces.of(&file, 0);
             trace.lose_count();
+            // The two ends of a moved folder must be read together.
+            trace.may_be_open =
+                gone.is_empty() && self.calls.running().any(|call| call.names_exactly(&file));
             for event in events.iter().filter(|event| file.starts_with(&event.path)) {
                 event.moment.add_to(trace);
             }

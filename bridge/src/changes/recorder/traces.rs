@@ -25,6 +25,8 @@ pub struct Trace {
     pub is_timed: bool,
     /// It differed from git's version, or had none, when the watch began.
     pub is_initial: bool,
+    /// A running call may have opened it before its folder was watched, and not be done with it.
+    pub may_be_open: bool,
     /// How many reads were overtaken by another write.
     pub overtaken: u32,
     pub pace: Pace,
@@ -60,6 +62,7 @@ impl Trace {
             has_other_event: false,
             is_timed: false,
             is_initial: false,
+            may_be_open: false,
             overtaken: 0,
             pace: Pace::WhenQuiet,
             first: number,
@@ -127,6 +130,7 @@ impl Trace {
         let longest = LONGEST_WAIT.saturating_sub(self.first_at.elapsed());
         let quiet = QUIET.saturating_sub(self.last_at.elapsed()).min(longest);
         match self.last_event {
+            None if self.may_be_open && !is_awaited => None,
             None => Some(Duration::ZERO),
             _ if self.is_open => is_awaited.then_some(longest),
             _ if self.pace == Pace::WhenAwaited && !is_awaited => None,

@@ -1,6 +1,8 @@
 //! `undo` and `redo`.
 
 use std::fs;
+use std::io::Write;
+use std::time::Duration;
 
 use serde_json::json;
 use testkit::{Pty, bridge, process, wait};
@@ -167,6 +169,26 @@ fn nothing_is_written_if_the_edit_is_taken_out_while_undo_asks() {
         terminal.wait_for("nothing was changed");
         assert_eq!([work.read("a.txt"), work.read("b.txt")], ["old\n", "old\n"]);
     }
+}
+
+#[test]
+fn a_file_that_is_half_written_when_its_folder_is_first_seen_is_wholly_the_writers() {
+    let work = Checkout::new();
+    work.start(&["slow"]);
+    let input = json!({"file_path": work.path("new/a.txt"), "content": "one\ntwo\n"});
+    work.call("slow", json!({"tool_name": "Write", "tool_input": input}), || {
+        // Made outside, so that the file is surely open before its folder can be watched.
+        let outside = work.rig.sandbox.path("new");
+        fs::create_dir(&outside).unwrap();
+        let mut file = fs::File::create(outside.join("a.txt")).unwrap();
+        file.write_all(b"one\n").unwrap();
+        fs::rename(outside, work.path("new")).unwrap();
+        std::thread::sleep(Duration::from_millis(300));
+        file.write_all(b"two\n").unwrap();
+    });
+    assert_eq!(work.diff("slow"), ["+one", "+two"]);
+    work.undo("slow");
+    assert!(!work.path("new/a.txt").exists());
 }
 
 #[test]
