@@ -47,6 +47,29 @@ fn each_kind_of_checkout_is_found_from_any_folder_in_it() {
 }
 
 #[test]
+#[ignore = "needs git 2.45"]
+fn a_repository_that_keeps_its_refs_in_tables_has_its_branch() {
+    let sandbox = Sandbox::new();
+    sandbox.git("api", "init --initial-branch main --ref-format reftable");
+    sandbox.git("api", "commit --allow-empty --message first");
+    sandbox.git("api", "worktree add -b fix ../linked");
+    sandbox.git("api", "worktree add --detach ../detached");
+    assert_eq!(checkout_of(&sandbox, "detached").as_deref(), Some("/api - detached"));
+
+    for (folder, before, after) in [
+        ("api", "/api main -", "/api api-next -"),
+        ("linked", "/api fix linked", "/api linked-next linked"),
+    ] {
+        assert_eq!(checkout_of(&sandbox, folder).as_deref(), Some(before));
+        let watched = git::checkout(&sandbox.path(folder)).unwrap().head.unwrap();
+        let text_before = fs::read(&watched).unwrap();
+        sandbox.git(folder, &format!("switch --create {folder}-next"));
+        assert_eq!(checkout_of(&sandbox, folder).as_deref(), Some(after));
+        assert_ne!(fs::read(&watched).unwrap(), text_before);
+    }
+}
+
+#[test]
 fn a_folder_outside_git_has_no_checkout() {
     let sandbox = Sandbox::new();
     sandbox.write("moved/.git", "gitdir: /nowhere\n");

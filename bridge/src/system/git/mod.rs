@@ -36,10 +36,10 @@ pub fn checkout(folder: &Path) -> Option<Checkout> {
     let worktree = if common.is_some() { git_dir.file_name() } else { None };
     let folder = common.map_or(folder, |common| repository_of(&common));
 
-    let head = git_dir.join("HEAD");
+    let (branch, head) = branch_and_its_file(&git_dir);
     Some(Checkout {
         folder: folder.to_string_lossy().into_owned(),
-        branch: branch(&head),
+        branch,
         worktree: worktree.map(|name| name.to_string_lossy().into_owned()),
         head: Some(head.to_string_lossy().into_owned()),
     })
@@ -75,11 +75,16 @@ fn repository_of(common: &Path) -> PathBuf {
     }
 }
 
-fn branch(head: &Path) -> Option<String> {
-    let line = read_line(head)?;
-    // A repository that keeps its refs in a table has this placeholder here.
-    let name = line.strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid")?;
-    Some(name.to_owned())
+/// The branch that `HEAD` names, and the file that changes when the branch does.
+fn branch_and_its_file(git_dir: &Path) -> (Option<String>, PathBuf) {
+    // A repository that keeps its refs in binary tables has only a placeholder in `HEAD`.
+    let tables = git_dir.join("reftable/tables.list");
+    if tables.is_file() {
+        return (Git::at(git_dir).branch(), tables);
+    }
+    let head = git_dir.join("HEAD");
+    let line = read_line(&head).unwrap_or_default();
+    (line.strip_prefix("ref: refs/heads/").map(str::to_owned), head)
 }
 
 /// The text of one of git's one-line files. None if it is not a plain file.

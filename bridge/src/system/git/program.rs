@@ -100,6 +100,13 @@ impl Git {
         Ok(answer)
     }
 
+    /// The branch that `HEAD` names, if any. The root must be git's own folder.
+    pub(super) fn branch(&self) -> Option<String> {
+        let answer = self.ask(&["--git-dir=.", "symbolic-ref", "--quiet", "HEAD"], &[]).ok()?;
+        let name = str::from_utf8(&answer).ok()?.trim_end().strip_prefix("refs/heads/")?;
+        Some(name.to_owned())
+    }
+
     /// The files that differ from `HEAD` or are untracked.
     pub fn status(&self) -> Result<Status> {
         let mut words =
