@@ -49,3 +49,9 @@ pub fn program(pid: u32) -> Option<String> {
     let path = fs::read_link(&link).ok()?;
     Some(if path.exists() { path.to_string_lossy().into_owned() } else { link })
 }
+
+/// Where the file that the process runs is, or was until an upgrade removed it.
+pub fn running_file(pid: u32) -> Option<String> {
+    let path = fs::read_link(format!("/proc/{pid}/exe")).ok()?;
+    Some(path.to_str()?.trim_end_matches(" (deleted)").to_owned())
+}

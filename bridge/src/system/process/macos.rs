@@ -91,7 +91,7 @@ pub fn program(pid: u32) -> Option<String> {
     file.or_else(|| arguments(pid).into_iter().next())
 }
 
-fn running_file(pid: u32) -> Option<String> {
+pub fn running_file(pid: u32) -> Option<String> {
     let mut buffer = [0_u8; libc::PROC_PIDPATHINFO_MAXSIZE as usize];
     // SAFETY: the buffer has the size that is passed.
     let length = unsafe {

@@ -4,6 +4,7 @@
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod platform;
+mod recognise;
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
@@ -23,7 +24,6 @@ pub use self::platform::{arguments, peer_pid, program};
 
 /// No real chain of parents is this long; it guards against a loop from reused pids.
 const MOST_ANCESTORS: usize = 64;
-const INTERPRETERS: [&str; 7] = ["node", "nodejs", "bun", "python", "sh", "bash", "dash"];
 
 #[derive(Debug, Clone)]
 pub struct Info {
@@ -47,28 +47,15 @@ impl Info {
 
     /// Whether it is one of these programs, run directly or as an interpreter's script.
     pub fn runs_any(&self, programs: &[&str]) -> bool {
-        programs
-            .iter()
-            .any(|program| self.name == *program || is_command_of(&arguments(self.pid), program))
+        if programs.contains(&self.name.as_str()) {
+            return true;
+        }
+        let words = arguments(self.pid);
+        let file = platform::running_file(self.pid).unwrap_or_default();
+        programs.iter().any(|program| {
+            recognise::is_command_of(&words, program) || recognise::is_executable_of(&file, program)
+        })
     }
-}
-
-/// `su pi` and a script `claude.sh` only have a harness's name among their words.
-fn is_command_of(words: &[String], program: &str) -> bool {
-    let mut files = words.iter().filter(|word| !word.starts_with("--")).map(String::as_str);
-    let first = files.next().unwrap_or_default();
-    let name = first.rsplit('/').next().unwrap_or(first);
-    let language = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    if is_file_of(first, program) {
-        return true;
-    }
-    let is_interpreter = INTERPRETERS.contains(&language.to_lowercase().as_str());
-    is_interpreter && files.next().is_some_and(|script| is_file_of(script, program))
-}
-
-fn is_file_of(file: &str, program: &str) -> bool {
-    let mut suffixes = ["", ".exe", ".js", ".mjs", ".cjs"].into_iter();
-    suffixes.any(|suffix| Path::new(file).ends_with(format!("{program}{suffix}")))
 }
 
 /// The variables that a process of the same user was started with.
@@ -93,6 +80,15 @@ fn pid_and_age_if_ours(process: &sysinfo::Process) -> Option<(u32, Duration)> {
         return None;
     }
     Some((process.pid().as_u32(), Duration::from_secs(process.run_time())))
+}
+
+/// The processes that a process has started, each with its age.
+pub fn children(parent: u32) -> Vec<(u32, Duration)> {
+    let children = describe(None, ProcessRefreshKind::nothing(), |process| {
+        let is_child = process.parent()?.as_u32() == parent;
+        is_child.then(|| (process.pid().as_u32(), Duration::from_secs(process.run_time())))
+    });
+    children.into_iter().flatten().collect()
 }
 
 /// Reads one process, or all of them, from the system's table.
@@ -207,29 +203,4 @@ pub(crate) fn exit_code(status: ExitStatus) -> ExitCode {
 fn realm() -> u32 {
     static REALM: OnceLock<u32> = OnceLock::new();
     *REALM.get_or_init(|| (fingerprint(&[&platform::pid_namespace()]) >> 32) as u32)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn is_pi(line: &str) -> bool {
-        let words: Vec<_> = line.split(' ').map(str::to_owned).collect();
-        is_command_of(&words, "pi")
-    }
-
-    fn is_acme(script: &str) -> bool {
-        is_command_of(&["node".into(), script.into()], "acme/cli")
-    }
-
-    #[test]
-    fn a_harness_is_the_program_or_an_interpreters_script_and_no_other_word() {
-        let harnesses = ["pi", "/opt/pi.exe -p", "node --trace /bin/pi", "python3.11 /venv/bin/pi"];
-        assert_eq!(harnesses.map(is_pi), [true; 4]);
-        let others =
-            ["su pi", "ssh pi", "bash pi.sh", "./pi.sh", "vim pi.js", "python pi.py", "pip"];
-        assert_eq!(others.map(is_pi), [false; 7]);
-        let scripts = ["/lib/acme/cli.js", "/lib/not-acme/cli.js", "cli.js"];
-        assert_eq!(scripts.map(is_acme), [true, false, false]);
-    }
 }
