@@ -98,7 +98,7 @@ impl Fact {
     }
 
     pub fn without_content(mut self) -> Self {
-        // A stand-in for the path keeps the count of files changed.
+        // A stand-in for each path keeps the count of files changed.
         let changed = match &mut self {
             Self::ToolEnd(tool) => tool.changed.take(),
             _ => None,
@@ -130,7 +130,7 @@ impl Fact {
             }
             Self::ToolEnd(tool) => {
                 tool.result = None;
-                tool.changed = changed.map(unnamed_file);
+                tool.changed = changed.as_deref().map(unnamed_files);
             }
             Self::Question(question) => {
                 question.text = match &question.tool {
@@ -155,10 +155,14 @@ impl Fact {
     }
 }
 
-fn unnamed_file(path: String) -> String {
+fn unnamed_files(paths: &str) -> String {
+    paths.lines().map(unnamed_file).collect::<Vec<_>>().join("\n")
+}
+
+fn unnamed_file(path: &str) -> String {
     const PREFIX: &str = "file #";
     if path.starts_with(PREFIX) {
-        return path;
+        return path.to_owned();
     }
     format!("{PREFIX}{:06x}", crate::id::fingerprint(&[path.as_bytes()]) >> 40)
 }

@@ -68,8 +68,13 @@ fn fact() -> impl Strategy<Value = Fact> {
     let server = Process { pid: 1, born: 1, realm: 1 };
     let status = select(vec![Status::Running, Status::Waiting, Status::Idle]);
     let ending = select(vec![Ending::Done, Ending::Failed, Ending::Lost]);
-    let of_a_main =
-        select(vec![Fact::Seen, Fact::Moved, Fact::Cleared, Fact::TurnFailed { reason: None }]);
+    let of_a_main = select(vec![
+        Fact::Seen,
+        Fact::Moved,
+        Fact::Cleared,
+        Fact::Backgrounded,
+        Fact::TurnFailed { reason: None },
+    ]);
     let of_a_pane = select(vec![
         Fact::Interrupted,
         Fact::Session { server },

@@ -47,7 +47,7 @@ fn request(command: &str, concurrent: bool) -> Fact {
         text: command.into(),
         tool,
         concurrent,
-        answerable: false,
+        ..Question::default()
     })
 }
 
@@ -156,6 +156,15 @@ fn silence_is_shown_and_never_ends_a_child() {
         scenario.agent("a").silence(scenario.now, tree::SILENT_AFTER).map(|quiet| quiet.as_secs()),
         Some(86_429)
     );
+}
+
+#[test]
+fn a_child_whose_call_is_at_work_is_not_silent() {
+    let mut scenario = Scenario::with(&["a"]);
+    scenario.report("a", call("1", "cargo test")).wait(50);
+    assert_eq!(scenario.agent("a").silence(scenario.now, tree::SILENT_AFTER), None);
+    scenario.report("a", result("1")).wait(30);
+    assert!(scenario.agent("a").silence(scenario.now, tree::SILENT_AFTER).is_some());
 }
 
 #[test]

@@ -40,6 +40,10 @@ impl Notes for HookNotes {
         fs::read_to_string(self.path(key)).ok().filter(|text| !text.is_empty())
     }
 
+    fn claim(&self, key: &[&str]) -> bool {
+        files::create_new(&self.path(key)).is_ok()
+    }
+
     fn remove_old(&self) {
         files::remove_older(&self.folder(), KEPT_FOR);
     }

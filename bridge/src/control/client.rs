@@ -64,6 +64,16 @@ impl Hold {
         }
     }
 
+    /// Also ends the hold once `wait` has returned, which runs on a thread of its own.
+    pub fn end_after(&self, wait: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        let connection = self.0.get_ref().try_clone()?;
+        std::thread::spawn(move || {
+            wait();
+            let _ = connection.shutdown(std::net::Shutdown::Both);
+        });
+        Ok(())
+    }
+
     pub fn wait_for_end(mut self) {
         let _ = self.0.read_to_end(&mut Vec::new());
     }

@@ -13,6 +13,7 @@ pub const OF_RUN: Connection = Connection {
     can_steer: false,
     can_cancel: true,
     cancel_waits: false,
+    long_steers: false,
     is_headless: true,
     process: None,
 };

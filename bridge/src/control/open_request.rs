@@ -62,7 +62,9 @@ impl OpenRequest {
         }
         let mut watcher = FileWatcher::new(move |_| _ = wake.try_send(()));
 
-        self.record(Fact::Question(Question { answerable: true, ..self.question.clone() }))?;
+        let held =
+            Question { answerable: true, held_by: process::myself(), ..self.question.clone() };
+        self.record(Fact::Question(held))?;
         let mut live = LiveRegistry::load(self.system)?;
         loop {
             watcher.watch([mailbox::folder(self.system), live.journal.current()]);
@@ -96,7 +98,7 @@ impl OpenRequest {
     fn is_open_in(&self, registry: &Registry) -> bool {
         let agents = registry.group(GroupId::of(&self.from));
         agents.iter().any(|agent| agent.id == self.id() && agent.is_live())
-            && registry.is_asking(&self.from, self.id(), &self.question.key)
+            && registry.open_question(&self.from, self.id(), &self.question.key).is_some()
     }
 
     /// Takes only the oldest answer, since whoever gave an answer that is taken is told that it

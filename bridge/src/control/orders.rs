@@ -102,7 +102,11 @@ fn answer(
 fn steer(system: System, agent: &Agent, text: String, by: &str) -> Result<String> {
     can_steer(agent)?;
     ensure!(!text.trim().is_empty(), "The message is empty.");
-    let most = adapter(agent).map_or(limits::MESSAGE_BYTES, |adapter| adapter.steer_bytes);
+    let takes_long_steers = agent.connection.is_some_and(|connection| connection.long_steers);
+    let most = match adapter(agent) {
+        Some(adapter) if !takes_long_steers => adapter.steer_bytes,
+        _ => limits::MESSAGE_BYTES,
+    };
     ensure!(text.len() <= most, "The message is longer than {} KiB.", most >> 10);
 
     // The order is noted first, so that the note of its delivery cannot come before it.

@@ -9,12 +9,14 @@ use subagents_core::registry::GroupId;
 use subagents_core::wire::Order;
 use subagents_core::{Agent, Time};
 use subagents_harness::edits::Stage;
+use subagents_harness::facts::Facts;
 use subagents_harness::{Adapter, Environment, HookReport, check_id, payload};
 
 use crate::adapters::{self, HookNotes};
 use crate::changes::spool;
 use crate::control::connection;
-use crate::ingest::identity::{Hints, Identity};
+use crate::ingest::hook_orders::Carrier;
+use crate::ingest::identity::{self, Hints, Identity};
 use crate::ingest::{commit, echo, hook_orders, locate, run};
 use crate::store::{LiveRegistry, problems};
 use crate::system::{System, process};
@@ -31,7 +33,7 @@ pub fn run(system: System, harness: &str) {
         std::process::exit(0);
     }));
     let payload = payload::read_all(io::stdin().lock());
-    if let Some(reply) = handle(system, harness, started_at, payload) {
+    if let Some(reply) = handle(system, harness, Carrier::Hook, started_at, payload) {
         let _ = writeln!(io::stdout(), "{reply}");
     }
 }
@@ -41,10 +43,11 @@ pub fn run(system: System, harness: &str) {
 pub fn handle(
     system: System,
     harness: &str,
+    carrier: Carrier,
     started_at: Time,
     payload: Result<Vec<u8>>,
 ) -> Option<String> {
-    match payload.and_then(|bytes| try_handle(system, harness, started_at, &bytes)) {
+    match payload.and_then(|bytes| try_handle(system, harness, carrier, started_at, &bytes)) {
         Ok(reply) => reply,
         Err(error) => {
             problems::count(system, harness, &format!("refused a payload: {error:#}"));
@@ -53,9 +56,25 @@ pub fn handle(
     }
 }
 
+/// Records anew where a daemon's conversation is open, if its first hook has been heard.
+pub fn locate_again(system: System, adapter: &Adapter, root: &str) {
+    let here = pane::origin(adapter.name, root);
+    if identity::known_origin(system, &here).is_none() {
+        return;
+    }
+    let (items, client) = locate::hook(system, adapter, root);
+    let hints = Hints { located: true, client, ..Hints::default() };
+    let mut identity = Identity::of(system, here, hints);
+    let mut facts = Facts { items, ..Facts::default() };
+    if let Err(error) = commit::commit(system, system.now(), &mut identity, &mut facts) {
+        problems::count(system, adapter.name, &format!("cannot write the journal: {error}"));
+    }
+}
+
 fn try_handle(
     system: System,
     harness: &str,
+    carrier: Carrier,
     started_at: Time,
     bytes: &[u8],
 ) -> Result<Option<String>> {
@@ -84,7 +103,7 @@ fn try_handle(
     }
     check_ids(&report)?;
 
-    let orders = record_and_take_orders(system, adapter, started_at, report)?;
+    let orders = record_and_take_orders(system, adapter, carrier, started_at, report)?;
     if orders.is_empty() {
         return Ok(None);
     }
@@ -122,7 +141,9 @@ fn harness_arguments(adapter: &Adapter) -> Vec<String> {
 /// A conversation's agents in this pane, with the children that outlived an earlier conversation.
 fn known_agents(system: System, harness: &str, root: &str) -> Vec<Agent> {
     let Ok(live) = LiveRegistry::load(system) else { return Vec::new() };
-    let in_pane = live.registry.group(GroupId::of(&pane::origin(harness, root)));
+    let here = pane::origin(harness, root);
+    let origin = identity::known_origin(system, &here).unwrap_or(here);
+    let in_pane = live.registry.group(GroupId::of(&origin));
 
     let mut known = Vec::new();
     for agent in &in_pane {
@@ -159,6 +180,7 @@ fn check_ids(report: &HookReport) -> Result<()> {
 fn record_and_take_orders(
     system: System,
     adapter: &Adapter,
+    carrier: Carrier,
     started_at: Time,
     mut report: HookReport,
 ) -> Result<Vec<Order>> {
@@ -174,7 +196,7 @@ fn record_and_take_orders(
 
     match report.order_point {
         Some((child, point)) => {
-            hook_orders::take(system, adapter, &identity, child.as_deref(), point)
+            hook_orders::take(system, adapter, &identity, child.as_deref(), point, carrier)
         }
         None => Ok(orders_at_end),
     }
@@ -183,9 +205,13 @@ fn record_and_take_orders(
 /// Finds out which agent the conversation is. It adds to the report where the harness runs, and
 /// which orders the harness takes.
 fn identify(system: System, adapter: &Adapter, report: &mut HookReport) -> Identity {
-    let mut hints = Hints { follows_clear: report.follows_clear, ..Hints::default() };
+    let mut hints = Hints {
+        follows_clear: report.follows_clear,
+        moved_from: report.moved_from.clone(),
+        ..Hints::default()
+    };
     if report.locate {
-        let (facts, client) = locate::hook(system, adapter, report);
+        let (facts, client) = locate::hook(system, adapter, &report.root);
         report.facts.items.extend(facts);
         report.facts.items.extend(run::as_parent());
         report.connection.get_or_insert_with(|| connection::of_harness(adapter));

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use anyhow::Result;
 use subagents_core::event::{Action, Fact, Origin, Status, Verb};
+use subagents_core::limits;
 use subagents_core::wire::Order;
 use subagents_harness::{Adapter, HookReport, OrderPoint};
 
@@ -13,6 +14,13 @@ use crate::ingest::hook_request;
 use crate::ingest::identity::Identity;
 use crate::store::{Journal, requests};
 use crate::system::System;
+
+/// What takes the reply to the harness.
+#[derive(Clone, Copy)]
+pub enum Carrier {
+    Hook,
+    Extension,
+}
 
 /// Takes the cancel of a child that has just ended, and makes the report's ending say that the
 /// child was cancelled. So this comes before the report is recorded.
@@ -49,12 +57,16 @@ pub fn take(
     identity: &Identity,
     child: Option<&str>,
     point: OrderPoint,
+    carrier: Carrier,
 ) -> Result<Vec<Order>> {
     let agent = Addressee { system, from: identity.origin_of(child), child };
     let mut orders = Vec::new();
     match point {
         OrderPoint::Steer | OrderPoint::Continue => {
-            orders = agent.take_messages(adapter.steer_bytes);
+            orders = agent.take_messages(match carrier {
+                Carrier::Hook => adapter.steer_bytes,
+                Carrier::Extension => limits::MESSAGE_BYTES,
+            });
             if !orders.is_empty() {
                 if matches!(point, OrderPoint::Continue) {
                     agent.note(Fact::Status(Status::Running));
@@ -95,14 +107,13 @@ impl Addressee<'_> {
         mailbox::has_cancel(self.system, self.from, self.child)
     }
 
-    /// Takes the oldest message, and as many more as fit in one reply. The rest wait for the next.
+    /// Takes as many of the oldest messages as fit in one reply. The rest wait for another.
     fn take_messages(&self, most_bytes: usize) -> Vec<Order> {
         let total_bytes = Cell::new(0);
         let taken = mailbox::take(self.system, self.from, self.child, |order| {
             let Some(text) = order.steering() else { return false };
-            let is_first = total_bytes.get() == 0;
             total_bytes.set(total_bytes.get() + text.len());
-            is_first || total_bytes.get() <= most_bytes
+            total_bytes.get() <= most_bytes
         });
         taken.into_iter().map(|envelope| envelope.order).collect()
     }

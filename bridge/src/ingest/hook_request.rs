@@ -13,8 +13,12 @@ use crate::adapters;
 use crate::config::Config;
 use crate::control::client;
 use crate::control::open_request::OpenRequest;
+use crate::ingest::attachments;
 use crate::store::{LiveRegistry, requests};
 use crate::zellij::Server;
+
+/// A pane that never has the focus.
+const NO_PANE: u32 = u32::MAX;
 
 enum Outcome {
     Answered(Order),
@@ -64,7 +68,9 @@ fn wait(request: &OpenRequest, adapter: &Adapter, hold: Hold) -> Result<Outcome>
         (Hold::No, _) | (_, Some(0)) => return Ok(Outcome::NotHeld),
         (_, Some(seconds)) => request.wait(Some(Duration::from_secs(seconds)))?,
         (Hold::WhileUnfocused | Hold::Foreseen, None) => {
-            let Some(while_unfocused) = ask_relay(request) else { return Ok(Outcome::NotHeld) };
+            let Some(while_unfocused) = ask_relay(request, adapter) else {
+                return Ok(Outcome::NotHeld);
+            };
             request.wait_while(None, Some(while_unfocused))?
         }
         (Hold::Configured | Hold::UntilSettled, None) => return Ok(Outcome::NotHeld),
@@ -92,8 +98,19 @@ fn agents_in_pane(request: &OpenRequest) -> Vec<Agent> {
 
 /// Asks the relay to say when somebody looks at the pane. That is the main agent's pane, since a
 /// daemon's environment may name another.
-fn ask_relay(request: &OpenRequest) -> Option<client::Hold> {
+fn ask_relay(request: &OpenRequest, adapter: &Adapter) -> Option<client::Hold> {
     let agents = agents_in_pane(request);
     let main = *tree::path(&agents, request.id()).first()?;
-    client::Hold::ask(&Server::of_process(main.server?)?, main.pane?)
+    let server = Server::of_process(main.server?)?;
+    if let Some(pane) = main.pane {
+        return client::Hold::ask(&server, pane);
+    }
+
+    // A conversation in the background has no pane until a terminal attaches to it.
+    let attachments = adapter.attachments?;
+    let process = main.process?.pid;
+    let hold = client::Hold::ask(&server, NO_PANE)?;
+    let system = request.system;
+    hold.end_after(move || attachments::wait_for_terminal(system, attachments, process)).ok()?;
+    Some(hold)
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use subagents_core::event::{Ending, Event, Fact, Home, Origin, Parent};
 use subagents_core::id::fingerprint;
-use subagents_core::{Agent, Time};
+use subagents_core::{Agent, Time, tree};
 use subagents_harness::AgentFact;
 
 use crate::store::{HistoryStore, LiveRegistry, journal};
@@ -40,6 +40,13 @@ pub struct Hints {
     /// The pane that has the conversation open, where a daemon runs it.
     pub client: Option<Origin>,
     pub follows_clear: bool,
+    /// The harness's id for the conversation that moved to the background, and goes on as this one.
+    pub moved_from: Option<String>,
+}
+
+/// The origin of a conversation that has been reported from the pane `here` before.
+pub fn known_origin(system: System, here: &Origin) -> Option<Origin> {
+    Conversation::read(system, here).find(here, &Hints::default()).cloned()
 }
 
 pub struct Identity {
@@ -57,16 +64,15 @@ impl Identity {
 
     /// Identifies the conversation of a report whose environment names the pane `here`.
     pub fn of(system: System, here: Origin, hints: Hints) -> Self {
-        let hash = fingerprint(&[here.harness.as_bytes(), here.root.as_bytes()]);
-        let path = folder(system).join(format!("{hash:016x}"));
-        let stored = files::read_json::<Conversation>(&path);
-        let mut known = stored.filter(|stored| stored.v == VERSION).unwrap_or_default();
+        let mut known = Conversation::read(system, &here);
         if let Some(main) = known.find(&here, &hints).cloned() {
             return Self { main, inherited: known.inherited, pending: Vec::new() };
         }
 
         let agents =
             LiveRegistry::load(system).map(|live| live.registry.tree()).unwrap_or_default();
+        let path = Conversation::path(system, &here);
+        let is_new = known.origins.is_empty();
         // A daemon's reports of one conversation cannot be told apart, so it is never two agents.
         let is_single = known.is_daemons_pane(&here) || hints.client.is_some();
         known.daemon = hints.client.is_some().then(|| here.clone());
@@ -74,7 +80,10 @@ impl Identity {
             known.join(system, hints.client.unwrap_or(here), is_single, &agents);
         if hints.follows_clear {
             pending.extend(known.inherit(&main, &agents));
+        } else if is_new && let Some(earlier) = &hints.moved_from {
+            pending.extend(known.take_over(earlier, &main, &agents));
         }
+        pending.extend(known.bring_inherited_to(&main));
 
         known.v = VERSION;
         // Without the file, the next report searches again.
@@ -105,6 +114,16 @@ impl Identity {
 }
 
 impl Conversation {
+    fn path(system: System, here: &Origin) -> PathBuf {
+        let hash = fingerprint(&[here.harness.as_bytes(), here.root.as_bytes()]);
+        folder(system).join(format!("{hash:016x}"))
+    }
+
+    fn read(system: System, here: &Origin) -> Self {
+        let stored = files::read_json::<Self>(&Self::path(system, here));
+        stored.filter(|stored| stored.v == VERSION).unwrap_or_default()
+    }
+
     fn is_daemons_pane(&self, here: &Origin) -> bool {
         self.daemon.as_ref().is_some_and(|daemon| is_same_pane(daemon, here))
     }
@@ -196,10 +215,46 @@ impl Conversation {
         if let Some(replaced) = replaced {
             facts.push((replaced.clone(), Fact::Cleared));
         }
-        for earlier in BTreeSet::from_iter(self.inherited.values()) {
-            facts.push((earlier.clone(), Fact::Succeeded { by: main.id(None) }));
-        }
+        facts.extend(self.succession(main));
         facts
+    }
+
+    /// Ends the conversation that moved to the background to go on as this one, and takes over its
+    /// children. Those that were at work have been interrupted, and are about to start again.
+    fn take_over(&mut self, root: &str, main: &Origin, agents: &[Agent]) -> Vec<(Origin, Fact)> {
+        let is_earlier = |agent: &&Agent| {
+            let from = &agent.origin;
+            agent.is_harness_main() && from.harness == main.harness && from.root == root
+        };
+        let earlier = agents.iter().filter(is_earlier).max_by_key(|agent| agent.updated_at);
+        let Some(earlier) = earlier else { return Vec::new() };
+
+        for child in tree::subtree(agents, earlier.id) {
+            if let Some(id) = &child.source_id
+                && child.origin.harness == main.harness
+            {
+                self.inherited.insert(id.clone(), child.origin.clone());
+            }
+        }
+        let mut facts = vec![(earlier.origin.clone(), Fact::Backgrounded)];
+        facts.extend(self.succession(main));
+        facts
+    }
+
+    /// Says that the inherited children work for `main`.
+    fn succession(&self, main: &Origin) -> Vec<(Origin, Fact)> {
+        let earlier = BTreeSet::from_iter(self.inherited.values()).into_iter();
+        earlier.map(|from| (from.clone(), Fact::Succeeded { by: main.id(None) })).collect()
+    }
+
+    /// Moves the inherited children to their main agent's pane.
+    fn bring_inherited_to(&mut self, main: &Origin) -> Vec<(Origin, Fact)> {
+        let mut moved = BTreeSet::new();
+        for from in self.inherited.values_mut().filter(|from| !is_same_pane(from, main)) {
+            *from = from.moved_to(main.session.clone(), main.pane);
+            moved.insert(from.clone());
+        }
+        moved.into_iter().map(|from| (from, Fact::Moved)).collect()
     }
 }
 

@@ -1,9 +1,9 @@
 //! Where a reporter runs, by its process ancestry.
 
 use subagents_core::event::{About, Fact, Location, Origin, Process};
-use subagents_harness::{Adapter, AgentFact, HookReport};
+use subagents_harness::{Adapter, AgentFact, Environment, Served};
 
-use crate::adapters;
+use crate::adapters::{self, HookNotes};
 use crate::system::System;
 use crate::system::process::{self, Info};
 use crate::zellij::{Server, pane};
@@ -20,13 +20,12 @@ pub fn reporter(adapter: Option<&Adapter>) -> Vec<AgentFact> {
 
 /// As `reporter`, for a hook. Where a daemon runs the hook, this also returns the pane that has the
 /// conversation open.
-pub fn hook(
-    system: System,
-    adapter: &Adapter,
-    report: &HookReport,
-) -> (Vec<AgentFact>, Option<Origin>) {
+pub fn hook(system: System, adapter: &Adapter, root: &str) -> (Vec<AgentFact>, Option<Origin>) {
     let (process, location) = find(Some(adapter));
-    let client = if location.shared { daemons_client(system, adapter, report) } else { None };
+    let client = match process {
+        Some(process) if location.shared => daemons_client(system, adapter, root, process.pid),
+        _ => None,
+    };
     let Some(client) = client else { return (located(process, location), None) };
 
     let location = Location {
@@ -36,16 +35,28 @@ pub fn hook(
     };
     let pane = Origin {
         harness: adapter.name.to_owned(),
-        root: report.root.clone(),
+        root: root.to_owned(),
         ..pane::of_process(client.pid)
     };
     (located(process, location), Some(pane))
 }
 
-/// The process that has the hook's conversation open, as the daemon says.
-fn daemons_client(system: System, adapter: &Adapter, report: &HookReport) -> Option<Info> {
-    let ask_daemon = report.daemon_client?;
-    let pid = ask_daemon(&adapters::environment(system), &report.root).ok()?;
+/// Whether this process was started by a harness that runs as a daemon, or under one.
+pub fn is_in_daemon(adapter: &Adapter) -> bool {
+    let (_, location) = find(Some(adapter));
+    location.shared
+}
+
+/// The terminal program that has a conversation open, which a daemon runs in `process`.
+pub fn daemons_client(
+    system: System,
+    adapter: &Adapter,
+    conversation: &str,
+    process: u32,
+) -> Option<Info> {
+    let notes = HookNotes { system, harness: adapter.name };
+    let environment = Environment { notes: &notes, ..adapters::environment(system) };
+    let pid = adapter.daemon_client?(&environment, Served { conversation, process }).ok()?;
     Info::of(pid).filter(|client| client.runs_any(adapter.programs))
 }
 

@@ -1,5 +1,6 @@
 //! Facts coming in: from hooks, extensions, snapshots, tasks and commands under `run`.
 
+mod attachments;
 mod commit;
 mod echo;
 pub mod hook;

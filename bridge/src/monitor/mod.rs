@@ -1,5 +1,6 @@
 //! The one loop that follows the journal and looks at transcripts and processes.
 
+mod dialogs;
 mod observe;
 pub mod warnings;
 mod watcher;
@@ -15,6 +16,7 @@ use subagents_core::registry::{Changed, GroupId, Registry};
 use subagents_core::tree::{self, Agent, Collision};
 use subagents_history::Retention;
 
+use self::dialogs::Dialogs;
 use self::watcher::AgentWatcher;
 use crate::changes::spool;
 use crate::config;
@@ -86,6 +88,7 @@ pub struct Monitor {
     stale: Stale,
     /// The agents whose files and processes are due for a look.
     unobserved: BTreeSet<(GroupId, AgentId)>,
+    dialogs: Dialogs,
     watcher: Option<AgentWatcher>,
 }
 
@@ -135,6 +138,7 @@ impl Monitor {
             session: None,
             stale: Stale::All,
             unobserved: BTreeSet::new(),
+            dialogs: Dialogs::default(),
             watcher: None,
         })
     }
@@ -186,6 +190,11 @@ impl Monitor {
         if self.live.is_checkpoint_due() {
             self.checkpoint();
             let _ = self.read(&mut on_change);
+        }
+        if let Some(watcher) = &self.watcher
+            && let Some(wait) = self.dialogs.due_in()
+        {
+            watcher.wake_after(wait);
         }
         first_read
     }
@@ -263,6 +272,7 @@ impl Monitor {
                 self.unobserved.insert((group, agent.id));
             }
         }
+        self.dialogs.follow(group, ours.clone());
         if let Some(watcher) = &mut self.watcher {
             watcher.follow(group, ours, self.system.now());
         }
@@ -282,6 +292,7 @@ impl Monitor {
         let mut events = Vec::new();
         self.observe_processes(&mut events);
         self.observe_due_agents(&mut events);
+        events.extend(self.dialogs.look(self.system, &self.groups));
         events
     }
 
@@ -297,6 +308,9 @@ impl Monitor {
             for agent in self.groups.values().flatten() {
                 if agent.process == Some(process) || agent.client == Some(process) {
                     events.extend(observe::death(agent, self.system.now()));
+                }
+                if agent.holder() == Some(process) {
+                    events.extend(observe::dropped_question(agent, &self.live.registry));
                 }
             }
         }
@@ -315,6 +329,7 @@ impl Monitor {
                 // Nobody saw when the agent died, so every reader uses its last sign of life.
                 if self.watcher.is_none() {
                     events.extend(observe::death(agent, agent.updated_at));
+                    events.extend(observe::dropped_question(agent, &self.live.registry));
                 }
             }
         }

@@ -4,7 +4,8 @@
 use std::path::{Path, PathBuf};
 
 use subagents_core::Time;
-use subagents_core::event::{Ending, Event, Fact, Location, Origin, Process};
+use subagents_core::event::{Ending, Event, Fact, Location, Origin, Process, Question};
+use subagents_core::registry::Registry;
 use subagents_core::tree::{Agent, State};
 use subagents_harness::Adapter;
 
@@ -27,7 +28,7 @@ pub fn death(agent: &Agent, at: Time) -> Option<Event> {
         end(Ending::Lost, "its process is gone")
     } else if !agent.client.is_some_and(process::is_gone) {
         return None;
-    } else if agent.state == State::Idle {
+    } else if agent.state == State::Idle && !outlasts_its_terminal(agent) {
         end(Ending::Done, "it was closed")
     } else if agent.pane.is_some() {
         // The harness's daemon goes on with the work, outside the pane.
@@ -36,6 +37,27 @@ pub fn death(agent: &Agent, at: Time) -> Option<Event> {
         return None;
     };
     Some(agent.event(at, fact))
+}
+
+fn outlasts_its_terminal(agent: &Agent) -> bool {
+    local_adapter(agent).is_some_and(|adapter| adapter.attachments.is_some())
+}
+
+/// The event to record if the process that waited for an answer to the agent's question has gone,
+/// as when a harness ends a hook at its time-out. The harness then opens its own dialog.
+pub fn dropped_question(agent: &Agent, registry: &Registry) -> Option<Event> {
+    let asked = agent.question.as_ref()?;
+    if !agent.is_local() || !process::is_gone(asked.held_by?) {
+        return None;
+    }
+    let question = registry.open_question(&agent.origin, agent.id, &asked.key)?;
+    let fact = if asked.is_own() {
+        Fact::Settled { key: asked.key.clone() }
+    } else {
+        Fact::Question(Question { answerable: false, held_by: None, ..question.clone() })
+    };
+    // Whatever the process recorded before it went must stand, even if that has not been read yet.
+    Some(agent.event(asked.at.just_after(), fact))
 }
 
 fn end(status: Ending, reason: &str) -> Fact {

@@ -17,6 +17,7 @@ use crate::system::{FileWatcher, process};
 
 /// A transcript's last lines can be written after its agent's last hook.
 const WATCH_AFTER_END: Duration = Duration::from_secs(10);
+const THREAD_STACK_BYTES: usize = 128 << 10;
 
 /// A hash map, because paths are slow to sort, and each start or end of an agent rebuilds the map
 /// of its group.
@@ -39,6 +40,7 @@ struct News {
     ended: Mutex<HashSet<Process>>,
     /// Set from a wake-up for a file until the next `take_changed`.
     is_awake: AtomicBool,
+    has_timer: AtomicBool,
     wake: Box<dyn Fn() + Send + Sync>,
 }
 
@@ -57,6 +59,7 @@ impl AgentWatcher {
             changed: Mutex::default(),
             ended: Mutex::default(),
             is_awake: AtomicBool::new(false),
+            has_timer: AtomicBool::new(false),
             wake: Box::new(wake),
         });
 
@@ -96,7 +99,7 @@ impl AgentWatcher {
                 files.entry(file).or_default().push(agent.id);
             }
             if agent.is_live() && agent.is_local() {
-                for process in agent.process.into_iter().chain(agent.client) {
+                for process in [agent.process, agent.client, agent.holder()].into_iter().flatten() {
                     self.watch_process(process);
                 }
             }
@@ -125,6 +128,19 @@ impl AgentWatcher {
         self.urgent_files.watch(files.into_iter().chain([self.journal.clone()]));
     }
 
+    /// Wakes once after this long, unless an earlier call's time is still running.
+    pub fn wake_after(&self, wait: Duration) {
+        if self.news.has_timer.swap(true, Ordering::SeqCst) {
+            return;
+        }
+        let news = self.news.clone();
+        let _ = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(move || {
+            std::thread::sleep(wait);
+            news.has_timer.store(false, Ordering::SeqCst);
+            (news.wake)();
+        });
+    }
+
     /// False once the process's end has been seen. The first call begins the wait for that.
     pub fn is_alive(&mut self, process: Process) -> bool {
         self.watch_process(process);
@@ -134,7 +150,7 @@ impl AgentWatcher {
     fn watch_process(&mut self, process: Process) {
         if process::is_visible(process) && self.processes.insert(process) {
             let news = self.news.clone();
-            let _ = std::thread::Builder::new().stack_size(128 << 10).spawn(move || {
+            let _ = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(move || {
                 process::wait_for_end(process);
                 news.ended.lock().insert(process);
                 (news.wake)();

@@ -89,6 +89,7 @@ fn confine(fact: &mut Fact, node: &str) -> Result<()> {
             check_ids([&question.key])?;
             label(question.tool.iter_mut().flat_map(|(name, summary)| [name, summary]));
             label([&mut question.text]);
+            mark_remote(&mut question.held_by);
         }
         Fact::Settled { key } => check_ids([&*key])?,
         Fact::ToolsOver { ids, keys } => {
@@ -149,6 +150,7 @@ fn confine(fact: &mut Fact, node: &str) -> Result<()> {
         | Fact::Seen
         | Fact::Interrupted
         | Fact::Cleared
+        | Fact::Backgrounded
         | Fact::Succeeded { .. }
         | Fact::Moved => {}
     }

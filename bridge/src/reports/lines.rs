@@ -129,7 +129,8 @@ fn detail(fact: &Fact) -> String {
         Fact::ToolStart(tool) => format!("{} {}", tool.name, tool.summary),
         Fact::ToolEnd(tool) => {
             let outcome = if tool.failed { "failed" } else { "ok" };
-            joined(&[Some(outcome), tool.changed.as_deref().or(tool.result.as_deref())])
+            let changed = tool.changed.as_ref().map(|paths| paths.replace('\n', ", "));
+            joined(&[Some(outcome), changed.as_deref().or(tool.result.as_deref())])
         }
         Fact::Edited(edited) => list_files(edited),
         Fact::Undone(undone) => transcript::undo_in_words(undone),

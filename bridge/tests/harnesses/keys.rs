@@ -37,15 +37,23 @@ fn version_1_of_the_key_file_opens_and_a_newer_one_is_left_alone() {
 }
 
 #[test]
+fn a_person_in_the_terminal_of_an_ide_is_no_agent() {
+    let user = User::new();
+    let mut add = user.command(&["key", "add", "--access", "edit"]);
+    add.env("CLAUDECODE", "1").env("CLAUDE_CODE_SSE_PORT", "41000");
+    as_person(&add, "/dev/ptmx").unwrap();
+}
+
+#[test]
 fn an_agent_can_neither_make_a_key_nor_use_one_that_it_inherits() {
     let mut user = User::new();
     let secret = user.key("edit");
     let add = ["key", "add", "--access", "edit"];
     assert!(as_person(&user.command(&add), "/dev/null").unwrap_err().contains("at a terminal"));
     assert!(
-        as_person(user.command(&add).env("CLAUDECODE", "1"), "/dev/ptmx")
+        as_person(user.command(&add).env("CLAUDE_CODE_CHILD_SESSION", "1"), "/dev/ptmx")
             .unwrap_err()
-            .contains("CLAUDECODE")
+            .contains("CLAUDE_CODE_CHILD_SESSION")
     );
     let harness = user.script("claude", "zellij-subagents \"$@\"; exit");
     for arguments in [&add[..], &["cancel", "x"], &["view", "x"]] {

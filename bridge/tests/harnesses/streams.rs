@@ -28,9 +28,13 @@ fn copilot() {
 }
 
 #[test]
-fn gemini() {
-    let replay = Replay::of("gemini", "stream").stream();
-    replay.assert_rows(&["gemini: done", "  generalist: done", "  generalist: done"]);
+fn gemini_whose_transcript_tells_how_a_child_ended() {
+    let replay = Replay::of("gemini", "stream").with_final_files().stream();
+    replay.assert_rows(&["gemini: done", "  generalist: done", "  generalist: failed"]);
+    replay.assert_failed("Review the docs");
+
+    let without_files = Replay::of("gemini", "stream").stream();
+    without_files.assert_rows(&["gemini: done", "  generalist: lost", "  generalist: lost"]);
 }
 
 #[test]

@@ -63,7 +63,10 @@ fn a_node_that_cannot_be_used_is_refused_with_the_cause() {
 fn an_agent_cannot_enrol_or_remove_a_node() {
     let host = Sandbox::new();
     for words in ["node add far -- touch ran", "node remove far"] {
-        let refusal = process::as_person(host.bridge(words).env("CLAUDECODE", "1"), "/dev/null");
+        let refusal = process::as_person(
+            host.bridge(words).env("CLAUDE_CODE_CHILD_SESSION", "1"),
+            "/dev/null",
+        );
         assert!(refusal.unwrap_err().contains("report access only"));
     }
     assert!(!host.path("project/ran").exists());

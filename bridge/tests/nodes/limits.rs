@@ -112,7 +112,7 @@ fn an_agent_on_a_node_cannot_play_its_host() {
         "order": {"v": 1, "at": at, "to": {"harness": "claude", "root": "r"}, "order": "cancel"},
     });
     let mut serve = far.bridge("node serve");
-    serve.env("CLAUDECODE", "1").stdin(Stdio::piped()).stdout(Stdio::piped());
+    serve.env("CLAUDE_CODE_CHILD_SESSION", "1").stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut serve = Running(serve.spawn().unwrap());
     let pull = json!({"pull": {"views": []}});
     writeln!(serve.0.stdin.as_ref().unwrap(), "{resume}\n{order}\n{pull}").unwrap();

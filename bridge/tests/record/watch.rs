@@ -23,6 +23,8 @@ fn it_redraws_opens_the_viewer_and_changes_nothing() {
     let rig = at_work();
     let mut terminal = Pty::spawn(&rig.command("watch"), 90, 24);
     terminal.wait_for("Grep Router::new");
+    assert!(!terminal.text().contains("silent"), "its call is at work");
+    rig.log([(4.0, "a", json!({"tool_end": {"id": "1"}}))]);
     terminal.wait_for("silent");
     terminal.send("j\r");
     terminal.wait_for("pi › Explore");

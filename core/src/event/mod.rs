@@ -111,6 +111,8 @@ pub enum Fact {
     },
     /// A main agent's conversation ended to make way for a new one. Its background children go on.
     Cleared,
+    /// As `Cleared`, for a conversation that goes on as a new one in the background.
+    Backgrounded,
     /// From a main agent that was cleared: its remaining children now work for the agent `by`.
     Succeeded {
         by: AgentId,

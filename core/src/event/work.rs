@@ -25,7 +25,7 @@ pub struct ToolEnd {
     pub id: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub failed: bool,
-    /// The path of the file that the call changed.
+    /// The paths of the files that the call changed, one on each line.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changed: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -47,6 +47,9 @@ pub struct Question {
     /// Something of ours is waiting to carry a person's answer back.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub answerable: bool,
+    /// The process that waits so, unless that is an extension's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_by: Option<super::Process>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -89,6 +92,9 @@ pub struct Connection {
     /// A cancel cannot interrupt a call, and instead denies the next call.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cancel_waits: bool,
+    /// An extension carries the replies of some hooks, and takes a longer steer than a hook does.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub long_steers: bool,
     /// The agent is a headless command, which can be stopped only as a whole.
     #[serde(rename = "command")]
     pub is_headless: bool,

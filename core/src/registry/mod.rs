@@ -25,7 +25,7 @@ pub use self::sessions::Session;
 use self::sessions::{Links, Sessions};
 use self::shells::Shells;
 pub use self::working_time::Run;
-use crate::event::{Event, Fact, Origin};
+use crate::event::{Event, Fact, Origin, Question};
 use crate::id::{AgentId, fingerprint};
 use crate::time::Time;
 
@@ -150,9 +150,9 @@ impl Registry {
         }
     }
 
-    /// Whether one question is still open. The tree shows only an agent's oldest.
-    pub fn is_asking(&self, from: &Origin, agent: AgentId, key: &str) -> bool {
-        self.facts_of(from, agent).is_some_and(|facts| facts.work.is_asking(key))
+    /// The question with this key, if it is still open. The tree shows only an agent's oldest.
+    pub fn open_question(&self, from: &Origin, agent: AgentId, key: &str) -> Option<&Question> {
+        self.facts_of(from, agent)?.work.open_question(key)
     }
 
     /// Whether the agent reported an ending after `at`, even if it has been resumed since.

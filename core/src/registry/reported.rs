@@ -188,10 +188,8 @@ impl Reported {
                 self.set_status(at, Status::Idle);
                 self.note_step(at);
             }
-            Fact::Cleared => {
-                keep_latest(&mut self.cleared, at);
-                self.end(at, Ending::Done, Some("it was cleared".to_owned()));
-            }
+            Fact::Cleared => self.make_way(at, "it was cleared"),
+            Fact::Backgrounded => self.make_way(at, "it moved to the background"),
             Fact::Succeeded { by } => self.successor.offer(at, by),
             Fact::Roster { alive } => insert_sorted(&mut self.rosters, (at, alive.clone())),
             Fact::Interrupted => {
@@ -281,6 +279,12 @@ impl Reported {
         insert_bounded(&mut self.ends, ReportedEnd { at, status, reason }, ENDS_KEPT);
         self.work.settle_all(at);
         self.events.add(at);
+    }
+
+    /// Ends a main agent whose background children go on, under a new conversation.
+    fn make_way(&mut self, at: Time, reason: &str) {
+        keep_latest(&mut self.cleared, at);
+        self.end(at, Ending::Done, Some(reason.to_owned()));
     }
 
     fn describe(&mut self, at: Time, about: &About) {

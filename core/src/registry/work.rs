@@ -108,7 +108,7 @@ impl Work {
 
     pub fn end_tool(&mut self, at: Time, tool: &ToolEnd) {
         self.close_call(at, &tool.id);
-        if let Some(path) = &tool.changed {
+        for path in tool.changed.iter().flat_map(|paths| paths.lines()) {
             let file = fingerprint(&[path.as_bytes()]) >> 32;
             insert_bounded(&mut self.files, file as u32, FILES_COUNTED);
         }
@@ -165,7 +165,7 @@ impl Work {
     }
 
     /// The question that has waited longest.
-    pub fn open_question(&self) -> Option<Asked> {
+    pub fn oldest_question(&self) -> Option<Asked> {
         let open = self.questions.values().filter(|span| self.question_is_open(span));
         let (at, question) = open.filter_map(Span::opened).min_by_key(|(at, _)| *at)?;
         Some(Asked {
@@ -173,11 +173,23 @@ impl Work {
             text: text::label(&question.text),
             answerable: question.answerable,
             at,
+            held_by: question.held_by,
+            call: self.call_in_question(question),
         })
     }
 
-    pub fn is_asking(&self, key: &str) -> bool {
-        self.questions.get(key).is_some_and(|span| self.question_is_open(span))
+    /// The id of the call that a question is about, if just one open call fits.
+    fn call_in_question(&self, question: &Question) -> Option<String> {
+        let mut fitting = self.calls.iter().filter(|(_, span)| {
+            span.opening.get().is_some_and(|call| call.is_subject_of(question))
+                && self.call_is_open(span)
+        });
+        let (id, _) = fitting.next()?;
+        if fitting.next().is_some() { None } else { Some(id.clone()) }
+    }
+
+    pub fn open_question(&self, key: &str) -> Option<&Question> {
+        self.questions.get(key).filter(|span| self.question_is_open(span))?.opening.get()
     }
 
     fn call_is_open(&self, span: &Span<Call>) -> bool {

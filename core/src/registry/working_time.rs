@@ -69,7 +69,7 @@ impl Reported {
     fn is_working(&self) -> bool {
         self.last_step.is_some_and(|last_step| self.reported_end(last_step).is_none())
             && self.reported_status() == Status::Running
-            && self.work.open_question().is_none()
+            && self.work.oldest_question().is_none()
     }
 }
 

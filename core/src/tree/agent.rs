@@ -159,6 +159,11 @@ impl Agent {
         self.origin.node.is_none()
     }
 
+    /// Our process that waits for an answer to the agent's question.
+    pub fn holder(&self) -> Option<Process> {
+        self.question.as_ref()?.held_by
+    }
+
     /// An event about this agent.
     pub fn event(&self, at: Time, fact: Fact) -> Event {
         Event::new(at, self.origin.clone(), self.source_id.clone(), fact)
@@ -178,7 +183,8 @@ impl Agent {
     /// How long a running child has said nothing, once that passes `threshold`.
     pub fn silence(&self, now: Time, threshold: Duration) -> Option<Duration> {
         let is_running_child = self.state == State::Running && !self.is_top_level();
-        let has_reason_to_be_quiet = self.offline || self.is_group || self.has_live_children;
+        let has_reason_to_be_quiet =
+            self.offline || self.is_group || self.has_live_children || self.tool.is_some();
         if !is_running_child || has_reason_to_be_quiet {
             return None;
         }
@@ -262,12 +268,17 @@ impl Tool {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Asked {
     pub key: String,
     pub text: String,
     pub answerable: bool,
     pub at: Time,
+    #[serde(skip)]
+    pub held_by: Option<Process>,
+    /// The id of the call in question, where that is known.
+    #[serde(skip)]
+    pub call: Option<String>,
 }
 
 impl Asked {

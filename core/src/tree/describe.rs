@@ -16,7 +16,7 @@ use crate::{names, text};
 pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
     let Member { facts, root, end, session, .. } = *member;
     let is_live = end.is_none();
-    let question = if is_live { facts.work.open_question() } else { None };
+    let question = if is_live { facts.work.oldest_question() } else { None };
     let state = state(member, question.as_ref());
     let turn = facts.turns.latest();
     let session_name = session.and_then(Session::name).or(facts.from.session.as_deref());
@@ -78,7 +78,7 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
         collisions: Vec::new(),
         repeats: repeats(facts),
         steering: steering(member),
-        connection: facts.connection.get().or(root.connection.get()).copied(),
+        connection: facts.connection.get().or(member.runner.connection.get()).copied(),
         cancelling: facts.cancelled.is_some_and(|sent| is_order_current(member, sent)),
         passed_limit: is_in_this_run(facts, facts.limit_passed.at()),
         offline: is_live && is_link_down(facts, links),
@@ -161,7 +161,7 @@ fn process(member: &Member) -> Option<Process> {
     match member.facts.process.get() {
         Some(process) => Some(*process),
         // A daemon's child can outlive its main agent, but not the daemon.
-        None if member.root.is_in_daemon() => member.root.process.get().copied(),
+        None if member.runner.is_in_daemon() => member.runner.process.get().copied(),
         None => None,
     }
 }

@@ -17,6 +17,8 @@ pub(super) struct Member<'a> {
     /// The main agent of the same reporter.
     pub root: &'a Reported,
     pub root_id: AgentId,
+    /// The main agent in whose process the agent runs: see `runner_of`.
+    pub runner: &'a Reported,
     pub session: Option<&'a Session>,
     pub parent: Option<AgentId>,
     pub started: Time,
@@ -49,7 +51,7 @@ impl Member<'_> {
 
     /// None in a daemon that serves many panes, where the reported pane is not the agent's own.
     pub fn pane(&self) -> Option<u32> {
-        let is_shared = self.root.location.get().is_some_and(|location| location.shared);
+        let is_shared = self.runner.location.get().is_some_and(|location| location.shared);
         if is_shared { None } else { self.facts.from.pane }
     }
 }
@@ -101,17 +103,31 @@ fn new_member<'a>(
     let Lifespan { first_step, last_step, root_id } = lifespan;
     let facts = group.get(&id)?;
     let root = group.get(&root_id)?;
-    let server = root.location.get().and_then(|location| location.server);
+    let runner = runner_of(facts, root, group);
+    let server = runner.location.get().and_then(|location| location.server);
     Some(Member {
         facts,
         root,
         root_id,
+        runner,
         session: sessions.find(&facts.from, server, last_step),
         parent: if id == root_id { None } else { Some(root_id) },
         started: first_step,
         last_step,
         end: None,
     })
+}
+
+/// An agent's `root`. For a child, the main agent that took over from that one, if any did.
+pub(super) fn runner_of<'a>(
+    facts: &Reported,
+    root: &'a Reported,
+    group: &'a Group,
+) -> &'a Reported {
+    match root.successor.get().and_then(|next| group.get(next)) {
+        Some(next) if facts.source_id.is_some() => next,
+        _ => root,
+    }
 }
 
 fn link_parents(members: &mut Members) {

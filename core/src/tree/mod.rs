@@ -96,3 +96,10 @@ pub fn path(agents: &[Agent], id: AgentId) -> Vec<&Agent> {
     path.reverse();
     path
 }
+
+/// The nearest agent that is its harness's main agent: `agent` itself, or one above it.
+pub fn harness_main<'a>(agents: &'a [Agent], agent: &'a Agent) -> Option<&'a Agent> {
+    let parent_of = |child: &&Agent| agents.iter().find(|other| Some(other.id) == child.parent);
+    let upwards = std::iter::successors(Some(agent), parent_of);
+    upwards.take(agents.len() + 1).find(|agent| agent.is_harness_main())
+}

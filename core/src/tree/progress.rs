@@ -1,7 +1,7 @@
 //! The common event, a running child's progress, at a cost that does not depend on its siblings.
 
 use super::describe::describe;
-use super::life::Member;
+use super::life::{Member, runner_of};
 use super::{Agent, State};
 use crate::event::{Event, Fact, Parent};
 use crate::names;
@@ -45,10 +45,12 @@ impl Registry {
             Some(Parent::Main) | None if was.depth == 1 => was.parent,
             Some(Parent::Main) | None => None,
         };
+        let root = group.get(&root_id)?;
         let member = Member {
             facts,
-            root: group.get(&root_id)?,
+            root,
             root_id,
+            runner: runner_of(facts, root, group),
             session: None,
             parent,
             started: facts.first_step?,

@@ -61,7 +61,7 @@ fn ask(key: &str, text: Option<String>, caller: Option<(&Agent, &Tool)>) -> Agen
         text: text::label(text.as_deref().unwrap_or("Claude Code needs your input")),
         tool: caller.map(|(_, call)| (call.name.clone(), call.summary.clone())),
         concurrent: caller.is_some_and(|(_, call)| tools::runs_concurrently(&call.name)),
-        answerable: false,
+        ..Question::default()
     };
     (caller.and_then(|(agent, _)| agent.source_id.clone()), Fact::Question(question))
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use subagents_core::event::{About, Fact, Parent, View};
-use subagents_core::{Agent, Time, text};
+use subagents_core::{Agent, text};
 use subagents_files::open_regular;
 
 use super::workflow;
@@ -31,20 +31,18 @@ struct Meta {
     task_kind: Option<String>,
 }
 
-/// `sessions/PID.json`: the only sign that a person allowed a request in Claude's own dialog.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Session {
-    status: String,
-    status_updated_at: i64,
-}
-
 pub fn child_transcript(main_transcript: &str, agent: &str) -> Option<String> {
     let folder = main_transcript.strip_suffix(".jsonl")?;
     if agent.contains('/') {
         return None;
     }
     Some(format!("{folder}/subagents/agent-{agent}.jsonl"))
+}
+
+/// A child that moves to the background with its session goes on in its old file, through a link.
+fn linked_to(transcript: String) -> String {
+    let target = std::fs::read_link(&transcript).ok().filter(|target| target.is_absolute());
+    target.and_then(|target| target.into_os_string().into_string().ok()).unwrap_or(transcript)
 }
 
 pub fn meta_path(transcript: &str) -> PathBuf {
@@ -83,6 +81,7 @@ pub struct Child {
 
 impl Child {
     pub fn read(agent_type: Option<&str>, transcript: Option<String>) -> Self {
+        let transcript = transcript.map(linked_to);
         let Some((meta, transcript)) = transcript.as_deref().and_then(find_meta) else {
             let about = About {
                 transcript,
@@ -126,12 +125,12 @@ pub fn follow_main(main_transcript: &str, known: &[Agent]) -> Vec<AgentFact> {
     for child in known.iter().filter(|agent| !agent.is_harness_main()) {
         let Some(transcript) = &child.transcript else { continue };
         let Some((old_folder, file)) = transcript.rsplit_once("/subagents/") else { continue };
-        if old_folder == folder {
+        let beside_main = format!("{folder}/subagents/{file}");
+        if old_folder == folder || Path::new(&beside_main).is_symlink() {
             continue;
         }
 
-        let mut about =
-            About { transcript: Some(format!("{folder}/subagents/{file}")), ..About::default() };
+        let mut about = About { transcript: Some(beside_main), ..About::default() };
         let was_moved = Path::new(old_folder).file_name() == Path::new(folder).file_name();
         if !was_moved {
             let earlier = child.earlier_transcripts.iter().chain([transcript]);
@@ -142,21 +141,7 @@ pub fn follow_main(main_transcript: &str, known: &[Agent]) -> Vec<AgentFact> {
     facts
 }
 
-pub fn session_path(main_transcript: &str, pid: u32) -> Option<PathBuf> {
-    let claude_home = Path::new(main_transcript).ancestors().nth(3)?;
-    Some(claude_home.join(format!("sessions/{pid}.json")))
-}
-
-/// Since when no dialog has been open.
-pub fn no_dialog_since(session_file: &Path) -> Option<Time> {
-    let session: Session = read_small(session_file)?;
-    if session.status == "waiting" {
-        return None;
-    }
-    Some(Time::from_millis(session.status_updated_at))
-}
-
-fn read_small<T: DeserializeOwned>(path: &Path) -> Option<T> {
+pub fn read_small<T: DeserializeOwned>(path: &Path) -> Option<T> {
     let mut bytes = Vec::with_capacity(1024);
     open_regular(path).ok()?.take(SMALL_FILE_BYTES).read_to_end(&mut bytes).ok()?;
     serde_json::from_str(&payload::well_formed(&bytes)).ok()

@@ -1,12 +1,13 @@
 //! What Claude Code's files show and its hooks do not: tokens, a late label, a dialog that was
 //! answered, and the changes of status for which no hook fires.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use subagents_core::event::{About, Fact};
-use subagents_core::{Agent, Time};
+use subagents_core::{Agent, Time, tree};
 
+use super::session::{self, Session};
 use super::{files, follow, workflow};
 use crate::Environment;
 
@@ -17,7 +18,7 @@ pub fn files(agent: &Agent) -> Vec<PathBuf> {
     let Some(transcript) = agent.transcript.as_deref() else { return Vec::new() };
     let mut paths = vec![transcript.into()];
     if agent.is_harness_main() {
-        paths.extend(session_file(agent));
+        paths.extend(home_and_pid(agent).map(|(home, pid)| session::path(home, pid)));
         return paths;
     }
     paths.push(files::meta_path(transcript));
@@ -62,8 +63,9 @@ fn late_meta(agent: &Agent) -> Option<files::Child> {
     if child.has_meta && is_news { Some(child) } else { None }
 }
 
-fn session_file(main: &Agent) -> Option<PathBuf> {
-    files::session_path(main.transcript.as_deref()?, main.process?.pid)
+/// Our own environment may name another folder of Claude Code's than the agent's.
+fn home_and_pid(main: &Agent) -> Option<(&Path, u32)> {
+    Some((Path::new(main.transcript.as_deref()?).ancestors().nth(3)?, main.process?.pid))
 }
 
 /// Settles the agent's question if Claude Code's own dialog for it has closed.
@@ -73,9 +75,12 @@ fn answered_in_dialog(agent: &Agent, pane: &[Agent]) -> Option<(Time, Fact)> {
     if question.answerable && agent.background == Some(true) {
         return None;
     }
-    let main_id = agent.origin.id(None);
-    let main = pane.iter().find(|main| main.id == main_id)?;
-    let closed_at = files::no_dialog_since(&session_file(main)?)?;
+    let (home, pid) = home_and_pid(tree::harness_main(pane, agent)?)?;
+    let session = Session::read(home, pid)?;
+    if session.status? == "waiting" {
+        return None;
+    }
+    let closed_at = Time::from_millis(session.status_updated_at);
     if closed_at <= question.at + DIALOG_OPENS_WITHIN {
         return None;
     }

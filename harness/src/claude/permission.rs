@@ -123,7 +123,7 @@ pub fn question(
         text: text::label(&input.question().unwrap_or_else(|| wording(&tool, &summary))),
         concurrent: tools::runs_concurrently(&tool),
         tool: Some((tool, summary)),
-        answerable: false,
+        ..Question::default()
     }
 }
 

@@ -5,13 +5,10 @@ use std::path::Path;
 use subagents_files::Part;
 
 use crate::settings::hooks::Hooks;
-use crate::settings::{self, Installed, Integration, Version};
+use crate::settings::{Installed, Integration, Version};
 
-pub const INTEGRATION: Integration = Integration {
-    home: |env| env.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| env.home.join(".claude")),
-    parts,
-    obstacle: settings::all_hooks_disabled,
-};
+pub const INTEGRATION: Integration =
+    Integration { home: super::home, parts, obstacle: super::policy::obstacle };
 
 /// The events that some versions lack, each with the oldest version that was seen to have it. An
 /// event that Claude Code does not know makes it open a dialog at every start.

@@ -5,6 +5,7 @@ use serde_json::Value;
 use subagents_core::Agent;
 use subagents_core::event::{Charge, Tokens};
 
+use super::commands::Commands;
 use crate::facts::Facts;
 use crate::transcripts::Count;
 use crate::values::{label, str_of};
@@ -19,6 +20,7 @@ pub struct Reader {
     turn: String,
     model: Option<String>,
     tier: String,
+    pub commands: Commands,
 }
 
 impl Reader {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use subagents_core::event::{About, Ending, Fact, Parent, Question};
 use subagents_core::{names, text};
 
-use super::{permission, rollout, server};
+use super::{permission, rollout};
 use crate::edits::{Claim, FileCall, Stage, patches};
 use crate::hooks::lifecycle::{Cancel, Dialect, Lifecycle};
 use crate::values::{self, label, message, str_of};
@@ -44,6 +44,8 @@ const FIELDS: &[&str] = &[
 ];
 /// For this long after a child's end its rollout is still followed, and tells of a new turn.
 const STILL_FOLLOWED: Duration = Duration::from_secs(5);
+/// Begins the key of a question that does not block its agent, and has no dialog.
+pub const STANDING_QUESTION: &str = "after-";
 
 pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
     let hook: Value = serde_json::from_str(json)?;
@@ -66,7 +68,9 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
         ("PostToolUse", _) => call_returned(env, &hook, root, &mut lifecycle),
         ("PermissionRequest", _) => {
             let Call { tool, input, .. } = Call::of(&hook);
-            lifecycle.permission_requested(permission::request(env, &hook, tool, &input));
+            if let Some(request) = permission::request(env, &hook, tool, &input) {
+                lifecycle.permission_requested(request);
+            }
         }
         ("Stop", None) => lifecycle.turn_ended(message(&hook["last_assistant_message"])),
         ("SubagentStop", Some(_)) => {
@@ -83,7 +87,6 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
     Ok(HookReport {
         locate: matches!(event, "SessionStart" | "UserPromptSubmit"),
         follows_clear: event == "SessionStart" && hook["source"] == "clear",
-        daemon_client: Some(server::client_of),
         ..lifecycle.into_report(root)
     })
 }
@@ -116,7 +119,7 @@ impl<'a> Call<'a> {
             }
             // This call returns at once. Its question stands until a person writes or the turn ends.
             "request_user_input_async" => {
-                let key = text::label(&format!("after-{}", self.id));
+                let key = text::label(&format!("{STANDING_QUESTION}{}", self.id));
                 Some(Question { key, text, ..Question::default() })
             }
             _ => None,
@@ -142,8 +145,11 @@ fn call_returned(env: &Environment, hook: &Value, root: &str, lifecycle: &mut Li
     facts.tool_end(agent, call.id, false, &hook["tool_response"]);
     match call.tool {
         "apply_patch" => {
-            facts.changed_file(&call.input);
             let failed = !str_of(&hook["tool_response"]).contains("Success.");
+            if !failed {
+                let claims = claims(call.tool, &hook["tool_input"]);
+                facts.changed_files(claims.iter().map(|claim| claim.path.as_str()));
+            }
             facts.file_calls.extend(file_call(hook, &call, agent, Stage::after(failed)));
         }
         "update_plan" => facts.plan(agent, &call.input["plan"]),

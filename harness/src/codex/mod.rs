@@ -1,6 +1,8 @@
 //! Codex: hooks say what happens, and each agent's rollout says what it cost and how it ended.
 
 mod billing;
+mod commands;
+mod dialog;
 mod hook;
 mod past;
 mod patch;
@@ -27,6 +29,7 @@ pub const ADAPTER: Adapter = Adapter {
     tested: &["0.177.3"],
     programs: &["codex"],
     daemon_arguments: &["app-server"],
+    daemon_client: Some(server::client_of),
     variables: &["CODEX_THREAD_ID"],
     has_settings: true,
     abilities: Abilities::all(Yes),
@@ -56,6 +59,7 @@ pub const ADAPTER: Adapter = Adapter {
     stream: Some(|env| Box::new(stream::Stream::new(home(env)))),
     transcript: Some(|line| transcripts::entries(line, transcript::bodies)),
     observer: Some(Observer { read: rollout::observe, files: transcripts::own_file }),
+    dialog: Some(dialog::look),
     integration: Some(setup::INTEGRATION),
     importer: Some(past::IMPORTER),
     ..Adapter::DEFAULT

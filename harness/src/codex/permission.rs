@@ -10,18 +10,21 @@ use crate::settings::json;
 use crate::values::{self, items, str_of};
 use crate::{Environment, Hold, OrderPoint, facts, transcripts};
 
-pub fn request(env: &Environment, hook: &Value, tool: &str, input: &Value) -> OrderPoint {
+/// None for a request that needs no person.
+pub fn request(env: &Environment, hook: &Value, tool: &str, input: &Value) -> Option<OrderPoint> {
+    if !is_for_a_person(Path::new(str_of(&hook["transcript_path"]))) {
+        return None;
+    }
     let body = match input["patch"].as_str() {
         Some(patch) if tool == "apply_patch" => patch::as_diff(patch),
         _ => values::arguments(input),
     };
-    let may_wait = has_time(env) && is_for_a_person(Path::new(str_of(&hook["transcript_path"])));
-    OrderPoint::Request {
+    Some(OrderPoint::Request {
         question: facts::permission(&env.unique_key(), tool, input),
         in_full: format!("Allow {tool}?\n{body}"),
         choices: Default::default(),
-        hold: if may_wait { Hold::WhileUnfocused } else { Hold::No },
-    }
+        hold: if has_time(env) { Hold::WhileUnfocused } else { Hold::No },
+    })
 }
 
 /// A hook with a shorter time-out would be killed, and could not take its question back.

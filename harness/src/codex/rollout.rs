@@ -82,6 +82,7 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
         let is_own = reader.read(agent, line, count, facts);
         if is_own {
             read(agent, &line["payload"], facts);
+            reader.commands.read(agent, &line["payload"], facts);
         }
         count.reader_state = serde_json::to_string(&reader).unwrap_or_default();
     });

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use subagents_core::Agent;
 use tungstenite::WebSocket;
 
-use crate::Environment;
+use crate::{Environment, Served};
 
 /// A hook waits for these replies, and its turn waits for the hook.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -18,7 +18,8 @@ const PATIENCE_TO_INTERRUPT: Duration = Duration::from_secs(5);
 
 /// The pid of the terminal program that has a thread open. Each serves tools to its own threads
 /// on a port of its own, and the server tells which port a thread uses.
-pub fn client_of(env: &Environment, thread: &str) -> Result<u32> {
+pub fn client_of(env: &Environment, served: Served) -> Result<u32> {
+    let thread = served.conversation;
     let question =
         json!({"threadId": thread, "serverName": "codex_tui", "detail": "toolsAndAuthOnly"});
     let status =
@@ -36,10 +37,7 @@ pub fn client_of(env: &Environment, thread: &str) -> Result<u32> {
 /// takes messages only for a main agent.
 pub fn interrupt(child: &Agent, notice_for_main: Option<&str>) -> Result<bool> {
     let thread = child.source_id.as_deref().context("it is no child")?;
-    // Our own environment may name another `CODEX_HOME`.
-    let home =
-        child.transcript.as_deref().and_then(|rollout| Path::new(rollout).ancestors().nth(5));
-    let mut server = Server::connect(home.context("it has no rollout")?, PATIENCE_TO_INTERRUPT)?;
+    let mut server = Server::connect(home_of(child)?, PATIENCE_TO_INTERRUPT)?;
     let latest = json!({"threadId": thread, "limit": 1, "itemsView": "notLoaded"});
     let turns = server.call("thread/turns/list", &latest)?;
     server
@@ -52,6 +50,21 @@ pub fn interrupt(child: &Agent, notice_for_main: Option<&str>) -> Result<bool> {
     let items = json!([{"type": "message", "role": "developer", "content": content}]);
     let message = json!({"threadId": child.origin.root, "items": items});
     Ok(server.call("thread/inject_items", &message).is_ok())
+}
+
+/// Whether the agent's thread has a dialog open. An error if this server does not run the thread.
+pub fn waits_for_a_person(agent: &Agent) -> Result<bool> {
+    let thread = agent.source_id.as_ref().unwrap_or(&agent.origin.root);
+    let mut server = Server::connect(home_of(agent)?, PATIENCE)?;
+    let read = server.call("thread/read", &json!({"threadId": thread}))?;
+    let flags = read["thread"]["status"]["activeFlags"].as_array().context("it is not at work")?;
+    Ok(flags.iter().any(|flag| flag == "waitingOnApproval" || flag == "waitingOnUserInput"))
+}
+
+/// Our own environment may name another `CODEX_HOME` than the agent's.
+fn home_of(agent: &Agent) -> Result<&Path> {
+    let rollout = agent.transcript.as_deref().map(Path::new);
+    rollout.and_then(|rollout| rollout.ancestors().nth(5)).context("it has no rollout")
 }
 
 struct Server {

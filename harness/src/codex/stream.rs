@@ -93,7 +93,8 @@ impl Stream {
             self.started.remove(id);
             facts.tool_end(None, id, item["status"] == "failed", &item["aggregated_output"]);
             if name == "apply_patch" {
-                facts.changed_file(&input);
+                let changes = items(&item["changes"]);
+                facts.changed_files(changes.iter().map(|change| str_of(&change["path"])));
             }
             children(item, facts);
             for child in items(&item["receiver_thread_ids"]) {

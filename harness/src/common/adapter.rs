@@ -10,6 +10,7 @@ use subagents_core::transcript::LineParser;
 use subagents_core::wire::Order;
 use subagents_core::{Agent, Time, limits};
 
+use crate::dialogs::LookAtDialog;
 use crate::facts::Translator;
 use crate::past::Importer;
 use crate::settings::Integration;
@@ -35,6 +36,10 @@ pub struct Adapter {
     pub programs: &'static [&'static str],
     /// Leading arguments that make that process a daemon shared by many panes.
     pub daemon_arguments: &'static [&'static str],
+    /// Finds the pane of a conversation that such a daemon runs.
+    pub daemon_client: Option<ClientLookup>,
+    /// For a daemon that keeps an idle conversation open after its terminal has gone.
+    pub attachments: Option<Attachments>,
     /// Variables that the harness sets for the commands which its agents run.
     pub variables: &'static [&'static str],
     /// If the harness also runs other harnesses' hooks, a variable that it sets for every hook.
@@ -56,12 +61,14 @@ pub struct Adapter {
     pub hook: Option<Hook>,
     /// Turns a person's orders into the hook's reply to this payload.
     pub reply: Option<Reply>,
-    /// The longest message that reaches its model whole.
+    /// The longest message in a hook's reply that reaches its model whole.
     pub steer_bytes: usize,
     /// Stops a child through the harness's server. If that fails, the cancel is left to its hooks.
     pub interrupt: Option<Interrupt>,
     pub transcript: Option<LineParser>,
     pub observer: Option<Observer>,
+    /// For a harness that does not tell when a person approves a request in its own dialog.
+    pub dialog: Option<LookAtDialog>,
     /// The groups above a child, by the harness's ids, where only its files tell of them.
     pub groups: Option<fn(&Agent) -> Groups>,
     /// Reads what our extension inside the harness sends to `listen`. Without a listener, `listen`
@@ -84,6 +91,8 @@ impl Adapter {
         tested: &[],
         programs: &[],
         daemon_arguments: &[],
+        daemon_client: None,
+        attachments: None,
         variables: &[],
         hook_variable: None,
         has_settings: false,
@@ -99,6 +108,7 @@ impl Adapter {
         interrupt: None,
         transcript: None,
         observer: None,
+        dialog: None,
         groups: None,
         listener: None,
         stream: None,
@@ -107,6 +117,26 @@ impl Adapter {
         integration: None,
         importer: None,
     };
+}
+
+/// Returns the pid of the terminal program that has a daemon's conversation open.
+pub type ClientLookup = fn(&Environment, Served) -> Result<u32>;
+
+/// A conversation that a daemon runs.
+#[derive(Clone, Copy)]
+pub struct Served<'a> {
+    pub conversation: &'a str,
+    /// The pid of the process that runs it.
+    pub process: u32,
+}
+
+/// How terminals attach to a daemon's conversations, each of which has its own process.
+#[derive(Clone, Copy)]
+pub struct Attachments {
+    /// The files and folders that change when a terminal attaches to this process, or leaves it.
+    pub files: fn(&Environment, process: u32) -> Vec<PathBuf>,
+    pub conversation: fn(&Environment, process: u32) -> Option<String>,
+    pub is_attached: fn(&Environment, process: u32) -> bool,
 }
 
 type Groups = Vec<(String, About)>;

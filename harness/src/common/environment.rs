@@ -24,6 +24,8 @@ pub struct Environment<'a> {
 pub trait Notes {
     fn leave(&self, key: &[&str], text: &str);
     fn read(&self, key: &[&str]) -> Option<String>;
+    /// Of all the hooks that claim a key, even at the same time, only one gets true.
+    fn claim(&self, key: &[&str]) -> bool;
     /// Deletes the notes of conversations that are long over.
     fn remove_old(&self);
     /// Whether a note may hold what an agent or a person wrote.
@@ -38,6 +40,10 @@ impl Notes for NoNotes {
 
     fn read(&self, _: &[&str]) -> Option<String> {
         None
+    }
+
+    fn claim(&self, _: &[&str]) -> bool {
+        false
     }
 
     fn remove_old(&self) {}

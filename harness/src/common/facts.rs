@@ -112,10 +112,17 @@ impl Facts {
     /// Follows `tool_end` for a tool that writes the one file which `input` names. Unless the call
     /// failed, it notes that file as changed.
     pub fn changed_file(&mut self, input: &Value) {
+        self.changed_files([summary(input).as_str()]);
+    }
+
+    /// As `changed_file`, for a call that may write several files.
+    pub fn changed_files<'a>(&mut self, paths: impl IntoIterator<Item = &'a str>) {
+        let paths: Vec<_> = paths.into_iter().map(text::label).collect();
         if let Some((_, Fact::ToolEnd(end))) = self.items.last_mut()
             && !end.failed
+            && !paths.is_empty()
         {
-            end.changed = Some(summary(input));
+            end.changed = Some(text::excerpt(&paths.join("\n"), TOOL_TEXT_BYTES));
         }
     }
 

@@ -158,9 +158,7 @@ fn tool(env: &Environment, hook: &Value, root: &str, agent: Option<&str>, facts:
 
     if result.is_object() {
         facts.tool_end(agent, &id, result["resultType"] != "success", &result["textResultForLlm"]);
-        if super::WRITERS.contains(&name) {
-            facts.changed_file(&input);
-        }
+        facts.changed_files(claims(name, &input).iter().map(|claim| claim.path.as_str()));
     } else if !hook["error"].is_null() {
         facts.tool_end(agent, &id, true, &hook["error"]);
         // A child that fails has no stop hook.

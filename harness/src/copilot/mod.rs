@@ -72,7 +72,6 @@ const EVENTS: [&str; 11] = [
 ];
 /// The key of the one dialog that can be open.
 const DIALOG: &str = "dialog";
-const WRITERS: &[&str] = &["create", "edit"];
 
 fn home(env: &Environment) -> std::path::PathBuf {
     env.path("COPILOT_HOME").unwrap_or_else(|| env.home.join(".copilot"))

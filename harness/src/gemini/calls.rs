@@ -1,20 +1,21 @@
 //! The hooks before and after a tool call: whose call it is, and what it does.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use subagents_core::event::{About, Ending, Fact, Question, View};
 
 use super::chats::{self, Call};
+use super::children::{self, Child};
 use super::{END_TOOL, SPAWN_TOOL, WRITERS};
-use crate::OrderPoint;
 use crate::edits::{Claim, FileCall, Original, Stage};
 use crate::facts::Facts;
 use crate::payload::CUT;
 use crate::values::{self, label, str_of, to_text};
+use crate::{Environment, OrderPoint};
 
 /// The call that a `BeforeTool` or an `AfterTool` tells of.
 struct ToolCall<'a> {
     hook: &'a Value,
-    /// Gemini gives a call no id, so this is made from the tool and its input.
+    /// A hook gives a call no id, so this is made from the tool and its input.
     id: String,
     name: &'a str,
     input: &'a Value,
@@ -26,9 +27,18 @@ type AgentPoint = (Option<String>, OrderPoint);
 
 /// A hook does not say whose call it is, so the call is looked for among the pending calls in the
 /// children's transcripts. Several children may have the same call pending.
-pub fn translate(hook: &Value, stage: Stage, facts: &mut Facts) -> Option<AgentPoint> {
+pub fn translate(
+    env: &Environment,
+    hook: &Value,
+    stage: Stage,
+    facts: &mut Facts,
+) -> Option<AgentPoint> {
     let call = ToolCall::new(hook, stage);
-    let children = chats::children(hook);
+    let children = children::latest(hook);
+    if call.name == SPAWN_TOOL {
+        return spawn(env, call, &children, facts);
+    }
+
     let mut callers = Vec::new();
     for child in &children {
         if call.is_among(&child.pending) {
@@ -49,8 +59,7 @@ pub fn translate(hook: &Value, stage: Stage, facts: &mut Facts) -> Option<AgentP
         call.add_facts(agent, facts);
         facts.file_calls.push(FileCall { is_agent_unsure, ..call.as_file_call(agent) });
     }
-
-    if call.name == SPAWN_TOOL { spawn(call, &children, facts) } else { point }
+    point
 }
 
 impl<'a> ToolCall<'a> {
@@ -120,18 +129,35 @@ impl<'a> ToolCall<'a> {
     }
 }
 
-/// A child starts and ends with its call to `SPAWN_TOOL`.
-fn spawn(call: ToolCall, children: &[chats::Child], facts: &mut Facts) -> Option<AgentPoint> {
-    let id = chats::child_id(str_of(&call.input["prompt"]));
+/// A child starts and ends with the main agent's call to `SPAWN_TOOL`, and has that call's id.
+fn spawn(
+    env: &Environment,
+    mut call: ToolCall,
+    children: &[Child],
+    facts: &mut Facts,
+) -> Option<AgentPoint> {
+    call.id = if call.has_ended() {
+        children::ending(env, call.hook, children)
+    } else {
+        children::starting(env, call.hook)
+    };
+    call.add_facts(None, facts);
+    facts.file_calls.push(call.as_file_call(None));
+
+    let id = call.id.as_str();
+    let about = super::about_child(id.to_owned(), call.input);
     if !call.has_ended() {
-        child_start(&id, call.id, call.input, facts);
+        facts.push(Some(id), Fact::Start(About { view: Some(View::Viewer), ..about }));
+        facts.prompt(Some(id), &call.input["prompt"]);
         return None;
     }
-    if let Some(child) = children.iter().find(|child| child.id == id) {
-        facts.describe(Some(&id), child.about());
-    }
-    child_end(&id, call.response(), facts);
-    Some((Some(id), OrderPoint::End { replaces_result: true }))
+
+    // Only now is it sure which of two children with one prompt has which name.
+    let child = children.iter().find(|child| child.id == id);
+    let found = child.map(Child::about).unwrap_or_default();
+    facts.describe(Some(id), About { name: about.name, ..found });
+    child_end(id, call.response(), facts);
+    Some((Some(call.id), OrderPoint::End { replaces_result: true }))
 }
 
 /// `shown` is the call's result. It has the whole texts before and after, which hold even where
@@ -172,13 +198,24 @@ fn dialog_question(call: &str, tool: &str, input: &Value) -> Option<Question> {
     Some(Question { key: call.to_owned(), text, tool, ..Question::default() })
 }
 
-fn child_start(child: &str, call: String, input: &Value, facts: &mut Facts) {
-    let about = About { view: Some(View::Viewer), ..super::about_child(call, input) };
-    facts.push(Some(child), Fact::Start(about));
-    facts.prompt(Some(child), &input["prompt"]);
+/// Ends a child by its call in the main agent's transcript. Returns false if the call is not over.
+pub fn child_end_on_record(child: &str, call: &Value, facts: &mut Facts) -> bool {
+    let response = &call["result"][0]["functionResponse"]["response"];
+    let said = response.get("error").unwrap_or(&response["output"]);
+    match str_of(&call["status"]) {
+        "cancelled" => facts.end(Some(child), Ending::Cancelled, &Value::Null),
+        "success" | "error" => {
+            let shown = &call["resultDisplay"];
+            let told =
+                json!({"llmContent": said, "error": response["error"], "returnDisplay": shown});
+            child_end(child, &told, facts);
+        }
+        _ => return false,
+    }
+    true
 }
 
-pub fn child_end(child: &str, response: &Value, facts: &mut Facts) {
+fn child_end(child: &str, response: &Value, facts: &mut Facts) {
     let said = Value::from(to_text(&response["llmContent"]));
     match str_of(&response["returnDisplay"]["state"]) {
         "cancelled" => facts.end(Some(child), Ending::Cancelled, &Value::Null),

@@ -1,74 +1,35 @@
 //! Gemini CLI's transcripts. A reply is written again each time that one of its calls moves on.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 use subagents_core::event::{About, Charge, Ending, Fact, Tokens};
 use subagents_core::transcript::Body;
 use subagents_core::{Agent, Time, text};
 
-use super::SPAWN_TOOL;
 use crate::values::{self, items, label, str_of, to_text};
 use crate::{Environment, transcripts};
 
-/// A hook reads the start and the end of this many transcripts, the most recently written.
-const MOST_CHILDREN: usize = 16;
 const TAIL_BYTES: u64 = 128 << 10;
 const OVER: [&str; 3] = ["success", "error", "cancelled"];
 const CONTEXT: [&str; 2] = ["<session_context>", "<loaded_context>"];
 
-pub struct Child {
-    pub id: String,
-    transcript: PathBuf,
-    pub pending: Vec<Call>,
-}
-
 pub struct Call {
+    pub id: String,
     pub name: String,
     pub input: Value,
+    pub at: Option<Time>,
 }
 
-impl Child {
-    pub fn about(&self) -> About {
-        About {
-            transcript: Some(self.transcript.to_string_lossy().into_owned()),
-            ..About::default()
+impl Call {
+    pub fn of(call: &Value) -> Self {
+        Self {
+            id: text::label(str_of(&call["id"])),
+            name: str_of(&call["name"]).to_owned(),
+            input: call["args"].clone(),
+            at: transcripts::time(call),
         }
     }
-}
-
-/// Made from the prompt, the only thing by which a hook can be matched to a transcript.
-pub fn child_id(prompt: &str) -> String {
-    values::id_of(&[prompt.trim()])
-}
-
-/// The children of the hook's session that have a transcript, the latest first.
-pub fn children(hook: &Value) -> Vec<Child> {
-    let main = Path::new(str_of(&hook["transcript_path"]));
-    let folder = main.with_file_name(str_of(&hook["session_id"]));
-    let mut files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
-    if files.is_empty() {
-        return Vec::new();
-    }
-    files.sort_by_cached_key(|file| {
-        std::cmp::Reverse(file.metadata().and_then(|file| file.modified()).ok())
-    });
-    let reply = latest_reply(main);
-    let spawns = items(&reply["toolCalls"]).iter().filter(|call| call["name"] == SPAWN_TOOL);
-    let prompts: Vec<_> = spawns.map(|call| str_of(&call["args"]["prompt"]).trim()).collect();
-    files.iter().take(MOST_CHILDREN).filter_map(|file| read_child(file.path(), &prompts)).collect()
-}
-
-/// `prompts` are those of the children that the main agent's latest reply started.
-fn read_child(transcript: PathBuf, prompts: &[&str]) -> Option<Child> {
-    let mut opening = transcripts::lines(&transcript, 0).take(4);
-    let (_, first) = opening.find(|(_, line)| line["type"] == "user")?;
-    // Some agents put the prompt into a template of their own.
-    let asked = said(&first["content"]);
-    let quoted = prompts.iter().copied().filter(|prompt| asked.contains(prompt));
-    let prompt = quoted.max_by_key(|prompt| prompt.len()).unwrap_or(&asked);
-    Some(Child { id: child_id(prompt), pending: pending(&transcript), transcript })
 }
 
 /// A message's text, without the context that Gemini puts before it, such as a `GEMINI.md`.
@@ -82,7 +43,7 @@ fn is_context(text: &str) -> bool {
     CONTEXT.iter().any(|tag| text.trim_start().starts_with(tag))
 }
 
-fn latest_reply(transcript: &Path) -> Value {
+pub fn latest_reply(transcript: &Path) -> Value {
     let length = transcript.metadata().map_or(0, |file| file.len());
     let lines = transcripts::lines(transcript, length.saturating_sub(TAIL_BYTES));
     lines.map(|(_, line)| line).filter(|line| line["type"] == "gemini").last().unwrap_or_default()
@@ -93,8 +54,7 @@ pub fn pending(transcript: &Path) -> Vec<Call> {
     let latest = latest_reply(transcript);
     let open =
         items(&latest["toolCalls"]).iter().filter(|call| !OVER.contains(&str_of(&call["status"])));
-    open.map(|call| Call { name: str_of(&call["name"]).to_owned(), input: call["args"].clone() })
-        .collect()
+    open.map(Call::of).collect()
 }
 
 pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {

@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use subagents_core::event::{About, Ending, Fact, Question, Status};
 
-use super::calls;
 use super::chats::{self, Call};
+use super::{calls, children, dialog};
 use crate::edits::Stage;
 use crate::facts::Facts;
 use crate::values::{self, label, str_of};
@@ -32,7 +32,7 @@ const FIELDS: &[&str] = &[
     "details",
 ];
 
-pub fn translate(_: &Environment, json: &str) -> Result<HookReport> {
+pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
     let hook: Value = serde_json::from_str(json)?;
     let event = hook["hook_event_name"].as_str().context("`hook_event_name` is missing")?;
     let root = hook["session_id"].as_str().context("`session_id` is missing")?;
@@ -46,6 +46,7 @@ pub fn translate(_: &Environment, json: &str) -> Result<HookReport> {
     let mut order_point = None;
     match event {
         "SessionStart" => {
+            env.notes.remove_old();
             // A resumed session names a new transcript here, and then goes on in its old one.
             let transcript = if hook["source"] == "resume" { None } else { about.transcript };
             facts.push(None, Fact::Start(About { transcript, ..about }));
@@ -65,10 +66,10 @@ pub fn translate(_: &Environment, json: &str) -> Result<HookReport> {
             // No child outlives the turn.
             facts.push(None, Fact::Roster { alive: Vec::new() });
         }
-        "BeforeTool" => order_point = calls::translate(&hook, Stage::Before, &mut facts),
+        "BeforeTool" => order_point = calls::translate(env, &hook, Stage::Before, &mut facts),
         "AfterTool" => {
             let stage = Stage::after(!hook["tool_response"]["error"].is_null());
-            order_point = calls::translate(&hook, stage, &mut facts);
+            order_point = calls::translate(env, &hook, stage, &mut facts);
         }
         // These questions were reported with their calls.
         "Notification"
@@ -89,9 +90,12 @@ pub fn translate(_: &Environment, json: &str) -> Result<HookReport> {
 fn permission(hook: &Value, facts: &mut Facts) {
     let details = &hook["details"];
     let subject = values::summary(details);
-    let key = values::id_of(&[&details.to_string()]);
+    let key = match details["command"].as_str() {
+        Some(line) => dialog::key_of(line),
+        None => values::id_of(&[&details.to_string()]),
+    };
 
-    let children = chats::children(hook);
+    let children = children::latest(hook);
     let mut childrens_calls = Vec::new();
     for child in &children {
         for call in child.pending.iter().filter(|call| fits(call, details, &subject)) {

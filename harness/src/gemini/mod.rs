@@ -2,6 +2,8 @@
 
 mod calls;
 mod chats;
+mod children;
+mod dialog;
 mod hook;
 mod past;
 mod reply;
@@ -18,7 +20,7 @@ use subagents_files::Part;
 use crate::Support::{NextCall, No, Yes};
 use crate::settings::hooks::Hooks;
 use crate::settings::{self, Installed, Integration, Obstacle, json};
-use crate::{Abilities, Adapter, Environment, Observer, facts, transcripts, values};
+use crate::{Abilities, Adapter, Environment, Observer, transcripts, values};
 
 pub const ADAPTER: Adapter = Adapter {
     name: "gemini",
@@ -50,9 +52,10 @@ pub const ADAPTER: Adapter = Adapter {
     resume: &["gemini", "--resume", "ID"],
     hook: Some(hook::translate),
     reply: Some(reply::to),
-    stream: Some(facts::boxed::<stream::Stream>),
+    stream: Some(|env| Box::new(stream::Stream::new(home(env)))),
     transcript: Some(|line| transcripts::entries(line, chats::bodies)),
     observer: Some(Observer { read: chats::observe, files: transcripts::own_file }),
+    dialog: Some(dialog::look),
     integration: Some(Integration { home, parts, obstacle }),
     importer: Some(past::IMPORTER),
     ..Adapter::DEFAULT

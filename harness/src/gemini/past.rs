@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use subagents_core::Time;
-use subagents_core::event::{Ending, Fact};
+use subagents_core::event::Fact;
 use subagents_core::transcript::Body;
 
-use super::{SPAWN_TOOL, calls, chats};
+use super::{SPAWN_TOOL, calls, chats, children};
 use crate::edits::{FileCall, Stage};
 use crate::facts::Facts;
 use crate::past::{self, Importer, Past, Session, file_name, list_folder, name_without};
@@ -67,11 +67,13 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
         read_message(past, None, message);
     }
 
-    let calls = main.iter().flat_map(|message| items(&message["toolCalls"]));
-    let spawns: Vec<_> = calls.filter(|call| call["name"] == SPAWN_TOOL).collect();
+    let mut spawns = spawns(&main);
+    for spawn in &spawns {
+        read_spawn(past, spawn);
+    }
     for path in childrens_files {
         let own = messages(past, &[path])?;
-        let id = child_id(path, &own, &spawns);
+        let id = take_child_id(path, &own, &mut spawns);
         for message in &own {
             read_message(past, Some(&id), message);
         }
@@ -85,22 +87,63 @@ fn project_root(transcript: &Path) -> Option<String> {
     Some(root.trim().to_owned())
 }
 
-/// A child's id comes from the prompt of the call that started it. That call names the child's
-/// transcript, or else has the longest prompt that the child's first message quotes.
-fn child_id(transcript: &Path, messages: &[Value], spawns: &[&Value]) -> String {
+/// A call that started a child.
+struct Spawn<'a> {
+    child: String,
+    call: &'a Value,
+    began: Time,
+}
+
+impl Spawn<'_> {
+    fn prompt(&self) -> &str {
+        children::prompt_of(&self.call["args"])
+    }
+}
+
+/// A child's id comes from its prompt, as in the histories of earlier releases. A later child with
+/// the same prompt has the id of its call.
+fn spawns(messages: &[Value]) -> Vec<Spawn<'_>> {
+    let mut spawns: Vec<Spawn> = Vec::new();
+    for message in messages {
+        let Some(began) = transcripts::time(message) else { continue };
+        for call in items(&message["toolCalls"]).iter().filter(|call| call["name"] == SPAWN_TOOL) {
+            let mut child = children::id_from_prompt(children::prompt_of(&call["args"]));
+            if spawns.iter().any(|earlier| earlier.child == child) {
+                child = chats::Call::of(call).id;
+            }
+            spawns.push(Spawn { child, call, began });
+        }
+    }
+    spawns
+}
+
+fn read_spawn(past: &mut Past, Spawn { child, call, began }: &Spawn) {
+    let about = super::about_child(chats::Call::of(call).id, &call["args"]);
+    past.agent(Some(child)).add_fact(*began, Fact::Start(about));
+    let mut facts = Facts::default();
+    calls::child_end_on_record(child, call, &mut facts);
+    past.add_facts(None, transcripts::time(call).unwrap_or(*began), facts);
+}
+
+/// Removes the call that started a transcript's child. That call names the transcript, or else has
+/// the longest prompt that the child's first message quotes.
+fn take_child_id(transcript: &Path, messages: &[Value], spawns: &mut Vec<Spawn>) -> String {
     let name = name_without(transcript, ".jsonl");
-    if let Some(call) = spawns.iter().find(|call| call["agentId"].as_str() == name) {
-        return chats::child_id(prompt_of(call));
+    if let Some(index) = spawns.iter().position(|spawn| spawn.call["agentId"].as_str() == name) {
+        return spawns.remove(index).child;
     }
 
     let first = messages.iter().find(|message| message["type"] == "user");
     let asked = first.map(|first| chats::said(&first["content"])).unwrap_or_default();
-    let quoted = spawns.iter().map(|call| prompt_of(call)).filter(|prompt| asked.contains(prompt));
-    chats::child_id(quoted.max_by_key(|prompt| prompt.len()).unwrap_or(&asked))
-}
-
-fn prompt_of(spawn: &Value) -> &str {
-    str_of(&spawn["args"]["prompt"]).trim()
+    let quoted = spawns
+        .iter()
+        .enumerate()
+        .filter(|(_, spawn)| spawn.call["agentId"].is_null() && asked.contains(spawn.prompt()))
+        .max_by_key(|(_, spawn)| spawn.prompt().len());
+    match quoted {
+        Some((index, _)) => spawns.remove(index).child,
+        None => children::id_from_prompt(&asked),
+    }
 }
 
 /// Each message once, as it was last written.
@@ -186,22 +229,5 @@ fn read_call(past: &mut Past, own: Option<&str>, began: Time, call: &Value) {
     let claims = Vec::from_iter(calls::claim(str_of(&call["name"]), input, shown));
     let stage = Stage::after(call["status"] != "success");
     facts.file_calls.extend(FileCall::new(None, id, stage, claims));
-
-    if call["name"] == SPAWN_TOOL {
-        let child = chats::child_id(str_of(&input["prompt"]));
-        let about = super::about_child(id.to_owned(), input);
-        past.agent(Some(&child)).add_fact(began, Fact::Start(about));
-        let response = &call["result"][0]["functionResponse"]["response"];
-        let said = response.get("error").unwrap_or(&response["output"]);
-        match str_of(&call["status"]) {
-            "cancelled" => facts.end(Some(&child), Ending::Cancelled, &Value::Null),
-            "success" | "error" => {
-                let told =
-                    json!({"llmContent": said, "error": response["error"], "returnDisplay": shown});
-                calls::child_end(&child, &told, &mut facts);
-            }
-            _ => {}
-        }
-    }
     past.add_facts(own, ended, facts);
 }

@@ -54,10 +54,9 @@ pub fn tool_end(id: &str, name: &str, state: &Value, facts: &mut Facts) {
     let failed = state["status"] == "error";
     let result = state.get(if failed { "error" } else { "output" }).unwrap_or(&state["content"]);
     facts.tool_end(None, id, failed, result);
-    if matches!(name, "edit" | "write") {
-        facts.changed_file(input);
-    }
-    facts.file_calls.extend(FileCall::new(None, id, Stage::after(failed), claims(name, input)));
+    let claims = claims(name, input);
+    facts.changed_files(claims.iter().map(|claim| claim.path.as_str()));
+    facts.file_calls.extend(FileCall::new(None, id, Stage::after(failed), claims));
 }
 
 fn tool(part: &Value, facts: &mut Facts) {

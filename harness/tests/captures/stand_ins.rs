@@ -45,6 +45,10 @@ impl Notes for NotesInMemory {
         self.0.borrow().get(&key.join("\0")).cloned()
     }
 
+    fn claim(&self, key: &[&str]) -> bool {
+        self.0.borrow_mut().insert(key.join("\0"), String::new()).is_none()
+    }
+
     fn remove_old(&self) {}
 
     fn may_hold_content(&self) -> bool {

@@ -127,6 +127,7 @@ impl Painter<'_> {
         let should_be_heard = row.state == State::Running
             && row.parent.is_some()
             && !row.is_group
+            && row.tool.is_none()
             && self.app.tree.counts_below(Some(row.id)).live == 0
             && row.note != Some(Note::Offline);
         if !should_be_heard {
@@ -138,6 +139,22 @@ impl Painter<'_> {
             return None;
         }
         Some(format!("{SILENT} {}", self.age(row.updated_at)))
+    }
+
+    /// How long a running child's call has lasted, once that is worth saying, unless the row's
+    /// second line says it.
+    fn long_call(&self, row: &Row) -> Option<String> {
+        let (_, started_at) = row.tool.as_ref()?;
+        let is_on_second_line = row.warning.is_none() && self.task_and_checkout(row).is_none();
+        if row.state != State::Running || row.parent.is_none() || is_on_second_line {
+            return None;
+        }
+        let long_from = *started_at + Duration::from_secs(self.app.settings.silent_after_secs);
+        if self.now < long_from {
+            self.repaint_at(long_from);
+            return None;
+        }
+        Some(format!("tool {}", self.age(*started_at)))
     }
 
     /// The most telling figure that takes fewer than `room` columns, to stand before the status.
@@ -193,6 +210,9 @@ impl Painter<'_> {
         }
         if self.app.has_open_view(row.id) {
             return (Ink::Accent, "on view".to_owned());
+        }
+        if let Some(long_call) = self.long_call(row) {
+            return (Ink::Faint, long_call);
         }
 
         let unseen_turn = row.unseen().and(rows::last_turn(row));

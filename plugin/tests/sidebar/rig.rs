@@ -126,7 +126,8 @@ pub fn row(number: usize, parent: usize, name: &str) -> Row {
 }
 
 pub fn asking(row: Row, key: &str, text: &str) -> Row {
-    let question = Asked { key: key.into(), text: text.into(), answerable: true, at: NOW };
+    let question =
+        Asked { key: key.into(), text: text.into(), answerable: true, at: NOW, ..Asked::default() };
     Row { state: subagents_core::tree::State::Waiting, question: Some(Box::new(question)), ..row }
 }
 

@@ -134,3 +134,28 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_long_call_shows_its_time_and_is_no_silence() {
+    let long_ago = NOW - Duration::from_secs(46);
+    let in_call = |number, name: &str, task: &str| Row {
+        tool: Some(("Bash make".into(), long_ago)),
+        task: Some(task.into()),
+        updated_at: long_ago,
+        ..row(number, 0, name)
+    };
+    let rows = vec![
+        row(0, 0, "claude"),
+        in_call(1, "Plan", "Plan it"),
+        in_call(2, "Explore", "Routes"),
+        Row { tool: None, ..in_call(3, "Explore", "Tests") },
+    ];
+    let screen = Sidebar::with(rows, false).screen();
+    let expected = " ├ ● Plan                      2m
+ │   › Bash make 47s
+ ├ ● Explore             tool 47s
+ │   Routes › Bash make
+ └ ◌ Explore           silent 47s
+";
+    assert!(screen.contains(expected), "{screen}");
+}

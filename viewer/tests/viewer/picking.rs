@@ -33,7 +33,7 @@ fn board(agents: Vec<Agent>) -> Board {
 #[test]
 fn a_whole_frame() {
     let at = Time::from_secs(97);
-    let question = Asked { key: "k".into(), text: "Allow Bash: rm".into(), answerable: false, at };
+    let question = Asked { key: "k".into(), text: "Allow Bash: rm".into(), at, ..Asked::default() };
     let tool = Tool {
         id: "t".into(),
         name: "Grep".into(),

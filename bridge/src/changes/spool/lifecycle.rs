@@ -55,7 +55,8 @@ fn what_is_over(event: &Event) -> Option<Over> {
         | Fact::Status(Status::Idle)
         | Fact::Interrupted
         | Fact::TurnFailed { .. }
-        | Fact::Cleared => Some(Over::Work),
+        | Fact::Cleared
+        | Fact::Backgrounded => Some(Over::Work),
         _ => None,
     }
 }

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use subagents_core::event::Process;
 use subagents_core::registry::GroupId;
+use subagents_core::tree;
 use subagents_core::wire::Order;
 use subagents_harness::Adapter;
 
@@ -17,7 +18,8 @@ use super::{Extension, send, send_order};
 use crate::adapters;
 use crate::control::mailbox::{self, Envelope, Receipt};
 use crate::control::stops;
-use crate::ingest::hook;
+use crate::ingest::hook_orders::Carrier;
+use crate::ingest::{attachments, hook};
 use crate::store::{Journal, LiveRegistry};
 use crate::system::{FileWatcher, System, files};
 
@@ -36,13 +38,15 @@ impl Hooks {
         let (sender, receipts) = mpsc::channel();
         let canceller = Canceller { system, harness: adapter.name, process, receipts };
         std::thread::spawn(move || canceller.run());
+        std::thread::spawn(move || attachments::follow(system, adapter, process.pid));
         Ok(Self { system, harness: adapter.name, receipts: sender })
     }
 }
 
 impl Extension for Hooks {
     fn report(&mut self, line: Result<Vec<u8>>) {
-        let reply = hook::handle(self.system, self.harness, self.system.now(), line);
+        let now = self.system.now();
+        let reply = hook::handle(self.system, self.harness, Carrier::Extension, now, line);
         send(&json!({"reply": reply}));
     }
 
@@ -86,10 +90,10 @@ impl Canceller {
         let Some(child) = cancel.agent.as_deref() else { return false };
         let Ok(live) = LiveRegistry::load(self.system) else { return false };
         let agents = live.registry.group(GroupId::of(&cancel.to));
-        let main_id = cancel.to.id(None);
         let child_id = cancel.to.id(Some(child));
-        agents.iter().any(|main| main.id == main_id && main.process == Some(self.process))
-            && agents.iter().any(|child| child.id == child_id && child.cancelling)
+        let Some(child) = agents.iter().find(|child| child.id == child_id) else { return false };
+        let main = tree::harness_main(&agents, child);
+        child.cancelling && main.is_some_and(|main| main.process == Some(self.process))
     }
 
     fn offer(&self, cancel: &Envelope) {

@@ -133,6 +133,7 @@ pub fn fact(fact: &Fact, name: &str) -> Option<Fact> {
         | Fact::Roster { .. }
         | Fact::Interrupted
         | Fact::Cleared
+        | Fact::Backgrounded
         | Fact::Succeeded { .. } => fact.clone(),
         _ => return None,
     })
@@ -163,6 +164,7 @@ fn question(asked: &Question) -> Question {
         tool: tool.map(|name| (name.clone(), String::new())),
         concurrent: asked.concurrent,
         answerable: asked.answerable,
+        held_by: None,
     }
 }
 

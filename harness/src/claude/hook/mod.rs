@@ -12,7 +12,7 @@ use subagents_core::event::{About, Connection, Fact, Status};
 use subagents_core::limits::MESSAGE_BYTES;
 
 use self::payload::{FIELDS, Payload};
-use super::{background, dialogs, files, frames, rate_limits};
+use super::{background, daemon, dialogs, files, frames, rate_limits};
 use crate::hooks::lifecycle::{Cancel, Dialect, Lifecycle};
 use crate::payload::{excerpt, label};
 use crate::{AgentFact, Environment, HookReport};
@@ -38,6 +38,10 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
     let event = payload.hook_event_name.as_deref().context("`hook_event_name` is missing")?;
     let root = payload.session_id.as_deref().context("`session_id` is missing")?;
 
+    if matches!(event, "SessionStart" | "Notification") && daemon::is_spare(env) {
+        return Ok(HookReport::default());
+    }
+
     let lifecycle = Lifecycle::new(&DIALECT, payload.child());
     let mut hook = Hook { env, payload: &payload, root, lifecycle, others: Vec::new() };
     hook.read(event);
@@ -45,6 +49,9 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
     report.facts.items.extend(hook.others);
 
     report.follows_clear = event == "SessionStart" && payload.source() == "clear";
+    if event == "SessionStart" {
+        report.moved_from = daemon::moved_from(env, root);
+    }
     report.locate = matches!(event, "SessionStart" | "UserPromptSubmit" | "SubagentStart");
     if report.locate {
         report.connection = Some(connection(env));
@@ -63,6 +70,7 @@ fn connection(env: &Environment) -> Connection {
         can_steer: true,
         can_cancel: true,
         cancel_waits: !has_mod,
+        long_steers: has_mod,
         ..Connection::default()
     }
 }

@@ -6,7 +6,11 @@ use super::{Change, Claim, Replacement};
 pub fn enveloped(patch: &str) -> Vec<Claim> {
     let mut claims: Vec<Claim> = Vec::new();
     for line in patch.lines() {
-        if let Some(header) = line.strip_prefix("*** ") {
+        // A header may be indented, except in a hunk, where a space begins a line of context.
+        let is_in_hunk =
+            claims.last().is_some_and(|claim| matches!(claim.change, Change::Replace(_)));
+        let unindented = if is_in_hunk { line } else { line.trim_start() };
+        if let Some(header) = unindented.strip_prefix("*** ") {
             read_header(header, &mut claims);
         } else if let Some(claim) = claims.last_mut() {
             read_body_line(line, &mut claim.change);
@@ -91,5 +95,13 @@ mod tests {
         let moved = Claim { moved_to: Some("new".into()), ..Claim::new("old", hunk) };
         let added = Claim::new("a b.txt", Change::Write("one\n\n".into()));
         assert_eq!(enveloped(patch), [added, moved, Claim::new("gone", Change::Delete)]);
+    }
+
+    #[test]
+    fn an_indented_header_counts_unless_it_is_a_hunks_context() {
+        let patch = "*** Begin Patch\n  *** Add File: new\n+one\n  *** Update File: old\n@@\n \
+            *** Delete File: quoted\n+two\n*** End Patch";
+        let paths: Vec<_> = enveloped(patch).into_iter().map(|claim| claim.path).collect();
+        assert_eq!(paths, ["new", "old"]);
     }
 }

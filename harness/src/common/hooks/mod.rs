@@ -3,12 +3,10 @@
 pub(crate) mod lifecycle;
 pub(crate) mod reply;
 
-use anyhow::Result;
 use subagents_core::Time;
 use subagents_core::event::{Connection, Question};
 use subagents_core::wire::Choices;
 
-use crate::Environment;
 use crate::facts::Facts;
 
 /// The facts of one hook payload, and what the bridge must do about them.
@@ -21,9 +19,10 @@ pub struct HookReport {
     pub facts: Facts,
     /// The event is rare enough for the bridge to afford a search for the harness's process.
     pub locate: bool,
-    pub daemon_client: Option<ClientLookup>,
     /// The event begins the conversation that follows a `Fact::Cleared` in the same process.
     pub follows_clear: bool,
+    /// The event begins a conversation in the background, which goes on from the one with this id.
+    pub moved_from: Option<String>,
     /// The orders that the hook's reply can carry, and the child that they would be for.
     pub order_point: Option<(Option<String>, OrderPoint)>,
     /// How orders reach this conversation, where the adapter's abilities do not say.
@@ -35,9 +34,6 @@ impl HookReport {
         Self { root: root.to_owned(), facts, ..Self::default() }
     }
 }
-
-/// Asks a harness's daemon for the pid of the terminal program that has a conversation open.
-pub type ClientLookup = fn(&Environment, conversation: &str) -> Result<u32>;
 
 /// A moment at which a hook's reply can carry an order.
 #[derive(Debug)]
