@@ -53,11 +53,11 @@ impl Dialogs {
             for agent in pane {
                 let Some((question, look)) = dialog_of(agent) else { continue };
                 let at = system.now();
-                let commands = commands_of_harness(agent, pane, at);
+                let commands = || commands_of_harness(agent, pane, at);
                 let asker = Asker { agent, question, pane, commands: &commands };
                 let dialog = (agent.id, question.key.clone());
                 let is_answered = match look(&asker) {
-                    Dialog::Approved => true,
+                    Dialog::Answered => true,
                     Dialog::NotOpen => self.seen_open.remove(&dialog),
                     Dialog::Open => {
                         self.seen_open.insert(dialog);

@@ -15,6 +15,7 @@ macro_rules! suite {
     };
 }
 
+mod approvals;
 mod billing;
 mod claude;
 mod claude_control;

@@ -1,5 +1,6 @@
 //! Claude Code: hooks say what happens, and its files on disk say what it cost.
 
+mod approval;
 mod background;
 mod billing;
 mod daemon;
@@ -63,6 +64,7 @@ pub const ADAPTER: Adapter = Adapter {
     steer_bytes: 8 << 10,
     transcript: Some(transcript::entries),
     observer: Some(Observer { read: observe::read, files: observe::files }),
+    dialog: Some(approval::look),
     groups: Some(observe::groups),
     listener: None,
     stream: Some(crate::facts::boxed::<stream::Stream>),

@@ -13,9 +13,11 @@ pub fn look(asker: &Asker) -> Dialog {
         return Dialog::Unknown;
     }
     if let Some(call) = &asker.question.call
-        && asker.commands.iter().any(|command| command.variables.get(CALL_VARIABLE) == Some(call))
+        && (asker.commands)()
+            .iter()
+            .any(|command| command.variables.get(CALL_VARIABLE) == Some(call))
     {
-        return Dialog::Approved;
+        return Dialog::Answered;
     }
     match server::waits_for_a_person(asker.agent) {
         Ok(true) => Dialog::Open,

@@ -2,8 +2,8 @@
 //! `parentId` is the event before it; a child's parent is the one in `subagent.started`.
 
 use serde_json::Value;
-use subagents_core::event::{About, Charge, Ending, Fact, Parent, Status, Tokens, View};
-use subagents_core::{Agent, Time};
+use subagents_core::event::{About, Charge, Ending, Fact, Parent, Question, Status, Tokens, View};
+use subagents_core::{Agent, Time, text};
 
 use crate::facts::{Facts, Translator, naming};
 use crate::values::{self, items, label, str_of};
@@ -22,6 +22,9 @@ const QUIET: &[&str] = &[
     "user",
     "skill",
 ];
+
+/// The fields in which the kinds of request name what they are about.
+const SUBJECTS: [&str; 6] = ["fullCommandText", "fileName", "path", "url", "toolName", "intention"];
 
 /// What the log has about one agent that hooks do not.
 pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
@@ -49,6 +52,12 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
             "assistant.message" if !items(&event["data"]["toolRequests"]).is_empty() => {
                 facts.reply(own, &event["data"]["content"]);
             }
+            "permission.requested" => {
+                facts.push(own, Fact::Question(question(agent, &event["data"])))
+            }
+            "permission.completed" => {
+                facts.push(own, Fact::Settled { key: key_of(&event["data"]) })
+            }
             "abort" if own.is_none() => facts.push(None, Fact::Status(Status::Idle)),
             "session.error" if own.is_none() => {
                 facts.push(None, Fact::TurnFailed { reason: label(&event["data"]["message"]) });
@@ -56,6 +65,23 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
             _ => _ = unhooked(event, own, facts),
         }
     })
+}
+
+fn key_of(permission: &Value) -> String {
+    values::id_of(&[str_of(&permission["requestId"])])
+}
+
+fn question(agent: &Agent, permission: &Value) -> Question {
+    let request = &permission["permissionRequest"];
+    let subject = SUBJECTS.iter().find_map(|field| label(&request[field])).unwrap_or_default();
+    let call = agent.tool.as_ref().filter(|call| call.summary == subject);
+    let tool = call.map_or(str_of(&request["kind"]), |call| &call.name);
+    Question {
+        key: key_of(permission),
+        text: text::label(format!("Allow {tool}: {subject}").trim_end_matches(": ")),
+        tool: call.map(|call| (call.name.clone(), call.summary.clone())),
+        ..Question::default()
+    }
 }
 
 pub fn charge(event: &Value) -> Option<Charge> {
@@ -96,7 +122,6 @@ fn unhooked(event: &Value, agent: Option<&str>, facts: &mut Facts) -> bool {
             let ending = if data["cancelled"] == true { Ending::Cancelled } else { Ending::Done };
             facts.end(agent, ending, &Value::Null);
         }
-        "permission.completed" => facts.push(agent, Fact::Settled { key: super::DIALOG.into() }),
         _ => return false,
     }
     true

@@ -44,6 +44,8 @@ const FIELDS: &[&str] = &[
     "toolInput",
     "permissionSuggestions",
 ];
+/// The key of the one form that can be open.
+const FORM: &str = "form";
 
 pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
     let hook: Value = serde_json::from_str(json)?;
@@ -190,27 +192,18 @@ pub fn claims(tool: &str, input: &Value) -> Vec<Claim> {
     })
 }
 
-/// A notification does not say who asks, but ends with the subject of the call. Unless exactly one
-/// open call fits, the question goes on the main agent, whose pane has the dialog.
+/// An MCP server's form does not say who asks, so it goes on the main agent, whose pane has the
+/// dialog. Requests for permission are read from the log, which names their agents.
 fn notification(env: &Environment, hook: &Value, root: &str, facts: &mut Facts) {
-    if !["permission_prompt", "elicitation_dialog"].contains(&str_of(&hook["notification_type"])) {
+    if hook["notification_type"] != "elicitation_dialog"
+        || (env.known_agents)(root).iter().any(is_asking)
+    {
         return;
     }
     let text = label(&hook["message"]).unwrap_or_default();
-    let known = (env.known_agents)(root);
-    if hook["notification_type"] == "elicitation_dialog" && known.iter().any(is_asking) {
-        return;
-    }
-    let calls = known.into_iter().filter_map(|agent| Some((agent.source_id, agent.tool?)));
-    let fitting =
-        calls.filter(|(_, call)| !call.summary.is_empty() && text.ends_with(&call.summary));
-    let (asker, tool) = match <[_; 1]>::try_from(fitting.collect::<Vec<_>>()) {
-        Ok([(asker, call)]) => (asker, (call.name, call.summary)),
-        Err(_) => Default::default(),
-    };
-    let question =
-        Question { key: super::DIALOG.into(), text, tool: Some(tool), ..Question::default() };
-    facts.push(asker.as_deref(), Fact::Question(question));
+    let tool = Some(Default::default());
+    let question = Question { key: FORM.into(), text, tool, ..Question::default() };
+    facts.push(None, Fact::Question(question));
 }
 
 /// Whether the agent's own call has already shown its question.

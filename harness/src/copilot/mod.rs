@@ -70,8 +70,6 @@ const EVENTS: [&str; 11] = [
     "subagentStop",
     "agentStop",
 ];
-/// The key of the one dialog that can be open.
-const DIALOG: &str = "dialog";
 
 fn home(env: &Environment) -> std::path::PathBuf {
     env.path("COPILOT_HOME").unwrap_or_else(|| env.home.join(".copilot"))

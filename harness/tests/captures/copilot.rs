@@ -22,5 +22,6 @@ fn dialogs_wait_on_their_agent() {
     let asking = Replay::of("copilot", "dialogs").until("elicitation_dialog");
     assert_eq!(asking.question("copilot").unwrap(), "Use a database?");
     let asking = Replay::of("copilot", "dialogs").until("permission_prompt");
-    asking.assert_child_asks("Run command: touch made.txt");
+    let asking = asking.with_files_until("permission.requested");
+    asking.assert_child_asks("Allow bash: touch made.txt");
 }

@@ -94,6 +94,18 @@ impl Replay {
         self
     }
 
+    /// Adds each of the harness's own files that has `last`, up to and with that line.
+    pub fn with_files_until(mut self, last: &str) -> Self {
+        for file in self.capture.home_files() {
+            let text = self.capture.read(&self.sandbox, &file);
+            if let Some(index) = text.lines().position(|line| line.contains(last)) {
+                self.write(&file, &self.capture.first_lines(&self.sandbox, &file, index + 1));
+            }
+        }
+        self.observe();
+        self
+    }
+
     /// Writes a file of the sandbox, dated by the test's clock.
     pub fn write(&self, file: &str, text: &str) {
         stand_ins::tick();
