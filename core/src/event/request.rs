@@ -6,7 +6,8 @@ use super::Tokens;
 use crate::{is_default, limits};
 
 /// The sizes of prompt past which some model costs more.
-const LONG_PROMPTS: [u64; 4] = [100_000, 128_000, 200_000, 272_000];
+const LONG_PROMPTS: [u64; 9] =
+    [32_000, 100_000, 128_000, 199_999, 200_000, 256_000, 272_000, 512_000, 524_288];
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
