@@ -4,44 +4,76 @@
 use std::time::{Duration, SystemTime};
 
 use genai_prices::{PriceCalculation, PriceRequest, Usage, UsageKey};
+use subagents_core::Time;
 
-use super::{Rates, names};
+use super::{DAY, Rates, names};
+use crate::spending::PERIOD;
 
 /// Serves some models that have no provider of their own in the crate.
 const RESELLER: &str = "github-copilot";
 /// How many tokens of a kind a made-up request has.
 const SAMPLE: f64 = 1000.0;
-const DAY_SECS: u64 = 86_400;
+
+/// A model that the crate lists.
+#[derive(Debug)]
+pub struct Listing {
+    model: String,
+    provider: Option<String>,
+    /// Its rates depend on the time of day.
+    pub has_hours: bool,
+}
 
 pub struct Query<'a> {
-    pub model: &'a str,
     pub tier: Option<&'a str>,
     /// The prompt has more tokens than this. Some models charge more for a long prompt.
     pub prompt_over: u64,
-    /// Since the Unix epoch.
-    pub day: i64,
+    pub at: Time,
 }
 
-pub fn rates(query: &Query) -> Option<Rates> {
-    let midnight = query.day.max(0).unsigned_abs().saturating_mul(DAY_SECS);
-    let direct = Probe {
-        model: query.model,
-        provider: None,
-        tier: None,
-        // Over the threshold, and large enough to contain a sample of cached tokens.
-        prompt: query.prompt_over as f64 + 2.0 * SAMPLE,
-        at: SystemTime::UNIX_EPOCH + Duration::from_secs(midnight + DAY_SECS / 2),
-    };
-    let resold = Probe { provider: Some(RESELLER), ..direct };
-    let standard = [direct, resold].into_iter().find(Probe::names_model_exactly)?;
-
-    let probe = Probe { tier: query.tier, ..standard };
-    let base = probe.total(&[])?;
-    // The crate gives the standard price for a tier that it does not know.
-    if query.tier.is_some() && Some(base) == standard.total(&[]) {
-        return None;
+impl Listing {
+    /// The model as its maker sells it, or else as the reseller does.
+    pub fn of(model: &str) -> Option<Self> {
+        Self::find(model, None).or_else(|| Self::find(model, Some(RESELLER)))
     }
 
+    /// The model as one provider sells it.
+    pub fn at_provider(model: &str, provider: &str) -> Option<Self> {
+        Self::find(model, Some(provider))
+    }
+
+    fn find(model: &str, provider: Option<&str>) -> Option<Self> {
+        let probe = Probe { model, provider, tier: None, prompt: SAMPLE, at: Time(0) };
+        if !probe.names_model_exactly() {
+            return None;
+        }
+        let provider = provider.map(str::to_owned);
+        Some(Self { model: model.to_owned(), provider, has_hours: probe.varies_over_its_day() })
+    }
+
+    pub fn rates(&self, query: &Query) -> Option<Rates> {
+        let standard = Probe {
+            model: &self.model,
+            provider: self.provider.as_deref(),
+            tier: None,
+            // Just over the threshold, and large enough to contain a sample of cached tokens.
+            prompt: (query.prompt_over as f64 + 1.0).max(2.0 * SAMPLE),
+            at: query.at,
+        };
+        // A fee for each request cannot be told from a sum of tokens.
+        if (Probe { prompt: 0.0, ..standard }).total(&[])? > 0.0 {
+            return None;
+        }
+        let probe = Probe { tier: query.tier, ..standard };
+        // The crate gives the standard price for a tier that it does not know.
+        if query.tier.is_some() && probe.total(&[]) == standard.total(&[]) {
+            return None;
+        }
+        rates_of(probe)
+    }
+}
+
+fn rates_of(probe: Probe) -> Option<Rates> {
+    let base = probe.total(&[])?;
     let input = base * 1e6 / probe.prompt;
     // Cached tokens are among the input's, so a sample of them shows how far their rate is from it.
     let [cache_read, cache_write, cache_write_1h] = [
@@ -64,7 +96,7 @@ struct Probe<'a> {
     tier: Option<&'a str>,
     /// In tokens.
     prompt: f64,
-    at: SystemTime,
+    at: Time,
 }
 
 impl Probe<'_> {
@@ -74,7 +106,8 @@ impl Probe<'_> {
         for kind in sampled {
             usage.insert(kind.clone(), SAMPLE);
         }
-        let mut request = PriceRequest::new(self.model, &usage).with_timestamp(self.at);
+        let at = SystemTime::UNIX_EPOCH + Duration::from_micros(self.at.0.max(0).unsigned_abs());
+        let mut request = PriceRequest::new(self.model, &usage).with_timestamp(at);
         if let Some(provider) = self.provider {
             request = request.with_provider_id(provider);
         }
@@ -93,11 +126,20 @@ impl Probe<'_> {
         Some((self.total(sampled)? - base) * 1e6 / SAMPLE)
     }
 
+    /// Asked of the epoch's first day, on which no dated price hides the hours.
+    fn varies_over_its_day(&self) -> bool {
+        let sampled = [UsageKey::OUTPUT_TOKENS];
+        let first = self.total(&sampled);
+        let mut later = (1..DAY / PERIOD).map(|nth| Time(self.at.0 + nth * PERIOD));
+        later.any(|at| Probe { at, ..*self }.total(&sampled) != first)
+    }
+
     /// The crate also matches a name by its start or by a part, which would be a guess.
     fn names_model_exactly(&self) -> bool {
         let Some(found) = self.price(&[]) else { return false };
-        let plain = names::plain(&found.model_id);
-        if ["", "-0", "-latest"].iter().any(|end| plain.strip_suffix(end) == Some(self.model)) {
+        let listed = names::plain(&found.model_id);
+        let ours = names::plain(self.model);
+        if ["", "-0", "-latest"].iter().any(|end| listed.strip_suffix(end) == Some(&ours)) {
             return true;
         }
         // The names differ, so ours is an alias or was matched by a part. An alias stops matching

@@ -2,6 +2,8 @@
 
 mod catalog;
 mod names;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
@@ -11,7 +13,9 @@ use serde::Deserialize;
 use subagents_core::Time;
 use subagents_core::event::{Charge, Tokens};
 
+use self::catalog::Listing;
 pub use self::names::plain;
+use crate::spending::PERIOD;
 
 const VERSION: i64 = 1;
 const LONG_PROMPT: u64 = 272_000;
@@ -25,8 +29,24 @@ struct RatesKey {
     model: String,
     tier: String,
     prompt_over: u64,
-    /// Since the Unix epoch.
-    day: i64,
+    /// The start of the day, or of the quarter of an hour if the model has peak hours.
+    at: Time,
+}
+
+/// What genai-prices has for one name of a model.
+#[derive(Debug)]
+struct Listings {
+    /// At the provider that the name tells of.
+    served: Option<Listing>,
+    plain: Option<Listing>,
+}
+
+/// What has been looked up so far.
+#[derive(Debug, Default)]
+struct Found {
+    /// By the name that the harness reported.
+    listings: HashMap<String, Listings>,
+    rates: HashMap<RatesKey, Option<Rates>>,
 }
 
 /// What a charge's tiers do to its model's rates.
@@ -44,7 +64,7 @@ pub struct Prices {
     pub overridden: bool,
     users: Table,
     built_in: Table,
-    found: Arc<Mutex<HashMap<RatesKey, Option<Rates>>>>,
+    found: Arc<Mutex<Found>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -107,7 +127,7 @@ fn is_price(number: f64) -> bool {
 }
 
 /// Dollars per million tokens.
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Rates {
     input: f64,
@@ -180,53 +200,89 @@ impl Prices {
         self.price(&charge, Time::from_system(SystemTime::now()))
     }
 
-    /// The harness's own figure, or else an estimate at the rates of that day.
+    /// The harness's own figure, or else an estimate at the rates of that time.
     pub fn price(&self, charge: &Charge, at: Time) -> Option<f64> {
         charge.cost_usd.or_else(|| self.rates(charge, at)?.price(charge))
     }
 
     pub(crate) fn rates(&self, charge: &Charge, at: Time) -> Option<Rates> {
-        let key = RatesKey {
-            model: charge.model.clone()?,
-            tier: charge.tier.clone(),
-            prompt_over: charge.prompt_over,
-            day: at.0 / DAY,
-        };
+        let model = charge.model.clone()?;
         let mut found = self.found.lock().ok()?;
-        *found.entry(key).or_insert_with_key(|key| self.find(key))
+        let Found { listings, rates } = &mut *found;
+        if !listings.contains_key(&model) {
+            listings.insert(model.clone(), self.listings(&model));
+        }
+        let listings = &listings[&model];
+
+        let has_hours =
+            listings.served.iter().chain(&listings.plain).any(|listed| listed.has_hours);
+        let step = if has_hours { PERIOD } else { DAY };
+        let at = Time(at.0 / step * step);
+        let key =
+            RatesKey { model, tier: charge.tier.clone(), prompt_over: charge.prompt_over, at };
+        *rates.entry(key).or_insert_with_key(|key| self.find(key, listings))
     }
 
-    fn find(&self, key: &RatesKey) -> Option<Rates> {
-        let RatesKey { prompt_over, day, .. } = *key;
-        let as_reported = self.users.rates(&key.model.to_lowercase(), prompt_over);
-        let plain = plain(&key.model);
-        let mut model = plain.as_str();
-        let mut tier_names: Vec<_> = key.tier.split_whitespace().collect();
-
-        // Some harnesses offer a model's fast mode as a model.
-        if let Some(slow) = plain.strip_suffix("-fast")
-            && slow.starts_with("claude-")
-        {
-            if as_reported.is_some() {
-                return as_reported;
-            }
-            model = slow;
-            tier_names.push("fast");
+    /// Leaves genai-prices unread for a model that a table has, since reading it takes a while.
+    fn listings(&self, reported: &str) -> Listings {
+        let name = plain(reported);
+        let (model, _) = without_fast_mode(&name);
+        if [&self.users, &self.built_in].iter().any(|table| table.models.contains_key(model)) {
+            return Listings { served: None, plain: None };
         }
-        let tiers = self.tiers(model, &tier_names);
+        let served = names::served(reported);
+        Listings {
+            // A provider's own price for a fast mode already has the tier's factor in it.
+            served: match served {
+                Some(served) if model == name => {
+                    Listing::at_provider(&served.model, &served.provider)
+                }
+                _ => None,
+            },
+            plain: Listing::of(model),
+        }
+    }
+
+    fn find(&self, key: &RatesKey, listings: &Listings) -> Option<Rates> {
+        let prompt_over = key.prompt_over;
+        let as_reported = self.users.rates(&key.model.to_lowercase(), prompt_over);
+        let name = plain(&key.model);
+        let (model, fast) = without_fast_mode(&name);
+        if fast.is_some() && as_reported.is_some() {
+            return as_reported;
+        }
+        let mut tier_names: Vec<_> = key.tier.split_whitespace().chain(fast).collect();
 
         // The user's price holds for every tier that has no factor.
-        let rates = if let Some(rates) = as_reported.or(self.users.rates(model, prompt_over)) {
-            rates
-        } else if let Some(rates) = self.built_in.rates(model, prompt_over) {
-            if tiers.unknown.is_some() {
-                return None;
-            }
-            rates
-        } else {
-            catalog::rates(&catalog::Query { model, tier: tiers.unknown, prompt_over, day })?
-        };
-        Some(rates.times(tiers.factor))
+        if let Some(rates) = as_reported.or(self.users.rates(model, prompt_over)) {
+            return Some(rates.times(self.tiers(model, &tier_names).factor));
+        }
+        if let Some(rates) = self.listed_rates(listings.served.as_ref(), model, &tier_names, key) {
+            return Some(rates);
+        }
+
+        if names::served(&key.model).is_some_and(|served| served.is_regional) {
+            tier_names.push("regional");
+        }
+        if let Some(rates) = self.built_in.rates(model, prompt_over) {
+            let tiers = self.tiers(model, &tier_names);
+            return tiers.unknown.is_none().then(|| rates.times(tiers.factor));
+        }
+        self.listed_rates(listings.plain.as_ref(), model, &tier_names, key)
+    }
+
+    /// genai-prices is asked about the tier that neither table has a factor for.
+    fn listed_rates(
+        &self,
+        listing: Option<&Listing>,
+        model: &str,
+        tier_names: &[&str],
+        key: &RatesKey,
+    ) -> Option<Rates> {
+        let tiers = self.tiers(model, tier_names);
+        let query =
+            catalog::Query { tier: tiers.unknown, prompt_over: key.prompt_over, at: key.at };
+        Some(listing?.rates(&query)?.times(tiers.factor))
     }
 
     fn tiers<'a>(&self, model: &str, names: &[&'a str]) -> Tiers<'a> {
@@ -238,6 +294,14 @@ impl Prices {
             }
         }
         tiers
+    }
+}
+
+/// Some harnesses offer a model's fast mode as a model. Gives the model, and that tier.
+fn without_fast_mode(plain: &str) -> (&str, Option<&str>) {
+    match plain.strip_suffix("-fast") {
+        Some(model) if model.starts_with("claude-") => (model, Some("fast")),
+        _ => (plain, None),
     }
 }
 
@@ -261,80 +325,4 @@ fn parse(text: &str) -> Result<Table, PricesError> {
 
 fn with_lower_case_names<T>(by_model: BTreeMap<String, T>) -> BTreeMap<String, T> {
     by_model.into_iter().map(|(name, value)| (name.trim().to_lowercase(), value)).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const USED: Tokens = Tokens {
-        input: Some(1_000_000),
-        output: Some(100_000),
-        cache_read: Some(2_000_000),
-        cache_write: None,
-    };
-
-    #[test]
-    fn an_estimate_prices_each_kind_of_token() {
-        let prices = Prices::new("").unwrap();
-        assert_eq!(prices.estimate("anthropic/claude-opus-4-5-20251101[1m]", USED), Some(8.5));
-    }
-
-    #[test]
-    fn a_million_tokens_cost_what_their_model_cache_tier_and_size_say() {
-        let prices = Prices::new("").unwrap();
-        let million = Tokens { input: Some(1_000_000), output: Some(0), ..Tokens::default() };
-        let written = Tokens { input: Some(0), cache_write: Some(1_000_000), ..million };
-        let of = |model: &str, tier: &str| Charge {
-            model: Some(model.into()),
-            tier: tier.into(),
-            tokens: million,
-            ..Charge::default()
-        };
-        for (charge, usd) in [
-            (Charge { tokens: written, ..of("claude-opus-4-8", "") }, Some(6.25)),
-            (
-                Charge { tokens: written, cache_write_1h: 1_000_000, ..of("claude-opus-4-8", "") },
-                Some(10.0),
-            ),
-            (Charge { web_searches: 100, ..of("claude-opus-5-6", "") }, Some(5.0)),
-            (of("claude-opus-5-6", "fast us"), Some(8.8)),
-            (of("claude-opus-4.8-fast", ""), Some(10.0)),
-            (of("us.anthropic.claude-haiku-4-5-20251001-v1:0", ""), Some(1.0)),
-            (of("claude-sonnet-4-20250514", ""), Some(3.0)),
-            (of("gpt-5-codex", ""), Some(1.25)),
-            (of("gpt-6-astra", "flex"), Some(5.0)),
-            (of("gpt-6-astra", "unheard-of"), None),
-            (Charge::of(Some("gpt-6-astra".into()), million), Some(20.0)),
-            (Charge::of(Some("gpt-6.3-astra".into()), million), Some(16.0)),
-            (of("claude-opus-5-7", ""), None),
-            (of("haiku", ""), None),
-        ] {
-            let priced = prices.price(&charge, Time::from_secs(1_798_500_000));
-            assert_eq!(priced.map(|usd| (usd * 1e6).round() / 1e6), usd, "{charge:?}");
-        }
-    }
-
-    #[test]
-    fn what_cannot_be_priced_stays_unknown() {
-        let prices = Prices::new("models.local = { input = 1, output = 2 }").unwrap();
-        assert_eq!(prices.estimate("claude-opus-4-5-turbo", USED), None);
-        assert_eq!(prices.estimate("claude-opus-4-5", Tokens { output: None, ..USED }), None);
-        assert_eq!(prices.estimate("local", USED), None);
-        assert_eq!(prices.estimate("local", Tokens { cache_read: Some(0), ..USED }), Some(1.2));
-    }
-
-    #[test]
-    fn the_users_prices_win_and_mistakes_in_them_are_named() {
-        let own =
-            "\u{feff}[models.Claude-Opus-4-5]\r\ninput = 1\r\noutput = 10\r\ncache_read = 0\r\n";
-        assert_eq!(Prices::new(own).unwrap().estimate("claude-opus-4-5", USED), Some(2.0));
-        for (file, named) in [
-            ("models.a = { input = -1, output = 1 }", "a price of a"),
-            ("models.a = { input = 1, ouput = 1 }", "ouput"),
-            ("version = 2", "version 2"),
-        ] {
-            assert!(Prices::new(file).unwrap_err().to_string().contains(named), "{file}");
-        }
-    }
 }
