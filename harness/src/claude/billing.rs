@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use subagents_core::event::{Charge, CostTotal, Tokens};
+use subagents_core::event::{Charge, CostTotal, ModelRequest, Tokens};
 use subagents_core::text;
 use subagents_files::open_regular;
 
@@ -22,6 +22,12 @@ pub struct Billed {
     server_tool_use: Option<Parts>,
     speed: Option<String>,
     inference_geo: Option<String>,
+    /// Each model request that the server made for this reply.
+    iterations: Option<Vec<Billed>>,
+    // Only an iteration has these two.
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    model: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -48,6 +54,25 @@ impl Billed {
             web_searches: server_tools.and_then(|tools| tools.web_search_requests).unwrap_or(0),
             ..Charge::of(model.map(text::label), tokens)
         }
+    }
+
+    /// The requests that the server made beside `reply`, and left out of its counts: an advisor's
+    /// calls, and compactions. `advisor` is the model that the line names as the advisor.
+    pub fn side_requests(&self, reply: &ModelRequest, advisor: Option<&str>) -> Vec<ModelRequest> {
+        let mut requests = Vec::new();
+        for (nth, iteration) in self.iterations.iter().flatten().enumerate() {
+            let usual_model = match iteration.kind.as_deref() {
+                Some("advisor_message") => advisor,
+                Some("compaction") => reply.charge.model.as_deref(),
+                _ => continue,
+            };
+            requests.push(ModelRequest {
+                id: format!("{} iteration {nth}", reply.id),
+                billed_to: reply.billed_to.clone(),
+                charge: iteration.charge(iteration.model.as_deref().or(usual_model)),
+            });
+        }
+        requests
     }
 }
 
