@@ -32,7 +32,7 @@ struct Bookmark {
     closed_tokens: Tokens,
     #[serde(default, rename = "charges")]
     closed_charges: Vec<Charge>,
-    /// By message id, oldest first.
+    /// By message id, oldest first. A message has an entry for each of its requests.
     #[serde(default, rename = "requests")]
     open_messages: Vec<(String, Charge)>,
     /// `open_messages`, as the first release stored it.
@@ -127,10 +127,12 @@ impl Follower<'_> {
         if self.is_in_this_run(at) {
             self.close_failed_calls(at, line);
         }
-        if let Some(request) = message.request
-            && self.bookmark.count(line, &request)
-        {
-            self.facts.push((at, Fact::ModelRequest(Box::new(request))));
+        // The line's own request comes last, since the last one gives the size of the context.
+        let requests: Vec<_> = line.side_requests().into_iter().chain(message.request).collect();
+        if !requests.is_empty() && self.bookmark.count(line, &requests) {
+            for request in requests {
+                self.facts.push((at, Fact::ModelRequest(Box::new(request))));
+            }
         }
         if let Some(model) = line.model() {
             self.model = Some(text::label(model));
@@ -231,19 +233,21 @@ impl Bookmark {
         bookmark
     }
 
-    /// Counts the line's model request. Returns false if an earlier line had just the same one.
-    fn count(&mut self, line: &Line, request: &ModelRequest) -> bool {
+    /// Counts the line's model requests. Returns false if an earlier line had just the same ones.
+    fn count(&mut self, line: &Line, requests: &[ModelRequest]) -> bool {
         let id = line.message.id.clone().unwrap_or_else(|| self.offset.to_string());
-        let is_repeat = self
-            .open_messages
-            .iter()
-            .any(|(open, charge)| *open == id && *charge == request.charge);
-        self.open_messages.retain(|(open, _)| *open != id);
-        self.open_messages.push((id, request.charge.clone()));
-        if self.open_messages.len() > OPEN_MESSAGES {
-            let (_, oldest) = self.open_messages.remove(0);
-            self.closed_tokens = self.closed_tokens + oldest.tokens;
-            oldest.add_to(&mut self.closed_charges);
+        let charges = requests.iter().map(|request| &request.charge);
+        let earlier: Vec<_> = self.open_messages.extract_if(.., |(open, _)| *open == id).collect();
+        let is_repeat = earlier.iter().map(|(_, charge)| charge).eq(charges.clone());
+        self.open_messages.extend(charges.map(|charge| (id.clone(), charge.clone())));
+
+        let messages: Vec<_> = self.open_messages.chunk_by(|one, next| one.0 == next.0).collect();
+        if messages.len() > OPEN_MESSAGES {
+            let of_oldest = messages[0].len();
+            for (_, charge) in self.open_messages.drain(..of_oldest) {
+                self.closed_tokens = self.closed_tokens + charge.tokens;
+                charge.add_to(&mut self.closed_charges);
+            }
         }
         !is_repeat
     }

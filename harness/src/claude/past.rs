@@ -232,7 +232,8 @@ impl Import {
 fn read_message(past_agent: &mut PastAgent, at: Time, line: &Line, message: Message) {
     past_agent.cwd.clone_from(&line.cwd);
     past_agent.branch = line.git_branch.clone().filter(|name| !name.is_empty() && name != "HEAD");
-    if let Some(request) = message.request {
+    // The line's own request comes last, since the last one gives the agent's model and context.
+    for request in line.side_requests().into_iter().chain(message.request) {
         past_agent.add_fact(at, Fact::ModelRequest(Box::new(request)));
     }
     match message.stop {

@@ -30,6 +30,7 @@ pub(super) struct Line<'a> {
     request_id: Option<String>,
     request_ref: Option<String>,
     request_session_id: Option<String>,
+    advisor_model: Option<String>,
     pub uuid: Option<String>,
     pub parent_uuid: Option<String>,
     pub is_sidechain: bool,
@@ -133,6 +134,14 @@ impl<'a> Line<'a> {
             billed_to: self.session_id.clone(),
             charge,
         })
+    }
+
+    /// The requests that were billed beside this line's own, such as an advisor's.
+    pub fn side_requests(&self) -> Vec<ModelRequest> {
+        match (&self.message.usage, self.request()) {
+            (Some(usage), Some(own)) => usage.side_requests(&own, self.advisor_model.as_deref()),
+            _ => Vec::new(),
+        }
     }
 
     /// The text of a person's turn, or of a message that came while the agent worked.
