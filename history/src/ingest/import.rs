@@ -84,7 +84,13 @@ impl Imported {
     pub fn spending_only(mut self) -> Self {
         for events in self.events.values_mut() {
             events.retain(|event| {
-                matches!(event.fact, Fact::ModelRequest(_) | Fact::CostTotal(_) | Fact::Edited(_))
+                matches!(
+                    event.fact,
+                    Fact::ModelRequest(_)
+                        | Fact::CostTotal(_)
+                        | Fact::Checkout(_)
+                        | Fact::Edited(_)
+                )
             });
             for event in events {
                 event.fact = event.fact.to_store_without_content();
