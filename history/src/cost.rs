@@ -9,7 +9,9 @@ use subagents_core::event::{Charge, Tokens, Usage};
 use subagents_core::id::AgentId;
 use subagents_core::tree::Agent;
 
+use crate::error::Result;
 use crate::prices::Prices;
+use crate::store::History;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 pub struct Cost {
@@ -29,18 +31,15 @@ pub struct Costs {
 }
 
 impl Prices {
+    /// The cost of an agent's totals, at the rates of its latest request.
     pub fn cost(&self, agent: &Agent) -> Cost {
         let Usage { cost_usd, charges, .. } = &agent.usage;
         if cost_usd.is_some() {
             return Cost { usd: *cost_usd, ..Cost::default() };
         }
-        let at = agent.usage_at.unwrap_or(agent.updated_at);
-        let mut sum = Cost::default();
-        for charge in charges.iter().chain(&charge_for_rest(agent)) {
-            sum = sum + self.cost_of(charge, at);
-        }
-        // A cost of which nothing is known is unknown, not partial.
-        Cost { partial: sum.partial && sum.usd.is_some(), ..sum }
+        let at = last_spent_at(agent);
+        let rest = charge_for_rest(agent);
+        Cost::total(charges.iter().chain(&rest).map(|charge| self.cost_of(charge, at)))
     }
 
     /// A charge without a price makes any sum with it partial.
@@ -48,10 +47,32 @@ impl Prices {
         let usd = self.price(charge, at);
         Cost { usd, estimated: charge.is_share || usd != charge.cost_usd, partial: usd.is_none() }
     }
+}
+
+impl History {
+    /// A recorded agent's own cost, with each request at the rates of its own time.
+    pub fn cost(&self, agent: &Agent, prices: &Prices) -> Result<Cost> {
+        if agent.usage.cost_usd.is_some() {
+            return Ok(prices.cost(agent));
+        }
+        let spending = self.spent_by(agent.id)?;
+        let last_at = last_spent_at(agent);
+        let rates_changed = spending.iter().any(|spent| {
+            prices.price(&spent.charge, spent.at) != prices.price(&spent.charge, last_at)
+        });
+        if !rates_changed {
+            // The totals also know the tiers of what no request is on record for.
+            return Ok(prices.cost(agent));
+        }
+        Ok(Cost::total(spending.iter().map(|spent| prices.cost_of(&spent.charge, spent.at))))
+    }
 
     /// The costs of each agent, given that each comes before its descendants.
-    pub fn costs(&self, agents: &[Agent]) -> Vec<Costs> {
-        let mut costs: Vec<_> = agents.iter().map(|agent| self.costs_alone(agent)).collect();
+    pub fn costs(&self, agents: &[Agent], prices: &Prices) -> Result<Vec<Costs>> {
+        let mut costs = Vec::new();
+        for agent in agents {
+            costs.push(Costs::alone(agent, self.cost(agent, prices)?));
+        }
         let indexes: HashMap<AgentId, usize> =
             agents.iter().map(|agent| agent.id).zip(0..).collect();
         for (index, agent) in agents.iter().enumerate().rev() {
@@ -63,16 +84,29 @@ impl Prices {
             parent.subtree = parent.subtree + child.subtree;
             parent.subtree_tokens = known_sum(parent.subtree_tokens, child.subtree_tokens);
         }
-        costs
+        Ok(costs)
     }
+}
 
+impl Costs {
     /// An agent's costs before those of its descendants are added.
-    fn costs_alone(&self, agent: &Agent) -> Costs {
-        let own = self.cost(agent);
+    fn alone(agent: &Agent, own: Cost) -> Self {
         let is_missing = own.usd.is_none() && !agent.is_stand_in && !agent.is_group;
         let subtree = Cost { partial: own.partial || is_missing, ..own };
-        Costs { own, subtree, subtree_tokens: agent.usage.tokens }
+        Self { own, subtree, subtree_tokens: agent.usage.tokens }
     }
+}
+
+impl Cost {
+    /// A total of which nothing is known is unknown, not partial.
+    fn total(parts: impl Iterator<Item = Self>) -> Self {
+        let sum = parts.fold(Self::default(), |sum, part| sum + part);
+        Self { partial: sum.partial && sum.usd.is_some(), ..sum }
+    }
+}
+
+fn last_spent_at(agent: &Agent) -> Time {
+    agent.usage_at.unwrap_or(agent.updated_at)
 }
 
 /// The tokens that none of an agent's charges covers, at the price of its latest model.

@@ -28,7 +28,7 @@ pub use list::{Filter, Order};
 pub use prices::{Prices, PricesError, plain as plain_model};
 pub use query::{Recorded, in_tree_order};
 pub use retention::{Pruned, Retention};
-pub use spending::{PERIOD, Spender, Spent};
+pub use spending::{PERIOD, Place, Spender, Spent};
 pub use steps::{By, RunningCall, STEP_ROOM, StoredStep, position_of};
 pub use store::History;
 pub use texts::{TextReader, sha256};

@@ -33,6 +33,21 @@ pub struct Filter {
     pub includes_stand_ins: bool,
 }
 
+impl Filter {
+    /// Whether a folder is in one of `projects`, by the same rule as an agent's.
+    pub(crate) fn has_project_with(&self, folder: &str) -> bool {
+        let folder = format!("{folder}/");
+        self.projects.iter().any(|project| match folder.find(&between_slashes(project)) {
+            Some(position) => position == 0 || !project.starts_with('/'),
+            None => false,
+        })
+    }
+}
+
+fn between_slashes(project: &str) -> String {
+    format!("/{}/", project.trim_matches('/')).replace("//", "/")
+}
+
 /// Greatest first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Order {
@@ -114,9 +129,11 @@ impl Conditions {
         for project in projects {
             let position = if project.starts_with('/') { "= 1" } else { "> 0" };
             tests.push(format!("instr(path || '/', ?) {position}"));
-            self.values.push(format!("/{}/", project.trim_matches('/')).replace("//", "/").into());
+            self.values.push(between_slashes(project).into());
         }
-        let paths = "SELECT project AS path UNION ALL SELECT repository";
+        let paths = "SELECT project AS path UNION ALL SELECT repository
+             UNION ALL SELECT checkouts.repository
+             FROM spending JOIN checkouts ON checkouts.id = checkout WHERE spending.key = agents.key";
         self.sql += &format!(" AND EXISTS (SELECT 1 FROM ({paths}) WHERE {})", tests.join(" OR "));
     }
 

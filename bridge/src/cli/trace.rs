@@ -29,7 +29,7 @@ impl Trace {
         let prices = store::prices(system)?;
         let stored = super::history(system)?;
         let agents = stored.family(&self.id)?;
-        let costs = prices.costs(&agents);
+        let costs = stored.history.costs(&agents, &prices)?;
         let now = system.now();
 
         if self.json {

@@ -114,7 +114,7 @@ mod tests {
     #[test]
     fn the_waterfall_fits_the_terminal_and_keeps_its_costs() {
         let agents = [Agent { name: "long ".repeat(12), ..Agent::default() }];
-        let costs = subagents_history::Prices::new("").unwrap().costs(&agents);
+        let costs = [Costs::default()];
         for columns in [80, 100, 120] {
             let drawn = lines(Time(0), &agents, &costs, false, columns);
             assert!(drawn.iter().all(|line| text::width(line) == columns), "{drawn:#?}");

@@ -1,7 +1,8 @@
 //! What a transcript costs, both followed live and imported.
 
 use serde_json::{Value, json};
-use testkit::bridge;
+use testkit::output::succeeded;
+use testkit::{bridge, process};
 
 use crate::rig::Rig;
 
@@ -133,6 +134,99 @@ fn each_request_is_priced_by_its_own_model_and_kind_of_token() {
         ),
     ] {
         assert_eq!(recorded(&lines, &[]), [expected], "{lines:?}");
+    }
+}
+
+#[test]
+fn an_advisors_calls_are_the_callers_at_the_advisors_price() {
+    let opus = "claude-opus-4-8";
+    let haiku = "claude-haiku-4-5";
+    let own = json!({"type": "message", "input_tokens": 500_000, "output_tokens": 0});
+    let advice = json!({"type": "advisor_message", "model": opus, "input_tokens": 100_000, "output_tokens": 0});
+    let usage =
+        json!({"input_tokens": MILLION, "iterations": [own, advice, advice, advice, advice, own]});
+    let advised = reply("2", haiku, usage);
+    // A reply is written once for each of its blocks, and its first line has no iterations yet.
+    let child = [input("2", haiku, 10), advised.clone(), advised];
+    assert_eq!(
+        recorded(&[input("1", opus, MILLION)], &child),
+        [json!([opus, MILLION, 5.0, true]), json!([haiku, 1_400_000, 3.0, true])]
+    );
+
+    let mut stated = total(opus, 1_400_000, 7.0);
+    stated["modelUsage"][haiku] = total(haiku, MILLION, 1.0)["modelUsage"][haiku].clone();
+    assert_eq!(
+        recorded(&[input("1", opus, MILLION), stated], &child),
+        [json!([opus, MILLION, 5.0, false]), json!([haiku, 1_400_000, 3.0, false])]
+    );
+}
+
+#[test]
+fn a_region_and_a_long_prompt_have_their_own_prices() {
+    for (model, tokens, usd) in [
+        ("us.anthropic.claude-haiku-4-5-20251001-v1:0", MILLION, 1.1),
+        ("MiniMax-M3", 500_000, 0.15),
+        ("MiniMax-M3", 600_000, 0.36),
+    ] {
+        assert_eq!(
+            recorded(&[input("1", model, tokens)], &[]),
+            [json!([model, tokens, usd, true])]
+        );
+    }
+}
+
+#[test]
+fn a_run_that_goes_on_past_the_peak_hours_pays_each_hours_price() {
+    let model = "deepseek-v4-pro";
+    let mut lines = [input("1", model, MILLION), input("2", model, MILLION)];
+    lines[0]["timestamp"] = "2026-12-01T09:59:00Z".into();
+    lines[1]["timestamp"] = "2026-12-01T10:01:00Z".into();
+    let rig = Rig::starting(60);
+    write(&rig, "s.jsonl", &lines);
+    rig.run("import");
+    assert!(rig.run("usage --since 2026-12-01").contains("~$1.98"));
+
+    // The same hours of yesterday, which retention leaves alone.
+    let yesterday = (jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24)).strftime("%F");
+    lines[0]["timestamp"] = format!("{yesterday}T09:59:00Z").into();
+    lines[1]["timestamp"] = format!("{yesterday}T10:01:00Z").into();
+    assert_eq!(recorded(&lines, &[]), [json!([model, 2 * MILLION, 1.98, true])]);
+}
+
+#[test]
+fn codexs_fast_tier_costs_twice_the_plain_price() {
+    let thread = "01a2b195-1ef6-7b02-a08c-41fc4319f67e";
+    let tier = |name| json!({"type": "thread_settings_applied", "thread_settings": {"service_tier": name}});
+    let used = |so_far: u64| {
+        let last = json!({"input_tokens": 100_000, "output_tokens": 0});
+        let total = json!({"input_tokens": so_far, "output_tokens": 0});
+        json!({"type": "token_count", "info": {"last_token_usage": last, "total_token_usage": total}})
+    };
+    for source in [Source::Hooks, Source::ImportOnly] {
+        let rig = Rig::starting(60);
+        let at = jiff::Timestamp::from_microsecond(rig.start.0).unwrap().to_string();
+        let lines = [
+            ("session_meta", json!({"id": thread, "cwd": rig.sandbox.project()})),
+            ("turn_context", json!({"turn_id": "1", "model": "gpt-6.3-astra"})),
+            ("event_msg", tier("default")),
+            ("event_msg", used(100_000)),
+            ("event_msg", tier("priority")),
+            ("event_msg", used(200_000)),
+        ]
+        .map(|(kind, payload)| {
+            json!({"timestamp": at, "type": kind, "payload": payload}).to_string() + "\n"
+        });
+        let file =
+            format!("home/.codex/sessions/2026/12/01/rollout-2026-12-01T10-00-00-{thread}.jsonl");
+        let path = rig.sandbox.write(file, lines.concat());
+        if source == Source::Hooks {
+            let start = json!({"hook_event_name": "SessionStart", "session_id": thread, "transcript_path": path});
+            succeeded(&process::feed(&mut rig.command("hook codex"), start.to_string()));
+        } else {
+            rig.run("import");
+        }
+        // $0.80 at the plain price, and then $1.60.
+        assert_eq!(figures(&rig.agents("history")[0])[2], 2.4);
     }
 }
 

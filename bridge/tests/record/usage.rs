@@ -67,6 +67,97 @@ fn each_request_counts_once_on_its_own_local_day() {
     assert!(rig.refusal("usage --by day,model,repo").contains("one key or two"));
 }
 
+/// $1 at the list price.
+fn dollar(id: &str) -> Value {
+    let tokens = json!({"input": 1_000_000, "output": 0});
+    json!({"request": {"id": id, "model": "claude-haiku-4-5", "tokens": tokens}})
+}
+
+fn checkout(folder: &str, branch: &str) -> Value {
+    json!({"checkout": {"folder": folder, "branch": branch}})
+}
+
+/// Each row as `api main 2`: its repository, its branch and its dollars.
+fn by_checkout(rig: &Rig, options: &str) -> Vec<String> {
+    let rows = rows(rig, format!("--since 2026-01-01 --by repo,branch {options}").trim_end());
+    let name = |value: &Value| value.as_str().unwrap_or("-").to_owned();
+    let mut lines = Vec::new();
+    for row in rows {
+        let usd = row[2].as_f64().unwrap();
+        lines.push(format!("{} {} {usd}", name(&row[0]["repo"]), name(&row[0]["branch"])));
+    }
+    lines.sort();
+    lines
+}
+
+/// All within one quarter of an hour.
+fn rig_of_long_ago() -> Rig {
+    let mut rig = Rig::starting(0);
+    rig.start = subagents_harness::parse_rfc3339("2026-01-04T10:00:00Z").unwrap();
+    rig
+}
+
+#[test]
+fn each_request_counts_under_the_checkout_of_its_time_also_after_a_prune() {
+    let rig = rig_of_long_ago();
+    let done = json!({"end": {"status": "done"}});
+    rig.log([
+        (0.0, "", json!({"start": {"cwd": "/src/api"}})),
+        (1.0, "", dollar("before the checkout is noticed")),
+        (2.0, "", checkout("/src/api", "feature")),
+        (3.0, "", dollar("on feature")),
+        (4.0, "beside", json!({"start": {}})),
+        (5.0, "beside", dollar("beside it on feature")),
+        (6.0, "apart", json!({"start": {"cwd": "/src/linked"}})),
+        (7.0, "apart", dollar("in a worktree")),
+        (8.0, "apart", checkout("/src/api", "fix")),
+        (9.0, "apart", done.clone()),
+        (10.0, "leaving", json!({"start": {}})),
+        (11.0, "leaving", dollar("before it leaves")),
+        (12.0, "leaving", json!({"describe": {"cwd": "/src/docs"}})),
+        (13.0, "leaving", dollar("after it has left")),
+        (14.0, "leaving", checkout("/src/docs", "draft")),
+        (15.0, "leaving", done.clone()),
+        (21.0, "", dollar("on main")),
+        (22.0, "beside", dollar("beside it on main")),
+        (23.0, "beside", done.clone()),
+        (30.0, "", json!({"describe": {"cwd": "/src/web"}})),
+        (30.0, "", checkout("/src/web", "next")),
+        (31.0, "", dollar("in another repository")),
+        (40.0, "", json!({"describe": {"cwd": "/tmp"}})),
+        (40.0, "", json!({"checkout": null})),
+        (41.0, "", dollar("outside git")),
+        (42.0, "", done),
+        (43.0, "", json!("seen")),
+    ]);
+    assert!(by_checkout(&rig, "").contains(&"api feature 6".to_owned()));
+    // This move reaches the history after the requests that followed it.
+    rig.log([(20.0, "", checkout("/src/api", "main"))]);
+
+    let all = ["- - 1", "api feature 4", "api fix 1", "api main 2", "docs draft 1", "web next 1"];
+    let assert_counted = || {
+        assert_eq!(by_checkout(&rig, ""), all);
+        assert_eq!(by_checkout(&rig, "--project /src/api"), all[1..4]);
+        assert_eq!(by_checkout(&rig, "--project web"), ["web next 1"]);
+    };
+    assert_counted();
+    assert_eq!(rig.names("history --project web"), ["pi"]);
+    rig.run("prune --max-age-days 0");
+    assert!(rig.names("history").is_empty());
+    assert_counted();
+
+    // A resume sums the pruned requests up again.
+    let next_day = 86_400.0;
+    rig.log([
+        (next_day, "", json!({"start": {"cwd": "/src/api"}})),
+        (next_day, "", checkout("/src/api", "later")),
+        (next_day + 1.0, "", dollar("after a resume")),
+    ]);
+    let mut resumed = all.to_vec();
+    resumed.insert(3, "api later 1");
+    assert_eq!(by_checkout(&rig, ""), resumed);
+}
+
 #[test]
 fn the_table_has_a_total_the_childrens_share_and_bars() {
     let rig = rig();

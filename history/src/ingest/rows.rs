@@ -67,8 +67,12 @@ pub fn add_events(db: &Connection, events: &mut [Event], pending: &mut Pending) 
         bytes += fact.len() + ROW_BYTES;
         last_at = last_at.max(event.at);
         edits::index(db, key, event.at, &event.fact)?;
-        if let Fact::ToolStart(tool) = &event.fact {
-            text.extend([&tool.name, "\n"]);
+        match &event.fact {
+            Fact::ToolStart(tool) => text.extend([&tool.name, "\n"]),
+            Fact::Checkout(checkout) => {
+                pending.spending.store_move(db, key, event.at, checkout.as_ref())?;
+            }
+            _ => {}
         }
         search::append_content(&mut text, &mut event.fact);
     }

@@ -4,7 +4,7 @@
 use rusqlite::{Connection, TransactionBehavior};
 
 use crate::error::{Error, Result};
-use crate::shell_diffs;
+use crate::{shell_diffs, spending};
 
 const STEPS: &[&str] = &[
     include_str!("1-agents.sql"),
@@ -14,9 +14,12 @@ const STEPS: &[&str] = &[
     include_str!("5-retention.sql"),
     include_str!("6-maybe-edits.sql"),
     include_str!("7-steps.sql"),
+    include_str!("8-moves.sql"),
 ];
 /// A file from before this step can credit an agent with a diff across a shell command.
 const MAYBE_EDITS: usize = 6;
+/// A file from before this step has all of an agent's spending under its last checkout.
+const MOVES: usize = 8;
 
 pub const VERSION: usize = STEPS.len();
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"zsub");
@@ -57,9 +60,12 @@ pub fn run(db: &mut Connection) -> Result<()> {
     for step in &STEPS[taken..] {
         change.execute_batch(step)?;
     }
-    // After the last step, since it uses the queries of today's schema.
+    // After the last step, since these use the queries of today's schema.
     if taken < MAYBE_EDITS {
         shell_diffs::migrate(&change)?;
+    }
+    if taken < MOVES {
+        spending::divide_among_checkouts(&change)?;
     }
     change.pragma_update(None, "application_id", APPLICATION_ID)?;
     change.pragma_update(None, "user_version", crate::store::integer(VERSION))?;

@@ -91,7 +91,7 @@ impl History {
 
         let bounds =
             Bounds { oldest_kept, oldest_by_clock: now - retention.age, bytes: retention.bytes };
-        let Selection { keys, counts } = select(&candidates, &bounds, used);
+        let Selection { keys, counts } = select(&candidates, &bounds, used, empty_bytes(&change)?);
         let bytes = counts.bytes + bytes_before.saturating_sub(used);
         let pruned = Pruned { shortened, bytes, ..counts };
         if dry_run {
@@ -146,16 +146,24 @@ fn bytes_used(db: &Connection) -> Result<u64> {
     Ok(bytes.unsigned_abs())
 }
 
+/// The first page of each table and index, which no pruning frees.
+fn empty_bytes(db: &Connection) -> Result<u64> {
+    let query =
+        "SELECT count(*) * page_size FROM sqlite_schema, pragma_page_size WHERE rootpage > 0";
+    let bytes: i64 = db.query_row(query, [], |row| row.get(0))?;
+    Ok(bytes.unsigned_abs())
+}
+
 fn bounded_bytes(db: &Connection) -> Result<u64> {
     let sums: i64 = db.query_row("SELECT sums_bytes FROM progress", [], |row| row.get(0))?;
     Ok(bytes_used(db)?.saturating_sub(sums.unsigned_abs()))
 }
 
 /// Takes the candidates that are too old, and then more until the `used` bytes fit.
-fn select(oldest_first: &[Candidate], bounds: &Bounds, used: u64) -> Selection {
+fn select(oldest_first: &[Candidate], bounds: &Bounds, used: u64, empty: u64) -> Selection {
     // Indexes and slack are shared out in proportion to each agent's own bytes.
     let own_bytes: i64 = oldest_first.iter().map(|candidate| candidate.bytes).sum();
-    let scale = used as f64 / own_bytes.max(1) as f64;
+    let scale = used.saturating_sub(empty) as f64 / own_bytes.max(1) as f64;
 
     let mut keys = Vec::new();
     let mut counts = Pruned::default();

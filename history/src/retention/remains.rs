@@ -117,8 +117,8 @@ fn measure(db: &Connection) -> Result<()> {
     db.execute(
         "UPDATE progress SET sums_bytes = CAST((SELECT coalesce(avg(pruned), 0) FROM agents) * (
              SELECT sum(pgsize) FROM sqlite_schema CROSS JOIN dbstat('main', 1) USING (name)
-             WHERE tbl_name IN ('agents', 'details', 'edits', 'requests', 'spending', 'statements',
-                 'summed_requests')
+             WHERE tbl_name IN ('agents', 'details', 'edits', 'moves', 'requests', 'spending',
+                 'statements', 'summed_requests')
          ) AS INTEGER)",
         [],
     )?;

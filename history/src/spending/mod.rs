@@ -2,17 +2,20 @@
 
 mod columns;
 mod cost_totals;
+mod moves;
 mod sums;
 mod usage;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rusqlite::{Connection, params};
 use subagents_core::Time;
-use subagents_core::event::{Charge, Event, Fact, ModelRequest, Origin};
+use subagents_core::event::{Charge, Checkout, Event, Fact, ModelRequest, Origin};
 use subagents_core::id::fingerprint;
 
 use self::columns::{CHARGE, insert_charge, read_charge};
+use self::moves::Moves;
+pub use self::moves::Place;
 pub(crate) use self::sums::sum_requests;
 use self::sums::{SummedBy, summed_by};
 pub use self::usage::{Spender, Spent};
@@ -42,9 +45,10 @@ struct RequestRow {
     billed_to: Option<i64>,
 }
 
-/// An agent's charges within one quarter of an hour.
+/// An agent's charges within one quarter of an hour, and in one checkout.
 struct Period {
     first_at: i64,
+    checkout: Option<i64>,
     charges: Vec<Charge>,
 }
 
@@ -53,6 +57,8 @@ struct Period {
 pub(crate) struct Changes {
     pub agents: BTreeSet<i64>,
     cost_totals: BTreeSet<i64>,
+    /// By an agent's key, the time of the earliest of its new moves.
+    moved: BTreeMap<i64, Time>,
 }
 
 impl Changes {
@@ -68,6 +74,19 @@ impl Changes {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    pub fn store_move(
+        &mut self,
+        db: &Connection,
+        key: i64,
+        at: Time,
+        checkout: Option<&Checkout>,
+    ) -> Result<()> {
+        moves::add(db, key, at, checkout)?;
+        let earliest = self.moved.entry(key).or_insert(at);
+        *earliest = at.min(*earliest);
+        Ok(())
     }
 
     fn add_request(
@@ -116,11 +135,24 @@ impl Changes {
         for billed_to in self.cost_totals {
             self.agents.extend(cost_totals::settle(db, billed_to)?);
         }
+        for (key, at) in self.moved {
+            moves::add_time_with_main(db, key)?;
+            self.agents.extend(moves::affected(db, key, at)?);
+        }
         for key in self.agents {
             sum_up_agent(db, key)?;
         }
         Ok(())
     }
+}
+
+/// Sums up anew the agents that an earlier release counted under their last checkout alone.
+pub(crate) fn divide_among_checkouts(db: &Connection) -> Result<()> {
+    let mut query = db.prepare(
+        "SELECT key, min(at) FROM moves GROUP BY key HAVING count(DISTINCT checkout) > 1",
+    )?;
+    let moved = query.query_map([], |row| Ok((row.get(0)?, Time(row.get(1)?))))?;
+    Changes { moved: moved.collect::<rusqlite::Result<_>>()?, ..Changes::default() }.sum_up(db)
 }
 
 /// The hash includes the node, so that a node cannot name a request of this machine's.
@@ -146,7 +178,7 @@ fn is_significant(rest: &Charge) -> bool {
 }
 
 /// What an agent reported beyond its requests, dated when the agent was last heard of.
-fn unitemised(db: &Connection, key: i64) -> Result<Option<Period>> {
+fn unitemised(db: &Connection, key: i64) -> Result<Option<(i64, Charge)>> {
     let tokens = ["input", "output", "cache_read", "cache_write"]
         .map(|kind| format!("CAST(max(0, agents.{kind} - total(requests.{kind})) AS INTEGER)"))
         .join(", ");
@@ -162,7 +194,7 @@ fn unitemised(db: &Connection, key: i64) -> Result<Option<Period>> {
     if !is_significant(&rest) {
         return Ok(None);
     }
-    Ok(Some(Period { first_at: last_at.unwrap_or(0), charges: vec![rest] }))
+    Ok(Some((last_at.unwrap_or(0), rest)))
 }
 
 /// Writes an agent's rows of `spending` anew, from its requests.
@@ -170,6 +202,7 @@ fn sum_up_agent(db: &Connection, key: i64) -> Result<()> {
     let query = format!(
         "SELECT at, kind, billed_to NOT NULL, {CHARGE} FROM requests WHERE key = ? ORDER BY at"
     );
+    let moves = Moves::of(db, key)?;
     let mut requests = db.prepare_cached(&query)?;
     let mut rows = requests.query([key])?;
     let mut periods = Vec::new();
@@ -181,10 +214,12 @@ fn sum_up_agent(db: &Connection, key: i64) -> Result<()> {
         let charge = read_charge(row, 3)?;
         differs_from_reported |= kind != OWN || (is_billed && charge.cost_usd.is_some());
         if kind != COPY {
-            add_to_periods(&mut periods, at, charge);
+            add_to_periods(&mut periods, at, moves.checkout_at(at), charge);
         }
     }
-    periods.extend(unitemised(db, key)?);
+    if let Some((at, rest)) = unitemised(db, key)? {
+        periods.push(Period { first_at: at, checkout: moves.checkout_at(at), charges: vec![rest] });
+    }
 
     let totals = replace_spending(db, key, periods)?;
     let settled = if differs_from_reported { Some(serde_json::to_string(&totals)?) } else { None };
@@ -194,12 +229,15 @@ fn sum_up_agent(db: &Connection, key: i64) -> Result<()> {
 }
 
 /// The charges must come in time order.
-fn add_to_periods(periods: &mut Vec<Period>, at: i64, charge: Charge) {
+fn add_to_periods(periods: &mut Vec<Period>, at: i64, checkout: Option<i64>, charge: Charge) {
     match periods.last_mut() {
-        Some(last) if last.first_at.div_euclid(PERIOD) == at.div_euclid(PERIOD) => {
+        Some(last)
+            if last.first_at.div_euclid(PERIOD) == at.div_euclid(PERIOD)
+                && last.checkout == checkout =>
+        {
             charge.add_to(&mut last.charges);
         }
-        _ => periods.push(Period { first_at: at, charges: vec![charge] }),
+        _ => periods.push(Period { first_at: at, checkout, charges: vec![charge] }),
     }
 }
 
@@ -207,14 +245,14 @@ fn add_to_periods(periods: &mut Vec<Period>, at: i64, charge: Charge) {
 fn replace_spending(db: &Connection, key: i64, periods: Vec<Period>) -> Result<Vec<Charge>> {
     db.prepare_cached("DELETE FROM spending WHERE key = ?")?.execute([key])?;
     let query = format!(
-        "INSERT INTO spending (key, nth, at, {CHARGE})
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        "INSERT INTO spending (key, nth, at, checkout, {CHARGE})
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
     );
     let mut totals = Vec::new();
     let mut nth = 0_i64;
-    for Period { first_at, charges } in periods {
+    for Period { first_at, checkout, charges } in periods {
         for charge in charges {
-            insert_charge(db, &query, params![key, nth, first_at], &charge)?;
+            insert_charge(db, &query, params![key, nth, first_at, checkout], &charge)?;
             charge.add_to(&mut totals);
             nth += 1;
         }

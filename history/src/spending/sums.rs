@@ -1,8 +1,10 @@
-//! Makes a pruned agent's requests small. Requests at one price in a quarter of an hour become
-//! one row, which counts in every total as they did. Only their ids are kept apart.
+//! Makes a pruned agent's requests small. Requests at one price, in one checkout and within a
+//! quarter of an hour become one row, which counts in every total as they did. Only their ids are
+//! kept apart.
 
 use rusqlite::Connection;
 
+use super::moves::Moves;
 use super::{PERIOD, UNEXPLAINED};
 use crate::error::Result;
 
@@ -65,13 +67,15 @@ fn groups(db: &Connection, key: i64) -> Result<Vec<Group>> {
     // Beside `min`, SQLite takes a bare column from the row that has the minimum.
     let query = format!(
         "SELECT id, json_group_array(id), min(at) FROM requests
-         WHERE key = ? AND kind != {UNEXPLAINED}
+         WHERE key = ?1 AND kind != {UNEXPLAINED}
          GROUP BY at / {PERIOD}, kind, billed_to, model, tier, prompt_over, cost IS NULL, is_share,
-             at > (SELECT max(at) FROM statements WHERE statements.billed_to = requests.billed_to)
+             at > (SELECT max(at) FROM statements WHERE statements.billed_to = requests.billed_to),
+             (SELECT count(*) FROM json_each(?2) WHERE value <= at)
          HAVING count(*) > 1"
     );
+    let moved_at = serde_json::to_string(&Moves::of(db, key)?.times())?;
     let mut statement = db.prepare_cached(&query)?;
-    let groups =
-        statement.query_map([key], |row| Ok(Group { earliest: row.get(0)?, ids: row.get(1)? }))?;
+    let groups = statement
+        .query_map((key, moved_at), |row| Ok(Group { earliest: row.get(0)?, ids: row.get(1)? }))?;
     Ok(groups.collect::<rusqlite::Result<_>>()?)
 }

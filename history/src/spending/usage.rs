@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use rusqlite::functions::FunctionFlags;
 use rusqlite::{Row, params_from_iter};
-use subagents_core::Time;
 use subagents_core::event::Charge;
+use subagents_core::{AgentId, Time};
 
 use super::PERIOD;
 use super::columns::{CHARGE, CHARGE_COUNT, read_charge};
+use super::moves::{self, Place};
 use crate::error::Result;
 use crate::list::{Conditions, Filter};
 use crate::prices::Prices;
@@ -18,9 +19,9 @@ use crate::store::History;
 pub struct Spender {
     pub is_child: bool,
     pub harness: String,
-    /// The folder of the agent's repository.
-    pub repository: Option<String>,
-    pub branch: Option<String>,
+    /// The agent's latest checkout.
+    place: Place,
+    cwd: Option<String>,
     /// Never the agent's task, which is content.
     pub name: Option<String>,
     /// The harness's id for the agent's conversation, if that was asked for.
@@ -39,11 +40,21 @@ impl Spender {
         Ok(Self {
             is_child: row.get(1)?,
             harness: row.get(2)?,
-            repository: row.get(3)?,
-            branch: row.get(4)?,
+            place: Place { repository: row.get(3)?, branch: row.get(4)? },
             name: row.get(5)?,
             session: row.get(6)?,
+            cwd: row.get(7)?,
         })
+    }
+
+    /// Whether what the agent spent in this place counts for the filter's projects.
+    fn is_in_projects(&self, place: &Place, filter: &Filter) -> bool {
+        if filter.projects.is_empty() {
+            return true;
+        }
+        // Only the latest folder is known, and it says nothing of another repository.
+        let cwd = if place.repository == self.place.repository { self.cwd.as_ref() } else { None };
+        place.repository.iter().chain(cwd).any(|folder| filter.has_project_with(folder))
     }
 }
 
@@ -55,12 +66,12 @@ impl Spent {
 }
 
 impl History {
-    /// Calls `each` once for every agent that spent anything in the filter's time.
+    /// Calls `each` once for every agent that spent anything in the filter's time and projects.
     pub fn spending(
         &self,
         filter: &Filter,
         with_sessions: bool,
-        mut each: impl FnMut(&Spender, &[Spent]),
+        mut each: impl FnMut(&Spender, &[(&Place, Spent)]),
     ) -> Result<()> {
         // Each page is read once, so a large cache would only take time to fill.
         self.db.pragma_update(None, "cache_size", -500)?;
@@ -72,36 +83,51 @@ impl History {
             "NULL"
         };
         let mut agents = self.db.prepare(&format!(
-            "SELECT key, parent NOT NULL, harness, repository, branch, name, {root}
+            "SELECT key, parent NOT NULL, harness, repository, branch, name, {root}, project
              FROM agents WHERE {sql} ORDER BY key"
         ))?;
         let mut spending = self.db.prepare(&format!(
-            "SELECT key, at, {CHARGE} FROM spending WHERE at >= ? AND at < ? ORDER BY key"
+            "SELECT key, checkout, at, {CHARGE} FROM spending WHERE at >= ? AND at < ? ORDER BY key"
         ))?;
+        let places = moves::places(&self.db)?;
 
         // Both are in the order of their keys. Joining them here reads each agent's columns once.
         let mut agents = agents.query(params_from_iter(values))?;
         let mut spending = spending.query([since, until])?;
         let mut next_spent = spending.next()?;
-        let mut own = Vec::new();
         while let Some(agent) = agents.next()? {
             let key: i64 = agent.get(0)?;
-            own.clear();
+            let agent = Spender::read(agent)?;
+            let mut own = Vec::new();
             while let Some(row) = next_spent {
                 let spender: i64 = row.get(0)?;
                 if spender > key {
                     break;
                 }
                 if spender == key {
-                    own.push(Spent::read(row, 1)?);
+                    let checkout: Option<i64> = row.get(1)?;
+                    let place = checkout.and_then(|id| places.get(&id)).unwrap_or(&agent.place);
+                    if agent.is_in_projects(place, filter) {
+                        own.push((place, Spent::read(row, 2)?));
+                    }
                 }
                 next_spent = spending.next()?;
             }
             if !own.is_empty() {
-                each(&Spender::read(agent)?, &own);
+                each(&agent, &own);
             }
         }
         Ok(())
+    }
+
+    /// All that one agent has spent.
+    pub(crate) fn spent_by(&self, id: AgentId) -> Result<Vec<Spent>> {
+        let query = format!(
+            "SELECT at, {CHARGE} FROM spending WHERE key = (SELECT key FROM agents WHERE id = ?)"
+        );
+        let mut statement = self.db.prepare_cached(&query)?;
+        let rows = statement.query_map([id.to_string()], |row| Spent::read(row, 0))?;
+        Ok(rows.collect::<rusqlite::Result<_>>()?)
     }
 
     /// How many pruned agents spent something that passes the filter, but for its phrases. They

@@ -64,8 +64,9 @@ fn the_list_sorts_by_cost_and_by_duration() {
 
 #[test]
 fn a_subtrees_cost_says_how_well_it_is_known() {
-    let agents = three_children().history.subtree(id("main")).unwrap();
-    let costs = Prices::new("").unwrap().costs(&agents);
+    let rig = three_children();
+    let agents = rig.history.subtree(id("main")).unwrap();
+    let costs = rig.history.costs(&agents, &Prices::new("").unwrap()).unwrap();
     let shown = agents
         .iter()
         .zip(costs)

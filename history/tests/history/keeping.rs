@@ -5,7 +5,7 @@ use subagents_core::event::{About, Ending, Fact, ToolStart};
 use subagents_core::time::Time;
 use subagents_core::transcript::{Body, Entry, LineParser};
 use subagents_core::tree::State;
-use subagents_history::{History, transcript};
+use subagents_history::{Filter, History, transcript};
 
 use crate::rig::{DAY, Rig, end, id, named, under};
 
@@ -128,4 +128,32 @@ fn a_damaged_newer_or_foreign_file_is_left_as_it_is() {
         assert!(error.contains(why), "{error}");
         assert!(fs::read(&path).unwrap() == bytes, "{why}: the file changed");
     }
+}
+
+#[test]
+fn an_upgrade_divides_what_was_counted_under_the_last_branch() {
+    let mut rig = Rig::new(true);
+    rig.log(1, "main", Fact::Start(named("main")));
+    for (second, branch) in [(2, "feature"), (4, "main")] {
+        let checkout = serde_json::json!({"checkout": {"folder": "/api", "branch": branch}});
+        let request = serde_json::json!({"request": {"id": branch, "tokens": {"input": second}}});
+        rig.log(second, "main", serde_json::from_value(checkout).unwrap());
+        rig.log(second + 1, "main", serde_json::from_value(request).unwrap());
+    }
+    rig.flush();
+    let as_of_step_7 = "DROP TABLE moves; DROP TABLE checkouts;
+        ALTER TABLE spending DROP checkout; DELETE FROM spending WHERE nth > 0;
+        UPDATE spending SET input = 6; PRAGMA user_version = 7";
+    rusqlite::Connection::open(rig.path()).unwrap().execute_batch(as_of_step_7).unwrap();
+
+    let mut by_branch = Vec::new();
+    let upgraded = History::open(&rig.path(), true).unwrap();
+    upgraded
+        .spending(&Filter::default(), false, |_, spending| {
+            for (place, spent) in spending {
+                by_branch.push((place.branch.clone().unwrap(), spent.charge.tokens.total()));
+            }
+        })
+        .unwrap();
+    assert_eq!(by_branch, [("feature".to_owned(), 2), ("main".to_owned(), 4)]);
 }

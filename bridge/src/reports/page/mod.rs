@@ -60,7 +60,7 @@ fn write_data(
     agents: &[Agent],
     prices: &Prices,
 ) -> Result<()> {
-    let costs = prices.costs(agents);
+    let costs = sharing.history.costs(agents, prices)?;
     let aliases = journal::Aliases::of(agents);
     let indexes: HashMap<AgentId, usize> = agents.iter().map(|agent| agent.id).zip(0..).collect();
     let start = agents.iter().map(|agent| agent.started_at).min();

@@ -12,7 +12,9 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 use subagents_core::Time;
 use subagents_core::event::{Checkout, Tokens};
-use subagents_history::{Cost, Filter, History, PERIOD, Prices, Spender, Spent, plain_model};
+use subagents_history::{
+    Cost, Filter, History, PERIOD, Place, Prices, Spender, Spent, plain_model,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -125,12 +127,12 @@ impl Numbering {
     }
 
     /// The number of the value that this spending has for the key.
-    fn number(&mut self, agent: &Spender, spent: &Spent) -> usize {
+    fn number(&mut self, agent: &Spender, place: &Place, spent: &Spent) -> usize {
         let value = match self.key {
             Key::Day | Key::Week | Key::Month => return self.number_of_date(spent.at),
             Key::Model => return self.number_of_model(&spent.charge.model),
-            Key::Repo => agent.repository.clone().map(repo_name),
-            Key::Branch => agent.branch.clone(),
+            Key::Repo => place.repository.clone().map(repo_name),
+            Key::Branch => place.branch.clone(),
             Key::Name => agent.name.clone(),
             Key::Session => agent.session.clone(),
             Key::Harness => Some(agent.harness.clone()),
@@ -191,10 +193,10 @@ impl Report {
         let mut agent_number = 0;
         history.spending(filter, by.contains(&Key::Session), |agent, spending| {
             agent_number += 1;
-            for spent in spending {
+            for (place, spent) in spending {
                 let mut group = Group::default();
                 for (number, numbering) in group.iter_mut().zip(&mut numberings) {
-                    *number = numbering.number(agent, spent);
+                    *number = numbering.number(agent, place, spent);
                 }
                 let cost = prices.cost_of(&spent.charge, spent.at);
                 for sums in [groups.entry(group).or_default(), &mut total] {
