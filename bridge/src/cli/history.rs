@@ -66,7 +66,7 @@ impl History {
             // Only the JSON has the subtree's cost, which takes reading the subtree.
             let family =
                 if self.json { history.subtree(id)? } else { Vec::from_iter(history.agent(id)?) };
-            let costs = prices.costs(&family);
+            let costs = history.costs(&family, &prices)?;
             if let Some(agent) = family.into_iter().next() {
                 found.push((agent, costs[0]));
             }

@@ -28,7 +28,8 @@ impl Export<'_> {
     /// A line for each agent, followed by a line for each of its events.
     pub fn ndjson(&self, now: Time, out: &mut dyn Write) -> Result<()> {
         self.visit_agents(|agent, recorded| {
-            let costs = self.prices.costs(&self.sharing.history.subtree(agent.id)?);
+            let history = self.sharing.history;
+            let costs = history.costs(&history.subtree(agent.id)?, self.prices)?;
             let report = Report::new(now, agent, costs.first().copied().unwrap_or_default());
             let mut line = json!(report.with_transcript(recorded));
             line["v"] = lines::VERSION.into();
@@ -70,7 +71,7 @@ impl Export<'_> {
         self.visit_agents(|agent, recorded| {
             let main = self.sharing.history.main_of(agent)?.id;
             let spawning_call_known = self.has_spawning_call(agent, &mut calls_by_parent)?;
-            let cost = self.prices.cost(agent);
+            let cost = self.sharing.history.cost(agent, self.prices)?;
             let content = self.sharing.content == Content::Masked;
             let subject = otlp::Subject {
                 agent,
