@@ -82,6 +82,10 @@ pub struct Child {
 impl Child {
     pub fn read(agent_type: Option<&str>, transcript: Option<String>) -> Self {
         let transcript = transcript.map(linked_to);
+        // An older Claude Code compacts in a child of its own, which only its file's name tells.
+        let is_compaction =
+            transcript.as_ref().is_some_and(|path| path.contains("/agent-acompact-"));
+        let agent_type = if is_compaction { Some("Compaction") } else { agent_type };
         let Some((meta, transcript)) = transcript.as_deref().and_then(find_meta) else {
             let about = About {
                 transcript,
