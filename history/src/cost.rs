@@ -69,10 +69,16 @@ impl History {
 
     /// The costs of each agent, given that each comes before its descendants.
     pub fn costs(&self, agents: &[Agent], prices: &Prices) -> Result<Vec<Costs>> {
-        let mut costs = Vec::new();
-        for agent in agents {
-            costs.push(Costs::alone(agent, self.cost(agent, prices)?));
-        }
+        let own = agents.iter().map(|agent| self.cost(agent, prices));
+        Ok(Costs::of_family(agents, own.collect::<Result<_>>()?))
+    }
+}
+
+impl Costs {
+    /// Adds up the agents' `own` costs. Each agent must come before its descendants.
+    pub fn of_family(agents: &[Agent], own: Vec<Cost>) -> Vec<Self> {
+        let mut costs: Vec<_> =
+            agents.iter().zip(own).map(|(agent, own)| Self::alone(agent, own)).collect();
         let indexes: HashMap<AgentId, usize> =
             agents.iter().map(|agent| agent.id).zip(0..).collect();
         for (index, agent) in agents.iter().enumerate().rev() {
@@ -84,11 +90,9 @@ impl History {
             parent.subtree = parent.subtree + child.subtree;
             parent.subtree_tokens = known_sum(parent.subtree_tokens, child.subtree_tokens);
         }
-        Ok(costs)
+        costs
     }
-}
 
-impl Costs {
     /// An agent's costs before those of its descendants are added.
     fn alone(agent: &Agent, own: Cost) -> Self {
         let is_missing = own.usd.is_none() && !agent.is_stand_in && !agent.is_group;
@@ -98,6 +102,13 @@ impl Costs {
 }
 
 impl Cost {
+    /// `$0.42`; `~` before an estimate, `+` after a partial sum. None if the cost is not known.
+    pub fn text(self, decimals: usize) -> Option<String> {
+        let about = if self.estimated { "~" } else { "" };
+        let more = if self.partial { "+" } else { "" };
+        Some(format!("{about}${:.decimals$}{more}", self.usd?))
+    }
+
     /// A total of which nothing is known is unknown, not partial.
     fn total(parts: impl Iterator<Item = Self>) -> Self {
         let sum = parts.fold(Self::default(), |sum, part| sum + part);
@@ -139,13 +150,11 @@ fn known_sum<T: std::ops::Add<Output = T>>(left: Option<T>, right: Option<T>) ->
     }
 }
 
-/// `$0.42`; `~` before an estimate, `+` after a partial sum, `-` for unknown.
+/// One cost by itself, or `-` if it is not known.
 impl fmt::Display for Cost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(usd) = self.usd else { return f.pad("-") };
-        let places = if usd > 0.0 && usd < 0.01 { 4 } else { 2 };
-        let about = if self.estimated { "~" } else { "" };
-        let more = if self.partial { "+" } else { "" };
-        f.pad(&format!("{about}${usd:.places$}{more}"))
+        let is_below_a_cent = self.usd.is_some_and(|usd| usd > 0.0 && usd < 0.01);
+        let decimals = if is_below_a_cent { 4 } else { 2 };
+        f.pad(self.text(decimals).as_deref().unwrap_or("-"))
     }
 }

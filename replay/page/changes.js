@@ -2,6 +2,7 @@
 
 /** @import { Agent, FileChange } from "replay/types" */
 import { element } from "replay/dom";
+import { detail } from "replay/labels";
 
 /** @type {Record<string, string>} */
 const LINE_CLASSES = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk" };
@@ -9,7 +10,7 @@ const LINE_CLASSES = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk" }
 /** @param {FileChange} file */
 export function heading(file) {
   return [
-    element("code", "doing", file.from ? `${file.from} → ${file.path}` : file.path),
+    detail("code", file.from ? `${file.from} → ${file.path}` : file.path, true),
     element("span", "label", file.kind),
     element("span", "figure", `+${file.added ?? "?"} −${file.removed ?? "?"}`),
   ];
@@ -18,6 +19,7 @@ export function heading(file) {
 /** @param {FileChange} file */
 export function diff({ diff }) {
   if (diff === null) return element("div", "label", "No diff is on record for this file");
+  if (diff === "") return element("div", "label", "No line was changed");
   const lines = diff.match(/.*\n/g) ?? [];
   const line = (/** @type {string} */ text) =>
     element("span", LINE_CLASSES[text.charAt(0)] ?? "", text);
@@ -32,7 +34,7 @@ export function filesSummary({ files }) {
       : files.reduce((sum, file) => sum + (file[side] ?? 0), 0);
   return [
     element("span", "name", `Changed ${files.length} file${files.length === 1 ? "" : "s"}`),
-    element("span", "doing", files.map((file) => file.path).join(", ")),
+    element("span", "doing", files.map((file) => file.path.split("/").at(-1)).join(", ")),
     element("span", "figure", `+${total("added")} −${total("removed")}`),
   ];
 }

@@ -37,5 +37,3 @@ export function clock(micros, decimals) {
     .slice(0, decimals);
   return `${lead}:${twoDigits(seconds % 60)}${fraction && "."}${fraction}`;
 }
-
-export const count = new Intl.NumberFormat("en", { notation: "compact" }).format;

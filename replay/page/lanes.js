@@ -10,6 +10,7 @@ const MOST_TRACKS = 16;
 /**
  * @typedef {object} Lane
  * @property {Agent} agent
+ * @property {string} shortName Its name, or its task if others have that name too.
  * @property {number} top
  * @property {number} height
  * @property {Call[][]} tracks
@@ -17,12 +18,15 @@ const MOST_TRACKS = 16;
 
 /** @param {Agent[]} agents */
 export function layOut(agents) {
+  const byName = Map.groupBy(agents, (agent) => agent.name);
   let top = 0;
   return agents.map((agent) => {
     const tracks = tracksOf(agent);
     const height = Math.max(LANE_PIXELS, tracks.length * TRACK_PIXELS + 8);
     top += height;
-    return { agent, top: top - height, height, tracks };
+    const hasOwnName = byName.get(agent.name)?.length === 1;
+    const shortName = hasOwnName ? agent.name : (agent.task ?? agent.name);
+    return { agent, shortName, top: top - height, height, tracks };
   });
 }
 

@@ -4,6 +4,7 @@
 import init, { Player } from "replay/core";
 import { byId, oncePerFrame } from "replay/dom";
 import { duration } from "replay/format";
+import { numberTwins } from "replay/labels";
 import { Search } from "replay/search";
 import { Story } from "replay/story";
 import { Timeline } from "replay/timeline";
@@ -15,6 +16,7 @@ const embedded = (id) => byId(id, HTMLScriptElement).text;
 
 /** @type {Recording} */
 const recording = JSON.parse(embedded("recording"));
+numberTwins(recording.agents);
 await init({ module_or_path: Uint8Array.from(atob(embedded("wasm")), (c) => c.charCodeAt(0)) });
 const player = new Player(embedded("journal"));
 
@@ -60,12 +62,26 @@ const KEYS = {
   "=": () => timeline.zoom(2),
   "-": () => timeline.zoom(1 / 2),
   0: () => timeline.zoom(0),
+  ArrowLeft: () => timeline.pan(-1),
+  ArrowRight: () => timeline.pan(1),
+  ArrowUp: () => story.moveFocus(-1),
+  ArrowDown: () => story.moveFocus(1),
 };
 
+/**
+ * Whether the key does something of its own in the element that has the focus.
+ * @param {KeyboardEvent} event
+ */
+function isTaken({ key, target }) {
+  if (!(target instanceof Element)) return false;
+  if (target.matches("#search")) return true;
+  if (target.matches("#scrubber")) return key.startsWith("Arrow");
+  return target.matches("#tree, #timeline, .whole > :first-child") && /^Arrow(Up|Down)$/.test(key);
+}
+
 document.addEventListener("keydown", (event) => {
-  const typing = event.target instanceof HTMLInputElement && event.target.type === "search";
   const action = KEYS[event.key];
-  if (!action || typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!action || isTaken(event) || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   action();
 });
@@ -82,7 +98,7 @@ byId("summary", HTMLElement).textContent = [
   new Date(recording.start / 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }),
   duration(recording.end - recording.start),
   `${size} agent${size === 1 ? "" : "s"}`,
-  top?.subtree_cost,
+  top?.subtree_cost && `${top.subtree_cost} in all`,
   !recording.content && "prompts and results left out",
 ]
   .filter(Boolean)

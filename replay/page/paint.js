@@ -3,11 +3,16 @@
 /** @import { Agent, Call } from "replay/types" */
 /** @import { Lane } from "replay/lanes" */
 import { MARKS, clock } from "replay/format";
+import { nameAndTask } from "replay/labels";
 import { LANE_PIXELS, laneAt, trackPixels } from "replay/lanes";
 
 export const AXIS_PIXELS = 26;
+/** A narrower gutter has room for an agent's task or its name, but not for both. */
+const WIDE_GUTTER_PIXELS = 240;
 const TICK_PIXELS = 90;
-const TICK_SECONDS = [0.001, 0.005, 0.02, 0.1, 0.5, 1, 2, 5, 15, 30, 60, 300, 900, 3600, 21600];
+const TICK_SECONDS = [
+  0.001, 0.005, 0.02, 0.1, 0.5, 1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 21600,
+];
 
 /**
  * @typedef {object} View
@@ -21,7 +26,7 @@ const TICK_SECONDS = [0.001, 0.005, 0.02, 0.1, 0.5, 1, 2, 5, 15, 30, 60, 300, 90
  */
 
 /** @param {number} width */
-export const gutter = (width) => Math.min(240, Math.round(width / 3));
+export const gutter = (width) => Math.min(340, Math.round(width * 0.4));
 /** @param {number} width */
 export const plotWidth = (width) => Math.max(1, width - gutter(width) - 16);
 
@@ -88,7 +93,8 @@ class Brush {
     }
     const indent = 12 + Math.min(agent.depth, 8) * 14;
     if (agent.status) this.#ink(agent.status).fillText(MARKS[agent.status], indent, middle);
-    this.#label(agent.name, "text", indent + 16, this.#left - 8, middle);
+    const name = this.#left < WIDE_GUTTER_PIXELS ? lane.shortName : nameAndTask(agent);
+    this.#label(name, "text", indent + 16, this.#left - 8, middle);
 
     const [start, end] = [this.#x(agent.start), this.#x(agent.end)];
     context.globalAlpha = 0.25;

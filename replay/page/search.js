@@ -55,13 +55,13 @@ export class Search {
     /** @param {(string | null)[]} texts */
     const match = (texts) => texts.some((text) => text && pattern?.test(text));
     this.#hits = recording.agents.flatMap((agent) => [
-      ...(match([agent.name, agent.status, agent.reason, agent.id]) ? [{ agent }] : []),
+      ...(match([agent.name, agent.task, agent.status, agent.reason, agent.id]) ? [{ agent }] : []),
       ...agent.steps.filter((step) => match(textsOf(step))).map((step) => ({ agent, step })),
     ]);
     this.#current = -1;
     CSS.highlights.delete("match");
     byId("hits", HTMLElement).textContent = pattern ? `${this.#hits.length} found` : "";
-    byId("hit-buttons", HTMLElement).hidden = this.#hits.length === 0;
+    byId("found", HTMLElement).hidden = !pattern;
   }
 }
 
@@ -69,6 +69,12 @@ export class Search {
 function textsOf(step) {
   if (step.kind !== "call") return [step.text];
   const files = step.files.flatMap((file) => [file.path, file.diff]);
-  const shown = files.length > 0 ? files : [step.input, step.result];
-  return [step.name, step.summary, step.failed ? "failed" : null, ...shown];
+  return [
+    step.name,
+    step.summary,
+    step.failed ? "failed" : null,
+    step.input,
+    step.result,
+    ...files,
+  ];
 }

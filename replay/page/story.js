@@ -5,6 +5,7 @@
 import { diff, filesSummary, heading } from "replay/changes";
 import { byId, element } from "replay/dom";
 import { MARKS, clock, duration } from "replay/format";
+import { detail, title } from "replay/labels";
 
 const STEPS_AT_A_TIME = 200;
 /** A longer text is folded. */
@@ -55,6 +56,8 @@ export class Story {
     target.scrollIntoView({ block: "start" });
     const ranges = pattern ? matches(target, pattern) : [];
     for (const range of ranges) {
+      const texts = range.startContainer.parentElement?.closest("details.texts");
+      texts?.setAttribute("open", "");
       const long = range.startContainer.parentElement?.closest(".long");
       long?.classList.add("whole");
     }
@@ -71,6 +74,25 @@ export class Story {
   focus() {
     const summary = document.querySelector(".current > summary");
     if (summary instanceof HTMLElement) summary.focus({ preventScroll: true });
+  }
+
+  /**
+   * Gives the keyboard to the next or the previous line that is on show.
+   * @param {1 | -1} direction
+   */
+  moveFocus(direction) {
+    const story = byId("story", HTMLElement);
+    const stops = [...story.querySelectorAll("summary, .message, .more")].filter((stop) =>
+      stop.checkVisibility(),
+    );
+    const from = story.contains(document.activeElement)
+      ? document.activeElement
+      : story.querySelector(".current > summary, .message.current");
+    const at = stops.findLastIndex((stop) => stop.contains(from));
+    const next = stops[at < 0 ? 0 : at + direction];
+    if (!(next instanceof HTMLElement)) return;
+    next.focus({ preventScroll: true });
+    next.scrollIntoView({ block: "nearest" });
   }
 
   /** @param {Agent} agent */
@@ -132,11 +154,11 @@ export class Story {
   #panel(agent) {
     const status = agent.status ? `${MARKS[agent.status]} ${agent.status}` : "";
     const summary = [
-      element("span", "name", agent.name),
+      title(agent),
       element("span", `status ${agent.status}`, status),
-      element("span", "doing", agent.reason ?? taskOf(agent)),
       element("span", "figure", duration(agent.end - agent.start)),
       element("span", "figure cost", agent.subtree_cost ?? ""),
+      element("span", "reason", agent.reason ?? ""),
     ];
     return this.#fold("agent", summary, () => {
       const facts = agent.facts.map(([label, value]) =>
@@ -179,7 +201,10 @@ export class Story {
     const [label, text] = [element("span", "label", step.kind), element("div", "text", step.text)];
     if (step.kind === "thinking") return this.#fold("call", [label, time], () => [folded(text)]);
     const head = element("div", "head", label, time);
-    return element("div", `message ${step.kind}`, head, folded(text));
+    const message = element("div", `message ${step.kind}`, head, folded(text));
+    // The arrow keys stop here, and Tab does not.
+    message.tabIndex = -1;
+    return message;
   }
 
   /**
@@ -189,32 +214,31 @@ export class Story {
   #call(call, time) {
     const summary = [
       element("span", "name", call.name),
-      element("code", "doing", call.summary),
+      detail("code", call.summary),
       element("span", "status failed", call.failed ? "✗ failed" : ""),
       element("span", "figure", call.end === null ? "no result" : duration(call.end - call.at)),
       time,
     ];
-    return this.#fold("call", summary, () => {
-      if (call.files.length > 0) {
-        return call.files.flatMap((file) => [
-          element("div", "head", ...heading(file)),
-          folded(diff(file)),
-        ]);
-      }
-      const texts = [call.input, call.result].flatMap((text) => (text ? [text] : []));
-      if (texts.length === 0) return [element("span", "label", "No text was kept")];
-      return texts.map((text) => folded(element("pre", "", text)));
-    });
+    return this.#fold("call", summary, () => callContents(call));
   }
 }
 
 /**
- * The first line of what it was asked.
- * @param {Agent} agent
+ * A call's diffs, arguments and result. Where the diffs tell it all, the texts are folded away.
+ * @param {Call} call
  */
-function taskOf(agent) {
-  const prompt = agent.steps.find((step) => step.kind === "prompt");
-  return prompt?.kind === "prompt" ? (prompt.text.trim().split("\n", 1)[0] ?? "") : "";
+function callContents({ files, input, result }) {
+  const diffs = files.flatMap((file) => [
+    element("div", "head", ...heading(file)),
+    folded(diff(file)),
+  ]);
+  const texts = [input, result].flatMap((text) => (text ? [folded(element("pre", "", text))] : []));
+  if (texts.length === 0) {
+    return files.length > 0 ? diffs : [element("span", "label", "No text was kept")];
+  }
+  if (files.length === 0 || files.some((file) => !file.diff)) return [...diffs, ...texts];
+  const summary = element("summary", "label", "Arguments and result");
+  return [...diffs, element("details", "texts", summary, ...texts)];
 }
 
 /**

@@ -3,6 +3,7 @@
 /** @import { Agent, Recording, Spot } from "replay/types" */
 import { byId, oncePerFrame, scrollToShow } from "replay/dom";
 import { duration } from "replay/format";
+import { nameAndTask } from "replay/labels";
 import { laneAt, layOut, trackPixels } from "replay/lanes";
 import { AXIS_PIXELS, gutter, paint, plotWidth } from "replay/paint";
 
@@ -36,10 +37,6 @@ export class Timeline {
     this.#box.addEventListener("scroll", this.#redraw);
     new ResizeObserver(this.#redraw).observe(this.#box);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", this.#redraw);
-    this.#box.addEventListener("keydown", (event) => {
-      if (event.key === "ArrowLeft") this.#look(this.#from - this.#span / 8, this.#span);
-      if (event.key === "ArrowRight") this.#look(this.#from + this.#span / 8, this.#span);
-    });
     this.#canvas.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
     this.#listenToPointer(seek, open);
   }
@@ -78,6 +75,11 @@ export class Timeline {
   zoom(factor, pivot = this.#showsTime ? this.#time : this.#from + this.#span / 2) {
     const span = Math.min(this.#whole, Math.max(NARROWEST_MICROS, this.#span / factor));
     this.#look(pivot - ((pivot - this.#from) * span) / this.#span, span);
+  }
+
+  /** @param {1 | -1} direction */
+  pan(direction) {
+    this.#look(this.#from + (direction * this.#span) / 8, this.#span);
   }
 
   /**
@@ -174,7 +176,7 @@ function describe(spot) {
   if (!spot) return "";
   const { agent, step } = spot;
   if (step?.kind !== "call") {
-    const facts = [agent.name, agent.status, duration(agent.end - agent.start), agent.cost];
+    const facts = [nameAndTask(agent), agent.status, duration(agent.end - agent.start), agent.cost];
     return facts.filter(Boolean).join(" · ");
   }
   const took = step.end === null ? "no result" : duration(step.end - step.at);

@@ -2,9 +2,10 @@
 
 /** @import { Agent, Recording, Spot, TreeRow } from "replay/types" */
 import { byId, element, scrollToShow } from "replay/dom";
-import { MARKS, count } from "replay/format";
+import { MARKS } from "replay/format";
+import { detail, title } from "replay/labels";
 
-const ROW_PIXELS = 28;
+const ROW_PIXELS = 42;
 
 /** @typedef {{ agent: Agent, standing: TreeRow }} Row */
 
@@ -26,6 +27,7 @@ export class Tree {
    */
   constructor(recording, select, open) {
     this.#agents = recording.agents;
+    this.#list.style.setProperty("--all-rows", `${this.#agents.length * ROW_PIXELS}px`);
     this.#list.addEventListener("scroll", () => this.#draw());
     new ResizeObserver(() => this.#draw()).observe(this.#list);
     // Rows are remade while playing, so a press and its release may not meet the same one.
@@ -89,15 +91,16 @@ export class Tree {
   /** @param {Row} row */
   #element({ agent, standing }) {
     const status = agent.status ? `${MARKS[standing.status]} ${standing.status}` : "";
-    const row = element(
-      "div",
-      "row",
-      element("span", "name", agent.name),
+    const tokens = standing.tokens === null ? "" : `${standing.tokens} tok`;
+    const who = [title(agent), element("span", "figure cost", agent.cost ?? "")];
+    const what = [
       element("span", `status ${standing.status}`, status),
-      element("span", "doing", standing.doing ?? ""),
-      element("span", "figure", standing.tokens === null ? "" : `${count(standing.tokens)} tok`),
-      element("span", "figure cost", agent.cost ?? ""),
-    );
+      element("span", "tool", standing.tool ?? ""),
+      detail("span", standing.doing ?? ""),
+      element("span", "figure tokens", tokens),
+    ];
+    const lines = [element("div", "head", ...who), element("div", "head", ...what)];
+    const row = element("div", "row", ...lines);
     row.id = `row-${agent.id}`;
     row.role = "treeitem";
     row.ariaLevel = String(agent.depth + 1);

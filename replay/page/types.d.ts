@@ -20,6 +20,8 @@ export interface Agent {
   parent: number | null;
   depth: number;
   name: string;
+  /** What a child was asked to do, unless its name says that. */
+  task: string | null;
   /** Null for a main agent of which only the children are known. */
   status: Status | null;
   reason: string | null;
@@ -72,8 +74,11 @@ export interface Call {
 export interface TreeRow {
   id: string;
   status: Status;
+  /** The name of the tool that it is calling. */
+  tool: string | null;
+  /** Its question, or what its call is about, or why it ended. */
   doing: string | null;
-  tokens: number | null;
+  tokens: string | null;
 }
 
 /** An agent, and one of its steps or none. */

@@ -1,9 +1,10 @@
 //! The reducer of `core`, for the replay page: the tree as it stood at any moment.
 
 use serde::Serialize;
-use subagents_core::event::{Event, Tokens};
+use subagents_core::event::Event;
 use subagents_core::id::AgentId;
 use subagents_core::registry::Registry;
+use subagents_core::text;
 use subagents_core::time::Time;
 use subagents_core::tree::{Agent, State};
 use wasm_bindgen::prelude::wasm_bindgen;
@@ -34,18 +35,24 @@ struct Checkpoint {
 struct TreeRow {
     id: AgentId,
     status: State,
+    tool: Option<String>,
     doing: Option<String>,
-    tokens: Option<u64>,
+    tokens: Option<String>,
 }
 
 impl From<Agent> for TreeRow {
     fn from(agent: Agent) -> Self {
-        let tool = agent.tool.map(|tool| format!("{} {}", tool.name, tool.summary));
+        let (tool, doing) = match (agent.question, agent.tool) {
+            (Some(question), _) => (None, Some(question.text)),
+            (None, Some(tool)) => (Some(tool.name), Some(tool.summary)),
+            (None, None) => (None, agent.reason),
+        };
         Self {
             id: agent.id,
             status: agent.state,
-            doing: agent.question.map(|question| question.text).or(tool).or(agent.reason),
-            tokens: agent.usage.tokens.map(Tokens::total),
+            tool,
+            doing,
+            tokens: agent.usage.tokens.map(|tokens| text::count(tokens.total())),
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use subagents_core::{Agent, text};
-use subagents_history::{Costs, History, Recorded, transcript};
+use subagents_history::{History, Recorded, transcript};
 
 use crate::config::Config;
 use crate::control::resume::Resume;
-use crate::reports::summary::{self, Report};
+use crate::reports::summary::{self, Figures, Report};
 use crate::reports::{table, waterfall};
 use crate::store;
 use crate::system::System;
@@ -44,9 +44,10 @@ impl Trace {
 
         let Some(top) = agents.first() else { return Ok(()) };
         let ascii = Config::load(system)?.sidebar.ascii;
-        let mut lines = waterfall::lines(now, &agents, &costs, ascii, table::room());
+        let figures = Figures::of_family(&agents, &costs);
+        let mut lines = waterfall::lines(now, &agents, &figures, ascii, table::room());
         lines.push(String::new());
-        lines.extend(table::lay_out(&details(&stored.history, top, costs[0])?, &[0]));
+        lines.extend(table::lay_out(&details(&stored.history, top, &figures[0])?, &[0]));
         if let Some(note) = summary::cost_note(costs.iter().map(|costs| costs.subtree), &prices) {
             lines.push(format!("\n{note}"));
         }
@@ -55,9 +56,9 @@ impl Trace {
 }
 
 /// What is known of one agent, as rows of a label and a value.
-fn details(history: &History, agent: &Agent, costs: Costs) -> Result<Vec<Vec<String>>> {
+fn details(history: &History, agent: &Agent, figures: &Figures) -> Result<Vec<Vec<String>>> {
     let mut rows = Vec::new();
-    for (label, value) in summary::facts(agent, costs) {
+    for (label, value) in summary::facts(agent, figures) {
         rows.push(vec![label.to_owned(), text::label(&value)]);
     }
 

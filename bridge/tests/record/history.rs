@@ -50,11 +50,11 @@ fn trace_is_a_waterfall_with_time_and_cost() {
     assert_eq!(
         trace.lines().take(5).map(|line| &line[8..]).collect::<Vec<_>>(),
         [
-            "AGENT           STATUS  TIME  TOOLS  TOKENS    COST  SUBTREE  0                          20s",
-            "pi              done     20s      1       -       -  ~$0.33+  ██████████████████████████████",
-            "├ Explore       done     10s      1     53k  ~$0.08   ~$0.33  ···███████████████············",
-            "│ └ Subagent 1  failed  3.0s      1       -   $0.25    $0.25  ·········█████················",
-            "└ Review        lost    9.0s      0       -       -        -  ···············██████████████·",
+            "AGENT                                             STATUS  TIME  TOOLS  TOKENS    COST  SUBTREE  0        20s",
+            "pi                                                done     20s      1       -       -  ~$0.33+  ████████████",
+            "├ Explore: Find refresh_token, with PASSWORD=***  done     10s      1     53k  ~$0.08   ~$0.33  ·██████·····",
+            "│ └ Subagent 1                                    failed  3.0s      1       -   $0.25    $0.25  ···██·······",
+            "└ Review                                          lost    9.0s      0       -       -        -  ······█████·",
         ]
     );
     assert!(

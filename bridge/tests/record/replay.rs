@@ -1,10 +1,11 @@
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use testkit::sandbox::require;
 
 use crate::changes::checkout::Checkout;
+use crate::cost::{input, write};
 use crate::rig::{HOSTILE, Rig};
 
 #[test]
@@ -56,6 +57,88 @@ fn busy_run() -> Rig {
     rig
 }
 
+const AREAS: [&str; 12] = [
+    "login", "billing", "search", "uploads", "email", "admin", "reports", "exports", "webhooks",
+    "teams", "audit", "themes",
+];
+const LONG_REASON: &str = "API error: the server closed the stream before the reply was complete";
+
+/// Twelve children of one type that cost $0.0150 with their parent, and a child with a long name
+/// that failed. The parent changes many files with long paths, and has no diff for any.
+fn survey() -> Rig {
+    let rig = Rig::starting(100);
+    rig.log([(0.0, "", json!({"start": {}})), (1.0, "", json!({"usage": {"cost_usd": 0.003}}))]);
+    for (area, nth) in AREAS.into_iter().zip(1..) {
+        let start = json!({"name": "Explore", "activity": format!("Map the {area} code")});
+        rig.log([
+            (f64::from(nth), area, json!({"start": start})),
+            (20.0, area, json!({"usage": {"cost_usd": 0.001}})),
+            (20.0 + f64::from(nth), area, json!({"end": {"status": "done"}})),
+        ]);
+    }
+
+    let folder = "packages/server/src/modules/accounts/".repeat(5);
+    let files = (0..20).map(
+        |nth| json!({"path": format!("/src/api/{folder}handler_{nth}.rs"), "kind": "modified", "missing": "unseen"}),
+    );
+    let summary =
+        "packages/server/src/modules/accounts/sessions/tokens/refresh/rotation/handler_0.rs";
+    let call =
+        json!({"id": "edit", "name": "Edit", "summary": summary, "input": "rename the walrus"});
+    let edited =
+        json!({"id": "e", "call": "edit", "root": "/src/api", "files": Value::from_iter(files)});
+    let name = "reviewer-of-the-database-migrations-and-of-everything-that-depends-on-them";
+    rig.log([
+        (13.0, "long", json!({"start": {"name": name}})),
+        (14.0, "long", json!({"end": {"status": "failed", "reason": LONG_REASON}})),
+        (35.0, "", json!({"tool_start": call})),
+        (37.0, "", json!({"edited": edited})),
+        (37.0, "", json!({"tool_end": {"id": "edit", "result": "the narwhal was updated"}})),
+        (40.0, "", json!({"end": {"status": "done"}})),
+    ]);
+    rig
+}
+
+/// An imported session of 20 minutes with a compaction. It is idle from minute 1 to minute 18.
+fn imported_session() -> Rig {
+    let rig = Rig::starting(3600);
+    let at_minute = |minute: i64, mut line: Value| {
+        let at = jiff::Timestamp::from_microsecond(rig.start.0 + minute * 60_000_000).unwrap();
+        line["timestamp"] = at.to_string().into();
+        line
+    };
+    let prompt = json!({"type": "user", "message": {"content": "Go on"}});
+    let reply = |id| input(id, "claude-opus-4-8", 1000);
+    let main = [(0, prompt.clone()), (1, reply("1")), (18, prompt), (20, reply("2"))];
+    write(&rig, "main.jsonl", &main.map(|(minute, line)| at_minute(minute, line)));
+    write(&rig, "main/subagents/agent-acompact-1f2e3d.jsonl", &[at_minute(19, reply("3"))]);
+    rig.run("import");
+    rig
+}
+
+#[test]
+fn trace_gives_each_childs_task_and_costs_that_add_up() {
+    let trace = survey().run("trace main");
+    let rows: Vec<_> = trace.lines().skip(1).collect();
+    assert!(rows[0].contains(" $0.0030  $0.0150+ "), "{trace}");
+    for (row, area) in rows[1..].iter().zip(AREAS) {
+        assert!(row.contains(&format!("Explore: Map the {area} code ")), "{trace}");
+        assert!(row.contains(" $0.0010 "), "{trace}");
+    }
+    assert!(trace.contains(LONG_REASON), "{trace}");
+    assert!(imported_session().run("trace main").contains("└ Compaction "));
+}
+
+#[test]
+fn a_page_without_content_has_no_task() {
+    let rig = survey();
+    assert!(rig.run("replay main -o -").contains("Map the billing code"));
+    let bare = rig.run("replay main -o - --no-content");
+    for text in ["Map the", "walrus", "narwhal", "handler_"] {
+        assert!(!bare.contains(text), "{text}");
+    }
+}
+
 /// Set `REPLAY_SCREENSHOTS` to a folder to keep pictures of the pages.
 #[test]
 #[ignore = "needs Chromium, Node and puppeteer-core"]
@@ -71,7 +154,18 @@ fn the_page_works_in_chromium() {
     let edited = Checkout::new();
     edited.put("src/a.rs", "one\ntwo\n");
     edited.edit("Lint", "src/a.rs", "two", "<b>2</b>");
-    let pages = [("RUN", &run), ("CROWD", &crowd), ("BUSY", &busy), ("EDIT", &edited.rig)];
+    let survey = survey();
+    survey.run("replay main -o bare.html --no-content");
+    node.env("BARE_PAGE", survey.sandbox.path("project/bare.html"));
+    let imported = imported_session();
+    let pages = [
+        ("RUN", &run),
+        ("CROWD", &crowd),
+        ("BUSY", &busy),
+        ("EDIT", &edited.rig),
+        ("SURVEY", &survey),
+        ("IMPORTED", &imported),
+    ];
     for (name, rig) in pages {
         rig.run("replay main -o page.html");
         node.env(format!("{name}_PAGE"), rig.sandbox.path("project/page.html"));

@@ -2,6 +2,7 @@
 
 mod journal;
 mod steps;
+mod turns;
 
 use std::collections::HashMap;
 use std::io::{self, Write};
@@ -11,10 +12,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use subagents_core::tree::State;
 use subagents_core::{Agent, AgentId};
-use subagents_history::{Costs, Prices, Recorded};
+use subagents_history::{Prices, Recorded};
 
 use super::sharing::{Content, Shared, Sharing};
-use super::summary;
+use super::summary::{self, Figures};
 use crate::changes::{Changes, Scope};
 use crate::system::terminal;
 
@@ -61,6 +62,7 @@ fn write_data(
     prices: &Prices,
 ) -> Result<()> {
     let costs = sharing.history.costs(agents, prices)?;
+    let figures = Figures::of_family(agents, &costs);
     let aliases = journal::Aliases::of(agents);
     let indexes: HashMap<AgentId, usize> = agents.iter().map(|agent| agent.id).zip(0..).collect();
     let start = agents.iter().map(|agent| agent.started_at).min();
@@ -69,17 +71,18 @@ fn write_data(
     let mut progress = terminal::Progress::new("Writing", "agents", Some(agents.len()));
 
     write!(out, r#"<script id="recording" type="application/json">{{"agents":["#)?;
-    for (index, (agent, &costs)) in agents.iter().zip(&costs).enumerate() {
+    for (index, (agent, figures)) in agents.iter().zip(&figures).enumerate() {
         let Shared { agent: shared, recorded } = sharing.share(agent)?;
-        let mut about = describe(sharing, &shared, costs, &recorded)?;
+        let mut about = describe(sharing, &shared, figures, &recorded)?;
         about["row_id"] = json!(aliases.id(agent.id));
         about["parent"] = json!(agent.parent.and_then(|parent| indexes.get(&parent)));
         about["depth"] = json!(agent.depth.saturating_sub(agents[0].depth));
         let separator = if index > 0 { "," } else { "" };
         write!(out, "{separator}{}", escaped(&about.to_string()))?;
 
+        let statuses = turns::of_imported(sharing.history, agent)?;
         // The ending is added, because it can rest on events of agents that are not on this page.
-        for event in recorded.events.into_iter().chain(shared.ending()) {
+        for event in recorded.events.into_iter().chain(statuses).chain(shared.ending()) {
             let Some(mut event) = aliases.event(agent, &shared.name, &event) else { continue };
             // What is learned of an agent after its end belongs to its life.
             event.at = event.at.min(agent.ended_at.unwrap_or(event.at));
@@ -113,7 +116,12 @@ fn script(out: &mut dyn Write, id: &str, kind: &str, text: &str) -> io::Result<(
     writeln!(out, "</script>")
 }
 
-fn describe(sharing: &Sharing, agent: &Agent, costs: Costs, recorded: &Recorded) -> Result<Value> {
+fn describe(
+    sharing: &Sharing,
+    agent: &Agent,
+    figures: &Figures,
+    recorded: &Recorded,
+) -> Result<Value> {
     let mut agent = agent.clone();
     // Earlier releases kept a harness's own code for a normal exit.
     if agent.is_top_level() && agent.state == State::Done {
@@ -138,14 +146,15 @@ fn describe(sharing: &Sharing, agent: &Agent, costs: Costs, recorded: &Recorded)
     Ok(json!({
         "id": agent.id,
         "name": agent.label(),
+        "task": summary::task(&agent),
         "status": (!agent.is_stand_in).then_some(agent.state),
         "reason": agent.reason,
         "start": agent.started_at,
         "end": agent.ended_at.unwrap_or(agent.updated_at),
         "spawned_by": agent.spawned_by,
-        "cost": summary::cost_text(costs.own),
-        "subtree_cost": summary::cost_text(costs.subtree),
-        "facts": summary::facts(&agent, costs),
+        "cost": figures.own,
+        "subtree_cost": figures.subtree,
+        "facts": summary::facts(&agent, figures),
         "files": files,
         "files_note": gap,
         "steps": steps::of(sharing, &agent, recorded, edits),

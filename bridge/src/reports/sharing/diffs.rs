@@ -34,8 +34,8 @@ impl Sharing<'_> {
             let private = self.private_lines(agent, &file.path)?;
             let hunks = texts.map(|(old, new)| self.hunks(&paths, &old, &new, &private));
             files.push(json!({
-                "path": text::label(path),
-                "from": from.map(text::label),
+                "path": path_label(path),
+                "from": from.map(path_label),
                 "kind": file.kind,
                 "added": file.lines.added,
                 "removed": file.lines.removed,
@@ -55,8 +55,8 @@ impl Sharing<'_> {
         let parts =
             file.diffs.iter().map(|diff| self.hunks(&paths, &diff.old, &diff.new, &private));
         Ok(json!({
-            "path": text::label(&file.path),
-            "from": file.from.as_deref().map(text::label),
+            "path": path_label(&file.path),
+            "from": file.from.as_deref().map(path_label),
             "kind": file.kind,
             "added": file.lines.added,
             "removed": file.lines.removed,
@@ -89,7 +89,7 @@ impl Sharing<'_> {
             .map(|line| if line.starts_with('@') { "@@\n" } else { line })
             .collect();
         json!({
-            "path": text::label(&edit.path),
+            "path": path_label(&edit.path),
             "from": null,
             "kind": "edited",
             "added": lines.added,
@@ -151,6 +151,17 @@ impl Sharing<'_> {
         }
         lines
     }
+}
+
+/// A path as a label. Of a path that is too long for one, the end is kept, which names the file.
+fn path_label(path: &str) -> String {
+    let path = subagents_core::secrets::mask(path);
+    let excess = path.chars().count().saturating_sub(subagents_core::limits::LABEL_CHARS);
+    if excess == 0 {
+        return text::label(&path);
+    }
+    let end: String = path.chars().skip(excess + 1).collect();
+    text::label(&format!("…{end}"))
 }
 
 fn with_line_ends(text: &str) -> Vec<u8> {

@@ -1,17 +1,19 @@
 //! What is known about a recorded agent, in words.
 
+mod figures;
 mod report;
 
 use std::time::Duration;
 
 use subagents_core::event::Tokens;
 use subagents_core::{Agent, text, time};
-use subagents_history::{Cost, Costs, Prices};
+use subagents_history::{Cost, Prices};
 
+pub use self::figures::{Column, Figures};
 pub use self::report::{Report, print_json};
 
 /// A label and a value for each fact that is known.
-pub fn facts(agent: &Agent, costs: Costs) -> Vec<(&'static str, String)> {
+pub fn facts(agent: &Agent, figures: &Figures) -> Vec<(&'static str, String)> {
     let tokens = agent.usage.tokens.unwrap_or_default();
     let first_output = agent.first_output_at.map(|at| duration(at.since(agent.started_at)));
     let facts = [
@@ -25,10 +27,18 @@ pub fn facts(agent: &Agent, costs: Costs) -> Vec<(&'static str, String)> {
         ("cache read", tokens.cache_read.map(text::count)),
         ("cache write", tokens.cache_write.map(text::count)),
         ("context", context(agent)),
-        ("own cost", cost_text(costs.own)),
+        ("own cost", figures.own.clone()),
         ("ended because", agent.reason.clone()),
     ];
     facts.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()
+}
+
+/// What tells a child from others of its type: its task, unless its name says that already.
+pub fn task(agent: &Agent) -> Option<&str> {
+    if agent.is_top_level() {
+        return None;
+    }
+    agent.task.as_deref().filter(|task| *task != agent.label())
 }
 
 /// `48k`, or `48k of 200k`.

@@ -1,10 +1,11 @@
 //! The sums as a table with bars.
 
 use subagents_core::text;
-use subagents_history::Prices;
+use subagents_history::{Cost, Prices};
 
 use super::{Report, Sum, Sums};
-use crate::reports::{summary, table};
+use crate::reports::summary::{self, Column};
+use crate::reports::table;
 
 const BAR_COLUMNS: usize = 24;
 const LEAST_BAR_COLUMNS: usize = 4;
@@ -43,21 +44,23 @@ fn rows(report: &Report) -> Vec<Vec<String>> {
     heading.extend(FIGURE_HEADINGS.map(String::from));
     let mut rows = vec![heading];
 
-    for row in &report.rows {
+    let column = Column::of(report.rows.iter().map(|row| row.sums.all.cost).collect());
+    for (row, cost) in report.rows.iter().zip(&column.costs) {
         let keys = report.by.iter().map(|key| text::label(row.key[key].as_deref().unwrap_or("-")));
-        rows.push(keys.chain(figures(&row.sums)).collect());
+        rows.push(keys.chain(figures(&row.sums, column.cell(*cost))).collect());
     }
 
     let total = ["Total", ""].map(String::from).into_iter().take(report.by.len());
-    rows.push(total.chain(figures(&report.total)).collect());
+    let cost = column.costs.iter().fold(Cost::default(), |sum, cost| sum + *cost);
+    rows.push(total.chain(figures(&report.total, column.cell(cost))).collect());
     rows
 }
 
-fn figures(sums: &Sums) -> [String; 4] {
+fn figures(sums: &Sums, cost: String) -> [String; 4] {
     [
         sums.all.agents.to_string(),
         text::count(sums.all.tokens.total()),
-        sums.all.cost.to_string(),
+        cost,
         childrens_percent(sums).map_or("-".into(), |percent| format!("{percent:.0}%")),
     ]
 }
