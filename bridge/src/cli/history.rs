@@ -112,7 +112,11 @@ fn table_lines(system: System, found: &[(Agent, Costs)]) -> Vec<String> {
     }
     let zone = TimeZone::system();
     let mut rows = vec![HEADING.map(String::from).to_vec()];
-    rows.extend(found.iter().map(|(agent, costs)| row(agent, costs.own, &zone, system.now())));
+    let column = summary::Column::of(found.iter().map(|(_, costs)| costs.own).collect());
+    for ((agent, _), cost) in found.iter().zip(&column.costs) {
+        rows.push(row(agent, column.cell(*cost), &zone, system.now()));
+    }
+    let usd = column.costs.iter().filter_map(|cost| cost.usd).reduce(Add::add);
 
     let tokens = found.iter().filter_map(|(agent, _)| agent.usage.tokens).reduce(Add::add);
     rows.push(vec![
@@ -120,7 +124,7 @@ fn table_lines(system: System, found: &[(Agent, Costs)]) -> Vec<String> {
         String::new(),
         String::new(),
         summary::tokens_cell(tokens),
-        total_cost(found).to_string(),
+        column.cell(Cost { usd, ..total_cost(found) }),
     ]);
 
     let figures = columns(&["TIME", "TOKENS", "COST"]);
@@ -133,7 +137,7 @@ fn columns(titles: &[&str]) -> Vec<usize> {
     titles.iter().filter_map(|wanted| HEADING.iter().position(|title| title == wanted)).collect()
 }
 
-fn row(agent: &Agent, cost: Cost, zone: &TimeZone, now: Time) -> Vec<String> {
+fn row(agent: &Agent, cost: String, zone: &TimeZone, now: Time) -> Vec<String> {
     let started = Timestamp::from_microsecond(agent.started_at.0).unwrap_or_default();
     let model = agent.model.as_deref().map(|model| text::label(&plain_model(model)));
     let name = match &agent.reason {
@@ -145,7 +149,7 @@ fn row(agent: &Agent, cost: Cost, zone: &TimeZone, now: Time) -> Vec<String> {
         zone.to_datetime(started).strftime("%Y-%m-%d %H:%M").to_string(),
         summary::duration(agent.duration(now)),
         summary::tokens_cell(agent.usage.tokens),
-        cost.to_string(),
+        cost,
         agent.state.as_str().into(),
         text::label(&agent.origin.harness),
         short_cell(model, 24),
