@@ -73,6 +73,7 @@ fn fact() -> impl Strategy<Value = Fact> {
         Fact::Moved,
         Fact::Cleared,
         Fact::Backgrounded,
+        Fact::Left,
         Fact::TurnFailed { reason: None },
     ]);
     let of_a_pane = select(vec![

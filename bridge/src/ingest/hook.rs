@@ -206,7 +206,7 @@ fn record_and_take_orders(
 /// which orders the harness takes.
 fn identify(system: System, adapter: &Adapter, report: &mut HookReport) -> Identity {
     let mut hints = Hints {
-        follows_clear: report.follows_clear,
+        follows: report.follows,
         moved_from: report.moved_from.clone(),
         ..Hints::default()
     };

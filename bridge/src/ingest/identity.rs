@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use subagents_core::event::{Ending, Event, Fact, Home, Origin, Parent};
 use subagents_core::id::fingerprint;
 use subagents_core::{Agent, Time, tree};
-use subagents_harness::AgentFact;
+use subagents_harness::{AgentFact, Follows};
 
 use crate::store::{HistoryStore, LiveRegistry, journal};
 use crate::system::{System, files, process};
@@ -28,7 +28,7 @@ struct Conversation {
     origins: Vec<Origin>,
     /// If a daemon runs it, the pane that the daemon's environment names.
     daemon: Option<Origin>,
-    /// Children of the conversations that were cleared before it, by the harness's ids.
+    /// Children of the conversations that it took the place of, by the harness's ids.
     inherited: BTreeMap<String, Origin>,
 }
 
@@ -39,7 +39,7 @@ pub struct Hints {
     pub located: bool,
     /// The pane that has the conversation open, where a daemon runs it.
     pub client: Option<Origin>,
-    pub follows_clear: bool,
+    pub follows: Option<Follows>,
     /// The harness's id for the conversation that moved to the background, and goes on as this one.
     pub moved_from: Option<String>,
 }
@@ -65,7 +65,9 @@ impl Identity {
     /// Identifies the conversation of a report whose environment names the pane `here`.
     pub fn of(system: System, here: Origin, hints: Hints) -> Self {
         let mut known = Conversation::read(system, &here);
-        if let Some(main) = known.find(&here, &hints).cloned() {
+        if hints.follows.is_none()
+            && let Some(main) = known.find(&here, &hints).cloned()
+        {
             return Self { main, inherited: known.inherited, pending: Vec::new() };
         }
 
@@ -78,10 +80,10 @@ impl Identity {
         known.daemon = hints.client.is_some().then(|| here.clone());
         let (main, mut pending) =
             known.join(system, hints.client.unwrap_or(here), is_single, &agents);
-        if hints.follows_clear {
-            pending.extend(known.inherit(&main, &agents));
-        } else if is_new && let Some(earlier) = &hints.moved_from {
+        if is_new && let Some(earlier) = &hints.moved_from {
             pending.extend(known.take_over(earlier, &main, &agents));
+        } else if let Some(follows) = hints.follows {
+            pending.extend(known.inherit(follows, &main, &agents));
         }
         pending.extend(known.bring_inherited_to(&main));
 
@@ -191,7 +193,12 @@ impl Conversation {
     }
 
     /// Ends the conversation that this one replaces, and takes over the children still at work.
-    fn inherit(&mut self, main: &Origin, agents: &[Agent]) -> Vec<(Origin, Fact)> {
+    fn inherit(
+        &mut self,
+        follows: Follows,
+        main: &Origin,
+        agents: &[Agent],
+    ) -> Vec<(Origin, Fact)> {
         let beside = agents.iter().filter(|agent| {
             let from = &agent.origin;
             let is_other = from.harness == main.harness
@@ -199,15 +206,16 @@ impl Conversation {
                 && !from.reports_children_only;
             is_other && is_same_pane(from, main) && agent.is_live()
         });
-        // A daemon keeps a cleared conversation, and reports no end of it.
-        let under_daemon = beside.clone().filter(|agent| agent.client.is_some());
+        let under_daemon =
+            beside.clone().filter(|agent| follows == Follows::Unended && agent.client.is_some());
         let replaced = under_daemon.max_by_key(|agent| agent.updated_at).map(|agent| &agent.origin);
 
-        self.inherited.clear();
+        let mut taken = BTreeMap::new();
         for child in beside {
             let Some(id) = &child.source_id else { continue };
-            if Some(&child.origin) == replaced || has_ended(&child.origin, agents) {
-                self.inherited.insert(id.clone(), child.origin.clone());
+            let Some(runner) = tree::harness_main(agents, child) else { continue };
+            if Some(&runner.origin) == replaced || !runner.is_live() {
+                taken.insert(id.clone(), child.origin.clone());
             }
         }
 
@@ -215,7 +223,8 @@ impl Conversation {
         if let Some(replaced) = replaced {
             facts.push((replaced.clone(), Fact::Cleared));
         }
-        facts.extend(self.succession(main));
+        facts.extend(succession(&taken, main));
+        self.inherited.extend(taken);
         facts
     }
 
@@ -237,14 +246,8 @@ impl Conversation {
             }
         }
         let mut facts = vec![(earlier.origin.clone(), Fact::Backgrounded)];
-        facts.extend(self.succession(main));
+        facts.extend(succession(&self.inherited, main));
         facts
-    }
-
-    /// Says that the inherited children work for `main`.
-    fn succession(&self, main: &Origin) -> Vec<(Origin, Fact)> {
-        let earlier = BTreeSet::from_iter(self.inherited.values()).into_iter();
-        earlier.map(|from| (from.clone(), Fact::Succeeded { by: main.id(None) })).collect()
     }
 
     /// Moves the inherited children to their main agent's pane.
@@ -258,9 +261,10 @@ impl Conversation {
     }
 }
 
-fn has_ended(conversation: &Origin, agents: &[Agent]) -> bool {
-    let main = conversation.id(None);
-    agents.iter().any(|agent| agent.id == main && !agent.is_live())
+/// Says that these children work for `main`.
+fn succession(children: &BTreeMap<String, Origin>, main: &Origin) -> Vec<(Origin, Fact)> {
+    let earlier = BTreeSet::from_iter(children.values()).into_iter();
+    earlier.map(|from| (from.clone(), Fact::Succeeded { by: main.id(None) })).collect()
 }
 
 /// The origins that the journal has for a conversation, or else those that the history has.

@@ -151,6 +151,7 @@ fn confine(fact: &mut Fact, node: &str) -> Result<()> {
         | Fact::Interrupted
         | Fact::Cleared
         | Fact::Backgrounded
+        | Fact::Left
         | Fact::Succeeded { .. }
         | Fact::Moved => {}
     }

@@ -113,6 +113,8 @@ pub enum Fact {
     Cleared,
     /// As `Cleared`, for a conversation that goes on as a new one in the background.
     Backgrounded,
+    /// As `Cleared`, for a conversation that a person left for a branch of it, or for an older one.
+    Left,
     /// From a main agent that was cleared: its remaining children now work for the agent `by`.
     Succeeded {
         by: AgentId,

@@ -50,6 +50,8 @@ sparse! {
         last_running: Option<Time>,
         turn_failure: Latest<Option<String>>,
         cleared: Option<Time>,
+        /// A conversation that is resumed can be cleared again.
+        cleared_earlier: Vec<Time>,
         successor: Latest<AgentId>,
         name: Latest<String>,
         first_named: Option<Time>,
@@ -190,6 +192,7 @@ impl Reported {
             }
             Fact::Cleared => self.make_way(at, "it was cleared"),
             Fact::Backgrounded => self.make_way(at, "it moved to the background"),
+            Fact::Left => self.make_way(at, "another conversation took its place"),
             Fact::Succeeded { by } => self.successor.offer(at, by),
             Fact::Roster { alive } => insert_sorted(&mut self.rosters, (at, alive.clone())),
             Fact::Interrupted => {
@@ -230,6 +233,15 @@ impl Reported {
             _ => Some(end.at) >= self.last_start,
         });
         current.min_by_key(|end| (end.status == Ending::Lost, end.at))
+    }
+
+    pub fn was_cleared_at(&self, at: Time) -> bool {
+        self.cleared == Some(at) || self.cleared_earlier.contains(&at)
+    }
+
+    /// The main agent for which this one's children work, until this one is resumed.
+    pub fn current_successor(&self) -> Option<&AgentId> {
+        if self.last_start > self.successor.at() { None } else { self.successor.get() }
     }
 
     /// Whether this is a main agent that is known only from the children reported under it.
@@ -283,6 +295,11 @@ impl Reported {
 
     /// Ends a main agent whose background children go on, under a new conversation.
     fn make_way(&mut self, at: Time, reason: &str) {
+        if let Some(other) = self.cleared
+            && other != at
+        {
+            insert_bounded(&mut self.cleared_earlier, other.min(at), ENDS_KEPT);
+        }
         keep_latest(&mut self.cleared, at);
         self.end(at, Ending::Done, Some(reason.to_owned()));
     }

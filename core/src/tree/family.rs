@@ -1,8 +1,10 @@
 //! Joins the reporters of one pane: who runs it, and who is only a guest there.
 
 use super::life::{End, Member, Members};
-use crate::event::Ending;
+use crate::event::{Ending, Status};
 use crate::id::AgentId;
+
+const REPLACED: &str = "a new conversation began";
 
 pub(super) fn join(members: &mut Members) {
     let mut mains: Vec<AgentId> = Vec::new();
@@ -19,6 +21,7 @@ pub(super) fn join(members: &mut Members) {
             mains.push(id);
         }
     }
+    end_conversations_left_in_daemon(members, &mains);
 }
 
 /// The main agents of the pane's reporters, in the order of their claim to the pane.
@@ -45,10 +48,22 @@ fn is_guest(later: &Member, main: &Member) -> bool {
         (Some(outer), Some(inner)) if outer != inner => {
             location.is_some_and(|location| location.ancestors.contains(&outer.pid))
         }
-        _ => !are_concurrent(later, main),
+        _ => !are_concurrent(later, main) && !took_turns(later, main),
     };
     let has_own_client = location.is_some_and(|location| location.client.is_some());
     overlaps && descends && !has_own_client
+}
+
+/// Whether one process went from one of these conversations to the other.
+fn took_turns(one: &Member, other: &Member) -> bool {
+    share_a_process(one, other) && (one.facts.cleared.is_some() || other.facts.cleared.is_some())
+}
+
+fn share_a_process(one: &Member, other: &Member) -> bool {
+    let process = one.facts.process.get();
+    process.is_some()
+        && process == other.facts.process.get()
+        && one.facts.from.harness == other.facts.from.harness
 }
 
 fn are_concurrent(one: &Member, other: &Member) -> bool {
@@ -65,22 +80,49 @@ fn end_replaced_conversations(members: &mut Members, id: AgentId, mains: &[Agent
         }
         for member in members.values_mut().filter(|member| member.root_id == *main) {
             let status = if member.is_root() { Ending::Done } else { Ending::Lost };
-            member.end.get_or_insert(End { at, status, reason: Some("a new conversation began") });
+            member.end.get_or_insert(End { at, status, reason: Some(REPLACED) });
         }
     }
 }
 
 fn replaces(new: &Member, old: &Member) -> bool {
-    let process = new.facts.process.get();
-    let is_same_process = process.is_some()
-        && process == old.facts.process.get()
-        && new.facts.from.harness == old.facts.from.harness;
-    if !is_same_process || are_concurrent(new, old) {
+    if !share_a_process(new, old) || are_concurrent(new, old) || old.facts.is_in_daemon() {
         return false;
     }
     let is_busy = old.last_step > new.started || old.facts.work.running_tool().is_some();
     let was_cleared = old.facts.cleared.is_some_and(|at| at <= new.started);
     !is_busy && !was_cleared
+}
+
+/// A daemon goes on with a conversation that its terminal has left, and does not say that it was
+/// left. It is over once neither it nor a child of it is at work.
+fn end_conversations_left_in_daemon(members: &mut Members, mains: &[AgentId]) {
+    for id in mains {
+        let old = &members[id];
+        if old.end.is_some() || !old.facts.is_in_daemon() || is_at_work(old, members) {
+            continue;
+        }
+        let others = mains.iter().map(|other| &members[other]);
+        let later = others.filter(|new| {
+            share_a_process(new, old)
+                && !are_concurrent(new, old)
+                && new.facts.last_start > old.facts.last_start
+        });
+        let Some(next_began) = later.map(|new| new.started).min() else { continue };
+
+        let family = members.values().filter(|member| member.root_id == *id);
+        let last_end = family.filter_map(|member| Some(member.end?.at)).max();
+        let at = last_end.unwrap_or(old.last_step).max(old.last_step).max(next_began);
+        let end = End { at, status: Ending::Done, reason: Some(REPLACED) };
+        members.entry(*id).and_modify(|old| old.end = Some(end));
+    }
+}
+
+fn is_at_work(main: &Member, members: &Members) -> bool {
+    let has_live_child = members
+        .values()
+        .any(|other| other.root_id == main.root_id && !other.is_root() && other.end.is_none());
+    has_live_child || main.facts.reported_status() != Status::Idle
 }
 
 /// Moves a stand-in's children under whoever runs the pane.

@@ -124,7 +124,7 @@ pub(super) fn runner_of<'a>(
     root: &'a Reported,
     group: &'a Group,
 ) -> &'a Reported {
-    match root.successor.get().and_then(|next| group.get(next)) {
+    match root.current_successor().and_then(|next| group.get(next)) {
         Some(next) if facts.source_id.is_some() => next,
         _ => root,
     }
@@ -201,7 +201,7 @@ fn group_end<'a>(id: AgentId, members: &Members<'a>) -> Option<End<'a>> {
 
 /// The main agent that took over when this member's own was cleared.
 fn successor<'m, 'a>(member: &Member<'a>, members: &'m Members<'a>) -> Option<&'m Member<'a>> {
-    let next = member.root.successor.get().filter(|next| **next != member.root_id)?;
+    let next = member.root.current_successor().filter(|next| **next != member.root_id)?;
     members.get(next).filter(|next| next.is_root())
 }
 
@@ -259,7 +259,7 @@ fn end_with_main<'a>(main: &Reported, child: &Member, members: &Members) -> Opti
     let end = main.ends.iter().filter(|end| end.at >= child.last_step).find(|end| {
         // A daemon goes on with a background child after it has closed the conversation.
         let spares_background =
-            Some(end.at) == main.cleared || (end.status == Ending::Done && main.is_in_daemon());
+            main.was_cleared_at(end.at) || (end.status == Ending::Done && main.is_in_daemon());
         !(spares_background && is_background(child, members))
     })?;
     Some(End::lost(end.at, "its main agent ended"))

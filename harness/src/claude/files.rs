@@ -39,6 +39,11 @@ pub fn child_transcript(main_transcript: &str, agent: &str) -> Option<String> {
     Some(format!("{folder}/subagents/agent-{agent}.jsonl"))
 }
 
+pub fn session_of_child(transcript: &str) -> Option<&str> {
+    let (folder, _) = transcript.rsplit_once("/subagents/")?;
+    folder.rsplit('/').next()
+}
+
 /// A child that moves to the background with its session goes on in its old file, through a link.
 fn linked_to(transcript: String) -> String {
     let target = std::fs::read_link(&transcript).ok().filter(|target| target.is_absolute());
@@ -138,7 +143,9 @@ pub fn follow_main(main_transcript: &str, known: &[Agent]) -> Vec<AgentFact> {
         let was_moved = Path::new(old_folder).file_name() == Path::new(folder).file_name();
         if !was_moved {
             let earlier = child.earlier_transcripts.iter().chain([transcript]);
-            about.earlier_transcripts = Some(earlier.cloned().collect());
+            // A child that comes back to a session goes on in the file that it had there.
+            let others = earlier.filter(|file| Some(*file) != about.transcript.as_ref());
+            about.earlier_transcripts = Some(others.cloned().collect());
         }
         facts.push((child.source_id.clone(), Fact::Describe(about)));
     }

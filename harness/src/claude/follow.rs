@@ -10,6 +10,7 @@ use subagents_core::tree::{Agent, State};
 use subagents_core::{Time, text};
 use subagents_files::open_regular;
 
+use super::files;
 use super::reader::{Meaning, Message, Reader, Stop};
 use super::transcript::Line;
 use crate::transcripts::{self, REREAD_BYTES, raw_lines, usage_time};
@@ -27,6 +28,9 @@ struct Bookmark {
     /// How many of the agent's earlier files have been read to their end.
     #[serde(default)]
     file: usize,
+    /// The session in whose folder that file is, for a child that has been in several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    session: Option<String>,
     offset: u64,
     #[serde(rename = "closed")]
     closed_tokens: Tokens,
@@ -58,9 +62,20 @@ pub fn read_on(now: Time, agent: &Agent, transcript: &str) -> Vec<(Time, Fact)> 
         last_message_at: None,
         facts: Vec::new(),
     };
-    let paths = agent.earlier_transcripts.iter().map(String::as_str).chain([transcript]);
-    for (index, path) in paths.enumerate().skip(before.file) {
+    let paths: Vec<_> =
+        agent.earlier_transcripts.iter().map(String::as_str).chain([transcript]).collect();
+    let marked = paths.get(before.file).and_then(|path| files::session_of_child(path));
+    if before.session.is_some() && before.session.as_deref() != marked {
+        // The files have changed places.
+        follower.bookmark = Bookmark::default();
+    }
+    for (index, path) in paths.iter().enumerate().skip(follower.bookmark.file) {
         follower.read_file(index, Path::new(path));
+    }
+    if follower.bookmark.file > 0 {
+        let marked =
+            paths.get(follower.bookmark.file).and_then(|path| files::session_of_child(path));
+        follower.bookmark.session = marked.map(str::to_owned);
     }
     follower.finish(before, Path::new(transcript))
 }

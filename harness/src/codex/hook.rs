@@ -12,7 +12,7 @@ use super::{permission, rollout};
 use crate::edits::{Claim, FileCall, Stage, patches};
 use crate::hooks::lifecycle::{Cancel, Dialect, Lifecycle};
 use crate::values::{self, label, message, str_of};
-use crate::{AgentFact, Environment, HookReport};
+use crate::{AgentFact, Environment, Follows, HookReport, transcripts};
 
 const DIALECT: Dialect = Dialect {
     events: super::setup::EVENTS,
@@ -51,7 +51,8 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
     let hook: Value = serde_json::from_str(json)?;
     let event = hook["hook_event_name"].as_str().context("`hook_event_name` is missing")?;
     let root = hook["session_id"].as_str().context("`session_id` is missing")?;
-    let child = hook["agent_id"].as_str().filter(|id| !id.is_empty());
+    let reviewer = reviewer(&hook, root);
+    let child = hook["agent_id"].as_str().filter(|id| !id.is_empty()).or(reviewer.as_deref());
 
     let mut lifecycle = Lifecycle::new(&DIALECT, child);
     match (event, child) {
@@ -59,6 +60,9 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
         ("SessionEnd", None) => lifecycle.session_ended(),
         ("SubagentStart", Some(id)) => lifecycle.push(Fact::Start(about_child(&hook, id, root))),
         ("UserPromptSubmit", _) => {
+            if let Some(id) = &reviewer {
+                lifecycle.push(Fact::Start(about_child(&hook, id, root)));
+            }
             // A child that has ended can be given more to do, so this starts it again.
             let activity = child.and(values::headline(&hook["prompt"]));
             lifecycle.push(Fact::Start(About { activity, ..about(&hook) }));
@@ -86,9 +90,20 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
 
     Ok(HookReport {
         locate: matches!(event, "SessionStart" | "UserPromptSubmit"),
-        follows_clear: event == "SessionStart" && hook["source"] == "clear",
+        follows: (event == "SessionStart" && hook["source"] == "clear").then_some(Follows::Unended),
         ..lifecycle.into_report(root)
     })
+}
+
+/// `/review` runs in a child whose hooks read like the main agent's, but for their rollout.
+fn reviewer(hook: &Value, root: &str) -> Option<String> {
+    let rollout = hook["transcript_path"].as_str()?;
+    if !str_of(&hook["agent_id"]).is_empty() || rollout.contains(root) {
+        return None;
+    }
+    let (_, first) = transcripts::lines(Path::new(rollout), 0).next()?;
+    let meta = &first["payload"];
+    if meta["source"]["subagent"] == "review" { label(&meta["id"]) } else { None }
 }
 
 struct Call<'a> {

@@ -58,7 +58,7 @@ pub const ADAPTER: Adapter = Adapter {
     interrupt: Some(server::interrupt),
     stream: Some(|env| Box::new(stream::Stream::new(home(env)))),
     transcript: Some(|line| transcripts::entries(line, transcript::bodies)),
-    observer: Some(Observer { read: rollout::observe, files: transcripts::own_file }),
+    observer: Some(Observer { read: rollout::observe, files: rollout::watched_files }),
     dialog: Some(dialog::look),
     integration: Some(setup::INTEGRATION),
     importer: Some(past::IMPORTER),

@@ -18,6 +18,8 @@ use crate::values::{self, label, str_of};
 
 /// How many of the latest day folders are searched for a new thread.
 const DAYS_SEARCHED: usize = 2;
+/// Each name that a thread is given adds a line to this file, beside the `sessions` folder.
+const INDEX: &str = "session_index.jsonl";
 
 /// All that the first line of a child's rollout says of it.
 pub fn about_child(path: &Path, id: &str, root: &str) -> About {
@@ -26,7 +28,11 @@ pub fn about_child(path: &Path, id: &str, root: &str) -> About {
     let role = label(&meta["agent_role"]).filter(|role| !names::is_generic(role));
     let task = meta["agent_path"].as_str().and_then(|path| path.rsplit('/').next());
     About {
-        name: task.map(text::label).or(role).or(label(&meta["agent_nickname"])),
+        name: task
+            .map(text::label)
+            .or(role)
+            .or(label(&meta["agent_nickname"]))
+            .or(label(&meta["source"]["subagent"])),
         parent: parent_of(&meta)
             .map(|id| if id == root { Parent::Main } else { Parent::Child(id.to_owned()) }),
         // Children run on after their parent's turn, even an interrupted one.
@@ -88,7 +94,6 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
     });
 
     if agent.is_harness_main()
-        && !seen.is_empty()
         && let Some(title) = title(agent)
         && agent.title.as_ref() != Some(&title)
     {
@@ -104,13 +109,25 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
     seen
 }
 
-/// Each name that a thread is given adds a line to an index beside the `sessions` folder.
+pub fn watched_files(agent: &Agent) -> Vec<PathBuf> {
+    let mut files = transcripts::own_file(agent);
+    if agent.is_harness_main() {
+        files.extend(home_of(agent).map(|home| home.join(INDEX)));
+    }
+    files
+}
+
+/// Our own environment may name another `CODEX_HOME` than the agent's.
+pub fn home_of(agent: &Agent) -> Option<&Path> {
+    Path::new(agent.transcript.as_ref()?).ancestors().nth(5)
+}
+
 fn title(main: &Agent) -> Option<String> {
-    title_in(Path::new(main.transcript.as_ref()?).ancestors().nth(5)?, &main.origin.root)
+    title_in(home_of(main)?, &main.origin.root)
 }
 
 pub fn title_in(home: &Path, thread: &str) -> Option<String> {
-    let named = transcripts::lines_with(&home.join("session_index.jsonl"), &[thread]).last()?;
+    let named = transcripts::lines_with(&home.join(INDEX), &[thread]).last()?;
     label(&named["thread_name"])
 }
 

@@ -61,10 +61,8 @@ pub fn waits_for_a_person(agent: &Agent) -> Result<bool> {
     Ok(flags.iter().any(|flag| flag == "waitingOnApproval" || flag == "waitingOnUserInput"))
 }
 
-/// Our own environment may name another `CODEX_HOME` than the agent's.
 fn home_of(agent: &Agent) -> Result<&Path> {
-    let rollout = agent.transcript.as_deref().map(Path::new);
-    rollout.and_then(|rollout| rollout.ancestors().nth(5)).context("it has no rollout")
+    super::rollout::home_of(agent).context("it has no rollout")
 }
 
 struct Server {

@@ -19,7 +19,7 @@ use subagents_core::{Time, limits};
 
 pub use self::adapter::*;
 pub use self::environment::{Environment, Notes};
-pub use self::hooks::{Hold, HookReport, OrderPoint};
+pub use self::hooks::{Follows, Hold, HookReport, OrderPoint};
 
 pub fn parse_rfc3339(text: &str) -> Option<Time> {
     text.parse::<jiff::Timestamp>().ok().map(|stamp| Time(stamp.as_microsecond()))

@@ -56,7 +56,8 @@ fn what_is_over(event: &Event) -> Option<Over> {
         | Fact::Interrupted
         | Fact::TurnFailed { .. }
         | Fact::Cleared
-        | Fact::Backgrounded => Some(Over::Work),
+        | Fact::Backgrounded
+        | Fact::Left => Some(Over::Work),
         _ => None,
     }
 }

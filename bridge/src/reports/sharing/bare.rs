@@ -134,6 +134,7 @@ pub fn fact(fact: &Fact, name: &str) -> Option<Fact> {
         | Fact::Interrupted
         | Fact::Cleared
         | Fact::Backgrounded
+        | Fact::Left
         | Fact::Succeeded { .. } => fact.clone(),
         _ => return None,
     })

@@ -15,7 +15,7 @@ use self::payload::{FIELDS, Payload};
 use super::{background, daemon, dialogs, files, frames, rate_limits};
 use crate::hooks::lifecycle::{Cancel, Dialect, Lifecycle};
 use crate::payload::{excerpt, label};
-use crate::{AgentFact, Environment, HookReport};
+use crate::{AgentFact, Environment, Follows, HookReport};
 
 const DIALECT: Dialect = Dialect {
     events: super::EVENTS,
@@ -26,6 +26,9 @@ const DIALECT: Dialect = Dialect {
 };
 /// Cursor, which has no adapter, runs the hooks in Claude Code's settings with this set.
 const CURSORS_VARIABLE: &str = "CURSOR_VERSION";
+
+/// The sources of a session that may take another's place in one process: `/clear`, `/branch` and `/resume`.
+const SWITCHES: [&str; 3] = ["clear", "fork", "resume"];
 
 pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
     if (env.variable)(CURSORS_VARIABLE).is_some() {
@@ -48,8 +51,8 @@ pub fn translate(env: &Environment, json: &str) -> Result<HookReport> {
     let mut report = hook.lifecycle.into_report(root);
     report.facts.items.extend(hook.others);
 
-    report.follows_clear = event == "SessionStart" && payload.source() == "clear";
     if event == "SessionStart" {
+        report.follows = SWITCHES.contains(&payload.source().as_str()).then_some(Follows::Ended);
         report.moved_from = daemon::moved_from(env, root);
     }
     report.locate = matches!(event, "SessionStart" | "UserPromptSubmit" | "SubagentStart");
@@ -133,7 +136,7 @@ impl Hook<'_> {
 
     fn session_started(&mut self) {
         let source = self.payload.source();
-        if source == "clear" {
+        if SWITCHES.contains(&source.as_str()) {
             self.follow_transcripts(&self.known_agents());
         }
         let about = self.read_agent().about;
@@ -141,9 +144,10 @@ impl Hook<'_> {
     }
 
     fn session_ended(&mut self) {
-        if self.payload.reason() == "clear" {
-            self.lifecycle.push(Fact::Cleared);
-            return;
+        match self.payload.reason().as_str() {
+            "clear" => return self.lifecycle.push(Fact::Cleared),
+            "resume" => return self.lifecycle.push(Fact::Left),
+            _ => {}
         }
         let known = self.known_agents();
         self.others.extend(background::end_idle_teammates(&known));

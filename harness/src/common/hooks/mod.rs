@@ -19,8 +19,8 @@ pub struct HookReport {
     pub facts: Facts,
     /// The event is rare enough for the bridge to afford a search for the harness's process.
     pub locate: bool,
-    /// The event begins the conversation that follows a `Fact::Cleared` in the same process.
-    pub follows_clear: bool,
+    /// The event begins a conversation in the place of another, whose children go on in this one.
+    pub follows: Option<Follows>,
     /// The event begins a conversation in the background, which goes on from the one with this id.
     pub moved_from: Option<String>,
     /// The orders that the hook's reply can carry, and the child that they would be for.
@@ -33,6 +33,14 @@ impl HookReport {
     pub fn new(root: &str, facts: Facts) -> Self {
         Self { root: root.to_owned(), facts, ..Self::default() }
     }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Follows {
+    /// If there was another, the harness has reported its end.
+    Ended,
+    /// The harness's daemon keeps the other, and reports no end of it.
+    Unended,
 }
 
 /// A moment at which a hook's reply can carry an order.

@@ -1,0 +1,154 @@
+//! Claude Code's background sessions, which its daemon runs outside every pane.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use testkit::harness::Harness;
+use testkit::harness::claude::Claude;
+use testkit::{Sandbox, Script, Step, sandbox, wait};
+
+use crate::control::STOPPED;
+use crate::run::Run;
+use crate::scenarios::{FINISHED, ONE, TWO, delegating};
+use crate::side_paths::{self, check_bill};
+
+const LEFT_ARROW: &str = "\x1b[D";
+/// Without the vendor's server, a background session's default mode refuses to start a child.
+const IN_BACKGROUND: &str = "claude --bg --permission-mode acceptEdits '[[second]] Go'";
+
+fn stop_daemon_at_the_end(sandbox: &mut Sandbox) {
+    sandbox.on_drop(|sandbox| {
+        let _ = sandbox.command("claude").args(["daemon", "stop", "--any"]).output();
+    });
+}
+
+/// Types a command into a new tab, and returns the id of the session that it starts.
+fn start_in_background(run: &Run) -> String {
+    let client = &run.session.client;
+    run.session.action("new-tab");
+    client.wait_rows(&["▌·"]);
+    client.send(&format!("{IN_BACKGROUND}\r"));
+    client.wait_pane("claude stop ");
+    let screen = client.panes();
+    let (_, rest) = screen.split_once("claude attach ").unwrap();
+    rest.split_whitespace().next().unwrap().to_owned()
+}
+
+fn parent_of(run: &Run, child: &Value) -> Value {
+    run.ps().into_iter().find(|agent| agent["id"] == child["parent"]).unwrap()
+}
+
+#[test]
+#[ignore = "needs Claude Code and Zellij"]
+fn the_left_arrow_keeps_each_childs_row_with_its_orders_and_tokens() {
+    let working = |gate| [Claude.work(), Claude.work().after(gate), Claude.finish("Report.")];
+    let script = Script::default()
+        .with("main", delegating(&Claude, &[ONE, TWO]))
+        .with("one", working("one"))
+        .with("two", working("two"));
+    let children = vec![ONE.into(), TWO.into()];
+    let mut run = Run::start_with(&Claude, script, children, "claude", stop_daemon_at_the_end);
+    let client = &run.session.client;
+    client.wait_pane(FINISHED);
+    for gate in ["one", "two"] {
+        run.model.reach(gate);
+    }
+    let first = run.main(|_| true);
+    let child = run.child(ONE);
+
+    client.send(LEFT_ARROW);
+    let moved = run.main(|main| main["id"] != first["id"]);
+    wait::that("both children to go on", || {
+        ["one", "two"].iter().all(|name| run.model.requests(name).len() == 3)
+    });
+    run.check();
+    assert_eq!([&run.child(ONE)["id"], &run.child(ONE)["parent"]], [&child["id"], &moved["id"]]);
+
+    run.order("steer", ONE, &["mind the walrus"]);
+    let outcome = run.order("cancel", TWO, &["--yes"]);
+    assert!(!outcome.contains("next call"), "the mod does not run there: {outcome}");
+    run.wait_heard("main", STOPPED);
+    run.model.release("one");
+    run.wait_heard("one", "mind the walrus");
+    run.children[1].forced = Some("cancelled");
+    run.check();
+    run.main(|main| main["status"] == "idle");
+    run.check_import(false);
+}
+
+#[test]
+#[ignore = "needs Claude Code and Zellij"]
+fn a_session_started_in_the_background_is_under_the_pane_that_is_attached_to_it() {
+    let write = Step::call("Write", json!({"file_path": "new.txt", "content": "new\n"}));
+    let script =
+        side_paths::script(&Claude).with("two", [write, Claude.finish("Report.").after("two")]);
+    let run = side_paths::start(&Claude, script, stop_daemon_at_the_end);
+    let client = &run.session.client;
+    let first = run.main(|_| true);
+    // The daemon has the environment of the first pane.
+    client.send(LEFT_ARROW);
+    run.main(|main| main["id"] != first["id"]);
+
+    let job = start_in_background(&run);
+    run.model.reach("two");
+    client.wait_rows(&["Unplaced", TWO.title]);
+    let main = parent_of(&run, &run.child(TWO));
+    assert!(main["depth"] == 0 && main["pane"].is_null(), "{main:#}");
+    wait::that("its edit", || run.child(TWO)["lines"]["added"] == 1);
+
+    client.submit(&format!("claude attach {job}"));
+    client.wait_no_row("Unplaced");
+    assert_eq!([&run.child(ONE)["pane"], &run.child(TWO)["pane"]], [0, 1]);
+    client.send("\x1a");
+    client.wait_rows(&["Unplaced", TWO.title]);
+
+    run.model.release("two");
+    run.wait_status(TWO, "done");
+    run.check_tokens(|| run.child(TWO), &["two"]);
+    client.submit(&format!("claude stop {job}"));
+    client.wait_no_row("Unplaced");
+    assert_eq!(parent_of(&run, &run.child(TWO))["status"], "done");
+}
+
+#[test]
+#[ignore = "needs Claude Code and Zellij"]
+fn an_unplaced_sessions_request_is_answered_from_the_sidebar() {
+    let append = Step::call("Bash", json!({"command": "echo ran >> ../runs.txt"}));
+    let script =
+        side_paths::script(&Claude).with("two", [append.after("two"), Claude.finish("Report.")]);
+    let run = side_paths::start(&Claude, script, stop_daemon_at_the_end);
+    let client = &run.session.client;
+    start_in_background(&run);
+    run.wait_held("two");
+    client.click("Allow Bash");
+    client.answer("[y Allow]", "y");
+    run.wait_status(TWO, "done");
+    assert_eq!(run.session.sandbox.read("runs.txt"), "ran\n");
+    run.model.release("one");
+    run.wait_status(ONE, "done");
+    check_bill(&run);
+}
+
+#[test]
+#[ignore = "needs Claude Code and Zellij"]
+fn a_native_install_is_recognised_in_the_pane_and_in_the_background() {
+    let run = side_paths::start(&Claude, side_paths::script(&Claude), |sandbox| {
+        stop_daemon_at_the_end(sandbox);
+        let program = sandbox.path("home/.local/share/claude/versions/2.1.358");
+        let link = sandbox.path("home/.local/bin/claude");
+        for file in [&program, &link] {
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+        }
+        fs::copy(sandbox::require("claude"), &program).unwrap();
+        std::os::unix::fs::symlink(program, &link).unwrap();
+        sandbox.prefer(link);
+    });
+    let first = run.main(|_| true);
+    run.session.client.submit("/background");
+    run.session.client.wait_rows(&["Unplaced", ONE.title]);
+    let main = parent_of(&run, &run.child(ONE));
+    assert!(main["id"] != first["id"] && main["depth"] == 0, "{main:#}");
+    assert_eq!(run.ps().len(), 3);
+    run.model.release("one");
+    run.wait_status(ONE, "done");
+}
