@@ -101,16 +101,18 @@ fn agents_in_pane(request: &OpenRequest) -> Vec<Agent> {
 fn ask_relay(request: &OpenRequest, adapter: &Adapter) -> Option<client::Hold> {
     let agents = agents_in_pane(request);
     let main = *tree::path(&agents, request.id()).first()?;
-    let server = Server::of_process(main.server?)?;
     if let Some(pane) = main.pane {
-        return client::Hold::ask(&server, pane);
+        return client::Hold::ask(&Server::of_process(main.server?)?, pane);
     }
 
     // A conversation in the background has no pane until a terminal attaches to it.
     let attachments = adapter.attachments?;
     let process = main.process?.pid;
-    let hold = client::Hold::ask(&server, NO_PANE)?;
     let system = request.system;
+    // Its daemon need not descend from the server of the session that shows it.
+    let servers = Server::all(&LiveRegistry::load(system).ok()?.registry);
+    let (_, server) = servers.iter().find(|(name, _)| main.session.as_ref() == Some(name))?;
+    let hold = client::Hold::ask(server, NO_PANE)?;
     hold.end_after(move || attachments::wait_for_terminal(system, attachments, process)).ok()?;
     Some(hold)
 }

@@ -125,6 +125,19 @@ fn hooks_that_are_untrusted_or_turned_off() {
 }
 
 #[test]
+fn an_organisations_setting_that_keeps_our_hooks_from_running() {
+    let user = healthy();
+    let managed = "home/.claude/remote-settings.json";
+    for setting in ["allowManagedHooksOnly", "disableAllHooks"] {
+        user.sandbox.write(managed, format!(r#"{{"{setting}": true}}"#));
+        let fault = only_fault(&user);
+        assert!(fault.contains(setting) && fault.contains("remote-settings.json"), "{fault}");
+    }
+    user.sandbox.write(managed, r#"{"allowManagedHooksOnly": false}"#);
+    user.ok(&["doctor"]);
+}
+
+#[test]
 fn a_state_folder_that_cannot_be_written() {
     let mut user = healthy();
     let blocked = user.sandbox.write("a-file", "");

@@ -11,13 +11,14 @@ use testkit::harness::copilot::Copilot;
 use testkit::harness::gemini::Gemini;
 use testkit::harness::grok::Grok;
 use testkit::harness::qwen::Qwen;
-use testkit::{Script, Step, wait};
+use testkit::{Script, Step, sandbox, wait};
 
 use crate::run::{Child, Run};
 use crate::scenarios::{FINISHED, ONE, TWO};
 
 /// Notes that it began, and runs until the test lets it end.
 const SLOW: &str = "echo began >> ../began.txt; until [ -e ../over ]; do sleep 0.2; done";
+const MCP_SERVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/suite/mcp-server.mjs");
 
 struct Subject {
     harness: &'static dyn Harness,
@@ -202,6 +203,31 @@ for_subjects! {
     in_copilot: COPILOT;
     in_gemini: GEMINI;
     in_qwen: QWEN;
+}
+
+#[test]
+#[ignore = "needs Codex and Zellij"]
+fn in_codex_the_server_tells_that_an_mcp_tool_was_approved() {
+    let call = Step::call("exec", "text(await tools.mcp__slow__wait({}))".into());
+    let script = Script::default().with("main", [call, Step::text(FINISHED)]);
+    let run = Run::start_with(&Codex, script, Vec::new(), "codex", |sandbox| {
+        let slow = sandbox.script("project/slow.sh", SLOW);
+        let server = format!(
+            "\n[mcp_servers.slow]\ncommand = {:?}\nargs = [{MCP_SERVER:?}, {slow:?}]\ncwd = {:?}\n",
+            sandbox::require("node"),
+            sandbox.project(),
+        );
+        let file = "home/.codex/config.toml";
+        sandbox.write(file, sandbox.read(file) + &server);
+    });
+    let client = &run.session.client;
+    client.wait_rows(&["1 waiting"]);
+    // Long enough for the relay to see that the dialog is open.
+    std::thread::sleep(Duration::from_secs(2));
+    client.answer("Allow the slow MCP server", "\r");
+    client.wait_no_row("waiting");
+    run.main(|main| main["status"] == "running" && !main["tool"].is_null());
+    finish(run);
 }
 
 /// Grok tells of a queued request only once its dialog opens.

@@ -3,8 +3,8 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use testkit::harness::Harness;
 use testkit::harness::claude::Claude;
+use testkit::harness::{Harness, Task};
 use testkit::{Sandbox, Script, Step, sandbox, wait};
 
 use crate::control::STOPPED;
@@ -32,6 +32,14 @@ fn start_in_background(run: &Run) -> String {
     let screen = client.panes();
     let (_, rest) = screen.split_once("claude attach ").unwrap();
     rest.split_whitespace().next().unwrap().to_owned()
+}
+
+fn wait_unplaced(run: &Run, task: Task) {
+    let client = &run.session.client;
+    client.wait_until("its row under Unplaced", || {
+        let rows = client.sidebar().concat();
+        rows.split_once("Unplaced").is_some_and(|(_, below)| below.contains(task.title))
+    });
 }
 
 fn parent_of(run: &Run, child: &Value) -> Value {
@@ -91,7 +99,7 @@ fn a_session_started_in_the_background_is_under_the_pane_that_is_attached_to_it(
 
     let job = start_in_background(&run);
     run.model.reach("two");
-    client.wait_rows(&["Unplaced", TWO.title]);
+    wait_unplaced(&run, TWO);
     let main = parent_of(&run, &run.child(TWO));
     assert!(main["depth"] == 0 && main["pane"].is_null(), "{main:#}");
     wait::that("its edit", || run.child(TWO)["lines"]["added"] == 1);
@@ -100,7 +108,7 @@ fn a_session_started_in_the_background_is_under_the_pane_that_is_attached_to_it(
     client.wait_no_row("Unplaced");
     assert_eq!([&run.child(ONE)["pane"], &run.child(TWO)["pane"]], [0, 1]);
     client.send("\x1a");
-    client.wait_rows(&["Unplaced", TWO.title]);
+    wait_unplaced(&run, TWO);
 
     run.model.release("two");
     run.wait_status(TWO, "done");
@@ -145,7 +153,7 @@ fn a_native_install_is_recognised_in_the_pane_and_in_the_background() {
     });
     let first = run.main(|_| true);
     run.session.client.submit("/background");
-    run.session.client.wait_rows(&["Unplaced", ONE.title]);
+    wait_unplaced(&run, ONE);
     let main = parent_of(&run, &run.child(ONE));
     assert!(main["id"] != first["id"] && main["depth"] == 0, "{main:#}");
     assert_eq!(run.ps().len(), 3);

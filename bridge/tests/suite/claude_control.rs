@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use testkit::harness::Harness;
 use testkit::harness::claude::Claude;
 use testkit::{Sandbox, Step, bridge, process, wait};
@@ -32,10 +32,17 @@ fn ask_before_appending(sandbox: &mut Sandbox) {
 
 /// Child two asks while nobody looks at its pane.
 fn asking() -> Run<'static> {
+    asking_with(|_| {})
+}
+
+fn asking_with(adjust: fn(&Sandbox)) -> Run<'static> {
     let script =
         control::script(&Claude, vec![append().after("two"), Claude.finish("Report two.")]);
     let children = [ONE, TWO, THREE].map(Child::from).into();
-    let run = Run::start_with(&Claude, script, children, "claude", ask_before_appending);
+    let run = Run::start_with(&Claude, script, children, "claude", |sandbox| {
+        ask_before_appending(sandbox);
+        adjust(sandbox);
+    });
     let run = control::at_gates(run);
     run.look_away();
     run.wait_held("two");
@@ -55,6 +62,20 @@ fn hung(run: &Run) -> usize {
 #[ignore = "needs Claude Code and Zellij"]
 fn steer() {
     control::steer(&Claude);
+}
+
+/// More than Claude Code takes whole from a hook.
+fn long_message() -> String {
+    "walrus, ".repeat(1900) + "the end."
+}
+
+#[test]
+#[ignore = "needs Claude Code and Zellij"]
+fn a_long_steer_arrives_whole_through_the_mod() {
+    let run = control::three(&Claude, working(&Claude, TWO));
+    run.order("steer", TWO, &[&long_message()]);
+    run.model.release("two");
+    run.wait_heard("two", &long_message());
 }
 
 #[test]
@@ -84,12 +105,14 @@ fn a_child_in_a_hung_call_stops_with_its_process_and_its_own_child() {
 
 #[test]
 #[ignore = "needs Claude Code and Zellij"]
-fn without_the_mod_a_cancel_denies_the_next_call_and_says_so() {
+fn without_the_mod_a_long_steer_is_refused_and_a_cancel_denies_the_next_call() {
     let script = control::script(&Claude, working(&Claude, TWO));
     let children = [ONE, TWO, THREE].map(Child::from).into();
     let run = control::at_gates(Run::start_with(&Claude, script, children, "claude", |sandbox| {
         fs::remove_dir_all(sandbox.path("home/.claude/skills")).unwrap();
     }));
+    let steer = run.command(&["steer", run.child(TWO)["id"].as_str().unwrap(), &long_message()]);
+    assert!(steer.unwrap_err().contains("longer than 8 KiB"));
     assert!(run.order("cancel", TWO, &["--yes"]).contains("by denying the next call"));
     run.session.client.wait_rows(&["cancelling", "its next call is denied"]);
     control::cancel_two(&run);
@@ -147,6 +170,21 @@ fn focus_brings_the_dialog_and_ends_the_sidebars_offer() {
 fn the_dialog_comes_when_the_relay_is_killed() {
     let run = asking();
     process::signal(run.session.processes("relay")[0], "KILL");
+    run.session.client.wait_pane(DIALOG);
+    wait::that("the row to say so", || run.child(TWO)["can"] == json!(["steer", "cancel"]));
+    assert_eq!(run.child(TWO)["status"], "waiting");
+    assert_eq!(runs(&run), 0);
+}
+
+#[test]
+#[ignore = "needs Claude Code and Zellij"]
+fn the_sidebars_offer_ends_when_the_held_hook_times_out() {
+    let run = asking_with(|sandbox| {
+        let file = "home/.claude/settings.json";
+        let mut settings: Value = serde_json::from_str(&sandbox.read(file)).unwrap();
+        settings["hooks"]["PermissionRequest"][0]["hooks"][0]["timeout"] = 8.into();
+        sandbox.write(file, settings.to_string());
+    });
     run.session.client.wait_pane(DIALOG);
     wait::that("the row to say so", || run.child(TWO)["can"] == json!(["steer", "cancel"]));
     assert_eq!(run.child(TWO)["status"], "waiting");

@@ -70,10 +70,8 @@ fn a_rewind_cancels_the_child_and_keeps_what_was_spent() {
     let first = run.main(|main| !main["tokens"].is_null());
     let client = &run.session.client;
     client.submit("/rewind");
-    client.wait_pane("(current)");
-    client.send("\x1b[A");
-    client.wait_still();
-    client.send("\r");
+    client.answer("❯ (current)", "\x1b[A");
+    client.answer("to the point before…", "\r");
     client.answer("Restore conversation", "\r");
     run.children[0].forced = Some("cancelled");
     run.check();

@@ -1,5 +1,6 @@
 //! Codex.
 
+use serde_json::json;
 use subagents_core::event::{Ending, Fact, View};
 use subagents_core::tree::State;
 
@@ -42,6 +43,20 @@ fn a_child_that_is_given_more_work_runs_again_with_that_task() {
         assert!(!matches!(event.fact, Fact::End { status: Ending::Cancelled, .. }), "{event:?}");
     }
     Replay::of("codex", "follow-up").whole().assert_rows(&["codex: done", "  map_routes: done"]);
+}
+
+#[test]
+fn a_patch_counts_each_of_its_files() {
+    let mut replay = Replay::of("codex", "nested").until("Add File");
+    let check = replay.agent("check");
+    let patch = "*** Begin Patch\n*** Add File: a\n+1\n*** Update File: b\n@@\n-1\n+2\n\
+        *** Delete File: c\n*** End Patch";
+    replay.hook(&json!({
+        "hook_event_name": "PostToolUse", "session_id": check.origin.root, "agent_id": check.source_id,
+        "tool_name": "apply_patch", "tool_use_id": "three", "tool_input": {"command": patch},
+        "tool_response": "Success. Updated the following files:\nA a\nM b\nD c\n",
+    }));
+    assert_eq!([check.files_changed, replay.agent("check").files_changed], [0, 3]);
 }
 
 #[test]
