@@ -18,7 +18,8 @@ pub fn follow(system: System, adapter: &'static Adapter, process: u32) {
     watcher.watch(files(&environment, process));
 
     let mut reported = None;
-    while changes.recv().is_ok() {
+    // The daemon stops before its sessions do.
+    while changes.recv().is_ok() && locate::is_in_daemon(adapter) {
         let Some(root) = conversation(&environment, process) else { continue };
         let client =
             locate::daemons_client(system, adapter, &root, process).map(|client| client.pid);

@@ -26,18 +26,15 @@ pub fn hook(system: System, adapter: &Adapter, root: &str) -> (Vec<AgentFact>, O
         Some(process) if location.shared => daemons_client(system, adapter, root, process.pid),
         _ => None,
     };
-    let Some(client) = client else { return (located(process, location), None) };
+    let pane = client.as_ref().and_then(|client| pane::of_process(client.pid));
+    let Some((client, pane)) = client.zip(pane) else { return (located(process, location), None) };
 
     let location = Location {
         server: Server::above_process(client.pid).map(|server| server.process),
         client: Some(client.identity()),
         ..Location::default()
     };
-    let pane = Origin {
-        harness: adapter.name.to_owned(),
-        root: root.to_owned(),
-        ..pane::of_process(client.pid)
-    };
+    let pane = Origin { harness: adapter.name.to_owned(), root: root.to_owned(), ..pane };
     (located(process, location), Some(pane))
 }
 

@@ -25,9 +25,13 @@ pub fn children_only_origin(harness: &str, root: &str) -> Origin {
     Origin { reports_children_only: true, ..origin(harness, root) }
 }
 
-pub fn of_process(pid: u32) -> Origin {
+/// None for a process that is exiting, whose variables can no longer be read.
+pub fn of_process(pid: u32) -> Option<Origin> {
     let variables = process::environment(pid);
-    from_variables(|name| variables.get(name).cloned())
+    if variables.is_empty() {
+        return None;
+    }
+    Some(from_variables(|name| variables.get(name).cloned()))
 }
 
 fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Origin {

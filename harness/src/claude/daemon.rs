@@ -64,6 +64,10 @@ fn session_of_hook(env: &Environment) -> Option<Session> {
     background_session(env, process)
 }
 
+pub fn is_in_background(env: &Environment) -> bool {
+    session_of_hook(env).is_some()
+}
+
 /// The daemon starts a session ahead of need. It is nobody's conversation until it has a prompt.
 pub fn is_spare(env: &Environment) -> bool {
     session_of_hook(env).is_some_and(|session| session.spare)

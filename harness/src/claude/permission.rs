@@ -138,7 +138,8 @@ pub fn wording(tool: &str, summary: &str) -> String {
 /// A waiting hook holds back a background child's dialog, and a headless run's denial.
 fn hold(env: &Environment, maybe_background: bool) -> Hold {
     let attended = (env.variable)("CLAUDE_CODE_SESSION_ATTENDED");
-    if attended.is_none_or(|value| value != "1") {
+    // A background session counts as unattended, but has its dialogs ready for a terminal.
+    if attended.is_none_or(|value| value != "1") && !super::daemon::is_in_background(env) {
         Hold::Configured
     } else if maybe_background {
         Hold::WhileUnfocused
