@@ -19,7 +19,7 @@ impl History {
         event: &Event,
         texts: impl IntoIterator<Item = &'a [u8]>,
     ) -> Result<()> {
-        self.keep_versions(event, versions_of(event), texts)
+        self.keep_hashes(event, hashes_of(event), texts)
     }
 
     /// Keeps those of the texts that are one of `versions`, for the agent of `owner`.
@@ -29,12 +29,21 @@ impl History {
         versions: impl IntoIterator<Item = &'v Version>,
         texts: impl IntoIterator<Item = &'a [u8]>,
     ) -> Result<()> {
-        let mut versions = versions.into_iter().peekable();
-        if !self.keeps_content || versions.peek().is_none() {
+        let hashes = versions.into_iter().map(|version| version.sha256.as_str());
+        self.keep_hashes(owner, hashes.collect(), texts)
+    }
+
+    fn keep_hashes<'a>(
+        &mut self,
+        owner: &Event,
+        hashes: HashSet<&str>,
+        texts: impl IntoIterator<Item = &'a [u8]>,
+    ) -> Result<()> {
+        if !self.keeps_content || hashes.is_empty() {
             return Ok(());
         }
         let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        keep_versions(&change, owner, versions, texts)?;
+        keep_hashes(&change, owner, hashes, texts)?;
         Ok(change.commit()?)
     }
 
@@ -105,20 +114,25 @@ pub(crate) fn keep_texts<'a>(
     event: &Event,
     texts: impl IntoIterator<Item = &'a [u8]>,
 ) -> Result<()> {
-    keep_versions(db, event, versions_of(event), texts)
+    keep_hashes(db, event, hashes_of(event), texts)
 }
 
-fn versions_of(event: &Event) -> impl Iterator<Item = &Version> {
-    event.fact.files().iter().flat_map(|file| file.versions())
+/// The hashes of the texts that an event names.
+fn hashes_of(event: &Event) -> HashSet<&str> {
+    let mut hashes = HashSet::new();
+    for file in event.fact.files() {
+        hashes.extend(file.versions().map(|version| version.sha256.as_str()));
+        hashes.extend(file.hunks.as_deref());
+    }
+    hashes
 }
 
-fn keep_versions<'a, 'v>(
+fn keep_hashes<'a>(
     db: &Connection,
     owner: &Event,
-    versions: impl Iterator<Item = &'v Version>,
+    hashes: HashSet<&str>,
     texts: impl IntoIterator<Item = &'a [u8]>,
 ) -> Result<()> {
-    let hashes: HashSet<&str> = versions.map(|version| version.sha256.as_str()).collect();
     let key = key_of_subject(db, owner)?;
     let mut bytes = 0;
     for text in texts {

@@ -16,6 +16,7 @@ pub mod renames;
 pub mod reported;
 mod selection;
 pub mod spool;
+mod stated;
 pub mod uncommitted;
 pub mod undo;
 pub mod unshared;

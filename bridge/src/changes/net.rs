@@ -12,6 +12,7 @@ use super::coverage::Calls;
 use super::lines::{StepNumber, diff};
 use super::paths::relative;
 use super::selection::{Scope, Selection};
+use super::stated;
 
 pub struct Changes {
     pub files: Vec<FileChange>,
@@ -32,7 +33,7 @@ pub struct FileChange {
     pub paths: BTreeSet<String>,
     pub kind: EditKind,
     pub lines: Lines,
-    /// Why it has no diff.
+    /// Why it has no diff, or only the hunks that its harness stated.
     pub missing: Option<Missing>,
     pub is_undoable: bool,
     pub is_undone: bool,
@@ -52,7 +53,7 @@ pub struct FileDiff {
     pub old: Vec<u8>,
     pub new: Vec<u8>,
     pub hunks: Vec<u8>,
-    lines: Lines,
+    pub lines: Lines,
 }
 
 /// Some of the steps of one file.
@@ -78,7 +79,7 @@ impl Changes {
             for chain in chain::of_agents(history, &on_node)? {
                 if selection.covers(&chain) {
                     let woven = Woven::of(history, &chain)?;
-                    changes.add(&chain, &woven, &selection, &calls, began_at);
+                    changes.add(history, &chain, &woven, &selection, &calls, began_at)?;
                 }
             }
         }
@@ -93,19 +94,24 @@ impl Changes {
 
     fn add(
         &mut self,
+        history: &History,
         chain: &Chain,
         woven: &Woven,
         selection: &Selection,
         calls: &Calls,
         began_at: Time,
-    ) {
+    ) -> Result<()> {
         let standing = woven.steps.iter().filter(|step| !step.is_undone() && step.at >= began_at);
         let editors = standing.filter_map(|step| step.by.agent());
         let others: BTreeSet<_> = editors.filter(|id| !selection.has_agent(*id)).collect();
         let also_changed_by = || Vec::from_iter(others.iter().copied());
 
-        let taken = Part::of(chain, woven, |step| selection.takes(step));
-        if let Some(file) = taken.and_then(|part| part.to_change(|_| false)) {
+        if let Some(taken) = Part::of(chain, woven, |step| selection.takes(step))
+            && let Some(mut file) = taken.to_change(|_| false)
+        {
+            if file.missing.is_some() {
+                file.diffs = stated::diffs(history, taken.steps().map(|step| &step.file))?;
+            }
             self.files.push(FileChange { also_changed_by: also_changed_by(), ..file });
         }
 
@@ -117,6 +123,7 @@ impl Changes {
             let during = Some(during.unwrap_or("a call".to_owned()));
             self.maybe.push(FileChange { also_changed_by: also_changed_by(), during, ..file });
         }
+        Ok(())
     }
 
     /// Whether `files` is known to be all that the agents changed.
@@ -131,7 +138,7 @@ impl<'a> Part<'a> {
         (!numbers.is_empty()).then_some(Self { chain, woven, numbers })
     }
 
-    fn steps(&self) -> impl DoubleEndedIterator<Item = &'a Step> {
+    fn steps(&self) -> impl DoubleEndedIterator<Item = &'a Step> + Clone {
         self.numbers.iter().map(|number| &self.woven.steps[*number])
     }
 

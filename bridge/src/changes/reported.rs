@@ -5,15 +5,15 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use subagents_core::event::{Edited, Event, Fact, FileEdit, Missing, Origin};
+use subagents_core::event::{EditKind, Edited, Event, Fact, FileEdit, Missing, Origin};
 use subagents_core::{Time, limits, text};
-use subagents_harness::edits::{Change, Claim, FileCall, Stage};
+use subagents_harness::edits::{Change, Claim, FileCall, Stage, StatedDiff};
 
 use super::disk::{self, Found};
 use super::paths::{named_by_tool, real_path, real_path_of_link, root_of, to_text};
 
 /// The permissions assumed for a file that was never seen on disk.
-const USUAL_MODE: u32 = 0o644;
+pub(super) const USUAL_MODE: u32 = 0o644;
 
 #[derive(Deserialize)]
 pub struct EndedCall {
@@ -117,7 +117,25 @@ impl Edits {
         }
         let (old, new) =
             resolve(claim, before(source), copies.after.get(target).unwrap_or(&Found::UNSEEN));
-        self.add(source, target, &old, &new);
+        let is_unseen = self
+            .add(source, target, &old, &new)
+            .is_some_and(|file| file.missing == Some(Missing::Unseen));
+        if is_unseen && let Some(stated) = &claim.stated {
+            self.state_last(stated);
+        }
+    }
+
+    /// Gives the last edit what its harness stated of it.
+    fn state_last(&mut self, stated: &StatedDiff) {
+        let Some(file) = self.files.last_mut() else { return };
+        file.lines = stated.lines;
+        if stated.is_new {
+            file.kind = EditKind::Created;
+        }
+        if let Some(hunks) = &stated.hunks {
+            file.hunks = Some(subagents_history::sha256(hunks.as_bytes()));
+            self.texts.push(hunks.clone().into_bytes());
+        }
     }
 
     /// `source` and `target` differ only for a rename. Gives the edit, unless nothing changed.

@@ -175,7 +175,9 @@ impl Diff {
             let name = text::label(&file.title());
             let is_outside =
                 file.from.iter().chain([&file.path]).any(|path| Path::new(path).is_absolute());
-            if let Some(missing) = file.missing {
+            if let Some(missing) = file.missing
+                && file.diffs.is_empty()
+            {
                 notes.push(format!("{name} is left out: {}.", changes::why_missing(missing)));
             } else if is_outside {
                 notes.push(format!("{name} is left out: it is outside the repository."));
@@ -185,7 +187,9 @@ impl Diff {
             } else {
                 patch.extend(patch::of(file));
             }
-            if file.diffs.len() > 1 {
+            if file.missing.is_some() && !file.diffs.is_empty() {
+                notes.push(format!("{name} comes edit by edit, as its harness showed each."));
+            } else if file.diffs.len() > 1 {
                 notes.push(format!(
                     "{name} comes in parts: others changed the same lines in between."
                 ));

@@ -190,6 +190,7 @@ fn check_files<'a>(
     ensure!(files.len() <= 2 * limits::EDITED_FILES, "a list of files is too long");
     let mut paths = paths.into_iter().chain(files.iter().flat_map(FileEdit::paths));
     ensure!(paths.all(|path| path.len() <= PATH_BYTES), "a path is too long");
+    check_ids(files.iter().filter_map(|file| file.hunks.as_ref()))?;
     check_ids(files.iter().flat_map(FileEdit::versions).map(|version| &version.sha256))
 }
 

@@ -145,7 +145,9 @@ pub fn notes(history: &History, file: &FileChange) -> Result<String> {
     if file.is_undone {
         notes.push("undone".to_owned());
     }
-    if let Some(missing) = file.missing {
+    if file.missing.is_some() && !file.diffs.is_empty() {
+        notes.push("not undoable: only its diff is on record".to_owned());
+    } else if let Some(missing) = file.missing {
         let lack = if file.is_undoable { "no diff" } else { "not undoable" };
         notes.push(format!("{lack}: {}", changes::why_missing(missing)));
     }

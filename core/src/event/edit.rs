@@ -101,6 +101,9 @@ pub struct FileEdit {
     pub position: Option<i64>,
     #[serde(skip_serializing_if = "is_default")]
     pub untouched: Option<Untouched>,
+    /// For an imported edit without versions, the hash of the hunks that its harness stated.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hunks: Option<String>,
 }
 
 /// How many bytes at a file's start and end an edit is known to have left alone. Among like blocks,
@@ -132,6 +135,7 @@ impl FileEdit {
     pub fn drop_texts(&mut self, why: Missing) {
         self.before = None;
         self.after = None;
+        self.hunks = None;
         self.missing.get_or_insert(why);
     }
 }

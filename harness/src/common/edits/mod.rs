@@ -6,6 +6,7 @@ pub mod patches;
 pub(crate) mod preview;
 mod replace;
 mod resolve;
+mod stated;
 
 use std::collections::BTreeMap;
 
@@ -16,6 +17,7 @@ use subagents_core::event::EditKind;
 
 pub use self::command::ShellCommand;
 pub use self::resolve::File;
+pub use self::stated::{Hunk, StatedDiff};
 use crate::HookReport;
 use crate::values::str_of;
 
@@ -60,6 +62,9 @@ pub struct Claim {
     pub moved_to: Option<String>,
     pub change: Change,
     pub original: Original,
+    /// Only a past call has this.
+    #[serde(skip)]
+    pub stated: Option<StatedDiff>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -143,7 +148,8 @@ impl FileCall {
 
 impl Claim {
     pub fn new(path: &str, change: Change) -> Self {
-        Self { path: path.to_owned(), moved_to: None, change, original: Original::Untold }
+        let path = path.to_owned();
+        Self { path, moved_to: None, change, original: Original::Untold, stated: None }
     }
 
     pub fn write(path: &Value, text: &Value) -> Option<Self> {
