@@ -15,6 +15,7 @@ const STEPS: &[&str] = &[
     include_str!("6-maybe-edits.sql"),
     include_str!("7-steps.sql"),
     include_str!("8-moves.sql"),
+    include_str!("9-import-again.sql"),
 ];
 /// A file from before this step can credit an agent with a diff across a shell command.
 const MAYBE_EDITS: usize = 6;
