@@ -12,7 +12,7 @@ pub struct Database(Connection);
 impl Database {
     pub fn open(path: &Path) -> Result<Self> {
         // SQLite would otherwise make a log where there is none, and mark its place in one.
-        let has_log = path.with_extension("db-wal").exists();
+        let has_log = Path::new(&format!("{}-wal", path.display())).exists();
         let mode = if has_log { "readonly_shm=1" } else { "immutable=1" };
         let path =
             path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");

@@ -133,10 +133,7 @@ pub fn follow_dated(
     read: impl Fn(&Value, &mut Count, &mut Facts),
 ) -> Vec<(Time, Fact)> {
     let Some(path) = agent.transcript.as_deref().map(Path::new) else { return Vec::new() };
-    // A bookmark is an offset, a space, and the reader's state.
-    let bookmark = agent.usage.bookmark.as_deref().unwrap_or_default();
-    let (start, reader_state) = bookmark.split_once(' ').unwrap_or_default();
-    let mut start = start.parse().unwrap_or(0);
+    let (mut start, reader_state) = bookmark(agent);
     let mut count = Count { usage: agent.usage.clone(), reader_state: reader_state.to_owned() };
     // A transcript that was written anew is counted anew.
     if path.metadata().is_ok_and(|file| file.len() < start) {
@@ -161,6 +158,13 @@ pub fn follow_dated(
         seen.push((usage_time(agent, last_at), Fact::Usage(Usage { bookmark, ..count.usage })));
     }
     seen
+}
+
+/// A bookmark is an offset, a space, and the reader's state.
+pub(crate) fn bookmark(agent: &Agent) -> (u64, &str) {
+    let bookmark = agent.usage.bookmark.as_deref().unwrap_or_default();
+    let (offset, reader_state) = bookmark.split_once(' ').unwrap_or_default();
+    (offset.parse().unwrap_or(0), reader_state)
 }
 
 /// Usage is dated when it was spent, not when it was read, but always after the previous usage.
