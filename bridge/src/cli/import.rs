@@ -1,9 +1,10 @@
 //! `import`: past sessions, from the harnesses' own files.
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use subagents_core::Time;
 use subagents_core::text::plural;
 use subagents_harness::Adapter;
@@ -46,8 +47,14 @@ impl Import {
             retention: config.history.retention(),
             dry_run: self.dry_run,
         };
-        let outcome = import::run(system, &mut stored, import::find(system, &adapters), &options)?;
+        let outcome = import::run(system, &mut stored, &adapters, &options)?;
 
+        for (session, gap) in &outcome.gaps {
+            terminal::complain(&anyhow!("{session}: {gap}"));
+        }
+        for path in &outcome.strays {
+            terminal::complain(&anyhow!("{}: it belongs to no session", path.display()));
+        }
         for error in &outcome.unreadable {
             terminal::complain(error);
         }
@@ -86,6 +93,10 @@ impl Import {
             let sessions = plural(outcome.on_record, "session");
             lines.push(format!("Left out {sessions} already on record."));
         }
+        if outcome.empty > 0 {
+            let sessions = plural(outcome.empty, "session");
+            lines.push(format!("Left out {sessions} in which nothing was said or done."));
+        }
         let took = if self.dry_run { "Would take" } else { "Took" };
         if outcome.too_old > 0 {
             let sessions = plural(outcome.too_old, "session");
@@ -99,6 +110,17 @@ impl Import {
             let megabytes = config.history.max_size_mb;
             lines.push(format!(
                 "{took} only the spending of {sessions} to stay within {megabytes} MB (`max_size_mb` under `[history]`)."
+            ));
+        }
+        let lacking: HashSet<_> = outcome.gaps.iter().map(|(session, _)| session).collect();
+        if !lacking.is_empty() {
+            let sessions = plural(lacking.len(), "session");
+            lines.push(format!("The totals lack a part of {sessions}, named above."));
+        }
+        if !outcome.strays.is_empty() {
+            lines.push(format!(
+                "Did not read {}, named above.",
+                plural(outcome.strays.len(), "file")
             ));
         }
         if !outcome.unreadable.is_empty() {

@@ -46,6 +46,7 @@ pub const WRITE_NOTHING: &[&str] = &[
 pub struct Response {
     #[serde(rename = "type")]
     kind: String,
+    #[serde(alias = "originalFileContents")]
     original_file: Option<String>,
     /// A person changed the edit before allowing it.
     user_modified: bool,

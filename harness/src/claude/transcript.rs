@@ -25,7 +25,8 @@ pub(super) struct Line<'a> {
     timestamp: Option<String>,
     pub cwd: Option<String>,
     pub git_branch: Option<String>,
-    session_id: Option<String>,
+    pub session_id: Option<String>,
+    pub forked_from: Option<ForkedFrom>,
     /// Releases differ in which of these two they write.
     request_id: Option<String>,
     request_ref: Option<String>,
@@ -50,6 +51,29 @@ pub(super) struct Line<'a> {
     /// The title that a model gave the session.
     pub ai_title: Option<String>,
     content: Option<&'a RawValue>,
+    data: Option<&'a RawValue>,
+    #[serde(rename = "parentToolUseID")]
+    parent_tool_use_id: Option<String>,
+}
+
+/// Some releases mark each line that a fork has copied.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct ForkedFrom {
+    pub session_id: Option<String>,
+}
+
+/// A line of a child's, as its parent's transcript repeats it.
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+pub(super) struct Progress<'a> {
+    #[serde(rename = "agentId")]
+    pub child: String,
+    /// The call that started the child.
+    #[serde(skip)]
+    pub call: String,
+    #[serde(rename = "message")]
+    pub line: Line<'a>,
 }
 
 /// A message that arrives while the agent works is filed as an attachment.
@@ -100,6 +124,18 @@ impl<'a> Line<'a> {
             return Some(Self::default());
         }
         serde_json::from_str(line).ok()
+    }
+
+    pub fn progress(&self) -> Option<Progress<'a>> {
+        if self.kind != "progress" {
+            return None;
+        }
+        let mut progress: Progress = serde_json::from_str(self.data?.get()).ok()?;
+        progress.call = self.parent_tool_use_id.clone()?;
+        progress.line.session_id.clone_from(&self.session_id);
+        progress.line.cwd.clone_from(&self.cwd);
+        progress.line.git_branch.clone_from(&self.git_branch);
+        Some(progress)
     }
 
     /// The model that answered. Claude Code writes some replies itself.

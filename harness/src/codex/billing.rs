@@ -6,6 +6,7 @@ use subagents_core::Agent;
 use subagents_core::event::{Charge, Tokens};
 
 use super::commands::Commands;
+use super::copied::UnmarkedCopy;
 use crate::facts::Facts;
 use crate::transcripts::Count;
 use crate::values::{label, str_of};
@@ -16,6 +17,11 @@ use crate::values::{label, str_of};
 pub struct Reader {
     /// A child's rollout begins with a copy of its parent's, which ends at this line.
     own_from: Option<u64>,
+    unmarked_copy: UnmarkedCopy,
+    /// The id of the rollout being read, if a rewind began it.
+    pub rewind: Option<String>,
+    /// The rollout goes on from another, and the model has yet to answer in it. Any count is old.
+    has_only_base: bool,
     total: Option<u64>,
     turn: String,
     model: Option<String>,
@@ -43,7 +49,11 @@ impl Reader {
     ) -> bool {
         let event = &line["payload"];
         self.own_from = self.own_from.or(event["subagent_history_start_ordinal"].as_u64());
-        let is_own = line["ordinal"].as_u64() >= self.own_from;
+        let is_own = match self.own_from {
+            Some(first) => line["ordinal"].as_u64() >= Some(first),
+            None => !self.unmarked_copy.has(line),
+        };
+        self.note_base(line);
         match event["type"].as_str().unwrap_or(str_of(&line["type"])) {
             "session_meta" => self.turn = label(&event["id"]).unwrap_or_default(),
             "turn_context" => {
@@ -59,7 +69,7 @@ impl Reader {
             "token_count" if event["info"].is_object() => {
                 let info = &event["info"];
                 let total = super::tokens(&info["total_token_usage"]).total();
-                let is_repeat = self.total.replace(total) == Some(total);
+                let is_repeat = self.total.replace(total) == Some(total) || self.has_only_base;
                 if is_own && total > 0 && !is_repeat {
                     let model = self.model.clone().or(agent.model.clone());
                     let charge = Charge {
@@ -76,5 +86,21 @@ impl Reader {
             _ => {}
         }
         is_own
+    }
+
+    fn note_base(&mut self, line: &Value) {
+        let event = &line["payload"];
+        match str_of(&line["type"]) {
+            "session_meta" if event["history_base"].is_object() => {
+                self.has_only_base = true;
+                self.total = None;
+            }
+            "token_usage_record" | "compacted" => self.has_only_base = false,
+            // What the model is told has a role other than its own.
+            "response_item" if event["role"].is_null() || event["role"] == "assistant" => {
+                self.has_only_base = false;
+            }
+            _ => {}
+        }
     }
 }

@@ -2,11 +2,14 @@
 
 mod billing;
 mod commands;
+mod copied;
 mod dialog;
+mod files;
 mod hook;
 mod past;
 mod patch;
 mod permission;
+mod rewind;
 mod rollout;
 mod server;
 mod setup;

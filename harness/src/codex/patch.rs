@@ -3,7 +3,7 @@
 use serde_json::Value;
 use subagents_core::transcript::Edit;
 
-use crate::edits::{Change, Claim, Original};
+use crate::edits::{Change, Claim, Original, StatedDiff};
 use crate::values::str_of;
 
 /// The model's patch, whole, with the line that begins a hunk wherever it leaves that out.
@@ -42,15 +42,29 @@ pub fn claims(changes: &Value) -> Vec<Claim> {
     let mut claims = Vec::new();
     for (path, file) in changes.as_object().into_iter().flatten() {
         let content = str_of(&file["content"]).to_owned();
-        let (change, original) = match str_of(&file["type"]) {
-            "add" => (Change::Write(content), Original::Absent),
-            "delete" => (Change::Delete, Original::Text(content)),
-            _ => (Change::Unstated, Original::Untold),
+        let claim = match str_of(&file["type"]) {
+            // Codex says `add` of a file that it overwrote too.
+            "add" => Claim {
+                stated: Some(StatedDiff::of_new_file(&content)),
+                ..Claim::new(path, Change::Write(content))
+            },
+            "delete" => {
+                Claim { original: Original::Text(content), ..Claim::new(path, Change::Delete) }
+            }
+            _ => Claim {
+                stated: StatedDiff::of_unified(without_move(str_of(&file["unified_diff"]))),
+                ..Claim::new(path, Change::Unstated)
+            },
         };
         let moved_to = file["move_path"].as_str().map(str::to_owned);
-        claims.push(Claim { original, moved_to, ..Claim::new(path, change) });
+        claims.push(Claim { moved_to, ..claim });
     }
     claims
+}
+
+/// The diff of a file that was also moved may end with a note of that.
+fn without_move(diff: &str) -> &str {
+    diff.rsplit_once("\nMoved to: ").map_or(diff, |(hunks, _)| hunks)
 }
 
 fn edit(path: &str, before: &str, after: &str) -> Edit {

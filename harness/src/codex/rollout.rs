@@ -10,6 +10,7 @@ use subagents_core::{Agent, Time, names, text, time};
 
 use super::billing::Reader;
 use super::transcript::{self, error};
+use super::{files, rewind};
 use crate::Environment;
 use crate::facts::Facts;
 use crate::past::list_folder;
@@ -25,6 +26,12 @@ const INDEX: &str = "session_index.jsonl";
 pub fn about_child(path: &Path, id: &str, root: &str) -> About {
     let first = transcripts::lines(path, 0).next().map(|(_, mut line)| line["payload"].take());
     let meta = first.filter(|meta| meta["id"] == id).unwrap_or_default();
+    let transcript = path.to_str().filter(|path| !path.is_empty()).map(str::to_owned);
+    About { transcript, ..about_thread(&meta, root) }
+}
+
+/// `meta` is the payload of that line.
+pub fn about_thread(meta: &Value, root: &str) -> About {
     let role = label(&meta["agent_role"]).filter(|role| !names::is_generic(role));
     let task = meta["agent_path"].as_str().and_then(|path| path.rsplit('/').next());
     About {
@@ -33,12 +40,11 @@ pub fn about_child(path: &Path, id: &str, root: &str) -> About {
             .or(role)
             .or(label(&meta["agent_nickname"]))
             .or(label(&meta["source"]["subagent"])),
-        parent: parent_of(&meta)
+        parent: parent_of(meta)
             .map(|id| if id == root { Parent::Main } else { Parent::Child(id.to_owned()) }),
         // Children run on after their parent's turn, even an interrupted one.
         background: Some(true),
         view: Some(View::Viewer),
-        transcript: path.to_str().filter(|path| !path.is_empty()).map(str::to_owned),
         ..About::default()
     }
 }
@@ -51,9 +57,8 @@ pub fn parent_of(meta: &Value) -> Option<&str> {
 /// Rollouts are filed by day, as `sessions/YYYY/MM/DD/rollout-TIME-ID.jsonl`.
 pub fn find(sessions: &Path, id: &str, days: Option<usize>) -> Option<PathBuf> {
     let folders = latest_first(sessions.to_owned()).flat_map(latest_first).flat_map(latest_first);
-    let ending = format!("-{id}.jsonl");
     let mut files = folders.take(days.unwrap_or(usize::MAX)).flat_map(latest_first);
-    files.find(|file| file.to_string_lossy().ends_with(&ending))
+    files.find(|file| files::is_of_thread(file, id))
 }
 
 fn latest_first(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
@@ -83,6 +88,19 @@ pub fn ended_within(env: &Environment, path: &Path, age: Duration) -> bool {
 }
 
 pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
+    let Some(mut seen) = rewind::count_earlier(agent, env.now()) else {
+        return read_on(env, agent);
+    };
+    // The two usages become one, so that no reader sees the total fall.
+    let Some((at, Fact::Usage(usage))) = seen.pop() else { return seen };
+    seen.extend(read_on(env, &Agent { usage: usage.clone(), ..agent.clone() }));
+    if !seen.iter().any(|(_, fact)| matches!(fact, Fact::Usage(_))) {
+        seen.push((at, Fact::Usage(usage)));
+    }
+    seen
+}
+
+fn read_on(env: &Environment, agent: &Agent) -> Vec<(Time, Fact)> {
     let mut seen = transcripts::follow(env, agent, |line, count, facts| {
         let mut reader = Reader::of(count);
         let is_own = reader.read(agent, line, count, facts);

@@ -33,6 +33,18 @@ pub fn bodies(line: &Value) -> Vec<Body> {
             values::call(&event["call_id"], &event["name"], &event["input"], Vec::new())
         }
         "function_call_output" | "custom_tool_call_output" => return Vec::from_iter(result(event)),
+        "web_search_call" => return web_search(line),
+        "local_shell_call" => {
+            let command = json!({"cmd": items(&event["action"]["command"]).last()});
+            values::call(&event["call_id"], &"local_shell".into(), &command, Vec::new())
+        }
+        // Before scripts' calls had items, only their patches had an event.
+        "patch_apply_end" if str_of(&event["call_id"]).starts_with(SCRIPTED) => {
+            let mut item = event.clone();
+            item["type"] = "FileChange".into();
+            item["id"] = event["call_id"].clone();
+            return scripted_call(&item);
+        }
         "turn_aborted" => Body::Notice { text: "The turn was interrupted.".into() },
         "task_complete" if event["error"].is_object() => {
             Body::Notice { text: to_text(&error(event)) }
@@ -91,6 +103,15 @@ fn scripted_call(item: &Value) -> Vec<Body> {
         other => return vec![call_of(item, other, &json!({"path": item["path"]}))],
     };
     vec![call, Body::ToolResult { id: id.to_owned(), text: to_text(output), failed }]
+}
+
+/// The provider runs a search itself, so one line has the whole call, and may have no id.
+fn web_search(line: &Value) -> Vec<Body> {
+    let event = &line["payload"];
+    let id = values::id_of(&[str_of(&line["timestamp"]), &event.to_string()]);
+    let call =
+        values::call(&id.as_str().into(), &"web_search".into(), &event["action"], Vec::new());
+    vec![call, Body::ToolResult { id, text: String::new(), failed: event["status"] == "failed" }]
 }
 
 fn call_of(item: &Value, tool: &str, input: &Value) -> Body {

@@ -5,6 +5,7 @@ mod hook;
 mod past;
 mod permission;
 mod reply;
+mod sums;
 
 use std::path::Path;
 

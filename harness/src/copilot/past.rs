@@ -5,18 +5,30 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::Value;
-use subagents_core::event::{Charge, Ending};
-use subagents_core::text;
+use subagents_core::event::{Ending, Tokens};
 
 use super::events::{self, Stream};
 use super::hook;
+use super::sums::Sums;
 use crate::Environment;
-use crate::edits::{FileCall, Stage};
-use crate::facts::{Facts, Translator};
-use crate::past::{Importer, Past, Session, file_name, list_folder, name_without};
-use crate::values::{self, label, str_of};
+use crate::edits::{FileCall, Stage, StatedDiff};
+use crate::facts::{self, Facts, Translator};
+use crate::past::{
+    Importer, Past, Session, Walk, file_name, gaps, has_json_lines, list_folder, name_without,
+};
+use crate::values::{self, str_of};
 
-pub const IMPORTER: Importer = Importer { list, read };
+pub const IMPORTER: Importer = Importer { list, read, transcripts };
+
+/// The first releases kept documents in `history-session-state`, which are not read.
+fn transcripts(env: &Environment) -> Walk {
+    let current = super::home(env).join("session-state");
+    let first = super::home(env).join("history-session-state");
+    Walk::below([current.clone(), first.clone()]).keeping(|path| {
+        let is_log = path.parent() == Some(&current) || path.with_extension("").ends_with("events");
+        path.starts_with(&first) || is_log && has_json_lines(path)
+    })
+}
 
 fn list(env: &Environment) -> Vec<Result<Session>> {
     let entries = list_folder(super::home(env).join("session-state"));
@@ -36,6 +48,8 @@ fn session_at(entry: &Path) -> Option<Session> {
 
 fn read(session: &Session, past: &mut Past) -> Result<()> {
     let mut claims = HashMap::new();
+    let mut tasks = HashMap::new();
+    let mut sums = Sums::default();
     let mut has_requests = false;
     past.lines(&session.path, |past, at, event| {
         let agent = event["agentId"].as_str();
@@ -47,14 +61,21 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
         if let Some(charge) = events::charge(&event) {
             facts.model_request(agent, str_of(&event["id"]), charge);
         }
+        if !has_requests {
+            sums.read(&event, &mut facts);
+        }
         match str_of(&event["type"]) {
-            "session.start" | "session.resume" => {
-                let main = past.agent(None);
-                main.cwd = data["context"]["cwd"].as_str().map(str::to_owned).or(main.cwd.take());
-                main.branch = label(&data["context"]["branch"]);
+            "session.start" | "session.resume" | "session.context_changed" => {
+                let context = data.get("context").unwrap_or(data);
+                past.agent(agent).work_in(at, str_of(&context["cwd"]), context["branch"].as_str());
             }
             "session.usage_record" => has_requests = true,
-            "session.shutdown" if !has_requests => totals(&event, &mut facts),
+            // In older releases this event describes the child's type, and not its task.
+            "subagent.started" if agent.is_some() => {
+                if let Some(task) = tasks.remove(call) {
+                    facts.describe(agent, facts::naming(&data["agentName"], &task));
+                }
+            }
             // Nothing else tells of the end of the further work that a child is given.
             "assistant.message"
                 if agent.is_some() && values::items(&data["toolRequests"]).is_empty() =>
@@ -63,11 +84,18 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
             }
             "tool.execution_start" => {
                 let input = values::unpacked(&data["arguments"]);
+                if data["toolName"] == "task" && input["description"].is_string() {
+                    tasks.insert(call.to_owned(), input["description"].clone());
+                }
                 claims.insert(call.to_owned(), hook::claims(str_of(&data["toolName"]), &input));
             }
             "tool.execution_complete" => {
                 let stage = Stage::after(data["success"] == false);
-                let claims = claims.remove(call).unwrap_or_default();
+                let mut claims = claims.remove(call).unwrap_or_default();
+                if !claims.is_empty() {
+                    let diff = str_of(&data["result"]["detailedContent"]);
+                    StatedDiff::attach(StatedDiff::of_unified(diff), &mut claims);
+                }
                 facts.file_calls.extend(FileCall::new(agent, call, stage, claims));
             }
             _ => {}
@@ -76,18 +104,11 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
     })?;
     if !has_requests {
         past.agent(None).forget_context();
+        let output = sums.unsummed_output();
+        if output > 0 {
+            past.agent(None).spent_more(Tokens { output: Some(output), ..Tokens::default() });
+            past.gaps.insert(gaps::INPUT_UNKNOWN);
+        }
     }
     Ok(())
-}
-
-/// Older releases log only the sums of each run, children included.
-fn totals(shutdown: &Value, facts: &mut Facts) {
-    for (model, used) in shutdown["data"]["modelMetrics"].as_object().into_iter().flatten() {
-        let charge = Charge {
-            model: Some(text::label(model)),
-            tokens: events::tokens(&used["usage"]),
-            ..Charge::default()
-        };
-        facts.model_request(None, &format!("{} {model}", str_of(&shutdown["id"])), charge);
-    }
 }

@@ -13,11 +13,19 @@ use subagents_core::transcript::Body;
 use super::{SPAWN_TOOL, calls, chats, children};
 use crate::edits::{FileCall, Stage};
 use crate::facts::Facts;
-use crate::past::{self, Importer, Past, Session, file_name, list_folder, name_without};
+use crate::past::{
+    self, Importer, Past, Session, Walk, file_name, has_json_lines, list_folder, name_without,
+};
 use crate::values::{items, str_of};
 use crate::{Environment, transcripts};
 
-pub const IMPORTER: Importer = Importer { list, read };
+pub const IMPORTER: Importer = Importer { list, read, transcripts };
+
+fn transcripts(env: &Environment) -> Walk {
+    let projects = list_folder(super::home(env).join("tmp"));
+    Walk::below(projects.iter().map(|project| project.join("chats")))
+        .keeping(|path| has_json_lines(path) || is_document(path))
+}
 
 fn is_document(path: &Path) -> bool {
     name_without(path, ".json").is_some()

@@ -10,11 +10,15 @@ use super::sessions::{self, UPDATES};
 use super::{updates, usage};
 use crate::edits::{FileCall, Stage};
 use crate::facts::{self, Facts};
-use crate::past::{self, Importer, Past, Session, file_name, list_folder};
+use crate::past::{self, Importer, Past, Session, Walk, file_name, list_folder};
 use crate::values::{label, str_of};
 use crate::{Environment, transcripts};
 
-pub const IMPORTER: Importer = Importer { list, read };
+pub const IMPORTER: Importer = Importer { list, read, transcripts };
+
+fn transcripts(env: &Environment) -> Walk {
+    Walk::below([super::home(env).join("sessions")]).keeping(|path| path.ends_with(UPDATES))
+}
 
 fn list(env: &Environment) -> Vec<Result<Session>> {
     sessions::all(env).filter_map(|folder| main_session(&folder).transpose()).collect()

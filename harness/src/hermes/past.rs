@@ -11,12 +11,12 @@ use subagents_core::{Time, limits};
 use super::billing;
 use crate::Environment;
 use crate::database::Database;
-use crate::edits::{FileCall, Stage};
+use crate::edits::{FileCall, Stage, StatedDiff};
 use crate::facts::Facts;
-use crate::past::{Importer, Past, Session};
+use crate::past::{Importer, Past, Session, Walk, gaps};
 use crate::values::{self, items, label, str_of, unpacked};
 
-pub const IMPORTER: Importer = Importer { list, read };
+pub const IMPORTER: Importer = Importer { list, read, transcripts: |_| Walk::default() };
 
 fn time(seconds: &Value) -> Option<Time> {
     seconds.as_f64().map(|seconds| Time((seconds * 1e6) as i64))
@@ -44,19 +44,16 @@ fn list(env: &Environment) -> Vec<Result<Session>> {
 
 fn main_sessions(database: &Path) -> Result<Vec<Session>> {
     let query = "SELECT id, source, model_config, parent_session_id,
-        (SELECT max(timestamp) FROM messages WHERE session_id = sessions.id) AS written_at
+        (SELECT max(timestamp) FROM messages WHERE session_id = sessions.id) AS written_at,
+        parent_session_id NOT IN (SELECT id FROM sessions) AS lacks_parent
         FROM sessions";
     let mut sessions = Vec::new();
     for row in Database::open(database)?.rows(query, [])? {
-        let is_main = !is_child(&row) || row["parent_session_id"].is_null();
+        let is_orphan = is_child(&row) && row["lacks_parent"] == 1;
+        let is_main = !is_child(&row) || row["parent_session_id"].is_null() || is_orphan;
         if is_main && let Some(written_at) = time(&row["written_at"]) {
-            let id = str_of(&row["id"]).to_owned();
-            sessions.push(Session {
-                id,
-                path: database.to_owned(),
-                others: Vec::new(),
-                written_at,
-            });
+            let session = Session::in_database(str_of(&row["id"]), database, written_at);
+            sessions.push(Session { gap: is_orphan.then_some(gaps::PARENT_GONE), ..session });
         }
     }
     Ok(sessions)
@@ -208,9 +205,11 @@ fn read_messages(
             }
             "tool" => {
                 let id = str_of(&message["tool_call_id"]);
-                let failed = unpacked(content)["error"].is_string();
+                let result = unpacked(content);
+                let failed = result["error"].is_string();
                 facts.tool_end(None, id, failed, content);
-                let claimed = claims.remove(id).unwrap_or_default();
+                let mut claimed = claims.remove(id).unwrap_or_default();
+                StatedDiff::attach(StatedDiff::of_unified(str_of(&result["diff"])), &mut claimed);
                 facts.file_calls.extend(FileCall::new(None, id, Stage::after(failed), claimed));
             }
             _ => {}

@@ -11,11 +11,12 @@ use subagents_core::{Time, limits, text};
 use super::storage::Storage;
 use super::stream;
 use crate::Environment;
+use crate::edits::StatedDiff;
 use crate::facts::Facts;
-use crate::past::{Importer, Past, Session, list_folder, name_without};
+use crate::past::{Importer, Past, Session, Walk, gaps, list_folder, name_without};
 use crate::values::{items, label, str_of};
 
-pub const IMPORTER: Importer = Importer { list, read };
+pub const IMPORTER: Importer = Importer { list, read, transcripts: |_| Walk::default() };
 
 fn time(millis: &Value) -> Option<Time> {
     millis.as_i64().map(Time::from_millis)
@@ -26,6 +27,9 @@ fn list(env: &Environment) -> Vec<Result<Session>> {
         env.path("XDG_DATA_HOME").unwrap_or_else(|| env.home.join(".local/share")).join("opencode");
     let mut places = list_folder(&data);
     places.retain(|path| name_without(path, ".db").is_some());
+    // A name that is not absolute starts from the data folder.
+    let chosen = env.path("OPENCODE_DB").map(|name| data.join(name));
+    places.extend(chosen.filter(|path| path.is_file() && !places.contains(path)));
     // The files stay after they have been copied into a database.
     let files = data.join("storage");
     if files.is_dir() {
@@ -48,13 +52,19 @@ fn list(env: &Environment) -> Vec<Result<Session>> {
 
 fn main_sessions(storage: &Path) -> Result<Vec<Session>> {
     let rows = Storage::open(storage)?.sessions(None)?;
-    let sessions = rows.iter().filter(|row| row["parent_id"].is_null()).map(|row| Session {
-        id: str_of(&row["id"]).to_owned(),
-        path: storage.to_owned(),
-        others: Vec::new(),
-        written_at: time(&row["time_updated"]).max(time(&row["time_idle"])).unwrap_or_default(),
-    });
-    Ok(sessions.collect())
+    let ids: HashSet<_> = rows.iter().map(|row| str_of(&row["id"])).collect();
+    let mut sessions = Vec::new();
+    for row in &rows {
+        let parent = row["parent_id"].as_str();
+        if parent.is_some_and(|parent| ids.contains(parent)) {
+            continue;
+        }
+        let written_at = time(&row["time_updated"]).max(time(&row["time_idle"]));
+        let session =
+            Session::in_database(str_of(&row["id"]), storage, written_at.unwrap_or_default());
+        sessions.push(Session { gap: parent.and(Some(gaps::PARENT_GONE)), ..session });
+    }
+    Ok(sessions)
 }
 
 fn read(session: &Session, past: &mut Past) -> Result<()> {
@@ -76,7 +86,7 @@ fn read_agent(past: &mut Past, root: &str, session: &Value, messages: &[Value]) 
     let own = session["id"].as_str().filter(|id| *id != root);
     let began = time(&session["time_created"]).unwrap_or_default();
     let title = str_of(&session["title"]);
-    let about = match session["parent_id"].as_str() {
+    let about = match own.and(session["parent_id"].as_str()) {
         Some(parent) => {
             let name = Some(text::label(title.rsplit_once(" (@").map_or(title, |(name, _)| name)));
             let parent =
@@ -186,8 +196,17 @@ fn read_call(past: &mut Past, own: Option<&str>, at: Time, part: &Value) {
     if let Some(ended) = time(&state["time"]["end"]).or(time(&part["time"]["completed"])) {
         let mut end = Facts::default();
         stream::tool_end(id, name, state, &mut end);
+        for call in &mut end.file_calls {
+            StatedDiff::attach(stated_diff(&state["metadata"]), &mut call.claims);
+        }
         past.add_facts(own, ended, end);
     }
+}
+
+/// OpenCode takes the common indent off a diff's lines, so only their counts are exact.
+fn stated_diff(metadata: &Value) -> Option<StatedDiff> {
+    let diff = metadata.get("diff").unwrap_or(&metadata["files"][0]["patch"]);
+    StatedDiff::of_unified(str_of(diff)).map(StatedDiff::counts_only)
 }
 
 fn ending(message: &Value) -> Option<Fact> {

@@ -3,6 +3,7 @@
 
 mod child_sessions;
 mod past;
+mod past_diffs;
 
 use std::path::{Path, PathBuf};
 

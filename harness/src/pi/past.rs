@@ -1,7 +1,7 @@
 //! Past sessions: `sessions/PROJECT/TIME_ID.jsonl`. The children of pi's example extension have no
 //! files: their messages are in the result of the call that started them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -10,28 +10,60 @@ use subagents_core::Time;
 use subagents_core::event::{About, Charge, Ending, Fact, Parent};
 
 use super::child_sessions::{self, Endings};
-use crate::edits::{Claim, FileCall, Stage};
+use super::past_diffs;
+use crate::edits::{Claim, FileCall, Stage, StatedDiff};
 use crate::facts::Facts;
-use crate::past::{self, Importer, Past, Session, list_folder, name_without};
+use crate::past::{
+    self, Importer, Past, Session, Walk, file_name, gaps, has_json_lines, list_folder, name_without,
+};
 use crate::values::{self, items, label, str_of};
 use crate::{Environment, transcripts};
 
-pub const IMPORTER: Importer = Importer { list, read };
+pub const IMPORTER: Importer = Importer { list, read, transcripts };
 
-fn list(env: &Environment) -> Vec<Result<Session>> {
-    let in_projects =
-        list_folder(super::home(env).join("sessions")).into_iter().flat_map(list_folder);
-    let elsewhere = env.path("PI_CODING_AGENT_SESSION_DIR").into_iter().flat_map(list_folder);
-    let files = in_projects.chain(elsewhere).filter(|path| name_without(path, ".jsonl").is_some());
-    let families = child_sessions::families(files.collect());
-    families.into_iter().map(|(path, children)| session(path, children)).collect()
+/// The folders that a variable or a setting puts sessions in, with no folder for each project.
+fn chosen_folders(env: &Environment) -> Vec<PathBuf> {
+    let settings = [super::home(env).join("settings.json"), ".pi/settings.json".into()];
+    let set = settings.iter().filter_map(|file| past::folder_in_settings(env, file, "/sessionDir"));
+    set.chain(env.path("PI_CODING_AGENT_SESSION_DIR")).collect()
 }
 
-fn session(path: PathBuf, children: Vec<PathBuf>) -> Result<Session> {
+fn transcripts(env: &Environment) -> Walk {
+    let folders = chosen_folders(env).into_iter().chain([super::home(env).join("sessions")]);
+    Walk::below(folders).keeping(|path| has_json_lines(path) && !repeats_a_child(path))
+}
+
+/// `pi-subagents` keeps logs beside its children's sessions. Our extension writes `CALL-N.jsonl`
+/// for the viewer, of a child that is in its parent's result too.
+fn repeats_a_child(path: &Path) -> bool {
+    let is_below = |name| path.iter().any(|folder| folder == name);
+    let last_part = name_without(path, ".jsonl").and_then(|name| name.rsplit_once('-'));
+    let is_numbered = last_part.is_some_and(|(_, number)| number.parse::<u16>().is_ok());
+    is_below("subagent-artifacts") || is_below("subagents") && is_numbered
+}
+
+fn list(env: &Environment) -> Vec<Result<Session>> {
+    let mut folders = list_folder(super::home(env).join("sessions"));
+    folders.extend(chosen_folders(env));
+    let mut files: Vec<_> = folders.iter().flat_map(list_folder).collect();
+    files.retain(|path| name_without(path, ".jsonl").is_some());
+    files.sort_unstable();
+    files.dedup();
+
+    let names: HashSet<_> = files.iter().filter_map(|path| file_name(path)).collect();
+    let families = child_sessions::families(files.clone());
+    families.into_iter().map(|(path, children)| session(path, children, &names)).collect()
+}
+
+/// `names` are those of all the sessions' files.
+fn session(path: PathBuf, children: Vec<PathBuf>, names: &HashSet<&str>) -> Result<Session> {
     let header = past::first_line(&path)?;
     let id =
         header["id"].as_str().with_context(|| format!("{}: it has no `id`", path.display()))?;
-    Ok(Session::in_files(id, path, children))
+    let source = header["parentSession"].as_str().or(header["branchedFrom"].as_str());
+    let source = source.and_then(|source| file_name(Path::new(source)));
+    let gap = source.is_some_and(|name| !names.contains(name)).then_some(gaps::SOURCE_GONE);
+    Ok(Session { gap, ..Session::in_files(id, path, children) })
 }
 
 fn read(session: &Session, past: &mut Past) -> Result<()> {
@@ -111,7 +143,8 @@ impl Reader {
         }
 
         let call = str_of(&message["toolCallId"]);
-        let claims = self.claims.remove(call).unwrap_or_default();
+        let mut claims = self.claims.remove(call).unwrap_or_default();
+        StatedDiff::attach(past_diffs::stated(&message["details"]), &mut claims);
         let written = FileCall::new(own, call, Stage::after(message["isError"] == true), claims);
         past.agent(own).file_calls.extend(written.map(|call| (at, call)));
 

@@ -1,6 +1,6 @@
 //! Takes in past sessions, which never were in the journal. Each is stored whole or not at all.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rusqlite::{Connection, TransactionBehavior, params};
 use subagents_core::event::{Event, Fact};
@@ -8,7 +8,7 @@ use subagents_core::registry::Registry;
 use subagents_core::transcript::Entry;
 use subagents_core::{Agent, AgentId, Time};
 
-use super::{fit_to_keep, rows};
+use super::{fit_to_keep, reimport, rows};
 use crate::error::Result;
 use crate::retention::remains;
 use crate::store::History;
@@ -18,6 +18,8 @@ use crate::{archive, edits, search};
 pub struct Imported {
     written_at: Time,
     pub agents: Vec<Agent>,
+    /// The agents whose own transcripts are gone. What is on record of them already is better.
+    pub gone: BTreeSet<AgentId>,
     events: BTreeMap<AgentId, Vec<Event>>,
     transcripts: BTreeMap<AgentId, Transcript>,
     /// Each edit, with the texts that it names.
@@ -73,6 +75,7 @@ impl Imported {
         Ok(Self {
             written_at,
             agents: registry.tree(),
+            gone: BTreeSet::new(),
             events: by_agent,
             transcripts: kept,
             edits,
@@ -175,9 +178,26 @@ fn store_agent(
     session: &mut Imported,
     pending: &mut rows::Pending,
 ) -> Result<()> {
+    let mut events = session.events.remove(&agent.id).unwrap_or_default();
+    match reimport::stored_key(db, &agent)? {
+        Some(key) if session.gone.contains(&agent.id) => {
+            db.prepare_cached("UPDATE agents SET imported_as_of = ? WHERE key = ?")?
+                .execute([session.written_at.0, key])?;
+            return Ok(());
+        }
+        Some(key) => {
+            reimport::remove_outdated_events(db, key, &events)?;
+            reimport::remove_outdated_requests(db, key, &events)?;
+        }
+        None => {}
+    }
+    if agent.parent.is_some() && !session.gone.contains(&agent.id) {
+        reimport::remove_earlier_row(db, &agent)?;
+    }
+
     let key = rows::key_of_agent(db, &agent)?;
     rows::bring_back(db, key, &agent, pending)?;
-    rows::add_events(db, &mut session.events.remove(&agent.id).unwrap_or_default(), pending)?;
+    rows::add_events(db, &mut events, pending)?;
 
     if let Some(Transcript { json, text_to_index }) = session.transcripts.remove(&agent.id) {
         db.prepare_cached("INSERT OR REPLACE INTO transcripts VALUES (?, 0, ?)")?

@@ -3,6 +3,7 @@
 
 mod import;
 mod newer;
+mod reimport;
 pub(crate) mod rows;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,16 +1,20 @@
 //! Puts past sessions into the history. Every core reads, and one thread writes. The newest go
 //! first, so that a full history has their content. Spending is taken from sessions of any age.
 
+mod checkouts;
 mod session;
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::sync::mpsc;
 use std::thread;
 
 use anyhow::Result;
 use subagents_core::Time;
 use subagents_harness::Adapter;
+use subagents_harness::past::gaps::Gap;
 use subagents_harness::past::{Importer, Session};
 use subagents_history::{Imported, OnRecord, Retention};
 
@@ -43,7 +47,13 @@ pub struct Outcome {
     /// Of the imported sessions, those of which only the spending was taken, by the reason.
     pub too_old: usize,
     pub over_size: usize,
+    /// Those in which nothing was said, or nothing but a copy of another session.
+    pub empty: usize,
+    /// What each session's files lack, by its title and id.
+    pub gaps: Vec<(String, Gap)>,
     pub unreadable: Vec<anyhow::Error>,
+    /// The files that look like transcripts, and belong to no session.
+    pub strays: Vec<PathBuf>,
 }
 
 #[derive(Default)]
@@ -56,11 +66,36 @@ pub fn find(system: System, adapters: &[&'static Adapter]) -> Vec<Result<Found>>
     let mut found = Vec::new();
     for &adapter in adapters {
         let Some(importer) = adapter.importer else { continue };
-        for session in (importer.list)(&adapters::environment(system)) {
+        // Two readings of one session would replace each other. The other's file is a stray.
+        let mut ids = HashSet::new();
+        let mut sessions = (importer.list)(&adapters::environment(system));
+        sessions.sort_by_key(|session| Reverse(session.as_ref().ok().map(|one| one.written_at)));
+        for session in sessions {
+            if session.as_ref().is_ok_and(|session| !ids.insert(session.id.clone())) {
+                continue;
+            }
             found.push(session.map(|session| Found { adapter, importer, session }));
         }
     }
     found
+}
+
+/// Notes the files in the harnesses' folders that no session has and no error names.
+fn note_strays(system: System, adapters: &[&Adapter], found: &[Result<Found>], into: &mut Outcome) {
+    let sessions = found.iter().flatten().map(|found| &found.session);
+    let claimed: HashSet<_> =
+        sessions.flat_map(|session| session.others.iter().chain([&session.path])).collect();
+    let errors: Vec<_> = found.iter().filter_map(|found| found.as_ref().err()).collect();
+    for importer in adapters.iter().filter_map(|adapter| adapter.importer) {
+        let walk = (importer.transcripts)(&adapters::environment(system));
+        into.unreadable.extend(walk.errors);
+        for path in walk.files.into_iter().filter(|path| !claimed.contains(path)) {
+            let name = path.display().to_string();
+            if !errors.iter().any(|error| error.to_string().starts_with(&name)) {
+                into.strays.push(path);
+            }
+        }
+    }
 }
 
 impl Found {
@@ -99,7 +134,7 @@ struct Wanted {
 pub fn run(
     system: System,
     stored: &mut HistoryStore,
-    found: Vec<Result<Found>>,
+    adapters: &[&'static Adapter],
     options: &Options,
 ) -> Result<Outcome> {
     let content = stored.keeps_content;
@@ -112,6 +147,8 @@ pub fn run(
         batch_bytes: 0,
         outcome: Outcome::default(),
     };
+    let found = find(system, adapters);
+    note_strays(system, adapters, &found, &mut writer.outcome);
     let wanted = writer.choose(found)?;
 
     let mut progress = terminal::Progress::new("Importing", "sessions", Some(wanted.len()));
@@ -184,7 +221,7 @@ impl Writer<'_> {
                 lack => wanted.push(Wanted { found, lack }),
             }
         }
-        wanted.sort_by_key(|wanted| std::cmp::Reverse(wanted.found.session.written_at));
+        wanted.sort_by_key(|wanted| Reverse(wanted.found.session.written_at));
         Ok(wanted)
     }
 
@@ -194,10 +231,17 @@ impl Writer<'_> {
 
     fn take(&mut self, wanted: &Wanted, read: session::Read) -> Result<()> {
         self.outcome.unreadable.extend(read.damage);
-        let Some(Converted { mut session, ended }) = read.converted else { return Ok(()) };
-        if Some(ended) < self.options.since {
+        if read.converted.as_ref().is_some_and(|read| Some(read.ended) < self.options.since) {
             return Ok(());
         }
+        let Found { adapter, session: listed, .. } = &wanted.found;
+        for gap in read.gaps {
+            self.outcome.gaps.push((format!("{} session {}", adapter.title, listed.id), gap));
+        }
+        let Some(Converted { mut session, ended }) = read.converted else {
+            self.outcome.empty += 1;
+            return Ok(());
+        };
 
         let is_too_old = ended < self.oldest_kept;
         // Content that is in the history already is left to `prune`, which takes the oldest first.

@@ -2,16 +2,21 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use subagents_core::event::{About, Ending, Fact, ModelRequest, ToolEnd, ToolStart, Usage, View};
+use subagents_core::event::{
+    About, Charge, Ending, Fact, ModelRequest, Tokens, ToolEnd, ToolStart, Usage, View,
+};
 use subagents_core::limits::MESSAGE_BYTES;
 use subagents_core::transcript::{Body, Entry};
 use subagents_core::{Time, text};
 
+use super::calls::{CallTimes, tells_of_cancel};
 use crate::edits::FileCall;
 
 /// Of a longer transcript this much is kept from each end.
 const END_BYTES: usize = 8 << 20;
 const NO_ENDING: &str = "its record has no ending";
+const GONE: &str = "its transcript is gone";
+const CANCELLED: &str = "cancelled by a person";
 
 /// Each agent of a past session.
 #[derive(Default)]
@@ -19,18 +24,35 @@ pub struct PastAgent {
     pub cwd: Option<String>,
     /// The branch that the harness noted at the time.
     pub branch: Option<String>,
+    /// Each change of `cwd` or `branch`, where the transcript dates them.
+    moves: Vec<Place>,
+    /// Its own transcript is gone, and only other agents' tell of it.
+    pub is_gone: bool,
     pub context_limit: Option<u64>,
     pub file_calls: Vec<(Time, FileCall)>,
     span: Option<(Time, Time)>,
     /// When the agent last began some work. An ending before this time was not its last.
     worked_at: Option<Time>,
     end: Option<(Time, Fact)>,
+    /// Its latest call was denied because a person had cancelled it.
+    is_cancelled: bool,
+    call_times: CallTimes,
     described: Vec<About>,
     requests: BTreeMap<String, (Time, ModelRequest)>,
+    /// What is known of the requests that have no full record. It has no model, and so no price.
+    unrecorded: Option<Tokens>,
     context: Option<u64>,
     model: Option<String>,
     facts: Vec<(Time, Fact)>,
     transcript: HeadAndTail,
+}
+
+/// Where an agent worked, from one time on.
+#[derive(Clone)]
+pub struct Place {
+    pub from: Time,
+    pub cwd: String,
+    pub branch: Option<String>,
 }
 
 /// A transcript, without its middle if it is long.
@@ -61,12 +83,61 @@ impl PastAgent {
                 self.add_request(at, *request);
                 self.extend_span(at);
             }
-            Fact::Prompt { .. } | Fact::Reply { .. } | Fact::ToolStart(_) | Fact::ToolEnd(_) => {
-                self.facts.push((at, fact));
-                self.extend_span(at);
+            Fact::Prompt { .. } | Fact::Reply { .. } => self.add_work(at, fact),
+            Fact::ToolStart(ref call) => {
+                if let Some(at) = self.call_times.start(&call.id, at) {
+                    self.add_work(at, fact);
+                }
+            }
+            Fact::ToolEnd(ref call) => {
+                self.is_cancelled |= call.result.as_deref().is_some_and(tells_of_cancel);
+                self.add_work(self.call_times.end(&call.id, at), fact);
             }
             _ => {}
         }
+    }
+
+    fn add_work(&mut self, at: Time, fact: Fact) {
+        if matches!(fact, Fact::Prompt { .. } | Fact::ToolStart(_)) {
+            self.is_cancelled = false;
+        }
+        self.facts.push((at, fact));
+        self.extend_span(at);
+    }
+
+    /// Notes where a line of the transcript says that the agent is.
+    pub fn work_in(&mut self, at: Time, cwd: &str, branch: Option<&str>) {
+        let branch = branch.filter(|name| !name.is_empty() && *name != "HEAD");
+        let is_known = |last: &Place| last.cwd == cwd && last.branch.as_deref() == branch;
+        if cwd.is_empty() || self.moves.last().is_some_and(is_known) {
+            return;
+        }
+        self.cwd = Some(cwd.to_owned());
+        self.branch = branch.map(str::to_owned);
+        let from = self.moves.last().map_or(at, |last| at.max(last.from.just_after()));
+        self.moves.push(Place { from, cwd: cwd.to_owned(), branch: self.branch.clone() });
+    }
+
+    /// Everywhere that the agent worked, in order. The first place counts from `began` on.
+    pub fn places(&self, began: Time) -> Vec<Place> {
+        let mut places = self.moves.clone();
+        if let Some(first) = places.first_mut() {
+            first.from = first.from.min(began);
+        } else if let Some(cwd) = self.cwd.clone() {
+            places.push(Place { from: began, cwd, branch: self.branch.clone() });
+        }
+        places
+    }
+
+    /// The agent spent more than its requests show, so any cost that includes it is partial.
+    pub fn spent_more(&mut self, known_part: Tokens) {
+        self.unrecorded = Some(self.unrecorded.unwrap_or_default() + known_part);
+    }
+
+    /// The agent's own transcript is gone.
+    pub fn mark_gone(&mut self) {
+        self.is_gone = true;
+        self.spent_more(Tokens::default());
     }
 
     fn extend_span(&mut self, at: Time) {
@@ -135,6 +206,9 @@ impl PastAgent {
                 Body::Thinking { .. } | Body::Notice { .. } => Fact::Alive,
             };
             self.add_fact(at, fact);
+            if let Body::ToolResult { text, .. } | Body::Notice { text } = &body {
+                self.is_cancelled |= tells_of_cancel(text);
+            }
             let bytes = body.texts().iter().map(|text| text.len()).sum();
             self.transcript.push(bytes, Entry { at: Some(at), body });
         }
@@ -167,6 +241,15 @@ impl PastAgent {
             request.charge.clone().add_to(&mut charges);
             facts.push((at, Fact::ModelRequest(Box::new(request))));
         }
+        if let Some(tokens) = self.unrecorded {
+            let charge = Charge { tokens, ..Charge::default() };
+            // Alone, a charge with no tokens would read as zero.
+            if !charges.is_empty() || tokens.total() > 0 {
+                charges.push(charge.clone());
+            }
+            let request = ModelRequest { charge, ..ModelRequest::default() };
+            facts.push((last.just_after(), Fact::ModelRequest(Box::new(request))));
+        }
         let usage = Usage {
             context: self.context,
             context_limit: self.context_limit,
@@ -177,10 +260,18 @@ impl PastAgent {
         if is_main {
             // The main agent ends after the last of its children.
             let ended_at = last.just_after().just_after();
-            facts.push((ended_at, Fact::End { status: Ending::Done, reason: None }));
+            let end = if self.is_gone {
+                Fact::End { status: Ending::Lost, reason: Some(GONE.into()) }
+            } else {
+                Fact::End { status: Ending::Done, reason: None }
+            };
+            facts.push((ended_at, end));
             facts.push((ended_at.just_after(), Fact::Seen));
         } else {
             let end = match self.end {
+                _ if self.is_cancelled => {
+                    Fact::End { status: Ending::Cancelled, reason: Some(CANCELLED.into()) }
+                }
                 Some((_, end)) if has_ended => end,
                 _ => Fact::End { status: Ending::Lost, reason: Some(NO_ENDING.into()) },
             };

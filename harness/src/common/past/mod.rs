@@ -1,19 +1,25 @@
 //! Past sessions, read from a harness's own files for `import`.
 
 mod agent;
+mod calls;
+mod files;
+pub mod gaps;
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::io::{BufReader, Read};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
+use serde_json::value::RawValue;
 use subagents_core::Time;
-use subagents_files::open_regular;
 
-pub use self::agent::PastAgent;
+pub use self::agent::{PastAgent, Place};
+pub use self::files::{
+    Walk, document, file_name, first_line, folder_in_settings, has_json_lines, list_folder,
+    name_without, plain_name,
+};
+use self::gaps::Gap;
 use crate::Environment;
 use crate::facts::Facts;
 use crate::transcripts;
@@ -23,6 +29,9 @@ pub struct Importer {
     /// An error is a file that should have told of sessions, and cannot be read.
     pub list: fn(&Environment) -> Vec<Result<Session>>,
     pub read: fn(&Session, &mut Past) -> Result<()>,
+    /// Every file in the harness's folders that may be a transcript. `import` names each that
+    /// belongs to no session of `list`.
+    pub transcripts: fn(&Environment) -> Walk,
 }
 
 pub struct Session {
@@ -32,6 +41,8 @@ pub struct Session {
     /// Its other files, such as its children's.
     pub others: Vec<PathBuf>,
     pub written_at: Time,
+    /// What the list of the harness's files shows it to lack.
+    pub gap: Option<Gap>,
 }
 
 impl Session {
@@ -43,7 +54,13 @@ impl Session {
             path,
             others,
             written_at: Time::from_system(latest.unwrap_or_else(SystemTime::now)),
+            gap: None,
         }
+    }
+
+    pub fn in_database(id: &str, database: &Path, written_at: Time) -> Self {
+        let path = database.to_owned();
+        Self { id: id.to_owned(), path, others: Vec::new(), written_at, gap: None }
     }
 }
 
@@ -53,6 +70,7 @@ pub struct Past {
     pub agents: BTreeMap<Option<String>, PastAgent>,
     /// The files that have lines which are not JSON, and how many.
     pub damaged: BTreeMap<PathBuf, usize>,
+    pub gaps: BTreeSet<Gap>,
 }
 
 impl Past {
@@ -76,12 +94,16 @@ impl Past {
         path: &Path,
         mut read: impl FnMut(&mut Self, &[u8]) -> bool,
     ) -> Result<()> {
-        let file = open_regular(path).with_context(|| path.display().to_string())?;
-        let mut file = BufReader::with_capacity(64 << 10, file);
+        let mut file = files::open(path, 64 << 10).with_context(|| path.display().to_string())?;
         while let Some(line) =
             crate::payload::bounded_line(&mut file).with_context(|| path.display().to_string())?
         {
-            if !line.trim_ascii().is_empty() && !read(self, &line) {
+            if line.trim_ascii().is_empty() || read(self, &line) {
+                continue;
+            }
+            let records = joined_records(&line);
+            let read_count = records.iter().filter(|record| read(self, record)).count();
+            if records.is_empty() || read_count < records.len() {
                 *self.damaged.entry(path.to_owned()).or_default() += 1;
             }
         }
@@ -107,40 +129,18 @@ impl Past {
     }
 }
 
-/// A folder's entries, sorted by name. A folder that cannot be read has none.
-pub fn list_folder(folder: impl AsRef<Path>) -> Vec<PathBuf> {
-    let Ok(entries) = fs::read_dir(folder) else { return Vec::new() };
-    let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
-    paths.sort_unstable();
-    paths
-}
-
-pub fn file_name(path: &Path) -> Option<&str> {
-    path.file_name()?.to_str()
-}
-
-/// A file's name without this suffix. None if the name does not end with it.
-pub fn name_without<'a>(path: &'a Path, suffix: &str) -> Option<&'a str> {
-    file_name(path)?.strip_suffix(suffix)
-}
-
-pub fn first_line(path: &Path) -> Result<Value> {
-    let file = open_regular(path).with_context(|| path.display().to_string())?;
-    let first = transcripts::raw_lines(file, 0).next().map(|(_, line)| transcripts::parse(&line));
-    first
-        .filter(Value::is_object)
-        .with_context(|| format!("{}: it does not begin with JSON", path.display()))
-}
-
-/// Parses a file that is one JSON document.
-pub fn document(path: &Path) -> Result<Value> {
-    read_document(path).with_context(|| path.display().to_string())
-}
-
-fn read_document(path: &Path) -> Result<Value> {
-    let mut bytes = Vec::new();
-    open_regular(path)?.read_to_end(&mut bytes)?;
-    Ok(serde_json::from_str(&crate::payload::well_formed(&bytes))?)
+/// The records of a line that has several, because two writers met. Any other line has none.
+fn joined_records(line: &[u8]) -> Vec<&[u8]> {
+    let mut stream = serde_json::Deserializer::from_slice(line).into_iter::<&RawValue>();
+    let mut records = Vec::new();
+    while let Some(Ok(record)) = stream.next() {
+        records.push(record.get().as_bytes());
+    }
+    let rest = line[stream.byte_offset()..].trim_ascii();
+    if !rest.is_empty() {
+        records.push(rest);
+    }
+    if records.len() > 1 { records } else { Vec::new() }
 }
 
 /// The conversation that a line of a headless command's output names.

@@ -1,11 +1,18 @@
 //! `import`, on captures of the real harnesses and on their older formats.
 
+mod again;
+mod claude;
+mod codex;
+mod copilot;
+mod folders;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 use testkit::harness::recorded;
+use testkit::output::listed;
 use testkit::sandbox::files_below;
 
 use crate::cost::{reply, write};
@@ -40,6 +47,78 @@ fn outline(rig: &Rig) -> Vec<String> {
     lines
 }
 
+/// A rig that keeps sessions of any age.
+fn timeless() -> Rig {
+    let rig = Rig::starting(60);
+    rig.sandbox.configure("config.toml", KEEP_ALL);
+    rig
+}
+
+/// Imports, and returns what was named on stderr.
+#[track_caller]
+fn import(rig: &Rig) -> String {
+    let output = rig.command("import").output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[track_caller]
+fn agent(rig: &Rig, source_id: &str) -> Value {
+    let agents = rig.agents("history");
+    let found: Vec<_> = agents.iter().filter(|agent| agent["source_id"] == source_id).collect();
+    assert_eq!(found.len(), 1, "{source_id} in {agents:#?}");
+    found[0].clone()
+}
+
+/// An agent's calls and output tokens.
+#[track_caller]
+fn work(rig: &Rig, source_id: &str) -> Value {
+    let agent = agent(rig, source_id);
+    json!([agent["tools"], agent["tokens"]["output"]])
+}
+
+fn total(rig: &Rig) -> Value {
+    let usage: Value = serde_json::from_str(&rig.run("usage --since 2020-01-01 --json")).unwrap();
+    usage["total"].clone()
+}
+
+/// `path kind added removed undoable` of each file that an agent changed.
+fn changes(rig: &Rig, source_id: &str) -> Vec<String> {
+    let output = rig.command(&format!("changes {source_id} --json")).output().unwrap();
+    let line = |file: &Value| {
+        let fields =
+            ["path", "kind", "added", "removed", "undoable"].map(|name| file[name].to_string());
+        fields.join(" ").replace('"', "")
+    };
+    listed(&output, "files").iter().map(line).collect()
+}
+
+/// Applies an agent's diff to the project with git.
+#[track_caller]
+fn apply_diff(rig: &Rig, source_id: &str) {
+    let patch = rig.sandbox.write("edits.patch", rig.run(&format!("diff {source_id}")));
+    rig.sandbox.git("project", &format!("apply {}", patch.display()));
+}
+
+/// Gives each line without a time a second of its own, from `first_second` after `LONG_AGO`.
+fn dated(first_second: i64, lines: &[Value]) -> String {
+    let start: jiff::Timestamp = LONG_AGO.parse().unwrap();
+    let mut lines = lines.to_vec();
+    for (line, second) in lines.iter_mut().zip(first_second..) {
+        let at = start + jiff::SignedDuration::from_secs(second);
+        line.as_object_mut().unwrap().entry("timestamp").or_insert(at.to_string().into());
+    }
+    jsonl(&lines)
+}
+
+/// A line with more fields.
+fn with(mut line: Value, fields: Value) -> Value {
+    for (name, value) in fields.as_object().unwrap() {
+        line[name] = value.clone();
+    }
+    line
+}
+
 /// The output tokens that each conversation of a capture was billed.
 fn billed_outputs(capture: &Path) -> Vec<u64> {
     let billed: Value =
@@ -58,7 +137,9 @@ fn every_capture_gives_each_child_its_bill_once_and_stays_as_it_was() {
             let before = home(&rig);
             let said = rig.run("import");
             assert!(
-                said.contains(": imported") && !said.contains("Could not"),
+                said.contains(": imported")
+                    && !said.contains("Could not")
+                    && !said.contains("named above"),
                 "{capture:?}: {said}"
             );
             let agents = rig.agents("history");

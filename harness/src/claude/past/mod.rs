@@ -1,8 +1,12 @@
 //! Past sessions: `projects/PROJECT/ID.jsonl`, with the children in `ID/subagents`. Before 2.1 the
 //! children's files lay beside the main one, and before 2.0 their lines were in it.
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+mod copies;
+mod hunks;
+mod list;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::Deserialize;
@@ -12,89 +16,38 @@ use subagents_core::event::{About, Ending, Fact, Parent};
 use subagents_core::transcript::Body;
 use subagents_core::{Time, text};
 
+use self::copies::Copies;
+use self::list::child_id;
 use super::reader::{Meaning, Message, Reader, Stop};
-use super::transcript::Line;
-use super::{background, edits, files, frames, setup, tools, workflow};
-use crate::edits::{FileCall, Stage};
-use crate::past::{self, Importer, Past, PastAgent, Session, list_folder, name_without};
-use crate::values::str_of;
-use crate::{Environment, transcripts};
+use super::transcript::{Line, Progress};
+use super::{background, edits, files, frames, tools, workflow};
+use crate::edits::{FileCall, Original, Stage};
+use crate::past::{Importer, Past, PastAgent, Session, gaps};
+use crate::transcripts;
 
-pub const IMPORTER: Importer = Importer { list, read };
-
-fn list(env: &Environment) -> Vec<Result<Session>> {
-    let projects = list_folder((setup::INTEGRATION.home)(env).join("projects"));
-    projects.iter().flat_map(|project| sessions_in(project)).map(Ok).collect()
-}
-
-/// One transcript of a child, and the session that it lies in.
-struct ChildFile {
-    session: String,
-    path: PathBuf,
-}
-
-fn sessions_in(project: &Path) -> Vec<Session> {
-    let mut mains = BTreeMap::new();
-    let mut child_files = Vec::new();
-    for path in list_folder(project) {
-        if child_id(&path).is_some() {
-            let first_line = past::first_line(&path).unwrap_or_default();
-            let session = str_of(&first_line["sessionId"]).to_owned();
-            child_files.push(ChildFile { session, path });
-        } else if let Some(id) = name_without(&path, ".jsonl") {
-            let mut folders = list_folder(project.join(id).join(workflow::FOLDER));
-            folders.push(project.join(id).join("subagents"));
-            for path in folders.into_iter().flat_map(list_folder) {
-                child_files.push(ChildFile { session: id.to_owned(), path });
-            }
-            mains.insert(id.to_owned(), path);
-        }
-    }
-
-    let mut children = by_session(child_files);
-    let mut sessions = Vec::new();
-    for (id, path) in mains {
-        sessions.push(Session::in_files(&id, path, children.remove(&id).unwrap_or_default()));
-    }
-    sessions
-}
-
-/// A child that outlives `/clear` goes on in a second file. Both then count for the new session.
-fn by_session(files: Vec<ChildFile>) -> BTreeMap<String, Vec<PathBuf>> {
-    let mut by_child = BTreeMap::<String, Vec<ChildFile>>::new();
-    for file in files {
-        if let Some(id) = child_id(&file.path) {
-            by_child.entry(id.to_owned()).or_default().push(file);
-        }
-    }
-
-    let mut by_session = BTreeMap::<String, Vec<PathBuf>>::new();
-    for mut files in by_child.into_values() {
-        if files.len() > 1 {
-            files.sort_by_cached_key(|file| first_time(&file.path));
-            files.dedup_by_key(|file| first_time(&file.path));
-        }
-        let Some(last) = files.last() else { continue };
-        let paths = by_session.entry(last.session.clone()).or_default();
-        paths.extend(files.into_iter().map(|file| file.path));
-    }
-    by_session
-}
-
-fn child_id(path: &Path) -> Option<&str> {
-    name_without(path, ".jsonl")?.strip_prefix("agent-")
-}
-
-fn first_time(path: &Path) -> Option<Time> {
-    transcripts::lines(path, 0).find_map(|(_, line)| transcripts::time(&line))
-}
+pub const IMPORTER: Importer =
+    Importer { list: list::sessions, read, transcripts: list::transcripts };
 
 fn read(session: &Session, past: &mut Past) -> Result<()> {
-    let mut import = Import { main_transcript: session.path.clone(), ..Import::default() };
-    past.raw_lines(&session.path, |past, line| import.read_line(past, None, line))?;
+    let children = session.others.iter().filter_map(|path| child_id(path));
+    let mut import = Import {
+        main_transcript: session.path.clone(),
+        copies: Copies::of(session),
+        has_file: children.map(|id| (id.to_owned(), true)).collect(),
+        ..Import::default()
+    };
+    if session.gap == Some(gaps::MAIN_GONE) {
+        past.agent(None).mark_gone();
+    } else {
+        // A session that moved to another folder can have a transcript in each.
+        let moved = session.others.iter().filter(|path| child_id(path).is_none());
+        for path in [&session.path].into_iter().chain(moved) {
+            past.raw_lines(path, |past, line| import.read_line(past, None, line))?;
+        }
+    }
     past.agent(None).describe(About { title: import.title.take(), ..About::default() });
 
-    for path in &session.others {
+    for path in session.others.iter().filter(|path| child_id(path).is_some()) {
         let id = child_id(path);
         past.raw_lines(path, |past, line| import.read_line(past, id, line))?;
         let child = files::Child::read(None, path.to_str().map(str::to_owned));
@@ -117,6 +70,9 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
 #[derive(Default)]
 struct Import {
     main_transcript: PathBuf,
+    copies: Copies,
+    /// By a child's id, whether it has a transcript of its own.
+    has_file: HashMap<String, bool>,
     reader: Reader,
     /// A line without a time has that of the line before.
     latest_time: Option<Time>,
@@ -129,6 +85,7 @@ struct Import {
 
 struct Call {
     tool: String,
+    at: Time,
     /// Null unless it is needed with the result.
     input: Value,
 }
@@ -139,6 +96,8 @@ struct Returned<'a> {
     id: &'a str,
     call: Call,
     failed: bool,
+    /// What the model was told.
+    text: &'a str,
     at: Time,
     line: &'a Line<'a>,
 }
@@ -160,17 +119,26 @@ impl Import {
             let unknown = transcripts::parse(bytes);
             return unknown.as_object().is_some_and(|fields| !fields.contains_key("message"));
         };
-        let meaning = self.reader.read(&line, &json, &self.main_transcript);
+        if let Some(progress) = line.progress() {
+            self.read_progress(past, owner, progress, &json);
+        } else {
+            self.read_parsed(past, owner, &line, &json);
+        }
+        true
+    }
+
+    fn read_parsed(&mut self, past: &mut Past, owner: Option<&str>, line: &Line, json: &str) {
+        let meaning = self.reader.read(line, json, &self.main_transcript);
         if let Meaning::Title(title) = &meaning {
             self.title = Some(title.clone());
         }
         self.latest_time = line.at().or(self.latest_time);
-        let Some(at) = self.latest_time else { return true };
-        if line.kind.is_empty() {
-            return true;
+        let Some(at) = self.latest_time else { return };
+        if line.kind.is_empty() || self.copies.set_aside(past, owner, at, line) {
+            return;
         }
 
-        let agent = owner.map(str::to_owned).or_else(|| self.sidechain_of(&line));
+        let agent = owner.map(str::to_owned).or_else(|| self.sidechain_of(line));
         let agent = agent.as_deref();
         let past_agent = past.agent(agent);
         match meaning {
@@ -179,12 +147,34 @@ impl Import {
                 if agent.is_some() && message.begins_fork {
                     past_agent.begin_anew();
                 }
-                read_message(past_agent, at, &line, *message);
+                read_message(past_agent, at, line, *message);
             }
             Meaning::Title(_) | Meaning::Nothing => {}
         }
-        self.read_bodies(past, agent, at, &line);
-        true
+        self.read_bodies(past, agent, at, line);
+    }
+
+    /// Some releases repeat most of a child's messages in its parent's transcript. They count only
+    /// if the child's own is gone.
+    fn read_progress(&mut self, past: &mut Past, caller: Option<&str>, of: Progress, json: &str) {
+        if !self.is_gone(&of.child) {
+            return;
+        }
+        // A fork's copy of such a line belongs to a call that was set aside.
+        let Some(call) = self.open_calls.get(&of.call) else { return };
+        if !past.agent(Some(&of.child)).is_gone {
+            note_gone(past, &of.child, call.at);
+            if tools::spawns(&call.tool) {
+                past.agent(Some(&of.child)).describe(about_child(caller, &of.call, &call.input));
+            }
+        }
+        self.read_parsed(past, Some(&of.child), &of.line, json);
+    }
+
+    /// A child that is not among this session's may have gone on in a later one.
+    fn is_gone(&mut self, child: &str) -> bool {
+        let main = &self.main_transcript;
+        !*self.has_file.entry(child.to_owned()).or_insert_with(|| list::has_file(child, main))
     }
 
     /// A sidechain is named after its first line.
@@ -200,16 +190,23 @@ impl Import {
     }
 
     fn read_bodies(&mut self, past: &mut Past, agent: Option<&str>, at: Time, line: &Line) {
-        let bodies = line.bodies();
+        let mut bodies = line.bodies();
+        bodies.retain(|body| !self.copies.is_result_of_copy(agent, body));
         for body in &bodies {
-            if let Body::ToolResult { id, failed, .. } = body
+            if let Body::ToolResult { id, failed, text } = body
                 && let Some(call) = self.open_calls.remove(id)
             {
-                Returned { caller: agent, id, call, failed: *failed, at, line }.read(past);
+                let returned =
+                    Returned { caller: agent, id, call, failed: *failed, text, at, line };
+                if let Some(child) = returned.read(past)
+                    && self.is_gone(&child)
+                {
+                    note_gone(past, &child, returned.call.at);
+                }
             }
         }
         if bodies.iter().any(|body| matches!(body, Body::ToolCall { .. })) {
-            self.remember_calls(line);
+            self.remember_calls(at, line);
         }
         if bodies.iter().any(|body| matches!(body, Body::Notice { .. })) {
             read_notice(past, at, &line.received());
@@ -217,21 +214,40 @@ impl Import {
         past.agent(agent).add_entries(at, bodies);
     }
 
-    fn remember_calls(&mut self, line: &Line) {
+    fn remember_calls(&mut self, at: Time, line: &Line) {
         for (id, tool, input) in line.calls() {
             let input = if tools::spawns(&tool) || edits::is_edit_tool(&tool) {
                 transcripts::parse(input.get().as_bytes())
             } else {
                 Value::Null
             };
-            self.open_calls.insert(id, Call { tool, input });
+            self.open_calls.insert(id, Call { tool, at, input });
         }
     }
 }
 
+/// Gives a row to a child that only its parent's transcript tells of.
+fn note_gone(past: &mut Past, child: &str, called_at: Time) {
+    past.gaps.insert(gaps::CHILD_GONE);
+    let child = past.agent(Some(child));
+    child.mark_gone();
+    child.add_fact(called_at, Fact::Start(About::default()));
+}
+
+fn about_child(caller: Option<&str>, call: &str, input: &Value) -> About {
+    let about = files::naming(input["subagent_type"].as_str(), input["description"].as_str());
+    below_caller(caller, call, about)
+}
+
+fn below_caller(caller: Option<&str>, call: &str, about: About) -> About {
+    let parent = caller.map_or(Parent::Main, |id| Parent::Child(id.to_owned()));
+    About { parent: Some(parent), spawned_by: Some(text::label(call)), ..about }
+}
+
 fn read_message(past_agent: &mut PastAgent, at: Time, line: &Line, message: Message) {
-    past_agent.cwd.clone_from(&line.cwd);
-    past_agent.branch = line.git_branch.clone().filter(|name| !name.is_empty() && name != "HEAD");
+    if let Some(cwd) = &line.cwd {
+        past_agent.work_in(at, cwd, line.git_branch.as_deref());
+    }
     // The line's own request comes last, since the last one gives the agent's model and context.
     for request in line.side_requests().into_iter().chain(message.request) {
         past_agent.add_fact(at, Fact::ModelRequest(Box::new(request)));
@@ -257,34 +273,38 @@ fn read_notice(past: &mut Past, at: Time, notice: &str) {
 }
 
 impl Returned<'_> {
-    fn read(&self, past: &mut Past) {
-        let Call { tool, input } = &self.call;
+    /// Returns the id of the child that the call started, if it started one.
+    fn read(&self, past: &mut Past) -> Option<String> {
+        let Call { tool, input, .. } = &self.call;
         let response = self.line.tool_use_result.map_or("", RawValue::get);
         if tools::spawns(tool) {
-            let Ok(Spawned { agent_id, status }) = serde_json::from_str(response) else { return };
-            let kind = input["subagent_type"].as_str();
+            let Spawned { agent_id, status } = serde_json::from_str(response).ok()?;
             let child = past.agent(Some(&agent_id));
-            child.describe(self.below_caller(files::naming(kind, input["description"].as_str())));
+            child.describe(about_child(self.caller, self.id, input));
             if status.as_deref() == Some("completed") {
                 child.end(self.at, Ending::Done, None);
             }
-        } else if tool == "Workflow" {
-            let Ok(run) = serde_json::from_str::<workflow::Launched>(response) else { return };
-            let about = workflow::about(run.workflow_name.as_deref(), run.summary.as_deref());
-            past.agent(Some(&run.run_id)).describe(self.below_caller(about));
-        } else if edits::tells_of_files(tool, response) {
-            let response = serde_json::from_str(response).unwrap_or_default();
-            let stage = Stage::after(self.failed);
-            if let Some(call) = edits::file_call(self.caller, self.id, stage, tool, input, response)
-            {
-                let call = FileCall { cwd: self.line.cwd.clone(), ..call };
-                past.agent(self.caller).file_calls.push((self.at, call));
-            }
+            return Some(agent_id);
         }
-    }
 
-    fn below_caller(&self, about: About) -> About {
-        let parent = self.caller.map_or(Parent::Main, |id| Parent::Child(id.to_owned()));
-        About { parent: Some(parent), spawned_by: Some(text::label(self.id)), ..about }
+        if tool == "Workflow" {
+            let run: workflow::Launched = serde_json::from_str(response).ok()?;
+            let about = workflow::about(run.workflow_name.as_deref(), run.summary.as_deref());
+            past.agent(Some(&run.run_id)).describe(below_caller(self.caller, self.id, about));
+        } else if edits::tells_of_files(tool, response) {
+            let stage = Stage::after(self.failed);
+            let parsed = serde_json::from_str(response).unwrap_or_default();
+            let mut call = edits::file_call(self.caller, self.id, stage, tool, input, parsed)?;
+            for claim in &mut call.claims {
+                // A child's line may have no result but this text.
+                if response.is_empty() && self.text.starts_with("File created successfully") {
+                    claim.original = Original::Absent;
+                }
+                claim.stated = hunks::stated_diff(claim, response);
+            }
+            let call = FileCall { cwd: self.line.cwd.clone(), ..call };
+            past.agent(self.caller).file_calls.push((self.at, call));
+        }
+        None
     }
 }
