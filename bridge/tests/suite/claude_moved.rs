@@ -31,14 +31,17 @@ fn each_request_call_and_child_is_imported_once() {
         let mut calls: Vec<_> =
             agents.iter().map(|agent| format!("{} {}", agent["depth"], agent["tools"])).collect();
         calls.sort();
+        // The move cuts off the child's second request, of which the harness records nothing.
+        let mut requests = run.model.requests("one");
+        requests.remove(1);
+        let childs_bill: u64 = requests.iter().map(|request| request.billed.output).sum();
         let child = agents.iter().find(|agent| agent["depth"] == 1);
-        let has_its_bill =
-            child.is_some_and(|child| child["tokens"]["output"] == run.model.billed("one").output);
+        let has_its_bill = child.is_some_and(|child| child["tokens"]["output"] == childs_bill);
         let usage: Value = serde_json::from_slice(&imported(&["usage", "--json"]).stdout).unwrap();
         let output = usage["total"]["tokens"]["output"].as_u64().unwrap_or(0);
 
         // The harness's own total has some of its side requests, such as for a title.
-        let least = run.model.billed("main").output + run.model.billed("one").output;
+        let least = run.model.billed("main").output + childs_bill;
         let most = least + run.model.billed("").output;
         if calls == ["0 0", "0 1", "1 2"] && has_its_bill && (least..=most).contains(&output) {
             return Ok(());

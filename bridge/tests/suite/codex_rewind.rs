@@ -31,7 +31,7 @@ fn a_rewound_thread_keeps_what_it_spent() {
     // Ctrl+U clears that prompt, which Codex has put back for editing.
     client.send("\x15");
     client.wait_pane("Ask Codex");
-    run.check_tokens(main, &["main", "second"]);
+    run.check_tokens(|| run.ps().remove(0), &["main", "second"]);
 
     run.prompt("third");
     client.wait_pane("Third answer.");

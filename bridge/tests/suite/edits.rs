@@ -11,7 +11,7 @@ use testkit::harness::hermes::Hermes;
 use testkit::harness::opencode::OpenCode;
 use testkit::harness::pi::Pi;
 use testkit::harness::qwen::{self, Qwen};
-use testkit::output::succeeded;
+use testkit::output::{listed, succeeded};
 use testkit::{Sandbox, Script, Step, wait};
 
 use crate::run::{BINARY, Run};
@@ -123,6 +123,11 @@ fn undo_one_of_two(harness: &dyn Harness, tools: &Tools) {
     assert_eq!(texts(), [&SHARED.replace("beta", "BETA").replace("gamma", "mine"), NOTES]);
     run.command(&["redo", &id, "--yes"]).unwrap();
     assert_eq!(texts(), before);
+
+    // The harness's own files tell the size of child two's edit.
+    let agents = listed(&run.import_afresh()(&["history", "--json"]), "agents");
+    let second = agents.iter().filter(|agent| agent["lines"] == json!({"added": 1, "removed": 1}));
+    assert_eq!(second.count(), 1, "{agents:#?}");
 }
 
 fn patch(body: &str) -> String {

@@ -3,6 +3,7 @@
 use std::fs;
 
 use testkit::harness::Harness;
+use testkit::output::listed;
 use testkit::{Step, wait};
 
 use crate::control::{self, STOPPED, working};
@@ -97,6 +98,12 @@ pub fn deny_calls(run: &Run) {
     assert_eq!(last.matches(DENIED).count(), 2, "{last}");
     assert!(!["one", "three"].iter().any(|other| run.model.heard(other, DENIED)));
     assert_stopped(run);
+
+    wait::until(|| {
+        let imported = listed(&run.import_afresh()(&["history", "--json"]), "agents");
+        let cancelled = imported.iter().filter(|agent| agent["status"] == "cancelled");
+        if cancelled.count() == 1 { Ok(()) } else { Err(format!("a cancel in {imported:#?}")) }
+    });
 }
 
 #[track_caller]

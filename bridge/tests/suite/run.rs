@@ -321,6 +321,18 @@ impl<'a> Run<'a> {
         assert!(again.starts_with("There is nothing new"), "{again}");
     }
 
+    /// Imports the harness's files into an empty history. Returns a way to run the bridge on that.
+    pub fn import_afresh(&self) -> impl Fn(&[&str]) -> Output {
+        let state = tempfile::tempdir().unwrap();
+        let run = move |words: &[&str]| {
+            let mut bridge = self.session.sandbox.command(BINARY);
+            bridge.env("ZELLIJ_SUBAGENTS_STATE_DIR", state.path()).args(words).output().unwrap()
+        };
+        let said = succeeded(&run(&["import"]));
+        assert!(!said.contains("Did not read"), "{:?}", run(&["import"]));
+        run
+    }
+
     /// Waits until an agent has the output tokens that these conversations were billed.
     #[track_caller]
     pub fn check_tokens(&self, agent: impl Fn() -> Value, conversations: &[&str]) {
