@@ -11,7 +11,7 @@ use super::events::{self, Stream};
 use super::hook;
 use super::sums::Sums;
 use crate::Environment;
-use crate::edits::{FileCall, Stage, StatedDiff};
+use crate::edits::{Change, Claim, FileCall, Stage, StatedDiff};
 use crate::facts::{self, Facts, Translator};
 use crate::past::{
     Importer, Past, Session, Walk, file_name, gaps, has_json_lines, list_folder, name_without,
@@ -92,9 +92,8 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
             "tool.execution_complete" => {
                 let stage = Stage::after(data["success"] == false);
                 let mut claims = claims.remove(call).unwrap_or_default();
-                if !claims.is_empty() {
-                    let diff = str_of(&data["result"]["detailedContent"]);
-                    StatedDiff::attach(StatedDiff::of_unified(diff), &mut claims);
+                if let [claim] = &mut claims[..] {
+                    claim.stated = stated_diff(claim, str_of(&data["result"]["detailedContent"]));
                 }
                 facts.file_calls.extend(FileCall::new(agent, call, stage, claims));
             }
@@ -111,4 +110,13 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The diff of a file that was written whole has one line too many, so it only shows whether there
+/// was any text before.
+fn stated_diff(claim: &Claim, shown: &str) -> Option<StatedDiff> {
+    let stated = StatedDiff::of_unified(shown)?;
+    let Change::Write(text) = &claim.change else { return Some(stated) };
+    let had_text = stated.hunks?.lines().any(|line| line.starts_with([' ', '-']));
+    if had_text { None } else { Some(StatedDiff::of_new_file(text)) }
 }

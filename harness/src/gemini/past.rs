@@ -21,6 +21,9 @@ use crate::{Environment, transcripts};
 
 pub const IMPORTER: Importer = Importer { list, read, transcripts };
 
+/// A child ends with a call to this, which no hook can deny.
+const REPORT_TOOL: &str = "complete_task";
+
 fn transcripts(env: &Environment) -> Walk {
     let projects = list_folder(super::home(env).join("tmp"));
     Walk::below(projects.iter().map(|project| project.join("chats")))
@@ -230,8 +233,11 @@ fn read_call(past: &mut Past, own: Option<&str>, began: Time, call: &Value) {
     let ended = transcripts::time(call).unwrap_or(began);
 
     let results = items(&call["result"]).iter().filter_map(|part| part.get("functionResponse"));
-    past.agent(own).add_entries(began, [chats::call(call)]);
-    past.agent(own).add_entries(ended, results.map(chats::result));
+    let agent = past.agent(own);
+    let stays_cancelled = agent.is_cancelled && call["name"] == REPORT_TOOL;
+    agent.add_entries(began, [chats::call(call)]);
+    agent.add_entries(ended, results.map(chats::result));
+    agent.is_cancelled |= stays_cancelled;
 
     let mut facts = Facts::default();
     let claims = Vec::from_iter(calls::claim(str_of(&call["name"]), input, shown));

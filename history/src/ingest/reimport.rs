@@ -40,6 +40,8 @@ pub fn remove_outdated_events(db: &Connection, key: i64, events: &[Event]) -> Re
         if event.1.starts_with(r#"{"edited""#) {
             db.prepare_cached("DELETE FROM edits WHERE key = ? AND at = ? AND NOT is_undo")?
                 .execute([key, at])?;
+        } else if event.1.starts_with(r#"{"checkout""#) {
+            db.prepare_cached("DELETE FROM moves WHERE key = ? AND at = ?")?.execute([key, at])?;
         }
         bytes += event.1.len() + ROW_BYTES;
     }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use testkit::output::listed;
 
 use super::{
     agent, apply_diff, changes, dated, import, outline, prompt, timeless, total, with, work,
@@ -207,30 +208,30 @@ fn a_child_whose_last_call_was_denied_by_a_cancel_is_cancelled() {
     assert_eq!([&agent(&rig, "a")["status"], &agent(&rig, "b")["status"]], ["cancelled", "done"]);
 }
 
-/// The second, repository and branch of each checkout on record.
-fn checkouts(rig: &Rig) -> Vec<String> {
-    let history = rusqlite::Connection::open(rig.sandbox.state().join("history.db")).unwrap();
-    let query = "SELECT (at / 1000000 % 60) || ' ' || (fact ->> '$.checkout.folder') || ' '
-            || (fact ->> '$.checkout.branch')
-        FROM events WHERE fact ->> 'checkout' NOT NULL ORDER BY at";
-    let mut query = history.prepare(query).unwrap();
-    query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
-}
-
 #[test]
-fn each_change_of_branch_or_repository_is_dated() {
+fn each_request_counts_under_the_repository_and_branch_of_its_time() {
     let rig = timeless();
-    let places = [
-        ("/gone/api", "feature"),
-        ("/gone/api/src", "feature"),
-        ("/gone/api/src", "main"),
-        ("/gone/web", "main"),
+    let request = |output: u64, cwd: &str, branch: &str| {
+        with(said(&output.to_string(), output), json!({"cwd": cwd, "gitBranch": branch}))
+    };
+    let lines = [
+        request(1, "/gone/api", "feature"),
+        request(2, "/gone/api/src", "feature"),
+        request(10, "/gone/api/src", "main"),
+        request(100, "/gone/web", "main"),
     ];
-    let lines =
-        places.map(|(cwd, branch)| with(prompt("Go"), json!({"cwd": cwd, "gitBranch": branch})));
     file(&rig, "s.jsonl", 0, &lines);
+    file(&rig, "s/subagents/agent-a.jsonl", 3, &[request(4, "/gone/api", "feature")]);
     import(&rig);
-    assert_eq!(checkouts(&rig), ["0 /gone/api feature", "2 /gone/api main", "3 /gone/web main"]);
+
+    let usage = rig.command("usage --since 2020-01-01 --by repo,branch --json").output();
+    let row = |row: &Value| {
+        let key = &row["key"];
+        format!("{} {} {}", key["repo"], key["branch"], row["tokens"]["output"]).replace('"', "")
+    };
+    let mut rows: Vec<_> = listed(&usage.unwrap(), "rows").iter().map(row).collect();
+    rows.sort();
+    assert_eq!(rows, ["api feature 7", "api main 10", "web main 100"]);
 }
 
 #[test]

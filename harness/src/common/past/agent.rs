@@ -35,7 +35,7 @@ pub struct PastAgent {
     worked_at: Option<Time>,
     end: Option<(Time, Fact)>,
     /// Its latest call was denied because a person had cancelled it.
-    is_cancelled: bool,
+    pub is_cancelled: bool,
     call_times: CallTimes,
     described: Vec<About>,
     requests: BTreeMap<String, (Time, ModelRequest)>,
