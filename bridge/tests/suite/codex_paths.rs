@@ -1,10 +1,10 @@
-//! Codex's commands that move, copy, rename or end a conversation. Its server goes on with the
+//! Codex's commands that move, copy, rewind, rename or end a conversation. Its server goes on with the
 //! children of a conversation that the terminal has left.
 
 use serde_json::Value;
 use testkit::harness::Harness;
 use testkit::harness::codex::Codex;
-use testkit::{Step, wait};
+use testkit::{Script, Step, wait};
 
 use crate::run::Run;
 use crate::scenarios::{FINISHED, ONE};
@@ -128,4 +128,38 @@ fn archiving_cancels_the_child() {
 #[ignore = "needs Codex and Zellij"]
 fn deleting_cancels_the_child_and_keeps_what_was_spent() {
     end_with_the_child_at_work("/delete", "Yes, delete");
+}
+
+#[test]
+#[ignore = "needs Codex and Zellij"]
+fn a_rewound_thread_keeps_what_it_spent() {
+    let script = Script::default()
+        .with("main", [Codex.work(), Step::text("First answer.")])
+        .with("second", [Codex.work(), Step::text("Second answer.")])
+        .with("third", [Codex.work(), Step::text("Third answer.")]);
+    let run = Run::start(&Codex, script, Vec::new());
+    let client = &run.session.client;
+    let main = || run.main(|main| main["status"] == "idle");
+    client.wait_pane("First answer.");
+    main();
+    run.prompt("second");
+    client.wait_pane("Second answer.");
+    run.check_tokens(main, &["main", "second"]);
+
+    // The first Esc arms the second, which goes back to the last prompt.
+    client.send("\x1b");
+    client.wait_pane("esc again");
+    client.send("\x1b");
+    client.answer("Browsing transcript", "\r");
+    client.wait_pane("Conversation reverted");
+    // Ctrl+U clears that prompt, which Codex has put back for editing.
+    client.send("\x15");
+    client.wait_pane("Ask Codex");
+    client.wait_rows(&["○ [[main]] Go"]);
+    run.check_tokens(main, &["main", "second"]);
+
+    run.prompt("third");
+    client.wait_pane("Third answer.");
+    run.check_tokens(main, &["main", "second", "third"]);
+    run.check_import(true);
 }

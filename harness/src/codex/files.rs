@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::past::{Walk, file_name, has_json_lines, plain_name};
 
-const FOLDERS: [&str; 2] = ["sessions", "archived_sessions"];
+const ARCHIVE: &str = "archived_sessions";
+const FOLDERS: [&str; 2] = ["sessions", ARCHIVE];
 
 pub fn all(home: &Path) -> Walk {
     Walk::below(FOLDERS.map(|name| home.join(name))).keeping(has_json_lines)
@@ -13,6 +14,11 @@ pub fn all(home: &Path) -> Walk {
 
 pub fn home_of(rollout: &Path) -> Option<&Path> {
     rollout.ancestors().find(|above| FOLDERS.iter().any(|name| above.ends_with(name)))?.parent()
+}
+
+/// Where a rollout is once its thread has been archived.
+pub fn archived(rollout: &Path) -> Option<PathBuf> {
+    Some(home_of(rollout)?.join(ARCHIVE).join(rollout.file_name()?))
 }
 
 pub fn is_of_thread(path: &Path, thread: &str) -> bool {

@@ -6,6 +6,7 @@ mod copied;
 mod dialog;
 mod files;
 mod hook;
+mod moves;
 mod past;
 mod patch;
 mod permission;

@@ -10,7 +10,7 @@ use subagents_core::{Agent, Time, names, text, time};
 
 use super::billing::Reader;
 use super::transcript::{self, error};
-use super::{files, rewind};
+use super::{files, moves, rewind};
 use crate::Environment;
 use crate::facts::Facts;
 use crate::past::list_folder;
@@ -56,9 +56,13 @@ pub fn parent_of(meta: &Value) -> Option<&str> {
 
 /// Rollouts are filed by day, as `sessions/YYYY/MM/DD/rollout-TIME-ID.jsonl`.
 pub fn find(sessions: &Path, id: &str, days: Option<usize>) -> Option<PathBuf> {
-    let folders = latest_first(sessions.to_owned()).flat_map(latest_first).flat_map(latest_first);
-    let mut files = folders.take(days.unwrap_or(usize::MAX)).flat_map(latest_first);
+    let mut files = day_folders(sessions).take(days.unwrap_or(usize::MAX)).flat_map(latest_first);
     files.find(|file| files::is_of_thread(file, id))
+}
+
+/// The latest first.
+pub fn day_folders(sessions: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    latest_first(sessions.to_owned()).flat_map(latest_first).flat_map(latest_first)
 }
 
 fn latest_first(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
@@ -88,6 +92,12 @@ pub fn ended_within(env: &Environment, path: &Path, age: Duration) -> bool {
 }
 
 pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact)> {
+    let mut seen = read_on_after_rewinds(env, agent);
+    seen.extend(moves::facts(agent).into_iter().map(|fact| (env.now(), fact)));
+    seen
+}
+
+fn read_on_after_rewinds(env: &Environment, agent: &Agent) -> Vec<(Time, Fact)> {
     let Some(mut seen) = rewind::count_earlier(agent, env.now()) else {
         return read_on(env, agent);
     };
@@ -132,12 +142,13 @@ pub fn watched_files(agent: &Agent) -> Vec<PathBuf> {
     if agent.is_harness_main() {
         files.extend(home_of(agent).map(|home| home.join(INDEX)));
     }
+    files.extend(moves::folder_to_watch(agent));
     files
 }
 
 /// Our own environment may name another `CODEX_HOME` than the agent's.
 pub fn home_of(agent: &Agent) -> Option<&Path> {
-    Path::new(agent.transcript.as_ref()?).ancestors().nth(5)
+    files::home_of(Path::new(agent.transcript.as_ref()?))
 }
 
 fn title(main: &Agent) -> Option<String> {
