@@ -121,6 +121,27 @@ fn a_session_started_in_the_background_is_under_the_pane_that_is_attached_to_it(
 
 #[test]
 #[ignore = "needs Claude Code and Zellij"]
+fn a_session_keeps_its_rows_through_a_respawn_and_ends_when_it_is_removed() {
+    let run = side_paths::start(&Claude, side_paths::script(&Claude), stop_daemon_at_the_end);
+    let client = &run.session.client;
+    let job = start_in_background(&run);
+    run.model.reach("two");
+    let child = run.child(TWO);
+    client.submit(&format!("claude respawn {job}"));
+    wait::that("the child to go on", || run.model.requests("two").len() == 3);
+    run.model.release("two");
+    run.wait_status(TWO, "done");
+    assert_eq!(
+        [&run.child(TWO)["id"], &run.child(TWO)["parent"]],
+        [&child["id"], &child["parent"]]
+    );
+
+    client.submit(&format!("claude rm {job}"));
+    wait::that("its end", || parent_of(&run, &child)["status"] == "done");
+}
+
+#[test]
+#[ignore = "needs Claude Code and Zellij"]
 fn an_unplaced_sessions_request_is_answered_from_the_sidebar() {
     let append = Step::call("Bash", json!({"command": "echo ran >> ../runs.txt"}));
     let script =

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 use testkit::harness::Harness;
 use testkit::harness::claude::Claude;
-use testkit::{Step, wait};
+use testkit::{Script, Step, wait};
 
 use crate::run::Run;
-use crate::scenarios::ONE;
+use crate::scenarios::{FINISHED, ONE};
 use crate::side_paths::{self, ASIDE, after_a_child, go_on, with_child_at_work};
 
 /// Opens the latest of the other sessions, and waits for its row.
@@ -131,4 +131,40 @@ fn a_session_is_continued() {
     run.quit();
     run.open_tab("claude --continue");
     assert_eq!(go_on(&mut run)["id"], first["id"]);
+}
+
+#[test]
+#[ignore = "needs Claude Code and Zellij"]
+fn a_side_question_is_no_child_and_is_in_the_total_after_a_restart() {
+    let run = after_a_child(&Claude);
+    let first = run.main(|_| true);
+    let client = &run.session.client;
+    client.submit("/btw [[aside]] Why");
+    client.answer(ASIDE, "\x1b");
+    // Claude Code starts again to change its screen, and states its total as at an exit.
+    client.submit("/tui classic");
+    wait::that("the total", || {
+        let billed: u64 =
+            run.model.all_requests().iter().map(|request| request.billed.output).sum();
+        let unseen = run.model.billed("").output;
+        let history = run.history();
+        let counted: u64 =
+            history.iter().filter_map(|agent| agent["tokens"]["output"].as_u64()).sum();
+        (billed - unseen..=billed).contains(&counted)
+    });
+    run.main(|main| main["id"] == first["id"] && main["status"] == "idle");
+    run.check();
+}
+
+#[test]
+#[ignore = "needs Claude Code and Zellij"]
+fn a_command_that_is_sent_to_the_background_is_no_child() {
+    let sleep = Step::call("Bash", json!({"command": "sleep 900"}));
+    let script = Script::default().with("main", [sleep, Step::text(FINISHED)]);
+    let run = Run::start(&Claude, script, Vec::new());
+    run.session.client.wait_pane("ctrl+b");
+    run.session.action("write 2");
+    run.session.client.wait_pane(FINISHED);
+    run.main(|main| main["tool"].is_null());
+    run.finish();
 }

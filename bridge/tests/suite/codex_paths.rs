@@ -4,6 +4,7 @@
 use serde_json::Value;
 use testkit::harness::Harness;
 use testkit::harness::codex::Codex;
+use testkit::output::succeeded;
 use testkit::{Script, Step, wait};
 
 use crate::run::Run;
@@ -83,6 +84,38 @@ fn a_new_name_shows_at_once_and_a_move_to_another_folder_is_a_new_conversation()
     client.submit("/cd inner");
     client.wait_pane("Working directory changed");
     assert_ne!(go_on(&mut run)["id"], first["id"]);
+}
+
+#[test]
+#[ignore = "needs Codex and Zellij"]
+fn a_move_to_a_worktree_is_a_new_conversation_in_the_same_repository() {
+    let mut run = side_paths::start(&Codex, side_paths::script(&Codex), |sandbox| {
+        sandbox.repository("project", "main");
+    });
+    run.model.release("one");
+    run.finish_live();
+    let first = run.main(|_| true);
+    run.session.client.submit("/worktree");
+    run.session.client.answer("Continue current conversation", "\r");
+    run.session.client.wait_pane("Working directory changed");
+    let moved = go_on(&mut run);
+    assert!(moved["id"] != first["id"] && !moved["worktree"].is_null(), "{moved:#}");
+    assert_eq!(moved["repo"], first["repo"]);
+}
+
+#[test]
+#[ignore = "needs Codex and Zellij"]
+fn a_queued_message_and_the_list_of_agents_change_no_row() {
+    let mut run = with_child_at_work(&Codex);
+    let first = run.main(|_| true);
+    let mut queue = run.session.sandbox.command("codex");
+    queue.args(["queue", "--message", "[[aside]] Why", "--thread"]);
+    succeeded(&queue.arg(first["source_id"].as_str().unwrap()).output().unwrap());
+    let client = &run.session.client;
+    client.wait_pane(ASIDE);
+    client.send("\x1b[D");
+    client.answer("Command Center", "\x1b");
+    assert_eq!(go_on(&mut run)["id"], first["id"]);
 }
 
 #[test]
