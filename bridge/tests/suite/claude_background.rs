@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use testkit::harness::claude::Claude;
 use testkit::harness::{Harness, Task};
 use testkit::output::listed;
+use testkit::zellij::PROMPT;
 use testkit::{Sandbox, Script, Step, sandbox, wait};
 
 use crate::control::STOPPED;
@@ -23,12 +24,25 @@ fn stop_daemon_at_the_end(sandbox: &mut Sandbox) {
     });
 }
 
-/// Types a command into a new tab, and returns the id of the session that it starts.
-fn start_in_background(run: &Run) -> String {
+fn type_in_new_tab(run: &Run, command: &str) {
     let client = &run.session.client;
     run.session.action("new-tab");
+    client.wait_until("an empty shell", || {
+        let panes = client.panes();
+        panes.matches(PROMPT).count() == 1 && !panes.contains("claude stop")
+    });
     client.wait_rows(&["▌·"]);
-    client.send(&format!("{IN_BACKGROUND}\r"));
+    client.send(&format!("{command}\r"));
+}
+
+/// Returns the id of the new session.
+fn start_in_background(run: &Run) -> String {
+    type_in_new_tab(run, IN_BACKGROUND);
+    printed_job(run)
+}
+
+fn printed_job(run: &Run) -> String {
+    let client = &run.session.client;
     client.wait_pane("claude stop ");
     let screen = client.panes();
     let (_, rest) = screen.split_once("claude attach ").unwrap();
@@ -179,6 +193,12 @@ fn a_native_install_is_recognised_in_the_pane_and_in_the_background() {
     let main = parent_of(&run, &run.child(ONE));
     assert!(main["id"] != first["id"] && main["depth"] == 0, "{main:#}");
     assert_eq!(run.ps().len(), 3);
+
+    // The child that it took over follows it to another pane.
+    let job = printed_job(&run);
+    type_in_new_tab(&run, &format!("claude attach {job}"));
+    run.session.client.wait_no_row("Unplaced");
+    assert_eq!([&run.child(ONE)["pane"], &run.child(ONE)["parent"]], [&json!(1), &main["id"]]);
     run.model.release("one");
     run.wait_status(ONE, "done");
 }

@@ -1,16 +1,17 @@
-//! Which agent a conversation is. It keeps its ids when it is resumed in another pane, and its
-//! background children keep theirs when it is cleared.
+//! Which agent a conversation is. It keeps its ids when it is resumed in another pane.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod inheritance;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use subagents_core::event::{Ending, Event, Fact, Home, Origin, Parent};
 use subagents_core::id::fingerprint;
-use subagents_core::{Agent, Time, tree};
+use subagents_core::{Agent, Time};
 use subagents_harness::{AgentFact, Follows};
 
+use self::inheritance::Inherited;
 use crate::store::{HistoryStore, LiveRegistry, journal};
 use crate::system::{System, files, process};
 
@@ -28,8 +29,7 @@ struct Conversation {
     origins: Vec<Origin>,
     /// If a daemon runs it, the pane that the daemon's environment names.
     daemon: Option<Origin>,
-    /// Children of the conversations that it took the place of, by the harness's ids.
-    inherited: BTreeMap<String, Origin>,
+    inherited: Inherited,
 }
 
 /// What a report says of where its conversation is, besides the pane in its environment.
@@ -51,7 +51,7 @@ pub fn known_origin(system: System, here: &Origin) -> Option<Origin> {
 
 pub struct Identity {
     pub main: Origin,
-    inherited: BTreeMap<String, Origin>,
+    inherited: Inherited,
     /// What the journal must be told before anything else.
     pending: Vec<(Origin, Fact)>,
 }
@@ -59,7 +59,7 @@ pub struct Identity {
 impl Identity {
     /// The identity of a reporter whose agents all have their ids from one origin.
     pub fn fixed(main: &Origin) -> Self {
-        Self { main: main.clone(), inherited: BTreeMap::new(), pending: Vec::new() }
+        Self { main: main.clone(), inherited: Inherited::default(), pending: Vec::new() }
     }
 
     /// Identifies the conversation of a report whose environment names the pane `here`.
@@ -81,11 +81,11 @@ impl Identity {
         let (main, mut pending) =
             known.join(system, hints.client.unwrap_or(here), is_single, &agents);
         if is_new && let Some(earlier) = &hints.moved_from {
-            pending.extend(known.take_over(earlier, &main, &agents));
+            pending.extend(known.inherited.take_from_moved(earlier, &main, &agents));
         } else if let Some(follows) = hints.follows {
-            pending.extend(known.inherit(follows, &main, &agents));
+            pending.extend(known.inherited.take_from_replaced(follows, &main, &agents));
         }
-        pending.extend(known.bring_inherited_to(&main));
+        pending.extend(known.inherited.bring_along(&main, &agents));
 
         known.v = VERSION;
         // Without the file, the next report searches again.
@@ -95,7 +95,7 @@ impl Identity {
 
     /// The origin that this child, or the main agent, has its id from.
     pub fn origin_of(&self, agent: Option<&str>) -> &Origin {
-        agent.and_then(|id| self.inherited.get(id)).unwrap_or(&self.main)
+        agent.and_then(|id| self.inherited.origin_of(id)).unwrap_or(&self.main)
     }
 
     pub fn events(&mut self, at: Time, facts: impl IntoIterator<Item = AgentFact>) -> Vec<Event> {
@@ -191,80 +191,6 @@ impl Conversation {
         facts.push((first.clone(), Fact::Moved));
         (first.clone(), facts)
     }
-
-    /// Ends the conversation that this one replaces, and takes over the children still at work.
-    fn inherit(
-        &mut self,
-        follows: Follows,
-        main: &Origin,
-        agents: &[Agent],
-    ) -> Vec<(Origin, Fact)> {
-        let beside = agents.iter().filter(|agent| {
-            let from = &agent.origin;
-            let is_other = from.harness == main.harness
-                && from.root != main.root
-                && !from.reports_children_only;
-            is_other && is_same_pane(from, main) && agent.is_live()
-        });
-        let under_daemon =
-            beside.clone().filter(|agent| follows == Follows::Unended && agent.client.is_some());
-        let replaced = under_daemon.max_by_key(|agent| agent.updated_at).map(|agent| &agent.origin);
-
-        let mut taken = BTreeMap::new();
-        for child in beside {
-            let Some(id) = &child.source_id else { continue };
-            let Some(runner) = tree::harness_main(agents, child) else { continue };
-            if Some(&runner.origin) == replaced || !runner.is_live() {
-                taken.insert(id.clone(), child.origin.clone());
-            }
-        }
-
-        let mut facts = Vec::new();
-        if let Some(replaced) = replaced {
-            facts.push((replaced.clone(), Fact::Cleared));
-        }
-        facts.extend(succession(&taken, main));
-        self.inherited.extend(taken);
-        facts
-    }
-
-    /// Ends the conversation that moved to the background to go on as this one, and takes over its
-    /// children. Those that were at work have been interrupted, and are about to start again.
-    fn take_over(&mut self, root: &str, main: &Origin, agents: &[Agent]) -> Vec<(Origin, Fact)> {
-        let is_earlier = |agent: &&Agent| {
-            let from = &agent.origin;
-            agent.is_harness_main() && from.harness == main.harness && from.root == root
-        };
-        let earlier = agents.iter().filter(is_earlier).max_by_key(|agent| agent.updated_at);
-        let Some(earlier) = earlier else { return Vec::new() };
-
-        for child in tree::subtree(agents, earlier.id) {
-            if let Some(id) = &child.source_id
-                && child.origin.harness == main.harness
-            {
-                self.inherited.insert(id.clone(), child.origin.clone());
-            }
-        }
-        let mut facts = vec![(earlier.origin.clone(), Fact::Backgrounded)];
-        facts.extend(succession(&self.inherited, main));
-        facts
-    }
-
-    /// Moves the inherited children to their main agent's pane.
-    fn bring_inherited_to(&mut self, main: &Origin) -> Vec<(Origin, Fact)> {
-        let mut moved = BTreeSet::new();
-        for from in self.inherited.values_mut().filter(|from| !is_same_pane(from, main)) {
-            *from = from.moved_to(main.session.clone(), main.pane);
-            moved.insert(from.clone());
-        }
-        moved.into_iter().map(|from| (from, Fact::Moved)).collect()
-    }
-}
-
-/// Says that these children work for `main`.
-fn succession(children: &BTreeMap<String, Origin>, main: &Origin) -> Vec<(Origin, Fact)> {
-    let earlier = BTreeSet::from_iter(children.values()).into_iter();
-    earlier.map(|from| (from.clone(), Fact::Succeeded { by: main.id(None) })).collect()
 }
 
 /// The origins that the journal has for a conversation, or else those that the history has.
