@@ -73,6 +73,8 @@ export interface Message {
   wrote?: Tool;
   /** Where that call ran, in case it was not announced before. */
   cwd?: string;
+  /** How a child ended that is not listed. It mends that child's row, and never makes one. */
+  ended?: Pick<Row, "status" | "tokens" | "cost_usd">;
 }
 
 export interface Snapshot {

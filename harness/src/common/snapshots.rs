@@ -116,6 +116,13 @@ impl Snapshots {
         facts.prompt(agent, &message["prompt"]);
         facts.reply(agent, &message["reply"]);
 
+        // Neither fact is a step, so a child that was never reported gets no row.
+        let ended = &message["ended"];
+        if let Some(Ended(ending)) = status_of(ended) {
+            facts.push(agent, Fact::Usage(usage(ended)));
+            facts.end(agent, ending, &Value::Null);
+        }
+
         let call = &message["wrote"];
         let claims = (self.claims)(str_of(&call["name"]), &call["input"]);
         let stage = Stage::after(call["state"] == "failed");
