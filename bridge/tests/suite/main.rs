@@ -37,6 +37,7 @@ mod hook_control;
 mod opencode;
 mod opencode1;
 mod opencode2;
+mod opencode_paths;
 mod pi;
 mod pi_subagents;
 mod pi_tintinweb;

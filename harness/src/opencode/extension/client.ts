@@ -1,11 +1,13 @@
 // Installed by `zellij-subagents setup`, which overwrites it. What differs between OpenCode 1 and 2.
 
-import type { Answer, Question, Row } from "./bridge.ts";
+import type { Answer, Question, Row, Status } from "./bridge.ts";
 
 export interface Session extends Pick<Row, "id" | "name" | "cwd" | "model"> {
   parent?: string;
   tokens?: { input: number; output: number; reasoning: number; cache: Cached };
   cost?: number;
+  /** How and when its latest run ended. Only version 2 keeps that. */
+  ending?: { status: Status; at: number };
 }
 
 export type Used = Required<Pick<Session, "tokens" | "cost">>;

@@ -77,8 +77,14 @@ export class Sessions {
     Object.assign(this.#all.get(id)?.session ?? {}, change);
   }
 
-  forget(id: string): void {
-    this.#all.delete(id);
+  /** It is kept for a moment, so that its end is still reported. */
+  noteDeleted(id: string): void {
+    if (this.#all.get(id)?.status === "running") this.end(id, "cancelled", "it was deleted");
+    const forget = () => {
+      this.#all.delete(id);
+      this.#changed();
+    };
+    setTimeout(forget, WAKING_MS).unref();
   }
 
   start(id: string): void {
@@ -189,6 +195,7 @@ export class Sessions {
       const copied = await this.#server.copied?.(id);
       Object.assign(this.#all.get(id) ?? {}, { copied });
       await this.#catchUp(id);
+      this.#tellEarlierEndings(id);
     }
     this.#roots.add(id);
     if (this.rootOf(this.#server.shown() ?? id) === id) this.#latest = id;
@@ -271,25 +278,53 @@ export class Sessions {
     return children.flatMap((child) => [child, ...this.#descendants(child.session.id)]);
   }
 
-  async #findChildren(id: string): Promise<void> {
-    for (const child of await this.#server.children(id)) {
-      if (!this.#all.has(child.id)) this.track(child);
-      await this.#findChildren(child.id);
+  /** A session and all below it, as the server has them now. */
+  async #fetchFamily(session: Session): Promise<Session[]> {
+    const family = [session];
+    for (const child of await this.#server.children(session.id)) {
+      family.push(...(await this.#fetchFamily(child)));
     }
+    return family;
   }
 
   /** Learns what a main session and its children did while we were not listening. */
   async #catchUp(root: string): Promise<void> {
-    await this.#findChildren(root);
     const asked = Date.now();
-    const family = [root, ...this.#descendants(root).map(({ session }) => session.id)];
-    const busy = await this.#server.busy(family);
-    for (const id of family) {
+    const main = await this.#server.get(root);
+    const family = main ? await this.#fetchFamily(main) : [];
+    for (const session of family) if (!this.#all.has(session.id)) this.track(session);
+    const ids = [root, ...this.#descendants(root).map(({ session }) => session.id)];
+    const busy = await this.#server.busy(ids);
+    for (const id of ids) {
       const tracked = this.#all.get(id);
       // An event that came since we asked knows better.
       if (!tracked || tracked.statusAt >= asked) continue;
       if (busy.includes(id)) this.start(id);
-      else if (tracked.status === "running") this.end(id, "lost", "its end was not reported");
+      else
+        this.#putToRest(
+          tracked,
+          family.find((session) => session.id === id),
+        );
+    }
+  }
+
+  #putToRest(tracked: Tracked, stored: Session | undefined): void {
+    if (stored) this.track(stored);
+    if (tracked.status !== "running") return;
+    if (stored?.ending) this.end(stored.id, stored.ending.status);
+    else this.end(tracked.session.id, "lost", "its end was not reported");
+  }
+
+  /** A child that outlived an earlier screen is on record as lost, without its last tokens. */
+  #tellEarlierEndings(root: string): void {
+    const unlisted = this.#descendants(root).filter(({ status }) => !status);
+    // The latest go last, since only so many messages are kept.
+    const endedAt = ({ session }: Tracked) => session.ending?.at ?? 0;
+    for (const child of unlisted.sort((one, other) => endedAt(one) - endedAt(other))) {
+      const { id, ending } = child.session;
+      const { tokens, cost_usd } = this.#row(child);
+      if (ending)
+        this.#add(root, { agent: id, ended: { status: ending.status, tokens, cost_usd } });
     }
   }
 }

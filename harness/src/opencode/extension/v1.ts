@@ -124,7 +124,7 @@ export function listen(api: TuiPluginApi, reporter: Reporter): void {
   on("session.created", ({ properties }) => sessions.track(sessionOf(properties.info)));
   on("session.updated", ({ properties }) => sessions.track(sessionOf(properties.info)));
   on("todo.updated", () => {});
-  on("session.deleted", ({ properties }) => sessions.forget(properties.info.id));
+  on("session.deleted", ({ properties }) => sessions.noteDeleted(properties.info.id));
   on("session.status", ({ properties: { sessionID, status } }) => {
     if (status.type !== "idle") sessions.start(sessionID);
     else if (sessions.get(sessionID)?.status === "running") sessions.end(sessionID, "done");

@@ -17,10 +17,19 @@ import type { Sessions } from "./sessions.ts";
 /** Stands for the session of a form that has none, such as an MCP server's. */
 const NO_SESSION = "global";
 const PAGE = 200;
+const ENDINGS = { succeeded: "done", failed: "failed", interrupted: "cancelled" } as const;
 
-function sessionOf({ id, parentID, title, location, model, tokens, cost }: SessionInfo): Session {
+function sessionOf(info: SessionInfo): Session {
+  const { id, parentID: parent, title: name, location, model, tokens, cost } = info;
   const cwd = location.directory;
-  return { id, parent: parentID, name: title, cwd, model: model?.id, tokens, cost };
+  return { id, parent, name, cwd, model: model?.id, tokens, cost, ending: endingOf(info) };
+}
+
+function endingOf({ outcome, time }: SessionInfo): Session["ending"] {
+  // The server sends `busy`, the start of the latest run, although its types leave that out.
+  const { busy = 0, idle }: { busy?: number; idle?: number } = time;
+  if (!outcome || !idle || idle < busy) return undefined;
+  return { status: ENDINGS[outcome], at: idle };
 }
 
 function formQuestion({ id, title, metadata, fields }: FormInfo): Question {
@@ -136,7 +145,7 @@ function take({ type, data }: OpenCodeEvent, sessions: Sessions, names: Map<stri
       return sessions.track({ id, parent, name, cwd: location.directory, model: model?.id });
     }
     case "session.deleted":
-      return sessions.forget(data.sessionID);
+      return sessions.noteDeleted(data.sessionID);
     case "session.renamed":
       return sessions.update(data.sessionID, { name: data.title });
     case "session.moved":
