@@ -18,6 +18,8 @@ pub struct Outbox {
     sent: BTreeMap<AgentId, Row>,
     sent_shared: Shared,
     members: HashMap<GroupId, Vec<AgentId>>,
+    /// The group that gave each row last. A row that moves may enter its new group first.
+    group_of: HashMap<AgentId, GroupId>,
     /// None for a row that is gone.
     unsent: BTreeMap<AgentId, Option<Row>>,
     /// Rows that show only progress and are on nobody's screen, by their main agent.
@@ -38,10 +40,14 @@ impl Outbox {
         let ids: Vec<_> = rows.iter().map(|row| row.id).collect();
         let remaining: HashSet<_> = ids.iter().collect();
         for id in self.members.remove(&group).unwrap_or_default() {
+            if self.group_of.get(&id) != Some(&group) {
+                continue;
+            }
             self.deferred.remove(&id);
             if remaining.contains(&id) {
                 continue;
             }
+            self.group_of.remove(&id);
             if self.sent.contains_key(&id) {
                 self.unsent.insert(id, None);
             } else {
@@ -54,6 +60,7 @@ impl Outbox {
             if row.parent.is_none() {
                 main = row.id;
             }
+            self.group_of.insert(row.id, group);
             self.offer(main, row);
         }
         if !ids.is_empty() {

@@ -145,3 +145,23 @@ fn a_resurrected_pane_returns_to_its_parents_folder_and_offers_to_resume() {
     client.answer("[y Yes]", "y");
     client.wait_pane("resumed --resume conversation in");
 }
+
+#[test]
+#[ignore = "needs Zellij"]
+fn a_conversation_that_is_resumed_in_an_earlier_pane_shows_there_at_once() {
+    let session = Session::start(Sandbox::new(), BINARY);
+    let client = &session.client;
+    session.action("new-pane");
+    let title = json!({"session_title": "Audit auth flow"});
+    session.hook(1, "SessionStart", title.clone());
+    client.wait_rows(&["·", "Audit auth flow"]);
+    session.hook(1, "SessionEnd", json!({}));
+    client.wait_no_row("○ Audit auth flow");
+
+    // The relay reads the move and all that follows it at once, as when it is busy.
+    let relay = session.processes("relay")[0];
+    process::signal(relay, "STOP");
+    session.hook(0, "SessionStart", title);
+    process::signal(relay, "CONT");
+    client.wait_rows(&["○ Audit auth flow", "·"]);
+}
