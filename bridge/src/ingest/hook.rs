@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use subagents_core::event::Fact;
 use subagents_core::registry::GroupId;
 use subagents_core::wire::Order;
-use subagents_core::{Agent, Time};
+use subagents_core::{Agent, Time, tree};
 use subagents_harness::edits::Stage;
 use subagents_harness::facts::Facts;
 use subagents_harness::{Adapter, Environment, HookReport, check_id, payload};
@@ -151,16 +151,18 @@ fn known_agents(system: System, harness: &str, root: &str) -> Vec<Agent> {
         if from.harness != harness || from.reports_children_only {
             continue;
         }
-        if from.root == root || has_outlived_its_main(agent, &in_pane) {
+        if from.root == root || is_left_to(root, agent, &in_pane) {
             known.push(agent.clone());
         }
     }
     known
 }
 
-fn has_outlived_its_main(agent: &Agent, in_pane: &[Agent]) -> bool {
-    let main_id = agent.origin.id(None);
-    agent.is_live() && in_pane.iter().any(|main| main.id == main_id && !main.is_live())
+/// Whether a child has outlived its main agent, and no conversation but `root` has taken it over.
+/// A daemon's conversations all report from one pane.
+fn is_left_to(root: &str, child: &Agent, in_pane: &[Agent]) -> bool {
+    let runner = tree::harness_main(in_pane, child);
+    child.is_live() && runner.is_some_and(|main| main.origin.root == root || !main.is_live())
 }
 
 fn is_empty(report: &HookReport) -> bool {

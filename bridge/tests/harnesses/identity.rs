@@ -87,6 +87,24 @@ fn a_report_cannot_change_the_live_rows_of_another_pane() {
 }
 
 #[test]
+fn a_child_that_one_conversation_took_over_is_nothing_to_another_in_its_pane() {
+    let user = User::new();
+    user.hook_in(3, "first", "SessionStart", json!({}));
+    let launched = json!({"isAsync": true, "status": "async_launched", "agentId": "Lint"});
+    let call = json!({"tool_name": "Agent", "tool_use_id": "call", "tool_response": launched});
+    user.hook_in(3, "first", "PostToolUse", call);
+    user.hook_in(3, "first", "SubagentStart", child("Lint"));
+    user.hook_in(3, "first", "SessionEnd", json!({"reason": "clear"}));
+    for (conversation, source) in [("heir", "clear"), ("other", "startup")] {
+        user.hook_in(3, conversation, "SessionStart", json!({"source": source}));
+        user.hook_in(3, conversation, "Stop", json!({}));
+    }
+    let journal = user.sandbox.read("state/journal/current.ndjson");
+    assert!(journal.contains("heir/subagents/agent-Lint"), "{journal}");
+    assert!(!journal.contains("other/subagents/agent-Lint"), "{journal}");
+}
+
+#[test]
 fn a_process_that_only_has_a_harnesss_name_among_its_words_is_not_that_harness() {
     let user = User::new();
     let payload = json!({"hook_event_name": "SessionStart", "session_id": "s"}).to_string();

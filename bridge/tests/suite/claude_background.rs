@@ -197,8 +197,9 @@ fn a_native_install_is_recognised_in_the_pane_and_in_the_background() {
     // The child that it took over follows it to another pane.
     let job = printed_job(&run);
     type_in_new_tab(&run, &format!("claude attach {job}"));
+    wait::that("the child to move", || run.child(ONE)["pane"] == 1);
     run.session.client.wait_no_row("Unplaced");
-    assert_eq!([&run.child(ONE)["pane"], &run.child(ONE)["parent"]], [&json!(1), &main["id"]]);
+    assert_eq!(run.child(ONE)["parent"], main["id"]);
     run.model.release("one");
     run.wait_status(ONE, "done");
 }
