@@ -8,27 +8,43 @@ use testkit::output::succeeded;
 use testkit::{Script, Step, wait};
 
 use crate::run::Run;
-use crate::scenarios::{FINISHED, ONE, TWO, delegating, held};
+use crate::scenarios::{FINISHED, ONE, TWO, delegating, held, then};
 use crate::side_paths::ASIDE;
 
 testkit::for_both_opencode_versions! {
     a_child_goes_on_under_the_conversation_that_was_forked
     undo_cancels_the_child_and_keeps_what_was_spent
     deleting_a_conversation_cancels_its_child
+    a_compaction_and_a_review_are_paid_for
 }
 
+/// Version 2 refuses a summary without its headings.
+const SUMMARY: &str = "## Objective\n- Map\n## Requirements\n- (none)\n## Decisions\n- (none)\n\
+    ## Work State\n### Completed\n- Mapped\n### Active\n- (none)\n### Blocked\n- (none)\n\
+    ## Next Move\n1. (none)\n## Relevant Files\n- (none)";
+
+const CTRL_A: &str = "\x01";
 const CTRL_B: &str = "\x02";
 const CTRL_D: &str = "\x04";
+/// In kitty's protocol, since the plain byte is Enter's.
+const CTRL_M: &str = "\x1b[109;5u";
 const CTRL_U: &str = "\x15";
 
 /// Returns while the first turn waits for its child, which is held at the gate `one`.
 fn waiting_for_a_child(version: &OpenCode) -> Run<'_> {
+    started_by(version, "opencode")
+}
+
+fn started_by<'a>(version: &'a OpenCode, command: &str) -> Run<'a> {
     let script = Script::default()
-        .with("main", delegating(version, &[ONE]))
+        .with("main", then(delegating(version, &[ONE]), Step::text(SUMMARY)))
         .with("second", delegating(version, &[TWO]))
         .with("two", [version.work(), Step::text("Report two.")])
         .with("aside", [Step::text(ASIDE)]);
-    let run = Run::start(version, held(script, version, ONE), vec![ONE.into()]);
+    let script = held(script, version, ONE);
+    let run = Run::start_with(version, script, vec![ONE.into()], command, |sandbox| {
+        sandbox.repository("project", "main");
+    });
     run.model.reach("one");
     run.check();
     // Ctrl+G locks Zellij, which would take some of OpenCode's keys.
@@ -43,6 +59,28 @@ fn with_a_background_child() -> Run<'static> {
     run.session.client.wait_pane(FINISHED);
     run.check();
     run
+}
+
+fn after_a_child(version: &OpenCode) -> Run<'_> {
+    let run = waiting_for_a_child(version);
+    run.model.release("one");
+    run.finish();
+    run
+}
+
+/// Gives a command, and waits until the rows have gained the output tokens of its requests.
+#[track_caller]
+fn check_paid_for(run: &Run, give_command: impl FnOnce()) {
+    let shown =
+        || -> u64 { run.ps().iter().filter_map(|agent| agent["tokens"]["output"].as_u64()).sum() };
+    let billed =
+        || -> u64 { run.model.all_requests().iter().map(|request| request.billed.output).sum() };
+    let shown_before = shown();
+    let billed_before = billed();
+    give_command();
+    wait::that("a request", || billed() > billed_before);
+    run.session.client.wait_still();
+    wait::that("its tokens", || shown() - shown_before == billed() - billed_before);
 }
 
 /// Gives the second prompt, and waits for its child's end.
@@ -114,6 +152,21 @@ fn deleting_a_conversation_cancels_its_child(version: OpenCode) {
     }
 }
 
+fn a_compaction_and_a_review_are_paid_for(version: OpenCode) {
+    let run = after_a_child(&version);
+    let client = &run.session.client;
+    check_paid_for(&run, || client.submit("/compact"));
+    client.wait_pane(if version == OpenCode::V1 { "Compaction" } else { "Relevant Files" });
+    run.check();
+    check_paid_for(&run, || {
+        client.submit("/review");
+        client.answer("┃  /review", "\r");
+    });
+    // Only version 1 gives the review to a child.
+    assert_eq!(run.ps().len(), if version == OpenCode::V1 { 3 } else { 2 });
+    run.check_import(true);
+}
+
 #[test]
 #[ignore = "needs OpenCode 2 and Zellij"]
 fn a_child_that_is_deleted_at_work_is_cancelled() {
@@ -169,4 +222,101 @@ fn a_child_that_ended_with_no_screen_gets_its_ending_and_tokens_at_a_resume() {
     run.open_tab("opencode --continue");
     run.finish();
     run.check_tokens(|| run.main(|_| true), &["main"]);
+}
+
+#[test]
+#[ignore = "needs OpenCode 2 and Zellij"]
+fn a_background_child_goes_on_through_a_change_of_folder_a_reload_and_a_new_worktree() {
+    let mut run = with_a_background_child();
+    let first = run.main(|_| true);
+    run.session.sandbox.repository("project/inner", "inner");
+    let client = &run.session.client;
+    client.submit("/cd inner");
+    // The first Enter only completes the folder's name.
+    client.answer("/cd inner/", "\r");
+    run.main(|main| main["branch"] == "inner");
+    client.submit("/reload");
+    client.wait_pane("eloaded");
+    run.check();
+    assert_eq!(run.child(ONE)["branch"], "main");
+
+    client.submit("/worktrees");
+    client.answer("refresh ctrl+r", CTRL_A);
+    client.submit("walrus");
+    client.wait_pane(READY);
+    go_on(&mut run);
+    run.model.release("one");
+    run.finish();
+    run.check_tokens(|| row(&run, &first), &["main"]);
+    run.check_tokens(|| run.main(|main| main["id"] != first["id"]), &["second"]);
+}
+
+#[test]
+#[ignore = "needs OpenCode 2 and Zellij"]
+fn a_private_server_takes_its_child_with_it() {
+    let run = started_by(&OpenCode::V2, "opencode --standalone");
+    run.quit();
+    wait::that("the child's end", || !run.child(ONE)["ended_at"].is_null());
+    assert_ne!(run.child(ONE)["status"], "done");
+    assert_eq!(run.child(ONE)["tokens"]["output"], run.model.requests("one")[0].billed.output);
+}
+
+#[test]
+#[ignore = "needs OpenCode 1 and Zellij"]
+fn a_conversation_keeps_its_row_through_a_new_name_and_a_move_to_a_worktree() {
+    let mut run = after_a_child(&OpenCode::V1);
+    let first = run.main(|_| true);
+    let client = &run.session.client;
+    client.submit("/rename");
+    client.wait_pane("Rename Session");
+    client.send(CTRL_U);
+    client.submit("Walrus");
+    client.wait_rows(&["Walrus"]);
+    client.submit("/move");
+    client.answer("Move session", CTRL_M);
+    client.wait_rows(&["(worktree "]);
+    client.wait_still();
+
+    go_on(&mut run);
+    run.finish();
+    assert_eq!(run.child(TWO)["parent"], first["id"]);
+    run.check_tokens(|| row(&run, &first), &["main", "second"]);
+}
+
+#[test]
+#[ignore = "needs OpenCode 1 and Zellij"]
+fn a_fork_from_the_command_line_pays_for_nothing_that_it_copied() {
+    let mut run = after_a_child(&OpenCode::V1);
+    let first = run.main(|_| true);
+    run.quit();
+    run.open_tab("opencode --continue --fork");
+    run.session.client.wait_pane(FINISHED);
+    run.session.client.wait_still();
+    go_on(&mut run);
+    run.finish();
+    run.check_tokens(|| row(&run, &first), &["main"]);
+    run.check_tokens(|| run.main(|main| main["id"] != first["id"]), &["second"]);
+}
+
+#[test]
+#[ignore = "needs OpenCode 1 and Zellij"]
+fn a_screen_that_is_attached_to_a_server_reports_its_conversation() {
+    let serve =
+        "opencode serve --port 0 >../served & until grep -q http ../served; do sleep 1; done";
+    let attach = "opencode attach $(grep -o 'http://.*' ../served)";
+    let harness = &OpenCode::V1;
+    let script = Script::default().with("main", delegating(harness, &[ONE]));
+    let run = Run::start_with(
+        harness,
+        held(script, harness, ONE),
+        vec![ONE.into()],
+        "../attach",
+        |sandbox| {
+            sandbox.script("attach", &format!("{serve}\n{attach}"));
+        },
+    );
+    run.model.reach("one");
+    run.check();
+    run.model.release("one");
+    run.finish();
 }
