@@ -53,10 +53,10 @@ pub fn observe(env: &Environment, agent: &Agent, _: &[Agent]) -> Vec<(Time, Fact
                 facts.reply(own, &event["data"]["content"]);
             }
             "permission.requested" => {
-                facts.push(own, Fact::Question(question(agent, &event["data"])))
+                facts.push(own, Fact::Question(question(agent, &event["data"])));
             }
             "permission.completed" => {
-                facts.push(own, Fact::Settled { key: key_of(&event["data"]) })
+                facts.push(own, Fact::Settled { key: key_of(&event["data"]) });
             }
             "abort" if own.is_none() => facts.push(None, Fact::Status(Status::Idle)),
             "session.error" if own.is_none() => {

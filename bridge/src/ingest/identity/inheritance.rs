@@ -60,7 +60,7 @@ impl Inherited {
         let earlier = agents.iter().filter(is_earlier).max_by_key(|agent| agent.updated_at);
         let Some(earlier) = earlier else { return Vec::new() };
 
-        let family = tree::subtree(agents, earlier.id).into_iter();
+        let family = tree::subtree(agents, earlier.id).iter();
         let children = family.filter(|child| child.origin.harness == main.harness);
         let mut facts = vec![(earlier.origin.clone(), Fact::Backgrounded)];
         facts.extend(self.take(children, main));
