@@ -15,6 +15,7 @@ use subagents_core::tree::Agent;
 use crate::error::Result;
 use crate::search;
 use crate::store::{History, integer};
+use crate::transcript_parts::own_transcript_parts;
 
 const LONGEST_TEXT: usize = 32 << 10;
 /// Of a longer transcript this much is read from each end.
@@ -112,7 +113,7 @@ fn copy_if_changed(due: &Due, parser: LineParser) -> Option<TranscriptCopy> {
 /// The path of each file of an agent's transcript, and the bytes in it that are the agent's own.
 fn existing_parts(agent: &Agent) -> Vec<(String, Range<u64>)> {
     let mut parts = Vec::new();
-    for (path, start) in agent.transcript_parts() {
+    for (path, start) in own_transcript_parts(agent) {
         if let Ok(metadata) = std::fs::metadata(&path)
             && metadata.is_file()
         {

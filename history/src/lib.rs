@@ -20,6 +20,7 @@ mod steps;
 mod store;
 mod texts;
 pub mod transcript;
+mod transcript_parts;
 
 pub use cost::{Cost, Costs};
 pub use error::{Error, Result};
@@ -32,3 +33,4 @@ pub use spending::{PERIOD, Place, Spender, Spent};
 pub use steps::{By, RunningCall, STEP_ROOM, StoredStep, position_of};
 pub use store::History;
 pub use texts::{TextReader, sha256};
+pub use transcript_parts::own_transcript_parts;

@@ -5,7 +5,7 @@ use std::path::Path;
 use subagents_core::event::{Action, Event, Fact, Status, Verb};
 use subagents_core::text;
 use subagents_core::tree::{self, Agent, State, Tool};
-use subagents_history::Prices;
+use subagents_history::{Prices, own_transcript_parts};
 use subagents_viewer::{Ended, Header, Offer, OpenRequest, RunningTool, Source};
 
 use crate::reports::summary;
@@ -110,8 +110,11 @@ impl SteeringMessages {
 
 /// The harness's own transcript, if it is on this machine, exists, and can be read by us.
 pub fn transcript(agent: &Agent) -> Option<Source> {
-    let parts = agent.transcript_parts();
-    if !agent.is_local() || !parts.iter().any(|(path, _)| Path::new(path).is_file()) {
+    if !agent.is_local() {
+        return None;
+    }
+    let parts = own_transcript_parts(agent);
+    if !parts.iter().any(|(path, _)| Path::new(path).is_file()) {
         return None;
     }
     Some(Source::parts(parts, store::parser(&agent.origin.harness)?))

@@ -1,5 +1,6 @@
 //! Follows a live agent's transcript from its bookmark.
 
+use std::collections::HashSet;
 use std::fs::Metadata;
 use std::path::Path;
 use std::time::Duration;
@@ -32,6 +33,9 @@ struct Bookmark {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     session: Option<String>,
     offset: u64,
+    /// A branch's file begins with a copy of an earlier one. The offset is beyond that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_past_copy: bool,
     #[serde(rename = "closed")]
     closed_tokens: Tokens,
     #[serde(default, rename = "charges")]
@@ -70,7 +74,7 @@ pub fn read_on(now: Time, agent: &Agent, transcript: &str) -> Vec<(Time, Fact)> 
         follower.bookmark = Bookmark::default();
     }
     for (index, path) in paths.iter().enumerate().skip(follower.bookmark.file) {
-        follower.read_file(index, Path::new(path));
+        follower.read_file(Path::new(path), &paths[..index]);
     }
     if follower.bookmark.file > 0 {
         let marked =
@@ -78,6 +82,11 @@ pub fn read_on(now: Time, agent: &Agent, transcript: &str) -> Vec<(Time, Fact)> 
         follower.bookmark.session = marked.map(str::to_owned);
     }
     follower.finish(before, Path::new(transcript))
+}
+
+fn line_ids(files: &[&str]) -> HashSet<String> {
+    let lines = files.iter().flat_map(|file| transcripts::lines(Path::new(file), 0));
+    lines.filter_map(|(_, line)| line["uuid"].as_str().map(str::to_owned)).collect()
 }
 
 struct Follower<'a> {
@@ -95,21 +104,32 @@ impl Follower<'_> {
         !self.agent.is_harness_main()
     }
 
-    fn read_file(&mut self, index: usize, path: &Path) {
+    fn read_file(&mut self, path: &Path, earlier: &[&str]) {
+        let index = earlier.len();
         let Ok(file) = open_regular(path) else { return };
         let Ok(metadata) = file.metadata() else { return };
         if index > self.bookmark.file {
             self.bookmark.file = index;
             self.bookmark.offset = 0;
+            self.bookmark.is_past_copy = false;
         } else if self.bookmark.offset > metadata.len() {
             // The file was written anew.
             self.bookmark = Bookmark { file: index, ..Bookmark::default() };
         }
 
+        let copied = if self.bookmark.is_past_copy { HashSet::new() } else { line_ids(earlier) };
         for (end, bytes) in raw_lines(file, self.bookmark.offset) {
             let start = std::mem::replace(&mut self.bookmark.offset, end);
             let json = crate::payload::well_formed(&bytes);
             let Some(line) = Line::parse(&json) else { continue };
+            if !earlier.is_empty()
+                && let Some(id) = &line.uuid
+            {
+                if copied.contains(id) {
+                    continue;
+                }
+                self.bookmark.is_past_copy = true;
+            }
             match self.bookmark.reader.read(&line, &json, path) {
                 Meaning::Title(title) => self.title = Some(title),
                 Meaning::CostTotal(cost_total) => {

@@ -10,7 +10,7 @@ use super::{
     agent, apply_diff, changes, dated, import, outline, prompt, timeless, total, with, work,
 };
 use crate::cost::reply;
-use crate::rig::Rig;
+use crate::rig::{BINARY, Rig};
 
 pub fn said(id: &str, output: u64) -> Value {
     reply(id, "claude-haiku-4-5", json!({"output_tokens": output}))
@@ -249,4 +249,88 @@ fn a_removed_worktree_counts_for_its_repository() {
             ["api", "worktree-fix", "fix"]
         );
     }
+}
+
+/// A child's replies, whose output tokens are these powers of two.
+fn replies(session: &str, powers: std::ops::Range<u32>) -> Vec<Value> {
+    let reply = |power: u32| {
+        let mut line = said(&power.to_string(), 1 << power);
+        line["message"]["content"] = json!([{"type": "text", "text": format!("Reply {power}.")}]);
+        let at = format!("2026-01-05T10:01:{power:02}Z");
+        with(line, json!({"uuid": power.to_string(), "sessionId": session, "timestamp": at}))
+    };
+    powers.map(reply).collect()
+}
+
+#[test]
+fn a_childs_file_that_a_branch_copied_counts_once_for_the_session_where_it_worked_last() {
+    let rig = timeless();
+    for session in ["old", "branch"] {
+        file(&rig, &format!("{session}.jsonl"), 0, &[prompt("Go")]);
+        file(&rig, &format!("{session}/subagents/agent-ended.jsonl"), 0, &replies("old", 10..11));
+    }
+    let in_branch = [replies("old", 0..5), replies("branch", 5..7)].concat();
+    file(&rig, "branch/subagents/agent-went-on.jsonl", 0, &in_branch);
+    file(&rig, "old/subagents/agent-went-on.jsonl", 0, &replies("old", 0..5));
+    let in_branch = [replies("old", 11..12), replies("branch", 12..13)].concat();
+    file(&rig, "branch/subagents/agent-returned.jsonl", 0, &in_branch);
+    let resumed = [replies("old", 11..12), replies("old", 13..14)].concat();
+    file(&rig, "old/subagents/agent-returned.jsonl", 0, &resumed);
+
+    assert_eq!(import(&rig), "");
+    for (child, session, output) in
+        [("ended", "old", 1 << 10), ("went-on", "branch", 127), ("returned", "old", 7 << 11)]
+    {
+        assert_eq!(agent(&rig, child)["parent"], agent(&rig, session)["id"], "{child}");
+        assert_eq!(work(&rig, child), json!([0, output]), "{child}");
+    }
+    assert_eq!(rig.run("logs went-on").matches("Reply 3.").count(), 1);
+}
+
+#[test]
+fn a_child_that_is_followed_live_through_a_branch_and_back_counts_and_shows_each_reply_once() {
+    let rig = timeless();
+    let hook = |session: &str, event: &str, fields: Value| {
+        let transcript = rig.sandbox.path(format!("home/.claude/projects/p/{session}.jsonl"));
+        let fields = with(fields, json!({"transcript_path": transcript}));
+        testkit::bridge::hook(rig.sandbox.command(BINARY), session, event, fields);
+    };
+    let output = || agent(&rig, "a")["tokens"]["output"].clone();
+    hook("old", "SessionStart", json!({}));
+    let launched = json!({"isAsync": true, "status": "async_launched", "agentId": "a"});
+    let spawn = json!({"tool_name": "Agent", "tool_use_id": "call", "tool_response": launched});
+    hook("old", "PostToolUse", spawn);
+    hook("old", "SubagentStart", json!({"agent_id": "a"}));
+    file(&rig, "old/subagents/agent-a.jsonl", 0, &replies("old", 0..5));
+    assert_eq!(output(), 31);
+
+    let in_branch = [replies("old", 0..5), replies("branch", 5..7)].concat();
+    file(&rig, "branch/subagents/agent-a.jsonl", 0, &in_branch);
+    hook("old", "SessionEnd", json!({"reason": "resume"}));
+    hook("branch", "SessionStart", json!({"source": "fork"}));
+    assert_eq!(output(), 127);
+
+    hook("branch", "SessionEnd", json!({"reason": "resume"}));
+    hook("old", "SessionStart", json!({"source": "resume"}));
+    let resumed = [replies("old", 0..5), replies("old", 7..8)].concat();
+    file(&rig, "old/subagents/agent-a.jsonl", 0, &resumed);
+    assert_eq!(output(), 255);
+
+    hook("old", "SubagentStop", json!({"agent_id": "a"}));
+    let shown = rig.run("replay a -o -");
+    for power in 0..8 {
+        assert_eq!(shown.matches(&format!("Reply {power}.")).count(), 1, "{power}");
+    }
+}
+
+#[test]
+fn a_child_whose_file_is_empty_is_named() {
+    let rig = timeless();
+    let launched = json!({"toolUseResult": {"status": "async_launched", "agentId": "a"}});
+    let spawn = call("spawn", "Agent", json!({"description": "Look"}));
+    file(&rig, "s.jsonl", 0, &[spawn, with(result("spawn", ""), launched)]);
+    rig.sandbox.write("home/.claude/projects/p/s/subagents/agent-a.jsonl", "");
+    assert!(import(&rig).contains("a child's transcript is gone"));
+    assert_eq!(outline(&rig), ["Look lost null", "claude done 1"]);
+    assert_eq!(total(&rig)["cost"]["partial"], true);
 }

@@ -1,5 +1,6 @@
 //! The lines of a session's files that are copies: of an earlier session's, in a fork or a session
-//! that was resumed or moved to the background, and of the main agent's, in a child's file.
+//! that was resumed or moved to the background, and of the main agent's, in a child's file. A fork
+//! also copies its children's files.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -18,6 +19,9 @@ pub struct Copies {
     /// The ids of the main transcript's lines, and of the model's messages in them.
     main_lines: HashSet<String>,
     main_messages: HashSet<String>,
+    /// The ids of the lines in the children's files that have been read, and in the one being read.
+    earlier_child_lines: HashSet<(String, String)>,
+    child_lines: Vec<(String, String)>,
     /// The ids of the calls in the lines that were set aside, and whose file each was in.
     calls: HashSet<(Option<String>, String)>,
     has_own_reply: bool,
@@ -39,6 +43,9 @@ impl Copies {
         at: Time,
         line: &Line,
     ) -> bool {
+        if self.is_in_earlier_file(owner, line) {
+            return true;
+        }
         let is_copy = match owner {
             Some(_) => self.is_main_agents(line),
             None => self.is_written_again(line) || self.is_other_sessions(past, at, line),
@@ -47,6 +54,17 @@ impl Copies {
             self.calls.extend(line.calls().map(|(id, ..)| (owner.map(str::to_owned), id)));
         }
         is_copy
+    }
+
+    pub fn end_childs_file(&mut self) {
+        self.earlier_child_lines.extend(self.child_lines.drain(..));
+    }
+
+    fn is_in_earlier_file(&mut self, owner: Option<&str>, line: &Line) -> bool {
+        let Some(id) = owner.map(str::to_owned).zip(line.uuid.clone()) else { return false };
+        let is_known = self.earlier_child_lines.contains(&id);
+        self.child_lines.push(id);
+        is_known
     }
 
     /// A copied result may have no mark of its own.

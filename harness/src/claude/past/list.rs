@@ -1,6 +1,5 @@
 //! Which files belong to which session.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -59,10 +58,12 @@ pub fn sessions(env: &Environment) -> Vec<Result<Session>> {
         }
     }
 
-    // A child that outlives `/clear` goes on in a second file. Both then count for the new session.
-    for files in by_child.into_values().map(in_order) {
-        if let Some(id) = files.last().and_then(|last| name_without(&last.main, ".jsonl")) {
-            by_session.entry(id.to_owned()).or_default().children.extend(files);
+    for mut files in by_child.into_values() {
+        if files.len() > 1 {
+            files.sort_by_cached_key(|file| first_time(&file.path));
+        }
+        if let Some(id) = latest_session(&files) {
+            by_session.entry(id).or_default().children.extend(files);
         }
     }
     by_session.into_iter().filter_map(|(id, files)| session(&id, files)).map(Ok).collect()
@@ -87,23 +88,33 @@ fn main_of(child: &Path, project: &Path) -> Option<PathBuf> {
     if main.parent() == Some(project) && child.exists() { Some(main) } else { None }
 }
 
-/// One child's files, oldest first. Of two that begin alike, the shorter is a copy.
-fn in_order(mut files: Vec<ChildFile>) -> Vec<ChildFile> {
-    if files.len() > 1 {
-        files.sort_by_cached_key(|file| {
-            (first_time(&file.path), Reverse(file.path.metadata().map_or(0, |file| file.len())))
-        });
-        files.dedup_by_key(|file| first_time(&file.path));
+/// The session in which a child worked last, for which all its files count. A child that outlives
+/// `/clear` goes on in a new file, and `/branch` copies every child's file, at work or not.
+fn latest_session(files: &[ChildFile]) -> Option<String> {
+    let session_of = |file: &ChildFile| name_without(&file.main, ".jsonl").map(str::to_owned);
+    if let [only] = files {
+        return session_of(only);
     }
-    files
+    let latest = files.iter().max_by_key(|file| {
+        let lines = transcripts::lines(&file.path, 0).map(|(_, line)| line);
+        let last = lines.filter(|line| line["timestamp"].is_string()).last()?;
+        let is_original = last["sessionId"].as_str() == session_of(file).as_deref();
+        Some((transcripts::time(&last), is_original))
+    });
+    session_of(latest?)
 }
 
 /// Whether a child has a file in any session of the project that has this main transcript.
 pub fn has_file(child: &str, main: &Path) -> bool {
     let name = format!("agent-{child}.jsonl");
     let mut sessions = main.parent().into_iter().flat_map(list_folder);
-    main.with_file_name(&name).exists()
-        || sessions.any(|session| session.join("subagents").join(&name).exists())
+    has_text(&main.with_file_name(&name))
+        || sessions.any(|session| has_text(&session.join("subagents").join(&name)))
+}
+
+/// A file that was emptied is as good as gone.
+pub fn has_text(file: &Path) -> bool {
+    file.metadata().is_ok_and(|file| file.len() > 0)
 }
 
 pub fn child_id(path: &Path) -> Option<&str> {

@@ -29,7 +29,8 @@ pub const IMPORTER: Importer =
     Importer { list: list::sessions, read, transcripts: list::transcripts };
 
 fn read(session: &Session, past: &mut Past) -> Result<()> {
-    let children = session.others.iter().filter_map(|path| child_id(path));
+    let written = session.others.iter().filter(|path| list::has_text(path));
+    let children = written.filter_map(|path| child_id(path));
     let mut import = Import {
         main_transcript: session.path.clone(),
         copies: Copies::of(session),
@@ -50,6 +51,7 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
     for path in session.others.iter().filter(|path| child_id(path).is_some()) {
         let id = child_id(path);
         past.raw_lines(path, |past, line| import.read_line(past, id, line))?;
+        import.copies.end_childs_file();
         let child = files::Child::read(None, path.to_str().map(str::to_owned));
         // A teammate stops at a request to shut down, with no last message.
         if child.is_teammate
