@@ -16,19 +16,57 @@ pub struct Checkouts<'a> {
     by_folder: HashMap<String, Option<Checkout>>,
     /// The folders that had a branch, and are in no repository today.
     lost_repositories: Vec<String>,
+    switches_by_folder: HashMap<String, Vec<git::Switch>>,
+    /// When the session was last at work.
+    ended: Time,
 }
 
 impl<'a> Checkouts<'a> {
-    pub fn new(home: &'a Path) -> Self {
-        Self { home, by_folder: HashMap::new(), lost_repositories: Vec::new() }
+    pub fn new(home: &'a Path, ended: Time) -> Self {
+        Self {
+            home,
+            by_folder: HashMap::new(),
+            lost_repositories: Vec::new(),
+            switches_by_folder: HashMap::new(),
+            ended,
+        }
     }
 
     /// Each change of checkout, with its time.
-    pub fn changes(&mut self, places: Vec<Place>) -> Vec<(Time, Option<Checkout>)> {
+    pub fn changes(&mut self, noted: &[Place]) -> Vec<(Time, Option<Checkout>)> {
+        let mut places = Vec::new();
+        for (index, place) in noted.iter().enumerate() {
+            let left_at = noted.get(index + 1).map_or(self.ended, |next| next.from);
+            places.push(place.clone());
+            places.extend(self.later_branches(place, left_at));
+        }
         let mut changes: Vec<_> =
             places.into_iter().map(|place| (place.from, self.checkout(place))).collect();
         changes.dedup_by(|(_, later), (_, earlier)| later == earlier);
         changes
+    }
+
+    /// The changes of branch that the harness does not note, as far as git's log has them.
+    fn later_branches(&mut self, place: &Place, left_at: Time) -> Vec<Place> {
+        let Some(noted_at) = place.noted_once_at else { return Vec::new() };
+        let all = self
+            .switches_by_folder
+            .entry(place.cwd.clone())
+            .or_insert_with(|| git::switches(Path::new(&place.cwd)));
+        let meanwhile: Vec<_> =
+            all.iter().filter(|switch| noted_at < switch.at && switch.at < left_at).collect();
+        // A log that does not go on from the noted branch is of some other clone.
+        if meanwhile.first().is_none_or(|first| place.branch.as_ref() != Some(&first.from)) {
+            return Vec::new();
+        }
+
+        let mut places: Vec<Place> = Vec::new();
+        for switch in meanwhile {
+            let from =
+                places.last().map_or(switch.at, |last| switch.at.max(last.from.just_after()));
+            places.push(Place { from, branch: switch.to.clone(), ..place.clone() });
+        }
+        places
     }
 
     /// Today's branch says nothing of that day's, so only the branch that the harness noted counts.

@@ -55,8 +55,8 @@ pub fn read(found: &Found, home: &Path, content: bool) -> Result<Read> {
 
     let from =
         Origin { harness: adapter.name.to_owned(), root: session.id.clone(), ..Origin::default() };
-    let mut checkouts = Checkouts::new(home);
-    let mains_checkouts = checkouts.changes(main_places(&mut past, began));
+    let mut checkouts = Checkouts::new(home, ended);
+    let mains_checkouts = checkouts.changes(&main_places(&mut past, began));
     let main_cwd = past.agent(None).cwd.clone();
     let mut gone = BTreeSet::new();
     let mut events = Vec::new();
@@ -81,7 +81,7 @@ pub fn read(found: &Found, home: &Path, content: bool) -> Result<Read> {
             None if matches!(mains_checkouts[..], [(_, None)]) => Vec::new(),
             None => mains_checkouts.clone(),
             Some(_) if own_cwd == main_cwd && past_agent.branch.is_none() => Vec::new(),
-            Some(_) => checkouts.changes(past_agent.places(began)),
+            Some(_) => checkouts.changes(&past_agent.places(began)),
         };
         // A child with no checkout of its own has its parent's.
         let is_inherited = agent.is_some() && changes == mains_checkouts;

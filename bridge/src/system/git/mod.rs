@@ -3,6 +3,7 @@
 
 mod objects;
 mod program;
+mod switches;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use subagents_core::event::Checkout;
 
 pub use self::objects::{Entry, Objects};
 pub use self::program::{Git, Status, StatusEntry};
+pub use self::switches::{Switch, switches};
 
 /// Enough for a branch's name or a path.
 const LINE_BYTES: u64 = 4096;

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use testkit::output::listed;
 
 use super::{LONG_AGO, agent, apply_diff, changes, dated, import, timeless, total, with, work};
 use crate::rig::Rig;
@@ -198,4 +199,52 @@ fn a_child_whose_parent_is_gone_is_counted_and_named() {
     rollout(&rig, "t", 0, &[start, turn(1, "Go", 5, 5)]);
     assert!(import(&rig).contains("session t: it is a child whose parent's transcript is gone"));
     assert_eq!(work(&rig, "t"), json!([0, 5]));
+}
+
+#[test]
+fn a_child_is_done_though_its_command_ended_after_its_last_reply() {
+    let rig = timeless();
+    rollout(&rig, &id(1), 0, &[vec![meta(&rig, &id(1), json!({}))], turn(2, "Go", 1, 1)]);
+    let spawn = json!({"source": {"subagent": {"thread_spawn": {"parent_thread_id": id(1)}}}});
+    let began = LONG_AGO.parse::<jiff::Timestamp>().unwrap().as_millisecond() + 13_500;
+    let command = json!({
+        "type": "CommandExecution", "id": "exec-1", "command": ["sleep", "45"], "status": "completed",
+    });
+    let late = vec![
+        line("event_msg", json!({"type": "task_complete", "turn_id": id(4)})),
+        line(
+            "event_msg",
+            json!({"type": "item_completed", "item": command, "started_at_ms": began}),
+        ),
+    ];
+    rollout(&rig, &id(3), 10, &[vec![meta(&rig, &id(3), spawn)], turn(4, "Wait", 10, 10), late]);
+    import(&rig);
+    assert_eq!(agent(&rig, &id(3))["status"], "done");
+    assert_eq!(work(&rig, &id(3)), json!([1, 10]));
+}
+
+#[test]
+fn a_switch_of_branch_is_taken_from_gits_log_if_that_goes_on_from_the_noted_branch() {
+    let followed = json!([["main", 1], ["fix", 10], [null, 100]]);
+    for (noted, expected) in [("main", followed), ("elsewhere", json!([["elsewhere", 111]]))] {
+        let mut rig = timeless();
+        rig.sandbox.repository("project", "main");
+        rig.sandbox.git("project", "tag v1");
+        let start = LONG_AGO.parse::<jiff::Timestamp>().unwrap().as_second();
+        for (second, words) in [(7, "checkout -b fix"), (12, "checkout v1"), (60, "checkout main")]
+        {
+            rig.sandbox.set("GIT_COMMITTER_DATE", format!("{} +0000", start + second));
+            rig.sandbox.git("project", words);
+        }
+        let begun = vec![meta(&rig, "t", json!({"git": {"branch": noted}}))];
+        let turns = [turn(1, "One", 1, 1), turn(2, "Two", 10, 11), turn(3, "Three", 100, 111)];
+        rollout(&rig, "t", 0, &[begun, turns.concat()]);
+        import(&rig);
+
+        let usage = rig.command("usage --since 2020-01-01 --by branch --json").output().unwrap();
+        let mut rows = listed(&usage, "rows");
+        rows.sort_by_key(|row| row["tokens"]["output"].as_u64());
+        let rows = rows.iter().map(|row| json!([row["key"]["branch"], row["tokens"]["output"]]));
+        assert_eq!(Value::from_iter(rows), expected);
+    }
 }

@@ -9,6 +9,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 use subagents_core::event::About;
+use subagents_core::transcript::Body;
 use subagents_core::{Agent, Time};
 
 use self::patches::Patches;
@@ -59,7 +60,7 @@ fn read_rollout(past: &mut Past, own: Option<&str>, path: &Path) -> Result<()> {
         }
         if is_own {
             scripts.read(past_agent, at, &line);
-            past_agent.add_entries(at, transcript::bodies(&line));
+            add_entries(past_agent, at, &line);
             rollout::read(&agent, event, &mut facts);
             facts.file_calls.extend(patches.read(event));
             past.add_facts(own, at, facts);
@@ -72,12 +73,22 @@ fn read_rollout(past: &mut Past, own: Option<&str>, path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// A call is written only once it has ended, which for a long command can be after the last reply.
+fn add_entries(agent: &mut PastAgent, at: Time, line: &Value) {
+    let began = line["payload"]["started_at_ms"].as_i64().filter(|millis| *millis > 0);
+    let began = began.map_or(at, |millis| Time::from_millis(millis).min(at));
+    for body in transcript::bodies(line) {
+        let is_call = matches!(body, Body::ToolCall { .. });
+        agent.add_entries(if is_call { began } else { at }, [body]);
+    }
+}
+
 /// Each turn states its folder. Only a `session_meta` states a branch.
 fn read_place(agent: &mut PastAgent, at: Time, line: &Value) {
     let event = &line["payload"];
     let Some(cwd) = event["cwd"].as_str() else { return };
     if line["type"] == "session_meta" {
-        agent.work_in(at, cwd, event["git"]["branch"].as_str());
+        agent.begin_in(at, cwd, event["git"]["branch"].as_str());
     } else if line["type"] == "turn_context" && agent.cwd.as_deref() != Some(cwd) {
         agent.work_in(at, cwd, None);
     }

@@ -53,6 +53,8 @@ pub struct Place {
     pub from: Time,
     pub cwd: String,
     pub branch: Option<String>,
+    /// When the harness noted the branch, if it notes no later change of branch.
+    pub noted_once_at: Option<Time>,
 }
 
 /// A transcript, without its middle if it is long.
@@ -115,7 +117,16 @@ impl PastAgent {
         self.cwd = Some(cwd.to_owned());
         self.branch = branch.map(str::to_owned);
         let from = self.moves.last().map_or(at, |last| at.max(last.from.just_after()));
-        self.moves.push(Place { from, cwd: cwd.to_owned(), branch: self.branch.clone() });
+        let branch = self.branch.clone();
+        self.moves.push(Place { from, cwd: cwd.to_owned(), branch, noted_once_at: None });
+    }
+
+    /// As `work_in`, for a harness that notes the branch only when a conversation begins.
+    pub fn begin_in(&mut self, at: Time, cwd: &str, branch: Option<&str>) {
+        self.work_in(at, cwd, branch);
+        if let Some(place) = self.moves.last_mut() {
+            place.noted_once_at.get_or_insert(at);
+        }
     }
 
     /// Everywhere that the agent worked, in order. The first place counts from `began` on.
@@ -124,7 +135,12 @@ impl PastAgent {
         if let Some(first) = places.first_mut() {
             first.from = first.from.min(began);
         } else if let Some(cwd) = self.cwd.clone() {
-            places.push(Place { from: began, cwd, branch: self.branch.clone() });
+            places.push(Place {
+                from: began,
+                cwd,
+                branch: self.branch.clone(),
+                noted_once_at: None,
+            });
         }
         places
     }
