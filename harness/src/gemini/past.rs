@@ -14,7 +14,7 @@ use super::{SPAWN_TOOL, calls, chats, children};
 use crate::edits::{FileCall, Stage};
 use crate::facts::Facts;
 use crate::past::{
-    self, Importer, Past, Session, Walk, file_name, has_json_lines, list_folder, name_without,
+    self, Importer, Past, Session, Walk, file_name, gaps, has_json_lines, list_folder, name_without,
 };
 use crate::values::{items, str_of};
 use crate::{Environment, transcripts};
@@ -84,10 +84,18 @@ fn read(session: &Session, past: &mut Past) -> Result<()> {
     }
     for path in childrens_files {
         let own = messages(past, &[path])?;
+        if own.is_empty() {
+            continue;
+        }
         let id = take_child_id(path, &own, &mut spawns);
         for message in &own {
             read_message(past, Some(&id), message);
         }
+    }
+    // A call names a transcript only if its child began to work.
+    for spawn in spawns.iter().filter(|spawn| spawn.call["agentId"].is_string()) {
+        past.gaps.insert(gaps::CHILD_GONE);
+        past.agent(Some(&spawn.child)).mark_gone();
     }
     Ok(())
 }

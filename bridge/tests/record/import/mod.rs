@@ -166,6 +166,21 @@ fn every_capture_gives_each_child_its_bill_once_and_stays_as_it_was() {
 }
 
 #[test]
+fn a_gemini_child_whose_transcript_is_gone_or_empty_is_named() {
+    let damages: [fn(&Path); 2] =
+        [|file| fs::remove_file(file).unwrap(), |file| fs::write(file, "").unwrap()];
+    for damage in damages {
+        let rig = with_home(&recorded("gemini", "captures").join("dialogs"));
+        let chats = rig.sandbox.path("home/.gemini/tmp/project/chats");
+        for file in files_below(&chats).iter().filter(|file| file.parent() != Some(&chats)) {
+            damage(file);
+        }
+        assert!(import(&rig).contains("a child's transcript is gone"));
+        assert_eq!(total(&rig)["cost"]["partial"], true);
+    }
+}
+
+#[test]
 fn a_childs_transcript_and_edit_outlive_the_harnesss_files() {
     let rig = with_home(&recorded("claude", "captures").join("edit"));
     assert!(rig.run("import --dry-run").contains("would import 1 session, with 2 agents"));
