@@ -325,7 +325,14 @@ impl Monitor {
             }
             for agent in agents.iter().filter(|agent| due.contains(&(*group, agent.id))) {
                 events.extend(observe::transcript(self.system, agent, agents));
-                events.extend(observe::checkout(agent, agents, self.system.now()));
+                if let Some(moved) = observe::checkout(agent, agents, self.system.now()) {
+                    events.push(moved);
+                    // A child that has once stated a checkout no longer moves with its main agent.
+                    let children = agents.iter().filter(|child| {
+                        child.is_live() && child.id != agent.id && child.origin.id(None) == agent.id
+                    });
+                    self.unobserved.extend(children.map(|child| (*group, child.id)));
+                }
                 // Nobody saw when the agent died, so every reader uses its last sign of life.
                 if self.watcher.is_none() {
                     events.extend(observe::death(agent, agent.updated_at));

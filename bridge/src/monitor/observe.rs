@@ -101,14 +101,18 @@ pub fn checkout(agent: &Agent, pane: &[Agent], at: Time) -> Option<Event> {
     Some(agent.event(agent.ended_at.unwrap_or(at), Fact::Checkout(found)))
 }
 
-/// Whether the agent is a child that works where its main agent does.
+/// Whether the agent is a child that works where its main agent does. One that has ended no longer
+/// follows its checkout, so a child that outlives it must.
 fn inherits_checkout(agent: &Agent, pane: &[Agent]) -> bool {
     if agent.is_harness_main() {
         return false;
     }
     let main_id = agent.origin.id(None);
     let main = pane.iter().find(|other| other.id == main_id);
-    main.is_some_and(|main| main.cwd == agent.cwd && main.checkout == agent.checkout)
+    main.is_some_and(|main| {
+        let is_followed = main.is_live() || !agent.is_live();
+        is_followed && main.cwd == agent.cwd && main.checkout == agent.checkout
+    })
 }
 
 /// The files whose change calls for another look at `agent`.

@@ -207,3 +207,20 @@ fn an_agents_name_is_no_formula_in_csv() {
         Some(r#""'=1+1, ""x""",1,1000000,0,,,1.000000,true,false,1,1000000,1.000000"#)
     );
 }
+
+#[test]
+fn a_child_that_outlives_its_conversation_follows_the_branch_itself() {
+    let rig = Rig::starting(60);
+    rig.sandbox.repository("project", "main");
+    rig.log([
+        (0.0, "", json!({"start": {"cwd": rig.sandbox.project()}})),
+        (1.0, "child", json!({"start": {"background": true}})),
+        (2.0, "child", dollar("on main")),
+    ]);
+    rig.run("history");
+    rig.log([(3.0, "", json!("cleared"))]);
+    rig.sandbox.git("project", "checkout -b fix");
+    rig.run("history");
+    rig.log([(120.0, "child", dollar("on fix")), (121.0, "child", dollar("still on fix"))]);
+    assert_eq!(by_checkout(&rig, "--until 2100-01-01"), ["project fix 2", "project main 1"]);
+}

@@ -24,19 +24,23 @@ struct Move {
 pub struct Moves(Vec<Move>);
 
 impl Moves {
-    /// A child that has stated no checkout goes where its main agent goes, unless it works in
+    /// Until a child states a checkout it goes where its main agent goes, unless it works in
     /// another folder.
     pub fn of(db: &Connection, key: i64) -> Result<Self> {
         let own = Self::stated_by(db, key)?;
-        if !own.0.is_empty() {
-            return Ok(own);
-        }
         let Some(main) = main_of(db, key)? else { return Ok(own) };
+        let first_stated_at = own.0.first().map(|first| first.at);
         let mut with_main = db.prepare_cached(
             "SELECT 1 FROM agents AS child, agents AS main WHERE child.key = ? AND main.key = ?
-                 AND (child.repository NOT NULL OR child.project IS main.project)",
+                 AND (child.project IS main.project OR (? IS NULL AND child.repository NOT NULL))",
         )?;
-        if with_main.exists([key, main])? { Self::stated_by(db, main) } else { Ok(own) }
+        if !with_main.exists(params![key, main, first_stated_at])? {
+            return Ok(own);
+        }
+        let Self(mut moves) = Self::stated_by(db, main)?;
+        moves.retain(|moved| first_stated_at.is_none_or(|at| moved.at < at));
+        moves.extend(own.0);
+        Ok(Self(moves))
     }
 
     fn stated_by(db: &Connection, key: i64) -> Result<Self> {
