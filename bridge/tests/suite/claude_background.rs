@@ -192,7 +192,8 @@ fn a_native_install_is_recognised_in_the_pane_and_in_the_background() {
     wait_unplaced(&run, ONE);
     let main = parent_of(&run, &run.child(ONE));
     assert!(main["id"] != first["id"] && main["depth"] == 0, "{main:#}");
-    assert_eq!(run.ps().len(), 3);
+    let panes: Vec<_> = run.ps().iter().map(|agent| agent["pane"].clone()).collect();
+    assert_eq!(panes, vec![Value::Null; 3], "the daemon's pane may be any other agent's");
 
     // The child that it took over follows it to another pane.
     let job = printed_job(&run);

@@ -19,6 +19,8 @@ pub(super) struct Member<'a> {
     pub root_id: AgentId,
     /// The main agent in whose process the agent runs: see `runner_of`.
     pub runner: &'a Reported,
+    /// The agent is in a daemon that serves many panes, so the reported pane is not its own.
+    pub is_unplaced: bool,
     pub session: Option<&'a Session>,
     pub parent: Option<AgentId>,
     pub started: Time,
@@ -49,10 +51,8 @@ impl Member<'_> {
         self.facts.source_id.is_none()
     }
 
-    /// None in a daemon that serves many panes, where the reported pane is not the agent's own.
     pub fn pane(&self) -> Option<u32> {
-        let is_shared = self.runner.location.get().is_some_and(|location| location.shared);
-        if is_shared { None } else { self.facts.from.pane }
+        if self.is_unplaced { None } else { self.facts.from.pane }
     }
 }
 
@@ -110,6 +110,7 @@ fn new_member<'a>(
         root,
         root_id,
         runner,
+        is_unplaced: is_unplaced(root, group),
         session: sessions.find(&facts.from, server, last_step),
         parent: if id == root_id { None } else { Some(root_id) },
         started: first_step,
@@ -128,6 +129,12 @@ pub(super) fn runner_of<'a>(
         Some(next) if facts.source_id.is_some() => next,
         _ => root,
     }
+}
+
+/// A main agent that was succeeded goes wherever its children are taken.
+pub(super) fn is_unplaced(root: &Reported, group: &Group) -> bool {
+    let heir = root.current_successor().and_then(|next| group.get(next)).unwrap_or(root);
+    heir.location.get().is_some_and(|location| location.shared)
 }
 
 fn link_parents(members: &mut Members) {

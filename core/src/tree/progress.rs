@@ -1,7 +1,7 @@
 //! The common event, a running child's progress, at a cost that does not depend on its siblings.
 
 use super::describe::describe;
-use super::life::{Member, runner_of};
+use super::life::{Member, is_unplaced, runner_of};
 use super::{Agent, State};
 use crate::event::{Event, Fact, Parent};
 use crate::names;
@@ -51,6 +51,7 @@ impl Registry {
             root,
             root_id,
             runner: runner_of(facts, root, group),
+            is_unplaced: is_unplaced(root, group),
             session: None,
             parent,
             started: facts.first_step?,
