@@ -91,7 +91,9 @@ export class Tree {
   /** @param {Row} row */
   #element({ agent, standing }) {
     const status = agent.status ? `${MARKS[standing.status]} ${standing.status}` : "";
-    const tokens = standing.tokens === null ? "" : `${standing.tokens} tok`;
+    const isLive = ["running", "waiting", "idle"].includes(standing.status);
+    const used = isLive ? standing.tokens : agent.tokens;
+    const tokens = used === null ? "" : `${used} tok`;
     const who = [title(agent), element("span", "figure cost", agent.cost ?? "")];
     const what = [
       element("span", `status ${standing.status}`, status),

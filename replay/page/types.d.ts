@@ -28,6 +28,8 @@ export interface Agent {
   start: number;
   end: number;
   spawned_by: string | null;
+  /** All that it used, with what only its harness's total shows. */
+  tokens: string | null;
   cost: string | null;
   subtree_cost: string | null;
   /** Label and value of each fact that is known. */

@@ -239,6 +239,11 @@ test("an imported main agent is idle between its turns, and a compaction says so
   assert.deepEqual(statuses, ["● running", "○ idle", "○ idle", "● running"]);
 });
 
+test("an ended agent's tokens are those that its cost is for", async (context) => {
+  const page = await open(context, IMPORTED_PAGE);
+  assert.deepEqual(await texts(page, ".row .tokens"), ["4.0k tok", "1.0k tok"]);
+});
+
 test("children of one type are told apart by their tasks, or else by number", async (context) => {
   const page = await open(context, SURVEY_PAGE);
   await page.setViewport({ width: 1280, height: 1400 });

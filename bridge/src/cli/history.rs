@@ -141,8 +141,8 @@ fn row(agent: &Agent, cost: String, zone: &TimeZone, now: Time) -> Vec<String> {
     let started = Timestamp::from_microsecond(agent.started_at.0).unwrap_or_default();
     let model = agent.model.as_deref().map(|model| text::label(&plain_model(model)));
     let name = match &agent.reason {
-        Some(reason) => format!("{} ({reason})", agent.label()),
-        None => agent.label().to_owned(),
+        Some(reason) => format!("{} ({reason})", summary::name_and_task(agent)),
+        None => summary::name_and_task(agent),
     };
     vec![
         agent.id.to_string(),

@@ -72,7 +72,7 @@ fn rows(now: Time, agents: &[Agent], costs: &[Figures], ascii: bool) -> Vec<Vec<
         let status = if agent.is_stand_in { "-" } else { agent.state.as_str() };
         rows.push(vec![
             agent.id.short(),
-            connector + &text::fit(&name_and_task(agent), NAME_COLUMNS, "..."),
+            connector + &text::fit(&summary::name_and_task(agent), NAME_COLUMNS, "..."),
             status.into(),
             summary::duration(end_of(agent, agents, now).since(agent.started_at)),
             agent.tools.to_string(),
@@ -82,13 +82,6 @@ fn rows(now: Time, agents: &[Agent], costs: &[Figures], ascii: bool) -> Vec<Vec<
         ]);
     }
     rows
-}
-
-fn name_and_task(agent: &Agent) -> String {
-    match summary::task(agent) {
-        Some(task) => format!("{}: {task}", agent.label()),
-        None => agent.label().to_owned(),
-    }
 }
 
 /// The whole names of the agents whose rows were cut before the part in which they differ.
@@ -102,7 +95,7 @@ fn names_cut_alike(agents: &[Agent], rows: &[Vec<String>]) -> Vec<String> {
     let mut names = Vec::new();
     for (agent, name) in agents.iter().zip(shown) {
         if counts[name] > 1 && name.ends_with("...") {
-            names.push(format!("{}  {}", agent.id.short(), name_and_task(agent)));
+            names.push(format!("{}  {}", agent.id.short(), summary::name_and_task(agent)));
         }
     }
     names

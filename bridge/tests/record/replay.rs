@@ -109,7 +109,8 @@ fn imported_session() -> Rig {
     };
     let prompt = json!({"type": "user", "message": {"content": "Go on"}});
     let reply = |id| input(id, "claude-opus-4-8", 1000);
-    let main = [(0, prompt.clone()), (1, reply("1")), (18, prompt), (20, reply("2"))];
+    let stated = crate::cost::total("claude-opus-4-8", 5000, 0.025);
+    let main = [(0, prompt.clone()), (1, reply("1")), (18, prompt), (20, reply("2")), (20, stated)];
     write(&rig, "main.jsonl", &main.map(|(minute, line)| at_minute(minute, line)));
     write(&rig, "main/subagents/agent-acompact-1f2e3d.jsonl", &[at_minute(19, reply("3"))]);
     rig.run("import");

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use subagents_core::tree::State;
-use subagents_core::{Agent, AgentId};
+use subagents_core::{Agent, AgentId, text};
 use subagents_history::{Prices, Recorded};
 
 use super::sharing::{Content, Shared, Sharing};
@@ -152,6 +152,7 @@ fn describe(
         "start": agent.started_at,
         "end": agent.ended_at.unwrap_or(agent.updated_at),
         "spawned_by": agent.spawned_by,
+        "tokens": agent.usage.tokens.map(|tokens| text::count(tokens.total())),
         "cost": figures.own,
         "subtree_cost": figures.subtree,
         "facts": summary::facts(&agent, figures),

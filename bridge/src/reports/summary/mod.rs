@@ -41,6 +41,13 @@ pub fn task(agent: &Agent) -> Option<&str> {
     agent.task.as_deref().filter(|task| *task != agent.label())
 }
 
+pub fn name_and_task(agent: &Agent) -> String {
+    match task(agent) {
+        Some(task) => format!("{}: {task}", agent.label()),
+        None => agent.label().to_owned(),
+    }
+}
+
 /// `48k`, or `48k of 200k`.
 pub fn context(agent: &Agent) -> Option<String> {
     let used = text::count(agent.usage.context?);
