@@ -21,16 +21,20 @@ use crate::{Environment, transcripts};
 
 pub const IMPORTER: Importer = Importer { list, read, transcripts };
 
+fn settings_files(env: &Environment) -> [PathBuf; 2] {
+    [super::home(env).join("settings.json"), ".pi/settings.json".into()]
+}
+
 /// The folders that a variable or a setting puts sessions in, with no folder for each project.
 fn chosen_folders(env: &Environment) -> Vec<PathBuf> {
-    let settings = [super::home(env).join("settings.json"), ".pi/settings.json".into()];
+    let settings = settings_files(env);
     let set = settings.iter().filter_map(|file| past::folder_in_settings(env, file, "/sessionDir"));
     set.chain(env.path("PI_CODING_AGENT_SESSION_DIR")).collect()
 }
 
 fn transcripts(env: &Environment) -> Walk {
     let folders = chosen_folders(env).into_iter().chain([super::home(env).join("sessions")]);
-    Walk::below(folders).keeping(|path| has_json_lines(path) && !repeats_a_child(path))
+    Walk::below(folders).keeping(|path| has_json_lines(path) && !repeats_a_child(path)).with_settings(&settings_files(env))
 }
 
 /// `pi-subagents` keeps logs beside its children's sessions. Our extension writes `CALL-N.jsonl`

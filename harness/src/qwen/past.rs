@@ -20,9 +20,13 @@ pub const IMPORTER: Importer = Importer { list, read, transcripts };
 /// By the id of the call that started each foreground child.
 type Endings = HashMap<String, (Time, Fact)>;
 
+fn settings_files(env: &Environment) -> [PathBuf; 2] {
+    [super::home(env).join("settings.json"), ".qwen/settings.json".into()]
+}
+
 /// The `projects` folder in each place that Qwen may have been told to write to.
 fn project_folders(env: &Environment) -> BTreeSet<PathBuf> {
-    let settings = [super::home(env).join("settings.json"), ".qwen/settings.json".into()];
+    let settings = settings_files(env);
     let set = settings
         .iter()
         .filter_map(|file| past::folder_in_settings(env, file, "/advanced/runtimeOutputDir"));
@@ -33,7 +37,7 @@ fn project_folders(env: &Environment) -> BTreeSet<PathBuf> {
 fn transcripts(env: &Environment) -> Walk {
     let projects = project_folders(env).into_iter().flat_map(list_folder);
     let folders = projects.flat_map(|project| [project.join("chats"), project.join("subagents")]);
-    Walk::below(folders).keeping(has_json_lines)
+    Walk::below(folders).keeping(has_json_lines).with_settings(&settings_files(env))
 }
 
 fn list(env: &Environment) -> Vec<Result<Session>> {

@@ -47,6 +47,17 @@ fn pis_session_folder_is_read_from_the_users_and_the_projects_settings() {
 }
 
 #[test]
+fn settings_that_cannot_be_read_are_named() {
+    for file in [".qwen/settings.json", ".pi/agent/settings.json"] {
+        let rig = timeless();
+        rig.sandbox.write(format!("home/{file}"), "{\"sessionDir\": ");
+        let output = rig.command("import").output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        assert!(String::from_utf8_lossy(&output.stderr).contains(file), "{output:?}");
+    }
+}
+
+#[test]
 fn an_older_pi_edit_has_the_diff_that_pi_showed() {
     let rig = timeless();
     let input = json!({"path": "f", "oldText": "b", "newText": "B\nB"});

@@ -27,7 +27,7 @@ pub fn list_folder(folder: impl AsRef<Path>) -> Vec<PathBuf> {
 pub struct Walk {
     /// Sorted.
     pub files: Vec<PathBuf>,
-    /// The folders that exist and cannot be read.
+    /// The folders that exist and cannot be read, and such settings files.
     pub errors: Vec<anyhow::Error>,
 }
 
@@ -44,6 +44,12 @@ impl Walk {
 
     pub fn keeping(mut self, is_wanted: impl Fn(&Path) -> bool) -> Self {
         self.files.retain(|path| is_wanted(path));
+        self
+    }
+
+    /// Notes each of these that cannot be read, since it may name a further folder.
+    pub fn with_settings(mut self, files: &[PathBuf]) -> Self {
+        self.errors.extend(files.iter().filter_map(|file| read_settings(file).err()));
         self
     }
 
@@ -71,14 +77,16 @@ impl Walk {
 
 /// The folder that a JSON settings file names. A relative one starts from the current folder.
 pub fn folder_in_settings(env: &Environment, file: &Path, pointer: &str) -> Option<PathBuf> {
-    let mut text = String::new();
-    open_regular(file).ok()?.read_to_string(&mut text).ok()?;
-    let settings = settings::json::value(&text).ok()?;
+    let settings = read_settings(file).ok()?;
     let folder = Path::new(settings.pointer(pointer)?.as_str().filter(|name| !name.is_empty())?);
     match folder.strip_prefix("~") {
         Ok(below_home) => Some(env.home.join(below_home)),
         Err(_) => std::path::absolute(folder).ok(),
     }
+}
+
+fn read_settings(file: &Path) -> Result<Value> {
+    subagents_files::text::read(file, settings::json::value)
 }
 
 pub fn file_name(path: &Path) -> Option<&str> {
