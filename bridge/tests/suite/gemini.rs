@@ -69,7 +69,9 @@ fn children_with_one_prompt_each_have_a_row() {
 
     run.prompt("second");
     wait_for_children(&["done", "done", "done"]);
-    run.main(|main| main["status"] == "idle" && main["tools"] == 3);
+    let main = run.main(|main| main["status"] == "idle");
+    let on_record = run.history().into_iter().find(|agent| agent["id"] == main["id"]);
+    assert_eq!(on_record.unwrap()["tools"], 3);
     wait::until(|| {
         let children = run.ps().split_off(1);
         let output = children.iter().filter_map(|child| child["tokens"]["output"].as_u64());
