@@ -61,8 +61,9 @@ impl Session {
 
     /// A server forks on its way to the background. The last of them starts the panes.
     pub fn find_server(&mut self) {
-        let has_panes =
-            |pid: &u32| process::children(*pid).iter().any(|(_, line)| !line.contains("--server"));
+        // Of a fork that is exiting, `ps` has only the name, in brackets.
+        let is_pane = |line: &str| !line.contains("--server") && !line.starts_with(['[', '(']);
+        let has_panes = |pid: &u32| process::children(*pid).iter().any(|(_, line)| is_pane(line));
         self.server = wait::until(|| {
             let servers = process::matching(&format!("--server {}", self.sandbox.root().display()));
             servers
