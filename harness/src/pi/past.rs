@@ -34,7 +34,9 @@ fn chosen_folders(env: &Environment) -> Vec<PathBuf> {
 
 fn transcripts(env: &Environment) -> Walk {
     let folders = chosen_folders(env).into_iter().chain([super::home(env).join("sessions")]);
-    Walk::below(folders).keeping(|path| has_json_lines(path) && !repeats_a_child(path)).with_settings(&settings_files(env))
+    Walk::below(folders)
+        .keeping(|path| has_json_lines(path) && !repeats_a_child(path))
+        .with_settings(&settings_files(env))
 }
 
 /// `pi-subagents` keeps logs beside its children's sessions. Our extension writes `CALL-N.jsonl`
