@@ -125,16 +125,17 @@ pub(super) fn runner_of<'a>(
     root: &'a Reported,
     group: &'a Group,
 ) -> &'a Reported {
-    match root.current_successor().and_then(|next| group.get(next)) {
-        Some(next) if facts.source_id.is_some() => next,
-        _ => root,
-    }
+    if facts.source_id.is_some() { heir_of(root, group) } else { root }
+}
+
+/// The main agent that took over from this one, or else itself.
+fn heir_of<'a>(root: &'a Reported, group: &'a Group) -> &'a Reported {
+    root.current_successor().and_then(|next| group.get(next)).unwrap_or(root)
 }
 
 /// A main agent that was succeeded goes wherever its children are taken.
 pub(super) fn is_unplaced(root: &Reported, group: &Group) -> bool {
-    let heir = root.current_successor().and_then(|next| group.get(next)).unwrap_or(root);
-    heir.location.get().is_some_and(|location| location.shared)
+    heir_of(root, group).location.get().is_some_and(|location| location.shared)
 }
 
 fn link_parents(members: &mut Members) {
