@@ -183,6 +183,9 @@ pub struct Shared {
     pub show_ended: bool,
     /// The child on view in each pane.
     pub views: BTreeMap<u32, AgentId>,
+    /// The panes that show the review, each with the agent from whose row it was opened.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reviews: BTreeMap<u32, Option<AgentId>>,
     /// The waiting agent that a person last jumped to.
     pub visited: Option<AgentId>,
     /// Set while a `Swap` waits for some sidebar to claim it, and different for each.
@@ -290,14 +293,25 @@ pub enum RelayMessage {
     Visit(AgentId),
     /// Open this agent's view. `over` is the pane to use if the agent has none in this session.
     View { id: AgentId, over: Option<u32> },
+    /// Open the review from this agent's row. `over` is as for `View`.
+    Review { id: AgentId, over: Option<u32> },
+    /// Open the review in a pane that has no agent. `cwd` is its folder, if Zellij knows that.
+    ReviewPane { pane: u32, cwd: Option<String> },
     /// Go back in this pane, or in all.
     Back(Option<u32>),
     /// A sidebar asks to do the next pending swap. If there is one, it comes as `Reply::Swap`.
     Claim,
     /// The claimed swap for this pane is over, whether or not it worked.
     Finished(u32),
-    /// A viewer announces itself, and then keeps reading `Reply::Show`.
-    Viewing { pane: u32, viewer: u32, agent: Option<AgentId> },
+    /// A viewer announces itself, and then keeps reading `Reply::Show` and `Reply::Review`. One
+    /// that has outlived its relay says which `agent` or `review` it shows.
+    Viewing {
+        pane: u32,
+        viewer: u32,
+        agent: Option<AgentId>,
+        #[serde(default)]
+        review: Option<Reviewed>,
+    },
     /// The whole of the request that this agent waits on.
     Inspect(AgentId),
     /// Send this order to this agent.
@@ -311,6 +325,15 @@ pub enum RelayMessage {
     CancelAll,
     /// Whether this agent's row has gone down the pipe. Anyone may ask.
     Probe(Option<AgentId>),
+}
+
+/// What a review is opened on.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reviewed {
+    /// The agent from whose row it was opened.
+    pub agent: Option<AgentId>,
+    /// A folder of the checkout: the agent's, or else the pane's.
+    pub folder: Option<String>,
 }
 
 /// What is on one client's screen. The default is nothing.
@@ -418,6 +441,8 @@ pub enum Reply {
     Swap(Swap),
     /// Tells a viewer to show this agent.
     Show(AgentId),
+    /// Tells a viewer to show the review.
+    Review(Reviewed),
     /// The answer to `Inspect`: the whole request, and the answers that it takes.
     #[serde(rename = "request")]
     OpenRequest {

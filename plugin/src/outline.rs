@@ -60,6 +60,7 @@ pub enum Target {
     Child(AgentId),
     Question(AgentId),
     Menu(AgentId),
+    Review(AgentId),
     Resume(u32),
     /// The rail's button that expands the sidebar.
     Sidebar,
@@ -93,7 +94,8 @@ impl Target {
             | Self::Fold(id)
             | Self::Child(id)
             | Self::Question(id)
-            | Self::Menu(id) => Some(id),
+            | Self::Menu(id)
+            | Self::Review(id) => Some(id),
             _ => None,
         }
     }

@@ -37,7 +37,7 @@ use self::rows::Rows;
 pub use self::session::run;
 use self::terminals::Terminals;
 pub use self::upgrade::end_outdated;
-use self::views::PaneViews;
+use self::views::{PaneViews, Subject};
 use crate::control::orders;
 use crate::monitor::{Before, Change, Monitor};
 use crate::system::System;
@@ -246,7 +246,17 @@ impl Relay {
     /// Sends the sidebars what is new, if the pipe is free. Returns whether a line went out.
     fn send(&mut self) -> bool {
         let native = self.native_views().filter_map(|(pane, main)| Some((pane, main.showing?)));
-        self.shared.views = native.chain(self.views.views()).collect();
+        self.shared.views = native.collect();
+        self.shared.reviews.clear();
+        for (pane, subject) in self.views.views() {
+            match subject {
+                Subject::Child(id) => _ = self.shared.views.insert(pane, *id),
+                Subject::Review(reviewed) => {
+                    self.shared.views.remove(&pane);
+                    self.shared.reviews.insert(pane, reviewed.agent);
+                }
+            }
+        }
         self.shared.pending_swap = self.views.unclaimed();
         let is_due = self.pipe.is_free() && self.rows.outbox.has_news(&self.shared);
         if is_due {

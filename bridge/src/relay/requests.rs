@@ -8,16 +8,17 @@ use anyhow::{Context, Result, bail};
 use subagents_core::AgentId;
 use subagents_core::event::{Fact, View};
 use subagents_core::tree::{self, Agent, State};
-use subagents_core::wire::{self, Order, RelayMessage, Reply};
+use subagents_core::wire::{self, Order, RelayMessage, Reply, Reviewed};
 
-use super::{Caller, Relay, rows};
+use super::{Caller, Relay, Subject, rows};
 use crate::control::{connection, orders};
 use crate::system::files;
 
 impl Relay {
     pub(super) fn answer(&mut self, request: RelayMessage, caller: Caller, replies: Sender<Reply>) {
-        if let RelayMessage::Viewing { pane, viewer, agent } = request {
-            self.views.viewer_came(pane, viewer, agent, replies);
+        if let RelayMessage::Viewing { pane, viewer, agent, review } = request {
+            let shown = review.map(Subject::Review).or(agent.map(Subject::Child));
+            self.views.viewer_came(pane, viewer, shown, replies);
             return;
         }
 
@@ -76,6 +77,8 @@ impl Relay {
             }
             RelayMessage::Visit(id) => self.visit(id)?,
             RelayMessage::View { id, over } => self.view(id, over)?,
+            RelayMessage::Review { id, over } => self.review_agent(id, over)?,
+            RelayMessage::ReviewPane { pane, cwd } => self.review(pane, None, cwd)?,
             RelayMessage::Back(pane) => self.back(pane)?,
             RelayMessage::Finished(pane) => self.views.finished(pane),
             RelayMessage::Probe(Some(id)) if !self.rows.outbox.has_sent(id) => {
@@ -121,9 +124,40 @@ impl Relay {
             View::Native | View::Viewer => {
                 let cwd = main.cwd.clone().filter(|cwd| main.is_local() && Path::new(cwd).is_dir());
                 let pane = pane.or(over).context("That agent has no pane in this session.")?;
-                self.views.show(pane, id, cwd);
+                self.views.show(pane, Subject::Child(id), cwd);
             }
         }
+        Ok(())
+    }
+
+    /// Opens the review in the agent's main agent's pane, or in the pane `over` if it has none here.
+    fn review_agent(&mut self, id: AgentId, over: Option<u32>) -> Result<()> {
+        let path = self.path(id)?;
+        let agent = path[path.len() - 1];
+        if let Some(node) = &agent.origin.node {
+            bail!("{} works on node {node}. Review its changes there.", agent.name);
+        }
+        // A child may not say where it works, and its worktree may have been removed since.
+        let local = path.iter().rev().filter(|agent| agent.is_local());
+        let folder =
+            local.filter_map(|agent| agent.cwd.clone()).find(|cwd| Path::new(cwd).is_dir());
+        let own_pane = rows::pane_here(path[0], &self.rows.server);
+        // The folder of a borrowed pane says nothing about the agent.
+        if own_pane.is_none() && folder.is_none() {
+            bail!("The folder that {} works in is not known.", agent.name);
+        }
+        let pane = own_pane.or(over).context("There is no pane to show the review in.")?;
+        self.review(pane, Some(id), folder)
+    }
+
+    /// Without a `folder`, the pane's own is reviewed.
+    fn review(&mut self, pane: u32, agent: Option<AgentId>, folder: Option<String>) -> Result<()> {
+        let folder = folder.or_else(|| self.terminals.all.get(&pane)?.cwd.clone());
+        let folder = folder.filter(|folder| Path::new(folder).is_dir());
+        if agent.is_none() && folder.is_none() {
+            bail!("That pane's folder is not known.");
+        }
+        self.views.show(pane, Subject::Review(Reviewed { agent, folder: folder.clone() }), folder);
         Ok(())
     }
 

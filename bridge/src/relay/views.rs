@@ -1,4 +1,4 @@
-//! Which child each pane should show, and how far its viewer has got. Every click of every
+//! What each pane should show, and how far its viewer has got. Every click of every
 //! client passes through here, so one click opens one viewer.
 
 use std::collections::BTreeMap;
@@ -6,7 +6,7 @@ use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use subagents_core::AgentId;
-use subagents_core::wire::{Reply, Swap};
+use subagents_core::wire::{Reply, Reviewed, Swap};
 
 /// A claimed swap whose sidebar went away is given up after this.
 const SWAP_WITHIN: Duration = Duration::from_secs(10);
@@ -26,8 +26,15 @@ struct PaneView {
     claimed: Option<Instant>,
 }
 
+/// What a viewer can show.
+#[derive(Clone)]
+pub enum Subject {
+    Child(AgentId),
+    Review(Reviewed),
+}
+
 struct WantedView {
-    agent: AgentId,
+    subject: Subject,
     /// The folder in which to open the viewer.
     cwd: Option<String>,
 }
@@ -56,7 +63,10 @@ impl PaneView {
         if let Some(wanted) = &self.wanted
             && let Some(Viewer { replies: Some(replies), .. }) = &self.viewer
         {
-            let _ = replies.send(Reply::Show(wanted.agent));
+            let _ = replies.send(match wanted.subject.clone() {
+                Subject::Child(id) => Reply::Show(id),
+                Subject::Review(reviewed) => Reply::Review(reviewed),
+            });
         }
     }
 
@@ -77,9 +87,9 @@ impl PaneView {
 }
 
 impl PaneViews {
-    pub fn show(&mut self, pane: u32, agent: AgentId, cwd: Option<String>) {
+    pub fn show(&mut self, pane: u32, subject: Subject, cwd: Option<String>) {
         let view = self.panes.entry(pane).or_default();
-        view.wanted = Some(WantedView { agent, cwd });
+        view.wanted = Some(WantedView { subject, cwd });
         view.inform_viewer();
     }
 
@@ -97,7 +107,7 @@ impl PaneViews {
         &mut self,
         pane: u32,
         viewer: u32,
-        shown: Option<AgentId>,
+        shown: Option<Subject>,
         replies: Sender<Reply>,
     ) {
         let view = self.panes.entry(pane).or_default();
@@ -109,7 +119,7 @@ impl PaneViews {
 
         let was_opened_by_us = view.claimed.take().is_some();
         if !was_opened_by_us && view.wanted.is_none() {
-            view.wanted = shown.map(|agent| WantedView { agent, cwd: None });
+            view.wanted = shown.map(|subject| WantedView { subject, cwd: None });
         }
         view.viewer = Some(Viewer { pane: viewer, replies: Some(replies) });
         view.inform_viewer();
@@ -160,9 +170,9 @@ impl PaneViews {
         self.panes.retain(|_, view| view.is_in_use());
     }
 
-    /// The child that each pane should show.
-    pub fn views(&self) -> impl Iterator<Item = (u32, AgentId)> {
-        self.panes.iter().filter_map(|(pane, view)| Some((*pane, view.wanted.as_ref()?.agent)))
+    /// What each pane should show.
+    pub fn views(&self) -> impl Iterator<Item = (u32, &Subject)> {
+        self.panes.iter().filter_map(|(pane, view)| Some((*pane, &view.wanted.as_ref()?.subject)))
     }
 
     /// If a swap waits for a sidebar, a number that tells this swap from earlier ones.
@@ -187,9 +197,9 @@ mod tests {
         let mut views = PaneViews::default();
         let now = Instant::now();
         let (sender, shown) = channel();
-        views.show(3, agent('a'), None);
+        views.show(3, Subject::Child(agent('a')), None);
         assert_eq!(views.claim(now), Some(Swap::Open { pane: 3, cwd: None }));
-        views.show(3, agent('b'), None);
+        views.show(3, Subject::Child(agent('b')), None);
         assert_eq!(views.claim(now), None);
         views.viewer_came(3, 9, None, sender);
         assert_eq!(shown.try_recv(), Ok(Reply::Show(agent('b'))));
@@ -199,14 +209,26 @@ mod tests {
     fn a_view_asked_for_while_the_last_is_put_away_opens_after_it() {
         let mut views = PaneViews::default();
         let now = Instant::now();
-        views.viewer_came(3, 9, Some(agent('a')), channel().0);
+        views.viewer_came(3, 9, Some(Subject::Child(agent('a'))), channel().0);
         views.back(None);
         assert_eq!(views.claim(now), Some(Swap::Restore { pane: 3, viewer: 9 }));
-        views.show(3, agent('b'), None);
+        views.show(3, Subject::Child(agent('b')), None);
         views.viewer_left(3, 9);
         assert_eq!(views.claim(now), None);
         views.finished(3);
         assert_eq!(views.claim(now), Some(Swap::Open { pane: 3, cwd: None }));
+    }
+
+    #[test]
+    fn one_viewer_goes_from_the_review_to_a_child() {
+        let mut views = PaneViews::default();
+        let (sender, shown) = channel();
+        let reviewed = Reviewed { agent: None, folder: Some("/src/api".into()) };
+        views.viewer_came(3, 9, Some(Subject::Review(reviewed.clone())), sender);
+        views.show(3, Subject::Child(agent('a')), None);
+        assert_eq!(views.claim(Instant::now()), None);
+        let replies: Vec<_> = shown.try_iter().collect();
+        assert_eq!(replies, [Reply::Review(reviewed), Reply::Show(agent('a'))]);
     }
 
     #[test]

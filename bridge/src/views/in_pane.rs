@@ -131,7 +131,8 @@ fn next_child(replies: &mut BufReader<UnixStream>) -> Result<AgentId> {
 
 impl RelayLink {
     fn connect(&self, agent: Option<AgentId>) -> Result<BufReader<UnixStream>> {
-        let request = RelayMessage::Viewing { pane: self.pane, viewer: self.viewer, agent };
+        let request =
+            RelayMessage::Viewing { pane: self.pane, viewer: self.viewer, agent, review: None };
         client::send(&self.server, request, None).context("the relay does not answer")
     }
 }

@@ -43,7 +43,7 @@ impl App {
             Some(front) => front.views.or(front.terminal()),
             None => self.workspace.active,
         };
-        let with_view = pane.filter(|pane| self.shared.views.contains_key(pane));
+        let with_view = pane.filter(|pane| self.is_covered(*pane));
         host.tell(RelayMessage::Back(with_view));
     }
 
@@ -74,12 +74,13 @@ impl App {
     pub(crate) fn select(&mut self, target: Target, host: &mut impl Host) {
         match target {
             Target::Tab(position) => host.go_to_tab(position),
-            Target::Pane(pane) => self.focus_pane(pane, host),
+            Target::Pane(pane) => self.select_pane(pane, host),
             Target::Main(id) => self.select_main(id, host),
             Target::Fold(id) => self.toggle_fold(id, host),
             Target::Child(id) => self.select_child(id, host),
             Target::Question(id) => host.tell(RelayMessage::Inspect(id)),
             Target::Menu(id) => self.open(Dialog::Menu(id), host),
+            Target::Review(id) => self.review_agent(id, host),
             Target::Resume(pane) => self.open(Dialog::Resume(pane), host),
             Target::Sidebar => self.enter(host),
             Target::List(list) => self.show_list(list, host),
@@ -87,13 +88,18 @@ impl App {
         }
     }
 
+    fn select_pane(&mut self, pane: u32, host: &mut impl Host) {
+        self.focus_pane(pane, host);
+        if self.is_covered(pane) {
+            host.tell(RelayMessage::Back(Some(pane)));
+        }
+    }
+
     /// Goes to the agent. Where that would change nothing, folds or unfolds its children instead.
     fn select_main(&mut self, id: AgentId, host: &mut impl Host) {
         if let Some(pane) = self.pane_of(id) {
-            if self.shared.views.contains_key(&pane) {
-                self.focus_pane(pane, host);
-                host.tell(RelayMessage::Back(Some(pane)));
-                return;
+            if self.is_covered(pane) {
+                return self.select_pane(pane, host);
             }
             let is_rail = self.frame.columns < LIST_COLUMNS;
             if self.workspace.active == Some(pane) && !is_rail {
@@ -118,6 +124,29 @@ impl App {
         }
         if opens_here {
             host.tell(RelayMessage::View { id, over: self.workspace.active });
+        }
+    }
+
+    fn review_agent(&mut self, id: AgentId, host: &mut impl Host) {
+        let is_on_node =
+            self.tree.place_of(id).is_some_and(|place| matches!(place.site, Site::Node(_)));
+        // Where the relay will refuse, the keyboard stays here.
+        if !is_on_node && let Some(pane) = self.pane_of(id).or(self.workspace.active) {
+            self.focus_pane(pane, host);
+        }
+        host.tell(RelayMessage::Review { id, over: self.workspace.active });
+    }
+
+    /// A key on the row of a pane that has no agent.
+    pub(crate) fn pane_key(&mut self, pane: u32, key: Key, host: &mut impl Host) {
+        match key {
+            Key::Char('c') => {
+                let cwd = host.cwd(pane);
+                self.focus_pane(pane, host);
+                host.tell(RelayMessage::ReviewPane { pane, cwd });
+            }
+            Key::Char('b') => host.tell(RelayMessage::Back(Some(pane))),
+            _ => {}
         }
     }
 
@@ -162,6 +191,7 @@ impl App {
             Key::Right | Key::Char('l') if has_children && !is_open => self.toggle_fold(id, host),
             Key::Char(' ') if has_children => self.toggle_fold(id, host),
             Key::Char('a') => self.select(Target::Question(id), host),
+            Key::Char('c') => self.review_agent(id, host),
             Key::Char('s') if self.tree.get(id).is_some_and(|row| !row.steerable) => {
                 self.open(Dialog::Notice("It cannot be steered from here. Use its pane."), host);
             }

@@ -86,7 +86,7 @@ impl App {
                 self.dialog = Some(Dialog::Menu(id));
                 self.agent_key(id, key, host);
             }
-            Key::Char('s' | 'x') => self.agent_key(id, key, host),
+            Key::Char('c' | 's' | 'x') => self.agent_key(id, key, host),
             Key::Char('X') => self.offer_cancel_all(host),
             _ => self.keep_open(Dialog::Menu(id), key),
         }

@@ -46,6 +46,8 @@ impl App {
             _ => {
                 if let Some(id) = target.and_then(Target::agent) {
                     self.agent_key(id, key, host);
+                } else if let Some(Target::Pane(pane) | Target::Resume(pane)) = target {
+                    self.pane_key(pane, key, host);
                 }
             }
         }

@@ -279,6 +279,11 @@ impl App {
         self.shared.views.values().any(|id| *id == agent)
     }
 
+    /// Whether a pane shows a child's view or the review.
+    pub(crate) fn is_covered(&self, pane: u32) -> bool {
+        self.shared.views.contains_key(&pane) || self.shared.reviews.contains_key(&pane)
+    }
+
     pub(crate) fn say(&mut self, message: &str, now: Time) {
         self.notice = Some(Notice { text: text::printable(message), until: now + NOTICE_LASTS });
     }

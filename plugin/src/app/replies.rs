@@ -85,7 +85,7 @@ impl App {
                 }
                 self.say(&message, host.now());
             }
-            Ok(Reply::Done(None) | Reply::Show(_)) => return false,
+            Ok(Reply::Done(None) | Reply::Show(_) | Reply::Review(_)) => return false,
             Err(_) if *request == RelayMessage::Hello => {
                 if status == Some(wire::NO_RELAY.into()) {
                     self.link.found_no_relay(stderr, host);

@@ -17,6 +17,7 @@ pub(super) const NAME_COLUMNS: usize = 8;
 /// A row's figure is left out, rather than cut a name to less than this.
 const NAME_BESIDE_FIGURE: usize = 8;
 const DELIVERED_SHOWN: Duration = Duration::from_secs(10);
+pub(super) const IN_REVIEW: &str = "in review";
 const SILENT: &str = "silent";
 
 /// The arrow after a name. A main agent has none, because its arrow has a line of its own.
@@ -38,8 +39,7 @@ impl Painter<'_> {
         let line = line.put(ink, mark).put(Ink::Plain, " ");
 
         let own = if row.parent.is_some() { Target::Child(row.id) } else { Target::Main(row.id) };
-        let has_menu = row.parent.is_some() || row.cancellable;
-        let shows_menu = has_menu && self.pointed_item() == Some(own);
+        let shows_menu = self.pointed_item() == Some(own);
         let menu = if shows_menu { format!(" {}", self.glyphs.ellipsis) } else { String::new() };
         let (arrow_ink, arrow) = self.fold_arrow(row, fold);
         let fixed = text::width(&arrow) + text::width(&menu);
@@ -64,7 +64,7 @@ impl Painter<'_> {
             .put(status_ink, &status)
             .put(Ink::Accent, &menu)
             // Zellij ends the hover just before a click, so the spot must work without the symbol.
-            .on_click_in_last(2, if has_menu { Target::Menu(row.id) } else { own })
+            .on_click_in_last(2, Target::Menu(row.id))
     }
 
     pub(super) fn mark(&self, row: &Row) -> (Ink, &'static str) {
@@ -210,6 +210,9 @@ impl Painter<'_> {
         }
         if self.app.has_open_view(row.id) {
             return (Ink::Accent, "on view".to_owned());
+        }
+        if self.app.shared.reviews.values().any(|agent| *agent == Some(row.id)) {
+            return (Ink::Accent, IN_REVIEW.to_owned());
         }
         if let Some(long_call) = self.long_call(row) {
             return (Ink::Faint, long_call);

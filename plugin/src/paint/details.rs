@@ -8,6 +8,7 @@ use subagents_core::wire::{Place, Row, Site};
 
 use super::{Ink, Line, Painter, rows};
 use crate::App;
+use crate::outline::Target;
 
 const TASK_LINES: usize = 2;
 /// The status moves to a line of its own, rather than cut the name to less than this.
@@ -47,7 +48,9 @@ impl Painter<'_> {
             return self.paragraph(Ink::Bad, trouble);
         }
         if self.app.own_pane.focused {
-            return self.paragraph(Ink::Faint, "Enter selects, Esc leaves");
+            let is_on_pane = matches!(self.app.cursor_target(), Some(Target::Pane(_)));
+            let review = if is_on_pane { "\nc reviews its checkout" } else { "" };
+            return self.paragraph(Ink::Faint, &format!("Enter selects, Esc leaves{review}"));
         }
         let mut hints = Vec::new();
         for (command, what) in HINTS {
@@ -100,7 +103,7 @@ impl Painter<'_> {
             lines.extend(self.pack(self.harness_and_pane(row, place)));
             lines.extend(self.rate_limits(Some(&place.harness)));
         }
-        if row.state.ending().is_none() && self.app.own_pane.focused {
+        if self.app.own_pane.focused {
             lines.extend(self.pack(key_hints(row)));
         }
         lines
@@ -192,10 +195,12 @@ fn context_text(used: u64, limit: Option<u64>) -> String {
 
 fn key_hints(row: &Row) -> impl Iterator<Item = String> {
     let answer = if row.is_answerable() { "a answer" } else { "a read" };
+    let is_live = row.state.ending().is_none();
     let hints = [
-        row.question.is_some().then_some(answer),
-        row.steerable.then_some("s steer"),
-        row.cancellable.then_some("x cancel"),
+        (is_live && row.question.is_some()).then_some(answer),
+        (is_live && row.steerable).then_some("s steer"),
+        (is_live && row.cancellable).then_some("x cancel"),
+        Some("c review"),
     ];
     hints.into_iter().flatten().map(str::to_owned)
 }

@@ -17,10 +17,11 @@ const NO: Button = Button::letter('n', "n No");
 /// The title, the empty line under it, and the rule above the buttons.
 const FRAME_LINES: usize = 3;
 /// Keys, and what they do.
-const KEYS: [(&str, &str); 13] = [
+const KEYS: [(&str, &str); 14] = [
     ("j k", "move"),
     ("h l", "fold, unfold"),
     ("Enter", "select"),
+    ("c", "review changes"),
     ("b", "back to main agent"),
     ("w", "who needs me"),
     ("a", "answer"),
@@ -204,6 +205,7 @@ impl Painter<'_> {
         if is_child {
             lines.push(self.menu_line(Button { key: Key::Enter, label: "Enter Open its view" }));
         }
+        lines.push(self.menu_line(Button::letter('c', "c Review changes")));
         if row.steerable {
             lines.push(self.menu_line(Button::letter('s', "s Steer")));
         }
@@ -291,7 +293,7 @@ impl Painter<'_> {
 
         lines.extend(self.help_heading("Mouse"));
         let mouse = format!(
-            "Click a child for its view, a question to answer it, and {} to steer or cancel.",
+            "Click a child for its view, a question to answer it, and {} to review, steer or cancel.",
             self.glyphs.ellipsis
         );
         lines.extend(self.paragraph(Ink::Plain, &mouse));

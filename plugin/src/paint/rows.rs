@@ -7,7 +7,7 @@ use subagents_core::time::Time;
 use subagents_core::tree::Unseen;
 use subagents_core::wire::Row;
 
-use super::agent_row::{Fold, NAME_COLUMNS};
+use super::agent_row::{Fold, IN_REVIEW, NAME_COLUMNS};
 use super::{Ink, Line, Painter};
 use crate::App;
 use crate::outline::{Branch, Item, Target};
@@ -155,10 +155,13 @@ impl Painter<'_> {
     }
 
     fn pane(&self, pane: u32) -> Line {
+        let is_in_review = self.app.shared.reviews.get(&pane) == Some(&None);
+        let status = if is_in_review { format!(" {IN_REVIEW}") } else { String::new() };
         self.gutter(Target::Pane(pane))
             .put(Ink::Faint, self.glyphs.pane)
             .put(Ink::Plain, " ")
-            .put(Ink::Plain, &self.pane_title(pane))
+            .put_leaving(Ink::Plain, &self.pane_title(pane), status.len())
+            .put_right(Ink::Accent, &status)
     }
 
     fn resume_offer(&self, pane: u32) -> Line {
