@@ -112,6 +112,10 @@ impl Row {
         if failures > 0 { Some((Unseen::Failed, failures)) } else { unseen.map(|done| (done, 0)) }
     }
 
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.turn.as_ref()?.outcome
+    }
+
     pub fn is_answerable(&self) -> bool {
         self.note != Some(Note::Offline)
             && self.question.as_ref().is_some_and(|question| question.answerable)
@@ -130,6 +134,20 @@ pub struct Turn {
     pub unseen: Option<Unseen>,
     #[serde(skip_serializing_if = "is_default")]
     pub missed: Missed,
+    /// Set from the turn's end until the next prompt, or until its files are committed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub outcome: Option<Outcome>,
+}
+
+/// How a turn's children ended, and what it has left to review.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    pub done: usize,
+    pub failed: usize,
+    pub cancelled: usize,
+    /// The files that the turn changed and that are not committed. None if git could not say.
+    pub files: Option<usize>,
 }
 
 /// Something that a row says in place of its age.

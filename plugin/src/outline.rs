@@ -27,6 +27,8 @@ pub enum Item {
     /// The Resume button for the conversation that this pane had before a restart.
     Resume(u32),
     Main(AgentId),
+    /// The line under a main agent that says what its turn has left to review.
+    Outcome(AgentId),
     /// The line under a main agent that counts its children, and folds them.
     Arrow(AgentId),
     Child {
@@ -81,6 +83,7 @@ impl Item {
             Self::Resume(pane) => Some(Target::Resume(pane)),
             Self::Pane(pane) => Some(Target::Pane(pane)),
             Self::Main(id) => Some(Target::Main(id)),
+            Self::Outcome(id) => Some(Target::Review(id)),
             Self::Arrow(id) => Some(Target::Fold(id)),
             Self::Child { id, .. } => Some(Target::Child(id)),
         }
@@ -292,6 +295,9 @@ impl<'a> Outline<'a> {
         }
         self.add_checkout(main.checkout.as_deref().unwrap_or(pane_checkout));
         self.items.push(Item::Main(main.id));
+        if main.outcome().is_some() {
+            self.items.push(Item::Outcome(main.id));
+        }
         if self.shown_children(main.id).next().is_some() {
             self.items.push(Item::Arrow(main.id));
             self.add_children(main.id, Branch::default());

@@ -221,6 +221,7 @@ fn has_same_shape(old: &Row, new: &Row) -> bool {
         && old.place == new.place
         && old.checkout == new.checkout
         && old.unseen() == new.unseen()
+        && old.outcome().is_some() == new.outcome().is_some()
 }
 
 /// A pane's title comes from whatever runs in it.

@@ -40,7 +40,7 @@ impl Compactor {
     }
 }
 
-fn compact() {
+pub fn compact() {
     let mut command = upgrade::installed_program();
     let _ = command.arg("compact").stdout(Stdio::null()).stderr(Stdio::null()).status();
 }

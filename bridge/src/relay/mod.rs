@@ -8,6 +8,7 @@ mod limits;
 mod listen;
 mod notifier;
 mod outbox;
+mod outcomes;
 mod pipe;
 mod requests;
 mod restart;
@@ -31,6 +32,7 @@ use self::compactor::Compactor;
 use self::holds::Holds;
 use self::limits::Limits;
 use self::listen::Caller;
+use self::outcomes::{FinishedTurns, Outcomes};
 use self::pipe::Pipe;
 use self::restart::Restart;
 use self::rows::Rows;
@@ -60,6 +62,7 @@ const LONGEST_REST: Duration = Duration::from_millis(250);
 enum Signal {
     Changed,
     BranchChanged,
+    Counted(Outcomes),
     SessionEnded,
     Asked { request: RelayMessage, caller: Caller, reply: Sender<Reply> },
     ViewerLeft { pane: u32, viewer: u32 },
@@ -81,6 +84,7 @@ struct Relay {
     alerts: Alerts,
     compactor: Compactor,
     terminals: Terminals,
+    finished: FinishedTurns,
     restart: Restart,
     /// When each harness last told of its rate limits.
     rate_limits_at: HashMap<String, Time>,
@@ -137,6 +141,7 @@ impl Relay {
         match signal {
             Signal::Changed => self.is_behind = true,
             Signal::BranchChanged => self.read_checkouts(),
+            Signal::Counted(outcomes) => self.rows.update_outcomes(outcomes, &self.monitor),
             Signal::SessionEnded => return ControlFlow::Break(()),
             Signal::Asked { request, caller, reply } => self.answer(request, caller, reply),
             Signal::ViewerLeft { pane, viewer } => self.views.viewer_left(pane, viewer),
@@ -183,7 +188,9 @@ impl Relay {
 
         let mut collisions_may_differ = false;
         let mut mains_moved = false;
+        let mut turns_may_differ = false;
         let outcome = self.monitor.refresh(|change| {
+            turns_may_differ |= matches!(change.before, Before::Agents(_));
             collisions_may_differ |= involves_changed_files(&change);
             self.compactor.schedule();
             self.rows.update(&change);
@@ -210,6 +217,9 @@ impl Relay {
 
         if collisions_may_differ {
             self.rows.update_collisions(&self.monitor);
+        }
+        if turns_may_differ {
+            self.follow_turns();
         }
         if mains_moved {
             self.follow_panes();

@@ -9,6 +9,7 @@ use subagents_core::{AgentId, text};
 use subagents_history::Prices;
 
 use super::outbox::Outbox;
+use super::outcomes::{Outcomes, TurnId};
 use crate::config::Config;
 use crate::control::connection;
 use crate::monitor::warnings;
@@ -26,6 +27,7 @@ pub struct Rows {
     /// The groups in which a harness shows a child on its own screen.
     pub navigating: HashSet<GroupId>,
     pub collisions: BTreeMap<AgentId, Vec<Collision>>,
+    pub outcomes: Outcomes,
     /// The panes that people are looking at, where nothing is unseen.
     pub looked_at: BTreeSet<u32>,
 }
@@ -57,6 +59,16 @@ impl Rows {
         }
         for (group, agents) in &monitor.groups {
             if agents.iter().any(|agent| old.get(&agent.id) != self.collisions.get(&agent.id)) {
+                self.outbox.set(*group, self.rows(agents));
+            }
+        }
+    }
+
+    pub fn update_outcomes(&mut self, outcomes: Outcomes, monitor: &Monitor) {
+        let old = std::mem::replace(&mut self.outcomes, outcomes);
+        for (group, agents) in &monitor.groups {
+            let mut turns = agents.iter().filter_map(TurnId::finished_by);
+            if turns.any(|turn| old.get(&turn) != self.outcomes.get(&turn)) {
                 self.outbox.set(*group, self.rows(agents));
             }
         }
@@ -106,6 +118,7 @@ impl Rows {
         let turn = Turn {
             started_at: main.turn_started_at,
             ended_at: main.turn_ended_at,
+            outcome: TurnId::finished_by(main).and_then(|id| self.outcomes.get(&id).copied()),
             ..Turn::default()
         };
         // With no sidebar in the agent's session, nothing would ever take the unseen mark away.

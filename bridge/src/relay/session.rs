@@ -11,8 +11,8 @@ use subagents_core::event::{Event, Fact, Origin};
 
 use super::outbox::Outbox;
 use super::{
-    Alerts, Compactor, Holds, Limits, PaneViews, Pipe, Relay, Restart, Rows, Signal, Terminals,
-    listen,
+    Alerts, Compactor, FinishedTurns, Holds, Limits, Outcomes, PaneViews, Pipe, Relay, Restart,
+    Rows, Signal, Terminals, listen,
 };
 use crate::config::Config;
 use crate::monitor::{Mode, Monitor};
@@ -87,6 +87,7 @@ impl Relay {
                 outbox: Outbox::new(random::text()?),
                 navigating: HashSet::new(),
                 collisions: BTreeMap::new(),
+                outcomes: Outcomes::new(),
                 looked_at: BTreeSet::new(),
             },
             pipe: Pipe::new(signals.clone()),
@@ -96,6 +97,7 @@ impl Relay {
             alerts: Alerts::default(),
             compactor: Compactor::default(),
             terminals: Terminals::new(signals.clone()),
+            finished: FinishedTurns::new(system, signals.clone()),
             restart: Restart::default(),
             rate_limits_at: HashMap::new(),
             visit_due: None,

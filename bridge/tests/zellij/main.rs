@@ -8,6 +8,7 @@ mod dialogs;
 mod faults;
 mod hiding;
 mod holds;
+mod outcome;
 mod places;
 mod rig;
 mod sidebar;

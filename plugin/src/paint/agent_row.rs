@@ -164,9 +164,12 @@ impl Painter<'_> {
         padded.find(|figure| text::width(figure) < room).unwrap_or_default()
     }
 
-    /// `2 ✓ 1 ✗`, for the endings under a main agent that nobody has seen.
+    /// `2 ✓ 1 ✗`, for the endings under a main agent that nobody has seen, until the turn's outcome
+    /// takes their place.
     fn unseen_counts(&self, row: &Row) -> Option<String> {
-        row.unseen()?;
+        if row.unseen().is_none() || row.outcome().is_some() {
+            return None;
+        }
         let Missed { done, failed, .. } = row.turn.as_ref()?.missed;
         let Glyphs { done: done_mark, failed: failed_mark, .. } = self.glyphs;
         match (done, failed) {

@@ -20,7 +20,7 @@ const HINTS: [(&str, &str); 3] =
 /// Whether a child's view can be opened, and if not, why and where to go instead.
 pub(crate) fn view_text(app: &App, row: &Row) -> String {
     let Some(place) = app.tree.place_of(row.id) else { return String::new() };
-    let select = if app.own_pane.focused { "Enter" } else { "A click" };
+    let select = how_to_select(app);
     let harness = if place.is_stand_in { "its reporter" } else { &place.harness };
     match (&place.site, row.view) {
         (Site::Session(name), _) => format!("{select} goes to session {name}"),
@@ -28,6 +28,10 @@ pub(crate) fn view_text(app: &App, row: &Row) -> String {
         _ if app.has_open_view(row.id) => "On view. Select its main agent to go back.".to_owned(),
         _ => format!("{select} opens its view"),
     }
+}
+
+pub(super) fn how_to_select(app: &App) -> &'static str {
+    if app.own_pane.focused { "Enter" } else { "A click" }
 }
 
 impl Painter<'_> {
@@ -42,6 +46,9 @@ impl Painter<'_> {
             return self.paragraph(Ink::Plain, &notice.text);
         }
         if let Some(row) = self.subject() {
+            if self.pointed_item().or(self.app.cursor_target()) == Some(Target::Review(row.id)) {
+                return self.paragraph(Ink::Plain, &self.outcome_in_words(row));
+            }
             return self.about(row);
         }
         if let Some(trouble) = self.trouble() {

@@ -6,6 +6,7 @@ mod dialogs;
 mod glyphs;
 mod line;
 mod list;
+mod outcome;
 mod rail;
 mod rate_limits;
 mod rows;

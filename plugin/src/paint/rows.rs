@@ -85,6 +85,7 @@ impl Painter<'_> {
             (Item::Pane(pane), _) => vec![self.pane(*pane)],
             (Item::Resume(pane), _) => vec![self.resume_offer(*pane)],
             (Item::Main(_), Some(row)) => self.main(row),
+            (Item::Outcome(_), Some(row)) => vec![self.outcome(row)],
             (Item::Arrow(_), Some(row)) => vec![self.arrow(row)],
             (Item::Child { branch, .. }, Some(row)) => self.child(row, *branch),
             _ => vec![self.line()],

@@ -3,5 +3,6 @@
 mod acting;
 mod behaviour;
 mod glance;
+mod review;
 mod rig;
 mod screens;

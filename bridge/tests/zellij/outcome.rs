@@ -1,0 +1,86 @@
+//! The line that says what a finished turn has left to review.
+
+use serde_json::json;
+use testkit::Sandbox;
+use testkit::zellij::Session;
+
+use crate::rig::{self, BINARY, Reports};
+
+fn main_agent(session: &Session, event: &str) {
+    session.hook(0, event, json!({"cwd": session.sandbox.project(), "prompt": "Go on."}));
+}
+
+/// A child that writes these files and ends.
+fn child(session: &Session, name: &str, files: &[&str]) {
+    let cwd = session.sandbox.project();
+    session.hook(0, "SubagentStart", json!({"agent_id": name, "agent_type": name, "cwd": cwd}));
+    for file in files {
+        let text = format!("by {name}\n");
+        let call = json!({
+            "agent_id": name, "cwd": cwd, "tool_name": "Write", "tool_use_id": format!("{name}{file}"),
+            "tool_input": {"file_path": file, "content": text},
+        });
+        session.hook(0, "PreToolUse", call.clone());
+        session.sandbox.write(format!("project/{file}"), text);
+        session.hook(0, "PostToolUse", call);
+    }
+    session.hook(0, "SubagentStop", json!({"agent_id": name, "cwd": cwd}));
+}
+
+fn in_repository() -> Session {
+    let sandbox = Sandbox::new();
+    sandbox.repository("project", "main");
+    Session::start(sandbox, BINARY)
+}
+
+fn commit(session: &Session, file: &str) {
+    session.sandbox.git("project", &format!("add {file}"));
+    session.sandbox.git("project", "commit -m keep");
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn the_count_falls_with_each_commit_and_survives_the_relay() {
+    let session = in_repository();
+    let client = &session.client;
+    client.0.resize(80, 24);
+    session.sandbox.write("project/mine.txt", "the person's own\n");
+    main_agent(&session, "UserPromptSubmit");
+    child(&session, "Lint", &["a.rs", "b.rs"]);
+    child(&session, "Docs", &["b.rs", "c.md"]);
+    main_agent(&session, "Stop");
+    client.wait_rows(&["2 ✓ · 3 files"]);
+
+    commit(&session, "a.rs");
+    client.wait_rows(&["2 ✓ · 2 files"]);
+    rig::kill_relay(&session);
+    std::fs::remove_file(session.sandbox.path("project/c.md")).unwrap();
+    client.wait_rows(&["2 ✓ · 1 file "]);
+
+    // The person's later edit of a committed file is not the turn's.
+    session.sandbox.write("project/a.rs", "the person's own\n");
+    commit(&session, "b.rs");
+    client.wait_no_row("2 ✓");
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn outside_git_each_prompt_starts_the_count_again_and_an_undo_lowers_it() {
+    let session = rig::session();
+    let client = &session.client;
+    main_agent(&session, "UserPromptSubmit");
+    child(&session, "Lint", &["a.rs"]);
+    child(&session, "Docs", &["b.md", "c.md"]);
+    main_agent(&session, "Stop");
+    client.wait_rows(&["2 ✓ · 3 files"]);
+    session.with_key(&session.key("edit"), &["undo", "Lint", "--yes"]).unwrap();
+    client.wait_rows(&["2 ✓ · 2 files"]);
+
+    main_agent(&session, "UserPromptSubmit");
+    client.wait_no_row("files");
+    child(&session, "Explore", &[]);
+    main_agent(&session, "Stop");
+    client.wait_until("a line with no files", || {
+        client.sidebar().iter().any(|line| line.trim_matches([' ', '│']) == "1 ✓")
+    });
+}
