@@ -1,6 +1,7 @@
 //! The demo: a throwaway Zellij session whose agents follow `bridge/assets/demo.json`.
 
 mod player;
+mod project;
 
 use anyhow::Result;
 

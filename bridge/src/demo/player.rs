@@ -1,10 +1,9 @@
 //! Plays one pane's part of the script, through the journal like any other reporter.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
-use std::{fs, thread};
+use std::{env, io, thread};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -12,32 +11,28 @@ use subagents_core::event::{
     About, Ending, Fact, Origin, Parent, Plan, Question, Status, ToolEnd, ToolStart,
 };
 use subagents_core::wire::Order;
-use subagents_harness::edits::{Change, Claim, FileCall, Replacement, Stage};
+use subagents_harness::edits::{Change, Claim, FileCall, Replacement, ShellCommand, Stage};
 
+use super::project::{Edit, Project};
 use crate::changes::spool;
 use crate::control::open_request::OpenRequest;
 use crate::store::Journal;
-use crate::system::{System, files, process};
+use crate::system::{System, process};
 use crate::zellij::pane;
 
 const SCRIPT: &str = include_str!("../../assets/demo.json");
 const SESSIONS: [Session; 2] = [
-    Session { tab: "api", branch: "fix-login", title: "Audit auth flow" },
-    Session { tab: "docs", branch: "main", title: "Update the manual" },
+    Session {
+        tab: "api",
+        branch: "fix-login",
+        title: "Audit auth flow",
+        own_edit: Some(("README.md", "    cargo run\n", "    cargo run -- --port 8080\n")),
+    },
+    Session { tab: "docs", branch: "main", title: "Update the manual", own_edit: None },
 ];
-const FILE: &str = "src/auth/rotate.rs";
-const FILE_TEXT: &str = "use crate::store::{Store, Token};
-use std::fmt;
-
-/// Swaps a refresh token for a new one.
-pub fn rotate(store: &Store, old: &Token) -> Result<Token> {
-    let new = Token::fresh(old.user);
-    store.insert(&new)?;
-    Ok(new)
-}
-";
-const QUESTION_WAITS: Duration = Duration::from_secs(90);
-const BETWEEN_ROUNDS: Duration = Duration::from_secs(3);
+const QUESTION_WAITS: Duration = Duration::from_secs(60);
+/// How long a script runs before it writes, and again after.
+const SCRIPT_PAUSE: Duration = Duration::from_secs(1);
 /// Narrow enough for the pane beside the sidebar in 80 columns.
 const WELCOME: &str = "
   These agents are scripted. No model runs
@@ -46,17 +41,21 @@ const WELCOME: &str = "
 
   Click a subagent to see its view here,
   and \"Back to main agent\" to return.
-  There, c shows what it changed.
   Click a question to answer it,
   and an arrow to collapse.
 
   \"? help\" lists the keys. Ctrl+q quits.
 ";
+const TURN_OVER: &str = "  The turn is over. Click the line under
+  the main agent to review its changes.
+  Enter plays it again, in a fresh copy.";
 
 struct Session {
     tab: &'static str,
     branch: &'static str,
     title: &'static str,
+    /// What the person had changed before the turn: a path, the old text and the new.
+    own_edit: Option<(&'static str, &'static str, &'static str)>,
 }
 
 /// One tab's part of the script: the steps of each child, by its id.
@@ -67,10 +66,11 @@ type Step = (f64, Action);
 #[derive(Deserialize)]
 #[serde(untagged)]
 pub enum Action {
-    /// An edit to `FILE`. The file is real, so that its diff and its undo are too.
-    Edit {
-        old: String,
-        new: String,
+    Edit(Edit),
+    /// A command that does not name the file that it changes, so the change is a `maybe`.
+    Script {
+        command: String,
+        changes: Edit,
     },
     Fact(Box<Fact>),
 }
@@ -86,12 +86,24 @@ pub fn play(system: System, tab: &str) -> Result<()> {
     let session =
         SESSIONS.iter().find(|session| session.tab == tab).context("the tab has no session")?;
     let from = pane::origin("demo", tab);
-    let player = Player { system, from, project: system.paths.state.join(tab) };
+    // The demo starts its panes in its own temporary folder, and removes that.
+    let parent = env::current_dir()?;
 
-    player.start(session)?;
     for round in 1.. {
+        let project = Project::create(&parent, tab, session.branch)?;
+        if let Some((path, old, new)) = session.own_edit {
+            project.apply(&Edit { path: path.into(), old: old.into(), new: new.into() })?;
+        }
+        // A pane that the person opens from this one then starts in the repository.
+        env::set_current_dir(&project.folder)?;
+        let player = Player { system, from: from.clone(), project };
+        player.start(session, round)?;
         player.play_round(&part, round)?;
-        thread::sleep(BETWEEN_ROUNDS);
+
+        println!("{TURN_OVER}");
+        if io::stdin().read_line(&mut String::new())? == 0 {
+            break;
+        }
     }
     Ok(())
 }
@@ -99,35 +111,25 @@ pub fn play(system: System, tab: &str) -> Result<()> {
 struct Player {
     system: System,
     from: Origin,
-    /// The folder in which the agents pretend to work.
-    project: PathBuf,
+    project: Project,
 }
 
 impl Player {
-    /// Makes the project, and reports the main agent.
-    fn start(&self, session: &Session) -> Result<()> {
-        // The least that git takes for a repository.
-        let git = self.project.join(".git");
-        files::create_dir(&git.join("objects"))?;
-        files::create_dir(&git.join("refs"))?;
-        files::replace(
-            &git.join("HEAD"),
-            format!("ref: refs/heads/{}\n", session.branch).as_bytes(),
-        )?;
-
+    /// Reports the main agent, and the person's prompt.
+    fn start(&self, session: &Session, round: u32) -> Result<()> {
         let about = About {
             name: Some("scripted agent".into()),
             process: process::myself(),
-            cwd: Some(self.cwd()),
+            cwd: Some(self.project.cwd()),
             title: Some(session.title.into()),
             ..About::default()
         };
-        self.report(None, Fact::Start(about))
+        self.report(None, if round == 1 { Fact::Start(about) } else { Fact::Describe(about) })?;
+        self.report(None, Fact::Prompt { text: session.title.into() })
     }
 
     /// One turn of the main agent, in which all its children run at once.
     fn play_round(&self, part: &Part, round: u32) -> Result<()> {
-        files::replace(&self.project.join(FILE), FILE_TEXT.as_bytes())?;
         self.report(None, Fact::Status(Status::Running))?;
         let total = part.len() as u32;
         self.report(None, Fact::Plan(Plan { done: 0, total }))?;
@@ -154,8 +156,12 @@ impl Player {
             thread::sleep(Duration::from_secs_f64(*pause));
             let fact = match action {
                 Action::Fact(fact) => *fact.clone(),
-                Action::Edit { old, new } => {
-                    self.edit(&child, old, new)?;
+                Action::Edit(edit) => {
+                    self.edit(&child, edit)?;
+                    continue;
+                }
+                Action::Script { command, changes } => {
+                    self.run_script(&child, command, changes)?;
                     continue;
                 }
             };
@@ -171,7 +177,7 @@ impl Player {
                     if let Some(Parent::Child(parent)) = &mut about.parent {
                         *parent = format!("{parent}-{round}");
                     }
-                    about.cwd = Some(self.cwd());
+                    about.cwd = Some(self.project.cwd());
                     self.report(Some(&child), Fact::Start(about))?;
                 }
                 fact => self.report(Some(&child), fact)?,
@@ -192,37 +198,50 @@ impl Player {
         Ok(matches!(answer, Some(Order::Answer { allow: true, .. })))
     }
 
-    /// Edits `FILE`, and reports that as a harness's hooks would.
-    fn edit(&self, child: &str, old: &str, new: &str) -> Result<()> {
-        let id = self.system.now().0.to_string();
+    fn edit(&self, child: &str, edit: &Edit) -> Result<()> {
+        let replacement =
+            Replacement { old: edit.old.clone(), new: edit.new.clone(), ..Replacement::default() };
+        let claims = vec![Claim::new(&edit.path, Change::Replace(vec![replacement]))];
+        let call = FileCall { tool: "Edit".into(), claims, ..FileCall::default() };
+        self.call(child, call, &edit.path, || self.project.apply(edit))
+    }
+
+    fn run_script(&self, child: &str, line: &str, changes: &Edit) -> Result<()> {
+        let command = Some(ShellCommand { line: line.into(), ..ShellCommand::default() });
+        let call = FileCall { tool: "Bash".into(), command, ..FileCall::default() };
+        self.call(child, call, line, || {
+            thread::sleep(SCRIPT_PAUSE);
+            let has_written = self.project.apply(changes);
+            thread::sleep(SCRIPT_PAUSE);
+            has_written
+        })
+    }
+
+    /// Reports a call around `work` as a harness's hooks would. `work` says whether it succeeded.
+    fn call(
+        &self,
+        child: &str,
+        call: FileCall,
+        summary: &str,
+        work: impl FnOnce() -> Result<bool>,
+    ) -> Result<()> {
+        let id = format!("{child}-{}", self.system.now().0);
         let start = ToolStart {
             id: id.clone(),
-            name: "Edit".into(),
-            summary: FILE.into(),
+            name: call.tool.clone(),
+            summary: summary.into(),
             ..ToolStart::default()
         };
         self.report(Some(child), Fact::ToolStart(start))?;
 
-        let replacement =
-            Replacement { old: old.into(), new: new.into(), ..Replacement::default() };
-        let call = FileCall {
-            agent: Some(child.to_owned()),
-            id: id.clone(),
-            cwd: Some(self.cwd()),
-            claims: vec![Claim::new(FILE, Change::Replace(vec![replacement]))],
-            ..FileCall::default()
-        };
+        let cwd = Some(self.project.cwd());
+        let call = FileCall { agent: Some(child.to_owned()), id: id.clone(), cwd, ..call };
         spool::calls::start(self.system, &self.from.harness, Some(&self.from), &call);
-        let path = self.project.join(FILE);
-        fs::write(&path, fs::read_to_string(&path)?.replacen(old, new, 1))?;
-        let call = FileCall { stage: Stage::Succeeded, ..call };
+        let failed = !work()?;
+        let call = FileCall { stage: Stage::after(failed), ..call };
         spool::calls::end(self.system, self.system.now(), &self.from, call);
 
-        self.report(Some(child), Fact::ToolEnd(ToolEnd { id, ..ToolEnd::default() }))
-    }
-
-    fn cwd(&self) -> String {
-        self.project.to_string_lossy().into_owned()
+        self.report(Some(child), Fact::ToolEnd(ToolEnd { id, failed, ..ToolEnd::default() }))
     }
 
     /// Without a child, the fact is about the main agent.

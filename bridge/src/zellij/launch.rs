@@ -40,7 +40,7 @@ pub fn demo<'a>(
 
     let layout = home.join("demo.kdl");
     let usual = sidebar::layout(&plugin, bridge, config, terminal_columns());
-    fs::write(&layout, usual.replace(ONE_TAB, &demo_tabs(bridge, tabs)) + OPTIONS)?;
+    fs::write(&layout, usual.replace(ONE_TAB, &demo_tabs(bridge, home, tabs)) + OPTIONS)?;
     // With no configuration at all, Zellij would write one and open its set-up wizard.
     fs::write(home.join("config.kdl"), "")?;
     let users_config = super::config_dir(system);
@@ -61,13 +61,14 @@ fn demo_cache(home: &Path) -> PathBuf {
     home.join(if cfg!(target_os = "macos") { "Library/Caches" } else { "cache" })
 }
 
-fn demo_tabs<'a>(bridge: &Path, names: impl Iterator<Item = &'a String>) -> String {
+fn demo_tabs<'a>(bridge: &Path, home: &Path, names: impl Iterator<Item = &'a String>) -> String {
     let bridge = quote(&bridge.to_string_lossy());
+    let home = quote(&home.to_string_lossy());
     let mut tabs = String::new();
     for (nth, name) in names.enumerate() {
         let name = quote(name);
         let agent = format!(
-            "pane name=\"scripted agent\" command={bridge} focus=true {{ args \"demo\" \"--play\" {name}; }}"
+            "pane name=\"scripted agent\" command={bridge} cwd={home} focus=true {{ args \"demo\" \"--play\" {name}; }}"
         );
         tabs += &format!("    tab name={name} focus={} {{\n        {agent}\n    }}\n", nth == 0);
     }

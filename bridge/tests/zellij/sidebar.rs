@@ -184,6 +184,12 @@ fn the_demo_plays_and_leaves_nothing_behind() {
     client.wait_pane("So far");
     client.send("c");
     client.wait_pane("store.revoke(old)");
+    client.click("Allow Bash");
+    client.answer("[y Allow]", "y");
+    client.wait_rows(&["4 ✓ 1 ✗ · 5 files"]);
+    commit_the_demos_work(&session);
+    client.wait_no_row("5 files");
+
     let started = process::descendants(session.server);
     client.send("\x11");
     session.client.0.wait_exit();
@@ -192,4 +198,44 @@ fn the_demo_plays_and_leaves_nothing_behind() {
         testkit::sandbox::files_below(&session.sandbox.home()),
         [] as [std::path::PathBuf; 0]
     );
+    assert_eq!(demo_folder(&session), None);
+}
+
+fn demo_folder(session: &Session) -> Option<std::path::PathBuf> {
+    let entries = std::fs::read_dir(session.sandbox.path("tmp")).unwrap();
+    let mut folders = entries.map(|entry| entry.unwrap().path());
+    folders.find(|folder| folder.to_string_lossy().contains("zellij-subagents-demo"))
+}
+
+/// Checks first that the repository has every kind of author.
+fn commit_the_demos_work(session: &Session) {
+    let home = demo_folder(session).unwrap();
+    let mut projects =
+        std::fs::read_dir(&home).unwrap().map(|entry| entry.unwrap().path().join("api"));
+    let project = projects.find(|project| project.exists()).unwrap();
+
+    let mut changes = session.sandbox.command(BINARY);
+    changes.env("ZELLIJ_SUBAGENTS_STATE_DIR", home.join("state"));
+    let output = changes.current_dir(&project).args(["changes", "--json"]).output().unwrap();
+    let changes: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let authors = changes["files"].as_array().unwrap().iter().map(|file| {
+        let [sure, maybe] = ["by", "maybe_by"].map(|field| file[field].as_array().unwrap().len());
+        (file["path"].as_str().unwrap(), sure, maybe, file["by_someone_else"] == true)
+    });
+    assert_eq!(
+        Vec::from_iter(authors),
+        [
+            ("README.md", 0, 0, true),
+            ("docs/errors.md", 0, 1, false),
+            ("migrations/0008_revoked.sql", 1, 0, false),
+            ("src/auth/rotate.rs", 2, 0, false),
+            ("src/auth/session.rs", 1, 0, false),
+            ("src/store.rs", 1, 0, false),
+            ("tests/auth.rs", 1, 0, false),
+        ]
+    );
+
+    let mut git = session.sandbox.command("git");
+    git.current_dir(project).args(["commit", "--all", "--message", "Keep it"]);
+    testkit::output::succeeded(&git.output().unwrap());
 }
