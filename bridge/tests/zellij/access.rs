@@ -50,6 +50,7 @@ fn nothing_that_a_pane_can_send_is_a_command() {
         ("view Alpha".to_owned(), "runs in this pane"),
         ("view Alpha </dev/null".to_owned(), "needs view access"),
         (format!("tell '{view}'"), "only the sidebar"),
+        (format!("tell '{}'", json!({"review": {"id": id, "over": 0}})), "only the sidebar"),
         ("relay".to_owned(), "starts the relay by itself"),
         (format!("viewer --server {} --pane 0", session.server), "only the sidebar may ask"),
         ("key add --access edit".to_owned(), "runs in this pane"),

@@ -1,10 +1,10 @@
-//! The line that says what a finished turn has left to review.
+//! The line that says what a finished turn has left to review, and opening the review.
 
 use serde_json::json;
-use testkit::Sandbox;
 use testkit::zellij::Session;
+use testkit::{Sandbox, wait};
 
-use crate::rig::{self, BINARY, Reports};
+use crate::rig::{self, BACK, BINARY, Reports};
 
 fn main_agent(session: &Session, event: &str) {
     session.hook(0, event, json!({"cwd": session.sandbox.project(), "prompt": "Go on."}));
@@ -83,4 +83,31 @@ fn outside_git_each_prompt_starts_the_count_again_and_an_undo_lowers_it() {
     client.wait_until("a line with no files", || {
         client.sidebar().iter().any(|line| line.trim_matches([' ', '│']) == "1 ✓")
     });
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn the_line_and_a_plain_panes_row_open_the_review_in_their_panes() {
+    let session = in_repository();
+    let client = &session.client;
+    main_agent(&session, "UserPromptSubmit");
+    child(&session, "Lint", &["a.rs"]);
+    main_agent(&session, "Stop");
+    client.click("1 file");
+    client.wait_pane(BACK);
+    client.wait_rows(&["in review", "1 file"]);
+    client.keybind('q');
+    client.wait_no_row("in review");
+    wait::that("the viewer to end", || session.processes("viewer").is_empty());
+
+    session.action("new-pane --direction down");
+    client.wait_rows(&["▌·"]);
+    client.keybind('a');
+    client.wait_rows(&["c reviews its checkout"]);
+    client.send("c");
+    client.wait_pane(BACK);
+    client.wait_rows(&["1 file", "in review"]);
+    client.click("in review");
+    wait::that("the viewer to end", || session.processes("viewer").is_empty());
+    assert_eq!(rig::focused(&session), [1]);
 }
