@@ -33,6 +33,7 @@ const SESSIONS: [Session; 2] = [
 const QUESTION_WAITS: Duration = Duration::from_secs(60);
 /// How long a script runs before it writes, and again after.
 const SCRIPT_PAUSE: Duration = Duration::from_secs(1);
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 /// Narrow enough for the pane beside the sidebar in 80 columns.
 const WELCOME: &str = "
   These agents are scripted. No model runs
@@ -82,7 +83,6 @@ pub fn script() -> Result<BTreeMap<String, Part>> {
 
 pub fn play(system: System, tab: &str) -> Result<()> {
     let part = script()?.remove(tab).context("the script has no such tab")?;
-    println!("{WELCOME}");
     let session =
         SESSIONS.iter().find(|session| session.tab == tab).context("the tab has no session")?;
     let from = pane::origin("demo", tab);
@@ -90,6 +90,7 @@ pub fn play(system: System, tab: &str) -> Result<()> {
     let parent = env::current_dir()?;
 
     for round in 1.. {
+        println!("{CLEAR_SCREEN}{WELCOME}");
         let project = Project::create(&parent, tab, session.branch)?;
         if let Some((path, old, new)) = session.own_edit {
             project.apply(&Edit { path: path.into(), old: old.into(), new: new.into() })?;

@@ -109,5 +109,6 @@ fn the_line_and_a_plain_panes_row_open_the_review_in_their_panes() {
     client.wait_rows(&["1 file", "in review"]);
     client.click("in review");
     wait::that("the viewer to end", || session.processes("viewer").is_empty());
-    assert_eq!(rig::focused(&session), [1]);
+    // The first viewer was pane 1.
+    assert_eq!(rig::focused(&session), [2]);
 }
