@@ -1,9 +1,11 @@
 //! The line that says what a finished turn has left to review, and opening the review.
 
 use serde_json::json;
+use testkit::harness::claude::Mode;
 use testkit::zellij::Session;
-use testkit::{Sandbox, wait};
+use testkit::{Sandbox, Step, wait};
 
+use crate::claude;
 use crate::rig::{self, BACK, BINARY, Reports};
 
 fn main_agent(session: &Session, event: &str) {
@@ -111,4 +113,20 @@ fn the_line_and_a_plain_panes_row_open_the_review_in_their_panes() {
     wait::that("the viewer to end", || session.processes("viewer").is_empty());
     // The first viewer was pane 1.
     assert_eq!(rig::focused(&session), [2]);
+}
+
+/// Claude Code begins a turn of its own for each background child that reports back.
+#[test]
+#[ignore = "needs Zellij and Claude Code"]
+fn background_children_that_end_apart_count_as_one_turn() {
+    let script = claude::spawning(&["Early", "Late"], Mode::Background)
+        .with("Early", [claude::bash("echo early >early.txt"), Step::text("Written.")])
+        .with("Late", [Step::text("Nothing to do.").after("late")]);
+    let (session, model) = claude::start(script, "");
+    let client = &session.client;
+    client.answer("Do you want to proceed?", "\r");
+    session.wait_status("Early", "done");
+    client.wait_rows(&["▾ 1 subagent"]);
+    model.release("late");
+    client.wait_rows(&["○ claude", "2 ✓ · 1 file"]);
 }

@@ -159,6 +159,6 @@ fn differs(path: &Path, before: &Before) -> bool {
 fn hash_of(path: &Path) -> Option<String> {
     let mut bytes = Vec::new();
     let file = subagents_files::open_regular(path).ok()?;
-    file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes).ok()?;
+    file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes).ok()?;
     Some(sha256(&bytes))
 }
