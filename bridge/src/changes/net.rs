@@ -244,7 +244,7 @@ impl<'a> Part<'a> {
     /// A person has undone them, and none of their lines has come back.
     fn is_undone(&self) -> bool {
         let weave = &self.woven.weave;
-        self.steps().any(Step::is_undone)
+        self.steps().any(|step| step.undos().next().is_some())
             && weave
                 .without(|number| self.has(number))
                 .is_ok_and(|next| next.text() == weave.text())

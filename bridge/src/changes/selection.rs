@@ -24,6 +24,18 @@ pub struct Scope {
     pub takes_maybe: bool,
     /// Only the main agent's latest turn.
     pub is_turn: bool,
+    /// If it is set, an undo takes out only these parts. By each file's latest absolute path.
+    pub only: Option<BTreeMap<String, BTreeSet<Part>>>,
+}
+
+/// A step, or one of its hunks.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Part {
+    /// The step's id.
+    pub step: String,
+    /// Counted from 0 within the step. None is the whole step, with what it did to the file's path
+    /// and mode.
+    pub hunk: Option<usize>,
 }
 
 impl Scope {
@@ -61,6 +73,18 @@ impl<'a> Selection<'a> {
 
     pub fn takes(&self, step: &Step) -> bool {
         self.is_own(step) || self.scope.takes_maybe && self.is_maybe(step)
+    }
+
+    /// The hunks of a step that an undo takes out. None stands for the whole step.
+    pub fn hunks_taken(&self, chain: &Chain, step: &Step) -> Vec<Option<usize>> {
+        match &self.scope.only {
+            _ if !self.takes(step) => Vec::new(),
+            None => vec![None],
+            Some(only) => {
+                let parts = only.get(chain.path()).into_iter().flatten();
+                parts.filter(|part| part.step == step.id).map(|part| part.hunk).collect()
+            }
+        }
     }
 
     /// Whether the agents changed this file, or may have.

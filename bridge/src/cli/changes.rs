@@ -49,7 +49,7 @@ impl Which {
             paths.push(changes::real_path(&std::path::absolute(path)?));
             paths.push(path.clone());
         }
-        Ok(Scope { paths, takes_maybe: self.maybe, is_turn: self.turn })
+        Ok(Scope { paths, takes_maybe: self.maybe, is_turn: self.turn, only: None })
     }
 }
 

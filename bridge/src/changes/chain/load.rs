@@ -161,6 +161,15 @@ fn by_file(mut steps: Vec<Step>) -> Vec<Chain> {
             for reverted in earlier.iter_mut().filter(|earlier| ids.contains(&earlier.id)) {
                 reverted.undone_by = (!undo.is_redo).then_some(undo);
             }
+            for (id, hunk) in step.reverted_hunks() {
+                for reverted in earlier.iter_mut().filter(|earlier| earlier.id == id) {
+                    if undo.is_redo {
+                        reverted.undone_hunks.remove(&hunk);
+                    } else {
+                        reverted.undone_hunks.insert(hunk, undo);
+                    }
+                }
+            }
             step.root = earlier.last().map(|last| last.root.clone()).unwrap_or_default();
         }
         earlier.push(step);

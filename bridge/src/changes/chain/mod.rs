@@ -3,7 +3,7 @@
 mod load;
 mod woven;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -56,7 +56,9 @@ pub struct Step {
     pub is_blurred: bool,
     /// The undo that took it out, unless a redo has put it back.
     pub undone_by: Option<Undo>,
-    /// For an undo or a redo, the ids of the steps that it took out or put back.
+    /// The same for each hunk that was taken out singly, by its index.
+    pub undone_hunks: BTreeMap<usize, Undo>,
+    /// For an undo or a redo, the ids of the steps and hunks that it took out or put back.
     pub reverts: Vec<String>,
 }
 
@@ -95,12 +97,30 @@ impl Step {
             is_rough: false,
             is_blurred: false,
             undone_by: None,
+            undone_hunks: BTreeMap::new(),
             reverts: Vec::new(),
         }
     }
 
     pub fn is_undone(&self) -> bool {
         self.undone_by.is_some()
+    }
+
+    /// The undos that stand, each with the hunk that it took out, or None for the whole step.
+    pub fn undos(&self) -> impl Iterator<Item = (Option<usize>, Undo)> {
+        let singles = self.undone_hunks.iter().map(|(hunk, undo)| (Some(*hunk), *undo));
+        self.undone_by.map(|undo| (None, undo)).into_iter().chain(singles)
+    }
+
+    /// What an undo knows one of its hunks by.
+    pub fn hunk_id(&self, hunk: usize) -> String {
+        format!("{}#{hunk}", self.id)
+    }
+
+    /// For an undo or a redo, each single hunk in `reverts`, as its step's id and its index.
+    fn reverted_hunks(&self) -> impl Iterator<Item = (&str, usize)> {
+        let parts = self.reverts.iter().filter_map(|id| id.rsplit_once('#'));
+        parts.filter_map(|(step, hunk)| Some((step, hunk.parse().ok()?)))
     }
 
     pub fn creates_or_deletes(&self) -> bool {

@@ -9,7 +9,7 @@ use subagents_history::{History, TextReader};
 
 use super::{Author, Chain, Step};
 use crate::changes::disk::{Content, Found};
-use crate::changes::lines::{Hand, Lead, NextVersion, StepNumber, Weave};
+use crate::changes::lines::{Hand, Lead, NextVersion, SingleHunks, StepNumber, Weave};
 
 pub struct Woven {
     /// The chain's steps, and one more wherever the file changed with no record. They have the
@@ -88,10 +88,15 @@ impl Woven {
         if let Author::Undo(undo) = step.by {
             let ids: HashSet<_> = step.reverts.iter().collect();
             let is_reverted = |number: StepNumber| ids.contains(&self.steps[number].id);
+            let mut singles = SingleHunks::new();
+            for (id, hunk) in step.reverted_hunks() {
+                let numbers = self.numbers_of(|step| step.id == id);
+                singles.extend(numbers.into_iter().map(|number| (number, hunk)));
+            }
             let replayed = if undo.is_redo {
-                self.weave.with_restored(is_reverted)
+                self.weave.with_restored(is_reverted, &singles)
             } else {
-                self.weave.without(is_reverted)
+                self.weave.without_parts(is_reverted, &singles)
             };
             if let Some(replayed) = replayed.ok().filter(|replayed| replayed.text() == text) {
                 self.weave = replayed;

@@ -13,7 +13,7 @@ mod weave;
 mod window;
 
 pub use self::format::sorted_essentials;
-pub use self::revert::{Conflict, merge};
+pub use self::revert::{Conflict, SingleHunks, merge};
 pub use self::weave::{Hand, Lead, NextVersion, StepNumber, Weave};
 
 #[cfg(test)]

@@ -13,6 +13,9 @@ pub struct Conflict {
     pub steps: BTreeSet<StepNumber>,
 }
 
+/// Hunks by their step, and their index within it.
+pub type SingleHunks = BTreeSet<(StepNumber, usize)>;
+
 /// What stands in the way, before its lines are numbered.
 #[derive(Default)]
 struct Obstacles {
@@ -24,15 +27,36 @@ impl Weave {
     /// The weave after one more step, which takes out what the wanted steps added and restores what
     /// they removed. What is not in the file now, such as a stashed edit, is passed over.
     pub fn without(&self, is_wanted: impl Fn(StepNumber) -> bool) -> Result<Self, Conflict> {
-        let selected = self.with_followers(&is_wanted);
+        self.without_parts(is_wanted, &SingleHunks::new())
+    }
+
+    /// As `without`, for some whole steps and some hunks of others.
+    pub fn without_parts(
+        &self,
+        is_whole: impl Fn(StepNumber) -> bool,
+        singles: &SingleHunks,
+    ) -> Result<Self, Conflict> {
+        let is_single = |id: HunkId| singles.contains(&self.place_of(id));
+        let is_wanted = |id: HunkId| is_whole(self.hunks[id].step) || is_single(id);
+        let selected = self.hunks_with_followers(is_wanted);
         let mut next = self.clone();
         next.begin_step(Hand::Undo);
         let mut obstacles = Obstacles::default();
         for id in (0..self.hunks.len()).rev().filter(|id| selected[*id]) {
-            next.take_out(id, !is_wanted(self.hunks[id].step), &mut obstacles);
+            next.take_out(id, !is_wanted(id), is_single(id), &mut obstacles);
         }
-        self.add_stranded_lines(&next, &is_wanted, &mut obstacles);
+        self.add_stranded_lines(&next, is_wanted, &mut obstacles);
         self.finish(next, obstacles)
+    }
+
+    pub fn hunk_count(&self, step: StepNumber) -> usize {
+        self.hunks_of(step).len()
+    }
+
+    /// A hunk's step, and its index within that.
+    fn place_of(&self, id: HunkId) -> (StepNumber, usize) {
+        let step = self.hunks[id].step;
+        (step, id - self.steps[step].first_hunk)
     }
 
     /// Adds the later lines that would be left too deep, since the line above them loses the indent
@@ -40,7 +64,7 @@ impl Weave {
     fn add_stranded_lines(
         &self,
         next: &Self,
-        is_wanted: impl Fn(StepNumber) -> bool,
+        is_wanted: impl Fn(HunkId) -> bool,
         obstacles: &mut Obstacles,
     ) {
         let depth = |line: LineId| slide::indent(self.line(line));
@@ -52,7 +76,7 @@ impl Weave {
             };
             let hunk = &self.hunks[id];
             let was_indented = hunk.is_reshape
-                && is_wanted(hunk.step)
+                && is_wanted(id)
                 && hunk
                     .old
                     .first()
@@ -64,14 +88,19 @@ impl Weave {
         }
     }
 
-    /// The weave after one more step, which takes back the undo of the wanted steps.
-    pub fn with_restored(&self, is_wanted: impl Fn(StepNumber) -> bool) -> Result<Self, Conflict> {
+    /// The weave after one more step, which takes back the undo of some whole steps and of some hunks.
+    /// A hunk that was taken out singly does not come back with its step.
+    pub fn with_restored(
+        &self,
+        is_whole: impl Fn(StepNumber) -> bool,
+        singles: &SingleHunks,
+    ) -> Result<Self, Conflict> {
         let mut next = self.clone();
         next.begin_step(Hand::Undo);
         let mut obstacles = Obstacles::default();
         for (id, hunk) in self.hunks.iter().enumerate() {
             let Some(undone) = &hunk.undone else { continue };
-            if is_wanted(hunk.step) {
+            if is_whole(hunk.step) && !undone.is_single || singles.contains(&self.place_of(id)) {
                 next.put_back(id, undone, &mut obstacles);
             } else if undone.is_follower && next.can_follow(hunk) {
                 next.put_back(id, undone, &mut Obstacles::default());
@@ -80,16 +109,20 @@ impl Weave {
         self.finish(next, obstacles)
     }
 
-    /// The steps of which the last step, an undo, took anything out.
-    pub fn taken_out(&self) -> HashSet<StepNumber> {
-        let is_taken = |hunk: &&Hunk| {
-            hunk.undone.as_ref().is_some_and(|undone| undone.step == self.this_step())
+    /// The hunks that the last step, an undo, took out.
+    pub fn taken_out(&self) -> SingleHunks {
+        let is_taken = |id: &HunkId| {
+            self.hunks[*id].undone.as_ref().is_some_and(|undone| undone.step == self.this_step())
         };
-        self.hunks.iter().filter(is_taken).map(|hunk| hunk.step).collect()
+        (0..self.hunks.len()).filter(is_taken).map(|id| self.place_of(id)).collect()
     }
 
     /// By hunk, whether it is of a wanted step, or only reshapes the lines of such a hunk.
     pub(super) fn with_followers(&self, is_wanted: impl Fn(StepNumber) -> bool) -> Vec<bool> {
+        self.hunks_with_followers(|id| is_wanted(self.hunks[id].step))
+    }
+
+    fn hunks_with_followers(&self, is_wanted: impl Fn(HunkId) -> bool) -> Vec<bool> {
         let mut selected = vec![false; self.hunks.len()];
         for (id, hunk) in self.hunks.iter().enumerate() {
             let is_selected = |hunk: Option<HunkId>| hunk.is_some_and(|hunk| selected[hunk]);
@@ -97,12 +130,18 @@ impl Weave {
             let follows = hunk.is_reshape
                 && (sources.any(|line| is_selected(self.lines[*line].born_in))
                     || hunk.buried.iter().any(|line| is_selected(self.presence[*line].removed_by)));
-            selected[id] = is_wanted(hunk.step) || follows;
+            selected[id] = is_wanted(id) || follows;
         }
         selected
     }
 
-    fn take_out(&mut self, id: HunkId, is_follower: bool, obstacles: &mut Obstacles) {
+    fn take_out(
+        &mut self,
+        id: HunkId,
+        is_follower: bool,
+        is_single: bool,
+        obstacles: &mut Obstacles,
+    ) {
         let hunk = &self.hunks[id];
         let (removed, gone): (Vec<LineId>, Vec<LineId>) =
             hunk.new.iter().partition(|line| self.is_live(**line));
@@ -146,7 +185,7 @@ impl Weave {
             self.set(line, Presence { is_live: true, ..Presence::default() });
         }
         self.hunks[id].undone =
-            Some(Undone { step: self.this_step(), removed, restored, is_follower });
+            Some(Undone { step: self.this_step(), removed, restored, is_follower, is_single });
     }
 
     fn can_follow(&self, hunk: &Hunk) -> bool {

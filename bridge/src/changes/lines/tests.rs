@@ -30,7 +30,10 @@ fn text(weave: &Weave) -> &str {
 #[track_caller]
 fn undone(weave: &Weave, step: usize) -> String {
     let without = weave.without(|other| other == step).unwrap();
-    assert_eq!(text(&without.with_restored(|other| other == step).unwrap()), text(weave));
+    assert_eq!(
+        text(&without.with_restored(|other| other == step, &super::SingleHunks::new()).unwrap()),
+        text(weave)
+    );
     text(&without).to_owned()
 }
 
@@ -197,7 +200,7 @@ proptest! {
         for step in (0..steps.len()).filter(|step| matches!(steps[*step].0, Hand::Agent(_))) {
             weave.net(|other| other == step, |_| false);
             if let Ok(without) = weave.without(|other| other == step)
-                && let Ok(redone) = without.with_restored(|other| other == step)
+                && let Ok(redone) = without.with_restored(|other| other == step, &super::SingleHunks::new())
             {
                 let lines = |weave: &Weave| weave.writers().len();
                 prop_assert!(text(&redone) == text(&weave) || lines(&redone) != lines(&without));
@@ -212,7 +215,7 @@ proptest! {
         let weave = weave("a\nb\n", &steps);
         let without = weave.without(|step| step < steps.len()).unwrap();
         prop_assert_eq!(text(&without), "a\nb\n");
-        let redone = without.with_restored(|step| step < steps.len()).unwrap();
+        let redone = without.with_restored(|step| step < steps.len(), &super::SingleHunks::new()).unwrap();
         prop_assert_eq!(text(&redone), text(&weave));
     }
 }

@@ -118,6 +118,8 @@ pub(super) struct Undone {
     pub restored: Vec<LineId>,
     /// The hunk had only reshaped the lines that the undo was for.
     pub is_follower: bool,
+    /// The undo was for this hunk, and not for its whole step.
+    pub is_single: bool,
 }
 
 #[derive(Clone)]

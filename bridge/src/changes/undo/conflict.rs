@@ -14,8 +14,9 @@ const RANGES_NAMED: usize = 5;
 
 pub fn of_undo(task: &Task, conflict: &Conflict) -> Result<String> {
     let steps = || conflict.steps.iter().map(|number| &task.woven.steps[*number]);
+    let wanted = task.touched();
     let own: BTreeSet<_> =
-        task.wanted.iter().filter_map(|number| task.woven.steps[*number].by.agent()).collect();
+        wanted.iter().filter_map(|number| task.woven.steps[*number].by.agent()).collect();
     let is_own_maybe = |step: &Step| step.by.calls().iter().any(|call| own.contains(&call.agent));
     let is_own_edit = |step: &Step| step.by.agent().is_some_and(|id| own.contains(&id));
     let blockers: BTreeSet<_> = steps().filter_map(|step| step.by.agent()).collect();
@@ -29,7 +30,7 @@ pub fn of_undo(task: &Task, conflict: &Conflict) -> Result<String> {
             .woven
             .weave
             .without(is_blockers)
-            .is_err_and(|other| other.steps.iter().any(|number| task.wanted.contains(number)))
+            .is_err_and(|other| other.steps.iter().any(|number| wanted.contains(number)))
     {
         ". They took turns: `undo PARENT --tree PATH` takes out both"
     } else if steps().all(is_own_maybe) {
@@ -51,7 +52,7 @@ pub fn of_redo(task: &Task, conflict: &Conflict) -> Result<String> {
         if let Author::Undo(undo) = step.by
             && !undo.is_redo
         {
-            let was_taken_out = |earlier: &&Step| earlier.undone_by == Some(undo);
+            let was_taken_out = |earlier: &&Step| earlier.undos().any(|(_, by)| by == undo);
             undone.extend(task.woven.steps.iter().filter(was_taken_out));
         }
     }

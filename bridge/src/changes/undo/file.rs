@@ -1,5 +1,7 @@
 //! What an undo or a redo makes of one file: its text, whether it exists, its mode and its path.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, anyhow, bail, ensure};
 use subagents_core::event::EditKind;
 use subagents_history::History;
@@ -7,7 +9,7 @@ use subagents_history::History;
 use super::conflict;
 use crate::changes::chain::{self, Author, Step, Woven};
 use crate::changes::disk::{Content, Found};
-use crate::changes::lines::{self, StepNumber, Weave};
+use crate::changes::lines::{self, SingleHunks, StepNumber, Weave};
 use crate::changes::why_missing;
 
 /// A file as it is now, and the steps to take out or put back.
@@ -17,8 +19,10 @@ pub struct Task<'a> {
     pub woven: &'a Woven,
     pub path: &'a str,
     pub current: &'a Option<Content>,
-    /// In order.
+    /// The steps that are wanted whole, in order.
     pub wanted: Vec<StepNumber>,
+    /// The wanted hunks of other steps.
+    pub singles: SingleHunks,
 }
 
 pub struct Outcome {
@@ -26,11 +30,27 @@ pub struct Outcome {
     pub content: Option<Content>,
     /// The steps that are taken out or put back.
     pub steps: Vec<StepNumber>,
+    /// The same for hunks of other steps.
+    pub singles: SingleHunks,
     /// The lines after an undo.
     pub weave: Option<Weave>,
 }
 
 impl Task<'_> {
+    /// Adds a hunk, or with None a whole step. Steps are added in order.
+    pub fn want(&mut self, number: StepNumber, hunks: &[Option<usize>]) {
+        if hunks.contains(&None) {
+            self.wanted.push(number);
+        } else {
+            self.singles.extend(hunks.iter().flatten().map(|hunk| (number, *hunk)));
+        }
+    }
+
+    /// The steps of which anything is wanted.
+    pub fn touched(&self) -> BTreeSet<StepNumber> {
+        self.singles.iter().map(|(number, _)| number).chain(&self.wanted).copied().collect()
+    }
+
     fn wants(&self, number: StepNumber) -> bool {
         self.wanted.binary_search(&number).is_ok()
     }
@@ -64,12 +84,17 @@ impl Task<'_> {
 
     /// Whether the wanted steps left the file as they found it.
     pub fn cancels_out(&self) -> bool {
+        if !self.singles.is_empty() {
+            return false;
+        }
         let first = &self.step(self.wanted[0]).file;
         let last = &self.step(self.wanted[self.wanted.len() - 1]).file;
         let parts = self.woven.weave.net(|number| self.wants(number), |_| false);
         first.source() == last.path
             && first.before.is_some() == last.after.is_some()
-            && !self.wanted_steps().any(|step| step.is_undone() || step.mode_change().is_some())
+            && !self
+                .wanted_steps()
+                .any(|step| step.undos().next().is_some() || step.mode_change().is_some())
             && parts.iter().all(|(old, new)| old == new)
     }
 
@@ -78,6 +103,8 @@ impl Task<'_> {
         if let Some(why) = self.wanted.iter().find_map(|number| self.woven.lost.get(number)) {
             bail!(why_missing(*why));
         }
+        let has_hunk = |(number, hunk): &(_, _)| *hunk < self.woven.weave.hunk_count(*number);
+        ensure!(self.singles.iter().all(has_hunk), "that hunk is not on record");
         let is_out = |number: &StepNumber| self.wants(*number) || self.step(*number).is_undone();
         let taken_back: Vec<_> = self.births_and_deaths().take_while(is_out).collect();
         let kind_of =
@@ -88,7 +115,8 @@ impl Task<'_> {
             return Ok(None);
         }
 
-        let next = match self.woven.weave.without(|number| self.wants(number)) {
+        let next = match self.woven.weave.without_parts(|number| self.wants(number), &self.singles)
+        {
             Ok(next) => next,
             Err(found) => bail!(conflict::of_undo(self, &found)?),
         };
@@ -113,14 +141,16 @@ impl Task<'_> {
         }
 
         let taken_out = next.taken_out();
+        let taken_steps: BTreeSet<_> = taken_out.iter().map(|(number, _)| number).collect();
         let is_taken = |number: &StepNumber| {
             let step = self.step(*number);
             let changes_more_than_text =
                 step.file.kind != EditKind::Modified || step.mode_change().is_some();
-            taken_out.contains(number) || changes_more_than_text && !step.is_undone()
+            taken_steps.contains(number) || changes_more_than_text && !step.is_undone()
         };
         let steps = self.wanted.iter().copied().filter(is_taken).collect();
-        Ok(Some(Outcome { path, content, steps, weave: Some(next) }))
+        let singles = &self.singles & &taken_out;
+        Ok(Some(Outcome { path, content, steps, singles, weave: Some(next) }))
     }
 
     /// The wanted steps left the file deleted, and no undo has brought it back.
@@ -217,7 +247,13 @@ impl Task<'_> {
             _ => self.mode_after(),
         };
         let content = (!is_deleted).then_some(Content { bytes: text, mode });
-        Ok(Outcome { path: self.path_after()?, content, steps: self.wanted.clone(), weave: None })
+        Ok(Outcome {
+            path: self.path_after()?,
+            content,
+            steps: self.wanted.clone(),
+            singles: self.singles.clone(),
+            weave: None,
+        })
     }
 
     fn text_after(&self, undo: Option<StepNumber>) -> Result<Vec<u8>> {
@@ -225,7 +261,8 @@ impl Task<'_> {
             self.woven.rough_undos.contains(undo) || self.woven.lost.contains_key(undo)
         };
         let Some(undo) = undo.filter(is_rough) else {
-            return match self.woven.weave.with_restored(|number| self.wants(number)) {
+            return match self.woven.weave.with_restored(|number| self.wants(number), &self.singles)
+            {
                 Ok(next) => Ok(next.text().to_vec()),
                 Err(found) => bail!(conflict::of_redo(self, &found)?),
             };

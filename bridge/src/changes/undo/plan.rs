@@ -17,7 +17,7 @@ use super::unfinished::{Note, NotedFile};
 use crate::changes::chain::{self, Chain, Step, Woven};
 use crate::changes::coverage::list;
 use crate::changes::disk::{self, Content, Found};
-use crate::changes::lines;
+use crate::changes::lines::{self, SingleHunks};
 use crate::changes::paths::{relative, to_text};
 use crate::changes::selection::{Scope, Selection};
 
@@ -83,21 +83,23 @@ impl Plan {
 
         let selection = Selection::new(history, agents, scope)?;
         let mut chains = chain::of_agents(history, agents)?;
+        let hunks_taken = |chain: &Chain, step: &Step| selection.hunks_taken(chain, step);
         chains.retain(|chain| {
-            selection.covers(chain) && chain.steps.iter().any(|step| selection.takes(step))
+            selection.covers(chain)
+                && chain.steps.iter().any(|step| !hunks_taken(chain, step).is_empty())
         });
         let name = &agents[0].name;
         let place = if scope.paths.is_empty() { "" } else { " to those paths" };
         let time = if scope.is_turn { " in this turn" } else { "" };
         ensure!(!chains.is_empty(), "{name} has no edits{place}{time} on record");
 
-        plan.work_out(history, &chains, |step| selection.takes(step), |task| task.undo())?;
+        plan.work_out(history, &chains, hunks_taken, |task| task.undo())?;
         if plan.files.is_empty() && unfinished.is_empty() {
-            let is_undone = |chain: &Chain| {
-                chain.steps.iter().any(|step| selection.takes(step) && step.is_undone())
+            let is_out = |chain: &Chain| {
+                chain.steps.iter().any(|step| is_undone(step, &hunks_taken(chain, step)))
             };
             ensure!(
-                !chains.iter().all(is_undone),
+                !chains.iter().all(is_out),
                 "the edits of {name}{place} are undone already; `redo` puts them back"
             );
             bail!(
@@ -122,7 +124,7 @@ impl Plan {
             let undo = task.woven.steps.iter().rposition(|step| redoable.is_undo(step));
             task.redo(undo).map(Some)
         };
-        plan.work_out(history, &redoable.chains, |step| redoable.has(step), redo)?;
+        plan.work_out(history, &redoable.chains, |_, step| redoable.hunks_of(step), redo)?;
         Ok(plan)
     }
 
@@ -187,7 +189,7 @@ impl Plan {
         &mut self,
         history: &History,
         chains: &[Chain],
-        is_wanted: impl Fn(&Step) -> bool,
+        wanted_hunks: impl Fn(&Chain, &Step) -> Vec<Option<usize>>,
         solve: impl Fn(&Task) -> Result<Option<Outcome>>,
     ) -> Result<()> {
         let mut findings = Findings::default();
@@ -195,15 +197,16 @@ impl Plan {
         for chain in chains {
             let root = Root::of(chain.path(), &chain.steps[chain.steps.len() - 1].root);
             let name = text::label(relative(chain.path(), &to_text(&root.0)));
-            match self.add_file(history, chain, root, &is_wanted, &solve) {
+            let wanted = |step: &Step| wanted_hunks(chain, step);
+            match self.add_file(history, chain, root, wanted, &solve) {
                 Ok(Verdict::Written(written)) => {
-                    if chain.steps.iter().any(|step| is_wanted(step) && step.is_rough) {
+                    if chain.steps.iter().any(|step| !wanted(step).is_empty() && step.is_rough) {
                         findings.rough.insert(name);
                     }
                     findings.written.push(*written);
                 }
                 Ok(Verdict::Unchanged) => unchanged += 1,
-                Ok(_) if chain.steps.iter().any(|step| is_wanted(step) && step.is_undone()) => {}
+                Ok(_) if chain.steps.iter().any(|step| is_undone(step, &wanted(step))) => {}
                 Ok(Verdict::Absent) => _ = findings.absent.insert(name),
                 Err(why) => findings.obstacles.push(format!("\n  {name}: {why:#}")),
             }
@@ -233,21 +236,29 @@ impl Plan {
         history: &History,
         chain: &Chain,
         root: Root,
-        is_wanted: impl Fn(&Step) -> bool,
+        wanted_hunks: impl Fn(&Step) -> Vec<Option<usize>>,
         solve: impl Fn(&Task) -> Result<Option<Outcome>>,
     ) -> Result<Verdict> {
         let path = chain.path();
         let at_path = self.file(&root, path)?;
         let current = if chain.is_displaced { None } else { at_path.clone() };
         let woven = Woven::up_to(history, chain, &current.clone().into())?;
-        let task = Task {
+        let mut task = Task {
             history,
             woven: &woven,
             path,
             current: &current,
-            wanted: woven.numbers_of(is_wanted),
+            wanted: Vec::new(),
+            singles: SingleHunks::new(),
         };
-        let first_at = woven.steps[task.wanted[0]].at;
+        for (number, step) in woven.steps.iter().enumerate() {
+            let hunks = wanted_hunks(step);
+            // A creation or a deletion is one hunk, which takes the file with it.
+            let is_whole = step.creates_or_deletes() && hunks.contains(&Some(0));
+            task.want(number, if is_whole { &[None] } else { &hunks });
+        }
+        let Some(&first) = task.touched().first() else { return Ok(Verdict::Absent) };
+        let first_at = woven.steps[first].at;
         let Some(outcome) = solve(&task)? else {
             return Ok(if task.cancels_out() { Verdict::Unchanged } else { Verdict::Absent });
         };
@@ -256,6 +267,8 @@ impl Plan {
         let from = if current.is_some() { path } else { &outcome.path };
         let to = if outcome.content.is_some() { &outcome.path } else { path };
         let ids = outcome.steps.iter().map(|number| woven.steps[*number].id.clone());
+        let singles = outcome.singles.iter();
+        let ids = ids.chain(singles.map(|(number, hunk)| woven.steps[*number].hunk_id(*hunk)));
         for named in BTreeSet::from([path, to]) {
             self.edits.entry(named.to_owned()).or_default().extend(ids.clone());
         }
@@ -355,6 +368,13 @@ impl Plan {
         let written = self.files.values().flat_map(|file| [&file.old, &file.new]);
         recorded.chain(written).flatten().map(|content| content.bytes.as_slice())
     }
+}
+
+/// Whether an undo has taken out any of these hunks of a step. None stands for the whole step.
+fn is_undone(step: &Step, hunks: &[Option<usize>]) -> bool {
+    let overlap =
+        |one: Option<usize>, other: Option<usize>| one.zip(other).is_none() || one == other;
+    step.undos().any(|(undone, _)| hunks.iter().any(|hunk| overlap(*hunk, undone)))
 }
 
 impl Findings {

@@ -21,7 +21,7 @@ impl Redoable {
     pub fn of(history: &History, agent: &Agent) -> Result<Option<Self>> {
         let mut chains = chain::of_agents(history, slice::from_ref(agent))?;
         let steps = chains.iter().flat_map(|chain| &chain.steps);
-        let undos = steps.filter_map(|step| undo_for(agent.id, step));
+        let undos = steps.flat_map(|step| undos_for(agent.id, step)).map(|(_, undo)| undo);
         let Some(undo) = undos.max_by_key(|undo| undo.position) else { return Ok(None) };
 
         let mut redoable = Self { agent: agent.id, undo, chains: Vec::new() };
@@ -31,7 +31,13 @@ impl Redoable {
     }
 
     pub fn has(&self, step: &Step) -> bool {
-        undo_for(self.agent, step).is_some_and(|undo| is_same(undo, self.undo))
+        !self.hunks_of(step).is_empty()
+    }
+
+    /// The hunks of a step that are put back. None stands for the whole step.
+    pub fn hunks_of(&self, step: &Step) -> Vec<Option<usize>> {
+        let undos = undos_for(self.agent, step).filter(|(_, undo)| is_same(*undo, self.undo));
+        undos.map(|(hunk, _)| hunk).collect()
     }
 
     /// Whether this step is the undo itself.
@@ -45,10 +51,10 @@ fn is_same(one: Undo, other: Undo) -> bool {
     (one.agent, one.at) == (other.agent, other.at)
 }
 
-fn undo_for(agent: AgentId, step: &Step) -> Option<Undo> {
+fn undos_for(agent: AgentId, step: &Step) -> impl Iterator<Item = (Option<usize>, Undo)> {
     let is_its_step =
         step.by.agent() == Some(agent) || step.by.calls().iter().any(|call| call.agent == agent);
-    step.undone_by.filter(|undo| is_its_step || undo.agent == agent)
+    step.undos().filter(move |(_, undo)| is_its_step || undo.agent == agent)
 }
 
 /// The paths that a redo of this agent may write.

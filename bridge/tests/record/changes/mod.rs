@@ -3,6 +3,7 @@
 pub mod checkout;
 mod credit;
 mod crowd;
+mod hunks;
 mod identity;
 mod killed;
 mod limits;
