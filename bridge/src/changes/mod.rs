@@ -14,6 +14,7 @@ mod paths;
 pub mod recorder;
 pub mod renames;
 pub mod reported;
+pub mod review;
 mod selection;
 pub mod spool;
 mod stated;

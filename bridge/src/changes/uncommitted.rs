@@ -304,12 +304,12 @@ struct Original {
     found: Found,
 }
 
-fn is_standing(step: &&Step) -> bool {
+pub(super) fn is_standing(step: &&Step) -> bool {
     step.by.is_writer() && !step.is_undone()
 }
 
 /// The step by which a file exists, or is gone. One who took it away and put it back does not count.
-fn birth_or_death(steps: &[Step]) -> Option<&Step> {
+pub(super) fn birth_or_death(steps: &[Step]) -> Option<&Step> {
     let all: Vec<_> =
         steps.iter().filter(is_standing).filter(|step| step.creates_or_deletes()).collect();
     let mut rest = &all[..];

@@ -62,7 +62,7 @@ impl Weave {
     }
 
     /// The lines that a committed text is made of. Those that the file never had get new ids.
-    fn lines_in(&self, committed: NextVersion) -> HashSet<LineId> {
+    pub(super) fn lines_in(&self, committed: NextVersion) -> HashSet<LineId> {
         let mut then = self.clone();
         // An agent may have written the committed text over others' work for a while, as a copy.
         then.versions.clone_from(&self.first_versions);

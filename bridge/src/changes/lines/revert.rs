@@ -54,7 +54,7 @@ impl Weave {
     }
 
     /// A hunk's step, and its index within that.
-    fn place_of(&self, id: HunkId) -> (StepNumber, usize) {
+    pub(super) fn place_of(&self, id: HunkId) -> (StepNumber, usize) {
         let step = self.hunks[id].step;
         (step, id - self.steps[step].first_hunk)
     }

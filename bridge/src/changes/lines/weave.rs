@@ -250,15 +250,18 @@ impl Weave {
     pub(super) fn render(&self, is_shown: impl Fn(LineId) -> bool) -> Vec<u8> {
         let mut text = Vec::with_capacity(self.text.len());
         for &id in self.order.iter().filter(|id| is_shown(**id)) {
-            let line = self.line(id);
-            // The line above was once the file's last, and has no end.
-            if !text.is_empty() && !text.ends_with(b"\n") {
-                text.extend_from_slice(if line.ends_with(b"\r\n") { b"\r\n" } else { b"\n" });
-            }
-            text.extend_from_slice(line);
+            push_line(&mut text, self.line(id));
         }
         text
     }
+}
+
+pub fn push_line(text: &mut Vec<u8>, line: &[u8]) {
+    // The line above was once the file's last, and has no end.
+    if !text.is_empty() && !text.ends_with(b"\n") {
+        text.extend_from_slice(if line.ends_with(b"\r\n") { b"\r\n" } else { b"\n" });
+    }
+    text.extend_from_slice(line);
 }
 
 /// A binary file is one line, so that two changes to it always conflict.

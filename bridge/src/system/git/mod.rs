@@ -1,6 +1,7 @@
 //! Which git checkout a folder is in, from git's own files. Starting `git` for each pane would be
 //! too slow, and `gix-discover` adds 24 crates to the build.
 
+mod index;
 mod objects;
 mod program;
 mod switches;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use subagents_core::event::Checkout;
 
+pub use self::index::{Conversion, Difference, LineEnds};
 pub use self::objects::{Entry, Objects};
 pub use self::program::{Git, Status, StatusEntry};
 pub use self::switches::{Switch, switches};

@@ -17,6 +17,7 @@ const PATHS_AT_ONCE: usize = 200;
 const SHA256_DIGITS: usize = 64;
 
 /// A file in a commit.
+#[derive(Clone, PartialEq)]
 pub struct Entry {
     pub id: String,
     /// As git writes it, such as `0o100755`.

@@ -234,7 +234,7 @@ impl Git {
     }
 
     /// With `./` before each, so that a name which begins with a colon is only a name.
-    fn listed(&self, paths: &[&Path]) -> Vec<u8> {
+    pub(super) fn listed(&self, paths: &[&Path]) -> Vec<u8> {
         let mut list = Vec::new();
         for path in paths {
             list.extend([b"./", self.relative(path).as_os_str().as_bytes(), b"\0"].concat());

@@ -1,0 +1,136 @@
+//! A file's committed, staged and working versions, all in the form that the working file has.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use subagents_core::event::Missing;
+
+use crate::changes::disk::{self, Content, Found, Stamp};
+use crate::changes::lines::diff;
+use crate::system::git::{Conversion, Difference, Entry, Git, LineEnds, Objects};
+
+pub struct Versions {
+    /// Empty outside git.
+    pub git: Difference,
+    /// Where the index has it, or would. That is the old path until a rename is staged.
+    pub index_path: PathBuf,
+    pub committed: Found,
+    pub staged: Found,
+    pub working: Found,
+    pub stamp: Option<Stamp>,
+    /// Git would store a text as it is, although its line ends are otherwise converted.
+    pub keeps_returns: bool,
+}
+
+pub struct Reader<'a> {
+    git: &'a Git,
+    objects: Objects,
+    conversions: HashMap<PathBuf, Conversion>,
+}
+
+impl Versions {
+    pub fn outside_git(path: &Path, first: Found) -> Self {
+        let seen = disk::read(path);
+        Self {
+            git: Difference::default(),
+            index_path: path.to_owned(),
+            staged: first.clone(),
+            committed: first,
+            working: seen.found,
+            stamp: seen.stamp,
+            keeps_returns: false,
+        }
+    }
+
+    /// Why the versions cannot be compared line by line.
+    pub fn missing(&self) -> Option<Missing> {
+        [&self.working, &self.committed, &self.staged].into_iter().find_map(missing)
+    }
+}
+
+fn missing(version: &Found) -> Option<Missing> {
+    match version {
+        Found::Unread(why) => Some(*why),
+        _ => diff::is_binary(version.bytes()).then_some(Missing::Binary),
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(git: &'a Git, paths: &[&Path]) -> Result<Self> {
+        Ok(Self { git, objects: git.objects()?, conversions: git.conversions(paths)? })
+    }
+
+    pub fn read(&mut self, path: &Path, index_path: &Path, git: Difference) -> Result<Versions> {
+        let stamp = Stamp::at(path);
+        let working = disk::read(path).found;
+        let conversion = self.conversions.get(path).copied().unwrap_or_default();
+        let mut texts = Vec::new();
+        for entry in [&git.head, &git.index] {
+            texts.push(match entry {
+                None => Found::Absent,
+                // A filter may have to download what could not be shown anyway.
+                Some(_) if missing(&working).is_some() => Found::UNSEEN,
+                Some(entry) => self.text(entry, path, conversion)?,
+            });
+        }
+
+        let keeps_returns = !conversion.is_filtered
+            && conversion.line_ends == LineEnds::Automatic
+            && has_returns(texts[1].bytes());
+        if conversion.line_ends != LineEnds::Kept && !keeps_returns {
+            for text in &mut texts {
+                match_line_ends(text, working.bytes());
+            }
+        }
+        let staged = texts.remove(1);
+        let committed = texts.remove(0);
+        let index_path = index_path.to_owned();
+        Ok(Versions { git, index_path, committed, staged, working, stamp, keeps_returns })
+    }
+
+    fn text(&mut self, entry: &Entry, path: &Path, conversion: Conversion) -> Result<Found> {
+        if !entry.is_plain_file() {
+            return Ok(Found::UNSEEN);
+        }
+        let Some(mut bytes) = self.objects.read(&entry.id)? else {
+            return Ok(Found::Unread(Missing::TooLarge));
+        };
+        if conversion.is_filtered {
+            bytes = self.git.checked_out(entry, path)?;
+        }
+        Ok(Found::File(Content { bytes, mode: entry.mode & 0o777 }))
+    }
+}
+
+fn has_returns(text: &[u8]) -> bool {
+    text.windows(2).any(|pair| pair == b"\r\n")
+}
+
+/// Gives each of git's lines the end that it has in the working file, since git ignores that.
+fn match_line_ends(stored: &mut Found, working: &[u8]) {
+    let Found::File(content) = stored else { return };
+    if !has_returns(working) && !has_returns(&content.bytes) {
+        return;
+    }
+    let bare = |line: &'_ [u8]| {
+        line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).map(<[u8]>::to_vec)
+    };
+    let lines = diff::lines(working);
+    let with_return = lines.iter().filter(|line| line.ends_with(b"\r\n")).count();
+    let usual: &[u8] = if 2 * with_return > lines.len() { b"\r\n" } else { b"\n" };
+    let as_working: HashMap<_, _> =
+        lines.iter().filter_map(|line| Some((bare(line)?, *line))).collect();
+
+    let mut converted = Vec::new();
+    for line in diff::lines(&content.bytes) {
+        match bare(line) {
+            Some(text) => match as_working.get(&text) {
+                Some(same) => converted.extend_from_slice(same),
+                None => converted.extend([&text, usual].concat()),
+            },
+            None => converted.extend_from_slice(line),
+        }
+    }
+    content.bytes = converted;
+}
