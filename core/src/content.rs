@@ -79,6 +79,8 @@ impl Fact {
                 let summary = question.tool.iter_mut().map(|(_, summary)| summary);
                 [&mut question.text].into_iter().chain(summary).collect()
             }
+            // The other agent may be named by its task.
+            Self::Discarded(discarded) => discarded.by.iter_mut().map(|by| &mut by.name).collect(),
             Self::Action(action) => action.text.iter_mut().collect(),
             _ => Vec::new(),
         }

@@ -60,7 +60,10 @@ fn edit_fact() -> impl Strategy<Value = Fact> {
         let edits = [(path, Vec::new())].into();
         Fact::Undone(Box::new(Undone { is_redo: redo, edits, ..Default::default() }))
     });
-    prop_oneof![2 => edited, 1 => undone]
+    let discarded = (id(), any::<bool>()).prop_map(|(path, is_back)| {
+        Fact::Discarded(Box::new(Discarded { paths: vec![path], is_back, ..Default::default() }))
+    });
+    prop_oneof![2 => edited, 1 => undone, 1 => discarded]
 }
 
 fn fact() -> impl Strategy<Value = Fact> {

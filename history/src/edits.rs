@@ -150,7 +150,7 @@ fn keep_hashes<'a>(
     Ok(())
 }
 
-/// Notes which files an edit or an undo is about, so that it can be found by their paths.
+/// Notes which files an edit, an undo or a discard is about, so that it can be found by their paths.
 pub(crate) fn index(db: &Connection, key: i64, at: Time, fact: &Fact) -> Result<()> {
     const INSERT: &str = "INSERT OR IGNORE INTO edits VALUES (?, ?, ?, ?)";
     match fact {
@@ -172,6 +172,13 @@ pub(crate) fn index(db: &Connection, key: i64, at: Time, fact: &Fact) -> Result<
             let mut insert = db.prepare_cached(INSERT)?;
             let is_undo = true;
             for path in undone.files.iter().flat_map(FileEdit::paths).chain(undone.edits.keys()) {
+                insert.execute(params![path, key, at.0, is_undo])?;
+            }
+        }
+        Fact::Discarded(discarded) => {
+            let mut insert = db.prepare_cached(INSERT)?;
+            let is_undo = true;
+            for path in &discarded.paths {
                 insert.execute(params![path, key, at.0, is_undo])?;
             }
         }

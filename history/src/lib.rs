@@ -3,6 +3,7 @@
 mod archive;
 mod calls;
 mod cost;
+mod discards;
 mod edits;
 mod erase;
 mod error;
@@ -22,6 +23,7 @@ mod texts;
 pub mod transcript;
 mod transcript_parts;
 
+pub use self::discards::OpenDiscard;
 pub use cost::{Cost, Costs};
 pub use error::{Error, Result};
 pub use ingest::{Batch, Imported, NewerLine, OnRecord};

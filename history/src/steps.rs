@@ -27,11 +27,22 @@ pub struct StoredStep {
     /// It is several writes, which were read as one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_blurred: bool,
+    /// For git's change, the agents that were running a command which discards work in this file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub discarders: Vec<AgentId>,
 }
 
 impl StoredStep {
     pub fn by_someone_else(at: Time, root: String, file: FileEdit) -> Self {
-        Self { at, root, file, by: By::SomeoneElse, is_rough: false, is_blurred: false }
+        Self {
+            at,
+            root,
+            file,
+            by: By::SomeoneElse,
+            is_rough: false,
+            is_blurred: false,
+            discarders: Vec::new(),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! An agent's events, read as what it said and did.
 
-use subagents_core::event::{Action, Event, Fact, Undone, Verb};
+use subagents_core::event::{Action, Discarded, Event, Fact, Undone, Verb};
 use subagents_core::text;
 use subagents_core::transcript::{Body, Entry};
 
@@ -29,6 +29,7 @@ pub fn entries(events: &[Event]) -> Vec<Entry> {
             Fact::Question(question) => Body::Notice { text: format!("Asked: {}", question.text) },
             Fact::Action(action) => Body::Notice { text: action_in_words(action) },
             Fact::Undone(undone) => Body::Notice { text: undo_in_words(undone) },
+            Fact::Discarded(discarded) => Body::Notice { text: discard_in_words(discarded) },
             Fact::Start(about) | Fact::Describe(about) => {
                 let Some(text) = &about.activity else { continue };
                 let is_news = text != activity && !text.is_empty();
@@ -67,8 +68,21 @@ pub fn action_in_words(action: &Action) -> String {
 }
 
 pub fn undo_in_words(undone: &Undone) -> String {
-    let verb = if undone.is_redo { "put back" } else { "undone" };
+    let verb = match undone {
+        Undone { is_restore: true, .. } => "restored",
+        Undone { is_redo: true, .. } => "put back",
+        _ => "undone",
+    };
     format!("Edits to {} {verb} by {}", text::plural(undone.edits.len(), "file"), undone.by)
+}
+
+pub fn discard_in_words(discarded: &Discarded) -> String {
+    let files = text::plural(discarded.paths.len(), "file");
+    match &discarded.by {
+        _ if discarded.is_back => format!("Work in {files} is no longer lost"),
+        Some(by) => format!("Work in {files} discarded by {}", by.label()),
+        None => format!("Work in {files} discarded"),
+    }
 }
 
 /// What the agent was first asked.

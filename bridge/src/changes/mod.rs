@@ -6,6 +6,7 @@ mod chain;
 mod commands;
 mod committed;
 pub mod coverage;
+pub mod discarded;
 mod disk;
 mod lines;
 mod net;

@@ -41,16 +41,21 @@ pub struct Which {
 }
 
 impl Which {
-    /// Has each path in both of its readings: from the current folder, and, as `changes` prints it,
-    /// from the repository.
     pub fn scope(&self) -> Result<Scope> {
-        let mut paths = Vec::new();
-        for path in &self.paths {
-            paths.push(changes::real_path(&std::path::absolute(path)?));
-            paths.push(path.clone());
-        }
+        let paths = readings_of(&self.paths)?;
         Ok(Scope { paths, takes_maybe: self.maybe, is_turn: self.turn, only: None })
     }
+}
+
+/// Each path in both of its readings: from the current folder, and, as `changes` prints it, from the
+/// repository.
+pub fn readings_of(given: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for path in given {
+        paths.push(changes::real_path(&std::path::absolute(path)?));
+        paths.push(path.clone());
+    }
+    Ok(paths)
 }
 
 /// List the files that an agent changed. With no agent, list this checkout's uncommitted files, and

@@ -52,6 +52,7 @@ pub enum Command {
     Blame(blame::Blame),
     Undo(undo::Undo),
     Redo(undo::Redo),
+    Restore(super::restore::Restore),
     /// Record the changes to files while agents work. Hooks start this by themselves.
     #[command(hide = true)]
     RecordChanges,
@@ -154,6 +155,7 @@ impl Command {
             Self::Blame(command) => command.run(system)?,
             Self::Undo(command) => command.run(system)?,
             Self::Redo(command) => command.run(system)?,
+            Self::Restore(command) => command.run(system)?,
             Self::RecordChanges => changes::record(system)?,
             Self::Replay(command) => command.run(system)?,
             Self::Export(command) => command.run(system)?,

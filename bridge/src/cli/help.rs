@@ -13,7 +13,7 @@ const GROUPS: &[Group] = &[
     Group { heading: "Act on agents", commands: &["answer", "steer", "cancel", "resume"] },
     Group {
         heading: "See and undo their changes",
-        commands: &["changes", "diff", "blame", "undo", "redo"],
+        commands: &["changes", "diff", "blame", "undo", "redo", "restore"],
     },
     Group {
         heading: "Look back, and count the cost",

@@ -21,6 +21,7 @@ mod prune;
 mod ps;
 mod replay;
 mod report;
+mod restore;
 mod resume;
 mod run;
 mod setup;

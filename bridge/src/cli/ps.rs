@@ -103,6 +103,9 @@ fn print_table(out: &mut dyn Write, now: Time, agents: &[Agent], config: &Config
         {
             writeln!(out, "          {indent}in {checkout}")?;
         }
+        for warning in warnings::of_discards(agent) {
+            writeln!(out, "          {indent}! {}", warning.text)?;
+        }
         for Collision { path, with } in &agent.collisions {
             writeln!(out, "          {indent}! Also editing {path}: {with}")?;
         }

@@ -1,4 +1,4 @@
-//! `undo` and `redo`.
+//! `undo` and `redo`, and the steps that `restore` shares with them.
 
 use std::collections::BTreeSet;
 use std::io::{self, IsTerminal, Write};
@@ -32,6 +32,12 @@ pub struct Undo {
     whose: Whose,
     #[command(flatten)]
     which: Which,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+#[derive(clap::Args)]
+pub struct Consent {
     /// List the files that would be written, and write none
     #[arg(long)]
     dry_run: bool,
@@ -55,18 +61,23 @@ pub struct Redo {
 
 impl Undo {
     pub fn run(self, system: System) -> Result<()> {
-        let wanted = Wanted::Undo(self.which.scope()?);
+        self.consent.run(system, &self.whose, &Wanted::Undo(self.which.scope()?))
+    }
+}
+
+impl Consent {
+    pub fn run(&self, system: System, whose: &Whose, wanted: &Wanted) -> Result<()> {
         if !self.dry_run {
-            return carry_out(system, |stored| self.whose.agents(stored), &wanted, self.yes);
+            return carry_out(system, |stored| whose.agents(stored), wanted, self.yes);
         }
         let mut stored = super::history(system)?;
-        let agents = self.whose.agents(&stored)?;
+        let agents = whose.agents(&stored)?;
         // `check` refuses agents at work and agents on a node. A dry run refuses only the latter,
         // whose files are not here.
         for agent in agents.iter().filter(|agent| !agent.is_local()) {
             undo::check(std::slice::from_ref(agent))?;
         }
-        plan_and_list(system, &mut stored, &agents, &wanted)?;
+        plan_and_list(system, &mut stored, &agents, wanted)?;
         Ok(writeln!(io::stdout(), "Dry run: nothing was changed.")?)
     }
 }
@@ -141,6 +152,7 @@ fn confirm(plan: &Plan, agents: &[Agent]) -> Result<()> {
     let verb = match plan.direction {
         Direction::Undo => "Undo",
         Direction::Redo => "Put back",
+        Direction::Restore => "Restore",
     };
     let descendants = if agents.len() > 1 { " and its descendants" } else { "" };
     eprint!("{verb} the edits of {}{descendants}? [y/N] ", agents[0].name);

@@ -1,4 +1,4 @@
-//! A person's undo or redo: whose edits may be taken out now, and telling the parent.
+//! A person's undo, redo or restore: whose edits may be taken out now, and telling the parent.
 
 use std::sync::atomic::AtomicBool;
 
@@ -20,6 +20,7 @@ const PATHS_TOLD: usize = 20;
 pub enum Wanted {
     Undo(Scope),
     Redo,
+    Restore(Scope),
 }
 
 /// An agent at work could write over the undo, or build on lines that are gone.
@@ -60,6 +61,7 @@ pub fn plan(
     match wanted {
         Wanted::Undo(scope) => Plan::undo(&stored.history, agents, scope, &unfinished),
         Wanted::Redo => Plan::redo(&stored.history, &agents[0], &unfinished),
+        Wanted::Restore(scope) => Plan::restore(&stored.history, agents, scope, &unfinished),
     }
 }
 
@@ -97,6 +99,7 @@ pub fn carry_out(
     let done = match plan.direction {
         Direction::Undo => "Undid",
         Direction::Redo => "Put back",
+        Direction::Restore => "Restored",
     };
     let files = text::plural(paths.len(), "file");
     let earlier = match paths.len() - plan.listing().count() {
@@ -111,6 +114,7 @@ fn notice(agent: &Agent, direction: Direction, paths: &[String]) -> String {
     let verb = match direction {
         Direction::Undo => "undid",
         Direction::Redo => "put back",
+        Direction::Restore => "restored",
     };
     let whose = if agent.is_top_level() {
         "your edits".to_owned()

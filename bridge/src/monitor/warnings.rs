@@ -1,12 +1,13 @@
-//! Signs that a live agent is in trouble. The time budget is left to whoever has a clock.
+//! Signs that an agent is in trouble. The time budget is left to whoever has a clock.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 use subagents_core::tree::Collision;
-use subagents_core::{Agent, AgentId};
+use subagents_core::{Agent, AgentId, text};
 use subagents_history::Prices;
 
+use crate::changes::relative;
 use crate::config::Config;
 
 #[derive(Serialize)]
@@ -22,11 +23,11 @@ pub fn add_collisions(agents: &mut [Agent], mut collisions: BTreeMap<AgentId, Ve
 }
 
 pub fn of(agent: &Agent, config: &Config, prices: Option<&Prices>) -> Vec<Warning> {
+    let mut warnings = of_discards(agent);
     if !agent.is_live() {
-        return Vec::new();
+        return warnings;
     }
     let thresholds = &config.warn;
-    let mut warnings = Vec::new();
 
     for Collision { path, with } in &agent.collisions {
         warnings.push(Warning { kind: "same_file", text: format!("Also editing {path}: {with}") });
@@ -50,6 +51,22 @@ pub fn of(agent: &Agent, config: &Config, prices: Option<&Prices>) -> Vec<Warnin
     if agent.refused > 0 {
         let text = format!("{} over the limit, not shown", agent.refused);
         warnings.push(Warning { kind: "limit", text });
+    }
+    warnings
+}
+
+/// These outlast the agent, since its work is still lost.
+pub fn of_discards(agent: &Agent) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for (by, paths) in &agent.discarded {
+        let by = by.as_ref().map(|by| format!(" by {}", by.label())).unwrap_or_default();
+        let first = agent.cwd.as_ref().map_or(paths[0].as_str(), |cwd| relative(&paths[0], cwd));
+        let first = text::label(first);
+        let more =
+            if paths.len() > 1 { format!(" and {} more", paths.len() - 1) } else { String::new() };
+        let id = agent.id.short();
+        let text = format!("Discarded{by}: {first}{more}. `restore {id}` brings it back");
+        warnings.push(Warning { kind: "discarded", text });
     }
     warnings
 }

@@ -85,6 +85,11 @@ fn confine(fact: &mut Fact, node: &str) -> Result<()> {
             check_files(undone.edits.keys(), &undone.files)?;
             undone.by = text::label(&format!("node {node}: {}", undone.by));
         }
+        Fact::Discarded(discarded) => {
+            ensure!(discarded.paths.len() <= limits::EDITED_FILES, "a list of files is too long");
+            check_files(&discarded.paths, &[])?;
+            label(discarded.by.iter_mut().map(|by| &mut by.name));
+        }
         Fact::Question(question) => {
             check_ids([&question.key])?;
             label(question.tool.iter_mut().flat_map(|(name, summary)| [name, summary]));

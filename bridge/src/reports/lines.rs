@@ -134,6 +134,7 @@ fn detail(fact: &Fact) -> String {
         }
         Fact::Edited(edited) => list_files(edited),
         Fact::Undone(undone) => transcript::undo_in_words(undone),
+        Fact::Discarded(discarded) => transcript::discard_in_words(discarded),
         Fact::Question(question) => question.text.clone(),
         Fact::Usage(usage) => {
             let tokens = usage.tokens.map(|tokens| format!("{} tokens", tokens.total()));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{is_default, limits};
+use crate::{AgentId, is_default, limits, text};
 
 /// The files that one tool call changed, which may be none.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -48,10 +48,42 @@ pub struct Undone {
     pub by: String,
     #[serde(rename = "redo", skip_serializing_if = "is_default")]
     pub is_redo: bool,
+    /// What was put back had been discarded, and not undone. `is_redo` is set too.
+    #[serde(rename = "restore", skip_serializing_if = "is_default")]
+    pub is_restore: bool,
     /// By path, the ids of those edits.
     pub edits: BTreeMap<String, Vec<String>>,
     /// What that did to the files.
     pub files: Vec<FileEdit>,
+}
+
+/// Another agent threw away some of this agent's uncommitted work, or that work is back.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Discarded {
+    pub paths: Vec<String>,
+    /// None if it is not sure which agent it was.
+    #[serde(skip_serializing_if = "is_default")]
+    pub by: Option<Discarder>,
+    /// The position of the first change that threw any of it away.
+    #[serde(skip_serializing_if = "is_default")]
+    pub since: i64,
+    #[serde(rename = "back", skip_serializing_if = "is_default")]
+    pub is_back: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Discarder {
+    pub id: AgentId,
+    /// Empty if it was not kept.
+    pub name: String,
+}
+
+impl Discarder {
+    /// Its name or else its id, safe to print.
+    pub fn label(&self) -> String {
+        if self.name.is_empty() { self.id.short() } else { text::label(&self.name) }
+    }
 }
 
 impl Undone {
@@ -64,6 +96,7 @@ impl Undone {
             parts.push(Self {
                 by: self.by.clone(),
                 is_redo: self.is_redo,
+                is_restore: self.is_restore,
                 edits: edits.by_ref().take(limits::EDITED_FILES).collect(),
                 files: files.by_ref().take(limits::EDITED_FILES).collect(),
             });

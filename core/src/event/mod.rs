@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::about::{About, Parent, View};
 pub use self::edit::{
-    EditKind, Edited, FileEdit, Lines, Missing, Undone, Untouched, Unwatched, Version,
+    Discarded, Discarder, EditKind, Edited, FileEdit, Lines, Missing, Undone, Untouched, Unwatched,
+    Version,
 };
 pub use self::place::{Checkout, Home, Location, Origin, Process, ShellPane};
 pub use self::progress::{Plan, RateLimit};
@@ -73,6 +74,7 @@ pub enum Fact {
     },
     Edited(Box<Edited>),
     Undone(Box<Undone>),
+    Discarded(Box<Discarded>),
     Question(Question),
     /// The question with this key needs nobody any more. An empty key settles every earlier
     /// question and tool call.

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::merge::{Latest, insert_sorted};
-use crate::event::{Edited, FileEdit, Lines, Missing, Undone};
-use crate::limits;
+use crate::event::{Discarded, Discarder, Edited, FileEdit, Lines, Missing, Undone};
 use crate::time::Time;
+use crate::{is_default, limits};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -18,6 +18,9 @@ pub(crate) struct Edits {
     recent: Vec<(Time, Lines)>,
     /// By path, whether the file is changed. It is not while a person has undone the edits to it.
     files: BTreeMap<String, Latest<bool>>,
+    /// By path, whether work in the file is thrown away, and by whom.
+    #[serde(skip_serializing_if = "is_default")]
+    discards: BTreeMap<String, Latest<(bool, Option<Discarder>)>>,
 }
 
 impl Edits {
@@ -36,6 +39,26 @@ impl Edits {
         for path in undone.edits.keys() {
             self.set_changed(at, path, undone.is_redo);
         }
+    }
+
+    pub fn discard(&mut self, at: Time, discarded: &Discarded) {
+        let state = (!discarded.is_back, discarded.by.clone());
+        for path in &discarded.paths {
+            self.discards.entry(path.clone()).or_default().offer(at, &state);
+            if self.discards.len() > limits::EDITED_FILES {
+                self.discards.pop_last();
+            }
+        }
+    }
+
+    pub fn discarded(&self) -> BTreeMap<Option<Discarder>, Vec<String>> {
+        let mut paths: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (path, state) in &self.discards {
+            if let Some((true, by)) = state.get() {
+                paths.entry(by.clone()).or_default().push(path.clone());
+            }
+        }
+        paths
     }
 
     fn set_changed(&mut self, at: Time, path: &str, is_changed: bool) {

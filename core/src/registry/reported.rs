@@ -169,6 +169,7 @@ impl Reported {
             }
             Fact::Edited(edited) => self.edits.add(at, edited),
             Fact::Undone(undone) => self.edits.undo(at, undone),
+            Fact::Discarded(discarded) => self.edits.discard(at, discarded),
             Fact::Question(question) => {
                 self.work.ask(at, question);
                 self.note_step(at);

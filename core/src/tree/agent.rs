@@ -1,13 +1,14 @@
 //! An agent as every reader shows it.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Collision, Missed, Unseen};
 use crate::event::{
-    Checkout, Connection, Ending, Event, Fact, Lines, Origin, Plan, Process, RateLimit, Status,
-    Usage, View,
+    Checkout, Connection, Discarder, Ending, Event, Fact, Lines, Origin, Plan, Process, RateLimit,
+    Status, Usage, View,
 };
 use crate::id::AgentId;
 use crate::time::Time;
@@ -108,6 +109,9 @@ pub struct Agent {
     /// The paths that the agent has changed, while it is live.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changed: Vec<String>,
+    /// The paths in which its work is thrown away, by who did it. The history does not keep this.
+    #[serde(skip)]
+    pub discarded: BTreeMap<Option<Discarder>, Vec<String>>,
     /// From `tree::collisions`, which takes the agents of every pane.
     #[serde(skip)]
     pub collisions: Vec<Collision>,

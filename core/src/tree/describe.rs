@@ -75,6 +75,7 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
         files_changed: facts.work.files.len().max(facts.edits.files().count()),
         lines: facts.edits.lines(),
         changed: if is_live { facts.edits.files().cloned().collect() } else { Vec::new() },
+        discarded: facts.edits.discarded(),
         collisions: Vec::new(),
         repeats: repeats(facts),
         steering: steering(member),

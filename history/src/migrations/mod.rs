@@ -16,6 +16,7 @@ const STEPS: &[&str] = &[
     include_str!("7-steps.sql"),
     include_str!("8-moves.sql"),
     include_str!("9-import-again.sql"),
+    include_str!("10-discards.sql"),
 ];
 /// A file from before this step can credit an agent with a diff across a shell command.
 const MAYBE_EDITS: usize = 6;

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
-use subagents_core::event::{Edited, Fact, Missing, Undone};
+use subagents_core::event::{EditKind, Edited, Fact, Missing, Undone};
 use subagents_core::{Agent, AgentId, Time};
 use subagents_history::{By, History, RunningCall, STEP_ROOM, StoredStep, position_of};
 
@@ -85,7 +85,8 @@ fn steps_of(
     }
 }
 
-fn from_stored(StoredStep { at, root, file, by, is_rough, is_blurred }: StoredStep) -> Step {
+fn from_stored(stored: StoredStep) -> Step {
+    let StoredStep { at, root, file, by, is_rough, is_blurred, discarders } = stored;
     let by = match by {
         By::Maybe(calls) if !calls.is_empty() => Author::Maybe(calls),
         By::Git => Author::Git,
@@ -94,6 +95,7 @@ fn from_stored(StoredStep { at, root, file, by, is_rough, is_blurred }: StoredSt
     Step {
         is_rough,
         is_blurred,
+        discarders,
         ..Step::new(by, at, file.position.unwrap_or(position_of(at)), &root, file)
     }
 }
@@ -121,9 +123,9 @@ fn from_events(facts: Vec<(AgentId, Time, Fact)>) -> Vec<Step> {
         }
     }
 
-    for (agent, at, Undone { is_redo, edits, files, .. }) in undos {
+    for (agent, at, Undone { is_redo, is_restore, edits, files, .. }) in undos {
         let position = files.first().and_then(|file| file.position).unwrap_or(position_of(at));
-        let by = Author::Undo(Undo { agent, at, position, is_redo });
+        let by = Author::Undo(Undo { agent, at, position, is_redo, is_restore });
         for file in files {
             let reverts = file.paths().filter_map(|path| edits.get(path)).flatten().cloned();
             let reverts = reverts.collect();
@@ -169,6 +171,13 @@ fn by_file(mut steps: Vec<Step>) -> Vec<Chain> {
                         reverted.undone_hunks.insert(hunk, undo);
                     }
                 }
+            }
+            if undo.is_restore
+                && step.file.before.is_none()
+                && let Some(deletion) =
+                    earlier.last_mut().filter(|last| last.file.kind == EditKind::Deleted)
+            {
+                deletion.undone_by = Some(undo);
             }
             step.root = earlier.last().map(|last| last.root.clone()).unwrap_or_default();
         }

@@ -36,6 +36,8 @@ pub struct Undo {
     pub at: Time,
     pub position: i64,
     pub is_redo: bool,
+    /// It put back what had been discarded. `is_redo` is set too.
+    pub is_restore: bool,
 }
 
 /// One change to one file.
@@ -54,6 +56,8 @@ pub struct Step {
     pub is_rough: bool,
     /// It is several writes, which were read as one.
     pub is_blurred: bool,
+    /// For git's change, the agents that were running a command which discards work in this file.
+    pub discarders: Vec<AgentId>,
     /// The undo that took it out, unless a redo has put it back.
     pub undone_by: Option<Undo>,
     /// The same for each hunk that was taken out singly, by its index.
@@ -96,6 +100,7 @@ impl Step {
             file,
             is_rough: false,
             is_blurred: false,
+            discarders: Vec::new(),
             undone_by: None,
             undone_hunks: BTreeMap::new(),
             reverts: Vec::new(),
@@ -121,6 +126,11 @@ impl Step {
     fn reverted_hunks(&self) -> impl Iterator<Item = (&str, usize)> {
         let parts = self.reverts.iter().filter_map(|id| id.rsplit_once('#'));
         parts.filter_map(|(step, hunk)| Some((step, hunk.parse().ok()?)))
+    }
+
+    /// For a step that threw work away, whether this agent may have done that.
+    pub fn may_be_discard_by(&self, agent: AgentId) -> bool {
+        self.discarders.contains(&agent) || self.by == Author::Agent(agent)
     }
 
     pub fn creates_or_deletes(&self) -> bool {

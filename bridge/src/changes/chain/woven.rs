@@ -1,6 +1,6 @@
 //! A chain with its texts, in which each line has an identity.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 use subagents_core::event::{EditKind, FileEdit, Missing, Version};
@@ -9,7 +9,7 @@ use subagents_history::{History, TextReader};
 
 use super::{Author, Chain, Step};
 use crate::changes::disk::{Content, Found};
-use crate::changes::lines::{Hand, Lead, NextVersion, SingleHunks, StepNumber, Weave};
+use crate::changes::lines::{Fates, Hand, Lead, NextVersion, SingleHunks, StepNumber, Weave};
 
 pub struct Woven {
     /// The chain's steps, and one more wherever the file changed with no record. They have the
@@ -93,7 +93,9 @@ impl Woven {
                 let numbers = self.numbers_of(|step| step.id == id);
                 singles.extend(numbers.into_iter().map(|number| (number, hunk)));
             }
-            let replayed = if undo.is_redo {
+            let replayed = if undo.is_restore {
+                Fates::of(&self.weave, &self.deletions()).recover(&singles).map(|(weave, _)| weave)
+            } else if undo.is_redo {
                 self.weave.with_restored(is_reverted, &singles)
             } else {
                 self.weave.without_parts(is_reverted, &singles)
@@ -146,6 +148,14 @@ impl Woven {
         let step = Step::new(Author::Unwatched, near.at, near.position, &near.root, file);
         self.steps.push(Step { id: String::new(), ..step });
         self.version = version;
+    }
+
+    /// The steps in the weave in which anything but an undo deleted the file.
+    pub fn deletions(&self) -> BTreeSet<StepNumber> {
+        let deletes = |step: &Step| {
+            step.file.kind == EditKind::Deleted && !matches!(step.by, Author::Undo(_))
+        };
+        self.numbers_of(deletes).into_iter().collect()
     }
 
     pub fn numbers_of(&self, is_wanted: impl Fn(&Step) -> bool) -> Vec<StepNumber> {

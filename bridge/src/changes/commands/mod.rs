@@ -22,6 +22,9 @@ pub struct Effects {
     pub folders: Vec<PathBuf>,
     /// It runs a git command that changes working files.
     pub moves_git: bool,
+    /// The files and folders in which its git commands throw uncommitted work away.
+    #[serde(default)]
+    pub discards: Vec<PathBuf>,
     /// It leaves a process running.
     pub is_background: bool,
 }

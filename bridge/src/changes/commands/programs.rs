@@ -52,6 +52,8 @@ const GIT_MOVES: &[&str] = &[
     "stash",
     "switch",
 ];
+/// The folder that stands for files which a command does not spell out.
+pub const ANYWHERE: &str = "/";
 const LITERAL: How = How::Literal { appends: false };
 const OUTPUT: How = How::Output { appends: false };
 
@@ -77,6 +79,8 @@ pub struct Reading {
     /// Its output is text that the command spells out.
     pub prints_its_words: bool,
     pub moves_git: bool,
+    /// The files and folders in which git throws uncommitted work away.
+    pub discards: Vec<String>,
     /// It waits for the processes that the command put in the background.
     pub waits: bool,
     pub may_fail: bool,
@@ -245,13 +249,16 @@ fn git(call: &Invocation) -> Reading {
     let valued = ["-c", "-C"];
     let Some(Some(verb)) = call.operands(&valued).first().copied() else { return reading };
     reading.moves_git = GIT_MOVES.contains(&verb);
+    let position = call.words.iter().position(|word| word.as_deref() == Some(verb)).unwrap_or(0);
+    let is_elsewhere = call.words[..position].contains(&Some("-C".into()));
+    let call = Invocation { words: &call.words[position + 1..], ..*call };
+    reading.discards = discarded_by_git(verb, &call).into_iter().map(str::to_owned).collect();
     // The paths start from another folder.
-    if call.value_of("-C").is_some() {
+    if is_elsewhere {
+        reading.discards.fill(ANYWHERE.to_owned());
         return reading;
     }
 
-    let position = call.words.iter().position(|word| word.as_deref() == Some(verb)).unwrap_or(0);
-    let call = Invocation { words: &call.words[position + 1..], ..*call };
     reading.targets = match verb {
         "mv" => moves(&call),
         "rm" if !call.words.contains(&Some("--cached".into())) => targets("rm", &call),
@@ -260,6 +267,32 @@ fn git(call: &Invocation) -> Reading {
     };
     reading.may_fail = reading.targets.is_empty() && verb != "add";
     reading
+}
+
+/// A branch's name is taken for a path, at which there is no file.
+fn discarded_by_git<'a>(verb: &str, call: &Invocation<'a>) -> Vec<&'a str> {
+    let has = |word: &str| call.words.iter().flatten().any(|other| other == word);
+    let is_forced = call.has_option('f', "--force") || has("--discard-changes");
+    let paths = |valued: &[&str]| -> Vec<&'a str> {
+        let is_plain = |word: &&str| !word.contains(['*', '?', '[', ':']);
+        let operands = call.operands(valued).into_iter();
+        operands.map(|word| word.filter(is_plain).unwrap_or(ANYWHERE)).collect()
+    };
+    match verb {
+        "checkout" | "switch" if is_forced && !has("--") => vec![ANYWHERE],
+        "checkout" => paths(&["-b", "-B", "--orphan"]),
+        "restore" if !call.has_option('S', "--staged") || call.has_option('W', "--worktree") => {
+            paths(&["-s", "--source"])
+        }
+        "clean" if !call.has_option('n', "--dry-run") => {
+            let paths = paths(&["-e", "--exclude"]);
+            if paths.is_empty() { vec!["."] } else { paths }
+        }
+        "reset" if has("--hard") => vec![ANYWHERE],
+        "stash" if has("drop") || has("clear") => vec![ANYWHERE],
+        _ if has("--abort") => vec![ANYWHERE],
+        _ => Vec::new(),
+    }
 }
 
 fn moves(call: &Invocation) -> Vec<Target> {

@@ -230,6 +230,10 @@ impl Walk {
         self.new_folders
             .extend(reading.new_folders.iter().filter_map(|word| self.scope.path(word)));
         self.effects.moves_git |= reading.moves_git;
+        for word in &reading.discards {
+            let path = self.scope.path(word).map(|path| real_path(&path));
+            self.effects.discards.push(path.unwrap_or(programs::ANYWHERE.into()));
+        }
         self.effects.is_background &= !reading.waits;
         if let Some(folder) = reading.enters {
             self.scope.cwd =

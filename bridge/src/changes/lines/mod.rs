@@ -9,6 +9,7 @@ mod format;
 mod moves;
 mod net;
 mod pending;
+mod recover;
 mod revert;
 mod slide;
 mod weave;
@@ -16,6 +17,7 @@ mod window;
 
 pub use self::format::sorted_essentials;
 pub use self::pending::{Cause, PendingLine};
+pub use self::recover::{Fates, Losses};
 pub use self::revert::{Conflict, SingleHunks, merge};
 pub use self::weave::{Hand, Lead, NextVersion, StepNumber, Weave, push_line};
 

@@ -18,9 +18,9 @@ pub type SingleHunks = BTreeSet<(StepNumber, usize)>;
 
 /// What stands in the way, before its lines are numbered.
 #[derive(Default)]
-struct Obstacles {
-    lines: HashSet<LineId>,
-    steps: BTreeSet<StepNumber>,
+pub(super) struct Obstacles {
+    pub lines: HashSet<LineId>,
+    pub steps: BTreeSet<StepNumber>,
 }
 
 impl Weave {
@@ -122,7 +122,7 @@ impl Weave {
         self.hunks_with_followers(|id| is_wanted(self.hunks[id].step))
     }
 
-    fn hunks_with_followers(&self, is_wanted: impl Fn(HunkId) -> bool) -> Vec<bool> {
+    pub(super) fn hunks_with_followers(&self, is_wanted: impl Fn(HunkId) -> bool) -> Vec<bool> {
         let mut selected = vec![false; self.hunks.len()];
         for (id, hunk) in self.hunks.iter().enumerate() {
             let is_selected = |hunk: Option<HunkId>| hunk.is_some_and(|hunk| selected[hunk]);
@@ -188,7 +188,7 @@ impl Weave {
             Some(Undone { step: self.this_step(), removed, restored, is_follower, is_single });
     }
 
-    fn can_follow(&self, hunk: &Hunk) -> bool {
+    pub(super) fn can_follow(&self, hunk: &Hunk) -> bool {
         hunk.old.iter().chain(&hunk.beside).all(|line| self.is_live(*line))
             && !hunk.buried.iter().any(|line| self.is_live(*line))
     }
@@ -219,7 +219,7 @@ impl Weave {
     }
 
     /// The hunk after `since` that removed the lines on both sides of this line, if they are still gone.
-    fn burial(&self, line: LineId, since: HunkId) -> Option<HunkId> {
+    pub(super) fn burial(&self, line: LineId, since: HunkId) -> Option<HunkId> {
         let id = self.lines[line].buried_by.filter(|id| *id > since)?;
         let old = &self.hunks[id].old;
         let is_gone =
@@ -228,7 +228,7 @@ impl Weave {
     }
 
     /// Adds the lines in the file that stand where a hunk's new lines stood.
-    fn add_successors(&self, hunk: &Hunk, obstacles: &mut Obstacles) {
+    pub(super) fn add_successors(&self, hunk: &Hunk, obstacles: &mut Obstacles) {
         let mut seen = HashSet::new();
         let mut pending = vec![hunk];
         while let Some(hunk) = pending.pop() {
@@ -245,7 +245,7 @@ impl Weave {
         }
     }
 
-    fn finish(&self, mut next: Self, obstacles: Obstacles) -> Result<Self, Conflict> {
+    pub(super) fn finish(&self, mut next: Self, obstacles: Obstacles) -> Result<Self, Conflict> {
         if obstacles.lines.is_empty() {
             next.text = next.render(|line| next.is_live(line));
             return Ok(next);

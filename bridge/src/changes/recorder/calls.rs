@@ -11,6 +11,7 @@ use subagents_harness::edits::Claim;
 use super::feed::Number;
 use super::store::State;
 use crate::changes::commands::Write;
+use crate::changes::discarded::Suspicion;
 use crate::changes::spool::note::{Action, CallKey, CallStart, Caller};
 
 /// A call that nobody has owned by then belongs to an agent that does not report.
@@ -42,6 +43,8 @@ pub struct Call {
     pub files_gone: HashSet<PathBuf>,
     /// Its writes to these files are accounted for.
     pub files_credited: HashSet<PathBuf>,
+    /// The changes by which it may have thrown work away.
+    pub discards: Vec<Suspicion>,
     pub files_changed: usize,
     pub bytes_changed: usize,
 }
@@ -152,6 +155,7 @@ impl Calls {
             before: HashMap::new(),
             files_gone: HashSet::new(),
             files_credited: HashSet::new(),
+            discards: Vec::new(),
             files_changed: 0,
             bytes_changed: 0,
         })

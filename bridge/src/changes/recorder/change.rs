@@ -75,6 +75,7 @@ impl Change {
             by,
             is_rough: self.is_rough,
             is_blurred: self.is_blurred(),
+            discarders: Vec::new(),
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::changes::disk::{self, Found};
 use crate::changes::spool::note::Action;
 
 /// In so many nanoseconds, nobody has been asked for permission and no slow test has run.
-const BRIEF: i64 = 2_000_000_000;
+pub const BRIEF: i64 = 2_000_000_000;
 
 /// One command, and one file that it names.
 struct Question<'a, 'c> {

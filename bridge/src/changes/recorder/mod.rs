@@ -10,6 +10,7 @@ mod change;
 mod checkout;
 mod claims;
 mod commands;
+mod discards;
 mod events;
 mod evidence;
 mod feed;
@@ -23,7 +24,7 @@ mod store;
 mod traces;
 mod versions;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -62,6 +63,8 @@ struct Recorder {
     folder_events: Vec<FolderEvent>,
     /// By position, the changes that a call may yet turn out to have made.
     changes: BTreeMap<i64, Change>,
+    /// The files that were read since the warnings about them were last checked.
+    paths_read: BTreeSet<String>,
     store: Store,
     /// The main agent of each agent that is at work.
     at_work: HashMap<AgentId, AgentId>,
@@ -98,6 +101,7 @@ impl Recorder {
             traces: Traces::default(),
             folder_events: Vec::new(),
             changes: BTreeMap::new(),
+            paths_read: BTreeSet::new(),
             store: Store::open(system)?,
             at_work: HashMap::new(),
             undoing: HashMap::new(),
@@ -118,6 +122,7 @@ impl Recorder {
                 self.read_changed_files()?;
             }
             self.settle_ended_calls()?;
+            self.end_warnings();
             self.answer_syncs();
             self.tidy_checkouts()?;
 

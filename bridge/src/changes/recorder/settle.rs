@@ -75,6 +75,7 @@ impl Recorder {
         };
         let may_gain = credit.may_gain;
         self.pay(&mut call, credit)?;
+        self.warn_of_discards(&mut call);
 
         if !call.is_settled {
             self.forget_start(&call);

@@ -78,6 +78,10 @@ impl Store {
         self.stored.keeps_content
     }
 
+    pub fn stored(&mut self) -> &mut HistoryStore {
+        &mut self.stored
+    }
+
     pub fn history(&mut self) -> &mut History {
         &mut self.stored.history
     }

@@ -55,6 +55,7 @@ impl Recorder {
 
         for observed in all {
             let is_git = by_git.contains(&observed.path);
+            self.paths_read.insert(to_text(&observed.path));
             self.add_to_chain(observed, is_git)?;
         }
 
@@ -197,7 +198,9 @@ impl Recorder {
             }
             if is_stored && let Some(before) = before {
                 let step = change.to_step();
-                let step = if is_git { StoredStep { by: By::Git, ..step } } else { step };
+                let discarders = self.suspect_discard(&observed, change.position, is_git);
+                let step =
+                    if is_git { StoredStep { by: By::Git, discarders, ..step } } else { step };
                 self.store.save(&step, before, after)?;
             }
             if !is_named {

@@ -1,4 +1,4 @@
-//! Says which lines stand in the way of an undo or a redo, and who changed them.
+//! Says which lines stand in the way of an undo, a redo or a restore, and who changed them.
 
 use std::collections::BTreeSet;
 
@@ -57,13 +57,14 @@ pub fn of_redo(task: &Task, conflict: &Conflict) -> Result<String> {
         }
     }
     if undone.is_empty() {
-        return Ok(format!(
-            "{} changed since, by {}",
-            list_lines(conflict),
-            names(task.history, steps())?
-        ));
+        return of_restore(task, conflict);
     }
     Ok(format!("it changed with the undo of {}; redo that first", names(task.history, undone)?))
+}
+
+pub fn of_restore(task: &Task, conflict: &Conflict) -> Result<String> {
+    let steps = conflict.steps.iter().map(|number| &task.woven.steps[*number]);
+    Ok(format!("{} changed since, by {}", list_lines(conflict), names(task.history, steps)?))
 }
 
 /// `line 3, lines 5-7`, counted from 1.

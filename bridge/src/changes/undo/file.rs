@@ -25,6 +25,7 @@ pub struct Task<'a> {
     pub singles: SingleHunks,
 }
 
+#[derive(Default)]
 pub struct Outcome {
     pub path: String,
     pub content: Option<Content>,
@@ -32,6 +33,8 @@ pub struct Outcome {
     pub steps: Vec<StepNumber>,
     /// The same for hunks of other steps.
     pub singles: SingleHunks,
+    /// For a restore, the others' steps of which it has to bring back a part.
+    pub builds_on: Vec<StepNumber>,
     /// The lines after an undo.
     pub weave: Option<Weave>,
 }
@@ -51,11 +54,11 @@ impl Task<'_> {
         self.singles.iter().map(|(number, _)| number).chain(&self.wanted).copied().collect()
     }
 
-    fn wants(&self, number: StepNumber) -> bool {
+    pub(super) fn wants(&self, number: StepNumber) -> bool {
         self.wanted.binary_search(&number).is_ok()
     }
 
-    fn step(&self, number: StepNumber) -> &Step {
+    pub(super) fn step(&self, number: StepNumber) -> &Step {
         &self.woven.steps[number]
     }
 
@@ -72,12 +75,12 @@ impl Task<'_> {
     }
 
     /// The steps in which somebody created or deleted the file, latest first.
-    fn births_and_deaths(&self) -> impl Iterator<Item = StepNumber> {
+    pub(super) fn births_and_deaths(&self) -> impl Iterator<Item = StepNumber> {
         let is_wanted = |step: &Step| step.by.is_writer() && step.creates_or_deletes();
         self.woven.numbers_of(is_wanted).into_iter().rev()
     }
 
-    fn changed_since(&self, verb: &str, step: Option<&Step>) -> Result<anyhow::Error> {
+    pub(super) fn changed_since(&self, verb: &str, step: Option<&Step>) -> Result<anyhow::Error> {
         let names = conflict::names(self.history, step)?;
         Ok(anyhow!("it was {verb} since, by {names}"))
     }
@@ -150,7 +153,7 @@ impl Task<'_> {
         };
         let steps = self.wanted.iter().copied().filter(is_taken).collect();
         let singles = &self.singles & &taken_out;
-        Ok(Some(Outcome { path, content, steps, singles, weave: Some(next) }))
+        Ok(Some(Outcome { path, content, steps, singles, weave: Some(next), ..Outcome::default() }))
     }
 
     /// The wanted steps left the file deleted, and no undo has brought it back.
@@ -184,7 +187,7 @@ impl Task<'_> {
         self.or_last_mode(mode)
     }
 
-    fn or_last_mode(&self, mode: Option<u32>) -> u32 {
+    pub(super) fn or_last_mode(&self, mode: Option<u32>) -> u32 {
         let last = self.woven.steps.iter().flat_map(|step| step.file.versions()).last();
         mode.or(last.map(|version| version.mode)).unwrap_or_default() & 0o777
     }
@@ -252,7 +255,7 @@ impl Task<'_> {
             content,
             steps: self.wanted.clone(),
             singles: self.singles.clone(),
-            weave: None,
+            ..Outcome::default()
         })
     }
 

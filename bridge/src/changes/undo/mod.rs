@@ -4,6 +4,7 @@ mod cautions;
 mod conflict;
 mod file;
 mod plan;
+mod restore;
 mod root;
 mod stack;
 mod transaction;
@@ -22,6 +23,7 @@ pub enum Direction {
     #[default]
     Undo,
     Redo,
+    Restore,
 }
 
 impl Direction {
@@ -29,13 +31,14 @@ impl Direction {
         match self {
             Self::Undo => "undo",
             Self::Redo => "redo",
+            Self::Restore => "restore",
         }
     }
 
     pub fn opposite(self) -> Self {
         match self {
             Self::Undo => Self::Redo,
-            Self::Redo => Self::Undo,
+            Self::Redo | Self::Restore => Self::Undo,
         }
     }
 }

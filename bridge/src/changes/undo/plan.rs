@@ -1,4 +1,4 @@
-//! Works out an undo or a redo in memory. Nothing is written here.
+//! Works out an undo, a redo or a restore in memory. Nothing is written here.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -10,12 +10,15 @@ use subagents_history::History;
 
 use super::Direction;
 use super::cautions::{self, Written};
+use super::conflict;
 use super::file::{Outcome, Task};
+use super::restore::DiscardedBy;
 use super::root::Root;
 use super::stack::Redoable;
 use super::unfinished::{Note, NotedFile};
 use crate::changes::chain::{self, Chain, Step, Woven};
 use crate::changes::coverage::list;
+use crate::changes::discarded::Copies;
 use crate::changes::disk::{self, Content, Found};
 use crate::changes::lines::{self, SingleHunks};
 use crate::changes::paths::{relative, to_text};
@@ -105,7 +108,7 @@ impl Plan {
             bail!(
                 "found none of the edits of {name}{place} in the files, so nothing was changed. \
                  If they are stashed or on another branch, `undo` works once they are back. \
-                 `diff` still has them"
+                 If git or a deletion threw them away, `restore` brings them back"
             );
         }
         Ok(plan)
@@ -126,6 +129,41 @@ impl Plan {
         };
         plan.work_out(history, &redoable.chains, |_, step| redoable.hunks_of(step), redo)?;
         Ok(plan)
+    }
+
+    /// Brings back what git or a deletion threw away of these agents' work. What an agent threw away
+    /// itself comes back only if there is nothing else, since it may have been given up for the rest.
+    pub fn restore(
+        history: &History,
+        agents: &[Agent],
+        scope: &Scope,
+        unfinished: &[Note],
+    ) -> Result<Self> {
+        let name = &agents[0].name;
+        if let Some(note) = unfinished.iter().find(|note| note.direction != Direction::Restore) {
+            bail!(
+                "the {} of {name} must be finished or taken back first",
+                note.direction.command()
+            );
+        }
+        let selection = Selection::new(history, agents, scope)?;
+        let mut chains = chain::of_agents(history, agents)?;
+        chains.retain(|chain| selection.covers(chain) && !chain.is_displaced);
+
+        let mut copies = Copies::default();
+        for by in [DiscardedBy::Others, DiscardedBy::Anybody] {
+            let mut plan = Self::new(history, &agents[0], Direction::Restore, unfinished)?;
+            let hunks_taken = |chain: &Chain, step: &Step| selection.hunks_taken(chain, step);
+            plan.work_out(history, &chains, hunks_taken, |task| task.restore(&mut copies, by))?;
+            if !plan.moves.is_empty() {
+                return Ok(plan);
+            }
+        }
+        let place = if scope.paths.is_empty() { "" } else { " in those paths" };
+        bail!(
+            "found no work of {name}{place} that was thrown away, so nothing was changed. \
+             Git brings back what is stashed or committed, and `redo` what is undone"
+        )
     }
 
     /// Starts from the files as they would be had no unfinished undo or redo begun.
@@ -175,7 +213,7 @@ impl Plan {
         true
     }
 
-    /// An unfinished undo is taken back by `redo`, and an unfinished redo by `undo`.
+    /// An unfinished undo is taken back by `redo`, and an unfinished redo or restore by `undo`.
     fn only_reverts(&self, unfinished: &[Note]) -> bool {
         unfinished.first().is_some_and(|note| note.direction != self.direction)
     }
@@ -190,7 +228,7 @@ impl Plan {
         history: &History,
         chains: &[Chain],
         wanted_hunks: impl Fn(&Chain, &Step) -> Vec<Option<usize>>,
-        solve: impl Fn(&Task) -> Result<Option<Outcome>>,
+        mut solve: impl FnMut(&Task) -> Result<Option<Outcome>>,
     ) -> Result<()> {
         let mut findings = Findings::default();
         let mut unchanged = 0;
@@ -198,13 +236,14 @@ impl Plan {
             let root = Root::of(chain.path(), &chain.steps[chain.steps.len() - 1].root);
             let name = text::label(relative(chain.path(), &to_text(&root.0)));
             let wanted = |step: &Step| wanted_hunks(chain, step);
-            match self.add_file(history, chain, root, wanted, &solve) {
+            match self.add_file(history, chain, root, wanted, &mut solve) {
                 Ok(Verdict::Written(written)) => {
                     if chain.steps.iter().any(|step| !wanted(step).is_empty() && step.is_rough) {
                         findings.rough.insert(name);
                     }
                     findings.written.push(*written);
                 }
+                Ok(_) if self.direction == Direction::Restore => {}
                 Ok(Verdict::Unchanged) => unchanged += 1,
                 Ok(_) if chain.steps.iter().any(|step| is_undone(step, &wanted(step))) => {}
                 Ok(Verdict::Absent) => _ = findings.absent.insert(name),
@@ -219,10 +258,15 @@ impl Plan {
         findings.obstacles.extend(self.make_moves());
 
         if !findings.obstacles.is_empty() {
-            let can_undo_others =
-                self.direction == Direction::Undo && findings.obstacles.len() < chains.len();
-            let hint =
-                if can_undo_others { "\nIts other files can be undone by name." } else { "" };
+            let hint = match self.direction {
+                Direction::Undo if findings.obstacles.len() < chains.len() => {
+                    "\nIts other files can be undone by name."
+                }
+                Direction::Restore if !findings.written.is_empty() => {
+                    "\nIts other files can be restored by name."
+                }
+                _ => "",
+            };
             findings.obstacles.sort();
             bail!("nothing was changed, because of:{}{hint}", findings.obstacles.concat());
         }
@@ -237,7 +281,7 @@ impl Plan {
         chain: &Chain,
         root: Root,
         wanted_hunks: impl Fn(&Step) -> Vec<Option<usize>>,
-        solve: impl Fn(&Task) -> Result<Option<Outcome>>,
+        solve: impl FnOnce(&Task) -> Result<Option<Outcome>>,
     ) -> Result<Verdict> {
         let path = chain.path();
         let at_path = self.file(&root, path)?;
@@ -262,6 +306,15 @@ impl Plan {
         let Some(outcome) = solve(&task)? else {
             return Ok(if task.cancels_out() { Verdict::Unchanged } else { Verdict::Absent });
         };
+
+        if !outcome.builds_on.is_empty() {
+            let steps = outcome.builds_on.iter().map(|number| &woven.steps[*number]);
+            self.cautions.push(format!(
+                "In {} it built on lines of {}, which come back too.",
+                text::label(relative(path, &to_text(&root.0))),
+                conflict::names(history, steps)?
+            ));
+        }
 
         // A file that does not exist on one side has only one path.
         let from = if current.is_some() { path } else { &outcome.path };
@@ -356,7 +409,8 @@ impl Plan {
         }
         Undone {
             by: by.to_owned(),
-            is_redo: self.direction == Direction::Redo,
+            is_redo: self.direction != Direction::Undo,
+            is_restore: self.direction == Direction::Restore,
             edits: self.edits.clone(),
             files,
         }

@@ -54,7 +54,7 @@ fn is_same(one: Undo, other: Undo) -> bool {
 fn undos_for(agent: AgentId, step: &Step) -> impl Iterator<Item = (Option<usize>, Undo)> {
     let is_its_step =
         step.by.agent() == Some(agent) || step.by.calls().iter().any(|call| call.agent == agent);
-    step.undos().filter(move |(_, undo)| is_its_step || undo.agent == agent)
+    step.undos().filter(move |(_, undo)| !undo.is_restore && (is_its_step || undo.agent == agent))
 }
 
 /// The paths that a redo of this agent may write.

@@ -10,6 +10,7 @@ use subagents_core::{Time, text};
 use super::Plan;
 use super::plan::Rewrite;
 use super::unfinished::{self, Note, NotedFile};
+use crate::changes::discarded;
 use crate::changes::disk::Content;
 use crate::changes::spool::{self, note};
 use crate::store::{HistoryStore, Journal};
@@ -60,6 +61,10 @@ impl<'a> UndoLock<'a> {
         self.remove_notes(|note| note.agent == plan.agent.id)
             .and_then(|()| Ok(self.stored.history.set_heads(&undone.files)?))
             .and_then(|()| self.stored.flush())
+            .and_then(|()| {
+                let paths = Vec::from_iter(plan.changed_paths());
+                discarded::end_warnings(self.system, self.stored, &paths)
+            })
             .context("the files were written, but the history could not be updated")
     }
 

@@ -4,6 +4,7 @@
 mod index;
 mod objects;
 mod program;
+mod reflog;
 mod switches;
 
 use std::io::Read;

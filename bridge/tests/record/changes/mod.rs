@@ -3,6 +3,7 @@
 pub mod checkout;
 mod credit;
 mod crowd;
+mod discarding;
 mod hunks;
 mod identity;
 mod killed;
