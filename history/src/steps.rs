@@ -27,7 +27,7 @@ pub struct StoredStep {
     /// It is several writes, which were read as one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_blurred: bool,
-    /// For git's change, the agents that were running a command which discards work in this file.
+    /// If git had a part in it, the agents that were running a git command which discards this file.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub discarders: Vec<AgentId>,
 }

@@ -27,6 +27,7 @@ mod codex_control;
 mod codex_paths;
 mod control;
 mod copilot;
+mod discards;
 mod edits;
 mod extensions;
 mod gemini;

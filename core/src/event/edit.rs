@@ -51,7 +51,7 @@ pub struct Undone {
     /// What was put back had been discarded, and not undone. `is_redo` is set too.
     #[serde(rename = "restore", skip_serializing_if = "is_default")]
     pub is_restore: bool,
-    /// By path, the ids of those edits.
+    /// By path, the ids of those edits. `STEP#N` is one hunk of an edit.
     pub edits: BTreeMap<String, Vec<String>>,
     /// What that did to the files.
     pub files: Vec<FileEdit>,

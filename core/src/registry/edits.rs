@@ -36,8 +36,10 @@ impl Edits {
     }
 
     pub fn undo(&mut self, at: Time, undone: &Undone) {
-        for path in undone.edits.keys() {
-            self.set_changed(at, path, undone.is_redo);
+        for (path, ids) in &undone.edits {
+            // The undo of single hunks, each `STEP#N`, leaves the rest of the agent's change.
+            let is_partial = !ids.is_empty() && ids.iter().all(|id| id.contains('#'));
+            self.set_changed(at, path, undone.is_redo || is_partial);
         }
     }
 

@@ -56,7 +56,7 @@ pub struct Step {
     pub is_rough: bool,
     /// It is several writes, which were read as one.
     pub is_blurred: bool,
-    /// For git's change, the agents that were running a command which discards work in this file.
+    /// If git had a part in it, the agents that were running a git command which discards this file.
     pub discarders: Vec<AgentId>,
     /// The undo that took it out, unless a redo has put it back.
     pub undone_by: Option<Undo>,

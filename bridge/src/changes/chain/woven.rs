@@ -113,7 +113,7 @@ impl Woven {
             untouched: *untouched,
             lead: self.last_lead(),
         };
-        self.weave.apply(hand_of(&step.by), next);
+        self.weave.apply(hand_of(step), next);
         Ok(())
     }
 
@@ -171,8 +171,10 @@ fn text_of(texts: &mut TextReader, version: &Option<Version>) -> Result<Option<V
     }
 }
 
-fn hand_of(author: &Author) -> Hand {
-    match author {
+fn hand_of(step: &Step) -> Hand {
+    match &step.by {
+        // Git reset the file, and another write followed before it was read.
+        Author::Maybe(_) if !step.discarders.is_empty() => Hand::Unknown,
         Author::Agent(id) => Hand::Agent(fingerprint(&[id.to_string().as_bytes()])),
         Author::Maybe(_) => Hand::Maybe,
         Author::Git => Hand::Git,

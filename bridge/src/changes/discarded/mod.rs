@@ -71,7 +71,7 @@ pub(super) fn warn(
         let is_sure = match step.by {
             chain::Author::Agent(id) if id == caller => true,
             chain::Author::Git => suspicion.is_sure,
-            chain::Author::Maybe(_) => false,
+            chain::Author::Maybe(_) => suspicion.is_sure && step.discarders.contains(&caller),
             _ => continue,
         };
         let discarded = found.entry((agent, is_sure)).or_insert_with(|| Discarded {

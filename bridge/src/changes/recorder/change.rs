@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use subagents_core::Time;
 use subagents_core::event::{EditKind, FileEdit};
+use subagents_core::{AgentId, Time};
 use subagents_history::{By, RunningCall, StoredStep};
 
 use super::calls::{Call, CallId};
@@ -26,6 +26,8 @@ pub struct Change {
     /// Git may have made a part of it.
     pub is_partly_git: bool,
     pub is_rough: bool,
+    /// The agents whose git commands may have thrown work away with it.
+    pub discarders: Vec<AgentId>,
     pub suspects: Vec<Suspect>,
 }
 
@@ -75,7 +77,7 @@ impl Change {
             by,
             is_rough: self.is_rough,
             is_blurred: self.is_blurred(),
-            discarders: Vec::new(),
+            discarders: self.discarders.clone(),
         }
     }
 }

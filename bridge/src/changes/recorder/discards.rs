@@ -13,34 +13,35 @@ use crate::changes::commands::How;
 use crate::changes::discarded::{self, Suspicion};
 use crate::changes::disk::Found;
 use crate::changes::paths::to_text;
-use crate::changes::spool::{self, note::Action};
+use crate::changes::spool;
+use crate::changes::spool::note::{Action, Caller};
 
 impl Recorder {
-    /// Notes a change on each running call that says it discards that file. Gives their agents.
+    /// Notes a change on each running call that says it discards that file. Gives the agents that
+    /// do so with git.
     pub(super) fn suspect_discard(
         &mut self,
         observed: &Observed,
         position: i64,
-        is_git: bool,
+        has_git: bool,
     ) -> Vec<AgentId> {
         let path = &observed.path;
-        let says_so = |call: &&Call| {
-            if is_git {
-                resets(call, path)
-            } else {
-                observed.after == Found::Absent && removes(call, path)
-            }
-        };
+        let is_reset = |call: &&Call| has_git && resets(call, path);
+        let says_so =
+            |call: &&Call| is_reset(call) || observed.after == Found::Absent && removes(call, path);
         let calls: Vec<_> = self.calls_of(observed).filter(says_so).collect();
+        let resetting =
+            calls.iter().copied().filter(is_reset).filter_map(|call| call.caller.as_ref());
+        let discarders = resetting.map(Caller::id).collect();
         let agents: Vec<_> =
-            calls.iter().map(|call| call.caller.as_ref().map(spool::note::Caller::id)).collect();
+            calls.iter().map(|call| call.caller.as_ref().map(Caller::id)).collect();
         let is_sure = agents.iter().all(|agent| *agent == agents[0]);
         for id in Vec::from_iter(calls.iter().map(|call| call.id)) {
             if let Some(call) = self.calls.get_mut(id) {
                 call.discards.push(Suspicion { path: to_text(path), position, is_sure });
             }
         }
-        agents.into_iter().flatten().collect()
+        discarders
     }
 
     /// For a call that has ended. One that was denied has discarded nothing.

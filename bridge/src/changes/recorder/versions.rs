@@ -197,10 +197,10 @@ impl Recorder {
                 change.suspects.clear();
             }
             if is_stored && let Some(before) = before {
+                let has_git = is_git || change.is_partly_git;
+                change.discarders = self.suspect_discard(&observed, change.position, has_git);
                 let step = change.to_step();
-                let discarders = self.suspect_discard(&observed, change.position, is_git);
-                let step =
-                    if is_git { StoredStep { by: By::Git, discarders, ..step } } else { step };
+                let step = if is_git { StoredStep { by: By::Git, ..step } } else { step };
                 self.store.save(&step, before, after)?;
             }
             if !is_named {
@@ -256,6 +256,7 @@ impl Recorder {
             writes: trace.writes,
             is_partly_git,
             is_rough: observed.is_rough,
+            discarders: Vec::new(),
             suspects: observed.suspects.clone(),
         })
     }

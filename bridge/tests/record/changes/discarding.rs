@@ -1,5 +1,6 @@
 //! Work that git or a deletion threw away: the warning, and `restore`.
 
+use testkit::process;
 use zellij_subagents::changes::discarded;
 use zellij_subagents::store::HistoryStore;
 use zellij_subagents::system::{Paths, System};
@@ -248,5 +249,57 @@ fn agents_that_built_on_each_other_are_restored_in_any_order() {
         }
         work.act("undo Late --yes").unwrap();
         assert_eq!(work.read("a.txt"), coded());
+    }
+}
+
+#[test]
+fn a_command_that_discards_and_then_writes_the_file_warns_too() {
+    let work = with_work();
+    let line = "git checkout . && echo ten >> a.txt";
+    work.during("Other", line, || {
+        // So the recorder reads both writes as one.
+        work.rig.run("history");
+        let recorder = work.recorder().unwrap();
+        process::signal(recorder, "STOP");
+        work.sh(line);
+        process::signal(recorder, "CONT");
+    });
+    assert_eq!(warnings(&work, "Coder"), ["Discarded by Other: a.txt"]);
+    work.act("restore Coder --yes").unwrap();
+    assert_eq!(work.read("a.txt"), coded() + "ten\n");
+    assert_eq!(warnings(&work, "Coder"), [""; 0]);
+}
+
+#[test]
+fn restoring_everybody_in_any_order_gives_the_file_that_was_discarded() {
+    for seed in 0..8 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut children = ["One", "Two", "Three"];
+        let work = Checkout::with(&[("a.txt", &numbers(12))]);
+        work.start(&children);
+        for edit in 0..8 {
+            let mut lines =
+                Vec::from_iter(work.read("a.txt").lines().map(|line| format!("{line}\n")));
+            let start = random.usize(..lines.len() - 1);
+            let end = start + random.usize(..3);
+            let count = random.usize(usize::from(start == end)..3);
+            lines.splice(start..end, (0..count).map(|nth| format!("edit{edit}line{nth}\n")));
+            work.write(children[random.usize(..3)], "a.txt", &lines.concat());
+        }
+        let text = work.read("a.txt");
+        let owners = |child| work.lines_of(child, "a.txt");
+        let owned = ["One", "Two", "Three"].map(owners);
+        work.shell("Other", if random.bool() { "git checkout ." } else { "rm a.txt" });
+
+        random.shuffle(&mut children);
+        for child in children {
+            work.end(child);
+            if let Err(refusal) = work.act(&format!("restore {child} --yes")) {
+                assert!(refusal.contains("found no work"), "{seed}: {refusal}");
+            }
+        }
+        assert_eq!(work.read("a.txt"), text, "{seed}");
+        assert_eq!(["One", "Two", "Three"].map(owners), owned, "{seed}");
+        assert!(!work.rig.run("ps --all").contains("Discarded"), "{seed}");
     }
 }
