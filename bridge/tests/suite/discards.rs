@@ -15,11 +15,11 @@ fn claude() {
     let shell = |command: &str| Step::call("Bash", json!({"command": command}));
     let one = [
         shell("sed -i.bak s/alpha/ALPHA/ shared.txt && rm shared.txt.bak"),
-        Claude.finish("Edited."),
+        Claude.finish("Edited.").after("one-ends"),
     ];
     let two = [
         shell("git checkout .").after("two"),
-        shell("echo delta >> shared.txt"),
+        shell("echo delta >> shared.txt").after("two-writes"),
         Claude.finish("Tidied.").after("two-ends"),
     ];
     let script = Script::default()
@@ -35,10 +35,14 @@ fn claude() {
         let (_, dialog) = screen.split_once("Bash command")?;
         Some(if dialog.contains("❯ No") { "\x1b[B" } else { "\r" })
     });
-    run.wait_status(ONE, "done");
+    run.model.reach("one-ends");
     run.model.release("two");
-    run.model.reach("two-ends");
+    run.model.reach("two-writes");
     client.wait_rows(&["! Discarded by"]);
+    run.model.release("one-ends");
+    run.wait_status(ONE, "done");
+    run.model.release("two-writes");
+    run.model.reach("two-ends");
     let warning = &run.child(ONE)["warnings"][0];
     let words = format!("Discarded by {}: shared.txt", run.child(TWO)["name"].as_str().unwrap());
     assert!(warning["text"].as_str().unwrap().starts_with(&words), "{warning}");
