@@ -13,6 +13,7 @@ use crate::time::Time;
 use crate::{names, text};
 
 /// Leaves empty the fields that depend on other agents, such as `depth`, `number` and `unseen`.
+#[expect(clippy::too_many_lines, reason = "a flat table with one line for each field")]
 pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
     let Member { facts, root, end, session, .. } = *member;
     let is_live = end.is_none();

@@ -3,7 +3,9 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::slide;
-use super::weave::{Hand, Hunk, HunkId, LineId, NextVersion, Presence, StepNumber, Undone, Weave};
+use super::weave::{
+    Hand, Hunk, HunkId, LineId, NextVersion, Presence, Reason, StepNumber, Undone, Weave,
+};
 
 /// Others have built on the very lines that were to change.
 #[derive(Debug, Default, PartialEq)]
@@ -43,7 +45,12 @@ impl Weave {
         next.begin_step(Hand::Undo);
         let mut obstacles = Obstacles::default();
         for id in (0..self.hunks.len()).rev().filter(|id| selected[*id]) {
-            next.take_out(id, !is_wanted(id), is_single(id), &mut obstacles);
+            let reason = match (is_wanted(id), is_single(id)) {
+                (false, _) => Reason::Follower,
+                (_, true) => Reason::Single,
+                _ => Reason::WholeStep,
+            };
+            next.take_out(id, reason, &mut obstacles);
         }
         self.add_stranded_lines(&next, is_wanted, &mut obstacles);
         self.finish(next, obstacles)
@@ -100,9 +107,11 @@ impl Weave {
         let mut obstacles = Obstacles::default();
         for (id, hunk) in self.hunks.iter().enumerate() {
             let Some(undone) = &hunk.undone else { continue };
-            if is_whole(hunk.step) && !undone.is_single || singles.contains(&self.place_of(id)) {
+            if is_whole(hunk.step) && undone.reason != Reason::Single
+                || singles.contains(&self.place_of(id))
+            {
                 next.put_back(id, undone, &mut obstacles);
-            } else if undone.is_follower && next.can_follow(hunk) {
+            } else if undone.reason == Reason::Follower && next.can_follow(hunk) {
                 next.put_back(id, undone, &mut Obstacles::default());
             }
         }
@@ -135,19 +144,16 @@ impl Weave {
         selected
     }
 
-    fn take_out(
-        &mut self,
-        id: HunkId,
-        is_follower: bool,
-        is_single: bool,
-        obstacles: &mut Obstacles,
-    ) {
+    fn take_out(&mut self, id: HunkId, reason: Reason, obstacles: &mut Obstacles) {
         let hunk = &self.hunks[id];
         let (removed, gone): (Vec<LineId>, Vec<LineId>) =
             hunk.new.iter().partition(|line| self.is_live(**line));
         // Taking out a change of format or place must never lose a line.
         let is_reshaped = hunk.is_reshape && !removed.is_empty();
-        if is_reshaped && !is_follower && hunk.old.iter().any(|line| self.is_live(*line)) {
+        if is_reshaped
+            && reason != Reason::Follower
+            && hunk.old.iter().any(|line| self.is_live(*line))
+        {
             return;
         }
         let is_own = |line: &LineId| {
@@ -184,8 +190,7 @@ impl Weave {
         for &line in &restored {
             self.set(line, Presence { is_live: true, ..Presence::default() });
         }
-        self.hunks[id].undone =
-            Some(Undone { step: self.this_step(), removed, restored, is_follower, is_single });
+        self.hunks[id].undone = Some(Undone { step: self.this_step(), removed, restored, reason });
     }
 
     pub(super) fn can_follow(&self, hunk: &Hunk) -> bool {

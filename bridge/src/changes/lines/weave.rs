@@ -116,10 +116,17 @@ pub(super) struct Undone {
     pub step: StepNumber,
     pub removed: Vec<LineId>,
     pub restored: Vec<LineId>,
-    /// The hunk had only reshaped the lines that the undo was for.
-    pub is_follower: bool,
+    pub reason: Reason,
+}
+
+/// Why an undo took a hunk out.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reason {
+    WholeStep,
     /// The undo was for this hunk, and not for its whole step.
-    pub is_single: bool,
+    Single,
+    /// The hunk had only reshaped the lines that the undo was for.
+    Follower,
 }
 
 #[derive(Clone)]

@@ -155,6 +155,37 @@ fn nobody_is_named_if_two_may_have_done_it() {
 }
 
 #[test]
+fn nobody_is_named_for_a_removal_by_a_command_that_failed() {
+    let work = with_work();
+    let input = serde_json::json!({"command": "rm a.txt && make"});
+    let call = serde_json::json!({"tool_name": "Bash", "tool_input": input, "tool_use_id": "rm"});
+    work.hook("Other", "PreToolUse", call.clone());
+    work.sh("rm a.txt");
+    work.hook("Other", "PostToolUseFailure", call);
+    assert_eq!(warnings(&work, "Coder"), ["Discarded: a.txt"]);
+}
+
+#[test]
+fn new_binary_and_crlf_files_are_lost_only_if_git_has_no_copy() {
+    let work = Checkout::with(&[(".gitattributes", "*.bat eol=crlf\n"), ("a.bat", "a\r\nb\r\n")]);
+    work.git("branch other");
+    work.start(&["Coder", "Other"]);
+    work.edit("Coder", "a.bat", "b", "B");
+    work.write("Coder", "new.bin", "\0new");
+    work.end("Coder");
+    for line in ["git stash -u && git reset --hard", "git stash pop"] {
+        work.shell("Other", line);
+        assert_eq!(warnings(&work, "Coder"), [""; 0], "{line}");
+    }
+    work.shell("Other", "git reset --hard && git clean -f");
+    assert_eq!(warnings(&work, "Coder"), ["Discarded by Other: a.bat and 1 more"]);
+    work.act("restore Coder --yes").unwrap();
+    assert_eq!([work.read("a.bat"), work.read("new.bin")], ["a\r\nB\r\n", "\0new"]);
+    work.shell("Other", "git add -A && git commit -qm work && git switch -f other");
+    assert_eq!(warnings(&work, "Coder"), [""; 0]);
+}
+
+#[test]
 fn only_the_uncommitted_part_is_lost_with_a_forced_switch() {
     let work = with_work();
     work.git("commit -qam work");
