@@ -1,2 +1,2 @@
 -- `is_undo` also marks the paths of a `discarded` event, which the recorder looks up at each change.
-CREATE INDEX undos_by_path ON edits (path) WHERE is_undo;
+CREATE INDEX IF NOT EXISTS undos_by_path ON edits (path) WHERE is_undo;
