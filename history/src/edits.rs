@@ -85,6 +85,26 @@ impl History {
         Ok(found)
     }
 
+    /// The agents of this machine of which an undo or a redo wrote files in this folder, each with the
+    /// time of the last.
+    pub fn undone_below(&self, folder: &str) -> Result<Vec<(AgentId, Time)>> {
+        // `0` follows `/` in ASCII.
+        let mut statement = self.db.prepare_cached(
+            r#"SELECT agents.id, max(at)
+               FROM (SELECT DISTINCT key, at FROM edits
+                     WHERE is_undo AND path > ?1 || '/' AND path < ?1 || '0')
+                   JOIN agents USING (key) JOIN details USING (key) JOIN events USING (key, at)
+               WHERE origin ->> 'node' IS NULL AND fact LIKE '{"undone"%' GROUP BY key"#,
+        )?;
+        let mut rows = statement.query([folder.trim_end_matches('/')])?;
+        let mut found = Vec::new();
+        while let Some(row) = rows.next()? {
+            let (id, at): (String, i64) = row.try_into()?;
+            found.push((parse_id(&id)?, Time(at)));
+        }
+        Ok(found)
+    }
+
     /// Every edit and undo of these files on one machine, in time order.
     pub fn edits_to(
         &self,

@@ -284,8 +284,10 @@ impl<'a> Outline<'a> {
         let ended_too = self.shared.show_ended;
         let filter = self.filter;
         let children = self.tree.children(Some(parent));
-        children
-            .filter(move |row| (ended_too || row.state.ending().is_none()) && filter.shows(row.id))
+        // An ended child has a warning only while its work is thrown away.
+        let stays =
+            move |row: &Row| ended_too || row.state.ending().is_none() || row.warning.is_some();
+        children.filter(move |row| stays(row) && filter.shows(row.id))
     }
 
     /// `pane_checkout` is used if the agent has not said where it works.

@@ -1,10 +1,14 @@
 //! What the viewer and its host say to each other. No text here needs to be safe already.
 
+use std::io;
+use std::process::{Command, ExitStatus};
+
 use subagents_core::event::{Ending, Status};
 use subagents_core::time::Time;
 use subagents_core::transcript::Entry;
 use subagents_core::wire::Choices;
 
+use crate::review::Link;
 use crate::source::Source;
 
 #[derive(Debug, Clone)]
@@ -54,39 +58,7 @@ pub struct Header {
     pub running_tools: Vec<RunningTool>,
     pub steer: Offer,
     pub cancel: Offer,
-    /// Whether the host answers [`Intent::ShowChanges`].
-    pub changes: Offer,
-}
-
-/// What the agent did to files.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Changes {
-    pub files: Vec<ChangedFile>,
-    /// What may be missing from the files.
-    pub note: String,
-    /// Whether the host can undo edits, and redo them.
-    pub undo: Offer,
-    /// The paths that a redo would write. Empty if there is nothing to redo.
-    pub redo_writes: Vec<String>,
-    /// What to know before an undo of all the files, in sentences.
-    pub cautions: Vec<String>,
-}
-
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct ChangedFile {
-    /// The title ends in the file's name, which chooses the syntax.
-    pub title: String,
-    /// Such as `modified  +12 −3`.
-    pub summary: String,
-    pub note: String,
-    /// The hunks of a unified diff.
-    pub hunks: String,
-    /// The paths that an undo of this file would write.
-    pub undo_writes: Vec<String>,
-    /// Why an undo of this file is known to fail.
-    pub obstacle: Option<String>,
-    /// What to know before an undo of this file, in sentences.
-    pub cautions: Vec<String>,
+    pub review: Offer,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -124,7 +96,33 @@ pub enum Offer {
     Unavailable(String),
 }
 
+pub enum Page {
+    Agent(Box<Subject>),
+    Review(Link),
+}
+
 pub enum Update {
+    /// In place of all that is shown.
+    Show(Page),
+    Agent(News),
+    /// Opens the review in front of the agent on view.
+    Review(Link),
+    /// Goes back to the agent behind the review, if there is one.
+    CloseReview,
+    /// The review's link has something new.
+    Wake,
+    Run(Program),
+    Quit,
+}
+
+/// A program of the person's, such as their editor, which has the terminal until it ends.
+pub struct Program {
+    pub command: Command,
+    pub on_end: Box<dyn FnOnce(io::Result<ExitStatus>) + Send>,
+}
+
+/// What is new about the agent on view.
+pub enum News {
     Header(Box<Header>),
     /// The transcript file may have changed.
     Grown,
@@ -134,10 +132,6 @@ pub enum Update {
     Source(Source),
     /// One line, such as the result of an intent. The next key clears it.
     Message(String),
-    Changes(Changes),
-    /// Another agent.
-    Show(Box<Subject>),
-    Quit,
 }
 
 /// What the person asked for. The viewer stays open until it is sent [`Update::Quit`].
@@ -157,9 +151,6 @@ pub enum Intent {
     },
     Steer(String),
     Cancel,
-    /// The host is to send [`Update::Changes`], now and whenever they change.
-    ShowChanges,
-    /// With the paths that the person was shown.
-    Undo(Vec<String>),
-    Redo(Vec<String>),
+    /// The host is to send [`Update::Review`].
+    Review,
 }

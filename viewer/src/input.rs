@@ -5,17 +5,14 @@ use ratatui::crossterm::event::{
 };
 use ratatui::layout::Position;
 use subagents_core::time::Time;
-use unicode_segmentation::UnicodeSegmentation;
 
-use crate::changes::{ChangesPage, Proposal};
 use crate::guard;
 use crate::host::{Intent, Offer};
+use crate::keys::{WHEEL_ROWS, edit, is_escape};
 use crate::render::rows;
 use crate::search::{Direction, Needle};
 use crate::viewer::{Mode, Viewer};
 use crate::window::EntryKey;
-
-const WHEEL_ROWS: isize = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Command {
@@ -32,11 +29,7 @@ pub enum Command {
     Answer(Answer),
     Steer,
     Cancel,
-    /// Opens the changes, or closes them.
-    Changes,
-    File(usize),
-    Undo(UndoScope),
-    Redo,
+    Review,
     Confirm,
     Dismiss,
 }
@@ -48,12 +41,6 @@ pub enum Answer {
     AllowAlways,
     /// The option with this index, of the question on the screen.
     Choose(usize),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum UndoScope {
-    File,
-    All,
 }
 
 impl Viewer {
@@ -88,8 +75,8 @@ impl Viewer {
     }
 
     fn click(&mut self, point: Position, now: Time) -> Option<Intent> {
-        let &(_, command) = self.targets.iter().find(|(area, _)| area.contains(point))?;
-        let request_in_view = self.reader.is_following() && self.changes.is_none();
+        let command = self.targets.at(point)?;
+        let request_in_view = self.reader.is_following();
         self.message = None;
         let intent = self.run(command, now);
 
@@ -120,11 +107,8 @@ impl Viewer {
     }
 
     fn key_while_reading(&mut self, key: KeyEvent) -> Option<Command> {
-        // Esc closes the changes, or else ends the search, or else goes back.
+        // Esc ends the search, or else goes back.
         if is_escape(key) {
-            if self.changes.is_some() {
-                return Some(Command::Changes);
-            }
             if self.reader.needle().is_some() {
                 self.reader.set_needle(None);
                 return None;
@@ -134,13 +118,7 @@ impl Viewer {
         if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) {
             return None;
         }
-        if let Some(command) = self.scroll_for(key.code).or_else(|| self.shared_command(key.code)) {
-            return Some(command);
-        }
-        match &self.changes {
-            Some(changes) => changes.command_for(key.code),
-            None => self.transcript_command(key.code),
-        }
+        self.scroll_for(key.code).or_else(|| self.command_for(key.code))
     }
 
     fn key_while_confirming(&mut self, code: KeyCode) -> Command {
@@ -174,10 +152,9 @@ impl Viewer {
         })
     }
 
-    /// The keys that mean the same on the transcript and on the changes.
-    fn shared_command(&self, code: KeyCode) -> Option<Command> {
+    fn command_for(&mut self, code: KeyCode) -> Option<Command> {
         Some(match code {
-            KeyCode::Char('c') => Command::Changes,
+            KeyCode::Char('c') => Command::Review,
             KeyCode::Char('q' | 'b') => Command::Back,
             KeyCode::Char('?') => Command::Help,
             KeyCode::Char('k') => Command::Scroll(-1),
@@ -185,12 +162,6 @@ impl Viewer {
             KeyCode::Char(' ') => Command::Scroll(self.page()),
             KeyCode::Char('s') => Command::Steer,
             KeyCode::Char('x') => Command::Cancel,
-            _ => return None,
-        })
-    }
-
-    fn transcript_command(&mut self, code: KeyCode) -> Option<Command> {
-        Some(match code {
             KeyCode::Home | KeyCode::Char('g') => Command::Start,
             KeyCode::End | KeyCode::Char('G') => Command::Follow,
             KeyCode::Tab => Command::Select(Direction::Forwards),
@@ -214,14 +185,11 @@ impl Viewer {
         match command {
             Command::Back => return Some(Intent::Back),
             Command::Confirm => return self.confirm(now),
-            Command::Changes => return self.toggle_changes(),
-            Command::Undo(scope) => return self.propose(self.changes.as_ref()?.undo(scope)?, now),
-            Command::Redo => return self.propose(self.changes.as_ref()?.redo()?, now),
+            Command::Review => return self.ask_for_review(),
             Command::Dismiss => self.mode = Mode::Reading,
             Command::Help => self.mode = Mode::Help,
             Command::Search => self.mode = Mode::Searching(String::new()),
-            Command::Scroll(rows) => self.scroll(rows),
-            Command::File(index) => self.changes.as_mut()?.select(index),
+            Command::Scroll(rows) => self.reader.scroll(rows),
             Command::Start => self.reader.go_to_start(),
             Command::Follow => self.reader.follow(),
             Command::Select(direction) => self.reader.select_next(direction),
@@ -240,39 +208,15 @@ impl Viewer {
         None
     }
 
-    fn scroll(&mut self, rows: isize) {
-        if self.mode.paths_to_confirm().is_some() {
-            self.paths_scroll = self.paths_scroll.saturating_add_signed(rows);
-        } else if let Some(changes) = &mut self.changes {
-            changes.scroll(rows);
-        } else {
-            self.reader.scroll(rows);
+    fn ask_for_review(&mut self) -> Option<Intent> {
+        if let Offer::Unavailable(reason) = &self.header().review {
+            self.message = Some(reason.clone());
         }
-    }
-
-    fn toggle_changes(&mut self) -> Option<Intent> {
-        let was_open = self.changes.take().is_some();
-        if was_open || self.header().changes != Offer::Available {
-            return None;
-        }
-        self.changes = Some(ChangesPage::default());
-        Some(Intent::ShowChanges)
-    }
-
-    /// Asks the person to confirm an undo or a redo.
-    fn propose(&mut self, proposal: Proposal, now: Time) -> Option<Intent> {
-        let Proposal { offer, intent } = proposal;
-        let has_obstacle = self.changes.as_ref().is_some_and(ChangesPage::has_obstacle);
-        let is_blocked = offer != Offer::Available && has_obstacle;
-        self.paths_scroll = 0;
-        self.begin(offer, Mode::Confirming { intent, opened: now }, now);
-        // The person may have mended the file since, so the host looks for the conflict again.
-        is_blocked.then_some(Intent::ShowChanges)
+        (self.header().review == Offer::Available).then_some(Intent::Review)
     }
 
     fn begin_answer(&mut self, answer: Answer, now: Time) {
         let Some(request) = self.header().request.clone() else { return };
-        self.changes = None;
         let Some(intent) = self.intent_to_answer(request.key, answer) else { return };
         self.begin(request.answer, Mode::Confirming { intent, opened: now }, now);
         self.reader.follow();
@@ -352,29 +296,4 @@ impl Viewer {
             _ => None,
         }
     }
-}
-
-fn is_escape(key: KeyEvent) -> bool {
-    let control = key.modifiers.contains(KeyModifiers::CONTROL);
-    key.code == KeyCode::Esc || (control && key.code == KeyCode::Char('c'))
-}
-
-fn edit(text: &mut String, key: KeyEvent) {
-    let control = key.modifiers.contains(KeyModifiers::CONTROL);
-    match key.code {
-        KeyCode::Char('u') if control => text.clear(),
-        KeyCode::Char('w') if control => delete_word(text),
-        KeyCode::Char('h') if control => delete_grapheme(text),
-        KeyCode::Backspace => delete_grapheme(text),
-        KeyCode::Char(typed) if !control && !typed.is_control() => text.push(typed),
-        _ => {}
-    }
-}
-
-fn delete_word(text: &mut String) {
-    text.truncate(text.trim_end().rfind(' ').map_or(0, |space| space + 1));
-}
-
-fn delete_grapheme(text: &mut String) {
-    text.truncate(text.grapheme_indices(true).next_back().map_or(0, |(start, _)| start));
 }

@@ -1,18 +1,22 @@
-//! Shows one agent's work in a terminal. It knows nothing of Zellij or of the command line.
+//! Shows one agent's work, or the [`review`] of a checkout, in a terminal. It knows nothing of
+//! Zellij or of the command line.
 //!
 //! A host opens a [`Screen`], pushes [`Update`]s to it from any thread, and is handed the
-//! person's [`Intent`]s. [`Viewer`] is the same without a terminal, for tests. A screen can also
+//! person's [`Intent`]s. [`Pages`] is the same without a terminal, for tests. A screen can also
 //! show a [`Board`]: the tree from which to pick an agent.
 
+mod bar;
 mod board;
-mod changes;
 mod chrome;
 mod document;
 mod guard;
 mod host;
 mod input;
+mod keys;
+mod pages;
 mod reader;
 mod render;
+pub mod review;
 mod screen;
 mod search;
 mod source;
@@ -22,9 +26,9 @@ mod window;
 
 pub use board::Board;
 pub use host::{
-    ChangedFile, Changes, Ended, Header, Intent, Offer, OpenRequest, Options, RunningTool, Subject,
+    Ended, Header, Intent, News, Offer, OpenRequest, Options, Page, Program, RunningTool, Subject,
     Update,
 };
+pub use pages::Pages;
 pub use screen::{Screen, Updates, terminal_columns};
 pub use source::{Source, TranscriptBytes};
-pub use viewer::Viewer;

@@ -2,7 +2,8 @@
 
 use std::io::{self, BufWriter, IsTerminal, Stdout};
 use std::ops::ControlFlow;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::time::{Duration, SystemTime};
 
 use ratatui::Terminal;
@@ -10,22 +11,24 @@ use ratatui::backend::CrosstermBackend;
 use ratatui::crossterm::event::{self, Event};
 use ratatui::crossterm::style::Print;
 use ratatui::crossterm::{cursor, execute, terminal};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::Signals;
 use subagents_core::id::AgentId;
 use subagents_core::time::Time;
 use subagents_core::tree::Agent;
 
 use crate::board::Board;
-use crate::host::{Intent, Options, Subject, Update};
-use crate::viewer::Viewer;
+use crate::host::{Intent, News, Options, Page, Program, Update};
+use crate::pages::{Pages, TICK};
 
 /// Clicks and the wheel only. Crossterm's own mode also reports every movement of the mouse.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
 /// Room to write a picture in one piece. Zellij wakes for each piece, and may show half a picture.
 const PICTURE_BYTES: usize = 64 << 10;
-const TICK: Duration = Duration::from_secs(1);
+
+/// Set while another program has the terminal. The keys are then that program's, Ctrl-C too.
+static IS_LENT: AtomicBool = AtomicBool::new(false);
 
 enum Message {
     /// With the time at which it was read, which a busy viewer must not blur.
@@ -44,6 +47,11 @@ impl Updates {
         self.0.send(Message::Update(update)).is_ok()
     }
 
+    /// Returns false once the screen has closed.
+    pub fn tell(&self, news: News) -> bool {
+        self.send(Update::Agent(news))
+    }
+
     /// Gives the board its agents, in display order. Returns false once the screen has closed.
     pub fn send_tree(&self, agents: Vec<Agent>) -> bool {
         self.0.send(Message::Tree(agents)).is_ok()
@@ -56,6 +64,9 @@ pub struct Screen {
     options: Options,
     sender: Sender<Message>,
     inbox: Receiver<Message>,
+    /// While the terminal is lent, the thread that reads keys takes two messages from here: one as it
+    /// stops, and one to go on.
+    reader: SyncSender<()>,
     /// What the board has not been shown yet.
     latest_tree: Option<Vec<Agent>>,
 }
@@ -67,17 +78,12 @@ impl Screen {
         let (sender, inbox) = mpsc::channel();
         let output = BufWriter::with_capacity(PICTURE_BYTES, io::stdout());
         let terminal = Terminal::new(CrosstermBackend::new(output))?;
-        let screen = Self { terminal, options, sender: sender.clone(), inbox, latest_tree: None };
+        let (reader, turns) = mpsc::sync_channel(0);
+        let screen =
+            Self { terminal, options, sender: sender.clone(), inbox, reader, latest_tree: None };
         restore_on_sudden_end()?;
-        terminal::enable_raw_mode()?;
-        execute!(
-            io::stdout(),
-            terminal::EnterAlternateScreen,
-            terminal::Clear(terminal::ClearType::All),
-            event::EnableBracketedPaste,
-            Print(MOUSE_ON)
-        )?;
-        std::thread::spawn(move || forward_input(&sender));
+        take_terminal()?;
+        std::thread::spawn(move || forward_input(&sender, &turns));
         Ok(screen)
     }
 
@@ -85,32 +91,50 @@ impl Screen {
         Updates(self.sender.clone())
     }
 
-    /// Shows an agent until [`Update::Quit`] comes.
-    pub fn view(&mut self, subject: Subject, mut on_intent: impl FnMut(Intent)) -> io::Result<()> {
-        let mut viewer = Viewer::new(subject, self.options.clone());
+    /// Shows a page, and those that follow it, until [`Update::Quit`] comes.
+    pub fn show(&mut self, page: Page, mut on_intent: impl FnMut(Intent)) -> io::Result<()> {
+        let mut pages = Pages::new(page, self.options.clone());
         loop {
-            let busy = viewer.work();
-            self.terminal.draw(|frame| viewer.draw(frame.buffer_mut(), now()))?;
-            let timeout =
-                if busy { Some(Duration::ZERO) } else { viewer.is_live().then_some(TICK) };
+            let mut timeout = None;
+            self.terminal.draw(|frame| timeout = pages.draw(frame.buffer_mut(), now()))?;
             let mut next = self.wait(timeout);
             while let Some(message) = next {
                 match message {
                     Message::Input(input, at) => {
-                        if let Some(intent) = viewer.input(input?, at) {
+                        if let Some(intent) = pages.input(input?, at) {
                             on_intent(intent);
                         }
                     }
                     Message::Tree(agents) => self.latest_tree = Some(agents),
-                    Message::Update(update) => {
-                        if !viewer.update(update) {
-                            return Ok(());
-                        }
-                    }
+                    Message::Update(Update::Quit) => return Ok(()),
+                    Message::Update(Update::Run(program)) => self.lend_to(program)?,
+                    Message::Update(update) => pages.update(update),
                 }
                 next = self.inbox.try_recv().ok();
             }
         }
+    }
+
+    fn lend_to(&mut self, Program { mut command, on_end }: Program) -> io::Result<()> {
+        IS_LENT.store(true, Ordering::SeqCst);
+        // A resize is the one thing that ends a wait for a key without taking a key.
+        signal_hook::low_level::raise(SIGWINCH)?;
+        self.reader.send(()).map_err(io::Error::other)?;
+        restore();
+
+        let status = command.status();
+        if status.as_ref().is_ok_and(|status| !status.success()) {
+            println!("\nPress Enter to go back to the review.");
+            io::stdin().read_line(&mut String::new())?;
+        }
+
+        take_terminal()?;
+        // The screen is blank now, whatever was last drawn.
+        self.terminal.swap_buffers();
+        IS_LENT.store(false, Ordering::SeqCst);
+        self.reader.send(()).map_err(io::Error::other)?;
+        on_end(status);
+        Ok(())
     }
 
     /// Shows the board until the person picks an agent, or none to quit.
@@ -148,14 +172,28 @@ impl Drop for Screen {
 }
 
 /// Runs until the terminal cannot be read, or the screen has closed.
-fn forward_input(sender: &Sender<Message>) {
+fn forward_input(sender: &Sender<Message>, turns: &Receiver<()>) {
     loop {
         let input = event::read();
         let failed = input.is_err();
         if sender.send(Message::Input(input, now())).is_err() || failed {
             return;
         }
+        if IS_LENT.load(Ordering::SeqCst) {
+            turns.iter().take(2).for_each(drop);
+        }
     }
+}
+
+fn take_terminal() -> io::Result<()> {
+    terminal::enable_raw_mode()?;
+    execute!(
+        io::stdout(),
+        terminal::EnterAlternateScreen,
+        terminal::Clear(terminal::ClearType::All),
+        event::EnableBracketedPaste,
+        Print(MOUSE_ON)
+    )
 }
 
 fn restore_on_sudden_end() -> io::Result<()> {
@@ -166,7 +204,8 @@ fn restore_on_sudden_end() -> io::Result<()> {
     }));
     let mut signals = Signals::new([SIGINT, SIGTERM])?;
     std::thread::spawn(move || {
-        if let Some(signal) = signals.forever().next() {
+        let is_ours = |signal: &i32| *signal != SIGINT || !IS_LENT.load(Ordering::SeqCst);
+        if let Some(signal) = signals.forever().find(is_ours) {
             restore();
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }

@@ -1,14 +1,13 @@
 //! The viewer's state, and drawing it. Time is an argument.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use subagents_core::time::Time;
 
-use crate::changes::ChangesPage;
+use crate::bar::{self, Targets};
 use crate::chrome::{self, Bar};
 use crate::document::Document;
 use crate::guard::Guard;
-use crate::host::{Header, Intent, Options, Subject, Update};
+use crate::host::{Header, Intent, News, Options, Subject};
 use crate::input::Command;
 use crate::reader::{Place, Reader};
 use crate::render::rows::{self, Row};
@@ -33,16 +32,6 @@ pub(crate) enum Mode {
 }
 
 impl Mode {
-    /// The paths of the undo or redo that is being confirmed.
-    pub fn paths_to_confirm(&self) -> Option<&[String]> {
-        match self {
-            Self::Confirming { intent: Intent::Undo(paths) | Intent::Redo(paths), .. } => {
-                Some(paths)
-            }
-            _ => None,
-        }
-    }
-
     fn is_confirming_answer(&self) -> bool {
         matches!(
             self,
@@ -55,8 +44,6 @@ pub struct Viewer {
     pub(crate) options: Options,
     pub(crate) marks: &'static Marks,
     pub(crate) reader: Reader,
-    /// Set while the changes stand in the place of the transcript.
-    pub(crate) changes: Option<ChangesPage>,
     pub(crate) mode: Mode,
     pub(crate) message: Option<String>,
     /// The options chosen for the request's questions so far.
@@ -64,11 +51,8 @@ pub struct Viewer {
     /// The steering message being written. It outlasts Esc.
     pub(crate) draft: String,
     pub(crate) last_sent: String,
-    /// How far the paths of an undo are scrolled.
-    pub(crate) paths_scroll: usize,
     pub(crate) guard: Guard,
-    /// What a click does, as of the last drawing.
-    pub(crate) targets: Vec<(Rect, Command)>,
+    pub(crate) targets: Targets<Command>,
 }
 
 impl Viewer {
@@ -79,15 +63,13 @@ impl Viewer {
             options,
             marks,
             reader: Reader::new(document),
-            changes: None,
             mode: Mode::Reading,
             message: None,
             chosen: Vec::new(),
             draft: String::new(),
             last_sent: String::new(),
-            paths_scroll: 0,
             guard: Guard::default(),
-            targets: Vec::new(),
+            targets: Targets::none(),
         }
     }
 
@@ -95,30 +77,21 @@ impl Viewer {
         &self.reader.document.header
     }
 
-    /// Returns false when the viewer is to close.
-    pub fn update(&mut self, update: Update) -> bool {
-        match update {
-            Update::Header(header) => self.set_header(*header),
-            Update::Grown => self.reader.take_in_growth(),
-            Update::Entries(entries) => {
+    pub fn update(&mut self, news: News) {
+        match news {
+            News::Header(header) => self.set_header(*header),
+            News::Grown => self.reader.take_in_growth(),
+            News::Entries(entries) => {
                 self.reader.document.window.source = Source::Entries(entries);
                 self.reader.take_in_rewrite();
             }
-            Update::Source(source) => {
+            News::Source(source) => {
                 let document =
                     Document::new(Window::at_tail(source), self.header().clone(), self.marks);
                 self.reader = Reader::new(document);
             }
-            Update::Message(text) => self.message = Some(text),
-            Update::Changes(changes) => {
-                if let Some(page) = &mut self.changes {
-                    page.show(changes);
-                }
-            }
-            Update::Show(subject) => *self = Self::new(*subject, self.options.clone()),
-            Update::Quit => return false,
+            News::Message(text) => self.message = Some(text),
         }
-        true
     }
 
     fn set_header(&mut self, header: Header) {
@@ -149,23 +122,13 @@ impl Viewer {
     }
 
     pub fn draw(&mut self, buffer: &mut Buffer, now: Time) {
-        self.targets.clear();
-        // A column stays empty on each side.
-        let width = buffer.area.width.saturating_sub(2);
-        if width == 0 || buffer.area.height == 0 {
+        let columns = bar::columns_of(buffer);
+        if columns == 0 || buffer.area.height == 0 {
+            self.targets = Targets::none();
             return;
         }
-        let columns = usize::from(width);
         let bars = self.lay_out(columns, buffer.area.height.into(), now);
-
-        for (y, bar) in (0..).zip(bars) {
-            buffer.set_line(1, y, &bar.row, width);
-            for (range, command) in bar.targets {
-                let start = range.start.min(columns) as u16;
-                let length = range.len().min(columns) as u16;
-                self.targets.push((Rect::new(start + 1, y, length, 1), command));
-            }
-        }
+        self.targets = Targets::draw(bars, buffer);
         if !self.options.color {
             theme::drop_colors(buffer);
         }
@@ -194,24 +157,8 @@ impl Viewer {
     }
 
     fn body(&mut self) -> Vec<Bar> {
-        let columns = self.reader.document.columns;
-        let height = self.reader.height;
         if self.mode == Mode::Help {
-            return chrome::help(self, columns);
-        }
-        if let Some(paths) = self.mode.paths_to_confirm() {
-            let cautions = match (&self.mode, &self.changes) {
-                (Mode::Confirming { intent: Intent::Undo(_), .. }, Some(page)) => {
-                    page.cautions(paths)
-                }
-                _ => &[],
-            };
-            let rows = chrome::paths(paths, cautions, columns, height);
-            self.paths_scroll = self.paths_scroll.min(rows.len().saturating_sub(height));
-            return rows.into_iter().skip(self.paths_scroll).take(height).collect();
-        }
-        if let Some(changes) = &mut self.changes {
-            return changes.body(columns, height, self.marks);
+            return chrome::help(self, self.reader.document.columns);
         }
         let visible = self.reader.visible();
         visible.into_iter().map(|(place, row)| self.body_row(place, row)).collect()

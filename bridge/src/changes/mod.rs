@@ -30,7 +30,7 @@ pub use self::chain::{Author, texts_of};
 pub use self::lines::diff;
 pub use self::net::{Changes, FileChange};
 pub use self::paths::{real_path, relative, root_of};
-pub use self::selection::{Part, Scope, turn_start_in};
+pub use self::selection::{Part, Scope, turn_start, turn_start_in};
 
 /// Why a file has no diff, or cannot be undone.
 pub fn why_missing(missing: Missing) -> String {

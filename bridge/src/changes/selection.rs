@@ -38,12 +38,6 @@ pub struct Part {
     pub hunk: Option<usize>,
 }
 
-impl Scope {
-    pub fn of_paths<'a>(paths: impl IntoIterator<Item = &'a String>) -> Self {
-        Self { paths: paths.into_iter().map(PathBuf::from).collect(), ..Self::default() }
-    }
-}
-
 pub struct Selection<'a> {
     agents: BTreeSet<AgentId>,
     scope: &'a Scope,
@@ -119,7 +113,7 @@ pub fn turn_start_in(history: &History, root: &Path) -> Result<Option<Time>> {
 
 /// When a person last gave a main agent a prompt. A harness may begin turns of its own after that, as
 /// when a child reports back.
-fn turn_start(history: &History, main: &Agent) -> Result<Time> {
+pub fn turn_start(history: &History, main: &Agent) -> Result<Time> {
     let events = history.events(main.id)?;
     let prompt = events.iter().rfind(|event| matches!(event.fact, Fact::Prompt { .. }));
     Ok(prompt.map(|event| event.at).or(main.turn_started_at).unwrap_or(main.started_at))

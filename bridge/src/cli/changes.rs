@@ -134,7 +134,7 @@ impl Changes {
     }
 }
 
-fn current_root() -> Result<PathBuf> {
+pub fn current_root() -> Result<PathBuf> {
     Ok(changes::root_of(&std::env::current_dir().context("cannot read the current folder")?))
 }
 

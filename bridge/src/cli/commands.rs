@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::{
     act, ask, blame, changes, completions, doctor, export, history, import, key, logs, man, node,
-    prune, ps, replay, report, resume, run, setup, start, task, tell, trace, undo, usage, view,
-    watch,
+    prune, ps, replay, report, restore, resume, review, run, setup, stage, start, task, tell,
+    trace, undo, usage, view, watch,
 };
 use crate::config::Config;
 use crate::nodes::lease;
@@ -47,12 +47,14 @@ pub enum Command {
     Import(import::Import),
     Trace(trace::Trace),
     Resume(resume::Resume),
+    Review(review::Review),
     Changes(changes::Changes),
     Diff(changes::Diff),
     Blame(blame::Blame),
+    Stage(stage::Stage),
     Undo(undo::Undo),
     Redo(undo::Redo),
-    Restore(super::restore::Restore),
+    Restore(restore::Restore),
     /// Record the changes to files while agents work. Hooks start this by themselves.
     #[command(hide = true)]
     RecordChanges,
@@ -153,6 +155,8 @@ impl Command {
             Self::Changes(command) => command.run(system)?,
             Self::Diff(command) => command.run(system)?,
             Self::Blame(command) => command.run(system)?,
+            Self::Review(command) => command.run(system)?,
+            Self::Stage(command) => command.run(system)?,
             Self::Undo(command) => command.run(system)?,
             Self::Redo(command) => command.run(system)?,
             Self::Restore(command) => command.run(system)?,

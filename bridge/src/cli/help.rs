@@ -12,8 +12,8 @@ const GROUPS: &[Group] = &[
     Group { heading: "Watch agents", commands: &["ps", "watch", "view", "logs"] },
     Group { heading: "Act on agents", commands: &["answer", "steer", "cancel", "resume"] },
     Group {
-        heading: "See and undo their changes",
-        commands: &["changes", "diff", "blame", "undo", "redo", "restore"],
+        heading: "Review, stage and undo their changes",
+        commands: &["review", "changes", "diff", "blame", "stage", "undo", "redo", "restore"],
     },
     Group {
         heading: "Look back, and count the cost",

@@ -7,6 +7,7 @@ use subagents_history::Pruned;
 use crate::changes::spool;
 use crate::config::Config;
 use crate::reports::table;
+use crate::store::reviews;
 use crate::system::{System, process};
 use crate::{ingest, monitor, relay};
 
@@ -41,6 +42,7 @@ impl Prune {
         if !settings.content && !self.dry_run {
             stored.history.erase_content()?;
             spool::erase_copies(system)?;
+            reviews::erase_quotes(system)?;
         }
 
         let mut lines = self.report(&pruned, settings.max_age_days, settings.max_size_mb);

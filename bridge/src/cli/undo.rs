@@ -72,11 +72,7 @@ impl Consent {
         }
         let mut stored = super::history(system)?;
         let agents = whose.agents(&stored)?;
-        // `check` refuses agents at work and agents on a node. A dry run refuses only the latter,
-        // whose files are not here.
-        for agent in agents.iter().filter(|agent| !agent.is_local()) {
-            undo::check(std::slice::from_ref(agent))?;
-        }
+        agents.iter().try_for_each(undo::check_is_here)?;
         plan_and_list(system, &mut stored, &agents, wanted)?;
         Ok(writeln!(io::stdout(), "Dry run: nothing was changed.")?)
     }
@@ -103,7 +99,7 @@ fn carry_out(
         confirm(&plan, &agents)?;
     }
     let interrupted = catch_signals()?;
-    let outcome = undo::carry_out(system, &mut stored, &agents[0], &plan, &by, &interrupted)?;
+    let outcome = undo::carry_out(system, &mut stored, &agents[..1], &plan, &by, &interrupted)?;
     Ok(writeln!(io::stdout(), "{outcome}")?)
 }
 
@@ -124,8 +120,10 @@ fn plan_and_list(
     }
 
     let plan = plan?;
-    list(&plan)?;
-    for caution in &plan.cautions {
+    for (verb, path) in plan.listing() {
+        print_path(verb, path)?;
+    }
+    for caution in plan.cautions.iter().chain(&plan.stays_staged) {
         terminal::complain(&anyhow!("{caution}"));
     }
     Ok(plan)
@@ -169,15 +167,11 @@ fn catch_signals() -> io::Result<Arc<AtomicBool>> {
     Ok(interrupted)
 }
 
-/// Prints whole paths, with nothing cut or hidden, since they come from an agent.
-fn list(plan: &Plan) -> io::Result<()> {
-    for (verb, path) in plan.listing() {
-        let is_plain = text::printable(path) == path && !path.contains(['\n', '\t']);
-        if is_plain {
-            writeln!(io::stdout(), "  {verb}  {path}")?;
-        } else {
-            writeln!(io::stdout(), "  {verb}  {path:?}")?;
-        }
+/// Prints a whole path, with nothing cut or hidden, since it comes from an agent.
+pub fn print_path(verb: &str, path: &str) -> io::Result<()> {
+    if text::printable(path) == path && !path.contains(['\n', '\t']) {
+        writeln!(io::stdout(), "  {verb}  {path}")
+    } else {
+        writeln!(io::stdout(), "  {verb}  {path:?}")
     }
-    Ok(())
 }

@@ -28,7 +28,7 @@ pub fn agent_variables() -> impl Iterator<Item = &'static str> {
 pub enum Access {
     /// Switch the shared view, and go back
     View,
-    /// Also answer, steer, cancel, undo and redo
+    /// Also answer, steer, cancel, stage, undo, redo and restore
     Edit,
 }
 

@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod client;
+pub mod comments;
 pub mod connection;
 mod first_answer;
 pub mod handover;

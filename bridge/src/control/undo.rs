@@ -7,6 +7,7 @@ use subagents_core::text;
 use subagents_core::tree::{self, Agent, State};
 use subagents_core::wire::Order;
 
+use crate::changes::coverage::list;
 use crate::changes::undo::{Direction, Plan, UndoLock, unfinished};
 use crate::changes::{Scope, renames, root_of};
 use crate::control::orders;
@@ -23,16 +24,20 @@ pub enum Wanted {
     Restore(Scope),
 }
 
+pub fn check_is_here(agent: &Agent) -> Result<()> {
+    if let Some(node) = &agent.origin.node {
+        let name = &agent.name;
+        let there = agent.source_id.as_ref().unwrap_or(&agent.origin.root);
+        bail!("The files of {name} are on the node {node}. Run it there, for the agent {there}.");
+    }
+    Ok(())
+}
+
 /// An agent at work could write over the undo, or build on lines that are gone.
 pub fn check(agents: &[Agent]) -> Result<()> {
     for agent @ Agent { name, .. } in agents {
         let id = agent.id.short();
-        if let Some(node) = &agent.origin.node {
-            let there = agent.source_id.as_ref().unwrap_or(&agent.origin.root);
-            bail!(
-                "The files of {name} are on the node {node}. Run it there, for the agent {there}."
-            );
-        }
+        check_is_here(agent)?;
         if !agent.is_live() || agent.is_group || agent.is_stand_in {
             continue;
         }
@@ -65,36 +70,45 @@ pub fn plan(
     }
 }
 
-/// Returns what to tell the person. If `interrupted` is set meanwhile, nothing is changed.
+/// Returns what to tell the person. If `interrupted` is set meanwhile, nothing is changed. `whose`
+/// has the agents that the person named.
 pub fn carry_out(
     system: System,
     stored: &mut HistoryStore,
-    agent: &Agent,
+    whose: &[Agent],
     plan: &Plan,
     by: &str,
     interrupted: &AtomicBool,
 ) -> Result<String> {
-    // The agent may have been resumed while a person was deciding.
+    // An agent may have been resumed while a person was deciding.
     let agents = monitor::agents(system)?;
-    check(tree::subtree(&agents, agent.id).get(..1).unwrap_or_default())?;
-    let parent = stored.history.ancestors(agent)?.into_iter().rfind(|above| !above.is_group);
+    let mut told = Vec::new();
+    for agent in whose {
+        check(tree::subtree(&agents, agent.id).get(..1).unwrap_or_default())?;
+        let parent = stored.history.ancestors(agent)?.into_iter().rfind(|above| !above.is_group);
+        told.push(parent.unwrap_or_else(|| agent.clone()));
+    }
+    told.sort_by_key(|agent| agent.id);
+    told.dedup_by_key(|agent| agent.id);
     UndoLock::acquire(system, stored)?.write(plan, by, interrupted)?;
 
-    let name = &agent.name;
+    let name = list(&whose.iter().map(|agent| agent.name.clone()).collect());
     let paths: Vec<_> = plan.changed_paths().iter().map(|path| format!("{path:?}")).collect();
     if paths.is_empty() {
         return Ok(format!("No file had to be changed for {name}."));
     }
 
-    let told = parent.as_ref().unwrap_or(agent);
-    let steer = Order::Steer { text: notice(agent, plan.direction, &paths) };
-    let outcome = match orders::send(system, &agents, told.id, steer, by) {
-        Ok(_) => format!(" {} is told at its next step.", told.name),
-        Err(_) if told.is_live() && !told.is_stand_in => {
-            format!(" {} could not be told.", told.name)
-        }
-        Err(_) => String::new(),
-    };
+    let mut outcome = String::new();
+    for told in told {
+        let steer = Order::Steer { text: notice(whose, &told, plan, &paths) };
+        outcome += &match orders::send(system, &agents, told.id, steer, by) {
+            Ok(_) => format!(" {} is told at its next step.", told.name),
+            Err(_) if told.is_live() && !told.is_stand_in => {
+                format!(" {} could not be told.", told.name)
+            }
+            Err(_) => String::new(),
+        };
+    }
 
     let done = match plan.direction {
         Direction::Undo => "Undid",
@@ -106,21 +120,24 @@ pub fn carry_out(
         0 => String::new(),
         count => format!(", of which {count} had been written before"),
     };
-    Ok(format!("{done} the edits of {name} in {files}{earlier}.{outcome}"))
+    let which = if plan.is_partial { "" } else { "the " };
+    Ok(format!("{done} {which}edits of {name} in {files}{earlier}.{outcome}"))
 }
 
-/// What the agent's parent is told, or the agent itself if it has no parent.
-fn notice(agent: &Agent, direction: Direction, paths: &[String]) -> String {
-    let verb = match direction {
+/// What an agent's parent is told, or the agent itself if it has no parent.
+fn notice(whose: &[Agent], told: &Agent, plan: &Plan, paths: &[String]) -> String {
+    let verb = match plan.direction {
         Direction::Undo => "undid",
         Direction::Redo => "put back",
         Direction::Restore => "restored",
     };
-    let whose = if agent.is_top_level() {
-        "your edits".to_owned()
-    } else {
-        format!("the edits of the subagent {:?}", agent.name)
-    };
+    let each = whose.iter().map(|agent| match agent.id == told.id {
+        true => "your edits".to_owned(),
+        false if agent.is_top_level() => format!("the edits of {:?}", agent.name),
+        false => format!("the edits of the subagent {:?}", agent.name),
+    });
+    let share = if plan.is_partial { "some or all of " } else { "" };
+    let whose = format!("{share}{}", Vec::from_iter(each).join(" and "));
     let files = text::plural(paths.len(), "file");
     let listed = paths[..paths.len().min(PATHS_TOLD)].join(", ");
     format!(

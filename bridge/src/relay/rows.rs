@@ -76,10 +76,13 @@ impl Rows {
 
     /// The one warning that a row has room for.
     fn warning(&self, agent: &Agent) -> Option<String> {
-        connection::warning(agent).or_else(|| self.collision(agent.id)).or_else(|| {
-            let warnings = warnings::of(agent, &self.config, self.prices.as_ref());
+        let first = |warnings: Vec<warnings::Warning>| {
             warnings.into_iter().next().map(|warning| warning.text)
-        })
+        };
+        first(warnings::of_discards(agent))
+            .or_else(|| connection::warning(agent))
+            .or_else(|| self.collision(agent.id))
+            .or_else(|| first(warnings::of(agent, &self.config, self.prices.as_ref())))
     }
 
     /// The text is short, since a row has some twenty columns for it.

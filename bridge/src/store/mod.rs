@@ -7,6 +7,7 @@ pub mod lookup;
 pub mod panes;
 pub mod problems;
 pub mod requests;
+pub mod reviews;
 mod versioned;
 
 pub use self::history::{HistoryStore, history_path, parser, prices, prices_path};

@@ -1,6 +1,7 @@
 //! The operating system: the clock, paths, private files, processes and the terminal.
 
 pub mod clock;
+pub mod editor;
 pub mod files;
 pub mod git;
 pub mod pager;

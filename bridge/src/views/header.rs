@@ -8,6 +8,7 @@ use subagents_core::tree::{self, Agent, State, Tool};
 use subagents_history::{Prices, own_transcript_parts};
 use subagents_viewer::{Ended, Header, Offer, OpenRequest, RunningTool, Source};
 
+use crate::control::undo;
 use crate::reports::summary;
 use crate::store::{self, requests};
 use crate::system::System;
@@ -31,7 +32,7 @@ pub fn header(
         }),
         started: Some(agent.started_at),
         ended: ended(agent),
-        changes: Offer::Available,
+        review: super::offer(undo::check_is_here(agent)),
         facts: facts(agent, prices),
         steering_pending: steering.pending,
         steering_delivered: steering.delivered,

@@ -1,27 +1,24 @@
-//! `viewer`: what runs in a parent's place. The relay says which child it shows.
+//! `viewer`: what runs in a parent's place. The relay says what it shows: a child, or the review.
 
-use std::collections::HashSet;
 use std::io::{BufRead, BufReader};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use subagents_core::wire::{Order, RelayMessage, Reply};
+use subagents_core::wire::{Order, RelayMessage, Reply, Reviewed};
 use subagents_core::{Agent, AgentId};
 use subagents_history::Prices;
-use subagents_viewer::{Changes, Header, Intent, Options, Screen, Update, Updates};
+use subagents_viewer::{Header, Intent, News, Options, Page, Screen, Update, Updates};
 
-use super::changes::Undoing;
 use super::offer;
+use super::review::{self, Reviewer};
 use super::updater::{Host, Updater};
-use crate::changes::Scope;
+use crate::changes::root_of;
 use crate::config::Config;
 use crate::control::client;
 use crate::control::resume::Resume;
-use crate::control::undo::{self, Wanted};
 use crate::control::{connection, orders};
 use crate::monitor::{self, warnings};
 use crate::store;
@@ -31,8 +28,12 @@ use crate::zellij::{Server, pane};
 const BY: &str = "the viewer";
 const REJOIN_EVERY: Duration = Duration::from_millis(200);
 
-/// Held during an undo or a redo. Leaving the view waits for this lock, so as not to cut one short.
-static WRITING_FILES: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+/// What the relay says to show.
+#[derive(Clone, PartialEq)]
+enum Wanted {
+    Child(AgentId),
+    Review(Reviewed),
+}
 
 /// The viewer's connection to the relay.
 #[derive(Clone)]
@@ -62,24 +63,27 @@ pub fn run(system: System, config: Config, server_pid: u32, pane: u32) -> Result
     // Nothing is shown, and no action offered, until the relay has confirmed this view.
     let mut replies = link.connect(None)?;
     let (monitor, wakeup) = super::follow(system)?;
-    let first = next_child(&mut replies)?;
+    let first = next_wanted(&mut replies)?;
 
     wait_for_size();
     let mut screen = Screen::open(Options { ascii: config.sidebar.ascii, ..Options::default() })?;
     let updates = screen.updates();
     let updater = Updater::new(system, monitor, updates.clone(), PaneHost { config });
-    let subject = updater.open(first)?;
-    updater.start(wakeup);
-
     let controller = Controller { link, updater, updates };
+    let page = match &first {
+        Wanted::Child(id) => Page::Agent(Box::new(controller.updater.open(*id)?)),
+        Wanted::Review(reviewed) => controller.review(reviewed)?,
+    };
+    controller.updater.start(wakeup);
+
     let follower = controller.clone();
-    std::thread::spawn(move || follower.follow(replies));
-    screen.view(subject, |intent| {
+    std::thread::spawn(move || follower.follow(replies, first));
+    screen.show(page, |intent| {
         let agent = controller.updater.agent();
         let controller = controller.clone();
         std::thread::spawn(move || controller.handle(intent, agent));
     })?;
-    drop(WRITING_FILES.lock());
+    review::wait_for_writes();
     Ok(())
 }
 
@@ -119,20 +123,25 @@ fn wait_for_size() {
     }
 }
 
-fn next_child(replies: &mut BufReader<UnixStream>) -> Result<AgentId> {
+fn next_wanted(replies: &mut BufReader<UnixStream>) -> Result<Wanted> {
     let mut line = String::new();
     ensure!(replies.read_line(&mut line)? > 0, "the relay went away");
     match serde_json::from_str(&line)? {
-        Reply::Show(id) => Ok(id),
+        Reply::Show(id) => Ok(Wanted::Child(id)),
+        Reply::Review(reviewed) => Ok(Wanted::Review(reviewed)),
         Reply::Refused(why) => bail!("refused: {why}"),
         _ => bail!("the relay is of another version"),
     }
 }
 
 impl RelayLink {
-    fn connect(&self, agent: Option<AgentId>) -> Result<BufReader<UnixStream>> {
-        let request =
-            RelayMessage::Viewing { pane: self.pane, viewer: self.viewer, agent, review: None };
+    fn connect(&self, shown: Option<Wanted>) -> Result<BufReader<UnixStream>> {
+        let (agent, review) = match shown {
+            Some(Wanted::Child(id)) => (Some(id), None),
+            Some(Wanted::Review(reviewed)) => (None, Some(reviewed)),
+            None => (None, None),
+        };
+        let request = RelayMessage::Viewing { pane: self.pane, viewer: self.viewer, agent, review };
         client::send(&self.server, request, None).context("the relay does not answer")
     }
 }
@@ -146,97 +155,83 @@ struct Controller {
 }
 
 impl Controller {
-    /// Shows each child that the relay names, and finds the next relay if this one is killed.
-    fn follow(&self, mut replies: BufReader<UnixStream>) {
+    /// Shows all that the relay names, and finds the next relay if this one is killed.
+    fn follow(&self, mut replies: BufReader<UnixStream>, mut shown: Wanted) {
+        // A new relay first repeats what it was told.
+        let mut is_rejoining = false;
         while !process::is_gone(self.link.server.process) {
-            let shown = self.updater.agent().map(|agent| agent.id);
-            match next_child(&mut replies) {
-                Ok(id) if self.updater.agent().is_some_and(|agent| agent.id == id) => {}
-                Ok(id) => {
-                    if let Err(error) = self.updater.switch(id) {
-                        self.updates.send(Update::Message(format!("{error:#}")));
-                    }
-                }
+            let wanted = next_wanted(&mut replies);
+            let was_rejoining = std::mem::replace(&mut is_rejoining, wanted.is_err());
+            match wanted {
+                Ok(wanted) if wanted == shown && was_rejoining => {}
+                Ok(wanted) if wanted == shown => _ = self.updates.send(Update::CloseReview),
+                Ok(wanted) => match self.switch(&wanted) {
+                    Ok(()) => shown = wanted,
+                    Err(error) => _ = self.updates.tell(News::Message(format!("{error:#}"))),
+                },
                 Err(_) => {
                     std::thread::sleep(REJOIN_EVERY);
-                    replies = self.link.connect(shown).unwrap_or(replies);
+                    replies = self.link.connect(Some(shown.clone())).unwrap_or(replies);
                 }
             }
         }
         self.updates.send(Update::Quit);
     }
 
+    fn switch(&self, wanted: &Wanted) -> Result<()> {
+        match wanted {
+            Wanted::Child(id) => self.updater.switch(*id)?,
+            Wanted::Review(reviewed) => {
+                self.updates.send(Update::Show(self.review(reviewed)?));
+                self.updater.close();
+            }
+        }
+        Ok(())
+    }
+
+    fn review(&self, Reviewed { agent, folder }: &Reviewed) -> Result<Page> {
+        let folder =
+            folder.as_ref().map_or_else(std::env::current_dir, |folder| Ok(folder.into()))?;
+        let subject = review::Subject { root: root_of(&folder), agent: *agent };
+        Ok(Page::Review(review::open(self.link.system, subject, reviewer(), self.updates.clone())))
+    }
+
     /// `agent` is the one that was on view when the person acted.
     fn handle(&self, intent: Intent, agent: Option<Agent>) {
-        if intent == Intent::Back {
-            self.go_back();
-            return;
-        }
-        let is_about_files =
-            matches!(intent, Intent::ShowChanges | Intent::Undo(_) | Intent::Redo(_));
+        let order = match intent {
+            Intent::Back => return self.go_back(),
+            Intent::Review => return self.updater.review(reviewer()),
+            Intent::Answer { key, allow } => Order::answer(key, allow, None),
+            Intent::Choose { key, always, chosen } => Order::choice(key, always, chosen),
+            Intent::Steer(text) => Order::Steer { text },
+            Intent::Cancel => Order::Cancel,
+        };
         if let Some(agent) = agent {
-            self.act(intent, &agent);
-        }
-        if is_about_files {
-            self.updater.show_changes();
+            let outcome = send(self.link.system, &agent, order);
+            self.updates.tell(News::Message(outcome.unwrap_or_else(|error| format!("{error:#}"))));
         }
     }
 
     fn go_back(&self) {
-        drop(WRITING_FILES.lock());
+        review::wait_for_writes();
         // With no relay to ask, we quit, and the sidebar then restores the parent.
         let reply = client::ask(&self.link.server, RelayMessage::Back(Some(self.link.pane)), None);
         if !matches!(reply, Ok(Reply::Done(_))) {
             self.updates.send(Update::Quit);
         }
     }
+}
 
-    /// Acts on the agent, and tells the person what came of it.
-    fn act(&self, intent: Intent, agent: &Agent) {
-        let system = self.link.system;
-        let outcome = match intent {
-            Intent::Back | Intent::ShowChanges => return,
-            Intent::Answer { key, allow } => send(system, agent, Order::answer(key, allow, None)),
-            Intent::Choose { key, always, chosen } => {
-                send(system, agent, Order::choice(key, always, chosen))
-            }
-            Intent::Steer(text) => send(system, agent, Order::Steer { text }),
-            Intent::Cancel => send(system, agent, Order::Cancel),
-            Intent::Undo(shown) => {
-                let wanted = Wanted::Undo(Scope::of_paths(&shown));
-                write_files(system, agent, &wanted, &shown)
-            }
-            Intent::Redo(shown) => write_files(system, agent, &Wanted::Redo, &shown),
-        };
-        self.updates.send(Update::Message(outcome.unwrap_or_else(|error| format!("{error:#}"))));
-    }
+/// Only a person can type into a pane.
+fn reviewer() -> Reviewer {
+    Reviewer::Acts { by: BY.to_owned() }
 }
 
 fn send(system: System, agent: &Agent, order: Order) -> Result<String> {
     orders::send(system, &monitor::agents(system)?, agent.id, order, BY)
 }
 
-/// Undoes or redoes, but writes only paths that the person was `shown`.
-fn write_files(system: System, agent: &Agent, wanted: &Wanted, shown: &[String]) -> Result<String> {
-    let _writing = WRITING_FILES.lock();
-    let mut stored = monitor::update_history(system)?;
-    let agents = std::slice::from_ref(agent);
-    undo::check(agents)?;
-    let plan = undo::plan(system, &mut stored, agents, wanted)?;
-
-    let shown: HashSet<_> = shown.iter().map(String::as_str).collect();
-    ensure!(
-        plan.listing().all(|(_, path)| shown.contains(path)),
-        "It would write more than the files shown, so nothing was changed. Use the command."
-    );
-    undo::carry_out(system, &mut stored, agent, &plan, BY, &AtomicBool::new(false))
-}
-
 impl Host for PaneHost {
-    fn changes(&self, system: System, agent: &Agent) -> Result<Changes> {
-        super::changes::of(system, agent, Undoing::Offered, self.config.sidebar.ascii)
-    }
-
     fn add_controls(&self, header: &mut Header, family: &[Agent], prices: Option<&Prices>) {
         let agent = &family[0];
         if agent.is_live() {

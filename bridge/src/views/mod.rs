@@ -1,8 +1,8 @@
-//! Live screens: a child's view in its parent's pane, and `watch`.
+//! Live screens: a child's view in its parent's pane, the review, and `watch`.
 
-mod changes;
 mod header;
 pub mod in_pane;
+pub mod review;
 mod updater;
 pub mod watch;
 

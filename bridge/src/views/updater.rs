@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
-use subagents_core::event::{Event, Lines};
+use subagents_core::event::Event;
 use subagents_core::transcript::Entry;
 use subagents_core::{Agent, AgentId, tree};
 use subagents_history::{Prices, transcript};
-use subagents_viewer::{Changes, Header, Source, Subject, Update, Updates};
+use subagents_viewer::{Header, News, Page, Source, Subject, Update, Updates};
 
+use super::review::{self, Reviewer};
 use super::{Wakeup, header};
 use crate::monitor::Monitor;
 use crate::nodes::mirror::Mirror;
@@ -23,8 +24,6 @@ pub trait Host: Send + 'static {
     /// Adds offers and warnings to a header, which has none. `family` is the agent on view,
     /// followed by its descendants.
     fn add_controls(&self, header: &mut Header, family: &[Agent], prices: Option<&Prices>);
-
-    fn changes(&self, system: System, agent: &Agent) -> Result<Changes>;
 
     /// Receives the agents of `ps` whenever they may have changed.
     fn agents_changed(&self, agents: &[Agent]);
@@ -52,8 +51,6 @@ struct Viewed {
     /// The agent's events, and where to read on in the journal. They are read only once they are
     /// needed: in place of a transcript, or for steering messages.
     events: Option<(Vec<Event>, Cursor)>,
-    /// The agent's lines and state when its changes were last sent. None until they are asked for.
-    changes_sent: Option<(Option<Lines>, tree::State)>,
 }
 
 impl Updater {
@@ -70,7 +67,7 @@ impl Updater {
             loop {
                 let mut state = shared.0.lock();
                 if let Err(error) = state.push() {
-                    state.updates.send(Update::Message(format!("{error:#}")));
+                    state.updates.tell(News::Message(format!("{error:#}")));
                 }
                 let timeout = super::longest_sleep(&state.monitor);
                 drop(state);
@@ -88,13 +85,25 @@ impl Updater {
     pub fn switch(&self, id: AgentId) -> Result<()> {
         let mut state = self.0.lock();
         let subject = state.open(id)?;
-        state.updates.send(Update::Show(Box::new(subject)));
+        state.updates.send(Update::Show(Page::Agent(Box::new(subject))));
         Ok(())
     }
 
-    /// Sends the changes of the agent on view, now and after each of its edits.
-    pub fn show_changes(&self) {
-        self.0.lock().send_changes();
+    /// Opens the review in front of the agent on view.
+    pub fn review(&self, reviewer: Reviewer) {
+        let State { system, updates, viewed: Some(Viewed { agent, around, .. }), .. } =
+            &*self.0.lock()
+        else {
+            return;
+        };
+        let ancestors = agent.parent.map(|parent| tree::path(around, parent)).unwrap_or_default();
+        let ancestors = Vec::from_iter(ancestors.into_iter().cloned());
+        updates.send(match review::Subject::of_agent(agent, &ancestors) {
+            Ok(subject) => {
+                Update::Review(review::open(*system, subject, reviewer, updates.clone()))
+            }
+            Err(why) => Update::Agent(News::Message(format!("{why:#}"))),
+        });
     }
 
     /// Stops following. Returns whether an agent was being followed.
@@ -115,14 +124,7 @@ impl State {
         let (agent, around) = self.find(id)?;
 
         let mirror = Mirror::ask_for(self.system, &agent);
-        let mut viewed = Viewed {
-            agent,
-            around,
-            has_transcript: false,
-            mirror,
-            events: None,
-            changes_sent: None,
-        };
+        let mut viewed = Viewed { agent, around, has_transcript: false, mirror, events: None };
         let transcript = viewed.transcript();
         viewed.has_transcript = transcript.is_some();
         viewed.read_on(self.system)?;
@@ -167,32 +169,17 @@ impl State {
             && let Some(source) = viewed.transcript()
         {
             viewed.has_transcript = true;
-            self.updates.send(Update::Source(source));
+            self.updates.tell(News::Source(source));
         }
-        self.updates.send(Update::Header(Box::new(header)));
+        self.updates.tell(News::Header(Box::new(header)));
         if viewed.has_transcript {
-            self.updates.send(Update::Grown);
+            self.updates.tell(News::Grown);
         } else if matches!(has_new_events, Ok(true)) {
-            self.updates.send(Update::Entries(viewed.entries(self.system)));
+            self.updates.tell(News::Entries(viewed.entries(self.system)));
         }
 
-        let are_changes_stale = viewed
-            .changes_sent
-            .is_some_and(|sent| sent != (viewed.agent.lines, viewed.agent.state));
         self.viewed = Some(viewed);
-        if are_changes_stale {
-            self.send_changes();
-        }
         has_new_events.map(drop)
-    }
-
-    fn send_changes(&mut self) {
-        let Some(Viewed { agent, changes_sent, .. }) = &mut self.viewed else { return };
-        *changes_sent = Some((agent.lines, agent.state));
-        self.updates.send(match self.host.changes(self.system, agent) {
-            Ok(changes) => Update::Changes(changes),
-            Err(why) => Update::Message(format!("{why:#}")),
-        });
     }
 
     fn header(&self, viewed: &Viewed) -> Header {

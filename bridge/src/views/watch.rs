@@ -7,9 +7,9 @@ use anyhow::Result;
 use subagents_core::event::Event;
 use subagents_core::{Agent, AgentId};
 use subagents_history::Prices;
-use subagents_viewer::{Board, Changes, Header, Intent, Options, Screen, Update, Updates};
+use subagents_viewer::{Board, Header, Intent, Options, Page, Screen, Update, Updates};
 
-use super::changes::Undoing;
+use super::review::Reviewer;
 use super::updater::{Host, Updater};
 use crate::monitor;
 use crate::reports::lines::{Printer, Style};
@@ -75,10 +75,6 @@ impl Host for WatchHost {
     /// `watch` only reads, so it offers no action.
     fn add_controls(&self, _header: &mut Header, _family: &[Agent], _prices: Option<&Prices>) {}
 
-    fn changes(&self, system: System, agent: &Agent) -> Result<Changes> {
-        super::changes::of(system, agent, Undoing::Hidden, self.scope.config.sidebar.ascii)
-    }
-
     fn agents_changed(&self, agents: &[Agent]) {
         self.updates.send_tree(self.scope.of(agents));
     }
@@ -97,11 +93,12 @@ pub fn interact(system: System, scope: Scope) -> Result<()> {
     updater.start(wakeup);
 
     while let Some(id) = screen.pick(&mut board)? {
-        screen.view(updater.open(id)?, |intent| {
+        screen.show(Page::Agent(Box::new(updater.open(id)?)), |intent| {
             if intent == Intent::Back && updater.close() {
                 updates.send(Update::Quit);
-            } else if intent == Intent::ShowChanges {
-                updater.show_changes();
+            } else if intent == Intent::Review {
+                let why = "`watch` only reads. To act, run `zellij-subagents review`.".to_owned();
+                updater.review(Reviewer::Reads { why });
             }
         })?;
     }

@@ -38,9 +38,9 @@ fn claude() {
     run.model.reach("one-ends");
     run.model.release("two");
     run.model.reach("two-writes");
-    client.wait_rows(&["! Discarded by"]);
     run.model.release("one-ends");
     run.wait_status(ONE, "done");
+    client.wait_rows(&["✓", "! Discarded by"]);
     run.model.release("two-writes");
     run.model.reach("two-ends");
     let warning = &run.child(ONE)["warnings"][0];

@@ -32,15 +32,16 @@ fn a_collision_across_panes_is_shown_and_one_file_is_undone_from_the_view() {
 
     client.click("● Lint");
     client.wait_pane("Also editing");
-    client.click_in_panes("c changes");
+    client.click_in_panes("c review");
     client.wait_pane("+ fn uno() {}");
     session.hook(0, "SubagentStop", json!({"agent_id": "Lint"}));
     client.wait_no_row("also in");
-    client.wait_pane("u undo");
+    client.wait_pane("✓ Lint");
+    client.click_in_panes("M a.rs");
     // The viewer takes input that follows other input at once for a slip.
     std::thread::sleep(std::time::Duration::from_secs(1));
     client.click_in_panes("u undo");
-    client.wait_pane("project/a.rs");
+    client.wait_pane("change a.rs");
     client.answer("Enter Yes", "\r");
     wait::that("the undo", || {
         session.sandbox.read("project/a.rs") == text("fn one() {}", "fn dos() {}")

@@ -10,6 +10,7 @@ mod hiding;
 mod holds;
 mod outcome;
 mod places;
+mod review;
 mod rig;
 mod sidebar;
 mod stopping;

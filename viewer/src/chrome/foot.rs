@@ -5,27 +5,23 @@ use subagents_core::wire::MultipleChoice;
 use super::Bar;
 use crate::host::{Intent, Offer};
 use crate::input::{Answer, Command};
-use crate::render::rows::{self, Piece, one_line, piece};
+use crate::render::rows::{self, one_line, piece};
 use crate::search::Direction;
-use crate::theme::{ACCENT, ATTENTION, BUTTON, FAINT, PLAIN, STRONG};
+use crate::theme::{ATTENTION, BUTTON, FAINT, PLAIN};
 use crate::viewer::{Mode, Viewer};
 
-const WRAPPED_ROWS: usize = 4;
-const MESSAGE_LINES: usize = 4;
 /// Each option has a digit for its key.
 const MOST_OPTIONS: usize = 9;
 
 pub fn foot(viewer: &Viewer, columns: usize) -> Vec<Bar> {
     let mut bars = vec![Bar::rule(viewer.marks, columns)];
     if let Some(message) = &viewer.message {
-        for line in message.lines().take(MESSAGE_LINES) {
-            bars.extend(wrapped("", &[piece(one_line(line), STRONG)], columns));
-        }
+        bars.extend(Bar::message(message, columns));
     }
     match &viewer.mode {
-        Mode::Searching(query) => bars.extend(text_field("/", query, columns)),
+        Mode::Searching(query) => bars.extend(Bar::text_field("/", query, columns)),
         Mode::Steering { .. } => {
-            bars.extend(text_field("Steer: ", &viewer.draft, columns));
+            bars.extend(Bar::text_field("Steer: ", &viewer.draft, columns));
             bars.push(Bar::of(piece("Enter sends  Esc keeps the draft", FAINT)));
         }
         Mode::Confirming { intent, .. } => bars.extend(confirmation(viewer, intent, columns)),
@@ -33,25 +29,10 @@ pub fn foot(viewer: &Viewer, columns: usize) -> Vec<Bar> {
         Mode::Reading => {
             bars.extend(request(viewer, columns));
             bars.extend(options(viewer, columns));
-            bars.push(match &viewer.changes {
-                Some(changes) => changes.hints(columns),
-                None => hints(viewer, columns),
-            });
+            bars.push(hints(viewer, columns));
         }
     }
     bars
-}
-
-/// The last few rows of a text that is wrapped behind a label.
-fn wrapped(label: &str, pieces: &[Piece], columns: usize) -> Vec<Bar> {
-    let margin = [piece(" ".repeat(label.len()), PLAIN)];
-    let rows = rows::wrap(pieces, &[piece(label, ACCENT.bold())], &margin, columns);
-    let hidden = rows.len().saturating_sub(WRAPPED_ROWS);
-    rows.into_iter().skip(hidden).map(Bar::of).collect()
-}
-
-fn text_field(label: &str, text: &str, columns: usize) -> Vec<Bar> {
-    wrapped(label, &[piece(text.replace('\n', " "), PLAIN), piece("_", STRONG)], columns)
 }
 
 fn confirmation(viewer: &Viewer, intent: &Intent, columns: usize) -> Vec<Bar> {
@@ -61,7 +42,7 @@ fn confirmation(viewer: &Viewer, intent: &Intent, columns: usize) -> Vec<Bar> {
             Some(rule) if *always => one_line(rule),
             _ => one_line(&chosen.join("; ")),
         };
-        bars.extend(wrapped("", &[piece(answer, PLAIN)], columns));
+        bars.extend(Bar::wrapped("", &[piece(answer, PLAIN)], columns));
     }
 
     let question = match intent {
@@ -69,8 +50,6 @@ fn confirmation(viewer: &Viewer, intent: &Intent, columns: usize) -> Vec<Bar> {
         Intent::Answer { allow: false, .. } => "Deny this request?  ",
         Intent::Choose { always: true, .. } => "Always allow this?  ",
         Intent::Choose { .. } => "Send this answer?  ",
-        Intent::Undo(_) => "Undo these edits?  ",
-        Intent::Redo(_) => "Put its edits back?  ",
         _ => "Cancel this agent?  ",
     };
     let mut bar = Bar::of(piece(question, ATTENTION));
@@ -149,8 +128,8 @@ fn hints(viewer: &Viewer, columns: usize) -> Bar {
     if header.cancel == Offer::Available {
         bar.hint("x cancel", Command::Cancel, room);
     }
-    if header.changes == Offer::Available {
-        bar.hint("c changes", Command::Changes, room);
+    if header.review == Offer::Available {
+        bar.hint("c review", Command::Review, room);
     }
     bar.hint("/ search", Command::Search, room);
     bar.hint("o open all", Command::ToggleAll, room);

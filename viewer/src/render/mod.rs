@@ -1,10 +1,11 @@
 //! Entries in, styled rows of a given width out. Agents' text is made safe here.
 
+pub mod code;
 mod diff;
 pub mod entry;
 mod markdown;
-pub mod patch;
 pub mod rows;
 mod table;
 pub mod trailer;
 pub mod tree;
+pub mod words;

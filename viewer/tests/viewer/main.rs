@@ -1,9 +1,9 @@
 //! The viewer, driven by keys and clicks and read as lines of text.
 
 mod acting;
-mod changes;
 mod finding;
 mod paging;
 mod picking;
 mod reading;
+mod reviewing;
 mod rig;

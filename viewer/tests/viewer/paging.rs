@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ratatui::crossterm::event::{KeyCode, MouseEventKind};
-use subagents_viewer::{Source, TranscriptBytes, Update};
+use subagents_viewer::{News, Source, TranscriptBytes};
 
 use crate::rig::{Rig, call, parse, prompt, reply, result, transcript};
 
@@ -71,7 +71,7 @@ fn a_file_is_followed_from_absent_through_torn_to_truncated() {
     let mut file = std::fs::File::create(&path).unwrap();
     let mut append = |rig: &mut Rig, bytes: &[u8]| {
         file.write_all(bytes).unwrap();
-        rig.update(Update::Grown);
+        rig.update(News::Grown);
     };
 
     let line = transcript([reply("first")]);
@@ -90,7 +90,7 @@ fn a_file_is_followed_from_absent_through_torn_to_truncated() {
     assert!(rig.shows("newest"));
 
     std::fs::write(&path, transcript([reply("anew")])).unwrap();
-    rig.update(Update::Grown);
+    rig.update(News::Grown);
     assert_eq!(rig.body(), ["anew"]);
 }
 

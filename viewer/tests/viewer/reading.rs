@@ -3,7 +3,7 @@ use ratatui::style::Color;
 use subagents_core::event::Ending;
 use subagents_core::time::Time;
 use subagents_core::transcript::{Body, Edit, Entry};
-use subagents_viewer::{Ended, Header, Options, RunningTool, Source, Subject, Update};
+use subagents_viewer::{Ended, Header, News, Options, Page, RunningTool, Source, Subject, Update};
 
 use crate::rig::{Rig, call, entry, header, prompt, reply, result};
 
@@ -115,9 +115,9 @@ fn a_call_shows_from_its_start_and_only_once() {
     rig.set(Header { running_tools: vec![tool], ..header() });
     let running = ["▸ Bash sleep 9                                    running 3s"];
     assert_eq!(rig.body(), running);
-    rig.update(Update::Entries(vec![call("t", "sleep 9")]));
+    rig.update(News::Entries(vec![call("t", "sleep 9")]));
     assert_eq!(rig.body(), running);
-    rig.update(Update::Entries(vec![call("t", "sleep 9"), result("t", "")]));
+    rig.update(News::Entries(vec![call("t", "sleep 9"), result("t", "")]));
     assert_eq!(rig.body(), ["▸ Bash sleep 9                                          done"]);
 }
 
@@ -161,11 +161,10 @@ fn any_size_draws_and_a_narrow_pane_keeps_the_way_back() {
 fn another_agent_replaces_the_first() {
     let mut rig = Rig::of(conversation());
     let header = Header { parent_question: Some("Allow Bash: rm".into()), ..header() };
-    rig.update(Update::Show(Box::new(Subject {
+    rig.pages.update(Update::Show(Page::Agent(Box::new(Subject {
         header,
         source: Source::Entries(vec![reply("Hi")]),
-    })));
+    }))));
     assert_eq!(rig.body(), ["Hi"]);
     assert!(rig.shows("? The main agent is asking: Allow Bash: rm"));
-    assert!(!rig.viewer.update(Update::Quit));
 }

@@ -9,10 +9,10 @@ use subagents_core::event::Status;
 use subagents_core::text;
 use subagents_core::time::Time;
 use subagents_core::transcript::{Body, Entry};
-use subagents_viewer::{Header, Intent, Options, Source, Subject, Update, Viewer};
+use subagents_viewer::{Header, Intent, News, Options, Page, Pages, Source, Subject, Update};
 
 pub struct Rig {
-    pub viewer: Viewer,
+    pub pages: Pages,
     pub size: (u16, u16),
     pub now: Time,
     pub intents: Vec<Intent>,
@@ -86,17 +86,19 @@ impl Rig {
     }
 
     pub fn with(header: Header, source: Source, options: Options) -> Self {
-        let viewer = Viewer::new(Subject { header, source }, options);
-        let mut rig = Self { viewer, size: (62, 20), now: Time::from_secs(124), intents: vec![] };
+        let pages = Pages::new(Page::Agent(Box::new(Subject { header, source })), options);
+        let mut rig = Self { pages, size: (62, 20), now: Time::from_secs(124), intents: vec![] };
         rig.draw();
         rig
     }
 
     pub fn draw(&mut self) -> Buffer {
-        while self.viewer.work() {}
-        let mut buffer = Buffer::empty(Rect::new(0, 0, self.size.0, self.size.1));
-        self.viewer.draw(&mut buffer, self.now);
-        buffer
+        loop {
+            let mut buffer = Buffer::empty(Rect::new(0, 0, self.size.0, self.size.1));
+            if self.pages.draw(&mut buffer, self.now) != Some(Duration::ZERO) {
+                return buffer;
+            }
+        }
     }
 
     /// The screen without its left margin.
@@ -123,13 +125,13 @@ impl Rig {
         (1 + text::width(lines[row].split(text).next().unwrap()) as u16, row as u16)
     }
 
-    pub fn update(&mut self, update: Update) {
-        assert!(self.viewer.update(update));
+    pub fn update(&mut self, news: News) {
+        self.pages.update(Update::Agent(news));
         self.draw();
     }
 
     pub fn set(&mut self, header: Header) {
-        self.update(Update::Header(Box::new(header)));
+        self.update(News::Header(Box::new(header)));
     }
 
     pub fn pause(&mut self) {
@@ -137,7 +139,7 @@ impl Rig {
     }
 
     pub fn send(&mut self, event: Event) {
-        self.intents.extend(self.viewer.input(event, self.now));
+        self.intents.extend(self.pages.input(event, self.now));
         self.draw();
     }
 

@@ -1,6 +1,7 @@
 //! A checkout's uncommitted changes as edits that each have one owner, and that a person can stage
 //! or undo one by one.
 
+pub mod of_agents;
 mod owners;
 mod phases;
 mod read;
@@ -113,6 +114,11 @@ impl Owner {
 impl File {
     pub fn pick(&self, is_wanted: impl Fn(&Edit) -> bool) -> Picked {
         (0..self.edits.len()).filter(|index| is_wanted(&self.edits[*index])).collect()
+    }
+
+    /// Whether the working file is still as it was read.
+    pub fn is_on_disk(&self) -> bool {
+        Stamp::at(&self.path) == self.versions.stamp
     }
 
     fn edit_of(&self, effect: Effect) -> Option<usize> {

@@ -11,7 +11,7 @@ use subagents_history::History;
 
 use super::{Effect, File, Owner, Picked, Status};
 use crate::changes::coverage::list;
-use crate::changes::disk::{Found, Stamp};
+use crate::changes::disk::Found;
 use crate::system::git::{Entry, Git};
 
 const PLAIN: u32 = 0o100_644;
@@ -43,15 +43,6 @@ enum Staged {
     /// A text that git has already.
     Stored(String),
     WorkingFile,
-}
-
-impl Direction {
-    pub fn verb(self) -> &'static str {
-        match self {
-            Self::Stage => "stage",
-            Self::Unstage => "unstage",
-        }
-    }
 }
 
 impl<'a> Staging<'a> {
@@ -123,8 +114,8 @@ impl<'a> Staging<'a> {
         let then = self.status.differences.as_ref().context("no repository")?;
         for (file, _) in &self.files {
             let paths = [&file.path].into_iter().chain(&file.from);
-            let is_same = paths.into_iter().all(|path| now.get(path) == then.get(path))
-                && Stamp::at(&file.path) == file.versions.stamp;
+            let is_same =
+                paths.into_iter().all(|path| now.get(path) == then.get(path)) && file.is_on_disk();
             let name = text::label(&file.path.to_string_lossy());
             ensure!(is_same, "nothing was changed: {name} has changed meanwhile");
         }

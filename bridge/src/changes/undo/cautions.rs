@@ -24,57 +24,68 @@ pub struct Written {
     pub undo: Option<(Weave, Weave, Time)>,
 }
 
-pub fn about_git(files: &[Written]) -> Vec<String> {
+pub fn about_commits(files: &[Written]) -> Vec<String> {
+    in_each_repository(files, committed_work)
+}
+
+pub fn about_index(files: &[Written]) -> Vec<String> {
+    in_each_repository(files, staged_work)
+}
+
+fn in_each_repository(
+    files: &[Written],
+    caution: fn(&Git, &[&Written]) -> Result<Option<String>>,
+) -> Vec<String> {
     let mut by_root: BTreeMap<&Path, Vec<&Written>> = BTreeMap::new();
     for file in files {
         by_root.entry(&file.root).or_default().push(file);
     }
     by_root.retain(|root, _| git::work_tree(root).is_some());
     // Git fails before the first commit, and then there is nothing to say.
-    by_root
-        .into_iter()
-        .flat_map(|(root, files)| in_repository(root, &files).unwrap_or_default())
-        .collect()
+    by_root.into_iter().filter_map(|(root, files)| caution(&Git::at(root), &files).ok()?).collect()
 }
 
-fn in_repository(root: &Path, files: &[&Written]) -> Result<Vec<String>> {
-    let git = Git::at(root);
-    let name = |path: &String| text::label(relative(path, &to_text(root)));
-    let paths: BTreeSet<&String> = files.iter().flat_map(|file| &file.paths).collect();
-    let mut commit = Commit::head(&git, &Vec::from_iter(paths.iter().map(Path::new)))?;
+fn name(git: &Git, path: &str) -> String {
+    text::label(relative(path, &to_text(&git.root)))
+}
 
+fn committed_work(git: &Git, files: &[&Written]) -> Result<Option<String>> {
+    let paths: BTreeSet<_> = files.iter().flat_map(|file| &file.paths).map(Path::new).collect();
+    let mut commit = Commit::head(git, &Vec::from_iter(paths))?;
     let mut committed = BTreeSet::new();
     for file in files {
         if is_committed(file, &mut commit)? {
-            committed.insert(name(&file.paths[0]));
+            committed.insert(name(git, &file.paths[0]));
         }
     }
-    let mut cautions = Vec::new();
-    if !committed.is_empty() {
-        cautions.push(format!(
+    Ok((!committed.is_empty()).then(|| {
+        format!(
             "Its work in {} is committed already. The commit stays, and the undo is a new change.",
             list(&committed)
-        ));
+        )
+    }))
+}
+
+fn staged_work(git: &Git, files: &[&Written]) -> Result<Option<String>> {
+    let staged: BTreeSet<_> = git.staged()?.iter().map(|path| to_text(path)).collect();
+    let paths = files.iter().flat_map(|file| &file.paths).filter(|path| staged.contains(*path));
+    let staged: BTreeSet<_> = paths.map(|path| name(git, path)).collect();
+    if staged.is_empty() {
+        return Ok(None);
     }
 
-    let staged: BTreeSet<_> = git.staged()?.iter().map(|path| to_text(path)).collect();
-    let staged: BTreeSet<_> =
-        paths.into_iter().filter(|path| staged.contains(*path)).map(name).collect();
-    if !staged.is_empty() {
-        let is_plain =
-            |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c));
-        let is_quotable = staged.len() <= PATHS_IN_COMMAND && staged.iter().all(is_plain);
-        let words = if is_quotable {
-            Vec::from_iter(staged.iter().cloned()).join(" ")
-        } else {
-            "PATH…".into()
-        };
-        cautions.push(format!(
-            "What is staged for {} stays staged. To unstage it: `git restore --staged -- {words}`.",
-            list(&staged)
-        ));
-    }
-    Ok(cautions)
+    let is_plain =
+        |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c));
+    let is_quotable = staged.len() <= PATHS_IN_COMMAND && staged.iter().all(is_plain);
+    let words = if is_quotable {
+        Vec::from_iter(staged.iter().cloned()).join(" ")
+    } else {
+        "PATH…".into()
+    };
+    Ok(Some(format!(
+        "What is staged for {} stays staged. To unstage it: `git restore --staged -- {words}`.",
+        list(&staged)
+    )))
 }
 
 fn is_committed(file: &Written, commit: &mut Commit) -> Result<bool> {

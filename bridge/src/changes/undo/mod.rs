@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::plan::Plan;
 pub(super) use self::root::DRAFT_FOLDER;
-pub use self::stack::paths_to_redo;
+pub use self::stack::can_redo;
 pub use self::transaction::UndoLock;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -35,6 +35,10 @@ pub struct Plan {
     moves: Vec<Move>,
     /// What a person should know before agreeing, in sentences.
     pub cautions: Vec<String>,
+    /// The same about git's index.
+    pub stays_staged: Vec<String>,
+    /// It takes out only the hunks that a person chose.
+    pub is_partial: bool,
 }
 
 pub(super) struct Rewrite {
@@ -85,6 +89,7 @@ impl Plan {
         }
 
         let selection = Selection::new(history, agents, scope)?;
+        plan.is_partial = scope.only.is_some();
         let mut chains = chain::of_agents(history, agents)?;
         let hunks_taken = |chain: &Chain, step: &Step| selection.hunks_taken(chain, step);
         chains.retain(|chain| {
@@ -180,6 +185,8 @@ impl Plan {
             files: BTreeMap::new(),
             moves: Vec::new(),
             cautions: Vec::new(),
+            stays_staged: Vec::new(),
+            is_partial: false,
         };
         for noted in unfinished.iter().rev().flat_map(|note| &note.files) {
             let old = chain::load(history, &noted.old)?;
@@ -271,6 +278,7 @@ impl Plan {
             bail!("nothing was changed, because of:{}{hint}", findings.obstacles.concat());
         }
         self.files.retain(|_, file| file.old != file.new);
+        self.stays_staged = cautions::about_index(&findings.written);
         self.cautions.extend(findings.into_cautions());
         Ok(())
     }
@@ -433,7 +441,7 @@ fn is_undone(step: &Step, hunks: &[Option<usize>]) -> bool {
 
 impl Findings {
     fn into_cautions(self) -> Vec<String> {
-        let mut cautions = cautions::about_git(&self.written);
+        let mut cautions = cautions::about_commits(&self.written);
         if !self.absent.is_empty() {
             cautions.push(format!("None of its lines are in {} now.", list(&self.absent)));
         }

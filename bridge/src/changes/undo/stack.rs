@@ -1,7 +1,6 @@
 //! Which undo a redo takes back: the latest that took out any of the agent's edits, or that a person
 //! asked for in its name.
 
-use std::collections::BTreeSet;
 use std::slice;
 
 use anyhow::Result;
@@ -57,15 +56,6 @@ fn undos_for(agent: AgentId, step: &Step) -> impl Iterator<Item = (Option<usize>
     step.undos().filter(move |(_, undo)| !undo.is_restore && (is_its_step || undo.agent == agent))
 }
 
-/// The paths that a redo of this agent may write.
-pub fn paths_to_redo(history: &History, agent: &Agent) -> Result<BTreeSet<String>> {
-    let mut paths = BTreeSet::new();
-    if let Some(redoable) = Redoable::of(history, agent)? {
-        for chain in &redoable.chains {
-            let undone = chain.steps.iter().filter(|step| redoable.has(step));
-            paths.extend(undone.flat_map(|step| step.file.paths()).cloned());
-            paths.insert(chain.path().to_owned());
-        }
-    }
-    Ok(paths)
+pub fn can_redo(history: &History, agent: &Agent) -> Result<bool> {
+    Ok(Redoable::of(history, agent)?.is_some())
 }

@@ -10,6 +10,7 @@ use subagents_core::wire::Outcome;
 use subagents_core::{AgentId, limits};
 use subagents_history::{History, sha256};
 
+use crate::changes::turn_start;
 use crate::system::git::{self, Git, Repository, Status};
 
 /// Git's answer for each checkout, so that turns in one checkout ask once. None if git failed.
@@ -45,10 +46,8 @@ impl Turn {
         let family = history.subtree(main)?;
         let (main, children) = family.split_first().context("the agent is not on record")?;
 
-        // A harness may begin turns of its own after the prompt, as when a child reports back.
         let events = history.events(main.id)?;
-        let prompt = events.iter().rfind(|event| matches!(event.fact, Fact::Prompt { .. }));
-        let since = prompt.map(|event| event.at).or(main.turn_started_at).unwrap_or_default();
+        let since = turn_start(history, main)?;
 
         let mut turn = Self::default();
         let is_edit = |event: &Event| event.at >= since && matches!(event.fact, Fact::Edited(_));

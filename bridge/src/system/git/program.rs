@@ -215,6 +215,13 @@ impl Git {
         Ok(String::from_utf8_lossy(&answer).lines().next().map(str::to_owned))
     }
 
+    /// Its short id and its subject.
+    pub fn head_in_words(&self) -> Result<String> {
+        let words =
+            ["rev-list", "--no-commit-header", "--format=%h %s", "--max-count=1", "HEAD", "--"];
+        Ok(String::from_utf8_lossy(&self.ask(&words, &[])?).trim().to_owned())
+    }
+
     /// In seconds since 1970.
     pub fn time_of_head(&self) -> Result<i64> {
         let answer = self.ask(&["rev-list", "--timestamp", "--max-count=1", "HEAD", "--"], &[])?;

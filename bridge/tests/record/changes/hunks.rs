@@ -26,7 +26,7 @@ fn undo_hunks(work: &Checkout, child: &str, name: &str, hunks: &[usize]) -> anyh
 
     let agents = [stored.find(child)?];
     let plan = undo::plan(system, &mut stored, &agents, &Wanted::Undo(scope))?;
-    undo::carry_out(system, &mut stored, &agents[0], &plan, "test", &AtomicBool::new(false))?;
+    undo::carry_out(system, &mut stored, &agents, &plan, "test", &AtomicBool::new(false))?;
     Ok(())
 }
 

@@ -12,6 +12,8 @@ mod listing;
 mod reading;
 mod released;
 mod restoring;
+mod reviewing;
 mod safety;
 mod sharing;
+mod staging;
 mod undoing;

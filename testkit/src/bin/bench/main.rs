@@ -6,18 +6,20 @@ mod hook;
 mod import;
 mod load;
 mod recorder;
+mod review;
 mod rig;
 mod screen;
 mod usage;
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
-    let rows: [(&str, fn()); 13] = [
+    let rows: [(&str, fn()); 14] = [
         ("calls", calls::read_cost),
         ("shell", calls::shell_cost),
         ("hook", hook::cost),
         ("edits", edits::cost),
         ("recorder", recorder::cost),
+        ("review", review::first_frame),
         ("import", import::cost),
         ("usage", import::usage),
         ("latency", screen::latency),

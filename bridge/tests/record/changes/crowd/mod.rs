@@ -4,6 +4,7 @@
 mod deeds;
 mod model;
 mod run;
+mod staging;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -25,20 +26,30 @@ struct Figures {
     named_credited: usize,
     undos: usize,
     undos_refused: usize,
+    /// Of one author each, in either direction.
+    stagings: usize,
+    stagings_together: usize,
     /// The first of each run.
     faults: Vec<String>,
 }
 
 #[test]
 #[ignore = "needs Linux, for GNU sed"]
-fn no_line_is_credited_to_the_wrong_author_and_no_undo_touches_anothers() {
+fn no_line_is_credited_to_the_wrong_author_and_no_undo_or_stage_takes_anothers() {
     let seeds = std::env::var("CROWD_SEEDS").unwrap_or("0..4".into());
     let (first, end) = seeds.split_once("..").unwrap();
     let mut figures = Figures::default();
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         let run = Run::play(seed);
-        let faults = [check_lines, check_calls, check_listing, check_undos]
-            .map(|check| check(&run, &mut figures));
+        let faults = [
+            check_lines,
+            check_calls,
+            check_listing,
+            staging::check_each_alone,
+            staging::check_any_order,
+            check_undos,
+        ]
+        .map(|check| check(&run, &mut figures));
         let faults = faults.concat();
         if !faults.is_empty() {
             println!("Seed {seed}:\n{}\n{}\n", run.story.join("\n"), faults.join("\n"));
@@ -50,6 +61,7 @@ fn no_line_is_credited_to_the_wrong_author_and_no_undo_touches_anothers() {
     assert!(figures.faults.is_empty());
     assert!(figures.named > 0 && figures.named_credited * 100 >= figures.named * 95);
     assert!(figures.undos > figures.undos_refused);
+    assert!(figures.stagings > figures.stagings_together);
 }
 
 fn check_lines(run: &Run, figures: &mut Figures) -> Vec<String> {
