@@ -85,14 +85,12 @@ fn four_children_become_four_commits_and_the_persons_edit_stays() {
     client.wait_rows(&["▌"]);
     press(client, "c");
     client.wait_pane(BACK);
-    client.wait_pane("Delta");
-    let order = |screen: String| {
-        let mut names = CHILDREN;
-        names.sort_by_key(|name| screen.find(&format!("✓ {name}")));
-        names
-    };
-    let alpha = order(client.panes()).iter().position(|name| *name == "Alpha").unwrap();
-    press(client, &"]".repeat(alpha));
+    client.wait_pane("2 files +10 −10");
+    // The children are listed in the order in which they happened to start.
+    while !client.panes().contains("─ Alpha ─") {
+        client.send("]");
+        client.wait_still();
+    }
     client.wait_pane("Alpha is done.");
 
     press(client, "\rl");
@@ -115,7 +113,8 @@ fn four_children_become_four_commits_and_the_persons_edit_stays() {
         client.wait_pane("Committed");
     }
     press(client, "q");
-    client.wait_no_row("in review");
+    client.wait_no_row("4 ✓");
+    client.wait_pane("accept edits");
     client.submit("Go on");
     client.wait_until("the model to get the comment", || model.heard("main", "Name it better"));
     assert!(model.heard("main", "a.txt:1, in the change by") && model.heard("main", "> by Alpha"));

@@ -183,6 +183,8 @@ fn the_demo_plays_and_leaves_nothing_behind() {
     client.click("● Explore");
     client.wait_pane("So far");
     client.send("c");
+    client.wait_pane("Someone else");
+    client.click_in_panes("rotate.rs");
     client.wait_pane("store.revoke(old)");
     client.click("Allow Bash");
     client.answer("[y Allow]", "y");

@@ -34,9 +34,7 @@ fn main() {
     shoot("opens its view", Some("Explore"));
     client.click("Explore");
     shoot("So far", None);
-    client.send("c");
-    shoot("also changed by Lint", None);
-    shoot("also changed by Lint", Some("Back to main agent"));
+    shoot("So far", Some("Back to main agent"));
     client.click_in_panes("Back to main agent");
     client.hover("Allow Bash");
     shoot("These agents are scripted", Some("Allow Bash"));
@@ -44,6 +42,13 @@ fn main() {
     shoot("[y Allow]", Some("[y Allow]"));
     client.click("[y Allow]");
     shoot("Allowed", None);
+    shoot("5 files", Some("5 files"));
+    client.click("5 files");
+    shoot("Someone else", None);
+    client.send(" j\r");
+    shoot("[x]", None);
+    client.send("jmSay why in the commit message too.\r");
+    shoot("send 1 comment", None);
     print!("{}", animation(&frames));
 }
 

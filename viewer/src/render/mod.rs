@@ -3,7 +3,7 @@
 pub mod code;
 mod diff;
 pub mod entry;
-mod markdown;
+pub mod markdown;
 pub mod rows;
 mod table;
 pub mod trailer;

@@ -43,6 +43,18 @@ impl<'a> Words<'a> {
         self.texts[words].iter().map(|word| word.trim().len()).sum()
     }
 
+    /// A line that is new from end to end needs no mark besides its sign.
+    fn partly_changed(mut self, lines: &[String]) -> Changed {
+        let weight = |text: &str| text.split_whitespace().map(str::len).sum::<usize>();
+        for (line, ranges) in lines.iter().zip(&mut self.changed) {
+            let changed: usize = ranges.iter().map(|range| weight(&line[range.clone()])).sum();
+            if changed == weight(line) {
+                ranges.clear();
+            }
+        }
+        self.changed
+    }
+
     fn mark(&mut self, words: Range<usize>) {
         for (line, range) in &self.places[words] {
             match self.changed[*line].last_mut() {
@@ -54,9 +66,9 @@ impl<'a> Words<'a> {
 }
 
 /// The changes in the old lines, and in the new.
-pub fn changed(old: &[String], new: &[String]) -> [Changed; 2] {
-    let mut old = Words::of(old);
-    let mut new = Words::of(new);
+pub fn changed(old_lines: &[String], new_lines: &[String]) -> [Changed; 2] {
+    let mut old = Words::of(old_lines);
+    let mut new = Words::of(new_lines);
     let deadline = Some(Instant::now() + PATIENCE);
     let operations =
         similar::capture_diff_slices_deadline(Algorithm::Myers, &old.texts, &new.texts, deadline);
@@ -71,5 +83,5 @@ pub fn changed(old: &[String], new: &[String]) -> [Changed; 2] {
             new.mark(operation.new_range());
         }
     }
-    [old.changed, new.changed]
+    [old.partly_changed(old_lines), new.partly_changed(new_lines)]
 }

@@ -48,7 +48,7 @@ pub struct Author {
     pub key: String,
     pub kind: AuthorKind,
     pub name: String,
-    /// Such as its id and how long ago it ended.
+    /// Such as its id.
     pub facts: Vec<String>,
     pub task: Option<String>,
     pub last_words: Option<String>,

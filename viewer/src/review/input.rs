@@ -156,7 +156,6 @@ impl Review {
             KeyCode::Char(']') => Command::Author(true),
             KeyCode::Char('f') => Command::ByFile,
             KeyCode::Char('t') => Command::Turn,
-            KeyCode::Char('c') => Command::Leave(Exit::Close),
             KeyCode::Char(letter) => Command::Act(action_for(letter)?),
             code => self.page_for(code)?,
         })
@@ -281,18 +280,19 @@ impl Review {
     }
 }
 
+/// `d` and `c` are habits from lazygit.
 fn action_for(letter: char) -> Option<Action> {
     Some(match letter {
         ' ' => Action::Stage(Reach::Selection),
         'a' => Action::Stage(Reach::All),
-        'u' => Action::Undo(Reach::Selection),
+        'u' | 'd' => Action::Undo(Reach::Selection),
         'U' => Action::Undo(Reach::Author),
         'r' => Action::Redo,
         'R' => Action::Restore,
         'e' => Action::Edit,
         'm' => Action::Comment,
         'S' => Action::Send,
-        'C' => Action::Commit,
+        'C' | 'c' => Action::Commit,
         _ => return None,
     })
 }

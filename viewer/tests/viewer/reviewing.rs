@@ -133,11 +133,9 @@ fn authors_are_listed_with_their_tasks_and_one_key_lists_by_file_or_by_turn() {
 fn a_diff_has_syntax_colours_and_marks_the_changed_words_and_hides_nothing() {
     let mut review = Reviewing::of(checkout());
     review.keys("j");
-    let [keyword, changed, same] = ["let session", "session", "= route(old);"].map(|text| {
-        let (column, _) = review.rig.locate(text);
-        let (_, row) = review.rig.locate("let session");
-        review.rig.draw()[(column, row)].clone()
-    });
+    let (column, row) = review.rig.locate("let session = route");
+    let [keyword, changed, same] =
+        [0, 4, 14].map(|right| review.rig.draw()[(column + right, row)].clone());
     assert!(matches!(keyword.fg, Color::Indexed(_)));
     assert!(changed.modifier.contains(Modifier::REVERSED));
     assert!(!same.modifier.contains(Modifier::REVERSED));

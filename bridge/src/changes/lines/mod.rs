@@ -12,6 +12,7 @@ mod pending;
 mod recover;
 mod revert;
 mod slide;
+mod staged;
 mod weave;
 mod window;
 

@@ -4,8 +4,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::align::Alignment;
-use super::diff;
 use super::weave::{Hand, HunkId, LineId, NextVersion, StepNumber, Weave};
+use super::{diff, staged};
 
 /// How much each sign counts for a line's being in a text, where several lines read alike.
 const OLDER_THAN_ANY_CHANGE: i64 = 100;
@@ -51,29 +51,57 @@ struct Votes {
 impl Weave {
     /// Each text comes with its hash. The lines are in the file's order.
     pub fn pending(&self, committed: (&[u8], &str), staged: (&[u8], &str)) -> Vec<PendingLine> {
-        let guess = self.guess_lines(committed);
-        let candidates = self.order.iter().filter(|id| self.is_live(**id) || guess.contains(id));
-        let candidates = candidates.map(|id| self.slot(*id)).collect();
-        let mut slots = Vec::new();
-        for (slot, is_in_commit) in self.identify(candidates, committed.0, &guess) {
-            slots.push(Slot { is_in_commit, is_in_index: is_in_commit, ..slot });
-        }
+        let mut slots = self.with_commit(committed);
         let in_commit: HashSet<LineId> =
             slots.iter().filter(|slot| slot.is_in_commit).filter_map(|slot| slot.id).collect();
 
-        let is_staged = staged.0 != committed.0;
-        let guess = if is_staged { self.guess_lines(staged) } else { HashSet::new() };
         let passing = self.passing_lines(&in_commit);
-        slots = self.with_lines(slots, |id| passing.contains(&id) || guess.contains(&id));
-        if is_staged {
-            let identified = self.identify(slots, staged.0, &guess).into_iter();
-            slots = identified.map(|(slot, is_in_index)| Slot { is_in_index, ..slot }).collect();
+        slots = self.with_lines(slots, |id| passing.contains(&id));
+        let mut lines = self.with_causes(&slots, &in_commit);
+        if staged.0 == committed.0 {
+            return lines;
         }
+
+        let guess = self.guess_lines(staged);
+        slots = self.with_lines(slots, |id| guess.contains(&id));
+        let identified = self.identify(slots, staged.0, &guess).into_iter();
+        slots = identified.map(|(slot, is_in_index)| Slot { is_in_index, ..slot }).collect();
         slots.retain(|slot| {
             let stays = |id: LineId| self.is_live(id) || passing.contains(&id);
             slot.is_in_commit || slot.is_in_index || slot.id.is_some_and(stays)
         });
-        self.with_causes(&slots, &in_commit)
+        let likely = self.with_causes(&slots, &in_commit);
+
+        let Some(in_index) = staged::lines_of(&lines, staged.0, &likely) else { return likely };
+        for (line, is_in_index) in lines.iter_mut().zip(in_index) {
+            line.is_in_index = is_in_index;
+        }
+        lines
+    }
+
+    /// The lines of the file, and those of the commit.
+    fn with_commit<'a>(&'a self, committed: (&'a [u8], &str)) -> Vec<Slot<'a>> {
+        let guess = self.guess_lines(committed);
+        let identify_among = |unmatched: &HashSet<&[u8]>| {
+            let is_candidate = |id: &&LineId| {
+                self.is_live(**id) || guess.contains(id) || unmatched.contains(self.line(**id))
+            };
+            let candidates = self.order.iter().filter(is_candidate).map(|id| self.slot(*id));
+            self.identify(candidates.collect(), committed.0, &guess)
+        };
+        let mut identified = identify_among(&HashSet::new());
+        // The guess may have taken a line for another that reads alike.
+        let unmatched = identified.iter().filter(|(slot, _)| slot.id.is_none());
+        let unmatched: HashSet<_> = unmatched.map(|(slot, _)| slot.text).collect();
+        if !unmatched.is_empty() {
+            identified = identify_among(&unmatched);
+        }
+        let stays = |slot: &Slot| slot.is_in_commit || slot.id.is_some_and(|id| self.is_live(id));
+        let slots = identified.into_iter();
+        slots
+            .map(|(slot, is_in_commit)| Slot { is_in_commit, is_in_index: is_in_commit, ..slot })
+            .filter(stays)
+            .collect()
     }
 
     fn slot(&self, id: LineId) -> Slot<'_> {

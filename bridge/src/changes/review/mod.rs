@@ -39,6 +39,7 @@ pub struct Status {
     /// None outside git.
     pub differences: Option<BTreeMap<PathBuf, Difference>>,
     stamps: Vec<Option<Stamp>>,
+    git: Git,
 }
 
 pub struct File {
@@ -54,6 +55,8 @@ pub struct File {
     /// Oldest first.
     pub edits: Vec<Edit>,
     pub lines: Vec<Line>,
+    /// It came to its path by a rename.
+    was_moved_in: bool,
     versions: Versions,
 }
 
@@ -92,11 +95,15 @@ pub struct Line {
 
 impl Status {
     pub fn of(root: &Path) -> Result<Self> {
-        let git = git::work_tree(root).map(|_| Git::at(root));
-        let differences = git.as_ref().map(Git::differences).transpose()?;
+        Self::by(Git::at(root))
+    }
+
+    pub fn by(git: Git) -> Result<Self> {
+        let root = git.root.clone();
+        let differences = git::work_tree(&root).map(|_| git.differences()).transpose()?;
         let paths = differences.iter().flat_map(BTreeMap::keys);
         let stamps = paths.map(|path| Stamp::at(path)).collect();
-        Ok(Self { root: root.to_owned(), differences, stamps })
+        Ok(Self { root, differences, stamps, git })
     }
 }
 

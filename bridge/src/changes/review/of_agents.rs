@@ -1,13 +1,14 @@
-//! The uncommitted edits that a command names by their agents.
+//! The uncommitted edits of some agents.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use subagents_core::Agent;
+use subagents_core::{Agent, Time};
 use subagents_history::History;
 
-use super::{Edit, File, Owner, Picked};
+use super::{Edit, File, Owner, Picked, Status};
+use crate::changes::disk;
 use crate::changes::selection::{Scope, Selection};
 use crate::system::git;
 
@@ -47,4 +48,32 @@ pub fn picks<'a>(
     };
     let picks = files.iter().filter(is_named).map(|file| (file, file.pick(is_wanted)));
     Ok(picks.filter(|(_, picked)| !picked.is_empty()).collect())
+}
+
+/// How many of these files still have an uncommitted edit that an agent made `since`. Each comes with
+/// the time of its last such edit, and only one that was written or committed later has to be read.
+pub fn count_left(
+    history: &History,
+    status: &Status,
+    edited: &BTreeMap<PathBuf, Time>,
+    since: Time,
+) -> Result<usize> {
+    let mut status = status.clone();
+    let Some(differences) = &mut status.differences else { return Ok(edited.len()) };
+    differences.retain(|path, _| edited.contains_key(path));
+    // A commit's time is cut to the second.
+    let committed_before = Time::from_secs(status.git.time_of_head().unwrap_or(0) + 1);
+    let untouched = differences.extract_if(.., |path, _| {
+        let last_edit = edited[path];
+        committed_before <= last_edit
+            && disk::changed_at(path).is_some_and(|changed| changed / 1000 <= last_edit.0)
+    });
+    let untouched = untouched.count();
+    if differences.is_empty() {
+        return Ok(untouched);
+    }
+
+    let is_agents = |edit: &Edit| matches!(edit.owner, Owner::Agent(_)) && edit.at >= since;
+    let files = status.files(history)?;
+    Ok(untouched + files.iter().filter(|file| file.edits.iter().any(is_agents)).count())
 }

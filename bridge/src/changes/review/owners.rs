@@ -1,5 +1,6 @@
 //! Whose a step is, as a review lists it.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
@@ -8,7 +9,7 @@ use subagents_core::{AgentId, Time};
 use subagents_history::History;
 
 use super::{Edit, Effect, Owner};
-use crate::changes::chain::{Author, Step};
+use crate::changes::chain::{Author, Chain, Step};
 use crate::changes::coverage::Calls;
 use crate::changes::paths::to_text;
 use crate::changes::{Part, disk};
@@ -20,13 +21,18 @@ pub struct Owners {
 }
 
 impl Owners {
-    pub fn of(history: &History, root: &Path) -> Result<Self> {
-        let mut agents = Vec::new();
-        for id in history.maybe_edited_by(&to_text(root))? {
-            agents.extend(history.agent(id)?);
-        }
-        let calls = Calls::of(history, &agents, Time(0))?;
-        Ok(Self { unwatched: calls.unwatched_times(), calls })
+    pub fn of(history: &History, root: &Path, chains: &[Chain]) -> Result<Self> {
+        let calls_of = |ids: BTreeSet<AgentId>| {
+            let mut agents = Vec::new();
+            for id in ids {
+                agents.extend(history.agent(id)?);
+            }
+            Calls::of(history, &agents, Time(0))
+        };
+        let unwatched = calls_of(BTreeSet::from_iter(history.maybe_edited_by(&to_text(root))?))?;
+        let steps = chains.iter().flat_map(|chain| &chain.steps);
+        let suspects = steps.flat_map(|step| step.by.calls()).map(|call| call.agent);
+        Ok(Self { calls: calls_of(suspects.collect())?, unwatched: unwatched.unwatched_times() })
     }
 
     /// `step` is None for a change that is not on record. `hunk` is its index within the step.

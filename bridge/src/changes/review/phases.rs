@@ -7,7 +7,7 @@ use super::{Effect, File, Line, Picked};
 use crate::changes::disk::Found;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Phase {
+enum Phase {
     NotYet,
     Present,
     Gone,
@@ -73,12 +73,34 @@ impl File {
         self.lines.iter().map(phase).collect()
     }
 
-    /// The error has the other edits that would have to go the same way.
-    pub(super) fn phases_after(
+    /// The index's text once the picked edits have gone this way. The error has the other edits that
+    /// would have to go with them.
+    pub(super) fn text_after(
         &self,
         picked: &Picked,
         direction: Direction,
-    ) -> Result<Vec<Phase>, Picked> {
+    ) -> Result<Vec<u8>, Picked> {
+        let needed = match self.phases_after(picked, direction) {
+            Ok(phases) => return Ok(self.text_in(&phases)),
+            Err(needed) => needed,
+        };
+
+        // Edits that cancel out leave no trace in the index, so nothing waits for them.
+        let mut others = needed.clone();
+        let phases = loop {
+            match self.phases_after(&others, direction) {
+                Ok(phases) => break phases,
+                Err(more) if more.is_subset(&others) => return Err(needed),
+                Err(more) => others.extend(more),
+            }
+        };
+        if self.text_in(&phases) != self.versions.staged.bytes() {
+            return Err(needed);
+        }
+        Ok(self.text_in(&self.phases_after(&(picked | &others), direction)?))
+    }
+
+    fn phases_after(&self, picked: &Picked, direction: Direction) -> Result<Vec<Phase>, Picked> {
         let before = self.phases();
         let mut after = before.clone();
         let mut needed = Picked::new();
@@ -148,7 +170,7 @@ impl File {
     }
 
     /// The text of the lines that are present.
-    pub(super) fn text_in(&self, phases: &[Phase]) -> Vec<u8> {
+    fn text_in(&self, phases: &[Phase]) -> Vec<u8> {
         let mut text = Vec::new();
         for (line, _) in
             self.lines.iter().zip(phases).filter(|(_, phase)| **phase == Phase::Present)

@@ -32,6 +32,8 @@ struct Changed<'a> {
     chain: Option<&'a Chain>,
     /// For a path that a file has left, the step that moved it.
     moved_away: Option<&'a Step>,
+    /// It was committed under an earlier path.
+    was_committed_elsewhere: bool,
     versions: Versions,
 }
 
@@ -46,15 +48,15 @@ impl Status {
         let mut committed_at = Time(0);
         let changed = match &self.differences {
             Some(differences) => {
-                let git = Git::at(&self.root);
                 // There is no `HEAD` before the first commit.
-                committed_at = Time(git.time_of_head().unwrap_or(0).saturating_mul(1_000_000));
-                in_git(&git, differences, &chains)?
+                committed_at = Time(self.git.time_of_head().unwrap_or(0).saturating_mul(1_000_000));
+                in_git(&self.git, differences, &chains)?
             }
             None => outside_git(history, &self.root, &chains)?,
         };
 
-        let builder = Builder { history, owners: Owners::of(history, &self.root)?, committed_at };
+        let builder =
+            Builder { history, owners: Owners::of(history, &self.root, &chains)?, committed_at };
         let mut files = Vec::new();
         for changed in changed {
             files.push(builder.file(changed)?);
@@ -99,10 +101,15 @@ fn in_git<'a>(
                 index_path = old;
             }
         }
+        let chain = by_path.get(path.as_path()).copied();
+        let steps = chain.iter().flat_map(|chain| &chain.steps);
+        let mut earlier =
+            steps.filter_map(|step| differences.get(Path::new(step.file.from.as_ref()?)));
         changed.push(Changed {
             path: path.clone(),
             from: from.map(Path::to_owned),
-            chain: by_path.get(path.as_path()).copied(),
+            chain,
+            was_committed_elsewhere: earlier.any(|old| old.head.is_some()),
             moved_away: moved_away.get(path.as_path()).copied(),
             versions: reader.read(path, index_path, difference)?,
         });
@@ -138,9 +145,14 @@ fn outside_git<'a>(
         let versions = Versions::outside_git(path, before);
         let is_same = versions.committed == versions.working && is_known && !is_moved;
         if !is_same && path.starts_with(root) {
-            let from = is_moved.then(|| first.source().into());
-            let chain = Some(chain);
-            changed.push(Changed { path: path.into(), from, chain, moved_away: None, versions });
+            changed.push(Changed {
+                path: path.into(),
+                from: is_moved.then(|| first.source().into()),
+                chain: Some(chain),
+                moved_away: None,
+                was_committed_elsewhere: false,
+                versions,
+            });
         }
     }
     Ok(changed)
@@ -148,7 +160,7 @@ fn outside_git<'a>(
 
 impl Builder<'_> {
     fn file(&self, changed: Changed) -> Result<File> {
-        let Changed { path, from, chain, moved_away, versions } = changed;
+        let Changed { path, from, chain, moved_away, was_committed_elsewhere, versions } = changed;
         let woven = chain.map(|chain| Woven::up_to(self.history, chain, &versions.working));
         let woven = woven.transpose()?;
         let steps = woven.as_ref().map_or(&[][..], |woven| &woven.steps);
@@ -164,6 +176,7 @@ impl Builder<'_> {
             no_diff: self.why_no_diff(&versions, woven.as_ref()),
             edits: Vec::new(),
             lines: Vec::new(),
+            was_moved_in: steps.iter().any(|step| step.file.from.is_some()),
             path,
             from,
             versions,
@@ -188,8 +201,14 @@ impl Builder<'_> {
         let renaming = last(|step| step.file.from.is_some());
         let birth = if is_there { renaming.or(birth_or_death(steps)) } else { None };
         let death = if is_there { None } else { birth_or_death(steps).or(moved_away) };
-        // The lines of a file that came or went whole are those of whoever moved it.
-        let mover = if was_there { moved_away.and(death) } else { renaming };
+        // Committed lines that came or went with their file are those of whoever moved it.
+        let mover = if was_there {
+            moved_away.and(death)
+        } else if was_committed_elsewhere {
+            renaming
+        } else {
+            None
+        };
         self.add_lines(&mut file, woven.as_ref(), mover);
 
         if !was_there || !is_there || file.versions.staged == Found::Absent {

@@ -145,10 +145,21 @@ impl File {
         let is_stage = direction == Direction::Stage;
         let takes = |effect| self.edit_of(effect).is_some_and(|edit| picked.contains(&edit));
         let versions = &self.versions;
-        let text = self.text_in(&self.phases_after(picked, direction)?);
+        let text = self.text_after(picked, direction)?;
+
+        // Whoever only moved a new file has none of its lines, and must not stage it empty.
+        if is_stage && text.is_empty() && takes(Effect::Existence) && self.was_moved_in {
+            let present = self.lines.iter().filter(|line| line.removed_by.is_none());
+            let writers: Picked = present.filter_map(|line| line.added_by).collect();
+            if !writers.is_empty() {
+                return Err(writers);
+            }
+        }
 
         let goal = if is_stage { &versions.working } else { &versions.committed };
-        let if_empty = if takes(Effect::Existence) { goal } else { &versions.staged };
+        // A file that is new, or gone, comes into the index with its first line and leaves with its last.
+        let is_emptied = !versions.staged.bytes().is_empty();
+        let if_empty = if takes(Effect::Existence) || is_emptied { goal } else { &versions.staged };
         let exists = !text.is_empty() || *if_empty != Found::Absent;
         let committed_mode = versions.git.head.as_ref().map(|entry| entry.mode);
         let staged_mode = versions.git.index.as_ref().map(|entry| entry.mode);

@@ -1,17 +1,18 @@
 //! What a main agent and its descendants did since the person's last prompt.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use subagents_core::event::{EditKind, Edited, Ending, Event, Fact};
 use subagents_core::wire::Outcome;
-use subagents_core::{AgentId, limits};
+use subagents_core::{AgentId, Time, limits};
 use subagents_history::{History, sha256};
 
+use crate::changes::review::{Status, of_agents};
 use crate::changes::turn_start;
-use crate::system::git::{self, Git, Repository, Status};
+use crate::system::git::{self, Git, Repository};
 
 /// Git's answer for each checkout, so that turns in one checkout ask once. None if git failed.
 pub type Statuses = BTreeMap<PathBuf, Option<Status>>;
@@ -20,6 +21,7 @@ pub type Statuses = BTreeMap<PathBuf, Option<Status>>;
 pub struct Turn {
     /// The children's endings, without the files.
     endings: Outcome,
+    started: Time,
     has_edits: bool,
     /// By root.
     checkouts: BTreeMap<PathBuf, Checkout>,
@@ -28,10 +30,8 @@ pub struct Turn {
 
 struct Checkout {
     git_dir: PathBuf,
-    /// The files that the turn changed, until a commit takes them.
-    files: Vec<PathBuf>,
-    /// `HEAD` at the last count.
-    head: Option<String>,
+    /// The files that the turn changed, each with the time of its last edit.
+    files: BTreeMap<PathBuf, Time>,
 }
 
 /// A file as it was before the turn's first edit of it.
@@ -49,7 +49,7 @@ impl Turn {
         let events = history.events(main.id)?;
         let since = turn_start(history, main)?;
 
-        let mut turn = Self::default();
+        let mut turn = Self { started: since, ..Self::default() };
         let is_edit = |event: &Event| event.at >= since && matches!(event.fact, Fact::Edited(_));
         let mut edits: Vec<_> = events.into_iter().filter(is_edit).collect();
         for child in children.iter().filter(|child| child.ended_at >= Some(since)) {
@@ -68,23 +68,19 @@ impl Turn {
         edits.sort_by_key(|event| event.at);
         for event in edits {
             if let Fact::Edited(edited) = event.fact {
-                turn.add_edit(&edited);
+                turn.add_edit(&edited, event.at);
             }
-        }
-        for checkout in turn.checkouts.values_mut() {
-            checkout.files.sort();
-            checkout.files.dedup();
         }
         Ok(turn)
     }
 
-    fn add_edit(&mut self, edited: &Edited) {
+    fn add_edit(&mut self, edited: &Edited, at: Time) {
         for file in &edited.files {
             // Only its new name counts, so that a renamed file is one file.
             let path = PathBuf::from(&file.path);
             if let Some(Repository { git_dir, folder }) = path.parent().and_then(git::work_tree) {
-                let new = Checkout { git_dir, files: Vec::new(), head: None };
-                self.checkouts.entry(folder).or_insert(new).files.push(path);
+                let new = Checkout { git_dir, files: BTreeMap::new() };
+                self.checkouts.entry(folder).or_insert(new).files.insert(path, at);
             } else if path.starts_with(&edited.root) {
                 self.outside_git.entry(path).or_insert(match (file.kind, &file.before) {
                     (EditKind::Created | EditKind::Renamed, _) => Before::Absent,
@@ -100,17 +96,19 @@ impl Turn {
     }
 
     /// None if there is nothing to say: the turn did nothing, or none of its files is left.
-    pub fn outcome(&mut self, statuses: &mut Statuses) -> Option<Outcome> {
+    pub fn outcome(&self, history: &History, statuses: &mut Statuses) -> Option<Outcome> {
         let plain = self.outside_git.iter().filter(|(path, before)| differs(path, before));
         let mut files = Some(plain.count());
-        for (root, checkout) in &mut self.checkouts {
+        for (root, checkout) in &self.checkouts {
             // A worktree that has been removed has nothing left to commit.
-            if checkout.files.is_empty() || !root.exists() {
+            if !root.exists() {
                 continue;
             }
-            let ask = || Git::unattended(root).and_then(|git| git.status()).ok();
+            let ask = || Git::unattended(root).and_then(Status::by).ok();
             let status = statuses.entry(root.clone()).or_insert_with(ask);
-            let count = status.as_ref().map(|status| checkout.count_uncommitted(status));
+            let count = status.as_ref().and_then(|status| {
+                of_agents::count_left(history, status, &checkout.files, self.started).ok()
+            });
             files = files.zip(count).map(|(sum, count)| sum + count);
         }
 
@@ -121,28 +119,15 @@ impl Turn {
 
     /// Git's files that a commit, a reset or a stash writes.
     pub fn git_files(&self) -> impl Iterator<Item = PathBuf> {
-        let open = self.checkouts.values().filter(|checkout| !checkout.files.is_empty());
-        open.flat_map(|checkout| {
+        self.checkouts.values().flat_map(|checkout| {
             ["index", "logs/HEAD", "reftable/tables.list"].map(|name| checkout.git_dir.join(name))
         })
     }
 
     /// The files that an undo, a redo or the person's editor would write.
     pub fn working_files(&self) -> impl Iterator<Item = PathBuf> {
-        let in_git = self.checkouts.values().flat_map(|checkout| &checkout.files);
+        let in_git = self.checkouts.values().flat_map(|checkout| checkout.files.keys());
         in_git.chain(self.outside_git.keys()).cloned()
-    }
-}
-
-impl Checkout {
-    fn count_uncommitted(&mut self, status: &Status) -> usize {
-        let listed: HashSet<_> = status.entries.iter().map(|entry| &entry.path).collect();
-        // What changes in a file after it was committed is not the turn's doing.
-        if self.head != status.head {
-            self.head.clone_from(&status.head);
-            self.files.retain(|path| listed.contains(path));
-        }
-        self.files.iter().filter(|path| listed.contains(path)).count()
     }
 }
 

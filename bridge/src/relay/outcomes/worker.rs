@@ -72,10 +72,15 @@ impl Worker {
         }
     }
 
-    fn count(&mut self) -> Outcomes {
+    fn count(&self) -> Outcomes {
+        if self.turns.is_empty() {
+            return Outcomes::new();
+        }
+        let Some(stored) = HistoryStore::existing(self.system) else { return Outcomes::new() };
         let mut statuses = Statuses::new();
-        let turns = self.turns.iter_mut();
-        turns.filter_map(|(id, turn)| Some((*id, turn.as_mut()?.outcome(&mut statuses)?))).collect()
+        let mut outcome =
+            |turn: &Option<Turn>| turn.as_ref()?.outcome(&stored.history, &mut statuses);
+        self.turns.iter().filter_map(|(id, turn)| Some((*id, outcome(turn)?))).collect()
     }
 
     fn watch(&mut self) {

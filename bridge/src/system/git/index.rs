@@ -45,7 +45,7 @@ pub enum LineEnds {
 impl Git {
     /// By absolute path. A rename is a deletion and a creation.
     pub fn differences(&self) -> Result<BTreeMap<PathBuf, Difference>> {
-        let answer = self.ask(&["status", "--porcelain=v2", "-z", "--no-renames", "-uall"], &[])?;
+        let answer = self.ask_for_status(&["--no-renames"])?;
         let mut differences = BTreeMap::<PathBuf, Difference>::new();
         for record in fields(&answer) {
             let count = match record.first() {

@@ -17,6 +17,7 @@ const ANSWER_BYTES: u64 = 16 << 20;
 const PLACE_VARIABLES: &[&str] =
     &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
 
+#[derive(Clone, PartialEq)]
 pub struct Git {
     pub root: PathBuf,
     /// Settings that override the user's, as names and values.
@@ -107,14 +108,17 @@ impl Git {
         Some(name.to_owned())
     }
 
-    /// The files that differ from `HEAD` or are untracked.
-    pub fn status(&self) -> Result<Status> {
-        let mut words =
-            vec!["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "-uall"];
+    pub(super) fn ask_for_status(&self, options: &[&str]) -> Result<Vec<u8>> {
+        let mut words = [&["status", "--porcelain=v2", "-z", "-uall"], options].concat();
         if !self.settings.is_empty() {
             words.push("--ignore-submodules=all");
         }
-        let answer = self.ask(&words, &[])?;
+        self.ask(&words, &[])
+    }
+
+    /// The files that differ from `HEAD` or are untracked.
+    pub fn status(&self) -> Result<Status> {
+        let answer = self.ask_for_status(&["--branch", "--no-ahead-behind"])?;
         let mut status = Status { head: None, entries: Vec::new() };
         let mut records = fields(&answer);
         while let Some(record) = records.next() {

@@ -76,12 +76,13 @@ pub fn of(history: &History, root: &Path, files: &[File]) -> Result<Vec<(Owner, 
 fn of_agent(history: &History, agent: &Agent, name: String) -> Result<Author> {
     let entries = history.recorded(agent.id)?.entries;
     let gap = Calls::of(history, std::slice::from_ref(agent), Time(0))?.gap();
+    let own_name = Some(agent.name.clone()).filter(|own| *own != name);
     Ok(Author {
         kind: AuthorKind::Agent(agent.id, agent.state),
         name,
-        facts: [agent.name.clone(), agent.id.short()]
+        facts: [own_name, Some(agent.id.short()), agent.reason.clone()]
             .into_iter()
-            .chain(agent.reason.clone())
+            .flatten()
             .collect(),
         task: task(agent).map(str::to_owned),
         last_words: transcript::reply(&entries).map(|reply| text::excerpt(reply, LAST_WORDS_BYTES)),

@@ -48,15 +48,15 @@ struct Outbox {
 }
 
 impl Subject {
-    /// A child may not say where it works, and its worktree may have been removed since.
+    /// A child may not say where it works, and its worktree may have been removed since. If no
+    /// folder of the family is left, the current one is reviewed.
     pub fn of_agent(agent: &Agent, ancestors: &[Agent]) -> Result<Self> {
         undo::check_is_here(agent)?;
         let family = ancestors.iter().chain([agent]).filter(|member| member.is_local());
         let mut folders = family.filter_map(|member| member.cwd.as_deref().map(Path::new));
         let folder = folders.rfind(|folder| folder.is_dir());
-        let folder =
-            folder.with_context(|| format!("The folder of {} is not known.", agent.name))?;
-        Ok(Self { root: root_of(folder), agent: Some(agent.id) })
+        let folder = folder.map_or_else(std::env::current_dir, |folder| Ok(folder.to_owned()))?;
+        Ok(Self { root: root_of(&folder), agent: Some(agent.id) })
     }
 }
 

@@ -111,7 +111,17 @@ impl Worker {
         let snapshot = Snapshot::read(&stored.history, status)?;
         let mut shown = snapshot.shown(&stored.history)?;
         shown.question = self.question(&agents);
+        let is_listed =
+            shown.authors.iter().any(|author| author.kind.agent() == self.subject.agent);
         self.outbox.send(Update::Checkout(Box::new(shown)));
+        if is_first
+            && !is_listed
+            && let Some(id) = self.subject.agent
+            && let Some(child) = stored.history.agent(id)?.filter(|agent| !agent.is_top_level())
+        {
+            self.outbox
+                .send(Update::Message(format!("{} has nothing uncommitted here.", child.name)));
+        }
         self.snapshot = Some(snapshot);
         self.doings = doings;
 
@@ -215,6 +225,7 @@ fn doings(agents: &[Agent]) -> String {
             agent.tools,
             call,
             &agent.discarded,
+            &agent.steering,
             agent.turn_started_at,
         )
     });

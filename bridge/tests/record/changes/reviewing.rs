@@ -159,6 +159,14 @@ fn an_agent_can_read_the_review_and_do_nothing() {
 }
 
 #[test]
+fn a_change_that_is_only_maybe_an_agents_names_the_command() {
+    let work = Checkout::with(&[("a.txt", "a\n")]);
+    work.start(&["Lint"]);
+    work.during("Lint", "./generate", || work.put("a.txt", "generated\n"));
+    review(&work, "").wait_for("? maybe Lint during ./generate");
+}
+
+#[test]
 fn discarded_work_is_listed_and_restored() {
     let work = Checkout::with(&[("a.txt", "a\n")]);
     work.start(&["Lint", "Tidy"]);

@@ -32,7 +32,7 @@ fn one_agents_lines_go_on_top_of_what_is_staged_and_no_file_is_written() {
     let before = (work.read("a.txt"), work.path("a.txt").metadata().unwrap().modified().unwrap());
 
     let said = work.act("stage Lint a.txt").unwrap();
-    assert!(said.ends_with("Staged the edits of Lint in 1 file.\n"), "{said}");
+    assert!(said.ends_with("Staged the edits of Lint in 1 file."), "{said}");
     assert_eq!(staged(&work), ["-2", "+two", "-9", "+mine"]);
     assert!(work.act("stage Lint a.txt").unwrap().contains("staged already"));
     work.git("commit -qm lint");
@@ -63,6 +63,16 @@ fn lines_that_build_on_anothers_are_refused_with_its_name_and_nothing_is_staged(
 }
 
 #[test]
+fn edits_that_cancel_out_hold_nobody_back() {
+    let work = Checkout::with(&[("a.txt", &numbers(3))]);
+    work.edit("First", "a.txt", "2\n", "two\n");
+    work.edit("Second", "a.txt", "two\n", "2\n");
+    work.edit("Third", "a.txt", "2\n", "zwei\n");
+    work.act("stage Third").unwrap();
+    assert_eq!(staged(&work), ["-2", "+zwei"]);
+}
+
+#[test]
 fn what_an_agent_only_may_have_changed_needs_the_flag() {
     let work = Checkout::with(&[("a.txt", "a\n"), ("b.txt", "b\n")]);
     work.edit("Lint", "a.txt", "a", "A");
@@ -88,6 +98,16 @@ fn renames_modes_deletions_and_binary_files_are_staged_as_git_would() {
     assert_eq!(work.git("diff --cached --name-status"), "M\told.txt\n");
     work.act("stage Tidy").unwrap();
     assert_all_is_staged(&work);
+}
+
+#[test]
+fn moving_a_persons_new_file_does_not_make_its_lines_the_agents() {
+    let work = Checkout::with(&[("a.txt", "a\n")]);
+    work.put("notes.txt", "mine\n");
+    work.shell("Tidy", "mv notes.txt docs.txt");
+    let refusal = work.act("stage Tidy").unwrap_err();
+    assert!(refusal.contains("in docs.txt they build on someone else's edits"), "{refusal}");
+    assert_eq!(work.git("diff --cached"), "");
 }
 
 #[test]

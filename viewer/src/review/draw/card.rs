@@ -1,13 +1,14 @@
 //! Who an author is: what it was asked, and what it last said.
 
-use crate::render::rows::{self, Piece, Row, one_line, piece};
+use crate::render::markdown;
+use crate::render::rows::{self, Row, one_line, piece};
 use crate::review::host::{Author, AuthorKind};
 use crate::theme::{ATTENTION, FAINT, Marks, PLAIN, STRONG};
 
 const TASK_ROWS: usize = 2;
 const LAST_WORDS_ROWS: usize = 4;
 
-pub fn rows(author: &Author, columns: usize, marks: &Marks) -> Vec<Row> {
+pub fn rows(author: &Author, columns: usize, marks: &'static Marks) -> Vec<Row> {
     let mut facts = Vec::new();
     if let AuthorKind::Agent(_, state) = author.kind {
         facts.push(marks.state(state));
@@ -18,13 +19,17 @@ pub fn rows(author: &Author, columns: usize, marks: &Marks) -> Vec<Row> {
     }
     let mut rows = rows::wrap(&facts, &[], &[], columns);
 
-    if let Some(task) = &author.task {
-        rows.extend(at_most(TASK_ROWS, piece(one_line(task), STRONG), &[], columns, marks));
+    if let Some(task) = author.task.as_ref().filter(|task| **task != author.name) {
+        let task = rows::wrap(&[piece(one_line(task), STRONG)], &[], &[], columns);
+        rows.extend(at_most(TASK_ROWS, task, columns, marks));
     }
     if let Some(words) = &author.last_words {
-        let margin = [piece(marks.bar, FAINT)];
-        let words = piece(one_line(words), PLAIN);
-        rows.extend(at_most(LAST_WORDS_ROWS, words, &margin, columns, marks));
+        let room = columns.saturating_sub(2);
+        let mut words = markdown::render(words, room, marks);
+        words.retain(|row| row.width() > 0);
+        for row in at_most(LAST_WORDS_ROWS, words, room, marks) {
+            rows.push([vec![piece(marks.bar, FAINT)], row.spans].concat().into());
+        }
     }
     for warning in &author.warnings {
         let text = [piece(one_line(warning), PLAIN)];
@@ -33,14 +38,11 @@ pub fn rows(author: &Author, columns: usize, marks: &Marks) -> Vec<Row> {
     rows
 }
 
-fn at_most(count: usize, text: Piece, margin: &[Piece], columns: usize, marks: &Marks) -> Vec<Row> {
-    let mut rows = rows::wrap(&[text], margin, margin, columns);
+fn at_most(count: usize, mut rows: Vec<Row>, columns: usize, marks: &Marks) -> Vec<Row> {
     if rows.len() > count {
-        let next = rows[count].spans[margin.len()..].to_vec();
         rows.truncate(count);
         let last = &mut rows[count - 1].spans;
-        last.push(piece(" ", PLAIN));
-        last.extend(next);
+        last.push(piece(format!(" {}", marks.ellipsis), FAINT));
         *last = rows::fit(last, columns, marks.ellipsis);
     }
     rows

@@ -106,12 +106,14 @@ impl Review {
     fn item(&mut self, index: usize, columns: usize) -> Vec<Bar> {
         match self.diff.items[index] {
             Item::Card => {
-                let rows = self.author().map(|author| card::rows(author, columns, self.marks));
-                rows.into_iter().flatten().map(Bar::of).collect()
+                let room = columns.saturating_sub(1);
+                let rows = self.author().map(|author| card::rows(author, room, self.marks));
+                rows.into_iter().flatten().map(|row| indented(row.spans)).collect()
             }
             Item::Path(part) => {
                 let path = &self.checkout.files[self.parts()[part].file].path;
-                vec![Bar::of(piece(path_end(path, columns, self.marks), STRONG.underlined()))]
+                let path = path_end(path, columns.saturating_sub(1), self.marks);
+                vec![indented(vec![piece(path, STRONG.underlined())])]
             }
             Item::Head(id) => self.hunk_head(index, id, columns),
             Item::Line(id, nth) => {
@@ -167,17 +169,21 @@ impl Review {
             Sign::Removed => piece("-", BAD.bold()),
             Sign::Same => piece(" ", PLAIN),
         };
-        let margin = |number: &str| {
+        let margin = |number: &str, sign: Piece| {
             let style = if self.has_cursor(index) { BUTTON } else { FAINT };
             let number = piece(format!("{number:>digits$}"), style);
-            [self.edge(id), number, piece(" ", PLAIN), sign.clone(), piece(" ", PLAIN)]
+            [self.edge(id), number, piece(" ", PLAIN), sign, piece(" ", PLAIN)]
         };
         // Only the lines of the working file are numbered.
         let number =
             if line.removed_by.is_none() { shown.number.to_string() } else { String::new() };
-        let first_margin = margin(&number);
-        let mut rows =
-            rows::wrap(&self.diff.colored[&id][nth], &first_margin, &margin(""), columns);
+        let first_margin = margin(&number, sign);
+        let mut text = self.diff.colored[&id][nth].clone();
+        // Only a change has to be read to its end.
+        if shown.sign == Sign::Same && !self.has_cursor(index) {
+            text = rows::fit(&text, columns.saturating_sub(digits + 4), self.marks.ellipsis);
+        }
+        let mut rows = rows::wrap(&text, &first_margin, &margin("", piece(" ", PLAIN)), columns);
         let blank = [self.edge(id), piece(" ".repeat(digits + 3), PLAIN)];
 
         let label = self.label(file, hunk, nth);
@@ -265,4 +271,9 @@ impl Review {
         }
         sights
     }
+}
+
+/// Leaves the column of the hunks' edge empty.
+fn indented(pieces: Vec<Piece>) -> Bar {
+    Bar::of([vec![piece(" ", PLAIN)], pieces].concat())
 }

@@ -15,6 +15,8 @@ use crate::theme::{ACCENT, ATTENTION, BAD, BUTTON, FAINT, GOOD, PLAIN, STRONG};
 
 /// The columns of an author's arrow, and of a file's indent.
 const INDENT: usize = 2;
+/// In fewer columns, the start of a task says nothing.
+const LEAST_OF_TASK: usize = 12;
 
 impl Review {
     pub(super) fn list_panel(&mut self, columns: usize, height: usize) -> Vec<Bar> {
@@ -72,7 +74,7 @@ impl Review {
         let mut bar = Bar::default();
         let mut left = Vec::new();
         match author {
-            Some(_) if entry.is_file() => left.push(piece(" ".repeat(2 * INDENT), PLAIN)),
+            Some(_) if entry.is_file() => left.push(piece(" ".repeat(INDENT + 1), PLAIN)),
             Some(author) => {
                 let is_folded = self.list.is_folded(&author.key);
                 left.push(piece(
@@ -91,13 +93,11 @@ impl Review {
         bar.targets.push((0..columns, Command::Select(index)));
 
         let right = self.figures(entry, author);
-        match author {
-            Some(author) if !entry.is_file() => left.extend(self.author_name(author)),
-            _ => {
-                let room = columns.saturating_sub(rows::width(&left) + rows::width(&right) + 1);
-                left.extend(self.file_name(&parts[0], room));
-            }
-        }
+        let room = columns.saturating_sub(rows::width(&left) + rows::width(&right) + 1);
+        left.extend(match author {
+            Some(author) if !entry.is_file() => self.author_name(author, room),
+            _ => self.file_name(&parts[0], room),
+        });
         bar.row = rows::spread(&left, &right, columns, self.marks.ellipsis);
         if index == self.list.selected {
             let style = if self.focus == Focus::List { BUTTON } else { BUTTON.dim() };
@@ -119,7 +119,7 @@ impl Review {
         pieces
     }
 
-    fn author_name(&self, author: &Author) -> Vec<Piece> {
+    fn author_name(&self, author: &Author, room: usize) -> Vec<Piece> {
         let mut pieces = Vec::new();
         match author.kind {
             _ if author.can_restore => pieces.push(piece("! ", ATTENTION)),
@@ -132,7 +132,9 @@ impl Review {
             AuthorKind::SomeoneElse => {}
         }
         pieces.push(piece(one_line(&author.name), STRONG));
-        if let Some(task) = author.task.as_ref().filter(|task| **task != author.name) {
+        if let Some(task) = author.task.as_ref().filter(|task| **task != author.name)
+            && rows::width(&pieces) + LEAST_OF_TASK <= room
+        {
             pieces.push(piece(format!(" {}", one_line(task)), FAINT));
         }
         pieces

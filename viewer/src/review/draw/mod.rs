@@ -21,8 +21,7 @@ use crate::theme::{self, ACCENT, ATTENTION, BAD, BUTTON, FAINT, GOOD, Marks, PLA
 type Bar = bar::Bar<Command>;
 
 const SIDE_BY_SIDE_FROM: usize = 90;
-const NARROWEST_LIST: usize = 34;
-const WIDEST_LIST: usize = 48;
+const WIDEST_LIST: usize = 42;
 
 impl Review {
     pub fn draw(&mut self, buffer: &mut Buffer, now: Time) {
@@ -61,7 +60,9 @@ impl Review {
         let back = [piece(format!(" {} {} ", self.marks.back, self.options.back_label), BUTTON)];
         let title =
             [piece("Review ", ACCENT.bold()), piece(one_line(&self.checkout.title), STRONG)];
-        let row = rows::spread(&title, &back, columns, ellipsis);
+        // Where both do not fit, the checkout's name says more.
+        let skipped = usize::from(rows::width(&title) + rows::width(&back) >= columns);
+        let row = rows::spread(&title[skipped..], &back, columns, ellipsis);
         let button = columns.saturating_sub(rows::width(&back))..columns;
         let mut bars = vec![Bar::clickable(row, button, Command::Leave(Exit::Back))];
         if let Some(question) = &self.checkout.question {
@@ -90,7 +91,7 @@ impl Review {
             return bars;
         }
 
-        let list_columns = (columns / 3).clamp(NARROWEST_LIST, WIDEST_LIST);
+        let list_columns = (columns * 2 / 5).min(WIDEST_LIST);
         let mut list = self.list_panel(list_columns, room).into_iter();
         let mut diff = self.diff_panel(columns - list_columns - 2, room).into_iter();
         self.diff_corner = (list_columns + 2, 0);
