@@ -244,7 +244,12 @@ impl<'a> Lister<'a> {
                     .map(|number| number.map_or_else(older, |number| woven.steps[number].clone())),
             );
         } else {
-            steps.extend(self.since_commit(&woven.steps).cloned());
+            let last_change =
+                |commit: &Commit| commit.last_change(original.path.as_ref(), woven.steps[0].at);
+            let committed_at = self.commit.as_ref().map_or(Ok(Time(0)), last_change)?;
+            let since =
+                woven.steps.iter().filter(is_standing).filter(|step| step.at >= committed_at);
+            steps.extend(since.cloned());
         }
 
         let last = |is_wanted: fn(&Step) -> bool| {
@@ -262,12 +267,6 @@ impl<'a> Lister<'a> {
             steps.extend(last(|step| step.file.from.is_some()));
         }
         Ok(steps)
-    }
-
-    /// For a file whose lines are not on record, the steps that are newer than the last commit.
-    fn since_commit<'s>(&self, steps: &'s [Step]) -> impl Iterator<Item = &'s Step> {
-        let committed_at = self.commit.as_ref().map_or(Time(0), |commit| commit.at);
-        steps.iter().filter(is_standing).filter(move |step| step.at >= committed_at)
     }
 
     /// Empty if the file has not changed in the time that was asked for.

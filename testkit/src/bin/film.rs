@@ -6,7 +6,7 @@ use testkit::zellij::{Client, Session};
 use testkit::{Pty, Sandbox};
 use vt100::{Cell, Color, Screen};
 
-const COLUMNS: u16 = 112;
+const COLUMNS: u16 = 128;
 const ROWS: u16 = 30;
 /// In pixels.
 const CELL_WIDTH: f32 = 8.4;

@@ -6,7 +6,7 @@ use subagents_core::comment::Comment;
 use subagents_core::{AgentId, Time, text};
 
 use super::diff::Item;
-use super::host::{Act, Author, File, Intent, Pick};
+use super::host::{Act, Author, File, Intent, Pick, Staged};
 use super::hunks::{Hunk, HunkLine, Sign};
 use super::list::Part;
 use super::{Focus, Mode, Review, comments};
@@ -34,30 +34,19 @@ pub enum Reach {
     All,
 }
 
-/// How much of something is in git's index.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Staged {
-    None,
-    Some,
-    All,
-}
-
 /// An error is for the person to read.
 type Outcome = Result<(), String>;
 
 impl Staged {
-    pub fn of<'a>(hunks: impl IntoIterator<Item = (&'a File, &'a Hunk)>) -> Self {
-        let mut each = hunks
+    pub(super) fn of<'a>(hunks: impl IntoIterator<Item = (&'a File, &'a Hunk)>) -> Self {
+        let edits = hunks
             .into_iter()
-            .flat_map(|(file, hunk)| hunk.edits.iter().map(|edit| file.edits[*edit].is_staged));
-        let first = each.next().unwrap_or(false);
-        if each.any(|is_staged| is_staged != first) {
-            Self::Some
-        } else if first {
-            Self::All
-        } else {
-            Self::None
-        }
+            .flat_map(|(file, hunk)| hunk.edits.iter().map(|edit| &file.edits[*edit]));
+        Self::of_all(edits.map(|edit| edit.staged))
+    }
+
+    pub(super) fn of_all(each: impl Iterator<Item = Self>) -> Self {
+        each.reduce(|one, other| if one == other { one } else { Self::Some }).unwrap_or(Self::None)
     }
 }
 

@@ -25,13 +25,10 @@ pub fn follow_lines(comments: &mut [Comment], checkout: &Checkout) {
         let Some(file) = checkout.files.iter().find(|file| file.path == comment.path) else {
             continue;
         };
-        let mut numbers = Vec::new();
-        let mut number = 1_usize;
-        for line in &file.lines {
-            numbers.extend(could_be_on(comment, line).then_some(number));
-            number += usize::from(line.removed_by.is_none());
-        }
-        let nearest = numbers.into_iter().min_by_key(|number| number.abs_diff(comment.line));
+        let alike =
+            file.lines.iter().zip(file.numbers()).filter(|(line, _)| could_be_on(comment, line));
+        let nearest =
+            alike.map(|(_, number)| number).min_by_key(|number| number.abs_diff(comment.line));
         comment.line = nearest.unwrap_or(comment.line);
     }
 }

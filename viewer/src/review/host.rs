@@ -87,8 +87,16 @@ pub struct Edit {
     /// An index into the authors.
     pub author: usize,
     pub at: Time,
-    pub is_staged: bool,
+    pub staged: Staged,
     pub effect: Effect,
+}
+
+/// How much of something is in git's index.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Staged {
+    None,
+    Some,
+    All,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -96,6 +104,8 @@ pub enum Effect {
     Lines,
     /// It created or deleted the file.
     Existence,
+    /// The index lacks lines that the commit and the file both have.
+    Index,
     /// In words, such as `Renamed from a.rs`.
     Other(String),
 }
@@ -107,6 +117,7 @@ pub struct Line {
     pub text: String,
     pub added_by: Option<usize>,
     pub removed_by: Option<usize>,
+    pub is_in_index: bool,
 }
 
 pub enum Update {
@@ -173,5 +184,16 @@ impl AuthorKind {
             Self::Agent(id, _) | Self::Maybe(id) => Some(id),
             Self::SomeoneElse => None,
         }
+    }
+}
+
+impl File {
+    /// Each line's number in the working file, or that of the next line that is there.
+    pub(super) fn numbers(&self) -> impl Iterator<Item = usize> {
+        self.lines.iter().scan(1, |next, line| {
+            let number = *next;
+            *next += usize::from(line.removed_by.is_none());
+            Some(number)
+        })
     }
 }

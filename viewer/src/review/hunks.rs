@@ -6,7 +6,7 @@ use std::ops::Range;
 use subagents_core::event::EditKind;
 use subagents_core::id::fingerprint;
 
-use super::host::{Effect, File, Line};
+use super::host::{Effect, File, Line, Staged};
 
 const CONTEXT_LINES: usize = 3;
 
@@ -31,7 +31,7 @@ pub struct Hunk {
     pub edits: Vec<usize>,
     /// With the lines around it.
     pub lines: Vec<HunkLine>,
-    /// What it is, if it has no lines.
+    /// What it is, if it is no plain change of lines.
     pub note: Option<String>,
     /// The same for as long as the hunk reads the same.
     pub mark: u64,
@@ -57,6 +57,10 @@ impl Hunk {
         Self { edits, mark: fingerprint(&parts), lines, note: None }
     }
 
+    fn noted(self, note: &str) -> Self {
+        Self { note: Some(note.to_owned()), ..self }
+    }
+
     fn of_note(file: &File, edits: Vec<usize>, note: &str) -> Self {
         let mark = fingerprint(&[file.path.as_bytes(), note.as_bytes(), file.stamp.as_bytes()]);
         Self { edits, lines: Vec::new(), note: Some(note.to_owned()), mark }
@@ -80,10 +84,30 @@ pub fn of(file: &File, edits: &[usize]) -> Vec<Hunk> {
         start = end;
     }
 
+    // What only the index has would go into the next commit unseen.
+    let is_astray = |edits: &Vec<usize>| {
+        Staged::of_all(edits.iter().map(|edit| file.edits[*edit].staged)) == Staged::Some
+    };
+    let astray: Vec<_> =
+        cancelled.into_iter().map(|(_, edits)| edits).filter(is_astray).flatten().collect();
+    if !astray.is_empty() {
+        let is_theirs = |line: &Line| {
+            line.is_in_index && line.added_by.is_some_and(|edit| astray.contains(&edit))
+        };
+        let lines = lines_where(file, is_theirs, Sign::Added);
+        hunks.push(Hunk::of_lines(file, astray, lines).noted("Staged, but not in the file"));
+    }
+    if let Some(&edit) = edits.iter().find(|edit| file.edits[**edit].effect == Effect::Index) {
+        let is_missing =
+            |line: &Line| !line.is_in_index && line.added_by.is_none() && line.removed_by.is_none();
+        let lines = lines_where(file, is_missing, Sign::Removed);
+        hunks.push(Hunk::of_lines(file, vec![edit], lines).noted("Staged, but still in the file"));
+    }
+
     let mut notes: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     for &edit in edits {
         let note = match (&file.edits[edit].effect, hunks.first_mut()) {
-            (Effect::Lines, _) => continue,
+            (Effect::Lines | Effect::Index, _) => continue,
             (Effect::Existence, Some(first)) => {
                 first.edits.push(edit);
                 continue;
@@ -94,14 +118,14 @@ pub fn of(file: &File, edits: &[usize]) -> Vec<Hunk> {
         };
         notes.entry(note).or_default().push(edit);
     }
-    for (_, edits) in cancelled {
-        let staged = edits.iter().filter(|edit| file.edits[**edit].is_staged).count();
-        if (1..edits.len()).contains(&staged) {
-            notes.entry("Staged lines that are gone from the file").or_default().extend(edits);
-        }
-    }
     let notes = notes.into_iter().map(|(note, edits)| Hunk::of_note(file, edits, note));
     notes.chain(hunks).collect()
+}
+
+fn lines_where(file: &File, is_wanted: impl Fn(&Line) -> bool, sign: Sign) -> Vec<HunkLine> {
+    let numbered = file.lines.iter().zip(file.numbers()).enumerate();
+    let wanted = numbered.filter(|(_, (line, _))| is_wanted(line));
+    wanted.map(|(line, (_, number))| HunkLine { line, sign, number }).collect()
 }
 
 /// The lines of a diff that has these edits alone, and the spans of its hunks.
@@ -109,8 +133,8 @@ fn lay_out(file: &File, edits: &[usize]) -> (Vec<HunkLine>, Vec<Span>) {
     let taken = |edit: Option<usize>| edit.filter(|edit| edits.binary_search(edit).is_ok());
     let mut shown = Vec::new();
     let mut ranges: BTreeMap<usize, Range<usize>> = BTreeMap::new();
-    let mut number = 1;
-    for (line, Line { added_by, removed_by, .. }) in file.lines.iter().enumerate() {
+    for (line, number) in file.numbers().enumerate() {
+        let Line { added_by, removed_by, .. } = &file.lines[line];
         let [adder, remover] = [*added_by, *removed_by].map(taken);
         let sign = match (adder, remover) {
             (Some(_), Some(_)) => None,
@@ -123,7 +147,6 @@ fn lay_out(file: &File, edits: &[usize]) -> (Vec<HunkLine>, Vec<Span>) {
         for edit in [adder, remover].into_iter().flatten() {
             ranges.entry(edit).or_insert(start..start).end = shown.len();
         }
-        number += usize::from(removed_by.is_none());
     }
 
     let mut ranges = Vec::from_iter(ranges);

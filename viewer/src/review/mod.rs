@@ -19,7 +19,7 @@ use subagents_core::{AgentId, Time};
 use self::diff::Diff;
 pub use self::host::{
     Act, Author, AuthorKind, Checkout, Edit, Effect, File, Intent, Line, Link, Opening, Pick,
-    Proposal, Update,
+    Proposal, Staged, Update,
 };
 use self::input::Command;
 pub use self::input::Exit;

@@ -7,7 +7,7 @@ use subagents_core::tree::State;
 use subagents_core::{AgentId, Time};
 use subagents_viewer::review::{
     Act, Author, AuthorKind, Checkout, Edit, Effect, File, Intent, Line, Link, Opening, Proposal,
-    Update,
+    Staged, Update,
 };
 
 use crate::rig::{Rig, reply};
@@ -28,13 +28,14 @@ fn file(path: &str, lines: &[&str]) -> File {
             text: format!("{}\n", &line[3..]),
             added_by: edit(&line[..1]),
             removed_by: edit(&line[1..2]),
+            is_in_index: line.starts_with('-'),
         })
         .collect();
     let edits = (0..4).map(|number| Edit {
         key: format!("edit {number}"),
         author: number % 3,
         at: Time::from_secs(number as i64),
-        is_staged: false,
+        staged: Staged::None,
         effect: Effect::Lines,
     });
     let stamp = format!("{lines:?}");
@@ -156,7 +157,7 @@ fn keys_and_clicks_stage_an_agent_a_file_or_a_hunk() {
     assert_eq!(review.staged(), ["edit 1"]);
 
     let mut staged = checkout();
-    staged.files[0].edits[..2].iter_mut().for_each(|edit| edit.is_staged = true);
+    staged.files[0].edits[..2].iter_mut().for_each(|edit| edit.staged = Staged::All);
     review.show(staged);
     assert!(review.rig.shows("[~] ✓ Lint") && review.rig.shows("[x] ✓ Docs"));
     review.rig.click("Space unstage");
@@ -225,7 +226,8 @@ fn a_comment_follows_its_line_and_the_cursor_its_hunk() {
     review.rig.send(Event::Paste("Why?".into()));
     review.rig.press(KeyCode::Esc);
     let mut moved = checkout();
-    let first = Line { text: "top\n".into(), added_by: Some(2), removed_by: None };
+    let first =
+        Line { text: "top\n".into(), added_by: Some(2), removed_by: None, is_in_index: false };
     moved.files[0].lines.insert(0, first);
     review.show(moved);
     assert_eq!(review.rig.locate("└ Why?").1, review.rig.locate("fn last").1 + 1);

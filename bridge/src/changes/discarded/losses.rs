@@ -28,7 +28,16 @@ pub fn to_restore(
 /// Each agent of which git has no copy of some work that others threw away, with the step that did.
 pub fn to_warn_of<'w>(woven: &'w Woven, copies: &mut Copies) -> Result<Vec<(AgentId, &'w Step)>> {
     let author = |number: StepNumber| woven.steps[number].by.agent();
-    let losses = find(woven, copies, |number| author(number).is_some(), |_| true)?;
+    let mut losses = find(woven, copies, |number| author(number).is_some(), |_| true)?;
+    // An agent's work can be back as part of a line that another's restore brought.
+    let deletions = woven.deletions();
+    let fates = Fates::of(&woven.weave, &deletions);
+    for agent in BTreeSet::from_iter(losses.keys().map(|(step, _)| author(*step))) {
+        let own = losses.keys().copied().filter(|(step, _)| author(*step) == agent).collect();
+        if fates.recover(&own).is_ok_and(|(next, _)| next.text() == woven.weave.text()) {
+            losses.retain(|(step, _), _| author(*step) != agent);
+        }
+    }
     let pairs: BTreeSet<_> =
         losses.into_iter().filter_map(|((step, _), by)| Some((author(step)?, by))).collect();
     let pairs = pairs.into_iter().map(|(agent, by)| (agent, &woven.steps[by]));

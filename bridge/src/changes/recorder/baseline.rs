@@ -109,8 +109,11 @@ impl Recorder {
         for (path, before, observed) in starting {
             let committed = in_head.remove(path).unwrap_or(Found::Absent);
             if committed != *before && !matches!(committed, Found::Unread(_)) {
-                let at = self.system.now();
-                let position = Some(self.store.history().next_position(at)?);
+                let now = self.system.now();
+                let position = Some(self.store.history().next_position(now)?);
+                // It may be older than the turn in which it is first recorded.
+                let stamp = self.store.known.get(path).and_then(|known| known.stamp);
+                let at = stamp.map_or(now, |stamp| Time(stamp.changed_at / 1000).min(now));
                 let file = FileEdit { position, ..disk::describe(path, None, &committed, before) };
                 let root = to_text(&self.root_of(observed));
                 let step = StoredStep::by_someone_else(at, root, file);

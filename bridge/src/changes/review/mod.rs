@@ -15,6 +15,7 @@ use anyhow::Result;
 use subagents_core::event::EditKind;
 use subagents_core::{AgentId, Time};
 
+pub use self::phases::Share;
 pub use self::staging::{Direction, Staging};
 use self::versions::Versions;
 use super::Part;
@@ -90,7 +91,7 @@ pub struct Line {
     pub added_by: Option<usize>,
     /// None for a line of the working file.
     pub removed_by: Option<usize>,
-    is_in_index: bool,
+    pub is_in_index: bool,
 }
 
 impl Status {

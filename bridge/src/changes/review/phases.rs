@@ -13,20 +13,52 @@ enum Phase {
     Gone,
 }
 
+/// How much of an edit the index has.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Share {
+    None,
+    Some,
+    All,
+}
+
 impl File {
-    /// By edit, whether the index has all of it.
-    pub fn staged_edits(&self) -> Vec<bool> {
-        let mut staged: Vec<_> =
+    /// By edit.
+    pub fn staged_shares(&self) -> Vec<Share> {
+        let mut has_all: Vec<_> =
             self.edits.iter().map(|edit| self.is_staged(edit.effect)).collect();
+        let mut has_some: Vec<_> =
+            self.edits.iter().map(|edit| self.is_astray(edit.effect)).collect();
         for (line, phase) in self.lines.iter().zip(self.phases()) {
-            if let Some(edit) = line.added_by {
-                staged[edit] &= phase != Phase::NotYet;
-            }
-            if let Some(edit) = line.removed_by {
-                staged[edit] &= phase == Phase::Gone;
+            let ends =
+                [(line.added_by, phase != Phase::NotYet), (line.removed_by, phase == Phase::Gone)];
+            for (edit, is_staged) in ends {
+                if let Some(edit) = edit {
+                    has_all[edit] &= is_staged;
+                    has_some[edit] |= is_staged;
+                }
             }
         }
-        staged
+        let share = |(all, some)| {
+            if all {
+                Share::All
+            } else if some {
+                Share::Some
+            } else {
+                Share::None
+            }
+        };
+        has_all.into_iter().zip(has_some).map(share).collect()
+    }
+
+    /// Whether the index has something here that neither the commit nor the file has.
+    fn is_astray(&self, effect: Effect) -> bool {
+        let git = &self.versions.git;
+        match effect {
+            Effect::Index => true,
+            Effect::Existence => git.head.is_some() != git.index.is_some(),
+            Effect::Whole => git.head != git.index,
+            Effect::Lines | Effect::Rename | Effect::Mode => false,
+        }
     }
 
     fn is_staged(&self, effect: Effect) -> bool {

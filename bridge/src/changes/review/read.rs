@@ -11,7 +11,8 @@ use subagents_history::{History, sha256};
 use super::owners::Owners;
 use super::versions::{Reader, Versions};
 use super::{Edit, Effect, File, Line, Status};
-use crate::changes::chain::{self, Chain, Step, Woven};
+use crate::changes::chain::{self, Author, Chain, Step, Woven};
+use crate::changes::committed::Commit;
 use crate::changes::disk::Found;
 use crate::changes::lines::{Cause, PendingLine, Weave};
 use crate::changes::paths::to_text;
@@ -22,7 +23,8 @@ use crate::system::git::{Difference, Git};
 struct Builder<'a> {
     history: &'a History,
     owners: Owners,
-    committed_at: Time,
+    /// None outside git, and before the first commit.
+    commit: Option<Commit>,
 }
 
 /// One changed file, before its lines are read.
@@ -32,8 +34,6 @@ struct Changed<'a> {
     chain: Option<&'a Chain>,
     /// For a path that a file has left, the step that moved it.
     moved_away: Option<&'a Step>,
-    /// It was committed under an earlier path.
-    was_committed_elsewhere: bool,
     versions: Versions,
 }
 
@@ -45,18 +45,19 @@ impl Status {
             None => history.changed_below(&to_text(&self.root))?.into_iter().collect(),
         };
         let chains = chain::of_paths(history, None, paths)?;
-        let mut committed_at = Time(0);
+        let mut commit = None;
         let changed = match &self.differences {
             Some(differences) => {
-                // There is no `HEAD` before the first commit.
-                committed_at = Time(self.git.time_of_head().unwrap_or(0).saturating_mul(1_000_000));
+                let chained = chains.iter().flat_map(Chain::paths).map(Path::new);
+                let paths = Vec::from_iter(chained.filter(|path| path.starts_with(&self.root)));
+                commit = self.git.head()?.map(|_| Commit::head(&self.git, &paths)).transpose()?;
                 in_git(&self.git, differences, &chains)?
             }
             None => outside_git(history, &self.root, &chains)?,
         };
 
         let builder =
-            Builder { history, owners: Owners::of(history, &self.root, &chains)?, committed_at };
+            Builder { history, owners: Owners::of(history, &self.root, &chains)?, commit };
         let mut files = Vec::new();
         for changed in changed {
             files.push(builder.file(changed)?);
@@ -102,14 +103,10 @@ fn in_git<'a>(
             }
         }
         let chain = by_path.get(path.as_path()).copied();
-        let steps = chain.iter().flat_map(|chain| &chain.steps);
-        let mut earlier =
-            steps.filter_map(|step| differences.get(Path::new(step.file.from.as_ref()?)));
         changed.push(Changed {
             path: path.clone(),
             from: from.map(Path::to_owned),
             chain,
-            was_committed_elsewhere: earlier.any(|old| old.head.is_some()),
             moved_away: moved_away.get(path.as_path()).copied(),
             versions: reader.read(path, index_path, difference)?,
         });
@@ -150,7 +147,6 @@ fn outside_git<'a>(
                 from: is_moved.then(|| first.source().into()),
                 chain: Some(chain),
                 moved_away: None,
-                was_committed_elsewhere: false,
                 versions,
             });
         }
@@ -160,20 +156,37 @@ fn outside_git<'a>(
 
 impl Builder<'_> {
     fn file(&self, changed: Changed) -> Result<File> {
-        let Changed { path, from, chain, moved_away, was_committed_elsewhere, versions } = changed;
+        let Changed { path, from, chain, moved_away, versions } = changed;
         let woven = chain.map(|chain| Woven::up_to(self.history, chain, &versions.working));
         let woven = woven.transpose()?;
         let steps = woven.as_ref().map_or(&[][..], |woven| &woven.steps);
         let was_there = versions.committed != Found::Absent;
-        let is_there = path.symlink_metadata().is_ok();
+        // A folder that has taken a file's place is no file, but a submodule is one to git.
+        let is_there = path
+            .symlink_metadata()
+            .is_ok_and(|found| !found.is_dir() || versions.missing().is_some());
         let identity = match &versions.working {
             Found::File(content) => format!("{} {}", sha256(&content.bytes), content.mode),
             _ => format!("{:?}", versions.stamp),
         };
+        let lacks_lines = versions.missing().is_some()
+            || woven.as_ref().is_some_and(|woven| !woven.lost.is_empty());
+        let committed_at = match (&self.commit, steps.first()) {
+            (Some(commit), Some(first)) if lacks_lines => {
+                commit.last_change(from.as_ref().unwrap_or(&path), first.at)?
+            }
+            _ => Time(0),
+        };
+        let earlier_paths =
+            steps.iter().filter_map(|step| step.file.from.as_deref().map(Path::new));
+        let was_committed_elsewhere = self
+            .commit
+            .as_ref()
+            .is_some_and(|commit| earlier_paths.into_iter().any(|path| commit.has(path)));
         let mut file = File {
             stamp: format!("{identity} {:?}", versions.git.head.as_ref().map(|entry| &entry.id)),
             kind: EditKind::of(was_there, is_there, from.is_some()),
-            no_diff: self.why_no_diff(&versions, woven.as_ref()),
+            no_diff: why_no_diff(&versions, woven.as_ref(), committed_at),
             edits: Vec::new(),
             lines: Vec::new(),
             was_moved_in: steps.iter().any(|step| step.file.from.is_some()),
@@ -183,8 +196,7 @@ impl Builder<'_> {
         };
 
         if file.no_diff.is_some() {
-            let since =
-                steps.iter().filter(is_standing).filter(|step| step.at >= self.committed_at);
+            let since = steps.iter().filter(is_standing).filter(|step| step.at >= committed_at);
             let mut since: Vec<_> = since.map(Some).collect();
             if since.is_empty() {
                 since.push(moved_away);
@@ -238,21 +250,6 @@ impl Builder<'_> {
         Ok(file)
     }
 
-    fn why_no_diff(&self, versions: &Versions, woven: Option<&Woven>) -> Option<String> {
-        if versions.git.is_conflicted {
-            return Some("it has a merge conflict".to_owned());
-        }
-        // A step whose text is lost would leave its lines to whoever came next.
-        let lost = woven.and_then(|woven| {
-            let mut lost = woven.lost.iter();
-            lost.find(|(number, _)| woven.steps[**number].at >= self.committed_at)
-        });
-        match versions.missing() {
-            Some(Missing::Unseen) => Some("it is not a plain file that can be read".to_owned()),
-            missing => missing.or(lost.map(|(_, why)| *why)).map(why_missing),
-        }
-    }
-
     fn add_lines(&self, file: &mut File, woven: Option<&Woven>, mover: Option<&Step>) {
         let Versions { committed, staged, working, .. } = &file.versions;
         let hash =
@@ -275,7 +272,14 @@ impl Builder<'_> {
                 Cause::Hunk { step, nth } => (step_at(step), Some(nth)),
                 Cause::Unrecorded { step, .. } => (step.and_then(step_at).or(mover), None),
             };
-            self.add_edit(file, format!("{cause:?}"), Effect::Lines, step, hunk);
+            // What no step of a chain accounts for is older than the record.
+            let older =
+                woven.filter(|woven| step.is_none() && !woven.steps.is_empty()).map(|woven| Step {
+                    by: Author::SomeoneElse,
+                    at: Time(0),
+                    ..woven.steps[0].clone()
+                });
+            self.add_edit(file, format!("{cause:?}"), Effect::Lines, step.or(older.as_ref()), hunk);
         }
         let index = |cause: Option<Cause>| causes.binary_search(&cause?).ok();
         for PendingLine { text, added_by, removed_by, is_in_index } in lines {
@@ -295,6 +299,21 @@ impl Builder<'_> {
         let edit = self.owners.edit(&file.path, effect, step, hunk);
         let key = format!("{effect:?} {name} {:?}", edit.owner.agents());
         file.edits.push(Edit { key, ..edit });
+    }
+}
+
+fn why_no_diff(versions: &Versions, woven: Option<&Woven>, committed_at: Time) -> Option<String> {
+    if versions.git.is_conflicted {
+        return Some("it has a merge conflict".to_owned());
+    }
+    // A step whose text is lost would leave its lines to whoever came next.
+    let lost = woven.and_then(|woven| {
+        let mut lost = woven.lost.iter();
+        lost.find(|(number, _)| woven.steps[**number].at >= committed_at)
+    });
+    match versions.missing() {
+        Some(Missing::Unseen) => Some("it is not a plain file that can be read".to_owned()),
+        missing => missing.or(lost.map(|(_, why)| *why)).map(why_missing),
     }
 }
 

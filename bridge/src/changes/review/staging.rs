@@ -74,9 +74,9 @@ impl<'a> Staging<'a> {
                         (Some(why), _) => {
                             format!("{name} also has {names}, and goes only whole, since {why}")
                         }
-                        (_, Direction::Stage) => format!("in {name} they build on {names}"),
+                        (_, Direction::Stage) => format!("the lines in {name} build on {names}"),
                         (_, Direction::Unstage) => {
-                            format!("in {name} they are built on by {names}")
+                            format!("{names} build on the lines in {name}")
                         }
                     });
                 }
@@ -84,7 +84,7 @@ impl<'a> Staging<'a> {
         }
         ensure!(
             obstacles.is_empty(),
-            "nothing was changed: {}. {} those first, or both together",
+            "nothing was changed: {}. {} those first, or the whole file",
             obstacles.join("; "),
             if direction == Direction::Stage { "Stage" } else { "Unstage" },
         );

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use subagents_core::event::Missing;
 
+use crate::changes::committed::{has_returns, match_line_ends};
 use crate::changes::disk::{self, Content, Found, Stamp};
 use crate::changes::lines::diff;
 use crate::system::git::{Conversion, Difference, Entry, Git, LineEnds, Objects};
@@ -101,36 +102,4 @@ impl<'a> Reader<'a> {
         }
         Ok(Found::File(Content { bytes, mode: entry.mode & 0o777 }))
     }
-}
-
-fn has_returns(text: &[u8]) -> bool {
-    text.windows(2).any(|pair| pair == b"\r\n")
-}
-
-/// Gives each of git's lines the end that it has in the working file, since git ignores that.
-fn match_line_ends(stored: &mut Found, working: &[u8]) {
-    let Found::File(content) = stored else { return };
-    if !has_returns(working) && !has_returns(&content.bytes) {
-        return;
-    }
-    let bare = |line: &'_ [u8]| {
-        line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).map(<[u8]>::to_vec)
-    };
-    let lines = diff::lines(working);
-    let with_return = lines.iter().filter(|line| line.ends_with(b"\r\n")).count();
-    let usual: &[u8] = if 2 * with_return > lines.len() { b"\r\n" } else { b"\n" };
-    let as_working: HashMap<_, _> =
-        lines.iter().filter_map(|line| Some((bare(line)?, *line))).collect();
-
-    let mut converted = Vec::new();
-    for line in diff::lines(&content.bytes) {
-        match bare(line) {
-            Some(text) => match as_working.get(&text) {
-                Some(same) => converted.extend_from_slice(same),
-                None => converted.extend([&text, usual].concat()),
-            },
-            None => converted.extend_from_slice(line),
-        }
-    }
-    content.bytes = converted;
 }

@@ -270,7 +270,7 @@ impl Plan {
                     "\nIts other files can be undone by name."
                 }
                 Direction::Restore if !findings.written.is_empty() => {
-                    "\nIts other files can be restored by name."
+                    "\nIts other files can be restored by name, with `restore ID PATH`."
                 }
                 _ => "",
             };
@@ -315,7 +315,15 @@ impl Plan {
             return Ok(if task.cancels_out() { Verdict::Unchanged } else { Verdict::Absent });
         };
 
-        if !outcome.builds_on.is_empty() {
+        let old_path = woven.steps.iter().find_map(|step| step.file.from.as_deref());
+        if self.direction == Direction::Restore
+            && current.is_none()
+            && let Some(old) = old_path.filter(|old| *old != path && Path::new(old).exists())
+        {
+            let [old, new] = [old, path].map(|path| text::label(relative(path, &to_text(&root.0))));
+            self.cautions.push(format!("{new} was renamed from {old}, which stays."));
+        }
+        if !outcome.builds_on.is_empty() && outcome.content.is_some() {
             let steps = outcome.builds_on.iter().map(|number| &woven.steps[*number]);
             self.cautions.push(format!(
                 "In {} it built on lines of {}, which come back too.",

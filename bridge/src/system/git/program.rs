@@ -228,7 +228,18 @@ impl Git {
 
     /// In seconds since 1970.
     pub fn time_of_head(&self) -> Result<i64> {
-        let answer = self.ask(&["rev-list", "--timestamp", "--max-count=1", "HEAD", "--"], &[])?;
+        self.time_of_latest(&[])
+    }
+
+    /// Of the latest commit that changed this file, in seconds since 1970.
+    pub fn time_of_last_change(&self, path: &Path) -> Result<i64> {
+        self.time_of_latest(&[self.relative(path).as_os_str()])
+    }
+
+    fn time_of_latest(&self, paths: &[&OsStr]) -> Result<i64> {
+        let words =
+            ["--literal-pathspecs", "rev-list", "--timestamp", "--max-count=1", "HEAD", "--"];
+        let answer = self.ask(&[&words.map(OsStr::new), paths].concat(), &[])?;
         Ok(String::from_utf8_lossy(&answer).split(' ').next().unwrap_or_default().parse()?)
     }
 

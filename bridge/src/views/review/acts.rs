@@ -14,7 +14,7 @@ use super::checkout::{Snapshot, name};
 use super::{Outbox, authors};
 use crate::changes::Scope;
 use crate::changes::coverage::{Calls, list};
-use crate::changes::review::{Direction, Edit, Effect, File, Owner, Picked, Staging};
+use crate::changes::review::{Direction, Edit, Effect, File, Owner, Picked, Share, Staging};
 use crate::changes::undo::Plan;
 use crate::control::comments::{self, Message};
 use crate::control::undo::{self, Wanted};
@@ -132,7 +132,7 @@ impl Acts<'_> {
             cautions.push("The lines that the same call changed in the file go too.".to_owned());
         }
         if self.unstaging(history, found)?.is_some() {
-            cautions.push("They are unstaged too.".to_owned());
+            cautions.push("What is undone is unstaged too.".to_owned());
         }
         Ok(cautions)
     }
@@ -145,10 +145,10 @@ impl Acts<'_> {
     ) -> Result<Option<Staging<'a>>> {
         let mut staged = Vec::new();
         for (file, picked) in found {
-            let is_staged = file.staged_edits();
+            let shares = file.staged_shares();
             let own: Picked =
                 picked.iter().copied().filter(|edit| can_be_undone(&file.edits[*edit])).collect();
-            if own.iter().any(|edit| is_staged[*edit]) {
+            if own.iter().any(|edit| shares[*edit] != Share::None) {
                 staged.push((*file, own));
             }
         }
@@ -208,8 +208,10 @@ impl Acts<'_> {
         let history = HistoryStore::open(self.system)?.history;
         let mut ids = BTreeSet::new();
         for file in files {
-            for (edit, is_staged) in file.edits.iter().zip(file.staged_edits()) {
-                if is_staged && let Owner::Agent(id) = edit.owner {
+            for (edit, share) in file.edits.iter().zip(file.staged_shares()) {
+                if share != Share::None
+                    && let Owner::Agent(id) = edit.owner
+                {
                     ids.insert(id);
                 }
             }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
+use subagents_core::transcript::{Body, Entry};
 use subagents_core::{Agent, AgentId, Time, text};
 use subagents_history::{History, transcript};
 use subagents_viewer::review::{Author, AuthorKind};
@@ -16,7 +17,7 @@ use crate::changes::undo::can_redo;
 use crate::system::git::{self, Git};
 
 /// More than a card has room for.
-const LAST_WORDS_BYTES: usize = 1024;
+const CARD_BYTES: usize = 1024;
 
 /// The agents in the order in which they started, then those that may have, then someone else.
 pub fn of(history: &History, root: &Path, files: &[File]) -> Result<Vec<(Owner, Author)>> {
@@ -76,6 +77,10 @@ pub fn of(history: &History, root: &Path, files: &[File]) -> Result<Vec<(Owner, 
 fn of_agent(history: &History, agent: &Agent, name: String) -> Result<Author> {
     let entries = history.recorded(agent.id)?.entries;
     let gap = Calls::of(history, std::slice::from_ref(agent), Time(0))?.gap();
+    // A name may be the task itself, and the prompt then says more.
+    let prompt =
+        transcript::prompt(&entries).filter(|prompt| !agent.is_top_level() && !prompt.is_empty());
+    let own_task = task(agent).filter(|task| *task != name).or(prompt);
     let own_name = Some(agent.name.clone()).filter(|own| *own != name);
     Ok(Author {
         kind: AuthorKind::Agent(agent.id, agent.state),
@@ -84,11 +89,25 @@ fn of_agent(history: &History, agent: &Agent, name: String) -> Result<Author> {
             .into_iter()
             .flatten()
             .collect(),
-        task: task(agent).map(str::to_owned),
-        last_words: transcript::reply(&entries).map(|reply| text::excerpt(reply, LAST_WORDS_BYTES)),
+        task: own_task.map(|task| text::excerpt(task, CARD_BYTES)),
+        last_words: last_words(&entries).map(|words| text::excerpt(&words, CARD_BYTES)),
         warnings: Vec::from_iter(gap),
         ..Author::default()
     })
+}
+
+/// All that it said since its last call or prompt. A child may give its report, and then say `Done`.
+fn last_words(entries: &[Entry]) -> Option<String> {
+    let is_reply = |entry: &Entry| matches!(entry.body, Body::Reply { .. });
+    let until_last = &entries[..=entries.iter().rposition(is_reply)?];
+    let begins = |entry: &Entry| match &entry.body {
+        // The call by which a child hands in its report has no arguments left.
+        Body::ToolCall { summary, input, .. } => !summary.is_empty() || !input.is_empty(),
+        body => matches!(body, Body::Prompt { .. }),
+    };
+    let closing = until_last.rsplit(begins).next()?.iter();
+    let replies = closing.filter_map(|entry| transcript::reply(std::slice::from_ref(entry)));
+    Some(Vec::from_iter(replies).join("\n\n"))
 }
 
 pub fn task(agent: &Agent) -> Option<&str> {

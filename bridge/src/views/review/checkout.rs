@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use subagents_core::text;
 use subagents_history::History;
-use subagents_viewer::review::{self as shown, Checkout, Pick};
+use subagents_viewer::review::{self as shown, Checkout, Pick, Staged};
 
 use super::authors;
-use crate::changes::review::{Effect, File, Owner, Picked, Status};
+use crate::changes::review::{Effect, File, Owner, Picked, Share, Status};
 use crate::changes::turn_start_in;
 use crate::system::git;
 
@@ -73,17 +73,22 @@ impl Snapshot {
 }
 
 fn shown_file(root: &Path, file: &File, owners: &[Owner]) -> shown::File {
-    let edits = file.edits.iter().zip(file.staged_edits()).map(|(edit, is_staged)| shown::Edit {
+    let edits = file.edits.iter().zip(file.staged_shares()).map(|(edit, share)| shown::Edit {
         key: edit.key.clone(),
         author: owners.iter().position(|owner| *owner == edit.owner).unwrap_or_default(),
         at: edit.at,
-        is_staged,
+        staged: match share {
+            Share::None => Staged::None,
+            Share::Some => Staged::Some,
+            Share::All => Staged::All,
+        },
         effect: shown_effect(root, file, edit.effect),
     });
     let lines = file.lines.iter().map(|line| shown::Line {
         text: String::from_utf8_lossy(&line.text).into_owned(),
         added_by: line.added_by,
         removed_by: line.removed_by,
+        is_in_index: line.is_in_index,
     });
     shown::File {
         path: name(root, &file.path),
@@ -102,7 +107,7 @@ fn shown_effect(root: &Path, file: &File, effect: Effect) -> shown::Effect {
             format!("Renamed from {}", name(root, file.from.as_ref().unwrap_or(&file.path)))
         }
         Effect::Mode => "Its mode changed".to_owned(),
-        Effect::Index => "What is staged lacks lines that the file still has".to_owned(),
+        Effect::Index => return shown::Effect::Index,
         Effect::Whole => format!("No diff: {}", file.no_diff.as_deref().unwrap_or_default()),
     })
 }

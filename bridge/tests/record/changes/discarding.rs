@@ -334,3 +334,16 @@ fn restoring_everybody_in_any_order_gives_the_file_that_was_discarded() {
         assert!(!work.rig.run("ps --all").contains("Discarded"), "{seed}");
     }
 }
+
+#[test]
+fn a_warning_goes_when_anothers_restore_brings_the_work_back() {
+    let work = Checkout::with(&[("a.txt", "end")]);
+    work.start(&["One", "Two", "Tidy"]);
+    work.shell("One", "printf one >> a.txt");
+    work.shell("Two", "printf two >> a.txt");
+    work.shell("Tidy", "git reset --hard");
+    work.end("Two");
+    work.act("restore Two --yes").unwrap();
+    assert_eq!(work.read("a.txt"), "endonetwo");
+    assert!(!work.rig.run("ps --json").contains("discarded"));
+}

@@ -12,6 +12,7 @@ fn shared_file() -> Checkout {
     let work = Checkout::with(&[("a.txt", &numbers(30))]);
     work.put("a.txt", numbers(30).replace("30\n", "mine\n"));
     work.main_hook("UserPromptSubmit", json!({"prompt": "Go"}));
+    work.start(&["Lint", "Docs"]);
     work.edit("Lint", "a.txt", "\n2\n", "\ntwo\n");
     work.edit("Lint", "a.txt", "\n12\n", "\ntwelve\n");
     work.edit("Docs", "a.txt", "\n22\n", "\nby docs\n");
@@ -164,6 +165,28 @@ fn a_change_that_is_only_maybe_an_agents_names_the_command() {
     work.start(&["Lint"]);
     work.during("Lint", "./generate", || work.put("a.txt", "generated\n"));
     review(&work, "").wait_for("? maybe Lint during ./generate");
+}
+
+#[test]
+fn what_only_the_index_has_is_shown_and_can_be_taken_out() {
+    let work = Checkout::with(&[("a.txt", &numbers(3))]);
+    work.sh("echo secret > a.txt; echo key > new.env; git add .; rm new.env; git show HEAD:a.txt > a.txt");
+    let screen = review(&work, "");
+    for shown in ["[~] Someone else", "Staged, but not in the file", "+ secret", "- 2", "+ key"] {
+        screen.wait_for(shown);
+    }
+    press(&screen, " ");
+    screen.wait_for("nothing to commit");
+    assert_eq!(work.git("status --short"), "");
+}
+
+#[test]
+fn the_turn_leaves_out_what_the_person_changed_before_it() {
+    let work = shared_file();
+    let screen = review(&work, "");
+    screen.wait_for("1 file +4 −4");
+    screen.send("t");
+    screen.wait_for("1 file +3 −3 · this turn");
 }
 
 #[test]

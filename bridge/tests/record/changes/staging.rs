@@ -53,7 +53,7 @@ fn lines_that_build_on_anothers_are_refused_with_its_name_and_nothing_is_staged(
     work.edit("Second", "a.txt", "two\n", "TWO\n");
     work.edit("Second", "b.txt", "b", "B");
     let refusal = work.act("stage Second").unwrap_err();
-    assert!(refusal.contains("in a.txt they build on edits of First ("), "{refusal}");
+    assert!(refusal.contains("the lines in a.txt build on edits of First ("), "{refusal}");
     assert_eq!(staged(&work), [""; 0]);
 
     work.act("stage First").unwrap();
@@ -106,8 +106,18 @@ fn moving_a_persons_new_file_does_not_make_its_lines_the_agents() {
     work.put("notes.txt", "mine\n");
     work.shell("Tidy", "mv notes.txt docs.txt");
     let refusal = work.act("stage Tidy").unwrap_err();
-    assert!(refusal.contains("in docs.txt they build on someone else's edits"), "{refusal}");
+    assert!(refusal.contains("the lines in docs.txt build on someone else's edits"), "{refusal}");
     assert_eq!(work.git("diff --cached"), "");
+}
+
+#[test]
+fn a_binary_file_stays_its_authors_through_a_commit_of_other_files() {
+    let work = Checkout::with(&[("old.bin", "\0"), ("a.txt", "a\n")]);
+    work.shell("Art", "printf 'a\\0' > old.bin; printf 'b\\0' > new.bin");
+    work.sh("echo b > a.txt; GIT_COMMITTER_DATE='2090-01-01 00:00' git commit -qm later a.txt");
+    assert!(work.listing().iter().all(|file| file["by"][0] == work.id("Art")));
+    work.act("stage Art").unwrap();
+    assert_eq!(work.git("diff --cached --name-only"), "new.bin\nold.bin\n");
 }
 
 #[test]
@@ -128,6 +138,7 @@ fn line_ends_and_filters_are_applied_as_git_would() {
         work.edit("Lint", "a.txt", "a", "x");
         work.edit("Docs", "a.txt", "d", "y");
 
+        assert_eq!(work.listing()[0]["by_someone_else"], false, "{setting} {attributes}");
         work.act("stage Lint").unwrap();
         let lines: Vec<_> = staged(&work).iter().map(|line| line.to_lowercase()).collect();
         assert_eq!(lines, ["-a", "+x"], "{setting} {attributes}");

@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{Bar, card, lines, path_end};
 use crate::render::rows::{self, Piece, Row, one_line, piece};
-use crate::review::acts::Staged;
 use crate::review::diff::{HunkId, Item};
-use crate::review::host::{AuthorKind, File};
+use crate::review::host::{AuthorKind, File, Staged};
 use crate::review::hunks::{Hunk, Sign};
 use crate::review::input::Command;
 use crate::review::seen::Sight;
@@ -220,6 +219,7 @@ impl Review {
         let author_of = |edit: usize| file.edits[edit].author;
         let is_shared = hunk.edits.iter().any(|edit| author_of(*edit) != author_of(hunk.edits[0]));
         let (words, edit) = match shown.sign {
+            _ if hunk.note.is_some() => return None,
             Sign::Added if line.removed_by.is_some() => ("since replaced by ", line.removed_by?),
             Sign::Added if is_shared => ("", line.added_by?),
             Sign::Added => return None,

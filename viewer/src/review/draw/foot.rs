@@ -4,8 +4,8 @@ use subagents_core::text;
 
 use super::Bar;
 use crate::render::rows::{self, Row, one_line, piece};
-use crate::review::acts::{Action, Reach, Staged};
-use crate::review::host::{Act, Proposal};
+use crate::review::acts::{Action, Reach};
+use crate::review::host::{Act, Proposal, Staged};
 use crate::review::input::{Command, Exit};
 use crate::review::{Focus, Mode, Review};
 use crate::theme::{ACCENT, ATTENTION, BUTTON, FAINT, PLAIN};

@@ -9,8 +9,7 @@ mod list;
 use ratatui::buffer::Buffer;
 use subagents_core::{Time, text};
 
-use super::acts::Staged;
-use super::host::Intent;
+use super::host::{Intent, Staged};
 use super::hunks::{Hunk, Sign};
 use super::input::{Command, Exit};
 use super::{Focus, Mode, Review};
