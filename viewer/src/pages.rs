@@ -55,9 +55,11 @@ impl Pages {
     /// Returns how soon it must be drawn again, even if nothing happens.
     pub fn draw(&mut self, buffer: &mut Buffer, now: Time) -> Option<Duration> {
         if let Some((review, link)) = &mut self.review {
-            link.updates.try_iter().for_each(|update| review.update(update));
+            for update in link.updates.try_iter() {
+                review.update(update);
+            }
             review.draw(buffer, now);
-            review.take_intents().into_iter().for_each(&mut link.on_intent);
+            pass_on(review, link);
             return review.timeout();
         }
         let viewer = self.viewer.as_mut()?;
@@ -71,11 +73,17 @@ impl Pages {
             return self.viewer.as_mut()?.input(event, now);
         };
         let exit = review.input(event, now);
-        review.take_intents().into_iter().for_each(&mut link.on_intent);
+        pass_on(review, link);
         if exit? == Exit::Close && self.viewer.is_some() {
             self.review = None;
             return None;
         }
         Some(Intent::Back)
+    }
+}
+
+fn pass_on(review: &mut Review, link: &mut Link) {
+    for intent in review.take_intents() {
+        (link.on_intent)(intent);
     }
 }

@@ -180,7 +180,8 @@ fn forward_input(sender: &Sender<Message>, turns: &Receiver<()>) {
             return;
         }
         if IS_LENT.load(Ordering::SeqCst) {
-            turns.iter().take(2).for_each(drop);
+            let _parked = turns.recv();
+            let _resumed = turns.recv();
         }
     }
 }

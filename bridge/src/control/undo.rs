@@ -131,10 +131,14 @@ fn notice(whose: &[Agent], told: &Agent, plan: &Plan, paths: &[String]) -> Strin
         Direction::Redo => "put back",
         Direction::Restore => "restored",
     };
-    let each = whose.iter().map(|agent| match agent.id == told.id {
-        true => "your edits".to_owned(),
-        false if agent.is_top_level() => format!("the edits of {:?}", agent.name),
-        false => format!("the edits of the subagent {:?}", agent.name),
+    let each = whose.iter().map(|agent| {
+        if agent.id == told.id {
+            "your edits".to_owned()
+        } else if agent.is_top_level() {
+            format!("the edits of {:?}", agent.name)
+        } else {
+            format!("the edits of the subagent {:?}", agent.name)
+        }
     });
     let share = if plan.is_partial { "some or all of " } else { "" };
     let whose = format!("{share}{}", Vec::from_iter(each).join(" and "));

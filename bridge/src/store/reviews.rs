@@ -79,7 +79,9 @@ pub fn change<R>(system: System, root: &Path, edit: impl FnOnce(&mut Kept) -> R)
 /// Erases the text of files. What a person wrote stays.
 pub fn erase_quotes(system: System) -> Result<()> {
     FILE.change(system, |reviews: &mut Reviews| {
-        reviews.checkouts.values_mut().for_each(Kept::erase_quotes);
+        for kept in reviews.checkouts.values_mut() {
+            kept.erase_quotes();
+        }
         Ok(())
     })
 }

@@ -42,9 +42,8 @@ fn steps(sandbox: &Sandbox, number: usize) -> Vec<Step> {
     steps
 }
 
-#[test]
-#[ignore = "needs Zellij and Claude Code"]
-fn four_children_become_four_commits_and_the_persons_edit_stays() {
+/// Returns once the children's turn is over.
+fn after_the_turn() -> (Session, Model) {
     let mut sandbox = Sandbox::new();
     let mut script = spawning(&CHILDREN, Mode::Foreground);
     for (number, name) in CHILDREN.iter().enumerate() {
@@ -80,7 +79,14 @@ fn four_children_become_four_commits_and_the_persons_edit_stays() {
         model.release(&format!("{name} ends"));
     }
     client.wait_rows(&["4 ✓ · 2 files"]);
+    (session, model)
+}
 
+#[test]
+#[ignore = "needs Zellij and Claude Code"]
+fn four_children_become_four_commits_and_the_persons_edit_stays() {
+    let (session, model) = after_the_turn();
+    let client = &session.client;
     client.keybind('a');
     client.wait_rows(&["▌"]);
     press(client, "c");

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::hunks::Sign;
 use super::list::Part;
 use crate::render::rows::Piece;
+use crate::search::Direction;
 
 /// A hunk, by its indexes among the entry's parts and within its part.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -121,11 +122,11 @@ impl Diff {
     }
 
     /// Goes to the next hunk, or the one before. Returns false if there is none.
-    pub fn step(&mut self, parts: &[Part], is_forwards: bool) -> bool {
+    pub fn step(&mut self, parts: &[Part], direction: Direction) -> bool {
         let own = self.hunk_items();
         let head_before =
             self.items[..own.start].iter().rposition(|item| matches!(item, Item::Head(_)));
-        let from = if is_forwards { Some(own.end) } else { head_before };
+        let from = if direction == Direction::Forwards { Some(own.end) } else { head_before };
         let Some(change) = from.and_then(|from| self.first_change(parts, from)) else {
             return false;
         };

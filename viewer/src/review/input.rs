@@ -10,6 +10,7 @@ use super::acts::{Action, Reach};
 use super::{Focus, Mode, Review};
 use crate::keys::{self, WHEEL_ROWS};
 use crate::render::rows;
+use crate::search::Direction::{self, Backwards, Forwards};
 
 /// How a person leaves the review.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -26,10 +27,9 @@ pub enum Command {
     /// Moves the selection, or the cursor.
     Move(isize),
     Scroll(isize),
-    /// Goes to the next one, or else to the one before.
-    Hunk(bool),
-    File(bool),
-    Author(bool),
+    Hunk(Direction),
+    File(Direction),
+    Author(Direction),
     OpenDiff,
     CloseDiff,
     /// With an entry's index.
@@ -145,15 +145,15 @@ impl Review {
             KeyCode::End | KeyCode::Char('G' | '>') => Command::Move(isize::MAX),
             KeyCode::Char('K') => Command::Scroll(-1),
             KeyCode::Char('J') => Command::Scroll(1),
-            KeyCode::Left | KeyCode::Char('h') if is_in_diff => Command::Hunk(false),
-            KeyCode::Right | KeyCode::Char('l') if is_in_diff => Command::Hunk(true),
+            KeyCode::Left | KeyCode::Char('h') if is_in_diff => Command::Hunk(Backwards),
+            KeyCode::Right | KeyCode::Char('l') if is_in_diff => Command::Hunk(Forwards),
             KeyCode::Left | KeyCode::Char('h') => self.outwards()?,
             KeyCode::Right | KeyCode::Char('l') => self.inwards(),
             KeyCode::Enter => Command::OpenDiff,
-            KeyCode::BackTab => Command::File(false),
-            KeyCode::Tab => Command::File(true),
-            KeyCode::Char('[') => Command::Author(false),
-            KeyCode::Char(']') => Command::Author(true),
+            KeyCode::BackTab => Command::File(Backwards),
+            KeyCode::Tab => Command::File(Forwards),
+            KeyCode::Char('[') => Command::Author(Backwards),
+            KeyCode::Char(']') => Command::Author(Forwards),
             KeyCode::Char('f') => Command::ByFile,
             KeyCode::Char('t') => Command::Turn,
             KeyCode::Char(letter) => Command::Act(action_for(letter)?),
@@ -176,7 +176,7 @@ impl Review {
 
     fn outwards(&self) -> Option<Command> {
         if self.list.selection()?.is_file() {
-            return Some(Command::Author(false));
+            return Some(Command::Author(Backwards));
         }
         (!self.is_folded()).then_some(Command::Fold(self.list.selected))
     }
@@ -195,9 +195,9 @@ impl Review {
             Command::Move(by) if self.focus == Focus::Diff => self.diff.move_cursor(by),
             Command::Move(by) => self.select(self.list.selected.saturating_add_signed(by)),
             Command::Scroll(by) => self.scroll(by),
-            Command::Hunk(is_next) => self.go_to_hunk(is_next),
-            Command::File(is_next) => self.select(self.list.neighbour(true, is_next)?),
-            Command::Author(is_next) => self.select(self.list.neighbour(false, is_next)?),
+            Command::Hunk(direction) => self.go_to_hunk(direction),
+            Command::File(direction) => self.select(self.list.neighbour(true, direction)?),
+            Command::Author(direction) => self.select(self.list.neighbour(false, direction)?),
             Command::OpenDiff => self.open_diff(),
             Command::CloseDiff => self.focus = Focus::List,
             Command::Select(index) => {
@@ -220,11 +220,17 @@ impl Review {
                 self.run(Command::Point(index), now);
                 self.act(Action::Stage(Reach::Selection), now);
             }
-            Command::ByFile => self.list_anew(!self.list.is_by_file, self.list.is_turn),
+            Command::ByFile => {
+                self.list.is_by_file = !self.list.is_by_file;
+                self.list_anew();
+            }
             Command::Turn if self.checkout.turn_started.is_none() && !self.list.is_turn => {
                 self.message = Some("No agent has had a turn in this checkout.".into());
             }
-            Command::Turn => self.list_anew(self.list.is_by_file, !self.list.is_turn),
+            Command::Turn => {
+                self.list.is_turn = !self.list.is_turn;
+                self.list_anew();
+            }
             Command::Act(action) => self.act(action, now),
             Command::Confirm => self.confirm(now),
             Command::Dismiss => self.dismiss(),
@@ -256,24 +262,22 @@ impl Review {
     }
 
     /// Past a file's last hunk comes the first of the next file.
-    fn go_to_hunk(&mut self, is_next: bool) {
+    fn go_to_hunk(&mut self, direction: Direction) {
         let Some(entry) = self.list.selection() else { return };
-        if self.diff.step(self.list.parts(entry), is_next) {
+        if self.diff.step(self.list.parts(entry), direction) {
             return;
         }
-        let Some(index) = self.list.neighbour(entry.is_file(), is_next) else { return };
+        let Some(index) = self.list.neighbour(entry.is_file(), direction) else { return };
         self.select(index);
-        if is_next {
+        if direction == Forwards {
             self.diff.show_hunk();
         } else {
             self.diff.go_to_last_hunk(self.list.parts(self.list.entries[index]));
         }
     }
 
-    fn list_anew(&mut self, is_by_file: bool, is_turn: bool) {
+    fn list_anew(&mut self) {
         let identity = self.identity();
-        self.list.is_by_file = is_by_file;
-        self.list.is_turn = is_turn;
         self.list.rebuild(&self.checkout, identity.as_ref());
         self.focus = Focus::List;
         self.open_selection();

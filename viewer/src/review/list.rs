@@ -6,6 +6,7 @@ use subagents_core::Time;
 
 use super::host::{Checkout, File};
 use super::hunks::{self, Hunk};
+use crate::search::Direction;
 
 /// One author's changes to one file, or everybody's.
 pub struct Part {
@@ -89,9 +90,9 @@ impl List {
     }
 
     /// The nearest entry after the selection, or before it, that is a file or that is an author.
-    pub fn neighbour(&self, is_file: bool, is_after: bool) -> Option<usize> {
+    pub fn neighbour(&self, is_file: bool, direction: Direction) -> Option<usize> {
         let is_wanted = |index: &usize| self.entries[*index].is_file() == is_file;
-        if is_after {
+        if direction == Direction::Forwards {
             (self.selected + 1..self.entries.len()).find(is_wanted)
         } else {
             (0..self.selected).rfind(is_wanted)

@@ -157,7 +157,9 @@ fn keys_and_clicks_stage_an_agent_a_file_or_a_hunk() {
     assert_eq!(review.staged(), ["edit 1"]);
 
     let mut staged = checkout();
-    staged.files[0].edits[..2].iter_mut().for_each(|edit| edit.staged = Staged::All);
+    for edit in &mut staged.files[0].edits[..2] {
+        edit.staged = Staged::All;
+    }
     review.show(staged);
     assert!(review.rig.shows("[~] ✓ Lint") && review.rig.shows("[x] ✓ Docs"));
     review.rig.click("Space unstage");

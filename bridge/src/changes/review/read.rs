@@ -177,12 +177,6 @@ impl Builder<'_> {
             }
             _ => Time(0),
         };
-        let earlier_paths =
-            steps.iter().filter_map(|step| step.file.from.as_deref().map(Path::new));
-        let was_committed_elsewhere = self
-            .commit
-            .as_ref()
-            .is_some_and(|commit| earlier_paths.into_iter().any(|path| commit.has(path)));
         let mut file = File {
             stamp: format!("{identity} {:?}", versions.git.head.as_ref().map(|entry| &entry.id)),
             kind: EditKind::of(was_there, is_there, from.is_some()),
@@ -204,9 +198,23 @@ impl Builder<'_> {
             for (number, step) in since.into_iter().enumerate() {
                 self.add_edit(&mut file, number, Effect::Whole, step, None);
             }
-            return Ok(file);
+        } else {
+            self.add_edits(&mut file, woven.as_ref(), moved_away);
         }
+        Ok(file)
+    }
 
+    /// For a file that has a diff.
+    fn add_edits(&self, file: &mut File, woven: Option<&Woven>, moved_away: Option<&Step>) {
+        let steps = woven.map_or(&[][..], |woven| &woven.steps);
+        let was_there = file.versions.committed != Found::Absent;
+        let is_there = file.versions.working != Found::Absent;
+        let earlier_paths =
+            steps.iter().filter_map(|step| step.file.from.as_deref().map(Path::new));
+        let was_committed_elsewhere = self
+            .commit
+            .as_ref()
+            .is_some_and(|commit| earlier_paths.into_iter().any(|path| commit.has(path)));
         let last = |is_wanted: fn(&Step) -> bool| {
             steps.iter().filter(is_standing).rfind(|step| is_wanted(step))
         };
@@ -221,33 +229,26 @@ impl Builder<'_> {
         } else {
             None
         };
-        self.add_lines(&mut file, woven.as_ref(), mover);
+        self.add_lines(file, woven, mover);
 
         if !was_there || !is_there || file.versions.staged == Found::Absent {
             let step = if was_there { death } else { birth.or(death) };
-            self.add_edit(&mut file, "", Effect::Existence, step, None);
+            self.add_edit(file, "", Effect::Existence, step, None);
         }
         let is_unchanged = |line: &&Line| line.added_by.is_none() && line.removed_by.is_none();
         if file.lines.iter().filter(is_unchanged).any(|line| !line.is_in_index) {
-            self.add_edit(&mut file, "", Effect::Index, None, None);
+            self.add_edit(file, "", Effect::Index, None, None);
         }
         if file.from.is_some() {
-            self.add_edit(&mut file, "", Effect::Rename, renaming, None);
+            self.add_edit(file, "", Effect::Rename, renaming, None);
         }
         if file.has_new_mode() {
-            self.add_edit(
-                &mut file,
-                "",
-                Effect::Mode,
-                last(|step| step.mode_change().is_some()),
-                None,
-            );
+            self.add_edit(file, "", Effect::Mode, last(|step| step.mode_change().is_some()), None);
         }
         if file.edits.is_empty() {
             file.no_diff = Some("only git's copy of it differs".to_owned());
-            self.add_edit(&mut file, "", Effect::Whole, None, None);
+            self.add_edit(file, "", Effect::Whole, None, None);
         }
-        Ok(file)
     }
 
     fn add_lines(&self, file: &mut File, woven: Option<&Woven>, mover: Option<&Step>) {

@@ -184,7 +184,7 @@ impl Acts<'_> {
                             self.outbox.send(Update::Sent(message.comments));
                         }
                         Err(why) => {
-                            outcomes.push(format!("Not sent to {}: {why:#}", message.to.name))
+                            outcomes.push(format!("Not sent to {}: {why:#}", message.to.name));
                         }
                     }
                 }

@@ -78,9 +78,8 @@ impl Worker {
                 let _ = self.look();
             }
             match outcome {
-                Ok(message) => {
-                    message.into_iter().for_each(|text| self.outbox.send(Update::Message(text)))
-                }
+                Ok(Some(text)) => self.outbox.send(Update::Message(text)),
+                Ok(None) => {}
                 Err(error) => self.outbox.complain(&error),
             }
         }

@@ -8,6 +8,7 @@ use crate::review::acts::{Action, Reach};
 use crate::review::host::{Act, Proposal, Staged};
 use crate::review::input::{Command, Exit};
 use crate::review::{Focus, Mode, Review};
+use crate::search::Direction;
 use crate::theme::{ACCENT, ATTENTION, BUTTON, FAINT, PLAIN};
 
 const KEYS: [(&str, &str); 20] = [
@@ -85,7 +86,7 @@ impl Review {
         let mut hints = if self.refusal.is_none() { self.hints_to_act() } else { Vec::new() };
         let mut add = |key, word: &str, command| hints.push((key, word.to_owned(), command));
         if self.focus == Focus::Diff {
-            add(self.marks.sideways, "hunks", Command::Hunk(true));
+            add(self.marks.sideways, "hunks", Command::Hunk(Direction::Forwards));
             add("Esc", "list", Command::CloseDiff);
         } else {
             if self.diff.hunk().is_some() {

@@ -35,9 +35,10 @@ impl Review {
         let mut bars = vec![self.title(Focus::List, &self.summary(), &position, columns)];
         bars.extend((self.list.scroll..count).take(room).map(|index| self.entry(index, columns)));
         if count == 0 {
-            let words = match self.list.is_turn {
-                true => "Nothing that changed in this turn is left to commit.",
-                false => "There is nothing to commit.",
+            let words = if self.list.is_turn {
+                "Nothing that changed in this turn is left to commit."
+            } else {
+                "There is nothing to commit."
             };
             bars.extend(Bar::wrapped("", &[piece(words, PLAIN)], columns));
         }
@@ -128,7 +129,16 @@ impl Review {
                 let mark = words.content.split_inclusive(' ').next().unwrap_or_default();
                 pieces.push(piece(mark, words.style));
             }
-            AuthorKind::Maybe(_) => pieces.push(piece("? ", ATTENTION)),
+            AuthorKind::Maybe(_) => {
+                pieces.push(piece("? ", ATTENTION));
+                // The command tells more than whose it was.
+                if let Some(during) = &author.task
+                    && text::width(&author.name) + text::width(during) + 3 > room
+                {
+                    pieces.push(piece(one_line(during), STRONG));
+                    return pieces;
+                }
+            }
             AuthorKind::SomeoneElse => {}
         }
         pieces.push(piece(one_line(&author.name), STRONG));
