@@ -15,7 +15,8 @@ pub struct Commit {
     /// When it was made, to the second.
     pub at: Time,
     entries: HashMap<PathBuf, Entry>,
-    conversions: HashMap<PathBuf, Conversion>,
+    /// None until a file is read.
+    conversions: Option<HashMap<PathBuf, Conversion>>,
     objects: Objects,
     git: Git,
 }
@@ -27,7 +28,7 @@ impl Commit {
         Ok(Self {
             at,
             entries: git.entries("HEAD", paths)?,
-            conversions: git.conversions(paths)?,
+            conversions: None,
             objects: git.objects()?,
             git: git.clone(),
         })
@@ -39,19 +40,17 @@ impl Commit {
 
     pub fn read(&mut self, path: &Path) -> Result<Found> {
         let Some(entry) = self.entries.get(path) else { return Ok(Found::Absent) };
-        if !entry.is_plain_file() {
-            return Ok(Found::UNSEEN);
-        }
-        let Some(mut bytes) = self.objects.read(&entry.id)? else {
-            return Ok(Found::Unread(Missing::TooLarge));
+        let conversions = if let Some(known) = &self.conversions {
+            known
+        } else {
+            let paths = Vec::from_iter(self.entries.keys().map(PathBuf::as_path));
+            self.conversions.insert(self.git.conversions(&paths)?)
         };
-        let conversion = self.conversions.get(path).copied().unwrap_or_default();
+        let conversion = conversions.get(path).copied().unwrap_or_default();
         let working = (conversion != Conversion::default()).then(|| disk::read(path).found);
         // A filter may have to download what could not be compared anyway.
-        if conversion.is_filtered && working.as_ref().is_some_and(is_text) {
-            bytes = self.git.checked_out(entry, path)?;
-        }
-        let mut found = Found::File(Content { bytes, mode: entry.mode & 0o777 });
+        let is_filtered = conversion.is_filtered && working.as_ref().is_some_and(is_text);
+        let mut found = read_entry(&self.git, &mut self.objects, entry, path, is_filtered)?;
         if let Some(working) = working.filter(is_text)
             && conversion.line_ends != LineEnds::Kept
         {
@@ -68,6 +67,26 @@ impl Commit {
         }
         Ok(Time::from_secs(self.git.time_of_last_change(path)?))
     }
+}
+
+/// A file that git has stored. If `is_filtered`, it is as git would check it out at `path`.
+pub fn read_entry(
+    git: &Git,
+    objects: &mut Objects,
+    entry: &Entry,
+    path: &Path,
+    is_filtered: bool,
+) -> Result<Found> {
+    if !entry.is_plain_file() {
+        return Ok(Found::UNSEEN);
+    }
+    let Some(mut bytes) = objects.read(&entry.id)? else {
+        return Ok(Found::Unread(Missing::TooLarge));
+    };
+    if is_filtered {
+        bytes = git.checked_out(entry, path)?;
+    }
+    Ok(Found::File(Content { bytes, mode: entry.mode & 0o777 }))
 }
 
 fn is_text(found: &Found) -> bool {

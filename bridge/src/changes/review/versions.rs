@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use subagents_core::event::Missing;
 
-use crate::changes::committed::{has_returns, match_line_ends};
-use crate::changes::disk::{self, Content, Found, Stamp};
+use crate::changes::committed::{has_returns, match_line_ends, read_entry};
+use crate::changes::disk::{self, Found, Stamp};
 use crate::changes::lines::diff;
-use crate::system::git::{Conversion, Difference, Entry, Git, LineEnds, Objects};
+use crate::system::git::{Conversion, Difference, Git, LineEnds, Objects};
 
 pub struct Versions {
     /// Empty outside git.
@@ -72,7 +72,9 @@ impl<'a> Reader<'a> {
                 None => Found::Absent,
                 // A filter may have to download what could not be shown anyway.
                 Some(_) if missing(&working).is_some() => Found::UNSEEN,
-                Some(entry) => self.text(entry, path, conversion)?,
+                Some(entry) => {
+                    read_entry(self.git, &mut self.objects, entry, path, conversion.is_filtered)?
+                }
             });
         }
 
@@ -88,18 +90,5 @@ impl<'a> Reader<'a> {
         let committed = texts.remove(0);
         let index_path = index_path.to_owned();
         Ok(Versions { git, index_path, committed, staged, working, stamp, keeps_returns })
-    }
-
-    fn text(&mut self, entry: &Entry, path: &Path, conversion: Conversion) -> Result<Found> {
-        if !entry.is_plain_file() {
-            return Ok(Found::UNSEEN);
-        }
-        let Some(mut bytes) = self.objects.read(&entry.id)? else {
-            return Ok(Found::Unread(Missing::TooLarge));
-        };
-        if conversion.is_filtered {
-            bytes = self.git.checked_out(entry, path)?;
-        }
-        Ok(Found::File(Content { bytes, mode: entry.mode & 0o777 }))
     }
 }
