@@ -226,6 +226,14 @@ pub struct Shared {
     pub hide_all: Option<(Time, bool)>,
 }
 
+impl Shared {
+    /// The agent after the one that was visited last, or else the first.
+    pub fn next_to_visit(&self, wanted: &[AgentId]) -> Option<AgentId> {
+        let last = wanted.iter().position(|id| Some(*id) == self.visited);
+        last.and_then(|last| wanted.get(last + 1)).or(wanted.first()).copied()
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Resumable {
@@ -307,8 +315,9 @@ pub enum RelayMessage {
     },
     /// A hook asks whether it may keep this pane's dialog back. It may until the relay hangs up.
     Hold(u32),
-    /// A person jumped to this agent: uncover its row and its pane.
-    Visit(AgentId),
+    /// A person wants to go to the next of these agents, which comes as `Reply::GoTo`. The relay
+    /// chooses, since the last press may have been in another tab's sidebar a moment ago.
+    VisitNext(Vec<AgentId>),
     /// Open this agent's view. `over` is the pane to use if the agent has none in this session.
     View { id: AgentId, over: Option<u32> },
     /// Open the review from this agent's row. `over` is as for `View`.
@@ -457,6 +466,8 @@ pub enum Reply {
     /// The answer to `Claim`: the swap that this sidebar must do.
     #[serde(rename = "chore")]
     Swap(Swap),
+    /// The answer to `VisitNext`. The agent's row and pane are uncovered.
+    GoTo(AgentId),
     /// Tells a viewer to show this agent.
     Show(AgentId),
     /// Tells a viewer to show the review.
@@ -476,6 +487,8 @@ pub enum Reply {
 pub const RAIL_COLUMNS: usize = 5;
 /// In a narrower terminal, `compact = "auto"` chooses the rail.
 pub const WIDE_TERMINAL: usize = 80;
+
+pub const NOBODY_WAITS: &str = "Nobody is waiting for you.";
 
 /// The exit status of `tell` when no relay is listening.
 pub const NO_RELAY: u8 = 3;

@@ -7,7 +7,7 @@ use subagents_core::text;
 
 use super::changes::{Which, Whose};
 use crate::changes::review::{Direction, Staging, Status, of_agents};
-use crate::changes::{Changes, renames};
+use crate::changes::{Changes, renames, spool};
 use crate::control::access::{self, Access};
 use crate::control::undo;
 use crate::system::{System, terminal};
@@ -32,6 +32,7 @@ impl Stage {
     pub fn run(self, system: System) -> Result<()> {
         access::require(system, Access::Edit, &monitor::agents(system)?)?;
         let mut stored = super::history(system)?;
+        spool::require_synced(&stored)?;
         let agents = self.whose.agents(&stored)?;
         agents.iter().try_for_each(undo::check_is_here)?;
         let scope = self.which.scope()?;

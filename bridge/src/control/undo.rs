@@ -9,7 +9,7 @@ use subagents_core::wire::Order;
 
 use crate::changes::coverage::list;
 use crate::changes::undo::{Direction, Plan, UndoLock, unfinished};
-use crate::changes::{Scope, renames, root_of};
+use crate::changes::{Scope, renames, root_of, spool};
 use crate::control::orders;
 use crate::monitor;
 use crate::store::HistoryStore;
@@ -57,6 +57,7 @@ pub fn plan(
     agents: &[Agent],
     wanted: &Wanted,
 ) -> Result<Plan> {
+    spool::require_synced(stored)?;
     // Waits for any undo that is being written now, whose note would look like that of a killed one.
     drop(UndoLock::acquire(system, stored)?);
     if let Some(cwd) = agents[0].cwd.clone().or(stored.history.main_of(&agents[0])?.cwd) {

@@ -75,7 +75,11 @@ impl Relay {
                 self.holds.report_focus(client, plugin, at, sight.focus.clone());
                 self.rows.outbox.report_sight(client, plugin, sight);
             }
-            RelayMessage::Visit(id) => self.visit(id)?,
+            RelayMessage::VisitNext(wanted) => {
+                let id = self.shared.next_to_visit(&wanted).context(wire::NOBODY_WAITS)?;
+                self.visit(id)?;
+                return Ok(Reply::GoTo(id));
+            }
             RelayMessage::View { id, over } => self.view(id, over)?,
             RelayMessage::Review { id, over } => self.review_agent(id, over)?,
             RelayMessage::ReviewPane { pane, cwd } => self.review(pane, None, cwd)?,

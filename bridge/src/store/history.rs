@@ -23,6 +23,8 @@ pub struct HistoryStore {
     pub history: History,
     /// Whether prompts, replies, arguments and results may be kept.
     pub keeps_content: bool,
+    /// The recorder did not catch up in time, so the latest changes to files may be missing.
+    pub lacks_changes: bool,
 }
 
 pub fn history_path(system: System) -> PathBuf {
@@ -57,7 +59,7 @@ impl HistoryStore {
         files::create_dir(&system.paths.state).with_context(|| unusable(system))?;
         let history =
             History::open(&history_path(system), content).with_context(|| unusable(system))?;
-        Ok(Self { system, history, keeps_content: content })
+        Ok(Self { system, history, keeps_content: content, lacks_changes: false })
     }
 
     /// Opens the history if it exists, and never creates it.

@@ -3,7 +3,7 @@
 use subagents_core::event::View;
 use subagents_core::id::AgentId;
 use subagents_core::tree::{Asked, State};
-use subagents_core::wire::{List, RelayMessage, Row, Site};
+use subagents_core::wire::{self, List, RelayMessage, Row, Site};
 
 use super::cursor::Direction;
 use crate::App;
@@ -31,7 +31,8 @@ impl App {
             "toggle-all" => self.toggle_all(host),
             "focus" if self.own_pane.focused => self.leave(host),
             "focus" => self.enter(host),
-            "next-waiting" => self.visit_next_waiting(host),
+            // If this tab was out of sight at the press, the same press has brought the client here.
+            "next-waiting" if self.visible || self.own_pane.hidden => self.visit_next_waiting(host),
             "back" => self.go_back(focused.pane, host),
             _ => {}
         }
@@ -229,20 +230,20 @@ impl App {
     /// then finished turns.
     pub(crate) fn visit_next_waiting(&mut self, host: &mut impl Host) {
         let wanted = [self.tree.waiting(), self.tree.unseen()].concat();
-        // The next press may be in another tab's sidebar, so the relay remembers the last question.
-        let at = wanted.iter().position(|id| Some(*id) == self.shared.visited);
-        let next = at.and_then(|at| wanted.get(at + 1)).or(wanted.first());
-        let Some(row) = next.and_then(|id| self.tree.get(*id)) else {
-            return self.say("Nobody is waiting for you.", host.now());
-        };
-        let id = row.id;
+        if wanted.is_empty() {
+            return self.say(wire::NOBODY_WAITS, host.now());
+        }
+        host.tell(RelayMessage::VisitNext(wanted));
+    }
+
+    pub(crate) fn visit(&mut self, id: AgentId, host: &mut impl Host) {
+        let Some(row) = self.tree.get(id) else { return };
         if row.state == State::Waiting {
             self.shared.visited = Some(id);
             // The agent's pane may be active already, and then only this notice shows the visit.
             self.say(&waiting_notice(row), host.now());
         }
 
-        host.tell(RelayMessage::Visit(id));
         if self.go_to(id, host) {
             self.reveal_visited();
         } else {

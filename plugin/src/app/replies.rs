@@ -72,6 +72,7 @@ impl App {
                 self.view_swaps.perform(swap, &self.workspace, host);
                 return false;
             }
+            Ok(Reply::GoTo(id)) => self.visit(id, host),
             Ok(Reply::OpenRequest { id, key, text, choices }) => {
                 let request = RequestDialog { id, key, text, choices, chosen: Vec::new() };
                 self.open(Dialog::Request(request), host);

@@ -6,7 +6,7 @@ use subagents_core::event::{Plan, RateLimit};
 use subagents_core::id::AgentId;
 use subagents_core::time::Time;
 use subagents_core::tree::{Missed, State, Unseen};
-use subagents_core::wire::{Place, RelayMessage, Resumable, Row, Shared, Turn};
+use subagents_core::wire::{Place, RelayMessage, Reply, Resumable, Row, Shared, Turn};
 use subagents_plugin::Input;
 use subagents_plugin::host::{Key, Pane, PaneId, Tab};
 use subagents_plugin::paint::theme::{self, Color, Theme};
@@ -251,20 +251,25 @@ fn a_waiting_row_off_the_screen_is_marked_on_the_rule_and_above_it() {
 fn the_key_goes_to_questions_then_failures_then_finished_turns() {
     let mut sidebar = day(false);
     sidebar.update(vec![asking(row(3, 0, "Explore"), "k", "May I?")]);
-    assert_eq!(visit_next(&mut sidebar), Some(id(3)));
-    assert_eq!(visit_next(&mut sidebar), Some(id(10)));
+    assert_eq!(visit_next(&mut sidebar, None), Some(id(3)));
+    let question = Some(id(3));
+    assert_eq!(visit_next(&mut sidebar, question), Some(id(10)));
     mark_seen(&mut sidebar, 10);
-    assert_eq!(visit_next(&mut sidebar), Some(id(11)));
+    assert_eq!(visit_next(&mut sidebar, question), Some(id(11)));
     mark_seen(&mut sidebar, 11);
-    assert_eq!(visit_next(&mut sidebar), Some(id(3)));
+    assert_eq!(visit_next(&mut sidebar, question), Some(id(3)));
 }
 
-fn visit_next(sidebar: &mut Sidebar) -> Option<AgentId> {
+/// Presses the key, and answers as a relay does that last sent a person to `visited`.
+fn visit_next(sidebar: &mut Sidebar, visited: Option<AgentId>) -> Option<AgentId> {
     sidebar.command("next-waiting");
-    sidebar.told().into_iter().find_map(|request| match request {
-        RelayMessage::Visit(id) => Some(id),
+    let wanted = sidebar.told().into_iter().find_map(|request| match request {
+        RelayMessage::VisitNext(wanted) => Some(wanted),
         _ => None,
-    })
+    })?;
+    let next = Shared { visited, ..Shared::default() }.next_to_visit(&wanted)?;
+    sidebar.reply(RelayMessage::VisitNext(wanted), &Reply::GoTo(next));
+    Some(next)
 }
 
 fn mark_seen(sidebar: &mut Sidebar, number: usize) {
@@ -272,11 +277,20 @@ fn mark_seen(sidebar: &mut Sidebar, number: usize) {
 }
 
 #[test]
+fn the_sidebar_that_a_press_has_led_to_does_not_act_on_it_again() {
+    let mut sidebar = day(false);
+    sidebar.give(Input::Visible(false));
+    assert_eq!(visit_next(&mut sidebar, None), None);
+    sidebar.give(Input::Visible(true));
+    assert_eq!(visit_next(&mut sidebar, None), Some(id(10)));
+}
+
+#[test]
 fn the_key_says_how_to_answer_a_question_that_has_no_dialog_in_the_pane() {
     for (key, has_hint) in [("ask-1", true), ("toolu_1", false)] {
         let mut sidebar = day(false);
         sidebar.update(vec![asking(row(3, 0, "Explore"), key, "May I?")]);
-        sidebar.command("next-waiting");
+        visit_next(&mut sidebar, None);
         let screen = sidebar.screen();
         assert!(screen.contains("Explore is waiting for you."), "{screen}");
         assert_eq!(screen.contains("Click the question to answer."), has_hint, "{screen}");
@@ -299,7 +313,7 @@ fn the_key_scrolls_to_the_question_in_whichever_sidebar_it_was_pressed() {
     let mut elsewhere = crowd_with_a_question();
     assert!(!here.screen().contains("May I?"), "{}", here.screen());
 
-    here.command("next-waiting");
+    visit_next(&mut here, None);
     elsewhere.share(Shared { visited: Some(id(40)), ..Shared::default() });
     for mut sidebar in [here, elsewhere] {
         assert!(sidebar.screen().contains("May I?"), "{}", sidebar.screen());

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 pub use self::lifecycle::{note_ends, note_work};
 use self::note::{Note, Rewrite};
@@ -138,6 +138,16 @@ pub fn sync(system: System, stored: &mut HistoryStore) -> Result<()> {
     let Ok(note) = write(system, &Note::Sync, &[]) else { return Ok(()) };
     start_recorder(system)?;
     clock::wait_until(SYNC_PATIENCE, || !note.exists());
+    stored.lacks_changes |= note.exists();
+    Ok(())
+}
+
+/// An undo or a staging on an incomplete record would take only a part of an agent's work.
+pub fn require_synced(stored: &HistoryStore) -> Result<()> {
+    ensure!(
+        !stored.lacks_changes,
+        "the latest changes are still being recorded, so nothing was changed. Try again in a moment."
+    );
     Ok(())
 }
 

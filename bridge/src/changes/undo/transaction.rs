@@ -40,6 +40,7 @@ impl<'a> UndoLock<'a> {
             note::Rewrite { path: path.into(), old, new }
         });
         spool::sync(self.system, self.stored).context(UNCHANGED)?;
+        spool::require_synced(self.stored)?;
         spool::expect_undo(self.system, rewrites.collect()).context(UNCHANGED)?;
         let outcome = self.write_and_record(plan, by, interrupted);
         // This also tells the recorder that the undo is over.

@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::json;
 use testkit::output::succeeded;
+use testkit::process;
 use testkit::sandbox::require;
 
 use super::checkout::{Checkout, numbers};
@@ -122,6 +123,31 @@ fn lines_keep_their_author_when_a_person_renames_the_file() {
         assert_eq!(work.read("src/b.txt"), numbers(9));
         assert!(!work.path("a.txt").exists());
     }
+}
+
+#[test]
+fn nothing_is_undone_or_staged_while_the_recorder_is_behind() {
+    let work = Checkout::with(&[("a.txt", &numbers(9))]);
+    work.edit("Coder", "a.txt", "3", "three");
+    work.rig.run("history");
+    let recorder = work.recorder().unwrap();
+    process::signal(recorder, "STOP");
+    work.edit("Coder", "a.txt", "7", "seven");
+    work.end("Coder");
+    let written = work.read("a.txt");
+
+    let outcomes = std::thread::scope(|scope| {
+        let acts = ["undo Coder --yes", "stage Coder"].map(|act| scope.spawn(|| work.act(act)));
+        acts.map(|act| act.join().unwrap())
+    });
+    process::signal(recorder, "CONT");
+    for outcome in outcomes {
+        assert!(outcome.unwrap_err().contains("still being recorded"));
+    }
+    assert_eq!(work.read("a.txt"), written);
+
+    work.act("undo Coder --yes").unwrap();
+    assert_eq!(work.read("a.txt"), numbers(9));
 }
 
 #[test]
