@@ -133,10 +133,14 @@ impl Rig {
         self.agents(arguments).iter().map(|agent| agent["name"].as_str().unwrap().into()).collect()
     }
 
-    /// Every file of the state folder, with its bytes.
+    /// Every file of the state folder, with its bytes. The recorder may take a note meanwhile.
     pub fn state(&self) -> Vec<(std::path::PathBuf, Vec<u8>)> {
         let files = testkit::sandbox::files_below(&self.sandbox.state());
-        files.into_iter().map(|path| (path.clone(), std::fs::read(path).unwrap())).collect()
+        let read = |path: std::path::PathBuf| match std::fs::read(&path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => None,
+            bytes => Some((path, bytes.unwrap())),
+        };
+        files.into_iter().filter_map(read).collect()
     }
 
     /// Whether any file of the state folder contains this text.

@@ -82,7 +82,8 @@ fn an_unseen_ending_is_marked_through_a_detach_until_a_visit() {
     session.client = session.attach();
     session.client.wait_rows(&["1 failed"]);
     session.client.wait_rows(&["✗ claude", "Lint: overloaded"]);
-    session.client.wait_rows(&["1 ✓ 1 ✗"]);
+    // The turn's line also counts the failure that was seen.
+    session.client.wait_rows(&["1 ✓ 2 ✗"]);
     assert_eq!(session.wait_status("Lint", "failed")["unseen"], "failed");
     session.client.click("✗ claude");
     session.client.wait_no_row("✗");
