@@ -201,10 +201,11 @@ fn a_child_that_fails_in_another_tab_is_told_with_its_repository() {
         run.model.release(gate);
     }
     let client = &run.session.client;
-    client.wait_rows(&["project · fix-login", "1 ✓ 1 ✗", "Map the routes: "]);
+    client.wait_rows(&["project · fix-login", "✗", "Map the routes: ", "1 ✓ 1 ✗"]);
     client.wait_rows(&["web · main", "○ claude", "", "web · next (worktree web-next)", "○ claude"]);
     client.wait_rows(&["1 failed"]);
     client.keybind('w');
     client.wait_pane(FINISHED);
-    client.wait_no_row("✗");
+    client.wait_rows(&["▌○ claude", "1 ✓ 1 ✗"]);
+    client.wait_no_row("failed");
 }
