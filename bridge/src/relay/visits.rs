@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use subagents_core::event::Fact;
 
-use super::Relay;
+use super::{Relay, Screen};
 
 /// While a person watches a pane, its endings are marked together, this long after the first.
 pub const MARKED_AFTER: Duration = Duration::from_secs(1);

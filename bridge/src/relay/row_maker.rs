@@ -1,0 +1,163 @@
+//! Agents as the rows of a sidebar, in Zellij or in `watch`.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use subagents_core::AgentId;
+use subagents_core::tree::{Agent, Collision, Steering, Tool};
+use subagents_core::wire::{Note, Place, Row, Turn};
+use subagents_history::Prices;
+
+use super::outcomes::{Outcomes, TurnId};
+use crate::config::Config;
+use crate::control::connection;
+use crate::monitor::warnings;
+
+/// How many of a pane's ended children can be reopened from the sidebar.
+const ENDED_KEPT: usize = 8;
+
+/// What depends on where the rows are shown.
+pub trait Screen {
+    fn place(&self, main: &Agent) -> Place;
+    /// Nothing is unseen in a pane that somebody looks at.
+    fn is_looked_at(&self, main: &Agent) -> bool;
+}
+
+pub struct RowMaker<'a> {
+    pub config: &'a Config,
+    pub prices: Option<&'a Prices>,
+    pub collisions: &'a BTreeMap<AgentId, Vec<Collision>>,
+    pub outcomes: &'a Outcomes,
+    pub screen: &'a dyn Screen,
+}
+
+impl RowMaker<'_> {
+    /// The one warning that a row has room for.
+    fn warning(&self, agent: &Agent) -> Option<String> {
+        let first = |warnings: Vec<warnings::Warning>| {
+            warnings.into_iter().next().map(|warning| warning.text)
+        };
+        first(warnings::of_discards(agent))
+            .or_else(|| connection::warning(agent))
+            .or_else(|| self.collision(agent.id))
+            .or_else(|| first(warnings::of(agent, self.config, self.prices)))
+    }
+
+    /// The text is short, since a row has some twenty columns for it.
+    fn collision(&self, id: AgentId) -> Option<String> {
+        let Collision { path, with } = self.collisions.get(&id)?.first()?;
+        Some(format!("also in {}: {with}", path.rsplit('/').next()?))
+    }
+
+    /// `agents` are in display order.
+    pub fn rows(&self, agents: &[Agent]) -> Vec<Row> {
+        let reopenable = latest_ended_children(agents);
+        // By agent, the row under which its children stand. A child that outlives its parent moves
+        // up to the nearest row that stays.
+        let mut children_stand_under: HashMap<AgentId, AgentId> = HashMap::new();
+        let mut rows = Vec::new();
+        let mut main_index = 0;
+        for (index, agent) in agents.iter().enumerate() {
+            if agent.is_top_level() {
+                main_index = index;
+            }
+            let parent = agent.parent.and_then(|parent| children_stand_under.get(&parent).copied());
+            let stand_under = if agent.is_live() { agent.id } else { parent.unwrap_or(agent.id) };
+            children_stand_under.insert(agent.id, stand_under);
+
+            if parent.is_none() || agent.is_live() || reopenable.contains(&agent.id) {
+                rows.push(self.row(&agents[index..], parent, &agents[main_index]));
+            }
+        }
+        rows
+    }
+
+    fn turn(&self, main: &Agent) -> Turn {
+        let turn = Turn {
+            started_at: main.turn_started_at,
+            ended_at: main.turn_ended_at,
+            outcome: TurnId::finished_by(main).and_then(|id| self.outcomes.get(&id).copied()),
+            ..Turn::default()
+        };
+        // With no sidebar in the agent's session, nothing would ever take the unseen mark away.
+        if self.screen.is_looked_at(main) || main.server.is_none() {
+            return turn;
+        }
+        Turn { unseen: main.unseen, missed: main.missed.clone(), ..turn }
+    }
+
+    /// The row of the first of these agents. Its descendants follow it.
+    pub fn row(&self, agents: &[Agent], parent: Option<AgentId>, main: &Agent) -> Row {
+        let mut agent = agents[0].clone();
+        self.config.hide_descriptions(&mut agent);
+        let is_main = parent.is_none();
+
+        // A main agent is never shown as silent, so its row need not change with each event.
+        let heard_at = if is_main { agent.started_at } else { agent.updated_at };
+        let cost = self.prices.map(|prices| prices.cost(&agent));
+        let checkout = match &agent.checkout {
+            Some(checkout) if is_main || agent.checkout != main.checkout => {
+                Some(checkout.line(self.config.separator()))
+            }
+            _ => None,
+        };
+        Row {
+            task: if is_main { None } else { distinct_task(&agent) },
+            model: agent.model.clone(),
+            cost: cost.filter(|cost| cost.usd.is_some()).map(|cost| cost.to_string()),
+            plan: agent.plan,
+            checkout,
+            turn: is_main.then(|| Box::new(self.turn(&agent))),
+            id: agent.id,
+            parent,
+            place: is_main.then(|| Box::new(self.screen.place(&agent))),
+            warning: self.warning(&agent),
+            state: agent.state,
+            is_group: agent.is_group,
+            turn_failed: agent.turn_failed,
+            started_at: agent.started_at,
+            updated_at: agent.ended_at.or(agent.waiting_since).unwrap_or(heard_at),
+            tool: agent.tool.as_ref().map(|tool| (Tool::line(tool), tool.started_at)),
+            tools: agent.tools,
+            lines: agent.lines,
+            tokens: agent.usage.tokens.map(|tokens| tokens.total()),
+            context: agent.usage.context.map(|used| (used, agent.usage.context_limit)),
+            view: agent.view,
+            note: note(&agent),
+            steerable: connection::can_steer(&agent).is_ok(),
+            cancellable: connection::can_cancel(agents).is_ok(),
+            name: agent.title.unwrap_or(agent.name),
+            activity: agent.reason.or(agent.activity),
+            question: agent.question.map(Box::new),
+        }
+    }
+}
+
+fn latest_ended_children(agents: &[Agent]) -> HashSet<AgentId> {
+    let mut ended: Vec<_> = agents
+        .iter()
+        .filter(|agent| !agent.is_top_level() && !agent.is_live())
+        .map(|agent| (agent.ended_at, agent.id))
+        .collect();
+    ended.sort_unstable();
+    ended.iter().rev().take(ENDED_KEPT).map(|(_, id)| *id).collect()
+}
+
+/// The agent's task, unless its name or its activity already says the same.
+fn distinct_task(agent: &Agent) -> Option<String> {
+    let task = agent.task.as_ref()?;
+    let is_repeat = *task == agent.name || agent.activity.as_ref() == Some(task);
+    if is_repeat { None } else { Some(task.clone()) }
+}
+
+fn note(agent: &Agent) -> Option<Note> {
+    if agent.offline {
+        return Some(Note::Offline);
+    }
+    if agent.cancelling {
+        return Some(Note::Cancelling);
+    }
+    Some(match agent.steering? {
+        Steering::Pending => Note::SteerPending,
+        Steering::Delivered(at) => Note::SteerDelivered(at),
+    })
+}
