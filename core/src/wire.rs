@@ -190,6 +190,8 @@ pub enum Site {
     Unplaced,
     /// Not in Zellij.
     Outside,
+    /// In `watch`: at this rank in the list, under this heading.
+    Section(usize, String),
 }
 
 /// What every sidebar of a session agrees on.
@@ -263,6 +265,8 @@ pub enum List {
     Tabs,
     /// The agents of every site.
     Agents,
+    /// In `watch`: the agents on record.
+    History,
 }
 
 /// The part of the user's configuration that the sidebar needs.

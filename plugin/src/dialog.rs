@@ -1,7 +1,8 @@
 //! Screens that take the list's place until they are answered or dismissed.
 
 use subagents_core::id::AgentId;
-use subagents_core::wire::Choices;
+
+use crate::request::RequestDialog;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Dialog {
@@ -17,18 +18,6 @@ pub enum Dialog {
     CancelAll,
     /// The agent that this pane had before a restart.
     Resume(u32),
-}
-
-/// What a waiting agent asks, and the answers that it takes.
-#[derive(Debug, Clone, PartialEq)]
-pub struct RequestDialog {
-    pub id: AgentId,
-    /// Binds the answer to this one request.
-    pub key: String,
-    pub text: String,
-    pub choices: Choices,
-    /// The options chosen so far, one for each question.
-    pub chosen: Vec<String>,
 }
 
 impl Dialog {

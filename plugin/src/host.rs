@@ -1,4 +1,4 @@
-//! What the sidebar needs of Zellij, in its own terms.
+//! What the sidebar needs of Zellij, or of a terminal, in its own terms.
 
 use std::time::Duration;
 
@@ -6,7 +6,8 @@ use subagents_core::id::AgentId;
 use subagents_core::time::Time;
 use subagents_core::wire::RelayMessage;
 
-/// Calls marked "waits" await Zellij's reply, and must not be made while handling a pipe.
+/// Calls marked "waits" await Zellij's reply, and must not be made while handling a pipe. A host
+/// that has no panes of Zellij's leaves the calls about them as they are.
 pub trait Host {
     fn now(&self) -> Time;
     /// Asks for an `Input::Timer`.
@@ -14,52 +15,72 @@ pub trait Host {
     /// Runs the bridge; the outcome comes back as `Input::Finished`.
     fn run(&mut self, job: Job);
     /// Whether the user's own configuration has a use for this key.
-    fn is_bound(&self, key: &str) -> bool;
+    fn is_bound(&self, _key: &str) -> bool {
+        false
+    }
     /// Binds each key to a command, for this client.
-    fn bind(&mut self, keys: &[(&str, &str)]);
+    fn bind(&mut self, _keys: &[(&str, &str)]) {}
 
     /// Where this client's keyboard is. Waits.
-    fn focused(&mut self) -> Option<Focused>;
+    fn focused(&mut self) -> Option<Focused> {
+        None
+    }
     /// Zellij does not find a pane that is linked behind a viewer. Waits.
-    fn pane(&mut self, id: u32) -> Option<Pane>;
+    fn pane(&mut self, _id: u32) -> Option<Pane> {
+        None
+    }
     /// Whether the pane's process is known to have ended. Waits.
-    fn has_ended(&mut self, pane: u32) -> bool;
+    fn has_ended(&mut self, _pane: u32) -> bool {
+        false
+    }
     /// Waits.
-    fn pid(&mut self, pane: u32) -> Option<u32>;
+    fn pid(&mut self, _pane: u32) -> Option<u32> {
+        None
+    }
     /// Waits.
-    fn cwd(&mut self, pane: u32) -> Option<String>;
+    fn cwd(&mut self, _pane: u32) -> Option<String> {
+        None
+    }
     /// Whether a tab, by id, has no terminal left. Waits.
-    fn is_tab_empty(&mut self, tab: usize) -> bool;
+    fn is_tab_empty(&mut self, _tab: usize) -> bool {
+        false
+    }
 
-    fn focus(&mut self, pane: PaneId);
-    fn go_to_tab(&mut self, position: usize);
-    fn switch_session(&mut self, name: &str, pane: u32);
-    fn set_selectable(&mut self, selectable: bool);
+    fn focus(&mut self, _pane: PaneId) {}
+    fn go_to_tab(&mut self, _position: usize) {}
+    fn switch_session(&mut self, _name: &str, _pane: u32) {}
+    fn set_selectable(&mut self, _selectable: bool) {}
     /// Waits.
-    fn own_visibility(&mut self) -> Visibility;
-    fn hide_self(&mut self);
+    fn own_visibility(&mut self) -> Visibility {
+        Visibility::Unknown
+    }
+    fn hide_self(&mut self) {}
     /// Puts the sidebar back in its place in the tab's layout. Its tab must be on the screen.
-    fn show_self(&mut self);
+    fn show_self(&mut self) {}
     /// Brings the sidebar back anywhere in its tab, so that Zellij tells it of that tab again.
-    fn wake_self(&mut self);
-    fn close_self(&mut self);
+    fn wake_self(&mut self) {}
+    fn close_self(&mut self) {}
     /// Zellij does not announce a width that a plugin has changed. Waits.
-    fn own_columns(&mut self) -> Option<usize>;
+    fn own_columns(&mut self) -> Option<usize> {
+        None
+    }
     /// Moves the inner edge of a sidebar that stands at `side` by one of Zellij's steps.
-    fn resize_self(&mut self, resize: Resize, side: Side);
+    fn resize_self(&mut self, _resize: Resize, _side: Side) {}
     /// Makes the sidebar cover its whole tab, or stop covering it. No pane moves. Waits.
-    fn set_fullscreen(&mut self, on: bool);
+    fn set_fullscreen(&mut self, _on: bool) {}
     /// Resumes an agent in a new pane, or in the place of the pane `exited`. Waits.
-    fn resume(&mut self, agent: AgentId, exited: Option<u32>);
+    fn resume(&mut self, _agent: AgentId, _exited: Option<u32>) {}
 
     /// Opens a viewer where `pane` is, and gives it `title`. Waits.
-    fn open_viewer(&mut self, pane: u32, title: &str, cwd: Option<&str>) -> Option<u32>;
+    fn open_viewer(&mut self, _pane: u32, _title: &str, _cwd: Option<&str>) -> Option<u32> {
+        None
+    }
     /// Puts `with` where `pane` is. `replaced` says what becomes of `pane`.
-    fn replace(&mut self, pane: u32, with: u32, replaced: Replaced);
+    fn replace(&mut self, _pane: u32, _with: u32, _replaced: Replaced) {}
     /// Puts a hidden pane over the focused pane, which comes back when the cover closes.
-    fn cover_focused(&mut self, with: u32);
-    fn reveal(&mut self, pane: u32, layer: Layer);
-    fn close(&mut self, pane: u32);
+    fn cover_focused(&mut self, _with: u32) {}
+    fn reveal(&mut self, _pane: u32, _layer: Layer) {}
+    fn close(&mut self, _pane: u32) {}
 
     /// Sends a request to the relay. The reply comes back as `Input::Finished`.
     fn tell(&mut self, request: RelayMessage) {

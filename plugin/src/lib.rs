@@ -1,5 +1,5 @@
 //! The sidebar: rows become lines, and input becomes calls on a `Host`. Only `zellij/` knows
-//! Zellij, so all of this is tested natively.
+//! Zellij, so the rest also runs in a terminal, as `watch`, and is tested natively.
 
 mod app;
 pub mod byte_list;
@@ -10,6 +10,7 @@ mod link;
 mod outline;
 mod own_pane;
 pub mod paint;
+pub mod request;
 mod swaps;
 mod tree;
 mod workspace;

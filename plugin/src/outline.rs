@@ -121,7 +121,7 @@ pub fn build(
     for tab in &workspace.tabs {
         outline.add_tab(tab, here, workspace, columns);
     }
-    for mains in elsewhere.chunk_by(|(_, one), (_, next)| one.site == next.site) {
+    for mains in elsewhere.chunk_by(|(_, one), (_, next)| is_same_section(&one.site, &next.site)) {
         outline.add_site(mains);
     }
     outline.items
@@ -159,6 +159,14 @@ pub fn heading(site: &Site) -> String {
         Site::Node(name) => format!("Node {name}"),
         Site::Unplaced => "Unplaced".to_owned(),
         Site::Outside => "Outside Zellij".to_owned(),
+        Site::Section(_, heading) => heading.clone(),
+    }
+}
+
+fn is_same_section(one: &Site, other: &Site) -> bool {
+    match (one, other) {
+        (Site::Section(_, one), Site::Section(_, other)) => one == other,
+        _ => one == other,
     }
 }
 
@@ -210,7 +218,7 @@ impl<'a> Outline<'a> {
     /// `mains` are the main agents of one site other than this session.
     fn add_site(&mut self, mains: &[(&'a Row, &Place)]) {
         let (_, Place { site, .. }) = mains[0];
-        let is_listed = self.shared.list == List::Agents || *site == Site::Unplaced;
+        let is_listed = self.shared.list != List::Tabs || *site == Site::Unplaced;
         if !is_listed || !mains.iter().any(|(main, _)| self.filter.shows(main.id)) {
             return;
         }
@@ -277,16 +285,29 @@ impl<'a> Outline<'a> {
     }
 
     fn shows_main(&self, main: &Row) -> bool {
-        self.tree.is_live_or_unseen(main) || self.shown_children(main.id).next().is_some()
+        let is_in_watch =
+            main.place.as_ref().is_some_and(|place| matches!(place.site, Site::Section(..)));
+        (is_in_watch && self.shows_ended())
+            || self.tree.is_live_or_unseen(main)
+            || self.shown_children(main.id).next().is_some()
+    }
+
+    fn shows_ended(&self) -> bool {
+        self.shared.show_ended || self.shared.list == List::History
     }
 
     fn shown_children(&self, parent: AgentId) -> impl Iterator<Item = &'a Row> + use<'a> {
-        let ended_too = self.shared.show_ended;
+        let ended_too = self.shows_ended();
+        let tree = self.tree;
         let filter = self.filter;
         let children = self.tree.children(Some(parent));
         // An ended child has a warning only while its work is thrown away.
-        let stays =
-            move |row: &Row| ended_too || row.state.ending().is_none() || row.warning.is_some();
+        let stays = move |row: &Row| {
+            ended_too
+                || row.state.ending().is_none()
+                || row.warning.is_some()
+                || tree.counts_below(Some(row.id)).live > 0
+        };
         children.filter(move |row| stays(row) && filter.shows(row.id))
     }
 

@@ -11,6 +11,7 @@ use subagents_core::{limits, text};
 
 #[derive(Default)]
 pub struct Tree {
+    pub puts_ended_last: bool,
     rows: BTreeMap<AgentId, Row>,
     /// In display order. The main agents are under no parent.
     children: BTreeMap<Option<AgentId>, Vec<AgentId>>,
@@ -82,7 +83,8 @@ impl Tree {
         ids.sort_by_cached_key(|id| {
             let row = &self.rows[id];
             let is_waiting_child = parent.is_some() && row.state == State::Waiting;
-            (!is_waiting_child, row.started_at, row.id)
+            let goes_last = self.puts_ended_last && row.state.ending().is_some();
+            (!is_waiting_child, goes_last, row.started_at, row.id)
         });
         let shared_names = self.names_shared_among(&ids);
         if !shared_names.is_empty() {

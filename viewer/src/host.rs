@@ -6,7 +6,7 @@ use std::process::{Command, ExitStatus};
 use subagents_core::event::{Ending, Status};
 use subagents_core::time::Time;
 use subagents_core::transcript::Entry;
-use subagents_core::wire::Choices;
+use subagents_core::wire::{Choices, Order};
 
 use crate::review::Link;
 use crate::source::Source;
@@ -109,7 +109,11 @@ pub enum Update {
     Review(Link),
     /// Goes back to the agent behind the review, if there is one.
     CloseReview,
-    /// The review's link has something new.
+    /// Beside the sidebar: gives the page the keyboard.
+    Focus,
+    /// Beside the sidebar: shows no page.
+    Clear,
+    /// The review's link, or the sidebar's host, has something new.
     Wake,
     Run(Program),
     Quit,
@@ -135,20 +139,11 @@ pub enum News {
 }
 
 /// What the person asked for. The viewer stays open until it is sent [`Update::Quit`].
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Intent {
     Back,
-    /// `key` names the request that was on screen.
-    Answer {
-        key: String,
-        allow: bool,
-    },
-    /// A yes with one of the request's choices, as in `wire::Order::choice`.
-    Choose {
-        key: String,
-        always: bool,
-        chosen: Vec<String>,
-    },
+    /// It names the request that was on screen.
+    Answer(Order),
     Steer(String),
     Cancel,
     /// The host is to send [`Update::Review`].

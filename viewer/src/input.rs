@@ -5,12 +5,14 @@ use ratatui::crossterm::event::{
 };
 use ratatui::layout::Position;
 use subagents_core::time::Time;
+use subagents_plugin::host::Key;
 
 use crate::guard;
 use crate::host::{Intent, Offer};
 use crate::keys::{WHEEL_ROWS, edit, is_escape};
 use crate::render::rows;
 use crate::search::{Direction, Needle};
+use crate::sidebar;
 use crate::viewer::{Mode, Viewer};
 use crate::window::EntryKey;
 
@@ -26,21 +28,14 @@ pub enum Command {
     ToggleAll,
     Search,
     FindNext(Direction),
-    Answer(Answer),
+    Answer,
+    /// A key of the request's dialog.
+    Press(Key),
     Steer,
     Cancel,
     Review,
     Confirm,
     Dismiss,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Answer {
-    Allow,
-    Deny,
-    AllowAlways,
-    /// The option with this index, of the question on the screen.
-    Choose(usize),
 }
 
 impl Viewer {
@@ -76,28 +71,20 @@ impl Viewer {
 
     fn click(&mut self, point: Position, now: Time) -> Option<Intent> {
         let command = self.targets.at(point)?;
-        let request_in_view = self.reader.is_following();
         self.message = None;
-        let intent = self.run(command, now);
-
-        // Pasted text cannot click, so a click on a request in view needs no confirming, unless it
-        // allows more than that request.
-        if request_in_view
-            && let Command::Answer(answer) = command
-            && answer != Answer::AllowAlways
-        {
-            return self.take_confirmed();
-        }
-        intent
+        self.run(command, now)
     }
 
     fn key(&mut self, key: KeyEvent, now: Time) -> Option<Intent> {
         let command = match self.mode {
             Mode::Reading => self.key_while_reading(key),
             Mode::Help => Some(Command::Dismiss),
+            Mode::Answering(_) => {
+                self.scroll_for(key.code).or(sidebar::key(key).map(Command::Press))
+            }
             _ if is_escape(key) => Some(Command::Dismiss),
             _ if key.code == KeyCode::Enter => Some(Command::Confirm),
-            Mode::Confirming { .. } => Some(self.key_while_confirming(key.code)),
+            Mode::Cancelling { .. } => Some(self.key_while_confirming(key.code)),
             Mode::Searching(_) | Mode::Steering { .. } => {
                 self.key_while_typing(key);
                 None
@@ -125,7 +112,6 @@ impl Viewer {
         if code == KeyCode::Char('y') {
             self.message = Some("Only Enter confirms. Nothing was done.".into());
         }
-        // A long request can be read to its start before it is answered.
         self.scroll_for(code).unwrap_or(Command::Dismiss)
     }
 
@@ -171,12 +157,7 @@ impl Viewer {
             KeyCode::Char('/') => Command::Search,
             KeyCode::Char('n') => Command::FindNext(Direction::Forwards),
             KeyCode::Char('N') => Command::FindNext(Direction::Backwards),
-            KeyCode::Char('a') => Command::Answer(Answer::Allow),
-            KeyCode::Char('d') => Command::Answer(Answer::Deny),
-            KeyCode::Char('A') => Command::Answer(Answer::AllowAlways),
-            KeyCode::Char(digit @ '1'..='9') => {
-                Command::Answer(Answer::Choose(digit as usize - '1' as usize))
-            }
+            KeyCode::Char('a') => Command::Answer,
             _ => return None,
         })
     }
@@ -189,20 +170,25 @@ impl Viewer {
             Command::Dismiss => self.mode = Mode::Reading,
             Command::Help => self.mode = Mode::Help,
             Command::Search => self.mode = Mode::Searching(String::new()),
-            Command::Scroll(rows) => self.reader.scroll(rows),
+            Command::Scroll(rows) => match &mut self.mode {
+                Mode::Answering(answering) => {
+                    answering.scroll = answering.scroll.saturating_add_signed(rows)
+                }
+                _ => self.reader.scroll(rows),
+            },
             Command::Start => self.reader.go_to_start(),
             Command::Follow => self.reader.follow(),
             Command::Select(direction) => self.reader.select_next(direction),
             Command::Toggle(block) => self.reader.toggle(block),
             Command::ToggleAll => self.reader.document.toggle_all(),
             Command::FindNext(direction) => self.reader.find_next(direction),
-            Command::Answer(answer) => self.begin_answer(answer, now),
+            Command::Answer => self.begin_answer(now),
+            Command::Press(key) => return self.answer(key, now),
             Command::Steer => {
                 self.begin(self.header().steer.clone(), Mode::Steering { opened: now }, now);
             }
             Command::Cancel => {
-                let mode = Mode::Confirming { intent: Intent::Cancel, opened: now };
-                self.begin(self.header().cancel.clone(), mode, now);
+                self.begin(self.header().cancel.clone(), Mode::Cancelling { opened: now }, now)
             }
         }
         None
@@ -215,39 +201,8 @@ impl Viewer {
         (self.header().review == Offer::Available).then_some(Intent::Review)
     }
 
-    fn begin_answer(&mut self, answer: Answer, now: Time) {
-        let Some(request) = self.header().request.clone() else { return };
-        let Some(intent) = self.intent_to_answer(request.key, answer) else { return };
-        self.begin(request.answer, Mode::Confirming { intent, opened: now }, now);
-        self.reader.follow();
-    }
-
-    /// None if the request does not take this answer, or has more questions.
-    fn intent_to_answer(&mut self, key: String, answer: Answer) -> Option<Intent> {
-        let choices = &self.reader.document.header.choices;
-        match answer {
-            Answer::Deny => Some(Intent::Answer { key, allow: false }),
-            Answer::Allow if choices.questions.is_empty() => {
-                Some(Intent::Answer { key, allow: true })
-            }
-            Answer::AllowAlways if choices.always.is_some() => {
-                Some(Intent::Choose { key, always: true, chosen: Vec::new() })
-            }
-            Answer::Allow | Answer::AllowAlways => None,
-            Answer::Choose(index) => {
-                let question = choices.questions.get(self.chosen.len())?;
-                self.chosen.push(question.options.get(index)?.clone());
-                if self.chosen.len() < choices.questions.len() {
-                    return None;
-                }
-                let chosen = std::mem::take(&mut self.chosen);
-                Some(Intent::Choose { key, always: false, chosen })
-            }
-        }
-    }
-
     /// Enters `mode`, if the host offers the action and the key was deliberate.
-    fn begin(&mut self, offer: Offer, mode: Mode, now: Time) {
+    pub(crate) fn begin(&mut self, offer: Offer, mode: Mode, now: Time) {
         match offer {
             Offer::Hidden => {}
             Offer::Unavailable(reason) => self.message = Some(reason),
@@ -272,8 +227,9 @@ impl Viewer {
                 }
                 Some(Intent::Steer(self.last_sent.clone()))
             }
-            Mode::Confirming { opened, .. } if guard::could_be_read(*opened, now) => {
-                self.take_confirmed()
+            Mode::Cancelling { opened } if guard::could_be_read(*opened, now) => {
+                self.mode = Mode::Reading;
+                Some(Intent::Cancel)
             }
             _ => {
                 self.mode = Mode::Reading;
@@ -281,11 +237,6 @@ impl Viewer {
                 None
             }
         }
-    }
-
-    fn take_confirmed(&mut self) -> Option<Intent> {
-        let Mode::Confirming { intent, .. } = std::mem::take(&mut self.mode) else { return None };
-        Some(intent)
     }
 
     /// The text that is being typed, if any.

@@ -3,10 +3,10 @@
 //!
 //! A host opens a [`Screen`], pushes [`Update`]s to it from any thread, and is handed the
 //! person's [`Intent`]s. [`Pages`] is the same without a terminal, for tests. A screen can also
-//! show a [`Board`]: the tree from which to pick an agent.
+//! have the [`Sidebar`] beside its page.
 
+mod answering;
 mod bar;
-mod board;
 mod chrome;
 mod document;
 mod guard;
@@ -19,12 +19,13 @@ mod render;
 pub mod review;
 mod screen;
 mod search;
+mod sidebar;
 mod source;
+mod split;
 mod theme;
 mod viewer;
 mod window;
 
-pub use board::Board;
 pub use host::{
     Ended, Header, Intent, News, Offer, OpenRequest, Options, Page, Program, RunningTool, Subject,
     Update,
@@ -32,3 +33,4 @@ pub use host::{
 pub use pages::Pages;
 pub use screen::{Screen, Updates, terminal_columns};
 pub use source::{Source, TranscriptBytes};
+pub use split::{Side, Sidebar, Sight, Split};

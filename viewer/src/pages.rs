@@ -11,7 +11,7 @@ use crate::review::{Exit, Link, Review};
 use crate::viewer::Viewer;
 
 /// How often a clock on the screen moves.
-pub const TICK: Duration = Duration::from_secs(1);
+const TICK: Duration = Duration::from_secs(1);
 
 pub struct Pages {
     options: Options,
@@ -21,9 +21,31 @@ pub struct Pages {
 
 impl Pages {
     pub fn new(page: Page, options: Options) -> Self {
-        let mut pages = Self { options, viewer: None, review: None };
+        let mut pages = Self::empty(options);
         pages.update(Update::Show(page));
         pages
+    }
+
+    pub(crate) fn empty(options: Options) -> Self {
+        Self { options, viewer: None, review: None }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.viewer.is_none() && self.review.is_none()
+    }
+
+    pub(crate) fn has_review(&self) -> bool {
+        self.review.is_some()
+    }
+
+    pub(crate) fn close_review(&mut self) {
+        self.review = None;
+    }
+
+    pub(crate) fn set_has_keyboard(&mut self, has_keyboard: bool) {
+        if let Some(viewer) = &mut self.viewer {
+            viewer.has_keyboard = has_keyboard;
+        }
     }
 
     pub fn update(&mut self, update: Update) {
@@ -43,7 +65,8 @@ impl Pages {
                 }
             }
             Update::CloseReview if self.viewer.is_some() => self.review = None,
-            Update::CloseReview | Update::Wake | Update::Run(_) | Update::Quit => {}
+            Update::Clear => self.viewer = None,
+            Update::CloseReview | Update::Focus | Update::Wake | Update::Run(_) | Update::Quit => {}
         }
     }
 
@@ -65,7 +88,7 @@ impl Pages {
         let viewer = self.viewer.as_mut()?;
         let is_busy = viewer.work();
         viewer.draw(buffer, now);
-        if is_busy { Some(Duration::ZERO) } else { viewer.is_live().then_some(TICK) }
+        if is_busy { Some(Duration::ZERO) } else { viewer.has_clock().then_some(TICK) }
     }
 
     pub fn input(&mut self, event: Event, now: Time) -> Option<Intent> {

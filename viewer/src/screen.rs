@@ -1,7 +1,6 @@
 //! The real terminal: the one file that touches it.
 
 use std::io::{self, BufWriter, IsTerminal, Stdout};
-use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::time::{Duration, SystemTime};
@@ -13,13 +12,11 @@ use ratatui::crossterm::style::Print;
 use ratatui::crossterm::{cursor, execute, terminal};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::Signals;
-use subagents_core::id::AgentId;
 use subagents_core::time::Time;
-use subagents_core::tree::Agent;
 
-use crate::board::Board;
 use crate::host::{Intent, News, Options, Page, Program, Update};
-use crate::pages::{Pages, TICK};
+use crate::pages::Pages;
+use crate::split::{Sidebar, Split};
 
 /// Clicks and the wheel only. Crossterm's own mode also reports every movement of the mouse.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
@@ -34,7 +31,6 @@ enum Message {
     /// With the time at which it was read, which a busy viewer must not blur.
     Input(io::Result<Event>, Time),
     Update(Update),
-    Tree(Vec<Agent>),
 }
 
 /// Sends updates to a [`Screen`] from any thread.
@@ -51,11 +47,6 @@ impl Updates {
     pub fn tell(&self, news: News) -> bool {
         self.send(Update::Agent(news))
     }
-
-    /// Gives the board its agents, in display order. Returns false once the screen has closed.
-    pub fn send_tree(&self, agents: Vec<Agent>) -> bool {
-        self.0.send(Message::Tree(agents)).is_ok()
-    }
 }
 
 /// The terminal, in raw mode until this is dropped. A process opens at most one screen.
@@ -67,8 +58,6 @@ pub struct Screen {
     /// While the terminal is lent, the thread that reads keys takes two messages from here: one as it
     /// stops, and one to go on.
     reader: SyncSender<()>,
-    /// What the board has not been shown yet.
-    latest_tree: Option<Vec<Agent>>,
 }
 
 impl Screen {
@@ -79,8 +68,7 @@ impl Screen {
         let output = BufWriter::with_capacity(PICTURE_BYTES, io::stdout());
         let terminal = Terminal::new(CrosstermBackend::new(output))?;
         let (reader, turns) = mpsc::sync_channel(0);
-        let screen =
-            Self { terminal, options, sender: sender.clone(), inbox, reader, latest_tree: None };
+        let screen = Self { terminal, options, sender: sender.clone(), inbox, reader };
         restore_on_sudden_end()?;
         take_terminal()?;
         std::thread::spawn(move || forward_input(&sender, &turns));
@@ -97,22 +85,40 @@ impl Screen {
         loop {
             let mut timeout = None;
             self.terminal.draw(|frame| timeout = pages.draw(frame.buffer_mut(), now()))?;
-            let mut next = self.wait(timeout);
-            while let Some(message) = next {
+            while let Some(message) = self.wait(timeout)? {
                 match message {
                     Message::Input(input, at) => {
                         if let Some(intent) = pages.input(input?, at) {
                             on_intent(intent);
                         }
                     }
-                    Message::Tree(agents) => self.latest_tree = Some(agents),
                     Message::Update(Update::Quit) => return Ok(()),
-                    Message::Update(Update::Run(program)) => self.lend_to(program)?,
                     Message::Update(update) => pages.update(update),
                 }
-                next = self.inbox.try_recv().ok();
+                timeout = Some(Duration::ZERO);
             }
         }
+    }
+
+    /// Shows the sidebar and its pages, until the person quits.
+    pub fn watch(&mut self, sidebar: &mut dyn Sidebar) -> io::Result<()> {
+        let mut split = Split::new(sidebar, self.options.clone());
+        while split.work(self.terminal.size()?.width) {
+            let mut timeout = None;
+            self.terminal.draw(|frame| timeout = split.draw(frame.buffer_mut(), now()))?;
+            while let Some(message) = self.wait(timeout)? {
+                match message {
+                    Message::Input(input, at) => {
+                        if !split.input(input?, at) {
+                            return Ok(());
+                        }
+                    }
+                    Message::Update(update) => split.update(update),
+                }
+                timeout = Some(Duration::ZERO);
+            }
+        }
+        Ok(())
     }
 
     fn lend_to(&mut self, Program { mut command, on_end }: Program) -> io::Result<()> {
@@ -137,31 +143,13 @@ impl Screen {
         Ok(())
     }
 
-    /// Shows the board until the person picks an agent, or none to quit.
-    pub fn pick(&mut self, board: &mut Board) -> io::Result<Option<AgentId>> {
-        loop {
-            if let Some(agents) = self.latest_tree.take() {
-                board.show(agents);
-            }
-            self.terminal.draw(|frame| board.draw(frame.buffer_mut(), now()))?;
-            match self.wait(board.has_clocks().then_some(TICK)) {
-                Some(Message::Input(input, _)) => {
-                    if let ControlFlow::Break(picked) = board.input(&input?) {
-                        return Ok(picked);
-                    }
-                }
-                Some(Message::Tree(agents)) => self.latest_tree = Some(agents),
-                Some(Message::Update(Update::Quit)) => return Ok(None),
-                Some(Message::Update(_)) | None => {}
-            }
+    /// The next message, or None after the timeout. A program that is to run comes as a wake-up.
+    fn wait(&mut self, timeout: Option<Duration>) -> io::Result<Option<Message>> {
+        match self.inbox.recv_timeout(timeout.unwrap_or(Duration::MAX)).ok() {
+            Some(Message::Update(Update::Run(program))) => self.lend_to(program)?,
+            other => return Ok(other),
         }
-    }
-
-    fn wait(&self, timeout: Option<Duration>) -> Option<Message> {
-        match timeout {
-            Some(timeout) => self.inbox.recv_timeout(timeout).ok(),
-            None => self.inbox.recv().ok(),
-        }
+        Ok(Some(Message::Update(Update::Wake)))
     }
 }
 
@@ -193,6 +181,7 @@ fn take_terminal() -> io::Result<()> {
         terminal::EnterAlternateScreen,
         terminal::Clear(terminal::ClearType::All),
         event::EnableBracketedPaste,
+        event::EnableFocusChange,
         Print(MOUSE_ON)
     )
 }
@@ -220,6 +209,7 @@ fn restore() {
         io::stdout(),
         Print(MOUSE_OFF),
         event::DisableBracketedPaste,
+        event::DisableFocusChange,
         terminal::LeaveAlternateScreen,
         cursor::Show
     );

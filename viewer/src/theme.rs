@@ -37,8 +37,8 @@ pub struct Marks {
     pub sideways: &'static str,
     /// Between two panels: in their top rule, and below it.
     pub divider: [&'static str; 2],
-    /// Before a child, before the last child, and past a sibling's descendants.
-    pub joints: [&'static str; 3],
+    /// Before a comment on the line above.
+    pub corner: &'static str,
     running: &'static str,
     idle: &'static str,
     done: &'static str,
@@ -62,7 +62,7 @@ const UNICODE: Marks = Marks {
     edge: "▌",
     sideways: "←→",
     divider: ["─┬", " │"],
-    joints: ["├ ", "└ ", "│ "],
+    corner: "└ ",
     running: "●",
     idle: "○",
     done: "✓",
@@ -86,7 +86,7 @@ const ASCII: Marks = Marks {
     edge: "|",
     sideways: "h l",
     divider: ["-+", " |"],
-    joints: ["+ ", "` ", "| "],
+    corner: "` ",
     running: "*",
     idle: "o",
     done: "+",

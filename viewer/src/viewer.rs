@@ -1,13 +1,15 @@
 //! The viewer's state, and drawing it. Time is an argument.
 
 use ratatui::buffer::Buffer;
+use subagents_core::event::Status;
 use subagents_core::time::Time;
 
+use crate::answering::Answering;
 use crate::bar::{self, Targets};
 use crate::chrome::{self, Bar};
 use crate::document::Document;
 use crate::guard::Guard;
-use crate::host::{Header, Intent, News, Options, Subject};
+use crate::host::{Header, News, Options, Subject};
 use crate::input::Command;
 use crate::reader::{Place, Reader};
 use crate::render::rows::{self, Row};
@@ -25,19 +27,10 @@ pub(crate) enum Mode {
     Steering {
         opened: Time,
     },
-    Confirming {
-        intent: Intent,
+    Answering(Answering),
+    Cancelling {
         opened: Time,
     },
-}
-
-impl Mode {
-    fn is_confirming_answer(&self) -> bool {
-        matches!(
-            self,
-            Self::Confirming { intent: Intent::Answer { .. } | Intent::Choose { .. }, .. }
-        )
-    }
 }
 
 pub struct Viewer {
@@ -46,8 +39,8 @@ pub struct Viewer {
     pub(crate) reader: Reader,
     pub(crate) mode: Mode,
     pub(crate) message: Option<String>,
-    /// The options chosen for the request's questions so far.
-    pub(crate) chosen: Vec<String>,
+    /// False while the sidebar beside it has the keyboard.
+    pub(crate) has_keyboard: bool,
     /// The steering message being written. It outlasts Esc.
     pub(crate) draft: String,
     pub(crate) last_sent: String,
@@ -65,7 +58,7 @@ impl Viewer {
             reader: Reader::new(document),
             mode: Mode::Reading,
             message: None,
-            chosen: Vec::new(),
+            has_keyboard: true,
             draft: String::new(),
             last_sent: String::new(),
             guard: Guard::default(),
@@ -97,8 +90,7 @@ impl Viewer {
     fn set_header(&mut self, header: Header) {
         if header.request != self.header().request {
             self.guard.reset();
-            self.chosen.clear();
-            if self.mode.is_confirming_answer() {
+            if matches!(self.mode, Mode::Answering(_)) {
                 self.mode = Mode::Reading;
                 self.message = Some("The request changed, so nothing was sent.".into());
             }
@@ -106,7 +98,10 @@ impl Viewer {
         self.reader.document.header = header;
     }
 
-    /// Whether the clock on screen is running.
+    pub fn has_clock(&self) -> bool {
+        self.is_live() && self.header().status != Some(Status::Idle)
+    }
+
     pub fn is_live(&self) -> bool {
         self.header().ended.is_none()
     }
@@ -159,6 +154,11 @@ impl Viewer {
     fn body(&mut self) -> Vec<Bar> {
         if self.mode == Mode::Help {
             return chrome::help(self, self.reader.document.columns);
+        }
+        if let Mode::Answering(answering) = &mut self.mode {
+            let Reader { document, height, .. } = &self.reader;
+            let name = rows::one_line(document.header.path.last().map_or("", String::as_str));
+            return answering.bars(&name, self.options.ascii, *height, document.columns);
         }
         let visible = self.reader.visible();
         visible.into_iter().map(|(place, row)| self.body_row(place, row)).collect()

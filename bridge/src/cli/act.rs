@@ -6,14 +6,14 @@ use std::iter;
 
 use anyhow::{Context, Result, bail, ensure};
 use subagents_core::text;
-use subagents_core::tree::{self, Agent};
+use subagents_core::tree::Agent;
 use subagents_core::wire::{Choices, MultipleChoice, Order};
 
 use crate::control::access::{self, Access};
 use crate::control::{connection, orders};
 use crate::monitor;
 use crate::nodes::lease;
-use crate::store::{lookup, requests};
+use crate::store::requests;
 use crate::system::{System, terminal};
 use crate::zellij::{Server, pane};
 
@@ -268,10 +268,13 @@ fn carry_out(
     decide: impl FnOnce(&[Agent]) -> Result<Option<Order>>,
 ) -> Result<()> {
     let (agents, by) = admit(system)?;
-    let id = lookup::find(&agents, wanted)?.id;
-    if let Some(order) = decide(tree::subtree(&agents, id))? {
+    let family = super::family(system, &agents, wanted)?;
+    let Agent { id, name, state, .. } = &family[0];
+    let is_listed = agents.iter().any(|agent| agent.id == *id);
+    ensure!(is_listed, "{name} has already ended ({}); nothing was done.", state.as_str());
+    if let Some(order) = decide(&family)? {
         // The tree may have moved on while a person was deciding.
-        let outcome = orders::send(system, &monitor::agents(system)?, id, order, &by)?;
+        let outcome = orders::send(system, &monitor::agents(system)?, *id, order, &by)?;
         writeln!(io::stdout(), "{outcome}")?;
     }
     Ok(())

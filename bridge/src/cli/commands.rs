@@ -4,6 +4,7 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use subagents_core::Time;
 
 use super::{
     act, ask, blame, changes, completions, doctor, export, history, import, key, logs, man, node,
@@ -73,6 +74,12 @@ pub enum Command {
     /// Serve this session's sidebars. The sidebar starts it.
     #[command(hide = true)]
     Relay,
+    /// Enforce limits and notify, outside Zellij. Whoever records the start of some work starts it.
+    #[command(hide = true)]
+    Warden {
+        #[arg(long)]
+        since: i64,
+    },
     #[command(flatten)]
     OnClick(OnClick),
     #[command(subcommand)]
@@ -180,6 +187,7 @@ impl Command {
             Self::Hook { harness } => ingest::hook::run(system, &harness),
             Self::Compact => prune::compact(system)?,
             Self::Relay => relay::run(system, Config::load(system))?,
+            Self::Warden { since } => relay::warden::run(system, Time(since))?,
             Self::Completions(command) => command.run()?,
             Self::Man => man::run()?,
         }

@@ -40,11 +40,12 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use subagents_core::{Agent, tree};
 
 use self::commands::{Command, OnClick};
 use crate::config::Config;
 use crate::monitor;
-use crate::store::HistoryStore;
+use crate::store::{HistoryStore, lookup};
 use crate::system::{System, terminal};
 
 /// The help wraps at this many columns, or sooner in a narrower terminal.
@@ -118,6 +119,15 @@ fn without_hidden(command: &clap::Command) -> clap::Command {
 fn history(system: System) -> anyhow::Result<HistoryStore> {
     Config::load(system)?;
     monitor::update_history(system)
+}
+
+/// The agent that a person means, followed by its descendants. It is one of `listed` if any of those
+/// fits, and else any on record.
+fn family(system: System, listed: &[Agent], wanted: &str) -> anyhow::Result<Vec<Agent>> {
+    match lookup::find_any(listed, wanted)? {
+        Some(agent) => Ok(tree::subtree(listed, agent.id).to_vec()),
+        None => history(system)?.family(wanted),
+    }
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {

@@ -6,10 +6,9 @@ use anyhow::{Result, ensure};
 use subagents_viewer::{Options, Page, Screen, Update};
 
 use crate::config::Config;
-use crate::control::access::{self, Access};
-use crate::monitor;
 use crate::system::{System, terminal};
-use crate::views::review::{self, Reviewer, Subject};
+use crate::views::Actor;
+use crate::views::review::{self, Subject};
 
 /// Review this checkout's uncommitted changes by agent: stage, undo, comment and commit.
 ///
@@ -38,16 +37,13 @@ impl Review {
             }
             None => Subject { root: super::changes::current_root()?, agent: None },
         };
-        let reviewer = match access::require(system, Access::Edit, &monitor::agents(system)?) {
-            Ok(by) => Reviewer::Acts { by },
-            Err(why) => Reviewer::Reads { why: format!("{why:#}") },
-        };
+        let actor = Actor::of_caller(system)?;
 
         terminal::read_keys_from_screen();
         let mut screen =
             Screen::open(Options { ascii, back_label: "Quit".into(), ..Options::default() })?;
         let updates = screen.updates();
-        let link = review::open(system, subject, reviewer, updates.clone());
+        let link = review::open(system, subject, actor, updates.clone());
         screen.show(Page::Review(link), |_back| _ = updates.send(Update::Quit))?;
         review::wait_for_writes();
         Ok(())

@@ -8,8 +8,9 @@ use crate::control::access::{self, Access};
 use crate::control::client;
 use crate::control::keys;
 use crate::monitor;
-use crate::store::{LiveRegistry, lookup};
+use crate::store::LiveRegistry;
 use crate::system::System;
+use crate::views::{Actor, watch};
 use crate::zellij::{Server, pane};
 
 /// Show a child's view in its parent's pane, for everyone attached.
@@ -18,7 +19,7 @@ use crate::zellij::{Server, pane};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  zellij-subagents view k3f9a2\n  zellij-subagents view --back")]
 pub struct View {
-    /// The child, by an id from `ps`
+    /// The child, by an id from `ps` or `history`
     #[arg(required_unless_present = "back")]
     id: Option<String>,
     /// Go back to the main agent: in ID's pane, or else in every pane of this session (outside
@@ -32,27 +33,29 @@ impl View {
         let agents = monitor::agents(system)?;
         access::require(system, Access::View, &agents)?;
         let Some(wanted) = self.id else { return back_everywhere(system) };
-        let agent = lookup::find(&agents, &wanted)?;
-        let main = tree::path(&agents, agent.id)[0];
+        let agent = super::family(system, &agents, &wanted)?.remove(0);
+        let main = tree::path(&agents, agent.id).first().copied();
 
-        // A node's agent with no pane here is shown over the caller's pane.
-        let has_no_pane = main.origin.node.is_some() && main.server.is_none();
-        let over = if has_no_pane { pane::here().pane } else { None };
-        let server =
-            if has_no_pane { Server::above() } else { main.server.and_then(Server::of_process) };
-        let Some(server) = server else {
-            bail!(
+        // A past agent, or a node's with no pane here, is shown over the caller's pane.
+        let placed = main.filter(|main| main.origin.node.is_none() || main.server.is_some());
+        let (server, over) = match placed {
+            Some(main) => (main.server.and_then(Server::of_process), None),
+            None => (Server::above(), pane::here().pane),
+        };
+        let Some(server) = server.filter(|server| client::relay_pid(server).is_some()) else {
+            ensure!(
+                !self.back && super::watch::can_draw(),
                 "{} is in no session with a sidebar; `zellij-subagents watch` can show it",
                 agent.name
             );
+            let scope = super::watch::scope(system, &[agent.id.to_string()])?;
+            return watch::run(system, scope, Actor::of_caller(system)?);
         };
 
-        let request = if !self.back {
-            RelayMessage::View { id: agent.id, over }
-        } else if has_no_pane {
-            RelayMessage::Back(None)
-        } else {
-            RelayMessage::View { id: main.id, over }
+        let request = match placed {
+            _ if !self.back => RelayMessage::View { id: agent.id, over },
+            Some(main) => RelayMessage::View { id: main.id, over },
+            None => RelayMessage::Back(None),
         };
         ask(system, &server, request)
     }

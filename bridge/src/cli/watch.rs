@@ -3,20 +3,17 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
-use subagents_core::AgentId;
 
 use crate::config::Config;
 use crate::monitor;
 use crate::reports::lines::Style;
-use crate::reports::table;
-use crate::store::lookup;
+use crate::reports::{frame, table};
 use crate::system::System;
-use crate::views::Scope;
-use crate::views::watch;
+use crate::views::{Actor, Scope, stream, watch};
 
-/// Show the tree of agents as it changes. Enter views one, and q quits.
+/// The sidebar in any terminal: view, answer, steer, cancel and review. Tab lists the history.
 ///
-/// Piped, it prints one line per event instead. It needs no Zellij and changes nothing.
+/// Piped, it prints one line per event instead. It needs no Zellij.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   zellij-subagents watch
@@ -34,25 +31,39 @@ pub struct Watch {
 
 impl Watch {
     pub fn run(self, system: System) -> Result<()> {
-        let scope = Scope { ids: self.find_ids(system)?, config: Config::load_or_complain(system) };
-        let can_draw = io::stdout().is_terminal()
-            && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        let scope = scope(system, &self.ids)?;
         if self.json {
-            watch::stream(system, &scope, Style::Json, self.once)
+            stream::print(system, &scope, Style::Json, self.once)
         } else if self.once {
-            table::print(&watch::frame(system, &scope)?)
-        } else if can_draw {
-            watch::interact(system, scope)
+            let agents = scope.of(&monitor::agents(system)?);
+            table::print_lines(&frame::lines(
+                &agents,
+                &scope.config,
+                table::columns(),
+                system.now(),
+            ))
+        } else if can_draw() {
+            watch::run(system, scope, Actor::of_caller(system)?)
         } else {
-            watch::stream(system, &scope, Style::Plain, self.once)
+            stream::print(system, &scope, Style::Plain, self.once)
         }
     }
+}
 
-    fn find_ids(&self, system: System) -> Result<Vec<AgentId>> {
-        if self.ids.is_empty() {
-            return Ok(Vec::new());
+pub fn can_draw() -> bool {
+    io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
+pub fn scope(system: System, wanted: &[String]) -> Result<Scope> {
+    let mut scope =
+        Scope { ids: Vec::new(), past: Vec::new(), config: Config::load_or_complain(system) };
+    let agents = if wanted.is_empty() { Vec::new() } else { monitor::agents(system)? };
+    for wanted in wanted {
+        let family = super::family(system, &agents, wanted)?;
+        scope.ids.push(family[0].id);
+        if agents.iter().all(|agent| agent.id != family[0].id) {
+            scope.past.extend(family);
         }
-        let agents = monitor::agents(system)?;
-        self.ids.iter().map(|wanted| Ok(lookup::find(&agents, wanted)?.id)).collect()
     }
+    Ok(scope)
 }

@@ -49,13 +49,16 @@ pub fn ask(server: &Server, request: RelayMessage, key: Option<String>) -> io::R
     Ok(serde_json::from_str(&ask_raw(server, request, key)?)?)
 }
 
-/// The relay's promise that nobody looks at a pane. It holds until the connection closes.
+/// The promise of a relay, or of `watch`, that nobody looks at a pane. It holds until the connection closes.
 pub struct Hold(BufReader<UnixStream>);
 
 impl Hold {
     /// None if somebody looks, or if no sidebar would know.
     pub fn ask(server: &Server, pane: u32) -> Option<Self> {
-        let mut replies = send(server, RelayMessage::Hold(pane), None).ok()?;
+        Self::if_granted(send(server, RelayMessage::Hold(pane), None).ok()?)
+    }
+
+    pub fn if_granted(mut replies: BufReader<UnixStream>) -> Option<Self> {
         let reply = serde_json::from_str(&first_reply(&mut replies).ok()?).ok()?;
         socket::set_read_timeout(replies.get_ref(), None).ok()?;
         match reply {

@@ -14,3 +14,4 @@ pub mod resume;
 pub mod sidebar;
 pub mod stops;
 pub mod undo;
+pub mod watchers;

@@ -13,6 +13,7 @@ use crate::adapters;
 use crate::config::Config;
 use crate::control::client;
 use crate::control::open_request::OpenRequest;
+use crate::control::watchers::{self, HoldRequest};
 use crate::ingest::attachments;
 use crate::store::{LiveRegistry, requests};
 use crate::zellij::Server;
@@ -68,7 +69,7 @@ fn wait(request: &OpenRequest, adapter: &Adapter, hold: Hold) -> Result<Outcome>
         (Hold::No, _) | (_, Some(0)) => return Ok(Outcome::NotHeld),
         (_, Some(seconds)) => request.wait(Some(Duration::from_secs(seconds)))?,
         (Hold::WhileUnfocused | Hold::Foreseen, None) => {
-            let Some(while_unfocused) = ask_relay(request, adapter) else {
+            let Some(while_unfocused) = ask_screens(request, adapter) else {
                 return Ok(Outcome::NotHeld);
             };
             request.wait_while(None, Some(while_unfocused))?
@@ -96,11 +97,20 @@ fn agents_in_pane(request: &OpenRequest) -> Vec<Agent> {
     }
 }
 
-/// Asks the relay to say when somebody looks at the pane. That is the main agent's pane, since a
-/// daemon's environment may name another.
-fn ask_relay(request: &OpenRequest, adapter: &Adapter) -> Option<client::Hold> {
+/// Asks the sidebar's relay, or for an agent that has none, each `watch`.
+fn ask_screens(request: &OpenRequest, adapter: &Adapter) -> Option<client::Hold> {
     let agents = agents_in_pane(request);
     let main = *tree::path(&agents, request.id()).first()?;
+    let from_relay = ask_relay(request, adapter, main);
+    if from_relay.is_some() || main.server.is_some() {
+        return from_relay;
+    }
+    watchers::hold(request.system, &HoldRequest { agent: request.id(), terminal: main.terminal() })
+}
+
+/// Asks the relay to say when somebody looks at the pane. That is the main agent's pane, since a
+/// daemon's environment may name another.
+fn ask_relay(request: &OpenRequest, adapter: &Adapter, main: &Agent) -> Option<client::Hold> {
     if let Some(pane) = main.pane {
         return client::Hold::ask(&Server::of_process(main.server?)?, pane);
     }

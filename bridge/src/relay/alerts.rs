@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use subagents_core::AgentId;
-use subagents_core::event::Checkout;
+use subagents_core::event::{Checkout, Process};
 use subagents_core::tree::{Agent, State};
 
 use super::notifier::{self, Delivery};
@@ -31,6 +31,11 @@ pub struct Alert {
     /// Who and where, for a person.
     #[serde(skip)]
     pub heading: String,
+    #[serde(skip)]
+    pub server: Option<Process>,
+    /// A process in the agent's terminal.
+    #[serde(skip)]
+    pub terminal: Option<u32>,
 }
 
 #[derive(Default)]
@@ -50,14 +55,24 @@ impl Alerts {
     /// `focused` has the panes of `session` that people are looking at, each with its process.
     pub fn deliver(&mut self, now: Instant, session: &str, focused: BTreeMap<u32, u32>) {
         for alert in self.take_due(now) {
-            let Some(notifier) = &self.notifier else { continue };
             let is_in_focus = alert.session.as_deref() == Some(session)
                 && alert.pane.is_some_and(|pane| focused.contains_key(&pane));
             // A pane in focus speaks for itself, except that it does not say a limit was passed.
             if !is_in_focus || alert.event == "limit" {
-                let focused_pid = focused.values().next().copied();
-                let _ = notifier.try_send(Delivery { alert, focused_pid });
+                // The warden runs them for an agent that is in no session.
+                let runs_programs = alert.server.is_some();
+                self.send(Delivery {
+                    alert,
+                    bell_in: focused.values().next().copied(),
+                    runs_programs,
+                });
             }
+        }
+    }
+
+    pub(super) fn send(&self, delivery: Delivery) {
+        if let Some(notifier) = &self.notifier {
+            let _ = notifier.try_send(delivery);
         }
     }
 
@@ -111,6 +126,8 @@ impl Alerts {
             repo: checkout.map(Checkout::repo),
             branch: checkout.and_then(|checkout| checkout.branch.clone()),
             heading,
+            server: agent.server,
+            terminal: agent.terminal().filter(|_pid| agent.is_local()),
         };
         self.due.insert((agent.id, event), (at, alert));
     }
@@ -119,7 +136,7 @@ impl Alerts {
         self.due.values().map(|(at, _)| *at).min()
     }
 
-    fn take_due(&mut self, now: Instant) -> Vec<Alert> {
+    pub fn take_due(&mut self, now: Instant) -> Vec<Alert> {
         self.due.extract_if(.., |_, (at, _)| *at <= now).map(|(_, (_, alert))| alert).collect()
     }
 }

@@ -6,10 +6,13 @@ use std::time::{Duration, Instant};
 use subagents_core::event::Action;
 use subagents_core::registry::{Registry, Run};
 use subagents_core::tree::State;
+use subagents_core::wire::Order;
 use subagents_core::{Agent, AgentId, Time, text};
 use subagents_history::Prices;
 
 use crate::config::Stop;
+use crate::control::orders;
+use crate::system::System;
 
 /// The two clocks must drift apart by this much for the machine to count as having slept.
 const SHORTEST_SLEEP: Duration = Duration::from_secs(2);
@@ -127,6 +130,14 @@ impl Limits {
             passed.push((id, Action::BY_LIMIT.to_owned() + &due.limit));
         }
         passed
+    }
+}
+
+/// Cancels a child that has passed a limit. Returns what to say of it, after its name.
+pub fn enforce(system: System, agents: &[Agent], id: AgentId, limit: &str) -> String {
+    match orders::send(system, agents, id, Order::Cancel, limit) {
+        Ok(_) => format!("passed {limit}, and is being cancelled."),
+        Err(why) => format!("passed {limit}, but goes on. {why:#}"),
     }
 }
 

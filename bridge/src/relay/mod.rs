@@ -1,7 +1,7 @@
 //! The relay: one process per Zellij session that nobody has to manage. A sidebar starts it. It
 //! rebuilds its state from the journal, sleeps until something changes, and ends with its session.
 
-mod alerts;
+pub mod alerts;
 mod compactor;
 mod holds;
 mod limits;
@@ -19,13 +19,14 @@ mod terminals;
 mod upgrade;
 mod views;
 mod visits;
+pub mod warden;
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use subagents_core::wire::{Order, RelayMessage, Reply, Shared};
+use subagents_core::wire::{RelayMessage, Reply, Shared};
 use subagents_core::{Agent, Time, text};
 
 use self::alerts::Alerts;
@@ -42,7 +43,6 @@ pub use self::session::run;
 use self::terminals::Terminals;
 pub use self::upgrade::end_outdated;
 use self::views::{PaneViews, Subject};
-use crate::control::orders;
 use crate::monitor::{Before, Change, Monitor};
 use crate::system::System;
 
@@ -184,7 +184,7 @@ impl Relay {
     fn read(&mut self) {
         self.is_behind = false;
         let here = self.rows.server.process;
-        // The first session's relay also looks after the agents that are in no session.
+        // The first session's relay rings for the agents that are in no session. The warden does the rest.
         let first_session = self.monitor.live.registry.live_sessions().next();
         let is_first = first_session.is_some_and(|session| session.server == here);
 
@@ -208,7 +208,9 @@ impl Relay {
                     continue;
                 }
                 let prices = self.rows.prices.as_ref();
-                self.limits.check(agent, change.registry, prices, self.system.now());
+                if agent.server.is_some() {
+                    self.limits.check(agent, change.registry, prices, self.system.now());
+                }
                 if let Before::Agents(before) = &change.before {
                     let old = before.get(&agent.id).copied();
                     self.alerts.compare(old, agent, Instant::now());
@@ -246,10 +248,7 @@ impl Relay {
             let Some(agent) = agents.iter().find(|agent| agent.id == id && agent.is_live()) else {
                 continue;
             };
-            let text = match orders::send(self.system, &agents, id, Order::Cancel, &limit) {
-                Ok(_) => format!("passed {limit}, and is being cancelled."),
-                Err(why) => format!("passed {limit}, but goes on. {why:#}"),
-            };
+            let text = limits::enforce(self.system, &agents, id, &limit);
             self.shared.notice = Some((self.system.now(), format!("{} {text}", agent.name)));
             self.alerts.add(agent, "limit", text, now);
         }
@@ -292,7 +291,7 @@ fn has_moved(old: Option<&Agent>, new: &Agent) -> bool {
 }
 
 /// Shares the agent's rate limits, if they are the latest that its harness has reported.
-fn note_rate_limits(agent: &Agent, latest: &mut HashMap<String, Time>, shared: &mut Shared) {
+pub fn note_rate_limits(agent: &Agent, latest: &mut HashMap<String, Time>, shared: &mut Shared) {
     let harness = &agent.origin.harness;
     if let Some(at) = agent.rate_limits_at
         && latest.get(harness).is_none_or(|known| at > *known)

@@ -20,18 +20,23 @@ const COMMAND_WITHIN: Duration = Duration::from_secs(10);
 
 pub struct Delivery {
     pub alert: Alert,
-    /// The process of a pane that is in focus, in whose terminal the bell can ring.
-    pub focused_pid: Option<u32>,
+    /// A process in whose terminal the bell can ring.
+    pub bell_in: Option<u32>,
+    /// For the desktop's notification, and the user's command.
+    pub runs_programs: bool,
 }
 
 pub fn start(system: System, settings: Notify) -> SyncSender<Delivery> {
     let (queue, deliveries) = mpsc::sync_channel(QUEUED);
     std::thread::spawn(move || {
-        for Delivery { alert, focused_pid } in deliveries {
+        for Delivery { alert, bell_in, runs_programs } in deliveries {
             if settings.bell
-                && let Some(pid) = focused_pid
+                && let Some(pid) = bell_in
             {
                 ring(pid);
+            }
+            if !runs_programs {
+                continue;
             }
             if settings.desktop {
                 run(system, &mut desktop(&alert), &alert);

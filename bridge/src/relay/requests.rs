@@ -109,6 +109,11 @@ impl Relay {
 
     /// Shows an agent in its main agent's pane, or in the pane `over` if it has none here.
     fn view(&mut self, id: AgentId, over: Option<u32>) -> Result<()> {
+        // The viewer finds it in the history.
+        if let (None, Some(pane)) = (self.monitor.group_of(id), over) {
+            self.views.show(pane, Subject::Child(id), None);
+            return Ok(());
+        }
         let path = self.path(id)?;
         let main = path[0].clone();
         let agent = path[path.len() - 1].clone();

@@ -74,6 +74,7 @@ impl Relay {
         let changed = signals.clone();
         monitor.watch(move || _ = changed.send(Signal::Changed));
 
+        let counted = signals.clone();
         let problem = config.as_ref().err().map(|error| format!("{error:#}"));
         let config = config.unwrap_or_default();
         Ok(Self {
@@ -97,7 +98,9 @@ impl Relay {
             alerts: Alerts::default(),
             compactor: Compactor::default(),
             terminals: Terminals::new(signals.clone()),
-            finished: FinishedTurns::new(system, signals.clone()),
+            finished: FinishedTurns::new(system, move |outcomes| {
+                _ = counted.send(Signal::Counted(outcomes))
+            }),
             restart: Restart::default(),
             rate_limits_at: HashMap::new(),
             visit_due: None,

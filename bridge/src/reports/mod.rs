@@ -2,6 +2,7 @@
 
 pub mod changes;
 pub mod export;
+pub mod frame;
 pub mod lines;
 pub mod listing;
 pub mod otlp;

@@ -1,10 +1,17 @@
 //! Finds the agent that a person means by an ID.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use subagents_core::Agent;
 
 /// `wanted` is our id, the harness's own id, or a prefix of ours, in that order of preference.
 pub fn find<'a>(agents: &'a [Agent], wanted: &str) -> Result<&'a Agent> {
+    find_any(agents, wanted)?.with_context(|| {
+        format!("no agent has the id `{wanted}`; `zellij-subagents ps` lists them")
+    })
+}
+
+/// Fails only if several agents fit.
+pub fn find_any<'a>(agents: &'a [Agent], wanted: &str) -> Result<Option<&'a Agent>> {
     let prefix = wanted.to_ascii_lowercase();
     let has_source_id = |agent: &Agent| source_id(agent) == Some(wanted);
     let rules: [&dyn Fn(&Agent) -> bool; 4] = [
@@ -17,11 +24,11 @@ pub fn find<'a>(agents: &'a [Agent], wanted: &str) -> Result<&'a Agent> {
         let matches: Vec<_> = agents.iter().filter(|agent| rule(agent)).collect();
         match matches[..] {
             [] => {}
-            [agent] => return Ok(agent),
+            [agent] => return Ok(Some(agent)),
             _ => bail!("`{wanted}` could be any of: {}", name_some(&matches)),
         }
     }
-    bail!("no agent has the id `{wanted}`; `zellij-subagents ps` lists them")
+    Ok(None)
 }
 
 fn name_some(agents: &[&Agent]) -> String {

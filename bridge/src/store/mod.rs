@@ -9,6 +9,7 @@ pub mod problems;
 pub mod requests;
 pub mod reviews;
 mod versioned;
+pub mod warden;
 
 pub use self::history::{HistoryStore, history_path, parser, prices, prices_path};
 pub use self::journal::Journal;

@@ -74,6 +74,26 @@ pub fn try_lock(path: &Path) -> io::Result<Option<File>> {
     }
 }
 
+/// A look takes the lock shared, so that two looks do not take each other for its holder.
+pub fn is_locked(path: &Path) -> bool {
+    File::open(path)
+        .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
+}
+
+/// The lock that makes this process the only one of its kind. None if another process is that.
+pub fn lock_alone(path: &Path) -> io::Result<Option<File>> {
+    let mut lock = open_append(path)?;
+    while lock.try_lock().is_err() {
+        if is_locked(path) {
+            return Ok(None);
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    // For a person who wants to know which process it is. A full disk must not stop it.
+    let _ = lock.set_len(0).and_then(|()| write!(lock, "{}", std::process::id()));
+    Ok(Some(lock))
+}
+
 pub fn write_json_line(mut to: impl Write, message: &impl serde::Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');

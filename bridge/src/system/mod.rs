@@ -10,6 +10,7 @@ pub mod process;
 pub mod random;
 pub mod socket;
 pub mod terminal;
+pub mod tmux;
 pub mod tree_watcher;
 mod watcher;
 

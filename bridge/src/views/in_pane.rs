@@ -7,20 +7,18 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use subagents_core::wire::{Order, RelayMessage, Reply, Reviewed};
+use subagents_core::wire::{RelayMessage, Reply, Reviewed};
 use subagents_core::{Agent, AgentId};
 use subagents_history::Prices;
 use subagents_viewer::{Header, Intent, News, Options, Page, Screen, Update, Updates};
 
-use super::offer;
-use super::review::{self, Reviewer};
 use super::updater::{Host, Updater};
+use super::{Actor, controls, review};
 use crate::changes::root_of;
 use crate::config::Config;
 use crate::control::client;
 use crate::control::resume::Resume;
-use crate::control::{connection, orders};
-use crate::monitor::{self, warnings};
+use crate::monitor;
 use crate::store;
 use crate::system::{System, process};
 use crate::zellij::{Server, pane};
@@ -79,9 +77,12 @@ pub fn run(system: System, config: Config, server_pid: u32, pane: u32) -> Result
     let follower = controller.clone();
     std::thread::spawn(move || follower.follow(replies, first));
     screen.show(page, |intent| {
-        let agent = controller.updater.agent();
-        let controller = controller.clone();
-        std::thread::spawn(move || controller.handle(intent, agent));
+        if intent == Intent::Back {
+            let controller = controller.clone();
+            std::thread::spawn(move || controller.go_back());
+        } else {
+            controls::carry_out(system, &controller.updater, &actor(), intent);
+        }
     })?;
     review::wait_for_writes();
     Ok(())
@@ -193,23 +194,7 @@ impl Controller {
         let folder =
             folder.as_ref().map_or_else(std::env::current_dir, |folder| Ok(folder.into()))?;
         let subject = review::Subject { root: root_of(&folder), agent: *agent };
-        Ok(Page::Review(review::open(self.link.system, subject, reviewer(), self.updates.clone())))
-    }
-
-    /// `agent` is the one that was on view when the person acted.
-    fn handle(&self, intent: Intent, agent: Option<Agent>) {
-        let order = match intent {
-            Intent::Back => return self.go_back(),
-            Intent::Review => return self.updater.review(reviewer()),
-            Intent::Answer { key, allow } => Order::answer(key, allow, None),
-            Intent::Choose { key, always, chosen } => Order::choice(key, always, chosen),
-            Intent::Steer(text) => Order::Steer { text },
-            Intent::Cancel => Order::Cancel,
-        };
-        if let Some(agent) = agent {
-            let outcome = send(self.link.system, &agent, order);
-            self.updates.tell(News::Message(outcome.unwrap_or_else(|error| format!("{error:#}"))));
-        }
+        Ok(Page::Review(review::open(self.link.system, subject, actor(), self.updates.clone())))
     }
 
     fn go_back(&self) {
@@ -223,28 +208,13 @@ impl Controller {
 }
 
 /// Only a person can type into a pane.
-fn reviewer() -> Reviewer {
-    Reviewer::Acts { by: BY.to_owned() }
-}
-
-fn send(system: System, agent: &Agent, order: Order) -> Result<String> {
-    orders::send(system, &monitor::agents(system)?, agent.id, order, BY)
+fn actor() -> Actor {
+    Actor::Acts { by: BY.to_owned() }
 }
 
 impl Host for PaneHost {
     fn add_controls(&self, header: &mut Header, family: &[Agent], prices: Option<&Prices>) {
-        let agent = &family[0];
-        if agent.is_live() {
-            header.steer = offer(connection::can_steer(agent));
-            header.cancel = offer(connection::can_cancel(family));
-        }
-        if let Some(request) = &mut header.request {
-            request.answer = offer(connection::can_answer(agent));
-        }
-
-        header.warnings.extend(connection::warning(agent));
-        let warnings = warnings::of(agent, &self.config, prices);
-        header.warnings.extend(warnings.into_iter().map(|warning| warning.text));
+        controls::add(header, family, &actor(), &self.config, prices);
     }
 
     /// The sidebar shows the tree, so this viewer has none to update.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
@@ -9,11 +10,11 @@ use subagents_core::event::Event;
 use subagents_core::transcript::Entry;
 use subagents_core::{Agent, AgentId, tree};
 use subagents_history::{Prices, transcript};
+use subagents_viewer::review::Link;
 use subagents_viewer::{Header, News, Page, Source, Subject, Update, Updates};
 
-use super::review::{self, Reviewer};
-use super::{Wakeup, header};
-use crate::monitor::Monitor;
+use super::{Actor, Wakeup, header, review};
+use crate::monitor::{self, Monitor};
 use crate::nodes::mirror::Mirror;
 use crate::store::journal::{self, Cursor, Journal};
 use crate::store::{self, HistoryStore};
@@ -69,9 +70,8 @@ impl Updater {
                 if let Err(error) = state.push() {
                     state.updates.tell(News::Message(format!("{error:#}")));
                 }
-                let timeout = super::longest_sleep(&state.monitor);
                 drop(state);
-                wakeup.wait(timeout);
+                wakeup.wait(Duration::MAX);
             }
         });
     }
@@ -89,26 +89,23 @@ impl Updater {
         Ok(())
     }
 
-    /// Opens the review in front of the agent on view.
-    pub fn review(&self, reviewer: Reviewer) {
-        let State { system, updates, viewed: Some(Viewed { agent, around, .. }), .. } =
-            &*self.0.lock()
-        else {
-            return;
-        };
+    /// The review of the agent on view.
+    pub fn review(&self, actor: Actor) -> Result<Link> {
+        let state = self.0.lock();
+        let Viewed { agent, around, .. } = state.viewed.as_ref().context("no agent is on view")?;
         let ancestors = agent.parent.map(|parent| tree::path(around, parent)).unwrap_or_default();
-        let ancestors = Vec::from_iter(ancestors.into_iter().cloned());
-        updates.send(match review::Subject::of_agent(agent, &ancestors) {
-            Ok(subject) => {
-                Update::Review(review::open(*system, subject, reviewer, updates.clone()))
-            }
-            Err(why) => Update::Agent(News::Message(format!("{why:#}"))),
-        });
+        let subject =
+            review::Subject::of_agent(agent, &Vec::from_iter(ancestors.into_iter().cloned()))?;
+        Ok(review::open(state.system, subject, actor, state.updates.clone()))
     }
 
-    /// Stops following. Returns whether an agent was being followed.
-    pub fn close(&self) -> bool {
-        self.0.lock().viewed.take().is_some()
+    pub fn screen(&self) -> Updates {
+        self.0.lock().updates.clone()
+    }
+
+    /// Stops following.
+    pub fn close(&self) {
+        self.0.lock().viewed = None;
     }
 
     /// The agent on view, as it last stood.
@@ -142,7 +139,7 @@ impl State {
         if let Some(agent) = agents.iter().find(|agent| agent.id == id) {
             return Ok((agent.clone(), agents));
         }
-        let history = HistoryStore::open(self.system)?.history;
+        let history = monitor::update_history(self.system)?.history;
         let agent = history.agent(id)?.with_context(|| format!("no agent has the id {id}"))?;
         let ancestors = history.ancestors(&agent)?;
         Ok((agent, ancestors))

@@ -19,30 +19,95 @@ fn at_work() -> Rig {
 }
 
 #[test]
-fn it_redraws_opens_the_viewer_and_changes_nothing() {
+fn it_redraws_and_opens_the_viewer() {
     let rig = at_work();
     let mut terminal = Pty::spawn(&rig.command("watch"), 90, 24);
     terminal.wait_for("Grep Router::new");
     assert!(!terminal.text().contains("silent"), "its call is at work");
     rig.log([(4.0, "a", json!({"tool_end": {"id": "1"}}))]);
     terminal.wait_for("silent");
-    terminal.send("j\r");
+    terminal.send("G\r");
     terminal.wait_for("pi › Explore");
     terminal.wait_for("Find the router");
     rig.log([
         (38.0, "a", json!({"reply": {"text": "It is in **app.rs**"}})),
         (39.0, "a", json!({"end": {"status": "failed", "reason": "overloaded"}})),
     ]);
-    let before = rig.state();
     terminal.wait_for("It is in app.rs");
     terminal.wait_for("failed after 38s");
     terminal.send("q");
-    terminal.wait_for("1 running · 1 ended");
+    terminal.wait_for("✗ Explore");
     terminal.resize(50, 12);
     terminal.wait_for("overloaded");
     terminal.send("q");
     terminal.wait_exit();
-    assert!(rig.state() == before);
+}
+
+#[test]
+fn in_a_wide_terminal_the_selected_agents_view_is_beside_the_list() {
+    let rig = at_work();
+    let terminal = Pty::spawn(&rig.command("watch"), 120, 24);
+    terminal.wait_for("└ ● Explore");
+    terminal.send("G");
+    terminal.wait_for("Find the router");
+    assert!(terminal.text().contains("└ ● Explore") && !terminal.text().contains("Esc back"));
+    terminal.send("\r");
+    terminal.wait_for("Esc back");
+}
+
+#[test]
+fn the_history_is_searched_and_any_of_its_ids_is_taken() {
+    let rig = Rig::starting(4000);
+    rig.log_run();
+    rig.run("prune");
+    let terminal = Pty::spawn(&rig.command("watch"), 60, 24);
+    terminal.wait_for("No agents yet");
+    terminal.send("\t");
+    terminal.wait_for("✗ Review");
+    terminal.send("/Explore\r");
+    wait::that("the others to go", || !terminal.text().contains("✗ Review"));
+    terminal.send("G\r");
+    terminal.wait_for("pi › Explore");
+
+    let id = rig.agents("trace explore")[0]["id"].as_str().unwrap().to_owned();
+    assert!(rig.run(&format!("watch --once {id}")).contains("└ Subagent 1"));
+    for command in ["watch", "view"] {
+        let terminal = Pty::spawn(&rig.command(&format!("{command} {id}")), 120, 24);
+        terminal.wait_for("pi › Explore");
+    }
+    let refusal =
+        testkit::bridge::at_terminal(&mut rig.command(&format!("steer {id} more"))).unwrap_err();
+    assert!(refusal.contains("Explore has already ended"), "{refusal}");
+}
+
+#[test]
+fn an_agent_can_read_it_and_is_offered_no_action() {
+    let rig = at_work();
+    let terminal = Pty::spawn(rig.command("watch").env("AI_AGENT", "1"), 60, 24);
+    terminal.wait_for("Read only");
+    terminal.send("?");
+    terminal.wait_for("report access only");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn with_every_agent_at_rest_it_does_not_wake() {
+    let rig = Rig::starting(40);
+    rig.log([(0.0, "", json!({"start": {}})), (1.0, "", json!({"status": "idle"}))]);
+    let terminal = Pty::spawn(&rig.command("watch"), 120, 24);
+    terminal.wait_for("○ idle");
+    let switches = || {
+        let threads =
+            std::fs::read_dir(format!("/proc/{}/task", terminal.pid())).unwrap().flatten();
+        let statuses =
+            threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("status")).ok());
+        Vec::from_iter(statuses.map(|status| status.split_once("voluntary").unwrap().1.to_owned()))
+    };
+    wait::that("three seconds with no wake-up", || {
+        let before = switches();
+        std::thread::sleep(std::time::Duration::from_secs(3));
+        switches() == before
+    });
 }
 
 #[test]
@@ -52,7 +117,7 @@ fn it_takes_keys_when_its_stdin_is_not_the_terminal() {
     shell.args(["-c", r#"exec "$0" watch </dev/null"#, BINARY]);
     let terminal = Pty::spawn(&shell, 90, 24);
     terminal.wait_for("Grep Router::new");
-    terminal.send("j\r");
+    terminal.send("G\r");
     terminal.wait_for("pi › Explore");
 }
 

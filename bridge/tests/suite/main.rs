@@ -49,6 +49,7 @@ mod scenarios;
 mod shell_edits;
 mod side_paths;
 mod table;
+mod tmux;
 mod together;
 mod upgrade;
 mod versions;

@@ -94,9 +94,14 @@ fn requests_are_allowed_denied_or_left_to_claudes_own_dialog() {
     client.wait_pane("command: touch viewed.txt");
     client.wait_until("the answer to be taken", || {
         std::thread::sleep(std::time::Duration::from_millis(600));
-        let is_open = client.panes().contains("command: touch viewed.txt");
+        let shown = client.panes();
+        let is_open = shown.contains("command: touch viewed.txt");
         if is_open {
-            client.click_in_panes("a Allow");
+            client.click_in_panes(if shown.contains("[y Allow]") {
+                "[y Allow]"
+            } else {
+                "a Answer"
+            });
         }
         !is_open
     });

@@ -6,9 +6,8 @@ use testkit::zellij::Session;
 
 use crate::rig::{self, Reports};
 
-/// Runs a stand-in for Claude Code in pane 0. Its child asks once for each new file `ask-N`.
-fn start() -> Session {
-    let session = rig::session();
+/// A stand-in for Claude Code. Its child asks once for each new file `ask-N`.
+fn stand_in(sandbox: &testkit::Sandbox) -> std::path::PathBuf {
     let payload = |event| {
         json!({"hook_event_name": event, "session_id": "s", "agent_id": "Asker", "agent_type": "Asker",
             "tool_name": "Bash", "tool_input": {"command": "touch made.txt"}})
@@ -26,7 +25,12 @@ fn start() -> Session {
         done
         read -r _"
     );
-    session.client.submit(&session.sandbox.script("bin/claude", &script).to_string_lossy());
+    sandbox.script("bin/claude", &script.replace("zellij-subagents", rig::BINARY))
+}
+
+fn start() -> Session {
+    let session = rig::session();
+    session.client.submit(&stand_in(&session.sandbox).to_string_lossy());
     session.client.wait_rows(&["● Asker"]);
     session
 }
@@ -74,7 +78,7 @@ fn a_view_in_front_keeps_a_request_held_and_hiding_the_sidebar_lets_go() {
     client.wait_pane(rig::BACK);
     ask(&session, 1);
     wait::that("a held request", || is_held(&session));
-    client.wait_pane("a Allow");
+    client.wait_pane("a Answer");
     client.click_in_panes(rig::BACK);
     wait_let_go(&session, 1);
 
@@ -86,4 +90,31 @@ fn a_view_in_front_keeps_a_request_held_and_hiding_the_sidebar_lets_go() {
     client.wait_rows(&["Showing the sidebar"]);
     client.keybind('s');
     wait_let_go(&session, 2);
+}
+
+#[test]
+fn watch_holds_a_request_only_while_somebody_is_at_its_terminal() {
+    let sandbox = testkit::Sandbox::new();
+    let watch = testkit::Pty::spawn(sandbox.command(rig::BINARY).arg("watch"), 60, 24);
+    let _agent = testkit::Pty::spawn(&sandbox.command(stand_in(&sandbox)), 60, 24);
+    let is_held = || {
+        testkit::bridge::ps(sandbox.command(rig::BINARY))
+            .iter()
+            .any(|agent| agent["can"][0] == "answer")
+    };
+    watch.wait_for("● Asker");
+    // The terminal loses the focus, the history hides the request, and `watch` quits.
+    for (number, keys) in (1..).zip(["\x1b[O", "\t", "q"]) {
+        sandbox.write(format!("project/ask-{number}"), "");
+        wait::that("a held request", is_held);
+        watch.send(keys);
+        let reply = sandbox.path(format!("project/reply-{number}"));
+        wait::that("the hook to let go", || reply.exists());
+        assert_eq!(sandbox.read(reply), "");
+        if number < 3 {
+            watch.send("\x1b");
+            watch.wait_for("[Agents]");
+            watch.wait_still();
+        }
+    }
 }

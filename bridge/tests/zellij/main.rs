@@ -8,6 +8,7 @@ mod dialogs;
 mod faults;
 mod hiding;
 mod holds;
+mod hosts;
 mod outcome;
 mod places;
 mod review;

@@ -163,6 +163,11 @@ impl Agent {
         self.origin.node.is_none()
     }
 
+    /// A process in the terminal that has the agent open.
+    pub fn terminal(&self) -> Option<u32> {
+        self.client.or(self.process).map(|process| process.pid)
+    }
+
     /// Our process that waits for an answer to the agent's question.
     pub fn holder(&self) -> Option<Process> {
         self.question.as_ref()?.held_by

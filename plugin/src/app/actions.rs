@@ -62,6 +62,9 @@ impl App {
     }
 
     pub(crate) fn leave(&mut self, host: &mut impl Host) {
+        if self.is_standalone {
+            return;
+        }
         self.own_pane.release(&self.workspace, host);
         self.drop_selection();
     }
@@ -73,7 +76,14 @@ impl App {
     }
 
     pub(crate) fn select(&mut self, target: Target, host: &mut impl Host) {
+        if self.is_standalone {
+            self.point_at(target);
+        }
         match target {
+            Target::Main(id) if self.is_standalone && !self.has_pane(id) => {
+                Self::open_view(id, host)
+            }
+            Target::Child(id) if self.is_standalone => Self::open_view(id, host),
             Target::Tab(position) => host.go_to_tab(position),
             Target::Pane(pane) => self.select_pane(pane, host),
             Target::Main(id) => self.select_main(id, host),
@@ -152,7 +162,7 @@ impl App {
     }
 
     /// Focuses the agent's pane, in whichever session. Returns whether the agent has such a pane.
-    fn go_to(&mut self, id: AgentId, host: &mut impl Host) -> bool {
+    pub(super) fn go_to(&mut self, id: AgentId, host: &mut impl Host) -> bool {
         let Some(place) = self.tree.place_of(id) else { return false };
         let Some(pane) = place.pane else { return false };
         match place.site.clone() {
@@ -161,6 +171,7 @@ impl App {
                 self.leave(host);
                 host.switch_session(&name, pane);
             }
+            Site::Section(..) => host.focus(PaneId::Terminal(pane)),
             Site::Node(_) | Site::Unplaced | Site::Outside => return false,
         }
         true
@@ -176,6 +187,11 @@ impl App {
         self.own_pane.focus_left(host);
         self.cursor = None;
         self.clear_filter();
+    }
+
+    /// Whether there is a pane to go to, in whichever session.
+    pub(crate) fn has_pane(&self, id: AgentId) -> bool {
+        self.tree.place_of(id).is_some_and(|place| place.pane.is_some())
     }
 
     /// The agent's pane, if that is in this session.
@@ -201,6 +217,7 @@ impl App {
             }
             Key::Char('s') => self.open(Dialog::Steer { id, text: String::new() }, host),
             Key::Char('x') => self.open(Dialog::Cancel(id), host),
+            Key::Char('v') if self.is_standalone => Self::open_view(id, host),
             Key::Char('b') => host.tell(RelayMessage::Back(self.pane_of(id))),
             _ => {}
         }
@@ -216,6 +233,10 @@ impl App {
     }
 
     pub(crate) fn show_list(&mut self, list: List, host: &mut impl Host) {
+        if self.is_standalone && self.shared.list != list {
+            self.drop_selection();
+            self.top = 0;
+        }
         self.shared.list = list;
         host.tell(RelayMessage::Show { list, ended: self.shared.show_ended });
         self.mark_items_stale();
@@ -244,7 +265,7 @@ impl App {
             self.say(&waiting_notice(row), host.now());
         }
 
-        if self.go_to(id, host) {
+        if !self.is_standalone && self.go_to(id, host) {
             self.reveal_visited();
         } else {
             self.show_list(List::Agents, host);
@@ -271,9 +292,10 @@ impl App {
         }
     }
 
-    /// The main agents of this session that have a child which can be cancelled.
+    /// The main agents of this session, or of `watch`, that have a child which can be cancelled.
     pub(crate) fn cancellable_mains(&self) -> impl Iterator<Item = &Row> {
-        let here = self.tree.mains().filter(|(_, place)| place.site == Site::Here);
+        let here =
+            self.tree.mains().filter(|(_, place)| self.is_standalone || place.site == Site::Here);
         here.map(|(row, _)| row)
             .filter(|row| row.cancellable && self.tree.counts_below(Some(row.id)).live > 0)
     }
@@ -281,7 +303,7 @@ impl App {
     pub(crate) fn offer_cancel_all(&mut self, host: &mut impl Host) {
         let dialog = match self.cancellable_mains().next() {
             Some(_) => Dialog::CancelAll,
-            None => Dialog::Notice("This session has no subagent that can be cancelled from here."),
+            None => Dialog::Notice("No subagent can be cancelled from here."),
         };
         self.open(dialog, host);
     }

@@ -6,9 +6,10 @@ use subagents_core::id::AgentId;
 use subagents_core::wire::{Order, RelayMessage, Row};
 
 use crate::App;
-use crate::dialog::{Dialog, RequestDialog};
+use crate::dialog::Dialog;
 use crate::host::{Host, Key};
 use crate::outline::Target;
+use crate::request::{Pressed, RequestDialog};
 
 /// Keys typed ahead, or a double click, must not answer what nobody has had time to see.
 const TOO_SOON_TO_ANSWER: Duration = Duration::from_millis(300);
@@ -29,6 +30,12 @@ impl App {
             (Dialog::Request(request), _) if was_seen && self.is_answerable(request.id) => {
                 self.request_key(request, key, host);
             }
+            (Dialog::Request(request), Key::Enter)
+                if self.has_pane(request.id) && !self.is_answerable(request.id) =>
+            {
+                host.tell(RelayMessage::Visit(request.id));
+                self.go_to(request.id, host);
+            }
             (Dialog::Steer { id, text }, _) => self.steer_key(id, text, key, host),
             (Dialog::Menu(id), _) => self.menu_key(id, key, host),
             (dialog, _) => self.keep_open(dialog, key),
@@ -40,27 +47,12 @@ impl App {
     }
 
     fn request_key(&mut self, mut request: RequestDialog, key: Key, host: &mut impl Host) {
-        let questions = &request.choices.questions;
-        let order = match key {
-            Key::Char('n') => Order::answer(request.key, false, None),
-            Key::Char('y') if questions.is_empty() => Order::answer(request.key, true, None),
-            Key::Char('A') if request.choices.always.is_some() => {
-                Order::choice(request.key, true, Vec::new())
-            }
-            Key::Char(digit @ '1'..='9') if !questions.is_empty() => {
-                let options = &questions[request.chosen.len()].options;
-                if let Some(option) = options.get(digit as usize - '1' as usize) {
-                    request.chosen.push(option.clone());
-                }
-                if request.chosen.len() < questions.len() {
-                    // Opening it anew keeps a double press from answering the next question.
-                    return self.open(Dialog::Request(request), host);
-                }
-                Order::choice(request.key, false, request.chosen)
-            }
-            _ => return self.keep_open(Dialog::Request(request), key),
-        };
-        send_order(request.id, order, host);
+        match request.press(key) {
+            Pressed::Answer(order) => send_order(request.id, order, host),
+            // Opening it anew keeps a double press from answering the next question.
+            Pressed::NextQuestion => self.open(Dialog::Request(request), host),
+            Pressed::Nothing => self.keep_open(Dialog::Request(request), key),
+        }
     }
 
     fn steer_key(&mut self, id: AgentId, mut text: String, key: Key, host: &mut impl Host) {

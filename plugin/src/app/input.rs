@@ -31,12 +31,16 @@ impl App {
             Key::PageDown => self.move_cursor(page),
             Key::Home | Key::Char('g') => self.move_cursor(isize::MIN),
             Key::End | Key::Char('G') => self.move_cursor(isize::MAX),
-            Key::Tab if self.shared.list == List::Tabs => self.show_list(List::Agents, host),
-            Key::Tab => self.show_list(List::Tabs, host),
+            Key::Tab => {
+                let [(first, _), (second, _)] = self.lists();
+                self.show_list(if self.shared.list == first { second } else { first }, host);
+            }
             Key::Char('e') => self.toggle_ended(host),
             Key::Char('w') => self.visit_next_waiting(host),
             Key::Char('X') => self.offer_cancel_all(host),
             Key::Char('?') => self.open(Dialog::Help, host),
+            Key::Char('q') if self.is_standalone => host.close_self(),
+            Key::Escape if self.shared.list == List::History => self.show_list(List::Agents, host),
             Key::Escape | Key::Char('q') => self.leave(host),
             Key::Enter => {
                 if let Some(target) = target {
@@ -92,7 +96,7 @@ impl App {
         self.reveal_cursor();
     }
 
-    pub(super) fn filter_words(&self) -> &str {
+    pub(crate) fn filter_words(&self) -> &str {
         self.filter.as_ref().map_or("", |filter| &filter.words)
     }
 

@@ -6,6 +6,7 @@ mod dialog_keys;
 mod hiding;
 mod input;
 mod replies;
+mod standalone;
 mod surroundings;
 mod timers;
 
@@ -15,7 +16,7 @@ use std::time::Duration;
 use subagents_core::id::AgentId;
 use subagents_core::text;
 use subagents_core::time::Time;
-use subagents_core::wire::{RelayMessage, Settings, Shared, Sight, Terminal};
+use subagents_core::wire::{List, RelayMessage, Reply, Settings, Shared, Sight, Terminal, Update};
 
 use self::cursor::{Cursor, Direction};
 use crate::dialog::Dialog;
@@ -47,6 +48,9 @@ pub enum Input {
     Timer,
     /// A line of the relay's pipe, or its end.
     Piped(Option<String>),
+    /// From a host that is its own relay, in place of `Piped` and `Finished`.
+    Update(Update),
+    Replied(RelayMessage, Reply),
     /// A keybind of ours, by its command's name.
     Command(String),
     Finished {
@@ -83,6 +87,8 @@ pub(crate) struct FilterInput {
 
 #[derive(Default)]
 pub struct App {
+    pub(crate) is_standalone: bool,
+    pub(crate) has_lent_keyboard: bool,
     pub(crate) me: Identity,
     pub(crate) link: Link,
     pub(crate) tree: Tree,
@@ -206,6 +212,8 @@ impl App {
                 let Some(update) = self.link.receive(update, host) else { return false };
                 return self.apply(update, host);
             }
+            Input::Update(update) => return self.apply(update, host),
+            Input::Replied(request, reply) => return self.replied(&request, reply, host),
             Input::Command(command) => {
                 self.commands.push(command);
                 return false;
@@ -258,7 +266,8 @@ impl App {
             &self.tree,
             &self.workspace,
             &self.shared,
-            self.filter_words(),
+            // The host searches the history.
+            if self.shared.list == List::History { "" } else { self.filter_words() },
             self.frame.columns,
         );
         self.waiting_items = outline::waiting(&self.items, &self.tree, &self.shared);
@@ -269,6 +278,7 @@ impl App {
         if let Some(Cursor { index, target }) = self.cursor {
             self.place_cursor(self.index_of(target).unwrap_or(index), Direction::Up);
         }
+        self.keep_cursor();
     }
 
     pub(crate) fn index_of(&self, target: Target) -> Option<usize> {

@@ -5,8 +5,9 @@ use std::time::Duration;
 use subagents_core::wire::{self, RelayMessage, Reply, Settings, Shared, Sight, Update};
 
 use super::{App, MISSING_PANE_GRACE, NOTICE_LASTS};
-use crate::dialog::{Dialog, RequestDialog};
+use crate::dialog::Dialog;
 use crate::host::{Host, Job};
+use crate::request::RequestDialog;
 use crate::tree::Tree;
 
 /// A sidebar that nobody sees lets the sidebars on the screen claim a swap first.
@@ -43,6 +44,9 @@ impl App {
         self.adjustment_due |= shared.hide_all != self.shared.hide_all;
 
         let is_new_visit = shared.visited != self.shared.visited;
+        if shared == self.shared && self.is_standalone {
+            return;
+        }
         self.shared = shared;
         self.mark_items_stale();
         if is_new_visit {
@@ -65,36 +69,46 @@ impl App {
             return true;
         };
         match serde_json::from_slice(stdout) {
-            Ok(Reply::Welcome { version, state, settings }) => {
-                self.welcome(version, state, settings, host);
+            Ok(reply) => return self.replied(request, reply, host),
+            Err(_) if *request != RelayMessage::Hello => self.link.greet(host),
+            Err(_) if status == Some(wire::NO_RELAY.into()) => {
+                self.link.found_no_relay(stderr, host)
             }
-            Ok(Reply::Swap(swap)) => {
+            Err(_) => self.link.greeting_failed(stderr, host),
+        }
+        true
+    }
+
+    /// Returns whether anything on the screen may have changed.
+    pub(super) fn replied(
+        &mut self,
+        request: &RelayMessage,
+        reply: Reply,
+        host: &mut impl Host,
+    ) -> bool {
+        match reply {
+            Reply::Welcome { version, state, settings } => {
+                self.welcome(version, state, settings, host)
+            }
+            Reply::Swap(swap) => {
                 self.view_swaps.perform(swap, &self.workspace, host);
                 return false;
             }
-            Ok(Reply::GoTo(id)) => self.visit(id, host),
-            Ok(Reply::OpenRequest { id, key, text, choices }) => {
+            Reply::GoTo(id) => self.visit(id, host),
+            Reply::OpenRequest { id, key, text, choices } => {
                 let request = RequestDialog { id, key, text, choices, chosen: Vec::new() };
                 self.open(Dialog::Request(request), host);
             }
-            Ok(Reply::Refused(why)) if *request == RelayMessage::Hello => {
-                self.link.greeting_failed(&why, host);
+            Reply::Refused(why) if *request == RelayMessage::Hello => {
+                self.link.greeting_failed(&why, host)
             }
-            Ok(Reply::Refused(message) | Reply::Done(Some(message))) => {
+            Reply::Refused(message) | Reply::Done(Some(message)) => {
                 if matches!(request, RelayMessage::Inspect(_)) && self.dialog.take().is_some() {
                     self.leave_after_dialog(host);
                 }
                 self.say(&message, host.now());
             }
-            Ok(Reply::Done(None) | Reply::Show(_) | Reply::Review(_)) => return false,
-            Err(_) if *request == RelayMessage::Hello => {
-                if status == Some(wire::NO_RELAY.into()) {
-                    self.link.found_no_relay(stderr, host);
-                } else {
-                    self.link.greeting_failed(stderr, host);
-                }
-            }
-            Err(_) => self.link.greet(host),
+            Reply::Done(None) | Reply::Show(_) | Reply::Review(_) => return false,
         }
         true
     }

@@ -39,7 +39,9 @@ impl Painter<'_> {
         let line = line.put(ink, mark).put(Ink::Plain, " ");
 
         let own = if row.parent.is_some() { Target::Child(row.id) } else { Target::Main(row.id) };
-        let shows_menu = self.pointed_item() == Some(own);
+        // A terminal reports no hover, so there the cursor's row has the menu.
+        let has_cursor = self.app.is_standalone && self.app.cursor_target() == Some(own);
+        let shows_menu = self.pointed_item() == Some(own) || has_cursor;
         let menu = if shows_menu { format!(" {}", self.glyphs.ellipsis) } else { String::new() };
         let (arrow_ink, arrow) = self.fold_arrow(row, fold);
         let fixed = text::width(&arrow) + text::width(&menu);

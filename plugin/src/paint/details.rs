@@ -23,6 +23,7 @@ pub(crate) fn view_text(app: &App, row: &Row) -> String {
     let select = how_to_select(app);
     let harness = if place.is_stand_in { "its reporter" } else { &place.harness };
     match (&place.site, row.view) {
+        (Site::Section(..), _) => format!("{select} opens its view"),
         (Site::Session(name), _) => format!("{select} goes to session {name}"),
         (_, View::None) => format!("No view: it leaves no record. Use {harness}'s own controls."),
         _ if app.has_open_view(row.id) => "On view. Select its main agent to go back.".to_owned(),
@@ -31,7 +32,7 @@ pub(crate) fn view_text(app: &App, row: &Row) -> String {
 }
 
 pub(super) fn how_to_select(app: &App) -> &'static str {
-    if app.own_pane.focused { "Enter" } else { "A click" }
+    if app.own_pane.focused && !app.has_lent_keyboard { "Enter" } else { "A click" }
 }
 
 impl Painter<'_> {
@@ -53,6 +54,9 @@ impl Painter<'_> {
         }
         if let Some(trouble) = self.trouble() {
             return self.paragraph(Ink::Bad, trouble);
+        }
+        if self.app.is_standalone {
+            return Vec::new();
         }
         if self.app.own_pane.focused {
             let is_on_pane = matches!(self.app.cursor_target(), Some(Target::Pane(_)));
@@ -110,7 +114,13 @@ impl Painter<'_> {
             lines.extend(self.pack(self.harness_and_pane(row, place)));
             lines.extend(self.rate_limits(Some(&place.harness)));
         }
-        if self.app.own_pane.focused {
+        if self.app.is_standalone && row.parent.is_none() {
+            let select = how_to_select(self.app);
+            let effect =
+                if self.app.has_pane(row.id) { "goes to its pane" } else { "opens its view" };
+            lines.push(self.indented().put(Ink::Accent, &format!("{select} {effect}")));
+        }
+        if self.app.own_pane.focused && !self.app.has_lent_keyboard {
             lines.extend(self.pack(key_hints(row)));
         }
         lines

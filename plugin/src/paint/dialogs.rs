@@ -6,12 +6,14 @@ use subagents_core::wire::{MultipleChoice, Row};
 use subagents_core::{diff, text};
 
 use super::{Frame, Ink, Line, Painter};
-use crate::dialog::{Dialog, RequestDialog};
+use crate::dialog::Dialog;
 use crate::host::Key;
 use crate::outline::Target;
+use crate::request::RequestDialog;
 
 const CLOSE: Button = Button { key: Key::Escape, label: "Esc Close" };
 const SEND: Button = Button { key: Key::Enter, label: "Enter Send" };
+const GO: Button = Button { key: Key::Enter, label: "Enter Go to its pane" };
 const YES: Button = Button::letter('y', "y Yes");
 const NO: Button = Button::letter('n', "n No");
 /// The title, the empty line under it, and the rule above the buttons.
@@ -33,6 +35,9 @@ const KEYS: [(&str, &str); 14] = [
     ("e", "ended children"),
     ("Esc", "leave"),
 ];
+/// Keys of that table, each with the key and the meaning that take its place in `watch`.
+const STANDALONE_KEYS: [(&str, &str, &str); 3] =
+    [("b", "v", "open its view"), ("Tab", "Tab", "history, or back"), ("Esc", "q", "quit")];
 /// Commands, and what they do.
 const KEYBINDS: [(&str, &str); 5] = [
     ("focus", "sidebar"),
@@ -55,7 +60,7 @@ impl Button {
     }
 }
 
-struct Contents {
+pub(super) struct Contents {
     title: String,
     body: Vec<Line>,
     buttons: Vec<Button>,
@@ -78,21 +83,24 @@ fn counted(subagents: usize) -> String {
 
 impl Painter<'_> {
     pub(super) fn dialog(&self, dialog: &Dialog, rows: usize, frame: &mut Frame) {
-        let Contents { title, body, buttons } = self.contents(dialog);
+        // The end of the text, where a person types, stays in sight.
+        let top =
+            if matches!(dialog, Dialog::Steer { .. }) { usize::MAX } else { self.app.dialog_top };
+        frame.agents.extend(dialog.agent());
+        self.dialog_of(self.contents(dialog), top, rows, frame);
+    }
+
+    pub(super) fn dialog_of(&self, contents: Contents, top: usize, rows: usize, frame: &mut Frame) {
+        let Contents { title, body, buttons } = contents;
         let buttons = self.buttons(&buttons);
 
         let height = rows.saturating_sub(FRAME_LINES + buttons.len());
         let last_top = body.len().saturating_sub(height);
-        frame.dialog_top = match dialog {
-            // The end of the text, where a person types, stays in sight.
-            Dialog::Steer { .. } => last_top,
-            _ => self.app.dialog_top.min(last_top),
-        };
+        frame.dialog_top = top.min(last_top);
         let below = last_top - frame.dialog_top;
         let more =
             if below > 0 { format!(" {} {below} more", self.glyphs.down) } else { String::new() };
 
-        frame.agents.extend(dialog.agent());
         frame.lines = vec![self.indented().put(Ink::Strong, &title), self.line()];
         frame.lines.extend(body.into_iter().skip(frame.dialog_top).take(height));
         frame.lines.push(self.rule(&more, ""));
@@ -120,16 +128,23 @@ impl Painter<'_> {
     }
 
     fn request_dialog(&self, request: &RequestDialog) -> Contents {
-        let RequestDialog { id, text, choices, chosen, .. } = request;
-        let name = self.name_of(*id);
+        let name = self.name_of(request.id);
+        if self.app.tree.get(request.id).is_some_and(Row::is_answerable) {
+            return self.answerable_request(request, name);
+        }
+        let mut body = self.request_text(&request.text);
+        body.push(self.line());
+        body.extend(self.paragraph(Ink::Faint, "It cannot be answered from here."));
+        let buttons = if self.app.has_pane(request.id) { vec![GO, CLOSE] } else { vec![CLOSE] };
+        Contents { title: format!("{name} asks"), body, buttons }
+    }
+
+    pub(super) fn answerable_request(&self, request: &RequestDialog, name: &str) -> Contents {
+        let RequestDialog { text, choices, chosen, .. } = request;
         let title = match choices.questions.len() {
             0 | 1 => format!("{name} asks"),
             count => format!("{name} asks, {} of {count}", chosen.len() + 1),
         };
-        if !self.app.tree.get(*id).is_some_and(Row::is_answerable) {
-            return Contents { title, body: self.request_text(text), buttons: vec![CLOSE] };
-        }
-
         let mut buttons = Vec::new();
         let mut body = if let Some(question) = choices.questions.get(chosen.len()) {
             self.options(question)
@@ -181,8 +196,8 @@ impl Painter<'_> {
         let mains = self.app.cancellable_mains();
         let subagents =
             counted(mains.map(|main| self.app.tree.counts_below(Some(main.id)).live).sum());
-        let question =
-            format!("Cancel the {subagents} of this session?\n\nMain agents keep running.");
+        let place = if self.app.is_standalone { "in this list" } else { "of this session" };
+        let question = format!("Cancel the {subagents} {place}?\n\nMain agents keep running.");
         Contents::to_confirm("Cancel all", self.paragraph(Ink::Plain, &question))
     }
 
@@ -268,14 +283,21 @@ impl Painter<'_> {
     }
 
     fn help(&self) -> Vec<Line> {
-        let mut lines = vec![self.indented().put(Ink::Strong, "From any pane")];
-        for (command, what) in KEYBINDS {
-            let key = self.key_for(command).unwrap_or_else(|| "(not bound)".to_owned());
-            lines.extend(self.help_entry(Ink::Accent, &key, what));
+        let mut lines = Vec::new();
+        if self.app.is_standalone {
+            lines.extend(self.trouble().into_iter().flat_map(|why| self.paragraph(Ink::Bad, why)));
+        } else {
+            lines.push(self.indented().put(Ink::Strong, "From any pane"));
+            for (command, what) in KEYBINDS {
+                let key = self.key_for(command).unwrap_or_else(|| "(not bound)".to_owned());
+                lines.extend(self.help_entry(Ink::Accent, &key, what));
+            }
+            lines.extend(self.help_heading("In the sidebar"));
         }
-
-        lines.extend(self.help_heading("In the sidebar"));
         for (key, what) in KEYS {
+            let own =
+                STANDALONE_KEYS.iter().find(|(usual, ..)| self.app.is_standalone && *usual == key);
+            let (key, what) = own.map_or((key, what), |(_, key, what)| (*key, *what));
             lines.extend(self.help_entry(Ink::Accent, &format!("{key:<5}"), what));
         }
 

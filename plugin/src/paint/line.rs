@@ -1,7 +1,10 @@
 //! A line that cannot outgrow its pane, and the click map that is built with it.
 
+use std::ops::Range;
+
 use subagents_core::text;
 
+use crate::host::Key;
 use crate::outline::Target;
 
 /// A role, which the theme turns into a colour. No role is the only sign of anything.
@@ -91,6 +94,15 @@ impl Line {
     pub(super) fn target_at(&self, column: usize) -> Option<Target> {
         let (_, target) = self.targets.iter().rfind(|(start, _)| *start <= column)?;
         *target
+    }
+
+    /// The buttons on this line, each with its columns.
+    pub fn keys(&self) -> impl Iterator<Item = (Range<usize>, Key)> {
+        let ends = self.targets.iter().skip(1).map(|(start, _)| *start).chain([self.columns]);
+        self.targets.iter().zip(ends).filter_map(|((start, target), end)| match target {
+            Some(Target::Key(key)) => Some((*start..end, *key)),
+            _ => None,
+        })
     }
 
     pub fn text(&self) -> String {

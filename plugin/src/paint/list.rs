@@ -160,7 +160,12 @@ impl Painter<'_> {
     }
 
     fn heading(&self) -> Line {
-        let ink = if self.app.own_pane.focused { Ink::Accent } else { Ink::Strong };
+        let has_keyboard = self.app.own_pane.focused && !self.app.has_lent_keyboard;
+        let ink = if has_keyboard { Ink::Accent } else { Ink::Strong };
+        if self.app.shared.list == List::History {
+            let line = self.indented().put(ink, "History").on_click(Target::Key(Key::Char('/')));
+            return line.put_right(Ink::Faint, "/ searches");
+        }
         let line = self.indented().put(ink, "Agents");
 
         let mut counts = self.counts(CountStyle::All);
@@ -209,6 +214,9 @@ impl Painter<'_> {
 
     /// What is above the screen, or the rate limits while the list is at its top.
     fn subheading(&self, items_above: usize, waiting_above: usize) -> Line {
+        if items_above == 0 && self.app.is_standalone && self.app.settings.problem.is_some() {
+            return self.indented().put(Ink::Bad, "Read only: see ? help");
+        }
         if items_above == 0 {
             return self.rate_limits(None).unwrap_or_else(|| self.line());
         }
@@ -222,6 +230,11 @@ impl Painter<'_> {
     fn empty_state(&self) -> Vec<Line> {
         let words = if self.app.filter.is_some() {
             if self.app.items.is_empty() { "Nothing matches." } else { "" }
+        } else if self.app.shared.list == List::History {
+            "No agent is on record."
+        } else if self.app.is_standalone {
+            "No agents yet.\n\nPrompt one in any terminal, and it appears here. Tab lists the history.\n\n\
+            If it does not, run\nzellij-subagents doctor"
         } else if self.app.tree.mains().any(|(main, _)| self.app.tree.is_live_or_unseen(main)) {
             "\nNo agents in this session.\n\nThe Agents list has those elsewhere."
         } else {
@@ -242,13 +255,17 @@ impl Painter<'_> {
 
         let shared = &self.app.shared;
         let mut line = self.indented();
-        for (list, name) in [(List::Tabs, "Tabs"), (List::Agents, "Agents")] {
+        for (list, name) in self.app.lists() {
             let is_on = shared.list == list;
             line = put_switch(line.on_click(Target::List(list)), name, is_on);
         }
-        if line.room() >= 10 {
+        if line.room() >= 10 && shared.list != List::History {
             line = line.on_click(None).put(Ink::Plain, " ").on_click(Target::Key(Key::Char('e')));
             line = put_switch(line, "Ended", shared.show_ended);
+        }
+        if self.app.is_standalone && line.room() >= "q quit  ? help".len() {
+            line = line.on_click(None).pad_leaving("q quit  ? help".len());
+            line = line.on_click(Target::Key(Key::Char('q'))).put(Ink::Faint, "q quit");
         }
         let help = if line.room() >= 7 { "? help" } else { "?" };
         line.on_click(None)

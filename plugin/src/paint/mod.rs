@@ -28,13 +28,14 @@ use crate::App;
 use crate::host::Point;
 use crate::outline::Target;
 use crate::own_pane::LIST_COLUMNS;
+use crate::request::RequestDialog;
 
 #[derive(Debug, Default)]
 pub struct Frame {
     pub lines: Vec<Line>,
     pub(crate) columns: usize,
     pub(crate) top: usize,
-    pub(crate) dialog_top: usize,
+    pub dialog_top: usize,
     pub(crate) items_shown: usize,
     /// The agents on the screen.
     pub(crate) agents: BTreeSet<AgentId>,
@@ -61,17 +62,25 @@ struct Painter<'a> {
     over_waiting: OnceCell<BTreeSet<AgentId>>,
 }
 
+/// A request's dialog by itself, for a child's view. `size` is in rows and columns.
+pub fn request(
+    request: &RequestDialog,
+    name: &str,
+    ascii: bool,
+    top: usize,
+    size: (usize, usize),
+) -> Frame {
+    let mut app = App::default();
+    app.settings.ascii = ascii;
+    let painter = Painter::new(&app, size.1, Time::default());
+    let mut frame = Frame::default();
+    painter.dialog_of(painter.answerable_request(request, name), top, size.0, &mut frame);
+    frame.lines.truncate(size.0);
+    frame
+}
+
 pub(crate) fn frame(app: &App, rows: usize, columns: usize, now: Time) -> Frame {
-    let painter = Painter {
-        app,
-        glyphs: if app.settings.ascii { &glyphs::ASCII } else { &glyphs::UNICODE },
-        // The last column stays empty, to set the sidebar off from its neighbour.
-        columns: columns.saturating_sub(1),
-        now,
-        hovered: app.hovered_target(),
-        stale_at: Cell::new(app.notice.as_ref().map(|notice| notice.until)),
-        over_waiting: OnceCell::new(),
-    };
+    let painter = Painter::new(app, columns, now);
     let mut frame = Frame { columns, top: app.top, ..Frame::default() };
     match (&app.unusable, &app.dialog) {
         (Some(reason), _) => frame.lines = painter.paragraph(Ink::Plain, reason),
@@ -84,7 +93,20 @@ pub(crate) fn frame(app: &App, rows: usize, columns: usize, now: Time) -> Frame 
     frame
 }
 
-impl Painter<'_> {
+impl<'a> Painter<'a> {
+    fn new(app: &'a App, columns: usize, now: Time) -> Self {
+        Self {
+            app,
+            glyphs: if app.settings.ascii { &glyphs::ASCII } else { &glyphs::UNICODE },
+            // The last column stays empty, to set the sidebar off from its neighbour.
+            columns: columns.saturating_sub(1),
+            now,
+            hovered: app.hovered_target(),
+            stale_at: Cell::new(app.notice.as_ref().map(|notice| notice.until)),
+            over_waiting: OnceCell::new(),
+        }
+    }
+
     fn line(&self) -> Line {
         Line::new(self.columns, self.glyphs.ellipsis)
     }

@@ -1,5 +1,6 @@
 //! The rows above the transcript: which agent this is, how it stands, and any warnings.
 
+use subagents_core::event::Status;
 use subagents_core::time::{self, Time};
 
 use super::Bar;
@@ -38,7 +39,10 @@ fn facts(header: &Header, marks: &Marks, now: Time) -> Vec<Piece> {
     }
 
     let until = header.ended.as_ref().map_or(now, |ended| ended.at);
-    let age = header.started.map(|started| time::precise(until.since(started)));
+    // An idle agent has no clock, so that nothing wakes for it.
+    let is_idle = header.ended.is_none() && header.status == Some(Status::Idle);
+    let started = if is_idle { None } else { header.started };
+    let age = started.map(|started| time::precise(until.since(started)));
     for fact in age.iter().chain(&header.facts) {
         let dot = if pieces.is_empty() { "" } else { marks.dot };
         pieces.push(piece(format!("{dot}{}", one_line(fact)), FAINT));
@@ -54,6 +58,9 @@ fn title(viewer: &Viewer, columns: usize) -> Vec<Bar> {
     let own = ancestors.pop().unwrap_or_default();
 
     let mut path = path_pieces(&ancestors, &own, marks);
+    if !viewer.has_keyboard {
+        return vec![Bar::of(rows::fit(&path, columns, marks.ellipsis))];
+    }
     if let Some(back_start) = columns.checked_sub(rows::width(&back))
         && rows::width(&path) < back_start
     {

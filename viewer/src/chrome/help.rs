@@ -5,7 +5,7 @@ use crate::host::Offer;
 use crate::viewer::Viewer;
 
 /// Keys, and what they do.
-const TRANSCRIPT_KEYS: [(&str, &str); 10] = [
+const TRANSCRIPT_KEYS: [(&str, &str); 9] = [
     ("Up Down  k j", "Scroll, as the wheel does"),
     ("PgUp PgDn  Space", "Scroll by a page"),
     ("Home  g", "Go to the prompt"),
@@ -14,8 +14,7 @@ const TRANSCRIPT_KEYS: [(&str, &str); 10] = [
     ("Enter  click", "Open or fold it"),
     ("o", "Open or fold them all"),
     ("/  n  N", "Search, next match, previous match"),
-    ("a  d", "Allow or deny a request, then Enter"),
-    ("A  1-9", "Always allow, or choose an option, where offered"),
+    ("a", "Answer its request"),
 ];
 
 pub fn help(viewer: &Viewer, columns: usize) -> Vec<Bar> {

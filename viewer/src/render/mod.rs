@@ -7,5 +7,4 @@ pub mod markdown;
 pub mod rows;
 mod table;
 pub mod trailer;
-pub mod tree;
 pub mod words;

@@ -1,5 +1,5 @@
 use ratatui::crossterm::event::{Event, KeyCode};
-use subagents_core::wire::{Choices, MultipleChoice};
+use subagents_core::wire::{Choices, MultipleChoice, Order};
 use subagents_viewer::{Header, Intent, Offer, OpenRequest};
 
 use crate::rig::{Rig, header, reply};
@@ -30,33 +30,37 @@ fn an_answer_carries_the_key_of_the_request_shown() {
     let mut rig = asked();
     assert_eq!(rig.body()[2..], ["│ Waiting for an answer", "│ Allow Bash:", "│ sqlx migrate run"]);
     rig.press(KeyCode::Char('a'));
-    rig.press(KeyCode::Enter);
+    rig.press(KeyCode::Char('y'));
     rig.set(asking("k2"));
-    rig.pause();
-    rig.click("d Deny");
-    let answer = |key: &str, allow| Intent::Answer { key: key.into(), allow };
+    for button in ["a Answer", "[n Deny]"] {
+        rig.pause();
+        rig.click(button);
+    }
+    let answer = |key: &str, allow| Intent::Answer(Order::answer(key.into(), allow, None));
     assert_eq!(rig.intents, [answer("k1", true), answer("k2", false)]);
 }
 
 #[test]
 fn a_request_takes_only_the_choices_that_it_offers() {
     let mut rig = asked();
-    rig.press(KeyCode::Char('A'));
-    rig.press(KeyCode::Char('1'));
-    assert!(!rig.shows("Enter Yes"));
+    let open_and_press = |rig: &mut Rig, key| {
+        rig.press(KeyCode::Char('a'));
+        rig.press(KeyCode::Char(key));
+    };
+    open_and_press(&mut rig, 'A');
+    open_and_press(&mut rig, '1');
     let always = Choices { always: Some("allow sqlx".into()), ..Choices::default() };
     rig.set(Header { choices: always, ..asking("k2") });
-    rig.pause();
-    rig.press(KeyCode::Char('A'));
-    assert!(rig.shows("allow sqlx"));
-    rig.press(KeyCode::Enter);
+    open_and_press(&mut rig, 'A');
     let options = vec!["Redis".into(), "Postgres".into()];
     let questions = vec![MultipleChoice { question: "Store?".into(), options }];
     rig.set(Header { choices: Choices { questions, always: None }, ..asking("k3") });
+    rig.press(KeyCode::Char('a'));
+    assert!(!rig.shows("y Allow"));
     rig.pause();
-    assert!(!rig.shows("a Allow"));
     rig.click("Postgres");
-    let choose = |key: &str, always, chosen| Intent::Choose { key: key.into(), always, chosen };
+    let choose =
+        |key: &str, always, chosen| Intent::Answer(Order::choice(key.into(), always, chosen));
     assert_eq!(
         rig.intents,
         [choose("k2", true, vec![]), choose("k3", false, vec!["Postgres".into()])]
@@ -66,7 +70,8 @@ fn a_request_takes_only_the_choices_that_it_offers() {
 #[test]
 fn typed_ahead_and_pasted_text_does_nothing() {
     let mut rig = asked();
-    for text in ["a\n", "add a test\n", "d\n", "x\n", "run the data\n", "see this\n"] {
+    for text in ["a\n", "any\n", "ay", "add a test\n", "d\n", "x\n", "run the data\n", "see this\n"]
+    {
         rig.pause();
         rig.burst(text);
         rig.send(Event::Paste(text.into()));
@@ -81,8 +86,8 @@ fn a_request_that_has_just_changed_is_not_answered() {
     rig.press(KeyCode::Char('a'));
     rig.set(asking("k2"));
     assert!(rig.shows("The request changed"));
-    rig.click("a Allow");
-    rig.press(KeyCode::Enter);
+    rig.click("a Answer");
+    rig.press(KeyCode::Char('y'));
     assert_eq!(rig.intents, []);
 }
 

@@ -3,7 +3,6 @@
 mod acting;
 mod finding;
 mod paging;
-mod picking;
 mod reading;
 mod reviewing;
 mod rig;

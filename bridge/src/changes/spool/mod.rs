@@ -8,7 +8,6 @@ pub mod snapshot;
 mod version_1;
 
 use std::fs::{self, File};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -90,10 +89,8 @@ fn start_recorder(system: System) -> Result<()> {
     Ok(())
 }
 
-/// A look takes the lock shared, so that two looks do not take each other for the recorder.
 fn is_recorder_running(system: System) -> bool {
-    let lock = File::open(path_of(system, "recorder.lock"));
-    lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
+    files::is_locked(&path_of(system, "recorder.lock"))
 }
 
 /// Whether there is a recorder, or work for one.
@@ -103,16 +100,7 @@ fn is_recording(system: System) -> bool {
 
 /// The lock that makes this process the recorder. None if another process is.
 pub fn become_recorder(system: System) -> Result<Option<File>> {
-    let mut lock = files::open_append(&path_of(system, "recorder.lock"))?;
-    while lock.try_lock().is_err() {
-        if is_recorder_running(system) {
-            return Ok(None);
-        }
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    // For a person who wants to know which process it is. A full disk must not stop the recorder.
-    let _ = lock.set_len(0).and_then(|()| write!(lock, "{}", std::process::id()));
-    Ok(Some(lock))
+    Ok(files::lock_alone(&path_of(system, "recorder.lock"))?)
 }
 
 /// The notes in the folder, oldest first by the file system's clock.

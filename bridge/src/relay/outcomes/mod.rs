@@ -12,7 +12,7 @@ use subagents_core::wire::Outcome;
 use subagents_core::{Agent, AgentId, Time};
 
 use self::worker::Job;
-use super::{Relay, Signal, rows};
+use super::{Relay, rows};
 use crate::system::System;
 
 /// A main agent's turn that is over.
@@ -42,8 +42,17 @@ pub struct FinishedTurns {
 }
 
 impl FinishedTurns {
-    pub fn new(system: System, signals: Sender<Signal>) -> Self {
-        Self { turns: Vec::new(), jobs: worker::start(system, signals) }
+    /// `on_count` is called on another thread.
+    pub fn new(system: System, on_count: impl Fn(Outcomes) + Send + 'static) -> Self {
+        Self { turns: Vec::new(), jobs: worker::start(system, on_count) }
+    }
+
+    /// These turns are over, and no others.
+    pub fn follow(&mut self, turns: Vec<TurnId>) {
+        if turns != self.turns {
+            self.turns.clone_from(&turns);
+            let _ = self.jobs.send(Job::Follow(turns));
+        }
     }
 }
 
@@ -53,10 +62,6 @@ impl Relay {
         let mains = self.monitor.groups.values().flatten().filter(|agent| agent.is_top_level());
         let ours = mains
             .filter(|main| main.is_local() && rows::pane_here(main, &self.rows.server).is_some());
-        let turns: Vec<_> = ours.filter_map(TurnId::finished_by).collect();
-        if turns != self.finished.turns {
-            self.finished.turns.clone_from(&turns);
-            let _ = self.finished.jobs.send(Job::Follow(turns));
-        }
+        self.finished.follow(ours.filter_map(TurnId::finished_by).collect());
     }
 }

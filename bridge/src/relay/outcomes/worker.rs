@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::turn::{Statuses, Turn};
 use super::{Outcomes, TurnId};
-use crate::relay::{REST_PER_WORK, Signal, compactor};
+use crate::relay::{REST_PER_WORK, compactor};
 use crate::store::HistoryStore;
 use crate::system::{FileWatcher, System};
 
@@ -30,17 +30,17 @@ struct Worker {
     watcher: FileWatcher,
 }
 
-pub fn start(system: System, signals: Sender<Signal>) -> Sender<Job> {
+pub fn start(system: System, on_count: impl Fn(Outcomes) + Send + 'static) -> Sender<Job> {
     let (jobs, received) = mpsc::channel();
     let recount = jobs.clone();
     let watcher = FileWatcher::new(move |_| _ = recount.send(Job::Recount));
     let worker = Worker { system, turns: BTreeMap::new(), watcher };
-    thread::spawn(move || worker.serve(&received, &signals));
+    thread::spawn(move || worker.serve(&received, on_count));
     jobs
 }
 
 impl Worker {
-    fn serve(mut self, jobs: &Receiver<Job>, signals: &Sender<Signal>) {
+    fn serve(mut self, jobs: &Receiver<Job>, on_count: impl Fn(Outcomes)) {
         let mut rest_until = Instant::now();
         while let Ok(first) = jobs.recv() {
             thread::sleep(rest_until.saturating_duration_since(Instant::now()).max(SETTLE));
@@ -53,7 +53,7 @@ impl Worker {
             self.read_new_turns();
 
             let began = Instant::now();
-            let _ = signals.send(Signal::Counted(self.count()));
+            on_count(self.count());
             rest_until = Instant::now() + (began.elapsed() * REST_PER_WORK).min(LONGEST_REST);
             self.watch();
         }

@@ -11,6 +11,7 @@ use subagents_core::{Time, limits};
 
 use super::{Journal, without_content};
 use crate::config;
+use crate::store::warden;
 use crate::system::{files, process};
 
 /// More than one retry needs a second rotation within microseconds.
@@ -41,6 +42,12 @@ impl Journal {
 
     /// Returns roughly where in the current file the events went.
     pub fn append(&self, events: &[Event]) -> io::Result<Range<u64>> {
+        let written = self.write(events)?;
+        warden::summon(self.system, events);
+        Ok(written)
+    }
+
+    fn write(&self, events: &[Event]) -> io::Result<Range<u64>> {
         if events.is_empty() {
             return Ok(0..0);
         }

@@ -16,6 +16,7 @@ use subagents_viewer::{self as viewer, Updates};
 
 pub use self::acts::wait_for_writes;
 use self::worker::{Job, Worker};
+use super::Actor;
 use crate::changes::root_of;
 use crate::control::undo;
 use crate::store::reviews::{self, Kept};
@@ -26,18 +27,6 @@ pub struct Subject {
     pub root: PathBuf,
     /// The agent to begin with.
     pub agent: Option<AgentId>,
-}
-
-/// Who is at the screen.
-#[derive(Clone)]
-pub enum Reviewer {
-    /// `by` is for the journal.
-    Acts {
-        by: String,
-    },
-    Reads {
-        why: String,
-    },
 }
 
 /// The way to the review on the screen.
@@ -76,7 +65,7 @@ impl Outbox {
     }
 }
 
-pub fn open(system: System, subject: Subject, reviewer: Reviewer, screen: Updates) -> Link {
+pub fn open(system: System, subject: Subject, actor: Actor, screen: Updates) -> Link {
     let (review, updates) = mpsc::channel();
     let outbox = Outbox { review, screen };
     let root = subject.root.clone();
@@ -84,9 +73,9 @@ pub fn open(system: System, subject: Subject, reviewer: Reviewer, screen: Update
         outbox.complain(&error);
         Kept::default()
     });
-    let (by, refusal) = match reviewer {
-        Reviewer::Acts { by } => (Some(by), None),
-        Reviewer::Reads { why } => (None, Some(why)),
+    let (by, refusal) = match actor {
+        Actor::Acts { by } => (Some(by), None),
+        Actor::Reads { why } => (None, Some(why)),
     };
     let opening = Opening {
         title: checkout::title(&root),

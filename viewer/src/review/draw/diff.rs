@@ -203,7 +203,7 @@ impl Review {
             if comments::is_on(comment, file, line, shown.number)
                 && self.mode != Mode::Commenting(comment.at)
             {
-                let first = [&blank[..], &[piece(self.marks.joints[1], ATTENTION)]].concat();
+                let first = [&blank[..], &[piece(self.marks.corner, ATTENTION)]].concat();
                 let later = [&blank[..], &[piece("  ", PLAIN)]].concat();
                 let text = [piece(one_line(&comment.text), ATTENTION)];
                 rows.extend(rows::wrap(&text, &first, &later, columns));

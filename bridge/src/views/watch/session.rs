@@ -1,0 +1,332 @@
+//! A running `watch`: it gives the sidebar its rows, and does what the sidebar asks.
+
+use std::collections::{HashMap, HashSet};
+use std::io::{self, Write};
+use std::sync::mpsc::{Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use subagents_core::tree::{self, ENDINGS_KEPT};
+use subagents_core::wire::{self, List, RelayMessage, Reply, Row, Settings, Shared};
+use subagents_core::{Agent, AgentId, Time};
+use subagents_history::Prices;
+use subagents_plugin::paint::Frame;
+use subagents_plugin::{App, Input};
+use subagents_viewer::{Intent, Side, Sidebar, Sight, Update};
+
+use super::holds::{Holds, Shown};
+use super::host::TerminalHost;
+use super::list::{self, SentRows};
+use super::past::{self, Found};
+use super::{Signal, Signals};
+use crate::control::sidebar;
+use crate::relay::alerts::Alerts;
+use crate::relay::note_rate_limits;
+use crate::relay::outcomes::{FinishedTurns, Outcomes, TurnId};
+use crate::store;
+use crate::system::{System, tmux};
+use crate::views::updater::Updater;
+use crate::views::{Actor, Scope, controls};
+
+/// Tmux tells of no change, so it is asked at a key or an event, but not more often than this.
+const PANES_STAY: Duration = Duration::from_secs(2);
+
+pub struct Session {
+    system: System,
+    scope: Scope,
+    actor: Actor,
+    prices: Option<Prices>,
+    app: App,
+    host: TerminalHost,
+    updater: Updater,
+    signals: Signals,
+    inbox: Receiver<Signal>,
+    shared: Shared,
+    sent: SentRows,
+    /// The rows must be made again.
+    is_stale: bool,
+    /// When an ended agent next leaves the list.
+    leaving: Option<Time>,
+    /// None until they have been read.
+    agents: Option<Vec<Agent>>,
+    rate_limits_at: HashMap<String, Time>,
+    turns: FinishedTurns,
+    outcomes: Outcomes,
+    searches: Sender<String>,
+    /// The words that were last looked for, while the history is listed.
+    search: Option<String>,
+    found: Found,
+    panes: Option<(Instant, Vec<tmux::Pane>)>,
+    /// The agent whose view was opened last.
+    viewed: Option<AgentId>,
+    alerts: Alerts,
+    holds: Holds,
+}
+
+impl Session {
+    pub fn new(
+        system: System,
+        scope: Scope,
+        actor: Actor,
+        updater: Updater,
+        signals: Signals,
+        inbox: Receiver<Signal>,
+    ) -> Self {
+        let problem = actor.by().err().map(|why| format!("{why:#}"));
+        let settings =
+            Settings { keys: [].into(), track_focus: false, problem, ..scope.config.for_sidebar() };
+        let shared = Shared { list: List::Agents, show_ended: true, ..Shared::default() };
+        let counted = signals.clone();
+        Self {
+            system,
+            scope,
+            actor,
+            prices: store::prices(system).ok(),
+            app: App::standalone(settings, shared.clone()),
+            host: TerminalHost { system, timers: [].into(), requests: Vec::new(), has_quit: false },
+            updater,
+            inbox,
+            shared,
+            sent: SentRows::default(),
+            is_stale: true,
+            leaving: None,
+            agents: None,
+            rate_limits_at: HashMap::new(),
+            turns: FinishedTurns::new(system, move |outcomes| {
+                counted.send(Signal::Counted(outcomes))
+            }),
+            outcomes: Outcomes::new(),
+            searches: past::start(system, signals.clone()),
+            search: None,
+            found: Found::default(),
+            panes: None,
+            viewed: None,
+            alerts: Alerts::default(),
+            holds: Holds::start(system),
+            signals,
+        }
+    }
+
+    fn give(&mut self, input: Input) {
+        self.app.handle(input, &mut self.host);
+    }
+
+    fn say(&mut self, text: String) {
+        self.give(Input::Replied(RelayMessage::Probe(None), Reply::Done(Some(text))));
+    }
+
+    fn take(&mut self, signal: Signal) {
+        match signal {
+            Signal::Agents(agents) => self.take_agents(self.scope.of(&agents)),
+            Signal::Counted(outcomes) => self.outcomes = outcomes,
+            Signal::Found(words, _) if Some(&words) != self.search.as_ref() => return,
+            Signal::Found(_, Ok(found)) => {
+                if found.has_more {
+                    self.say("There are more. / searches them all.".into());
+                }
+                self.found = found;
+            }
+            Signal::Found(_, Err(why)) => self.say(format!("{why:#}")),
+            Signal::Replied(request, reply) => return self.give(Input::Replied(request, reply)),
+        }
+        self.is_stale = true;
+    }
+
+    fn take_agents(&mut self, agents: Vec<Agent>) {
+        if let Some(before) = &self.agents {
+            let before: HashMap<_, _> = before.iter().map(|agent| (agent.id, agent)).collect();
+            for agent in &agents {
+                self.alerts.compare(before.get(&agent.id).copied(), agent, Instant::now());
+            }
+            if list::families(&agents).any(|family| !before.contains_key(&family[0].id)) {
+                self.panes = None;
+            }
+        }
+        for agent in &agents {
+            note_rate_limits(agent, &mut self.rate_limits_at, &mut self.shared);
+        }
+        let mains = agents.iter().filter(|agent| agent.is_top_level() && agent.is_local());
+        self.turns.follow(mains.filter_map(TurnId::finished_by).collect());
+        self.agents = Some(agents);
+    }
+
+    fn next_leaving(&self) -> Option<Time> {
+        let ends = self.agents.iter().flatten().filter_map(|agent| agent.ended_at);
+        let leavings = ends.map(|ended| (ended + ENDINGS_KEPT).just_after());
+        leavings.filter(|at| *at > self.system.now()).min()
+    }
+
+    fn rows(&mut self) -> Vec<Row> {
+        self.panes.take_if(|(at, _)| at.elapsed() > PANES_STAY);
+        let (_, panes) = self.panes.get_or_insert_with(|| (Instant::now(), tmux::panes()));
+        let mut agents = self.agents.clone().unwrap_or_default();
+        if self.scope.ids.is_empty() {
+            agents = tree::recent(agents, self.system.now());
+        }
+        let families = match self.search {
+            Some(_) => past::sections(&self.found.agents),
+            None => list::live_sections(&agents, panes),
+        };
+        let mut rows =
+            list::rows(families, &self.scope.config, self.prices.as_ref(), &self.outcomes);
+        if self.actor.by().is_err() {
+            for row in &mut rows {
+                row.steerable = false;
+                row.cancellable = false;
+                if let Some(question) = &mut row.question {
+                    question.answerable = false;
+                }
+            }
+        }
+        rows
+    }
+
+    fn carry_out(&mut self, request: RelayMessage) -> Result<()> {
+        match request {
+            RelayMessage::Collapse { id, collapsed: true } => _ = self.shared.collapsed.insert(id),
+            RelayMessage::Collapse { id, .. } => _ = self.shared.collapsed.remove(&id),
+            RelayMessage::Show { list, ended } => {
+                self.shared.list = list;
+                self.shared.show_ended = ended;
+            }
+            RelayMessage::VisitNext(ref wanted) => {
+                let id = self.shared.next_to_visit(wanted).context(wire::NOBODY_WAITS)?;
+                self.shared.visited = Some(id);
+                for above in tree::path(self.agents.as_deref().unwrap_or_default(), id) {
+                    self.shared.collapsed.remove(&above.id);
+                }
+                // The reply is taken after the update that uncovers the row.
+                self.signals.send(Signal::Replied(request, Reply::GoTo(id)));
+            }
+            RelayMessage::View { id, .. } => {
+                self.view(Some(id))?;
+                self.signals.screen.send(Update::Focus);
+            }
+            RelayMessage::Review { id, .. } => {
+                self.view(Some(id))?;
+                self.signals.screen.send(Update::Review(self.updater.review(self.actor.clone())?));
+            }
+            RelayMessage::Inspect(_) | RelayMessage::Order { .. } | RelayMessage::CancelAll => {
+                self.act(request);
+            }
+            _ => return Ok(()),
+        }
+        self.is_stale = true;
+        Ok(())
+    }
+
+    /// An answer waits for its receipt, so this takes a thread.
+    fn act(&self, request: RelayMessage) {
+        let system = self.system;
+        let actor = self.actor.clone();
+        let signals = self.signals.clone();
+        let listed: HashSet<_> = self.agents.iter().flatten().map(|agent| agent.id).collect();
+        std::thread::spawn(move || {
+            let reply = match &request {
+                RelayMessage::Inspect(id) => sidebar::inspect(system, *id),
+                RelayMessage::Order { id, order } => {
+                    actor.by().and_then(|by| sidebar::send(system, *id, order.clone(), by))
+                }
+                _ => actor.by().and_then(|by| {
+                    sidebar::cancel_all(system, |main| listed.contains(&main.id), by)
+                }),
+            };
+            let reply = reply.unwrap_or_else(|why| Reply::Refused(format!("{why:#}")));
+            signals.send(Signal::Replied(request, reply));
+        });
+    }
+
+    fn view(&mut self, id: Option<AgentId>) -> Result<()> {
+        if self.viewed == id {
+            return Ok(());
+        }
+        self.viewed = id;
+        let opened = id.map(|id| self.updater.switch(id)).transpose();
+        if !matches!(opened, Ok(Some(()))) {
+            self.updater.close();
+            self.signals.screen.send(Update::Clear);
+        }
+        opened.map(drop).context("It cannot be shown")
+    }
+
+    fn shown(&self, sight: Sight) -> Shown {
+        let lists_all = self.search.is_none() && self.scope.ids.is_empty();
+        match (sight, self.viewed) {
+            _ if self.actor.by().is_err() => Shown::Nobody,
+            (Sight::List | Sight::Both { .. }, _) if lists_all => Shown::All,
+            (Sight::Both { .. } | Sight::Agent, Some(id)) => Shown::Only(id),
+            _ => Shown::Nobody,
+        }
+    }
+}
+
+impl Sidebar for Session {
+    fn input(&mut self, input: Input) {
+        self.give(input);
+        self.is_stale |= self.panes.as_ref().is_some_and(|(at, _)| at.elapsed() > PANES_STAY);
+    }
+
+    fn intent(&mut self, intent: Intent) {
+        controls::carry_out(self.system, &self.updater, &self.actor, intent);
+    }
+
+    fn attended(&mut self, is_attended: bool) {
+        self.holds.attended(is_attended);
+    }
+
+    fn work(&mut self, sight: Sight) -> bool {
+        while let Ok(signal) = self.inbox.try_recv() {
+            self.take(signal);
+        }
+        let now = self.system.now();
+        while self.host.timers.first().is_some_and(|at| *at <= now) {
+            self.host.timers.pop_first();
+            self.give(Input::Timer);
+        }
+        for request in std::mem::take(&mut self.host.requests) {
+            if let Err(why) = self.carry_out(request) {
+                self.say(format!("{why:#}"));
+            }
+        }
+
+        if self.app.search() != self.search.as_deref() {
+            self.search = self.app.search().map(str::to_owned);
+            self.is_stale = true;
+            if let Some(words) = &self.search {
+                let _ = self.searches.send(words.clone());
+            }
+        }
+        let has_left = self.leaving.is_some_and(|at| at <= now);
+        if std::mem::take(&mut self.is_stale) || has_left {
+            self.leaving = self.next_leaving();
+            let rows = self.rows();
+            let update =
+                wire::Update { shared: Some(self.shared.clone()), ..self.sent.replace(rows) };
+            self.give(Input::Update(update));
+        }
+
+        self.app.lend_keyboard(sight == Sight::Both { keyboard: Side::Page });
+        if sight == (Sight::Both { keyboard: Side::List }) {
+            let selected = self.app.selected();
+            if let Err(why) = self.view(selected) {
+                self.say(format!("{why:#}"));
+            }
+        }
+        self.holds.show(self.shown(sight));
+        if !self.alerts.take_due(Instant::now()).is_empty() && self.scope.config.notify.bell {
+            let _ = io::stdout().write_all(b"\x07");
+        }
+        !self.host.has_quit
+    }
+
+    fn paint(&mut self, rows: usize, columns: usize) -> &Frame {
+        self.app.paint(rows, columns, &mut self.host)
+    }
+
+    fn timeout(&self) -> Option<Duration> {
+        let now = self.system.now();
+        let times = self.host.timers.first().into_iter().chain(&self.leaving);
+        let alert = self.alerts.deadline().map(|at| at.saturating_duration_since(Instant::now()));
+        times.map(|at| at.since(now)).chain(alert).min()
+    }
+}
