@@ -95,6 +95,8 @@ pub enum Side {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Width {
+    /// A share that suits the terminal.
+    Auto,
     Columns(u16),
     Percent(u16),
 }
@@ -104,7 +106,7 @@ impl Default for Sidebar {
         let silent_after_seconds = tree::SILENT_AFTER.as_secs();
         Self {
             side: Side::Left,
-            width: Width::Columns(34),
+            width: Width::Auto,
             compact: None,
             ascii: false,
             silent_after_seconds,
@@ -312,8 +314,9 @@ impl Config {
             compact: self.sidebar.compact,
             percent: match self.sidebar.width {
                 Width::Percent(share) => Some(share),
-                Width::Columns(_) => None,
+                Width::Auto | Width::Columns(_) => None,
             },
+            auto_width: self.sidebar.width == Width::Auto,
             utc_offset_secs: jiff::ZonedDateTime::now().offset().seconds(),
         }
     }
@@ -339,6 +342,9 @@ enum Scalar {
 fn width<'de, D: Deserializer<'de>>(value: D) -> Result<Width, D::Error> {
     match Scalar::deserialize(value) {
         Ok(Scalar::Number(columns @ 20..=80)) => return Ok(Width::Columns(columns)),
+        Ok(Scalar::Text(text)) if text.trim().eq_ignore_ascii_case("auto") => {
+            return Ok(Width::Auto);
+        }
         Ok(Scalar::Text(text)) => {
             if let Some(share @ 10..=50) = percent(&text) {
                 return Ok(Width::Percent(share));
@@ -347,7 +353,7 @@ fn width<'de, D: Deserializer<'de>>(value: D) -> Result<Width, D::Error> {
         _ => {}
     }
     Err(D::Error::custom(
-        r#"the width is a whole number of columns from 20 to 80, or from "10%" to "50%""#,
+        r#"the width is a whole number of columns from 20 to 80, or from "10%" to "50%", or "auto""#,
     ))
 }
 

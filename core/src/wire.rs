@@ -287,6 +287,8 @@ pub struct Settings {
     pub compact: Option<bool>,
     /// The sidebar's share of the terminal. Zellij resizes no pane whose width is in columns.
     pub percent: Option<u16>,
+    /// The share follows the terminal's width; see `fitting_percent`.
+    pub auto_width: bool,
     pub utc_offset_secs: i32,
 }
 
@@ -493,6 +495,19 @@ pub const RAIL_COLUMNS: usize = 5;
 pub const WIDE_TERMINAL: usize = 80;
 
 pub const NOBODY_WAITS: &str = "Nobody is waiting for you.";
+
+/// The share of a terminal that `width = "auto"` takes: the least that leaves room for names.
+/// Zellij resizes by 5% at a time, so each of these can reach the others, and a rail of 6%.
+pub fn fitting_percent(terminal_columns: usize) -> u16 {
+    let least = (terminal_columns / 5).clamp(30, 40);
+    let fits = |percent: &u16| columns_of(*percent, terminal_columns) >= least;
+    [11, 16, 21, 26, 31, 36].into_iter().find(fits).unwrap_or(41)
+}
+
+/// A share of the terminal in columns, rounded as Zellij rounds it.
+pub fn columns_of(percent: u16, terminal_columns: usize) -> usize {
+    (terminal_columns * usize::from(percent) + 50) / 100
+}
 
 /// The exit status of `tell` when no relay is listening.
 pub const NO_RELAY: u8 = 3;

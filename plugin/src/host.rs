@@ -68,6 +68,11 @@ pub trait Host {
     fn resize_self(&mut self, _resize: Resize, _side: Side) {}
     /// Makes the sidebar cover its whole tab, or stop covering it. No pane moves. Waits.
     fn set_fullscreen(&mut self, _on: bool) {}
+    fn toggle_fullscreen(&mut self, _pane: PaneId) {}
+    /// A tab as it is now, which the last report may not be.
+    fn tab(&mut self, _id: usize) -> Option<Tab> {
+        None
+    }
     /// Resumes an agent in a new pane, or in the place of the pane `exited`. Waits.
     fn resume(&mut self, _agent: AgentId, _exited: Option<u32>) {}
 
@@ -205,6 +210,8 @@ pub struct Tab {
     pub arranged_by_hand: bool,
     /// One of the swap layouts has arranged the tab's panes.
     pub swapped: bool,
+    /// One pane covers the others.
+    pub fullscreen: bool,
 }
 
 impl Tab {

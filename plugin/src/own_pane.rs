@@ -3,20 +3,20 @@
 //! At rest the pane is unselectable. A click then reaches it at once and leaves the focus alone,
 //! and a tab closes with its last terminal.
 
-use subagents_core::wire::RAIL_COLUMNS;
+use subagents_core::wire::{RAIL_COLUMNS, columns_of};
 
-use crate::host::{Host, Identity, Pane, PaneId, Resize, Side};
+use crate::host::{Host, Identity, Pane, PaneId, Resize, Side, Tab};
 use crate::workspace::Workspace;
 
 /// In fewer columns the sidebar is drawn as the rail.
 pub const LIST_COLUMNS: usize = 16;
 /// Zellij resizes a pane by this share of the terminal at a time.
-const STEP_PERCENT: usize = 5;
+const STEP_PERCENT: u16 = 5;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Width {
-    #[default]
-    List,
+    /// As near to this many columns as Zellij's steps allow.
+    List(usize),
     Rail,
 }
 
@@ -150,34 +150,53 @@ impl OwnPane {
             self.focus_left(host);
         }
     }
+
+    /// Resizes the sidebar a step at a time. Only the panes beside it give or take the room.
+    /// Returns whether Zellij would resize it.
+    pub fn resize(&self, own: &Pane, width: Width, tab: &Tab, host: &mut impl Host) -> bool {
+        let Some(before) = host.own_columns() else { return false };
+        let Some(resize) = width.step_from(before, tab.columns) else { return true };
+        let side = if own.top_left.column == 0 { Side::Left } else { Side::Right };
+        // Zellij cannot resize the panes that one in full screen covers.
+        let covering = if tab.fullscreen { host.focused() } else { None };
+        let covering = covering.map(|focused| focused.pane);
+        if let Some(pane) = covering {
+            host.toggle_fullscreen(pane);
+        }
+
+        let mut columns = before;
+        while width.step_from(columns, tab.columns) == Some(resize) {
+            host.resize_self(resize, side);
+            match host.own_columns() {
+                Some(after) if after != columns => columns = after,
+                _ => break,
+            }
+        }
+
+        // This has Zellij measure again the room for floating panes and for a pane in full screen.
+        host.set_selectable(self.focused || self.holding_tab);
+        if let Some(pane) = covering {
+            host.toggle_fullscreen(pane);
+        }
+        columns != before
+    }
 }
 
-/// Narrows the sidebar to the rail, or widens it to `percent` of the terminal, a step at a time.
-/// Returns whether Zellij would resize it.
-pub fn resize(
-    own: &Pane,
-    width: Width,
-    percent: u16,
-    terminal_columns: usize,
-    host: &mut impl Host,
-) -> bool {
-    let Some(before) = host.own_columns() else { return false };
-    let side = if own.top_left.column == 0 { Side::Left } else { Side::Right };
-    let step = terminal_columns * STEP_PERCENT / 100;
-    let list_columns = terminal_columns * usize::from(percent) / 100;
-
-    let mut columns = before;
-    loop {
-        let resize = match width {
-            Width::List if columns + step / 2 < list_columns => Resize::Wider,
-            Width::Rail if columns >= RAIL_COLUMNS + step => Resize::Narrower,
-            _ => return true,
-        };
-        host.resize_self(resize, side);
-        match (resize, host.own_columns()) {
-            (Resize::Wider, Some(after)) if after > columns => columns = after,
-            (Resize::Narrower, Some(after)) if after < columns => columns = after,
-            _ => return columns != before,
+impl Width {
+    /// The way to this width, unless a step would bring the sidebar no nearer.
+    fn step_from(self, columns: usize, terminal_columns: usize) -> Option<Resize> {
+        let step = columns_of(STEP_PERCENT, terminal_columns);
+        match self {
+            Self::List(wanted) if columns.abs_diff(wanted) <= step.div_ceil(2) => None,
+            Self::List(wanted) if columns < wanted => Some(Resize::Wider),
+            Self::List(_) => Some(Resize::Narrower),
+            Self::Rail if is_narrowest(columns, terminal_columns) => None,
+            Self::Rail => (columns >= RAIL_COLUMNS + step).then_some(Resize::Narrower),
         }
     }
+}
+
+/// Zellij leaves no pane less than a step wide.
+pub fn is_narrowest(columns: usize, terminal_columns: usize) -> bool {
+    columns < columns_of(2 * STEP_PERCENT, terminal_columns)
 }

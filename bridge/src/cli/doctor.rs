@@ -5,13 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::json;
-use subagents_core::text;
 
 use crate::config::Config;
-use crate::setup::doctor::{self, Verdict};
+use crate::setup::doctor::{self, Verdict, report};
 use crate::system::System;
 
-/// Check the whole chain, from each harness to the sidebar, and name the fix for each fault.
+/// Check the whole chain, from each harness to the sidebar, and say what to do.
 ///
 /// Exits 1 if anything is at fault. Run it inside Zellij to test the sidebar too.
 #[derive(clap::Args)]
@@ -19,7 +18,10 @@ use crate::system::System;
     after_help = "Example:\n  zellij-subagents doctor --json | jq '.checks[] | select(.fix)'"
 )]
 pub struct Doctor {
-    /// Print JSON
+    /// List every check, and the notes that ask nothing of you
+    #[arg(long)]
+    all: bool,
+    /// Print every check as JSON
     #[arg(long)]
     json: bool,
 }
@@ -31,14 +33,10 @@ impl Doctor {
         let mut out = io::stdout().lock();
         if self.json {
             writeln!(out, "{:#}", json!({"ok": healthy, "checks": checks}))?;
+        } else if self.all {
+            write!(out, "{}", report::full(&checks))?;
         } else {
-            for check in &checks {
-                let verdict = format!("{:?}", check.status).to_lowercase();
-                writeln!(out, "{verdict:6} {}: {}", check.name, text::printable(&check.detail))?;
-                if let Some(fix) = &check.fix {
-                    writeln!(out, "       Fix: {}", text::printable(fix))?;
-                }
-            }
+            write!(out, "{}", report::short(&checks))?;
         }
         Ok(if healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }

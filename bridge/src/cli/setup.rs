@@ -16,12 +16,12 @@ use crate::zellij::{self, install};
 
 /// Install the sidebar, the layout `subagents`, and each harness's hooks or extension.
 ///
-/// Shows what it will change and asks first. It backs up every file that it edits, and keeps
+/// Says what it will add and asks first. It backs up every file that it edits, and keeps
 /// comments, order, links and modes. Run it again after an upgrade, or after moving this program.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   zellij-subagents setup                    Zellij and every harness found
-  zellij-subagents setup claude --dry-run   Only show what would change
+  zellij-subagents setup claude --dry-run   Only show the files and their diffs
   zellij-subagents setup --layout default   Also add the sidebar to your layout `default`")]
 pub struct Setup {
     /// The harnesses to connect [default: all that are found]
@@ -64,25 +64,40 @@ impl Setup {
                 .retain(|(adapter, _)| chosen.iter().any(|wanted| wanted.name == adapter.name));
         }
 
-        let zellij_parts = install::parts(system, &bridge, &config);
-        let layouts = install::own_layouts(system, &bridge, &config, &receipts.layouts);
-        let mut harnesses = Vec::new();
+        let mut groups = zellij_groups(
+            install::parts(system, &bridge, &config),
+            install::own_layouts(system, &bridge, &config, &receipts.layouts),
+        );
         for (adapter, integration) in &connected {
             let parts =
                 setup::parts_to_install(system, adapter, integration, &bridge, &mut receipts);
-            harnesses.push((adapter.title, parts));
+            groups.push(Group { title: adapter.title, adds: integration.adds.to_owned(), parts });
         }
-        let sections =
-            sections(zellij_parts, layouts, harnesses, |parts| Plan::install(parts, &receipts));
+        let mut sections = Vec::new();
+        for Group { title, adds, parts } in groups {
+            sections.push(Section {
+                title,
+                adds: Some(adds),
+                plan: Plan::install(parts, &receipts),
+            });
+        }
         let needs_restart = sections
             .iter()
-            .any(|(_, plan)| plan.as_ref().is_ok_and(|plan| !plan.changes.is_empty()));
+            .any(|section| section.plan.as_ref().is_ok_and(|plan| !plan.changes.is_empty()));
 
         let (outcome, code) = self.consent.carry_out(system, sections, &mut receipts)?;
         if outcome == Outcome::Applied {
-            print_next_steps(system, &chosen, &connected, &receipts, needs_restart)?;
             let adapters = if chosen.is_empty() { subagents_harness::ALL } else { &chosen };
             super::import::offer(system, adapters, !self.consent.yes)?;
+            print_notes(system, &chosen, &connected, &receipts, needs_restart)?;
+            let next = if code != ExitCode::SUCCESS {
+                "put right the file that is named above, and run this again.".to_owned()
+            } else if connected.is_empty() && chosen.is_empty() {
+                "install a harness, such as Claude Code or Codex, and run this again.".to_owned()
+            } else {
+                how_to_start(system, &receipts)
+            };
+            writeln!(io::stdout(), "\nNext: {next}")?;
         }
         Ok(code)
     }
@@ -99,13 +114,18 @@ impl Uninstall {
             zellij_parts.push(Part::whole(path, []));
         }
         let layouts = install::own_layouts(system, &bridge, &config, &receipts.layouts);
-        let mut harnesses = Vec::new();
+        let mut groups = zellij_groups(zellij_parts, layouts);
         for (adapter, integration) in setup::harnesses() {
-            harnesses.push((adapter.title, setup::parts(system, integration, &bridge, None)));
+            let parts = setup::parts(system, integration, &bridge, None);
+            groups.push(Group { title: adapter.title, adds: integration.adds.to_owned(), parts });
         }
-        let mut sections =
-            sections(zellij_parts, layouts, harnesses, |parts| Plan::remove(parts, &receipts));
-        sections.retain(|(_, plan)| !plan.as_ref().is_ok_and(|plan| plan.changes.is_empty()));
+        let mut sections = Vec::new();
+        for Group { title, parts, .. } in groups {
+            let plan = Plan::remove(parts, &receipts);
+            if !plan.as_ref().is_ok_and(|plan| plan.changes.is_empty()) {
+                sections.push(Section { title, adds: None, plan });
+            }
+        }
 
         let (outcome, code) = self.consent.carry_out(system, sections, &mut receipts)?;
         if outcome == Outcome::Applied {
@@ -125,21 +145,25 @@ impl Uninstall {
     }
 }
 
-fn sections(
-    zellij_parts: Vec<Part>,
-    layouts: Vec<Part>,
-    harnesses: Vec<(&'static str, Vec<Part>)>,
-    plan: impl Fn(Vec<Part>) -> Result<Plan>,
-) -> Vec<Section> {
-    let mut sections = vec![("Zellij", plan(zellij_parts))];
-    sections.extend(layouts.into_iter().map(|part| ("Your layout", plan(vec![part]))));
-    for (title, parts) in harnesses {
-        sections.push((title, plan(parts)));
-    }
-    sections
+/// Files that are changed together or not at all.
+struct Group {
+    title: &'static str,
+    adds: String,
+    parts: Vec<Part>,
 }
 
-fn print_next_steps(
+fn zellij_groups(zellij_parts: Vec<Part>, layouts: Vec<Part>) -> Vec<Group> {
+    let adds = "the sidebar, its permissions and a layout, to list your agents".to_owned();
+    let mut groups = vec![Group { title: "Zellij", adds, parts: zellij_parts }];
+    for part in layouts {
+        let file = part.path.file_name().unwrap_or_default().display();
+        let adds = format!("the sidebar to {file}, beside your panes");
+        groups.push(Group { title: "Your layout", adds, parts: vec![part] });
+    }
+    groups
+}
+
+fn print_notes(
     system: System,
     chosen: &[&Adapter],
     connected: &[(&Adapter, &Integration)],
@@ -158,30 +182,33 @@ fn print_next_steps(
     if let Err(error) = zellij::check_version() {
         writeln!(out, "{error}")?;
     }
-    if connected.is_empty() {
-        writeln!(out, "No harness was connected. Once one is installed, run this again.")?;
-    } else if needs_restart {
+    if needs_restart && !connected.is_empty() {
         writeln!(out, "Restart any harness that is running.")?;
     }
-    writeln!(out, "{}", how_to_start(system, receipts))?;
-    writeln!(out, "Check it with `zellij-subagents doctor`.")
+    if let Some(command) = install::unusual_start_command(system) {
+        writeln!(out, "The layout is outside Zellij's folder. To open it: {command}")?;
+    }
+    // Someone with a default layout of their own expects a plain `zellij` to show the sidebar.
+    if let Some((name, path)) = install::default_layout(system)
+        && !receipts.layouts.contains(&path)
+    {
+        let name = shlex::try_quote(&name).unwrap_or_default();
+        writeln!(out, "Your own default layout has no sidebar. This adds it:")?;
+        writeln!(out, "  zellij-subagents setup --layout {name}")?;
+    }
+    Ok(())
 }
 
-/// Someone with a default layout of their own expects a plain `zellij` to show the sidebar.
 fn how_to_start(system: System, receipts: &Receipts) -> String {
-    let start =
-        format!("Start with `zellij-subagents start`, or `{}`.", install::start_command(system));
-    match install::default_layout(system) {
-        Some((_, path)) if receipts.layouts.contains(&path) => {
-            "Start with `zellij`: your default layout has the sidebar.".to_owned()
-        }
-        Some((name, _)) => format!(
-            "{start}\nTo have the sidebar in your own default layout, run:\n  \
-             zellij-subagents setup --layout {}",
-            shlex::try_quote(&name).unwrap_or_default()
-        ),
-        None => start,
+    if zellij::check_version().is_err() {
+        return "start your agent, and run `zellij-subagents watch` in another terminal."
+            .to_owned();
     }
+    let is_in_default =
+        install::default_layout(system).is_some_and(|(_, path)| receipts.layouts.contains(&path));
+    let command = if is_in_default { "zellij" } else { "zellij-subagents start" };
+    let place = if zellij::pane::is_inside() { " outside Zellij" } else { "" };
+    format!("run `{command}`{place}, and start your agent in it.")
 }
 
 pub fn find_adapters(names: &[String]) -> Result<Vec<&'static Adapter>> {

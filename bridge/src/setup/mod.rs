@@ -17,6 +17,7 @@ use subagents_harness::settings::{Integration, Obstacle, Version};
 
 pub use self::plan::{Change, Plan};
 pub use self::receipts::Receipts;
+pub use self::write::backup_folder;
 use crate::adapters;
 use crate::system::System;
 

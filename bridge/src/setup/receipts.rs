@@ -53,6 +53,10 @@ impl Receipts {
         files::read_json(&path(system)).unwrap_or_default()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
     pub fn get(&self, file: &Path) -> Option<&Receipt> {
         self.files.get(file)
     }

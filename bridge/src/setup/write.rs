@@ -55,8 +55,12 @@ pub fn remove(path: &Path) -> io::Result<()> {
 pub fn back_up(system: System, path: &Path, bytes: &[u8]) -> Result<PathBuf> {
     let place = path.strip_prefix(&system.paths.home).unwrap_or(path);
     let name = place.to_string_lossy().trim_start_matches(['/', '.']).replace('/', "-");
-    let backup = system.paths.data.join("backups").join(format!("{name}.{}.bak", system.now().0));
+    let backup = backup_folder(system).join(format!("{name}.{}.bak", system.now().0));
     files::replace(&backup, bytes)
         .with_context(|| format!("cannot write the backup {}", backup.display()))?;
     Ok(backup)
+}
+
+pub fn backup_folder(system: System) -> PathBuf {
+    system.paths.data.join("backups")
 }

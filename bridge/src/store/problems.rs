@@ -12,19 +12,12 @@ use crate::system::{System, files};
 // Past these limits, more of the same tells nothing new.
 const MAX_KINDS: usize = 100;
 const MAX_BYTES: u64 = 64 << 10;
-const UNKNOWN: &str = "ignored the unknown";
 
 pub struct Problem {
     pub harness: String,
     pub message: String,
     pub count: usize,
     pub last_at: Time,
-}
-
-impl Problem {
-    pub(crate) fn is_unknown(&self) -> bool {
-        self.message.starts_with(UNKNOWN)
-    }
 }
 
 fn folder(system: System) -> PathBuf {
@@ -52,7 +45,7 @@ fn count_kinds(system: System) -> usize {
 
 /// An event or a field that the harness's adapter does not know.
 pub(crate) fn count_unknown(system: System, harness: &str, what: &str) {
-    count(system, harness, &format!("{UNKNOWN} {what}"));
+    count(system, harness, &format!("ignored the unknown {what}"));
 }
 
 /// The latest first.

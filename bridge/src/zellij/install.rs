@@ -11,7 +11,7 @@ use super::layout::{self, Sidebar, SwapFile};
 use crate::config::Config;
 use crate::system::System;
 use crate::system::paths;
-use crate::zellij::{self, grant, sidebar};
+use crate::zellij::{self, grant, launch, sidebar};
 
 /// One of Zellij's own settings.
 fn setting(system: System, name: &str) -> Option<String> {
@@ -41,13 +41,15 @@ fn our_layout(system: System) -> PathBuf {
     if is_shared || outside.exists() { outside } else { usual }
 }
 
-/// The command that starts Zellij with our layout.
-pub fn start_command(system: System) -> String {
-    let path = our_layout(system);
-    if path != layout_outside_zellij(system) {
-        return "zellij --layout subagents".to_owned();
-    }
-    format!("zellij --layout {}", shlex::try_quote(&path.to_string_lossy()).unwrap_or_default())
+/// The command that starts Zellij with our layout, unless that is `zellij --layout subagents`.
+pub fn unusual_start_command(system: System) -> Option<String> {
+    let path = Some(our_layout(system)).filter(|path| *path == layout_outside_zellij(system))?;
+    Some(format!("zellij --layout {}", shlex::try_quote(&path.to_string_lossy()).ok()?))
+}
+
+/// Whether Zellij gets the sidebar from `start` alone, which writes what it needs at each run.
+pub fn is_left_to_start(system: System) -> bool {
+    launch::layout_path(system).exists() && !our_layout(system).exists()
 }
 
 /// A layout of the user's, given as Zellij's own `--layout` takes it.

@@ -103,7 +103,7 @@ pub fn start(
 
     let plugin = sidebar::install_plugin(system)?;
     let bridge = process::installed_program()?;
-    let layout = system.paths.data.join("subagents.kdl");
+    let layout = layout_path(system);
     write(&layout, &sidebar::layout(&plugin, &bridge, config, terminal_columns()))?;
 
     let grants = grant::path(system);
@@ -115,6 +115,11 @@ pub fn start(
     let error =
         Command::new("zellij").arg("--new-session-with-layout").arg(layout).args(arguments).exec();
     Err(error).context("cannot run zellij")
+}
+
+/// The layout that `start` writes for its session.
+pub(super) fn layout_path(system: System) -> PathBuf {
+    system.paths.data.join("subagents.kdl")
 }
 
 fn write(path: &Path, text: &str) -> Result<()> {

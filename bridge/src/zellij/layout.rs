@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use kdl::{KdlDocument, KdlNode};
+use kdl::{KdlDocument, KdlEntry, KdlNode};
 use subagents_files::Edit;
 use subagents_files::text::{line_at, newline_of};
 
@@ -21,6 +21,8 @@ pub struct Sidebar {
     /// The sidebar's pane, in KDL.
     pane: String,
     side: Side,
+    /// Its share of the terminal, unless its width is in columns.
+    percent: Option<u16>,
 }
 
 struct Insertion {
@@ -73,7 +75,7 @@ impl Sidebar {
         let pane = format!(
             "pane {size} borderless=true {{ plugin location={location} {{ bridge {bridge}; }}; }}; "
         );
-        Self { pane, side: config.sidebar.side }
+        Self { pane, side: config.sidebar.side, percent: sidebar::percent(config, None) }
     }
 
     /// The user's panes get a pane of their own beside the sidebar. That pane keeps their direction,
@@ -87,6 +89,27 @@ impl Sidebar {
             open: format!("pane split_direction=\"vertical\" {{ {left}pane{direction} {{"),
             close: format!("; }}; {right}}}"),
         }
+    }
+
+    /// Zellij takes a width in percent as a share of the whole terminal, so the widths of the user's
+    /// panes below `parent` are scaled to what the sidebar leaves.
+    fn scale_widths(&self, parent: &KdlNode, layout: &KdlNode) -> Vec<Insertion> {
+        let Some(taken) = self.percent else { return Vec::new() };
+        let has_columns = property(parent, "split_direction")
+            .is_some_and(|direction| direction.eq_ignore_ascii_case("vertical"));
+        let mut insertions = Vec::new();
+        for node in children(parent).iter().filter(|node| !is_bar(node, layout)) {
+            if has_columns && let Some(share) = percent_size(node) {
+                let last = node.entries().last().map_or(node.name().span(), KdlEntry::span);
+                let scaled = ((share * u32::from(100 - taken) + 50) / 100).max(1);
+                insertions.push(Insertion {
+                    offset: last.offset() + last.len(),
+                    text: format!("size=\"{scaled}%\""),
+                });
+            }
+            insertions.extend(self.scale_widths(node, layout));
+        }
+        insertions
     }
 
     /// A swap layout replaces all of a tab's panes, so it needs the sidebar too, and counts it.
@@ -193,6 +216,12 @@ fn fixed_size(node: &KdlNode) -> Option<i64> {
     node.get("size")?.value().as_i64()
 }
 
+/// A size is a property, or a node inside the pane.
+fn percent_size(node: &KdlNode) -> Option<u32> {
+    let size = node.get("size").or_else(|| child(node, "size")?.entries().first())?;
+    size.value().as_string()?.strip_suffix('%')?.parse::<u8>().ok().map(u32::from)
+}
+
 fn has_only_plugins(node: &KdlNode, layout: &KdlNode, depth: usize) -> bool {
     let from_template = template(node, layout).map(children).unwrap_or_default();
     let inside: Vec<&KdlNode> = children(node).iter().chain(from_template).collect();
@@ -220,7 +249,7 @@ impl Edit for Sidebar {
         let first_tab = children(layout).iter().find(|node| is_tab(node, &to_wrap));
         let default_template = child(layout, "default_tab_template");
 
-        let mut insertions = Vec::new();
+        let mut insertions = self.scale_widths(layout, layout);
         match (default_template, first_tab) {
             (None, Some(tab)) => {
                 let Wrapping { open, close } = self.wrapping(None);
@@ -267,7 +296,8 @@ impl Edit for SwapFile {
         let layout = main_file.get("layout");
         let has_default = layout.and_then(|layout| child(layout, "default_tab_template")).is_some();
 
-        let mut insertions = self.sidebar.add_to_swaps(&file, has_default, &text)?;
+        let mut insertions = self.sidebar.scale_widths(&file, &file);
+        insertions.extend(self.sidebar.add_to_swaps(&file, has_default, &text)?);
         for template in children(&file).iter().filter(|node| is_tab_template(node)) {
             insertions.extend(self.sidebar.wrap(template, &file, &text)?);
         }

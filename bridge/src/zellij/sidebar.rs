@@ -14,7 +14,9 @@ pub static PLUGIN: &[u8] = include_bytes!(env!("SIDEBAR_WASM"));
 const LAYOUT: &str = include_str!("../../assets/zellij.kdl");
 const LAYOUT_PLUGIN: &str = r#""file:~/.config/zellij/plugins/zellij-subagents.wasm""#;
 const LAYOUT_BRIDGE: &str = r#"bridge "zellij-subagents""#;
-const LAYOUT_WIDTH: &str = "size=34";
+const LAYOUT_WIDTH: &str = r#"size="26%""#;
+/// Stands in for the terminal's width in a layout that any terminal may open.
+const USUAL_TERMINAL: usize = 130;
 
 /// Zellij caches a plugin by its file's name, so each build has its own.
 pub fn plugin_path(system: System) -> PathBuf {
@@ -31,13 +33,23 @@ pub fn install_plugin(system: System) -> Result<PathBuf> {
     Ok(path)
 }
 
+/// The sidebar's share of the terminal, unless its width is in columns.
+pub fn percent(config: &Config, terminal_columns: Option<usize>) -> Option<u16> {
+    match config.sidebar.width {
+        Width::Auto => Some(wire::fitting_percent(terminal_columns.unwrap_or(USUAL_TERMINAL))),
+        Width::Percent(share) => Some(share),
+        Width::Columns(_) => None,
+    }
+}
+
 /// The sidebar's `size` in a layout. With a size in percent, the sidebar narrows itself to the rail.
 pub fn size(config: &Config, terminal_columns: Option<usize>) -> String {
     let is_narrow = terminal_columns.is_some_and(|columns| columns < wire::WIDE_TERMINAL);
-    match config.sidebar.width {
-        Width::Percent(share) => format!("size=\"{share}%\""),
-        _ if config.sidebar.compact.unwrap_or(is_narrow) => format!("size={}", wire::RAIL_COLUMNS),
-        Width::Columns(columns) => format!("size={columns}"),
+    let is_rail = config.sidebar.compact.unwrap_or(is_narrow);
+    match (percent(config, terminal_columns), config.sidebar.width) {
+        (Some(share), _) => format!("size=\"{share}%\""),
+        (None, Width::Columns(columns)) if !is_rail => format!("size={columns}"),
+        (None, _) => format!("size={}", wire::RAIL_COLUMNS),
     }
 }
 

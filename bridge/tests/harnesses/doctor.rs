@@ -60,9 +60,10 @@ fn a_harness_is_ok_only_in_a_tested_version_and_its_last_report_is_named() {
 #[test]
 fn unverified_abilities_are_noted_only_for_a_harness_that_is_there() {
     let mut user = healthy();
-    assert!(!user.ok(&["doctor"]).contains("Antigravity"));
+    assert!(!user.ok(&["doctor", "--all"]).contains("Antigravity"));
     user.script("agy", "true");
-    assert!(user.ok(&["doctor"]).contains("Antigravity: unverified"));
+    assert!(user.ok(&["doctor", "--all"]).contains("Antigravity: unverified"));
+    assert!(!user.ok(&["doctor"]).contains("Antigravity"));
 }
 
 #[test]
@@ -160,7 +161,8 @@ fn unknown_events_and_fields_are_ignored_and_counted() {
         r#"{"hook_event_name": "SessionStart", "session_id": "s", "mood": [1]}"#,
     );
     user.feed(&["listen", "hermes"], "{\"root\": \"r\", \"hook\": \"nap\"}\nnot JSON\n");
-    let report = user.ok(&["doctor"]);
+    assert!(!user.ok(&["doctor"]).contains("unknown"));
+    let report = user.ok(&["doctor", "--all"]);
     for counted in [
         "unknown event Dream (2 times",
         "unknown field mood (1 time",
@@ -170,4 +172,30 @@ fn unknown_events_and_fields_are_ignored_and_counted() {
         assert!(report.contains(counted), "{report}");
     }
     assert_eq!(user.tree(), ["codex: idle"]);
+}
+
+#[test]
+fn the_report_leads_with_each_fix_once_and_with_faults_before_notes() {
+    let user = healthy();
+    let report = user.ok(&["doctor"]);
+    assert!(report.starts_with("Nothing to do.\n") && report.lines().count() < 10, "{report}");
+
+    user.ok(&["setup", "--yes", "codex"]);
+    for harness in ["qwen", "grok"] {
+        fs::create_dir(user.sandbox.path(format!("home/.{harness}"))).unwrap();
+    }
+    let report = String::from_utf8(user.output(&["doctor"]).stdout).unwrap();
+    assert!(report.starts_with("To do:\n1. Start Codex, open /hooks"), "{report}");
+    assert!(report.contains("\n2. Run `zellij-subagents setup`.\n"), "{report}");
+    assert!(report.matches("not set up").count() == 2 && !report.contains("\n3. "), "{report}");
+}
+
+#[test]
+fn start_without_setup_is_no_fault() {
+    let mut user = User::new();
+    user.script("zellij", "echo zellij 0.45.1");
+    let report = String::from_utf8(user.output(&["doctor"]).stdout).unwrap();
+    assert!(report.starts_with("To do:\n1. Run `zellij-subagents setup`."), "{report}");
+    user.ok(&["start", "--yes", "--", "--version"]);
+    assert!(user.ok(&["doctor"]).starts_with("Nothing to do."));
 }

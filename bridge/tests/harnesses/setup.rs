@@ -290,24 +290,37 @@ fn a_layout_of_the_users_own_gets_the_sidebar_on_request_and_loses_it_again() {
 }
 
 #[test]
-fn the_question_follows_the_files_names_however_long_the_diffs() {
-    let user = User::new();
+fn it_asks_after_one_screen_with_the_diffs_one_key_away_and_ends_with_one_step() {
+    let mut user = User::new();
+    user.script("zellij", "echo zellij 0.45.1");
     user.sandbox.write(CLAUDE, COMMENTED);
-    let said = String::from_utf8(user.feed(&["setup", "claude"], "n\n").stdout).unwrap();
-    let last = said.split_once("In all:\n").unwrap().1;
+    let asking: Vec<_> = EVERY_HARNESS.into_iter().filter(|word| *word != "--yes").collect();
+    let said = succeeded(&user.feed(&asking, "d\ny\n"));
+
+    let (screen, rest) = said.split_once("[y/N/d] ").unwrap();
+    assert!(screen.lines().count() < 20 && screen.lines().all(|line| line.len() <= 80), "{screen}");
+    assert_eq!(screen.matches("  add ").count(), asking.len(), "{screen}");
+    assert!(!screen.contains("@@"), "{screen}");
+    let (diffs, ending) = rest.split_once("[y/N/d] ").unwrap();
     let edit = format!("  edit    {}\n", user.sandbox.path(CLAUDE).display());
-    assert!(last.contains(&edit) && !last.contains("@@"), "{said}");
-    assert!(last.contains("settings.json\nMake these changes?"), "{said}");
+    assert!(diffs.contains(&edit) && diffs.contains("hook claude"), "{diffs}");
+    let last = ending.lines().last().unwrap();
+    assert!(
+        last.starts_with("Next: run `zellij-subagents start`") && ending.lines().count() < 8,
+        "{ending}"
+    );
 }
 
 #[test]
 fn a_default_layout_of_the_users_own_is_pointed_out() {
-    let user = User::new();
+    let mut user = User::new();
+    user.script("zellij", "echo zellij 0.45.1");
+    user.script("pi", "true");
     assert!(!user.ok(&["setup", "--yes"]).contains("default layout"));
     user.sandbox.write("home/.config/zellij/config.kdl", "default_layout \"mine\"\n");
     user.sandbox.write("home/.config/zellij/layouts/mine.kdl", "layout {\n    pane\n}\n");
     assert!(user.ok(&["setup", "--yes"]).contains("zellij-subagents setup --layout mine\n"));
-    assert!(user.ok(&["setup", "--yes", "--layout", "mine"]).contains("Start with `zellij`:"));
+    assert!(user.ok(&["setup", "--yes", "--layout", "mine"]).contains("Next: run `zellij`"));
 }
 
 #[test]
@@ -344,11 +357,11 @@ fn no_folder_of_ours_hides_zellijs_configuration_for_all_users() {
     assert!(!sandbox.path("home/.config/zellij").exists());
     assert_eq!(files_below(&sandbox.path("etc")).len(), 2);
     assert_eq!(install::default_layout(system), Some(("team".to_owned(), team)));
-    let command = install::start_command(system);
+    let command = install::unusual_start_command(system).unwrap();
     let layout = command.strip_prefix("zellij --layout ").unwrap();
     assert!(sandbox.read(layout).contains(".wasm"));
 
     // Zellij makes this folder when it starts a session.
     fs::create_dir(sandbox.path("home/.config/zellij")).unwrap();
-    assert_eq!(install::start_command(system), command);
+    assert_eq!(install::unusual_start_command(system), Some(command));
 }

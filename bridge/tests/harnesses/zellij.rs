@@ -26,6 +26,11 @@ fn doctor_reaches_the_sidebar_and_names_a_harness_that_needs_a_restart() {
         user.ok(&["setup", "--yes", "gemini"]);
         must_restart()
     });
+
+    let mut other = User::with_programs();
+    other.script("gemini", "true");
+    other.ok(&["setup", "--yes", "gemini"]);
+    assert!(other.doctor().iter().all(|check| check["fix"] != "Restart Gemini CLI."));
 }
 
 #[test]
@@ -115,4 +120,32 @@ fn the_sidebar_moves_no_first_focus_and_takes_no_terminal_away() {
         assert_eq!(terminals_with(&layout, Sidebar::Absent), expected, "{layout}");
         assert_eq!(terminals_with(&layout, Sidebar::Installed), expected, "{layout}");
     }
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn widths_in_percent_of_the_users_own_keep_their_proportions() {
+    let user = User::with_programs();
+    let layout = "layout {
+        pane split_direction=\"vertical\" {
+            pane size=\"80%\"
+            pane { size \"20%\"; }
+        }
+    }";
+    let file = user.sandbox.write("home/.config/zellij/layouts/mine.kdl", layout);
+    user.ok(&["setup", "--yes", "pi", "--layout", "mine"]);
+    let screen = Screen::open(&user, "mine");
+    let mut list = user.sandbox.command("zellij");
+    list.env("ZELLIJ_SESSION_NAME", zellij::NAME).args(["action", "list-panes", "--json", "--all"]);
+    let mut panes: Vec<Value> = wait::until(|| {
+        serde_json::from_slice(&list.output().unwrap().stdout).map_err(|error| error.to_string())
+    });
+    drop(screen);
+    panes.retain(|pane| pane["is_plugin"] == false);
+    let widths: Vec<_> = panes.iter().map(|pane| pane["pane_columns"].as_u64().unwrap()).collect();
+    assert!(matches!(widths[..], [76..=78, 18..=20]), "{widths:?}");
+
+    user.sandbox.write(&file, user.sandbox.read(&file) + "\n");
+    user.ok(&["uninstall", "--yes"]);
+    assert_eq!(user.sandbox.read(&file), format!("{layout}\n"));
 }

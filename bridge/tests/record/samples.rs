@@ -82,7 +82,7 @@ fn a_whole_state_folder_of_ec1ec09_opens() {
     assert!(rig.run("node list").starts_with("box"));
     assert_exports(&rig, "ec1ec09/export.ndjson");
     assert_eq!(rig.names("history middleware"), ["Review", "Explore"]);
-    let doctor = rig.command("doctor").output().unwrap();
+    let doctor = rig.command("doctor --all").output().unwrap();
     assert!(String::from_utf8_lossy(&doctor.stdout).contains("Unheard"));
 }
 

@@ -28,8 +28,8 @@ fn stand_in(sandbox: &testkit::Sandbox) -> std::path::PathBuf {
     sandbox.script("bin/claude", &script.replace("zellij-subagents", rig::BINARY))
 }
 
-fn start() -> Session {
-    let session = rig::session();
+fn start(config: &str) -> Session {
+    let session = rig::configured(config);
     session.client.submit(&stand_in(&session.sandbox).to_string_lossy());
     session.client.wait_rows(&["● Asker"]);
     session
@@ -55,7 +55,7 @@ fn wait_let_go(session: &Session, number: usize) {
 #[test]
 #[ignore = "needs Zellij"]
 fn nothing_is_held_in_focus_or_with_nobody_attached() {
-    let mut session = start();
+    let mut session = start("");
     ask(&session, 1);
     wait_let_go(&session, 1);
 
@@ -72,7 +72,7 @@ fn nothing_is_held_in_focus_or_with_nobody_attached() {
 #[test]
 #[ignore = "needs Zellij"]
 fn a_view_in_front_keeps_a_request_held_and_hiding_the_sidebar_lets_go() {
-    let session = start();
+    let session = start(rig::IN_COLUMNS);
     let client = &session.client;
     client.click("● Asker");
     client.wait_pane(rig::BACK);

@@ -96,7 +96,7 @@ fn an_unseen_ending_is_marked_through_a_detach_until_a_visit() {
 #[test]
 #[ignore = "needs Zellij"]
 fn the_key_for_who_needs_me_gets_past_a_tab_whose_sidebar_is_hidden() {
-    let session = rig::session();
+    let session = rig::configured(rig::IN_COLUMNS);
     session.hook(0, "UserPromptSubmit", json!({"prompt": "Go"}));
     session.client.wait_rows(&["● claude"]);
     session.client.keybind('s');

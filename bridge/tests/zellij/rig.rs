@@ -8,6 +8,9 @@ use testkit::{Sandbox, bridge, process, wait};
 pub const BINARY: &str = env!("CARGO_BIN_EXE_zellij-subagents");
 pub const BACK: &str = "Back to main agent";
 
+/// Hiding takes a sidebar of this width away, where the default leaves a rail.
+pub const IN_COLUMNS: &str = "[sidebar]\nwidth = 34\n";
+
 pub fn session() -> Session {
     Session::start(Sandbox::new(), BINARY)
 }

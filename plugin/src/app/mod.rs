@@ -23,7 +23,7 @@ use crate::dialog::Dialog;
 use crate::host::{Host, Identity, Job, Key, Pane, PaneId, Point, Tab};
 use crate::link::Link;
 use crate::outline::{self, Item, Target};
-use crate::own_pane::{OwnPane, Width};
+use crate::own_pane::OwnPane;
 use crate::paint::{self, Frame};
 use crate::swaps::Swaps;
 use crate::tree::Tree;
@@ -128,8 +128,7 @@ pub struct App {
     /// The terminals that the relay was last told of.
     terminals: Vec<Terminal>,
     untold_cwds: BTreeMap<u32, String>,
-    /// The width that the sidebar last resized itself to.
-    followed_width: Width,
+    fit: hiding::Fit,
     /// The `Shared::hide_all` that the sidebar last acted on.
     followed_hide_all: Option<(Time, bool)>,
 
@@ -231,6 +230,7 @@ impl App {
     }
 
     pub fn paint(&mut self, rows: usize, columns: usize, host: &mut impl Host) -> &Frame {
+        self.note_painted_columns(columns);
         if self.frame.columns != columns {
             self.frame.columns = columns;
             self.mark_items_stale();

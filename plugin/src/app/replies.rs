@@ -118,12 +118,17 @@ impl App {
             self.unusable =
                 Some("The bridge was upgraded. Start a new session to get its sidebar.".into());
         }
+        let is_first = self.settings == Settings::default();
         self.tree = Tree::default();
         self.settings = settings;
         self.sight = Sight::default();
         let held = self.link.welcome(&state, host);
         for update in [state].into_iter().chain(held) {
             self.apply(update, host);
+        }
+        // The rows that have just come may push a new tab's own pane off the screen.
+        if is_first {
+            self.reveal_active_pane();
         }
 
         // The relay may be new, and then knows nothing that this sidebar told the last.

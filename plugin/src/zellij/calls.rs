@@ -9,7 +9,7 @@ use subagents_core::time::Time;
 use subagents_plugin::host::{self, Focused, Host, Job, Layer, Pane, Replaced, Side, Visibility};
 use zellij_tile::prelude::*;
 
-use super::{COMMAND_PREFIX, TELL, Zellij};
+use super::{COMMAND_PREFIX, TELL, Zellij, events};
 
 impl Host for Zellij {
     fn now(&self) -> Time {
@@ -146,6 +146,17 @@ impl Host for Zellij {
         if self.own_pane().is_some_and(|pane| pane.is_fullscreen != on) {
             toggle_pane_id_fullscreen(PaneId::Plugin(self.me.plugin));
         }
+    }
+
+    fn toggle_fullscreen(&mut self, pane: host::PaneId) {
+        toggle_pane_id_fullscreen(match pane {
+            host::PaneId::Terminal(id) => PaneId::Terminal(id),
+            host::PaneId::Plugin(id) => PaneId::Plugin(id),
+        });
+    }
+
+    fn tab(&mut self, id: usize) -> Option<host::Tab> {
+        retry_on_timeout(|| get_tab_info(id)).map(events::tab)
     }
 
     fn resume(&mut self, agent: AgentId, exited: Option<u32>) {

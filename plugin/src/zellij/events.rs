@@ -136,7 +136,7 @@ fn theme_of(colors: &Styling) -> Theme {
     }
 }
 
-fn tab(info: TabInfo) -> Tab {
+pub(super) fn tab(info: TabInfo) -> Tab {
     Tab {
         id: info.tab_id,
         position: info.position,
@@ -147,6 +147,7 @@ fn tab(info: TabInfo) -> Tab {
         columns: info.display_area_columns,
         arranged_by_hand: info.is_swap_layout_dirty,
         swapped: info.active_swap_layout_name.is_some_and(|name| name != "BASE"),
+        fullscreen: info.is_fullscreen_active,
     }
 }
 

@@ -10,7 +10,7 @@ use subagents_files::{NAME, Part};
 use subagents_harness::settings::{self, Integration};
 use subagents_harness::{Adapter, Support};
 
-use super::{Check, echo, staleness};
+use super::{Check, RUN_SETUP, echo, staleness};
 use crate::control::connection;
 use crate::monitor;
 use crate::setup::{self, Receipts, version};
@@ -75,7 +75,7 @@ fn find_fault(
     if let Some(mut stale) = staleness(parts, receipts)? {
         if !was_set_up {
             let detail = "it is installed, but not set up";
-            return Ok(Some(Check::note(title, detail, Some(&run_setup))));
+            return Ok(Some(Check::note(title, detail, Some(RUN_SETUP))));
         }
         if let Some((before, now)) = set_up_for.zip(version)
             && before != now
@@ -117,11 +117,14 @@ fn connected(
         Some(Ok(None)) => "it has never reported".to_owned(),
         Some(Err(_)) | None => "the history cannot say when it last reported".to_owned(),
     };
-    if let Some(doubt) = version::doubt(version, adapter.tested) {
-        return Check::note(adapter.title, format!("set up; {doubt}; {reported}"), None);
-    }
-    let version = version.unwrap_or_default();
-    Check::ok(adapter.title, format!("set up; version {version} is tested; {reported}"))
+    let check = match version::doubt(version, adapter.tested) {
+        Some(doubt) => Check::note(adapter.title, format!("set up; {doubt}; {reported}"), None),
+        None => {
+            let version = version.unwrap_or_default();
+            Check::ok(adapter.title, format!("set up; version {version} is tested; {reported}"))
+        }
+    };
+    check.briefly(format!("set up; {reported}"))
 }
 
 /// A harness reads its hooks and extensions as it starts. So a process from before `setup` needs a
@@ -141,6 +144,7 @@ fn needs_restart(
             && info.runs_any(adapter.programs)
             && !reporting.contains(&info.pid)
             && Server::above_process(info.pid).is_some()
+            && has_our_home(system, info.pid)
         {
             stale_pids.push(info.pid.to_string());
         }
@@ -152,6 +156,11 @@ fn needs_restart(
     let pids = stale_pids.join(", ");
     let detail = format!("it was started before `setup`, and has not reported (pid {pids})");
     Some(Check::note(adapter.title, detail, Some(&format!("Restart {}.", adapter.title))))
+}
+
+/// A process with another home reads settings that our `setup` never wrote.
+fn has_our_home(system: System, pid: u32) -> bool {
+    process::environment(pid).get("HOME").is_none_or(|home| Path::new(home) == system.paths.home)
 }
 
 /// The processes of the live agents, and their parents, which may be the harnesses' launchers.

@@ -3,6 +3,7 @@
 mod echo;
 mod harness;
 mod history;
+pub mod report;
 mod zellij;
 
 use std::fs;
@@ -39,11 +40,24 @@ pub struct Check {
     pub status: Verdict,
     pub detail: String,
     pub fix: Option<String>,
+    /// A few words for the short report, which leaves out a check that has neither these nor a fix.
+    #[serde(skip)]
+    pub brief: Option<String>,
 }
 
 impl Check {
     fn ok(name: &str, detail: impl ToString) -> Self {
-        Self { name: name.to_owned(), status: Verdict::Ok, detail: detail.to_string(), fix: None }
+        Self {
+            name: name.to_owned(),
+            status: Verdict::Ok,
+            detail: detail.to_string(),
+            fix: None,
+            brief: None,
+        }
+    }
+
+    fn briefly(self, words: impl ToString) -> Self {
+        Self { brief: Some(words.to_string()), ..self }
     }
 
     fn note(name: &str, detail: impl ToString, fix: Option<&str>) -> Self {
@@ -82,10 +96,7 @@ pub fn examine(system: System, config: Result<Config>) -> Result<Vec<Check>> {
 fn problem_note(system: System, problem: &Problem) -> Check {
     let times = plural(problem.count, "time");
     let ago = brief(system.now().since(problem.last_at));
-    let fix = problem
-        .is_unknown()
-        .then_some("The harness may be newer than this program; upgrade zellij-subagents.");
-    Check::note(&problem.harness, format!("{} ({times}, last {ago} ago)", problem.message), fix)
+    Check::note(&problem.harness, format!("{} ({times}, last {ago} ago)", problem.message), None)
 }
 
 /// The journal's checks, and the agents that are in it.

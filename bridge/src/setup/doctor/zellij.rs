@@ -28,13 +28,20 @@ pub fn installation(
     receipts: &Receipts,
 ) -> Vec<Check> {
     let version = match zellij::check_version() {
-        Ok(version) => Check::ok("Zellij", format!("version {version}")),
+        Ok(version) => {
+            let detail = format!("version {version}");
+            Check::ok("Zellij", &detail).briefly(detail)
+        }
         Err(error) => {
             let (major, minor) = zellij::OLDEST;
             Check::fault("Zellij", error, &format!("Install Zellij {major}.{minor} or newer."))
         }
     };
     let mut checks = vec![version];
+    if receipts.is_empty() && install::is_left_to_start(system) {
+        checks.push(Check::ok("Layout", "`start` brings the plugin and a layout of its own"));
+        return checks;
+    }
 
     // The names are in the order of `install::parts`.
     let names = ["Plugin", "Layout", "Permission grant"].into_iter().chain(repeat("Your layout"));
@@ -69,15 +76,14 @@ pub fn sidebars(system: System, bridge: &Path) -> Vec<Check> {
     for (name, server) in &sessions {
         if own.as_ref().is_none_or(|own| own.process != server.process) {
             let title = format!("Session {name}");
-            checks.push(verdict(system, &title, probe(server, None), "its sidebar answers"));
+            checks.push(verdict(&title, probe(server, None), "its sidebar answers"));
         }
     }
     checks.extend(sessions.iter().filter_map(|(name, server)| other_program(name, server, bridge)));
     checks.push(match own {
-        Some(own) => {
-            verdict(system, "Sidebar", send_test_row(system, &own), "a test row reached it")
-        }
-        None => Check::note("Sidebar", "no test row was sent, as this is not a Zellij pane", None),
+        Some(own) => verdict("Sidebar", send_test_row(system, &own), "a test row reached it"),
+        None => Check::note("Sidebar", "no test row was sent, as this is not a Zellij pane", None)
+            .briefly("to test it, run this in a Zellij pane"),
     });
     checks
 }
@@ -94,13 +100,10 @@ fn other_program(session: &str, server: &Server, bridge: &Path) -> Option<Check>
     Some(Check::fault(&format!("Session {session}"), detail, fix))
 }
 
-fn verdict(system: System, name: &str, result: Result<()>, success: &str) -> Check {
-    let Err(error) = result else { return Check::ok(name, success) };
-    let fix = format!(
-        "Start Zellij with `{}`. If it asks for the plugin's permissions, answer y.",
-        install::start_command(system)
-    );
-    Check::fault(name, format!("{error:#}"), &fix)
+fn verdict(name: &str, result: Result<()>, success: &str) -> Check {
+    let Err(error) = result else { return Check::ok(name, success).briefly(success) };
+    let fix = "Start Zellij with `zellij-subagents start`. If it asks for the plugin's permissions, answer y.";
+    Check::fault(name, format!("{error:#}"), fix)
 }
 
 fn send_test_row(system: System, server: &Server) -> Result<()> {

@@ -15,6 +15,8 @@ use crate::Environment;
 
 /// How a harness is connected.
 pub struct Integration {
+    /// What `setup` adds and why, in at most 63 columns.
+    pub adds: &'static str,
     /// The folder of the harness's settings.
     pub home: fn(&Environment) -> PathBuf,
     pub parts: fn(home: &Path, bridge: &Path, Installed) -> Vec<Part>,
