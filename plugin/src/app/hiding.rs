@@ -163,7 +163,7 @@ impl App {
             tab.arranged_by_hand || tab.floats_shown || !tab.other_clients.is_empty();
         match self.fit.basis.replace(basis) {
             None => {
-                self.fit.is_rail = basis.is_compact || own_pane::is_narrowest(columns, tab.columns)
+                self.fit.is_rail = basis.is_compact || own_pane::is_narrowest(columns, tab.columns);
             }
             Some(old) if old.is_compact != basis.is_compact => self.fit.is_rail = basis.is_compact,
             Some(old) if old != basis => {}

@@ -117,12 +117,11 @@ fn connected(
         Some(Ok(None)) => "it has never reported".to_owned(),
         Some(Err(_)) | None => "the history cannot say when it last reported".to_owned(),
     };
-    let check = match version::doubt(version, adapter.tested) {
-        Some(doubt) => Check::note(adapter.title, format!("set up; {doubt}; {reported}"), None),
-        None => {
-            let version = version.unwrap_or_default();
-            Check::ok(adapter.title, format!("set up; version {version} is tested; {reported}"))
-        }
+    let check = if let Some(doubt) = version::doubt(version, adapter.tested) {
+        Check::note(adapter.title, format!("set up; {doubt}; {reported}"), None)
+    } else {
+        let version = version.unwrap_or_default();
+        Check::ok(adapter.title, format!("set up; version {version} is tested; {reported}"))
     };
     check.briefly(format!("set up; {reported}"))
 }
