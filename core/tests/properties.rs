@@ -3,8 +3,9 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use subagents_core::event::*;
-use subagents_core::registry::{GroupId, Registry};
+use subagents_core::registry::{Changed, GroupId, Registry};
 use subagents_core::time::Time;
+use subagents_core::tree::Revision;
 use subagents_core::{Agent, limits, text, tree};
 
 fn pick(words: &'static [&'static str]) -> impl Strategy<Value = String> {
@@ -120,6 +121,133 @@ fn events() -> impl Strategy<Value = Vec<Event>> {
     proptest::collection::vec(event, 0..120)
 }
 
+/// One conversation in one pane, in which most events are a child's, and come roughly in order.
+fn events_of_one_main() -> impl Strategy<Value = Vec<Event>> {
+    let cwd = id().prop_map(|cwd| Fact::Describe(About { cwd: Some(cwd), ..About::default() }));
+    let name = pick(&["", "Lint"]);
+    let start = name.prop_map(|name| Fact::Start(About { name: Some(name), ..About::default() }));
+    let agent = proptest::option::weighted(0.9, pick(&["a", "b", "c", "d", "e", "f", "g"]));
+    let event = (0..4_i64, agent, prop_oneof![8 => fact(), 2 => start, 1 => cwd]);
+    proptest::collection::vec(event, 0..80).prop_map(|events| {
+        let timed = events.into_iter().zip(4..);
+        let event = |((late, agent, fact), at): ((i64, _, _), i64)| {
+            Event::new(Time::from_secs(at - late), plain_origin(), agent, fact)
+        };
+        timed.map(event).collect()
+    })
+}
+
+fn plain_origin() -> Origin {
+    let session = Some("s".into());
+    Origin { session, pane: Some(0), harness: "h".into(), root: "1".into(), ..Origin::default() }
+}
+
+/// Follows one pane as a monitor does, `batch` events at a time, and checks each revised list
+/// against the group read anew. Returns how many were checked.
+fn revisions_that_agree(events: &[Event], batch: usize) -> usize {
+    let group = GroupId::of(&plain_origin());
+    let mut registry = Registry::default();
+    let mut agents = Vec::new();
+    let mut checked = 0;
+    for events in events.chunks(batch) {
+        let mut is_revised = true;
+        for event in events {
+            is_revised &= registry.apply(event) == Changed::Group(group) && event.agent.is_some();
+        }
+        for event in events {
+            let old = agents.clone();
+            let revision = is_revised.then(|| registry.revise(group, &mut agents, event.id()));
+            let Some(Revision { indices, before }) = revision.flatten() else {
+                assert_eq!(agents, old);
+                is_revised = false;
+                continue;
+            };
+            assert!(before.iter().all(|agent| old.contains(agent)));
+            for (index, agent) in agents.iter().enumerate() {
+                assert!(indices.contains(&index) || old.contains(agent), "{agent:?}");
+            }
+        }
+        let whole = registry.group(group);
+        if is_revised {
+            assert_eq!(agents, whole);
+            checked += 1;
+        }
+        agents = whole;
+    }
+    checked
+}
+
+#[test]
+fn the_starts_and_ends_of_plain_children_are_revised() {
+    let start = || Fact::Start(About::default());
+    let end = |status| Fact::End { status, reason: None };
+    let facts = [
+        (None, start()),
+        (None, Fact::Status(Status::Idle)),
+        (Some("a"), start()),
+        (Some("b"), start()),
+        (
+            Some("c"),
+            Fact::Start(About { parent: Some(Parent::Child("a".into())), ..About::default() }),
+        ),
+        (Some("b"), Fact::Status(Status::Waiting)),
+        (Some("c"), end(Ending::Failed)),
+        (Some("b"), end(Ending::Done)),
+        (Some("b"), Fact::Usage(Usage::default())),
+    ];
+    let events: Vec<_> = facts
+        .into_iter()
+        .zip(1..)
+        .map(|((agent, fact), at)| {
+            Event::new(Time::from_secs(at), plain_origin(), agent.map(str::to_owned), fact)
+        })
+        .collect();
+    assert_eq!(revisions_that_agree(&events, 1), 7);
+}
+
+#[test]
+fn a_main_agents_work_lasts_from_the_prompt_until_its_children_rest() {
+    let mut registry = Registry::default();
+    let mut after = |at, agent: Option<&str>, fact| {
+        let agent = agent.map(str::to_owned);
+        registry.apply(&Event::new(Time::from_secs(at), plain_origin(), agent, fact));
+        registry.forget(Time::from_secs(at));
+        let main = registry.tree().remove(0);
+        [main.prompted_at, main.rested_at].map(|at| at.map(|at| at.since(Time(0)).as_secs()))
+    };
+    after(1, None, Fact::Start(About::default()));
+    after(10, None, Fact::Prompt { text: "Go".into() });
+    after(10, None, Fact::Status(Status::Running));
+    after(11, Some("a"), Fact::Start(About::default()));
+    assert_eq!(after(12, None, Fact::Status(Status::Idle)), [Some(10), None]);
+    // The harness begins a turn of its own.
+    assert_eq!(after(20, None, Fact::Status(Status::Running)), [Some(10), None]);
+    assert_eq!(after(21, None, Fact::Status(Status::Idle)), [Some(10), None]);
+    let end = Fact::End { status: Ending::Done, reason: None };
+    assert_eq!(after(30, Some("a"), end), [Some(10), Some(30)]);
+    // The child is forgotten by now.
+    assert_eq!(after(1000, None, Fact::Seen), [Some(10), Some(30)]);
+}
+
+#[test]
+fn a_notice_of_ours_is_no_pending_steer() {
+    for (by, steering) in
+        [(Action::BY_NOTICE, None), ("the sidebar", Some(tree::Steering::Pending))]
+    {
+        let steer = Fact::Action(Action { verb: Verb::Steer, by: by.into(), text: None });
+        let facts = [Fact::Start(About::default()), steer];
+        let events = facts.map(|fact| Event::new(Time(1), plain_origin(), None, fact));
+        assert_eq!(reduce(&events).tree()[0].steering, steering);
+    }
+}
+
+#[test]
+fn a_checkout_is_detached_only_if_its_head_was_read() {
+    let unread = Checkout { folder: "/api".into(), ..Checkout::default() };
+    let read = Checkout { head: Some("/api/.git/HEAD".into()), ..unread.clone() };
+    assert_eq!([unread.line(", "), read.line(", ")], ["api", "api, detached HEAD"]);
+}
+
 fn reduce<'a>(events: impl IntoIterator<Item = &'a Event>) -> Registry {
     let mut registry = Registry::default();
     for event in events {
@@ -188,6 +316,24 @@ proptest! {
             }
         }
         prop_assert!(was_advanced);
+    }
+
+    #[test]
+    fn revising_the_children_of_some_events_agrees_with_reading_their_whole_group(
+        events in prop_oneof![events(), events_of_one_main()],
+        batch in 1..4_usize,
+    ) {
+        revisions_that_agree(&events, batch);
+    }
+
+    #[test]
+    fn a_restatement_changes_no_agent(events in events_of_one_main()) {
+        let mut registry = Registry::default();
+        for event in &events {
+            let before = registry.is_restatement(event).then(|| registry.tree());
+            registry.apply(event);
+            prop_assert!(before.is_none_or(|before| before == registry.tree()));
+        }
     }
 
     #[test]

@@ -6,6 +6,7 @@ pub mod byte_list;
 mod dialog;
 mod filter;
 pub mod host;
+mod likeness;
 mod link;
 mod outline;
 mod own_pane;

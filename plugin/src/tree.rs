@@ -9,6 +9,8 @@ use subagents_core::tree::State;
 use subagents_core::wire::{Place, Row, Site};
 use subagents_core::{limits, text};
 
+use crate::likeness::{self, Likeness};
+
 #[derive(Default)]
 pub struct Tree {
     pub puts_ended_last: bool,
@@ -16,8 +18,8 @@ pub struct Tree {
     /// In display order. The main agents are under no parent.
     children: BTreeMap<Option<AgentId>, Vec<AgentId>>,
     below: BTreeMap<Option<AgentId>, Counts>,
-    /// By parent, the names that several of its live children have.
-    shared_names: BTreeMap<Option<AgentId>, BTreeSet<String>>,
+    /// By parent, for each of its live children.
+    likenesses: BTreeMap<AgentId, BTreeMap<AgentId, Likeness>>,
 }
 
 /// Live agents at any depth, and failures that nobody has seen.
@@ -39,8 +41,9 @@ impl Tree {
             }
         }
         for row in rows {
+            let has_namesake = self.likeness(&row).has_namesake;
             match self.rows.get_mut(&row.id) {
-                Some(old) if has_same_shape(old, &row) => *old = row,
+                Some(old) if has_same_shape(old, &row, has_namesake) => *old = row,
                 _ => {
                     reshaped.extend(self.remove(row.id).map(|old| old.parent));
                     reshaped.insert(row.parent);
@@ -75,7 +78,7 @@ impl Tree {
     }
 
     fn sort(&mut self, parent: Option<AgentId>) {
-        self.shared_names.remove(&parent);
+        let before = parent.and_then(|parent| self.likenesses.remove(&parent)).unwrap_or_default();
         let Some(mut ids) = self.children.remove(&parent).filter(|ids| !ids.is_empty()) else {
             return;
         };
@@ -86,24 +89,13 @@ impl Tree {
             let goes_last = self.puts_ended_last && row.state.ending().is_some();
             (!is_waiting_child, goes_last, row.started_at, row.id)
         });
-        let shared_names = self.names_shared_among(&ids);
-        if !shared_names.is_empty() {
-            self.shared_names.insert(parent, shared_names);
+        // Main agents are told apart by their panes.
+        if let Some(parent) = parent {
+            let siblings = ids.iter().map(|id| &self.rows[id]);
+            let live: Vec<_> = siblings.filter(|row| row.state.ending().is_none()).collect();
+            self.likenesses.insert(parent, likeness::among(&live, &before));
         }
         self.children.insert(parent, ids);
-    }
-
-    /// Only live siblings count, and only those with a task that could tell them apart.
-    fn names_shared_among(&self, siblings: &[AgentId]) -> BTreeSet<String> {
-        let mut met = BTreeSet::new();
-        let mut shared = BTreeSet::new();
-        for id in siblings {
-            let row = &self.rows[id];
-            if row.state.ending().is_none() && has_task(row) && !met.insert(&row.name) {
-                shared.insert(&row.name);
-            }
-        }
-        shared.into_iter().cloned().collect()
     }
 
     fn count(&mut self, parent: Option<AgentId>) {
@@ -140,8 +132,9 @@ impl Tree {
         self.children.get(&parent).into_iter().flatten().filter_map(|id| self.rows.get(id))
     }
 
-    pub fn has_namesake(&self, row: &Row) -> bool {
-        self.shared_names.get(&row.parent).is_some_and(|names| names.contains(&row.name))
+    pub(crate) fn likeness(&self, row: &Row) -> Likeness {
+        let siblings = row.parent.and_then(|parent| self.likenesses.get(&parent));
+        siblings.and_then(|siblings| siblings.get(&row.id)).copied().unwrap_or_default()
     }
 
     pub fn counts_below(&self, parent: Option<AgentId>) -> Counts {
@@ -208,16 +201,12 @@ fn waiting_since(row: &Row) -> Time {
     row.question.as_ref().map_or(row.updated_at, |question| question.at)
 }
 
-fn has_task(row: &Row) -> bool {
-    row.task.is_some() || row.activity.is_some()
-}
-
 /// Whether a row can replace another without changing the list's order, counts or headings.
-fn has_same_shape(old: &Row, new: &Row) -> bool {
+fn has_same_shape(old: &Row, new: &Row, has_namesake: bool) -> bool {
     old.parent == new.parent
         && old.state == new.state
         && old.name == new.name
-        && has_task(old) == has_task(new)
+        && (!has_namesake || likeness::task(old) == likeness::task(new))
         && old.is_group == new.is_group
         && old.started_at == new.started_at
         && old.place == new.place

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use anyhow::Result;
 use subagents_core::text;
 use subagents_core::time::{self, Time};
-use subagents_core::tree::{self, Agent, Collision};
+use subagents_core::tree::{self, Agent};
 
 use crate::config::Config;
 use crate::control::connection;
@@ -106,8 +106,8 @@ fn print_table(out: &mut dyn Write, now: Time, agents: &[Agent], config: &Config
         for warning in warnings::of_discards(agent) {
             writeln!(out, "          {indent}! {}", warning.text)?;
         }
-        for Collision { path, with } in &agent.collisions {
-            writeln!(out, "          {indent}! Also editing {path}: {with}")?;
+        for collision in &agent.collisions {
+            writeln!(out, "          {indent}! {collision}")?;
         }
         if agent.refused > 0 {
             writeln!(out, "          {} more are past the limits and not shown", agent.refused)?;

@@ -3,6 +3,7 @@
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, bail, ensure};
+use subagents_core::event::Action;
 use subagents_core::text;
 use subagents_core::tree::{self, Agent, State};
 use subagents_core::wire::Order;
@@ -102,7 +103,7 @@ pub fn carry_out(
     let mut outcome = String::new();
     for told in told {
         let steer = Order::Steer { text: notice(whose, &told, plan, &paths) };
-        outcome += &match orders::send(system, &agents, told.id, steer, by) {
+        outcome += &match orders::send(system, &agents, told.id, steer, Action::BY_NOTICE) {
             Ok(_) => format!(" {} is told at its next step.", told.name),
             Err(_) if told.is_live() && !told.is_stand_in => {
                 format!(" {} could not be told.", told.name)

@@ -102,6 +102,10 @@ pub fn own_location() -> Location {
     Location { server, ancestors, ..Location::default() }
 }
 
+pub fn cwd() -> Option<String> {
+    std::env::current_dir().ok().map(|cwd| cwd.to_string_lossy().into_owned())
+}
+
 struct Ancestry {
     /// This process's ancestors, the nearest first. If one is a Zellij server, it is the last.
     above: Vec<Info>,

@@ -13,7 +13,7 @@ use anyhow::Result;
 use subagents_core::AgentId;
 use subagents_core::event::{Event, Process};
 use subagents_core::registry::{Changed, GroupId, Registry};
-use subagents_core::tree::{self, Agent, Collision};
+use subagents_core::tree::{self, Agent, Collision, Revision};
 use subagents_history::Retention;
 
 use self::dialogs::Dialogs;
@@ -25,6 +25,8 @@ use crate::system::System;
 
 /// One observation can lead to another, as when a transcript names the next file to read.
 const ROUNDS: usize = 3;
+/// For more changed children than this, working out their whole group again is cheaper.
+const MOST_REVISED: usize = 16;
 
 /// What becomes of the facts that the monitor observes for itself.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,23 +41,24 @@ pub enum Mode {
 pub struct Change<'a> {
     pub group: GroupId,
     pub agents: &'a [Agent],
+    /// The indices of the only agents that may differ from before, if it is not all of them. Then
+    /// no agent has left the group, or changed its parent.
+    pub only: Option<&'a [usize]>,
     pub before: Before<'a>,
     pub registry: &'a Registry,
 }
 
 impl Change<'_> {
     /// The agents that may differ from before.
-    pub fn changed_agents(&self) -> &[Agent] {
-        match self.before {
-            Before::Progress(index) => &self.agents[index..=index],
-            Before::Agents(_) => self.agents,
-        }
+    pub fn changed_agents(&self) -> impl Iterator<Item = &Agent> {
+        let all = if self.only.is_none() { self.agents } else { &[] };
+        self.only.into_iter().flatten().map(|index| &self.agents[*index]).chain(all)
     }
 }
 
-/// The group as it was before a change.
+/// The changed agents as they were.
 pub enum Before<'a> {
-    /// As it is now, except that the child at this index has made progress.
+    /// As they are now, except that the child at this index has made progress.
     Progress(usize),
     Agents(HashMap<AgentId, &'a Agent>),
 }
@@ -67,6 +70,13 @@ enum Stale {
 }
 
 impl Stale {
+    fn contains(&self, group: GroupId) -> bool {
+        match self {
+            Self::All => true,
+            Self::Groups(groups) => groups.contains(&group),
+        }
+    }
+
     fn mark(&mut self, changed: Changed) {
         if let Self::Groups(groups) = self
             && let Changed::Group(group) = changed
@@ -88,6 +98,8 @@ pub struct Monitor {
     stale: Stale,
     /// The agents whose files and processes are due for a look.
     unobserved: BTreeSet<(GroupId, AgentId)>,
+    /// The groups in which a live agent has changed a file.
+    editing: BTreeSet<GroupId>,
     dialogs: Dialogs,
     watcher: Option<AgentWatcher>,
 }
@@ -138,6 +150,7 @@ impl Monitor {
             session: None,
             stale: Stale::All,
             unobserved: BTreeSet::new(),
+            editing: BTreeSet::new(),
             dialogs: Dialogs::default(),
             watcher: None,
         })
@@ -166,7 +179,7 @@ impl Monitor {
 
     /// Across all panes, since agents of any two may share a checkout.
     pub fn collisions(&self) -> BTreeMap<AgentId, Vec<Collision>> {
-        tree::collisions(self.groups.values().flatten())
+        tree::collisions(self.editing.iter().filter_map(|group| self.groups.get(group)).flatten())
     }
 
     pub fn group_of(&self, id: AgentId) -> Option<&[Agent]> {
@@ -219,23 +232,25 @@ impl Monitor {
             self.unobserved.extend(watcher.take_changed());
         }
 
-        let mut progressed = BTreeSet::new();
-        let outcome = self.live.catch_up(|event, changed| match changed {
-            Changed::Group(group) if event.is_progress() => {
-                progressed.insert((group, event.id()));
+        // By group and by child, whether all the child's events were progress.
+        let mut children: BTreeMap<GroupId, BTreeMap<AgentId, bool>> = BTreeMap::new();
+        let outcome = self.live.catch_up_on_news(|event, changed| match changed {
+            Changed::Group(group) if event.agent.is_some() => {
+                let of_group = children.entry(group).or_default();
+                *of_group.entry(event.id()).or_insert(true) &= event.is_progress();
             }
             _ => self.stale.mark(changed),
         });
 
-        for (group, id) in progressed {
-            match self.advance(group, id) {
-                Some(index) => on_change(Change {
-                    group,
-                    agents: &self.groups[&group],
-                    before: Before::Progress(index),
-                    registry: &self.live.registry,
-                }),
-                None => self.stale.mark(Changed::Group(group)),
+        for (group, children) in children {
+            let is_done = !self.stale.contains(group)
+                && children.values().filter(|is_progress| !**is_progress).count() <= MOST_REVISED
+                && children.into_iter().all(|(id, is_progress)| {
+                    (is_progress && self.advance(group, id, on_change))
+                        || self.revise(group, id, on_change)
+                });
+            if !is_done {
+                self.stale.mark(Changed::Group(group));
             }
         }
         for group in self.take_stale() {
@@ -251,38 +266,67 @@ impl Monitor {
         }
     }
 
-    /// Updates one agent's progress in place, and returns its index. None if the whole group must
-    /// be rebuilt instead.
-    fn advance(&mut self, group: GroupId, id: AgentId) -> Option<usize> {
-        let agents = self.groups.get_mut(&group)?;
-        let index = agents.iter().position(|agent| agent.id == id)?;
-        agents[index] = self.live.registry.advance(&agents[index])?;
-        Some(index)
+    /// Updates one child's progress in place. False if more than that may have changed.
+    fn advance(&mut self, group: GroupId, id: AgentId, on_change: &mut impl FnMut(Change)) -> bool {
+        let registry = &self.live.registry;
+        let Some(agents) = self.groups.get_mut(&group) else { return false };
+        let Some(index) = agents.iter().position(|agent| agent.id == id) else { return false };
+        let Some(advanced) = registry.advance(&agents[index]) else { return false };
+        agents[index] = advanced;
+        let before = Before::Progress(index);
+        on_change(Change { group, agents, only: Some(&[index]), before, registry });
+        true
+    }
+
+    /// Updates one child and the agents above it in place. False if the group must be rebuilt.
+    fn revise(&mut self, group: GroupId, id: AgentId, on_change: &mut impl FnMut(Change)) -> bool {
+        let Some(slot) = self.groups.get_mut(&group) else { return false };
+        let Some(Revision { indices, before }) = self.live.registry.revise(group, slot, id) else {
+            return false;
+        };
+        let agents = mem::take(slot);
+        self.announce(group, agents, Some(&indices), &before, on_change);
+        true
     }
 
     fn rebuild(&mut self, group: GroupId, on_change: &mut impl FnMut(Change)) {
         let agents = self.live.registry.group(group);
         let old_agents = self.groups.remove(&group).unwrap_or_default();
-        let before: HashMap<_, _> = old_agents.iter().map(|agent| (agent.id, agent)).collect();
+        self.announce(group, agents, None, &old_agents, on_change);
+    }
+
+    /// Follows a group's agents as they are now, tells of them, and keeps them.
+    fn announce(
+        &mut self,
+        group: GroupId,
+        agents: Vec<Agent>,
+        only: Option<&[usize]>,
+        old_agents: &[Agent],
+        on_change: &mut impl FnMut(Change),
+    ) {
+        let old: HashMap<_, _> = old_agents.iter().map(|agent| (agent.id, agent)).collect();
+        let before = Before::Agents(old.clone());
+        let change = Change { group, agents: &agents, only, before, registry: &self.live.registry };
 
         let session = self.session;
-        let ours = agents.iter().filter(|agent| !is_in_other_session(agent, session));
-        for agent in ours.clone() {
-            if before.get(&agent.id).is_none_or(|old| needs_another_look(old, agent)) {
+        let is_ours = |agent: &&Agent| !is_in_other_session(agent, session);
+        for agent in change.changed_agents().filter(is_ours) {
+            if old.get(&agent.id).is_none_or(|old| needs_another_look(old, agent)) {
                 self.unobserved.insert((group, agent.id));
             }
         }
-        self.dialogs.follow(group, ours.clone());
+        self.dialogs.follow(group, agents.iter().filter(is_ours));
         if let Some(watcher) = &mut self.watcher {
-            watcher.follow(group, ours, self.system.now());
+            let ids = only.map(|only| only.iter().map(|index| agents[*index].id).collect());
+            watcher.follow(group, ids, change.changed_agents().filter(is_ours), self.system.now());
+        }
+        if agents.iter().any(|agent| !agent.changed.is_empty()) {
+            self.editing.insert(group);
+        } else {
+            self.editing.remove(&group);
         }
 
-        on_change(Change {
-            group,
-            agents: &agents,
-            before: Before::Agents(before),
-            registry: &self.live.registry,
-        });
+        on_change(change);
         if !agents.is_empty() {
             self.groups.insert(group, agents);
         }

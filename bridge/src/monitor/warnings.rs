@@ -29,8 +29,8 @@ pub fn of(agent: &Agent, config: &Config, prices: Option<&Prices>) -> Vec<Warnin
     }
     let thresholds = &config.warn;
 
-    for Collision { path, with } in &agent.collisions {
-        warnings.push(Warning { kind: "same_file", text: format!("Also editing {path}: {with}") });
+    for collision in &agent.collisions {
+        warnings.push(Warning { kind: "same_file", text: collision.to_string() });
     }
     if thresholds.repeats > 0 && agent.repeats >= thresholds.repeats {
         let text = format!("same call {}+ times", thresholds.repeats);

@@ -19,9 +19,19 @@ use crate::system::{FileWatcher, process};
 const WATCH_AFTER_END: Duration = Duration::from_secs(10);
 const THREAD_STACK_BYTES: usize = 128 << 10;
 
-/// A hash map, because paths are slow to sort, and each start or end of an agent rebuilds the map
-/// of its group.
-type AgentsByFile = HashMap<PathBuf, Vec<AgentId>>;
+/// A hash map, because paths are slow to sort.
+type AgentsByFile = HashMap<PathBuf, Vec<Follower>>;
+
+struct Follower {
+    id: AgentId,
+    ended_at: Option<Time>,
+}
+
+impl Follower {
+    fn is_over(&self, now: Time) -> bool {
+        self.ended_at.is_some_and(|at| now.since(at) >= WATCH_AFTER_END)
+    }
+}
 
 pub struct AgentWatcher {
     journal: PathBuf,
@@ -83,20 +93,34 @@ impl AgentWatcher {
         }
     }
 
-    /// Follows the files and processes of these agents, in place of the group's earlier ones.
+    /// Follows the files and processes of these agents, in place of the group's earlier ones, or of
+    /// `only` some of those.
     pub fn follow<'a>(
         &mut self,
         group: GroupId,
+        only: Option<Vec<AgentId>>,
         agents: impl Iterator<Item = &'a Agent>,
         now: Time,
     ) {
-        let mut files = AgentsByFile::new();
+        let mut files = self.followed.remove(&group).unwrap_or_default();
+        let is_replaced = |id| only.as_ref().is_none_or(|only| only.contains(&id));
+        for followers in files.values_mut() {
+            followers.retain(|follower| !is_replaced(follower.id) && !follower.is_over(now));
+        }
+
+        let mut added = Vec::new();
         for agent in agents {
-            if agent.ended_at.is_some_and(|at| now.since(at) >= WATCH_AFTER_END) {
+            let follower = || Follower { id: agent.id, ended_at: agent.ended_at };
+            if follower().is_over(now) {
                 continue;
             }
             for file in observe::files(agent) {
-                files.entry(file).or_default().push(agent.id);
+                let followers = files.entry(file).or_insert_with_key(|file| {
+                    added.push(file.clone());
+                    // Most files are one agent's.
+                    Vec::with_capacity(1)
+                });
+                followers.push(follower());
             }
             if agent.is_live() && agent.is_local() {
                 for process in [agent.process, agent.client, agent.holder()].into_iter().flatten() {
@@ -104,21 +128,12 @@ impl AgentWatcher {
                 }
             }
         }
-        self.set_files(group, files);
-    }
 
-    fn set_files(&mut self, group: GroupId, files: AgentsByFile) {
-        let mut dropped = self.followed.remove(&group).unwrap_or_default();
-        let mut added = Vec::new();
-        for file in files.keys() {
-            if dropped.remove(file).is_none() {
-                added.push(file.clone());
-            }
-        }
+        let unused = files.extract_if(|_, followers| followers.is_empty()).map(|(file, _)| file);
         // Agents of several panes can share a checkout.
-        dropped.retain(|file, _| !self.followed.values().any(|other| other.contains_key(file)));
-        self.agent_files.change(added, dropped.into_keys().collect());
-
+        let dropped =
+            unused.filter(|file| !self.followed.values().any(|other| other.contains_key(file)));
+        self.agent_files.change(added, dropped.collect());
         if !files.is_empty() {
             self.followed.insert(group, files);
         }
@@ -172,8 +187,8 @@ impl AgentWatcher {
         let mut agents = BTreeSet::new();
         for path in &changed {
             for (group, files) in &self.followed {
-                for agent in files.get(path).into_iter().flatten() {
-                    agents.insert((*group, *agent));
+                for follower in files.get(path).into_iter().flatten() {
+                    agents.insert((*group, follower.id));
                 }
             }
         }

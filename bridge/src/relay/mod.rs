@@ -34,7 +34,7 @@ use self::compactor::Compactor;
 use self::holds::Holds;
 use self::limits::Limits;
 use self::listen::Caller;
-use self::outcomes::{FinishedTurns, Outcomes};
+use self::outcomes::{FinishedTurns, Outcomes, TurnId};
 use self::pipe::Pipe;
 use self::restart::Restart;
 use self::row_maker::Screen;
@@ -192,7 +192,7 @@ impl Relay {
         let mut mains_moved = false;
         let mut turns_may_differ = false;
         let outcome = self.monitor.refresh(|change| {
-            turns_may_differ |= matches!(change.before, Before::Agents(_));
+            turns_may_differ |= TurnId::may_differ_after(&change);
             collisions_may_differ |= involves_changed_files(&change);
             self.compactor.schedule();
             self.rows.update(&change);
@@ -277,10 +277,10 @@ impl Relay {
     }
 }
 
-/// Whether any agent of a rebuilt group has changed files, now or before.
+/// Whether any changed agent has changed files, now or before.
 fn involves_changed_files(change: &Change) -> bool {
     let Before::Agents(before) = &change.before else { return false };
-    change.agents.iter().chain(before.values().copied()).any(|agent| !agent.changed.is_empty())
+    change.changed_agents().chain(before.values().copied()).any(|agent| !agent.changed.is_empty())
 }
 
 /// Whether an agent is new, is in another pane, or has ended or come back.

@@ -1,6 +1,6 @@
 //! What the sidebars have been sent, and what they have not been sent yet.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use subagents_core::AgentId;
 use subagents_core::registry::GroupId;
@@ -15,15 +15,17 @@ const ROWS_PER_UPDATE: usize = 100;
 pub struct Outbox {
     token: String,
     seq: u64,
-    sent: BTreeMap<AgentId, Row>,
+    /// Rows are boxed, since half of a map's slots may be empty.
+    sent: BTreeMap<AgentId, Box<Row>>,
     sent_shared: Shared,
+    /// Each list is sorted.
     members: HashMap<GroupId, Vec<AgentId>>,
     /// The group that gave each row last. A row that moves may enter its new group first.
     group_of: HashMap<AgentId, GroupId>,
     /// None for a row that is gone.
-    unsent: BTreeMap<AgentId, Option<Row>>,
-    /// Rows that show only progress and are on nobody's screen, by their main agent.
-    deferred: HashMap<AgentId, BTreeMap<AgentId, Row>>,
+    unsent: BTreeMap<AgentId, Option<Box<Row>>>,
+    /// Rows that show only progress and are on nobody's screen, each with its main agent.
+    deferred: HashMap<AgentId, (AgentId, Box<Row>)>,
     /// What each visible sidebar shows.
     sights: HashMap<SidebarId, Sight>,
     /// Send a line even if nothing changed, so that a sidebar notices what it has missed.
@@ -37,50 +39,53 @@ impl Outbox {
 
     /// Takes a group's rows as they are now, each main agent ahead of its descendants.
     pub fn set(&mut self, group: GroupId, rows: Vec<Row>) {
-        let ids: Vec<_> = rows.iter().map(|row| row.id).collect();
-        let remaining: HashSet<_> = ids.iter().collect();
-        for id in self.members.remove(&group).unwrap_or_default() {
-            if self.group_of.get(&id) != Some(&group) {
-                continue;
-            }
-            self.deferred.remove(&id);
-            if remaining.contains(&id) {
-                continue;
-            }
-            self.group_of.remove(&id);
-            if self.sent.contains_key(&id) {
-                self.unsent.insert(id, None);
-            } else {
-                self.unsent.remove(&id);
-            }
-        }
-
+        self.set_members(group, rows.iter().map(|row| row.id).collect());
         let mut main = AgentId::default();
         for row in rows {
             if row.parent.is_none() {
                 main = row.id;
             }
-            self.group_of.insert(row.id, group);
             self.offer(main, row);
+        }
+    }
+
+    /// Takes the ids of a group's rows, and drops its other rows. Returns the ids that it had
+    /// before, sorted. A new row must be offered next.
+    pub fn set_members(&mut self, group: GroupId, mut ids: Vec<AgentId>) -> Vec<AgentId> {
+        ids.sort_unstable();
+        let old = self.members.remove(&group).unwrap_or_default();
+        for id in old.iter().filter(|id| ids.binary_search(id).is_err()) {
+            if self.group_of.get(id) != Some(&group) {
+                continue;
+            }
+            self.group_of.remove(id);
+            self.deferred.remove(id);
+            if self.sent.contains_key(id) {
+                self.unsent.insert(*id, None);
+            } else {
+                self.unsent.remove(id);
+            }
+        }
+        for id in ids.iter().filter(|id| old.binary_search(id).is_err()) {
+            self.group_of.insert(*id, group);
         }
         if !ids.is_empty() {
             self.members.insert(group, ids);
         }
+        old
     }
 
     /// Takes one row as it is now. `main` is the main agent of the row's tree.
     pub fn offer(&mut self, main: AgentId, row: Row) {
         self.unsent.remove(&row.id);
-        if let Some(deferred) = self.deferred.get_mut(&main) {
-            deferred.remove(&row.id);
-        }
+        self.deferred.remove(&row.id);
         match self.sent.get(&row.id) {
-            Some(sent) if *sent == row => {}
+            Some(sent) if **sent == row => {}
             Some(sent) if !self.is_seen(main) && is_mere_progress(sent, &row) => {
-                self.deferred.entry(main).or_default().insert(row.id, row);
+                self.deferred.insert(row.id, (main, Box::new(row)));
             }
             _ => {
-                self.unsent.insert(row.id, Some(row));
+                self.unsent.insert(row.id, Some(Box::new(row)));
             }
         }
     }
@@ -108,11 +113,10 @@ impl Outbox {
             self.sights.remove(&sidebar);
         }
 
-        let seen: Vec<_> =
-            self.deferred.keys().copied().filter(|main| self.is_seen(*main)).collect();
-        for rows in seen.iter().filter_map(|main| self.deferred.remove(main)) {
-            self.unsent.extend(rows.into_iter().map(|(id, row)| (id, Some(row))));
-        }
+        let mut deferred = std::mem::take(&mut self.deferred);
+        let seen: Vec<_> = deferred.extract_if(|_, (main, _)| self.is_seen(*main)).collect();
+        self.unsent.extend(seen.into_iter().map(|(id, (_, row))| (id, Some(row))));
+        self.deferred = deferred;
     }
 
     /// The panes that people have in focus, each with its process.
@@ -137,7 +141,7 @@ impl Outbox {
             let Some((id, row)) = self.unsent.pop_first() else { break };
             if let Some(row) = row {
                 self.sent.insert(id, row.clone());
-                update.rows.push(row);
+                update.rows.push(*row);
             } else if self.sent.remove(&id).is_some() {
                 update.gone.push(id);
             }
@@ -154,7 +158,7 @@ impl Outbox {
         Update {
             token: self.token.clone(),
             seq: self.seq,
-            rows: self.sent.values().cloned().collect(),
+            rows: self.sent.values().map(|row| Row::clone(row)).collect(),
             gone: Vec::new(),
             shared: Some(self.sent_shared.clone()),
         }

@@ -1,10 +1,10 @@
 //! Agents as the rows of a sidebar, in Zellij or in `watch`.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
-use subagents_core::AgentId;
 use subagents_core::tree::{Agent, Collision, Steering, Tool};
 use subagents_core::wire::{Note, Place, Row, Turn};
+use subagents_core::{AgentId, text};
 use subagents_history::Prices;
 
 use super::outcomes::{Outcomes, TurnId};
@@ -14,6 +14,16 @@ use crate::monitor::warnings;
 
 /// How many of a pane's ended children can be reopened from the sidebar.
 const ENDED_KEPT: usize = 8;
+/// A longer name would push what a collision is about off the row.
+const OTHER_NAME_COLUMNS: usize = 12;
+
+/// An agent that has a row. The indices are into its group's agents.
+pub struct Slot {
+    pub index: usize,
+    /// The row under which it stands.
+    pub parent: Option<AgentId>,
+    pub main_index: usize,
+}
 
 /// What depends on where the rows are shown.
 pub trait Screen {
@@ -45,36 +55,24 @@ impl RowMaker<'_> {
     /// The text is short, since a row has some twenty columns for it.
     fn collision(&self, id: AgentId) -> Option<String> {
         let Collision { path, with } = self.collisions.get(&id)?.first()?;
-        Some(format!("also in {}: {with}", path.rsplit('/').next()?))
+        let with =
+            text::fit(with, OTHER_NAME_COLUMNS, if self.config.sidebar.ascii { ".." } else { "…" });
+        Some(Collision { path: path.rsplit('/').next()?.to_owned(), with }.to_string())
     }
 
     /// `agents` are in display order.
     pub fn rows(&self, agents: &[Agent]) -> Vec<Row> {
-        let reopenable = latest_ended_children(agents);
-        // By agent, the row under which its children stand. A child that outlives its parent moves
-        // up to the nearest row that stays.
-        let mut children_stand_under: HashMap<AgentId, AgentId> = HashMap::new();
-        let mut rows = Vec::new();
-        let mut main_index = 0;
-        for (index, agent) in agents.iter().enumerate() {
-            if agent.is_top_level() {
-                main_index = index;
-            }
-            let parent = agent.parent.and_then(|parent| children_stand_under.get(&parent).copied());
-            let stand_under = if agent.is_live() { agent.id } else { parent.unwrap_or(agent.id) };
-            children_stand_under.insert(agent.id, stand_under);
+        slots(agents).iter().map(|slot| self.row_in(slot, agents)).collect()
+    }
 
-            if parent.is_none() || agent.is_live() || reopenable.contains(&agent.id) {
-                rows.push(self.row(&agents[index..], parent, &agents[main_index]));
-            }
-        }
-        rows
+    pub fn row_in(&self, slot: &Slot, agents: &[Agent]) -> Row {
+        self.row(&agents[slot.index..], slot.parent, &agents[slot.main_index])
     }
 
     fn turn(&self, main: &Agent) -> Turn {
         let turn = Turn {
-            started_at: main.turn_started_at,
-            ended_at: main.turn_ended_at,
+            started_at: main.prompted_at.or(main.turn_started_at),
+            ended_at: main.rested_at,
             outcome: TurnId::finished_by(main).and_then(|id| self.outcomes.get(&id).copied()),
             ..Turn::default()
         };
@@ -97,6 +95,13 @@ impl RowMaker<'_> {
         let checkout = match &agent.checkout {
             Some(checkout) if is_main || agent.checkout != main.checkout => {
                 Some(checkout.line(self.config.separator()))
+            }
+            // It must not seem to work in the checkout of its pane, or of the agent that ran it.
+            None if agent.is_harness_main() && agent.cwd.is_some() && is_main => {
+                Some(String::new())
+            }
+            None if agent.is_harness_main() && agent.cwd.is_some() && main.checkout.is_some() => {
+                Some("no repository".to_owned())
             }
             _ => None,
         };
@@ -132,7 +137,29 @@ impl RowMaker<'_> {
     }
 }
 
-fn latest_ended_children(agents: &[Agent]) -> HashSet<AgentId> {
+/// The agents that have rows, given a group's agents in display order.
+pub fn slots(agents: &[Agent]) -> Vec<Slot> {
+    let reopenable = latest_ended_children(agents);
+    // For each agent above the present one, the row under which its children stand. A child that
+    // outlives its parent moves up to the nearest row that stays.
+    let mut above: Vec<AgentId> = Vec::new();
+    let mut slots = Vec::new();
+    let mut main_index = 0;
+    for (index, agent) in agents.iter().enumerate() {
+        if agent.is_top_level() {
+            main_index = index;
+        }
+        above.truncate(agent.depth);
+        let parent = above.last().copied();
+        above.push(if agent.is_live() { agent.id } else { parent.unwrap_or(agent.id) });
+        if parent.is_none() || agent.is_live() || reopenable.contains(&agent.id) {
+            slots.push(Slot { index, parent, main_index });
+        }
+    }
+    slots
+}
+
+fn latest_ended_children(agents: &[Agent]) -> Vec<AgentId> {
     let mut ended: Vec<_> = agents
         .iter()
         .filter(|agent| !agent.is_top_level() && !agent.is_live())

@@ -10,7 +10,7 @@ use subagents_history::Prices;
 
 use super::outbox::Outbox;
 use super::outcomes::{Outcomes, TurnId};
-use super::row_maker::{RowMaker, Screen};
+use super::row_maker::{self, RowMaker, Screen};
 use crate::config::Config;
 use crate::monitor::{Before, Change, Monitor};
 use crate::zellij::Server;
@@ -39,11 +39,27 @@ impl Rows {
             return;
         }
 
-        self.outbox.set(group, self.maker().rows(agents));
+        match change.only {
+            Some(only) => self.update_some(group, agents, only),
+            None => self.outbox.set(group, self.maker().rows(agents)),
+        }
         if agents.iter().any(|agent| agent.showing.is_some()) {
             self.navigating.insert(group);
         } else {
             self.navigating.remove(&group);
+        }
+    }
+
+    /// Makes the rows of the agents at these indices, and of any that had none.
+    fn update_some(&mut self, group: GroupId, agents: &[Agent], only: &[usize]) {
+        let slots = row_maker::slots(agents);
+        let ids = slots.iter().map(|slot| agents[slot.index].id).collect();
+        let had_rows = self.outbox.set_members(group, ids);
+        for slot in slots {
+            if only.contains(&slot.index) || had_rows.binary_search(&agents[slot.index].id).is_err()
+            {
+                self.outbox.offer(agents[slot.main_index].id, self.maker().row_in(&slot, agents));
+            }
         }
     }
 

@@ -1,7 +1,7 @@
 //! The registry as of now: a checkpoint, plus the journal since.
 
 use std::fs;
-use std::io;
+use std::io::{self, BufWriter, Seek};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
@@ -21,6 +21,7 @@ const CHECKPOINT_VERSION: u32 = 1;
 const CHECKPOINT_AFTER_BYTES: u64 = 32 << 10;
 /// Keeps memory flat while a long backlog is read.
 const FORGET_EVERY_EVENTS: u64 = 20_000;
+const WRITE_BUFFER_BYTES: usize = 32 << 10;
 
 #[derive(Serialize, Deserialize)]
 struct Checkpoint<R> {
@@ -82,14 +83,28 @@ impl LiveRegistry {
 
     /// Applies what has been appended since the last call.
     pub fn catch_up(&mut self, mut seen: impl FnMut(&Event, Changed)) -> Result<()> {
+        self.read(|event, changed, _| seen(event, changed))
+    }
+
+    /// As `catch_up`, but `seen` is spared the events that only say again what is known.
+    pub fn catch_up_on_news(&mut self, mut seen: impl FnMut(&Event, Changed)) -> Result<()> {
+        self.read(|event, changed, is_news| {
+            if is_news {
+                seen(event, changed);
+            }
+        })
+    }
+
+    fn read(&mut self, mut seen: impl FnMut(&Event, Changed, bool)) -> Result<()> {
         let mut count = 0;
         loop {
             let progress = self.journal.read(&mut self.cursor, |event, _| {
-                seen(&event, self.registry.apply(&event));
+                let is_news = !self.registry.is_restatement(&event);
+                seen(&event, self.registry.apply(&event), is_news);
                 count += 1;
                 if count % FORGET_EVERY_EVENTS == 0 {
                     self.registry.forget(event.at.min(self.system.now()));
-                    seen(&event, Changed::Everything);
+                    seen(&event, Changed::Everything, true);
                 }
                 ControlFlow::Continue(())
             });
@@ -143,18 +158,22 @@ impl LiveRegistry {
             self.registry.erase_content();
         }
 
-        let bytes = serde_json::to_vec(&Checkpoint {
+        let checkpoint = Checkpoint {
             v: CHECKPOINT_VERSION,
             build: self.build.to_owned(),
             cursor: self.cursor,
             skipped: self.skipped,
             registry: &self.registry,
-        })?;
+        };
         let path = self.checkpoint_path();
-        files::replace(&path, &bytes)
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        // The allocator would keep the room that the whole text took.
+        let written = files::replace_with(&path, |file| {
+            let mut buffered = BufWriter::with_capacity(WRITE_BUFFER_BYTES, file);
+            serde_json::to_writer(&mut buffered, &checkpoint)?;
+            buffered.into_inner()?.stream_position()
+        });
+        self.saved_bytes = written.with_context(|| format!("cannot write {}", path.display()))?;
         self.saved = self.cursor;
-        self.saved_bytes = bytes.len() as u64;
         Ok(self.journal.rotate_if_due()?)
     }
 

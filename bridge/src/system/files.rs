@@ -37,12 +37,20 @@ pub fn create_new(path: &Path) -> io::Result<File> {
 }
 
 pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+    replace_with(path, |file| file.write_all(contents))
+}
+
+/// As `replace`, for contents that are written piece by piece. Returns what `write` does.
+pub fn replace_with<T>(
+    path: &Path,
+    write: impl FnOnce(&mut File) -> io::Result<T>,
+) -> io::Result<T> {
     let folder = path.parent().unwrap_or(Path::new("."));
     create_dir(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(contents)?;
+    let written = write(file.as_file_mut())?;
     file.persist(path)?;
-    Ok(())
+    Ok(written)
 }
 
 /// Deletes the files in a folder that were last written more than `age` ago.

@@ -96,7 +96,7 @@ impl SteeringMessages {
         let mut messages = Self::default();
         for event in events {
             match &event.fact {
-                Fact::Action(Action { verb: Verb::Steer, text, .. }) => {
+                Fact::Action(Action { verb: Verb::Steer, by, text }) if by != Action::BY_NOTICE => {
                     messages.pending.extend(text.clone());
                 }
                 Fact::Action(Action { verb: Verb::Delivered, .. }) => {

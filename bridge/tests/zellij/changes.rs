@@ -27,11 +27,11 @@ fn a_collision_across_panes_is_shown_and_one_file_is_undone_from_the_view() {
     write(&session, 0, "Lint", "a.rs", &text("fn uno() {}", "fn two() {}"));
     write(&session, 0, "Lint", "b.md", "# Made\n");
     write(&session, 1, "Explore", "a.rs", &text("fn uno() {}", "fn dos() {}"));
-    client.wait_rows(&["+2 −1", "also in a.rs: Explore"]);
-    client.wait_rows(&["+1 −1", "also in a.rs: Lint"]);
+    client.wait_rows(&["+2 −1", "Explore also edits a.rs"]);
+    client.wait_rows(&["+1 −1", "Lint also edits a.rs"]);
 
     client.click("● Lint");
-    client.wait_pane("Also editing");
+    client.wait_pane("also edits");
     client.click_in_panes("c review");
     client.wait_pane("+ fn uno() {}");
     session.hook(0, "SubagentStop", json!({"agent_id": "Lint"}));

@@ -179,7 +179,7 @@ fn the_demo_plays_and_leaves_nothing_behind() {
     client.wait_rows(&["? Review migration", "Allow Bash"]);
     client.click("Review migration");
     client.wait_pane("Check that the pending migration");
-    client.wait_rows(&["Explore", "also in rotate.rs: Lint"]);
+    client.wait_rows(&["Explore", "Lint also edits rotate.rs"]);
     client.click("● Explore");
     client.wait_pane("So far");
     client.send("c");

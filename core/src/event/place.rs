@@ -152,6 +152,8 @@ impl Checkout {
     pub fn line(&self, separator: &str) -> String {
         let branch = match &self.branch {
             Some(name) => format!("{separator}{name}"),
+            // Without `head`, nobody has looked at which branch it is.
+            None if self.head.is_some() => format!("{separator}detached HEAD"),
             None => String::new(),
         };
         let worktree = match &self.worktree {

@@ -64,6 +64,8 @@ pub struct Action {
 impl Action {
     /// Begins `by` where a limit of the user's cancelled an agent. The limit follows.
     pub const BY_LIMIT: &str = "the limit of ";
+    /// The whole of `by` for a message that tells a model what a person did, and that nobody typed.
+    pub const BY_NOTICE: &str = "an automatic notice";
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

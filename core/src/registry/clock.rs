@@ -33,6 +33,10 @@ impl Clock {
         self.registry_time(event.at)
     }
 
+    pub fn was_set_back(self) -> bool {
+        !self.ahead.is_zero()
+    }
+
     pub fn registry_time(self, machine_time: Time) -> Time {
         machine_time + self.ahead
     }
@@ -51,6 +55,8 @@ impl Clock {
             agent.usage_at.as_mut(),
             agent.turn_started_at.as_mut(),
             agent.turn_ended_at.as_mut(),
+            agent.prompted_at.as_mut(),
+            agent.rested_at.as_mut(),
             agent.waiting_since.as_mut(),
             agent.rate_limits_at.as_mut(),
             agent.tool.as_mut().map(|tool| &mut tool.started_at),

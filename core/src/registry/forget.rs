@@ -48,7 +48,7 @@ impl Registry {
             widen_span_of_main(group, agent);
             save_conclusions(group, agent, settled);
         }
-        count_missed(group, &agents, &kept);
+        remember_children(group, &agents, &kept);
         let (staying, leaving): (Vec<_>, Vec<_>) =
             agents.into_iter().partition(|agent| kept.contains(&agent.id));
         for agent in &leaving {
@@ -110,14 +110,16 @@ fn agents_to_keep(agents: &[Agent], now: Time, horizon: Time) -> BTreeSet<AgentI
     })
 }
 
-/// Has each main agent remember the unseen endings of the children that are about to go.
-fn count_missed(group: &mut Group, agents: &[Agent], kept: &BTreeSet<AgentId>) {
+/// Has each main agent remember the children that are about to go: their unseen endings, and when
+/// they came to rest.
+fn remember_children(group: &mut Group, agents: &[Agent], kept: &BTreeSet<AgentId>) {
     for family in agents.chunk_by(|_, next| !next.is_top_level()) {
         let Some(main) = group.get_mut(&family[0].id) else { continue };
         main.missed = main.missed.unless_seen(main.seen);
         for child in &family[1..] {
             if !kept.contains(&child.id) {
                 main.missed.add(child);
+                main.children_rested = main.children_rested.max(child.last_worked_at());
             }
         }
     }

@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use crate::time::Time;
 
-/// The value with the latest stamp. Equal stamps are decided by the values.
+/// The value with the latest stamp. Equal stamps are decided by the values. It is boxed,
+/// since an agent has dozens of these and most are empty.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Latest<T>(Option<(Time, T)>);
+pub(crate) struct Latest<T>(Option<Box<(Time, T)>>);
 
 impl<T> Default for Latest<T> {
     fn default() -> Self {
@@ -17,8 +18,8 @@ impl<T> Default for Latest<T> {
 
 impl<T: PartialOrd + Clone> Latest<T> {
     pub fn offer(&mut self, at: Time, value: &T) {
-        if self.0.as_ref().is_none_or(|(held_at, held)| (at, value) > (*held_at, held)) {
-            self.0 = Some((at, value.clone()));
+        if self.0.as_deref().is_none_or(|(held_at, held)| (at, value) > (*held_at, held)) {
+            self.0 = Some(Box::new((at, value.clone())));
         }
     }
 
@@ -29,15 +30,15 @@ impl<T: PartialOrd + Clone> Latest<T> {
     }
 
     pub fn get(&self) -> Option<&T> {
-        self.0.as_ref().map(|(_, value)| value)
+        self.0.as_deref().map(|(_, value)| value)
     }
 
     pub fn get_mut(&mut self) -> Option<&mut T> {
-        self.0.as_mut().map(|(_, value)| value)
+        self.0.as_deref_mut().map(|(_, value)| value)
     }
 
     pub fn at(&self) -> Option<Time> {
-        self.0.as_ref().map(|(at, _)| *at)
+        self.0.as_deref().map(|(at, _)| *at)
     }
 }
 

@@ -42,8 +42,9 @@ pub struct Registry {
     moves: Moves,
 }
 
-/// The agents that report from one pane, or from outside any. No fact crosses groups.
-pub(crate) type Group = BTreeMap<AgentId, Reported>;
+/// The agents that report from one pane, or from outside any. No fact crosses groups. The facts are
+/// boxed, since half of a map's slots may be empty.
+pub(crate) type Group = BTreeMap<AgentId, Box<Reported>>;
 
 /// Names a group: the agents that report from one pane, or from outside any.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -124,13 +125,21 @@ impl Registry {
         let mut facts = Reported::new(&from, event.agent.as_deref());
         facts.absorb(at, &event.fact);
         let group = self.groups.entry(group_id).or_default();
-        group.insert(agent, facts);
-        group.entry(from.id(None)).or_insert_with(|| Reported::new(&from, None));
+        group.insert(agent, Box::new(facts));
+        group.entry(from.id(None)).or_insert_with(|| Box::new(Reported::new(&from, None)));
         group_id
     }
 
     fn facts_of(&self, from: &Origin, agent: AgentId) -> Option<&Reported> {
-        self.groups.get(&GroupId::of(self.present_origin(from)))?.get(&agent)
+        self.groups.get(&GroupId::of(self.present_origin(from)))?.get(&agent).map(Box::as_ref)
+    }
+
+    /// Whether the event only says again what is known of a main agent, and so would change no
+    /// agent. Hooks describe the main agent anew at each start of a child.
+    pub fn is_restatement(&self, event: &Event) -> bool {
+        event.agent.is_none()
+            && event.from.home.is_none()
+            && self.facts_of(&event.from, event.id()).is_some_and(|main| main.knows(&event.fact))
     }
 
     /// Takes out what people and agents wrote, as `Fact::without_content` does.

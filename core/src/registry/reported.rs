@@ -70,6 +70,8 @@ sparse! {
         seen: Option<Time>,
         /// The unseen endings of a main agent's children that have been forgotten.
         missed: Missed,
+        /// When the last of a main agent's forgotten children came to rest.
+        children_rested: Option<Time>,
         parent: Latest<Parent>,
         spawned_by: Latest<String>,
         background: Latest<bool>,
@@ -218,6 +220,25 @@ impl Reported {
         self.read_stopwatch(at, fact);
     }
 
+    /// See `Registry::is_restatement`.
+    pub fn knows(&self, fact: &Fact) -> bool {
+        match fact {
+            Fact::Located(location) => self.location.get() == Some(location),
+            Fact::Connected(connection) => self.connection.get() == Some(connection),
+            Fact::Describe(about) => {
+                let mut news = about.clone();
+                news.model.take_if(|model| self.model.get() == Some(model));
+                news.context_limit.take_if(|limit| self.context_limit.get() == Some(limit));
+                news.cwd.take_if(|cwd| self.cwd.get() == Some(cwd));
+                news.transcript.take_if(|path| self.transcript.get() == Some(path));
+                news.title.take_if(|title| self.title.get() == Some(title));
+                news.process.take_if(|process| self.process.get() == Some(process));
+                news == About::default()
+            }
+            _ => false,
+        }
+    }
+
     /// Starting, or calling a tool, shows that the agent runs, whatever it said before.
     pub fn reported_status(&self) -> Status {
         let still_holds = self.status.at() >= self.last_start.max(self.work.last_call_at());
@@ -348,6 +369,7 @@ impl Reported {
 
     fn note_action(&mut self, at: Time, action: &Action) {
         match action.verb {
+            Verb::Steer if action.by == Action::BY_NOTICE => {}
             Verb::Steer => keep_latest(&mut self.steered, at),
             Verb::Delivered => keep_latest(&mut self.delivered, at),
             Verb::Cancel => {

@@ -63,6 +63,14 @@ pub struct Agent {
     pub turn_started_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub turn_ended_at: Option<Time>,
+    /// When a person last gave a main agent a prompt. The harness may have begun turns of its own
+    /// since, as when a child reports back. The history does not keep this.
+    #[serde(skip)]
+    pub prompted_at: Option<Time>,
+    /// Since when a main agent and all its descendants have been at rest. The history does not keep
+    /// this.
+    #[serde(skip)]
+    pub rested_at: Option<Time>,
     /// The agent, or a main agent's turn, has ended since anybody looked at its pane.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unseen: Option<Unseen>,
@@ -133,6 +141,20 @@ pub struct Agent {
 impl Agent {
     pub fn is_live(&self) -> bool {
         self.state.ending().is_none()
+    }
+
+    pub fn is_at_work(&self) -> bool {
+        matches!(self.state, State::Running | State::Waiting)
+    }
+
+    /// When the agent stopped working. None while it is at work.
+    pub(crate) fn last_worked_at(&self) -> Option<Time> {
+        match self.state {
+            State::Running | State::Waiting => None,
+            // A loss may be noticed long after the work stopped.
+            State::Idle | State::Lost => Some(self.updated_at),
+            State::Done | State::Failed | State::Cancelled => self.ended_at,
+        }
     }
 
     /// Whether the agent is the main agent of its own harness, and not one of that harness's

@@ -1,7 +1,7 @@
 //! Live agents that have changed the same file.
 
 use std::collections::BTreeMap;
-use std::iter;
+use std::{fmt, iter};
 
 use super::Agent;
 use crate::id::AgentId;
@@ -16,6 +16,12 @@ pub struct Collision {
     pub path: String,
     /// The other agent's name.
     pub with: String,
+}
+
+impl fmt::Display for Collision {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} also edits {}", self.with, self.path)
+    }
 }
 
 /// An agent does not collide with its ancestors, nor with an agent on another machine.

@@ -51,6 +51,8 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
         ended_at: end.map(|end| end.at),
         turn_started_at: turn.map(|turn| turn.started_at),
         turn_ended_at: turn.and_then(|turn| turn.ended_at),
+        prompted_at: prompted_at(member),
+        rested_at: None,
         unseen: None,
         missed: Missed::default(),
         has_live_children: false,
@@ -121,6 +123,11 @@ fn waiting_since(facts: &Reported, state: State, question: Option<&Asked>) -> Op
 /// Whether something happened, and did so since the agent was last started or resumed.
 fn is_in_this_run(facts: &Reported, at: Option<Time>) -> bool {
     at.is_some() && at >= facts.last_start
+}
+
+fn prompted_at(member: &Member) -> Option<Time> {
+    let at = member.facts.prompt.at();
+    if member.is_root() && is_in_this_run(member.facts, at) { at } else { None }
 }
 
 /// A failed turn shows until the agent works again.

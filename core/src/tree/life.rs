@@ -68,6 +68,33 @@ pub(super) fn members<'a>(group: &'a Group, sessions: &'a Sessions) -> Members<'
     members
 }
 
+/// The members for a main agent and some of its descendants, each with all its ancestors among
+/// them. The group must have no other main agent, and none of these may be a derived group.
+pub(super) fn some_members<'a>(
+    group: &'a Group,
+    root_id: AgentId,
+    descendants: &[AgentId],
+    sessions: &'a Sessions,
+) -> Option<Members<'a>> {
+    let member = |id, steps: &mut dyn Iterator<Item = (Time, Time)>| {
+        let (first_step, last_step) = steps.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+        new_member(id, Lifespan { first_step, last_step, root_id }, group, sessions)
+    };
+    let root = member(root_id, &mut group.values().flat_map(|facts| steps(facts)))?;
+    let mut members = Members::from([(root_id, root)]);
+    for id in descendants {
+        members.insert(*id, member(*id, &mut steps(group.get(id)?))?);
+    }
+    link_parents(&mut members);
+    conclude_ends(&mut members);
+    Some(members)
+}
+
+/// The first and the last of an agent's own steps, and of those that were saved with it.
+fn steps(facts: &Reported) -> impl Iterator<Item = (Time, Time)> {
+    facts.first_step.zip(facts.last_step).into_iter().chain(facts.span)
+}
+
 #[derive(Clone, Copy)]
 struct Lifespan {
     first_step: Time,
@@ -80,8 +107,7 @@ fn lifespans(group: &Group) -> BTreeMap<AgentId, Lifespan> {
     let mut lifespans = BTreeMap::new();
     for (&id, facts) in group {
         let root_id = facts.from.id(None);
-        let own_steps = facts.first_step.zip(facts.last_step);
-        for (first_step, last_step) in own_steps.into_iter().chain(facts.span) {
+        for (first_step, last_step) in steps(facts) {
             for id in [id, root_id].into_iter().chain(derived_above(group, facts)) {
                 let lifespan =
                     lifespans.entry(id).or_insert(Lifespan { first_step, last_step, root_id });
@@ -130,7 +156,7 @@ pub(super) fn runner_of<'a>(
 
 /// The main agent that took over from this one, or else itself.
 fn heir_of<'a>(root: &'a Reported, group: &'a Group) -> &'a Reported {
-    root.current_successor().and_then(|next| group.get(next)).unwrap_or(root)
+    root.current_successor().and_then(|next| group.get(next)).map_or(root, Box::as_ref)
 }
 
 /// A main agent that was succeeded goes wherever its children are taken.
@@ -189,7 +215,8 @@ fn derived_above<'a>(group: &'a Group, facts: &'a Reported) -> impl Iterator<Ite
 fn derived_parent<'a>(group: &'a Group, facts: &Reported) -> Option<(&'a AgentId, &'a Reported)> {
     let Parent::Child(source_id) = facts.parent.get()? else { return None };
     let parent_id = facts.from.id(Some(source_id));
-    group.get_key_value(&parent_id).filter(|(_, parent)| parent.is_derived())
+    let (id, parent) = group.get_key_value(&parent_id)?;
+    parent.is_derived().then_some((id, parent))
 }
 
 /// A group is over when its last child is. A child's failure is not the group's.
@@ -213,14 +240,18 @@ fn successor<'m, 'a>(member: &Member<'a>, members: &'m Members<'a>) -> Option<&'
     members.get(next).filter(|next| next.is_root())
 }
 
+/// The parent that an agent was reported with, other than its main agent.
+pub(super) fn named_parent(facts: &Reported) -> Option<AgentId> {
+    match facts.parent.get()? {
+        Parent::Child(child) => Some(facts.from.id(Some(child))),
+        Parent::Agent(agent) => Some(*agent),
+        Parent::Main => None,
+    }
+}
+
 fn reported_parent(members: &Members, id: AgentId) -> Option<AgentId> {
     let member = &members[&id];
-    let named = match member.facts.parent.get() {
-        Some(Parent::Child(child)) => Some(member.facts.from.id(Some(child))),
-        Some(Parent::Agent(agent)) => Some(*agent),
-        Some(Parent::Main) | None => None,
-    };
-    match named {
+    match named_parent(member.facts) {
         Some(parent) if members.contains_key(&parent) && !closes_cycle(members, id, parent) => {
             Some(parent)
         }

@@ -8,6 +8,7 @@ mod family;
 mod life;
 mod order;
 mod progress;
+mod revise;
 mod unseen;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,6 +17,7 @@ use std::time::Duration;
 pub use self::agent::{Agent, Asked, State, Steering, Tool};
 pub use self::collisions::{Collision, collisions};
 pub use self::connectors::connectors;
+pub use self::revise::Revision;
 pub use self::unseen::{Missed, Unseen};
 use crate::id::AgentId;
 use crate::registry::{GroupId, Registry};

@@ -1,6 +1,6 @@
 //! Lists a group's members as agents: named, numbered, within the limits, in display order.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::agent::{Agent, State};
 use super::describe::describe;
@@ -21,23 +21,25 @@ pub(super) fn list(members: &Members, links: &Links) -> Vec<Agent> {
         if let Some(parent) = parent {
             number(siblings, *parent, members);
         }
-        // Children that wait for a person come first.
-        siblings.sort_by_key(|agent| {
-            let is_waiting_child = parent.is_some() && agent.state == State::Waiting;
-            (!is_waiting_child, agent.started_at, agent.id)
-        });
+        siblings.sort_by_key(rank);
     }
     let mut listed = Vec::with_capacity(members.len());
     for main in by_parent.remove(&None).unwrap_or_default() {
         let mut family = take_family(main, &mut by_parent);
         enforce_limits(&mut family);
         if family.len() > 1 || !family[0].is_stand_in {
-            sum_up(&mut family, members);
-            unseen::mark_unseen(&mut family, members);
+            let main = &members[&family[0].id];
+            sum_up(&mut family, main);
             listed.append(&mut family);
         }
     }
     listed
+}
+
+/// Siblings stand in this order. Children that wait for a person come first.
+pub(super) fn rank(agent: &Agent) -> (bool, Time, AgentId) {
+    let is_waiting_child = !agent.is_top_level() && agent.state == State::Waiting;
+    (!is_waiting_child, agent.started_at, agent.id)
 }
 
 /// A main agent and its descendants in display order, each with its depth.
@@ -78,52 +80,75 @@ fn enforce_limits(family: &mut Vec<Agent>) {
     family[0].refused = reported - family.len();
 }
 
-/// A main agent whose children are at work has not finished, even if its own turn has.
-fn sum_up(family: &mut [Agent], members: &Members) {
-    let live = family.iter().filter(|agent| agent.is_live());
-    let parents: BTreeSet<_> = live.filter_map(|agent| agent.parent).collect();
-    for agent in family.iter_mut() {
-        agent.has_live_children = parents.contains(&agent.id);
+/// Sets what the agents of a family take from those below them. `member` is the main agent's.
+pub(super) fn sum_up(family: &mut [Agent], member: &Member) {
+    // By depth, whether a live agent has been passed since the last agent above that depth.
+    let mut passed_live = [false; limits::DEPTH + 2];
+    for agent in family.iter_mut().rev() {
+        agent.has_live_children = std::mem::take(&mut passed_live[agent.depth + 1]);
+        passed_live[agent.depth] |= agent.is_live();
     }
+
+    // A main agent whose children are at work has not finished, even if its own turn has.
     let [main, children @ ..] = family else { return };
-    let busy = children.iter().any(|child| matches!(child.state, State::Running | State::Waiting));
-    let said_nothing = members[&main.id].facts.first_step.is_none();
+    let busy = children.iter().any(Agent::is_at_work);
+    let said_nothing = member.facts.first_step.is_none();
     if main.is_live() && (said_nothing || main.state == State::Idle) {
         main.state = if busy { State::Running } else { State::Idle };
     }
+    if !busy && main.turn_ended_at.is_some() {
+        let of_children = children.iter().filter_map(Agent::last_worked_at).max();
+        main.rested_at = main.turn_ended_at.max(of_children).max(member.facts.children_rested);
+    }
+    unseen::mark_unseen(family, member);
 }
 
-/// Numbers go up in the order in which children were first seen without a meaningful name.
 fn number(siblings: &mut [Agent], parent: AgentId, members: &Members) {
+    let with_facts = siblings.iter().map(|agent| (agent, members[&agent.id].facts));
+    let numbers = numbers(with_facts, parent, members[&parent].facts.numbers_given);
+    for agent in siblings {
+        give_number(agent, numbers.get(&agent.id).copied());
+    }
+}
+
+pub(super) fn give_number(child: &mut Agent, number: Option<u32>) {
+    child.number = number;
+    if names::is_generic(&child.name) {
+        child.name = number.map(names::numbered).unwrap_or_default();
+    }
+}
+
+/// Numbers go up from `given`, in the order in which children were first seen without a meaningful
+/// name.
+pub(super) fn numbers<'a>(
+    siblings: impl Iterator<Item = (&'a Agent, &'a Reported)>,
+    parent: AgentId,
+    given: u32,
+) -> BTreeMap<AgentId, u32> {
+    let mut numbers = BTreeMap::new();
     let mut unnumbered = Vec::new();
-    for (index, agent) in siblings.iter_mut().enumerate() {
-        let member = &members[&agent.id];
-        if let Some((under, number)) = member.facts.number
+    for (agent, facts) in siblings {
+        if let Some((under, number)) = facts.number
             && under == parent
         {
-            agent.number = Some(number);
-        } else if let Some(since) = nameless_since(member) {
-            unnumbered.push((since, agent.id, index));
+            numbers.insert(agent.id, number);
+        } else if let Some(since) = nameless_since(facts, agent.started_at) {
+            unnumbered.push((since, agent.id));
         }
     }
     unnumbered.sort_unstable();
-    let given = members[&parent].facts.numbers_given;
-    for ((.., index), nth) in unnumbered.into_iter().zip(1..) {
-        siblings[index].number = Some(given.saturating_add(nth));
+    for ((_, id), nth) in unnumbered.into_iter().zip(1..) {
+        numbers.insert(id, given.saturating_add(nth));
     }
-    for agent in siblings.iter_mut().filter(|agent| names::is_generic(&agent.name)) {
-        agent.name = agent.number.map(names::numbered).unwrap_or_default();
-    }
+    numbers
 }
 
 /// When a child was first seen without a meaningful name, if it ever was.
-fn nameless_since(member: &Member) -> Option<Time> {
-    let Reported { first_named, first_unnamed, name, .. } = member.facts;
-    if member.is_root() {
-        return None;
-    }
-    if first_named.is_none_or(|named| named > member.started) {
-        return Some(member.started);
+fn nameless_since(facts: &Reported, started: Time) -> Option<Time> {
+    let Reported { first_named, first_unnamed, name, source_id, .. } = facts;
+    source_id.as_ref()?;
+    if first_named.is_none_or(|named| named > started) {
+        return Some(started);
     }
     let since = match first_unnamed {
         Some(at) => *at,
@@ -131,5 +156,5 @@ fn nameless_since(member: &Member) -> Option<Time> {
         None if names::is_generic(&text::label(name.get()?)) => name.at()?,
         None => return None,
     };
-    Some(since.max(member.started))
+    Some(since.max(started))
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::life::Members;
+use super::life::Member;
 use super::{Agent, State};
 use crate::content;
 use crate::registry::reported::Reported;
@@ -63,9 +63,8 @@ impl Missed {
 
 /// Sets `unseen` on a main agent and its descendants, and `missed` on the main agent. Does nothing
 /// if the main agent has no pane or its pane has closed, since nobody can look at it then.
-pub(super) fn mark_unseen(family: &mut [Agent], members: &Members) {
+pub(super) fn mark_unseen(family: &mut [Agent], member: &Member) {
     let [main, children @ ..] = family else { return };
-    let member = &members[&main.id];
     let closed =
         member.session.and_then(|session| session.closure(member.pane(), member.last_step));
     if main.pane.is_none() || closed.is_some() {

@@ -9,13 +9,13 @@ use subagents_core::tree::{Missed, State, Unseen};
 use subagents_core::wire::{Note, Row};
 
 use super::glyphs::Glyphs;
+use super::rows::Part;
 use super::{Ink, Line, Painter, rows};
+use crate::likeness;
 use crate::outline::Target;
 
 /// A name keeps at least this much, at the cost of connector lines and then of its age.
 pub(super) const NAME_COLUMNS: usize = 8;
-/// A row's figure is left out, rather than cut a name to less than this.
-const NAME_BESIDE_FIGURE: usize = 8;
 const DELIVERED_SHOWN: Duration = Duration::from_secs(10);
 pub(super) const IN_REVIEW: &str = "in review";
 const SILENT: &str = "silent";
@@ -46,18 +46,33 @@ impl Painter<'_> {
         let (arrow_ink, arrow) = self.fold_arrow(row, fold);
         let fixed = text::width(&arrow) + text::width(&menu);
 
-        // The name, the status and then a figure share what the arrow and the menu leave.
-        let (status_ink, mut status) = self.status(row, silence);
-        shorten_status(&mut status, line.room(), fixed);
+        let likeness = self.app.tree.likeness(row);
         let name = self.name(row);
-        let needed = text::width(&name).min(NAME_BESIDE_FIGURE) + fixed + status.len();
-        let figure = self.figure_within(row, line.room().saturating_sub(needed));
+        let number = likeness.number.map(|number| format!(" #{number}")).unwrap_or_default();
+        let sure_number = if likeness.has_namesake { number.len() } else { 0 };
+
+        // The name, the status and then a figure share what the arrow and the menu leave.
+        let room = line.room().saturating_sub(fixed);
+        let whole_name = text::width(&name) + sure_number;
+        let (status_ink, mut status) = self.status(row, silence);
+        let is_age =
+            row.parent.is_some() && status_ink == Ink::Faint && row.state.ending().is_none();
+        shorten_status(&mut status, is_age, whole_name, room);
+        let figure = self.figure_within(row, room.saturating_sub(whole_name + status.len()));
         let right = text::width(&figure) + status.len();
 
+        let name_room = room.saturating_sub(right + usize::from(right > 0));
+        let is_whole = whole_name <= name_room;
+        let (stem, suffix) = match split_off_number(&name) {
+            (stem, "") if likeness.has_namesake || !is_whole => (stem, number.as_str()),
+            parts => parts,
+        };
+        let shared = if stem.len() == name.len() { likeness.name_shared } else { 0 };
+        let stem_room = name_room.saturating_sub(suffix.len());
+
         let name_ink = self.name_ink(row);
-        let (stem, number) = split_off_number(&name);
-        line.put_leaving(name_ink, stem, number.len() + fixed + right + 1)
-            .put(name_ink, number)
+        line.put(name_ink, &likeness::fit(stem, shared, stem_room, self.glyphs.ellipsis))
+            .put(name_ink, suffix)
             .on_click(Target::Fold(row.id))
             .put(arrow_ink, &arrow)
             .on_click(own)
@@ -143,22 +158,6 @@ impl Painter<'_> {
         Some(format!("{SILENT} {}", self.age(row.updated_at)))
     }
 
-    /// How long a running child's call has lasted, once that is worth saying, unless the row's
-    /// second line says it.
-    fn long_call(&self, row: &Row) -> Option<String> {
-        let (_, started_at) = row.tool.as_ref()?;
-        let is_on_second_line = row.warning.is_none() && self.task_and_checkout(row).is_none();
-        if row.state != State::Running || row.parent.is_none() || is_on_second_line {
-            return None;
-        }
-        let long_from = *started_at + Duration::from_secs(self.app.settings.silent_after_secs);
-        if self.now < long_from {
-            self.repaint_at(long_from);
-            return None;
-        }
-        Some(format!("tool {}", self.age(*started_at)))
-    }
-
     /// The most telling figure that takes fewer than `room` columns, to stand before the status.
     fn figure_within(&self, row: &Row, room: usize) -> String {
         let figures = [self.unseen_counts(row), self.plan(row), self.changed_lines(row)];
@@ -219,9 +218,6 @@ impl Painter<'_> {
         if self.app.shared.reviews.values().any(|agent| *agent == Some(row.id)) {
             return (Ink::Accent, IN_REVIEW.to_owned());
         }
-        if let Some(long_call) = self.long_call(row) {
-            return (Ink::Faint, long_call);
-        }
 
         let unseen_turn = row.unseen().and(rows::last_turn(row));
         let words = match (row.state, unseen_turn) {
@@ -251,48 +247,49 @@ impl Painter<'_> {
         is_running_child && self.now.since(row.started_at) > Duration::from_secs(budget)
     }
 
-    pub(super) fn second_line(&self, line: Line, row: &Row) -> Option<Line> {
-        if let Some(question) = &row.question {
-            return Some(line.on_click(Target::Question(row.id)).put(Ink::Waiting, &question.text));
-        }
-        if row.turn_failed {
-            return Some(line.put(Ink::Bad, row.activity.as_deref().unwrap_or("No reason given")));
-        }
-        if let Some(failure) = rows::unseen_failure(row) {
-            return Some(line.put(Ink::Bad, &failure));
-        }
-        if let Some(warning) = &row.warning {
-            return Some(line.put(Ink::Bad, &format!("! {warning}")));
-        }
-        if row.parent.is_some() { self.child_activity(line, row) } else { None }
+    /// The lines under an agent's name, each of which begins as `indent`.
+    pub(super) fn lines_below(&self, indent: &Line, row: &Row) -> Vec<Line> {
+        let line =
+            |part| self.line_below(indent.clone(), row, part).unwrap_or_else(|| indent.clone());
+        rows::parts_below(self.app, row).map(line).collect()
     }
 
-    fn child_activity(&self, line: Line, child: &Row) -> Option<Line> {
-        if let Some(words) = self.task_and_checkout(child) {
-            let mut line = line.put(Ink::Faint, &words);
-            if let Some((tool, _)) = &child.tool
-                && line.room() > NAME_COLUMNS
-            {
-                line = line.put(Ink::Faint, &format!(" {}{tool}", self.glyphs.tool));
+    fn line_below(&self, line: Line, row: &Row, part: Part) -> Option<Line> {
+        Some(match part {
+            Part::Question => {
+                let question = &row.question.as_ref()?.text;
+                line.on_click(Target::Question(row.id)).put(Ink::Waiting, question)
             }
-            return Some(line);
-        }
-        if let Some((tool, started_at)) = &child.tool {
-            let age = format!(" {}", self.age(*started_at));
-            let line = line.put(Ink::Faint, self.glyphs.tool);
-            return Some(line.put_leaving(Ink::Faint, tool, age.len()).put(Ink::Faint, &age));
-        }
-        Some(line.put(Ink::Faint, child.activity.as_ref()?))
+            Part::Failure if row.turn_failed => {
+                line.put(Ink::Bad, row.activity.as_deref().unwrap_or("No reason given"))
+            }
+            Part::Failure => line.put(Ink::Bad, &rows::unseen_failure(row)?),
+            Part::Warning => line.put(Ink::Bad, &format!("! {}", row.warning.as_ref()?)),
+            Part::Identity => self.task_and_checkout(line, row),
+            Part::Tool => {
+                let (tool, started_at) = row.tool.as_ref()?;
+                let age = format!(" {}", self.age(*started_at));
+                let line = line.put(Ink::Faint, self.glyphs.tool);
+                line.put_leaving(Ink::Faint, tool, age.len()).put(Ink::Faint, &age)
+            }
+            Part::Activity => line.put(Ink::Faint, row.activity.as_ref()?),
+        })
     }
 
-    /// What sets a child apart from its siblings and its main agent, if anything does.
-    fn task_and_checkout(&self, child: &Row) -> Option<String> {
-        let task = rows::distinguishing_task(self.app, child);
-        let checkout = child.checkout.as_ref().map(|checkout| self.checkout_text(child, checkout));
-        match (task, checkout) {
-            (Some(task), Some(checkout)) => Some([task, self.glyphs.separator, &checkout].concat()),
-            (Some(task), None) => Some(task.clone()),
-            (None, checkout) => checkout,
+    /// What sets a child apart from its siblings and its main agent.
+    fn task_and_checkout(&self, mut line: Line, child: &Row) -> Line {
+        let mut separator = "";
+        if let Some(task) = rows::distinguishing_task(self.app, child) {
+            let shared = self.app.tree.likeness(child).task_shared;
+            let task = likeness::fit(task, shared, line.room(), self.glyphs.ellipsis);
+            line = line.put(Ink::Faint, &task);
+            separator = self.glyphs.separator;
+        }
+        match &child.checkout {
+            Some(checkout) if line.room() > text::width(separator) => line
+                .put(Ink::Faint, separator)
+                .put(Ink::Faint, &self.checkout_text(child, checkout)),
+            _ => line,
         }
     }
 
@@ -308,12 +305,16 @@ impl Painter<'_> {
     }
 }
 
-/// To keep room for the name, a silence loses its length, and then any status goes altogether.
-fn shorten_status(status: &mut String, room: usize, fixed_columns: usize) {
-    if room < NAME_COLUMNS + fixed_columns + status.len() && status.starts_with(SILENT) {
+/// Before a name is cut, a silence loses its length, and a child's age goes if that saves the name.
+/// Any status goes before the name is cut to almost nothing.
+fn shorten_status(status: &mut String, is_age: bool, name_columns: usize, room: usize) {
+    if name_columns + status.len() < room {
+        return;
+    }
+    if status.starts_with(SILENT) {
         status.truncate(SILENT.len());
     }
-    if room < NAME_COLUMNS / 2 + fixed_columns + status.len() {
+    if (is_age && name_columns <= room) || room < NAME_COLUMNS / 2 + status.len() {
         status.clear();
     }
 }

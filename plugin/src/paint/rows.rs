@@ -1,4 +1,4 @@
-//! One item of the list, as one or two lines. `agent_row` writes what an agent's lines say.
+//! One item of the list, as one line or a few. `agent_row` writes what an agent's lines say.
 
 use std::time::Duration;
 
@@ -9,39 +9,57 @@ use subagents_core::wire::Row;
 
 use super::agent_row::{Fold, IN_REVIEW, NAME_COLUMNS};
 use super::{Ink, Line, Painter};
-use crate::App;
 use crate::outline::{Branch, Item, Target};
 use crate::tree::safe_title;
+use crate::{App, likeness};
 
 /// The columns that a child's row needs for its gutter, fork, mark and age.
 const BESIDE_NAME: usize = 9;
 
-/// This must agree with `Painter::second_line`, which is too slow to run for every item.
+/// This must agree with `Painter::lines_below`, which is too slow to run for every item.
 pub(super) fn height(app: &App, item: &Item) -> usize {
-    let has_second_line = match *item {
-        Item::Main(id) => app.tree.get(id).is_some_and(main_has_second_line),
-        Item::Child { id, .. } => {
-            app.tree.get(id).is_some_and(|row| child_has_second_line(app, row))
+    match *item {
+        Item::Main(id) | Item::Child { id, .. } => {
+            1 + app.tree.get(id).map_or(0, |row| parts_below(app, row).count())
         }
-        _ => false,
+        _ => 1,
+    }
+}
+
+/// What a line under an agent's name says.
+#[derive(Clone, Copy)]
+pub(super) enum Part {
+    Question,
+    Failure,
+    Warning,
+    /// What sets a child apart: its task among namesakes, and its own checkout.
+    Identity,
+    Tool,
+    Activity,
+}
+
+pub(super) fn parts_below(app: &App, row: &Row) -> impl Iterator<Item = Part> + use<> {
+    let alarm = if row.question.is_some() {
+        Some(Part::Question)
+    } else if row.turn_failed || unseen_failure(row).is_some() {
+        Some(Part::Failure)
+    } else {
+        row.warning.is_some().then_some(Part::Warning)
     };
-    1 + usize::from(has_second_line)
-}
-
-fn main_has_second_line(row: &Row) -> bool {
-    row.question.is_some()
-        || row.warning.is_some()
-        || row.turn_failed
-        || unseen_failure(row).is_some()
-}
-
-fn child_has_second_line(app: &App, row: &Row) -> bool {
-    row.question.is_some()
-        || row.warning.is_some()
-        || row.tool.is_some()
-        || row.activity.is_some()
-        || row.checkout.is_some()
-        || distinguishing_task(app, row).is_some()
+    let is_child = row.parent.is_some();
+    let has_identity =
+        is_child && (row.checkout.is_some() || distinguishing_task(app, row).is_some());
+    let work = if !is_child || row.question.is_some() {
+        None
+    } else if row.tool.is_some() {
+        Some(Part::Tool)
+    } else {
+        (row.activity.is_some() && alarm.is_none() && !has_identity).then_some(Part::Activity)
+    };
+    let identity = has_identity.then_some(Part::Identity);
+    let parts =
+        if row.question.is_some() { [alarm, identity, work] } else { [identity, alarm, work] };
+    parts.into_iter().flatten()
 }
 
 /// The latest failure that nobody has seen among a main agent's descendants, or else its own.
@@ -57,17 +75,17 @@ pub(crate) fn unseen_failure(main: &Row) -> Option<String> {
 }
 
 /// A child's task, where nothing else tells the child from a live sibling of the same name.
-pub(super) fn distinguishing_task<'a>(app: &App, row: &'a Row) -> Option<&'a String> {
-    let task = row.task.as_ref().or(row.activity.as_ref())?;
-    app.tree.has_namesake(row).then_some(task)
+pub(super) fn distinguishing_task<'a>(app: &App, row: &'a Row) -> Option<&'a str> {
+    let task = likeness::task(row)?;
+    app.tree.likeness(row).has_namesake.then_some(task)
 }
 
-/// A main agent's timer runs from the start of its turn, and a child's from the child's start.
+/// A main agent's timer runs from the person's prompt, and a child's from the child's start.
 pub(super) fn timer_start(row: &Row) -> Time {
     row.turn.as_ref().and_then(|turn| turn.started_at).unwrap_or(row.started_at)
 }
 
-/// How long a main agent's latest turn took, once it is over.
+/// How long a main agent and its children worked on the latest prompt, once they are at rest.
 pub(super) fn last_turn(main: &Row) -> Option<Duration> {
     let turn = main.turn.as_ref()?;
     Some(turn.ended_at?.since(turn.started_at?))
@@ -176,8 +194,8 @@ impl Painter<'_> {
     fn main(&self, row: &Row) -> Vec<Line> {
         let target = Target::Main(row.id);
         let first = self.first_line(self.gutter(target), row, Fold::None);
-        let second = self.second_line(self.line().on_click(target).put(Ink::Plain, "   "), row);
-        [first].into_iter().chain(second).collect()
+        let indent = self.line().on_click(target).put(Ink::Plain, "   ");
+        [first].into_iter().chain(self.lines_below(&indent, row)).collect()
     }
 
     fn arrow(&self, main: &Row) -> Line {
@@ -222,8 +240,8 @@ impl Painter<'_> {
 
         let own_trunk = if fold == Fold::Open { glyphs.trunk } else { "  " };
         let trunks = [&outer, self.trunk(branch, branch.depth), own_trunk].concat();
-        let second = self.indented().on_click(target).put(Ink::Faint, &trunks);
-        [first].into_iter().chain(self.second_line(second, row)).collect()
+        let indent = self.indented().on_click(target).put(Ink::Faint, &trunks);
+        [first].into_iter().chain(self.lines_below(&indent, row)).collect()
     }
 
     /// The lines of the levels above a child. The outermost are dropped to keep room for its name.

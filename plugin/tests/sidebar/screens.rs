@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use subagents_core::event::View;
+use subagents_core::event::{Lines, View};
 use subagents_core::text;
+use subagents_core::tree::State;
 use subagents_core::wire::{Note, Row};
 use subagents_plugin::Input;
 
@@ -55,7 +56,7 @@ fn the_tree_with_a_row_under_the_pointer() {
 fn twenty_columns_of_ascii() {
     let mut sidebar = Sidebar::with(family(), true);
     sidebar.size = (24, 20);
-    sidebar.hover("Subag.. 1");
+    sidebar.hover("Subagent 1");
     assert_eq!(
         sidebar.screen(),
         " Agents   1 waiting
@@ -153,9 +154,104 @@ fn a_long_call_shows_its_time_and_is_no_silence() {
     let screen = Sidebar::with(rows, false).screen();
     let expected = " ├ ● Plan                      2m
  │   › Bash make 47s
- ├ ● Explore             tool 47s
- │   Routes › Bash make
+ ├ ● Explore                   2m
+ │   Routes
+ │   › Bash make 47s
  └ ◌ Explore           silent 47s
 ";
     assert!(screen.contains(expected), "{screen}");
+}
+
+/// The lines of these children of one main agent, without their connectors.
+fn lines_of(children: impl IntoIterator<Item = Row>) -> Vec<String> {
+    let rows = [row(0, 0, "claude")].into_iter().chain(children).collect();
+    children_on(&mut Sidebar::with(rows, false))
+}
+
+fn children_on(sidebar: &mut Sidebar) -> Vec<String> {
+    let lines = sidebar.lines().into_iter().skip_while(|line| !line.contains("subagent")).skip(1);
+    let lines = lines.take_while(|line| !line.contains("zsh"));
+    lines.map(|line| line.chars().skip(5).collect()).collect()
+}
+
+#[test]
+fn counters_give_way_before_a_name_is_cut() {
+    let lines = Some(Lines { added: Some(4), removed: Some(4) });
+    let silent = |number, name| Row {
+        lines,
+        updated_at: NOW - Duration::from_secs(44),
+        ..row(number, 0, name)
+    };
+    let children = [
+        silent(1, "Lint"),
+        silent(2, "Rename refresh"),
+        silent(3, "Update the changelog"),
+        Row { lines, ..row(4, 0, "Move the tokens to the store") },
+    ];
+    let expected = [
+        "Lint       +4 −4  silent 45s",
+        "Rename refresh    silent 45s",
+        "Update the changelog  silent",
+        "Move the tokens to the store",
+    ];
+    assert_eq!(lines_of(children), expected);
+}
+
+#[test]
+fn a_warning_and_a_task_leave_the_tool_its_own_line() {
+    let explore = |number, task: &str| Row { task: Some(task.into()), ..row(number, 0, "Explore") };
+    let busy = Row {
+        warning: Some("Lint also edits rotate.rs".into()),
+        tool: Some(("Bash make".into(), NOW)),
+        ..explore(1, "Routes")
+    };
+    let lines = lines_of([busy, asking(explore(2, "Tests"), "k", "May I?")]);
+    assert_eq!(lines[1..3], ["May I?", "Tests"]);
+    assert_eq!(lines[4..], ["Routes", "! Lint also edits rotate.rs", "› Bash make 1s"]);
+}
+
+#[test]
+fn names_and_tasks_that_differ_only_past_the_cut_show_where_they_differ() {
+    let long = |end: &str| format!("Review the error handling of the {end}");
+    let explore = |number, end| Row { task: Some(long(end)), ..row(number, 0, "Explore") };
+    let lines = lines_of([
+        row(1, 0, &long("parser")),
+        row(2, 0, &long("printer")),
+        explore(3, "server"),
+        explore(4, "client"),
+    ]);
+    assert_eq!(lines[..2], ["Review the error h…parser 2m", "Review the error…printer  2m"]);
+    assert_eq!(
+        [&lines[3], &lines[5]],
+        ["Review the error hand…server", "Review the error hand…client"]
+    );
+}
+
+#[test]
+fn children_with_nothing_to_tell_them_apart_get_numbers_that_stay() {
+    let rows = (0..4).map(|number| row(number, 0, "Explore")).collect();
+    let mut sidebar = Sidebar::with(rows, false);
+    sidebar.update(vec![Row { state: State::Done, ..row(1, 0, "Explore") }]);
+    let lines = children_on(&mut sidebar);
+    assert!(
+        lines[0].starts_with("Explore #2 ") && lines[1].starts_with("Explore #3 "),
+        "{lines:?}"
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, cases: 200, ..ProptestConfig::default() })]
+
+    #[test]
+    fn live_siblings_never_look_the_same(
+        names in proptest::collection::vec("Check( the handlers of| a| b|s|漢){0,6}", 2..9),
+        columns in 20..44_usize,
+    ) {
+        let children = names.iter().zip(1..).map(|(name, number)| row(number, 0, name));
+        let mut sidebar = Sidebar::with([row(0, 0, "claude")].into_iter().chain(children).collect(), false);
+        sidebar.size = (30, columns);
+        let lines = children_on(&mut sidebar);
+        let distinct: std::collections::BTreeSet<_> = lines.iter().collect();
+        prop_assert_eq!(distinct.len(), names.len(), "{:#?}", lines);
+    }
 }

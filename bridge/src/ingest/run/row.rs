@@ -59,7 +59,7 @@ impl Row {
         let about = About {
             name: Some(text::label(name)),
             parent: caller.map(|caller| Parent::Agent(caller.id)),
-            cwd: cwd(),
+            cwd: locate::cwd(),
             view: Some(View::Viewer),
             process: process::myself(),
             ..About::default()
@@ -144,7 +144,7 @@ impl Row {
             self.facts.reply(None, &text.trim_end().into());
         }
         for call in &mut self.facts.file_calls {
-            call.cwd = call.cwd.take().or_else(cwd);
+            call.cwd = call.cwd.take().or_else(locate::cwd);
         }
         ingest::record(self.system, &mut self.facts, &self.from);
         self.flushed = Some(Instant::now());
@@ -173,8 +173,4 @@ impl Row {
         self.facts.push(None, Fact::End { status, reason });
         self.flush();
     }
-}
-
-fn cwd() -> Option<String> {
-    std::env::current_dir().ok().map(|cwd| cwd.to_string_lossy().into_owned())
 }

@@ -6,7 +6,7 @@ mod stream;
 
 use anyhow::{Context, Result};
 use subagents_core::Agent;
-use subagents_core::event::Origin;
+use subagents_core::event::{About, Fact, Origin};
 use subagents_core::registry::GroupId;
 use subagents_harness::AgentFact;
 
@@ -57,6 +57,7 @@ impl Reporter {
         if !facts.is_empty() && !self.located {
             self.located = true;
             facts.extend(locate::reporter(subagents_harness::find(&self.from.harness)));
+            facts.push((None, Fact::Describe(About { cwd: locate::cwd(), ..About::default() })));
         }
 
         let events = stamp(self.system.now(), &self.from, facts);

@@ -14,6 +14,7 @@ use subagents_core::{AgentId, limits, text};
 use subagents_harness::check_id;
 use subagents_harness::facts::ReportedStatus::{self, Ended, Live};
 
+use crate::ingest::locate;
 use crate::ingest::snapshot::Reporter;
 use crate::monitor;
 use crate::store::lookup;
@@ -124,7 +125,10 @@ impl Tasks {
             ..About::default()
         };
         if is_new {
-            Ok(vec![Fact::Start(About { process: self.process, ..about }), state])
+            Ok(vec![
+                Fact::Start(About { process: self.process, cwd: locate::cwd(), ..about }),
+                state,
+            ])
         } else {
             Ok(vec![Fact::Describe(about), state])
         }

@@ -13,6 +13,7 @@ use subagents_core::{Agent, AgentId, Time};
 
 use self::worker::Job;
 use super::{Relay, rows};
+use crate::monitor::{Before, Change};
 use crate::system::System;
 
 /// A main agent's turn that is over.
@@ -32,6 +33,17 @@ impl TurnId {
             return None;
         }
         Some(Self { main: main.id, started_at: main.turn_started_at? })
+    }
+
+    /// Whether the change may have finished a turn, begun one, or moved one to another pane.
+    pub fn may_differ_after(change: &Change) -> bool {
+        let Before::Agents(before) = &change.before else { return false };
+        let mut mains = change.changed_agents().filter(|agent| agent.is_top_level());
+        change.only.is_none()
+            || mains.any(|main| {
+                before.get(&main.id).and_then(|old| Self::finished_by(old))
+                    != Self::finished_by(main)
+            })
     }
 }
 

@@ -200,8 +200,8 @@ fn shell_edits_count_in_the_row_and_collide() {
         Value::from_iter(agents.map(|agent| json!([agent["lines"], agent["warnings"][0]["text"]])))
     };
     let expected = json!([
-        [{"added": 1, "removed": 0}, "Also editing a.txt: Two"],
-        [{"added": 1, "removed": 1}, "Also editing a.txt: One"],
+        [{"added": 1, "removed": 0}, "Two also edits a.txt"],
+        [{"added": 1, "removed": 1}, "One also edits a.txt"],
     ]);
     wait::until(|| if rows() == expected { Ok(()) } else { Err(rows().to_string()) });
 }

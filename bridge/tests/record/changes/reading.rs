@@ -93,8 +93,7 @@ fn live_siblings_collide_but_not_across_worktrees() {
     assert_eq!(work.changes("Apart")["files"][0]["path"], "src/a.rs");
     let warnings =
         || Value::from_iter(work.rig.agents("ps").iter().map(|agent| agent["warnings"].clone()));
-    let also =
-        |name| json!([{"kind": "same_file", "text": format!("Also editing src/a.rs: {name}")}]);
+    let also = |name| json!([{"kind": "same_file", "text": format!("{name} also edits src/a.rs")}]);
     assert_eq!(warnings(), json!([[], also("Explore"), also("Lint"), []]));
     assert_eq!(work.rig.agents("trace Lint")[0]["warnings"], also("Explore"));
     work.end("Lint");
