@@ -82,7 +82,7 @@ fn pi_children_show_in_the_sidebar_and_open_in_the_viewer() {
     let screen = Screen::open(&user, "subagents");
     screen.pty.submit("pi '[[main]] Go'");
     // Children of one name are told apart by their tasks.
-    screen.pty.wait_rows(&["● worker", "Review one › bash", "● worker", "Review two › bash"]);
+    screen.pty.wait_rows(&["● worker", "Review one", "› bash", "● worker", "Review two", "› bash"]);
     user.sandbox.write("project/go", "");
     screen.pty.click("Review one");
     screen.pty.wait_for("Back to main agent");

@@ -2,8 +2,11 @@
 
 use std::fs;
 
-use testkit::Sandbox;
-use zellij_subagents::system::git;
+use testkit::{Sandbox, bridge, process};
+use zellij_subagents::monitor;
+use zellij_subagents::system::{Paths, System, git};
+
+use crate::rig::BINARY;
 
 /// The checkout's folder below the sandbox, its branch and its worktree.
 fn checkout_of(sandbox: &Sandbox, folder: &str) -> Option<String> {
@@ -78,4 +81,24 @@ fn a_folder_outside_git_has_no_checkout() {
         assert_eq!(checkout_of(&sandbox, folder), None, "{folder}");
     }
     assert_eq!(git::checkout(&sandbox.path("missing")), None);
+}
+
+#[test]
+fn the_rows_of_task_and_report_are_in_their_callers_checkout() {
+    let sandbox = Sandbox::new();
+    sandbox.repository("api", "main");
+    let command = || {
+        let mut command = sandbox.command(BINARY);
+        command.current_dir(sandbox.path("api"));
+        command.envs([("ZELLIJ", "0"), ("ZELLIJ_SESSION_NAME", "work"), ("ZELLIJ_PANE_ID", "1")]);
+        command
+    };
+    assert!(command().args(["task", "Build", "running"]).output().unwrap().status.success());
+    process::feed(command().arg("report"), bridge::snapshot([bridge::running("Lint")]));
+
+    let paths = Paths { state: sandbox.state(), home: sandbox.home(), ..Paths::default() };
+    let agents = monitor::agents(System::at(paths)).unwrap();
+    let lines: Vec<_> =
+        agents.iter().map(|agent| Some(agent.checkout.as_ref()?.line(" "))).collect();
+    assert_eq!(lines, vec![Some("api main".to_owned()); 3]);
 }

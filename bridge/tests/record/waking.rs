@@ -3,6 +3,7 @@
 //! Linux tells only the folder through which a file was opened. So these tests append through a
 //! second hard link in another folder, and the reader's folder hears nothing on either system.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
@@ -11,7 +12,7 @@ use std::sync::mpsc::{self, Receiver};
 use serde_json::{Value, json};
 use subagents_core::Agent;
 use testkit::{Sandbox, bridge, wait};
-use zellij_subagents::monitor::{Mode, Monitor};
+use zellij_subagents::monitor::{Change, Mode, Monitor};
 use zellij_subagents::store::{Journal, LiveRegistry};
 use zellij_subagents::system::{Paths, System};
 
@@ -55,6 +56,31 @@ fn state_elsewhere(sandbox: &Sandbox, name: &str) -> PathBuf {
 
 fn child(name: &str) -> Value {
     json!({"agent_id": name, "agent_type": name})
+}
+
+#[test]
+fn a_childs_start_or_end_changes_only_it_and_its_main_agent() {
+    let sandbox = Sandbox::new();
+    let hook = |event, name: &str| {
+        let mut fields = child(name);
+        fields["transcript_path"] = json!(sandbox.path("main.jsonl"));
+        bridge::hook(sandbox.command(BINARY), "main", event, fields);
+    };
+    for number in 0..5 {
+        hook("SubagentStart", &format!("Sibling {number}"));
+    }
+    let mut monitor = Reader::start(&sandbox).monitor;
+
+    for event in ["SubagentStart", "SubagentStop"] {
+        hook(event, "Visitor");
+        let mut changed = BTreeSet::new();
+        let note = |change: Change| {
+            changed.extend(change.changed_agents().map(|agent| agent.name.clone()));
+        };
+        monitor.refresh(note).unwrap();
+        assert_eq!(Vec::from_iter(changed), ["Visitor", "claude"]);
+        assert_eq!(monitor.agents(), monitor.live.registry.tree());
+    }
 }
 
 #[test]
