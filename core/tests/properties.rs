@@ -327,12 +327,12 @@ proptest! {
     }
 
     #[test]
-    fn a_restatement_changes_no_agent(events in events_of_one_main()) {
+    fn a_restatement_changes_no_agent(events in prop_oneof![events(), events_of_one_main()]) {
         let mut registry = Registry::default();
         for event in &events {
             let before = registry.is_restatement(event).then(|| registry.tree());
-            registry.apply(event);
-            prop_assert!(before.is_none_or(|before| before == registry.tree()));
+            let has_moved = matches!(registry.apply(event), Changed::Moved { .. });
+            prop_assert!(has_moved || before.is_none_or(|before| before == registry.tree()));
         }
     }
 

@@ -99,8 +99,9 @@ impl LiveRegistry {
         let mut count = 0;
         loop {
             let progress = self.journal.read(&mut self.cursor, |event, _| {
-                let is_news = !self.registry.is_restatement(&event);
-                seen(&event, self.registry.apply(&event), is_news);
+                let is_restatement = self.registry.is_restatement(&event);
+                let changed = self.registry.apply(&event);
+                seen(&event, changed, !is_restatement || !matches!(changed, Changed::Group(_)));
                 count += 1;
                 if count % FORGET_EVERY_EVENTS == 0 {
                     self.registry.forget(event.at.min(self.system.now()));

@@ -135,10 +135,10 @@ impl Registry {
     }
 
     /// Whether the event only says again what is known of a main agent, and so would change no
-    /// agent. Hooks describe the main agent anew at each start of a child.
+    /// agent. Hooks describe the main agent anew at each start of a child. It may still show a move,
+    /// which `apply` tells.
     pub fn is_restatement(&self, event: &Event) -> bool {
         event.agent.is_none()
-            && event.from.home.is_none()
             && self.facts_of(&event.from, event.id()).is_some_and(|main| main.knows(&event.fact))
     }
 

@@ -293,6 +293,10 @@ fn drop_closed<T: PartialOrd + Clone>(
         }
         is_recent
     });
+    if spans.is_empty() {
+        // An emptied map keeps its first node.
+        *spans = BTreeMap::new();
+    }
     last_dropped
 }
 

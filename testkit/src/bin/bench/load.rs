@@ -169,10 +169,9 @@ pub fn typing() {
         "The server's memory beyond the baseline's under that load, per sidebar",
         format!("{grown:.1} MiB"),
     );
-    state(
-        "The relay's memory under that load",
-        format!("{:.1} MiB", usage::resident_mib(relay(&sessions[0]))),
-    );
+    let relay = relay(&sessions[0]);
+    state("The relay's memory under that load", format!("{:.1} MiB", usage::resident_mib(relay)));
+    state("The same, without mapped files", format!("{:.1} MiB", usage::anonymous_mib(relay)));
 }
 
 /// Gives how long each letter took to show.

@@ -42,6 +42,10 @@ pub fn resident_mib(pid: u32) -> f64 {
     status_mib(pid, "VmRSS:")
 }
 
+pub fn anonymous_mib(pid: u32) -> f64 {
+    status_mib(pid, "RssAnon:")
+}
+
 pub fn peak_mib(pid: u32) -> f64 {
     status_mib(pid, "VmHWM:")
 }
