@@ -106,7 +106,7 @@ pub fn carry_out(
         outcome += &match orders::send(system, &agents, told.id, steer, Action::BY_NOTICE) {
             Ok(_) => format!(" {} is told at its next step.", told.name),
             Err(_) if told.is_live() && !told.is_stand_in => {
-                format!(" {} could not be told.", told.name)
+                format!(" {} could not be sent a notice, so tell it yourself.", told.name)
             }
             Err(_) => String::new(),
         };

@@ -21,6 +21,10 @@ use crate::system::{Paths, System};
 pub const OLDEST: (u32, u32) = (0, 45);
 const HOW_TO_GET: &str = "Get it from https://zellij.dev, or with `cargo install --locked zellij`.";
 
+pub fn is_installed() -> bool {
+    which::which("zellij").is_ok()
+}
+
 /// The version of the `zellij` on the PATH. A version before `OLDEST` would load the sidebar and
 /// freeze, so it is an error.
 pub fn check_version() -> Result<String> {

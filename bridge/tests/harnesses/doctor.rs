@@ -76,6 +76,15 @@ fn zellij_is_started_without_a_terminal_only_in_the_background() {
 }
 
 #[test]
+fn without_zellij_nothing_is_at_fault_and_watch_is_named() {
+    let user = User::new();
+    assert!(user.ok(&["setup", "--yes", "claude"]).contains("run `zellij-subagents watch`"));
+    let report = user.ok(&["doctor"]);
+    assert!(report.contains("Zellij: not installed; `zellij-subagents watch`"), "{report}");
+    assert!(!report.contains("Zellij pane"), "{report}");
+}
+
+#[test]
 fn an_old_zellij() {
     let mut user = healthy();
     user.script("zellij", "echo zellij 0.43.1");

@@ -138,11 +138,16 @@ impl App {
         }
     }
 
+    /// The checkout of a node's agent is on another machine.
+    pub(crate) fn can_review(&self, id: AgentId) -> bool {
+        !self.tree.place_of(id).is_some_and(|place| matches!(place.site, Site::Node(_)))
+    }
+
     fn review_agent(&mut self, id: AgentId, host: &mut impl Host) {
-        let is_on_node =
-            self.tree.place_of(id).is_some_and(|place| matches!(place.site, Site::Node(_)));
         // Where the relay will refuse, the keyboard stays here.
-        if !is_on_node && let Some(pane) = self.pane_of(id).or(self.workspace.active) {
+        if self.can_review(id)
+            && let Some(pane) = self.pane_of(id).or(self.workspace.active)
+        {
             self.focus_pane(pane, host);
         }
         host.tell(RelayMessage::Review { id, over: self.workspace.active });

@@ -21,11 +21,13 @@ const HINTS: [(&str, &str); 3] =
 pub(crate) fn view_text(app: &App, row: &Row) -> String {
     let Some(place) = app.tree.place_of(row.id) else { return String::new() };
     let select = how_to_select(app);
-    let harness = if place.is_stand_in { "its reporter" } else { &place.harness };
     match (&place.site, row.view) {
         (Site::Section(..), _) => format!("{select} opens its view"),
         (Site::Session(name), _) => format!("{select} goes to session {name}"),
-        (_, View::None) => format!("No view: it leaves no record. Use {harness}'s own controls."),
+        (_, View::None) if place.is_stand_in => "No view: it leaves no record.".to_owned(),
+        (_, View::None) => {
+            format!("No view: it leaves no record. Use {}'s own controls.", place.harness)
+        }
         _ if app.has_open_view(row.id) => "On view. Select its main agent to go back.".to_owned(),
         _ => format!("{select} opens its view"),
     }
@@ -121,7 +123,7 @@ impl Painter<'_> {
             lines.push(self.indented().put(Ink::Accent, &format!("{select} {effect}")));
         }
         if self.app.own_pane.focused && !self.app.has_lent_keyboard {
-            lines.extend(self.pack(key_hints(row)));
+            lines.extend(self.pack(key_hints(self.app, row)));
         }
         lines
     }
@@ -210,14 +212,14 @@ fn context_text(used: u64, limit: Option<u64>) -> String {
     }
 }
 
-fn key_hints(row: &Row) -> impl Iterator<Item = String> {
+fn key_hints(app: &App, row: &Row) -> impl Iterator<Item = String> + use<> {
     let answer = if row.is_answerable() { "a answer" } else { "a read" };
     let is_live = row.state.ending().is_none();
     let hints = [
         (is_live && row.question.is_some()).then_some(answer),
         (is_live && row.steerable).then_some("s steer"),
         (is_live && row.cancellable).then_some("x cancel"),
-        Some("c review"),
+        app.can_review(row.id).then_some("c review"),
     ];
     hints.into_iter().flatten().map(str::to_owned)
 }

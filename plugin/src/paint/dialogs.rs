@@ -220,7 +220,9 @@ impl Painter<'_> {
         if is_child {
             lines.push(self.menu_line(Button { key: Key::Enter, label: "Enter Open its view" }));
         }
-        lines.push(self.menu_line(Button::letter('c', "c Review changes")));
+        if self.app.can_review(row.id) {
+            lines.push(self.menu_line(Button::letter('c', "c Review changes")));
+        }
         if row.steerable {
             lines.push(self.menu_line(Button::letter('s', "s Steer")));
         }

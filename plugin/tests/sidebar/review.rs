@@ -91,12 +91,13 @@ fn c_opens_the_review_from_every_kind_of_row() {
 }
 
 #[test]
-fn the_keyboard_stays_in_the_sidebar_for_an_agent_on_a_node() {
+fn an_agent_on_a_node_offers_no_review_and_the_keyboard_stays() {
     let place = Place { site: Site::Node("far".into()), ..Place::default() };
     let mut sidebar = Sidebar::with(vec![Row { place: Some(place.into()), ..idle(None) }], false);
     sidebar.command("focus");
     sidebar.give(Input::Key(Key::Tab));
     sidebar.keys("G");
+    assert!(!sidebar.screen().contains("c review"), "{}", sidebar.screen());
     sidebar.host.calls.clear();
     sidebar.keys("c");
     assert_eq!(sidebar.host.calls, [] as [String; 0]);

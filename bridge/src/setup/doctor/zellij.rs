@@ -32,6 +32,10 @@ pub fn installation(
             let detail = format!("version {version}");
             Check::ok("Zellij", &detail).briefly(detail)
         }
+        Err(_) if !zellij::is_installed() => {
+            let detail = "not installed; `zellij-subagents watch` shows the sidebar without it";
+            Check::note("Zellij", detail, None).briefly(detail)
+        }
         Err(error) => {
             let (major, minor) = zellij::OLDEST;
             Check::fault("Zellij", error, &format!("Install Zellij {major}.{minor} or newer."))
@@ -80,11 +84,13 @@ pub fn sidebars(system: System, bridge: &Path) -> Vec<Check> {
         }
     }
     checks.extend(sessions.iter().filter_map(|(name, server)| other_program(name, server, bridge)));
-    checks.push(match own {
-        Some(own) => verdict("Sidebar", send_test_row(system, &own), "a test row reached it"),
-        None => Check::note("Sidebar", "no test row was sent, as this is not a Zellij pane", None)
-            .briefly("to test it, run this in a Zellij pane"),
-    });
+    if let Some(own) = own {
+        checks.push(verdict("Sidebar", send_test_row(system, &own), "a test row reached it"));
+    } else if zellij::is_installed() {
+        let untested =
+            Check::note("Sidebar", "no test row was sent, as this is not a Zellij pane", None);
+        checks.push(untested.briefly("to test it, run this in a Zellij pane"));
+    }
     checks
 }
 
