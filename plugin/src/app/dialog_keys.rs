@@ -33,8 +33,7 @@ impl App {
             (Dialog::Request(request), Key::Enter)
                 if self.has_pane(request.id) && !self.is_answerable(request.id) =>
             {
-                host.tell(RelayMessage::Visit(request.id));
-                self.go_to(request.id, host);
+                self.go_to_dialog(request.id, host);
             }
             (Dialog::Steer { id, text }, _) => self.steer_key(id, text, key, host),
             (Dialog::Menu(id), _) => self.menu_key(id, key, host),
@@ -44,6 +43,15 @@ impl App {
 
     fn is_answerable(&self, id: AgentId) -> bool {
         self.tree.get(id).is_some_and(Row::is_answerable)
+    }
+
+    /// In Zellij a view may cover the harness's dialog, so the relay uncovers the pane first.
+    fn go_to_dialog(&mut self, id: AgentId, host: &mut impl Host) {
+        if self.is_standalone {
+            self.go_to(id, host);
+        } else {
+            host.tell(RelayMessage::VisitNext(vec![id]));
+        }
     }
 
     fn request_key(&mut self, mut request: RequestDialog, key: Key, host: &mut impl Host) {
