@@ -7,8 +7,12 @@ use subagents_files::Part;
 use crate::settings::hooks::Hooks;
 use crate::settings::{Installed, Integration, Version};
 
-pub const INTEGRATION: Integration =
-    Integration { adds: "hooks and, if supported, a mod, to show and control subagents", home: super::home, parts, obstacle: super::policy::obstacle };
+pub const INTEGRATION: Integration = Integration {
+    adds: "hooks and, if supported, a mod, to show and control subagents",
+    home: super::home,
+    parts,
+    obstacle: super::policy::obstacle,
+};
 
 /// The events that some versions lack, each with the oldest version that was seen to have it. An
 /// event that Claude Code does not know makes it open a dialog at every start.

@@ -12,7 +12,12 @@ use crate::settings::hooks::Hooks;
 use crate::settings::{self, Installed, Integration, Obstacle, json};
 use crate::values::items;
 
-pub const INTEGRATION: Integration = Integration { adds: "hooks for you to trust, to show and control its subagents", home: super::home, parts, obstacle };
+pub const INTEGRATION: Integration = Integration {
+    adds: "hooks for you to trust, to show and control its subagents",
+    home: super::home,
+    parts,
+    obstacle,
+};
 
 pub const EVENTS: &[&str] = &[
     "SessionStart",

@@ -53,7 +53,12 @@ pub const ADAPTER: Adapter = Adapter {
     steer_bytes: 8 << 10,
     stream: Some(facts::boxed::<events::Stream>),
     observer: Some(Observer { read: events::observe, files: transcripts::own_file }),
-    integration: Some(Integration { adds: "a file of hooks, to show and control its subagents", home, parts, obstacle: settings::all_hooks_disabled }),
+    integration: Some(Integration {
+        adds: "a file of hooks, to show and control its subagents",
+        home,
+        parts,
+        obstacle: settings::all_hooks_disabled,
+    }),
     importer: Some(past::IMPORTER),
     ..Adapter::DEFAULT
 };

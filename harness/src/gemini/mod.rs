@@ -56,7 +56,12 @@ pub const ADAPTER: Adapter = Adapter {
     transcript: Some(|line| transcripts::entries(line, chats::bodies)),
     observer: Some(Observer { read: chats::observe, files: transcripts::own_file }),
     dialog: Some(dialog::look),
-    integration: Some(Integration { adds: "hooks in its settings, to show and control its subagents", home, parts, obstacle }),
+    integration: Some(Integration {
+        adds: "hooks in its settings, to show and control its subagents",
+        home,
+        parts,
+        obstacle,
+    }),
     importer: Some(past::IMPORTER),
     ..Adapter::DEFAULT
 };

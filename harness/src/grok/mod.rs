@@ -54,7 +54,12 @@ pub const ADAPTER: Adapter = Adapter {
     steer_bytes: 8 << 10,
     transcript: Some(|line| transcripts::entries_dated(line, updates::time, updates::bodies)),
     observer: Some(Observer { read: updates::observe, files: sessions::files }),
-    integration: Some(Integration { adds: "a file of hooks, to show and control its subagents", home, parts, obstacle }),
+    integration: Some(Integration {
+        adds: "a file of hooks, to show and control its subagents",
+        home,
+        parts,
+        obstacle,
+    }),
     importer: Some(past::IMPORTER),
     ..Adapter::DEFAULT
 };

@@ -44,7 +44,12 @@ pub const ADAPTER: Adapter = Adapter {
     resume: &["hermes", "--resume", "ID"],
     hook: Some(|_, json| edits::before_call(json, claims)),
     listener: Some(facts::boxed::<Hooks>),
-    integration: Some(Integration { adds: "a plugin, to show and control its subagents", home, parts, obstacle }),
+    integration: Some(Integration {
+        adds: "a plugin, to show and control its subagents",
+        home,
+        parts,
+        obstacle,
+    }),
     importer: Some(past::IMPORTER),
     ..Adapter::DEFAULT
 };

@@ -54,7 +54,8 @@ pub const ADAPTER: Adapter = Adapter {
     // After any other signal, version 2's server goes on with the turn.
     cancel_signal: Signal::SIGINT,
     stop_command: Some(stop_command),
-    integration: Some(Integration { adds: "a plugin, to show, open and control its subagents",
+    integration: Some(Integration {
+        adds: "a plugin, to show, open and control its subagents",
         home: |env| {
             env.path("OPENCODE_CONFIG_DIR").unwrap_or_else(|| env.config_home.join("opencode"))
         },

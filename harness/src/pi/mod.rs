@@ -43,7 +43,12 @@ pub const ADAPTER: Adapter = Adapter {
     hook: Some(|_, json| edits::before_call(json, claims)),
     listener: Some(|_| Snapshots::boxed(View::None, claims)),
     transcript: Some(|line| transcripts::entries(line, bodies)),
-    integration: Some(Integration { adds: "an extension, to show and control its subagents", home, parts, obstacle: |_, _, _| Ok(None) }),
+    integration: Some(Integration {
+        adds: "an extension, to show and control its subagents",
+        home,
+        parts,
+        obstacle: |_, _, _| Ok(None),
+    }),
     importer: Some(past::IMPORTER),
     ..Adapter::DEFAULT
 };

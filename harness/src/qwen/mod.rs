@@ -54,7 +54,12 @@ pub const ADAPTER: Adapter = Adapter {
     reply: Some(crate::hooks::reply::to_lifecycle_event),
     transcript: Some(|line| transcripts::entries(line, chats::bodies)),
     observer: Some(Observer { read: chats::observe, files: children::files }),
-    integration: Some(Integration { adds: "hooks in its settings, to show and control its subagents", home, parts, obstacle: settings::all_hooks_disabled }),
+    integration: Some(Integration {
+        adds: "hooks in its settings, to show and control its subagents",
+        home,
+        parts,
+        obstacle: settings::all_hooks_disabled,
+    }),
     importer: Some(past::IMPORTER),
     ..Adapter::DEFAULT
 };

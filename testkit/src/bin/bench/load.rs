@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::{Value, json};
 use testkit::zellij::Session;
-use testkit::{process, sandbox};
+use testkit::{Pty, process, sandbox};
 
 use crate::rig::{self, built, compare, compare_samples, pause, state};
 use crate::{hook, usage};
@@ -99,6 +99,7 @@ fn under_load<T>(session: &Session, children: usize, measure: impl FnOnce() -> T
 
 struct Counters {
     wake_ups: f64,
+    watch_wake_ups: f64,
     server_cpu_ms: f64,
     plain_server_cpu_ms: f64,
 }
@@ -113,12 +114,15 @@ pub fn idle() {
         session.bridge_in(0),
         &json!({"hook_event_name": "SessionStart", "session_id": "idle"}),
     );
+    let terminal = Pty::spawn(session.bridge_in(1).arg("watch"), 130, 40);
+    terminal.wait_for("claude");
     pause(15_000);
 
     let mut own = vec![relay(&session)];
     own.extend(process::descendants(relay(&session)));
     let read = || Counters {
         wake_ups: own.iter().map(|pid| usage::wake_ups(*pid)).sum(),
+        watch_wake_ups: usage::wake_ups(terminal.pid()),
         server_cpu_ms: usage::cpu_ms(session.server),
         plain_server_cpu_ms: usage::cpu_ms(plain.server),
     };
@@ -129,6 +133,7 @@ pub fn idle() {
         "Idle, 10 tabs: wake-ups of the relay and its pipe in 20 s",
         after.wake_ups - before.wake_ups,
     );
+    state("Idle: wake-ups of `watch` in 20 s", after.watch_wake_ups - before.watch_wake_ups);
     compare(
         "Idle, 10 tabs: the server's CPU in 20 s, against no sidebar",
         after.server_cpu_ms - before.server_cpu_ms,
