@@ -172,7 +172,7 @@ impl Viewer {
             Command::Search => self.mode = Mode::Searching(String::new()),
             Command::Scroll(rows) => match &mut self.mode {
                 Mode::Answering(answering) => {
-                    answering.scroll = answering.scroll.saturating_add_signed(rows)
+                    answering.scroll = answering.scroll.saturating_add_signed(rows);
                 }
                 _ => self.reader.scroll(rows),
             },
@@ -188,7 +188,7 @@ impl Viewer {
                 self.begin(self.header().steer.clone(), Mode::Steering { opened: now }, now);
             }
             Command::Cancel => {
-                self.begin(self.header().cancel.clone(), Mode::Cancelling { opened: now }, now)
+                self.begin(self.header().cancel.clone(), Mode::Cancelling { opened: now }, now);
             }
         }
         None

@@ -99,7 +99,7 @@ impl Relay {
             compactor: Compactor::default(),
             terminals: Terminals::new(signals.clone()),
             finished: FinishedTurns::new(system, move |outcomes| {
-                _ = counted.send(Signal::Counted(outcomes))
+                _ = counted.send(Signal::Counted(outcomes));
             }),
             restart: Restart::default(),
             rate_limits_at: HashMap::new(),

@@ -81,7 +81,7 @@ impl App {
         }
         match target {
             Target::Main(id) if self.is_standalone && !self.has_pane(id) => {
-                Self::open_view(id, host)
+                Self::open_view(id, host);
             }
             Target::Child(id) if self.is_standalone => Self::open_view(id, host),
             Target::Tab(position) => host.go_to_tab(position),

@@ -72,7 +72,7 @@ impl App {
             Ok(reply) => return self.replied(request, reply, host),
             Err(_) if *request != RelayMessage::Hello => self.link.greet(host),
             Err(_) if status == Some(wire::NO_RELAY.into()) => {
-                self.link.found_no_relay(stderr, host)
+                self.link.found_no_relay(stderr, host);
             }
             Err(_) => self.link.greeting_failed(stderr, host),
         }
@@ -88,7 +88,7 @@ impl App {
     ) -> bool {
         match reply {
             Reply::Welcome { version, state, settings } => {
-                self.welcome(version, state, settings, host)
+                self.welcome(version, state, settings, host);
             }
             Reply::Swap(swap) => {
                 self.view_swaps.perform(swap, &self.workspace, host);
@@ -100,7 +100,7 @@ impl App {
                 self.open(Dialog::Request(request), host);
             }
             Reply::Refused(why) if *request == RelayMessage::Hello => {
-                self.link.greeting_failed(&why, host)
+                self.link.greeting_failed(&why, host);
             }
             Reply::Refused(message) | Reply::Done(Some(message)) => {
                 if matches!(request, RelayMessage::Inspect(_)) && self.dialog.take().is_some() {

@@ -27,7 +27,7 @@ enum Signal {
     /// The history's agents for these words.
     Found(String, Result<past::Found>),
     Counted(Outcomes),
-    Replied(RelayMessage, Reply),
+    Replied(RelayMessage, Box<Reply>),
 }
 
 #[derive(Clone)]

@@ -93,7 +93,7 @@ impl Session {
             agents: None,
             rate_limits_at: HashMap::new(),
             turns: FinishedTurns::new(system, move |outcomes| {
-                counted.send(Signal::Counted(outcomes))
+                counted.send(Signal::Counted(outcomes));
             }),
             outcomes: Outcomes::new(),
             searches: past::start(system, signals.clone()),
@@ -127,7 +127,7 @@ impl Session {
                 self.found = found;
             }
             Signal::Found(_, Err(why)) => self.say(format!("{why:#}")),
-            Signal::Replied(request, reply) => return self.give(Input::Replied(request, reply)),
+            Signal::Replied(request, reply) => return self.give(Input::Replied(request, *reply)),
         }
         self.is_stale = true;
     }
@@ -196,7 +196,7 @@ impl Session {
                     self.shared.collapsed.remove(&above.id);
                 }
                 // The reply is taken after the update that uncovers the row.
-                self.signals.send(Signal::Replied(request, Reply::GoTo(id)));
+                self.signals.send(Signal::Replied(request, Box::new(Reply::GoTo(id))));
             }
             RelayMessage::View { id, .. } => {
                 self.view(Some(id))?;
@@ -232,7 +232,7 @@ impl Session {
                 }),
             };
             let reply = reply.unwrap_or_else(|why| Reply::Refused(format!("{why:#}")));
-            signals.send(Signal::Replied(request, reply));
+            signals.send(Signal::Replied(request, Box::new(reply)));
         });
     }
 
