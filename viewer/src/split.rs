@@ -22,7 +22,7 @@ const WIDEST_LIST: u16 = 56;
 /// The sidebar with its host.
 pub trait Sidebar {
     fn input(&mut self, input: Input);
-    /// What a person asked for on the page.
+    /// What a person asked for on the page. `Back` comes only if the page leaves the screen.
     fn intent(&mut self, intent: Intent);
     /// A person is at this terminal, or has gone to another window.
     fn attended(&mut self, is_attended: bool);
@@ -166,6 +166,9 @@ impl<'a> Split<'a> {
             Some(Intent::Back) => {
                 self.keyboard = Side::List;
                 self.pages.close_review();
+                if self.sight() == Sight::List {
+                    self.sidebar.intent(Intent::Back);
+                }
             }
             Some(intent) => self.sidebar.intent(intent),
             None => {}

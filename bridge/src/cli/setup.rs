@@ -93,7 +93,8 @@ impl Setup {
             let next = if code != ExitCode::SUCCESS {
                 "put right the file that is named above, and run this again.".to_owned()
             } else if connected.is_empty() && chosen.is_empty() {
-                "install a harness, such as Claude Code or Codex, and run this again.".to_owned()
+                let known: Vec<_> = setup::harnesses().map(|(adapter, _)| adapter.title).collect();
+                format!("install one of {}, and run this again.", known.join(", "))
             } else {
                 how_to_start(system, &receipts)
             };
@@ -206,7 +207,7 @@ fn how_to_start(system: System, receipts: &Receipts) -> String {
     }
     let is_in_default =
         install::default_layout(system).is_some_and(|(_, path)| receipts.layouts.contains(&path));
-    let command = if is_in_default { "zellij" } else { "zellij-subagents start" };
+    let command = if is_in_default { zellij::PROGRAM } else { "zellij-subagents start" };
     let place = if zellij::pane::is_inside() { " outside Zellij" } else { "" };
     format!("run `{command}`{place}, and start your agent in it.")
 }

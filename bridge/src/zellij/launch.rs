@@ -77,7 +77,7 @@ fn demo_tabs<'a>(bridge: &Path, home: &Path, names: impl Iterator<Item = &'a Str
 
 /// A `zellij` command that keeps its cache and our state in the demo's folder, `home`.
 fn demo_zellij(home: &Path, config_dir: &Path) -> Command {
-    let mut command = Command::new("zellij");
+    let mut command = Command::new(super::PROGRAM);
     command.env("ZELLIJ_CONFIG_DIR", config_dir);
     command.env("XDG_CACHE_HOME", demo_cache(home));
     if cfg!(target_os = "macos") {
@@ -112,8 +112,11 @@ pub fn start(
         write(&grants, &grant::with_grant(&granted, &plugin))?;
     }
 
-    let error =
-        Command::new("zellij").arg("--new-session-with-layout").arg(layout).args(arguments).exec();
+    let error = Command::new(super::PROGRAM)
+        .arg("--new-session-with-layout")
+        .arg(layout)
+        .args(arguments)
+        .exec();
     Err(error).context("cannot run zellij")
 }
 

@@ -18,17 +18,18 @@ pub use self::server::Server;
 use crate::system::paths;
 use crate::system::{Paths, System};
 
+pub const PROGRAM: &str = "zellij";
 pub const OLDEST: (u32, u32) = (0, 45);
 const HOW_TO_GET: &str = "Get it from https://zellij.dev, or with `cargo install --locked zellij`.";
 
 pub fn is_installed() -> bool {
-    which::which("zellij").is_ok()
+    which::which(PROGRAM).is_ok()
 }
 
 /// The version of the `zellij` on the PATH. A version before `OLDEST` would load the sidebar and
 /// freeze, so it is an error.
 pub fn check_version() -> Result<String> {
-    let output = Command::new("zellij").arg("--version").stdin(Stdio::null()).output();
+    let output = Command::new(PROGRAM).arg("--version").stdin(Stdio::null()).output();
     let output = output.with_context(|| format!("`zellij` is not on the PATH. {HOW_TO_GET}"))?;
     let printed = String::from_utf8_lossy(&output.stdout);
     let version = printed.split_whitespace().last().unwrap_or_default();

@@ -70,7 +70,8 @@ impl Server {
     /// A command that sends each line of its input to the sidebars. It does not end with the session.
     pub fn pipe(&self, session: &str) -> Command {
         // An upgrade may have put another version on the PATH.
-        let mut pipe = Command::new(process::program(self.process.pid).unwrap_or("zellij".into()));
+        let mut pipe =
+            Command::new(process::program(self.process.pid).unwrap_or(super::PROGRAM.into()));
         pipe.args(["pipe", "--name", wire::PIPE]).env("ZELLIJ_SESSION_NAME", session);
         pipe
     }

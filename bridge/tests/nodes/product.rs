@@ -106,7 +106,7 @@ fn the_viewer_follows_a_remote_transcript_and_keeps_no_copy() {
     far.hook("SubagentStart", start);
     host.wait_agent("Scout", "view", "viewer");
 
-    let terminal = Pty::spawn(&host.bridge("watch scout"), 100, 30);
+    let terminal = Pty::spawn(&host.bridge("watch scout"), 90, 30);
     terminal.wait_for("Scout");
     terminal.send("\r");
     terminal.wait_for("Only in the transcript");

@@ -27,6 +27,14 @@ fn tmux(sandbox: &Sandbox) -> Command {
     command
 }
 
+impl Drop for Tmux<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("The screen at the end:\n{}", self.client.text());
+        }
+    }
+}
+
 impl<'a> Tmux<'a> {
     /// The harness runs in the first window, and has been given the prompt `[[main]]`.
     fn start(harness: &'a dyn Harness, script: Script, config: &str) -> Self {

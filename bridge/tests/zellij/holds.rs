@@ -102,19 +102,26 @@ fn watch_holds_a_request_only_while_somebody_is_at_its_terminal() {
             .iter()
             .any(|agent| agent["can"][0] == "answer")
     };
-    watch.wait_for("● Asker");
-    // The terminal loses the focus, the history hides the request, and `watch` quits.
-    for (number, keys) in (1..).zip(["\x1b[O", "\t", "q"]) {
+    let lets_go_after = |number: u32, keys: &str| {
+        watch.wait_for("[Agents]");
         sandbox.write(format!("project/ask-{number}"), "");
         wait::that("a held request", is_held);
         watch.send(keys);
         let reply = sandbox.path(format!("project/reply-{number}"));
         wait::that("the hook to let go", || reply.exists());
         assert_eq!(sandbox.read(reply), "");
-        if number < 3 {
-            watch.send("\x1b");
-            watch.wait_for("[Agents]");
-            watch.wait_still();
-        }
-    }
+    };
+    let come_back_from_history = || {
+        watch.wait_for("[History]");
+        watch.send("\t");
+    };
+    watch.wait_for("● Asker");
+
+    let focus_lost = "\x1b[O";
+    lets_go_after(1, focus_lost);
+    watch.send("\t");
+    come_back_from_history();
+    lets_go_after(2, "\t");
+    come_back_from_history();
+    lets_go_after(3, "q");
 }

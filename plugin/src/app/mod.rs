@@ -231,7 +231,7 @@ impl App {
 
     pub fn paint(&mut self, rows: usize, columns: usize, host: &mut impl Host) -> &Frame {
         self.note_painted_columns(columns);
-        if self.frame.columns != columns {
+        if (self.frame.rows, self.frame.columns) != (rows, columns) {
             self.frame.columns = columns;
             self.mark_items_stale();
         }
@@ -261,6 +261,8 @@ impl App {
         // A list that is not scrolled stays at its top, whatever comes in above.
         let top_target =
             if self.top > 0 { self.items.get(self.top).and_then(Item::target) } else { None };
+        let shown = self.top..self.top + self.frame.items_shown;
+        let was_cursor_shown = self.cursor.is_some_and(|cursor| shown.contains(&cursor.index));
 
         self.items = outline::build(
             &self.tree,
@@ -279,6 +281,10 @@ impl App {
             self.place_cursor(self.index_of(target).unwrap_or(index), Direction::Up);
         }
         self.keep_cursor();
+        // Keys act on the cursor's row, so it must not slip off the screen.
+        if was_cursor_shown {
+            self.reveal_cursor();
+        }
     }
 
     pub(crate) fn index_of(&self, target: Target) -> Option<usize> {

@@ -33,6 +33,7 @@ use crate::request::RequestDialog;
 #[derive(Debug, Default)]
 pub struct Frame {
     pub lines: Vec<Line>,
+    pub(crate) rows: usize,
     pub(crate) columns: usize,
     pub(crate) top: usize,
     pub dialog_top: usize,
@@ -81,7 +82,7 @@ pub fn request(
 
 pub(crate) fn frame(app: &App, rows: usize, columns: usize, now: Time) -> Frame {
     let painter = Painter::new(app, columns, now);
-    let mut frame = Frame { columns, top: app.top, ..Frame::default() };
+    let mut frame = Frame { rows, columns, top: app.top, ..Frame::default() };
     match (&app.unusable, &app.dialog) {
         (Some(reason), _) => frame.lines = painter.paragraph(Ink::Plain, reason),
         (None, _) if columns < LIST_COLUMNS => painter.rail(rows, &mut frame),

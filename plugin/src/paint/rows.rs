@@ -204,7 +204,7 @@ impl Painter<'_> {
         let arrow = if is_collapsed { self.glyphs.closed } else { self.glyphs.open };
         let line = self.gutter(Target::Fold(main.id)).put(Ink::Accent, arrow);
         let count = if below.live == 0 {
-            " ended".to_owned()
+            " all ended".to_owned()
         } else {
             format!(" {}", text::plural(below.live, "subagent"))
         };

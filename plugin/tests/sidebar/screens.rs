@@ -255,3 +255,13 @@ proptest! {
         prop_assert_eq!(distinct.len(), names.len(), "{:#?}", lines);
     }
 }
+
+#[test]
+fn the_selected_row_stays_on_the_screen_as_the_screen_shrinks() {
+    let mut sidebar = Sidebar::with(family(), false);
+    sidebar.command("focus");
+    sidebar.keys("Gk");
+    assert!(sidebar.screen().contains("›└ ◌ Subagent 2"), "{}", sidebar.screen());
+    sidebar.size.0 = 10;
+    assert!(sidebar.screen().contains("›└ ◌ Subagent 2"), "{}", sidebar.screen());
+}

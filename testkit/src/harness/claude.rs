@@ -97,7 +97,7 @@ pub fn approve_delegation(screen: &str) -> Option<&'static str> {
     if screen.to_lowercase().contains("enter to stay in auto mode") {
         return Some("\r");
     }
-    let (above, choices) = screen.split_once("so this one needs your approval")?;
+    let (above, choices) = screen.split_once("so this one needs your")?;
     let is_delegation = above.contains(" Tool use");
     if !is_delegation {
         return None;

@@ -57,8 +57,9 @@ pub struct Session {
     search: Option<String>,
     found: Found,
     panes: Option<(Instant, Vec<tmux::Pane>)>,
-    /// The agent whose view was opened last.
     viewed: Option<AgentId>,
+    /// The last agent whose view failed to open. It is not tried again at every key.
+    unviewable: Option<AgentId>,
     alerts: Alerts,
     holds: Holds,
 }
@@ -101,6 +102,7 @@ impl Session {
             found: Found::default(),
             panes: None,
             viewed: None,
+            unviewable: None,
             alerts: Alerts::default(),
             holds: Holds::start(system),
             signals,
@@ -199,11 +201,11 @@ impl Session {
                 self.signals.send(Signal::Replied(request, Box::new(Reply::GoTo(id))));
             }
             RelayMessage::View { id, .. } => {
-                self.view(Some(id))?;
+                self.view(id)?;
                 self.signals.screen.send(Update::Focus);
             }
             RelayMessage::Review { id, .. } => {
-                self.view(Some(id))?;
+                self.view(id)?;
                 self.signals.screen.send(Update::Review(self.updater.review(self.actor.clone())?));
             }
             RelayMessage::Inspect(_) | RelayMessage::Order { .. } | RelayMessage::CancelAll => {
@@ -236,17 +238,32 @@ impl Session {
         });
     }
 
-    fn view(&mut self, id: Option<AgentId>) -> Result<()> {
-        if self.viewed == id {
+    fn view(&mut self, id: AgentId) -> Result<()> {
+        if self.viewed == Some(id) {
             return Ok(());
         }
-        self.viewed = id;
-        let opened = id.map(|id| self.updater.switch(id)).transpose();
-        if !matches!(opened, Ok(Some(()))) {
+        if let Err(why) = self.updater.switch(id) {
+            self.close_view();
+            self.unviewable = Some(id);
+            return Err(why.context("It cannot be shown"));
+        }
+        self.viewed = Some(id);
+        Ok(())
+    }
+
+    fn view_selected(&mut self) {
+        let selected = self.app.selected().filter(|id| Some(*id) != self.unviewable);
+        let Some(id) = selected else { return self.close_view() };
+        if let Err(why) = self.view(id) {
+            self.say(format!("{why:#}"));
+        }
+    }
+
+    fn close_view(&mut self) {
+        if self.viewed.take().is_some() {
             self.updater.close();
             self.signals.screen.send(Update::Clear);
         }
-        opened.map(drop).context("It cannot be shown")
     }
 
     fn shown(&self, sight: Sight) -> Shown {
@@ -267,7 +284,10 @@ impl Sidebar for Session {
     }
 
     fn intent(&mut self, intent: Intent) {
-        controls::carry_out(self.system, &self.updater, &self.actor, intent);
+        match intent {
+            Intent::Back => self.close_view(),
+            intent => controls::carry_out(self.system, &self.updater, &self.actor, intent),
+        }
     }
 
     fn attended(&mut self, is_attended: bool) {
@@ -307,10 +327,7 @@ impl Sidebar for Session {
 
         self.app.lend_keyboard(sight == Sight::Both { keyboard: Side::Page });
         if sight == (Sight::Both { keyboard: Side::List }) {
-            let selected = self.app.selected();
-            if let Err(why) = self.view(selected) {
-                self.say(format!("{why:#}"));
-            }
+            self.view_selected();
         }
         self.holds.show(self.shown(sight));
         if !self.alerts.take_due(Instant::now()).is_empty() && self.scope.config.notify.bell {
