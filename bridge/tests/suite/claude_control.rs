@@ -25,7 +25,7 @@ fn append() -> Step {
 
 /// Without the vendor's server, the default mode's own check asks by a dialog that fires no hook.
 /// A rule in the user's settings asks in the usual way.
-fn ask_before_appending(sandbox: &mut Sandbox) {
+pub fn ask_before_appending(sandbox: &mut Sandbox) {
     let rules = json!({"permissions": {"ask": ["Bash(echo ran:*)"]}});
     sandbox.write("project/.claude/settings.json", rules.to_string());
 }

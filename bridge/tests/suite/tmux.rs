@@ -10,6 +10,7 @@ use testkit::harness::{Harness, Task};
 use testkit::output::succeeded;
 use testkit::{Model, Pty, Sandbox, Script, Step, bridge, sandbox, wait};
 
+use crate::claude_control::ask_before_appending;
 use crate::control::{self, STOPPED, THREE};
 use crate::run::{BINARY, connect};
 use crate::scenarios::{ONE, TWO, delegating};
@@ -37,12 +38,12 @@ impl Drop for Tmux<'_> {
 
 impl<'a> Tmux<'a> {
     /// The harness runs in the first window, and has been given the prompt `[[main]]`.
-    fn start(harness: &'a dyn Harness, script: Script, config: &str) -> Self {
+    fn start(harness: &'a dyn Harness, script: Script, adjust: fn(&mut Sandbox)) -> Self {
         let mut sandbox = Sandbox::new();
         let model = Model::start(script);
         connect(harness, &mut sandbox, &model);
-        sandbox.configure("config.toml", config);
         sandbox.repository("project", "main");
+        adjust(&mut sandbox);
         sandbox.on_drop(|sandbox| _ = tmux(sandbox).arg("kill-server").output());
         let words = ["new-session", "-s", "work", "-n", "api", harness.name()];
         let client = Pty::spawn(tmux(&sandbox).args(words), 80, 24);
@@ -83,9 +84,9 @@ impl<'a> Tmux<'a> {
 }
 
 /// `write` is a command that needs permission, and makes `made.txt`.
-fn act_from_watch(harness: &dyn Harness, write: Step) {
+fn act_from_watch(harness: &dyn Harness, write: Step, adjust: fn(&mut Sandbox)) {
     let two = vec![write.after("two"), harness.finish("Report two.")];
-    let run = Tmux::start(harness, control::script(harness, two), "");
+    let run = Tmux::start(harness, control::script(harness, two), adjust);
     let client = &run.client;
     for gate in ["one", "two", "three"] {
         run.model.reach(gate);
@@ -114,7 +115,7 @@ fn act_from_watch(harness: &dyn Harness, write: Step) {
     run.wait_status(THREE, "cancelled");
     wait::that("the parent to be told", || run.model.heard("main", STOPPED));
 
-    run.press_on(TWO, "c", "+ made");
+    run.press_on(TWO, "c", "+ ran");
     client.send(" ");
     client.wait_for("[x] A made.txt");
     client.send("q");
@@ -129,8 +130,10 @@ fn a_limit_needs_no_screen(harness: &dyn Harness) {
     let script = Script::default()
         .with("main", delegating(harness, &[ONE]))
         .with("one", vec![harness.work(); 200]);
-    let config = "[stop]\nrepeats = 4\n[notify]\ncommand = ['sh', '-c', 'echo $SUBAGENT_EVENT >> $HOME/told']\n";
-    let run = Tmux::start(harness, script, config);
+    let run = Tmux::start(harness, script, |sandbox| {
+        let notify = "command = ['sh', '-c', 'echo $SUBAGENT_EVENT >> $HOME/told']";
+        sandbox.configure("config.toml", &format!("[stop]\nrepeats = 4\n[notify]\n{notify}\n"));
+    });
     run.wait_status(ONE, "cancelled");
     assert!(run.child(ONE)["reason"].to_string().contains("4 repeats"), "{:#}", run.child(ONE));
     assert!(run.model.requests("one").len() < 200);
@@ -142,17 +145,15 @@ fn a_limit_needs_no_screen(harness: &dyn Harness) {
 #[test]
 #[ignore = "needs Claude Code and tmux"]
 fn claude_is_answered_steered_cancelled_and_reviewed_from_watch() {
-    act_from_watch(
-        &Claude,
-        Step::call("Bash", json!({"command": "echo made > made.txt; touch ../made"})),
-    );
+    let write = Step::call("Bash", json!({"command": "echo ran > made.txt"}));
+    act_from_watch(&Claude, write, ask_before_appending);
 }
 
 #[test]
 #[ignore = "needs Codex and tmux"]
 fn codex_is_answered_steered_cancelled_and_reviewed_from_watch() {
-    let call = json!({"cmd": "echo made > made.txt", "sandbox_permissions": "require_escalated", "justification": "May I?"});
-    act_from_watch(&Codex, codex::command(&call));
+    let call = json!({"cmd": "echo ran > made.txt", "sandbox_permissions": "require_escalated", "justification": "May I?"});
+    act_from_watch(&Codex, codex::command(&call), |_| {});
 }
 
 #[test]
