@@ -1,6 +1,7 @@
 //! Events in, tree out. No I/O and no clock, so that the bridge, the plugin and the browser
 //! page all run the same code and cannot disagree.
 
+pub mod alike;
 pub mod comment;
 mod content;
 pub mod diff;

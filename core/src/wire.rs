@@ -95,6 +95,9 @@ pub struct Row {
     pub view: View,
     #[serde(skip_serializing_if = "is_default")]
     pub warning: Option<String>,
+    /// For a row that has no room for `warning`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub brief_warning: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub note: Option<Note>,
     #[serde(rename = "st", skip_serializing_if = "is_default")]
@@ -229,6 +232,10 @@ pub struct Shared {
 }
 
 impl Shared {
+    pub fn shows_ended(&self) -> bool {
+        self.show_ended || self.list == List::History
+    }
+
     /// The agent after the one that was visited last, or else the first.
     pub fn next_to_visit(&self, wanted: &[AgentId]) -> Option<AgentId> {
         let last = wanted.iter().position(|id| Some(*id) == self.visited);
@@ -320,7 +327,7 @@ pub enum RelayMessage {
         at: Time,
     },
     /// A hook asks whether it may keep this pane's dialog back. It may until the relay hangs up.
-    Hold(u32),
+    Hold { pane: u32, shown_in: ShownIn },
     /// A person wants to go to the next of these agents, which comes as `Reply::GoTo`. The relay
     /// chooses, since the last press may have been in another tab's sidebar a moment ago.
     VisitNext(Vec<AgentId>),
@@ -493,6 +500,14 @@ pub enum Reply {
 pub const RAIL_COLUMNS: usize = 5;
 /// In a narrower terminal, `compact = "auto"` chooses the rail.
 pub const WIDE_TERMINAL: usize = 80;
+
+/// Where a person sees a request while it is held.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ShownIn {
+    Sidebar,
+    Watch,
+}
 
 pub const NOBODY_WAITS: &str = "Nobody is waiting for you.";
 

@@ -1,15 +1,11 @@
-//! What tells live siblings apart where their names or their tasks are alike.
+//! What tells siblings apart where their names or their tasks are alike.
 
 use std::collections::BTreeMap;
 
+use subagents_core::alike::{self, HEAD_COLUMNS};
 use subagents_core::id::AgentId;
 use subagents_core::text;
 use subagents_core::wire::Row;
-
-/// A cut text keeps at least this many columns of its start.
-const HEAD_COLUMNS: usize = 2;
-/// The part that differs is shown from the start of its word, if that is within this many bytes.
-const LEAD_BYTES: usize = 6;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Likeness {
@@ -26,7 +22,7 @@ pub fn task(row: &Row) -> Option<&str> {
     row.task.as_deref().or(row.activity.as_deref())
 }
 
-/// Takes live siblings in display order. A sibling keeps the number that it had `before`.
+/// Takes siblings in display order. A sibling keeps the number that it had `before`.
 pub fn among(
     siblings: &[&Row],
     before: &BTreeMap<AgentId, Likeness>,
@@ -71,41 +67,14 @@ fn shared_starts<'a>(runs: &[&[&'a Row]], text: impl Fn(&'a Row) -> &'a str) -> 
     let mut shared = vec![0; runs.len()];
     for next in 1..runs.len() {
         let [a, b] = [next - 1, next].map(|index| text(runs[index][0]));
-        let same = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
-        shared[next] = a.floor_char_boundary(same);
+        shared[next] = alike::shared_start(a, b);
         shared[next - 1] = shared[next - 1].max(shared[next]);
     }
     shared
 }
 
-/// The least that `fit` shows of a text: its start, and the first character that differs.
+/// The least that `alike::fit` shows of a text: its start, and the first character that differs.
 fn look(whole: &str, shared: usize) -> (&str, &str) {
     let differing = &whole[shared..whole.ceil_char_boundary(shared + 1)];
     (text::prefix(whole, HEAD_COLUMNS), differing)
-}
-
-/// Cuts a text at its end. If that would leave only the `shared` start, cuts its middle instead.
-pub fn fit(whole: &str, shared: usize, columns: usize, ellipsis: &str) -> String {
-    let mark = text::width(ellipsis);
-    if text::width(whole) <= columns
-        || text::prefix(whole, columns.saturating_sub(mark)).len() > shared
-    {
-        return text::fit(whole, columns, ellipsis);
-    }
-    let Some(most) = columns.checked_sub(HEAD_COLUMNS + mark) else {
-        return text::fit(whole, columns, ellipsis);
-    };
-
-    let word = whole[..shared].rfind([' ', '/', '-', '_']).map_or(0, |gap| gap + 1);
-    let has_room_for_word = shared - word <= LEAD_BYTES && shared - word + mark < most;
-    let rest = &whole[if has_room_for_word { word } else { shared }..];
-    // The start keeps half of the room, if the rest can do with the other half.
-    let wanted = (columns / 2).max(LEAD_BYTES + mark + 1).min(most);
-    let tail = if wanted > mark {
-        text::fit(rest, wanted, ellipsis)
-    } else {
-        text::prefix(rest, wanted).into()
-    };
-    let head = text::prefix(whole, columns - mark - text::width(&tail));
-    [head.trim_end(), ellipsis, &tail].concat()
 }

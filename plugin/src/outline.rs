@@ -287,21 +287,17 @@ impl<'a> Outline<'a> {
     fn shows_main(&self, main: &Row) -> bool {
         let is_in_watch =
             main.place.as_ref().is_some_and(|place| matches!(place.site, Site::Section(..)));
-        (is_in_watch && self.shows_ended())
+        (is_in_watch && self.shared.shows_ended())
             || self.tree.is_live_or_unseen(main)
             || self.shown_children(main.id).next().is_some()
     }
 
-    fn shows_ended(&self) -> bool {
-        self.shared.show_ended || self.shared.list == List::History
-    }
-
     fn shown_children(&self, parent: AgentId) -> impl Iterator<Item = &'a Row> + use<'a> {
-        let ended_too = self.shows_ended();
+        let ended_too = self.shared.shows_ended();
         let tree = self.tree;
         let filter = self.filter;
         let children = self.tree.children(Some(parent));
-        // An ended child has a warning only while its work is thrown away.
+        // An ended child has a warning only if its work was thrown away, or it missed a message.
         let stays = move |row: &Row| {
             ended_too
                 || row.state.ending().is_none()

@@ -18,14 +18,15 @@ pub struct Tree {
     /// In display order. The main agents are under no parent.
     children: BTreeMap<Option<AgentId>, Vec<AgentId>>,
     below: BTreeMap<Option<AgentId>, Counts>,
-    /// By parent, for each of its live children.
+    /// By parent, for each of its children. The live and the ended are compared apart.
     likenesses: BTreeMap<AgentId, BTreeMap<AgentId, Likeness>>,
 }
 
-/// Live agents at any depth, and failures that nobody has seen.
+/// Agents at any depth, and failures that nobody has seen.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Counts {
     pub live: usize,
+    pub ended: usize,
     pub waiting: usize,
     pub busy: usize,
     pub failed: usize,
@@ -92,8 +93,11 @@ impl Tree {
         // Main agents are told apart by their panes.
         if let Some(parent) = parent {
             let siblings = ids.iter().map(|id| &self.rows[id]);
-            let live: Vec<_> = siblings.filter(|row| row.state.ending().is_none()).collect();
-            self.likenesses.insert(parent, likeness::among(&live, &before));
+            let (live, ended): (Vec<_>, Vec<_>) =
+                siblings.partition(|row| row.state.ending().is_none());
+            let mut likenesses = likeness::among(&live, &before);
+            likenesses.extend(likeness::among(&ended, &before));
+            self.likenesses.insert(parent, likenesses);
         }
         self.children.insert(parent, ids);
     }
@@ -105,6 +109,7 @@ impl Tree {
             let counted =
                 !row.is_group && row.place.as_ref().is_none_or(|place| !place.is_stand_in);
             sum.live += below.live + usize::from(counted && row.state.ending().is_none());
+            sum.ended += below.ended + usize::from(counted && row.state.ending().is_some());
             sum.waiting += below.waiting + usize::from(counted && row.state == State::Waiting);
             sum.busy += below.busy + usize::from(counted && row.state == State::Running);
             sum.failed += row.unseen().map_or(0, |(_, failures)| failures as usize);
@@ -211,6 +216,7 @@ fn has_same_shape(old: &Row, new: &Row, has_namesake: bool) -> bool {
         && old.started_at == new.started_at
         && old.place == new.place
         && old.checkout == new.checkout
+        && (old.state.ending().is_none() || old.warning == new.warning)
         && old.unseen() == new.unseen()
         && old.outcome().is_some() == new.outcome().is_some()
 }

@@ -75,6 +75,11 @@ impl Screen {
         Ok(screen)
     }
 
+    /// Whether another program, such as an editor, has the terminal.
+    pub fn is_lent() -> bool {
+        IS_LENT.load(Ordering::SeqCst)
+    }
+
     pub fn updates(&self) -> Updates {
         Updates(self.sender.clone())
     }

@@ -6,18 +6,20 @@ use std::time::Duration;
 use ratatui::buffer::Buffer;
 use ratatui::crossterm::event::{Event, KeyCode, KeyModifiers, MouseEvent, MouseEventKind};
 use ratatui::layout::Rect;
-use subagents_core::Time;
+use subagents_core::{Time, text};
 use subagents_plugin::Input;
 use subagents_plugin::paint::Frame;
 
 use crate::host::{Intent, Options, Update};
 use crate::pages::Pages;
+use crate::render::rows::one_line;
 use crate::sidebar;
-use crate::theme::{self, FAINT, Marks};
+use crate::theme::{self, ATTENTION, FAINT, Marks};
 
 const SIDE_BY_SIDE_FROM: u16 = 100;
 const NARROWEST_LIST: u16 = 40;
 const WIDEST_LIST: u16 = 56;
+const WAITS: &str = " is waiting: Alt+Shift+w ";
 
 /// The sidebar with its host.
 pub trait Sidebar {
@@ -28,6 +30,10 @@ pub trait Sidebar {
     fn attended(&mut self, is_attended: bool);
     /// Takes in what is new. Returns false once the person has quit.
     fn work(&mut self, sight: Sight) -> bool;
+    /// The name of whoever has waited longest, of those that `sight` does not show.
+    fn waiting_out_of_sight(&self, sight: Sight) -> Option<&str>;
+    /// Lists the agents, with that one selected.
+    fn visit_waiting(&mut self, sight: Sight);
     fn paint(&mut self, rows: usize, columns: usize) -> &Frame;
     /// How soon it must work again, even if nothing happens.
     fn timeout(&self) -> Option<Duration>;
@@ -55,6 +61,8 @@ pub struct Split<'a> {
     keyboard: Side,
     /// As last drawn.
     width: u16,
+    /// The screen's last line, while that names an agent that waits out of sight.
+    waiting_line: Option<u16>,
 }
 
 impl<'a> Split<'a> {
@@ -65,6 +73,7 @@ impl<'a> Split<'a> {
             options,
             keyboard: Side::List,
             width: 0,
+            waiting_line: None,
         }
     }
 
@@ -109,8 +118,10 @@ impl<'a> Split<'a> {
 
     /// Returns how soon it must be drawn again, even if nothing happens.
     pub fn draw(&mut self, buffer: &mut Buffer, now: Time) -> Option<Duration> {
-        let Rect { width, height, .. } = buffer.area;
+        let width = buffer.area.width;
         self.width = width;
+        self.waiting_line = self.draw_waiting(buffer);
+        let height = self.waiting_line.unwrap_or(buffer.area.height);
         let columns = self.list_columns();
         if columns > 0 {
             let frame = self.sidebar.paint(height.into(), columns.into());
@@ -140,8 +151,51 @@ impl<'a> Split<'a> {
         timeout.into_iter().chain(self.sidebar.timeout()).min()
     }
 
+    /// Returns the line that it took, if anybody waits out of sight.
+    fn draw_waiting(&self, buffer: &mut Buffer) -> Option<u16> {
+        let name = self.sidebar.waiting_out_of_sight(self.sight())?;
+        let line = buffer.area.height.checked_sub(1)?;
+        let ellipsis = Marks::new(self.options.ascii).ellipsis;
+        let room = usize::from(self.width).saturating_sub(" ? ".len() + WAITS.len());
+        let name = text::fit(&one_line(name), room, ellipsis);
+        buffer.set_string(0, line, format!(" ? {name}{WAITS}"), ATTENTION.reversed());
+        Some(line)
+    }
+
+    fn asks_for_waiting(&self, event: &Event) -> bool {
+        match event {
+            Event::Key(key) => {
+                key.code == KeyCode::Char('W') && key.modifiers.contains(KeyModifiers::ALT)
+            }
+            Event::Mouse(mouse) => {
+                matches!(mouse.kind, MouseEventKind::Down(_))
+                    && Some(mouse.row) == self.waiting_line
+            }
+            _ => false,
+        }
+    }
+
+    fn go_back(&mut self) {
+        self.keyboard = Side::List;
+        self.pages.close_review();
+        if self.sight() == Sight::List {
+            self.sidebar.intent(Intent::Back);
+        }
+    }
+
     /// Returns false once the person has quit.
     pub fn input(&mut self, mut event: Event, now: Time) -> bool {
+        if self.asks_for_waiting(&event) {
+            self.sidebar.attended(true);
+            self.sidebar.visit_waiting(self.sight());
+            if self.waiting_line.is_some() {
+                self.go_back();
+            } else if !self.pages.has_review() && self.list_columns() > 0 {
+                self.keyboard = Side::List;
+            }
+            return true;
+        }
+
         let mut side = if self.pages.has_review() { Side::Page } else { self.keyboard };
         match &mut event {
             Event::Resize(..) => return true,
@@ -163,13 +217,7 @@ impl<'a> Split<'a> {
             return true;
         }
         match self.pages.input(event, now) {
-            Some(Intent::Back) => {
-                self.keyboard = Side::List;
-                self.pages.close_review();
-                if self.sight() == Sight::List {
-                    self.sidebar.intent(Intent::Back);
-                }
-            }
+            Some(Intent::Back) => self.go_back(),
             Some(intent) => self.sidebar.intent(intent),
             None => {}
         }

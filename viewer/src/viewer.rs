@@ -95,6 +95,11 @@ impl Viewer {
                 self.message = Some("The request changed, so nothing was sent.".into());
             }
         }
+        let old = self.header();
+        // What was said of an order is outdated once it has arrived, or the agent has ended.
+        if header.steering_delivered != old.steering_delivered || header.ended != old.ended {
+            self.message = None;
+        }
         self.reader.document.header = header;
     }
 

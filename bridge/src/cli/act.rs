@@ -123,7 +123,11 @@ impl Answer {
 
 fn print_request(system: System, agent: &Agent) -> Result<()> {
     let orders::FullRequest { key, text, choices } = orders::inspect(system, agent)?;
-    let text = text::printable(&(text + &list_choices(&choices)));
+    let how = match connection::can_answer(agent) {
+        Ok(()) => list_choices(&choices),
+        Err(why) => format!("\n\n{why}"),
+    };
+    let text = text::printable(&(text + &how));
     Ok(writeln!(io::stdout(), "{text}\n\nrequest: {}", text::label(&key))?)
 }
 

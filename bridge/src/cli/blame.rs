@@ -10,7 +10,7 @@ use std::{fs, iter};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 use subagents_core::event::Missing;
-use subagents_core::{AgentId, Time, limits, text};
+use subagents_core::{AgentId, Time, alike, limits, text};
 use subagents_harness::edits::File;
 use subagents_history::History;
 
@@ -126,7 +126,7 @@ impl<'a> Line<'a> {
                 ("?".into(), format!("maybe {}", names.join(", ")))
             }
         };
-        let name = text::fit(&name, NAME_COLUMNS, "…");
+        let name = alike::fit_among(&name, names.values().map(String::as_str), NAME_COLUMNS, "…");
         vec![id, name, self.number.to_string(), text::printable(&self.text).replace('\n', "")]
     }
 }

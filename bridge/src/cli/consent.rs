@@ -1,13 +1,13 @@
 //! Showing a plan, asking, and carrying it out.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use subagents_core::text::plural;
 
 use crate::setup::{self, Change, Plan, Receipts};
-use crate::system::{System, terminal};
+use crate::system::{System, pager, terminal};
 
 #[derive(clap::Args)]
 pub struct Consent {
@@ -153,7 +153,13 @@ fn ask(entries: &[Entry], out: &mut impl Write) -> Result<bool> {
         match answer?.trim().to_lowercase().as_str() {
             "y" | "yes" => return Ok(true),
             "d" | "diff" => {
-                print_diffs(entries, out)?;
+                let mut diffs = Vec::new();
+                print_diffs(entries, &mut diffs)?;
+                if io::stdout().is_terminal() {
+                    pager::show(&String::from_utf8_lossy(&diffs))?;
+                } else {
+                    out.write_all(&diffs)?;
+                }
                 print_summary(entries, out)?;
             }
             _ => return Ok(false),

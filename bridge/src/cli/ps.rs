@@ -3,9 +3,9 @@
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
-use subagents_core::text;
 use subagents_core::time::{self, Time};
 use subagents_core::tree::{self, Agent};
+use subagents_core::{alike, text};
 
 use crate::config::Config;
 use crate::control::connection;
@@ -67,10 +67,14 @@ fn listing<'a>(system: System, agents: &'a [Agent], config: &Config) -> Listing<
 }
 
 fn print_table(out: &mut dyn Write, now: Time, agents: &[Agent], config: &Config) -> Result<()> {
-    let names: Vec<_> = agents
-        .iter()
-        .map(|agent| "  ".repeat(agent.depth) + &text::fit(agent.label(), NAME_COLUMNS, "…"))
-        .collect();
+    let mut names = Vec::new();
+    for family in agents.chunk_by(|_, next| next.depth > 0) {
+        for agent in family {
+            let others = family.iter().map(Agent::label);
+            let name = alike::fit_among(agent.label(), others, NAME_COLUMNS, "…");
+            names.push("  ".repeat(agent.depth) + &name);
+        }
+    }
     let widest = names.iter().map(|name| text::width(name)).max().unwrap_or(0);
 
     let mut last_heading = String::new();

@@ -11,7 +11,7 @@ use subagents_harness::settings::Integration;
 use super::consent::{Consent, Outcome, Section};
 use crate::config::Config;
 use crate::setup::{self, Plan, Receipts};
-use crate::system::{System, process};
+use crate::system::{System, process, tmux};
 use crate::zellij::{self, install};
 
 /// Install the sidebar, the layout `subagents`, and each harness's hooks or extension.
@@ -177,7 +177,7 @@ fn print_notes(
     }
     for (adapter, integration) in connected {
         if let Ok(Some(obstacle)) = setup::obstacle(system, integration, receipts) {
-            writeln!(out, "{}: {}. {}", adapter.title, obstacle.what, obstacle.fix)?;
+            writeln!(out, "{}: {}.\n  {}", adapter.title, obstacle.what, obstacle.fix)?;
         }
     }
     if let Err(error) = zellij::check_version() {
@@ -201,7 +201,7 @@ fn print_notes(
 }
 
 fn how_to_start(system: System, receipts: &Receipts) -> String {
-    if zellij::check_version().is_err() {
+    if zellij::check_version().is_err() || (tmux::is_inside() && !zellij::pane::is_inside()) {
         return "start your agent, and run `zellij-subagents watch` in another terminal."
             .to_owned();
     }

@@ -49,7 +49,7 @@ impl View {
                 agent.name
             );
             let scope = super::watch::scope(system, &[agent.id.to_string()])?;
-            return watch::run(system, scope, Actor::of_caller(system)?);
+            return watch::run(system, scope, Actor::of_caller(system)?, Some(agent.id));
         };
 
         let request = match placed {

@@ -43,7 +43,7 @@ impl Watch {
                 system.now(),
             ))
         } else if can_draw() {
-            watch::run(system, scope, Actor::of_caller(system)?)
+            watch::run(system, scope, Actor::of_caller(system)?, None)
         } else {
             stream::print(system, &scope, Style::Plain, self.once)
         }

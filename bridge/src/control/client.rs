@@ -1,11 +1,11 @@
 //! Asking a session's relay something.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use subagents_core::wire::{RelayMessage, Reply};
+use subagents_core::wire::{RelayMessage, Reply, ShownIn};
 
 use crate::system::{files, process, socket};
 use crate::zellij::Server;
@@ -35,11 +35,11 @@ pub fn relay_pid(server: &Server) -> Option<u32> {
 
 /// The reply as the relay wrote it.
 pub fn ask_raw(server: &Server, request: RelayMessage, key: Option<String>) -> io::Result<String> {
-    first_reply(&mut send(server, request, key)?)
+    first_reply(&mut send(server, request, key)?, REPLY_WITHIN)
 }
 
-fn first_reply(replies: &mut BufReader<UnixStream>) -> io::Result<String> {
-    socket::set_read_timeout(replies.get_ref(), Some(REPLY_WITHIN))?;
+fn first_reply(replies: &mut BufReader<UnixStream>, within: Duration) -> io::Result<String> {
+    socket::set_read_timeout(replies.get_ref(), Some(within))?;
     let mut line = String::new();
     replies.read_line(&mut line)?;
     if line.ends_with('\n') { Ok(line) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
@@ -53,14 +53,19 @@ pub fn ask(server: &Server, request: RelayMessage, key: Option<String>) -> io::R
 pub struct Hold(BufReader<UnixStream>);
 
 impl Hold {
-    /// None if somebody looks, or if no sidebar would know.
-    pub fn ask(server: &Server, pane: u32) -> Option<Self> {
-        Self::if_granted(send(server, RelayMessage::Hold(pane), None).ok()?)
+    /// None if somebody looks, or if the request would be on no screen.
+    pub fn ask(server: &Server, pane: u32, shown_in: ShownIn) -> Option<Self> {
+        Self::if_granted(send(server, RelayMessage::Hold { pane, shown_in }, None).ok()?, None)
     }
 
-    pub fn if_granted(mut replies: BufReader<UnixStream>) -> Option<Self> {
-        let reply = serde_json::from_str(&first_reply(&mut replies).ok()?).ok()?;
-        socket::set_read_timeout(replies.get_ref(), None).ok()?;
+    /// The hold also ends if the other side says nothing for `longest_silence`.
+    pub fn if_granted(
+        mut replies: BufReader<UnixStream>,
+        longest_silence: Option<Duration>,
+    ) -> Option<Self> {
+        let reply = first_reply(&mut replies, longest_silence.unwrap_or(REPLY_WITHIN)).ok()?;
+        let reply = serde_json::from_str(&reply).ok()?;
+        socket::set_read_timeout(replies.get_ref(), longest_silence).ok()?;
         match reply {
             Reply::Done(_) => Some(Self(replies)),
             _ => None,
@@ -78,6 +83,6 @@ impl Hold {
     }
 
     pub fn wait_for_end(mut self) {
-        let _ = self.0.read_to_end(&mut Vec::new());
+        let _ = io::copy(&mut self.0, &mut io::sink());
     }
 }

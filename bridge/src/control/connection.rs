@@ -58,7 +58,10 @@ pub fn can_answer(agent: &Agent) -> Result<()> {
         None if agent.waiting_since.is_none() => {
             bail!("{} is not asking anything; nothing was done.", agent.name)
         }
-        _ => bail!("This request cannot be answered from here. Use {}.", own_controls(agent)),
+        _ => {
+            let title = adapter(agent).map_or("the program", |adapter| adapter.title);
+            bail!("Only {title}'s own dialog can answer this request. It is in the agent's pane.")
+        }
     }
 }
 

@@ -252,7 +252,6 @@ fn check_choice(choices: &Choices, decision: &Decision) -> Result<()> {
 /// The whole of the request that an agent waits on.
 pub struct FullRequest {
     pub key: String,
-    /// If the request cannot be answered from here, the text ends with the reason.
     pub text: String,
     pub choices: Choices,
 }
@@ -261,12 +260,10 @@ pub fn inspect(system: System, agent: &Agent) -> Result<FullRequest> {
     let Some(asked) = &agent.question else { bail!("{} is not asking anything.", agent.name) };
     let key = asked.key.clone();
     let text = requests::text(system, agent.id, &key).unwrap_or_else(|| asked.text.clone());
-    Ok(match can_answer(agent) {
-        Ok(()) => FullRequest { choices: requests::choices(system, agent.id, &key), key, text },
-        Err(why) => {
-            FullRequest { key, text: format!("{text}\n\n{why}"), choices: Choices::default() }
-        }
-    })
+    let is_answerable = can_answer(agent).is_ok();
+    let choices =
+        if is_answerable { requests::choices(system, agent.id, &key) } else { Choices::default() };
+    Ok(FullRequest { key, text, choices })
 }
 
 fn note(system: System, agent: &Agent, verb: Verb, by: &str, text: Option<&str>) -> Result<()> {

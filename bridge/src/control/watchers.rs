@@ -4,6 +4,7 @@ use std::fs;
 use std::io;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use subagents_core::AgentId;
@@ -11,7 +12,10 @@ use subagents_core::AgentId;
 use super::client::Hold;
 use crate::system::{System, files};
 
-/// A hook may hold its request until the connection closes.
+/// A `watch` that is stopped shows nothing, and cannot close its connections.
+const LONGEST_SILENCE: Duration = Duration::from_secs(3);
+
+/// A hook may hold its request for as long as `watch` keeps writing to the connection.
 #[derive(Serialize, Deserialize)]
 pub struct HoldRequest {
     pub agent: AgentId,
@@ -59,6 +63,6 @@ pub fn is_any_open(system: System) -> bool {
 pub fn hold(system: System, request: &HoldRequest) -> Option<Hold> {
     connections(system).find_map(|stream| {
         files::write_json_line(&stream, request).ok()?;
-        Hold::if_granted(io::BufReader::new(stream))
+        Hold::if_granted(io::BufReader::new(stream), Some(LONGEST_SILENCE))
     })
 }

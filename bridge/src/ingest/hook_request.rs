@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use subagents_core::event::{Fact, Question};
 use subagents_core::registry::GroupId;
-use subagents_core::wire::Order;
+use subagents_core::wire::{Order, ShownIn};
 use subagents_core::{Agent, tree};
 use subagents_harness::{Adapter, Hold};
 
@@ -97,22 +97,30 @@ fn agents_in_pane(request: &OpenRequest) -> Vec<Agent> {
     }
 }
 
-/// Asks the sidebar's relay, or for an agent that has none, each `watch`.
+/// Asks the sidebar's relay, and if no sidebar would show the request, each `watch`.
 fn ask_screens(request: &OpenRequest, adapter: &Adapter) -> Option<client::Hold> {
     let agents = agents_in_pane(request);
     let main = *tree::path(&agents, request.id()).first()?;
-    let from_relay = ask_relay(request, adapter, main);
-    if from_relay.is_some() || main.server.is_some() {
-        return from_relay;
+    ask_relay(request, adapter, main).or_else(|| ask_watchers(request, main))
+}
+
+fn ask_watchers(request: &OpenRequest, main: &Agent) -> Option<client::Hold> {
+    let asked = HoldRequest { agent: request.id(), terminal: main.terminal() };
+    let hold = watchers::hold(request.system, &asked)?;
+    // Only a relay learns that somebody has attached, and looks at the agent's pane.
+    let server = main.server.and_then(Server::of_process);
+    if let Some(server) = server.filter(|server| client::relay_pid(server).is_some()) {
+        let while_unfocused = client::Hold::ask(&server, main.pane?, ShownIn::Watch)?;
+        hold.end_after(move || while_unfocused.wait_for_end()).ok()?;
     }
-    watchers::hold(request.system, &HoldRequest { agent: request.id(), terminal: main.terminal() })
+    Some(hold)
 }
 
 /// Asks the relay to say when somebody looks at the pane. That is the main agent's pane, since a
 /// daemon's environment may name another.
 fn ask_relay(request: &OpenRequest, adapter: &Adapter, main: &Agent) -> Option<client::Hold> {
     if let Some(pane) = main.pane {
-        return client::Hold::ask(&Server::of_process(main.server?)?, pane);
+        return client::Hold::ask(&Server::of_process(main.server?)?, pane, ShownIn::Sidebar);
     }
 
     // A conversation in the background has no pane until a terminal attaches to it.
@@ -122,7 +130,7 @@ fn ask_relay(request: &OpenRequest, adapter: &Adapter, main: &Agent) -> Option<c
     // Its daemon need not descend from the server of the session that shows it.
     let servers = Server::all(&LiveRegistry::load(system).ok()?.registry);
     let (_, server) = servers.iter().find(|(name, _)| main.session.as_ref() == Some(name))?;
-    let hold = client::Hold::ask(server, NO_PANE)?;
+    let hold = client::Hold::ask(server, NO_PANE, ShownIn::Sidebar)?;
     hold.end_after(move || attachments::wait_for_terminal(system, attachments, process)).ok()?;
     Some(hold)
 }

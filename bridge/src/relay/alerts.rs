@@ -25,6 +25,8 @@ pub struct Alert {
     pub text: String,
     pub session: Option<String>,
     pub pane: Option<u32>,
+    /// Such as `%3`. Tmux is asked for it just before the alert goes out.
+    pub tmux_pane: Option<String>,
     pub title: Option<String>,
     pub repo: Option<String>,
     pub branch: Option<String>,
@@ -122,6 +124,7 @@ impl Alerts {
             text,
             session: agent.session.clone(),
             pane: agent.pane,
+            tmux_pane: None,
             title: agent.title.clone(),
             repo: checkout.map(Checkout::repo),
             branch: checkout.and_then(|checkout| checkout.branch.clone()),

@@ -5,7 +5,7 @@ use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use subagents_core::Time;
-use subagents_core::wire::{Focus, Reply};
+use subagents_core::wire::{Focus, Reply, ShownIn};
 
 use super::SidebarId;
 
@@ -30,6 +30,7 @@ struct FocusReport {
 
 struct HeldHook {
     pane: u32,
+    shown_in: ShownIn,
     /// Dropping this closes the connection, which makes the hook let go.
     _replies: Sender<Reply>,
 }
@@ -43,12 +44,20 @@ impl Holds {
         }
     }
 
-    /// Holds the hook if everybody is known to look elsewhere. `covered` are the panes that a
-    /// viewer stands in front of.
-    pub fn hold(&mut self, hook: u64, pane: u32, covered: &[u32], replies: Sender<Reply>) {
-        if self.is_watched() && !self.is_focused(pane, covered) {
+    /// Holds the hook if its request is on a screen, and its pane is not in focus. `covered` are
+    /// the panes that a viewer stands in front of.
+    pub fn hold(
+        &mut self,
+        hook: u64,
+        pane: u32,
+        shown_in: ShownIn,
+        covered: &[u32],
+        replies: Sender<Reply>,
+    ) {
+        let is_shown = shown_in == ShownIn::Watch || self.is_watched();
+        if is_shown && !self.is_focused(pane, covered) {
             let _ = replies.send(Reply::Done(None));
-            self.held.insert(hook, HeldHook { pane, _replies: replies });
+            self.held.insert(hook, HeldHook { pane, shown_in, _replies: replies });
         }
     }
 
@@ -56,17 +65,17 @@ impl Holds {
         self.held.remove(&hook);
     }
 
-    /// Lets go of the hooks whose panes are in focus, and of all hooks once nobody is watching.
+    /// Lets go of the hooks whose panes are in focus, and of the sidebar's once nobody watches it.
     pub fn let_go(&mut self, now: Instant, covered: &[u32]) {
-        if self.held.is_empty() || self.is_watched() {
+        let is_for_watch = |hook: &HeldHook| hook.shown_in == ShownIn::Watch;
+        if self.held.values().all(is_for_watch) || self.is_watched() {
             self.unwatched_since = None;
         } else {
             self.unwatched_since.get_or_insert(now);
         }
         if self.deadline().is_some_and(|at| now >= at) {
             self.unwatched_since = None;
-            self.held.clear();
-            return;
+            self.held.retain(|_, hook| is_for_watch(hook));
         }
 
         let mut held = std::mem::take(&mut self.held);
@@ -118,7 +127,7 @@ mod tests {
 
     fn hold(holds: &mut Holds) -> Receiver<Reply> {
         let (sender, replies) = channel();
-        holds.hold(1, 7, &[], sender);
+        holds.hold(1, 7, ShownIn::Sidebar, &[], sender);
         replies
     }
 

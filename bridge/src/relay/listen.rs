@@ -49,13 +49,15 @@ fn handle_connection(
     }
 
     let on_hangup = match request {
-        RelayMessage::Hold(_) => Some(Signal::HookLeft(number)),
+        RelayMessage::Hold { .. } => Some(Signal::HookLeft(number)),
         RelayMessage::Viewing { pane, viewer, .. } => Some(Signal::ViewerLeft { pane, viewer }),
         _ => None,
     };
     let (reply, replies) = mpsc::channel();
     let _ = signals.send(match request {
-        RelayMessage::Hold(pane) => Signal::Holding { hook: number, pane, reply },
+        RelayMessage::Hold { pane, shown_in } => {
+            Signal::Holding { hook: number, pane, shown_in, reply }
+        }
         _ => Signal::Asked { request, caller, reply },
     });
     if let Some(signal) = on_hangup {
@@ -109,7 +111,7 @@ fn admit(system: System, request: &RelayMessage, caller: Caller, key: Option<&st
         return Ok(());
     }
     match request {
-        RelayMessage::Probe(_) | RelayMessage::Hold(_) => Ok(()),
+        RelayMessage::Probe(_) | RelayMessage::Hold { .. } => Ok(()),
         RelayMessage::Viewing { .. } | RelayMessage::Back(_) if caller == Caller::Viewer => Ok(()),
         RelayMessage::View { .. } | RelayMessage::Back(_) => match key {
             Some(pass) if keys::use_pass(system, pass) => Ok(()),

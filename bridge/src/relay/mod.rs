@@ -26,7 +26,7 @@ use std::ops::ControlFlow;
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use subagents_core::wire::{RelayMessage, Reply, Shared};
+use subagents_core::wire::{RelayMessage, Reply, Shared, ShownIn};
 use subagents_core::{Agent, Time, text};
 
 use self::alerts::Alerts;
@@ -68,7 +68,7 @@ enum Signal {
     SessionEnded,
     Asked { request: RelayMessage, caller: Caller, reply: Sender<Reply> },
     ViewerLeft { pane: u32, viewer: u32 },
-    Holding { hook: u64, pane: u32, reply: Sender<Reply> },
+    Holding { hook: u64, pane: u32, shown_in: ShownIn, reply: Sender<Reply> },
     HookLeft(u64),
     PipeReady,
     PipeEnded(u32),
@@ -147,8 +147,8 @@ impl Relay {
             Signal::SessionEnded => return ControlFlow::Break(()),
             Signal::Asked { request, caller, reply } => self.answer(request, caller, reply),
             Signal::ViewerLeft { pane, viewer } => self.views.viewer_left(pane, viewer),
-            Signal::Holding { hook, pane, reply } => {
-                self.holds.hold(hook, pane, &self.covered(), reply);
+            Signal::Holding { hook, pane, shown_in, reply } => {
+                self.holds.hold(hook, pane, shown_in, &self.covered(), reply);
             }
             Signal::HookLeft(hook) => self.holds.hook_left(hook),
             Signal::PipeReady => self.pipe.stalled_at = None,

@@ -12,7 +12,7 @@ use nix::libc;
 use super::alerts::Alert;
 use crate::config::Notify;
 use crate::store::problems;
-use crate::system::{System, files};
+use crate::system::{System, files, tmux};
 
 /// A storm of alerts past this is dropped rather than queued.
 const QUEUED: usize = 32;
@@ -29,7 +29,7 @@ pub struct Delivery {
 pub fn start(system: System, settings: Notify) -> SyncSender<Delivery> {
     let (queue, deliveries) = mpsc::sync_channel(QUEUED);
     std::thread::spawn(move || {
-        for Delivery { alert, bell_in, runs_programs } in deliveries {
+        for Delivery { mut alert, bell_in, runs_programs } in deliveries {
             if settings.bell
                 && let Some(pid) = bell_in
             {
@@ -38,6 +38,9 @@ pub fn start(system: System, settings: Notify) -> SyncSender<Delivery> {
             if !runs_programs {
                 continue;
             }
+            let panes = tmux::panes();
+            let pane = alert.terminal.and_then(|pid| tmux::pane_of(&panes, pid));
+            alert.tmux_pane = pane.map(|pane| format!("%{}", pane.id));
             if settings.desktop {
                 run(system, &mut desktop(&alert), &alert);
             }

@@ -94,7 +94,7 @@ impl Relay {
             | RelayMessage::Inspect(_)
             | RelayMessage::Order { .. }
             | RelayMessage::CancelAll
-            | RelayMessage::Hold(_) => {
+            | RelayMessage::Hold { .. } => {
                 bail!("that is not for the relay")
             }
         }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use subagents_core::tree::{Agent, Collision, Steering, Tool};
+use subagents_core::AgentId;
+use subagents_core::tree::{Agent, Collision, State, Steering, Tool};
 use subagents_core::wire::{Note, Place, Row, Turn};
-use subagents_core::{AgentId, text};
 use subagents_history::Prices;
 
 use super::outcomes::{Outcomes, TurnId};
@@ -14,8 +14,6 @@ use crate::monitor::warnings;
 
 /// How many of a pane's ended children can be reopened from the sidebar.
 const ENDED_KEPT: usize = 8;
-/// A longer name would push what a collision is about off the row.
-const OTHER_NAME_COLUMNS: usize = 12;
 
 /// An agent that has a row. The indices are into its group's agents.
 pub struct Slot {
@@ -41,23 +39,22 @@ pub struct RowMaker<'a> {
 }
 
 impl RowMaker<'_> {
-    /// The one warning that a row has room for.
-    fn warning(&self, agent: &Agent) -> Option<String> {
+    /// The one warning that a row has room for, and a brief form of it if it has one.
+    fn warning(&self, agent: &Agent, main: &Agent) -> (Option<String>, Option<String>) {
         let first = |warnings: Vec<warnings::Warning>| {
             warnings.into_iter().next().map(|warning| warning.text)
         };
-        first(warnings::of_discards(agent))
-            .or_else(|| connection::warning(agent))
-            .or_else(|| self.collision(agent.id))
-            .or_else(|| first(warnings::of(agent, self.config, self.prices)))
-    }
-
-    /// The text is short, since a row has some twenty columns for it.
-    fn collision(&self, id: AgentId) -> Option<String> {
-        let Collision { path, with } = self.collisions.get(&id)?.first()?;
-        let with =
-            text::fit(with, OTHER_NAME_COLUMNS, if self.config.sidebar.ascii { ".." } else { "…" });
-        Some(Collision { path: path.rsplit('/').next()?.to_owned(), with }.to_string())
+        let urgent = first(warnings::of_discards(agent)).or_else(|| connection::warning(agent));
+        let collision = self.collisions.get(&agent.id).and_then(|collisions| collisions.first());
+        if let (None, Some(Collision { path, with })) = (&urgent, collision) {
+            let file = path.rsplit('/').next().unwrap_or(path);
+            let collision = Collision { path: file.to_owned(), with: with.clone() };
+            return (Some(collision.to_string()), Some(format!("Collision in {file}")));
+        }
+        let warning = urgent
+            .or_else(|| missed_steer(agent, main))
+            .or_else(|| first(warnings::of(agent, self.config, self.prices)));
+        (warning, None)
     }
 
     /// `agents` are in display order.
@@ -105,6 +102,7 @@ impl RowMaker<'_> {
             }
             _ => None,
         };
+        let (warning, brief_warning) = self.warning(&agent, main);
         Row {
             task: if is_main { None } else { distinct_task(&agent) },
             model: agent.model.clone(),
@@ -115,7 +113,8 @@ impl RowMaker<'_> {
             id: agent.id,
             parent,
             place: is_main.then(|| Box::new(self.screen.place(&agent))),
-            warning: self.warning(&agent),
+            warning,
+            brief_warning,
             state: agent.state,
             is_group: agent.is_group,
             turn_failed: agent.turn_failed,
@@ -162,7 +161,7 @@ pub fn slots(agents: &[Agent]) -> Vec<Slot> {
 fn latest_ended_children(agents: &[Agent]) -> Vec<AgentId> {
     let mut ended: Vec<_> = agents
         .iter()
-        .filter(|agent| !agent.is_top_level() && !agent.is_live())
+        .filter(|agent| !agent.is_top_level() && !agent.is_live() && !agent.origin.is_test())
         .map(|agent| (agent.ended_at, agent.id))
         .collect();
     ended.sort_unstable();
@@ -183,8 +182,17 @@ fn note(agent: &Agent) -> Option<Note> {
     if agent.cancelling {
         return Some(Note::Cancelling);
     }
-    Some(match agent.steering? {
-        Steering::Pending => Note::SteerPending,
-        Steering::Delivered(at) => Note::SteerDelivered(at),
-    })
+    match agent.steering? {
+        Steering::Pending => Some(Note::SteerPending),
+        Steering::Delivered(at) => Some(Note::SteerDelivered(at)),
+        Steering::Undelivered => None,
+    }
+}
+
+/// A warning keeps an ended child's row, so this lasts only until the person's next prompt.
+fn missed_steer(agent: &Agent, main: &Agent) -> Option<String> {
+    let is_missed = agent.steering == Some(Steering::Undelivered)
+        && agent.state != State::Cancelled
+        && agent.ended_at >= main.prompted_at;
+    is_missed.then(|| "Never got your message".to_owned())
 }

@@ -105,8 +105,10 @@ pub fn uncommitted_table(
     for file in &uncommitted.files {
         let Authors { agents, maybe, has_someone_else } = &file.authors;
         let mut authors = names(history, agents)?;
-        let unsure = names(history, maybe.difference(agents))?;
-        authors.extend((!unsure.is_empty()).then(|| format!("maybe {}", unsure.join(" or "))));
+        if !maybe.is_empty() {
+            let more = if maybe.is_disjoint(agents) { "" } else { "more by " };
+            authors.push(format!("maybe {more}{}", names(history, maybe)?.join(" or ")));
+        }
         if *has_someone_else {
             authors.push("someone else".to_owned());
         }

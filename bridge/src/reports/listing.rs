@@ -110,6 +110,7 @@ impl<'a> Listed<'a> {
             steering: agent.steering.map(|steering| match steering {
                 tree::Steering::Pending => "pending",
                 tree::Steering::Delivered(_) => "delivered",
+                tree::Steering::Undelivered => "undelivered",
             }),
             cancelling: agent.cancelling,
             offline: agent.offline,

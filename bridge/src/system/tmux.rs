@@ -21,9 +21,13 @@ pub struct Pane {
     pub has_keyboard: bool,
 }
 
+pub fn is_inside() -> bool {
+    env::var_os("TMUX").is_some()
+}
+
 /// Empty outside tmux.
 pub fn panes() -> Vec<Pane> {
-    if env::var_os("TMUX").is_none() {
+    if !is_inside() {
         return Vec::new();
     }
     let listed = run(&["list-panes", "-a", "-F", FORMAT]);

@@ -326,4 +326,6 @@ impl Asked {
 pub enum Steering {
     Pending,
     Delivered(Time),
+    /// The agent ended before the message reached it.
+    Undelivered,
 }

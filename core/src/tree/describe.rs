@@ -204,11 +204,14 @@ fn is_order_current(member: &Member, sent: Time) -> bool {
 }
 
 fn steering(member: &Member) -> Option<Steering> {
-    let sent = member.facts.steered.filter(|&sent| is_order_current(member, sent))?;
-    match member.facts.delivered {
-        Some(at) if at >= sent => Some(Steering::Delivered(at)),
-        _ => Some(Steering::Pending),
+    let facts = member.facts;
+    let sent = facts.steered?;
+    let delivered = facts.delivered.filter(|at| *at >= sent);
+    if is_order_current(member, sent) {
+        return Some(delivered.map_or(Steering::Pending, Steering::Delivered));
     }
+    let has_ended_without = member.end.is_some() && delivered.is_none();
+    (has_ended_without && Some(sent) >= facts.last_start).then_some(Steering::Undelivered)
 }
 
 fn is_link_down(facts: &Reported, links: &Links) -> bool {

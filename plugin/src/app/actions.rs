@@ -212,7 +212,7 @@ impl App {
             Key::Left | Key::Char('h') => self.move_cursor_to_parent(id),
             Key::Right | Key::Char('l') if has_children && !is_open => self.toggle_fold(id, host),
             Key::Char(' ') if has_children => self.toggle_fold(id, host),
-            Key::Char('a') => self.select(Target::Question(id), host),
+            Key::Char('a') => self.select(Target::Question(self.asker_at_or_below(id)), host),
             Key::Char('c') => self.review_agent(id, host),
             Key::Char('s') if self.tree.get(id).is_some_and(|row| !row.steerable) => {
                 self.open(Dialog::Notice("It cannot be steered from here. Use its pane."), host);
@@ -226,6 +226,15 @@ impl App {
             Key::Char('b') => host.tell(RelayMessage::Back(self.pane_of(id))),
             _ => {}
         }
+    }
+
+    /// The agent itself, unless it asks nothing and one of its descendants does.
+    fn asker_at_or_below(&self, id: AgentId) -> AgentId {
+        let is_below = |asker: &AgentId| self.tree.lineage(*asker).any(|above| above.id == id);
+        if self.tree.is_waiting(id) {
+            return id;
+        }
+        self.tree.waiting().into_iter().find(is_below).unwrap_or(id)
     }
 
     fn toggle_fold(&mut self, id: AgentId, host: &mut impl Host) {
@@ -268,6 +277,9 @@ impl App {
             self.shared.visited = Some(id);
             // The agent's pane may be active already, and then only this notice shows the visit.
             self.say(&waiting_notice(row), host.now());
+            if let Some(notice) = &mut self.notice {
+                notice.waiting = Some(id);
+            }
         }
 
         if !self.is_standalone && self.go_to(id, host) {

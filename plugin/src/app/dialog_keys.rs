@@ -24,7 +24,9 @@ impl App {
             | (Dialog::Help | Dialog::Notice(_), Key::Enter)
             | (Dialog::Help | Dialog::Menu(_), Key::Char('?' | 'q'))
             | (Dialog::Cancel(_) | Dialog::CancelAll | Dialog::Resume(_), Key::Char('n')) => {}
-            (Dialog::Cancel(id), Key::Char('y')) if was_seen => send_order(id, Order::Cancel, host),
+            (Dialog::Cancel(id), Key::Char('y') | Key::Enter) if was_seen => {
+                send_order(id, Order::Cancel, host)
+            }
             (Dialog::CancelAll, Key::Char('y')) if was_seen => host.tell(RelayMessage::CancelAll),
             (Dialog::Resume(pane), Key::Char('y')) if was_seen => self.resume(pane, host),
             (Dialog::Request(request), _) if was_seen && self.is_answerable(request.id) => {
@@ -87,6 +89,7 @@ impl App {
                 self.agent_key(id, key, host);
             }
             Key::Char('c' | 's' | 'x') => self.agent_key(id, key, host),
+            Key::Char('v') if self.is_standalone => Self::open_view(id, host),
             Key::Char('X') => self.offer_cancel_all(host),
             _ => self.keep_open(Dialog::Menu(id), key),
         }

@@ -35,6 +35,12 @@ impl App {
                 let [(first, _), (second, _)] = self.lists();
                 self.show_list(if self.shared.list == first { second } else { first }, host);
             }
+            Key::Char('e') if self.shared.list == List::History => {
+                self.say("The history always lists ended agents.", host.now());
+            }
+            Key::Char('w') if self.shared.list == List::History => {
+                self.show_list(List::Agents, host)
+            }
             Key::Char('e') => self.toggle_ended(host),
             Key::Char('w') => self.visit_next_waiting(host),
             Key::Char('X') => self.offer_cancel_all(host),

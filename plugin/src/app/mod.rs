@@ -76,6 +76,8 @@ pub enum Input {
 pub(crate) struct Notice {
     pub text: String,
     pub until: Time,
+    /// It goes once this agent no longer waits.
+    pub waiting: Option<AgentId>,
 }
 
 /// What the list is narrowed to.
@@ -301,6 +303,10 @@ impl App {
     }
 
     pub(crate) fn say(&mut self, message: &str, now: Time) {
-        self.notice = Some(Notice { text: text::printable(message), until: now + NOTICE_LASTS });
+        self.notice = Some(Notice {
+            text: text::printable(message),
+            until: now + NOTICE_LASTS,
+            waiting: None,
+        });
     }
 }

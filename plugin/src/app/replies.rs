@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use subagents_core::wire::{self, RelayMessage, Reply, Settings, Shared, Sight, Update};
+use subagents_core::tree::State;
+use subagents_core::wire::{self, RelayMessage, Reply, Row, Settings, Shared, Sight, Update};
 
 use super::{App, MISSING_PANE_GRACE, NOTICE_LASTS};
 use crate::dialog::Dialog;
@@ -17,12 +18,26 @@ impl App {
     /// Returns whether anything on the screen changed.
     pub(super) fn apply(&mut self, update: Update, host: &mut impl Host) -> bool {
         let on_screen = update.rows.iter().any(|row| self.frame.agents.contains(&row.id));
+        if let Some(failure) = update.rows.iter().find_map(|row| self.vanishing_failure(row)) {
+            self.say(&failure, host.now());
+        }
         self.items_are_stale |= self.tree.apply(update.rows, &update.gone);
+        self.notice.take_if(|notice| notice.waiting.is_some_and(|id| !self.tree.is_waiting(id)));
         if let Some(shared) = update.shared {
             self.apply_shared(shared, host);
         }
         self.close_outdated_dialog();
         on_screen || self.items_are_stale
+    }
+
+    /// A child that fails in the active pane leaves the list, and no mark stays behind.
+    fn vanishing_failure(&self, row: &Row) -> Option<String> {
+        let was_live = self.tree.get(row.id)?.state.ending().is_none();
+        let is_watched =
+            self.pane_of(row.id).is_some_and(|pane| self.workspace.active == Some(pane));
+        let reason = row.activity.as_deref().unwrap_or("no reason given");
+        (was_live && is_watched && row.parent.is_some() && row.state == State::Failed)
+            .then(|| format!("{} failed: {reason}", row.name))
     }
 
     fn apply_shared(&mut self, shared: Shared, host: &mut impl Host) {

@@ -6,6 +6,7 @@ use subagents_core::wire::{List, RelayMessage, Settings, Shared};
 
 use super::cursor::Direction;
 use crate::App;
+use crate::dialog::Dialog;
 use crate::host::Host;
 use crate::outline::{Item, Target};
 
@@ -27,6 +28,34 @@ impl App {
     /// The words to look for, while the history is listed.
     pub fn search(&self) -> Option<&str> {
         (self.shared.list == List::History).then(|| self.filter_words())
+    }
+
+    /// Whether the rows of the live agents are on the screen, and not the history or a dialog.
+    pub fn lists_agents(&self) -> bool {
+        self.shared.list != List::History && self.dialog.is_none() && self.filter.is_none()
+    }
+
+    /// The agent whose request is open in a dialog.
+    pub fn asker_in_dialog(&self) -> Option<AgentId> {
+        match &self.dialog {
+            Some(Dialog::Request(request)) => Some(request.id),
+            _ => None,
+        }
+    }
+
+    /// Leaves the history, a dialog or a filter, to go to the next of these agents.
+    pub fn visit_next(&mut self, wanted: Vec<AgentId>, host: &mut impl Host) {
+        self.drop_selection();
+        self.show_list(List::Agents, host);
+        host.tell(RelayMessage::VisitNext(wanted));
+    }
+
+    pub fn put_cursor_on(&mut self, id: AgentId) {
+        self.rebuild();
+        if let Some(index) = self.index_of_agent(id) {
+            self.place_cursor(index, Direction::Down);
+            self.reveal_cursor();
+        }
     }
 
     /// While a view beside it has the keyboard, the sidebar names none of its own keys.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use subagents_core::alike;
 use subagents_core::event::Lines;
 use subagents_core::text;
 use subagents_core::time;
@@ -11,7 +12,6 @@ use subagents_core::wire::{Note, Row};
 use super::glyphs::Glyphs;
 use super::rows::Part;
 use super::{Ink, Line, Painter, rows};
-use crate::likeness;
 use crate::outline::Target;
 
 /// A name keeps at least this much, at the cost of connector lines and then of its age.
@@ -71,7 +71,7 @@ impl Painter<'_> {
         let stem_room = name_room.saturating_sub(suffix.len());
 
         let name_ink = self.name_ink(row);
-        line.put(name_ink, &likeness::fit(stem, shared, stem_room, self.glyphs.ellipsis))
+        line.put(name_ink, &alike::fit(stem, shared, stem_room, self.glyphs.ellipsis))
             .put(name_ink, suffix)
             .on_click(Target::Fold(row.id))
             .put(arrow_ink, &arrow)
@@ -264,7 +264,13 @@ impl Painter<'_> {
                 line.put(Ink::Bad, row.activity.as_deref().unwrap_or("No reason given"))
             }
             Part::Failure => line.put(Ink::Bad, &rows::unseen_failure(row)?),
-            Part::Warning => line.put(Ink::Bad, &format!("! {}", row.warning.as_ref()?)),
+            Part::Warning => {
+                let line = line.put(Ink::Bad, "! ");
+                let whole = row.warning.as_ref()?;
+                let brief =
+                    row.brief_warning.as_ref().filter(|_brief| text::width(whole) > line.room());
+                line.put(Ink::Bad, brief.unwrap_or(whole))
+            }
             Part::Identity => self.task_and_checkout(line, row),
             Part::Tool => {
                 let (tool, started_at) = row.tool.as_ref()?;
@@ -281,7 +287,7 @@ impl Painter<'_> {
         let mut separator = "";
         if let Some(task) = rows::distinguishing_task(self.app, child) {
             let shared = self.app.tree.likeness(child).task_shared;
-            let task = likeness::fit(task, shared, line.room(), self.glyphs.ellipsis);
+            let task = alike::fit(task, shared, line.room(), self.glyphs.ellipsis);
             line = line.put(Ink::Faint, &task);
             separator = self.glyphs.separator;
         }

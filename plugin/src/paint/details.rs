@@ -15,7 +15,7 @@ const TASK_LINES: usize = 2;
 const NAME_BESIDE_STATUS: usize = 7;
 /// Commands, and what their keys do.
 const HINTS: [(&str, &str); 3] =
-    [("focus", "use the keyboard"), ("next-waiting", "who needs me"), ("toggle", "hide or show")];
+    [("focus", "use the keyboard"), ("next-waiting", "who needs me"), ("toggle", "more room")];
 
 /// Whether a child's view can be opened, and if not, why and where to go instead.
 pub(crate) fn view_text(app: &App, row: &Row) -> String {

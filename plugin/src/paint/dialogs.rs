@@ -2,10 +2,10 @@
 
 use subagents_core::id::AgentId;
 use subagents_core::tree::State;
-use subagents_core::wire::{MultipleChoice, Row};
+use subagents_core::wire::{MultipleChoice, Note, Row};
 use subagents_core::{diff, text};
 
-use super::{Frame, Ink, Line, Painter};
+use super::{Frame, Ink, Line, Painter, rows};
 use crate::dialog::Dialog;
 use crate::host::Key;
 use crate::outline::Target;
@@ -41,8 +41,8 @@ const STANDALONE_KEYS: [(&str, &str, &str); 3] =
 /// Commands, and what they do.
 const KEYBINDS: [(&str, &str); 5] = [
     ("focus", "sidebar"),
-    ("toggle", "hide or show"),
-    ("toggle-all", "in every tab"),
+    ("toggle", "more room, or back"),
+    ("toggle-all", "same, in every tab"),
     ("next-waiting", "who needs me"),
     ("back", "back to main agent"),
 ];
@@ -129,12 +129,18 @@ impl Painter<'_> {
 
     fn request_dialog(&self, request: &RequestDialog) -> Contents {
         let name = self.name_of(request.id);
-        if self.app.tree.get(request.id).is_some_and(Row::is_answerable) {
+        let row = self.app.tree.get(request.id);
+        if row.is_some_and(Row::is_answerable) {
             return self.answerable_request(request, name);
         }
+        let why = if row.is_some_and(|row| row.note == Some(Note::Offline)) {
+            "Its node is offline."
+        } else {
+            "Answer this in its pane: only its own dialog can. Check that it shows this request."
+        };
         let mut body = self.request_text(&request.text);
         body.push(self.line());
-        body.extend(self.paragraph(Ink::Faint, "It cannot be answered from here."));
+        body.extend(self.paragraph(Ink::Faint, why));
         let buttons = if self.app.has_pane(request.id) { vec![GO, CLOSE] } else { vec![CLOSE] };
         Contents { title: format!("{name} asks"), body, buttons }
     }
@@ -213,6 +219,9 @@ impl Painter<'_> {
     fn menu(&self, row: &Row) -> Vec<Line> {
         let is_child = row.parent.is_some();
         let mut lines = Vec::new();
+        if let Some(task) = rows::distinguishing_task(self.app, row) {
+            lines.extend(self.paragraph(Ink::Faint, &format!("{task}\n\n")));
+        }
         if row.question.is_some() {
             let label = if row.is_answerable() { "a Answer" } else { "a Read its request" };
             lines.push(self.menu_line(Button::letter('a', label)));
@@ -311,6 +320,7 @@ impl Painter<'_> {
             (self.glyphs.mark(State::Idle), "idle"),
             (self.glyphs.unseen_done_mark(), "done, not yet seen"),
             (self.glyphs.mark(State::Failed), "failed, not yet seen"),
+            (self.glyphs.mark(State::Cancelled), "cancelled"),
         ] {
             lines.extend(self.help_entry(ink, mark, what));
         }

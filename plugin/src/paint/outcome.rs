@@ -31,7 +31,10 @@ impl Painter<'_> {
         for (count, state) in endings(outcome) {
             let ink = if state == State::Failed { Ink::Bad } else { Ink::Plain };
             let space = if counts.is_empty() { "" } else { " " };
-            counts.push((ink, format!("{space}{count} {}", self.glyphs.mark(state).1)));
+            // The mark of a cancel reads as a minus sign, unless other marks stand beside it.
+            let is_alone = state == State::Cancelled && counts.is_empty();
+            let mark = if is_alone { state.as_str() } else { self.glyphs.mark(state).1 };
+            counts.push((ink, format!("{space}{count} {mark}")));
         }
         if !files.is_empty() && !counts.is_empty() {
             counts.push((Ink::Faint, self.glyphs.separator.to_owned()));

@@ -74,7 +74,7 @@ pub(crate) fn unseen_failure(main: &Row) -> Option<String> {
     }
 }
 
-/// A child's task, where nothing else tells the child from a live sibling of the same name.
+/// A child's task, where nothing else tells the child from a sibling of the same name.
 pub(super) fn distinguishing_task<'a>(app: &App, row: &'a Row) -> Option<&'a str> {
     let task = likeness::task(row)?;
     app.tree.likeness(row).has_namesake.then_some(task)
@@ -203,10 +203,14 @@ impl Painter<'_> {
         let below = self.app.tree.counts_below(Some(main.id));
         let arrow = if is_collapsed { self.glyphs.closed } else { self.glyphs.open };
         let line = self.gutter(Target::Fold(main.id)).put(Ink::Accent, arrow);
-        let count = if below.live == 0 {
-            " all ended".to_owned()
-        } else {
-            format!(" {}", text::plural(below.live, "subagent"))
+        let live = text::plural(below.live, "subagent");
+        // Only `watch` has a row for each child that has just ended.
+        let counts_ended = self.app.is_standalone && self.app.shared.shows_ended();
+        let count = match (below.live, if counts_ended { below.ended } else { 0 }) {
+            (0, 0) => " ended".to_owned(),
+            (0, ended) => format!(" {ended} ended"),
+            (_, 0) => format!(" {live}"),
+            (_, ended) => format!(" {live}, {ended} ended"),
         };
 
         let waiting = below.waiting;

@@ -19,7 +19,7 @@ pub fn foot(viewer: &Viewer, columns: usize) -> Vec<Bar> {
             bars.extend(Bar::text_field("Steer: ", &viewer.draft, columns));
             bars.push(Bar::of(piece("Enter sends  Esc keeps the draft", FAINT)));
         }
-        Mode::Cancelling { .. } => bars.extend(confirmation(columns)),
+        Mode::Cancelling { .. } => bars.extend(confirmation(viewer, columns)),
         // The dialog has a rule and buttons of its own.
         Mode::Answering(_) => _ = bars.remove(0),
         Mode::Reading if !viewer.has_keyboard => {
@@ -34,11 +34,13 @@ pub fn foot(viewer: &Viewer, columns: usize) -> Vec<Bar> {
     bars
 }
 
-fn confirmation(columns: usize) -> Vec<Bar> {
+fn confirmation(viewer: &Viewer, columns: usize) -> Vec<Bar> {
+    let name = viewer.header().path.last().map_or("this agent", String::as_str);
+    let question = piece(format!("Cancel {}?", one_line(name)), ATTENTION);
     let mut buttons = Bar::default();
     buttons.button(" Enter Yes ", BUTTON, Command::Confirm, columns);
     buttons.button("Esc No", PLAIN, Command::Dismiss, columns);
-    vec![Bar::of(piece("Cancel this agent?", ATTENTION)), buttons]
+    vec![Bar::of(rows::fit(&[question], columns, viewer.marks.ellipsis)), buttons]
 }
 
 fn request(viewer: &Viewer, columns: usize) -> Option<Bar> {

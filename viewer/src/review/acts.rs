@@ -97,6 +97,12 @@ impl Review {
         Ok(())
     }
 
+    pub(super) fn is_one_hunk(&self, act: &Act) -> bool {
+        let Act::Undo(picks) = act else { return false };
+        self.focus == Focus::Diff
+            && self.reach(Reach::Selection).is_ok_and(|(hunk, _)| hunk == *picks)
+    }
+
     fn propose(&mut self, act: Act) {
         self.intents.push(Intent::Propose(act.clone()));
         self.mode = Mode::Waiting(act);

@@ -120,8 +120,11 @@ impl Review {
         match update {
             Update::Paths(paths) => self.unread = Some(paths),
             Update::Checkout(checkout) => self.show(*checkout),
-            Update::Proposal(proposal) => {
+            Update::Proposal(mut proposal) => {
                 if self.mode == Mode::Waiting(proposal.act.clone()) {
+                    if self.is_one_hunk(&proposal.act) {
+                        proposal.question += " Only the selected hunk.";
+                    }
                     self.page_scroll = 0;
                     self.mode = Mode::Confirming { proposal, shown: None };
                 }

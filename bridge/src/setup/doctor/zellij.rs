@@ -89,7 +89,7 @@ pub fn sidebars(system: System, bridge: &Path) -> Vec<Check> {
     } else if zellij::is_installed() {
         let untested =
             Check::note("Sidebar", "no test row was sent, as this is not a Zellij pane", None);
-        checks.push(untested.briefly("to test it, run this in a Zellij pane"));
+        checks.push(untested.briefly("test it from a Zellij pane. Elsewhere, use `watch`"));
     }
     checks
 }

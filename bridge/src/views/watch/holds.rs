@@ -1,7 +1,8 @@
 //! Lets a hook keep the harness's own dialog back, but only while a person can see the request here
 //! and is not in the agent's own terminal.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::collections::HashSet;
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use subagents_core::AgentId;
 use subagents_core::wire::Reply;
+use subagents_viewer::Screen;
 
 use crate::control::watchers::{self, HoldRequest, Listening};
 use crate::system::{System, files, socket, tmux};
@@ -18,15 +20,14 @@ const ATTENDED_FOR: Duration = Duration::from_secs(120);
 const LOOK_EVERY: Duration = Duration::from_millis(300);
 const REQUEST_BYTES: u64 = 1024;
 
-/// Whose requests are on the screen.
-#[derive(Clone, Copy, PartialEq)]
+/// Whose requests are on the screen, in their rows or in the line for whoever waits.
+#[derive(Clone)]
 pub enum Shown {
     All,
-    Only(AgentId),
-    Nobody,
+    Only(HashSet<AgentId>),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Presence {
     shown: Shown,
     /// None after the terminal has lost the focus.
@@ -41,7 +42,8 @@ pub struct Holds {
 impl Holds {
     /// If it cannot listen, nothing is held, and the harnesses show their own dialogs.
     pub fn start(system: System) -> Self {
-        let presence = Presence { shown: Shown::Nobody, last_input: Some(Instant::now()) };
+        let presence =
+            Presence { shown: Shown::Only(HashSet::new()), last_input: Some(Instant::now()) };
         let presence = Arc::new(Mutex::new(presence));
         let (listening, listener) = watchers::listen(system).ok().unzip();
         let shared = presence.clone();
@@ -70,7 +72,7 @@ fn hold(mut stream: &UnixStream, presence: &Mutex<Presence>) -> io::Result<()> {
     BufReader::new(stream.take(REQUEST_BYTES)).read_line(&mut line)?;
     let request = serde_json::from_str(&line)?;
     let may_hold = || {
-        let presence = *presence.lock();
+        let presence = presence.lock().clone();
         presence.is_seen(&request)
     };
     if may_hold() {
@@ -78,14 +80,17 @@ fn hold(mut stream: &UnixStream, presence: &Mutex<Presence>) -> io::Result<()> {
         // The hook sends nothing more, so a read ends in a time-out, or once the hook has gone.
         while stream.read(&mut [0]).is_err_and(|why| why.kind() == io::ErrorKind::WouldBlock)
             && may_hold()
-        {}
+        {
+            stream.write_all(b"\n")?;
+        }
     }
     Ok(())
 }
 
 impl Presence {
-    fn is_seen(self, request: &HoldRequest) -> bool {
-        if self.shown != Shown::All && self.shown != Shown::Only(request.agent) {
+    fn is_seen(&self, request: &HoldRequest) -> bool {
+        let is_left_out = matches!(&self.shown, Shown::Only(ids) if !ids.contains(&request.agent));
+        if is_left_out || Screen::is_lent() {
             return false;
         }
         let panes = tmux::panes();

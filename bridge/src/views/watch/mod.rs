@@ -9,8 +9,8 @@ mod session;
 use std::sync::mpsc::{self, Sender};
 
 use anyhow::Result;
-use subagents_core::Agent;
 use subagents_core::wire::{RelayMessage, Reply};
+use subagents_core::{Agent, AgentId};
 use subagents_history::Prices;
 use subagents_viewer::{Header, Options, Screen, Update, Updates};
 
@@ -59,7 +59,8 @@ impl Host for ViewHost {
     }
 }
 
-pub fn run(system: System, scope: Scope, actor: Actor) -> Result<()> {
+/// `first_view` is shown at once.
+pub fn run(system: System, scope: Scope, actor: Actor, first_view: Option<AgentId>) -> Result<()> {
     let (monitor, wakeup) = super::follow(system)?;
     terminal::read_keys_from_screen();
     let ascii = scope.config.sidebar.ascii;
@@ -77,7 +78,11 @@ pub fn run(system: System, scope: Scope, actor: Actor) -> Result<()> {
     let updater = Updater::new(system, monitor, screen.updates(), host);
     updater.start(wakeup);
 
-    screen.watch(&mut Session::new(system, scope, actor, updater, signals, inbox))?;
+    let mut session = Session::new(system, scope, actor, updater, signals, inbox);
+    if let Some(id) = first_view {
+        session.open(id);
+    }
+    screen.watch(&mut session)?;
     super::review::wait_for_writes();
     Ok(())
 }

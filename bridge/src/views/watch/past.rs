@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Sender};
 use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use subagents_core::{Agent, tree};
+use subagents_core::{Agent, AgentId, tree};
 use subagents_history::{Filter, History, Order};
 
 use super::list::{self, Section};
@@ -23,6 +23,8 @@ const SHORTEST_ID: usize = 4;
 pub struct Found {
     /// In display order, with the latest conversation first.
     pub agents: Vec<Agent>,
+    /// The first agent that the words match, as its ancestors are listed too.
+    pub best: Option<AgentId>,
     pub has_more: bool,
 }
 
@@ -64,7 +66,8 @@ fn search(system: System, history: &History, words: &str) -> Result<Found> {
         family.retain(|agent| kept.contains(&agent.id));
         agents.extend(family);
     }
-    Ok(Found { agents, has_more })
+    let best = agents.iter().map(|agent| agent.id).find(|id| !words.is_empty() && ids.contains(id));
+    Ok(Found { agents, best, has_more })
 }
 
 /// Each family under the day on which it began.

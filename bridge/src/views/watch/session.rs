@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use subagents_core::tree::{self, ENDINGS_KEPT};
+use subagents_core::tree::{self, ENDINGS_KEPT, State};
 use subagents_core::wire::{self, List, RelayMessage, Reply, Row, Settings, Shared};
 use subagents_core::{Agent, AgentId, Time};
 use subagents_history::Prices;
@@ -107,6 +107,11 @@ impl Session {
             holds: Holds::start(system),
             signals,
         }
+    }
+
+    /// Begins with this agent's view, in place of the list.
+    pub fn open(&mut self, id: AgentId) {
+        self.host.requests.push(RelayMessage::View { id, over: None });
     }
 
     fn give(&mut self, input: Input) {
@@ -266,14 +271,31 @@ impl Session {
         }
     }
 
-    fn shown(&self, sight: Sight) -> Shown {
-        let lists_all = self.search.is_none() && self.scope.ids.is_empty();
-        match (sight, self.viewed) {
-            _ if self.actor.by().is_err() => Shown::Nobody,
-            (Sight::List | Sight::Both { .. }, _) if lists_all => Shown::All,
-            (Sight::Both { .. } | Sight::Agent, Some(id)) => Shown::Only(id),
-            _ => Shown::Nobody,
+    fn shown(&self) -> Shown {
+        let listed = self.agents.iter().flatten().map(|agent| agent.id);
+        match self.actor.by() {
+            Err(_) => Shown::Only(HashSet::new()),
+            Ok(_) if self.scope.ids.is_empty() => Shown::All,
+            Ok(_) => Shown::Only(listed.collect()),
         }
+    }
+
+    /// Whoever has waited longest comes first.
+    fn waiting(&self) -> Vec<&Agent> {
+        let mut waiting: Vec<_> =
+            self.agents.iter().flatten().filter(|agent| agent.state == State::Waiting).collect();
+        waiting.sort_by_key(|agent| agent.waiting_since);
+        waiting
+    }
+
+    fn first_waiting_out_of_sight(&self, sight: Sight) -> Option<&Agent> {
+        let has_list = matches!(sight, Sight::List | Sight::Both { .. });
+        if has_list && self.app.lists_agents() {
+            return None;
+        }
+        let in_dialog = if has_list { self.app.asker_in_dialog() } else { None };
+        let on_view = if sight == Sight::Review { None } else { self.viewed };
+        self.waiting().into_iter().find(|agent| ![in_dialog, on_view].contains(&Some(agent.id)))
     }
 }
 
@@ -323,17 +345,35 @@ impl Sidebar for Session {
             let update =
                 wire::Update { shared: Some(self.shared.clone()), ..self.sent.replace(rows) };
             self.give(Input::Update(update));
+            if let Some(best) = self.found.best.take() {
+                self.app.put_cursor_on(best);
+            }
         }
 
         self.app.lend_keyboard(sight == Sight::Both { keyboard: Side::Page });
         if sight == (Sight::Both { keyboard: Side::List }) {
             self.view_selected();
         }
-        self.holds.show(self.shown(sight));
+        self.holds.show(self.shown());
         if !self.alerts.take_due(Instant::now()).is_empty() && self.scope.config.notify.bell {
             let _ = io::stdout().write_all(b"\x07");
         }
         !self.host.has_quit
+    }
+
+    fn waiting_out_of_sight(&self, sight: Sight) -> Option<&str> {
+        self.first_waiting_out_of_sight(sight).map(Agent::label)
+    }
+
+    fn visit_waiting(&mut self, sight: Sight) {
+        let wanted = match self.first_waiting_out_of_sight(sight) {
+            Some(agent) => vec![agent.id],
+            None => self.waiting().iter().map(|agent| agent.id).collect(),
+        };
+        if wanted.is_empty() {
+            return self.say(wire::NOBODY_WAITS.into());
+        }
+        self.app.visit_next(wanted, &mut self.host);
     }
 
     fn paint(&mut self, rows: usize, columns: usize) -> &Frame {

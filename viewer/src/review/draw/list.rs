@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use subagents_core::event::EditKind;
-use subagents_core::text;
+use subagents_core::{alike, text};
 
 use super::{Bar, path_end};
 use crate::render::rows::{self, Piece, one_line, piece};
@@ -135,19 +135,35 @@ impl Review {
                 if let Some(during) = &author.task
                     && text::width(&author.name) + text::width(during) + 3 > room
                 {
-                    pieces.push(piece(one_line(during), STRONG));
+                    let room = room.saturating_sub(rows::width(&pieces));
+                    pieces.push(piece(self.command_of(author, during, room), STRONG));
                     return pieces;
                 }
             }
             AuthorKind::SomeoneElse => {}
         }
-        pieces.push(piece(one_line(&author.name), STRONG));
+        let others = self.checkout.authors.iter().map(|other| other.name.as_str());
+        let name_room = room.saturating_sub(rows::width(&pieces));
+        let name = alike::fit_among(&author.name, others, name_room, self.marks.ellipsis);
+        pieces.push(piece(one_line(&name), STRONG));
         if let Some(task) = author.task.as_ref().filter(|task| **task != author.name)
             && rows::width(&pieces) + LEAST_OF_TASK <= room
         {
             pieces.push(piece(format!(" {}", one_line(task)), FAINT));
         }
         pieces
+    }
+
+    /// The command during which a `maybe` change was made, and whose, if that sets it apart.
+    fn command_of(&self, author: &Author, during: &str, room: usize) -> String {
+        let twins = self.checkout.authors.iter().filter(|other| other.task == author.task);
+        let in_full: Vec<_> = twins.map(|other| format!("{during}, {}", other.name)).collect();
+        if in_full.len() == 1 {
+            return one_line(during);
+        }
+        let own = format!("{during}, {}", author.name);
+        let others = in_full.iter().map(String::as_str);
+        one_line(&alike::fit_among(&own, others, room, self.marks.ellipsis))
     }
 
     /// In the list by file, its authors follow.
