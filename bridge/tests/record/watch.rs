@@ -66,13 +66,14 @@ fn the_history_is_searched_and_any_of_its_ids_is_taken() {
     terminal.wait_for("✗ Review");
     terminal.send("/Explore\r");
     wait::that("the others to go", || !terminal.text().contains("✗ Review"));
-    terminal.send("G\r");
+    terminal.wait_for("›└ ✓ Explore");
+    terminal.send("\r");
     terminal.wait_for("pi › Explore");
 
     let id = rig.agents("trace explore")[0]["id"].as_str().unwrap().to_owned();
     assert!(rig.run(&format!("watch --once {id}")).contains("└ Subagent 1"));
-    for command in ["watch", "view"] {
-        let terminal = Pty::spawn(&rig.command(&format!("{command} {id}")), 120, 24);
+    for (command, columns) in [("watch", 120), ("view", 80)] {
+        let terminal = Pty::spawn(&rig.command(&format!("{command} {id}")), columns, 24);
         terminal.wait_for("pi › Explore");
     }
     let refusal =

@@ -102,7 +102,7 @@ fn undo_one_of_two(harness: &dyn Harness, tools: &Tools) {
         run.model.reach(&format!("{gate}-ends"));
     }
     for lines in ["+2 −3", "+1 −1"] {
-        client.wait_rows(&[lines, "also edits"]);
+        client.wait_rows(&[lines, "! "]);
     }
     run.model.release("one-ends");
     run.wait_status(ONE, "done");

@@ -1,13 +1,16 @@
-//! A request is held back from its harness's dialog only while a person can see it in the sidebar.
+//! A request is held back from its harness's dialog only while a person can see it in the sidebar
+//! or in `watch`.
+
+use std::time::Duration;
 
 use serde_json::json;
-use testkit::wait;
 use testkit::zellij::Session;
+use testkit::{Pty, Sandbox, bridge, process, wait};
 
 use crate::rig::{self, Reports};
 
 /// A stand-in for Claude Code. Its child asks once for each new file `ask-N`.
-fn stand_in(sandbox: &testkit::Sandbox) -> std::path::PathBuf {
+fn stand_in(sandbox: &Sandbox) -> std::path::PathBuf {
     let payload = |event| {
         json!({"hook_event_name": event, "session_id": "s", "agent_id": "Asker", "agent_type": "Asker",
             "tool_name": "Bash", "tool_input": {"command": "touch made.txt"}})
@@ -92,36 +95,84 @@ fn a_view_in_front_keeps_a_request_held_and_hiding_the_sidebar_lets_go() {
     wait_let_go(&session, 2);
 }
 
-#[test]
-fn watch_holds_a_request_only_while_somebody_is_at_its_terminal() {
-    let sandbox = testkit::Sandbox::new();
-    let watch = testkit::Pty::spawn(sandbox.command(rig::BINARY).arg("watch"), 60, 24);
-    let _agent = testkit::Pty::spawn(&sandbox.command(stand_in(&sandbox)), 60, 24);
-    let is_held = || {
-        testkit::bridge::ps(sandbox.command(rig::BINARY))
-            .iter()
-            .any(|agent| agent["can"][0] == "answer")
-    };
-    let lets_go_after = |number: u32, keys: &str| {
-        watch.wait_for("[Agents]");
-        sandbox.write(format!("project/ask-{number}"), "");
-        wait::that("a held request", is_held);
-        watch.send(keys);
-        let reply = sandbox.path(format!("project/reply-{number}"));
-        wait::that("the hook to let go", || reply.exists());
-        assert_eq!(sandbox.read(reply), "");
-    };
-    let come_back_from_history = || {
-        watch.wait_for("[History]");
-        watch.send("\t");
-    };
-    watch.wait_for("● Asker");
+/// `watch`, and the stand-in in another terminal.
+struct Watched {
+    watch: Pty,
+    _agent: Pty,
+    sandbox: Sandbox,
+}
 
-    let focus_lost = "\x1b[O";
-    lets_go_after(1, focus_lost);
-    watch.send("\t");
-    come_back_from_history();
-    lets_go_after(2, "\t");
-    come_back_from_history();
-    lets_go_after(3, "q");
+impl Watched {
+    fn start() -> Self {
+        let sandbox = Sandbox::new();
+        let watch = Pty::spawn(sandbox.command(rig::BINARY).arg("watch"), 60, 24);
+        let agent = Pty::spawn(&sandbox.command(stand_in(&sandbox)), 60, 24);
+        watch.wait_for("● Asker");
+        Self { watch, _agent: agent, sandbox }
+    }
+
+    fn ask(&self) {
+        self.sandbox.write("project/ask-1", "");
+        wait::that("a held request", || {
+            let agents = bridge::ps(self.sandbox.command(rig::BINARY));
+            agents.iter().any(|agent| agent["can"][0] == "answer")
+        });
+    }
+
+    fn reply(&self) -> String {
+        let reply = self.sandbox.path("project/reply-1");
+        wait::that("the hook to end", || reply.exists());
+        self.sandbox.read(reply)
+    }
+}
+
+#[test]
+fn watch_lets_go_as_it_loses_the_focus_quits_or_is_stopped() {
+    let endings: [fn(&Pty); 3] = [
+        |watch| watch.send("\x1b[O"),
+        |watch| watch.send("q"),
+        |watch| process::signal(watch.pid(), "STOP"),
+    ];
+    for end in endings {
+        let watched = Watched::start();
+        watched.ask();
+        end(&watched.watch);
+        assert_eq!(watched.reply(), "", "letting go allows nothing");
+    }
+}
+
+#[test]
+fn away_from_its_list_watch_says_who_waits_and_keeps_the_request() {
+    let places = [("\t", "[History]"), ("gv", "Back to the list"), ("gc", "Review"), ("?", "Help")];
+    for (keys, shown) in places {
+        let watched = Watched::start();
+        let watch = &watched.watch;
+        watch.send(keys);
+        watch.wait_for(shown);
+        watched.ask();
+        watch.wait_for("? Asker is waiting: Alt+Shift+w");
+        watch.send("\x1bW");
+        watch.wait_for("›└ ? Asker");
+        watch.send("a");
+        watch.answer("[y Allow]", "y");
+        assert!(watched.reply().contains("allow"), "from {shown}");
+    }
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn a_detached_sessions_request_is_held_for_watch_until_somebody_attaches_to_its_pane() {
+    let mut session = start("");
+    let watch = Pty::spawn(session.sandbox.command(rig::BINARY).arg("watch"), 60, 24);
+    watch.wait_for("● Asker");
+    ask(&session, 1);
+    wait_let_go(&session, 1);
+
+    session.client.detach();
+    // Zellij tells the sidebar of a detach a moment later.
+    std::thread::sleep(Duration::from_secs(2));
+    ask(&session, 2);
+    wait::that("a held request", || is_held(&session));
+    let _client = session.attach();
+    wait_let_go(&session, 2);
 }

@@ -37,6 +37,7 @@ in_both_hosts!(
     rows_fold_and_filter,
     a_request_is_answered,
     a_child_is_steered_and_cancelled,
+    a_steer_that_never_arrives_is_said_until_the_next_prompt,
     a_view_opens_and_goes_back
 );
 
@@ -139,6 +140,18 @@ fn a_child_is_steered_and_cancelled(host: &Host) {
     host.screen().send("y");
     host.screen().wait_for("cancelling");
     assert!(host.call("PreToolUse", "Lint").contains("deny"));
+}
+
+fn a_steer_that_never_arrives_is_said_until_the_next_prompt(host: &Host) {
+    host.child("Lint");
+    host.select("Lint");
+    host.screen().send("sOnly src\r");
+    host.screen().wait_for("steer pending");
+    host.hook("SubagentStop", json!({"agent_id": "Lint"}));
+    host.screen().wait_for("! Never got your message");
+    assert_eq!(bridge::ps(host.bridge())[1]["steering"], "undelivered");
+    host.hook("UserPromptSubmit", json!({"prompt": "Next"}));
+    host.wait_gone("Never got");
 }
 
 fn a_view_opens_and_goes_back(host: &Host) {

@@ -265,3 +265,33 @@ fn the_selected_row_stays_on_the_screen_as_the_screen_shrinks() {
     sidebar.size.0 = 10;
     assert!(sidebar.screen().contains("›└ ◌ Subagent 2"), "{}", sidebar.screen());
 }
+
+#[test]
+fn a_warning_that_does_not_fit_is_brief_on_the_row_and_whole_in_the_details() {
+    let warned = |number, name: &str, other: &str| Row {
+        warning: Some(format!("{other} also edits a.rs")),
+        brief_warning: Some("Collision in a.rs".into()),
+        ..row(number, 0, name)
+    };
+    let rows = vec![
+        row(0, 0, "claude"),
+        warned(1, "Lint", "Write the docs"),
+        warned(2, "Write the docs", "Lint"),
+    ];
+    let mut sidebar = Sidebar::with(rows, false);
+    sidebar.hover("● Lint");
+    let screen = sidebar.screen();
+    for text in
+        ["! Collision in a.rs", "! Lint also edits a.rs", "\n Write the docs also edits a.rs"]
+    {
+        assert!(screen.contains(text), "{screen}");
+    }
+}
+
+#[test]
+fn a_failure_in_the_active_pane_is_said_as_its_row_leaves() {
+    let mut sidebar = Sidebar::with(family(), false);
+    let reason = Some("overloaded".into());
+    sidebar.update(vec![Row { state: State::Failed, activity: reason, ..row(3, 0, "Lint") }]);
+    assert!(sidebar.screen().contains("Lint failed: overloaded"), "{}", sidebar.screen());
+}

@@ -102,7 +102,7 @@ fn steering_keeps_its_draft_and_cancel_asks_first() {
     rig.press(KeyCode::Enter);
     for confirmation in [KeyCode::Esc, KeyCode::Enter] {
         rig.press(KeyCode::Char('x'));
-        assert!(rig.shows("Cancel this agent?"));
+        assert!(rig.shows("Cancel Subagent 1?"));
         rig.press(confirmation);
     }
     assert_eq!(rig.intents, [Intent::Steer("only src/api".into()), Intent::Cancel]);

@@ -23,7 +23,7 @@ const SHORTEST_ID: usize = 4;
 pub struct Found {
     /// In display order, with the latest conversation first.
     pub agents: Vec<Agent>,
-    /// The first agent that the words match, as its ancestors are listed too.
+    /// The agent to select. The ancestors of each match are listed too.
     pub best: Option<AgentId>,
     pub has_more: bool,
 }
@@ -66,8 +66,20 @@ fn search(system: System, history: &History, words: &str) -> Result<Found> {
         family.retain(|agent| kept.contains(&agent.id));
         agents.extend(family);
     }
-    let best = agents.iter().map(|agent| agent.id).find(|id| !words.is_empty() && ids.contains(id));
+    let best = best_match(agents.iter().filter(|agent| ids.contains(&agent.id)), words);
     Ok(Found { agents, best, has_more })
+}
+
+/// A parent's record often has its child's name in it, so a match by name comes first.
+fn best_match<'a>(matches: impl Iterator<Item = &'a Agent>, words: &str) -> Option<AgentId> {
+    let words = words.trim().to_lowercase();
+    if words.is_empty() {
+        return None;
+    }
+    let is_named = |agent: &Agent| {
+        agent.label().to_lowercase().contains(&words) || agent.id.to_string().starts_with(&words)
+    };
+    matches.min_by_key(|agent| !is_named(agent)).map(|agent| agent.id)
 }
 
 /// Each family under the day on which it began.

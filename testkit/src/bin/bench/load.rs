@@ -175,8 +175,14 @@ pub fn typing() {
         format!("{grown:.1} MiB"),
     );
     let relay = relay(&sessions[0]);
-    state("The relay's memory under that load", format!("{:.1} MiB", usage::resident_mib(relay)));
-    state("The same, without mapped files", format!("{:.1} MiB", usage::anonymous_mib(relay)));
+    state(
+        "The relay's own memory under that load",
+        format!("{:.1} MiB", usage::anonymous_mib(relay)),
+    );
+    state(
+        "The same, with the code that it shares",
+        format!("{:.1} MiB", usage::resident_mib(relay)),
+    );
 }
 
 /// Gives how long each letter took to show.
