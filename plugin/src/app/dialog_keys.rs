@@ -25,7 +25,7 @@ impl App {
             | (Dialog::Help | Dialog::Menu(_), Key::Char('?' | 'q'))
             | (Dialog::Cancel(_) | Dialog::CancelAll | Dialog::Resume(_), Key::Char('n')) => {}
             (Dialog::Cancel(id), Key::Char('y') | Key::Enter) if was_seen => {
-                send_order(id, Order::Cancel, host)
+                send_order(id, Order::Cancel, host);
             }
             (Dialog::CancelAll, Key::Char('y')) if was_seen => host.tell(RelayMessage::CancelAll),
             (Dialog::Resume(pane), Key::Char('y')) if was_seen => self.resume(pane, host),

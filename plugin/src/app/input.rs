@@ -39,7 +39,7 @@ impl App {
                 self.say("The history always lists ended agents.", host.now());
             }
             Key::Char('w') if self.shared.list == List::History => {
-                self.show_list(List::Agents, host)
+                self.show_list(List::Agents, host);
             }
             Key::Char('e') => self.toggle_ended(host),
             Key::Char('w') => self.visit_next_waiting(host),

@@ -29,7 +29,7 @@ fn main() {
 
     let mut frames = Vec::new();
     let mut shoot = |shown, pointer| frames.push(take_frame(client, shown, pointer));
-    shoot("Lint also edits rotate.rs", None);
+    shoot("Collision in rotate.rs", None);
     client.hover("Explore");
     shoot("opens its view", Some("Explore"));
     client.click("Explore");

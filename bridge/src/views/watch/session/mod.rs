@@ -1,25 +1,26 @@
 //! A running `watch`: it gives the sidebar its rows, and does what the sidebar asks.
 
-use std::collections::{HashMap, HashSet};
+mod requests;
+mod waiting;
+
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use subagents_core::tree::{self, ENDINGS_KEPT, State};
+use subagents_core::tree::{self, ENDINGS_KEPT};
 use subagents_core::wire::{self, List, RelayMessage, Reply, Row, Settings, Shared};
 use subagents_core::{Agent, AgentId, Time};
 use subagents_history::Prices;
 use subagents_plugin::paint::Frame;
 use subagents_plugin::{App, Input};
-use subagents_viewer::{Intent, Side, Sidebar, Sight, Update};
+use subagents_viewer::{Intent, Side, Sidebar, Sight};
 
-use super::holds::{Holds, Shown};
+use super::holds::Holds;
 use super::host::TerminalHost;
 use super::list::{self, SentRows};
 use super::past::{self, Found};
 use super::{Signal, Signals};
-use crate::control::sidebar;
 use crate::relay::alerts::Alerts;
 use crate::relay::note_rate_limits;
 use crate::relay::outcomes::{FinishedTurns, Outcomes, TurnId};
@@ -186,116 +187,6 @@ impl Session {
             }
         }
         rows
-    }
-
-    fn carry_out(&mut self, request: RelayMessage) -> Result<()> {
-        match request {
-            RelayMessage::Collapse { id, collapsed: true } => _ = self.shared.collapsed.insert(id),
-            RelayMessage::Collapse { id, .. } => _ = self.shared.collapsed.remove(&id),
-            RelayMessage::Show { list, ended } => {
-                self.shared.list = list;
-                self.shared.show_ended = ended;
-            }
-            RelayMessage::VisitNext(ref wanted) => {
-                let id = self.shared.next_to_visit(wanted).context(wire::NOBODY_WAITS)?;
-                self.shared.visited = Some(id);
-                for above in tree::path(self.agents.as_deref().unwrap_or_default(), id) {
-                    self.shared.collapsed.remove(&above.id);
-                }
-                // The reply is taken after the update that uncovers the row.
-                self.signals.send(Signal::Replied(request, Box::new(Reply::GoTo(id))));
-            }
-            RelayMessage::View { id, .. } => {
-                self.view(id)?;
-                self.signals.screen.send(Update::Focus);
-            }
-            RelayMessage::Review { id, .. } => {
-                self.view(id)?;
-                self.signals.screen.send(Update::Review(self.updater.review(self.actor.clone())?));
-            }
-            RelayMessage::Inspect(_) | RelayMessage::Order { .. } | RelayMessage::CancelAll => {
-                self.act(request);
-            }
-            _ => return Ok(()),
-        }
-        self.is_stale = true;
-        Ok(())
-    }
-
-    /// An answer waits for its receipt, so this takes a thread.
-    fn act(&self, request: RelayMessage) {
-        let system = self.system;
-        let actor = self.actor.clone();
-        let signals = self.signals.clone();
-        let listed: HashSet<_> = self.agents.iter().flatten().map(|agent| agent.id).collect();
-        std::thread::spawn(move || {
-            let reply = match &request {
-                RelayMessage::Inspect(id) => sidebar::inspect(system, *id),
-                RelayMessage::Order { id, order } => {
-                    actor.by().and_then(|by| sidebar::send(system, *id, order.clone(), by))
-                }
-                _ => actor.by().and_then(|by| {
-                    sidebar::cancel_all(system, |main| listed.contains(&main.id), by)
-                }),
-            };
-            let reply = reply.unwrap_or_else(|why| Reply::Refused(format!("{why:#}")));
-            signals.send(Signal::Replied(request, Box::new(reply)));
-        });
-    }
-
-    fn view(&mut self, id: AgentId) -> Result<()> {
-        if self.viewed == Some(id) {
-            return Ok(());
-        }
-        if let Err(why) = self.updater.switch(id) {
-            self.close_view();
-            self.unviewable = Some(id);
-            return Err(why.context("It cannot be shown"));
-        }
-        self.viewed = Some(id);
-        Ok(())
-    }
-
-    fn view_selected(&mut self) {
-        let selected = self.app.selected().filter(|id| Some(*id) != self.unviewable);
-        let Some(id) = selected else { return self.close_view() };
-        if let Err(why) = self.view(id) {
-            self.say(format!("{why:#}"));
-        }
-    }
-
-    fn close_view(&mut self) {
-        if self.viewed.take().is_some() {
-            self.updater.close();
-            self.signals.screen.send(Update::Clear);
-        }
-    }
-
-    fn shown(&self) -> Shown {
-        let listed = self.agents.iter().flatten().map(|agent| agent.id);
-        match self.actor.by() {
-            Err(_) => Shown::Only(HashSet::new()),
-            Ok(_) if self.scope.ids.is_empty() => Shown::All,
-            Ok(_) => Shown::Only(listed.collect()),
-        }
-    }
-
-    /// Whoever has waited longest comes first.
-    fn waiting(&self) -> Vec<&Agent> {
-        let mut waiting: Vec<_> =
-            self.agents.iter().flatten().filter(|agent| agent.state == State::Waiting).collect();
-        waiting.sort_by_key(|agent| agent.waiting_since);
-        waiting
-    }
-
-    fn first_waiting_out_of_sight(&self, sight: Sight) -> Option<&Agent> {
-        let has_list = matches!(sight, Sight::List | Sight::Both { .. });
-        if has_list && self.app.lists_agents() {
-            return None;
-        }
-        let in_dialog = if has_list { self.app.asker_in_dialog() } else { None };
-        let on_view = if sight == Sight::Review { None } else { self.viewed };
-        self.waiting().into_iter().find(|agent| ![in_dialog, on_view].contains(&Some(agent.id)))
     }
 }
 
