@@ -18,7 +18,7 @@ pub struct Tree {
     /// In display order. The main agents are under no parent.
     children: BTreeMap<Option<AgentId>, Vec<AgentId>>,
     below: BTreeMap<Option<AgentId>, Counts>,
-    /// By parent, for each of its children. The live and the ended are compared apart.
+    /// By parent, for each of its children.
     likenesses: BTreeMap<AgentId, BTreeMap<AgentId, Likeness>>,
 }
 
@@ -92,11 +92,13 @@ impl Tree {
         });
         // Main agents are told apart by their panes.
         if let Some(parent) = parent {
-            let siblings = ids.iter().map(|id| &self.rows[id]);
-            let (live, ended): (Vec<_>, Vec<_>) =
-                siblings.partition(|row| row.state.ending().is_none());
-            let mut likenesses = likeness::among(&live, &before);
-            likenesses.extend(likeness::among(&ended, &before));
+            let mut siblings: Vec<_> = ids.iter().map(|id| &self.rows[id]).collect();
+            let mut likenesses = likeness::among(&siblings, &before);
+            // The ended may be hidden, so a live child is compared with the live alone.
+            if siblings.iter().any(|row| row.state.ending().is_some()) {
+                siblings.retain(|row| row.state.ending().is_none());
+                likenesses.extend(likeness::among(&siblings, &before));
+            }
             self.likenesses.insert(parent, likenesses);
         }
         self.children.insert(parent, ids);

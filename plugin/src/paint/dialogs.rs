@@ -16,8 +16,10 @@ const SEND: Button = Button { key: Key::Enter, label: "Enter Send" };
 const GO: Button = Button { key: Key::Enter, label: "Enter Go to its pane" };
 const YES: Button = Button::letter('y', "y Yes");
 const NO: Button = Button::letter('n', "n No");
-/// The title, the empty line under it, and the rule above the buttons.
-const FRAME_LINES: usize = 3;
+/// The empty line under the title, and the rule above the buttons.
+const FRAME_LINES: usize = 2;
+/// A title says whom the dialog is about, so it is wrapped. It may take one line for this many.
+const ROWS_PER_TITLE_LINE: usize = 6;
 /// Keys, and what they do.
 const KEYS: [(&str, &str); 14] = [
     ("j k", "move"),
@@ -93,15 +95,18 @@ impl Painter<'_> {
     pub(super) fn dialog_of(&self, contents: Contents, top: usize, rows: usize, frame: &mut Frame) {
         let Contents { title, body, buttons } = contents;
         let buttons = self.buttons(&buttons);
+        let mut title = self.paragraph(Ink::Strong, &title);
+        title.resize(title.len().min(rows / ROWS_PER_TITLE_LINE).max(1), self.line());
 
-        let height = rows.saturating_sub(FRAME_LINES + buttons.len());
+        let height = rows.saturating_sub(title.len() + FRAME_LINES + buttons.len());
         let last_top = body.len().saturating_sub(height);
         frame.dialog_top = top.min(last_top);
         let below = last_top - frame.dialog_top;
         let more =
             if below > 0 { format!(" {} {below} more", self.glyphs.down) } else { String::new() };
 
-        frame.lines = vec![self.indented().put(Ink::Strong, &title), self.line()];
+        frame.lines = title;
+        frame.lines.push(self.line());
         frame.lines.extend(body.into_iter().skip(frame.dialog_top).take(height));
         frame.lines.push(self.rule(&more, ""));
         frame.lines.extend(buttons);

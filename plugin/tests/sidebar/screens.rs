@@ -295,3 +295,17 @@ fn a_failure_in_the_active_pane_is_said_as_its_row_leaves() {
     sidebar.update(vec![Row { state: State::Failed, activity: reason, ..row(3, 0, "Lint") }]);
     assert!(sidebar.screen().contains("Lint failed: overloaded"), "{}", sidebar.screen());
 }
+
+#[test]
+fn names_that_begin_alike_differ_once_ended_and_in_a_dialogs_title() {
+    let named =
+        |number, end: &str| row(number, 0, &format!("Refactor the authentication for {end}"));
+    let ended = Row { state: State::Done, ..named(1, "tokens") };
+    let live = Row { steerable: true, ..named(2, "keys") };
+    let mut sidebar = Sidebar::with(vec![row(0, 0, "claude"), ended, live], false);
+    sidebar.command("focus");
+    sidebar.keys("eGk");
+    assert!(sidebar.screen().contains("…tokens"), "{}", sidebar.screen());
+    sidebar.keys("s");
+    assert!(sidebar.screen().contains("authentication for keys"), "{}", sidebar.screen());
+}
