@@ -60,7 +60,9 @@ pub fn can_answer(agent: &Agent) -> Result<()> {
         }
         _ => {
             let title = adapter(agent).map_or("the program", |adapter| adapter.title);
-            bail!("Only {title}'s own dialog can answer this request. It is in the agent's pane.")
+            bail!(
+                "This request cannot be answered from here. Use {title}'s own dialog in its pane."
+            )
         }
     }
 }

@@ -114,7 +114,8 @@ fn without_the_mod_a_long_steer_is_refused_and_a_cancel_denies_the_next_call() {
     let steer = run.command(&["steer", run.child(TWO)["id"].as_str().unwrap(), &long_message()]);
     assert!(steer.unwrap_err().contains("longer than 8 KiB"));
     assert!(run.order("cancel", TWO, &["--yes"]).contains("by denying the next call"));
-    run.session.client.wait_rows(&["cancelling", "its next call is denied"]);
+    run.session.client.wait_rows(&["cancelling"]);
+    run.session.client.wait_rows(&["its next call is denied"]);
     control::cancel_two(&run);
     assert_eq!(run.model.requests("two").len(), 1);
 }

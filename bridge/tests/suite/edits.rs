@@ -102,8 +102,9 @@ fn undo_one_of_two(harness: &dyn Harness, tools: &Tools) {
         run.model.reach(&format!("{gate}-ends"));
     }
     for lines in ["+2 −3", "+1 −1"] {
-        client.wait_rows(&[lines, "! "]);
+        client.wait_rows(&[lines]);
     }
+    run.wait_collision();
     run.model.release("one-ends");
     run.wait_status(ONE, "done");
     run.check();

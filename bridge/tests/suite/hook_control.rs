@@ -89,7 +89,8 @@ pub fn steer(harness: &dyn Harness) {
 /// Cancels child two, whose model makes two more calls and then reports as if nothing happened.
 pub fn deny_calls(run: &Run) {
     assert!(run.order("cancel", TWO, &["--yes"]).contains("by denying the next call"));
-    run.session.client.wait_rows(&["cancelling", "its next call is denied"]);
+    run.session.client.wait_rows(&["cancelling"]);
+    run.session.client.wait_rows(&["its next call is denied"]);
     run.model.release("two");
     run.wait_status(TWO, "cancelled");
     run.finish_others();

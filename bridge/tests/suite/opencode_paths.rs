@@ -274,7 +274,7 @@ fn a_conversation_keeps_its_row_through_a_new_name_and_a_move_to_a_worktree() {
     client.wait_rows(&["Walrus"]);
     client.submit("/move");
     client.answer("Move session", CTRL_M);
-    client.wait_rows(&["(worktree "]);
+    client.wait_rows(&["detached HEAD (work"]);
     client.wait_still();
 
     go_on(&mut run);

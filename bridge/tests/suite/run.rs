@@ -133,6 +133,13 @@ impl<'a> Run<'a> {
         self.open_tab(line.trim());
     }
 
+    /// Waits until two rows warn of a shared file. The words depend on how long the names are.
+    pub fn wait_collision(&self) {
+        let client = &self.session.client;
+        let warns = |row: &&String| row.contains("also edits") || row.contains("Collision in");
+        client.wait_until("two collisions", || client.sidebar().iter().filter(warns).count() == 2);
+    }
+
     fn bridge_output(&self, words: &[&str]) -> Output {
         self.session.sandbox.command(BINARY).args(words).output().unwrap()
     }

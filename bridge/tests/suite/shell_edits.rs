@@ -121,8 +121,9 @@ fn each_diff_is_the_childs_own(harness: &dyn Harness, shell: &Shell) {
         is_over.store(true, Ordering::SeqCst);
     });
     for lines in ["+2 −2", "+2 −0"] {
-        run.session.client.wait_rows(&[lines, "! "]);
+        run.session.client.wait_rows(&[lines]);
     }
+    run.wait_collision();
     sandbox.write("project/build/go", "");
     run.wait_status(TESTER, "done");
     for (gate, task) in [("one-ends", ONE), ("two-ends", TWO)] {
