@@ -13,14 +13,14 @@ use subagents_core::registry::GroupId;
 use subagents_core::{Agent, AgentId, Time};
 
 use super::observe;
-use crate::system::{FileWatcher, process};
+use crate::system::{FileWatcher, SharedPath, process};
 
 /// A transcript's last lines can be written after its agent's last hook.
 const WATCH_AFTER_END: Duration = Duration::from_secs(10);
 const THREAD_STACK_BYTES: usize = 128 << 10;
 
 /// A hash map, because paths are slow to sort.
-type AgentsByFile = HashMap<PathBuf, Vec<Follower>>;
+type AgentsByFile = HashMap<SharedPath, Vec<Follower>>;
 
 struct Follower {
     id: AgentId,
@@ -115,7 +115,7 @@ impl AgentWatcher {
                 continue;
             }
             for file in observe::files(agent) {
-                let followers = files.entry(file).or_insert_with_key(|file| {
+                let followers = files.entry(file.into()).or_insert_with_key(|file| {
                     added.push(file.clone());
                     // Most files are one agent's.
                     Vec::with_capacity(1)
@@ -187,7 +187,7 @@ impl AgentWatcher {
         let mut agents = BTreeSet::new();
         for path in &changed {
             for (group, files) in &self.followed {
-                for follower in files.get(path).into_iter().flatten() {
+                for follower in files.get(path.as_path()).into_iter().flatten() {
                     agents.insert((*group, follower.id));
                 }
             }

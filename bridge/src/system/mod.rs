@@ -17,7 +17,7 @@ mod watcher;
 use subagents_core::Time;
 
 pub use self::paths::Paths;
-pub use self::watcher::FileWatcher;
+pub use self::watcher::{FileWatcher, SharedPath};
 
 /// Made once, in `main`, and passed to whatever needs a path or the time.
 #[derive(Clone, Copy)]

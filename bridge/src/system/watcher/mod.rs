@@ -14,6 +14,7 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -26,20 +27,23 @@ const POLL_EVERY: Duration = Duration::from_millis(500);
 /// Each takes a descriptor on macOS, and on Linux one of a number that the user's programs share.
 const MOST_WATCHES: usize = 4096;
 
+/// Thousands of paths may be watched, so those who keep a path share one copy.
+pub type SharedPath = Arc<Path>;
+
 /// Calls back, from a thread of its own, with each of its paths that may have changed.
 ///
 /// A path need not exist, and may be deleted or replaced. Each is reported once as its watch
 /// begins, so nothing is missed between a read and the watch.
 pub struct FileWatcher {
-    paths: HashSet<PathBuf>,
+    paths: HashSet<SharedPath>,
     changes: Sender<Change>,
     /// Interrupts the thread's sleep. It closes after `changes`, which ends the thread.
     bell: Option<UnixStream>,
 }
 
 struct Change {
-    added: Vec<PathBuf>,
-    removed: Vec<PathBuf>,
+    added: Vec<SharedPath>,
+    removed: Vec<SharedPath>,
 }
 
 impl FileWatcher {
@@ -58,13 +62,13 @@ impl FileWatcher {
 
     /// Watches these paths and no others: a file for its contents, a folder for its entries.
     pub fn watch(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
-        let wanted: HashSet<PathBuf> = paths.into_iter().collect();
+        let wanted: HashSet<_> = paths.into_iter().map(SharedPath::from).collect();
         let removed = self.paths.difference(&wanted).cloned().collect();
         self.change(wanted.into_iter().collect(), removed);
     }
 
     /// As `watch`, for a caller that has many paths and knows which of them differ.
-    pub fn change(&mut self, mut added: Vec<PathBuf>, mut removed: Vec<PathBuf>) {
+    pub fn change(&mut self, mut added: Vec<SharedPath>, mut removed: Vec<SharedPath>) {
         added.retain(|path| self.paths.insert(path.clone()));
         removed.retain(|path| self.paths.remove(path));
         if added.is_empty() && removed.is_empty() {

@@ -4,43 +4,40 @@ use std::collections::{HashMap, HashSet};
 use std::fs::Metadata;
 use std::mem;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use super::queue::{Queue, WatchId};
-use super::{Fired, Kind};
-
-type Key = Arc<Path>;
+use super::{Fired, Kind, SharedPath};
 
 pub struct Table {
     /// None if the system had none left to give. Every path is then polled.
     queue: Option<Queue>,
     most_watches: usize,
-    entries: HashMap<Key, Entry>,
+    entries: HashMap<SharedPath, Entry>,
     /// The paths behind each watch. Links can lead several to one file.
-    watches: HashMap<WatchId, Vec<Key>>,
-    polled: HashSet<Key>,
-    changed: HashSet<Key>,
+    watches: HashMap<WatchId, Vec<SharedPath>>,
+    /// By folder, the paths directly in it that are missing, or are empty folders.
+    awaited: HashMap<SharedPath, HashSet<SharedPath>>,
+    polled: HashSet<SharedPath>,
+    changed: HashSet<SharedPath>,
 }
 
 #[derive(Default)]
 struct Entry {
-    /// False for a folder that is watched only for the sake of `awaited`.
+    /// False for a folder that is watched only for the paths that are awaited in it.
     is_wanted: bool,
     state: State,
-    /// The paths directly in this folder that are missing, or are empty folders.
-    awaited: HashSet<Key>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 enum State {
     /// The watch on its folder tells when it comes.
     #[default]
     Missing,
     Watched(WatchId),
-    /// It exists, but could not be watched.
-    Polled(Stamp),
+    /// It exists, but could not be watched. That is rare, so the stamp is boxed.
+    Polled(Box<Stamp>),
 }
 
 /// Differs once a file has been written or replaced.
@@ -59,13 +56,13 @@ impl Table {
             most_watches,
             entries: HashMap::new(),
             watches: HashMap::new(),
+            awaited: HashMap::new(),
             polled: HashSet::new(),
             changed: HashSet::new(),
         }
     }
 
-    pub fn add(&mut self, path: PathBuf) {
-        let path = Key::from(path);
+    pub fn add(&mut self, path: SharedPath) {
         self.entries.entry(path.clone()).or_default().is_wanted = true;
         self.look_at(&path);
         self.report(&path);
@@ -84,7 +81,7 @@ impl Table {
             std::thread::sleep(timeout.unwrap_or(super::POLL_EVERY));
             return;
         };
-        let paths: HashSet<Key> = match queue.wait(timeout) {
+        let paths: HashSet<SharedPath> = match queue.wait(timeout) {
             Fired::Watches(ids) => {
                 ids.iter().filter_map(|id| self.watches.get(id)).flatten().cloned().collect()
             }
@@ -108,7 +105,7 @@ impl Table {
     }
 
     /// The wanted paths that may have changed since the last call.
-    pub fn take_changed(&mut self) -> HashSet<Key> {
+    pub fn take_changed(&mut self) -> HashSet<SharedPath> {
         mem::take(&mut self.changed)
     }
 
@@ -117,22 +114,22 @@ impl Table {
         self.watches.len()
     }
 
-    fn report(&mut self, path: &Key) {
+    fn report(&mut self, path: &SharedPath) {
         if self.entries.get(path).is_some_and(|entry| entry.is_wanted) {
             self.changed.insert(path.clone());
         }
     }
 
     /// Moves the path's watch to whatever is there now.
-    fn look_at(&mut self, path: &Key) {
-        let Some(before) = self.entries.get(path).map(|entry| entry.state) else { return };
-        let now = self.try_to_watch(path, before);
+    fn look_at(&mut self, path: &SharedPath) {
+        let Some(before) = self.entries.get(path).map(|entry| entry.state.clone()) else { return };
+        let now = self.try_to_watch(path, &before);
         if now != before {
-            self.set_state(path, now);
+            self.set_state(path, now.clone());
             self.report(path);
         }
         // Two changes to a folder within one tick of the disk's clock leave the same stamp.
-        if matches!(now, State::Polled(Stamp { kind: Kind::Folder, .. })) {
+        if matches!(&now, State::Polled(stamp) if stamp.kind == Kind::Folder) {
             self.report(path);
         }
 
@@ -148,13 +145,12 @@ impl Table {
             self.stop_awaiting(path);
         }
         // Also those that came before this folder's watch began.
-        let awaited = self.entries.get(path).map(|entry| entry.awaited.clone());
-        for inside in awaited.unwrap_or_default() {
+        for inside in self.awaited.get(path).cloned().unwrap_or_default() {
             self.look_at(&inside);
         }
     }
 
-    fn try_to_watch(&mut self, path: &Path, before: State) -> State {
+    fn try_to_watch(&mut self, path: &Path, before: &State) -> State {
         // Above a relative path is the empty one, which means the working directory.
         let path = if path.as_os_str().is_empty() { Path::new(".") } else { path };
         let Ok(metadata) = path.metadata() else { return State::Missing };
@@ -171,12 +167,12 @@ impl Table {
         {
             return State::Watched(id);
         }
-        State::Polled(stamp)
+        State::Polled(Box::new(stamp))
     }
 
-    fn set_state(&mut self, path: &Key, state: State) {
+    fn set_state(&mut self, path: &SharedPath, state: State) {
         let Some(entry) = self.entries.get_mut(path) else { return };
-        match mem::replace(&mut entry.state, state) {
+        match mem::replace(&mut entry.state, state.clone()) {
             State::Missing => {}
             State::Watched(id) => self.release(id, path),
             State::Polled(_) => _ = self.polled.remove(path),
@@ -188,7 +184,7 @@ impl Table {
         }
     }
 
-    fn release(&mut self, id: WatchId, path: &Key) {
+    fn release(&mut self, id: WatchId, path: &SharedPath) {
         let Some(paths) = self.watches.get_mut(&id) else { return };
         paths.retain(|other| other != path);
         if paths.is_empty() {
@@ -199,30 +195,30 @@ impl Table {
         }
     }
 
-    fn await_in_folder(&mut self, path: &Key) {
+    fn await_in_folder(&mut self, path: &SharedPath) {
         let Some(folder) = path.parent() else { return };
-        if let Some(entry) = self.entries.get_mut(folder) {
-            entry.awaited.insert(path.clone());
-            return;
+        let folder = SharedPath::from(folder);
+        self.awaited.entry(folder.clone()).or_default().insert(path.clone());
+        if !self.entries.contains_key(&folder) {
+            self.entries.insert(folder.clone(), Entry::default());
+            self.look_at(&folder);
         }
-        let folder = Key::from(folder);
-        let entry = Entry { awaited: HashSet::from([path.clone()]), ..Entry::default() };
-        self.entries.insert(folder.clone(), entry);
-        self.look_at(&folder);
     }
 
     fn stop_awaiting(&mut self, path: &Path) {
         if let Some(folder) = path.parent()
-            && let Some(entry) = self.entries.get_mut(folder)
-            && entry.awaited.remove(path)
+            && let Some(awaited) = self.awaited.get_mut(folder)
+            && awaited.remove(path)
+            && awaited.is_empty()
         {
+            self.awaited.remove(folder);
             self.drop_if_unused(folder);
         }
     }
 
     fn drop_if_unused(&mut self, path: &Path) {
         let Some((key, entry)) = self.entries.get_key_value(path) else { return };
-        if entry.is_wanted || !entry.awaited.is_empty() {
+        if entry.is_wanted || self.awaited.contains_key(path) {
             return;
         }
         self.set_state(&key.clone(), State::Missing);

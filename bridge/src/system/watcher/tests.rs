@@ -30,7 +30,7 @@ impl Rig {
     }
 
     fn watch(&mut self, name: &str) {
-        self.table.add(self.path(name));
+        self.table.add(self.path(name).into());
         assert_eq!(self.changed(), [name], "a path is reported as its watch begins");
     }
 
