@@ -1,6 +1,6 @@
 //! What the sidebars have been sent, and what they have not been sent yet.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use subagents_core::AgentId;
 use subagents_core::registry::GroupId;
@@ -24,8 +24,8 @@ pub struct Outbox {
     group_of: HashMap<AgentId, GroupId>,
     /// None for a row that is gone.
     unsent: BTreeMap<AgentId, Option<Box<Row>>>,
-    /// Rows that show only progress and are on nobody's screen, each with its main agent.
-    deferred: HashMap<AgentId, (AgentId, Box<Row>)>,
+    /// The main agents whose trees are on nobody's screen, and have made progress that is not sent.
+    deferred: BTreeSet<AgentId>,
     /// What each visible sidebar shows.
     sights: HashMap<SidebarId, Sight>,
     /// Send a line even if nothing changed, so that a sidebar notices what it has missed.
@@ -78,11 +78,10 @@ impl Outbox {
     /// Takes one row as it is now. `main` is the main agent of the row's tree.
     pub fn offer(&mut self, main: AgentId, row: Row) {
         self.unsent.remove(&row.id);
-        self.deferred.remove(&row.id);
         match self.sent.get(&row.id) {
             Some(sent) if **sent == row => {}
             Some(sent) if !self.is_seen(main) && is_mere_progress(sent, &row) => {
-                self.deferred.insert(row.id, (main, Box::new(row)));
+                self.deferred.insert(main);
             }
             _ => {
                 self.unsent.insert(row.id, Some(Box::new(row)));
@@ -102,8 +101,9 @@ impl Outbox {
         screens.peek().is_none() || screens.any(|mains| mains.contains(&main))
     }
 
-    /// Notes what a sidebar shows, and releases the deferred rows that have come into view.
-    pub fn report_sight(&mut self, client: u16, plugin: u32, sight: Sight) {
+    /// Notes what a sidebar shows. Returns the groups whose deferred progress has come into view,
+    /// and whose rows must be set again.
+    pub fn report_sight(&mut self, client: u16, plugin: u32, sight: Sight) -> BTreeSet<GroupId> {
         let sidebar = SidebarId { client, plugin };
         if sight.visible {
             // A client sees one sidebar at a time.
@@ -114,9 +114,10 @@ impl Outbox {
         }
 
         let mut deferred = std::mem::take(&mut self.deferred);
-        let seen: Vec<_> = deferred.extract_if(|_, (main, _)| self.is_seen(*main)).collect();
-        self.unsent.extend(seen.into_iter().map(|(id, (_, row))| (id, Some(row))));
+        let seen = deferred.extract_if(.., |main| self.is_seen(*main));
+        let groups = seen.filter_map(|main| self.group_of.get(&main).copied()).collect();
         self.deferred = deferred;
+        groups
     }
 
     /// The panes that people have in focus, each with its process.

@@ -73,7 +73,8 @@ impl Relay {
             }
             RelayMessage::Looking { client, plugin, sight, at } => {
                 self.holds.report_focus(client, plugin, at, sight.focus.clone());
-                self.rows.outbox.report_sight(client, plugin, sight);
+                let behind = self.rows.outbox.report_sight(client, plugin, sight);
+                self.rows.update_groups(behind, &self.monitor);
             }
             RelayMessage::VisitNext(wanted) => {
                 let id = self.shared.next_to_visit(&wanted).context(wire::NOBODY_WAITS)?;

@@ -63,6 +63,14 @@ impl Rows {
         }
     }
 
+    pub fn update_groups(&mut self, groups: BTreeSet<GroupId>, monitor: &Monitor) {
+        for group in groups {
+            if let Some(agents) = monitor.groups.get(&group) {
+                self.outbox.set(group, self.maker().rows(agents));
+            }
+        }
+    }
+
     /// A collision changes the rows of other panes too.
     pub fn update_collisions(&mut self, monitor: &Monitor) {
         let old = std::mem::replace(&mut self.collisions, monitor.collisions());
