@@ -89,8 +89,12 @@ fn a_damaged_checkpoint_is_rebuilt_and_a_newer_one_left_alone() {
 #[test]
 fn version_1_of_the_checkpoint_opens() {
     let user = User::new();
-    user.sandbox
-        .write("state/journal/checkpoint.json", include_str!("../samples/checkpoint-v1.json"));
+    // Agents with no process to watch are dropped after a silent week, so these are made recent.
+    let written_in_second = "1798192816";
+    let a_moment_ago = (jiff::Timestamp::now().as_second() - 2).to_string();
+    let sample = include_str!("../samples/checkpoint-v1.json");
+    let checkpoint = sample.replace(written_in_second, &a_moment_ago);
+    user.sandbox.write("state/journal/checkpoint.json", checkpoint);
     assert_eq!(user.tree(), ["claude: running", "  Asker: waiting", "  Worker: running"]);
     hook(&user, "SubagentStop", "Worker");
     assert_eq!(user.tree(), ["claude: running", "  Asker: waiting", "  Worker: done"]);
