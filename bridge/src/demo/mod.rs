@@ -8,10 +8,10 @@ use anyhow::Result;
 pub use self::player::play;
 use crate::config::Config;
 use crate::system::System;
-use crate::zellij::launch;
+use crate::zellij;
 
 pub fn run(system: System, config: &Config) -> Result<()> {
-    launch::demo(system, config, player::script()?.keys())?;
+    zellij::demo::run(system, config, player::script()?.keys())?;
     println!("That was scripted. `zellij-subagents setup` connects your own agents.");
     Ok(())
 }

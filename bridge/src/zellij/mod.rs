@@ -1,5 +1,6 @@
 //! All that knows Zellij: its servers, panes, commands and files.
 
+pub mod demo;
 pub mod grant;
 pub mod install;
 pub mod launch;

@@ -169,11 +169,7 @@ fn zellijs_own_permission_prompt_can_be_answered() {
 #[test]
 #[ignore = "needs Zellij"]
 fn the_demo_plays_and_leaves_nothing_behind() {
-    let sandbox = Sandbox::new();
-    let mut demo = sandbox.command(BINARY);
-    // With this set, the demo would use that folder in place of a throwaway one.
-    demo.arg("demo").env_remove("ZELLIJ_SUBAGENTS_STATE_DIR");
-    let mut session = Session::adopt(Client::spawn(&demo), sandbox, BINARY);
+    let mut session = start_demo();
     let client = &session.client;
     client.wait_pane("These agents are scripted");
     client.wait_rows(&["? Review migration", "Allow Bash"]);
@@ -201,6 +197,36 @@ fn the_demo_plays_and_leaves_nothing_behind() {
         [] as [std::path::PathBuf; 0]
     );
     assert_eq!(demo_folder(&session), None);
+}
+
+#[test]
+#[ignore = "needs Zellij"]
+fn the_demo_outwaits_a_relay_that_is_slow_to_end() {
+    let mut session = start_demo();
+    session.client.wait_rows(&["Explore"]);
+    let relay = session.processes("relay")[0];
+
+    process::signal(relay, "STOP");
+    session.client.send("\x11");
+    wait::that("the server to end", || !process::is_alive(session.server));
+    let slow = std::thread::spawn(move || {
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        process::signal(relay, "CONT");
+    });
+    session.client.0.wait_exit();
+    let has_outlived_the_demo = process::is_alive(relay);
+    slow.join().unwrap();
+
+    assert!(!has_outlived_the_demo, "the relay could still write to the folder");
+    assert_eq!(demo_folder(&session), None);
+}
+
+fn start_demo() -> Session {
+    let sandbox = Sandbox::new();
+    let mut demo = sandbox.command(BINARY);
+    // With this set, the demo would use that folder in place of a throwaway one.
+    demo.arg("demo").env_remove("ZELLIJ_SUBAGENTS_STATE_DIR");
+    Session::adopt(Client::spawn(&demo), sandbox, BINARY)
 }
 
 fn demo_folder(session: &Session) -> Option<std::path::PathBuf> {
