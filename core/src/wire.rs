@@ -367,6 +367,13 @@ pub enum RelayMessage {
     Probe(Option<AgentId>),
 }
 
+/// What a viewer in a pane can show.
+#[derive(Clone, PartialEq)]
+pub enum Subject {
+    Child(AgentId),
+    Review(Reviewed),
+}
+
 /// What a review is opened on.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Reviewed {

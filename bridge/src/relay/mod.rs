@@ -26,7 +26,7 @@ use std::ops::ControlFlow;
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use subagents_core::wire::{RelayMessage, Reply, Shared, ShownIn};
+use subagents_core::wire::{RelayMessage, Reply, Shared, ShownIn, Subject};
 use subagents_core::{Agent, Time, text};
 
 use self::alerts::Alerts;
@@ -42,7 +42,7 @@ use self::rows::Rows;
 pub use self::session::run;
 use self::terminals::Terminals;
 pub use self::upgrade::end_outdated;
-use self::views::{PaneViews, Subject};
+use self::views::PaneViews;
 use crate::monitor::{Before, Change, Monitor};
 use crate::system::System;
 

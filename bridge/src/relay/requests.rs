@@ -8,9 +8,9 @@ use anyhow::{Context, Result, bail};
 use subagents_core::AgentId;
 use subagents_core::event::{Fact, View};
 use subagents_core::tree::{self, Agent, State};
-use subagents_core::wire::{self, Order, RelayMessage, Reply, Reviewed};
+use subagents_core::wire::{self, Order, RelayMessage, Reply, Reviewed, Subject};
 
-use super::{Caller, Relay, Subject, rows};
+use super::{Caller, Relay, rows};
 use crate::control::{connection, orders};
 use crate::system::files;
 

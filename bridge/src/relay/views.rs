@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
-use subagents_core::AgentId;
-use subagents_core::wire::{Reply, Reviewed, Swap};
+use subagents_core::wire::{Reply, Subject, Swap};
 
 /// A claimed swap whose sidebar went away is given up after this.
 const SWAP_WITHIN: Duration = Duration::from_secs(10);
@@ -24,13 +23,6 @@ struct PaneView {
     viewer: Option<Viewer>,
     /// When a sidebar took on the swap that is under way.
     claimed: Option<Instant>,
-}
-
-/// What a viewer can show.
-#[derive(Clone)]
-pub enum Subject {
-    Child(AgentId),
-    Review(Reviewed),
 }
 
 struct WantedView {
@@ -185,6 +177,9 @@ impl PaneViews {
 #[cfg(test)]
 mod tests {
     use std::sync::mpsc::channel;
+
+    use subagents_core::AgentId;
+    use subagents_core::wire::Reviewed;
 
     use super::*;
 

@@ -7,8 +7,8 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use subagents_core::wire::{RelayMessage, Reply, Reviewed};
-use subagents_core::{Agent, AgentId};
+use subagents_core::Agent;
+use subagents_core::wire::{RelayMessage, Reply, Reviewed, Subject};
 use subagents_history::Prices;
 use subagents_viewer::{Header, Intent, News, Options, Page, Screen, Update, Updates};
 
@@ -25,13 +25,6 @@ use crate::zellij::{Server, pane};
 
 const BY: &str = "the viewer";
 const REJOIN_EVERY: Duration = Duration::from_millis(200);
-
-/// What the relay says to show.
-#[derive(Clone, PartialEq)]
-enum Wanted {
-    Child(AgentId),
-    Review(Reviewed),
-}
 
 /// The viewer's connection to the relay.
 #[derive(Clone)]
@@ -69,8 +62,8 @@ pub fn run(system: System, config: Config, server_pid: u32, pane: u32) -> Result
     let updater = Updater::new(system, monitor, updates.clone(), PaneHost { config });
     let controller = Controller { link, updater, updates };
     let page = match &first {
-        Wanted::Child(id) => Page::Agent(Box::new(controller.updater.open(*id)?)),
-        Wanted::Review(reviewed) => controller.review(reviewed)?,
+        Subject::Child(id) => Page::Agent(Box::new(controller.updater.open(*id)?)),
+        Subject::Review(reviewed) => controller.review(reviewed)?,
     };
     controller.updater.start(wakeup);
 
@@ -124,22 +117,22 @@ fn wait_for_size() {
     }
 }
 
-fn next_wanted(replies: &mut BufReader<UnixStream>) -> Result<Wanted> {
+fn next_wanted(replies: &mut BufReader<UnixStream>) -> Result<Subject> {
     let mut line = String::new();
     ensure!(replies.read_line(&mut line)? > 0, "the relay went away");
     match serde_json::from_str(&line)? {
-        Reply::Show(id) => Ok(Wanted::Child(id)),
-        Reply::Review(reviewed) => Ok(Wanted::Review(reviewed)),
+        Reply::Show(id) => Ok(Subject::Child(id)),
+        Reply::Review(reviewed) => Ok(Subject::Review(reviewed)),
         Reply::Refused(why) => bail!("refused: {why}"),
         _ => bail!("the relay is of another version"),
     }
 }
 
 impl RelayLink {
-    fn connect(&self, shown: Option<Wanted>) -> Result<BufReader<UnixStream>> {
+    fn connect(&self, shown: Option<Subject>) -> Result<BufReader<UnixStream>> {
         let (agent, review) = match shown {
-            Some(Wanted::Child(id)) => (Some(id), None),
-            Some(Wanted::Review(reviewed)) => (None, Some(reviewed)),
+            Some(Subject::Child(id)) => (Some(id), None),
+            Some(Subject::Review(reviewed)) => (None, Some(reviewed)),
             None => (None, None),
         };
         let request = RelayMessage::Viewing { pane: self.pane, viewer: self.viewer, agent, review };
@@ -157,7 +150,7 @@ struct Controller {
 
 impl Controller {
     /// Shows all that the relay names, and finds the next relay if this one is killed.
-    fn follow(&self, mut replies: BufReader<UnixStream>, mut shown: Wanted) {
+    fn follow(&self, mut replies: BufReader<UnixStream>, mut shown: Subject) {
         // A new relay first repeats what it was told.
         let mut is_rejoining = false;
         while !process::is_gone(self.link.server.process) {
@@ -179,10 +172,10 @@ impl Controller {
         self.updates.send(Update::Quit);
     }
 
-    fn switch(&self, wanted: &Wanted) -> Result<()> {
+    fn switch(&self, wanted: &Subject) -> Result<()> {
         match wanted {
-            Wanted::Child(id) => self.updater.switch(*id)?,
-            Wanted::Review(reviewed) => {
+            Subject::Child(id) => self.updater.switch(*id)?,
+            Subject::Review(reviewed) => {
                 self.updates.send(Update::Show(self.review(reviewed)?));
                 self.updater.close();
             }
