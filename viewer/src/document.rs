@@ -168,7 +168,7 @@ impl Document {
         let Body::ToolCall { id, .. } = &entry.body else { return Progress::Unknown };
         if self.header.ended.is_none() {
             return match self.header.running_tools.iter().find(|tool| tool.id == *id) {
-                Some(tool) => Progress::Running { seconds: self.now.since(tool.started).as_secs() },
+                Some(tool) => Progress::of(tool, self.now),
                 None => Progress::Unknown,
             };
         }

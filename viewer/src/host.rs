@@ -83,6 +83,8 @@ pub struct RunningTool {
     pub name: String,
     pub summary: String,
     pub started: Time,
+    /// The open request is about this call, so it may never run.
+    pub awaits_answer: bool,
 }
 
 /// Whether the host can carry out an action.

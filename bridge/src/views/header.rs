@@ -55,7 +55,15 @@ pub fn header(
         });
     }
     if let Some(Tool { id, name, summary, started_at, .. }) = agent.tool.clone() {
-        header.running_tools.push(RunningTool { id, name, summary, started: started_at });
+        let in_question = agent.question.as_ref().and_then(|question| question.call.as_ref());
+        let awaits_answer = in_question == Some(&id);
+        header.running_tools.push(RunningTool {
+            id,
+            name,
+            summary,
+            started: started_at,
+            awaits_answer,
+        });
     }
     header
 }

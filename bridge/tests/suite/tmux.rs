@@ -97,6 +97,9 @@ fn act_from_watch(harness: &dyn Harness, write: Step, adjust: fn(&mut Sandbox)) 
 
     run.model.release("two");
     wait::that("a held request", || run.child(TWO)["can"][0] == "answer");
+    run.press_on(TWO, "\r", "awaits an answer");
+    client.send("\x1b");
+    client.wait_for("q quit");
     run.press_on(TWO, "a", "[y Allow]");
     client.send("y");
     run.wait_status(TWO, "done");

@@ -9,6 +9,7 @@ use subagents_core::transcript::{Body, Edit, Entry};
 
 use super::rows::{self, Piece, Row, piece};
 use super::{diff, markdown};
+use crate::host::RunningTool;
 use crate::theme::{ACCENT, ATTENTION, BAD, FAINT, GOOD, Marks, PLAIN, STRONG};
 
 const FOLDED_DIFF_ROWS: usize = 24;
@@ -25,9 +26,19 @@ pub struct Shape {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Progress {
     Unknown,
+    AwaitsAnswer,
     Running { seconds: u64 },
     Answered,
     NeverAnswered,
+}
+
+impl Progress {
+    pub fn of(tool: &RunningTool, now: Time) -> Self {
+        if tool.awaits_answer {
+            return Self::AwaitsAnswer;
+        }
+        Self::Running { seconds: now.since(tool.started).as_secs() }
+    }
 }
 
 pub fn folds(body: &Body) -> bool {
@@ -112,6 +123,7 @@ pub fn call_name(name: &str, summary: &str) -> [Piece; 2] {
 
 pub fn progress_note(progress: Progress) -> Vec<Piece> {
     match progress {
+        Progress::AwaitsAnswer => vec![piece("awaits an answer", ATTENTION)],
         Progress::Running { seconds } => {
             vec![piece(format!("running {}", time::precise(Duration::from_secs(seconds))), GOOD)]
         }

@@ -11,8 +11,7 @@ use crate::theme::{ACCENT, ATTENTION, BAD, FAINT, GOOD, Marks, PLAIN};
 
 pub fn running_tool(tool: &RunningTool, now: Time, columns: usize, marks: &Marks) -> Row {
     let name = [&[piece(marks.folded, FAINT)], &call_name(&tool.name, &tool.summary)[..]].concat();
-    let seconds = now.since(tool.started).as_secs();
-    rows::spread(&name, &progress_note(Progress::Running { seconds }), columns, marks.ellipsis)
+    rows::spread(&name, &progress_note(Progress::of(tool, now)), columns, marks.ellipsis)
 }
 
 pub fn sections(header: &Header, columns: usize, marks: &Marks) -> Vec<Row> {

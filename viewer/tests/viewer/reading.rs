@@ -111,8 +111,12 @@ fn a_call_shows_from_its_start_and_only_once() {
         name: "Bash".into(),
         summary: "sleep 9".into(),
         started: Time::from_secs(121),
+        awaits_answer: true,
     };
-    rig.set(Header { running_tools: vec![tool], ..header() });
+    rig.set(Header { running_tools: vec![tool.clone()], ..header() });
+    assert_eq!(rig.body(), ["▸ Bash sleep 9                              awaits an answer"]);
+    let allowed = RunningTool { awaits_answer: false, ..tool };
+    rig.set(Header { running_tools: vec![allowed], ..header() });
     let running = ["▸ Bash sleep 9                                    running 3s"];
     assert_eq!(rig.body(), running);
     rig.update(News::Entries(vec![call("t", "sleep 9")]));
