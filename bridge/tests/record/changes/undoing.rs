@@ -216,11 +216,18 @@ fn an_undo_of_thousands_of_files_is_redone() {
     hook("SubagentStop", 0, "");
 
     let existing = || names.iter().filter(|name| work.path(name).exists()).count();
-    work.act("undo many --yes").unwrap();
+    // On a busy machine the recorder takes longer over so many files than a command waits for it.
+    let once_recorded = |command: &str| {
+        wait::until(|| match work.act(command) {
+            Err(refusal) if refusal.contains("still being recorded") => Err(refusal),
+            outcome => Ok(outcome),
+        })
+    };
+    once_recorded("undo many --yes").unwrap();
     assert_eq!(existing(), 0);
-    work.act("redo many --yes").unwrap();
+    once_recorded("redo many --yes").unwrap();
     assert_eq!(existing(), 2500);
-    assert!(work.act("redo many --yes").unwrap_err().contains("is undone"));
+    assert!(once_recorded("redo many --yes").unwrap_err().contains("is undone"));
     assert_eq!(work.changes("many")["files"][2499]["undone"], false);
 }
 
