@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant};
-use std::{fs, io, thread};
+use std::time::Duration;
+use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use subagents_viewer::terminal_columns;
@@ -13,11 +13,10 @@ use super::{Server, grant};
 use crate::config::Config;
 use crate::system::paths::{self, STATE_VARIABLE};
 use crate::system::process::{self, Info};
-use crate::system::{System, files};
+use crate::system::{System, clock, files};
 
 const CACHE_VARIABLE: &str = "XDG_CACHE_HOME";
 const WAIT_FOR_WRITERS: Duration = Duration::from_secs(10);
-const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(20);
 const ONE_TAB: &str = "    tab {\n        pane focus=true\n    }\n";
 const OPTIONS: &str = "show_startup_tips false\nshow_release_notes false\nsession_serialization false\non_force_close \"quit\"\n";
 
@@ -96,11 +95,10 @@ fn zellij(home: &Path, config_dir: &Path) -> Command {
 /// Zellij's server and our relay outlive the client, and write as they end. The recorder ends only
 /// once its files are gone. So the folder is removed again and again, until they have all ended.
 fn remove(home: &Path) -> io::Result<()> {
-    let deadline = Instant::now() + WAIT_FOR_WRITERS;
-    while has_writers(home) && Instant::now() < deadline {
+    clock::wait_until(WAIT_FOR_WRITERS, || {
         let _ = fs::remove_dir_all(home);
-        thread::sleep(LOOK_AGAIN_AFTER);
-    }
+        !has_writers(home)
+    });
     files::if_present(fs::remove_dir_all(home)).map(drop)
 }
 
