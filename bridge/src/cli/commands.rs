@@ -71,9 +71,6 @@ pub enum Command {
     Cancel(act::Cancel),
     #[command(subcommand)]
     Key(key::Key),
-    /// Serve this session's sidebars. The sidebar starts it.
-    #[command(hide = true)]
-    Relay,
     /// Enforce limits and notify, outside Zellij. Whoever records the start of some work starts it.
     #[command(hide = true)]
     Warden {
@@ -81,7 +78,7 @@ pub enum Command {
         since: i64,
     },
     #[command(flatten)]
-    OnClick(OnClick),
+    ForSidebar(ForSidebar),
     #[command(subcommand)]
     Node(node::Node),
     Report(report::Report),
@@ -98,12 +95,12 @@ pub enum Command {
     Man,
 }
 
-// The commands that a click in the sidebar waits for. A doc comment here would become help text.
+// The commands that the sidebar starts. A doc comment here would become help text.
 #[derive(clap::Parser)]
-pub enum OnClick {
+pub enum ForSidebar {
     #[command(hide = true)]
     Tell(tell::Tell),
-    /// Show a child in its parent's pane. The sidebar starts it.
+    /// Show a child in its parent's pane.
     #[command(hide = true)]
     Viewer {
         #[arg(long)]
@@ -111,6 +108,9 @@ pub enum OnClick {
         #[arg(long)]
         pane: u32,
     },
+    /// Serve this session's sidebars.
+    #[command(hide = true)]
+    Relay,
 }
 
 impl Command {
@@ -176,8 +176,8 @@ impl Command {
             Self::Steer(command) => command.run(system)?,
             Self::Cancel(command) => command.run(system)?,
             Self::Key(command) => command.run(system)?,
-            Self::OnClick(OnClick::Tell(command)) => return command.run(system),
-            Self::OnClick(OnClick::Viewer { server, pane }) => {
+            Self::ForSidebar(ForSidebar::Tell(command)) => return command.run(system),
+            Self::ForSidebar(ForSidebar::Viewer { server, pane }) => {
                 in_pane::run(system, Config::load(system).unwrap_or_default(), server, pane)?;
             }
             Self::Demo { play: None } => demo::run(system, &Config::load(system)?)?,
@@ -186,7 +186,7 @@ impl Command {
             Self::Listen { harness } => ingest::listen::run(system, &harness)?,
             Self::Hook { harness } => ingest::hook::run(system, &harness),
             Self::Compact => prune::compact(system)?,
-            Self::Relay => relay::run(system, Config::load(system))?,
+            Self::ForSidebar(ForSidebar::Relay) => relay::run(system, Config::load(system))?,
             Self::Warden { since } => relay::warden::run(system, Time(since))?,
             Self::Completions(command) => command.run()?,
             Self::Man => man::run()?,

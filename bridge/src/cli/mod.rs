@@ -42,7 +42,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use subagents_core::{Agent, tree};
 
-use self::commands::{Command, OnClick};
+use self::commands::{Command, ForSidebar};
 use crate::config::Config;
 use crate::monitor;
 use crate::store::{HistoryStore, lookup};
@@ -78,10 +78,11 @@ pub fn run(system: System) -> ExitCode {
 
 /// Exits if the arguments ask for the help, or have a mistake.
 fn parse_arguments() -> Command {
-    // Building the parser of every command takes a millisecond, which would delay a click.
+    // Building the parser of every command takes a millisecond, which would delay a click. It also
+    // brings in code that would stay in the relay's memory.
     let name = std::env::args_os().nth(1).unwrap_or_default();
-    if OnClick::has_subcommand(&name.to_string_lossy()) {
-        return Command::OnClick(OnClick::parse());
+    if ForSidebar::has_subcommand(&name.to_string_lossy()) {
+        return Command::ForSidebar(ForSidebar::parse());
     }
 
     match Cli::try_parse() {
