@@ -273,7 +273,7 @@ impl Config {
     }
 
     pub fn hide_descriptions(&self, agent: &mut Agent) {
-        let Origin { harness, reports_children_only, .. } = &agent.origin;
+        let Origin { harness, reports_children_only, .. } = &*agent.origin;
         if *reports_children_only || self.shows_descriptions(harness) {
             return;
         }

@@ -44,7 +44,9 @@ impl Agent {
     pub fn without_content(mut self) -> Self {
         self.missed.erase_content();
         let name = self.name_without_content().to_owned();
-        let tool = self.tool.map(|tool| Tool { summary: String::new(), description: None, ..tool });
+        let tool = self
+            .tool
+            .map(|tool| Box::new(Tool { summary: String::new(), description: None, ..*tool }));
         Self {
             name,
             activity: None,

@@ -1,5 +1,6 @@
 //! What the tree concludes from events, case by case.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use subagents_core::event::*;
@@ -462,8 +463,29 @@ fn an_ended_child_keeps_its_branch_through_any_number_of_checkouts() {
     scenario.report(MAIN, on("main".into())).report("a", end(Ending::Done));
     for nth in 0..20 {
         scenario.report(MAIN, on(format!("later-{nth}"))).wait(10);
-        assert_eq!(scenario.agent("a").checkout.unwrap().branch.unwrap(), "main");
+        assert_eq!(scenario.agent("a").checkout.unwrap().branch.as_deref(), Some("main"));
     }
     scenario.wait(3600);
     assert_eq!(serde_json::to_string(&scenario.registry).unwrap().matches("later-").count(), 1);
+}
+
+#[test]
+fn children_share_their_main_agents_origin_and_checkout_even_after_a_checkpoint() {
+    let mut scenario = Scenario::with(&["a", "b"]);
+    scenario.report(MAIN, Fact::Checkout(Some(Checkout::default())));
+    let checkpoint = serde_json::to_string(&scenario.registry).unwrap();
+
+    for registry in [scenario.registry, serde_json::from_str(&checkpoint).unwrap()] {
+        let [main, a, b] = <[Agent; 3]>::try_from(registry.tree()).unwrap();
+        for child in [a, b] {
+            assert!(Arc::ptr_eq(&child.origin, &main.origin));
+            assert!(Arc::ptr_eq(&child.checkout.unwrap(), main.checkout.as_ref().unwrap()));
+        }
+    }
+}
+
+/// At 2,000 children, each 500 bytes more cost the relay 1 MiB. Box a field that most agents lack.
+#[test]
+fn an_agent_stays_small() {
+    assert!(size_of::<Agent>() <= 1100, "{} bytes", size_of::<Agent>());
 }

@@ -153,7 +153,7 @@ fn doing(agent: &Agent) -> String {
         .clone()
         .or_else(|| connection::warning(agent))
         .or_else(|| agent.question.as_ref().map(|question| question.text.clone()))
-        .or_else(|| agent.tool.as_ref().map(tree::Tool::line))
+        .or_else(|| agent.tool.as_deref().map(tree::Tool::line))
         .or_else(|| agent.activity.clone())
         .unwrap_or_default()
 }

@@ -71,7 +71,7 @@ pub fn transcript(system: System, agent: &Agent, pane: &[Agent]) -> Vec<Event> {
     if let Some(groups) = adapter.groups {
         for (id, about) in groups(agent) {
             let fact = Fact::Describe(about);
-            events.push(Event::new(system.now(), agent.origin.clone(), Some(id), fact));
+            events.push(Event::new(system.now(), Origin::clone(&agent.origin), Some(id), fact));
         }
     }
     if let Some(observer) = adapter.observer {
@@ -91,7 +91,7 @@ pub fn checkout(agent: &Agent, pane: &[Agent], at: Time) -> Option<Event> {
     }
 
     let found = git::checkout(cwd);
-    if found == agent.checkout {
+    if found.as_ref() == agent.checkout.as_deref() {
         return None;
     }
     // A worktree that was removed is still where the agent worked.

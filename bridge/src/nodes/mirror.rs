@@ -39,7 +39,7 @@ impl Mirror {
         let node = agent.origin.node.as_ref()?;
         let parser = store::parser(&agent.origin.harness)?;
         let id_on_node =
-            Origin { node: None, ..agent.origin.clone() }.id(agent.source_id.as_deref());
+            Origin { node: None, ..Origin::clone(&agent.origin) }.id(agent.source_id.as_deref());
         let path = folder(system).join(format!("{id_on_node}.{}.{node}", random::text().ok()?));
 
         // The file is locked before it gets its name, or `wanted` would delete it as abandoned.

@@ -112,7 +112,7 @@ impl Alerts {
     }
 
     pub fn add(&mut self, agent: &Agent, event: &'static str, text: String, at: Instant) {
-        let checkout = agent.checkout.as_ref();
+        let checkout = agent.checkout.as_deref();
         let heading = match checkout {
             Some(checkout) => format!("{} in {}", agent.label(), checkout.line(", ")),
             None => agent.label().to_owned(),

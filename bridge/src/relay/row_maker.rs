@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use subagents_core::AgentId;
-use subagents_core::tree::{Agent, Collision, State, Steering, Tool};
+use subagents_core::tree::{Agent, Collision, State, Steering};
 use subagents_core::wire::{Note, Place, Row, Turn};
 use subagents_history::Prices;
 
@@ -120,7 +120,7 @@ impl RowMaker<'_> {
             turn_failed: agent.turn_failed,
             started_at: agent.started_at,
             updated_at: agent.ended_at.or(agent.waiting_since).unwrap_or(heard_at),
-            tool: agent.tool.as_ref().map(|tool| (Tool::line(tool), tool.started_at)),
+            tool: agent.tool.as_ref().map(|tool| (tool.line(), tool.started_at)),
             tools: agent.tools,
             lines: agent.lines,
             tokens: agent.usage.tokens.map(|tokens| tokens.total()),
@@ -131,7 +131,7 @@ impl RowMaker<'_> {
             cancellable: connection::can_cancel(agents).is_ok(),
             name: agent.title.unwrap_or(agent.name),
             activity: agent.reason.or(agent.activity),
-            question: agent.question.map(Box::new),
+            question: agent.question,
         }
     }
 }

@@ -79,7 +79,7 @@ impl<'a> Listed<'a> {
     /// anything to cancel.
     pub fn first_of(agents: &'a [Agent]) -> Self {
         let agent = &agents[0];
-        let checkout = agent.checkout.as_ref();
+        let checkout = agent.checkout.as_deref();
         Self {
             id: agent.id,
             source_id: lookup::source_id(agent),

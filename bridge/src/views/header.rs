@@ -54,7 +54,7 @@ pub fn header(
             answer: Offer::Hidden,
         });
     }
-    if let Some(Tool { id, name, summary, started_at, .. }) = agent.tool.clone() {
+    if let Some(Tool { id, name, summary, started_at, .. }) = agent.tool.as_deref().cloned() {
         let in_question = agent.question.as_ref().and_then(|question| question.call.as_ref());
         let awaits_answer = in_question == Some(&id);
         header.running_tools.push(RunningTool {

@@ -223,7 +223,9 @@ pub enum Missing {
 }
 
 /// Counts of lines. A sum that includes an unknown count is unknown.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(default)]
 pub struct Lines {
     pub added: Option<u64>,

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::time::Time;
 
 /// The steps of the list that an agent keeps for itself.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Plan {
     pub done: u32,
     pub total: u32,

@@ -85,7 +85,9 @@ impl Reported {
     /// Keeps only the totals of the calls, edits and events before `settled`.
     fn fold_before(&mut self, settled: Time) {
         self.work.forget_before(settled);
-        self.edits.fold_before(settled);
+        if let Some(edits) = &mut self.edits {
+            edits.fold_before(settled);
+        }
         self.events.fold_before(settled);
     }
 

@@ -3,7 +3,7 @@
 //! a little to `working_time`.
 
 pub(crate) mod clock;
-mod edits;
+pub(crate) mod edits;
 mod forget;
 pub(crate) mod merge;
 mod moves;
@@ -14,9 +14,10 @@ mod turns;
 mod work;
 mod working_time;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use self::clock::Clock;
 use self::moves::Moves;
@@ -31,6 +32,7 @@ use crate::time::Time;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Registry {
+    #[serde(deserialize_with = "read_groups")]
     pub(crate) groups: BTreeMap<GroupId, Group>,
     pub(crate) sessions: Sessions,
     pub(crate) links: Links,
@@ -45,6 +47,19 @@ pub struct Registry {
 /// The agents that report from one pane, or from outside any. No fact crosses groups. The facts are
 /// boxed, since half of a map's slots may be empty.
 pub(crate) type Group = BTreeMap<AgentId, Box<Reported>>;
+
+/// A checkpoint repeats the origin for each agent. Equal origins become one again here.
+fn read_groups<'de, D: Deserializer<'de>>(stored: D) -> Result<BTreeMap<GroupId, Group>, D::Error> {
+    let mut groups: BTreeMap<GroupId, Group> = Deserialize::deserialize(stored)?;
+    let mut origins: BTreeSet<Arc<Origin>> = BTreeSet::new();
+    for facts in groups.values_mut().flat_map(BTreeMap::values_mut) {
+        match origins.get(&facts.from) {
+            Some(known) => facts.from = known.clone(),
+            None => _ = origins.insert(facts.from.clone()),
+        }
+    }
+    Ok(groups)
+}
 
 /// Names a group: the agents that report from one pane, or from outside any.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -120,13 +135,18 @@ impl Registry {
             return group_id;
         }
 
-        // The agent is new, and so may its main agent be.
-        let from = self.present_origin(&event.from).clone();
-        let mut facts = Reported::new(&from, event.agent.as_deref());
-        facts.absorb(at, &event.fact);
+        // The agent is new, and so may its main agent be. They share one origin.
+        let mut from = Arc::new(self.present_origin(&event.from).clone());
         let group = self.groups.entry(group_id).or_default();
+        if let Some(main) = group.get(&from.id(None))
+            && main.from == from
+        {
+            from = Arc::clone(&main.from);
+        }
+        let mut facts = Reported::new(Arc::clone(&from), event.agent.as_deref());
+        facts.absorb(at, &event.fact);
         group.insert(agent, Box::new(facts));
-        group.entry(from.id(None)).or_insert_with(|| Box::new(Reported::new(&from, None)));
+        group.entry(from.id(None)).or_insert_with(|| Box::new(Reported::new(from, None)));
         group_id
     }
 

@@ -2,6 +2,7 @@
 //! wherever they were reported from, so it is listed once.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::merge::Latest;
 use super::{GroupId, Registry};
@@ -44,6 +45,7 @@ impl Registry {
         let group = self.groups.get_mut(&left)?;
         let family: Vec<_> = group.extract_if(.., |_, facts| facts.from.id(None) == main).collect();
         self.groups.retain(|_, group| !group.is_empty());
+        let present = Arc::new(present.clone());
         for (id, mut facts) in family {
             facts.from = present.clone();
             self.groups.entry(entered).or_default().insert(id, facts);

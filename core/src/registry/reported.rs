@@ -1,5 +1,7 @@
 //! Everything reported about one agent, merged. It draws no conclusions; `tree` does.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::edits::Edits;
@@ -34,7 +36,8 @@ macro_rules! sparse {
 
 sparse! {
     struct Reported {
-        from: Origin,
+        /// One value is shared by all of a reporter's agents.
+        from: Arc<Origin>,
         source_id: Option<String>,
         /// A step is something that only a live agent does. Without a step there is no row.
         first_step: Option<Time>,
@@ -66,7 +69,7 @@ sparse! {
         plan: Latest<Plan>,
         rate_limits: Latest<Vec<RateLimit>>,
         /// The time of each report of where the agent works, and the checkout that it named.
-        checkouts: Vec<(Time, Option<Checkout>)>,
+        checkouts: Vec<(Time, Option<Arc<Checkout>>)>,
         seen: Option<Time>,
         /// The unseen endings of a main agent's children that have been forgotten.
         missed: Missed,
@@ -95,7 +98,8 @@ sparse! {
         work: Work,
         stopwatch: Stopwatch,
         forgotten_children: Vec<ForgottenChild>,
-        edits: Edits,
+        /// Boxed, since many agents only read.
+        edits: Option<Box<Edits>>,
         events: Tally,
         /// The time of each `Fact::Roster`, and the ids of the children that it listed.
         rosters: Vec<(Time, Vec<String>)>,
@@ -127,8 +131,8 @@ impl Serialize for ReportedEnd {
 }
 
 impl Reported {
-    pub fn new(from: &Origin, source_id: Option<&str>) -> Self {
-        Self { from: from.clone(), source_id: source_id.map(str::to_owned), ..Self::default() }
+    pub fn new(from: Arc<Origin>, source_id: Option<&str>) -> Self {
+        Self { from, source_id: source_id.map(str::to_owned), ..Self::default() }
     }
 
     #[expect(clippy::too_many_lines, reason = "a flat table with one arm for each fact")]
@@ -169,9 +173,9 @@ impl Reported {
                 }
                 self.note_heard(at);
             }
-            Fact::Edited(edited) => self.edits.add(at, edited),
-            Fact::Undone(undone) => self.edits.undo(at, undone),
-            Fact::Discarded(discarded) => self.edits.discard(at, discarded),
+            Fact::Edited(edited) => self.edits.get_or_insert_default().add(at, edited),
+            Fact::Undone(undone) => self.edits.get_or_insert_default().undo(at, undone),
+            Fact::Discarded(discarded) => self.edits.get_or_insert_default().discard(at, discarded),
             Fact::Question(question) => {
                 self.work.ask(at, question);
                 self.note_step(at);
@@ -184,7 +188,8 @@ impl Reported {
             Fact::Plan(plan) => self.plan.offer(at, plan),
             Fact::RateLimits(windows) => self.rate_limits.offer(at, windows),
             Fact::Checkout(checkout) => {
-                insert_bounded(&mut self.checkouts, (at, checkout.clone()), CHECKOUTS_KEPT);
+                let checkout = checkout.clone().map(Arc::new);
+                insert_bounded(&mut self.checkouts, (at, checkout), CHECKOUTS_KEPT);
             }
             Fact::Seen => keep_latest(&mut self.seen, at),
             Fact::End { status, reason } => self.end(at, *status, reason.clone()),
@@ -277,7 +282,7 @@ impl Reported {
     }
 
     /// The agent's checkout as it was at `end`, or as first known if that was later.
-    pub fn checkout(&self, end: Option<Time>) -> Option<&Checkout> {
+    pub fn checkout(&self, end: Option<Time>) -> Option<&Arc<Checkout>> {
         let by_then = self.checkouts.iter().rfind(|(at, _)| end.is_none_or(|end| *at <= end));
         let (_, checkout) = by_then.or(self.checkouts.first())?;
         checkout.as_ref()

@@ -1,6 +1,7 @@
 //! An agent as every reader shows it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +15,8 @@ use crate::id::AgentId;
 use crate::time::Time;
 
 /// The name, title, task, activity, tool, question and reason are labels: one line, safe to print.
+///
+/// A reader may hold thousands. So what most agents lack is boxed, and what they have in common is shared.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Agent {
@@ -23,7 +26,7 @@ pub struct Agent {
     /// The harness's id for the conversation of a command under `run`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conversation: Option<String>,
-    pub origin: Origin,
+    pub origin: Arc<Origin>,
     pub parent: Option<AgentId>,
     pub depth: usize,
     /// The session's present name.
@@ -51,8 +54,8 @@ pub struct Agent {
     /// Why the agent ended, or why its turn failed.
     pub reason: Option<String>,
     pub activity: Option<String>,
-    pub tool: Option<Tool>,
-    pub question: Option<Asked>,
+    pub tool: Option<Box<Tool>>,
+    pub question: Option<Box<Asked>>,
     pub waiting_since: Option<Time>,
     pub started_at: Time,
     pub first_output_at: Option<Time>,
@@ -86,7 +89,7 @@ pub struct Agent {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate_limits_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub checkout: Option<Checkout>,
+    pub checkout: Option<Arc<Checkout>>,
     pub spawned_by: Option<String>,
     pub background: Option<bool>,
     pub model: Option<String>,
@@ -197,7 +200,7 @@ impl Agent {
 
     /// An event about this agent.
     pub fn event(&self, at: Time, fact: Fact) -> Event {
-        Event::new(at, self.origin.clone(), self.source_id.clone(), fact)
+        Event::new(at, Origin::clone(&self.origin), self.source_id.clone(), fact)
     }
 
     /// The agent's ending as an event, whether that was reported or concluded.
@@ -224,7 +227,7 @@ impl Agent {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
     #[default]
@@ -299,7 +302,7 @@ impl Tool {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Asked {
     pub key: String,
     pub text: String,

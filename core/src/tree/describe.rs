@@ -1,11 +1,14 @@
 //! Turns what is known of one member into an `Agent`.
 
+use std::sync::Arc;
+
 use super::agent::{Agent, Asked, State, Steering};
 use super::life::Member;
 use super::unseen::Missed;
 use crate::event::{Checkout, Ending, Process, Status, Usage};
 use crate::id::AgentId;
 use crate::registry::Session;
+use crate::registry::edits::Edits;
 use crate::registry::merge::Latest;
 use crate::registry::reported::Reported;
 use crate::registry::sessions::Links;
@@ -22,6 +25,8 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
     let turn = facts.turns.latest();
     let session_name = session.and_then(Session::name).or(facts.from.session.as_deref());
     let shown_child = facts.showing.get().and_then(Option::as_deref);
+    let no_edits = Edits::default();
+    let edits = facts.edits.as_deref().unwrap_or(&no_edits);
     Agent {
         id,
         source_id: facts.source_id.clone(),
@@ -42,9 +47,9 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
         state,
         reason: reason(member),
         activity: label(&facts.activity),
-        tool: if is_live { facts.work.running_tool() } else { None },
+        tool: if is_live { facts.work.running_tool().map(Box::new) } else { None },
         waiting_since: waiting_since(facts, state, question.as_ref()),
-        question,
+        question: question.map(Box::new),
         started_at: member.started,
         first_output_at: facts.first_output,
         updated_at: facts.last_heard.unwrap_or_default().max(member.last_step),
@@ -75,10 +80,10 @@ pub(super) fn describe(id: AgentId, member: &Member, links: &Links) -> Agent {
         usage_at: facts.usage.at(),
         tools: facts.work.tools.count(),
         events: facts.events.count(),
-        files_changed: facts.work.files.len().max(facts.edits.files().count()),
-        lines: facts.edits.lines(),
-        changed: if is_live { facts.edits.files().cloned().collect() } else { Vec::new() },
-        discarded: facts.edits.discarded(),
+        files_changed: facts.work.files.len().max(edits.files().count()),
+        lines: edits.lines(),
+        changed: if is_live { edits.files().cloned().collect() } else { Vec::new() },
+        discarded: edits.discarded(),
         collisions: Vec::new(),
         repeats: repeats(facts),
         steering: steering(member),
@@ -159,7 +164,7 @@ fn reason(member: &Member) -> Option<String> {
 }
 
 /// A child in its main agent's folder is in that agent's checkout, unless it has reported its own.
-fn checkout<'a>(member: &Member<'a>) -> Option<&'a Checkout> {
+fn checkout<'a>(member: &Member<'a>) -> Option<&'a Arc<Checkout>> {
     let Member { facts, root, end, .. } = *member;
     let has_own_folder = facts.cwd.get().is_some() && facts.cwd.get() != root.cwd.get();
     let owner = if has_own_folder || !facts.checkouts.is_empty() { facts } else { root };

@@ -8,7 +8,7 @@ use crate::content;
 use crate::registry::reported::Reported;
 use crate::time::Time;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Unseen {
     Done,
@@ -16,7 +16,7 @@ pub enum Unseen {
 }
 
 /// The unseen endings among a main agent's descendants.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Missed {
     pub done: u32,
@@ -24,7 +24,7 @@ pub struct Missed {
     /// When the earliest of those endings was.
     pub since: Option<Time>,
     /// The latest failure: its time, the child's name, and the reason.
-    pub failure: Option<(Time, String, Option<String>)>,
+    pub failure: Option<Box<(Time, String, Option<String>)>>,
     /// The failed child is named after its task, so `erase_content` must erase the name too.
     #[serde(skip_serializing_if = "crate::is_default")]
     pub is_named_by_task: bool,
@@ -37,7 +37,7 @@ impl Missed {
         let count = if unseen == Unseen::Done { &mut self.done } else { &mut self.failed };
         *count = count.saturating_add(1);
         if unseen == Unseen::Failed {
-            let failure = Some((at, child.name.clone(), child.reason.clone()));
+            let failure = Some(Box::new((at, child.name.clone(), child.reason.clone())));
             // Tuples compare by their first part, so the latest wins. Name and reason break a tie.
             if failure > self.failure {
                 self.failure = failure;
@@ -47,7 +47,7 @@ impl Missed {
     }
 
     pub(crate) fn erase_content(&mut self) {
-        if let Some((_, name, reason)) = &mut self.failure {
+        if let Some((_, name, reason)) = self.failure.as_deref_mut() {
             *reason = None;
             if self.is_named_by_task {
                 *name = content::UNNAMED.to_owned();

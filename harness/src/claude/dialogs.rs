@@ -68,6 +68,6 @@ fn ask(key: &str, text: Option<String>, caller: Option<(&Agent, &Tool)>) -> Agen
 
 /// Without the calls that only wait for a child.
 fn open_calls(known: &[Agent]) -> impl Iterator<Item = (&Agent, &Tool)> {
-    let calls = known.iter().filter_map(|agent| Some((agent, agent.tool.as_ref()?)));
+    let calls = known.iter().filter_map(|agent| Some((agent, agent.tool.as_deref()?)));
     calls.filter(|(_, call)| !known.iter().any(|child| child.spawned_by.as_ref() == Some(&call.id)))
 }

@@ -153,7 +153,12 @@ impl Replay {
             for agent in &agents {
                 for (id, about) in self.adapter.groups.map(|read| read(agent)).unwrap_or_default() {
                     let fact = Fact::Describe(about);
-                    events.push(Event::new(stand_ins::now(), agent.origin.clone(), Some(id), fact));
+                    events.push(Event::new(
+                        stand_ins::now(),
+                        Origin::clone(&agent.origin),
+                        Some(id),
+                        fact,
+                    ));
                 }
                 for (at, fact) in (observer.read)(&self.environment(&home), agent, &agents) {
                     events.push(agent.event(at, fact));

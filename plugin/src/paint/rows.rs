@@ -65,7 +65,7 @@ pub(super) fn parts_below(app: &App, row: &Row) -> impl Iterator<Item = Part> + 
 /// The latest failure that nobody has seen among a main agent's descendants, or else its own.
 pub(crate) fn unseen_failure(main: &Row) -> Option<String> {
     let turn = main.turn.as_ref()?;
-    match &turn.missed.failure {
+    match turn.missed.failure.as_deref() {
         Some((_, name, reason)) => {
             Some(format!("{name}: {}", reason.as_deref().unwrap_or("failed")))
         }

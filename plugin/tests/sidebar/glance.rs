@@ -51,7 +51,13 @@ fn rows_of_the_day(separator: &str) -> Vec<Row> {
         ..Turn::default()
     };
     let failure = Some((NOW, "Lint".into(), Some("overloaded".into())));
-    let missed = Missed { done: 2, failed: 1, since: ago(90), failure, ..Missed::default() };
+    let missed = Missed {
+        done: 2,
+        failed: 1,
+        since: ago(90),
+        failure: failure.map(Box::new),
+        ..Missed::default()
+    };
     vec![
         Row {
             plan: Some(Plan { done: 3, total: 7 }),

@@ -45,7 +45,7 @@ impl Inherited {
             tree::harness_main(agents, child)
                 .is_some_and(|runner| Some(&runner.origin) == replaced || !runner.is_live())
         });
-        let mut facts = Vec::from_iter(replaced.map(|from| (from.clone(), Fact::Cleared)));
+        let mut facts = Vec::from_iter(replaced.map(|from| (Origin::clone(from), Fact::Cleared)));
         facts.extend(self.take(orphans, main));
         facts
     }
@@ -62,7 +62,7 @@ impl Inherited {
 
         let family = tree::subtree(agents, earlier.id).iter();
         let children = family.filter(|child| child.origin.harness == main.harness);
-        let mut facts = vec![(earlier.origin.clone(), Fact::Backgrounded)];
+        let mut facts = vec![(Origin::clone(&earlier.origin), Fact::Backgrounded)];
         facts.extend(self.take(children, main));
         facts
     }

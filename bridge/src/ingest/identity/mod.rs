@@ -206,13 +206,13 @@ fn known_origins(system: System, here: &Origin, live: &[Agent]) -> Vec<Origin> {
 fn origins_among(agents: &[Agent], here: &Origin) -> Vec<Origin> {
     let mut mains = Vec::new();
     for agent in agents.iter().filter(|agent| agent.is_harness_main() && agent.is_local()) {
-        let Origin { harness, root, reports_children_only, .. } = &agent.origin;
+        let Origin { harness, root, reports_children_only, .. } = &*agent.origin;
         if *harness == here.harness && *root == here.root && !reports_children_only {
             mains.push(agent);
         }
     }
     mains.sort_by_key(|main| std::cmp::Reverse(main.updated_at));
-    mains.into_iter().map(|main| main.origin.clone()).collect()
+    mains.into_iter().map(|main| Origin::clone(&main.origin)).collect()
 }
 
 fn past_agents(system: System, root: &str) -> Option<Vec<Agent>> {

@@ -20,7 +20,7 @@ pub fn between(
     now: Time,
 ) -> Result<Vec<AgentFact>> {
     let live = pane.iter().filter(|agent| agent.is_live() && !agent.is_top_level());
-    let (own, others): (Vec<_>, Vec<_>) = live.partition(|agent| agent.origin == *from);
+    let (own, others): (Vec<_>, Vec<_>) = live.partition(|agent| *agent.origin == *from);
     let mut before: BTreeMap<_, _> =
         own.into_iter().filter_map(|agent| Some((agent.source_id.as_deref()?, agent))).collect();
     let mut parents = BTreeMap::new();

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use subagents_core::event::{Ending, Fact, Question};
+use subagents_core::event::{Ending, Fact, Origin, Question};
 use subagents_core::registry::GroupId;
 use subagents_core::tree::Asked;
 use subagents_core::wire::Order;
@@ -47,7 +47,7 @@ impl OpenQuestion {
 
         let key = format!("{}{}-{}", Asked::OWN_PREFIX, std::process::id(), system.now().0);
         let (from, agent) = if let Some(row) = row {
-            (row.origin.clone(), row.source_id.clone())
+            (Origin::clone(&row.origin), row.source_id.clone())
         } else {
             let update = Update {
                 id: id.unwrap_or(&key).to_owned(),

@@ -155,7 +155,7 @@ fn carry(system: System, mut event: Event, name: &str, monitor: &Monitor) -> Opt
         | Fact::Describe(About { parent: Some(Parent::Agent(id)), .. })
         | Fact::Succeeded { by: id } => {
             if let Some(parent) = super::find(system, monitor, *id) {
-                *id = Origin { node: Some(name.to_owned()), ..parent.origin }
+                *id = Origin { node: Some(name.to_owned()), ..Origin::clone(&parent.origin) }
                     .id(parent.source_id.as_deref());
             }
         }

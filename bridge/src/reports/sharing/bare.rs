@@ -2,6 +2,7 @@
 //! is added elsewhere stays behind. `docs/replay.md` has the same list for people.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use subagents_core::event::{
     About, Action, Fact, Location, Origin, Question, ToolEnd, ToolStart, Usage,
@@ -47,13 +48,13 @@ fn agent(agent: &Agent, name: &str) -> Agent {
     Agent {
         id: agent.id,
         source_id: agent.source_id.clone(),
-        origin: Origin {
+        origin: Arc::new(Origin {
             node: agent.origin.node.clone(),
             harness: agent.origin.harness.clone(),
             root: agent.origin.root.clone(),
             reports_children_only: agent.origin.reports_children_only,
             ..Origin::default()
-        },
+        }),
         parent: agent.parent,
         spawned_by: agent.spawned_by.clone(),
         depth: agent.depth,
@@ -68,12 +69,14 @@ fn agent(agent: &Agent, name: &str) -> Agent {
         cancelling: agent.cancelling,
         offline: agent.offline,
         reason: reasons::if_plain(&agent.reason),
-        tool: agent.tool.as_ref().map(|tool| Tool {
-            id: tool.id.clone(),
-            name: tool.name.clone(),
-            summary: String::new(),
-            description: None,
-            started_at: tool.started_at,
+        tool: agent.tool.as_ref().map(|tool| {
+            Box::new(Tool {
+                id: tool.id.clone(),
+                name: tool.name.clone(),
+                summary: String::new(),
+                description: None,
+                started_at: tool.started_at,
+            })
         }),
         started_at: agent.started_at,
         first_output_at: agent.first_output_at,
