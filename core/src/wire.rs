@@ -36,7 +36,7 @@ pub struct Update {
 }
 
 /// Field names are short because every plugin in the session pays for each byte of a pipe.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Row {
     pub id: AgentId,
@@ -126,7 +126,7 @@ impl Row {
 }
 
 /// A main agent's latest turn, and what nobody has seen of it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Turn {
     #[serde(skip_serializing_if = "is_default")]
@@ -143,7 +143,7 @@ pub struct Turn {
 }
 
 /// How a turn's children ended, and what it has left to review.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Outcome {
     pub done: usize,
@@ -154,7 +154,7 @@ pub struct Outcome {
 }
 
 /// Something that a row says in place of its age.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Note {
     /// The link to the agent's node is down.
@@ -167,7 +167,7 @@ pub enum Note {
     SteerDelivered(Time),
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Place {
     pub site: Site,
@@ -179,7 +179,7 @@ pub struct Place {
 }
 
 /// In the order in which the Agents list shows them.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Site {
     /// In this Zellij session.

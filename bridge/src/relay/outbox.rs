@@ -1,6 +1,7 @@
 //! What the sidebars have been sent, and what they have not been sent yet.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use subagents_core::AgentId;
 use subagents_core::registry::GroupId;
@@ -15,15 +16,17 @@ const ROWS_PER_UPDATE: usize = 100;
 pub struct Outbox {
     token: String,
     seq: u64,
-    /// Rows are boxed, since half of a map's slots may be empty.
-    sent: BTreeMap<AgentId, Box<Row>>,
+    /// Each row as it was last offered.
+    offered: BTreeMap<AgentId, Digest>,
     sent_shared: Shared,
     /// Each list is sorted.
     members: HashMap<GroupId, Vec<AgentId>>,
     /// The group that gave each row last. A row that moves may enter its new group first.
     group_of: HashMap<AgentId, GroupId>,
-    /// None for a row that is gone.
+    /// None for a row that is gone. Rows are boxed, since half of a map's slots may be empty.
     unsent: BTreeMap<AgentId, Option<Box<Row>>>,
+    /// The unsent rows that no sidebar has. If one goes, there is nothing to say.
+    unknown: BTreeSet<AgentId>,
     /// The main agents whose trees are on nobody's screen, and have made progress that is not sent.
     deferred: BTreeSet<AgentId>,
     /// What each visible sidebar shows.
@@ -60,10 +63,11 @@ impl Outbox {
             }
             self.group_of.remove(id);
             self.deferred.remove(id);
-            if self.sent.contains_key(id) {
-                self.unsent.insert(*id, None);
-            } else {
+            self.offered.remove(id);
+            if self.unknown.remove(id) {
                 self.unsent.remove(id);
+            } else {
+                self.unsent.insert(*id, None);
             }
         }
         for id in ids.iter().filter(|id| old.binary_search(id).is_err()) {
@@ -77,21 +81,28 @@ impl Outbox {
 
     /// Takes one row as it is now. `main` is the main agent of the row's tree.
     pub fn offer(&mut self, main: AgentId, row: Row) {
-        self.unsent.remove(&row.id);
-        match self.sent.get(&row.id) {
-            Some(sent) if **sent == row => {}
-            Some(sent) if !self.is_seen(main) && is_mere_progress(sent, &row) => {
-                self.deferred.insert(main);
-            }
-            _ => {
-                self.unsent.insert(row.id, Some(Box::new(row)));
-            }
+        let digest = Digest::of(&row);
+        let before = self.offered.insert(row.id, digest);
+        if before == Some(digest) {
+            return;
+        }
+
+        let is_queued = self.unsent.contains_key(&row.id);
+        if before.is_none() && !is_queued {
+            self.unknown.insert(row.id);
+        }
+        let is_mere_progress = before.is_some_and(|before| before.outline == digest.outline);
+        if is_mere_progress && !self.is_seen(main) && !is_queued {
+            self.offered.insert(row.id, Digest { whole: None, ..digest });
+            self.deferred.insert(main);
+        } else {
+            self.unsent.insert(row.id, Some(Box::new(row)));
         }
     }
 
     /// The row under which a child stands.
     pub fn parent_of(&self, id: AgentId) -> Option<AgentId> {
-        self.unsent.get(&id).and_then(Option::as_ref).or(self.sent.get(&id))?.parent
+        self.offered.get(&id)?.parent
     }
 
     /// Whether a main agent's tree is on some screen. A sidebar says which trees it shows only if
@@ -126,7 +137,7 @@ impl Outbox {
     }
 
     pub fn has_sent(&self, id: AgentId) -> bool {
-        self.sent.contains_key(&id)
+        self.offered.contains_key(&id) && !self.unsent.contains_key(&id)
     }
 
     pub fn has_news(&self, shared: &Shared) -> bool {
@@ -140,11 +151,10 @@ impl Outbox {
         let mut update = Update { token: self.token.clone(), seq: self.seq, ..Update::default() };
         for _ in 0..ROWS_PER_UPDATE {
             let Some((id, row)) = self.unsent.pop_first() else { break };
-            if let Some(row) = row {
-                self.sent.insert(id, row.clone());
-                update.rows.push(*row);
-            } else if self.sent.remove(&id).is_some() {
-                update.gone.push(id);
+            self.unknown.remove(&id);
+            match row {
+                Some(row) => update.rows.push(*row),
+                None => update.gone.push(id),
             }
         }
         if *shared != self.sent_shared {
@@ -154,12 +164,14 @@ impl Outbox {
         update
     }
 
-    /// Everything that has been sent, for a sidebar that knows nothing.
-    pub fn whole(&self) -> Update {
+    /// For a sidebar that knows nothing. `rows` must be all the rows, just offered. They may be ahead
+    /// of the pipe, whose next lines then repeat some of them.
+    pub fn whole(&mut self, rows: Vec<Row>) -> Update {
+        self.unknown.clear();
         Update {
             token: self.token.clone(),
             seq: self.seq,
-            rows: self.sent.values().map(|row| Row::clone(row)).collect(),
+            rows,
             gone: Vec::new(),
             shared: Some(self.sent_shared.clone()),
         }
@@ -168,17 +180,32 @@ impl Outbox {
     /// Counts the unsent rows as sent. Call it only before any sidebar can have been welcomed.
     pub fn start_from_here(&mut self, shared: &Shared) {
         self.sent_shared = shared.clone();
-        let rows = std::mem::take(&mut self.unsent).into_iter();
-        self.sent = rows.filter_map(|(id, row)| Some((id, row?))).collect();
+        self.unsent.clear();
+        self.unknown.clear();
     }
 }
 
-fn is_mere_progress(before: &Row, after: &Row) -> bool {
-    before.parent == after.parent
-        && before.state == after.state
-        && before.place == after.place
-        && before.name == after.name
-        && before.question == after.question
-        && before.turn == after.turn
-        && before.checkout == after.checkout
+/// What we keep of a row: enough to tell how it changes. The rows themselves would take ten times the memory.
+#[derive(Clone, Copy, PartialEq)]
+struct Digest {
+    parent: Option<AgentId>,
+    /// A hash of the fields whose changes are more than progress.
+    outline: u64,
+    /// A hash of the whole row. None while its progress is deferred.
+    whole: Option<u64>,
 }
+
+impl Digest {
+    fn of(row: &Row) -> Self {
+        let Row { parent, state, place, name, question, turn, checkout, .. } = row;
+        let hasher = BuildHasherDefault::<DefaultHasher>::new();
+        Self {
+            parent: *parent,
+            outline: hasher.hash_one((parent, state, place, name, question, turn, checkout)),
+            whole: Some(hasher.hash_one(row)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

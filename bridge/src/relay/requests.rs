@@ -37,7 +37,7 @@ impl Relay {
     fn carry_out(&mut self, request: RelayMessage) -> Result<Reply> {
         match request {
             RelayMessage::Hello => {
-                let state = self.rows.outbox.whole();
+                let state = self.rows.whole(&self.monitor);
                 let problem = self.problem.clone();
                 let settings = wire::Settings { problem, ..self.rows.config.for_sidebar() };
                 return Ok(Reply::Welcome { version: wire::VERSION, state, settings });

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use subagents_core::registry::GroupId;
 use subagents_core::tree::{Agent, Collision};
-use subagents_core::wire::{Place, Site};
+use subagents_core::wire::{Place, Site, Update};
 use subagents_core::{AgentId, text};
 use subagents_history::Prices;
 
@@ -69,6 +69,17 @@ impl Rows {
                 self.outbox.set(group, self.maker().rows(agents));
             }
         }
+    }
+
+    /// Every row, for a sidebar that knows nothing.
+    pub fn whole(&mut self, monitor: &Monitor) -> Update {
+        let mut all = Vec::new();
+        for (group, agents) in &monitor.groups {
+            let rows = self.maker().rows(agents);
+            self.outbox.set(*group, rows.clone());
+            all.extend(rows);
+        }
+        self.outbox.whole(all)
     }
 
     /// A collision changes the rows of other panes too.
