@@ -25,11 +25,12 @@ pub fn latency() {
     for session in [&session, &minimal] {
         rig::grow(session, 10, 5);
     }
-    // Now and then Zellij's probe misses a live session, and the command ends at once.
+    // Now and then the command ends at once, as Zellij's probe misses a live session, or after
+    // Zellij's own timeout of one second.
     let mut pipe = wait::until(|| {
         let mut command = minimal.zellij(&["pipe", "--name", "line"]);
         let mut pipe = command.stdin(Stdio::piped()).spawn().expect("a pipe");
-        pause(1000);
+        pause(2000);
         match pipe.try_wait().expect("its status") {
             None => Ok(pipe),
             Some(status) => Err(status.to_string()),
