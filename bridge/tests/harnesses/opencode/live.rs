@@ -66,15 +66,19 @@ fn selecting_a_child_moves_opencodes_own_screen(version: OpenCode) {
         ["opencode: running", "  Job outer: running", "    Job inner: running"]
     );
 
+    // OpenCode reports only where its screen is now, so two quick moves could be reported as one.
+    let shown = || user.journal().matches("\"showing\"").count();
     screen.pty.click("● Job inner");
     screen.pty.wait_for("⑂ Job inner");
     screen.pty.wait_for("[[inner]] Job inner");
+    wait::that("OpenCode to confirm the first move", || shown() == 1);
     // The person goes up one level with OpenCode's own keys, and the header follows.
     if version == OpenCode::V2 {
         screen.pty.wait_for("General: Job outer");
     }
     screen.pty.send(if version == OpenCode::V1 { "\x1b[A" } else { "\x1b[A\r" });
     screen.pty.wait_for("⑂ Job outer");
+    wait::that("OpenCode to confirm the second move", || shown() == 2);
     screen.pty.click_in_panes(BACK);
     screen.loses(BACK);
     screen.pty.wait_for("[[main]] Go");
@@ -82,8 +86,7 @@ fn selecting_a_child_moves_opencodes_own_screen(version: OpenCode) {
     // Neither a command without a key nor a journal line moves the screen.
     let inner = user.id("Job inner", "running");
     assert!(user.fails(&["view", &inner]).contains("refused"));
-    let shown = || user.journal().matches("\"showing\"").count();
-    wait::that("OpenCode to confirm each move", || shown() == 3);
+    wait::that("OpenCode to confirm the last move", || shown() == 3);
     let replayed =
         user.journal().lines().find(|line| line.contains("\"showing\"")).unwrap().to_owned();
     user.sandbox.write("state/journal/current.ndjson", format!("{}{replayed}\n", user.journal()));
